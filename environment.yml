@@ -1,0 +1,34 @@
+# Everything needed to build, run and test Harrow on CPUs. The scripts install it; see docs/building.md.
+name: harrow
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Toolchain
+  - gxx=15.3
+  - cmake=4.4
+  - ninja=1.13
+  - ccache=4.14
+  # Libraries
+  - libtorch=2.10.0=cpu_mkl*
+  - onnxruntime-cpp=1.24.2=*cpu
+  - libprotobuf=6.33.5
+  - libhwy=1.4
+  - openmpi=5.0
+  - hdf5=2.2=mpi_openmpi*
+  - highfive=3.3
+  - libboost-devel=1.91
+  - fmt=12.1
+  - nlohmann_json=3.12
+  - xxhash=0.8
+  - zlib=1.3
+  # Python. The onnx package also provides onnx-ml.proto, which the build compiles.
+  - python=3.12
+  - numpy=2.5
+  - onnx=1.21
+  - onnxruntime=1.24.2=*cpu
+  - h5py=3.16
+  - scikit-learn=1.9
+  # Tests
+  - gtest=1.17
+  - pytest=9.1

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace harrow {
+
+/// The options of a run. Each is a flag of `harrow run` and a key of a job file, and docs/options.md says what
+/// it means. Later releases may add members at the end.
+struct Options {
+  /// Instance lists, or one model and its specs.
+  std::vector<std::filesystem::path> inputs;
+  /// Empty for a new folder under `runs/`.
+  std::filesystem::path out;
+  bool resume = false;
+
+  /// In seconds. If neither this nor `evaluations` is set, 60.
+  std::optional<double> time;
+  std::optional<std::int64_t> evaluations;
+  std::int64_t per_spec = 1;
+  bool keep_going = false;
+  bool fail_on_violation = false;
+
+  /// Drawn at random if not set.
+  std::optional<std::uint64_t> seed;
+  std::string strategy = "adaptive";
+  std::string scaling = "anisotropic";
+  std::optional<double> scale;
+  std::optional<std::int64_t> batch;
+  std::int64_t corpus = 256;
+
+  std::optional<std::int64_t> threads;
+  std::string device = "auto";
+  std::string engine = "auto";
+  /// In MiB.
+  std::int64_t model_memory = 4096;
+
+  /// In seconds.
+  double checkpoint_interval = 30;
+  double rank_timeout = 120;
+
+  bool quiet = false;
+};
+
+}  // namespace harrow

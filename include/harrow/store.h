@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harrow/tensor.h"
+
+// Later releases may add members to these structs, at their ends.
+namespace harrow {
+
+/// Something that a run found and confirmed.
+struct Finding {
+  /// A hash of the row and the inputs, so the same finding always has the same id.
+  std::uint64_t id = 0;
+  /// The instance, counted from 1.
+  std::int64_t row = 0;
+  /// `violation`: the inputs and outputs meet the row's spec. Later releases may add kinds.
+  std::string kind;
+  std::vector<Tensor> inputs;
+  /// As ONNX Runtime computed them.
+  std::vector<Tensor> outputs;
+  /// How deep inside the unsafe region it lies, in the units of the spec's comparisons.
+  double margin = 0;
+  /// Since the run began.
+  double seconds = 0;
+  std::int64_t rank = 0;
+  std::string mutator;
+
+  bool operator==(const Finding&) const = default;
+};
+
+/// What became of one instance: a line of results.csv.
+struct Result {
+  std::int64_t row = 0;
+  std::string onnx;
+  std::string vnnlib;
+  /// `sat`, `unknown` or `error`.
+  std::string verdict;
+  std::int64_t violations = 0;
+  std::optional<double> first_seconds;
+  std::int64_t evaluations = 0;
+  std::optional<double> best_margin;
+  std::string message;
+  std::string engine;
+  /// Lanes that the search saw violate the spec. Unlike `violations`, neither confirmed nor distinct.
+  std::int64_t violating_lanes = 0;
+};
+
+struct Store {
+  /// In input order.
+  std::vector<Result> results;
+  /// By row, and then by time.
+  std::vector<Finding> findings;
+};
+
+/// Reads a run's folder, also while the run goes on or after it was killed, or its store.h5 alone.
+/// Throws InputError.
+Store read_store(const std::filesystem::path& path);
+
+}  // namespace harrow

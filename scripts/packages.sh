@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+# Installs conda environments into Harrow's cache. Sourced by the other scripts.
+
+harrow_cache() {
+  printf '%s\n' "${HARROW_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/harrow}"
+}
+
+# Runs a command while holding the lock file $1, so that ranks or jobs that start together take turns.
+harrow_locked() {
+  local lock=$1
+  shift
+  if command -v flock >/dev/null; then
+    (flock 9 && "$@" 9>&-) 9>"$lock"
+  else
+    "$@"
+  fi
+}
+
+harrow_create_environment() {
+  local file=$1 prefix=$2
+  [[ -e $prefix/.complete ]] && return 0
+  local -a create
+  if command -v micromamba >/dev/null; then
+    create=(micromamba create --yes --root-prefix "$(harrow_cache)/mamba")
+  elif command -v mamba >/dev/null; then
+    create=(mamba env create --yes)
+  elif command -v conda >/dev/null; then
+    create=(conda env create)
+  else
+    echo "harrow: needs micromamba, mamba or conda on PATH; get one at https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html" >&2
+    return 3
+  fi
+  echo "harrow: installing the packages of ${file##*/} into $prefix (once; a few minutes)" >&2
+  rm -rf "$prefix" # what an interrupted install left
+  "${create[@]}" --prefix "$prefix" --file "$file" >&2 </dev/null || return 3
+  touch "$prefix/.complete"
+}
+
+# Prints the prefix that holds the packages of the environment file $1, installing them first if need be.
+# The prefix is named after the package list, so checkouts with different pins do not disturb each other.
+harrow_environment() {
+  local file=$1 prefix
+  prefix=$(harrow_cache)/env-$(grep -v '^ *#' "$file" | sha256sum | cut -c1-12)
+  if [[ ! -e $prefix/.complete ]]; then
+    mkdir -p "$(harrow_cache)" || return 3
+    harrow_locked "$prefix.lock" harrow_create_environment "$file" "$prefix" || return
+  fi
+  printf '%s\n' "$prefix"
+}

@@ -1,0 +1,87 @@
+# Each layer may use those above it, never those below.
+
+harrow_layer(support
+  SOURCES build.cpp console.cpp csv.cpp hash.cpp input_file.cpp machine.cpp output_file.cpp tensors.cpp
+          text.cpp thread_pool.cpp
+  PUBLIC fmt::fmt Threads::Threads
+  PRIVATE ZLIB::ZLIB harrow::xxhash)
+set_source_files_properties(support/build.cpp PROPERTIES
+  COMPILE_DEFINITIONS "HARROW_VERSION=\"${PROJECT_VERSION}\";HARROW_BUILD=\"${HARROW_BUILD_NAME}\"")
+
+harrow_layer(spec
+  SOURCES box.cpp clause_builder.cpp describe.cpp instances.cpp judge.cpp lexer.cpp targets.cpp vnnlib.cpp
+  USES support)
+
+add_library(harrow_onnx_schema STATIC)
+cmake_path(GET ONNX_PROTO PARENT_PATH onnx_proto_folder)
+protobuf_generate(TARGET harrow_onnx_schema PROTOS ${ONNX_PROTO} IMPORT_DIRS ${onnx_proto_folder})
+target_include_directories(harrow_onnx_schema SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(harrow_onnx_schema PUBLIC protobuf::libprotobuf)
+target_compile_options(harrow_onnx_schema PRIVATE -O1 -w)
+
+harrow_layer(model
+  SOURCES graph.cpp indices.cpp model.cpp neurons.cpp rewrite.cpp window.cpp
+          onnx/builder.cpp onnx/elementwise.cpp onnx/import.cpp onnx/linear.cpp onnx/movement.cpp
+          onnx/operator.cpp onnx/reductions.cpp onnx/value.cpp onnx/windows.cpp
+  USES support
+  PRIVATE harrow_onnx_schema)
+
+# The kernels keep vectors in arrays, which those of SVE and RVV do not allow. The x86 sets left out add
+# nothing for float32 to the ones kept, and each would be compiled in full.
+add_library(harrow_highway INTERFACE)
+target_link_libraries(harrow_highway INTERFACE hwy::hwy)
+target_compile_definitions(harrow_highway INTERFACE
+  "HWY_DISABLED_TARGETS=(HWY_ALL_SVE|HWY_RVV|HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
+
+harrow_layer(engine
+  SOURCES benchmark.cpp choice.cpp engine.cpp no_gpu.cpp ort/ort_engine.cpp ort/replayer.cpp
+          simd/compiler.cpp simd/element_kernels.cpp simd/product_kernel.cpp simd/products.cpp
+          simd/simd_engine.cpp simd/stage.cpp simd/tile.cpp
+  USES model
+  PRIVATE harrow_highway harrow::onnxruntime)
+harrow_tensor_sources(engine torch/torch_engine.cpp torch/torch_graph.cpp)
+
+harrow_layer(coverage
+  SOURCES coverage_map.cpp neuron_coverage.cpp
+  USES support)
+
+harrow_layer(store
+  SOURCES contents.cpp format.cpp hdf5_file.cpp merge.cpp results.cpp run_folder.cpp segment_writer.cpp
+          stacks.cpp vnncomp.cpp
+  USES spec
+  PRIVATE HighFive::HighFive nlohmann_json::nlohmann_json)
+
+harrow_layer(cluster
+  SOURCES cluster.cpp launch.cpp mpi_cluster.cpp no_nccl.cpp placement.cpp roll_call.cpp shards.cpp watchdog.cpp
+  USES support
+  PRIVATE MPI::MPI_CXX)
+
+harrow_layer(campaign
+  SOURCES attempt.cpp budget.cpp campaign.cpp exchange.cpp ledger.cpp publisher.cpp status.cpp stop_signals.cpp
+  USES cluster coverage store
+  PRIVATE nlohmann_json::nlohmann_json)
+
+harrow_layer(fuzz
+  SOURCES confirmer.cpp corpus.cpp fuzz_worker.cpp library.cpp loader.cpp model_search.cpp model_slot.cpp
+          objective.cpp outbox.cpp seed_trade.cpp spec_plan.cpp spec_search.cpp target_ranking.cpp
+          steppers/fused_stepper.cpp steppers/lane_kernels.cpp
+          strategies/adaptive.cpp strategies/mutators.cpp strategies/paper.cpp strategies/scaling.cpp
+          strategies/strategy.cpp
+  USES campaign engine
+  PRIVATE harrow_highway)
+harrow_tensor_sources(fuzz steppers/tensor_goals.cpp steppers/tensor_stepper.cpp)
+
+harrow_layer(api
+  SOURCES fuzz_run.cpp job_file.cpp option_table.cpp run.cpp station.cpp store.cpp
+  USES fuzz)
+add_library(harrow::harrow ALIAS harrow_api)
+
+harrow_layer(cli
+  SOURCES arguments.cpp bench.cpp doctor.cpp export.cpp failures.cpp inspect.cpp merge.cpp replay.cpp run.cpp
+          status.cpp summary.cpp
+  USES api
+  PRIVATE Boost::program_options nlohmann_json::nlohmann_json)
+
+add_executable(harrow cli/main.cpp)
+target_link_libraries(harrow PRIVATE harrow_cli)
+target_compile_options(harrow PRIVATE ${HARROW_WARNINGS})

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+
+#include "cluster/cluster.h"
+#include "harrow/options.h"
+#include "store/results.h"
+#include "support/stopwatch.h"
+
+namespace harrow {
+
+struct FinishedRun {
+  std::filesystem::path folder;
+  Totals totals;
+};
+
+/// Collective. Puts the layers together for one attempt, whose time `clock` has counted from its start. Every
+/// rank returns, or throws, the same; but after RankLost the job must be aborted.
+FinishedRun fuzz(Cluster& cluster, const Options& options, const Stopwatch& clock);
+
+}  // namespace harrow

@@ -1,0 +1,123 @@
+#include "api/job_file.h"
+
+#include <algorithm>
+#include <set>
+#include <sstream>
+
+#include "api/option_table.h"
+#include "support/error.h"
+#include "support/input_file.h"
+#include "support/text.h"
+
+namespace harrow {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool starts_comment(std::string_view text) {
+  return text.starts_with('#') || text.starts_with(';');
+}
+
+/// A value ends where a comment starts after white space. In quotes anything goes, and a doubled quote is one.
+std::string read_value(std::string_view text) {
+  text = trim(text);
+  if (text.starts_with('"') || text.starts_with('\'')) {
+    std::string value;
+    for (size_t at = 1; at < text.size(); ++at) {
+      if (text[at] == text[0] && text.substr(at + 1, 1) != text.substr(0, 1)) {
+        const std::string_view rest = trim(text.substr(at + 1));
+        if (!rest.empty() && !starts_comment(rest)) throw InputError(fmt::format("{} follows the closing quote", excerpt(rest)));
+        return value;
+      }
+      value += text[at];
+      at += text[at] == text[0] ? 1 : 0;
+    }
+    throw InputError("a quote is never closed");
+  }
+  for (size_t at = 1; at < text.size(); ++at) {
+    if (starts_comment(text.substr(at)) && (text[at - 1] == ' ' || text[at - 1] == '\t')) return std::string(trim(text.substr(0, at)));
+  }
+  return std::string(text);
+}
+
+std::string write_value(const std::string& value) {
+  if (value == trim(value) && value.find_first_of("\"'#;") == std::string::npos) return value;
+  std::string quoted = "\"";
+  for (const char letter : value) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
+
+class JobReader {
+ public:
+  JobReader(fs::path folder, Options& options) : folder_(std::move(folder)), options_(options) {}
+
+  /// Throws InputError with the cause alone.
+  void read_line(std::string_view line) {
+    if (line.empty() || starts_comment(line) || lowercase(read_value(line)) == "[run]") return;
+    if (line.starts_with('[')) throw InputError(fmt::format("unknown section {}; only [run] is allowed", excerpt(line)));
+    const size_t equals = line.find_first_of("=:");
+    if (equals == std::string_view::npos) throw InputError(fmt::format("expected KEY = VALUE, found {}", excerpt(line)));
+    std::string key = lowercase(trim(line.substr(0, equals)));
+    std::ranges::replace(key, '_', '-');
+    const std::string value = read_value(line.substr(equals + 1));
+    if (value.empty()) throw InputError(fmt::format("{} has no value", excerpt(key)));
+    set(key, value);
+  }
+
+ private:
+  void set(const std::string& key, const std::string& value) {
+    const bool first = seen_.insert(key).second;
+    if (key == "input") {
+      if (first) options_.inputs.clear();
+      options_.inputs.push_back(resolve(value));
+      return;
+    }
+    const auto option = std::ranges::find(option_table(), key, &Option::name);
+    if (option == option_table().end()) {
+      throw InputError(fmt::format("unknown key {}; the keys are `input` and the flags of `harrow run --help`", excerpt(key)));
+    }
+    if (!first) throw InputError(fmt::format("{} is set a second time; keep one", key));
+    try {
+      option->parse(options_, key == "out" ? (folder_ / value).string() : value);
+    } catch (const InputError& fault) {
+      reject(key, "{}", fault.what());
+    }
+  }
+
+  [[nodiscard]] fs::path resolve(std::string value) const {
+    std::error_code ignored;
+    if (!fs::exists(locate_input(folder_ / value), ignored)) std::ranges::replace(value, '\\', '/');  // from Windows
+    return folder_ / value;
+  }
+
+  fs::path folder_;
+  Options& options_;
+  std::set<std::string> seen_;
+};
+
+}  // namespace
+
+void read_job_file(const fs::path& file, Options& options) {
+  std::istringstream lines(decode_text(read_input(file)));
+  JobReader reader(file.parent_path(), options);
+  size_t number = 0;
+  for (std::string line; std::getline(lines, line);) {
+    ++number;
+    try {
+      reader.read_line(trim(line));
+    } catch (const InputError& fault) {
+      reject(at_line(file.string(), number), "{}", fault.what());
+    }
+  }
+}
+
+std::string job_file_text(const Options& options) {
+  std::string text;
+  for (const fs::path& input : options.inputs) text += fmt::format("input = {}\n", write_value(fs::absolute(input).string()));
+  for (const Option& option : option_table()) {
+    if (option.print) text += fmt::format("{} = {}\n", option.name, option.print(options));
+  }
+  return text;
+}
+
+}  // namespace harrow

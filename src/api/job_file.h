@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "harrow/options.h"
+
+namespace harrow {
+
+/// Sets the options that the INI file names. Its paths are relative to its own folder. Throws InputError.
+void read_job_file(const std::filesystem::path& file, Options& options);
+
+/// A job file that gives `options` again from any folder, but for `out` and `resume`.
+std::string job_file_text(const Options& options);
+
+}  // namespace harrow

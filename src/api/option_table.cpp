@@ -1,0 +1,137 @@
+#include "api/option_table.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "support/error.h"
+#include "support/text.h"
+
+namespace harrow {
+namespace {
+
+[[noreturn]] void expected(std::string_view what, std::string_view found) {
+  throw InputError(fmt::format("expected {}, found {}", what, excerpt(found)));
+}
+
+/// Takes `1e6` too.
+auto whole_number(std::int64_t most) {
+  return [most](std::string_view text) {
+    const std::optional<double> value = parse_number(text);
+    if (!value || *value < 1 || *value > static_cast<double>(most) || *value != std::floor(*value)) {
+      expected(fmt::format("a whole number from 1 to {}", most), text);
+    }
+    return static_cast<std::int64_t>(*value);
+  };
+}
+
+double positive_number(std::string_view text) {
+  constexpr double kMost = 1e9;
+  const std::optional<double> value = parse_number(text);
+  if (!value || *value <= 0 || *value > kMost) expected("a number above 0 and up to 1e9, such as 2.5", text);
+  return *value;
+}
+
+std::uint64_t seed_number(std::string_view text) {
+  std::uint64_t value = 0;
+  const auto [end, fault] = std::from_chars(text.begin(), text.end(), value);
+  if (end != text.end() || fault != std::errc()) expected("a whole number from 0 to 2^64 - 1", text);
+  return value;
+}
+
+bool truth(std::string_view text) {
+  const std::string word = lowercase(text);
+  if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
+  if (word == "false" || word == "no" || word == "off" || word == "0") return false;
+  expected("true or false", text);
+}
+
+template <typename T, typename Parse>
+Option option(const char* name, std::string placeholder, const char* help, T Options::* member, Parse parse) {
+  return {name, std::move(placeholder), help, [=](Options& options, std::string_view text) { options.*member = parse(text); },
+          [=](const Options& options) { return fmt::format("{}", options.*member); }};
+}
+
+/// `auto` leaves it unset.
+template <typename T, typename Parse>
+Option option(const char* name, std::string placeholder, const char* help, std::optional<T> Options::* member, Parse parse) {
+  return {name, std::move(placeholder), help,
+          [=](Options& options, std::string_view text) {
+            options.*member = lowercase(text) == "auto" ? std::nullopt : std::optional<T>(parse(text));
+          },
+          [=](const Options& options) {
+            const std::optional<T>& value = options.*member;
+            return value ? fmt::format("{}", *value) : "auto";
+          }};
+}
+
+Option choice(const char* name, const std::vector<std::string>& words, const char* help, std::string Options::* member) {
+  return option(name, fmt::format("{}", fmt::join(words, "|")), help, member, [words](std::string_view text) {
+    std::string word = lowercase(text);
+    if (std::ranges::find(words, word) == words.end()) expected(fmt::format("one of {}", fmt::join(words, ", ")), text);
+    return word;
+  });
+}
+
+Option toggle(const char* name, const char* help, bool Options::* member) {
+  return option(name, "", help, member, truth);
+}
+
+}  // namespace
+
+const std::vector<Option>& option_table() {
+  constexpr std::int64_t kHuge = 1'000'000'000'000'000;
+  static const std::vector<Option> table = {
+      {"out", "DIR", "the run's folder (default: a new one under runs/)",
+       [](Options& options, std::string_view text) { options.out = text; }, nullptr},
+      {"resume", "", "carry on the run in --out, or start it if there is none",
+       [](Options& options, std::string_view text) { options.resume = truth(text); }, nullptr},
+      option("time", "SECONDS", "wall-clock budget, loading and earlier attempts included (default 60)", &Options::time,
+             positive_number),
+      option("evaluations", "N", "budget in evaluations instead; with --seed the run repeats exactly", &Options::evaluations,
+             whole_number(kHuge)),
+      option("per-spec", "N", "a spec retires after N distinct violations (default 1)", &Options::per_spec, whole_number(kHuge)),
+      toggle("keep-going", "retire no spec; still store only --per-spec violations", &Options::keep_going),
+      toggle("fail-on-violation", "exit with status 1 if any spec is broken", &Options::fail_on_violation),
+      option("seed", "N", "seed of the random numbers (default: random, and recorded)", &Options::seed, seed_number),
+      choice("strategy", {"adaptive", "paper"}, "how to search (default adaptive)", &Options::strategy),
+      choice("scaling", {"anisotropic", "isotropic", "fixed"}, "paper only: how mutations are sized (default anisotropic)",
+             &Options::scaling),
+      option("scale", "S", "paper only: the scale factor (default 0.1; 0.01 if fixed)", &Options::scale, positive_number),
+      option("batch", "N", "lanes for each model on each rank (default: to suit the model)", &Options::batch,
+             whole_number(1 << 20)),
+      option("corpus", "N", "most seeds kept for each spec (default 256)", &Options::corpus, whole_number(1 << 20)),
+      option("threads", "N", "threads for each rank (default: its share of the cores)", &Options::threads, whole_number(4096)),
+      choice("device", {"auto", "cpu", "cuda"}, "where to search (default: a GPU if there is one)", &Options::device),
+      choice("engine", {"auto", "simd", "torch", "ort"}, "what runs the model (default: the fastest that can)", &Options::engine),
+      option("model-memory", "MIB", "memory for loaded models on each rank (default 4096)", &Options::model_memory,
+             whole_number(1 << 30)),
+      option("checkpoint-interval", "SECONDS", "time between checkpoints (default 30)", &Options::checkpoint_interval,
+             positive_number),
+      option("rank-timeout", "SECONDS", "end the job if a rank is silent this long (default 120)", &Options::rank_timeout,
+             positive_number),
+      toggle("quiet", "show no progress", &Options::quiet),
+  };
+  return table;
+}
+
+void validate(const Options& options) {
+  for (const Option& option : option_table()) {
+    if (!option.print) continue;
+    Options parsed = options;
+    try {
+      option.parse(parsed, option.print(options));
+      if (option.print(parsed) != option.print(options)) expected("lower case", option.print(options));
+    } catch (const InputError& fault) {
+      reject("--" + option.name, "{}", fault.what());
+    }
+  }
+  if (options.resume && options.out.empty()) reject("--resume", "say which run with --out DIR");
+  if (options.device == "cuda" && (options.engine == "simd" || options.engine == "ort")) {
+    reject("--device cuda", "the {} engine runs only on the CPU; use --engine torch", options.engine);
+  }
+}
+
+}  // namespace harrow

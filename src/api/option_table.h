@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harrow/options.h"
+
+namespace harrow {
+
+/// One option, declared once for the command line, job files and job.ini. The inputs are not among them.
+struct Option {
+  std::string name;
+  /// Stands for the value in the help. Empty for a switch, which reads `true` or `false`.
+  std::string placeholder;
+  std::string help;
+  /// Throws InputError with the cause alone; the caller knows the place.
+  std::function<void(Options&, std::string_view)> parse;
+  /// Null for an option that job.ini leaves out, so that the job can be run again.
+  std::function<std::string(const Options&)> print;
+};
+
+const std::vector<Option>& option_table();
+
+/// Throws InputError for a value that no flag could have given.
+void validate(const Options& options);
+
+}  // namespace harrow

@@ -1,0 +1,48 @@
+#include "harrow/run.h"
+
+#include <cstdlib>
+
+#include "api/fuzz_run.h"
+#include "cluster/launch.h"
+#include "cluster/mpi_cluster.h"
+#include "support/console.h"
+#include "support/exit_status.h"
+
+namespace harrow {
+namespace {
+
+/// MPI can start only once in a process, so a cluster that Harrow starts lasts until the process ends.
+std::shared_ptr<Cluster> cluster_for_run(double timeout) {
+  static std::shared_ptr<Cluster> own;
+  if (own) return own;
+  if (mpi_is_running()) return join_cluster(timeout);
+  std::shared_ptr<Cluster> cluster = join_cluster(timeout);
+  if (!mpi_is_running()) return cluster;
+  own = cluster;
+  std::atexit([] {
+    try {
+      own->leave();
+    } catch (const RankLost& lost) {
+      console::line(lost.what());
+      own->abort(kExitMachine);
+    }
+  });
+  return own;
+}
+
+}  // namespace
+
+Summary run(const Options& options) {
+  const Stopwatch clock;
+  const std::shared_ptr<Cluster> cluster = cluster_for_run(Options().rank_timeout);
+  try {
+    const auto [folder, totals] = fuzz(*cluster, options, clock);
+    return {folder, totals.specs, totals.sat, totals.errors, totals.evaluations, totals.seconds, totals.state == "stopped"};
+  } catch (const RankLost& lost) {
+    console::line(lost.what());
+    cluster->abort(kExitMachine);
+    throw;
+  }
+}
+
+}  // namespace harrow

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "campaign/ledger.h"
+#include "cluster/cluster.h"
+#include "harrow/options.h"
+#include "store/contents.h"
+#include "store/run_folder.h"
+
+namespace harrow {
+
+/// One start of the program on a run's folder, and what it inherits from earlier ones.
+struct Attempt {
+  RunFolder folder{""};
+  /// Held by rank 0.
+  Descriptor lock;
+  std::int64_t number = 1;
+  std::uint64_t seed = 0;
+
+  double earlier_seconds = 0;
+  std::int64_t earlier_evaluations = 0;
+  std::vector<Entry> earlier_findings;
+  Snapshots snapshots;
+};
+
+/// Makes the text of job.ini, once the seed is known.
+using DescribeJob = std::function<std::string(std::uint64_t seed)>;
+
+/// Collective. Claims the folder and publishes the manifest. To resume, it first merges what is there, and
+/// throws InputError, naming the row or the file, if the inputs are no longer the same.
+Attempt begin_attempt(Cluster& cluster, const Options& options, const std::vector<Instance>& instances,
+                      const DescribeJob& describe_job);
+
+}  // namespace harrow

@@ -1,0 +1,37 @@
+#include "campaign/budget.h"
+
+#include <algorithm>
+
+namespace harrow {
+namespace {
+
+constexpr double kDefaultSeconds = 60;
+/// The time kept for saving is a tenth of the allocation, within these limits.
+constexpr double kLeastReserve = 5;
+constexpr double kMostReserve = 120;
+
+}  // namespace
+
+std::optional<double> time_budget(const Options& options) {
+  return options.time || options.evaluations ? options.time : kDefaultSeconds;
+}
+
+Budget::Budget(const Options& options, const Attempt& attempt, const Cluster& cluster, const Stopwatch& clock,
+               std::optional<double> allocation)
+    : clock_(attempt.earlier_seconds + clock.seconds()), time_(time_budget(options)) {
+  if (options.evaluations) {
+    const std::int64_t left = std::max<std::int64_t>(*options.evaluations - attempt.earlier_evaluations, 0);
+    evaluations_ = left / cluster.size() + (cluster.rank() < left % cluster.size() ? 1 : 0);
+  }
+  if (allocation) yield_at_ = seconds() + *allocation - std::clamp(*allocation / 10, kLeastReserve, kMostReserve);
+}
+
+double Budget::seconds_left() const {
+  return time_ ? std::max(0.0, *time_ - seconds()) : -1;
+}
+
+bool Budget::spent(std::int64_t evaluations) const {
+  return (evaluations_ && evaluations >= *evaluations_) || (time_ && seconds() >= *time_);
+}
+
+}  // namespace harrow

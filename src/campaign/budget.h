@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "campaign/attempt.h"
+#include "harrow/options.h"
+#include "support/stopwatch.h"
+
+namespace harrow {
+
+/// `time`, or its default if there is no budget at all.
+std::optional<double> time_budget(const Options& options);
+
+/// How long one rank may search, given what earlier attempts have used.
+class Budget {
+ public:
+  /// `clock` has run since this attempt began. `allocation` is the time that the batch system still grants.
+  Budget(const Options& options, const Attempt& attempt, const Cluster& cluster, const Stopwatch& clock,
+         std::optional<double> allocation);
+
+  /// Since the run began.
+  [[nodiscard]] double seconds() const { return clock_.seconds(); }
+  /// Negative if time is not limited.
+  [[nodiscard]] double seconds_left() const;
+
+  /// Whether the budget is in evaluations, so that no decision may depend on a clock.
+  [[nodiscard]] bool counts_work() const { return evaluations_.has_value(); }
+
+  /// `evaluations` are this rank's in this attempt.
+  [[nodiscard]] bool spent(std::int64_t evaluations) const;
+
+  /// Whether the allocation is about to end, with just enough time left to save.
+  [[nodiscard]] bool must_yield() const { return yield_at_ && seconds() >= *yield_at_; }
+
+ private:
+  Stopwatch clock_;
+  std::optional<double> time_;
+  std::optional<std::int64_t> evaluations_;
+  std::optional<double> yield_at_;
+};
+
+}  // namespace harrow

@@ -1,0 +1,280 @@
+#include "campaign/campaign.h"
+
+#include <algorithm>
+#include <chrono>
+#include <set>
+#include <thread>
+
+#include "campaign/exchange.h"
+#include "campaign/publisher.h"
+#include "campaign/status.h"
+#include "campaign/stop_signals.h"
+#include "cluster/shards.h"
+#include "store/merge.h"
+#include "support/console.h"
+#include "support/machine.h"
+
+namespace harrow {
+namespace {
+
+/// The length of an epoch: in time, or in work (about as long on one core) when the budget counts work.
+constexpr double kEpochSeconds = 0.1;
+constexpr double kEpochWork = 1e10;
+constexpr std::chrono::microseconds kIdleNap{500};
+
+/// Room for a rank's entries in one epoch. More than that wait for the next.
+size_t entries_per_epoch(size_t rows, const Options& options, int ranks) {
+  return static_cast<size_t>(std::clamp(static_cast<double>(rows) * static_cast<double>(options.per_spec) / ranks, 16.0, 1024.0));
+}
+
+class Campaign {
+ public:
+  Campaign(const Seat& seat, Worker& worker, Attempt& attempt, const Budget& budget, const Options& options)
+      : seat_(seat),
+        cluster_(seat.cluster),
+        worker_(worker),
+        attempt_(attempt),
+        budget_(budget),
+        options_(options),
+        workload_(worker.workload()),
+        ledger_(inherit_ledger()),
+        shards_(workload_.group_of_row, ledger_.open(), workload_.guessed_costs, cluster_.size()),
+        publisher_(SegmentWriter(attempt.folder, attempt.number, cluster_.rank())),
+        next_checkpoint_(budget.seconds() + options.checkpoint_interval) {}
+
+  Totals run() {
+    guarded([&] {
+      worker_.restore(std::move(attempt_.snapshots));
+      take_share();
+    });
+    Exchange exchange(cluster_, seat_.bulk, worker_, workload_.guessed_costs.size(),
+                      entries_per_epoch(ledger_.open().size(), options_, cluster_.size()));
+    try {
+      const char* state = search(exchange);
+      return conclude(exchange, state);
+    } catch (const RankLost&) {
+      guarded([&] { save(exchange, "failed"); });
+      throw;
+    }
+  }
+
+ private:
+  Ledger inherit_ledger() {
+    Ledger ledger(workload_.group_of_row.size(), options_.per_spec, options_.keep_going);
+    for (const Entry& entry : attempt_.earlier_findings) {
+      ledger.enter(entry);
+      worker_.note_stored(static_cast<int>(entry.row), entry.id);
+    }
+    return ledger;
+  }
+
+  /// Runs epochs until all ranks, seeing the same progress, decide to end. Returns the run's state.
+  const char* search(Exchange& exchange) {
+    std::vector<double> costs = exchange.costs();
+    for (double& cost : costs) cost = std::max(cost, 1.0);
+    std::optional<StatusDisplay> display;
+    if (cluster_.is_root()) display.emplace(attempt_.folder.status(), options_.quiet, status_of({}, exchange));
+    while (true) {
+      exchange.start(progress(), news_);
+      search_for_an_epoch(exchange);
+      const Epoch epoch = exchange.apply();
+      const size_t open_before = ledger_.open_count();
+      for (const Entry& entry : epoch.entries) {
+        ledger_.enter(entry);
+        if (entry.id != Entry::kClosed) worker_.note_stored(static_cast<int>(entry.row), entry.id);
+      }
+      if (std::ranges::any_of(epoch.ranks, &Progress::failed)) return "failed";
+      if (ledger_.open_count() == 0 || std::ranges::all_of(epoch.ranks, &Progress::spent)) return "finished";
+      if (std::ranges::any_of(epoch.ranks, &Progress::stop)) return "stopped";
+
+      const bool changed = ledger_.open_count() != open_before || exchange.epochs() == 1;
+      if (changed && shards_.rebalance(ledger_.open(), costs)) guarded([&] { take_share(); });
+      guarded([&] {
+        if (display) display->update(status_of(epoch, exchange));
+        if (budget_.seconds() >= next_checkpoint_) checkpoint(exchange, "running");
+      });
+    }
+  }
+
+  /// Searches until the epoch is over and its exchange has arrived. Under a budget of time it never waits.
+  void search_for_an_epoch(Exchange& exchange) {
+    const Stopwatch epoch;
+    double work = 0;
+    while (true) {
+      const double done = advance();
+      work += done;
+      const bool arrived = exchange.arrived();
+      if (budget_.counts_work() && (done == 0 || work >= kEpochWork)) break;
+      if (!budget_.counts_work() && arrived && (done == 0 || epoch.seconds() >= kEpochSeconds)) break;
+      if (done == 0) std::this_thread::sleep_for(kIdleNap);
+    }
+    // Only what is on disk is announced, and under a budget of work that must not depend on the disk's speed.
+    if (work == 0 || budget_.counts_work()) guarded([&] { publisher_.flush(); });
+    guarded([&] { std::ranges::copy(publisher_.take_published(), std::back_inserter(news_)); });
+    exchange.wait();
+  }
+
+  double advance() {
+    double work = 0;
+    if (!may_search()) return work;
+    guarded([&] {
+      work = worker_.advance();
+      collect();
+    });
+    return work;
+  }
+
+  void take_share() {
+    worker_.assign({shards_.rows_of(cluster_.rank()), shards_.other_searchers(cluster_.rank())}, [&] {
+      cluster_.keep_alive();
+      return may_search();
+    });
+    collect();
+  }
+
+  void collect() {
+    Harvest harvest = worker_.harvest();
+    for (const std::string& notice : harvest.notices) {
+      if (said_.insert(notice).second) console::line(notice);
+    }
+    for (const int row : harvest.closed_rows) news_.push_back({row, Entry::kClosed});
+    if (harvest.findings.empty() && harvest.hashes.empty()) return;
+    Contents segment{.hashes = std::move(harvest.hashes)};
+    for (Finding& finding : harvest.findings) {
+      finding.seconds = budget_.seconds();
+      finding.rank = cluster_.rank();
+      segment.add(std::move(finding));
+    }
+    publisher_.publish(std::move(segment));
+  }
+
+  [[nodiscard]] Progress progress() const {
+    const Counters counters = worker_.counters();
+    return {counters, worker_.seeds(), budget_.spent(counters.evaluations), must_stop(), !failure_.empty()};
+  }
+
+  [[nodiscard]] bool must_stop() const { return StopSignals::received() || budget_.must_yield(); }
+
+  [[nodiscard]] bool may_search() const {
+    return failure_.empty() && !must_stop() && !budget_.spent(worker_.counters().evaluations);
+  }
+
+  [[nodiscard]] Status status_of(const Epoch& epoch, const Exchange& exchange) const {
+    Status status{.seconds = budget_.seconds(),
+                  .seconds_left = budget_.seconds_left(),
+                  .ranks = cluster_.size(),
+                  .specs = std::ssize(ledger_.open()),
+                  .sat = static_cast<std::int64_t>(ledger_.broken_count()),
+                  .open = static_cast<std::int64_t>(ledger_.open_count()),
+                  .evaluations = attempt_.earlier_evaluations,
+                  .covered = exchange.covered(),
+                  .cells = exchange.cells()};
+    for (const Progress& rank : epoch.ranks) {
+      status.evaluations += rank.counters.evaluations;
+      status.seeds += rank.seeds;
+      status.seeds_imported += rank.counters.seeds_imported;
+    }
+    return status;
+  }
+
+  void checkpoint(const Exchange& exchange, const char* state) {
+    next_checkpoint_ = budget_.seconds() + options_.checkpoint_interval;
+    Contents contents{.snapshots = worker_.save()};
+    for (auto& [key, snapshot] : contents.snapshots) snapshot.attempt = attempt_.number;
+    contents.add(Report{.attempt = attempt_.number,
+                        .rank = cluster_.rank(),
+                        .sequence = ++checkpoints_,
+                        .state = state,
+                        .host = host_name(),
+                        .device = seat_.device,
+                        .threads = seat_.threads,
+                        .seconds = budget_.seconds(),
+                        .seeds_imported = worker_.counters().seeds_imported,
+                        .epochs = exchange.epochs(),
+                        .exchange_bytes = exchange.epochs() * exchange.bytes_per_epoch(),
+                        .exchange_seconds = exchange.seconds(),
+                        .covered = exchange.covered(),
+                        .cells = exchange.cells(),
+                        .tallies = worker_.tallies()});
+    publisher_.checkpoint(std::move(contents));
+  }
+
+  /// Findings first: a failure of one step must not keep the others from saving.
+  void save(const Exchange& exchange, const char* state) {
+    guarded([&] { worker_.settle(); });
+    guarded([&] { collect(); });
+    guarded([&] { publisher_.flush(); });
+    guarded([&] {
+      checkpoint(exchange, failure_.empty() ? state : "failed");
+      publisher_.flush();
+    });
+  }
+
+  Totals conclude(const Exchange& exchange, const char* state) {
+    save(exchange, state);
+    const std::vector<std::string> failures = cluster_.gather(failure_);  // also: all ranks have saved
+    const auto failed = std::ranges::find_if(failures, [](const std::string& failure) { return !failure.empty(); });
+    std::string summary;
+    try {
+      cluster_.together([&] {
+        if (!cluster_.is_root()) return;
+        const Contents contents = merge_run(attempt_.folder);
+        summary = summary_json(totals_of(contents, results_of(contents)));
+        std::filesystem::remove(attempt_.folder.status());
+      });
+    } catch (const RankLost&) {
+      throw;
+    } catch (const MachineError& error) {
+      if (failed == failures.end()) fail(error.what());
+    }
+    if (failed != failures.end()) fail(*failed);
+    return parse_summary_json(cluster_.broadcast(summary));
+  }
+
+  [[noreturn]] static void fail(const std::string& cause) {
+    throw MachineError(cause + "\nWhat was saved before this is intact. Carry on with --resume.");
+  }
+
+  /// A rank that fails keeps taking part in the collectives, so that all ranks end in order.
+  template <typename Step>
+  void guarded(const Step& step) {
+    try {
+      step();
+    } catch (const RankLost&) {
+      throw;
+    } catch (const std::bad_alloc&) {
+      note_failure("out of memory; lower --batch or --model-memory");
+    } catch (const std::exception& error) {
+      note_failure(error.what());
+    }
+  }
+
+  void note_failure(const std::string& cause) {
+    if (!failure_.empty()) return;
+    failure_ = cluster_.size() == 1 ? cause : cause + " (" + rank_name(cluster_.rank(), host_name()) + ")";
+  }
+
+  const Seat& seat_;
+  Cluster& cluster_;
+  Worker& worker_;
+  Attempt& attempt_;
+  const Budget& budget_;
+  const Options& options_;
+  Workload workload_;
+  Ledger ledger_;
+  Shards shards_;
+  Publisher publisher_;
+  std::deque<Entry> news_;  // not yet told to the other ranks
+  std::set<std::string> said_;
+  std::string failure_;
+  double next_checkpoint_;
+  std::int64_t checkpoints_ = 0;
+};
+
+}  // namespace
+
+Totals run_campaign(const Seat& seat, Worker& worker, Attempt& attempt, const Budget& budget, const Options& options) {
+  return Campaign(seat, worker, attempt, budget, options).run();
+}
+
+}  // namespace harrow

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "campaign/ledger.h"
+#include "store/segment_writer.h"
+
+namespace harrow {
+
+/// Writes a rank's segments on a thread of its own, so that a slow disk does not hold up the search, nor a
+/// long chunk a finding. A failed write is thrown by the next call of any method.
+class Publisher {
+ public:
+  explicit Publisher(SegmentWriter writer);
+  Publisher(const Publisher&) = delete;
+  Publisher& operator=(const Publisher&) = delete;
+  ~Publisher();
+
+  /// Publishes at once if the writer is at rest, else with all that arrives in the next tenth of a second.
+  void publish(Contents contents);
+
+  /// Takes the place of a checkpoint that is still waiting.
+  void checkpoint(Contents contents);
+
+  /// Returns when everything handed over so far is on disk.
+  void flush();
+
+  /// The findings that have reached the disk since the last call.
+  std::vector<Entry> take_published();
+
+ private:
+  void serve();
+  void write_waiting(std::unique_lock<std::mutex>& lock);
+  void throw_failure();
+
+  SegmentWriter writer_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::optional<Contents> segment_, checkpoint_;  // waiting
+  std::vector<Entry> published_;
+  std::exception_ptr failure_;
+  bool writing_ = false;
+  bool urgent_ = false;
+  bool closing_ = false;
+  std::thread thread_;
+};
+
+}  // namespace harrow

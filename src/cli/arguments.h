@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/commands.h"
+#include "harrow/options.h"
+
+namespace harrow::cli {
+
+struct Flag {
+  std::string name;
+  /// Empty for a switch.
+  std::string placeholder;
+  std::string help;
+};
+
+/// What a command accepts, and its help.
+struct Syntax {
+  std::string name;
+  std::vector<std::string> usages;
+  std::string description;
+  std::string example;
+  size_t least_operands = 0;
+  size_t most_operands = 0;
+  std::vector<Flag> flags;
+};
+
+struct Arguments {
+  std::vector<std::string> operands;
+  /// By name. A switch reads `true`, or `false` after `--no-NAME`.
+  std::map<std::string, std::string> flags;
+
+  [[nodiscard]] std::string flag(const std::string& name, const std::string& fallback) const;
+
+  /// Sets the options that are among the flags. Throws InputError.
+  void apply_to(Options& options) const;
+};
+
+/// Returns nothing if `--help` was given, after printing it. Throws InputError.
+std::optional<Arguments> parse_arguments(const Syntax& syntax, const Words& words);
+
+/// The flag of one of `harrow run`'s options, so that it means the same in every command.
+Flag flag_of_option(const std::string& name);
+
+}  // namespace harrow::cli

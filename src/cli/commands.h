@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+// Each command takes the words after its name, and returns the exit status. InputError and MachineError are
+// reported by the caller.
+namespace harrow::cli {
+
+using Words = std::vector<std::string>;
+
+int run_command(const Words& words);
+int status_command(const Words& words);
+int merge_command(const Words& words);
+int export_command(const Words& words);
+int replay_command(const Words& words);
+int inspect_command(const Words& words);
+int bench_command(const Words& words);
+int doctor_command(const Words& words);
+
+}  // namespace harrow::cli

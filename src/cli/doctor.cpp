@@ -1,0 +1,124 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "api/station.h"
+#include "cli/arguments.h"
+#include "cli/failures.h"
+#include "store/format.h"
+#include "store/segment_writer.h"
+#include "support/build.h"
+#include "support/exit_status.h"
+#include "support/machine.h"
+#include "support/output_file.h"
+#include "support/stopwatch.h"
+#include "support/text.h"
+
+namespace harrow::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+void say(const Cluster& cluster, const std::string& line) {
+  if (cluster.is_root()) fmt::print("{}\n", line);
+  std::fflush(stdout);  // the next check may be the one that hangs
+}
+
+void check_ranks(const Seat& seat) {
+  Cluster& cluster = seat.cluster;
+  const std::vector<std::string> builds = cluster.gather(build_name());
+  say(cluster, fmt::format("{}, {}", builds[0], count_of(cluster.size(), "rank")));
+  const std::string own = fmt::format("  {}: {}, {}", rank_name(cluster.rank(), host_name()), count_of(seat.threads, "thread"), seat.device);
+  for (const std::string& line : cluster.gather(own)) say(cluster, line);
+  for (int rank = 0; rank < cluster.size(); ++rank) {
+    if (builds[rank] != builds[0]) throw MachineError(fmt::format("rank {} runs another build: {}", rank, builds[rank]));
+  }
+}
+
+/// Every cell has its one largest value on another rank, so each rank's part shows in the result.
+void check_all_reduce(const Seat& seat) {
+  constexpr size_t kCells = 1 << 20;
+  Cluster& cluster = seat.cluster;
+  const auto largest = [](size_t cell) { return static_cast<std::uint8_t>(2 + cell % 251); };
+  std::vector<std::uint8_t> cells(kCells, 1);
+  for (size_t cell = cluster.rank(); cell < kCells; cell += cluster.size()) cells[cell] = largest(cell);
+  const Stopwatch clock;
+  seat.bulk.start_max(cells);
+  cluster.wait(seat.bulk);
+  const double seconds = clock.seconds();
+  cluster.together([&] {
+    size_t wrong = 0;
+    for (size_t cell = 0; cell < kCells; ++cell) wrong += cells[cell] == largest(cell) ? 0 : 1;
+    if (wrong > 0) throw MachineError(fmt::format("an all-reduce by {} gave {} wrong bytes", seat.bulk.name(), wrong));
+  });
+  say(cluster, cluster.size() == 1 ? "all-reduce: not needed, as this is the only rank"
+                                   : fmt::format("all-reduce: ok, 1 MiB by {} in {:.1f} ms", seat.bulk.name(), 1e3 * seconds));
+}
+
+/// Each rank publishes a segment, and rank 0 reads them all back.
+void write_and_read(Cluster& cluster, const RunFolder& folder) {
+  const auto segment_of = [](int rank) { return Contents{.hashes = {{"rank", std::to_string(rank)}}}; };
+  cluster.together([&] {
+    if (!fs::is_directory(folder.segments())) throw MachineError("a folder that rank 0 made is missing; choose a shared one with --out");
+    SegmentWriter(folder, 1, cluster.rank()).publish(segment_of(cluster.rank()));
+  });
+  cluster.together([&] {
+    for (int rank = 0; rank < cluster.size() && cluster.is_root(); ++rank) {
+      const fs::path file = folder.segment(1, rank, 1);
+      if (!fs::exists(file) || read_store_file(file) != segment_of(rank)) {
+        throw MachineError(fmt::format("{}: rank 0 does not see what rank {} wrote", file.string(), rank));
+      }
+    }
+  });
+}
+
+void check_store(Cluster& cluster, const fs::path& parent) {
+  const RunFolder folder(cluster.broadcast((parent / fmt::format("harrow-doctor-{}-{}", host_name(), ::getpid())).string()));
+  const auto clean_up = [&] {
+    std::error_code ignored;
+    if (cluster.is_root()) fs::remove_all(folder.path(), ignored);
+  };
+  const Stopwatch clock;
+  try {
+    cluster.together([&] {
+      if (cluster.is_root()) make_folders(folder.segments());
+    });
+    write_and_read(cluster, folder);
+  } catch (const std::exception&) {
+    clean_up();
+    throw;
+  }
+  say(cluster, fmt::format("store: ok, every rank wrote to {} in {:.0f} ms", parent.string(), 1e3 * clock.seconds()));
+  clean_up();
+}
+
+}  // namespace
+
+int doctor_command(const Words& words) {
+  const Syntax syntax{"doctor",
+                      {"[options]"},
+                      "Checks a launch as `harrow run` would use it: its ranks, hosts and devices, one all-reduce, and a write to\n"
+                      "the store by every rank. Exits with 0 only if all is well, and leaves no file behind.",
+                      "srun --mpi=pmix --nodes 2 harrow doctor --out /scratch/runs",
+                      0,
+                      0,
+                      {{"out", "DIR", "the folder in which runs will be stored (default: the current one)"},
+                       flag_of_option("device"),
+                       flag_of_option("threads"),
+                       {"rank-timeout", "SECONDS", "fail if a rank is silent this long (default 30)"}}};
+  return on_all_ranks([&](Cluster& cluster) {
+    const std::optional<Arguments> arguments = parse_arguments(syntax, words);
+    if (!arguments) return kExitFinished;
+    Options options{.out = ".", .rank_timeout = 30};
+    arguments->apply_to(options);
+    cluster.set_timeout(options.rank_timeout);
+    const Station station(cluster, options);
+    check_ranks(station.seat());
+    check_all_reduce(station.seat());
+    check_store(cluster, options.out);
+    return kExitFinished;
+  });
+}
+
+}  // namespace harrow::cli

@@ -1,0 +1,61 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstdio>
+
+#include "cli/commands.h"
+#include "cli/failures.h"
+#include "support/build.h"
+#include "support/error.h"
+#include "support/exit_status.h"
+#include "support/text.h"
+
+namespace harrow::cli {
+namespace {
+
+struct Command {
+  std::string_view name;
+  std::string_view purpose;
+  int (*run)(const Words&);
+};
+
+constexpr std::array kCommands = {
+    Command{"run", "search models and specs for counterexamples", run_command},
+    Command{"status", "show a run that is going on, finished or dead", status_command},
+    Command{"merge", "build store.h5 and results.csv for a run that was killed", merge_command},
+    Command{"export", "write a run's counterexamples as result files", export_command},
+    Command{"replay", "check a run's counterexamples again", replay_command},
+    Command{"inspect", "describe a model and a spec", inspect_command},
+    Command{"bench", "measure the engines on a model", bench_command},
+    Command{"doctor", "check ranks, devices and storage on a cluster", doctor_command},
+};
+
+void print_usage(std::FILE* stream) {
+  fmt::print(stream, "Harrow finds inputs that break a neural network's specification.\n\nUsage: harrow COMMAND ...\n\n");
+  for (const Command& command : kCommands) fmt::print(stream, "  {:<9}{}\n", command.name, command.purpose);
+  fmt::print(stream, "\n`harrow COMMAND --help` describes one; `harrow --version` names the build.\n");
+}
+
+int dispatch(const Words& words) {
+  if (words.empty() || words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
+    print_usage(words.empty() ? stderr : stdout);
+    return words.empty() ? kExitInput : kExitFinished;
+  }
+  if (words[0] == "--version") {
+    fmt::print("{}\n", build_name());
+    return kExitFinished;
+  }
+  const auto* command = std::ranges::find(kCommands, words[0], &Command::name);
+  if (command == kCommands.end()) reject("harrow", "unknown command {}; see `harrow --help`", excerpt(words[0]));
+  return command->run({words.begin() + 1, words.end()});
+}
+
+}  // namespace
+}  // namespace harrow::cli
+
+int main(int argc, char** argv) {
+  std::signal(SIGXFSZ, SIG_IGN);  // a limit on file sizes is then an error like a full disk, and no crash
+  return harrow::cli::reporting_failures([&] { return harrow::cli::dispatch({argv + 1, argv + argc}); });
+}

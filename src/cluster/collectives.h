@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace harrow {
+
+/// Operations that every rank starts in the same order and with the same sizes. Starting one never blocks.
+/// Its buffers must stay untouched until finished() has said yes. Failures throw MachineError.
+class Collectives {
+ public:
+  Collectives() = default;
+  Collectives(const Collectives&) = delete;
+  Collectives& operator=(const Collectives&) = delete;
+  virtual ~Collectives() = default;
+
+  [[nodiscard]] virtual std::string_view name() const = 0;
+
+  /// Replaces each byte with its maximum over the ranks.
+  virtual void start_max(std::span<std::uint8_t> bytes) = 0;
+
+  /// Fills `all` with every rank's `mine`, by rank.
+  virtual void start_gather(std::span<const std::byte> mine, std::span<std::byte> all) = 0;
+
+  /// Moves the operations along, and says whether all that were started are complete.
+  virtual bool finished() = 0;
+};
+
+}  // namespace harrow

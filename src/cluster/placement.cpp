@@ -1,0 +1,47 @@
+#include "cluster/placement.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <sstream>
+
+namespace harrow {
+
+std::string Resources::encode() const {
+  return fmt::format("{}\n{}\n{}\n{}", host, cpus.mask, cpus.count, fmt::join(gpus, "\n"));
+}
+
+Resources Resources::decode(const std::string& text) {
+  std::istringstream lines(text);
+  Resources resources;
+  std::getline(lines, resources.host);
+  std::getline(lines, resources.cpus.mask);
+  lines >> resources.cpus.count;
+  for (std::string gpu; lines >> gpu;) resources.gpus.push_back(gpu);
+  return resources;
+}
+
+std::vector<Placement> place_ranks(std::span<const Resources> ranks) {
+  std::map<std::pair<std::string, std::string>, int> cpu_sharers;
+  for (const Resources& rank : ranks) ++cpu_sharers[{rank.host, rank.cpus.mask}];
+  std::map<std::pair<std::string, std::vector<std::string>>, int> gpu_turns;
+  std::vector<Placement> placements;
+  for (const Resources& rank : ranks) {
+    const int turn = gpu_turns[{rank.host, rank.gpus}]++;
+    placements.push_back({std::max(1, rank.cpus.count / cpu_sharers[{rank.host, rank.cpus.mask}]),
+                          rank.gpus.empty() ? -1 : turn % static_cast<int>(rank.gpus.size())});
+  }
+  return placements;
+}
+
+bool have_own_gpus(std::span<const Resources> ranks, std::span<const Placement> placements) {
+  std::set<std::string> taken;
+  for (size_t rank = 0; rank < ranks.size(); ++rank) {
+    if (placements[rank].gpu < 0 || !taken.insert(ranks[rank].gpus[placements[rank].gpu]).second) return false;
+  }
+  return true;
+}
+
+}  // namespace harrow

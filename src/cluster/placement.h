@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "support/machine.h"
+
+namespace harrow {
+
+/// What one rank can see of its machine.
+struct Resources {
+  std::string host;
+  CpuAllowance cpus;
+  /// The UUID of each GPU that CUDA shows the rank, by device number.
+  std::vector<std::string> gpus;
+
+  [[nodiscard]] std::string encode() const;
+  static Resources decode(const std::string& text);
+};
+
+/// What one rank takes.
+struct Placement {
+  int threads = 1;
+  /// A CUDA device number, or -1.
+  int gpu = -1;
+};
+
+/// Ranks on one host that may use the same CPUs divide them. Those that see the same GPUs take them in turn.
+/// So a rank that Slurm or CUDA_VISIBLE_DEVICES has bound to a GPU keeps it.
+std::vector<Placement> place_ranks(std::span<const Resources> ranks);
+
+/// Whether every rank has a GPU and no two have the same one, which is what NCCL requires.
+bool have_own_gpus(std::span<const Resources> ranks, std::span<const Placement> placements);
+
+}  // namespace harrow

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/engine.h"
+#include "model/model.h"
+#include "support/thread_pool.h"
+
+namespace harrow {
+
+struct Speed {
+  /// Forward pass plus input gradient, at `batch`.
+  double evaluations_per_second = 0;
+  int batch = 0;
+};
+
+/// Times batches of growing size for about `seconds` each, and returns the best.
+Speed measure_speed(Engine& engine, int threads, double seconds);
+
+/// How far the engine's outputs are from ONNX Runtime's, relative to the largest: the median over a few points,
+/// since a sign that flips in the last digit changes a binarized network's outputs outright.
+double measure_error(Engine& engine, const Model& model);
+
+/// Multiply-adds in registers on all of `pool`'s threads, in operations per second.
+double measure_peak(ThreadPool& pool, double seconds);
+
+}  // namespace harrow

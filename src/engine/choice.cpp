@@ -1,0 +1,41 @@
+#include "engine/choice.h"
+
+#include "engine/ort/ort_engine.h"
+#include "engine/simd/compiler.h"
+#include "engine/simd/kernels.h"
+#include "engine/simd/simd_engine.h"
+#include "engine/torch/torch_engine.h"
+#include "support/error.h"
+
+namespace harrow {
+
+std::string engine_obstacle(std::string_view name, const Model& model, const Hardware& hardware) {
+  if (name == "ort") return "";
+  if (!model.graph) return model.obstacle;
+  if (name == "torch") return "";
+  return hardware.gpu >= 0 ? "simd does not run on a GPU" : simd::obstacle(*model.graph);
+}
+
+EngineChoice choose_engine(std::string_view requested, const Model& model, const Hardware& hardware) {
+  if (requested != "auto") {
+    const std::string obstacle = engine_obstacle(requested, model, hardware);
+    if (!obstacle.empty()) {
+      reject(model.path.string(), "the {} engine cannot run this model ({}); use --engine auto", requested, obstacle);
+    }
+    return {std::string(requested), "it was asked for"};
+  }
+  if (!model.graph) return {"ort", model.obstacle + ", so the search has no gradients"};
+  if (std::string obstacle = engine_obstacle("simd", model, hardware); !obstacle.empty()) {
+    return {"torch", std::move(obstacle)};
+  }
+  return {"simd", fmt::format("it covers every layer, here with {} instructions", simd::instruction_set())};
+}
+
+std::unique_ptr<Engine> make_engine(std::string_view name, const std::shared_ptr<const Model>& model,
+                                    const std::optional<Graph>& graph, const Hardware& hardware) {
+  if (name == "ort" || !graph) return make_ort_engine(model, hardware.pool);
+  if (name == "simd") return std::make_unique<SimdEngine>(*graph, hardware.pool);
+  return make_torch_engine(*graph, hardware.pool.size(), hardware.gpu);
+}
+
+}  // namespace harrow

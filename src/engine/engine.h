@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace harrow {
+
+/// One pass over a batch. Every buffer holds its lanes one after the other.
+struct Pass {
+  int lanes = 0;
+  std::span<const float> inputs;
+  std::span<float> outputs;
+
+  /// Optional: receives the gradient of `outputs . output_weights` with respect to the inputs.
+  std::span<float> gradients;
+  std::span<const float> output_weights;
+  /// Optional: how far each lane smooths the surrogate gradients (see model/graph.h). 0 gives true gradients.
+  std::span<const float> softness;
+
+  /// Optional: receives the neurons' values (see model/neurons.h).
+  std::span<float> neurons;
+};
+
+struct Dimensions {
+  int inputs = 0;
+  int outputs = 0;
+  int neurons = 0;
+  /// Estimated arithmetic operations of one evaluation.
+  double flops = 0;
+};
+
+/// Runs one network on batches of lanes. Lanes never affect each other.
+class Engine {
+ public:
+  explicit Engine(Dimensions dimensions) : dimensions_(dimensions) {}
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  virtual ~Engine() = default;
+
+  [[nodiscard]] const Dimensions& dimensions() const { return dimensions_; }
+
+  [[nodiscard]] virtual std::string_view name() const = 0;
+
+  /// An engine without gradients reports them as zero.
+  [[nodiscard]] virtual bool has_gradients() const { return true; }
+
+  /// The smallest batch that keeps `threads` busy.
+  [[nodiscard]] virtual int natural_batch(int threads) const = 0;
+
+  /// The work of one pass over `lanes`, in operations of the `simd` engine that would take about as long. The
+  /// search shares time by this estimate, and so needs no clock.
+  [[nodiscard]] virtual double work(int lanes) const = 0;
+
+  virtual void evaluate(const Pass& pass) = 0;
+
+ private:
+  Dimensions dimensions_;
+};
+
+struct Graph;
+Dimensions dimensions_of(const Graph& graph);
+
+}  // namespace harrow

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "harrow/tensor.h"
+#include "model/model.h"
+
+namespace harrow {
+
+/// Runs one candidate at a time through the untouched file in ONNX Runtime: on the CPU, with one thread and
+/// the default optimizations. This is the reference that every finding must pass.
+class Replayer {
+ public:
+  /// Throws InputError if ONNX Runtime refuses the model.
+  explicit Replayer(const Model& model);
+  Replayer(const Replayer&) = delete;
+  Replayer& operator=(const Replayer&) = delete;
+  ~Replayer();
+
+  /// Casts a flat point to the model's inputs, named X, X1, X2 and so on.
+  [[nodiscard]] std::vector<Tensor> shape_inputs(std::span<const double> point) const;
+
+  /// The model's outputs, named Y, Y1, Y2 and so on. Thread-safe. Throws InputError if the model fails.
+  [[nodiscard]] std::vector<Tensor> run(std::span<const Tensor> inputs) const;
+
+ private:
+  struct Session;
+  std::unique_ptr<Session> session_;
+};
+
+}  // namespace harrow

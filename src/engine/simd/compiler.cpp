@@ -1,0 +1,325 @@
+#include "engine/simd/compiler.h"
+
+#include <algorithm>
+#include <numeric>
+#include <stdexcept>
+
+#include "engine/simd/stage.h"
+#include "model/indices.h"
+#include "model/neurons.h"
+
+namespace harrow::simd {
+namespace {
+
+/// The slot of each element of a value, row-major. Moving elements only rearranges this, and costs nothing.
+using Slots = std::vector<int>;
+
+/// A tile of a dense network is wide, so that a weight, once loaded, serves several vectors. A convolution
+/// gets the same from neighbouring pixels, and its larger values favour a narrow tile.
+constexpr int kDenseLanes = 64;
+constexpr int kConvolutionLanes = 16;
+/// Below this share of non-zero weights, a sparse Mix beats a Product.
+constexpr double kSparseShare = 0.08;
+/// Elements of all values together. A narrow tile then takes 4 GiB.
+constexpr std::int64_t kMostSlots = std::int64_t{1} << 25;
+
+Slots run_of(int first, int count) {
+  Slots slots(count);
+  std::iota(slots.begin(), slots.end(), first);
+  return slots;
+}
+
+std::vector<int> channels_last(const Shape& shape) {
+  return transpose_indices(shape, Shape{0, 2, 3, 1});
+}
+
+/// The slots of a value whose elements, taken in `order`, lie one after the other from `first`.
+Slots lay_out(const std::vector<int>& order, int first) {
+  Slots slots(order.size());
+  for (int i = 0; i < std::ssize(order); ++i) slots[order[i]] = first + i;
+  return slots;
+}
+
+std::int64_t elements_of(const Graph& graph) {
+  std::int64_t elements = 0;
+  for (const Node& node : graph.nodes) elements += node.size();
+  return elements;
+}
+
+class Compiler {
+ public:
+  explicit Compiler(const Graph& graph) : graph_(graph), readers_(graph.sole_readers()) {
+    const bool convolves = std::ranges::any_of(graph.nodes, [](const Node& n) { return n.as<op::Conv>() != nullptr; });
+    program_.lanes = convolves || elements_of(graph) > kMostSlots / 64 ? kConvolutionLanes : kDenseLanes;
+  }
+
+  Program run() && {
+    for (const Node& node : graph_.nodes) {
+      slots_.push_back(std::visit([&](const auto& operation) { return place(operation, node); }, node.operation));
+    }
+    program_.output = whole_stage(slots_.back());
+    list_neurons();
+    program_.backward = differentiate(stages_, stage_holding(stages_, program_.output), program_);
+    for (Stage& stage : stages_) std::ranges::move(stage.instructions, std::back_inserter(program_.forward));
+    return std::move(program_);
+  }
+
+ private:
+  Slots place(const op::Input& /*input*/, const Node& node) { return run_of(add_stage(node.size(), {}), node.size()); }
+
+  Slots place(const op::Literal& literal, const Node& node) {
+    return run_of(add_mix({.rows = {std::vector<int>(node.size(), 0), {}}, .bias = *literal.values}), node.size());
+  }
+
+  Slots place(const op::Reshape& /*reshape*/, const Node& node) { return operand(node); }
+
+  Slots place(const op::Transpose& transpose, const Node& node) {
+    return take(operand(node), transpose_indices(operand_shape(node), transpose.axes));
+  }
+
+  Slots place(const op::Gather& gather, const Node& node) {
+    Slots all;
+    for (const int id : node.operands) all.insert(all.end(), slots_[id].begin(), slots_[id].end());
+    return take(all, gather.indices);
+  }
+
+  Slots place(const op::Affine& affine, const Node& node) {
+    const std::vector<int> order = memory_order(operand(node));
+    return lay_out(order, add_mix({.rows = zip(node, order),
+                                   .weights = take(*affine.scale, order),
+                                   .bias = take(*affine.shift, order)}));
+  }
+
+  Slots place(const op::Unary& unary, const Node& node) {
+    return unary.kind == op::Unary::Kind::kRelu && rectify(node.operands[0]) ? operand(node) : map(unary, operand(node));
+  }
+
+  Slots place(const op::Step& step, const Node& node) { return map(step, operand(node)); }
+
+  Slots place(const op::Binary& binary, const Node& node) {
+    using Kind = op::Binary::Kind;
+    const std::vector<int> order = memory_order(operand(node));
+    Rows rows = zip(node, order);
+    if (binary.kind == Kind::kAdd) return lay_out(order, add_sums(std::move(rows)));
+    if (binary.kind == Kind::kMax) return lay_out(order, add_stage(node.size(), {Maximum{next_slot(), std::move(rows)}}));
+    return lay_out(order, add_stage(node.size(), {Pairwise{next_slot(), std::move(rows), binary.kind == Kind::kDivide}}));
+  }
+
+  Slots place(const op::Dense& dense, const Node& node) {
+    const auto depth = static_cast<int>(operand_shape(node).back());
+    const auto width = static_cast<int>(node.shape.back());
+    const std::vector<float>& weights = *dense.weights;
+    const auto zeros = static_cast<double>(std::ranges::count(weights, 0.0F));
+    if (zeros > (1 - kSparseShare) * static_cast<double>(weights.size())) return place_sparse(dense, node);
+    LayerPlan plan{.depth = depth, .width = width, .weights = weights.data(), .depth_stride = static_cast<size_t>(width), .width_stride = 1};
+    const int source = whole_stage(operand(node));
+    for (int column = 0; column < node.size() / width; ++column) {
+      plan.sources.push_back(source + column * depth);
+      plan.targets.push_back(next_slot() + column * width);
+      plan.links.push_back({column, 0, column});
+    }
+    return run_of(add_products(node.size(), {plan}, *dense.bias), node.size());
+  }
+
+  Slots place_sparse(const op::Dense& dense, const Node& node) {
+    const size_t width = dense.bias->size();
+    const size_t depth = dense.weights->size() / width;
+    std::vector<std::vector<size_t>> used(width);
+    for (size_t at = 0; at < dense.weights->size(); ++at) {
+      if ((*dense.weights)[at] != 0) used[at % width].push_back(at);
+    }
+    Mix mix;
+    for (size_t element = 0; element < static_cast<size_t>(node.size()); ++element) {
+      for (const size_t at : used[element % width]) {
+        mix.rows.sources.push_back(operand(node)[element / width * depth + at / width]);
+        mix.weights.push_back((*dense.weights)[at]);
+      }
+      mix.rows.end_row();
+      mix.bias.push_back((*dense.bias)[element % width]);
+    }
+    return run_of(add_mix(std::move(mix)), node.size());
+  }
+
+  Slots place(const op::Conv& conv, const Node& node) {
+    const Shape& input = operand_shape(node);
+    const int source = whole_stage(take(operand(node), channels_last(input)));
+    const auto taps = static_cast<size_t>(conv.window.taps());
+    LayerPlan plan{.depth = static_cast<int>(input[1] / conv.groups),
+                   .width = static_cast<int>(node.shape[1] / conv.groups),
+                   .taps = static_cast<int>(taps),
+                   .tap_stride = 1,
+                   .depth_stride = taps};
+    plan.width_stride = taps * plan.depth;
+    const std::vector<Link> links = links_of(conv.window, input, node.shape);
+    const auto input_pixels = static_cast<int>(input[2] * input[3]);
+    const auto output_pixels = static_cast<int>(node.shape[2] * node.shape[3]);
+    for (int image = 0; image < input[0]; ++image) {
+      for (const Link& link : links) {
+        plan.links.push_back({image * output_pixels + link.output, link.tap, image * input_pixels + link.input});
+      }
+    }
+    const auto columns = [](const Shape& shape, int first) {
+      Slots starts;
+      for (std::int64_t at = 0; at < element_count(shape); at += shape[1]) starts.push_back(first + static_cast<int>(at));
+      return starts;
+    };
+    std::vector<LayerPlan> plans;
+    for (int group = 0; group < conv.groups; ++group) {
+      plan.weights = conv.weights->data() + plan.width_stride * plan.width * group;
+      plan.sources = columns(input, source + group * plan.depth);
+      plan.targets = columns(node.shape, next_slot() + group * plan.width);
+      plans.push_back(plan);
+    }
+    return lay_out(channels_last(node.shape), add_products(node.size(), std::move(plans), *conv.bias));
+  }
+
+  Slots place(const op::Pool& pool, const Node& node) {
+    const Shape& input = operand_shape(node);
+    const auto output_pixels = static_cast<int>(node.shape[2] * node.shape[3]);
+    std::vector<std::vector<int>> windows(output_pixels);
+    for (const Link& link : links_of(pool.window, input, node.shape)) windows[link.output].push_back(link.input);
+    const std::vector<int> order = channels_last(node.shape);
+    Rows rows;
+    for (const int element : order) {
+      const std::int64_t map_start = element / output_pixels * input[2] * input[3];
+      for (const int pixel : windows[element % output_pixels]) rows.sources.push_back(operand(node)[map_start + pixel]);
+      rows.end_row();
+    }
+    return lay_out(order, pool.kind == op::Pool::Kind::kSum ? add_sums(std::move(rows))
+                                                            : add_stage(node.size(), {Maximum{next_slot(), std::move(rows)}}));
+  }
+
+  Slots place(const op::Sum& /*sum*/, const Node& node) {
+    Rows rows{.sources = operand(node)};
+    for (int row = 1; row <= node.size(); ++row) rows.ends.push_back(row * static_cast<int>(operand_shape(node).back()));
+    return run_of(add_sums(std::move(rows)), node.size());
+  }
+
+  Slots place(const op::Softmax& /*softmax*/, const Node& node) {
+    return run_of(add_map(SoftmaxRows{static_cast<int>(node.shape.back())}, operand(node)), node.size());
+  }
+
+  static Slots place(const op::MatMul& /*product*/, const Node& /*node*/) {
+    throw std::logic_error("compiled a graph that has an obstacle");
+  }
+
+  /// Folds a ReLU into the instruction that makes node `id`, if nothing else sees that value.
+  bool rectify(int id) {
+    const Node& node = graph_.nodes[id];
+    const bool moves = node.as<op::Reshape>() != nullptr || node.as<op::Transpose>() != nullptr ||
+                       node.as<op::Gather>() != nullptr || node.as<op::Unary>() != nullptr;
+    if (moves || readers_[id] < 0) return false;
+    Stage& stage = stages_[stage_holding(stages_, slots_[id][0])];
+    for (Instruction& instruction : stage.instructions) {
+      auto* product = std::get_if<Product>(&instruction);
+      auto* mix = std::get_if<Mix>(&instruction);
+      if (product != nullptr) product->write.rectify = stage.rectified = true;
+      if (mix != nullptr) mix->write.rectify = stage.rectified = true;
+    }
+    return stage.rectified;
+  }
+
+  template <typename Function>
+  Slots map(const Function& function, const Slots& slots) {
+    const std::vector<int> order = memory_order(slots);
+    return lay_out(order, add_map(function, take(slots, order)));
+  }
+
+  template <typename Function>
+  int add_map(const Function& function, const Slots& slots) {
+    const int source = whole_stage(slots);
+    const auto count = static_cast<int>(slots.size());
+    return add_stage(count, {Map<Function>{next_slot(), source, count, function}});
+  }
+
+  /// A value's elements by rising slot. Element-wise work goes in this order, so it keeps the layout.
+  static std::vector<int> memory_order(const Slots& slots) {
+    std::vector<int> order = run_of(0, static_cast<int>(slots.size()));
+    std::ranges::stable_sort(order, {}, [&](int element) { return slots[element]; });
+    return order;
+  }
+
+  /// One row for each element in `order`, with that element of each operand.
+  [[nodiscard]] Rows zip(const Node& node, const std::vector<int>& order) const {
+    Rows rows;
+    for (const int element : order) {
+      for (const int id : node.operands) rows.sources.push_back(slots_[id][element]);
+      rows.end_row();
+    }
+    return rows;
+  }
+
+  /// The first slot of a stage that holds exactly `slots`, in order. Copies them if there is none.
+  int whole_stage(const Slots& slots) {
+    const Stage& stage = stages_[stage_holding(stages_, slots[0])];
+    if (stage.count == std::ssize(slots) && slots == run_of(stage.first, stage.count)) return stage.first;
+    return add_sums({run_of(1, static_cast<int>(slots.size())), slots});
+  }
+
+  int add_sums(Rows rows) {
+    Mix mix{.weights = std::vector<float>(rows.sources.size(), 1), .bias = std::vector<float>(rows.size(), 0)};
+    mix.rows = std::move(rows);
+    return add_mix(std::move(mix));
+  }
+
+  int add_mix(Mix mix) {
+    mix.target = next_slot();
+    const int first = add_stage(mix.rows.size(), {});
+    stages_.back().instructions.emplace_back(std::move(mix));
+    return first;
+  }
+
+  int add_products(int count, std::vector<LayerPlan> plans, const std::vector<float>& bias) {
+    std::vector<Instruction> products;
+    products.reserve(plans.size());
+    for (const LayerPlan& plan : plans) {
+      products.emplace_back(make_product(plan, &bias[products.size() * plan.width], program_.lanes));
+    }
+    const int first = add_stage(count, std::move(products));
+    stages_.back().plans = std::move(plans);
+    return first;
+  }
+
+  int add_stage(int count, std::vector<Instruction> instructions) {
+    stages_.push_back({next_slot(), count, std::move(instructions)});
+    program_.slots += count;
+    return stages_.back().first;
+  }
+
+  void list_neurons() {
+    for (const NeuronLayer& layer : neuron_layers(graph_)) {
+      for (int neuron = 0; neuron < layer.neurons; ++neuron) {
+        for (int outer = 0; outer < layer.outer; ++outer) {
+          const auto map_start = slots_[layer.node].begin() + std::ptrdiff_t{outer * layer.neurons + neuron} * layer.inner;
+          program_.neurons.sources.insert(program_.neurons.sources.end(), map_start, map_start + layer.inner);
+        }
+        program_.neurons.end_row();
+      }
+    }
+  }
+
+  [[nodiscard]] int next_slot() const { return program_.slots; }
+  [[nodiscard]] const Slots& operand(const Node& node) const { return slots_[node.operands[0]]; }
+  [[nodiscard]] const Shape& operand_shape(const Node& node) const { return graph_.nodes[node.operands[0]].shape; }
+
+  const Graph& graph_;
+  std::vector<int> readers_;
+  std::vector<Slots> slots_;  // by node
+  std::vector<Stage> stages_;
+  Program program_;
+};
+
+}  // namespace
+
+std::string obstacle(const Graph& graph) {
+  if (std::ranges::any_of(graph.nodes, [](const Node& node) { return node.as<op::MatMul>() != nullptr; })) {
+    return "simd has no product of two computed matrices";
+  }
+  return elements_of(graph) > kMostSlots ? "the activations are too large for simd's tiles" : "";
+}
+
+Program compile(const Graph& graph) {
+  return Compiler(graph).run();
+}
+
+}  // namespace harrow::simd

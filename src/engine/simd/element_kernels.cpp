@@ -1,0 +1,285 @@
+// The kernels of every instruction but Product.
+
+#include <algorithm>
+#include <limits>
+
+#include "engine/simd/kernels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "engine/simd/element_kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+// Needs highway.h first.
+#include <hwy/contrib/math/math-inl.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace harrow::simd::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Tag = hn::CappedTag<float, 16>;
+using Vector = hn::Vec<Tag>;
+constexpr Tag kTag;
+constexpr int kLanes = static_cast<int>(hn::MaxLanes(kTag));
+
+Vector splat(float value) {
+  return hn::Set(kTag, value);
+}
+
+/// One vector's worth of a tile's lanes.
+struct Slice {
+  Arena arena;  // moved on to the first of the lanes
+
+  [[nodiscard]] Vector value(int slot) const { return hn::Load(kTag, arena.value(slot)); }
+  [[nodiscard]] Vector gradient(int slot) const { return hn::Load(kTag, arena.gradient(slot)); }
+  [[nodiscard]] Vector softness() const { return hn::LoadU(kTag, arena.softness); }
+  void set(int slot, Vector result) const { hn::Store(result, kTag, arena.value(slot)); }
+  void add_gradient(int slot, Vector part) const { hn::Store(gradient(slot) + part, kTag, arena.gradient(slot)); }
+};
+
+Slice slice_at(const Arena& arena, int lane) {
+  return {{arena.data + lane, arena.lanes, arena.gradient_offset, arena.softness + lane}};
+}
+
+/// Highway's Exp is only defined while the result is finite.
+Vector exponential(Vector x) {
+  constexpr float kLargest = 88.7F;
+  const auto overflows = x > splat(kLargest);
+  const Vector result = hn::Exp(kTag, hn::IfThenZeroElse(overflows, x));
+  return hn::IfThenElse(hn::IsNaN(x), x, hn::IfThenElse(overflows, hn::Inf(kTag), result));
+}
+
+Vector logarithm(Vector x) {
+  const Vector edge = hn::IfThenElse(x == splat(0), hn::Neg(hn::Inf(kTag)), hn::Sqrt(x));  // NaN below zero
+  return hn::IfThenElse(hn::And(x > splat(0), hn::IsFinite(x)), hn::Log(kTag, x), edge);
+}
+
+Vector apply(const op::Unary& function, Vector x) {
+  using Kind = op::Unary::Kind;
+  switch (function.kind) {
+    case Kind::kRelu: return hn::Max(splat(0), x);
+    case Kind::kLeakyRelu: return hn::IfThenElse(x > splat(0), x, x * splat(function.first));
+    case Kind::kClip: return hn::Min(splat(function.second), hn::Max(splat(function.first), x));
+    case Kind::kSigmoid: return splat(1) / (splat(1) + exponential(hn::Neg(x)));
+    case Kind::kTanh: return hn::Tanh(kTag, x);
+    case Kind::kExp: return exponential(x);
+    case Kind::kLog: return logarithm(x);
+    case Kind::kSqrt: return hn::Sqrt(x);
+    case Kind::kSin: return hn::Sin(kTag, x);
+    case Kind::kCos: break;
+  }
+  return hn::Cos(kTag, x);
+}
+
+/// The derivative at `x`, where the function's value is `y`.
+Vector slope(const op::Unary& function, Vector x, Vector y) {
+  using Kind = op::Unary::Kind;
+  const Vector one = splat(1);
+  switch (function.kind) {
+    case Kind::kRelu:
+    case Kind::kLeakyRelu: return hn::IfThenElse(x > splat(0), one, splat(function.first));
+    case Kind::kClip: return hn::IfThenElseZero(x == y, one);
+    case Kind::kSigmoid: return y * (one - y);
+    case Kind::kTanh: return one - y * y;
+    case Kind::kExp: return y;
+    case Kind::kLog: return one / x;
+    case Kind::kSqrt: return splat(0.5F) / y;
+    case Kind::kSin: return hn::Cos(kTag, x);
+    case Kind::kCos: break;
+  }
+  return hn::Neg(hn::Sin(kTag, x));
+}
+
+void run(const Mix& mix, const Slice slice) {
+  const int* sources = mix.rows.sources.data();
+  const float* weights = mix.weights.data();
+  const int* ends = mix.rows.ends.data();
+  const float* bias = mix.bias.data();
+  const Write write = mix.write;
+  for (int row = 0, at = 0, rows = mix.rows.size(), target = mix.target; row < rows; ++row, ++target) {
+    Vector sum = write.accumulate ? slice.value(target) + splat(bias[row]) : splat(bias[row]);
+    for (const int end = ends[row]; at < end; ++at) sum = hn::MulAdd(splat(weights[at]), slice.value(sources[at]), sum);
+    slice.set(target, write.rectify ? hn::Max(splat(0), sum) : sum);
+  }
+}
+
+void run(const Maximum& maximum, const Slice slice) {
+  const Rows& rows = maximum.rows;
+  for (int row = 0, at = 0; row < rows.size(); ++row) {
+    Vector greatest = hn::Neg(hn::Inf(kTag));
+    for (; at < rows.ends[row]; ++at) greatest = hn::Max(greatest, slice.value(rows.sources[at]));
+    slice.set(maximum.target + row, greatest);
+  }
+}
+
+void run(const Gradient<Maximum>& gradient, const Slice slice) {
+  const Rows& rows = gradient.of.rows;
+  for (int row = 0, at = 0; row < rows.size(); ++row) {
+    const Vector greatest = slice.value(gradient.of.target + row);
+    Vector unclaimed = slice.gradient(gradient.of.target + row);
+    for (; at < rows.ends[row]; ++at) {
+      const auto reaches = slice.value(rows.sources[at]) == greatest;
+      slice.add_gradient(rows.sources[at], hn::IfThenElseZero(reaches, unclaimed));
+      unclaimed = hn::IfThenZeroElse(reaches, unclaimed);
+    }
+  }
+}
+
+void run(const Pairwise& pairwise, const Slice slice) {
+  const int* pair = pairwise.rows.sources.data();
+  for (int row = 0; row < pairwise.rows.size(); ++row, pair += 2) {
+    const Vector left = slice.value(pair[0]);
+    const Vector right = slice.value(pair[1]);
+    slice.set(pairwise.target + row, pairwise.divide ? left / right : left * right);
+  }
+}
+
+void run(const Gradient<Pairwise>& gradient, const Slice slice) {
+  const Pairwise& pairwise = gradient.of;
+  const int* pair = pairwise.rows.sources.data();
+  for (int row = 0; row < pairwise.rows.size(); ++row, pair += 2) {
+    const Vector incoming = slice.gradient(pairwise.target + row);
+    const Vector right = slice.value(pair[1]);
+    const Vector to_left = pairwise.divide ? incoming / right : incoming * right;
+    slice.add_gradient(pair[0], to_left);
+    slice.add_gradient(pair[1], pairwise.divide ? hn::Neg(to_left * slice.value(pairwise.target + row))
+                                                : incoming * slice.value(pair[0]));
+  }
+}
+
+void run(const Map<op::Unary> map, const Slice slice) {
+  for (int i = 0; i < map.count; ++i) slice.set(map.target + i, apply(map.function, slice.value(map.source + i)));
+}
+
+void run(const Gradient<Map<op::Unary>> gradient, const Slice slice) {
+  const Map<op::Unary>& map = gradient.of;
+  for (int i = 0; i < map.count; ++i) {
+    const Vector factor = slope(map.function, slice.value(map.source + i), slice.value(map.target + i));
+    slice.add_gradient(map.source + i, slice.gradient(map.target + i) * factor);
+  }
+}
+
+void run(const Map<op::Step> map, const Slice slice) {
+  const op::Step& levels = map.function;
+  for (int i = 0; i < map.count; ++i) {
+    const Vector x = slice.value(map.source + i);
+    const Vector not_above = hn::IfThenElse(x < splat(0), splat(levels.below), splat(levels.at_zero));
+    slice.set(map.target + i, hn::IfThenElse(x > splat(0), splat(levels.above), not_above));
+  }
+}
+
+void run(const Gradient<Map<op::Step>> gradient, const Slice slice) {
+  const Map<op::Step>& map = gradient.of;
+  Vector total = splat(0);
+  for (int i = 0; i < map.count; ++i) total += hn::Abs(slice.value(map.source + i));
+  const Vector width = total * slice.softness() / splat(static_cast<float>(map.count));
+  const Vector numerator = width * width * splat((map.function.above - map.function.below) / 2);
+  const Vector floor = hn::MulAdd(width, width, splat(std::numeric_limits<float>::min()));
+  for (int i = 0; i < map.count; ++i) {
+    const Vector x = slice.value(map.source + i);
+    slice.add_gradient(map.source + i, slice.gradient(map.target + i) * (numerator / hn::MulAdd(x, x, floor)));
+  }
+}
+
+/// The softmax of `length` slots at a temperature of `softness` times their range, and at least 1.
+class Distribution {
+ public:
+  Distribution(const Slice& slice, int first, int length, Vector softness)
+      : slice_(slice), first_(first), highest_(slice.value(first)), total_(splat(0)) {
+    Vector lowest = highest_;
+    for (int i = 1; i < length; ++i) {
+      highest_ = hn::Max(highest_, slice.value(first + i));
+      lowest = hn::Min(lowest, slice.value(first + i));
+    }
+    temperature_ = hn::Max((highest_ - lowest) * softness, splat(1));
+    for (int i = 0; i < length; ++i) total_ += weight(i);
+  }
+
+  [[nodiscard]] Vector probability(int i) const { return weight(i) / total_; }
+
+ private:
+  [[nodiscard]] Vector weight(int i) const { return exponential((slice_.value(first_ + i) - highest_) / temperature_); }
+
+  Slice slice_;
+  int first_;
+  Vector highest_, total_, temperature_;
+};
+
+void run(const Map<SoftmaxRows> map, const Slice slice) {
+  const int length = map.function.length;
+  for (int row = 0; row < map.count; row += length) {
+    const Distribution softmax(slice, map.source + row, length, splat(0));
+    for (int i = 0; i < length; ++i) slice.set(map.target + row + i, softmax.probability(i));
+  }
+}
+
+void run(const Gradient<Map<SoftmaxRows>> gradient, const Slice slice) {
+  const Map<SoftmaxRows>& map = gradient.of;
+  const int length = map.function.length;
+  for (int row = 0; row < map.count; row += length) {
+    const Distribution softened(slice, map.source + row, length, slice.softness());
+    Vector mean = splat(0);
+    for (int i = 0; i < length; ++i) mean += softened.probability(i) * slice.gradient(map.target + row + i);
+    for (int i = 0; i < length; ++i) {
+      slice.add_gradient(map.source + row + i, softened.probability(i) * (slice.gradient(map.target + row + i) - mean));
+    }
+  }
+}
+
+/// The instructions above work on one vector of lanes at a time.
+template <typename Sliced>
+void run_tile(const Sliced& instruction, const Arena& arena) {
+  for (int lane = 0; lane < arena.lanes; lane += kLanes) run(instruction, slice_at(arena, lane));
+}
+
+void run_tile(const Product& product, const Arena& arena) {
+  simd::multiply(product, arena);
+}
+
+void run_tile(const Mask& mask, const Arena& arena) {
+  float* gradient = arena.gradient(mask.first);
+  const float* end = arena.value(mask.first + mask.count);
+  for (const float* value = arena.value(mask.first); value != end; value += kLanes, gradient += kLanes) {
+    hn::Store(hn::IfThenElseZero(hn::Load(kTag, value) > splat(0), hn::Load(kTag, gradient)), kTag, gradient);
+  }
+}
+
+void run_tile(const Clear& clear, const Arena& arena) {
+  std::fill(arena.value(clear.first), arena.value(clear.first + clear.count), 0.0F);
+}
+
+void execute(std::span<const Instruction> instructions, const Arena& arena) {
+  for (const Instruction& instruction : instructions) {
+    std::visit([&](const auto& concrete) { run_tile(concrete, arena); }, instruction);
+  }
+}
+
+void largest_magnitude(std::span<const int> slots, const Arena& arena, float* result) {
+  for (int lane = 0; lane < arena.lanes; lane += kLanes) {
+    const Slice slice = slice_at(arena, lane);
+    Vector largest = splat(0);
+    for (const int slot : slots) largest = hn::Max(largest, hn::Abs(slice.value(slot)));
+    hn::StoreU(largest, kTag, result + lane);
+  }
+}
+
+}  // namespace
+}  // namespace harrow::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace harrow::simd {
+
+HWY_EXPORT(execute);
+HWY_EXPORT(largest_magnitude);
+
+void execute(std::span<const Instruction> instructions, const Arena& arena) {
+  HWY_DYNAMIC_DISPATCH(execute)(instructions, arena);
+}
+
+void largest_magnitude(std::span<const int> slots, const Arena& arena, float* result) {
+  HWY_DYNAMIC_DISPATCH(largest_magnitude)(slots, arena, result);
+}
+
+}  // namespace harrow::simd
+#endif

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "engine/simd/program.h"
+
+// Each kernel is compiled for several instruction sets, and the best that the processor has is chosen at run time.
+namespace harrow::simd {
+
+/// The most outputs in a Product's block: normally, and when there is only one vector to multiply.
+constexpr int kBlock = 6;
+constexpr int kTallBlock = 12;
+
+/// A tile's memory, aligned for vectors.
+struct Arena {
+  float* data;
+  int lanes;
+  /// From a slot to its gradient.
+  int gradient_offset;
+  /// One for each lane.
+  const float* softness;
+
+  [[nodiscard]] float* value(int slot) const { return data + static_cast<std::ptrdiff_t>(slot) * lanes; }
+  [[nodiscard]] float* gradient(int slot) const { return value(slot + gradient_offset); }
+};
+
+void execute(std::span<const Instruction> instructions, const Arena& arena);
+
+void multiply(const Product& product, const Arena& arena);
+
+/// Writes each lane's largest absolute value among `slots`.
+void largest_magnitude(std::span<const int> slots, const Arena& arena, float* result);
+
+/// Floats in one vector.
+int vector_lanes();
+
+const char* instruction_set();
+
+/// Runs `rounds` of independent multiply-adds in registers, and returns how many operations that was.
+double spin_multipliers(size_t rounds);
+
+}  // namespace harrow::simd

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "model/graph.h"
+
+/// The tuned CPU engine. A *tile* of lanes goes through the whole network and back while it is in cache. Its
+/// memory is an array of *slots*: one slot holds one element of one value for every lane of the tile, so every
+/// instruction works on full vectors, whatever the layer's shape. A slot's gradient lies `Program::slots` on.
+namespace harrow::simd {
+
+/// How an instruction stores its results.
+struct Write {
+  /// Add to what the slots hold.
+  bool accumulate = false;
+  /// Apply ReLU.
+  bool rectify = false;
+};
+
+/// A dense or convolution layer, or its transpose. Each *column* (a pixel, or a row of a matrix) is `width`
+/// consecutive slots, computed from `depth` consecutive slots for each of its taps.
+struct Product {
+  /// Columns that use the same taps. Padding and strides thus cost no arithmetic.
+  struct Group {
+    std::vector<int> taps;
+    std::vector<int> targets;  // [column]
+    std::vector<int> sources;  // [column][tap]
+  };
+  /// Outputs that are computed together, in registers.
+  struct Block {
+    int first;
+    int height;
+  };
+
+  int depth = 0;
+  int width = 0;
+  int taps = 0;
+  std::vector<Block> blocks;
+  std::vector<float> weights;  // [block][tap][depth][output in block]
+  std::vector<float> bias;
+  std::vector<Group> groups;
+  Write write;
+};
+
+/// For each of a run of targets, a list of slots.
+struct Rows {
+  std::vector<int> ends;
+  std::vector<int> sources;
+
+  [[nodiscard]] int size() const { return static_cast<int>(ends.size()); }
+  [[nodiscard]] int begin(int row) const { return row == 0 ? 0 : ends[row - 1]; }
+  void end_row() { ends.push_back(static_cast<int>(sources.size())); }
+};
+
+/// A sparse linear map: copies, scaling, sums, averages, and layers whose weights are nearly all zero.
+struct Mix {
+  int target = 0;
+  Rows rows;
+  std::vector<float> weights;  // one for each source
+  std::vector<float> bias;     // one for each row
+  Write write;
+};
+
+/// The greatest of each row. The gradient goes to the first source that reaches it.
+struct Maximum {
+  int target = 0;
+  Rows rows;
+};
+
+/// The product or quotient of each row's two sources.
+struct Pairwise {
+  int target = 0;
+  Rows rows;
+  bool divide = false;
+};
+
+/// A function of `count` consecutive slots.
+template <typename Function>
+struct Map {
+  int target = 0;
+  int source = 0;
+  int count = 0;
+  Function function;
+};
+
+struct SoftmaxRows {
+  int length = 0;
+};
+
+/// Adds the gradient of a forward instruction to that of its sources.
+template <typename Forward>
+struct Gradient {
+  Forward of;
+};
+
+/// Zeroes the gradient of those of `count` rectified slots that are zero.
+struct Mask {
+  int first = 0;
+  int count = 0;
+};
+
+struct Clear {
+  int first = 0;
+  int count = 0;
+};
+
+using Instruction =
+    std::variant<Product, Mix, Maximum, Pairwise, Map<op::Unary>, Map<op::Step>, Map<SoftmaxRows>, Gradient<Maximum>,
+                 Gradient<Pairwise>, Gradient<Map<op::Unary>>, Gradient<Map<op::Step>>, Gradient<Map<SoftmaxRows>>, Mask,
+                 Clear>;
+
+/// A graph, compiled. The inputs are the first slots, and the outputs start at `output`, both row-major.
+struct Program {
+  /// Lanes in a tile. It does not depend on the processor, so neither does a search's course.
+  int lanes = 0;
+  /// Slots for values. As many follow for their gradients.
+  int slots = 0;
+  int output = 0;
+  std::vector<Instruction> forward;
+  std::vector<Instruction> backward;
+  /// The slots of each neuron.
+  Rows neurons;
+};
+
+}  // namespace harrow::simd

@@ -1,0 +1,78 @@
+#include "engine/simd/simd_engine.h"
+
+#include <algorithm>
+
+#include "engine/simd/compiler.h"
+#include "engine/simd/tile.h"
+
+namespace harrow {
+namespace {
+
+/// The lanes of a batch that one tile holds. Copies between the batch's [lane][element] and the tile's layout.
+struct TileRange {
+  size_t first;
+  size_t used;
+  size_t lanes;
+
+  void load(std::span<const float> batch, size_t width, float* tile) const {
+    if (used < lanes || batch.empty()) std::fill_n(tile, width * lanes, 0.0F);
+    if (batch.empty()) return;
+    for (size_t element = 0; element < width; ++element) {
+      for (size_t lane = 0; lane < used; ++lane) tile[element * lanes + lane] = batch[(first + lane) * width + element];
+    }
+  }
+
+  void store(const float* tile, size_t width, std::span<float> batch) const {
+    constexpr size_t kRun = 64;  // elements whose slots stay in cache while every lane is copied
+    for (size_t start = 0; start < width; start += kRun) {
+      for (size_t lane = 0; lane < used; ++lane) {
+        float* row = &batch[(first + lane) * width];
+        for (size_t element = start; element < std::min(start + kRun, width); ++element) {
+          row[element] = tile[element * lanes + lane];
+        }
+      }
+    }
+  }
+};
+
+}  // namespace
+
+SimdEngine::SimdEngine(const Graph& graph, ThreadPool& pool)
+    : Engine(dimensions_of(graph)), program_(simd::compile(graph)), pool_(pool) {}
+
+int SimdEngine::natural_batch(int threads) const {
+  // A thread of a tiny network takes several tiles, so that handing them out costs little beside them.
+  constexpr double kWorkPerThread = 1e7;
+  const double tiles = std::clamp(kWorkPerThread / work(program_.lanes), 1.0, 4.0);
+  return program_.lanes * static_cast<int>(tiles) * threads;
+}
+
+double SimdEngine::work(int lanes) const {
+  constexpr double kLaneOverhead = 5e3;
+  return tiles_for(lanes) * program_.lanes * (dimensions().flops + kLaneOverhead);
+}
+
+void SimdEngine::evaluate(const Pass& pass) {
+  const Dimensions& size = dimensions();
+  pool_.for_each(tiles_for(pass.lanes), [&](size_t index, int /*thread*/) {
+    const simd::Tile tile(program_);
+    const auto lanes = static_cast<size_t>(tile.lanes());
+    const TileRange range{index * lanes, std::min(lanes, pass.lanes - index * lanes), lanes};
+    range.load(pass.inputs, size.inputs, tile.inputs());
+    range.load(pass.softness, 1, tile.softness());
+    tile.forward();
+    range.store(tile.outputs(), size.outputs, pass.outputs);
+    for (int neuron = 0; neuron < size.neurons && !pass.neurons.empty(); ++neuron) {
+      const std::span<const float> values = tile.neuron(neuron);
+      for (size_t lane = 0; lane < range.used; ++lane) {
+        pass.neurons[(range.first + lane) * size.neurons + neuron] = values[lane];
+      }
+    }
+    if (pass.gradients.empty()) return;
+    range.load(pass.output_weights, size.outputs, tile.output_weights());
+    tile.backward();
+    range.store(tile.gradients(), size.inputs, pass.gradients);
+  });
+}
+
+}  // namespace harrow

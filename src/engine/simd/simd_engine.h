@@ -1,0 +1,28 @@
+#pragma once
+
+#include "engine/engine.h"
+#include "engine/simd/program.h"
+#include "support/thread_pool.h"
+
+namespace harrow {
+
+/// Runs a compiled graph, one tile of lanes to a thread.
+class SimdEngine : public Engine {
+ public:
+  SimdEngine(const Graph& graph, ThreadPool& pool);
+
+  [[nodiscard]] std::string_view name() const override { return "simd"; }
+  [[nodiscard]] int natural_batch(int threads) const override;
+  [[nodiscard]] double work(int lanes) const override;
+  void evaluate(const Pass& pass) override;
+
+  [[nodiscard]] const simd::Program& program() const { return program_; }
+  [[nodiscard]] ThreadPool& pool() const { return pool_; }
+  [[nodiscard]] int tiles_for(int lanes) const { return (lanes + program_.lanes - 1) / program_.lanes; }
+
+ private:
+  simd::Program program_;
+  ThreadPool& pool_;
+};
+
+}  // namespace harrow

@@ -1,0 +1,113 @@
+#include "engine/simd/stage.h"
+
+#include <algorithm>
+#include <map>
+
+#include "support/overloaded.h"
+
+namespace harrow::simd {
+namespace {
+
+class Differentiator {
+ public:
+  Differentiator(const std::vector<Stage>& stages, const Program& program)
+      : stages_(stages), offset_(program.slots), lanes_(program.lanes), written_(stages.size(), false) {}
+
+  std::vector<Instruction> run(size_t output) && {
+    written_[output] = true;
+    for (size_t index = output; index > 0; --index) {
+      if (written_[index]) reverse(stages_[index]);
+    }
+    prepare_to_add(0);
+    return std::move(backward_);
+  }
+
+ private:
+  void reverse(const Stage& stage) {
+    if (stage.rectified) backward_.emplace_back(Mask{stage.first, stage.count});
+    std::visit(Overloaded{
+                   [&](const Product&) { reverse_products(stage.plans); },
+                   [&](const Mix& mix) { reverse_mix(mix); },
+                   [&](const Maximum& maximum) { add_gradient(maximum, maximum.rows.sources); },
+                   [&](const Pairwise& pairwise) { add_gradient(pairwise, pairwise.rows.sources); },
+                   [&]<typename Function>(const Map<Function>& map) { add_gradient(map, {map.source}); },
+                   [](const auto&) {},  // backward instructions are in no stage
+               },
+               stage.instructions.front());
+  }
+
+  /// Together the plans write every slot of the stage that they read.
+  void reverse_products(const std::vector<LayerPlan>& plans) {
+    const bool accumulate = claim(stage_holding(stages_, plans[0].sources[0]));
+    for (const LayerPlan& plan : plans) {
+      Product product = make_product(plan.transposed(offset_), nullptr, lanes_);
+      product.write.accumulate = accumulate;
+      backward_.emplace_back(std::move(product));
+    }
+  }
+
+  /// One transposed Mix for each stage that `mix` reads.
+  void reverse_mix(const Mix& mix) {
+    struct Entry {
+      int source;
+      int target;
+      float weight;
+    };
+    std::map<size_t, std::vector<Entry>> by_stage;
+    for (int row = 0; row < mix.rows.size(); ++row) {
+      for (int at = mix.rows.begin(row); at < mix.rows.ends[row]; ++at) {
+        const int source = mix.rows.sources[at];
+        by_stage[stage_holding(stages_, source)].push_back({source, mix.target + row, mix.weights[at]});
+      }
+    }
+    for (auto& [index, entries] : by_stage) {
+      const Stage& stage = stages_[index];
+      std::ranges::stable_sort(entries, {}, &Entry::source);
+      Mix back{.target = stage.first + offset_, .bias = std::vector<float>(stage.count, 0), .write = {claim(index)}};
+      auto entry = entries.begin();
+      for (int slot = stage.first; slot < stage.first + stage.count; ++slot) {
+        for (; entry != entries.end() && entry->source == slot; ++entry) {
+          back.rows.sources.push_back(entry->target + offset_);
+          back.weights.push_back(entry->weight);
+        }
+        back.rows.end_row();
+      }
+      backward_.emplace_back(std::move(back));
+    }
+  }
+
+  template <typename Forward>
+  void add_gradient(const Forward& forward, const std::vector<int>& sources) {
+    for (const int source : sources) prepare_to_add(stage_holding(stages_, source));
+    backward_.emplace_back(Gradient<Forward>{forward});
+  }
+
+  void prepare_to_add(size_t index) {
+    if (!claim(index)) backward_.emplace_back(Clear{stages_[index].first + offset_, stages_[index].count});
+  }
+
+  /// Notes that a stage's gradient is about to be written, and says whether it already holds something.
+  bool claim(size_t index) {
+    const bool before = written_[index];
+    written_[index] = true;
+    return before;
+  }
+
+  const std::vector<Stage>& stages_;
+  int offset_;
+  int lanes_;
+  std::vector<bool> written_;
+  std::vector<Instruction> backward_;
+};
+
+}  // namespace
+
+size_t stage_holding(const std::vector<Stage>& stages, int slot) {
+  return static_cast<size_t>(std::ranges::upper_bound(stages, slot, {}, &Stage::first) - stages.begin()) - 1;
+}
+
+std::vector<Instruction> differentiate(const std::vector<Stage>& stages, size_t output, const Program& program) {
+  return Differentiator(stages, program).run(output);
+}
+
+}  // namespace harrow::simd

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/simd/products.h"
+#include "engine/simd/program.h"
+
+namespace harrow::simd {
+
+/// A run of slots and the instructions that fill it. Stages lie one after the other from slot 0.
+struct Stage {
+  int first = 0;
+  int count = 0;
+  /// Empty for the input. Only a grouped convolution has several.
+  std::vector<Instruction> instructions;
+  /// What each Product among them was made from.
+  std::vector<LayerPlan> plans;
+  bool rectified = false;
+};
+
+/// The position in `stages` of the one that holds `slot`.
+size_t stage_holding(const std::vector<Stage>& stages, int slot);
+
+/// The instructions that carry the gradient from stage `output` back to the first. `program` needs its sizes.
+std::vector<Instruction> differentiate(const std::vector<Stage>& stages, size_t output, const Program& program);
+
+}  // namespace harrow::simd

@@ -1,0 +1,34 @@
+#pragma once
+
+// The only LibTorch headers that Harrow uses. They are precompiled; name a new operator's header here.
+
+#include <ATen/Parallel.h>
+#include <ATen/TensorOperators.h>
+#include <ATen/core/Tensor.h>
+#include <ATen/core/grad_mode.h>
+#include <ATen/ops/avg_pool2d.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/constant_pad_nd.h>
+#include <ATen/ops/conv2d.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/from_blob.h>
+#include <ATen/ops/full.h>
+#include <ATen/ops/leaky_relu.h>
+#include <ATen/ops/linear.h>
+#include <ATen/ops/max_pool2d.h>
+#include <ATen/ops/where.h>
+#include <ATen/ops/zeros.h>
+#include <ATen/ops/zeros_like.h>
+
+#include <span>
+
+namespace harrow {
+
+/// A tensor that views host memory. It must not outlive `values`, nor be written to if they are const.
+template <typename T>
+at::Tensor view_of(std::span<T> values, at::IntArrayRef shape) {
+  using Element = std::remove_const_t<T>;
+  return at::from_blob(const_cast<Element*>(values.data()), shape, at::dtype<Element>());
+}
+
+}  // namespace harrow

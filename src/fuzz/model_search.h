@@ -1,0 +1,80 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "fuzz/objective.h"
+#include "fuzz/outbox.h"
+#include "fuzz/steppers/stepper.h"
+#include "fuzz/strategies/strategy.h"
+
+namespace harrow {
+
+/// What all of a rank's models share.
+struct SearchContext {
+  const Options& options;
+  int threads;
+  Random random;
+  std::vector<Finding> findings;
+  std::vector<std::string> notices;
+  std::int64_t evaluations = 0;
+};
+
+/// The loop, for one loaded model: select, mutate, execute, feed back, confirm. Its specs share one batch.
+class ModelSearch {
+ public:
+  ModelSearch(const std::shared_ptr<const Model>& model, std::unique_ptr<Engine> engine, CoverageMap& coverage,
+              SearchContext& context);
+
+  [[nodiscard]] const Engine& engine() const { return *engine_; }
+
+  /// `spec` must stay where it is.
+  void add(SpecSearch& spec) { unprobed_.push_back(&spec); }
+
+  /// Forgets the specs that are no longer open, and their episodes. launch() does this too; call it before such
+  /// a spec is opened again.
+  void drop_closed_specs();
+
+  /// Starts one chunk, and returns its work. Returns 0, and starts nothing, if no spec is open.
+  double launch();
+
+  /// Takes in the chunk that launch() started. Seeds worth sending go to `outbox`, if there is one.
+  void collect(Outbox* outbox);
+
+  /// Replays the candidates that collect() has left. On a GPU the next chunk can run meanwhile.
+  void confirm() { objective_.confirm(context_.findings); }
+  [[nodiscard]] bool asynchronous() const { return stepper_ && stepper_->asynchronous(); }
+
+  /// Confirms all hits, also those that were still gaining margin.
+  void settle();
+
+ private:
+  double probe();
+  void probe_one(SpecSearch& spec, std::span<const float> centre, std::span<const float> outputs);
+  void build_lanes(int count);
+  void start_chunk();
+  void review(int lane, float margin, bool novel, Outbox* outbox);
+  void propose(int lane, float margin);
+  [[nodiscard]] std::vector<float> best_of(int lane) const;
+  [[nodiscard]] std::vector<float> last_of(int lane) const;
+  [[nodiscard]] std::vector<float> point_of(int lane, std::vector<float> position) const;
+  [[nodiscard]] Floats in_target_box(int lane, std::vector<float> position) const;
+
+  std::string name_;
+  std::unique_ptr<Engine> engine_;
+  CoverageMap& coverage_;
+  SearchContext& context_;
+  std::unique_ptr<Strategy> strategy_;
+  Objective objective_;
+  std::vector<SpecSearch*> unprobed_, open_;
+
+  Lanes lanes_{0, 0};
+  std::unique_ptr<Stepper> stepper_;
+  std::vector<Episode> episodes_;
+  /// By lane: the margin of a hit that is being polished.
+  std::vector<std::optional<float>> polishing_;
+  std::optional<Chunk> running_;
+};
+
+}  // namespace harrow

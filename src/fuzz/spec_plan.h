@@ -1,0 +1,50 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "fuzz/steppers/goal.h"
+#include "model/graph.h"
+#include "spec/box.h"
+#include "spec/spec.h"
+#include "spec/targets.h"
+
+namespace harrow {
+
+/// A spec, prepared for searching. Rows that name the same file share one.
+class SpecPlan {
+ public:
+  SpecPlan(Spec spec, std::filesystem::path path);
+  SpecPlan(const SpecPlan&) = delete;
+  SpecPlan& operator=(const SpecPlan&) = delete;
+  ~SpecPlan() = default;
+
+  [[nodiscard]] const Spec& spec() const { return spec_; }
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] const Targets& targets() const { return targets_; }
+  /// The box around all targets.
+  [[nodiscard]] const std::shared_ptr<const Box>& hull() const { return hull_; }
+  [[nodiscard]] std::shared_ptr<const Box> box(const Target& target) const;
+  /// The position in the middle of any of its boxes.
+  [[nodiscard]] Floats centre() const { return share(std::vector<float>(spec_.inputs, 0.5F)); }
+
+  /// Whether the bounds alone show that no input meets the spec.
+  [[nodiscard]] bool is_vacuous() const { return hull_->empty || targets_.count() == 0; }
+  /// See only_orders_outputs().
+  [[nodiscard]] bool only_orders() const { return only_orders_; }
+
+  /// Throws InputError unless the spec describes a model with that many inputs and outputs.
+  void check_fit(const std::filesystem::path& model, size_t inputs, size_t outputs) const;
+
+ private:
+  Spec spec_;
+  std::filesystem::path path_;
+  Targets targets_;
+  std::shared_ptr<const Box> hull_;
+  bool only_orders_;
+};
+
+/// Adds `target`'s comparisons to `goal` as one more alternative. If its box is empty, that is unreachable.
+void add_alternative(Goal& goal, const Target& target, const Box& box);
+
+}  // namespace harrow

@@ -1,0 +1,63 @@
+#include "fuzz/spec_search.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "support/tensors.h"
+
+namespace harrow {
+namespace {
+
+constexpr size_t kCorpusBytes = size_t{1} << 20;
+constexpr size_t kLeastSeeds = 4;
+
+/// The columns of a snapshot's `traits`.
+enum Trait : std::uint8_t { kTarget, kMargin, kEnergy, kNovel, kTraits };
+
+}  // namespace
+
+void SpecSearch::begin(std::shared_ptr<const SpecPlan> spec_plan, size_t most_seeds) {
+  plan = std::move(spec_plan);
+  // Disjuncts too many to list count as one target, whose alternatives are picked for each episode.
+  ranking = TargetRanking(plan->targets().listable() ? plan->targets().count() : 1);
+  corpus = Corpus(std::min(most_seeds, std::max(kLeastSeeds, kCorpusBytes / (sizeof(float) * plan->spec().inputs))));
+}
+
+void SpecSearch::end() {
+  plan.reset();
+  ranking = TargetRanking();
+  corpus = Corpus();
+  inbox = {};
+}
+
+std::vector<Tensor> SpecSearch::save() const {
+  if (corpus.empty()) return {};
+  const std::int64_t count = std::ssize(corpus.seeds());
+  Tensor positions{"positions", ElementType::kFloat32, {count, plan->spec().inputs}, {}};
+  std::vector<double> traits;
+  for (const Seed& seed : corpus.seeds()) {
+    const std::span<const std::byte> bytes = std::as_bytes(std::span(*seed.position));
+    positions.bytes.insert(positions.bytes.end(), bytes.begin(), bytes.end());
+    traits.insert(traits.end(), {static_cast<double>(seed.target), seed.margin, seed.energy, seed.novel ? 1.0 : 0.0});
+  }
+  return {std::move(positions), make_tensor("traits", ElementType::kFloat64, {count, kTraits}, traits)};
+}
+
+void SpecSearch::restore(const std::vector<Tensor>& tensors) {
+  if (tensors.size() != 2 || tensors[0].type != ElementType::kFloat32) return;
+  const std::vector<double> traits = tensors[1].values();
+  const size_t seed_bytes = sizeof(float) * plan->spec().inputs;
+  if (tensors[0].bytes.size() != traits.size() / kTraits * seed_bytes) return;
+  for (size_t i = 0; i < traits.size() / kTraits; ++i) {
+    const double* trait = &traits[i * kTraits];
+    if (!(trait[kTarget] >= 0 && trait[kTarget] < static_cast<double>(ranking.size()))) continue;
+    std::vector<float> position(plan->spec().inputs);
+    std::memcpy(position.data(), &tensors[0].bytes[i * seed_bytes], seed_bytes);
+    const Seed seed{share(std::move(position)), static_cast<std::int64_t>(trait[kTarget]), static_cast<float>(trait[kMargin]),
+                    static_cast<float>(trait[kEnergy]), trait[kNovel] != 0};
+    if (!seed.novel) ranking.record(seed.target, seed.margin);
+    corpus.add(seed);
+  }
+}
+
+}  // namespace harrow

@@ -1,0 +1,190 @@
+#include <hwy/aligned_allocator.h>
+
+#include <algorithm>
+
+#include "coverage/neuron_coverage.h"
+#include "engine/simd/simd_engine.h"
+#include "engine/simd/tile.h"
+#include "fuzz/steppers/lane_kernels.h"
+#include "fuzz/steppers/stepper.h"
+
+namespace harrow {
+namespace {
+
+/// The lanes that one tile holds, and their state. The last tile may have spare lanes, which stay at zero.
+class TileRunner {
+ public:
+  TileRunner(const Dimensions& dimensions, int first, int used, int lanes)
+      : outputs_(dimensions.outputs),
+        first_(first),
+        used_(used),
+        lanes_(lanes),
+        inputs_(dimensions.inputs),
+        memory_(kBuffers * inputs_ * lanes_, 0.0F),
+        best_margins_(used),
+        readings_(used),
+        by_lane_(lanes, 0.0F),
+        novel_(used) {}
+
+  void run(const simd::Tile& tile, const Lanes& lanes, const Chunk& chunk, std::span<const int> uncovered) {
+    const simd::TileState state = this->state();
+    std::fill_n(tile.softness(), lanes_, 0.0F);
+    for (size_t lane = 0; lane < used_; ++lane) {
+      if (lanes.fresh[first_ + lane] != 0) begin_episode(state, lanes, lane);
+      tile.softness()[lane] = lanes.softness[first_ + lane];
+    }
+    const std::span goals = std::span(lanes.goals).subspan(first_, used_);
+    for (int step = 0; step < chunk.steps; ++step) {
+      const bool last = step + 1 == chunk.steps;
+      for (size_t lane = 0; lane < used_; ++lane) by_lane_[lane] = lanes.sizes[(first_ + lane) * Chunk::kMostSteps + step];
+      simd::move_lanes(state, by_lane_.data(), tile.inputs());
+      tile.forward();
+      read_margins(tile, goals, last || !chunk.last_counts_only);
+      simd::latch_best(state, by_lane_.data());
+      if (last) observe_neurons(tile, uncovered);
+      if (!chunk.gradients) continue;
+      differentiate(tile, goals);
+      simd::add_momentum(state, tile.gradients(), chunk.persistence);
+    }
+  }
+
+  void report(Outcome& outcome) const {
+    std::ranges::copy(best_margins_, &outcome.best_margins[first_]);
+    std::ranges::copy(novel_, &outcome.novel[first_]);
+    for (const int neuron : newly_fired_) outcome.newly_fired[neuron] = 1;
+  }
+
+  void read(float* simd::TileState::* buffer, int lane, std::span<float> position) {
+    const float* values = state().*buffer + (lane - first_);
+    for (size_t input = 0; input < inputs_; ++input) position[input] = values[input * lanes_];
+  }
+
+ private:
+  static constexpr size_t kBuffers = 6;
+
+  simd::TileState state() {
+    const auto buffer = [&](size_t index) { return &memory_[index * inputs_ * lanes_]; };
+    return {inputs_, lanes_, buffer(0), buffer(1), buffer(2), buffer(3), buffer(4), buffer(5)};
+  }
+
+  void begin_episode(const simd::TileState& state, const Lanes& lanes, size_t lane) {
+    for (size_t input = 0, from = (first_ + lane) * inputs_, to = lane; input < inputs_; ++input, ++from, to += lanes_) {
+      state.position[to] = state.best[to] = lanes.starts[from];
+      state.momentum[to] = 0;
+      state.lower[to] = lanes.lower[from];
+      state.upper[to] = lanes.upper[from];
+      state.stride[to] = lanes.strides[from];
+    }
+    best_margins_[lane] = Goal::kUnreachable;
+  }
+
+  [[nodiscard]] auto variables_of(const simd::Tile& tile, size_t lane) const {
+    return [inputs = tile.inputs() + lane, outputs = tile.outputs() + lane, lanes = lanes_](const Goal::Term& term) {
+      return (term.input ? inputs : outputs)[term.index * lanes];
+    };
+  }
+
+  /// Leaves in `by_lane_` which lanes have a new best.
+  void read_margins(const simd::Tile& tile, std::span<const Goal> goals, bool counts) {
+    for (size_t lane = 0; lane < used_; ++lane) {
+      readings_[lane] = goals[lane].read(variables_of(tile, lane));
+      const float best = counts ? std::max(best_margins_[lane], readings_[lane].margin) : best_margins_[lane];
+      by_lane_[lane] = best > best_margins_[lane] ? 1 : 0;
+      best_margins_[lane] = best;
+    }
+  }
+
+  void differentiate(const simd::Tile& tile, std::span<const Goal> goals) {
+    float* weights = tile.output_weights();
+    std::fill_n(weights, outputs_ * lanes_, 0.0F);
+    direct_.clear();
+    for (size_t lane = 0; lane < used_; ++lane) {
+      goals[lane].for_each_climbing_term(readings_[lane], variables_of(tile, lane), [&](const Goal::Term& term) {
+        const size_t at = term.index * lanes_ + lane;
+        if (term.input) {
+          direct_.emplace_back(at, term.coefficient);
+        } else {
+          weights[at] += term.coefficient;
+        }
+      });
+    }
+    tile.backward();
+    for (const auto& [at, coefficient] : direct_) tile.gradients()[at] += coefficient;
+  }
+
+  void observe_neurons(const simd::Tile& tile, std::span<const int> uncovered) {
+    std::ranges::fill(novel_, 0);
+    newly_fired_.clear();
+    for (const int neuron : uncovered) {
+      if (neuron_coverage::observe(tile.neuron(neuron).first(used_), novel_)) newly_fired_.push_back(neuron);
+    }
+  }
+
+  size_t outputs_;
+  size_t first_;
+  size_t used_;
+  size_t lanes_;
+  size_t inputs_;
+  hwy::AlignedVector<float> memory_;
+  std::vector<float> best_margins_;
+  std::vector<Goal::Reading> readings_;
+  std::vector<float> by_lane_;                    // an argument for a kernel
+  std::vector<std::pair<size_t, float>> direct_;  // gradient of the rows that read inputs
+  std::vector<std::uint8_t> novel_;
+  std::vector<int> newly_fired_;
+};
+
+class FusedStepper : public Stepper {
+ public:
+  FusedStepper(SimdEngine& engine, int lanes)
+      : engine_(engine),
+        outcome_{std::vector<float>(lanes), std::vector<std::uint8_t>(lanes),
+                 std::vector<std::uint8_t>(engine.dimensions().neurons)} {
+    const int tile_lanes = engine.program().lanes;
+    for (int first = 0; first < lanes; first += tile_lanes) {
+      runners_.emplace_back(engine.dimensions(), first, std::min(tile_lanes, lanes - first), tile_lanes);
+    }
+  }
+
+  [[nodiscard]] bool asynchronous() const override { return false; }
+
+  void launch(const Lanes& lanes, const Chunk& chunk, const CoverageMap& coverage) override {
+    if (uncovered_.size() != coverage.size() - coverage.covered()) {  // coverage only grows
+      uncovered_.clear();
+      for (int neuron = 0; neuron < std::ssize(coverage.cells()); ++neuron) {
+        if (coverage.cells()[neuron] == 0) uncovered_.push_back(neuron);
+      }
+    }
+    engine_.pool().for_each(runners_.size(), [&](size_t index, int /*thread*/) {
+      runners_[index].run(simd::Tile(engine_.program()), lanes, chunk, uncovered_);
+    });
+  }
+
+  const Outcome& finish() override {
+    std::ranges::fill(outcome_.newly_fired, 0);
+    for (const TileRunner& runner : runners_) runner.report(outcome_);
+    return outcome_;
+  }
+
+  void read_best(int lane, std::span<float> position) override { runner_of(lane).read(&simd::TileState::best, lane, position); }
+
+  void read_last(int lane, std::span<float> position) override {
+    runner_of(lane).read(&simd::TileState::position, lane, position);
+  }
+
+ private:
+  TileRunner& runner_of(int lane) { return runners_[lane / engine_.program().lanes]; }
+
+  SimdEngine& engine_;
+  std::vector<TileRunner> runners_;
+  std::vector<int> uncovered_;
+  Outcome outcome_;
+};
+
+}  // namespace
+
+std::unique_ptr<Stepper> make_fused_stepper(SimdEngine& engine, int lanes) {
+  return std::make_unique<FusedStepper>(engine, lanes);
+}
+
+}  // namespace harrow

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "coverage/coverage_map.h"
+#include "engine/engine.h"
+#include "fuzz/steppers/lanes.h"
+
+namespace harrow {
+
+/// What a chunk leaves for the scheduler.
+struct Outcome {
+  /// By lane: the best margin of its episode so far.
+  std::vector<float> best_margins;
+  /// By lane: whether its last point fired a neuron that was not covered before the chunk.
+  std::vector<std::uint8_t> novel;
+  /// By neuron: whether it is one of those.
+  std::vector<std::uint8_t> newly_fired;
+};
+
+/// Runs the wrapped model, that is input layer, network and output layer, for a chunk of steps without the host.
+/// The lanes' state stays inside it from one chunk to the next. Its methods may throw BatchTooLarge.
+class Stepper {
+ public:
+  Stepper() = default;
+  Stepper(const Stepper&) = delete;
+  Stepper& operator=(const Stepper&) = delete;
+  virtual ~Stepper() = default;
+
+  /// Whether launch() returns while the chunk still runs.
+  [[nodiscard]] virtual bool asynchronous() const = 0;
+
+  /// Every lane must have been fresh once.
+  virtual void launch(const Lanes& lanes, const Chunk& chunk, const CoverageMap& coverage) = 0;
+  virtual const Outcome& finish() = 0;
+
+  /// After finish(): the position of a lane's best margin, and the one that it evaluated last.
+  virtual void read_best(int lane, std::span<float> position) = 0;
+  virtual void read_last(int lane, std::span<float> position) = 0;
+};
+
+class SimdEngine;
+
+/// Keeps each tile of lanes in cache through whole chunks. `engine` must outlive the stepper, here and below.
+std::unique_ptr<Stepper> make_fused_stepper(SimdEngine& engine, int lanes);
+
+/// Tensor operations, for any engine and device. On a GPU it replays each chunk as one CUDA graph.
+std::unique_ptr<Stepper> make_tensor_stepper(Engine& engine, int lanes, int threads);
+
+}  // namespace harrow

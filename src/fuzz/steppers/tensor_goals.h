@@ -1,0 +1,48 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engine/engine.h"
+#include "engine/torch/aten.h"
+#include "fuzz/steppers/goal.h"
+
+namespace harrow {
+
+/// All lanes' goals in tensors, padded to the widest, and what Goal computes, in tensor operations.
+class TensorGoals {
+ public:
+  TensorGoals(const Dimensions& dimensions, int lanes, at::Device device);
+
+  /// Uploads the goals of the `fresh` lanes, which `index` lists on the device. Returns true if that took wider
+  /// tensors, so that a recording of the old ones is void.
+  bool update(std::span<const Goal> goals, std::span<const std::int64_t> fresh, const at::Tensor& index);
+
+  struct Reading {
+    at::Tensor margins;  // [lane]
+    /// The weight of each output, and then of each input, in the sum that the lane climbs.
+    at::Tensor weights;
+  };
+  [[nodiscard]] Reading read(const at::Tensor& points, const at::Tensor& outputs) const;
+
+ private:
+  struct Widths {
+    std::int64_t terms = 1, rows = 1, alternatives = 1;
+    bool operator==(const Widths&) const = default;
+  };
+  struct Buffers {
+    at::Tensor variable, coefficient, row;  // [lane][term]
+    at::Tensor offset, alternative;         // [lane][row]
+    at::Tensor ceiling;                     // [lane][alternative]: infinity if it exists, else minus infinity
+  };
+
+  [[nodiscard]] Buffers pad(std::span<const Goal> goals, std::span<const std::int64_t> lanes) const;
+
+  std::int64_t outputs_;
+  int lanes_;
+  at::Device device_;
+  Widths widths_;
+  Buffers buffers_;
+};
+
+}  // namespace harrow

@@ -1,0 +1,125 @@
+#include "fuzz/steppers/tensor_stepper.h"
+
+#include <algorithm>
+
+#include "coverage/neuron_coverage.h"
+
+namespace harrow {
+namespace {
+
+template <typename Work>
+auto translating_memory_errors(const Work& work) {
+  try {
+    return work();
+  } catch (const c10::OutOfMemoryError& error) {
+    throw BatchTooLarge(error.what_without_backtrace());
+  }
+}
+
+}  // namespace
+
+TensorStepper::TensorStepper(std::shared_ptr<TensorNetwork> network, const Dimensions& dimensions, int lanes)
+    : network_(std::move(network)),
+      device_(network_->device()),
+      dimensions_(dimensions),
+      goals_(dimensions, lanes, device_),
+      outcome_{std::vector<float>(lanes), std::vector<std::uint8_t>(lanes), std::vector<std::uint8_t>(dimensions.neurons)} {
+  const at::TensorOptions floats = at::TensorOptions(device_).dtype(at::kFloat);
+  for (at::Tensor* buffer : {&position_, &momentum_, &best_, &lower_, &upper_, &stride_}) {
+    *buffer = at::zeros({lanes, dimensions.inputs}, floats);
+  }
+  best_margins_ = at::zeros({lanes}, floats);
+  softness_ = at::zeros({lanes}, floats);
+  sizes_ = at::zeros({lanes, Chunk::kMostSteps}, floats);
+  novel_ = at::zeros({lanes}, floats.dtype(at::kBool));
+  newly_fired_ = at::zeros({dimensions.neurons}, floats.dtype(at::kBool));
+  uncovered_ = newly_fired_.logical_not();
+}
+
+void TensorStepper::launch(const Lanes& lanes, const Chunk& chunk, const CoverageMap& coverage) {
+  translating_memory_errors([&] {
+    upload(lanes, coverage);
+    if (!device_.is_cuda()) return run_chunk(chunk);
+    std::unique_ptr<Recording>& recording = recordings_[chunk];
+    if (!recording) recording = make_recording();
+    recording->play([&] { run_chunk(chunk); });
+  });
+}
+
+void TensorStepper::upload(const Lanes& lanes, const CoverageMap& coverage) {
+  sizes_.copy_(view_of(std::span(lanes.sizes), sizes_.sizes()));
+  if (coverage.covered() != covered_) uncovered_.copy_(view_of(coverage.cells(), uncovered_.sizes()) == 0);
+  covered_ = coverage.covered();
+
+  std::vector<std::int64_t> fresh;
+  for (int lane = 0; lane < lanes.count; ++lane) {
+    if (lanes.fresh[lane] != 0) fresh.push_back(lane);
+  }
+  if (fresh.empty()) return;
+  const at::Tensor host_index = view_of(std::span(fresh), {std::ssize(fresh)});
+  const at::Tensor index = host_index.to(device_);
+  const auto refresh = [&](at::Tensor& buffer, const std::vector<float>& values) {
+    buffer.index_copy_(0, index, view_of(std::span(values), buffer.sizes()).index_select(0, host_index).to(device_));
+  };
+  refresh(position_, lanes.starts);
+  refresh(lower_, lanes.lower);
+  refresh(upper_, lanes.upper);
+  refresh(stride_, lanes.strides);
+  refresh(softness_, lanes.softness);
+  best_.index_copy_(0, index, position_.index_select(0, index));
+  momentum_.index_fill_(0, index, 0);
+  best_margins_.index_fill_(0, index, Goal::kUnreachable);
+  if (goals_.update(lanes.goals, fresh, index)) recordings_.clear();
+}
+
+void TensorStepper::run_chunk(const Chunk& chunk) {
+  for (int step = 0; step < chunk.steps; ++step) run_step(chunk, step);
+  network_->release();
+}
+
+void TensorStepper::run_step(const Chunk& chunk, int step) {
+  const bool last = step + 1 == chunk.steps;
+  position_.addcmul_(momentum_.sign(), stride_ * sizes_.narrow(1, step, 1)).clamp_(0, 1);
+  const at::Tensor points = lower_.addcmul(position_, lower_, -1).addcmul_(position_, upper_).clamp_(lower_, upper_);
+  const TensorGoals::Reading reading = goals_.read(points, network_->forward(points, softness_, chunk.gradients));
+
+  if (last || !chunk.last_counts_only) {
+    best_.copy_(at::where((reading.margins > best_margins_).unsqueeze(1), position_, best_));
+    best_margins_.copy_(best_margins_.maximum(reading.margins));
+  }
+  if (last && dimensions_.neurons > 0) {
+    const at::Tensor fires = (network_->neurons() > neuron_coverage::kThreshold) & uncovered_;
+    novel_.copy_(fires.any(1));
+    newly_fired_.copy_(fires.any(0));
+  }
+  if (!chunk.gradients) return;
+  const at::Tensor gradient = network_->backward(reading.weights.narrow(1, 0, dimensions_.outputs)) +
+                              reading.weights.narrow(1, dimensions_.outputs, dimensions_.inputs);
+  momentum_.mul_(chunk.persistence).add_((gradient / gradient.abs().mean(1, /*keepdim=*/true)).nan_to_num_(0, 0, 0));
+}
+
+const Outcome& TensorStepper::finish() {
+  view_of(std::span(outcome_.best_margins), best_margins_.sizes()).copy_(best_margins_);
+  view_of(std::span(outcome_.novel), novel_.sizes()).copy_(novel_);
+  if (dimensions_.neurons > 0) view_of(std::span(outcome_.newly_fired), newly_fired_.sizes()).copy_(newly_fired_);
+  return outcome_;
+}
+
+void TensorStepper::read_best(int lane, std::span<float> position) {
+  view_of(position, {dimensions_.inputs}).copy_(best_[lane]);
+}
+
+void TensorStepper::read_last(int lane, std::span<float> position) {
+  view_of(position, {dimensions_.inputs}).copy_(position_[lane]);
+}
+
+bool TensorStepper::replays() const {
+  return std::ranges::any_of(recordings_, [](const auto& entry) { return entry.second->recorded(); });
+}
+
+std::unique_ptr<Stepper> make_tensor_stepper(Engine& engine, int lanes, int threads) {
+  return translating_memory_errors(
+      [&] { return std::make_unique<TensorStepper>(as_tensor_network(engine, threads), engine.dimensions(), lanes); });
+}
+
+}  // namespace harrow

@@ -1,0 +1,156 @@
+#include <algorithm>
+#include <numeric>
+
+#include "fuzz/strategies/mutators.h"
+#include "fuzz/strategies/scaling.h"
+#include "fuzz/strategies/strategy.h"
+
+namespace harrow {
+namespace {
+
+enum class Mutator : std::uint8_t { kGradient, kBoundary, kRandom };
+
+constexpr float kGradientShare = 0.5F;
+constexpr float kBoundaryShare = 0.2F;
+constexpr int kGradientSteps = 10;
+
+constexpr float kFirstEnergy = 1;
+constexpr float kNoveltyEnergy = 10;
+constexpr float kViolationEnergy = 100;
+
+/// The paper has no surrogates, and so no gradient through Sign. This is the middle of adaptive's range.
+constexpr float kSoftness = 0.3F;
+/// A lane checks at most this many of its spec's disjuncts at once.
+constexpr std::int64_t kMostAlternatives = 256;
+
+class PaperStrategy : public Strategy {
+ public:
+  explicit PaperStrategy(const Options& options) : scaling_(options) {}
+
+  [[nodiscard]] int batch(int /*natural*/, size_t specs) const override { return static_cast<int>(specs); }
+
+  bool plant(SpecSearch& spec) override {
+    spec.corpus.add({.position = spec.plan->centre(), .margin = Goal::kUnreachable, .energy = kFirstEnergy});
+    return false;
+  }
+
+  /// Every episode lasts one chunk, so all lanes are idle, and the whole batch takes one mutator.
+  Chunk refill(const Refill& refill) override {
+    select_seeds(refill);
+    const float draw = refill.random.uniform();
+    Mutator mutator = draw < kGradientShare + kBoundaryShare ? Mutator::kBoundary : Mutator::kRandom;
+    if (draw < kGradientShare && refill.engine.has_gradients()) mutator = Mutator::kGradient;
+
+    const double width = scaling_.needs_mean_width() ? mean_width(refill) : 0;
+    std::vector<float> radius(refill.lanes.inputs);
+    for (const int lane : refill.idle) {
+      scaling_.radii(*refill.episodes[lane].box, width, radius);
+      mutate(mutator, lane, radius, refill);
+    }
+    const bool climbs = mutator == Mutator::kGradient;
+    return {.steps = climbs ? kGradientSteps + 1 : 1, .gradients = climbs, .last_counts_only = true};
+  }
+
+  std::optional<Seed> feed_back(const LaneReport& report) override {
+    const bool violates = report.best_margin >= 0;
+    if (!violates && !report.novel) return std::nullopt;
+    const Seed child{report.last_position(), 0, report.best_margin,
+                     (report.novel ? kNoveltyEnergy : 0) + (violates ? kViolationEnergy : 0), report.novel};
+    return report.episode.spec->corpus.add(child) ? std::optional(child) : std::nullopt;
+  }
+
+ private:
+  /// Drawing a spec by its total energy, and then one of its seeds, is the same as drawing from one corpus.
+  static void select_seeds(const Refill& refill) {
+    std::vector<double> ends;
+    for (SpecSearch* spec : refill.open) {
+      for (Seed& seed : spec->inbox) {
+        seed.target = 0;
+        spec->corpus.add(seed);
+      }
+      spec->inbox.clear();
+      ends.push_back(spec->corpus.energy() + (ends.empty() ? 0 : ends.back()));
+    }
+    for (const int lane : refill.idle) {
+      const auto drawn = std::upper_bound(ends.begin(), ends.end() - 1, refill.random.uniform() * ends.back());
+      SpecSearch& spec = *refill.open[drawn - ends.begin()];
+      std::ranges::copy(*spec.corpus.draw(refill.random).position, refill.lanes.of(refill.lanes.starts, lane).begin());
+      aim(spec, lane, refill);
+    }
+  }
+
+  /// The goal is the whole spec. Where its disjuncts have different boxes, it is one of them, drawn at random.
+  static void aim(SpecSearch& spec, int lane, const Refill& refill) {
+    const std::int64_t count = spec.ranking.size();
+    const auto first = static_cast<std::int64_t>(refill.random.below(count));
+    const std::int64_t taken = spec.plan->targets().share_one_box() ? std::min(count, kMostAlternatives) : 1;
+    Episode& episode = refill.episodes[lane];
+    episode = {.spec = &spec};
+    Goal& goal = refill.lanes.goals[lane];
+    goal.clear();
+    for (std::int64_t i = 0; i < taken; ++i) {
+      const Target target = resolve_target(spec, (first + i) % count, refill.lanes.of(refill.lanes.starts, lane), refill.engine);
+      episode.box = spec.plan->box(target);
+      add_alternative(goal, target, *episode.box);
+    }
+  }
+
+  static double mean_width(const Refill& refill) {
+    double total = 0;
+    for (const int lane : refill.idle) {
+      const Box& box = *refill.episodes[lane].box;
+      total += std::accumulate(box.upper.begin(), box.upper.end(), 0.0) - std::accumulate(box.lower.begin(), box.lower.end(), 0.0);
+    }
+    return total / static_cast<double>(refill.idle.size() * refill.lanes.inputs);
+  }
+
+  static void mutate(Mutator mutator, int lane, std::span<const float> radius, const Refill& refill) {
+    Lanes& lanes = refill.lanes;
+    Episode& episode = refill.episodes[lane];
+    const std::span<float> start = lanes.of(lanes.starts, lane);
+    std::ranges::copy(episode.box->lower, lanes.of(lanes.lower, lane).begin());
+    std::ranges::copy(episode.box->upper, lanes.of(lanes.upper, lane).begin());
+    lanes.softness[lane] = kSoftness;
+    switch (mutator) {
+      case Mutator::kGradient:
+        episode.mutator = "gradient";
+        episode.length = kGradientSteps + 1;
+        episode.first_size = 2.0F / kGradientSteps;
+        confine(lanes, lane, radius, refill.random);
+        break;
+      case Mutator::kBoundary:
+        episode.mutator = "boundary";
+        mutators::boundary(start, radius, refill.random);
+        break;
+      case Mutator::kRandom:
+        episode.mutator = "random";
+        mutators::noise(start, radius, refill.random);
+        break;
+    }
+  }
+
+  /// Narrows the lane's box to within `radius` of its seed, and starts uniformly in that reach.
+  static void confine(Lanes& lanes, int lane, std::span<const float> radius, Random& random) {
+    for (size_t i = 0, at = static_cast<size_t>(lane) * lanes.inputs; i < radius.size(); ++i, ++at) {
+      const float seed = lanes.starts[at];
+      const float from = std::max(seed - radius[i], 0.0F);
+      const float to = std::min(seed + radius[i], 1.0F);
+      const float lower = point_at(from, lanes.lower[at], lanes.upper[at]);
+      lanes.upper[at] = std::max(lower, point_at(to, lanes.lower[at], lanes.upper[at]));
+      lanes.lower[at] = lower;
+      const float magnified = to > from ? 1 / (to - from) : 0;
+      lanes.strides[at] = radius[i] * magnified;
+      lanes.starts[at] = std::clamp((seed + random.uniform(-radius[i], radius[i]) - from) * magnified, 0.0F, 1.0F);
+    }
+  }
+
+  Scaling scaling_;
+};
+
+}  // namespace
+
+std::unique_ptr<Strategy> make_paper_strategy(const Options& options) {
+  return std::make_unique<PaperStrategy>(options);
+}
+
+}  // namespace harrow

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "engine/engine.h"
+#include "fuzz/spec_search.h"
+#include "fuzz/steppers/lanes.h"
+#include "harrow/options.h"
+
+namespace harrow {
+
+/// A hit with less margin than this could vanish in another runtime's last digits.
+constexpr float kThinMargin = 1e-4F;
+
+/// One lane's run from one start towards one target. It lasts whole chunks, and ends early with a hit.
+struct Episode {
+  /// Null while the lane is idle.
+  SpecSearch* spec = nullptr;
+  std::int64_t target = 0;
+  /// The target's box, which positions in the corpus refer to. The lane's own box may be a part of it.
+  std::shared_ptr<const Box> box;
+  /// How it started. A finding records this.
+  const char* mutator = "";
+
+  int length = 1;
+  int steps_done = 0;
+  float first_size = 0;
+  /// The size falls along a cosine, instead of staying the same.
+  bool decays = false;
+  /// How many more chunks a hit with hardly any margin may take to gain some.
+  int polish_chunks = 0;
+};
+
+/// The idle lanes of one model, and what a strategy needs to fill them.
+struct Refill {
+  std::span<const int> idle;
+  /// Not empty.
+  std::span<SpecSearch* const> open;
+  std::span<Episode> episodes;
+  Lanes& lanes;
+  Engine& engine;
+  Random& random;
+};
+
+/// What a lane has to show after a chunk.
+struct LaneReport {
+  const Episode& episode;
+  float best_margin;
+  bool ended;
+  bool novel;
+  /// Positions in the episode's box. Reading them costs a copy.
+  std::function<Floats()> best_position;
+  std::function<Floats()> last_position;
+};
+
+/// A choice of energy and mutators for the one loop, for one model. It never judges a finding.
+class Strategy {
+ public:
+  Strategy() = default;
+  Strategy(const Strategy&) = delete;
+  Strategy& operator=(const Strategy&) = delete;
+  virtual ~Strategy() = default;
+
+  /// The number of lanes that it wants, where the user has not said.
+  [[nodiscard]] virtual int batch(int natural, size_t specs) const = 0;
+
+  /// A spec's centre has been evaluated, and its ranking knows the margins there. Returns true if the centre is a
+  /// thin hit that an episode will polish, so that it need not be reported as it is.
+  virtual bool plant(SpecSearch& spec) = 0;
+
+  /// Starts an episode in every idle lane, and says what the next chunk does.
+  virtual Chunk refill(const Refill& refill) = 0;
+
+  /// Takes a lane that has ended or is novel. Returns the seed that other ranks should have, if there is one.
+  virtual std::optional<Seed> feed_back(const LaneReport& report) = 0;
+};
+
+/// Gradient episodes from fresh starts and from each target's best point, with an equal share for each spec.
+std::unique_ptr<Strategy> make_adaptive_strategy();
+
+/// The published batch-fuzzing method.
+std::unique_ptr<Strategy> make_paper_strategy(const Options& options);
+
+/// The disjunct that target number `index` of `spec` stands for. Where they are too many to list, it is the one
+/// nearest to being met at `position`, which takes a forward pass.
+Target resolve_target(const SpecSearch& spec, std::int64_t index, std::span<const float> position, Engine& engine);
+
+}  // namespace harrow

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "support/random.h"
+
+namespace harrow {
+
+/// The best margin seen for each disjunct of a spec, and the choice of which to aim at next.
+class TargetRanking {
+ public:
+  explicit TargetRanking(size_t targets = 0);
+
+  [[nodiscard]] std::int64_t size() const { return std::ssize(margins_); }
+  [[nodiscard]] float best(std::int64_t target) const { return margins_[target]; }
+  /// The target with the best margin.
+  [[nodiscard]] std::int64_t leader() const { return std::ranges::max_element(margins_) - margins_.begin(); }
+
+  /// Keeps the larger margin.
+  void record(std::int64_t target, float margin);
+
+  /// Mostly by rank, with a weight of about 1/rank^2. The rest go round all targets in turn, so that none
+  /// starves: half of the draws while some have no margin yet, and a tenth after that.
+  std::int64_t draw(Random& random);
+
+ private:
+  std::vector<float> margins_;
+  std::vector<std::int32_t> order_;  // best first, as of the last sort
+  size_t unmeasured_;
+  size_t turn_ = 0;
+  size_t draws_since_sort_;
+  bool changed_ = false;
+};
+
+}  // namespace harrow

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "support/tensors.h"
+
+namespace harrow {
+
+/// For each axis of a result, a list of numbers with one entry for each coordinate.
+using AxisLists = std::vector<std::vector<std::int64_t>>;
+
+/// `count` numbers from `start`, `step` apart.
+std::vector<std::int64_t> sequence(std::int64_t count, std::int64_t start = 0, std::int64_t step = 1);
+
+/// Lists that pick every element of `shape` in order.
+AxisLists whole_axes(const Shape& shape);
+
+/// The row-major indices into `source` of the grid of coordinates `picks`. Where a coordinate is negative, the
+/// index is the one after the last of `source`.
+std::vector<int> pick_indices(const Shape& source, const AxisLists& picks);
+
+/// For each element of the transposed value, its row-major index in `source`.
+std::vector<int> transpose_indices(const Shape& source, std::span<const std::int64_t> axes);
+
+template <typename T>
+std::vector<T> take(const std::vector<T>& values, std::span<const int> indices) {
+  std::vector<T> taken(indices.size());
+  for (size_t i = 0; i < indices.size(); ++i) taken[i] = values[indices[i]];
+  return taken;
+}
+
+}  // namespace harrow

@@ -1,0 +1,43 @@
+#include "model/neurons.h"
+
+#include <algorithm>
+
+namespace harrow {
+namespace {
+
+/// Follows a layer through scaling and residual sums to its activation. Returns `layer` if there is none.
+int activation_of(const Graph& graph, const std::vector<int>& readers, int layer) {
+  for (int id = readers[layer]; id >= 0; id = readers[id]) {
+    const Node& node = graph.nodes[id];
+    if (node.as<op::Unary>() != nullptr) return id;
+    const auto* binary = node.as<op::Binary>();
+    if (node.as<op::Affine>() == nullptr && (binary == nullptr || binary->kind != op::Binary::Kind::kAdd)) break;
+  }
+  return layer;
+}
+
+}  // namespace
+
+std::vector<NeuronLayer> neuron_layers(const Graph& graph) {
+  const std::vector<int> readers = graph.sole_readers();
+  std::vector<NeuronLayer> layers;
+  for (int id = 0; id < std::ssize(graph.nodes); ++id) {
+    const Node& node = graph.nodes[id];
+    const bool conv = node.as<op::Conv>() != nullptr;
+    if (!conv && node.as<op::Dense>() == nullptr) continue;
+    const int read_at = activation_of(graph, readers, id);
+    if (std::ranges::find(layers, read_at, &NeuronLayer::node) != layers.end()) continue;  // a residual's twin
+    const auto neurons = static_cast<int>(conv ? node.shape[1] : node.shape.back());
+    const auto inner = static_cast<int>(conv ? node.shape[2] * node.shape[3] : 1);
+    layers.push_back({read_at, node.size() / (neurons * inner), neurons, inner});
+  }
+  return layers;
+}
+
+int neuron_count(const Graph& graph) {
+  int count = 0;
+  for (const NeuronLayer& layer : neuron_layers(graph)) count += layer.neurons;
+  return count;
+}
+
+}  // namespace harrow

@@ -1,0 +1,56 @@
+#include "model/onnx/operator.h"
+
+namespace harrow {
+
+const Value& Call::input(size_t position) const {
+  if (position < inputs.size()) {
+    if (const std::optional<Value>& value = inputs[position]) return *value;
+  }
+  throw Unsupported(fmt::format("input {} is missing", position));
+}
+
+std::vector<Value> Call::all_inputs() const {
+  std::vector<Value> values = {input(0)};
+  for (size_t position = 1; position < inputs.size(); ++position) values.push_back(input(position));
+  return values;
+}
+
+const Value* Call::attribute(const std::string& name) const {
+  const auto found = attributes.find(name);
+  return found == attributes.end() ? nullptr : std::get_if<Value>(&found->second);
+}
+
+std::int64_t Call::integer(const std::string& name, std::int64_t fallback) const {
+  return integers(name, {fallback}).at(0);
+}
+
+Integers Call::integers(const std::string& name, const Integers& fallback) const {
+  const Value* value = attribute(name);
+  return value != nullptr ? value->as_integers() : fallback;
+}
+
+float Call::real(const std::string& name, float fallback) const {
+  const Value* value = attribute(name);
+  return value != nullptr ? value->as_scalar() : fallback;
+}
+
+std::string Call::text(const std::string& name, const std::string& fallback) const {
+  const auto found = attributes.find(name);
+  const std::string* value = found == attributes.end() ? nullptr : std::get_if<std::string>(&found->second);
+  return value != nullptr ? *value : fallback;
+}
+
+const Value* Call::setting(const std::string& name, size_t position) const {
+  return has_input(position) ? &input(position) : attribute(name);
+}
+
+Integers Call::integer_setting(const std::string& name, size_t position, const Integers& fallback) const {
+  const Value* value = setting(name, position);
+  return value != nullptr ? value->as_integers() : fallback;
+}
+
+Lowering single(std::function<Value(const Call&)> lower) {
+  return [lower = std::move(lower)](const Call& call) { return std::vector{lower(call)}; };
+}
+
+}  // namespace harrow

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <memory>
+#include <stdexcept>
+#include <utility>
+#include <vector>
+
+#include "model/graph.h"
+
+namespace harrow {
+
+/// A model cannot be lowered to a Graph. ONNX Runtime may still be able to run it.
+class Unsupported : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+template <typename... Args>
+void require(bool condition, fmt::format_string<Args...> obstacle, Args&&... args) {
+  if (!condition) throw Unsupported(fmt::format(obstacle, std::forward<Args>(args)...));
+}
+
+using Integers = std::vector<std::int64_t>;
+
+/// An ONNX tensor during lowering: the result of a node, or a constant of reals or of integers.
+struct Value {
+  Shape shape;
+  int node = -1;
+  Floats reals;
+  std::shared_ptr<const Integers> integers;
+
+  static Value of(Shape shape, std::vector<float> values);
+  static Value of(Shape shape, Integers values);
+  static Value scalar(float value) { return of({}, std::vector{value}); }
+
+  [[nodiscard]] bool constant() const { return node < 0; }
+  [[nodiscard]] std::int64_t rank() const { return std::ssize(shape); }
+  [[nodiscard]] std::int64_t size() const { return element_count(shape); }
+
+  /// The elements of a constant, converted if need be. Throw Unsupported for a value that is not one.
+  [[nodiscard]] Floats as_reals() const;
+  [[nodiscard]] Integers as_integers() const;
+  [[nodiscard]] float as_scalar() const;
+};
+
+/// Throws Unsupported if `shape` has a negative size or too many elements.
+void check_shape(const Shape& shape);
+
+/// `axis` counted from the front, where ONNX lets a negative one count from the back.
+size_t normalize_axis(std::int64_t axis, std::int64_t rank);
+
+}  // namespace harrow

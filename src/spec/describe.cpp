@@ -1,0 +1,79 @@
+#include "spec/describe.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "spec/box.h"
+#include "spec/targets.h"
+#include "support/text.h"
+
+namespace harrow {
+namespace {
+
+constexpr size_t kShown = 4;
+
+/// The terms of one sign as a sum, with `constant` if that is not zero.
+std::string describe_side(const Comparison& comparison, double sign, double constant) {
+  std::vector<std::string> parts;
+  for (const LinearTerm& term : comparison.terms) {
+    const double size = term.coefficient * sign;
+    if (size <= 0) continue;
+    parts.push_back(fmt::format("{}{}_{}", size == 1 ? "" : fmt::format("{:g} ", size), term.output ? 'Y' : 'X', term.index));
+  }
+  if (parts.size() > kShown) {
+    parts.resize(kShown);
+    parts.emplace_back("...");
+  }
+  if (constant != 0 || parts.empty()) parts.push_back(fmt::format("{:g}", constant + 0.0));
+  return fmt::format("{}", fmt::join(parts, " + "));
+}
+
+std::string describe(const Comparison& comparison) {
+  const bool flipped = std::ranges::none_of(comparison.terms, [](const LinearTerm& t) { return t.coefficient > 0; });
+  const double sign = flipped ? -1 : 1;
+  return fmt::format("{} {}{} {}", describe_side(comparison, sign, 0), flipped ? '<' : '>', comparison.strict ? "" : "=",
+                     describe_side(comparison, -sign, -sign * comparison.offset));
+}
+
+std::string describe(const Target& target) {
+  std::vector<std::string> parts;
+  std::int64_t total = 0;
+  for (const Clause* clause : target) {
+    for (const Comparison& comparison : clause->comparisons) {
+      if (total++ < static_cast<std::int64_t>(kShown)) parts.push_back(describe(comparison));
+    }
+  }
+  if (total > std::ssize(parts)) parts.push_back(fmt::format("{} more", total - std::ssize(parts)));
+  return parts.empty() ? "any output" : fmt::format("{}", fmt::join(parts, " and "));
+}
+
+std::string describe_region(const Spec& spec, const Targets& targets) {
+  std::int64_t free = 0;
+  double widest = 0;
+  for (const Bound& range : hull(spec)) {
+    if (range.low > range.high) return fmt::format("none, as the bounds of X_{} contradict each other", range.input);
+    free += range.low < range.high ? 1 : 0;
+    widest = std::max(widest, range.high - range.low);
+  }
+  return fmt::format("{} free and {} pinned, in {}, at most {:g} wide", free, spec.inputs - free,
+                     targets.share_one_box() ? "one box" : "several boxes", widest);
+}
+
+}  // namespace
+
+std::vector<std::string> describe(const Spec& spec) {
+  const Targets targets(spec.formula);
+  std::vector<std::string> lines = {
+      "inputs: " + describe_region(spec, targets),
+      fmt::format("unsafe: {}{}", targets.count() == Targets::kCountless ? "at least " : "",
+                  count_of(static_cast<std::int64_t>(targets.count()), "disjunct"))};
+  for (size_t index = 0; index < std::min<std::uint64_t>(kShown, targets.count()); ++index) {
+    lines.push_back(fmt::format("  {} {}", index == 0 ? "  " : "or", describe(targets.at(index))));
+  }
+  if (targets.count() > kShown) lines.emplace_back("  or ...");
+  return lines;
+}
+
+}  // namespace harrow

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "spec/spec.h"
+
+namespace harrow {
+
+/// A few lines for a person: the input region, and the first disjuncts of the unsafe condition.
+std::vector<std::string> describe(const Spec& spec);
+
+}  // namespace harrow

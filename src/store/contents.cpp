@@ -1,0 +1,55 @@
+#include "store/contents.h"
+
+#include <algorithm>
+#include <stdexcept>
+#include <tuple>
+
+#include "support/hash.h"
+
+namespace harrow {
+
+void Contents::add(Finding finding) {
+  const auto known = findings.find(finding.id);
+  if (known != findings.end() &&
+      std::tie(known->second.seconds, known->second.rank) <= std::tie(finding.seconds, finding.rank)) {
+    return;
+  }
+  Finding& kept = findings[finding.id];
+  kept = std::move(finding);
+}
+
+void Contents::add(Report report) {
+  Report& kept = reports[{report.attempt, report.rank}];
+  if (kept.sequence <= report.sequence) kept = std::move(report);
+}
+
+void Contents::absorb(Contents other) {
+  if (other.manifest && (!manifest || manifest->attempt < other.manifest->attempt)) manifest = std::move(other.manifest);
+  hashes.merge(other.hashes);
+  for (auto& [id, finding] : other.findings) add(std::move(finding));
+  for (auto& [key, report] : other.reports) add(std::move(report));
+  for (auto& [key, snapshot] : other.snapshots) {
+    if (Snapshot& kept = snapshots[key]; kept.attempt <= snapshot.attempt) kept = std::move(snapshot);
+  }
+}
+
+const Manifest& Contents::run() const {
+  if (!manifest) throw std::logic_error("part of a store was used as a whole run");
+  return *manifest;
+}
+
+std::uint64_t finding_id(std::int64_t row, const std::vector<Tensor>& inputs) {
+  auto id = static_cast<std::uint64_t>(row);
+  for (const Tensor& input : inputs) id = hash_bytes(input.bytes, id);
+  return std::max<std::uint64_t>(id, 1);
+}
+
+std::vector<const Finding*> in_order(const Contents& contents) {
+  std::vector<const Finding*> findings;
+  findings.reserve(contents.findings.size());
+  for (const auto& [id, finding] : contents.findings) findings.push_back(&finding);
+  std::ranges::sort(findings, {}, [](const Finding* f) { return std::tie(f->row, f->seconds, f->id); });
+  return findings;
+}
+
+}  // namespace harrow

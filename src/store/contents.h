@@ -1,0 +1,109 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "harrow/store.h"
+#include "spec/instances.h"
+#include "spec/spec.h"
+
+namespace harrow {
+
+constexpr const char* kViolation = "violation";
+
+/// What a run was asked to do. Each attempt writes it anew, and the latest counts.
+struct Manifest {
+  /// An attempt is one start of the program on a run's folder, counted from 1.
+  std::int64_t attempt = 1;
+  std::int64_t ranks = 1;
+  /// The text of job.ini.
+  std::string options;
+  std::uint64_t seed = 0;
+  std::string build;
+  std::vector<Instance> instances;
+
+  bool operator==(const Manifest&) const = default;
+};
+
+/// What one rank has done for one row during one attempt.
+struct Tally {
+  std::int64_t row = 0;
+  std::int64_t evaluations = 0;
+  std::int64_t violating_lanes = 0;
+  /// Candidates that violated the spec in the search, but not in ONNX Runtime.
+  std::int64_t unconfirmed = 0;
+  double best_margin = -kInfinity;
+  std::string engine;
+  bool error = false;
+  std::string message;
+
+  bool operator==(const Tally&) const = default;
+};
+
+/// One rank's account of one attempt, from its start. A later `sequence` replaces an earlier one.
+struct Report {
+  std::int64_t attempt = 0;
+  std::int64_t rank = 0;
+  std::int64_t sequence = 0;
+  /// `running`, `finished`, `stopped` or `failed`.
+  std::string state;
+  std::string host;
+  std::string device;
+  std::int64_t threads = 0;
+  /// Since the run began, earlier attempts included.
+  double seconds = 0;
+  std::int64_t seeds_imported = 0;
+  std::int64_t epochs = 0;
+  /// What the rank received, and the time it spent, in exchanges with other ranks.
+  std::int64_t exchange_bytes = 0;
+  double exchange_seconds = 0;
+  /// Of the merged coverage of all models.
+  std::int64_t covered = 0;
+  std::int64_t cells = 0;
+  std::vector<Tally> tallies;
+
+  bool operator==(const Report&) const = default;
+};
+
+/// A piece of a worker's state, which a later attempt takes up. Of two with one key, the later attempt's counts.
+struct Snapshot {
+  std::int64_t attempt = 0;
+  std::vector<Tensor> tensors;
+
+  bool operator==(const Snapshot&) const = default;
+};
+using Snapshots = std::map<std::string, Snapshot>;
+
+/// What a store file holds. A run is the union of its files, so reading one twice changes nothing.
+struct Contents {
+  std::optional<Manifest> manifest;
+  /// The content hash of each input file that was searched, by absolute path.
+  std::map<std::string, std::string> hashes;
+  /// By id.
+  std::map<std::uint64_t, Finding> findings;
+  /// By attempt and rank.
+  std::map<std::pair<std::int64_t, std::int64_t>, Report> reports;
+  Snapshots snapshots;
+
+  /// Of two findings with one id, the earlier stays.
+  void add(Finding finding);
+  void add(Report report);
+  void absorb(Contents other);
+
+  /// The manifest of a whole run, which read_run() guarantees.
+  [[nodiscard]] const Manifest& run() const;
+
+  bool operator==(const Contents&) const = default;
+};
+
+/// See Finding::id. Never 0.
+std::uint64_t finding_id(std::int64_t row, const std::vector<Tensor>& inputs);
+
+/// By row, and then by time.
+std::vector<const Finding*> in_order(const Contents& contents);
+
+}  // namespace harrow

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+
+#include "store/contents.h"
+#include "store/run_folder.h"
+
+namespace harrow {
+
+/// Everything that a run has published, from its folder or from its store.h5 alone, without the snapshots.
+/// Safe while ranks publish, compact or merge. Throws InputError.
+Contents read_run(const std::filesystem::path& path);
+
+/// Folds the segments into store.h5 and checkpoint.h5, writes results.csv and summary.json, and only then
+/// deletes the segments. A kill at any point loses nothing. Needs the folder's lock. Returns what read_run() would.
+Contents merge_run(const RunFolder& folder);
+
+}  // namespace harrow

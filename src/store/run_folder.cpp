@@ -1,0 +1,125 @@
+#include "store/run_folder.h"
+
+#include <fcntl.h>
+#include <fmt/chrono.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+
+#include "support/error.h"
+#include "support/output_file.h"
+#include "support/text.h"
+
+namespace harrow {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Where the file system has no locks, a run counts as alive while its status is younger than this.
+constexpr std::chrono::seconds kFreshStatus{30};
+
+std::vector<fs::path> files_ending(const fs::path& folder, std::string_view ending) {
+  std::vector<fs::path> files;
+  std::error_code failed;
+  for (fs::directory_iterator entry(folder, failed); !failed && entry != fs::directory_iterator(); entry.increment(failed)) {
+    if (entry->path().string().ends_with(ending)) files.push_back(entry->path());
+  }
+  if (failed && failed != std::errc::no_such_file_or_directory && failed != std::errc::not_a_directory) {
+    throw MachineError(fmt::format("{}: cannot list: {}", folder.string(), failed.message()));
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+bool is_there(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
+}
+
+struct flock whole_file() {
+  struct flock range{};
+  range.l_type = F_WRLCK;
+  range.l_whence = SEEK_SET;
+  return range;
+}
+
+}  // namespace
+
+RunFolder RunFolder::create_under(const Path& parent) {
+  make_folders(parent);
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  ::localtime_r(&now, &local);
+  for (int twin = 1;; ++twin) {
+    const Path path = parent / fmt::format("{:%Y%m%d-%H%M%S}{}", local, twin == 1 ? "" : fmt::format("-{}", twin));
+    std::error_code failed;
+    if (fs::create_directory(path, failed)) return RunFolder(path);
+    if (failed) reject(path.string(), "cannot create this folder: {}; choose another with --out", failed.message());
+  }
+}
+
+fs::path RunFolder::manifest_segment(std::int64_t attempt) const {
+  return segments() / fmt::format("a{}-manifest.h5", attempt);
+}
+
+fs::path RunFolder::segment(std::int64_t attempt, int rank, std::int64_t sequence) const {
+  return segments() / fmt::format("a{}-r{}-{:06}.h5", attempt, rank, sequence);
+}
+
+fs::path RunFolder::checkpoint_segment(std::int64_t attempt, int rank, std::int64_t sequence) const {
+  return segments() / fmt::format("a{}-r{}-{:06}-checkpoint.h5", attempt, rank, sequence);
+}
+
+std::vector<fs::path> RunFolder::list_segments() const {
+  return files_ending(segments(), ".h5");
+}
+
+bool RunFolder::holds_run() const {
+  return !list_segments().empty() || is_there(store());  // in this order: a merge may be under way
+}
+
+void RunFolder::check_vacant() const {
+  if (holds_run()) {
+    reject(path_.string(), "this folder holds a run; choose another --out, or carry it on with --resume");
+  }
+  for (const Path& file : {checkpoint(), results(), summary(), job(), status()}) {
+    if (is_there(file)) reject(file.string(), "a run would overwrite this file; choose another --out");
+  }
+}
+
+void RunFolder::remove_unfinished() const {
+  std::error_code ignored;
+  for (const Path& file : files_ending(segments(), kUnfinishedSuffix)) fs::remove(file, ignored);
+  for (const Path& file : files_ending(path_, kUnfinishedSuffix)) {  // users' own files may lie here too
+    for (const Path& own : {store(), checkpoint(), results(), summary(), job(), status()}) {
+      if (file.stem().stem() == own.filename()) fs::remove(file, ignored);
+    }
+  }
+}
+
+Descriptor RunFolder::lock() const {
+  Descriptor file(::open(lock_file().c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  if (!file) fail_to_create(lock_file(), errno);
+  struct flock range = whole_file();
+  if (::fcntl(file.number(), F_OFD_SETLK, &range) == 0) return file;
+  if (errno == EAGAIN || errno == EACCES || status_is_fresh()) {
+    reject(path_.string(), "another harrow is writing to this folder; see `harrow status {}`", shell_word(path_.string()));
+  }
+  return file;
+}
+
+bool RunFolder::has_writer() const {
+  const Descriptor file(::open(lock_file().c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return false;
+  struct flock range = whole_file();
+  return ::fcntl(file.number(), F_OFD_GETLK, &range) == 0 ? range.l_type != F_UNLCK : status_is_fresh();
+}
+
+bool RunFolder::status_is_fresh() const {
+  std::error_code missing;
+  const fs::file_time_type written = fs::last_write_time(status(), missing);
+  return !missing && fs::file_time_type::clock::now() - written < kFreshStatus;
+}
+
+}  // namespace harrow

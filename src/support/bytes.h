@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <span>
+#include <stdexcept>
+#include <type_traits>
+
+namespace harrow {
+
+/// Packs plain values into a buffer that another rank of the same build reads with ByteReader.
+class ByteWriter {
+ public:
+  explicit ByteWriter(std::span<std::byte> buffer) : rest_(buffer) {}
+
+  [[nodiscard]] size_t room() const { return rest_.size(); }
+
+  template <typename T>
+    requires std::is_trivially_copyable_v<T>
+  void write(std::span<const T> values) {
+    if (values.size_bytes() > rest_.size()) throw std::length_error("wrote past the end of a buffer");
+    if (!values.empty()) std::memcpy(rest_.data(), values.data(), values.size_bytes());
+    rest_ = rest_.subspan(values.size_bytes());
+  }
+
+ private:
+  std::span<std::byte> rest_;
+};
+
+class ByteReader {
+ public:
+  explicit ByteReader(std::span<const std::byte> buffer) : rest_(buffer) {}
+
+  [[nodiscard]] size_t left() const { return rest_.size(); }
+
+  template <typename T>
+    requires std::is_trivially_copyable_v<T>
+  void read(std::span<T> values) {
+    if (values.size_bytes() > rest_.size()) throw std::length_error("read past the end of a buffer");
+    if (!values.empty()) std::memcpy(values.data(), rest_.data(), values.size_bytes());
+    rest_ = rest_.subspan(values.size_bytes());
+  }
+
+ private:
+  std::span<const std::byte> rest_;
+};
+
+}  // namespace harrow

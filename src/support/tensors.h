@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "harrow/tensor.h"
+
+namespace harrow {
+
+using Shape = std::vector<std::int64_t>;
+
+/// The number of elements. Saturates at the largest int64 instead of overflowing.
+std::int64_t element_count(const Shape& shape);
+
+/// Such as `[1,3,32,32]`.
+std::string to_string(const Shape& shape);
+
+size_t element_size(ElementType type);
+
+/// NumPy's name for the type.
+const char* to_string(ElementType type);
+
+/// Casts `values`, which must fill `shape`, to `type`.
+Tensor make_tensor(std::string name, ElementType type, Shape shape, std::span<const double> values);
+
+/// The elements of all `tensors`, one after the other: the numbering of a spec's variables.
+std::vector<double> flatten(std::span<const Tensor> tensors);
+
+}  // namespace harrow

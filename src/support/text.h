@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace harrow {
+
+/// A text file's bytes as UTF-8 with `\n` line ends and no byte-order mark. Takes UTF-16 with a mark too.
+std::string decode_text(std::string bytes);
+
+/// Drops white space, no-break spaces included, from both ends.
+std::string_view trim(std::string_view text);
+
+std::string lowercase(std::string_view text);
+
+/// The finite decimal number that all of `text` spells, with or without a sign and an exponent.
+std::optional<double> parse_number(std::string_view text);
+
+/// A short piece of a user's file, quoted and safe to print in a message.
+std::string excerpt(std::string_view text);
+
+/// Such as `1 spec` and `3 specs`.
+std::string count_of(std::int64_t count, std::string_view noun);
+
+/// Three digits and a metric prefix, such as `1.25M`.
+std::string abbreviate(double value);
+
+/// `text` as one word of a POSIX shell command.
+std::string shell_word(std::string_view text);
+
+}  // namespace harrow
