@@ -107,7 +107,9 @@ void Hdf5File::write_column(const std::string& path, const std::vector<T>& value
 
 template <typename T>
 std::vector<T> Hdf5File::read_column(const std::string& path) const {
-  return handle_->file.getDataSet(path).read<std::vector<T>>();
+  const HighFive::DataSet dataset = handle_->file.getDataSet(path);
+  if (dataset.getElementCount() == 0) return {};  // HighFive cannot read no strings
+  return dataset.read<std::vector<T>>();
 }
 
 void Hdf5File::write_tensors(const std::string& group, const std::vector<Tensor>& tensors) {
