@@ -1,0 +1,121 @@
+# shellcheck shell=bash
+# Runs harrow in a Slurm job so that it survives the job's end. Sourced by the sbatch scripts beside it.
+
+harrow_say() {
+  printf 'harrow: %s\n' "$*" >&2
+}
+
+harrow_refuse() {
+  harrow_say "$@"
+  exit 2
+}
+
+# Prints this job's id. One task of an array shares its plain id with the whole array, so tasks use JOB_INDEX.
+harrow_job_id() {
+  echo "${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}"
+}
+
+# Prints one of squeue's fields for this job, times as epoch seconds. A busy controller gets three tries.
+harrow_job_field() {
+  local pause
+  for pause in 0 2 5; do
+    sleep "$pause"
+    SLURM_TIME_FORMAT=%s squeue --noheader --states=all --jobs="$(harrow_job_id)" --Format="$1:" && return
+  done
+}
+
+# Prints a job file's name without its folder and extension.
+harrow_job_name() {
+  local name=${1##*/}
+  printf '%s' "${name%.*}"
+}
+
+# Splits the user's flags into harrow_out (empty without --out) and the array harrow_flags.
+harrow_read_flags() {
+  harrow_out='' harrow_flags=()
+  while (($#)); do
+    case $1 in
+      --out | --out=) [[ $1 == --out && -n ${2-} ]] || harrow_refuse "--out needs a folder"
+        harrow_out=$2
+        shift ;;
+      --out=*) harrow_out=${1#--out=} ;;
+      --resume) ;; # always given
+      *) harrow_flags+=("$1") ;;
+    esac
+    shift
+  done
+}
+
+# Succeeds if another attempt can help a run, given srun's exit status and the run's folder.
+harrow_is_unfinished() {
+  local state
+  case $1 in
+    0 | 2) return 1 ;;
+    1) # either --fail-on-violation, or a failure of srun or MPI
+      state=$(harrow status "$2" 2>/dev/null) && [[ $state != finished* ]] ;;
+    *) return 0 ;;
+  esac
+}
+
+# Puts this job back in the queue, unless Slurm is already ending it or it has used up its restarts.
+harrow_requeue() {
+  local out=$1 most=$2 restarts=${SLURM_RESTART_COUNT:-0}
+  local mend="submit it again with --out ${out@Q} to carry on"
+  # `scontrol requeue` would also bring a cancelled job back.
+  if [[ $(harrow_job_field State) != RUNNING && $(harrow_job_field Reason) != TimeLimit ]]; then
+    harrow_say "Slurm is ending this job; unless Slurm requeues it, $mend"
+  elif ((restarts >= most)) && [[ $(harrow_job_field PreemptTime) != [1-9]* ]]; then
+    harrow_say "the run is unfinished, and the job has reached HARROW_MAX_RESTARTS=$most; $mend"
+  else
+    harrow_say "the run is unfinished; requeueing the job"
+    scontrol requeue "$(harrow_job_id)" || harrow_say "Slurm refused to requeue the job; $mend"
+  fi
+}
+
+# Makes one attempt at a job file in a run folder, with harrow_flags, and exits with its status.
+harrow_attempt() {
+  local job=$1 out=$2 most=${HARROW_MAX_RESTARTS:-20} end status=0
+  [[ $most =~ ^(0|[1-9][0-9]*)$ ]] || harrow_refuse "HARROW_MAX_RESTARTS is ${most@Q}; give a whole number"
+  [[ -e $job ]] || harrow_refuse "$job: no such job file; paths are relative to $PWD"
+  command -v harrow >/dev/null || harrow_refuse "harrow is not on PATH; run \`source scripts/env\` before sbatch"
+  [[ $out != -* ]] || out=./$out
+
+  # Slurm 22.05 neither tells a job when it ends, nor hands sbatch's --cpus-per-task on to srun.
+  if [[ -z ${SLURM_JOB_END_TIME-} ]]; then
+    end=$(harrow_job_field EndTime)
+    [[ ! $end =~ ^[0-9]+$ ]] || export SLURM_JOB_END_TIME=$end
+  fi
+  [[ -z ${SLURM_CPUS_PER_TASK-} ]] || export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK
+
+  # Slurm signals the ranks itself. This shell must outlive them, or they are killed while they save.
+  trap : TERM INT USR1
+  harrow_say "job $(harrow_job_id), restart ${SLURM_RESTART_COUNT:-0}, on $SLURM_JOB_NODELIST, in $out"
+  srun --mpi=pmix -K1 harrow run --job="$job" --out="$out" --resume "${harrow_flags[@]}" || status=$?
+  if harrow_is_unfinished "$status" "$out"; then
+    harrow_say "srun ended with status $status"
+    harrow_requeue "$out" "$most"
+  fi
+  exit "$status"
+}
+
+# harrow_run_job JOB.ini [FLAG...]: runs in runs/NAME-JOBID, or in --out.
+harrow_run_job() {
+  [[ ${1:---} != --* ]] || harrow_refuse "no job file; usage: sbatch [OPTION...] SCRIPT JOB.ini [FLAG...]"
+  harrow_read_flags "${@:2}"
+  harrow_attempt "$1" "${harrow_out:-runs/$(harrow_job_name "$1")-$(harrow_job_id)}"
+}
+
+# harrow_run_array JOB.ini... [FLAG...]: task N runs the Nth file in N-NAME, under runs/array-JOBID or --out.
+harrow_run_array() {
+  local files=() index=${SLURM_ARRAY_TASK_ID:-0} job
+  while [[ ${1:---} != --* ]]; do
+    files+=("$1")
+    shift
+  done
+  ((${#files[@]})) || harrow_refuse "no job file; usage: sbatch --array=1-N SCRIPT JOB.ini... [FLAG...]"
+  ((index >= 1 && index <= ${#files[@]})) ||
+    harrow_refuse "each array index names a job file, counting from 1; use \`sbatch --array=1-${#files[@]}\`"
+  job=${files[index - 1]}
+  harrow_read_flags "$@"
+  harrow_attempt "$job" "${harrow_out:-runs/array-$SLURM_ARRAY_JOB_ID}/$index-$(harrow_job_name "$job")"
+}

@@ -1,0 +1,77 @@
+"""Starting harrow under Slurm: the three scripts, plain srun, and mistakes."""
+
+import shutil
+
+import pytest
+from slurm_cluster import ROOT, SCRIPTS, Slurm
+from slurm_runs import assert_finished, write_job
+
+ONE_NODE = SCRIPTS / "one-node.sbatch"
+MANY_NODES = SCRIPTS / "many-nodes.sbatch"
+ARRAY = SCRIPTS / "array.sbatch"
+
+
+def test_one_node_treats_file_names_as_text(slurm: Slurm) -> None:
+    name = "it's a $(touch oops); `touch oops` *"
+    shutil.copytree(SCRIPTS, slurm.folder / name)
+    write_job(slurm.folder / f"{name}.ini", 4)
+    job = slurm.submit("--ntasks-per-node=2", f"{name}/one-node.sbatch", f"{name}.ini")
+    assert job.outcome() == ("COMPLETED", 0, 0)
+    assert_finished(slurm.folder / "runs" / f"{name}-{job.id}", attempts=1, ranks=2)
+    assert not (slurm.folder / "oops").exists()
+
+
+def test_violations_fail_the_job_without_a_requeue(slurm: Slurm) -> None:
+    job = slurm.submit(MANY_NODES, write_job(slurm.folder / "a.ini", 4), "--fail-on-violation", "--out=run")
+    assert job.outcome() == ("FAILED", 1, 0)
+    assert_finished(slurm.folder / "run", attempts=1, ranks=2)
+
+
+def test_bad_input_fails_the_job_without_a_requeue(slurm: Slurm) -> None:
+    (slurm.folder / "a.ini").write_text("input = absent.csv\n")
+    job = slurm.submit(MANY_NODES, "a.ini")
+    assert job.outcome() == ("FAILED", 2, 0)
+    assert "absent.csv" in job.log()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([ONE_NODE], "usage: sbatch"),
+        ([ONE_NODE, "absent.ini"], "absent.ini: no such job file"),
+        ([ONE_NODE, "a.ini", "--out"], "--out needs a folder"),
+        (["--export=ALL,PATH=/usr/bin:/bin", ONE_NODE, "a.ini"], "source scripts/env"),
+        (["--export=ALL,HARROW_MAX_RESTARTS=many", ONE_NODE, "a.ini"], "give a whole number"),
+        ([ARRAY, "a.ini", "a.ini"], "--array=1-2"),
+    ],
+)
+def test_a_mistake_is_named(slurm: Slurm, arguments: list[object], message: str) -> None:
+    write_job(slurm.folder / "a.ini", 1)
+    job = slurm.submit(*arguments)
+    assert job.outcome() == ("FAILED", 2, 0)
+    assert message in job.log()
+
+
+def test_a_copied_script_needs_harrow_root(slurm: Slurm) -> None:
+    copy = shutil.copy(ONE_NODE, slurm.folder)
+    file = write_job(slurm.folder / "a.ini", 1)
+    lost, told = slurm.submit(copy, file), slurm.submit(copy, file, HARROW_ROOT=str(ROOT))
+    assert lost.outcome() == ("FAILED", 2, 0)
+    assert "export HARROW_ROOT" in lost.log()
+    assert told.outcome() == ("COMPLETED", 0, 0)
+
+
+def test_srun_without_pmix_is_refused(slurm: Slurm) -> None:
+    file = write_job(slurm.folder / "a.ini", 1)
+    result = slurm.run("srun", "--nodes=2", "harrow", "run", "--job", file, "--out=run", check=False)
+    assert result.returncode == 2
+    assert "use `srun --mpi=pmix`" in result.stderr
+    assert not (slurm.folder / "run").exists()
+
+
+def test_doctor_sees_two_nodes(slurm: Slurm) -> None:
+    report = slurm.run(
+        "srun", "--mpi=pmix", "--nodelist=node1,node2", "harrow", "doctor", "--device=cpu"
+    ).stdout
+    for expected in ["2 ranks", "node1", "node2", "all-reduce: ok"]:
+        assert expected in report
