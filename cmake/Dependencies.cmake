@@ -21,6 +21,18 @@ add_library(harrow::xxhash UNKNOWN IMPORTED)
 set_target_properties(harrow::xxhash PROPERTIES
   IMPORTED_LOCATION ${XXHASH_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${XXHASH_INCLUDE_DIR})
 
+if(HARROW_CUDA)
+  if(NOT TARGET torch_cuda)
+    message(FATAL_ERROR "HARROW_CUDA needs a CUDA build of LibTorch, but found ${Torch_DIR}")
+  endif()
+  find_package(CUDAToolkit REQUIRED)
+  find_path(NCCL_INCLUDE_DIR nccl.h REQUIRED)
+  find_library(NCCL_LIBRARY nccl REQUIRED)
+  add_library(harrow::nccl UNKNOWN IMPORTED)
+  set_target_properties(harrow::nccl PROPERTIES
+    IMPORTED_LOCATION ${NCCL_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${NCCL_INCLUDE_DIR})
+endif()
+
 # ONNX Runtime's own CMake package names the wrong include folder, and its release archives have none.
 find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h
   PATH_SUFFIXES onnxruntime onnxruntime/core/session REQUIRED)

@@ -4,11 +4,34 @@
 # shellcheck source=scripts/packages.sh
 source "$HARROW_ROOT/scripts/packages.sh"
 
-# Installs the packages if need be, and puts them and the build's programs on PATH.
+# Prints the CMake preset for this machine: cuda if it has a GPU and a driver for CUDA 13, else cpu.
+harrow_detect_preset() {
+  local driver
+  driver=$(nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null) || driver=
+  if [[ ! $driver =~ ^([0-9]+)\. ]]; then
+    echo cpu
+  elif ((BASH_REMATCH[1] >= 580)); then
+    echo cuda
+  else
+    echo "harrow: using the CPU build, as CUDA 13 needs NVIDIA driver 580 and this is ${BASH_REMATCH[1]}" >&2
+    echo cpu
+  fi
+}
+
+# Installs the packages if need be, and puts them and the build's programs on PATH. HARROW_PRESET, if set,
+# chooses the build.
 harrow_activate() {
-  HARROW_PRESET=${HARROW_PRESET:-cpu}
-  HARROW_PREFIX=$(harrow_environment "$HARROW_ROOT/environment.yml") || return
-  HARROW_BUILD=$HARROW_ROOT/build/$HARROW_PRESET
+  local preset=${HARROW_PRESET:-$(harrow_detect_preset)}
+  case $preset in
+    cpu | sanitize) HARROW_PREFIX=$(harrow_environment "$HARROW_ROOT/environment.yml") || return ;;
+    # The override lets a login node without a GPU install for the compute nodes.
+    cuda) HARROW_PREFIX=$(CONDA_OVERRIDE_CUDA=13.0 harrow_environment "$HARROW_ROOT/environment-cuda.yml") || return ;;
+    *)
+      echo "harrow: HARROW_PRESET must be cpu, cuda or sanitize, not '$preset'" >&2
+      return 2
+      ;;
+  esac
+  HARROW_BUILD=$HARROW_ROOT/build/$preset
   export HARROW_PREFIX HARROW_BUILD
   export PATH=$HARROW_BUILD/bin:$HARROW_PREFIX/bin:$PATH
   if [[ $(id -u) == 0 ]]; then # usual in containers; mpirun refuses root without these
@@ -21,7 +44,7 @@ harrow_build_unlocked() {
   export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
   if [[ $(cat "$HARROW_BUILD/.prefix" 2>/dev/null) != "$HARROW_ROOT $HARROW_PREFIX" ]]; then
     echo "harrow: configuring $HARROW_BUILD" >&2
-    cmake -S "$HARROW_ROOT" --preset "$HARROW_PRESET" --fresh >"$HARROW_BUILD/configure.log" 2>&1 || {
+    cmake -S "$HARROW_ROOT" --preset "${HARROW_BUILD##*/}" --fresh >"$HARROW_BUILD/configure.log" 2>&1 || {
       cat "$HARROW_BUILD/configure.log" >&2
       return 3
     }

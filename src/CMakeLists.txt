@@ -34,12 +34,18 @@ target_compile_definitions(harrow_highway INTERFACE
   "HWY_DISABLED_TARGETS=(HWY_ALL_SVE|HWY_RVV|HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
 
 harrow_layer(engine
-  SOURCES benchmark.cpp choice.cpp engine.cpp no_gpu.cpp ort/ort_engine.cpp ort/replayer.cpp
+  SOURCES benchmark.cpp choice.cpp engine.cpp ort/ort_engine.cpp ort/replayer.cpp
           simd/compiler.cpp simd/element_kernels.cpp simd/product_kernel.cpp simd/products.cpp
           simd/simd_engine.cpp simd/stage.cpp simd/tile.cpp
   USES model
   PRIVATE harrow_highway harrow::onnxruntime)
 harrow_tensor_sources(engine torch/torch_engine.cpp torch/torch_graph.cpp)
+if(HARROW_CUDA)
+  target_sources(harrow_engine_tensors PRIVATE engine/cuda/gpu.cpp)
+  target_link_libraries(harrow_engine PRIVATE CUDA::cudart)
+else()
+  target_sources(harrow_engine PRIVATE engine/no_gpu.cpp)
+endif()
 
 harrow_layer(coverage
   SOURCES coverage_map.cpp neuron_coverage.cpp
@@ -52,9 +58,15 @@ harrow_layer(store
   PRIVATE HighFive::HighFive nlohmann_json::nlohmann_json)
 
 harrow_layer(cluster
-  SOURCES cluster.cpp launch.cpp mpi_cluster.cpp no_nccl.cpp placement.cpp roll_call.cpp shards.cpp watchdog.cpp
+  SOURCES cluster.cpp launch.cpp mpi_cluster.cpp placement.cpp roll_call.cpp shards.cpp watchdog.cpp
   USES support
   PRIVATE MPI::MPI_CXX)
+if(HARROW_CUDA)
+  target_sources(harrow_cluster PRIVATE cluster/nccl/nccl_collectives.cpp)
+  target_link_libraries(harrow_cluster PRIVATE harrow::nccl CUDA::cudart)
+else()
+  target_sources(harrow_cluster PRIVATE cluster/no_nccl.cpp)
+endif()
 
 harrow_layer(campaign
   SOURCES attempt.cpp budget.cpp campaign.cpp exchange.cpp ledger.cpp publisher.cpp status.cpp stop_signals.cpp

@@ -1,0 +1,44 @@
+# environment.yml with CUDA LibTorch and NCCL. Keep the two in step: a test compares them.
+name: harrow-cuda
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # CUDA. LibTorch's CMake package insists on nvcc and on these libraries' headers.
+  - libtorch=2.10.0=cuda130_mkl*
+  - nccl=2.29
+  - cuda-version=13.0
+  - cuda-nvcc
+  - cuda-cudart-dev
+  - cuda-nvrtc-dev
+  - cuda-nvtx-dev
+  - libcublas-dev
+  - libcusparse-dev
+  - libcusolver-dev
+  # Toolchain
+  - gxx=15.3
+  - cmake=4.4
+  - ninja=1.13
+  - ccache=4.14
+  # Libraries
+  - onnxruntime-cpp=1.24.2=*cpu
+  - libprotobuf=6.33.5
+  - libhwy=1.4
+  - openmpi=5.0
+  - hdf5=2.2=mpi_openmpi*
+  - highfive=3.3
+  - libboost-devel=1.91
+  - fmt=12.1
+  - nlohmann_json=3.12
+  - xxhash=0.8
+  - zlib=1.3
+  # Python. The onnx package also provides onnx-ml.proto, which the build compiles.
+  - python=3.12
+  - numpy=2.5
+  - onnx=1.21
+  - onnxruntime=1.24.2=*cpu
+  - h5py=3.16
+  - scikit-learn=1.9
+  # Tests
+  - gtest=1.17
+  - pytest=9.1
