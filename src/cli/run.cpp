@@ -1,3 +1,4 @@
+#include <csignal>
 #include <cstdint>
 #include <filesystem>
 
@@ -61,6 +62,7 @@ int run_command(const Words& words) {
   const Stopwatch clock;
   // Never undone: a late second signal must not change the exit status.
   [[maybe_unused]] static const auto* const signals = new StopSignals;
+  std::signal(SIGPIPE, SIG_IGN);  // a closed log or a dead peer must not end the run before it has saved
   return on_all_ranks([&](Cluster& cluster) {
     const std::optional<Arguments> arguments = parse_arguments(syntax(), words);
     if (!arguments) return kExitFinished;

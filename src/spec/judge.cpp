@@ -37,9 +37,10 @@ bool meets(const Bound& bound, double value, ElementType type) {
   const auto inside = [&](double x) { return bound.low <= x && x <= bound.high; };
   if (inside(value)) return true;
   if (type != ElementType::kFloat32 || bound.strict || bound.low > bound.high) return false;
-  const double near_low = static_cast<float>(bound.low);
-  const double near_high = static_cast<float>(bound.high);
-  return std::isfinite(value) && !inside(near_low) && !inside(near_high) && (value == near_low || value == near_high);
+  const auto near_low = static_cast<float>(bound.low);
+  const auto near_high = static_cast<float>(bound.high);
+  const bool holds_a_float = inside(near_low) || inside(std::nextafter(near_low, std::numeric_limits<float>::max()));
+  return std::isfinite(value) && !holds_a_float && (value == near_low || value == near_high);
 }
 
 Judgement judge(const Comparison& comparison, const Valuation& values) {

@@ -63,8 +63,9 @@ class AdaptiveStrategy : public Strategy {
     }
     if (report.ended && report.best_margin > spec.ranking.best(target)) {
       spec.ranking.record(target, report.best_margin);
-      spec.corpus.remove_if([&](const Seed& seed) { return seed.target == target && !seed.novel; });
-      news = Seed{report.best_position(), target, report.best_margin, elite_energy(spec.corpus, report.best_margin)};
+      const Floats best = report.best_position();
+      spec.corpus.remove_if([&](const Seed& seed) { return seed.target == target && (!seed.novel || *seed.position == *best); });
+      news = Seed{best, target, report.best_margin, elite_energy(spec.corpus, report.best_margin)};
       admit(spec.corpus, *news);
       if (report.best_margin >= 0) news->energy = kHitEnergy;
     }

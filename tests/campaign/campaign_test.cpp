@@ -1,0 +1,120 @@
+#include "campaign/campaign.h"
+
+#include <csignal>
+#include <utility>
+
+#include "campaign/stop_signals.h"
+#include "cluster/solo.h"
+#include "store/merge.h"
+#include "testing/scratch.h"
+
+namespace harrow::testing {
+namespace {
+
+/// Each advance() is 10 evaluations of row 1, one finding, and an epoch's worth of work.
+class CountingWorker : public Worker {
+ public:
+  [[nodiscard]] Workload workload() const override { return {{0}, {1}}; }
+  void assign(const Share& /*share*/, const std::function<bool()>& /*carry_on*/) override {}
+  [[nodiscard]] std::vector<GroupFacts> facts() const override { return {}; }
+
+  double advance() override {
+    ++advances_;
+    if (on_advance) on_advance(advances_);
+    harvest_.findings.push_back({.id = restored + advances_, .row = 1, .kind = kViolation});
+    return 1e12;
+  }
+
+  void settle() override {}
+  Harvest harvest() override { return std::exchange(harvest_, {}); }
+  void note_stored(int /*row*/, std::uint64_t /*id*/) override {}
+  CoverageMap& coverage(int /*group*/) override { return coverage_; }
+  void offer(std::span<std::byte> /*block*/) override {}
+  void accept(std::span<const std::byte> /*block*/) override {}
+  [[nodiscard]] Counters counters() const override { return {10 * static_cast<std::int64_t>(advances_)}; }
+  [[nodiscard]] std::int64_t seeds() const override { return 0; }
+  [[nodiscard]] std::vector<Tally> tallies() const override { return {{.row = 1, .evaluations = counters().evaluations}}; }
+
+  [[nodiscard]] Snapshots save() const override {
+    return {{"count", {.tensors = {{"n", ElementType::kUint8, {}, {static_cast<std::byte>(restored + advances_)}}}}}};
+  }
+
+  void restore(Snapshots snapshots) override {
+    if (!snapshots.empty()) restored = static_cast<std::uint64_t>(snapshots.at("count").tensors.at(0).bytes.at(0));
+  }
+
+  std::function<void(std::uint64_t)> on_advance;
+  std::uint64_t restored = 0;
+
+ private:
+  std::uint64_t advances_ = 0;
+  Harvest harvest_;
+  CoverageMap coverage_;
+};
+
+class CampaignTest : public ::testing::Test {
+ protected:
+  Totals run(Worker& worker, std::optional<double> allocation = {}) {
+    SoloCluster cluster;
+    const StopSignals signals;
+    Attempt attempt = begin_attempt(cluster, options, {Instance{}}, [](std::uint64_t) { return ""; });
+    return run_campaign({cluster, cluster, "cpu", 1}, worker, attempt, Budget(options, attempt, cluster, Stopwatch(), allocation), options);
+  }
+
+  Scratch scratch;
+  Options options{.out = scratch / "run", .resume = true, .evaluations = 100, .per_spec = 1000, .quiet = true};
+};
+
+TEST_F(CampaignTest, EndsWhenTheBudgetIsSpent) {
+  CountingWorker worker;
+  const Totals totals = run(worker);
+  EXPECT_EQ(totals.state, "finished");
+  EXPECT_EQ(totals.evaluations, 100);
+  EXPECT_EQ(totals.violations, 10);
+}
+
+TEST_F(CampaignTest, EndsEarlyWhenNoRowIsOpen) {
+  options.per_spec = 2;
+  CountingWorker worker;
+  EXPECT_LT(run(worker).evaluations, 50);
+}
+
+TEST_F(CampaignTest, ASignalStopsItAndResumingSpendsOnlyTheRest) {
+  CountingWorker first;
+  first.on_advance = [](std::uint64_t count) { EXPECT_TRUE(count != 3 || std::raise(SIGUSR1) == 0); };
+  EXPECT_EQ(run(first).state, "stopped");
+  CountingWorker second;
+  const Totals totals = run(second);
+  EXPECT_EQ(second.restored, 3);
+  EXPECT_EQ(totals.state, "finished");
+  EXPECT_EQ(totals.attempts, 2);
+  EXPECT_EQ(totals.evaluations, 100);
+  EXPECT_EQ(totals.violations, 10);
+}
+
+TEST_F(CampaignTest, StopsBeforeItsAllocationEnds) {
+  CountingWorker worker;
+  EXPECT_EQ(run(worker, /*allocation=*/1).state, "stopped");
+}
+
+TEST_F(CampaignTest, AFailureKeepsWhatWasFound) {
+  CountingWorker worker;
+  worker.on_advance = [](std::uint64_t count) {
+    if (count == 4) throw std::bad_alloc();
+  };
+  EXPECT_THAT([&] { run(worker); }, ::testing::ThrowsMessage<MachineError>(::testing::HasSubstr("out of memory")));
+  EXPECT_EQ(read_run(RunFolder(options.out).store()).findings.size(), 3);
+}
+
+TEST(Ledger, CountsEachFindingOnce) {
+  Ledger ledger(2, 2, /*keep_going=*/false);
+  for (const Entry& entry : {Entry{0, 7}, Entry{0, 7}}) ledger.enter(entry);
+  EXPECT_EQ(ledger.open_count(), 2);
+  EXPECT_EQ(ledger.broken_count(), 1);
+  for (const Entry& entry : {Entry{0, 8}, Entry{0, 9}, Entry{1, Entry::kClosed}, Entry{1, Entry::kClosed}}) ledger.enter(entry);
+  EXPECT_EQ(ledger.open_count(), 0);
+  EXPECT_EQ(ledger.broken_count(), 1);
+}
+
+}  // namespace
+}  // namespace harrow::testing

@@ -1,0 +1,84 @@
+"""Runs under mpirun."""
+
+import shutil
+
+import pytest
+from harness import (
+    BREAKS,
+    HOLDS,
+    LIST,
+    MODEL,
+    SAT_ROWS,
+    assert_exports_counterexamples,
+    column,
+    harrow,
+    results,
+    sat_rows,
+    stored_ids,
+    summary,
+)
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3, 16])
+def test_any_number_of_ranks_gives_the_same_verdicts(out, ranks):
+    result = harrow("run", LIST, "--out", out, "--evaluations", 400_000 * ranks, "--seed", 1, ranks=ranks)
+    assert result.stdout.count("Broke 3 of 12") == 1
+    assert sat_rows(out) == SAT_ROWS
+    assert all(int(row["evaluations"]) > 0 for row in results(out))
+    assert summary(out)["ranks"] == ranks
+    assert (summary(out)["seeds_imported"] > 0) == (ranks > 1)
+    assert_exports_counterexamples(out, LIST.parent)
+    harrow("replay", out)
+
+
+def test_each_rank_loads_only_its_shard(out, tmp_path):
+    other = shutil.copy(MODEL, tmp_path / "other.onnx")
+    (tmp_path / "list.csv").write_text(f"{MODEL},{HOLDS},1\n{other},{HOLDS},1\n" * 2)
+    harrow("run", tmp_path / "list.csv", "--out", out, "--evaluations", 100_000, ranks=2)
+    loaded = zip(*(column(out / "store.h5", f"tallies/{name}") for name in ("rank", "row")), strict=True)
+    assert sorted(loaded) == [(0, 1), (0, 3), (1, 2), (1, 4)]
+
+
+def test_a_rank_whose_specs_are_broken_takes_over_others(out):
+    harrow("run", MODEL, BREAKS, BREAKS, HOLDS, HOLDS, "--out", out, "--evaluations", 4e6, ranks=2)
+    names = ("rank", "row", "evaluations")
+    tallies = zip(*(column(out / "store.h5", f"tallies/{name}") for name in names), strict=True)
+    assert any(rank == 0 and row > 2 and evaluations > 1e6 for rank, row, evaluations in tallies)
+
+
+def test_ranks_on_one_spec_draw_different_numbers_and_count_distinct_findings(out):
+    harrow("run", MODEL, BREAKS, "--out", out, "--per-spec", 500, "--seed", 1, ranks=3)
+    assert set(column(out / "store.h5", "findings/rank")) == {0, 1, 2}
+    assert len(set(stored_ids(out))) >= 500
+
+
+@pytest.mark.parametrize("ranks", [0, 3])
+def test_a_budget_in_evaluations_repeats_exactly(tmp_path, ranks):
+    def outcome(name, seed, threads):
+        # Findings flow through many epochs, so they depend on every seed that is exchanged.
+        flags = ("--evaluations", 3e6, "--per-spec", 4000, "--seed", seed, "--threads", threads)
+        harrow("run", LIST, "--out", tmp_path / name, "--device", "cpu", *flags, ranks=ranks)
+        rows = [(row["evaluations"], row["best_margin"]) for row in results(tmp_path / name)]
+        return sorted(stored_ids(tmp_path / name)), rows
+
+    first = outcome("first", seed=1, threads=1)
+    assert outcome("again", seed=1, threads=2) == first
+    assert outcome("other", seed=2, threads=1) != first
+
+
+def test_an_error_is_printed_once_and_is_the_exit_status(out):
+    result = harrow("run", "absent.csv", "--out", out, ranks=3, status=2)
+    assert result.stderr.count("absent.csv: cannot read") == 1
+
+
+def test_tasks_that_do_not_know_of_each_other_are_refused(out):
+    result = harrow("run", LIST, "--out", out, env={"SLURM_STEP_NUM_TASKS": "4"}, status=2)
+    assert "srun --mpi=pmix" in result.stderr
+
+
+def test_doctor_checks_every_rank_and_leaves_nothing(tmp_path):
+    report = harrow("doctor", "--out", tmp_path, ranks=3).stdout
+    for part in ("3 ranks", "rank 2 on ", "all-reduce: ok", "store: ok"):
+        assert part in report
+    assert not list(tmp_path.iterdir())
+    assert "cannot create" in harrow("doctor", "--out", MODEL, ranks=2, status=2).stderr

@@ -1,0 +1,57 @@
+"""The set-up scripts, with mocks for the programs that they call."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+from harness import ROOT
+
+
+def shell(tmp_path, line, programs):
+    """Runs `line` after scripts/toolchain.sh, with only basic tools and the mocks `programs` on PATH."""
+    folder = tmp_path / "bin"
+    folder.mkdir(exist_ok=True)
+    for tool in ("grep", "sha256sum", "cut", "mkdir", "rm", "touch", "flock"):
+        if not (folder / tool).exists():
+            (folder / tool).symlink_to(shutil.which(tool))
+    for name, body in programs.items():
+        (folder / name).write_text(f"#!/bin/sh\n{body}\n")
+        (folder / name).chmod(0o755)
+    env = {"PATH": str(folder), "HARROW_ROOT": str(ROOT), "HARROW_CACHE": str(tmp_path / "a cache")}
+    script = f'source "$HARROW_ROOT/scripts/toolchain.sh"; {line}'
+    return subprocess.run([shutil.which("bash"), "-c", script], env=env, capture_output=True, text=True)
+
+
+INSTALL = 'harrow_environment "$HARROW_ROOT/environment.yml"'
+
+
+def test_without_an_installer_one_line_says_how_to_get_one(tmp_path):
+    result = shell(tmp_path, INSTALL, {})
+    assert result.returncode == 3
+    assert result.stderr.count("\n") == 1
+    assert "micromamba" in result.stderr
+
+
+@pytest.mark.parametrize("installer", ["micromamba", "mamba", "conda"])
+def test_an_install_is_repeated_only_if_it_failed(tmp_path, installer):
+    works = 'while [ "$1" != --prefix ]; do shift; done; mkdir "$2"'
+    assert shell(tmp_path, INSTALL, {installer: works + "; exit 1"}).returncode == 3
+    prefix = shell(tmp_path, INSTALL, {installer: works}).stdout
+    assert prefix.startswith(str(tmp_path / "a cache/env-"))
+    assert shell(tmp_path, INSTALL, {installer: "exit 1"}).stdout == prefix
+
+
+@pytest.mark.parametrize(
+    ("driver", "preset"), [("echo 580.65.06", "cuda"), ("echo 535.1.2", "cpu"), ("echo none; exit 9", "cpu")]
+)
+def test_the_cuda_build_is_picked_where_it_can_run(tmp_path, driver, preset):
+    assert shell(tmp_path, "harrow_detect_preset", {"nvidia-smi": driver}).stdout == f"{preset}\n"
+
+
+def test_both_environments_pin_the_same_versions():
+    def packages(name):
+        return set(re.findall(r"^  - (\S+)", (ROOT / name).read_text(), re.MULTILINE))
+
+    (only_cpu,) = packages("environment.yml") - packages("environment-cuda.yml")
+    assert only_cpu.replace("cpu", "cuda130") in packages("environment-cuda.yml")

@@ -1,0 +1,41 @@
+"""Public benchmark suites, found through HARROW_SUITES, at budgets in evaluations."""
+
+import csv
+import os
+from pathlib import Path
+
+import pytest
+from harness import assert_exports_counterexamples, harrow, results, sat_rows, summary
+
+SUITES = os.environ.get("HARROW_SUITES")
+pytestmark = pytest.mark.skipif(not SUITES, reason="HARROW_SUITES is not set")
+
+
+@pytest.mark.parametrize(
+    ("suite", "ranks", "evaluations", "at_least"),
+    [
+        ("acasxu", 0, 5e7, 45),
+        ("acasxu", 2, 5e7, 45),
+        ("safenlp", 0, 2e6, 160),
+        ("safenlp", 2, 2e6, 160),
+        ("traffic_signs", 0, 3e4, 45),
+        ("traffic_signs", 2, 3e4, 45),
+        ("sat_relu", 0, 2e6, 34),
+        ("mnistfc", 0, 1e6, 15),
+        ("sri_resnet_a", 0, 1e4, 8),
+        ("oval21", 0, 1e4, 1),
+        ("cifar10_resnet", 0, 1e4, 0),
+        ("test", 0, 1e6, 1),
+    ],
+)
+def test_known_counterexamples_are_found_and_no_others(out, suite, ranks, evaluations, at_least):
+    folder = Path(SUITES) / suite
+    flags = ("--evaluations", evaluations, "--seed", 1, "--device", "cpu")
+    harrow("run", folder / "instances.csv", "--out", out, *flags, ranks=ranks)
+    known = [row["verdict"] for row in csv.DictReader((folder / "expected.csv").read_text().splitlines())]
+    found = [known[row - 1] for row in sat_rows(out)]
+    assert found.count("sat") >= at_least
+    assert "unsat" not in found
+    assert all(int(row["evaluations"]) > 0 for row in results(out))
+    assert summary(out)["engines"] == ["simd"]
+    assert_exports_counterexamples(out, folder)

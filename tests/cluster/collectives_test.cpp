@@ -1,0 +1,91 @@
+// One suite for every kind of Collectives. It is built twice: with real NCCL, and with the stand-in.
+
+#include <gmock/gmock.h>
+
+#include "cluster/gpu_collectives.h"
+#include "cluster/launch.h"
+#include "engine/gpu.h"
+#include "support/random.h"
+#include "testing/mpi_main.h"
+
+namespace harrow::testing {
+namespace {
+
+std::vector<std::uint8_t> bytes_of_rank(int rank, size_t count) {
+  Random random(count, rank);
+  std::vector<std::uint8_t> bytes(count);
+  for (std::uint8_t& byte : bytes) byte = static_cast<std::uint8_t>(random.bits());
+  return bytes;
+}
+
+class EachCollectives : public ::testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    if (GetParam() == "MPI") return;
+    if (std::ssize(visible_gpus()) < world().size()) GTEST_SKIP() << "NCCL needs a GPU for each rank";
+    use_gpu(world().rank());
+    nccl_ = join_gpus(world());
+  }
+
+  Collectives& collectives() { return nccl_ ? *nccl_ : world(); }
+
+ private:
+  std::unique_ptr<Collectives> nccl_;
+};
+
+TEST_P(EachCollectives, AMaximumAndAGatherTravelTogether) {
+  EXPECT_EQ(collectives().name(), GetParam());
+  for (const size_t count : {1, 1000, 7, 300'000, 300'000}) {
+    std::vector<std::uint8_t> maximum = bytes_of_rank(world().rank(), count);
+    const std::vector<std::uint8_t> mine = bytes_of_rank(world().rank(), count + 3);
+    std::vector<std::uint8_t> all(mine.size() * world().size());
+    collectives().start_max(maximum);
+    collectives().start_gather(std::as_bytes(std::span(mine)), std::as_writable_bytes(std::span(all)));
+    world().wait(collectives());
+
+    std::vector<std::uint8_t> expected_maximum(count, 0);
+    std::vector<std::uint8_t> expected_all;
+    for (int rank = 0; rank < world().size(); ++rank) {
+      std::ranges::transform(expected_maximum, bytes_of_rank(rank, count), expected_maximum.begin(), std::ranges::max);
+      std::ranges::copy(bytes_of_rank(rank, count + 3), std::back_inserter(expected_all));
+    }
+    EXPECT_TRUE(maximum == expected_maximum) << count;
+    EXPECT_TRUE(all == expected_all) << count;
+  }
+}
+
+TEST_P(EachCollectives, StartingDoesNotWaitForTheOthers) {
+  std::vector<std::uint8_t> bytes = {static_cast<std::uint8_t>(world().rank())};
+  collectives().start_max(bytes);  // the first use may allocate
+  world().wait(collectives());
+  // Rank 0 starts before a message that the others need before they start.
+  const std::unique_ptr<Cluster> side = join_cluster(60);
+  if (world().is_root()) {
+    collectives().start_max(bytes);
+    EXPECT_TRUE(world().size() == 1 || !collectives().finished());
+  }
+  side->broadcast("go");
+  if (!world().is_root()) collectives().start_max(bytes);
+  world().wait(collectives());
+  EXPECT_EQ(bytes[0], world().size() - 1);
+}
+
+INSTANTIATE_TEST_SUITE_P(Kinds, EachCollectives, ::testing::Values("MPI", "NCCL"), [](const auto& kind) { return kind.param; });
+
+TEST(Cluster, SharesTextOfAnyLength) {
+  const std::vector<std::string> all = world().gather(std::string(world().rank(), 'x'));
+  for (int rank = 0; rank < world().size(); ++rank) EXPECT_EQ(all.at(rank), std::string(rank, 'x'));
+  EXPECT_EQ(world().broadcast(std::to_string(world().rank())), "0");
+}
+
+TEST(Cluster, AllRanksThrowWhatOneThrows) {
+  const auto failing_on_the_last = [] {
+    world().together([last = world().rank() + 1 == world().size()] {
+      if (last) throw InputError("a bad file");
+    });
+  };
+  EXPECT_THAT(failing_on_the_last, ::testing::ThrowsMessage<InputError>(::testing::StrEq("a bad file")));
+}
+
+}  // namespace
+}  // namespace harrow::testing

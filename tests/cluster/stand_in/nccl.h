@@ -1,0 +1,24 @@
+#pragma once
+
+// The part of NCCL's interface that the NCCL code uses. See stand_in.h.
+
+#include "cuda_runtime_api.h"
+
+// NOLINTBEGIN: the names and forms are NCCL's.
+enum ncclResult_t { ncclSuccess, ncclRemoteError };
+enum ncclDataType_t { ncclUint8 };
+enum ncclRedOp_t { ncclMax };
+struct ncclUniqueId {
+  char internal[128];
+};
+using ncclComm_t = struct StandInCommunicator*;
+
+const char* ncclGetErrorString(ncclResult_t);
+ncclResult_t ncclGetUniqueId(ncclUniqueId*);
+ncclResult_t ncclCommInitRank(ncclComm_t*, int, ncclUniqueId, int);
+ncclResult_t ncclCommDestroy(ncclComm_t);
+ncclResult_t ncclCommAbort(ncclComm_t);
+ncclResult_t ncclCommGetAsyncError(ncclComm_t, ncclResult_t*);
+ncclResult_t ncclAllReduce(const void*, void*, size_t, ncclDataType_t, ncclRedOp_t, ncclComm_t, cudaStream_t);
+ncclResult_t ncclAllGather(const void*, void*, size_t, ncclDataType_t, ncclComm_t, cudaStream_t);
+// NOLINTEND

@@ -1,0 +1,124 @@
+#include "engine/agreement.h"
+
+#include <gtest/gtest.h>
+#include <hwy/targets.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/choice.h"
+#include "support/random.h"
+
+namespace harrow::testing {
+namespace {
+
+using Values = std::vector<float>;
+
+struct Results {
+  Values outputs, gradients, neurons;
+};
+
+Values draw(size_t count, float low, float high, Random& random) {
+  Values values(count);
+  for (float& value : values) value = random.uniform(low, high);
+  return values;
+}
+
+class Trial {
+ public:
+  Trial(const Dimensions& size, const Expectations& expectations) : expectations_(expectations), lanes_(expectations.lanes) {
+    Random random(size.inputs);
+    inputs_ = draw(lanes_ * size.inputs, expectations.low, expectations.high, random);
+    weights_ = draw(lanes_ * size.outputs, -1, 1, random);
+    softness_ = draw(lanes_, 0.05F, 1.5F, random);
+    direction_ = draw(inputs_.size(), -1, 1, random);
+  }
+
+  Results run(Engine& engine) const { return run(engine, inputs_, softness_); }
+
+  /// Compares lane by lane, relative to the largest value of all.
+  void expect_close(const Values& actual, const Values& expected, double tolerance, const char* what) const {
+    ASSERT_EQ(actual.size(), expected.size()) << what;
+    const size_t width = expected.size() / lanes_;
+    double scale = 1e-30;
+    for (const float value : expected) scale = std::max<double>(scale, std::abs(value));
+    int wrong = 0;
+    for (size_t lane = 0; lane < lanes_; ++lane) {
+      bool close = true;
+      for (size_t i = lane * width; i < (lane + 1) * width; ++i) close = close && std::abs(actual[i] - expected[i]) <= tolerance * scale;
+      wrong += close ? 0 : 1;
+    }
+    EXPECT_LE(wrong, expectations_.unlucky_share * static_cast<double>(lanes_)) << what;
+  }
+
+  /// Along one random direction in each lane. Kinks are crossed often, so the median lane decides.
+  void expect_true_gradient(Engine& engine) const {
+    const float step = 2.5e-4F * (expectations_.high - expectations_.low);
+    const auto height = [&](float distance) {
+      Values moved = inputs_;
+      for (size_t i = 0; i < moved.size(); ++i) moved[i] += distance * direction_[i];
+      return dot(run(engine, moved, {}).outputs, weights_);
+    };
+    const std::vector<double> slopes = dot(run(engine, inputs_, {}).gradients, direction_);
+    const std::vector<double> above = height(step);
+    const std::vector<double> below = height(-step);
+    std::vector<double> errors;
+    double scale = 1e-30;
+    for (size_t lane = 0; lane < lanes_; ++lane) {
+      errors.push_back(std::abs((above[lane] - below[lane]) / (2 * step) - slopes[lane]));
+      scale += std::abs(slopes[lane]) / static_cast<double>(lanes_);
+    }
+    std::ranges::sort(errors);
+    EXPECT_LT(errors[lanes_ / 2] / scale, 0.03) << "finite differences in " << engine.name();
+  }
+
+ private:
+  Results run(Engine& engine, const Values& inputs, const Values& softness) const {
+    Results results{Values(weights_.size()), Values(inputs.size()), Values(lanes_ * engine.dimensions().neurons)};
+    engine.evaluate({static_cast<int>(lanes_), inputs, results.outputs, results.gradients, weights_, softness, results.neurons});
+    return results;
+  }
+
+  [[nodiscard]] std::vector<double> dot(const Values& left, const Values& right) const {
+    std::vector<double> sums(lanes_, 0);
+    for (size_t i = 0; i < left.size(); ++i) sums[i / (left.size() / lanes_)] += static_cast<double>(left[i]) * right[i];
+    return sums;
+  }
+
+  Expectations expectations_;
+  size_t lanes_;
+  Values inputs_, weights_, softness_, direction_;
+};
+
+}  // namespace
+
+void expect_engines_agree(const std::string& model_bytes, const Expectations& expectations) {
+  static ThreadPool pool(2);
+  const Hardware hardware{pool};
+  const auto model = std::make_shared<const Model>(parse_model(model_bytes, "test.onnx"));
+  ASSERT_EQ(model->obstacle, "");
+  const auto engine = [&](const char* name) { return make_engine(name, model, model->graph, hardware); };
+  const std::unique_ptr<Engine> torch = engine("torch");
+  const Trial trial(torch->dimensions(), expectations);
+  const Results reference = trial.run(*engine("ort"));
+  const Results by_torch = trial.run(*torch);
+  trial.expect_close(by_torch.outputs, reference.outputs, 1e-4, "torch's outputs");
+  if (expectations.differentiable) trial.expect_true_gradient(*torch);
+  if (!engine_obstacle("simd", *model, hardware).empty()) return;
+
+  const std::int64_t supported = hwy::SupportedTargets();
+  for (const std::int64_t target : {HWY_AVX3, HWY_AVX2, HWY_STATIC_TARGET}) {
+    if ((supported & target) == 0) continue;
+    SCOPED_TRACE(hwy::TargetName(target));
+    hwy::SetSupportedTargetsForTest(target);
+    const std::unique_ptr<Engine> simd = engine("simd");
+    const Results by_simd = trial.run(*simd);
+    trial.expect_close(by_simd.outputs, reference.outputs, 1e-4, "simd's outputs");
+    trial.expect_close(by_simd.neurons, by_torch.neurons, 1e-4, "neurons");
+    trial.expect_close(by_simd.gradients, by_torch.gradients, 1e-3, "gradients");
+    if (expectations.differentiable) trial.expect_true_gradient(*simd);
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+}  // namespace harrow::testing

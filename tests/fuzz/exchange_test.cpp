@@ -1,0 +1,63 @@
+// Two ranks of real workers, through the real exchange.
+
+#include "campaign/exchange.h"
+
+#include "fuzz/bench.h"
+#include "testing/mpi_main.h"
+
+namespace harrow::testing {
+namespace {
+
+/// Rank r searches row r.
+std::unique_ptr<Worker> start_own_row(Bench& bench) {
+  const int rank = world().rank();
+  std::unique_ptr<Worker> worker = bench.make_worker(1, rank);
+  worker->assign({{rank}, {rank, 1 - rank}}, [] { return true; });
+  return worker;
+}
+
+void run_epoch(Worker& worker) {
+  Exchange exchange(world(), world(), worker, 1, 1);
+  std::deque<Entry> news;
+  exchange.start({}, news);
+  exchange.wait();
+  exchange.apply();
+}
+
+TEST(Exchange, ASeedFromOneRankBreaksASpecOnAnother) {
+  Bench bench;
+  bench.add(needle_model(), box_spec(8, 2, 0, 1, "(>= Y_0 -0.01)"));
+  bench.add(needle_model(), box_spec(8, 2, 0, 1, "(>= Y_1 0.005)"));
+  const std::unique_ptr<Worker> worker = start_own_row(bench);
+  EXPECT_EQ(search(*worker, 1'000'000).size(), world().is_root() ? 1 : 0);
+
+  run_epoch(*worker);
+  if (world().is_root()) return;
+  const std::vector<Finding> findings = search(*worker, 1'020'000);
+  ASSERT_EQ(findings.size(), 1);
+  EXPECT_EQ(findings[0].row, 2);
+  EXPECT_EQ(findings[0].mutator, "import");
+}
+
+TEST(Exchange, MergedCoverageIsTheUnion) {
+  ModelMaker maker;
+  const std::string model = maker.finish({maker.perceptron({3, 40, 40, 1})});
+  Bench bench;
+  bench.add(model, box_spec(3, 1, -1, -0.9, "(>= Y_0 1000)"));
+  bench.add(model, box_spec(3, 1, 0.9, 1, "(>= Y_0 1000)"));
+  const std::unique_ptr<Worker> worker = start_own_row(bench);
+  search(*worker, 5000);
+  const CoverageMap own = worker->coverage(0);
+  std::vector<std::uint8_t> expected(own.size(), 0);
+  for (const std::string& cells : world().gather({own.cells().begin(), own.cells().end()})) {
+    for (size_t cell = 0; cell < cells.size(); ++cell) expected[cell] |= static_cast<std::uint8_t>(cells[cell]);
+  }
+
+  run_epoch(*worker);
+  EXPECT_THAT(worker->coverage(0).cells(), ::testing::ElementsAreArray(expected));
+  EXPECT_GT(worker->coverage(0).covered(), own.covered());
+  EXPECT_LT(worker->coverage(0).covered(), own.size());
+}
+
+}  // namespace
+}  // namespace harrow::testing

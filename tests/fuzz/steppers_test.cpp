@@ -1,0 +1,92 @@
+#include <gtest/gtest.h>
+
+#include "engine/choice.h"
+#include "engine/simd/simd_engine.h"
+#include "fuzz/random_lanes.h"
+#include "fuzz/steppers/stepper.h"
+#include "testing/model_maker.h"
+
+namespace harrow::testing {
+namespace {
+
+constexpr int kLanes = 70;
+constexpr int kInputs = 6;
+
+std::vector<float> position(Stepper& stepper, int lane, bool best) {
+  std::vector<float> values(kInputs);
+  best ? stepper.read_best(lane, values) : stepper.read_last(lane, values);
+  return values;
+}
+
+bool close(const std::vector<float>& left, const std::vector<float>& right) {
+  return std::ranges::equal(left, right, [](float a, float b) { return std::abs(a - b) < 1e-4F; });
+}
+
+class Steppers : public ::testing::TestWithParam<std::string> {
+ protected:
+  static std::shared_ptr<const Model> make_model() {
+    ModelMaker maker;
+    return std::make_shared<const Model>(parse_model(maker.finish({maker.perceptron({kInputs, 40, 40, 4})}), "m"));
+  }
+
+  /// Worked out without any stepper.
+  float margin_at(int lane, std::vector<float> point) {
+    for (int i = 0; i < kInputs; ++i) point[i] = point_at(point[i], lanes.of(lanes.lower, lane)[i], lanes.of(lanes.upper, lane)[i]);
+    std::vector<float> outputs(4);
+    other->evaluate({.lanes = 1, .inputs = point, .outputs = outputs});
+    return lanes.goals[lane].read([&](const Goal::Term& term) { return (term.input ? point : outputs)[term.index]; }).margin;
+  }
+
+  ThreadPool pool{2};
+  std::shared_ptr<const Model> model = make_model();
+  SimdEngine simd{model->graph.value(), pool};
+  std::unique_ptr<Engine> other = make_engine(GetParam(), model, model->graph, {pool});
+  std::unique_ptr<Stepper> fused = make_fused_stepper(simd, kLanes);
+  std::unique_ptr<Stepper> tensor = make_tensor_stepper(*other, kLanes, 2);
+  Lanes lanes{kLanes, kInputs};
+};
+
+TEST_P(Steppers, TakeTheSameSteps) {
+  Random random(1);
+  CoverageMap coverage(simd.dimensions().neurons);
+  const std::vector<Chunk> chunks = {{8, true, 0.8F}, {8, true, 0.8F}, {1, false}, {11, true, 0, true}, {3, true, 0.8F}};
+  for (const Chunk& chunk : chunks) {
+    refill_at_random(lanes, simd.dimensions(), &chunk == chunks.data() ? 1 : 0.4F, random);
+    fused->launch(lanes, chunk, coverage);
+    tensor->launch(lanes, chunk, coverage);
+    const Outcome& expected = fused->finish();
+    const Outcome& actual = tensor->finish();
+    int same = 0;  // a gradient within rounding of zero sends a lane another way
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const bool agree = close(position(*fused, lane, false), position(*tensor, lane, false)) &&
+              std::abs(expected.best_margins[lane] - actual.best_margins[lane]) < 1e-4F && expected.novel[lane] == actual.novel[lane];
+      same += agree ? 1 : 0;
+      ASSERT_NEAR(margin_at(lane, position(*fused, lane, true)), expected.best_margins[lane], 1e-4);
+      ASSERT_NEAR(margin_at(lane, position(*tensor, lane, true)), actual.best_margins[lane], 1e-4);
+    }
+    EXPECT_GE(same, kLanes - 2);
+    EXPECT_EQ(expected.newly_fired, actual.newly_fired);
+    coverage.merge(expected.newly_fired);
+  }
+  EXPECT_GT(coverage.covered(), 40);
+}
+
+TEST_P(Steppers, Climb) {
+  Random random(2);
+  refill_at_random(lanes, simd.dimensions(), 1, random);
+  for (Stepper* stepper : {fused.get(), tensor.get()}) {
+    stepper->launch(lanes, {8, true, 0.8F}, CoverageMap(simd.dimensions().neurons));
+    const std::vector<float> margins = stepper->finish().best_margins;
+    int improved = 0;
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const std::span<float> start = lanes.of(lanes.starts, lane);
+      improved += margins[lane] > margin_at(lane, {start.begin(), start.end()}) + 1e-3F ? 1 : 0;
+    }
+    EXPECT_GT(improved, 0.85 * kLanes);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(TensorsOn, Steppers, ::testing::Values("torch", "simd"), [](const auto& engine) { return engine.param; });
+
+}  // namespace
+}  // namespace harrow::testing

@@ -1,0 +1,100 @@
+#include "model/model.h"
+
+#include "model/neurons.h"
+#include "model/rewrite.h"
+#include "testing/model_maker.h"
+#include "testing/scratch.h"
+
+namespace harrow::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+Graph graph_of(const std::string& bytes) {
+  return parse_model(bytes, "m.onnx").graph.value();
+}
+
+template <typename Op>
+std::ptrdiff_t count(const Graph& graph) {
+  return std::ranges::count_if(graph.nodes, [](const Node& node) { return node.as<Op>() != nullptr; });
+}
+
+TEST(Model, CountsWhatItComputes) {
+  ModelMaker maker;
+  const Model model = parse_model(maker.finish({maker.perceptron({5, 7, 3})}), "m.onnx");
+  EXPECT_EQ(model.input_count(), 5);
+  EXPECT_EQ(model.operators, (std::map<std::string, int>{{"Gemm", 2}, {"Relu", 1}}));
+  EXPECT_EQ(model.graph.value().multiply_adds(), 5 * 7 + 7 * 3);
+  EXPECT_EQ(neuron_count(model.graph.value()), 10);
+}
+
+TEST(Model, ASymbolicDimensionIsOne) {
+  ModelMaker maker;
+  EXPECT_EQ(parse_model(maker.finish({maker.node("Relu", {maker.input({-1, 4})})}), "m").inputs[0].shape, (Shape{1, 4}));
+}
+
+TEST(Model, WhatIsNoModelIsRefused) {
+  ModelMaker maker;
+  const std::string bytes = maker.finish({maker.perceptron({5, 3})});
+  EXPECT_THAT([] { parse_model("", "m.onnx"); }, rejects_with("m.onnx: the model file is empty"));
+  EXPECT_THAT([&] { parse_model(bytes.substr(0, bytes.size() / 2), "m"); }, rejects_with("cut short"));
+  EXPECT_THAT([] { parse_model("(assert (<= X_0 1))", "m"); }, rejects_with("this is a spec"));
+}
+
+TEST(Model, WhatCannotBeLoweredIsNamed) {
+  ModelMaker unknown;
+  EXPECT_THAT(parse_model(unknown.finish({unknown.node("Erf", {unknown.input({2})})}), "m").obstacle, HasSubstr("'Erf'"));
+  ModelMaker misfit;
+  const std::string product = misfit.node("MatMul", {misfit.input({1, 2}), misfit.weights({3, 3})});
+  EXPECT_THAT(parse_model(misfit.finish({product}), "m").obstacle, HasSubstr("cannot multiply [1,2] by [3,3]"));
+}
+
+TEST(Model, DamagedFilesNeverEscapeAsAnythingButAnInputError) {
+  ModelMaker maker;
+  std::string x = maker.node("Conv", {maker.input({1, 2, 5, 5}), maker.weights({2, 2, 2, 2})}, {{"pads", Shape{1, 0, 1, 0}}});
+  x = maker.node("MaxPool", {x}, {{"kernel_shape", Shape{2, 2}}, {"strides", Shape{2, 1}}});
+  x = maker.node("Transpose", {x}, {{"perm", Shape{0, 2, 3, 1}}});
+  const std::string bytes = maker.finish({maker.node("Softmax", {maker.node("Flatten", {x})})});
+  Random random(1);
+  int loaded = 0;
+  for (int trial = 0; trial < 5000; ++trial) {
+    std::string damaged = bytes;
+    damaged[random.below(damaged.size())] = static_cast<char>(random.below(random.chance(0.5F) ? 8 : 256));
+    try {
+      loaded += parse_model(damaged, "m").graph ? 1 : 0;
+    } catch (const InputError& error) {
+      ASSERT_THAT(error.what(), ::testing::StartsWith("m: "));
+    }
+  }
+  EXPECT_GT(loaded, 500);
+}
+
+TEST(Rewrite, NormalizationFoldsIntoTheConvolution) {
+  ModelMaker maker;
+  const std::string conv = maker.node("Conv", {maker.input({1, 2, 4, 4}), maker.weights({3, 2, 1, 1})});
+  const std::string statistic = maker.weights({3}, 1, 2);
+  const Graph graph = graph_of(maker.finish({maker.node("BatchNormalization", {conv, statistic, statistic, statistic, statistic})}));
+  EXPECT_EQ(count<op::Affine>(graph), 0);
+}
+
+TEST(Rewrite, AChainOfSignsBetweenTransposesIsOneStep) {
+  ModelMaker maker;
+  std::string x = maker.node("Transpose", {maker.input({1, 2, 3, 4})}, {{"perm", Shape{0, 2, 3, 1}}});
+  x = maker.node("Sign", {maker.node("Add", {maker.node("Sign", {x}), maker.constant({}, {0.1F})})});
+  const Graph graph = graph_of(maker.finish({maker.node("Transpose", {x}, {{"perm", Shape{0, 3, 1, 2}}})}));
+  EXPECT_EQ(count<op::Transpose>(graph) + count<op::Affine>(graph), 0);
+  ASSERT_EQ(count<op::Step>(graph), 1);
+  EXPECT_EQ(graph.nodes[2].as<op::Step>()->at_zero, 1);
+}
+
+TEST(Rewrite, OnlyASoftmaxOverAllOutputsIsLeftOut) {
+  const auto ending_in_softmax = [](const Shape& shape) {
+    ModelMaker maker;
+    return graph_of(maker.finish({maker.node("Softmax", {maker.input(shape)})}));
+  };
+  EXPECT_EQ(count<op::Softmax>(without_final_softmax(ending_in_softmax({1, 4})).value()), 0);
+  EXPECT_FALSE(without_final_softmax(ending_in_softmax({2, 4})));
+}
+
+}  // namespace
+}  // namespace harrow::testing

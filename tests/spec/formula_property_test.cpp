@@ -1,0 +1,111 @@
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include "spec/box.h"
+#include "spec/targets.h"
+#include "spec/vnnlib.h"
+#include "support/random.h"
+#include "testing/model_maker.h"
+
+namespace harrow::testing {
+namespace {
+
+struct Point {
+  std::vector<double> x, y;
+};
+
+/// A random formula as text, with its truth at one point worked out on the way.
+struct Formula {
+  std::string text;
+  bool holds;
+};
+
+double small_number(Random& random) {
+  return static_cast<double>(random.below(5));  // so that ties are common
+}
+
+Formula random_comparison(const Point& point, Random& random) {
+  const auto operand = [&]() -> std::pair<std::string, double> {
+    const size_t index = random.below(2);
+    const double number = small_number(random);
+    switch (random.below(4)) {
+      case 0: return {fmt::format("X_{}", index), point.x[index]};
+      case 1: return {fmt::format("Y_{}", index), point.y[index]};
+      case 2: return {fmt::format("(- (* {} Y_0) X_1)", number), number * point.y[0] - point.x[1]};
+      default: return {fmt::format("{}", number), number};
+    }
+  };
+  const auto [left_text, left] = operand();
+  const auto [right_text, right] = operand();
+  const std::vector<Formula> relations = {
+      {"<=", left <= right}, {">=", left >= right}, {"<", left < right}, {">", left > right}, {"=", left == right}};
+  const Formula& relation = relations[random.below(relations.size())];
+  return {fmt::format("({} {} {})", relation.text, left_text, right_text), relation.holds};
+}
+
+Formula random_formula(const Point& point, int depth, Random& random) {
+  if (depth == 0 || random.chance(0.2F)) return random_comparison(point, random);
+  const bool all = random.chance(0.5F);
+  Formula formula{all ? "(and" : "(or", all};
+  for (size_t i = 1 + random.below(3); i > 0; --i) {
+    const Formula part = random_formula(point, depth - 1, random);
+    formula = {formula.text + " " + part.text, all ? formula.holds && part.holds : formula.holds || part.holds};
+  }
+  return {formula.text + ")", formula.holds};
+}
+
+/// By the target's box and linear rows alone, as the search sees it.
+bool meets(const Spec& spec, const Target& target, const Point& point) {
+  const Box box = box_of(spec, target);
+  bool met = !box.empty;
+  for (size_t i = 0; i < point.x.size(); ++i) met = met && box.lower[i] <= point.x[i] && point.x[i] <= box.upper[i];
+  for (const Clause* clause : target) {
+    for (const Comparison& comparison : clause->comparisons) {
+      double sum = comparison.offset;
+      for (const LinearTerm& term : comparison.terms) sum += term.coefficient * (term.output ? point.y : point.x)[term.index];
+      met = met && (comparison.strict ? sum > 0 : sum >= 0);
+    }
+  }
+  return met;
+}
+
+TEST(Formula, AnyNestingIsJudgedAsWrittenAndIsTheUnionOfItsTargets) {
+  Random random(1);
+  int held = 0;
+  for (int trial = 0; trial < 3000; ++trial) {
+    const Point point{{small_number(random), small_number(random)}, {small_number(random), small_number(random)}};
+    const Formula formula = random_formula(point, 3, random);
+    const Spec spec = parse_vnnlib(box_spec(2, 2, -1, 5, formula.text), "p");
+    ASSERT_EQ(judge(spec.formula, {point.x, point.y}).holds, formula.holds) << formula.text;
+    const Targets targets(spec.formula);
+    bool any = false;
+    for (std::uint64_t index = 0; index < targets.count(); ++index) any = any || meets(spec, targets.at(index), point);
+    ASSERT_EQ(any, formula.holds) << formula.text;
+    held += formula.holds ? 1 : 0;
+  }
+  EXPECT_GT(held, 500);
+  EXPECT_LT(held, 2500);
+}
+
+TEST(Formula, ManyChoicesAreCountedButNotExpanded) {
+  std::string unsafe = "(and";
+  for (int i = 0; i < 60; ++i) unsafe += fmt::format(" (or (>= Y_{0} 1) (<= Y_{0} -1))", i);
+  const Spec spec = parse_vnnlib(box_spec(1, 60, 0, 1, unsafe + ")"), "p");
+  const Targets targets(spec.formula);
+  EXPECT_EQ(targets.count(), Targets::kCountless);
+  EXPECT_FALSE(targets.listable());
+  Point point{{0.5}, {}};
+  for (int i = 0; i < 60; ++i) point.y.push_back(i % 3 == 0 ? 2 : -2);
+  EXPECT_TRUE(meets(spec, targets.nearest({point.x, point.y}), point));
+}
+
+TEST(Formula, KnowsWhetherOnlyTheOrderOfOutputsMatters) {
+  const auto only_orders = [](const char* unsafe) { return only_orders_outputs(parse_vnnlib(box_spec(1, 2, 0, 1, unsafe), "p").formula); };
+  EXPECT_TRUE(only_orders("(or (>= Y_0 Y_1) (> (- Y_1 Y_0) 0))"));
+  EXPECT_FALSE(only_orders("(>= Y_0 0.9)"));
+  EXPECT_FALSE(only_orders("(>= Y_0 (* 2 Y_1))"));
+  EXPECT_FALSE(only_orders("(>= Y_0 (+ Y_1 0.1))"));
+}
+
+}  // namespace
+}  // namespace harrow::testing

@@ -1,0 +1,83 @@
+#include "spec/vnnlib.h"
+
+#include "spec/box.h"
+#include "spec/describe.h"
+#include "spec/judge.h"
+#include "testing/model_maker.h"
+#include "testing/scratch.h"
+
+namespace harrow::testing {
+namespace {
+
+/// Two inputs in [0, 1] on lines 1 and 2, two outputs, and `unsafe` on line 5.
+Spec spec_of(const std::string& unsafe) {
+  return parse_vnnlib(box_spec(2, 2, 0, 1, unsafe), "p.vnnlib");
+}
+
+Judgement judged(const std::string& unsafe, std::vector<double> outputs, std::vector<double> inputs = {0.5, 0.5}) {
+  return judge(spec_of(unsafe).formula, {inputs, outputs});
+}
+
+TEST(Vnnlib, ReadsNumbersAndBoundsInEveryForm) {
+  const Spec spec = parse_vnnlib(
+      "; a comment with ( in it\n(set-logic QF_LRA)(declare-fun X_0 () Real)(declare-const X_1 Real)"
+      "(assert(<= (- 2.5e-1) X_0 2))(assert (>= 1.5 X_0))(assert (= X_1 (* 2 (+ 1 1))))(check-sat)",
+      "p");
+  EXPECT_EQ(round_inward(hull(spec)), (Box{{-0.25, 4}, {1.5, 4}}));
+  EXPECT_EQ(spec.outputs, 0);
+}
+
+TEST(Vnnlib, ATieMeetsOnlyAClosedComparison) {
+  EXPECT_TRUE(judged("(>= Y_0 Y_1)", {-0.0, 0}).holds);
+  EXPECT_FALSE(judged("(> Y_0 Y_1)", {0, 0}).holds);
+  EXPECT_FALSE(judged("(< X_0 0.5)", {0, 0}).holds);
+}
+
+TEST(Vnnlib, NanMeetsNothing) {
+  const double nan = std::nan("");
+  EXPECT_FALSE(judged("(or (<= Y_0 0) (>= Y_0 0))", {nan, 0}).holds);
+  EXPECT_FALSE(judged("true", {0, 0}, {nan, 0}).holds);
+  EXPECT_TRUE(judged("(or (<= Y_0 0) (>= Y_1 0))", {nan, 0}).holds);
+}
+
+TEST(Vnnlib, TheMarginIsTheLeastOfAnAndAndTheGreatestOfAnOr) {
+  EXPECT_EQ(judged("(and (>= Y_0 1) (<= Y_1 5))", {4, 3}).margin, 2);
+  EXPECT_EQ(judged("(or (>= Y_0 9) (<= (- (* 2 Y_1) X_0) 5))", {4, 3}).margin, -0.5);
+}
+
+TEST(Vnnlib, FaultsNameTheLineAndTheCause) {
+  const std::vector<std::pair<std::string, std::string>> faults = {
+      {"(<= Y_0)", "p.vnnlib:5: '<=' needs two operands"},
+      {"(<= Y_2 0)", "p.vnnlib:5: Y_2 is not declared"},
+      {"\n(xor (<= Y_0 0))", "p.vnnlib:6: unknown operator 'xor'"},
+      {"(<= Y_0 1,5)", "found '1,5'"},
+      {"(<= (* Y_0 Y_1) 1)", "only linear"},
+      {"(and (<= Y_0 1)", "ends inside a bracket"},
+      {"(<= Y_0 1))", "expected a VNN-LIB command"},
+      {"(<= Y_0 1) (<= Y_1 1)", "expected ')'"},
+  };
+  for (const auto& fault : faults) EXPECT_THAT([&] { spec_of(fault.first); }, rejects_with(fault.second));
+  EXPECT_THAT([] { parse_vnnlib(" ; nothing", "p"); }, rejects_with("empty"));
+  EXPECT_THAT([] { parse_vnnlib("(declare-const X_1 Real)", "p"); }, rejects_with("X_0 is not declared"));
+  EXPECT_THAT([] { parse_vnnlib("(vnnlib-version <2.0>)", "p"); }, rejects_with("VNN-LIB 2.0"));
+  std::string deep;
+  for (int i = 0; i < 100'000; ++i) deep += "(and ";
+  EXPECT_THAT([&] { spec_of(deep); }, rejects_with("nest deeper"));
+}
+
+TEST(Vnnlib, EveryDisjunctMustBoundEveryInput) {
+  const auto parse = [](const std::string& second) {
+    return parse_vnnlib("(declare-const X_0 Real)(assert (>= X_0 0))(assert (or (<= X_0 1) " + second + "))", "p");
+  };
+  EXPECT_EQ(hull(parse("(<= X_0 2)"))[0].high, 2);
+  EXPECT_THAT([&] { parse("(>= X_0 2)"); }, rejects_with("X_0 has no upper bound in at least one alternative"));
+}
+
+TEST(Vnnlib, IsDescribedInShort) {
+  EXPECT_THAT(describe(spec_of("(or (and (<= Y_0 3) (> Y_1 Y_0)) (>= (* 2 Y_1) 1))")),
+              ::testing::ElementsAre("inputs: 2 free and 0 pinned, in one box, at most 1 wide", "unsafe: 2 disjuncts",
+                                     "     Y_0 <= 3 and Y_1 > Y_0", "  or 2 Y_1 >= 1"));
+}
+
+}  // namespace
+}  // namespace harrow::testing

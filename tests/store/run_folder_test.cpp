@@ -1,0 +1,96 @@
+#include "store/run_folder.h"
+
+#include <atomic>
+#include <thread>
+
+#include "store/format.h"
+#include "store/merge.h"
+#include "store/samples.h"
+#include "store/segment_writer.h"
+#include "support/output_file.h"
+#include "testing/scratch.h"
+
+namespace harrow::testing {
+namespace {
+
+RunFolder begin_run(const Scratch& scratch) {
+  RunFolder folder(scratch / "run");
+  make_folders(folder.segments());
+  publish_file(folder.manifest_segment(1), encode_store({.manifest = manifest_of(1)}));
+  return folder;
+}
+
+Contents one_finding(Random& random) {
+  Contents contents;
+  contents.add(random_finding(1, random));
+  return contents;
+}
+
+TEST(RunFolder, CompactionKeepsFewFilesAndEveryFinding) {
+  const Scratch scratch;
+  const RunFolder folder = begin_run(scratch);
+  SegmentWriter writer(folder, 1, 0);
+  Random random(1);
+  Contents expected{.manifest = manifest_of(1)};
+  for (int i = 1; i <= 120; ++i) {
+    const Contents segment = one_finding(random);
+    expected.absorb(segment);
+    writer.publish(segment);
+    if (i % 4 == 0) writer.checkpoint({});
+  }
+  EXPECT_LE(folder.list_segments().size(), 7);
+  EXPECT_EQ(read_run(folder.path()), expected);
+  EXPECT_EQ(merge_run(folder), expected);
+  EXPECT_TRUE(folder.list_segments().empty());
+  EXPECT_EQ(read_run(folder.store()), expected);
+}
+
+TEST(RunFolder, AReaderMissesNothingWhileAWriterCompactsAndMerges) {
+  const Scratch scratch;
+  const RunFolder folder = begin_run(scratch);
+  constexpr size_t kFindings = 60;
+  std::atomic<size_t> published = 0;
+  const std::jthread writing([&] {
+    SegmentWriter writer(folder, 1, 0);
+    Random random(1);
+    while (published < kFindings) {
+      writer.publish(one_finding(random));
+      ++published;
+      writer.checkpoint({});
+    }
+    merge_run(folder);
+    published = 2 * kFindings;
+  });
+  for (size_t before = 0; before <= kFindings;) {
+    before = published;
+    ASSERT_GE(read_run(folder.path()).findings.size(), std::min(before, kFindings));
+  }
+}
+
+TEST(RunFolder, HasOneWriter) {
+  const Scratch scratch;
+  const RunFolder folder = begin_run(scratch);
+  {
+    const Descriptor lock = folder.lock();
+    EXPECT_TRUE(folder.has_writer());
+    EXPECT_THAT([&] { (void)folder.lock(); }, rejects_with("another harrow is writing"));
+  }
+  EXPECT_FALSE(folder.has_writer());
+}
+
+TEST(RunFolder, NeverTouchesOthersFiles) {
+  const Scratch scratch;
+  EXPECT_THAT([&] { begin_run(scratch).check_vacant(); }, rejects_with("holds a run"));
+  scratch.write("mine/results.csv", "precious");
+  EXPECT_THAT([&] { RunFolder(scratch / "mine").check_vacant(); }, rejects_with("would overwrite"));
+  EXPECT_NE(RunFolder::create_under(scratch / "runs").path(), RunFolder::create_under(scratch / "runs").path());
+
+  scratch.write("run/notes.tmp", "");
+  scratch.write("run/store.h5.123.tmp", "");
+  RunFolder(scratch / "run").remove_unfinished();
+  EXPECT_TRUE(std::filesystem::exists(scratch / "run/notes.tmp"));
+  EXPECT_FALSE(std::filesystem::exists(scratch / "run/store.h5.123.tmp"));
+}
+
+}  // namespace
+}  // namespace harrow::testing

@@ -1,0 +1,37 @@
+#include "support/text.h"
+
+#include <gtest/gtest.h>
+
+namespace harrow {
+namespace {
+
+using namespace std::string_literals;
+
+TEST(Text, DecodesMarksAndLineEnds) {
+  EXPECT_EQ(decode_text("\xEF\xBB\xBFx\r\ny\rz\n"), "x\ny\nz\n");
+  EXPECT_EQ(decode_text("\xFF\xFEx\0\xE9\0\r\0\n\0\x3D\xD8\x00\xDE"s), "x\u00E9\n\U0001F600");
+  EXPECT_EQ(decode_text("\xFE\xFF\0x"s), "x");
+}
+
+TEST(Text, ParsesOnlyWholeFiniteNumbers) {
+  EXPECT_EQ(parse_number("+1.5e-1"), 0.15);
+  EXPECT_EQ(parse_number("-.5"), -0.5);
+  EXPECT_EQ(parse_number("3."), 3);
+  EXPECT_EQ(parse_number("1e-999"), 0);
+  for (const char* text : {"", "+", "+-1", "1,5", "1x", "nan", "inf", "1e999", "0x10"}) EXPECT_FALSE(parse_number(text)) << text;
+}
+
+TEST(Text, KeepsUsersTextHarmless) {
+  EXPECT_EQ(shell_word("runs/a-1"), "runs/a-1");
+  EXPECT_EQ(shell_word("it's $HOME"), R"('it'\''s $HOME')");
+  EXPECT_EQ(excerpt("a\x1b[2J"), R"('a\x1b[2J')");
+}
+
+TEST(Text, Abbreviates) {
+  EXPECT_EQ(abbreviate(999), "999");
+  EXPECT_EQ(abbreviate(999.6), "1k");
+  EXPECT_EQ(abbreviate(1'254'000), "1.25M");
+}
+
+}  // namespace
+}  // namespace harrow
