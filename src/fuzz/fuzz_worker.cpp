@@ -74,7 +74,7 @@ class FuzzWorker : public Worker {
 
     std::vector<ModelSlot*> unknown;  // every model is loaded once at the start, for its facts and its faults
     std::ranges::copy_if(active_, std::back_inserter(unknown), [](const ModelSlot* s) { return s->dimensions.inputs == 0; });
-    const size_t wave = 2 * static_cast<size_t>(context_.threads);
+    const size_t wave = 2 * static_cast<size_t>(context_.planned_threads());
     for (size_t first = 0; first < unknown.size() && carry_on(); first += wave) {
       loader_.load_models(std::span(unknown).subspan(first, std::min(wave, unknown.size() - first)));
       respect_memory_limit(nullptr);

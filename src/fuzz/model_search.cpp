@@ -59,7 +59,7 @@ double ModelSearch::launch() {
   if (open_.empty()) return probing;
   int count = lanes_.count;
   if (count == 0) {
-    const int wanted = strategy_->batch(engine_->natural_batch(context_.threads), open_.size() + unprobed_.size());
+    const int wanted = strategy_->batch(engine_->natural_batch(context_.planned_threads()), open_.size() + unprobed_.size());
     count = static_cast<int>(context_.options.batch.value_or(wanted));
   }
   while (true) {
@@ -83,7 +83,7 @@ double ModelSearch::probe() {
   if (unprobed_.empty()) return 0;
   const auto inputs = static_cast<size_t>(engine_->dimensions().inputs);
   const auto outputs = static_cast<size_t>(engine_->dimensions().outputs);
-  const size_t most = std::clamp<size_t>(kProbeFloats / (inputs + outputs), 1, engine_->natural_batch(context_.threads));
+  const size_t most = std::clamp<size_t>(kProbeFloats / (inputs + outputs), 1, engine_->natural_batch(context_.planned_threads()));
   const std::span<SpecSearch* const> specs = std::span(unprobed_).first(std::min(unprobed_.size(), most));
   std::vector<float> centres;
   for (const SpecSearch* spec : specs) {

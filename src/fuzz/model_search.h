@@ -19,6 +19,10 @@ struct SearchContext {
   std::vector<Finding> findings;
   std::vector<std::string> notices;
   std::int64_t evaluations = 0;
+
+  /// The threads that batches are sized for. Under a budget in evaluations that is a fixed number, so that the
+  /// findings do not depend on the machine.
+  [[nodiscard]] int planned_threads() const { return options.evaluations ? 8 : threads; }
 };
 
 /// The loop, for one loaded model: select, mutate, execute, feed back, confirm. Its specs share one batch.
