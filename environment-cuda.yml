@@ -32,6 +32,9 @@ dependencies:
   - nlohmann_json=3.12
   - xxhash=0.8
   - zlib=1.3
+  - libpng=1.6
+  - libjpeg-turbo=3.2
+  - libzip=1.12
   # Python. The onnx package also provides onnx-ml.proto, which the build compiles.
   - python=3.12
   - numpy=2.5
@@ -42,3 +45,4 @@ dependencies:
   # Tests
   - gtest=1.17
   - pytest=9.1
+  - pillow

@@ -72,7 +72,9 @@ def run(flags: Sequence[object], ranks: int = 0) -> Run:
 def generate_specs(folder: Path, count: int) -> Path:
     """Random robustness specs for the digits model, and their list."""
     chance = random.Random(count)
-    head = [f"(declare-const X_{i} Real)" for i in range(64)] + [f"(declare-const Y_{i} Real)" for i in range(10)]
+    head = [f"(declare-const X_{i} Real)" for i in range(64)] + [
+        f"(declare-const Y_{i} Real)" for i in range(10)
+    ]
     rows = []
     for number in range(count):
         lines = list(head)
@@ -109,7 +111,9 @@ def scaling(args: argparse.Namespace) -> None:
         pairs = [(run(flags, 1), run(flags, 2)) for _ in range(REPEATS)]
         ratios = sorted(two.summary["evaluations"] / one.summary["evaluations"] for one, two in pairs)
         share = max(exchange_share(two) for _, two in pairs)
-        print(f"{file.parent.name}: {', '.join(f'{r:.2f}' for r in ratios)} times; exchange at most {share:.2%}")
+        print(
+            f"{file.parent.name}: {', '.join(f'{r:.2f}' for r in ratios)} times; exchange at most {share:.2%}"
+        )
 
 
 def exchange(args: argparse.Namespace) -> None:
@@ -140,7 +144,9 @@ def memory(args: argparse.Namespace) -> None:
     tenth = len(result.memory) // 10
     levels = [statistics.median(result.memory[i * tenth : (i + 1) * tenth]) for i in range(10)]
     print(f"MB in each tenth of the run: {' '.join(f'{level:.0f}' for level in levels)}")
-    print(f"peak {result.peak_memory:.0f} MB; at most {result.segment_files} segments; {result.summary['sat']} broken")
+    print(
+        f"peak {result.peak_memory:.0f} MB; at most {result.segment_files} segments; {result.summary['sat']} broken"
+    )
     if levels[-1] > 1.05 * levels[2]:
         sys.exit("memory grew by more than 5%")
 

@@ -35,7 +35,9 @@ def read_units(builds: list[Path]) -> list[Unit]:
             flags = words[: words.index("-o")]
             if "-include" in flags:  # clang cannot read GCC's precompiled header
                 del flags[flags.index("-include") : flags.index("-include") + 2]
-            units.setdefault(file, Unit(file, compiler, [flag for flag in flags if not flag.startswith("-W")]))
+            units.setdefault(
+                file, Unit(file, compiler, [flag for flag in flags if not flag.startswith("-W")])
+            )
     return list(units.values())
 
 
@@ -56,7 +58,10 @@ def check(unit: Unit, tidy: str, cache: Path) -> bool:
     prefix = Path(unit.compiler).parents[1]
     toolchain = [f"--gcc-toolchain={prefix}", "-isystem", str(prefix / "include")]
     result = subprocess.run(
-        [tidy, "--quiet", unit.file, "--", *unit.flags, *toolchain], capture_output=True, text=True, check=False
+        [tidy, "--quiet", unit.file, "--", *unit.flags, *toolchain],
+        capture_output=True,
+        text=True,
+        check=False,
     )
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)

@@ -8,8 +8,8 @@
 
 namespace harrow {
 
-/// The options of a run. Each is a flag of `harrow run` and a key of a job file, and docs/options.md says what
-/// it means. Later releases may add members at the end.
+/// The options of a run. Each is a flag of `harrow run` and a key of a job file, and docs/options.md says
+/// what it means. Later releases may add members at the end.
 struct Options {
   /// Instance lists, or one model and its specs.
   std::vector<std::filesystem::path> inputs;

@@ -22,8 +22,8 @@ struct Summary {
 
 /// Searches for counterexamples and writes them to a run folder. Under an MPI launcher every rank must call
 /// this with the same options; MPI is started if the program has not done so. While it runs, it handles
-/// SIGINT, SIGTERM and SIGUSR1. Throws InputError and MachineError; a row that fails is only counted. If a rank
-/// dies or freezes, the whole job is aborted.
+/// SIGINT, SIGTERM and SIGUSR1. Throws InputError and MachineError; a row that fails is only counted. If a
+/// rank dies or freezes, the whole job is aborted.
 Summary run(const Options& options);
 
 }  // namespace harrow

@@ -18,7 +18,8 @@ bool starts_comment(std::string_view text) {
   return text.starts_with('#') || text.starts_with(';');
 }
 
-/// A value ends where a comment starts after white space. In quotes anything goes, and a doubled quote is one.
+/// A value ends where a comment starts after white space. In quotes anything goes, and a doubled quote is
+/// one.
 std::string read_value(std::string_view text) {
   text = trim(text);
   if (text.starts_with('"') || text.starts_with('\'')) {
@@ -26,7 +27,8 @@ std::string read_value(std::string_view text) {
     for (size_t at = 1; at < text.size(); ++at) {
       if (text[at] == text[0] && text.substr(at + 1, 1) != text.substr(0, 1)) {
         const std::string_view rest = trim(text.substr(at + 1));
-        if (!rest.empty() && !starts_comment(rest)) throw InputError(fmt::format("{} follows the closing quote", excerpt(rest)));
+        if (!rest.empty() && !starts_comment(rest))
+          throw InputError(fmt::format("{} follows the closing quote", excerpt(rest)));
         return value;
       }
       value += text[at];
@@ -35,7 +37,8 @@ std::string read_value(std::string_view text) {
     throw InputError("a quote is never closed");
   }
   for (size_t at = 1; at < text.size(); ++at) {
-    if (starts_comment(text.substr(at)) && (text[at - 1] == ' ' || text[at - 1] == '\t')) return std::string(trim(text.substr(0, at)));
+    if (starts_comment(text.substr(at)) && (text[at - 1] == ' ' || text[at - 1] == '\t'))
+      return std::string(trim(text.substr(0, at)));
   }
   return std::string(text);
 }
@@ -54,9 +57,11 @@ class JobReader {
   /// Throws InputError with the cause alone.
   void read_line(std::string_view line) {
     if (line.empty() || starts_comment(line) || lowercase(read_value(line)) == "[run]") return;
-    if (line.starts_with('[')) throw InputError(fmt::format("unknown section {}; only [run] is allowed", excerpt(line)));
+    if (line.starts_with('['))
+      throw InputError(fmt::format("unknown section {}; only [run] is allowed", excerpt(line)));
     const size_t equals = line.find_first_of("=:");
-    if (equals == std::string_view::npos) throw InputError(fmt::format("expected KEY = VALUE, found {}", excerpt(line)));
+    if (equals == std::string_view::npos)
+      throw InputError(fmt::format("expected KEY = VALUE, found {}", excerpt(line)));
     std::string key = lowercase(trim(line.substr(0, equals)));
     std::ranges::replace(key, '_', '-');
     const std::string value = read_value(line.substr(equals + 1));
@@ -74,7 +79,8 @@ class JobReader {
     }
     const auto option = std::ranges::find(option_table(), key, &Option::name);
     if (option == option_table().end()) {
-      throw InputError(fmt::format("unknown key {}; the keys are `input` and the flags of `harrow run --help`", excerpt(key)));
+      throw InputError(fmt::format(
+          "unknown key {}; the keys are `input` and the flags of `harrow run --help`", excerpt(key)));
     }
     if (!first) throw InputError(fmt::format("{} is set a second time; keep one", key));
     try {
@@ -86,7 +92,8 @@ class JobReader {
 
   [[nodiscard]] fs::path resolve(std::string value) const {
     std::error_code ignored;
-    if (!fs::exists(locate_input(folder_ / value), ignored)) std::ranges::replace(value, '\\', '/');  // from Windows
+    if (!fs::exists(locate_input(folder_ / value), ignored))
+      std::ranges::replace(value, '\\', '/');  // from Windows
     return folder_ / value;
   }
 
@@ -113,7 +120,8 @@ void read_job_file(const fs::path& file, Options& options) {
 
 std::string job_file_text(const Options& options) {
   std::string text;
-  for (const fs::path& input : options.inputs) text += fmt::format("input = {}\n", write_value(fs::absolute(input).string()));
+  for (const fs::path& input : options.inputs)
+    text += fmt::format("input = {}\n", write_value(fs::absolute(input).string()));
   for (const Option& option : option_table()) {
     if (option.print) text += fmt::format("{} = {}\n", option.name, option.print(options));
   }

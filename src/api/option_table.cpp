@@ -50,13 +50,15 @@ bool truth(std::string_view text) {
 
 template <typename T, typename Parse>
 Option option(const char* name, std::string placeholder, const char* help, T Options::* member, Parse parse) {
-  return {name, std::move(placeholder), help, [=](Options& options, std::string_view text) { options.*member = parse(text); },
+  return {name, std::move(placeholder), help,
+          [=](Options& options, std::string_view text) { options.*member = parse(text); },
           [=](const Options& options) { return fmt::format("{}", options.*member); }};
 }
 
 /// `auto` leaves it unset.
 template <typename T, typename Parse>
-Option option(const char* name, std::string placeholder, const char* help, std::optional<T> Options::* member, Parse parse) {
+Option option(const char* name, std::string placeholder, const char* help, std::optional<T> Options::* member,
+              Parse parse) {
   return {name, std::move(placeholder), help,
           [=](Options& options, std::string_view text) {
             options.*member = lowercase(text) == "auto" ? std::nullopt : std::optional<T>(parse(text));
@@ -67,10 +69,12 @@ Option option(const char* name, std::string placeholder, const char* help, std::
           }};
 }
 
-Option choice(const char* name, const std::vector<std::string>& words, const char* help, std::string Options::* member) {
+Option choice(const char* name, const std::vector<std::string>& words, const char* help,
+              std::string Options::* member) {
   return option(name, fmt::format("{}", fmt::join(words, "|")), help, member, [words](std::string_view text) {
     std::string word = lowercase(text);
-    if (std::ranges::find(words, word) == words.end()) expected(fmt::format("one of {}", fmt::join(words, ", ")), text);
+    if (std::ranges::find(words, word) == words.end())
+      expected(fmt::format("one of {}", fmt::join(words, ", ")), text);
     return word;
   });
 }
@@ -88,30 +92,37 @@ const std::vector<Option>& option_table() {
        [](Options& options, std::string_view text) { options.out = text; }, nullptr},
       {"resume", "", "carry on the run in --out, or start it if there is none",
        [](Options& options, std::string_view text) { options.resume = truth(text); }, nullptr},
-      option("time", "SECONDS", "wall-clock budget, loading and earlier attempts included (default 60)", &Options::time,
-             positive_number),
-      option("evaluations", "N", "budget in evaluations instead; with --seed the run repeats exactly", &Options::evaluations,
+      option("time", "SECONDS", "wall-clock budget, loading and earlier attempts included (default 60)",
+             &Options::time, positive_number),
+      option("evaluations", "N", "budget in evaluations instead; with --seed the run repeats exactly",
+             &Options::evaluations, whole_number(kHuge)),
+      option("per-spec", "N", "a spec retires after N distinct violations (default 1)", &Options::per_spec,
              whole_number(kHuge)),
-      option("per-spec", "N", "a spec retires after N distinct violations (default 1)", &Options::per_spec, whole_number(kHuge)),
       toggle("keep-going", "retire no spec; still store only --per-spec violations", &Options::keep_going),
       toggle("fail-on-violation", "exit with status 1 if any spec is broken", &Options::fail_on_violation),
-      option("seed", "N", "seed of the random numbers (default: random, and recorded)", &Options::seed, seed_number),
+      option("seed", "N", "seed of the random numbers (default: random, and recorded)", &Options::seed,
+             seed_number),
       choice("strategy", {"adaptive", "paper"}, "how to search (default adaptive)", &Options::strategy),
-      choice("scaling", {"anisotropic", "isotropic", "fixed"}, "paper only: how mutations are sized (default anisotropic)",
-             &Options::scaling),
-      option("scale", "S", "paper only: the scale factor (default 0.1; 0.01 if fixed)", &Options::scale, positive_number),
+      choice("scaling", {"anisotropic", "isotropic", "fixed"},
+             "paper only: how mutations are sized (default anisotropic)", &Options::scaling),
+      option("scale", "S", "paper only: the scale factor (default 0.1; 0.01 if fixed)", &Options::scale,
+             positive_number),
       option("batch", "N", "lanes for each model on each rank (default: to suit the model)", &Options::batch,
              whole_number(1 << 20)),
-      option("corpus", "N", "most seeds kept for each spec (default 256)", &Options::corpus, whole_number(1 << 20)),
-      option("threads", "N", "threads for each rank (default: its share of the cores)", &Options::threads, whole_number(4096)),
-      choice("device", {"auto", "cpu", "cuda"}, "where to search (default: a GPU if there is one)", &Options::device),
-      choice("engine", {"auto", "simd", "torch", "ort"}, "what runs the model (default: the fastest that can)", &Options::engine),
-      option("model-memory", "MIB", "memory for loaded models on each rank (default 4096)", &Options::model_memory,
-             whole_number(1 << 30)),
-      option("checkpoint-interval", "SECONDS", "time between checkpoints (default 30)", &Options::checkpoint_interval,
-             positive_number),
-      option("rank-timeout", "SECONDS", "end the job if a rank is silent this long (default 120)", &Options::rank_timeout,
-             positive_number),
+      option("corpus", "N", "most seeds kept for each spec (default 256)", &Options::corpus,
+             whole_number(1 << 20)),
+      option("threads", "N", "threads for each rank (default: its share of the cores)", &Options::threads,
+             whole_number(4096)),
+      choice("device", {"auto", "cpu", "cuda"}, "where to search (default: a GPU if there is one)",
+             &Options::device),
+      choice("engine", {"auto", "simd", "torch", "ort"},
+             "what runs the model (default: the fastest that can)", &Options::engine),
+      option("model-memory", "MIB", "memory for loaded models on each rank (default 4096)",
+             &Options::model_memory, whole_number(1 << 30)),
+      option("checkpoint-interval", "SECONDS", "time between checkpoints (default 30)",
+             &Options::checkpoint_interval, positive_number),
+      option("rank-timeout", "SECONDS", "end the job if a rank is silent this long (default 120)",
+             &Options::rank_timeout, positive_number),
       toggle("quiet", "show no progress", &Options::quiet),
   };
   return table;

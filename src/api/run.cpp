@@ -37,7 +37,13 @@ Summary run(const Options& options) {
   const std::shared_ptr<Cluster> cluster = cluster_for_run(Options().rank_timeout);
   try {
     const auto [folder, totals] = fuzz(*cluster, options, clock);
-    return {folder, totals.specs, totals.sat, totals.errors, totals.evaluations, totals.seconds, totals.state == "stopped"};
+    return {folder,
+            totals.specs,
+            totals.sat,
+            totals.errors,
+            totals.evaluations,
+            totals.seconds,
+            totals.state == "stopped"};
   } catch (const RankLost& lost) {
     console::line(lost.what());
     cluster->abort(kExitMachine);

@@ -11,13 +11,16 @@ namespace harrow {
 Station::Station(Cluster& cluster, const Options& options) : cluster_(cluster) {
   Resources own{host_name(), cpu_allowance(), {}};
   cluster.together([&] {
-    if (options.device != "cpu" && options.engine != "simd" && options.engine != "ort") own.gpus = visible_gpus();
-    if (options.device == "cuda" && own.gpus.empty()) throw MachineError("--device cuda: no GPU: " + why_no_gpu());
+    if (options.device != "cpu" && options.engine != "simd" && options.engine != "ort")
+      own.gpus = visible_gpus();
+    if (options.device == "cuda" && own.gpus.empty())
+      throw MachineError("--device cuda: no GPU: " + why_no_gpu());
   });
   std::vector<Resources> ranks;
   for (const std::string& text : cluster.gather(own.encode())) ranks.push_back(Resources::decode(text));
   const std::vector<Placement> placements = place_ranks(ranks);
-  pool_ = std::make_unique<ThreadPool>(static_cast<int>(options.threads.value_or(placements[cluster.rank()].threads)));
+  pool_ = std::make_unique<ThreadPool>(
+      static_cast<int>(options.threads.value_or(placements[cluster.rank()].threads)));
   gpu_ = placements[cluster.rank()].gpu;
 
   std::exception_ptr failure;  // the device belongs to this thread, which together() would leave

@@ -13,11 +13,14 @@ namespace harrow {
 /// A rank's threads, its device, and the link that carries its coverage and seeds.
 class Station {
  public:
-  /// Collective. Goes by `threads`, `device` and `engine`. Throws MachineError if a GPU is asked for and missing.
+  /// Collective. Goes by `threads`, `device` and `engine`. Throws MachineError if a GPU is asked for and
+  /// missing.
   Station(Cluster& cluster, const Options& options);
 
   [[nodiscard]] Hardware hardware() const { return {*pool_, gpu_}; }
-  [[nodiscard]] Seat seat() const { return {cluster_, gpu_link_ ? *gpu_link_ : cluster_, device_, pool_->size()}; }
+  [[nodiscard]] Seat seat() const {
+    return {cluster_, gpu_link_ ? *gpu_link_ : cluster_, device_, pool_->size()};
+  }
 
  private:
   Cluster& cluster_;

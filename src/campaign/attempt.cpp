@@ -19,14 +19,20 @@ namespace {
 namespace fs = std::filesystem;
 using Hashes = std::map<std::string, std::string>;
 
-void check_same_instances(const std::vector<Instance>& before, const std::vector<Instance>& now, const RunFolder& folder) {
+void check_same_instances(const std::vector<Instance>& before, const std::vector<Instance>& now,
+                          const RunFolder& folder) {
   constexpr const char* kMend = "resume with the same inputs, or start a new run with another --out";
   if (before.size() != now.size()) {
-    reject(folder.path().string(), "the run has {} rows, and the inputs now have {}; {}", before.size(), now.size(), kMend);
+    reject(folder.path().string(), "the run has {} rows, and the inputs now have {}; {}", before.size(),
+           now.size(), kMend);
   }
-  const auto same_file = [](const fs::path& was, const fs::path& is) { return was.empty() || locate_input(was) == is; };
+  const auto same_file = [](const fs::path& was, const fs::path& is) {
+    return was.empty() || locate_input(was) == is;
+  };
   for (size_t row = 0; row < now.size(); ++row) {
-    if (same_file(before[row].onnx_path, now[row].onnx_path) && same_file(before[row].vnnlib_path, now[row].vnnlib_path)) continue;
+    if (same_file(before[row].onnx_path, now[row].onnx_path) &&
+        same_file(before[row].vnnlib_path, now[row].vnnlib_path))
+      continue;
     reject(folder.path().string(), "row {} was {} with {}, and is now {} with {}; {}", row + 1,
            before[row].onnx_path.string(), before[row].vnnlib_path.string(), now[row].onnx_path.string(),
            now[row].vnnlib_path.string(), kMend);
@@ -38,7 +44,8 @@ void check_same_files(const Hashes& hashes, const Cluster& cluster) {
   int turn = 0;
   for (const auto& [path, hash] : hashes) {
     if (turn++ % cluster.size() != cluster.rank() || content_hash(read_input(path)) == hash) continue;
-    reject(path, "this file has changed since the run began; restore it, or start a new run with another --out");
+    reject(path,
+           "this file has changed since the run began; restore it, or start a new run with another --out");
   }
 }
 
@@ -61,14 +68,16 @@ Hashes claim_folder(Attempt& attempt, const Options& options, const std::vector<
   // A killed attempt's status is more recent than its last checkpoint.
   attempt.earlier_seconds = std::max(totals.seconds, read_status(folder.status()).value_or(Status{}).seconds);
   attempt.earlier_evaluations = totals.evaluations;
-  for (const auto& [id, finding] : earlier.findings) attempt.earlier_findings.push_back({finding.row - 1, id});
+  for (const auto& [id, finding] : earlier.findings)
+    attempt.earlier_findings.push_back({finding.row - 1, id});
   return std::move(earlier.hashes);
 }
 
 /// Gives all ranks what rank 0 found. CBOR, unlike JSON, carries paths that are not UTF-8.
 void spread(Cluster& cluster, Attempt& attempt, Hashes& hashes) {
-  nlohmann::json message = {attempt.folder.path().string(), attempt.number, attempt.seed, attempt.earlier_seconds,
-                            attempt.earlier_evaluations, hashes, nlohmann::json::array()};
+  nlohmann::json message = {
+      attempt.folder.path().string(), attempt.number, attempt.seed,           attempt.earlier_seconds,
+      attempt.earlier_evaluations,    hashes,         nlohmann::json::array()};
   for (const Entry& entry : attempt.earlier_findings) message.back().push_back({entry.row, entry.id});
   std::string bytes;
   nlohmann::json::to_cbor(message, bytes);
@@ -96,15 +105,18 @@ Attempt begin_attempt(Cluster& cluster, const Options& options, const std::vecto
   const RunFolder& folder = attempt.folder;
   cluster.together([&] {
     if (!fs::is_directory(folder.path())) {
-      reject(folder.path().string(), "rank {} does not see this folder; --out must be on a file system that all nodes share",
+      reject(folder.path().string(),
+             "rank {} does not see this folder; --out must be on a file system that all nodes share",
              cluster.rank());
     }
     check_same_files(hashes, cluster);
-    if (attempt.number > 1 && fs::exists(folder.checkpoint())) attempt.snapshots = read_store_file(folder.checkpoint()).snapshots;
+    if (attempt.number > 1 && fs::exists(folder.checkpoint()))
+      attempt.snapshots = read_store_file(folder.checkpoint()).snapshots;
   });
   cluster.together([&] {
     if (!cluster.is_root()) return;
-    const Manifest manifest{attempt.number, cluster.size(), describe_job(attempt.seed), attempt.seed, build_name(), instances};
+    const Manifest manifest{attempt.number, cluster.size(), describe_job(attempt.seed),
+                            attempt.seed,   build_name(),   instances};
     make_folders(folder.segments());
     publish_file(folder.manifest_segment(attempt.number), encode_store({.manifest = manifest}));
     publish_file(folder.job(), manifest.options);

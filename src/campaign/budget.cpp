@@ -23,7 +23,8 @@ Budget::Budget(const Options& options, const Attempt& attempt, const Cluster& cl
     const std::int64_t left = std::max<std::int64_t>(*options.evaluations - attempt.earlier_evaluations, 0);
     evaluations_ = left / cluster.size() + (cluster.rank() < left % cluster.size() ? 1 : 0);
   }
-  if (allocation) yield_at_ = seconds() + *allocation - std::clamp(*allocation / 10, kLeastReserve, kMostReserve);
+  if (allocation)
+    yield_at_ = seconds() + *allocation - std::clamp(*allocation / 10, kLeastReserve, kMostReserve);
 }
 
 double Budget::seconds_left() const {

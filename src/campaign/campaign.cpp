@@ -24,7 +24,8 @@ constexpr std::chrono::microseconds kIdleNap{500};
 
 /// Room for a rank's entries in one epoch. More than that wait for the next.
 size_t entries_per_epoch(size_t rows, const Options& options, int ranks) {
-  return static_cast<size_t>(std::clamp(static_cast<double>(rows) * static_cast<double>(options.per_spec) / ranks, 16.0, 1024.0));
+  return static_cast<size_t>(
+      std::clamp(static_cast<double>(rows) * static_cast<double>(options.per_spec) / ranks, 16.0, 1024.0));
 }
 
 class Campaign {
@@ -73,7 +74,8 @@ class Campaign {
     std::vector<double> costs = exchange.costs();
     for (double& cost : costs) cost = std::max(cost, 1.0);
     std::optional<StatusDisplay> display;
-    if (cluster_.is_root()) display.emplace(attempt_.folder.status(), options_.quiet, status_of({}, exchange));
+    if (cluster_.is_root())
+      display.emplace(attempt_.folder.status(), options_.quiet, status_of({}, exchange));
     while (true) {
       exchange.start(progress(), news_);
       search_for_an_epoch(exchange);
@@ -213,7 +215,8 @@ class Campaign {
   Totals conclude(const Exchange& exchange, const char* state) {
     save(exchange, state);
     const std::vector<std::string> failures = cluster_.gather(failure_);  // also: all ranks have saved
-    const auto failed = std::ranges::find_if(failures, [](const std::string& failure) { return !failure.empty(); });
+    const auto failed =
+        std::ranges::find_if(failures, [](const std::string& failure) { return !failure.empty(); });
     std::string summary;
     try {
       cluster_.together([&] {
@@ -273,7 +276,8 @@ class Campaign {
 
 }  // namespace
 
-Totals run_campaign(const Seat& seat, Worker& worker, Attempt& attempt, const Budget& budget, const Options& options) {
+Totals run_campaign(const Seat& seat, Worker& worker, Attempt& attempt, const Budget& budget,
+                    const Options& options) {
   return Campaign(seat, worker, attempt, budget, options).run();
 }
 

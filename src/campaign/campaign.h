@@ -21,6 +21,7 @@ struct Seat {
 
 /// Collective. Drives `worker` until the budget is spent, no row is open, or a signal asks for a stop; then
 /// saves and merges. If any rank fails, all save what they can and throw its MachineError.
-Totals run_campaign(const Seat& seat, Worker& worker, Attempt& attempt, const Budget& budget, const Options& options);
+Totals run_campaign(const Seat& seat, Worker& worker, Attempt& attempt, const Budget& budget,
+                    const Options& options);
 
 }  // namespace harrow

@@ -43,12 +43,14 @@ Exchange::Exchange(Cluster& cluster, Collectives& bulk, Worker& worker, size_t g
   std::int64_t largest_seed = 0;
   for (const GroupFacts& facts : agree_on_facts(cluster, worker, groups)) {
     costs_.push_back(facts.cost);
-    if (facts.cells > 0) places_.push_back({static_cast<int>(facts.group), cells, static_cast<size_t>(facts.cells)});
+    if (facts.cells > 0)
+      places_.push_back({static_cast<int>(facts.group), cells, static_cast<size_t>(facts.cells)});
     cells += static_cast<size_t>(facts.cells);
     largest_seed = std::max(largest_seed, facts.seed_bytes);
   }
   coverage_.resize(cells);
-  if (cluster.size() > 1) own_seeds_.resize(std::max(largest_seed, std::min(kSeedsPerOffer * largest_seed, kUsualOfferBytes)));
+  if (cluster.size() > 1)
+    own_seeds_.resize(std::max(largest_seed, std::min(kSeedsPerOffer * largest_seed, kUsualOfferBytes)));
   own_progress_.resize(sizeof(Header) + entries * sizeof(Entry));
   all_seeds_.resize(own_seeds_.size() * cluster.size());
   all_progress_.resize(own_progress_.size() * cluster.size());
@@ -58,7 +60,8 @@ void Exchange::start(const Progress& progress, std::deque<Entry>& news) {
   since_start_ = Stopwatch();
   for (const Place& place : places_) {
     const CoverageMap& map = worker_.coverage(place.group);
-    if (map.size() == place.cells) std::ranges::transform(map.cells(), cells_at(place), cells_at(place).begin(), std::bit_or());
+    if (map.size() == place.cells)
+      std::ranges::transform(map.cells(), cells_at(place), cells_at(place).begin(), std::bit_or());
   }
   std::ranges::fill(own_seeds_, std::byte{0});
   worker_.offer(own_seeds_);
@@ -97,12 +100,14 @@ void Exchange::wait() {
 Epoch Exchange::apply() {
   const Stopwatch spent;
   for (const Place& place : places_) {
-    if (CoverageMap& map = worker_.coverage(place.group); map.size() == place.cells) map.merge(cells_at(place));
+    if (CoverageMap& map = worker_.coverage(place.group); map.size() == place.cells)
+      map.merge(cells_at(place));
   }
   covered_ = std::ranges::count(coverage_, 1);
   Epoch epoch;
   for (int rank = 0; rank < cluster_.size(); ++rank) {
-    if (rank != cluster_.rank()) worker_.accept(std::span(all_seeds_).subspan(rank * own_seeds_.size(), own_seeds_.size()));
+    if (rank != cluster_.rank())
+      worker_.accept(std::span(all_seeds_).subspan(rank * own_seeds_.size(), own_seeds_.size()));
     ByteReader reader{std::span(all_progress_).subspan(rank * own_progress_.size(), own_progress_.size())};
     Header header;
     reader.read(std::span(&header, 1));
@@ -115,7 +120,8 @@ Epoch Exchange::apply() {
 }
 
 std::int64_t Exchange::bytes_per_epoch() const {
-  return cluster_.size() == 1 ? 0 : std::ssize(coverage_) + std::ssize(all_seeds_) + std::ssize(all_progress_);
+  return cluster_.size() == 1 ? 0
+                              : std::ssize(coverage_) + std::ssize(all_seeds_) + std::ssize(all_progress_);
 }
 
 }  // namespace harrow

@@ -12,8 +12,9 @@
 
 namespace harrow {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Status, seconds, seconds_left, ranks, specs, sat, open, evaluations,
-                                                evaluations_per_second, covered, cells, seeds, seeds_imported)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Status, seconds, seconds_left, ranks, specs, sat, open,
+                                                evaluations, evaluations_per_second, covered, cells, seeds,
+                                                seeds_imported)
 
 namespace {
 
@@ -26,7 +27,8 @@ constexpr double kMostLineSeconds = 60;
 
 std::string coverage_of(const Status& status) {
   if (status.cells == 0) return "not measured";
-  return fmt::format("{:.1f}%", 100.0 * static_cast<double>(status.covered) / static_cast<double>(status.cells));
+  return fmt::format("{:.1f}%",
+                     100.0 * static_cast<double>(status.covered) / static_cast<double>(status.cells));
 }
 
 std::string time_left(const Status& status) {
@@ -37,21 +39,23 @@ std::vector<std::string> panel_of(const Status& status) {
   constexpr size_t kBar = 24;
   const auto filled = static_cast<size_t>(kBar * status.sat / std::max<std::int64_t>(status.specs, 1));
   return {
-      fmt::format("  broken       [{}{}] {} of {}, {} open", std::string(filled, '#'), std::string(kBar - filled, '.'),
-                  status.sat, count_of(status.specs, "spec"), status.open),
+      fmt::format("  broken       [{}{}] {} of {}, {} open", std::string(filled, '#'),
+                  std::string(kBar - filled, '.'), status.sat, count_of(status.specs, "spec"), status.open),
       fmt::format("  evaluations  {}/s, {} in all, on {}", abbreviate(status.evaluations_per_second),
                   abbreviate(static_cast<double>(status.evaluations)), count_of(status.ranks, "rank")),
-      fmt::format("  coverage     {}; {} in the corpus, {} imported", coverage_of(status), count_of(status.seeds, "seed"),
-                  status.seeds_imported),
-      fmt::format("  time         {:.0f} s{} (Ctrl-C stops, and keeps all findings)", status.seconds, time_left(status)),
+      fmt::format("  coverage     {}; {} in the corpus, {} imported", coverage_of(status),
+                  count_of(status.seeds, "seed"), status.seeds_imported),
+      fmt::format("  time         {:.0f} s{} (Ctrl-C stops, and keeps all findings)", status.seconds,
+                  time_left(status)),
   };
 }
 
 }  // namespace
 
 std::string Status::line() const {
-  return fmt::format("{:.0f} s: {} of {} broken, {} evaluations/s, coverage {}{}", seconds, sat, count_of(specs, "spec"),
-                     abbreviate(evaluations_per_second), coverage_of(*this), time_left(*this));
+  return fmt::format("{:.0f} s: {} of {} broken, {} evaluations/s, coverage {}{}", seconds, sat,
+                     count_of(specs, "spec"), abbreviate(evaluations_per_second), coverage_of(*this),
+                     time_left(*this));
 }
 
 std::optional<Status> read_status(const std::filesystem::path& file) {

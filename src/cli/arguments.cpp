@@ -22,7 +22,8 @@ void print_help(const Syntax& syntax) {
   constexpr size_t kColumn = 24;
   for (const Flag& flag : syntax.flags) {
     const std::string head = fmt::format("--{} {}", flag.name, flag.placeholder);
-    const std::string gap = head.size() < kColumn ? std::string(kColumn - head.size(), ' ') : "\n" + std::string(kColumn + 2, ' ');
+    const std::string gap = head.size() < kColumn ? std::string(kColumn - head.size(), ' ')
+                                                  : "\n" + std::string(kColumn + 2, ' ');
     fmt::print("  {}{}{}\n", head, gap, flag.help);
   }
   fmt::print("\nExample:\n  {}\n", syntax.example);
@@ -66,7 +67,8 @@ void Arguments::apply_to(Options& options) const {
 std::optional<Arguments> parse_arguments(const Syntax& syntax, const Words& words) {
   po::options_description known;
   Arguments arguments;
-  for (const po::option& given : split(syntax, words, known).options) {  // of a repeated flag, the last counts
+  for (const po::option& given :
+       split(syntax, words, known).options) {  // of a repeated flag, the last counts
     const std::string& key = given.string_key;
     if (key.empty()) {
       arguments.operands.push_back(given.value.at(0));
@@ -85,7 +87,8 @@ std::optional<Arguments> parse_arguments(const Syntax& syntax, const Words& word
   const size_t count = arguments.operands.size();
   if (count < syntax.least_operands || count > syntax.most_operands) {
     reject("harrow " + syntax.name, "{}; usage: harrow {} {}",
-           count > syntax.most_operands ? "unexpected " + excerpt(arguments.operands.back()) : "an argument is missing",
+           count > syntax.most_operands ? "unexpected " + excerpt(arguments.operands.back())
+                                        : "an argument is missing",
            syntax.name, syntax.usages.front());
   }
   return arguments;

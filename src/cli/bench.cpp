@@ -13,11 +13,12 @@ namespace harrow::cli {
 namespace {
 
 constexpr double kGiga = 1e9;
-/// An engine that is further than this from ONNX Runtime computes something else, and its speed means nothing.
+/// An engine that is further than this from ONNX Runtime computes something else, and its speed means
+/// nothing.
 constexpr double kLargestError = 1e-3;
 
-nlohmann::json measure(const std::shared_ptr<const Model>& model, const Graph& graph, const Hardware& hardware,
-                       const std::string& requested, double seconds) {
+nlohmann::json measure(const std::shared_ptr<const Model>& model, const Graph& graph,
+                       const Hardware& hardware, const std::string& requested, double seconds) {
   const int threads = hardware.pool.size();
   nlohmann::json report = {{"threads", threads},
                            {"auto", choose_engine("auto", *model, hardware).name},
@@ -26,10 +27,12 @@ nlohmann::json measure(const std::shared_ptr<const Model>& model, const Graph& g
   for (const std::string name : {"simd", "torch"}) {
     const Hardware own{hardware.pool, name == "torch" ? hardware.gpu : -1};
     if (requested == "auto" ? !engine_obstacle(name, *model, own).empty() : requested != name) continue;
-    const std::unique_ptr<Engine> engine = make_engine(choose_engine(name, *model, own).name, model, graph, own);
+    const std::unique_ptr<Engine> engine =
+        make_engine(choose_engine(name, *model, own).name, model, graph, own);
     const double error = measure_error(*engine, *model);
     if (error > kLargestError) {
-      throw MachineError(fmt::format("{}: {} is off by {:.2g} from ONNX Runtime; please report this", model->path.string(), name, error));
+      throw MachineError(fmt::format("{}: {} is off by {:.2g} from ONNX Runtime; please report this",
+                                     model->path.string(), name, error));
     }
     const Speed speed = measure_speed(*engine, threads, seconds);
     report["engines"][name] = {{"evaluations_per_second", speed.evaluations_per_second},
@@ -42,14 +45,16 @@ nlohmann::json measure(const std::shared_ptr<const Model>& model, const Graph& g
 }
 
 void print_table(const nlohmann::json& report) {
-  fmt::print("{:<8}{:<8}{:>15}{:>10}{:>8}{:>16}\n", "engine", "device", "evaluations/s", "GFLOP/s", "batch", "relative error");
+  fmt::print("{:<8}{:<8}{:>15}{:>10}{:>8}{:>16}\n", "engine", "device", "evaluations/s", "GFLOP/s", "batch",
+             "relative error");
   for (const auto& [name, engine] : report["engines"].items()) {
     fmt::print("{:<8}{:<8}{:>15}{:>10.1f}{:>8}{:>16.1e}\n", name, engine["device"].get<std::string>(),
-               abbreviate(engine["evaluations_per_second"]), engine["gflops"].get<double>(), engine["batch"].get<int>(),
-               engine["relative_error"].get<double>());
+               abbreviate(engine["evaluations_per_second"]), engine["gflops"].get<double>(),
+               engine["batch"].get<int>(), engine["relative_error"].get<double>());
   }
-  fmt::print("\nThe CPU's peak on {} is {:.1f} GFLOP/s. `auto` picks {}.\n", count_of(report["threads"], "thread"),
-             report["peak_gflops"].get<double>(), report["auto"].get<std::string>());
+  fmt::print("\nThe CPU's peak on {} is {:.1f} GFLOP/s. `auto` picks {}.\n",
+             count_of(report["threads"], "thread"), report["peak_gflops"].get<double>(),
+             report["auto"].get<std::string>());
 }
 
 }  // namespace
@@ -57,7 +62,8 @@ void print_table(const nlohmann::json& report) {
 int bench_command(const Words& words) {
   const Syntax syntax{"bench",
                       {"MODEL [--json]"},
-                      "Measures a forward pass plus input gradient in each engine that has gradients, at its best batch size,\n"
+                      "Measures a forward pass plus input gradient in each engine that has gradients, at its "
+                      "best batch size,\n"
                       "after checking its outputs against ONNX Runtime's.",
                       "harrow bench examples/digits/digits.onnx --threads 1",
                       1,
@@ -76,9 +82,11 @@ int bench_command(const Words& words) {
   const Station station(alone, options);
   const std::shared_ptr<const Model> model = Library().read_model(arguments->operands[0]);
   const std::optional<Graph>& graph = model->graph;
-  if (!graph) reject(model->path.string(), "no engine with gradients can run this model: {}", model->obstacle);
+  if (!graph)
+    reject(model->path.string(), "no engine with gradients can run this model: {}", model->obstacle);
 
-  const nlohmann::json report = measure(model, *graph, station.hardware(), options.engine, options.time.value_or(0.3));
+  const nlohmann::json report =
+      measure(model, *graph, station.hardware(), options.engine, options.time.value_or(0.3));
   if (arguments->flag("json", "false") == "true") {
     fmt::print("{}\n", report.dump(2));
   } else {

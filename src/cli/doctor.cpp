@@ -29,10 +29,12 @@ void check_ranks(const Seat& seat) {
   Cluster& cluster = seat.cluster;
   const std::vector<std::string> builds = cluster.gather(build_name());
   say(cluster, fmt::format("{}, {}", builds[0], count_of(cluster.size(), "rank")));
-  const std::string own = fmt::format("  {}: {}, {}", rank_name(cluster.rank(), host_name()), count_of(seat.threads, "thread"), seat.device);
+  const std::string own = fmt::format("  {}: {}, {}", rank_name(cluster.rank(), host_name()),
+                                      count_of(seat.threads, "thread"), seat.device);
   for (const std::string& line : cluster.gather(own)) say(cluster, line);
   for (int rank = 0; rank < cluster.size(); ++rank) {
-    if (builds[rank] != builds[0]) throw MachineError(fmt::format("rank {} runs another build: {}", rank, builds[rank]));
+    if (builds[rank] != builds[0])
+      throw MachineError(fmt::format("rank {} runs another build: {}", rank, builds[rank]));
   }
 }
 
@@ -50,17 +52,20 @@ void check_all_reduce(const Seat& seat) {
   cluster.together([&] {
     size_t wrong = 0;
     for (size_t cell = 0; cell < kCells; ++cell) wrong += cells[cell] == largest(cell) ? 0 : 1;
-    if (wrong > 0) throw MachineError(fmt::format("an all-reduce by {} gave {} wrong bytes", seat.bulk.name(), wrong));
+    if (wrong > 0)
+      throw MachineError(fmt::format("an all-reduce by {} gave {} wrong bytes", seat.bulk.name(), wrong));
   });
   say(cluster, cluster.size() == 1 ? "all-reduce: not needed, as this is the only rank"
-                                   : fmt::format("all-reduce: ok, 1 MiB by {} in {:.1f} ms", seat.bulk.name(), 1e3 * seconds));
+                                   : fmt::format("all-reduce: ok, 1 MiB by {} in {:.1f} ms", seat.bulk.name(),
+                                                 1e3 * seconds));
 }
 
 /// Each rank publishes a segment, and rank 0 reads them all back.
 void write_and_read(Cluster& cluster, const RunFolder& folder) {
   const auto segment_of = [](int rank) { return Contents{.hashes = {{"rank", std::to_string(rank)}}}; };
   cluster.together([&] {
-    if (!fs::is_directory(folder.segments())) throw MachineError("a folder that rank 0 made is missing; choose a shared one with --out");
+    if (!fs::is_directory(folder.segments()))
+      throw MachineError("a folder that rank 0 made is missing; choose a shared one with --out");
     SegmentWriter(folder, 1, cluster.rank()).publish(segment_of(cluster.rank()));
   });
   cluster.together([&] {
@@ -74,7 +79,8 @@ void write_and_read(Cluster& cluster, const RunFolder& folder) {
 }
 
 void check_store(Cluster& cluster, const fs::path& parent) {
-  const RunFolder folder(cluster.broadcast((parent / fmt::format("harrow-doctor-{}-{}", host_name(), ::getpid())).string()));
+  const RunFolder folder(
+      cluster.broadcast((parent / fmt::format("harrow-doctor-{}-{}", host_name(), ::getpid())).string()));
   const auto clean_up = [&] {
     std::error_code ignored;
     if (cluster.is_root()) fs::remove_all(folder.path(), ignored);
@@ -89,7 +95,8 @@ void check_store(Cluster& cluster, const fs::path& parent) {
     clean_up();
     throw;
   }
-  say(cluster, fmt::format("store: ok, every rank wrote to {} in {:.0f} ms", parent.string(), 1e3 * clock.seconds()));
+  say(cluster,
+      fmt::format("store: ok, every rank wrote to {} in {:.0f} ms", parent.string(), 1e3 * clock.seconds()));
   clean_up();
 }
 
@@ -98,7 +105,8 @@ void check_store(Cluster& cluster, const fs::path& parent) {
 int doctor_command(const Words& words) {
   const Syntax syntax{"doctor",
                       {"[options]"},
-                      "Checks a launch as `harrow run` would use it: its ranks, hosts and devices, one all-reduce, and a write to\n"
+                      "Checks a launch as `harrow run` would use it: its ranks, hosts and devices, one "
+                      "all-reduce, and a write to\n"
                       "the store by every rank. Exits with 0 only if all is well, and leaves no file behind.",
                       "srun --mpi=pmix --nodes 2 harrow doctor --out /scratch/runs",
                       0,

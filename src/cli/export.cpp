@@ -14,12 +14,14 @@ namespace harrow::cli {
 int export_command(const Words& words) {
   const Syntax syntax{"export",
                       {"DIR --to FOLDER [--format vnncomp]"},
-                      "Writes ROW.txt for each broken row: its counterexample with the largest margin, as VNN-COMP's result file.\n"
+                      "Writes ROW.txt for each broken row: its counterexample with the largest margin, as "
+                      "VNN-COMP's result file.\n"
                       "Works on a run that is going on or was killed.",
                       "harrow export runs/acasxu --format vnncomp --to witnesses",
                       1,
                       1,
-                      {{"to", "FOLDER", "where to write; made if it is missing"}, {"format", "vnncomp", "the files' format"}}};
+                      {{"to", "FOLDER", "where to write; made if it is missing"},
+                       {"format", "vnncomp", "the files' format"}}};
   const std::optional<Arguments> arguments = parse_arguments(syntax, words);
   if (!arguments) return kExitFinished;
   if (const std::string format = arguments->flag("format", "vnncomp"); format != "vnncomp") {
@@ -36,7 +38,8 @@ int export_command(const Words& words) {
     if (kept == nullptr || finding->margin > kept->margin) kept = finding;
   }
   make_folders(folder);
-  for (const auto& [row, finding] : deepest) replace_file(folder / fmt::format("{}.txt", row), vnncomp_result(*finding));
+  for (const auto& [row, finding] : deepest)
+    replace_file(folder / fmt::format("{}.txt", row), vnncomp_result(*finding));
   fmt::print("Wrote {} to {}\n", count_of(std::ssize(deepest), "result file"), folder.string());
   return kExitFinished;
 }

@@ -33,7 +33,9 @@ constexpr std::array kCommands = {
 };
 
 void print_usage(std::FILE* stream) {
-  fmt::print(stream, "Harrow finds inputs that break a neural network's specification.\n\nUsage: harrow COMMAND ...\n\n");
+  fmt::print(
+      stream,
+      "Harrow finds inputs that break a neural network's specification.\n\nUsage: harrow COMMAND ...\n\n");
   for (const Command& command : kCommands) fmt::print(stream, "  {:<9}{}\n", command.name, command.purpose);
   fmt::print(stream, "\n`harrow COMMAND --help` describes one; `harrow --version` names the build.\n");
 }
@@ -48,7 +50,8 @@ int dispatch(const Words& words) {
     return kExitFinished;
   }
   const auto* command = std::ranges::find(kCommands, words[0], &Command::name);
-  if (command == kCommands.end()) reject("harrow", "unknown command {}; see `harrow --help`", excerpt(words[0]));
+  if (command == kCommands.end())
+    reject("harrow", "unknown command {}; see `harrow --help`", excerpt(words[0]));
   return command->run({words.begin() + 1, words.end()});
 }
 

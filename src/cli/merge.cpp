@@ -8,18 +8,20 @@
 namespace harrow::cli {
 
 int merge_command(const Words& words) {
-  const Syntax syntax{"merge",
-                      {"DIR"},
-                      "Builds store.h5, results.csv and summary.json from whatever a run has published. A run that ends by\n"
-                      "itself does this; one that was killed needs it. The run can still be resumed afterwards.",
-                      "harrow merge runs/acasxu",
-                      1,
-                      1,
-                      {}};
+  const Syntax syntax{
+      "merge",
+      {"DIR"},
+      "Builds store.h5, results.csv and summary.json from whatever a run has published. A run that ends by\n"
+      "itself does this; one that was killed needs it. The run can still be resumed afterwards.",
+      "harrow merge runs/acasxu",
+      1,
+      1,
+      {}};
   const std::optional<Arguments> arguments = parse_arguments(syntax, words);
   if (!arguments) return kExitFinished;
   const RunFolder folder(arguments->operands[0]);
-  if (!folder.holds_run()) reject(folder.path().string(), "no run here; give the folder that `harrow run` wrote");
+  if (!folder.holds_run())
+    reject(folder.path().string(), "no run here; give the folder that `harrow run` wrote");
   const Descriptor lock = folder.lock();
   const Contents run = merge_run(folder);
   print_summary(folder.path(), totals_of(run, results_of(run)));

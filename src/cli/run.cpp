@@ -18,7 +18,8 @@ namespace {
 Syntax syntax() {
   Syntax syntax{"run",
                 {"LIST.csv... [options]", "MODEL SPEC... [options]"},
-                "Searches for inputs that meet the specs' unsafe conditions, and stores those that ONNX Runtime confirms.\n"
+                "Searches for inputs that meet the specs' unsafe conditions, and stores those that ONNX "
+                "Runtime confirms.\n"
                 "Every option is also a key of a job file. Flags win, and --no-NAME turns a switch off.",
                 "mpirun -n 2 harrow run acasxu/instances.csv --time 30 --out runs/acasxu",
                 0,
@@ -32,7 +33,8 @@ Syntax syntax() {
 Options overlay(Options options, const Arguments& arguments) {
   if (arguments.flags.contains("job")) read_job_file(arguments.flags.at("job"), options);
   arguments.apply_to(options);
-  if (!arguments.operands.empty()) options.inputs.assign(arguments.operands.begin(), arguments.operands.end());
+  if (!arguments.operands.empty())
+    options.inputs.assign(arguments.operands.begin(), arguments.operands.end());
   return options;
 }
 
@@ -40,7 +42,8 @@ Options overlay(Options options, const Arguments& arguments) {
 Options resolve_options(const Arguments& arguments) {
   Options given = overlay({}, arguments);
   const RunFolder folder(given.out);
-  if (!given.resume || given.out.empty() || !folder.holds_run() || !std::filesystem::exists(folder.job())) return given;
+  if (!given.resume || given.out.empty() || !folder.holds_run() || !std::filesystem::exists(folder.job()))
+    return given;
   Options earlier;
   read_job_file(folder.job(), earlier);
   if (given.time || given.evaluations) {  // a new budget replaces the old one, of either kind

@@ -17,23 +17,26 @@ void print_ranks(const Contents& run) {
     if (report.attempt != run.run().attempt || report.rank >= kMostShown) continue;
     std::int64_t evaluations = 0;
     for (const Tally& tally : report.tallies) evaluations += tally.evaluations;
-    fmt::print("  rank {} on {}, {}: {} evaluations as of its checkpoint at {:.0f} s\n", report.rank, report.host, report.device,
-               abbreviate(static_cast<double>(evaluations)), report.seconds);
+    fmt::print("  rank {} on {}, {}: {} evaluations as of its checkpoint at {:.0f} s\n", report.rank,
+               report.host, report.device, abbreviate(static_cast<double>(evaluations)), report.seconds);
   }
-  if (run.run().ranks > kMostShown) fmt::print("  and {} more\n", count_of(run.run().ranks - kMostShown, "rank"));
+  if (run.run().ranks > kMostShown)
+    fmt::print("  and {} more\n", count_of(run.run().ranks - kMostShown, "rank"));
 }
 
 }  // namespace
 
 int status_command(const Words& words) {
-  const Syntax syntax{"status",
-                      {"DIR"},
-                      "Shows how far a run has come. The first word is its state: running, finished, stopped (by a signal or\n"
-                      "the end of its allocation), failed, or dead (killed without warning). Changes nothing.",
-                      "harrow status runs/acasxu",
-                      1,
-                      1,
-                      {}};
+  const Syntax syntax{
+      "status",
+      {"DIR"},
+      "Shows how far a run has come. The first word is its state: running, finished, stopped (by a signal "
+      "or\n"
+      "the end of its allocation), failed, or dead (killed without warning). Changes nothing.",
+      "harrow status runs/acasxu",
+      1,
+      1,
+      {}};
   const std::optional<Arguments> arguments = parse_arguments(syntax, words);
   if (!arguments) return kExitFinished;
   const RunFolder folder(arguments->operands[0]);
@@ -43,14 +46,16 @@ int status_command(const Words& words) {
   std::string state = totals.state == "unfinished" ? "dead" : totals.state;
   if (running) state = "running";
 
-  fmt::print("{}: attempt {} on {}; {} of {} broken, {} stored, {}\n", state, totals.attempts, count_of(totals.ranks, "rank"),
-             totals.sat, count_of(totals.specs, "spec"), count_of(totals.violations, "counterexample"),
-             count_of(totals.errors, "error"));
-  if (const std::optional<Status> last = read_status(folder.status())) fmt::print("  last heard at {}\n", last->line());
+  fmt::print("{}: attempt {} on {}; {} of {} broken, {} stored, {}\n", state, totals.attempts,
+             count_of(totals.ranks, "rank"), totals.sat, count_of(totals.specs, "spec"),
+             count_of(totals.violations, "counterexample"), count_of(totals.errors, "error"));
+  if (const std::optional<Status> last = read_status(folder.status()))
+    fmt::print("  last heard at {}\n", last->line());
   print_ranks(run);
   const std::string word = shell_word(folder.path().string());
   if (!running && state != "finished") fmt::print("Carry on with: harrow run --resume --out {}\n", word);
-  if (!running && !folder.list_segments().empty()) fmt::print("Build store.h5 and results.csv with: harrow merge {}\n", word);
+  if (!running && !folder.list_segments().empty())
+    fmt::print("Build store.h5 and results.csv with: harrow merge {}\n", word);
   return kExitFinished;
 }
 

@@ -17,16 +17,19 @@ void print_summary(const std::filesystem::path& folder, const Totals& totals) {
              totals.state == "finished" ? "" : ", and stopped early");
   fmt::print("  {} confirmed by ONNX Runtime\n", count_of(totals.violations, "counterexample"));
   if (unknown > 0) fmt::print("  {} unknown: no counterexample was found, which proves nothing\n", unknown);
-  if (totals.errors > 0) fmt::print("  {} could not be searched: see the message column\n", count_of(totals.errors, "row"));
+  if (totals.errors > 0)
+    fmt::print("  {} could not be searched: see the message column\n", count_of(totals.errors, "row"));
   if (!totals.engines.empty()) {
-    fmt::print("  {} evaluations ({}/s) by {} on {}\n", abbreviate(evaluations), abbreviate(evaluations / std::max(totals.seconds, 1e-3)),
-               fmt::join(totals.engines, " and "), count_of(totals.ranks, "rank"));
+    fmt::print("  {} evaluations ({}/s) by {} on {}\n", abbreviate(evaluations),
+               abbreviate(evaluations / std::max(totals.seconds, 1e-3)), fmt::join(totals.engines, " and "),
+               count_of(totals.ranks, "rank"));
   }
 
   const std::string run = shell_word(folder.string());
   fmt::print("\nNext:\n  see each spec's verdict   {}\n", RunFolder(folder).results().string());
   if (totals.sat > 0) {
-    fmt::print("  get the counterexamples   harrow export {} --to {}\n", run, shell_word((folder / "witnesses").string()));
+    fmt::print("  get the counterexamples   harrow export {} --to {}\n", run,
+               shell_word((folder / "witnesses").string()));
     fmt::print("  check them again          harrow replay {}\n", run);
   }
   if (totals.state != "finished") {

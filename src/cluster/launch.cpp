@@ -25,7 +25,8 @@ std::optional<double> launcher_rank() {
 
 /// The tasks that srun started, unless they are only mpirun's daemons.
 int slurm_tasks() {
-  return number_in("OMPI_COMM_WORLD_SIZE") ? 1 : static_cast<int>(number_in("SLURM_STEP_NUM_TASKS").value_or(1));
+  return number_in("OMPI_COMM_WORLD_SIZE") ? 1
+                                           : static_cast<int>(number_in("SLURM_STEP_NUM_TASKS").value_or(1));
 }
 
 }  // namespace
@@ -39,9 +40,10 @@ std::unique_ptr<Cluster> join_cluster(double timeout) {
   }
   if (slurm_tasks() > 1 && cluster->size() == 1) {
     cluster->leave();
-    throw InputError(fmt::format(
-        "srun started {} tasks, but each of them is rank 0 of 1 and would repeat the others' work; use `srun --mpi=pmix`",
-        slurm_tasks()));
+    throw InputError(
+        fmt::format("srun started {} tasks, but each of them is rank 0 of 1 and would repeat the others' "
+                    "work; use `srun --mpi=pmix`",
+                    slurm_tasks()));
   }
   return cluster;
 }

@@ -23,8 +23,13 @@ constexpr double kTimeoutsInAll = 30;
 class MpiCluster : public Cluster {
  public:
   MpiCluster(MPI_Comm communicator, int rank, int size, bool owns_mpi, double timeout)
-      : communicator_(communicator), rank_(rank), size_(size), owns_mpi_(owns_mpi), timeout_(timeout),
-        roll_call_(communicator, rank, size), hosts_(size) {}
+      : communicator_(communicator),
+        rank_(rank),
+        size_(size),
+        owns_mpi_(owns_mpi),
+        timeout_(timeout),
+        roll_call_(communicator, rank, size),
+        hosts_(size) {}
 
   void learn_hosts() { hosts_ = gather(host_name()); }
 
@@ -35,14 +40,15 @@ class MpiCluster : public Cluster {
   void keep_alive() override { roll_call_.attend(); }
 
   void start_max(std::span<std::uint8_t> bytes) override {
-    check_mpi(MPI_Iallreduce(MPI_IN_PLACE, bytes.data(), count_of(bytes.size()), MPI_UINT8_T, MPI_MAX, communicator_,
-                             new_request()),
+    check_mpi(MPI_Iallreduce(MPI_IN_PLACE, bytes.data(), count_of(bytes.size()), MPI_UINT8_T, MPI_MAX,
+                             communicator_, new_request()),
               "MPI_Iallreduce");
   }
 
   void start_gather(std::span<const std::byte> mine, std::span<std::byte> all) override {
     const int count = count_of(mine.size());
-    check_mpi(MPI_Iallgather(mine.data(), count, MPI_BYTE, all.data(), count, MPI_BYTE, communicator_, new_request()),
+    check_mpi(MPI_Iallgather(mine.data(), count, MPI_BYTE, all.data(), count, MPI_BYTE, communicator_,
+                             new_request()),
               "MPI_Iallgather");
   }
 
@@ -51,7 +57,8 @@ class MpiCluster : public Cluster {
     constexpr int kRounds = 4;
     for (int round = 0; round < kRounds && !requests_.empty(); ++round) {
       int done = 0;
-      check_mpi(MPI_Testall(count_of(requests_.size()), requests_.data(), &done, MPI_STATUSES_IGNORE), "MPI_Testall");
+      check_mpi(MPI_Testall(count_of(requests_.size()), requests_.data(), &done, MPI_STATUSES_IGNORE),
+                "MPI_Testall");
       if (done == 0) continue;
       requests_.clear();
       roll_call_.close();
@@ -64,15 +71,18 @@ class MpiCluster : public Cluster {
     roll_call_.attend();
     if (seconds < timeout_ / 2) return;
     std::vector<std::string> names;
-    for (const int silent : roll_call_.silent_ranks(timeout_ / 2)) names.push_back(rank_name(silent, hosts_[silent]));
+    for (const int silent : roll_call_.silent_ranks(timeout_ / 2))
+      names.push_back(rank_name(silent, hosts_[silent]));
     if (!names.empty()) {
-      throw RankLost(fmt::format("no answer for {:.0f} s from {}: dead or frozen. Findings so far are saved; "
-                                 "carry on with --resume, and raise --rank-timeout if it was only slow",
-                                 seconds, fmt::join(names, ", ")));
+      throw RankLost(
+          fmt::format("no answer for {:.0f} s from {}: dead or frozen. Findings so far are saved; "
+                      "carry on with --resume, and raise --rank-timeout if it was only slow",
+                      seconds, fmt::join(names, ", ")));
     }
     if (seconds > kTimeoutsInAll * timeout_) {
-      throw RankLost(fmt::format("{} waited {:.0f} s for ranks that answer but do not arrive; check the file system",
-                                 rank_name(rank_, hosts_[rank_]), seconds));
+      throw RankLost(
+          fmt::format("{} waited {:.0f} s for ranks that answer but do not arrive; check the file system",
+                      rank_name(rank_, hosts_[rank_]), seconds));
     }
   }
 
@@ -93,7 +103,8 @@ class MpiCluster : public Cluster {
       wait(*this);
     }
     std::vector<std::string> texts(size_);
-    for (int other = 0; other < size_; ++other) texts[other] = all_text_.substr(starts_[other], lengths_[other]);
+    for (int other = 0; other < size_; ++other)
+      texts[other] = all_text_.substr(starts_[other], lengths_[other]);
     return texts;
   }
 
@@ -115,7 +126,8 @@ class MpiCluster : public Cluster {
 
  private:
   static int count_of(size_t size) {
-    if (!std::in_range<int>(size)) throw MachineError("a message between ranks is larger than MPI's limit of 2 GiB");
+    if (!std::in_range<int>(size))
+      throw MachineError("a message between ranks is larger than MPI's limit of 2 GiB");
     return static_cast<int>(size);
   }
 
@@ -145,11 +157,13 @@ bool mpi_is_running() {
 }
 
 std::unique_ptr<Cluster> join_mpi_cluster(double timeout) {
-  const Watchdog watchdog(std::max(timeout, kLeastStartSeconds),
-                          fmt::format("harrow: MPI did not start on {}; some rank is missing or unreachable", host_name()));
+  const Watchdog watchdog(
+      std::max(timeout, kLeastStartSeconds),
+      fmt::format("harrow: MPI did not start on {}; some rank is missing or unreachable", host_name()));
   const bool owns_mpi = !mpi_is_running();
   int provided = 0;
-  if (owns_mpi) check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided), "MPI_Init_thread");
+  if (owns_mpi)
+    check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided), "MPI_Init_thread");
   MPI_Comm communicator = MPI_COMM_NULL;
   check_mpi(MPI_Comm_dup(MPI_COMM_WORLD, &communicator), "MPI_Comm_dup");
   MPI_Comm_set_errhandler(communicator, MPI_ERRORS_RETURN);

@@ -39,7 +39,8 @@ std::vector<Placement> place_ranks(std::span<const Resources> ranks) {
 bool have_own_gpus(std::span<const Resources> ranks, std::span<const Placement> placements) {
   std::set<std::string> taken;
   for (size_t rank = 0; rank < ranks.size(); ++rank) {
-    if (placements[rank].gpu < 0 || !taken.insert(ranks[rank].gpus[placements[rank].gpu]).second) return false;
+    if (placements[rank].gpu < 0 || !taken.insert(ranks[rank].gpus[placements[rank].gpu]).second)
+      return false;
   }
   return true;
 }

@@ -16,7 +16,9 @@ void RollCall::attend() {
     MPI_Status status;
     check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, communicator_, &arrived, &status), "MPI_Iprobe");
     if (arrived == 0) return;
-    check_mpi(MPI_Recv(nullptr, 0, MPI_BYTE, status.MPI_SOURCE, status.MPI_TAG, communicator_, MPI_STATUS_IGNORE), "MPI_Recv");
+    check_mpi(
+        MPI_Recv(nullptr, 0, MPI_BYTE, status.MPI_SOURCE, status.MPI_TAG, communicator_, MPI_STATUS_IGNORE),
+        "MPI_Recv");
     if (status.MPI_TAG == kCall) send(status.MPI_SOURCE, kAnswer);
     awaited_.erase(status.MPI_SOURCE);
   }

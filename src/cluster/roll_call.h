@@ -13,7 +13,8 @@ namespace harrow {
 /// they call only rank 0, so the messages grow with the ranks and not with their square.
 class RollCall {
  public:
-  RollCall(MPI_Comm communicator, int rank, int size) : communicator_(communicator), rank_(rank), size_(size) {}
+  RollCall(MPI_Comm communicator, int rank, int size)
+      : communicator_(communicator), rank_(rank), size_(size) {}
 
   /// Answers other ranks' calls, and takes in the answers to ours.
   void attend();

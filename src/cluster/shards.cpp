@@ -4,7 +4,8 @@
 
 namespace harrow {
 
-Shards::Shards(std::vector<int> group_of_row, const std::vector<bool>& open, std::span<const double> costs, int ranks)
+Shards::Shards(std::vector<int> group_of_row, const std::vector<bool>& open, std::span<const double> costs,
+               int ranks)
     : group_of_row_(std::move(group_of_row)), rows_(ranks) {
   std::vector<int> line;
   double total = 0;
@@ -54,8 +55,8 @@ bool Shards::move_rows(std::span<const double> costs) {
     // Rows leave from the end, where a group's rows lie together, for as long as that narrows the gap.
     std::vector<int>& from = rows_[giver];
     auto first = from.end();
-    while (first - from.begin() > 1 &&
-           (cost_of(first[-1]) < loads[giver] - loads[taker] || (rows_[taker].empty() && first == from.end()))) {
+    while (first - from.begin() > 1 && (cost_of(first[-1]) < loads[giver] - loads[taker] ||
+                                        (rows_[taker].empty() && first == from.end()))) {
       --first;
       loads[giver] -= cost_of(*first);
       loads[taker] += cost_of(*first);

@@ -11,7 +11,8 @@ class Shards {
  public:
   /// Lines the open rows up by group, and cuts the line into pieces of equal cost. A group, which is a model,
   /// is thus split only where a cut falls. `costs` is by group, and positive.
-  Shards(std::vector<int> group_of_row, const std::vector<bool>& open, std::span<const double> costs, int ranks);
+  Shards(std::vector<int> group_of_row, const std::vector<bool>& open, std::span<const double> costs,
+         int ranks);
 
   [[nodiscard]] const std::vector<int>& rows_of(int rank) const { return rows_[rank]; }
 
@@ -19,7 +20,8 @@ class Shards {
   [[nodiscard]] std::vector<int> other_searchers(int rank) const;
 
   /// Drops the rows that are no longer open. A rank left with under half of the heaviest load takes rows from
-  /// that rank; if no rank has two, one with none joins the search of a row. Says whether any rank gained a row.
+  /// that rank; if no rank has two, one with none joins the search of a row. Says whether any rank gained a
+  /// row.
   bool rebalance(const std::vector<bool>& open, std::span<const double> costs);
 
  private:

@@ -6,8 +6,8 @@
 
 namespace harrow {
 
-/// A deadline for a call that cannot be polled: unless this is destroyed within `seconds`, it prints `message`
-/// and ends the process with the status for a failed machine.
+/// A deadline for a call that cannot be polled: unless this is destroyed within `seconds`, it prints
+/// `message` and ends the process with the status for a failed machine.
 class Watchdog {
  public:
   Watchdog(double seconds, std::string message);

@@ -21,7 +21,8 @@ std::vector<float> random_values(size_t count) {
   return values;
 }
 
-/// The rate of `work`, which returns how much it did: the best of a few spells, as others may disturb any one.
+/// The rate of `work`, which returns how much it did: the best of a few spells, as others may disturb any
+/// one.
 template <typename Work>
 double best_rate(double seconds, const Work& work) {
   constexpr int kSpells = 3;
@@ -72,7 +73,8 @@ double measure_error(Engine& engine, const Model& model) {
   std::vector<double> errors;
   for (size_t point = 0; point < kPoints; ++point) {
     const std::span given = std::span(inputs).subspan(point * input_count, input_count);
-    const std::vector<double> expected = flatten(replayer.run(replayer.shape_inputs(std::vector<double>(given.begin(), given.end()))));
+    const std::vector<double> expected =
+        flatten(replayer.run(replayer.shape_inputs(std::vector<double>(given.begin(), given.end()))));
     if (expected.size() != output_count) return std::numeric_limits<double>::infinity();
     double largest = std::numeric_limits<float>::min();
     double furthest = 0;
@@ -80,7 +82,8 @@ double measure_error(Engine& engine, const Model& model) {
       if (!std::isfinite(expected[i])) continue;
       const double distance = std::abs(expected[i] - outputs[point * output_count + i]);
       largest = std::max(largest, std::abs(expected[i]));
-      furthest = std::isnan(distance) ? std::numeric_limits<double>::infinity() : std::max(furthest, distance);
+      furthest =
+          std::isnan(distance) ? std::numeric_limits<double>::infinity() : std::max(furthest, distance);
     }
     errors.push_back(furthest / largest);
   }
@@ -92,7 +95,8 @@ double measure_peak(ThreadPool& pool, double seconds) {
   constexpr size_t kRounds = 1 << 16;
   return best_rate(seconds, [&] {
     std::atomic<double> operations = 0;
-    pool.for_each(64 * static_cast<size_t>(pool.size()), [&](size_t, int) { operations += simd::spin_multipliers(kRounds); });
+    pool.for_each(64 * static_cast<size_t>(pool.size()),
+                  [&](size_t, int) { operations += simd::spin_multipliers(kRounds); });
     return operations.load();
   });
 }

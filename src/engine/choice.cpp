@@ -20,7 +20,8 @@ EngineChoice choose_engine(std::string_view requested, const Model& model, const
   if (requested != "auto") {
     const std::string obstacle = engine_obstacle(requested, model, hardware);
     if (!obstacle.empty()) {
-      reject(model.path.string(), "the {} engine cannot run this model ({}); use --engine auto", requested, obstacle);
+      reject(model.path.string(), "the {} engine cannot run this model ({}); use --engine auto", requested,
+             obstacle);
     }
     return {std::string(requested), "it was asked for"};
   }

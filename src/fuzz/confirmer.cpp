@@ -6,8 +6,10 @@ namespace harrow {
 
 std::vector<Tensor> Confirmer::inputs_at(const Spec& spec, std::span<const float> point) {
   std::vector<double> values(point.begin(), point.end());
-  if (input_type() == ElementType::kFloat64) {  // the search is in float32, which a narrow interval may not hold
-    for (const Bound& range : hull(spec)) values[range.input] = std::min(std::max(values[range.input], range.low), range.high);
+  if (input_type() ==
+      ElementType::kFloat64) {  // the search is in float32, which a narrow interval may not hold
+    for (const Bound& range : hull(spec))
+      values[range.input] = std::min(std::max(values[range.input], range.low), range.high);
   }
   return replayer().shape_inputs(values);
 }
@@ -27,7 +29,8 @@ const Replayer& Confirmer::replayer() {
 }
 
 ElementType Confirmer::input_type() const {
-  const bool wide = std::ranges::any_of(model_->inputs, [](const Port& port) { return port.type == ElementType::kFloat64; });
+  const bool wide = std::ranges::any_of(model_->inputs,
+                                        [](const Port& port) { return port.type == ElementType::kFloat64; });
   return wide ? ElementType::kFloat64 : ElementType::kFloat32;
 }
 

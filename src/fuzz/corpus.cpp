@@ -5,7 +5,9 @@
 namespace harrow {
 
 bool Corpus::add(Seed seed) {
-  const auto is_copy = [&](const Seed& other) { return other.target == seed.target && *other.position == *seed.position; };
+  const auto is_copy = [&](const Seed& other) {
+    return other.target == seed.target && *other.position == *seed.position;
+  };
   if (capacity_ == 0 || std::ranges::any_of(seeds_, is_copy)) return false;
   if (seeds_.size() >= capacity_) {
     const auto weakest = std::ranges::min_element(seeds_, {}, &Seed::energy);

@@ -33,8 +33,8 @@ class Corpus {
   [[nodiscard]] bool empty() const { return seeds_.empty(); }
   [[nodiscard]] double energy() const { return energy_; }
 
-  /// When full, the oldest seed of the lowest energy makes room, unless `seed` has less still. A copy of a seed
-  /// that is there, for the same target, is refused. Says whether it was kept.
+  /// When full, the oldest seed of the lowest energy makes room, unless `seed` has less still. A copy of a
+  /// seed that is there, for the same target, is refused. Says whether it was kept.
   bool add(Seed seed);
 
   void remove_if(const std::function<bool(const Seed&)>& unwanted);

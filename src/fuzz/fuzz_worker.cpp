@@ -31,7 +31,8 @@ Tensor raw_tensor(const char* name, std::span<const T> values) {
 
 class FuzzWorker : public Worker {
  public:
-  FuzzWorker(std::vector<Instance> instances, const Options& options, const Hardware& hardware, const Stream& stream)
+  FuzzWorker(std::vector<Instance> instances, const Options& options, const Hardware& hardware,
+             const Stream& stream)
       : instances_(std::move(instances)),
         options_(options),
         random_key_(fmt::format("random/{}/{}", stream.seed, stream.rank)),
@@ -51,7 +52,8 @@ class FuzzWorker : public Worker {
 
   [[nodiscard]] Workload workload() const override {
     Workload workload{group_of_row_, {}};
-    for (const ModelSlot& slot : slots_) workload.guessed_costs.push_back(1 + static_cast<double>(estimate_input_size(slot.path)));
+    for (const ModelSlot& slot : slots_)
+      workload.guessed_costs.push_back(1 + static_cast<double>(estimate_input_size(slot.path)));
     return workload;
   }
 
@@ -73,7 +75,8 @@ class FuzzWorker : public Worker {
     restored_.clear();
 
     std::vector<ModelSlot*> unknown;  // every model is loaded once at the start, for its facts and its faults
-    std::ranges::copy_if(active_, std::back_inserter(unknown), [](const ModelSlot* s) { return s->dimensions.inputs == 0; });
+    std::ranges::copy_if(active_, std::back_inserter(unknown),
+                         [](const ModelSlot* s) { return s->dimensions.inputs == 0; });
     const size_t wave = 2 * static_cast<size_t>(context_.planned_threads());
     for (size_t first = 0; first < unknown.size() && carry_on(); first += wave) {
       loader_.load_models(std::span(unknown).subspan(first, std::min(wave, unknown.size() - first)));
@@ -154,10 +157,12 @@ class FuzzWorker : public Worker {
     Snapshots snapshots;
     for (const SpecSearch& spec : specs_) {
       // The empty snapshot of a row that is done displaces its old corpus.
-      if (!spec.corpus.empty() || (spec.done && !spec.tally.engine.empty())) snapshots[row_key(spec.row)].tensors = spec.save();
+      if (!spec.corpus.empty() || (spec.done && !spec.tally.engine.empty()))
+        snapshots[row_key(spec.row)].tensors = spec.save();
     }
     for (const ModelSlot& slot : slots_) {
-      if (slot.coverage.covered() > 0) snapshots[coverage_key(slot)].tensors = {raw_tensor("cells", slot.coverage.cells())};
+      if (slot.coverage.covered() > 0)
+        snapshots[coverage_key(slot)].tensors = {raw_tensor("cells", slot.coverage.cells())};
     }
     const std::uint64_t state = context_.random.state();
     snapshots[random_key_].tensors = {raw_tensor("state", std::span(&state, 1))};
@@ -180,12 +185,14 @@ class FuzzWorker : public Worker {
  private:
   [[nodiscard]] std::span<const std::byte> restored_bytes(const std::string& key) const {
     const auto found = restored_.find(key);
-    return found == restored_.end() || found->second.tensors.empty() ? std::span<const std::byte>() : found->second.tensors[0].bytes;
+    return found == restored_.end() || found->second.tensors.empty() ? std::span<const std::byte>()
+                                                                     : found->second.tensors[0].bytes;
   }
 
   /// Puts a spec that has just been opened with its model.
   void place(SpecSearch& spec) {
-    if (const auto saved = restored_.find(row_key(spec.row)); saved != restored_.end()) spec.restore(saved->second.tensors);
+    if (const auto saved = restored_.find(row_key(spec.row)); saved != restored_.end())
+      spec.restore(saved->second.tensors);
     ModelSlot& slot = slots_[group_of_row_[spec.row]];
     if (slot.specs.empty()) {
       slot.served = served_by_newcomers();
@@ -198,7 +205,9 @@ class FuzzWorker : public Worker {
 
   /// A model that arrives late is owed nothing for the time before.
   [[nodiscard]] double served_by_newcomers() const {
-    return context_.evaluations == 0 || active_.empty() ? 0 : (*std::ranges::min_element(active_, {}, &ModelSlot::served))->served;
+    return context_.evaluations == 0 || active_.empty()
+               ? 0
+               : (*std::ranges::min_element(active_, {}, &ModelSlot::served))->served;
   }
 
   double serve(ModelSlot& slot) {
@@ -211,7 +220,8 @@ class FuzzWorker : public Worker {
     if (!slot.search) return work;
     blaming_model(slot, [&] { work = slot.search->launch(); });
     // While a GPU runs this chunk, the host replays the candidates of the one before.
-    if (ModelSlot* before = std::exchange(unconfirmed_, nullptr)) blaming_model(*before, [&] { before->search->confirm(); });
+    if (ModelSlot* before = std::exchange(unconfirmed_, nullptr))
+      blaming_model(*before, [&] { before->search->confirm(); });
     blaming_model(slot, [&] {
       slot.search->collect(slot.shared ? &trade_.outbox() : nullptr);
       if (!slot.search->asynchronous()) slot.search->confirm();
@@ -220,7 +230,8 @@ class FuzzWorker : public Worker {
     return work;
   }
 
-  /// A model that turns out to be at fault, as when ONNX Runtime refuses it, closes its own rows and no others.
+  /// A model that turns out to be at fault, as when ONNX Runtime refuses it, closes its own rows and no
+  /// others.
   template <typename Step>
   void blaming_model(ModelSlot& slot, const Step& step) {
     try {
@@ -234,7 +245,9 @@ class FuzzWorker : public Worker {
 
   void respect_memory_limit(const ModelSlot* keep) {
     constexpr double kMebibyte = 1 << 20;
-    for (ModelSlot* slot : slots_to_unload(active_, static_cast<double>(options_.model_memory) * kMebibyte, keep)) unload(*slot);
+    for (ModelSlot* slot :
+         slots_to_unload(active_, static_cast<double>(options_.model_memory) * kMebibyte, keep))
+      unload(*slot);
   }
 
   void unload(ModelSlot& slot) {
@@ -262,9 +275,9 @@ class FuzzWorker : public Worker {
   Harvest harvest_;
   Loader loader_;
   std::vector<int> group_of_row_;
-  std::vector<SpecSearch> specs_;    // by row; never resized
-  std::vector<ModelSlot> slots_;     // by group; never resized
-  std::vector<ModelSlot*> active_;   // those with specs
+  std::vector<SpecSearch> specs_;     // by row; never resized
+  std::vector<ModelSlot> slots_;      // by group; never resized
+  std::vector<ModelSlot*> active_;    // those with specs
   ModelSlot* unconfirmed_ = nullptr;  // has candidates that wait for the next chunk
   SeedTrade trade_;
   Snapshots restored_;

@@ -33,7 +33,8 @@ std::string Library::read(const std::filesystem::path& path) {
   const std::string hash = content_hash(content);
   const std::scoped_lock lock(mutex_);
   if (hashes_.try_emplace(path, hash).first->second != hash) {
-    reject(path.string(), "this file has changed since the run first read it; restore it, or start a new run");
+    reject(path.string(),
+           "this file has changed since the run first read it; restore it, or start a new run");
   }
   return content;
 }

@@ -11,8 +11,8 @@
 
 namespace harrow {
 
-/// Reads models and specs, and remembers each file's hash. Thread-safe. Its methods throw InputError, also for
-/// a file that is not what it was when first read.
+/// Reads models and specs, and remembers each file's hash. Thread-safe. Its methods throw InputError, also
+/// for a file that is not what it was when first read.
 class Library {
  public:
   /// `known` has the hashes that some files must have, by path.

@@ -36,13 +36,15 @@ struct ReadyModel {
   bool on_logits = false;
 };
 
-ReadyModel prepare(std::shared_ptr<const Model> model, const ModelSlot& slot, const Options& options, const Hardware& hardware) {
+ReadyModel prepare(std::shared_ptr<const Model> model, const ModelSlot& slot, const Options& options,
+                   const Hardware& hardware) {
   ReadyModel ready{std::move(model)};
   ready.choice = choose_engine(options.engine, *ready.model, hardware);
   const std::optional<Graph>& whole = ready.model->graph;
   std::optional<Graph> logits;
-  if (whole && ready.choice.name != "ort" &&
-      std::ranges::all_of(slot.specs, [](const SpecSearch* spec) { return !spec->open() || spec->plan->only_orders(); })) {
+  if (whole && ready.choice.name != "ort" && std::ranges::all_of(slot.specs, [](const SpecSearch* spec) {
+        return !spec->open() || spec->plan->only_orders();
+      })) {
     logits = without_final_softmax(*whole);
   }
   ready.on_logits = logits.has_value();
@@ -69,7 +71,8 @@ void Loader::open_specs(std::span<SpecSearch* const> specs, const std::function<
   std::atomic<bool> wanted = true;
   hardware_.pool.for_each(by_file.size(), [&](size_t file, int thread) {
     if (thread == 0 && wanted && !carry_on()) wanted = false;
-    if (wanted) plans[file].fill([&] { return library_.read_spec(instances_[by_file[file][0]->row].vnnlib_path); });
+    if (wanted)
+      plans[file].fill([&] { return library_.read_spec(instances_[by_file[file][0]->row].vnnlib_path); });
   });
   for (size_t file = 0; file < by_file.size(); ++file) {
     for (SpecSearch* spec : by_file[file]) {
@@ -82,7 +85,8 @@ void Loader::open_specs(std::span<SpecSearch* const> specs, const std::function<
 void Loader::load_models(std::span<ModelSlot* const> slots) {
   std::vector<Loaded<ReadyModel>> models(slots.size());
   hardware_.pool.for_each(slots.size(), [&](size_t i, int /*thread*/) {
-    models[i].fill([&] { return prepare(library_.read_model(slots[i]->path), *slots[i], context_.options, hardware_); });
+    models[i].fill(
+        [&] { return prepare(library_.read_model(slots[i]->path), *slots[i], context_.options, hardware_); });
   });
   for (size_t i = 0; i < slots.size(); ++i) {
     ModelSlot& slot = *slots[i];
@@ -99,8 +103,10 @@ void Loader::load_models(std::span<ModelSlot* const> slots) {
     slot.dimensions = ready.engine->dimensions();
     slot.file_bytes = static_cast<double>(ready.model->bytes.size());
     slot.on_logits = ready.on_logits;
-    if (std::cmp_not_equal(slot.coverage.size(), slot.dimensions.neurons)) slot.coverage = CoverageMap(slot.dimensions.neurons);
-    slot.search = std::make_unique<ModelSearch>(ready.model, std::move(ready.engine), slot.coverage, context_);
+    if (std::cmp_not_equal(slot.coverage.size(), slot.dimensions.neurons))
+      slot.coverage = CoverageMap(slot.dimensions.neurons);
+    slot.search =
+        std::make_unique<ModelSearch>(ready.model, std::move(ready.engine), slot.coverage, context_);
     for (SpecSearch* spec : slot.specs) {
       if (spec->open()) attach(*spec, slot);
     }
@@ -114,11 +120,13 @@ void Loader::attach(SpecSearch& spec, ModelSlot& slot) {
     return close(spec, misfit.what(), /*error=*/true);
   }
   if (spec.plan->is_vacuous()) {
-    return close(spec, fmt::format("{}: not searched: its bounds leave no input to try", spec.plan->path().string()),
-                 /*error=*/false);
+    return close(
+        spec, fmt::format("{}: not searched: its bounds leave no input to try", spec.plan->path().string()),
+        /*error=*/false);
   }
   if (spec.tally.engine.empty()) {
-    for (const std::filesystem::path& file : {slot.path, spec.plan->path()}) harvest_.hashes[file] = library_.hash_of(file);
+    for (const std::filesystem::path& file : {slot.path, spec.plan->path()})
+      harvest_.hashes[file] = library_.hash_of(file);
   }
   spec.tally.engine = slot.search->engine().name();
   slot.search->add(spec);

@@ -11,11 +11,12 @@
 
 namespace harrow {
 
-/// Turns rows' files into searches, on all threads. A row whose files are at fault is closed, with the cause in
-/// its tally and in `harvest`; the other rows go on.
+/// Turns rows' files into searches, on all threads. A row whose files are at fault is closed, with the cause
+/// in its tally and in `harvest`; the other rows go on.
 class Loader {
  public:
-  Loader(std::span<const Instance> instances, const Hardware& hardware, SearchContext& context, Harvest& harvest)
+  Loader(std::span<const Instance> instances, const Hardware& hardware, SearchContext& context,
+         Harvest& harvest)
       : instances_(instances), hardware_(hardware), context_(context), harvest_(harvest) {}
 
   /// Opens `specs`, reading each file once, until `carry_on` says no. Only the calling thread calls that.

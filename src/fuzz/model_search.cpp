@@ -21,7 +21,8 @@ float decay(int step, int length) {
   static const std::array<float, kPoints> table = [] {
     std::array<float, kPoints> values{};
     for (int i = 0; i < kPoints; ++i) {
-      values[i] = std::max(1e-3F, (1 + std::cos(std::numbers::pi_v<float> * static_cast<float>(i) / kPoints)) / 2);
+      values[i] =
+          std::max(1e-3F, (1 + std::cos(std::numbers::pi_v<float> * static_cast<float>(i) / kPoints)) / 2);
     }
     return values;
   }();
@@ -40,7 +41,8 @@ ModelSearch::ModelSearch(const std::shared_ptr<const Model>& model, std::unique_
       engine_(std::move(engine)),
       coverage_(coverage),
       context_(context),
-      strategy_(context.options.strategy == "paper" ? make_paper_strategy(context.options) : make_adaptive_strategy()),
+      strategy_(context.options.strategy == "paper" ? make_paper_strategy(context.options)
+                                                    : make_adaptive_strategy()),
       objective_(model, context.options) {}
 
 void ModelSearch::drop_closed_specs() {
@@ -59,7 +61,8 @@ double ModelSearch::launch() {
   if (open_.empty()) return probing;
   int count = lanes_.count;
   if (count == 0) {
-    const int wanted = strategy_->batch(engine_->natural_batch(context_.planned_threads()), open_.size() + unprobed_.size());
+    const int wanted =
+        strategy_->batch(engine_->natural_batch(context_.planned_threads()), open_.size() + unprobed_.size());
     count = static_cast<int>(context_.options.batch.value_or(wanted));
   }
   while (true) {
@@ -72,7 +75,8 @@ double ModelSearch::launch() {
       count /= 2;
       stepper_.reset();
       release_gpu_memory();
-      context_.notices.push_back(fmt::format("{}: out of device memory; going on with a batch of {}", name_, count));
+      context_.notices.push_back(
+          fmt::format("{}: out of device memory; going on with a batch of {}", name_, count));
     }
   }
 }
@@ -83,7 +87,8 @@ double ModelSearch::probe() {
   if (unprobed_.empty()) return 0;
   const auto inputs = static_cast<size_t>(engine_->dimensions().inputs);
   const auto outputs = static_cast<size_t>(engine_->dimensions().outputs);
-  const size_t most = std::clamp<size_t>(kProbeFloats / (inputs + outputs), 1, engine_->natural_batch(context_.planned_threads()));
+  const size_t most = std::clamp<size_t>(kProbeFloats / (inputs + outputs), 1,
+                                         engine_->natural_batch(context_.planned_threads()));
   const std::span<SpecSearch* const> specs = std::span(unprobed_).first(std::min(unprobed_.size(), most));
   std::vector<float> centres;
   for (const SpecSearch* spec : specs) {
@@ -94,7 +99,8 @@ double ModelSearch::probe() {
   std::vector<float> results(specs.size() * outputs);
   engine_->evaluate({.lanes = count, .inputs = centres, .outputs = results});
   for (size_t i = 0; i < specs.size(); ++i) {
-    probe_one(*specs[i], std::span(centres).subspan(i * inputs, inputs), std::span(results).subspan(i * outputs, outputs));
+    probe_one(*specs[i], std::span(centres).subspan(i * inputs, inputs),
+              std::span(results).subspan(i * outputs, outputs));
   }
   open_.insert(open_.end(), specs.begin(), specs.end());
   unprobed_.erase(unprobed_.begin(), unprobed_.begin() + count);
@@ -111,7 +117,9 @@ void ModelSearch::probe_one(SpecSearch& spec, std::span<const float> centre, std
     for (std::int64_t target = 0; target < spec.ranking.size(); ++target) {
       goal.clear();
       add_alternative(goal, plan.targets().at(target), *plan.hull());
-      spec.ranking.record(target, goal.read([&](const Goal::Term& t) { return (t.input ? centre : outputs)[t.index]; }).margin);
+      spec.ranking.record(
+          target,
+          goal.read([&](const Goal::Term& t) { return (t.input ? centre : outputs)[t.index]; }).margin);
     }
   }
   const bool polished_later = strategy_->plant(spec);
@@ -130,7 +138,8 @@ void ModelSearch::build_lanes(int count) {
   episodes_.assign(count, {});
   polishing_.assign(count, std::nullopt);
   auto* simd = dynamic_cast<SimdEngine*>(engine_.get());
-  stepper_ = simd != nullptr ? make_fused_stepper(*simd, count) : make_tensor_stepper(*engine_, count, context_.threads);
+  stepper_ = simd != nullptr ? make_fused_stepper(*simd, count)
+                             : make_tensor_stepper(*engine_, count, context_.threads);
 }
 
 void ModelSearch::start_chunk() {
@@ -144,7 +153,8 @@ void ModelSearch::start_chunk() {
     const Episode& episode = episodes_[lane];
     for (int step = 0; step < chunk.steps; ++step) {
       // Step 0 of an episode only evaluates its start, so the schedule begins at step 1.
-      const float factor = episode.decays ? decay(std::max(episode.steps_done + step - 1, 0), episode.length) : 1;
+      const float factor =
+          episode.decays ? decay(std::max(episode.steps_done + step - 1, 0), episode.length) : 1;
       lanes_.sizes[static_cast<size_t>(lane) * Chunk::kMostSteps + step] = episode.first_size * factor;
     }
   }
@@ -176,9 +186,14 @@ void ModelSearch::review(int lane, float margin, bool novel, Outbox* outbox) {
   polishing_[lane] = polish ? std::optional(margin) : std::nullopt;
   if (!ended && !novel) return;
 
-  const LaneReport report{episode, margin, ended, novel, [this, lane] { return in_target_box(lane, best_of(lane)); },
+  const LaneReport report{episode,
+                          margin,
+                          ended,
+                          novel,
+                          [this, lane] { return in_target_box(lane, best_of(lane)); },
                           [this, lane] { return in_target_box(lane, last_of(lane)); }};
-  if (const std::optional<Seed> news = strategy_->feed_back(report); news && outbox != nullptr) outbox->post(spec.row, *news);
+  if (const std::optional<Seed> news = strategy_->feed_back(report); news && outbox != nullptr)
+    outbox->post(spec.row, *news);
   if (!ended) return;
   spec.tally.best_margin = std::max<double>(spec.tally.best_margin, margin);
   propose(lane, margin);
@@ -221,7 +236,8 @@ std::vector<float> ModelSearch::point_of(int lane, std::vector<float> position) 
   return position;
 }
 
-/// A position in the lane's box as one in its target's, which differ where a strategy has narrowed the lane's.
+/// A position in the lane's box as one in its target's, which differ where a strategy has narrowed the
+/// lane's.
 Floats ModelSearch::in_target_box(int lane, std::vector<float> position) const {
   const Box& box = *episodes_[lane].box;
   const std::span lower = lanes_.of(lanes_.lower, lane);
@@ -229,7 +245,8 @@ Floats ModelSearch::in_target_box(int lane, std::vector<float> position) const {
   for (size_t i = 0; i < position.size(); ++i) {
     if (lower[i] == box.lower[i] && upper[i] == box.upper[i]) continue;
     const double point = point_at(position[i], lower[i], upper[i]);
-    position[i] = static_cast<float>((point - box.lower[i]) / (static_cast<double>(box.upper[i]) - box.lower[i]));
+    position[i] =
+        static_cast<float>((point - box.lower[i]) / (static_cast<double>(box.upper[i]) - box.lower[i]));
   }
   return share(std::move(position));
 }

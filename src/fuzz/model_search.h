@@ -20,24 +20,24 @@ struct SearchContext {
   std::vector<std::string> notices;
   std::int64_t evaluations = 0;
 
-  /// The threads that batches are sized for. Under a budget in evaluations that is a fixed number, so that the
-  /// findings do not depend on the machine.
+  /// The threads that batches are sized for. Under a budget in evaluations that is a fixed number, so that
+  /// the findings do not depend on the machine.
   [[nodiscard]] int planned_threads() const { return options.evaluations ? 8 : threads; }
 };
 
 /// The loop, for one loaded model: select, mutate, execute, feed back, confirm. Its specs share one batch.
 class ModelSearch {
  public:
-  ModelSearch(const std::shared_ptr<const Model>& model, std::unique_ptr<Engine> engine, CoverageMap& coverage,
-              SearchContext& context);
+  ModelSearch(const std::shared_ptr<const Model>& model, std::unique_ptr<Engine> engine,
+              CoverageMap& coverage, SearchContext& context);
 
   [[nodiscard]] const Engine& engine() const { return *engine_; }
 
   /// `spec` must stay where it is.
   void add(SpecSearch& spec) { unprobed_.push_back(&spec); }
 
-  /// Forgets the specs that are no longer open, and their episodes. launch() does this too; call it before such
-  /// a spec is opened again.
+  /// Forgets the specs that are no longer open, and their episodes. launch() does this too; call it before
+  /// such a spec is opened again.
   void drop_closed_specs();
 
   /// Starts one chunk, and returns its work. Returns 0, and starts nothing, if no spec is open.

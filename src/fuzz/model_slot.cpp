@@ -23,11 +23,13 @@ double ModelSlot::memory() const {
 ModelSlot& next_to_serve(std::span<ModelSlot* const> slots) {
   constexpr double kWorkPerLoad = 10;
   return **std::ranges::min_element(slots, {}, [](const ModelSlot* slot) {
-    return slot->served + (slot->search ? 0 : kWorkPerLoad * loading_work(*slot) / static_cast<double>(slot->specs.size()));
+    return slot->served +
+           (slot->search ? 0 : kWorkPerLoad * loading_work(*slot) / static_cast<double>(slot->specs.size()));
   });
 }
 
-std::vector<ModelSlot*> slots_to_unload(std::span<ModelSlot* const> slots, double limit, const ModelSlot* keep) {
+std::vector<ModelSlot*> slots_to_unload(std::span<ModelSlot* const> slots, double limit,
+                                        const ModelSlot* keep) {
   std::vector<ModelSlot*> loaded;
   double memory = 0;
   for (ModelSlot* slot : slots) {

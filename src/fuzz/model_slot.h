@@ -33,11 +33,13 @@ struct ModelSlot {
   [[nodiscard]] double memory() const;
 };
 
-/// The slot whose turn it is, among `slots`, which all have specs. Every spec gets the same work. A model that
-/// is not loaded waits until it is so far behind that loading it costs little beside the work that it is owed.
+/// The slot whose turn it is, among `slots`, which all have specs. Every spec gets the same work. A model
+/// that is not loaded waits until it is so far behind that loading it costs little beside the work that it is
+/// owed.
 ModelSlot& next_to_serve(std::span<ModelSlot* const> slots);
 
 /// The loaded slots to unload, most served first, so that all take at most `limit` bytes. Never `keep`.
-std::vector<ModelSlot*> slots_to_unload(std::span<ModelSlot* const> slots, double limit, const ModelSlot* keep);
+std::vector<ModelSlot*> slots_to_unload(std::span<ModelSlot* const> slots, double limit,
+                                        const ModelSlot* keep);
 
 }  // namespace harrow

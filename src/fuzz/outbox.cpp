@@ -24,8 +24,8 @@ struct Header {
 
 void Outbox::post(int row, const Seed& seed) {
   // Among equals the newer goes first: a later best point replaces an earlier one.
-  const auto place = std::ranges::lower_bound(posted_, seed.energy, std::greater(),
-                                              [](const TravellingSeed& posted) { return posted.seed.energy; });
+  const auto place = std::ranges::lower_bound(
+      posted_, seed.energy, std::greater(), [](const TravellingSeed& posted) { return posted.seed.energy; });
   posted_.insert(place, {row, seed});
   if (posted_.size() > kMostPosted) posted_.pop_back();
 }
@@ -38,8 +38,12 @@ void Outbox::pack(std::span<std::byte> block) {
       const size_t size = packed_size(seed.position->size());
       if (size > block.size()) continue;  // it would never fit
       if (size > writer.room()) return;
-      const Header header{static_cast<std::int32_t>(seed.position->size()), row, static_cast<std::int32_t>(seed.target),
-                          seed.margin, seed.energy, seed.novel ? 1 : 0};
+      const Header header{static_cast<std::int32_t>(seed.position->size()),
+                          row,
+                          static_cast<std::int32_t>(seed.target),
+                          seed.margin,
+                          seed.energy,
+                          seed.novel ? 1 : 0};
       writer.write(std::span(&header, 1));
       writer.write(std::span(*seed.position));
     }
@@ -54,7 +58,9 @@ std::vector<TravellingSeed> Outbox::unpack(std::span<const std::byte> block) {
     if (header.inputs == 0) break;
     std::vector<float> position(header.inputs);
     reader.read(std::span(position));
-    seeds.push_back({header.row, {share(std::move(position)), header.target, header.margin, header.energy, header.novel != 0}});
+    seeds.push_back(
+        {header.row,
+         {share(std::move(position)), header.target, header.margin, header.energy, header.novel != 0}});
   }
   return seeds;
 }

@@ -28,7 +28,8 @@ std::vector<SpecSearch*> SeedTrade::reassign(const Share& share) {
     if (spec.open() && share.other_searchers[spec.row] > other_searchers_[spec.row]) {
       std::vector<Seed> seeds(spec.corpus.seeds().begin(), spec.corpus.seeds().end());
       std::ranges::stable_sort(seeds, std::greater(), &Seed::energy);
-      for (const Seed& seed : std::span(seeds).first(std::min(seeds.size(), kSeedsHandedOver))) outbox_.hand_over(spec.row, seed);
+      for (const Seed& seed : std::span(seeds).first(std::min(seeds.size(), kSeedsHandedOver)))
+        outbox_.hand_over(spec.row, seed);
     }
     if (!mine[spec.row]) spec.end();
     if (mine[spec.row] && !spec.open() && !spec.done) gained.push_back(&spec);
@@ -37,7 +38,8 @@ std::vector<SpecSearch*> SeedTrade::reassign(const Share& share) {
   return gained;
 }
 
-void SeedTrade::deliver(const TravellingSeed& arrival, std::span<SpecSearch* const> neighbours, Random& random) {
+void SeedTrade::deliver(const TravellingSeed& arrival, std::span<SpecSearch* const> neighbours,
+                        Random& random) {
   bool taken = enter(specs_[arrival.row], arrival.seed);
   if (!neighbours.empty() && (arrival.seed.margin >= 0 || !taken)) {
     Seed stranger = arrival.seed;

@@ -19,12 +19,12 @@ class SeedTrade {
   [[nodiscard]] Outbox& outbox() { return outbox_; }
   [[nodiscard]] std::int64_t imported() const { return imported_; }
 
-  /// Sends the best seeds after each row that another rank takes up, and ends the rows that leave. Returns the
-  /// rows that are new to this rank.
+  /// Sends the best seeds after each row that another rank takes up, and ends the rows that leave. Returns
+  /// the rows that are new to this rank.
   std::vector<SpecSearch*> reassign(const Share& share);
 
-  /// A seed goes to its own row if this rank searches that. It also enters other boxes among `neighbours`, the
-  /// rank's specs on the same model: several if it is a hit, else one if nobody has taken it.
+  /// A seed goes to its own row if this rank searches that. It also enters other boxes among `neighbours`,
+  /// the rank's specs on the same model: several if it is a hit, else one if nobody has taken it.
   void deliver(const TravellingSeed& arrival, std::span<SpecSearch* const> neighbours, Random& random);
 
  private:

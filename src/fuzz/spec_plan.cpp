@@ -24,15 +24,19 @@ void SpecPlan::check_fit(const std::filesystem::path& model, size_t inputs, size
 
 void add_alternative(Goal& goal, const Target& target, const Box& box) {
   const size_t first = goal.rows.size();
-  const auto end_row = [&](float offset) { goal.rows.push_back({static_cast<int>(goal.terms.size()), offset}); };
+  const auto end_row = [&](float offset) {
+    goal.rows.push_back({static_cast<int>(goal.terms.size()), offset});
+  };
   for (const Clause* clause : target) {
     for (const Comparison& comparison : clause->comparisons) {
       for (const LinearTerm& term : comparison.terms) {
-        goal.terms.push_back({!term.output, static_cast<int>(term.index), static_cast<float>(term.coefficient)});
+        goal.terms.push_back(
+            {!term.output, static_cast<int>(term.index), static_cast<float>(term.coefficient)});
       }
       const auto offset = static_cast<float>(comparison.offset);
       // A tie does not meet a strict row. The nudge is no denormal, which some devices would flush to zero.
-      const float nudged = std::min(std::nextafter(offset, Goal::kUnreachable), offset - std::numeric_limits<float>::min());
+      const float nudged =
+          std::min(std::nextafter(offset, Goal::kUnreachable), offset - std::numeric_limits<float>::min());
       end_row(comparison.strict ? nudged : offset);
     }
   }

@@ -20,7 +20,8 @@ void SpecSearch::begin(std::shared_ptr<const SpecPlan> spec_plan, size_t most_se
   plan = std::move(spec_plan);
   // Disjuncts too many to list count as one target, whose alternatives are picked for each episode.
   ranking = TargetRanking(plan->targets().listable() ? plan->targets().count() : 1);
-  corpus = Corpus(std::min(most_seeds, std::max(kLeastSeeds, kCorpusBytes / (sizeof(float) * plan->spec().inputs))));
+  corpus = Corpus(
+      std::min(most_seeds, std::max(kLeastSeeds, kCorpusBytes / (sizeof(float) * plan->spec().inputs))));
 }
 
 void SpecSearch::end() {
@@ -38,7 +39,8 @@ std::vector<Tensor> SpecSearch::save() const {
   for (const Seed& seed : corpus.seeds()) {
     const std::span<const std::byte> bytes = std::as_bytes(std::span(*seed.position));
     positions.bytes.insert(positions.bytes.end(), bytes.begin(), bytes.end());
-    traits.insert(traits.end(), {static_cast<double>(seed.target), seed.margin, seed.energy, seed.novel ? 1.0 : 0.0});
+    traits.insert(traits.end(),
+                  {static_cast<double>(seed.target), seed.margin, seed.energy, seed.novel ? 1.0 : 0.0});
   }
   return {std::move(positions), make_tensor("traits", ElementType::kFloat64, {count, kTraits}, traits)};
 }
@@ -53,8 +55,9 @@ void SpecSearch::restore(const std::vector<Tensor>& tensors) {
     if (!(trait[kTarget] >= 0 && trait[kTarget] < static_cast<double>(ranking.size()))) continue;
     std::vector<float> position(plan->spec().inputs);
     std::memcpy(position.data(), &tensors[0].bytes[i * seed_bytes], seed_bytes);
-    const Seed seed{share(std::move(position)), static_cast<std::int64_t>(trait[kTarget]), static_cast<float>(trait[kMargin]),
-                    static_cast<float>(trait[kEnergy]), trait[kNovel] != 0};
+    const Seed seed{share(std::move(position)), static_cast<std::int64_t>(trait[kTarget]),
+                    static_cast<float>(trait[kMargin]), static_cast<float>(trait[kEnergy]),
+                    trait[kNovel] != 0};
     if (!seed.novel) ranking.record(seed.target, seed.margin);
     corpus.add(seed);
   }

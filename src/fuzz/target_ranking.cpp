@@ -9,7 +9,10 @@
 namespace harrow {
 
 TargetRanking::TargetRanking(size_t targets)
-    : margins_(targets, Goal::kUnreachable), order_(targets), unmeasured_(targets), draws_since_sort_(targets) {
+    : margins_(targets, Goal::kUnreachable),
+      order_(targets),
+      unmeasured_(targets),
+      draws_since_sort_(targets) {
   std::iota(order_.begin(), order_.end(), 0);
 }
 
@@ -24,7 +27,8 @@ void TargetRanking::record(std::int64_t target, float margin) {
 std::int64_t TargetRanking::draw(Random& random) {
   const size_t count = margins_.size();
   if (count == 1) return 0;
-  if (unmeasured_ == count || random.chance(unmeasured_ > 0 ? 0.5F : 0.1F)) return static_cast<std::int64_t>(turn_++ % count);
+  if (unmeasured_ == count || random.chance(unmeasured_ > 0 ? 0.5F : 0.1F))
+    return static_cast<std::int64_t>(turn_++ % count);
   // Sorting seldom keeps a draw's cost flat, however many targets there are.
   constexpr size_t kTargetsPerDraw = 16;
   if (++draws_since_sort_ * kTargetsPerDraw >= count && changed_) {

@@ -53,8 +53,8 @@ struct Unary {
   float second = 0;
 };
 
-/// A function of the sign of x. Its gradient is a surrogate: `(above - below) / 2 / (1 + (x/w)^2)`, where w is
-/// the lane's softness times its mean |x| over the value.
+/// A function of the sign of x. Its gradient is a surrogate: `(above - below) / 2 / (1 + (x/w)^2)`, where w
+/// is the lane's softness times its mean |x| over the value.
 struct Step {
   float below = -1;
   float at_zero = 0;
@@ -99,8 +99,9 @@ struct Softmax {};
 
 }  // namespace op
 
-using Operation = std::variant<op::Input, op::Literal, op::Reshape, op::Transpose, op::Gather, op::Affine, op::Unary,
-                               op::Step, op::Binary, op::Dense, op::MatMul, op::Conv, op::Pool, op::Sum, op::Softmax>;
+using Operation =
+    std::variant<op::Input, op::Literal, op::Reshape, op::Transpose, op::Gather, op::Affine, op::Unary,
+                 op::Step, op::Binary, op::Dense, op::MatMul, op::Conv, op::Pool, op::Sum, op::Softmax>;
 
 /// An operation and the one value that it makes.
 struct Node {

@@ -18,7 +18,8 @@ std::vector<int> outer_sum(const AxisLists& offsets, std::int64_t limit) {
     std::vector<int> longer;
     longer.reserve(sums.size() * axis.size());
     for (const int sum : sums) {
-      for (const std::int64_t offset : axis) longer.push_back(static_cast<int>(std::min(sum + offset, limit)));
+      for (const std::int64_t offset : axis)
+        longer.push_back(static_cast<int>(std::min(sum + offset, limit)));
     }
     sums = std::move(longer);
   }

@@ -17,8 +17,8 @@ std::vector<std::int64_t> sequence(std::int64_t count, std::int64_t start = 0, s
 /// Lists that pick every element of `shape` in order.
 AxisLists whole_axes(const Shape& shape);
 
-/// The row-major indices into `source` of the grid of coordinates `picks`. Where a coordinate is negative, the
-/// index is the one after the last of `source`.
+/// The row-major indices into `source` of the grid of coordinates `picks`. Where a coordinate is negative,
+/// the index is the one after the last of `source`.
 std::vector<int> pick_indices(const Shape& source, const AxisLists& picks);
 
 /// For each element of the transposed value, its row-major index in `source`.

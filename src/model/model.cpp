@@ -18,12 +18,16 @@ Port read_port(const onnx::ValueInfoProto& info, const std::string& file) {
   const onnx::TypeProto::Tensor& tensor = info.type().tensor_type();
   const int type = tensor.elem_type();
   if (type != onnx::TensorProto::FLOAT && type != onnx::TensorProto::DOUBLE) {
-    reject(file, "input {} has type {}; only float32 and float64 inputs can be searched", excerpt(info.name()),
+    reject(file, "input {} has type {}; only float32 and float64 inputs can be searched",
+           excerpt(info.name()),
            onnx::TensorProto::DataType_IsValid(type) ? onnx::TensorProto::DataType_Name(type) : "unknown");
   }
-  if (!tensor.has_shape()) reject(file, "input {} has no shape; export the model with one", excerpt(info.name()));
-  Port port{info.name(), type == onnx::TensorProto::FLOAT ? ElementType::kFloat32 : ElementType::kFloat64, {}};
-  for (const auto& dimension : tensor.shape().dim()) port.shape.push_back(std::max<std::int64_t>(dimension.dim_value(), 1));
+  if (!tensor.has_shape())
+    reject(file, "input {} has no shape; export the model with one", excerpt(info.name()));
+  Port port{
+      info.name(), type == onnx::TensorProto::FLOAT ? ElementType::kFloat32 : ElementType::kFloat64, {}};
+  for (const auto& dimension : tensor.shape().dim())
+    port.shape.push_back(std::max<std::int64_t>(dimension.dim_value(), 1));
   return port;
 }
 
@@ -54,9 +58,10 @@ Model parse_model(std::string bytes, const std::filesystem::path& path) {
   if (bytes.empty()) reject(path.string(), "the model file is empty");
   onnx::ModelProto proto;
   if (!proto.ParseFromString(bytes) || proto.graph().output().empty()) {
-    reject(path.string(), "{}", bytes.find("(assert") != std::string::npos
-                                    ? "this is a spec, not an ONNX model; the model comes first"
-                                    : "this is not an ONNX model, or it is cut short; export or copy it again");
+    reject(path.string(), "{}",
+           bytes.find("(assert") != std::string::npos
+               ? "this is a spec, not an ONNX model; the model comes first"
+               : "this is not an ONNX model, or it is cut short; export or copy it again");
   }
   Model model{.path = path, .bytes = std::move(bytes), .inputs = read_inputs(proto.graph(), path.string())};
   for (const onnx::OperatorSetIdProto& set : proto.opset_import()) {

@@ -11,7 +11,8 @@ int activation_of(const Graph& graph, const std::vector<int>& readers, int layer
     const Node& node = graph.nodes[id];
     if (node.as<op::Unary>() != nullptr) return id;
     const auto* binary = node.as<op::Binary>();
-    if (node.as<op::Affine>() == nullptr && (binary == nullptr || binary->kind != op::Binary::Kind::kAdd)) break;
+    if (node.as<op::Affine>() == nullptr && (binary == nullptr || binary->kind != op::Binary::Kind::kAdd))
+      break;
   }
   return layer;
 }
@@ -26,7 +27,8 @@ std::vector<NeuronLayer> neuron_layers(const Graph& graph) {
     const bool conv = node.as<op::Conv>() != nullptr;
     if (!conv && node.as<op::Dense>() == nullptr) continue;
     const int read_at = activation_of(graph, readers, id);
-    if (std::ranges::find(layers, read_at, &NeuronLayer::node) != layers.end()) continue;  // a residual's twin
+    if (std::ranges::find(layers, read_at, &NeuronLayer::node) != layers.end())
+      continue;  // a residual's twin
     const auto neurons = static_cast<int>(conv ? node.shape[1] : node.shape.back());
     const auto inner = static_cast<int>(conv ? node.shape[2] * node.shape[3] : 1);
     layers.push_back({read_at, node.size() / (neurons * inner), neurons, inner});

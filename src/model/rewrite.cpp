@@ -30,7 +30,8 @@ bool is_uniform(const std::vector<float>& values) {
 }
 
 /// One value for each channel, if `values`, seen as [outer, channels, inner], depend on nothing else.
-std::optional<std::vector<float>> by_channel(const std::vector<float>& values, size_t channels, size_t inner) {
+std::optional<std::vector<float>> by_channel(const std::vector<float>& values, size_t channels,
+                                             size_t inner) {
   std::vector<float> each(channels);
   for (size_t channel = 0; channel < channels; ++channel) each[channel] = values[channel * inner];
   for (size_t i = 0; i < values.size(); ++i) {
@@ -47,7 +48,8 @@ std::optional<Operation> fold(Layer layer, const op::Affine& affine, size_t inne
   const auto scale = by_channel(*affine.scale, channels, inner);
   auto bias = by_channel(*affine.shift, channels, inner);
   if (!scale || !bias) return std::nullopt;
-  for (size_t channel = 0; channel < channels; ++channel) (*bias)[channel] += (*layer.bias)[channel] * (*scale)[channel];
+  for (size_t channel = 0; channel < channels; ++channel)
+    (*bias)[channel] += (*layer.bias)[channel] * (*scale)[channel];
   layer.bias = share(std::move(*bias));
   if (!is_uniform(*scale) || scale->front() != 1) {
     std::vector<float> weights = *layer.weights;
@@ -76,8 +78,10 @@ std::optional<Operation> fuse_affine(const Node& first, const op::Affine& affine
     }
     return op::Affine{share(std::move(scale)), share(std::move(shift))};
   }
-  if (const auto* step = first.as<op::Step>(); step != nullptr && is_uniform(*affine.scale) && is_uniform(*affine.shift)) {
-    return map_levels(*step, [&](float level) { return level * affine.scale->front() + affine.shift->front(); });
+  if (const auto* step = first.as<op::Step>();
+      step != nullptr && is_uniform(*affine.scale) && is_uniform(*affine.shift)) {
+    return map_levels(*step,
+                      [&](float level) { return level * affine.scale->front() + affine.shift->front(); });
   }
   return std::nullopt;
 }
@@ -86,7 +90,8 @@ std::optional<Operation> fuse_affine(const Node& first, const op::Affine& affine
 std::optional<Operation> fuse(const Node& first, const Node& second) {
   if (const auto* affine = second.as<op::Affine>()) return fuse_affine(first, *affine);
   if (first.as<op::Reshape>() != nullptr && second.as<op::Reshape>() != nullptr) return op::Reshape{};
-  if (const auto *inner = first.as<op::Step>(), *outer = second.as<op::Step>(); inner != nullptr && outer != nullptr) {
+  if (const auto *inner = first.as<op::Step>(), *outer = second.as<op::Step>();
+      inner != nullptr && outer != nullptr) {
     return map_levels(*inner, [&](float level) {
       if (level == 0) return outer->at_zero;
       return level < 0 ? outer->below : outer->above;
@@ -109,7 +114,8 @@ void remove_transposes(Graph& graph, const std::vector<int>& readers, int id) {
   if (middle.as<op::Step>() == nullptr && middle.as<op::Unary>() == nullptr) return;
   const Node& first = graph.nodes[middle.operands[0]];
   const auto* there = first.as<op::Transpose>();
-  if (there == nullptr || readers[node.operands[0]] != id || !cancel(*there, *node.as<op::Transpose>())) return;
+  if (there == nullptr || readers[node.operands[0]] != id || !cancel(*there, *node.as<op::Transpose>()))
+    return;
   node = {middle.operation, first.operands, node.shape};
 }
 

@@ -11,7 +11,8 @@ std::vector<Link> links_of(const Window& window, const Shape& input, const Shape
       const std::int64_t row = top + tap / window.kernel[1] * window.dilation[0];
       const std::int64_t column = left + tap % window.kernel[1] * window.dilation[1];
       if (row < 0 || row >= input[2] || column < 0 || column >= input[3]) continue;
-      links.push_back({static_cast<int>(pixel), static_cast<int>(tap), static_cast<int>(row * input[3] + column)});
+      links.push_back(
+          {static_cast<int>(pixel), static_cast<int>(tap), static_cast<int>(row * input[3] + column)});
     }
   }
   return links;

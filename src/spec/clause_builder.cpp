@@ -23,7 +23,8 @@ struct Linear {
 
   void add(const Linear& other, double sign) {
     offset += sign * other.offset;
-    for (const LinearTerm& term : other.terms) terms.push_back({term.output, term.index, sign * term.coefficient});
+    for (const LinearTerm& term : other.terms)
+      terms.push_back({term.output, term.index, sign * term.coefficient});
   }
 };
 
@@ -59,7 +60,8 @@ bool is_lone_input(std::span<const Symbol> side) {
 }
 
 bool is_constant(std::span<const Symbol> side) {
-  return std::ranges::none_of(side, [](const Symbol& s) { return s.kind == Kind::kInput || s.kind == Kind::kOutput; });
+  return std::ranges::none_of(
+      side, [](const Symbol& s) { return s.kind == Kind::kInput || s.kind == Kind::kOutput; });
 }
 
 template <typename T>
@@ -69,7 +71,8 @@ void move_onto(std::vector<T>& target, std::vector<T>& source) {
 
 }  // namespace
 
-bool add_comparison(Clause& clause, std::span<const Symbol> greater, std::span<const Symbol> lesser, bool strict) {
+bool add_comparison(Clause& clause, std::span<const Symbol> greater, std::span<const Symbol> lesser,
+                    bool strict) {
   const auto limit = [&](std::span<const Symbol> side, double inward) {
     const double value = evaluate_constant(side);
     return strict ? std::nextafter(value, inward) : value;
@@ -84,7 +87,8 @@ bool add_comparison(Clause& clause, std::span<const Symbol> greater, std::span<c
   }
   std::vector<Symbol> sides;
   sides.reserve(greater.size() + lesser.size());
-  for (const std::span<const Symbol> side : {greater, lesser}) sides.insert(sides.end(), side.begin(), side.end());
+  for (const std::span<const Symbol> side : {greater, lesser})
+    sides.insert(sides.end(), side.begin(), side.end());
   std::optional<Linear> difference = linearize(sides);
   if (!difference) return false;
   clause.comparisons.push_back({strict, std::move(sides), std::move(difference->terms), difference->offset});

@@ -20,7 +20,8 @@ std::string describe_side(const Comparison& comparison, double sign, double cons
   for (const LinearTerm& term : comparison.terms) {
     const double size = term.coefficient * sign;
     if (size <= 0) continue;
-    parts.push_back(fmt::format("{}{}_{}", size == 1 ? "" : fmt::format("{:g} ", size), term.output ? 'Y' : 'X', term.index));
+    parts.push_back(fmt::format("{}{}_{}", size == 1 ? "" : fmt::format("{:g} ", size),
+                                term.output ? 'Y' : 'X', term.index));
   }
   if (parts.size() > kShown) {
     parts.resize(kShown);
@@ -31,9 +32,11 @@ std::string describe_side(const Comparison& comparison, double sign, double cons
 }
 
 std::string describe(const Comparison& comparison) {
-  const bool flipped = std::ranges::none_of(comparison.terms, [](const LinearTerm& t) { return t.coefficient > 0; });
+  const bool flipped =
+      std::ranges::none_of(comparison.terms, [](const LinearTerm& t) { return t.coefficient > 0; });
   const double sign = flipped ? -1 : 1;
-  return fmt::format("{} {}{} {}", describe_side(comparison, sign, 0), flipped ? '<' : '>', comparison.strict ? "" : "=",
+  return fmt::format("{} {}{} {}", describe_side(comparison, sign, 0), flipped ? '<' : '>',
+                     comparison.strict ? "" : "=",
                      describe_side(comparison, -sign, -sign * comparison.offset));
 }
 
@@ -53,7 +56,8 @@ std::string describe_region(const Spec& spec, const Targets& targets) {
   std::int64_t free = 0;
   double widest = 0;
   for (const Bound& range : hull(spec)) {
-    if (range.low > range.high) return fmt::format("none, as the bounds of X_{} contradict each other", range.input);
+    if (range.low > range.high)
+      return fmt::format("none, as the bounds of X_{} contradict each other", range.input);
     free += range.low < range.high ? 1 : 0;
     widest = std::max(widest, range.high - range.low);
   }

@@ -48,7 +48,8 @@ bool is_heading(const CsvRecord& record, const fs::path& folder) {
 std::string fault_of(const CsvRecord& record) {
   if (record.unclosed_quote) return "a quote is never closed";
   if (record.cells.size() < 2 || record.cells[1].empty()) return "expected MODEL,SPEC,TIMEOUT";
-  if (record.cells[0].starts_with("[(")) return "rows with several networks need VNN-LIB 2.0, which Harrow does not read yet";
+  if (record.cells[0].starts_with("[("))
+    return "rows with several networks need VNN-LIB 2.0, which Harrow does not read yet";
   return "";
 }
 
@@ -57,7 +58,8 @@ std::string fault_of(const CsvRecord& record) {
 std::vector<Instance> read_instance_list(const fs::path& list) {
   const fs::path folder = list.parent_path();
   const std::string text = decode_text(read_input(list));
-  if (text.find('\0') != std::string::npos) reject(list.string(), "this is not text; an instance list is a CSV file");
+  if (text.find('\0') != std::string::npos)
+    reject(list.string(), "this is not text; an instance list is a CSV file");
   std::vector<Instance> instances;
   std::vector<std::string> heading;
   for (const CsvRecord& record : parse_csv(text)) {
@@ -80,7 +82,8 @@ std::vector<Instance> read_instance_list(const fs::path& list) {
 std::vector<Instance> read_instances(std::span<const fs::path> arguments) {
   if (arguments.empty()) throw InputError("nothing to run; give instance lists, or a model and its specs");
   const fs::path& first = arguments[0];
-  if (has_extension(first, ".vnnlib")) reject(first.string(), "the model comes first: harrow run MODEL SPEC...");
+  if (has_extension(first, ".vnnlib"))
+    reject(first.string(), "the model comes first: harrow run MODEL SPEC...");
   if (has_extension(first, ".onnx") && arguments.size() == 1) {
     reject(first.string(), "a model needs at least one spec: harrow run MODEL SPEC...");
   }

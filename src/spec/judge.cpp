@@ -39,14 +39,16 @@ bool meets(const Bound& bound, double value, ElementType type) {
   if (type != ElementType::kFloat32 || bound.strict || bound.low > bound.high) return false;
   const auto near_low = static_cast<float>(bound.low);
   const auto near_high = static_cast<float>(bound.high);
-  const bool holds_a_float = inside(near_low) || inside(std::nextafter(near_low, std::numeric_limits<float>::max()));
+  const bool holds_a_float =
+      inside(near_low) || inside(std::nextafter(near_low, std::numeric_limits<float>::max()));
   return std::isfinite(value) && !holds_a_float && (value == near_low || value == near_high);
 }
 
 Judgement judge(const Comparison& comparison, const Valuation& values) {
   const std::vector<double> sides = evaluate(comparison.sides, values);
   const double slack = sides[0] == sides[1] ? 0 : sides[0] - sides[1];  // infinities can be equal
-  return {comparison.strict ? sides[0] > sides[1] : sides[0] >= sides[1], std::isnan(slack) ? -kInfinity : slack};
+  return {comparison.strict ? sides[0] > sides[1] : sides[0] >= sides[1],
+          std::isnan(slack) ? -kInfinity : slack};
 }
 
 Judgement judge(const Choice& choice, const Valuation& values) {
@@ -62,7 +64,9 @@ Judgement judge(const Choice& choice, const Valuation& values) {
 
 Judgement judge(const Clause& formula, const Valuation& values) {
   Judgement all;
-  const auto require = [&](Judgement one) { all = {all.holds && one.holds, std::min(all.margin, one.margin)}; };
+  const auto require = [&](Judgement one) {
+    all = {all.holds && one.holds, std::min(all.margin, one.margin)};
+  };
   for (const Bound& bound : formula.bounds) {
     const double value = values.inputs[bound.input];
     if (meets(bound, value, values.input_type)) continue;

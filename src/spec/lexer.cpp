@@ -30,7 +30,8 @@ std::string_view Lexer::take() {
 }
 
 void Lexer::expect(std::string_view token) {
-  if (const std::string_view found = take(); found != token) fail("expected '{}', found {}", token, excerpt(found));
+  if (const std::string_view found = take(); found != token)
+    fail("expected '{}', found {}", token, excerpt(found));
 }
 
 bool Lexer::closes() {

@@ -10,8 +10,9 @@ constexpr std::uint64_t kAlwaysListable = 4096;
 void collect_nearest(const Clause& clause, const Valuation& values, Target& target) {
   target.push_back(&clause);
   for (const Choice& choice : clause.choices) {
-    const auto best = std::ranges::max_element(
-        choice.alternatives, {}, [&](const Clause& alternative) { return judge(alternative, values).margin; });
+    const auto best = std::ranges::max_element(choice.alternatives, {}, [&](const Clause& alternative) {
+      return judge(alternative, values).margin;
+    });
     if (best != choice.alternatives.end()) collect_nearest(*best, values, target);
   }
 }

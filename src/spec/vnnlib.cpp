@@ -66,8 +66,10 @@ class Parser {
   void declaration(bool as_function) {
     const std::string_view name = lexer_.take();
     const std::optional<Symbol> variable = parse_variable(name);
-    if (!variable) lexer_.fail("{} is no variable's name; call inputs X_0, X_1, ... and outputs Y_0, ...", excerpt(name));
-    if (variable->index >= limits::kVariables) lexer_.fail("{} is past the limit of {} variables", name, limits::kVariables);
+    if (!variable)
+      lexer_.fail("{} is no variable's name; call inputs X_0, X_1, ... and outputs Y_0, ...", excerpt(name));
+    if (variable->index >= limits::kVariables)
+      lexer_.fail("{} is past the limit of {} variables", name, limits::kVariables);
     if (as_function) {
       lexer_.expect("(");
       lexer_.expect(")");
@@ -132,7 +134,8 @@ class Parser {
     if (operands < 2) lexer_.fail("'{}' needs two operands, and has {}", head, operands);
   }
 
-  void add(Clause& clause, const std::vector<Symbol>& greater, const std::vector<Symbol>& lesser, bool strict) {
+  void add(Clause& clause, const std::vector<Symbol>& greater, const std::vector<Symbol>& lesser,
+           bool strict) {
     if (!add_comparison(clause, greater, lesser, strict)) {
       lexer_.fail("two variables are multiplied; only linear arithmetic is supported");
     }
@@ -146,7 +149,8 @@ class Parser {
       return;
     }
     const std::string_view head = lexer_.take();
-    if (head != "+" && head != "-" && head != "*") lexer_.fail("unknown operator {}; expected +, - or *", excerpt(head));
+    if (head != "+" && head != "-" && head != "*")
+      lexer_.fail("unknown operator {}; expected +, - or *", excerpt(head));
     const Kind sum = head == "+" ? Kind::kAdd : Kind::kSubtract;
     int operands = 0;
     for (; !lexer_.closes(); ++operands) {
@@ -166,7 +170,8 @@ class Parser {
       return *variable;
     }
     const std::optional<double> number = parse_number(token);
-    if (!number) lexer_.fail("expected a finite number such as -1.5e-3, or a variable, found {}", excerpt(token));
+    if (!number)
+      lexer_.fail("expected a finite number such as -1.5e-3, or a variable, found {}", excerpt(token));
     return {.number = *number};
   }
 

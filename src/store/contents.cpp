@@ -24,7 +24,8 @@ void Contents::add(Report report) {
 }
 
 void Contents::absorb(Contents other) {
-  if (other.manifest && (!manifest || manifest->attempt < other.manifest->attempt)) manifest = std::move(other.manifest);
+  if (other.manifest && (!manifest || manifest->attempt < other.manifest->attempt))
+    manifest = std::move(other.manifest);
   hashes.merge(other.hashes);
   for (auto& [id, finding] : other.findings) add(std::move(finding));
   for (auto& [key, report] : other.reports) add(std::move(report));

@@ -69,7 +69,8 @@ struct Report {
   bool operator==(const Report&) const = default;
 };
 
-/// A piece of a worker's state, which a later attempt takes up. Of two with one key, the later attempt's counts.
+/// A piece of a worker's state, which a later attempt takes up. Of two with one key, the later attempt's
+/// counts.
 struct Snapshot {
   std::int64_t attempt = 0;
   std::vector<Tensor> tensors;

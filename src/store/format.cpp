@@ -87,9 +87,12 @@ void write_manifest(Hdf5File& file, const Manifest& manifest) {
 }
 
 Manifest read_manifest(const Hdf5File& file) {
-  return {file.read_attribute<std::int64_t>("attempt"), file.read_attribute<std::int64_t>("ranks"),
-          file.read_attribute<std::string>("options"),  file.read_attribute<std::uint64_t>("seed"),
-          file.read_attribute<std::string>("build"),    read_table<Instance>(file, "instances", kInstanceColumns)};
+  return {file.read_attribute<std::int64_t>("attempt"),
+          file.read_attribute<std::int64_t>("ranks"),
+          file.read_attribute<std::string>("options"),
+          file.read_attribute<std::uint64_t>("seed"),
+          file.read_attribute<std::string>("build"),
+          read_table<Instance>(file, "instances", kInstanceColumns)};
 }
 
 void write_findings(Hdf5File& file, const Contents& contents) {
@@ -100,7 +103,10 @@ void write_findings(Hdf5File& file, const Contents& contents) {
     const StackPlace input = inputs.add(f->inputs);
     const StackPlace output = outputs.add(f->outputs);
     records.push_back({{f->id, f->row, f->kind, {}, {}, f->margin, f->seconds, f->rank, f->mutator},
-                       input.stack, input.index, output.stack, output.index});
+                       input.stack,
+                       input.index,
+                       output.stack,
+                       output.index});
   }
   write_table(file, "findings", kFindingColumns, records);
   inputs.write(file, "inputs");
@@ -160,11 +166,13 @@ Contents decode(const Hdf5File& file, const std::string& name) {
     reject(name, "this HDF5 file is not a Harrow store");
   }
   if (const auto version = file.read_attribute<std::int64_t>("format_version"); version > kFormatVersion) {
-    reject(name, "the store has format {}, and this Harrow reads up to {}; use a later release", version, kFormatVersion);
+    reject(name, "the store has format {}, and this Harrow reads up to {}; use a later release", version,
+           kFormatVersion);
   }
   Contents contents;
   if (file.has("instances")) contents.manifest = read_manifest(file);
-  for (const HashRecord& record : read_table<HashRecord>(file, "files", kHashColumns)) contents.hashes[record.path] = record.hash;
+  for (const HashRecord& record : read_table<HashRecord>(file, "files", kHashColumns))
+    contents.hashes[record.path] = record.hash;
   read_findings(file, contents);
   read_reports(file, contents);
   contents.snapshots = read_snapshots(file);

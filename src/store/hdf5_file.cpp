@@ -16,7 +16,9 @@ void check(std::int64_t status, const char* call) {
 }
 
 struct InMemory {
-  static void apply(hid_t list) { check(H5Pset_fapl_core(list, size_t{1} << 16, /*backing_store=*/false), "H5Pset_fapl_core"); }
+  static void apply(hid_t list) {
+    check(H5Pset_fapl_core(list, size_t{1} << 16, /*backing_store=*/false), "H5Pset_fapl_core");
+  }
 };
 
 /// Published files never change, and some shared file systems refuse locks.
@@ -66,7 +68,8 @@ struct Hdf5File::Handle {
 };
 
 // HDF5 first tries to open the name even of a file in memory, so this is one that cannot exist.
-Hdf5File::Hdf5File() : handle_(std::make_unique<Handle>("/dev/null/memory.h5", HighFive::File::Truncate, InMemory{})) {}
+Hdf5File::Hdf5File()
+    : handle_(std::make_unique<Handle>("/dev/null/memory.h5", HighFive::File::Truncate, InMemory{})) {}
 
 Hdf5File::Hdf5File(const std::filesystem::path& path)
     : handle_(std::make_unique<Handle>(path.string(), HighFive::File::ReadOnly, WithoutLocks{})) {}
@@ -114,7 +117,8 @@ std::vector<T> Hdf5File::read_column(const std::string& path) const {
 
 void Hdf5File::write_tensors(const std::string& group, const std::vector<Tensor>& tensors) {
   HighFive::GroupCreateProps in_order;
-  in_order.add(HighFive::LinkCreationOrder(HighFive::CreationOrder::Tracked | HighFive::CreationOrder::Indexed));
+  in_order.add(
+      HighFive::LinkCreationOrder(HighFive::CreationOrder::Tracked | HighFive::CreationOrder::Indexed));
   HighFive::Group parent = handle_->file.createGroup(group, in_order);
   for (const Tensor& tensor : tensors) {
     const HighFive::DataSpace space(std::vector<size_t>(tensor.shape.begin(), tensor.shape.end()));
@@ -129,7 +133,8 @@ std::vector<Tensor> Hdf5File::read_tensors(const std::string& group) const {
   for (const std::string& name : parent.listObjectNames(HighFive::IndexType::CRT_ORDER)) {
     const HighFive::DataSet dataset = parent.getDataSet(name);
     const std::vector<size_t> sizes = dataset.getDimensions();
-    Tensor& tensor = tensors.emplace_back(Tensor{name, element_type_of(dataset), {sizes.begin(), sizes.end()}});
+    Tensor& tensor =
+        tensors.emplace_back(Tensor{name, element_type_of(dataset), {sizes.begin(), sizes.end()}});
     tensor.bytes.resize(dataset.getElementCount() * element_size(tensor.type));
     if (!tensor.bytes.empty()) dataset.read_raw(tensor.bytes.data(), datatype_of(tensor.type));
   }

@@ -45,7 +45,8 @@ Contents read_folder(const RunFolder& folder, std::set<fs::path>& seen, bool sna
 void check_whole(const Contents& contents, const fs::path& path) {
   if (!contents.manifest) reject(path.string(), "no run here; give the folder that `harrow run` wrote");
   const auto check_row = [&](std::int64_t row) {
-    if (row < 1 || row > std::ssize(contents.run().instances)) reject(path.string(), "the store is damaged: it has no row {}", row);
+    if (row < 1 || row > std::ssize(contents.run().instances))
+      reject(path.string(), "the store is damaged: it has no row {}", row);
   };
   for (const auto& [id, finding] : contents.findings) check_row(finding.row);
   for (const auto& [key, report] : contents.reports) {
@@ -57,7 +58,8 @@ void check_whole(const Contents& contents, const fs::path& path) {
 
 Contents read_run(const fs::path& path) {
   std::set<fs::path> seen;
-  Contents contents = fs::is_regular_file(path) ? read_store_file(path) : read_folder(RunFolder(path), seen, false);
+  Contents contents =
+      fs::is_regular_file(path) ? read_store_file(path) : read_folder(RunFolder(path), seen, false);
   check_whole(contents, path);
   return contents;
 }

@@ -12,7 +12,8 @@ namespace harrow {
 Contents read_run(const std::filesystem::path& path);
 
 /// Folds the segments into store.h5 and checkpoint.h5, writes results.csv and summary.json, and only then
-/// deletes the segments. A kill at any point loses nothing. Needs the folder's lock. Returns what read_run() would.
+/// deletes the segments. A kill at any point loses nothing. Needs the folder's lock. Returns what read_run()
+/// would.
 Contents merge_run(const RunFolder& folder);
 
 }  // namespace harrow

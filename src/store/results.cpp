@@ -9,8 +9,8 @@
 
 namespace harrow {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Totals, state, attempts, ranks, engines, seed, seconds, specs, sat, errors, violations,
-                                   violating_lanes, evaluations, seeds_imported, covered, cells)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Totals, state, attempts, ranks, engines, seed, seconds, specs, sat, errors,
+                                   violations, violating_lanes, evaluations, seeds_imported, covered, cells)
 
 namespace {
 
@@ -42,7 +42,8 @@ void add_findings(const Contents& contents, std::vector<Result>& results) {
   for (const auto& [id, finding] : contents.findings) {
     if (finding.kind != kViolation) continue;
     Result& result = results[finding.row - 1];
-    if (result.violations++ == 0) result.best_margin.reset();  // the search's estimate gives way to replayed values
+    if (result.violations++ == 0)
+      result.best_margin.reset();  // the search's estimate gives way to replayed values
     result.verdict = "sat";
     result.first_seconds = std::min(result.first_seconds.value_or(finding.seconds), finding.seconds);
     raise(result.best_margin, finding.margin);
@@ -64,7 +65,10 @@ std::string state_of(const Contents& contents) {
 std::vector<Result> results_of(const Contents& contents) {
   std::vector<Result> results;
   for (const Instance& instance : contents.run().instances) {
-    results.push_back({.row = std::ssize(results) + 1, .onnx = instance.onnx, .vnnlib = instance.vnnlib, .verdict = "unknown"});
+    results.push_back({.row = std::ssize(results) + 1,
+                       .onnx = instance.onnx,
+                       .vnnlib = instance.vnnlib,
+                       .verdict = "unknown"});
   }
   add_tallies(contents, results);
   add_findings(contents, results);
@@ -88,7 +92,8 @@ Totals totals_of(const Contents& contents, const std::vector<Result>& results) {
     totals.violating_lanes += result.violating_lanes;
     totals.evaluations += result.evaluations;
   }
-  for (const auto& [id, finding] : contents.findings) totals.seconds = std::max(totals.seconds, finding.seconds);
+  for (const auto& [id, finding] : contents.findings)
+    totals.seconds = std::max(totals.seconds, finding.seconds);
   for (const auto& [key, report] : contents.reports) {
     totals.seconds = std::max(totals.seconds, report.seconds);
     totals.seeds_imported += report.seeds_imported;
@@ -100,11 +105,13 @@ Totals totals_of(const Contents& contents, const std::vector<Result>& results) {
 
 std::string results_csv(const std::vector<Result>& results) {
   std::string text =
-      "row,onnx,vnnlib,verdict,violations,first_seconds,evaluations,best_margin,message,engine,violating_lanes\n";
+      "row,onnx,vnnlib,verdict,violations,first_seconds,evaluations,best_margin,message,engine,violating_"
+      "lanes\n";
   for (const Result& r : results) {
-    text += fmt::format("{},{},{},{},{},{},{},{},{},{},{}\n", r.row, csv_text_cell(r.onnx), csv_text_cell(r.vnnlib),
-                        r.verdict, r.violations, r.first_seconds ? fmt::format("{:.3f}", *r.first_seconds) : "",
-                        r.evaluations, r.best_margin ? fmt::format("{:.6g}", *r.best_margin + 0.0) : "",
+    text += fmt::format("{},{},{},{},{},{},{},{},{},{},{}\n", r.row, csv_text_cell(r.onnx),
+                        csv_text_cell(r.vnnlib), r.verdict, r.violations,
+                        r.first_seconds ? fmt::format("{:.3f}", *r.first_seconds) : "", r.evaluations,
+                        r.best_margin ? fmt::format("{:.6g}", *r.best_margin + 0.0) : "",
                         csv_text_cell(r.message), r.engine, r.violating_lanes);
   }
   return text;

@@ -13,7 +13,8 @@ std::vector<Result> results_of(const Contents& contents);
 
 /// The members of summary.json.
 struct Totals {
-  /// That of the latest attempt: `finished`, `stopped`, `failed`, or `unfinished` while it runs or if it was killed.
+  /// That of the latest attempt: `finished`, `stopped`, `failed`, or `unfinished` while it runs or if it was
+  /// killed.
   std::string state;
   std::int64_t attempts = 0;
   std::int64_t ranks = 0;

@@ -22,7 +22,8 @@ constexpr std::chrono::seconds kFreshStatus{30};
 std::vector<fs::path> files_ending(const fs::path& folder, std::string_view ending) {
   std::vector<fs::path> files;
   std::error_code failed;
-  for (fs::directory_iterator entry(folder, failed); !failed && entry != fs::directory_iterator(); entry.increment(failed)) {
+  for (fs::directory_iterator entry(folder, failed); !failed && entry != fs::directory_iterator();
+       entry.increment(failed)) {
     if (entry->path().string().ends_with(ending)) files.push_back(entry->path());
   }
   if (failed && failed != std::errc::no_such_file_or_directory && failed != std::errc::not_a_directory) {
@@ -52,10 +53,12 @@ RunFolder RunFolder::create_under(const Path& parent) {
   std::tm local{};
   ::localtime_r(&now, &local);
   for (int twin = 1;; ++twin) {
-    const Path path = parent / fmt::format("{:%Y%m%d-%H%M%S}{}", local, twin == 1 ? "" : fmt::format("-{}", twin));
+    const Path path =
+        parent / fmt::format("{:%Y%m%d-%H%M%S}{}", local, twin == 1 ? "" : fmt::format("-{}", twin));
     std::error_code failed;
     if (fs::create_directory(path, failed)) return RunFolder(path);
-    if (failed) reject(path.string(), "cannot create this folder: {}; choose another with --out", failed.message());
+    if (failed)
+      reject(path.string(), "cannot create this folder: {}; choose another with --out", failed.message());
   }
 }
 
@@ -104,7 +107,8 @@ Descriptor RunFolder::lock() const {
   struct flock range = whole_file();
   if (::fcntl(file.number(), F_OFD_SETLK, &range) == 0) return file;
   if (errno == EAGAIN || errno == EACCES || status_is_fresh()) {
-    reject(path_.string(), "another harrow is writing to this folder; see `harrow status {}`", shell_word(path_.string()));
+    reject(path_.string(), "another harrow is writing to this folder; see `harrow status {}`",
+           shell_word(path_.string()));
   }
   return file;
 }

@@ -41,7 +41,8 @@ void SegmentWriter::write_segment(const Contents& contents) {
 void SegmentWriter::compact() {
   size_t first = segments_.size();
   size_t bytes = 0;
-  while (first > 0 && (first > compacted_ || segments_[first - 1].bytes <= 2 * bytes)) bytes += segments_[--first].bytes;
+  while (first > 0 && (first > compacted_ || segments_[first - 1].bytes <= 2 * bytes))
+    bytes += segments_[--first].bytes;
   if (segments_.size() - first > 1) {
     const std::vector<Segment> parts(segments_.begin() + static_cast<std::ptrdiff_t>(first), segments_.end());
     Contents joined;

@@ -16,7 +16,8 @@ std::string stack_path(const std::string& group, size_t stack) {
 }  // namespace
 
 Stacks::Stacks(const Hdf5File& file, const std::string& group) {
-  while (file.has(stack_path(group, stacks_.size()))) stacks_.push_back(file.read_tensors(stack_path(group, stacks_.size())));
+  while (file.has(stack_path(group, stacks_.size())))
+    stacks_.push_back(file.read_tensors(stack_path(group, stacks_.size())));
 }
 
 StackPlace Stacks::add(const std::vector<Tensor>& tensors) {
@@ -44,16 +45,21 @@ StackPlace Stacks::add(const std::vector<Tensor>& tensors) {
 std::vector<Tensor> Stacks::at(StackPlace place) const {
   std::vector<Tensor> tensors;
   for (const Tensor& stacked : stacks_.at(place.stack)) {
-    if (place.index < 0 || place.index >= stacked.shape.at(0)) throw std::out_of_range("an index is outside its stack");
+    if (place.index < 0 || place.index >= stacked.shape.at(0))
+      throw std::out_of_range("an index is outside its stack");
     const std::ptrdiff_t size = std::ssize(stacked.bytes) / stacked.shape[0];
     const auto first = stacked.bytes.begin() + place.index * size;
-    tensors.push_back({stacked.name, stacked.type, {stacked.shape.begin() + 1, stacked.shape.end()}, {first, first + size}});
+    tensors.push_back({stacked.name,
+                       stacked.type,
+                       {stacked.shape.begin() + 1, stacked.shape.end()},
+                       {first, first + size}});
   }
   return tensors;
 }
 
 void Stacks::write(Hdf5File& file, const std::string& group) const {
-  for (size_t stack = 0; stack < stacks_.size(); ++stack) file.write_tensors(stack_path(group, stack), stacks_[stack]);
+  for (size_t stack = 0; stack < stacks_.size(); ++stack)
+    file.write_tensors(stack_path(group, stack), stacks_[stack]);
 }
 
 }  // namespace harrow

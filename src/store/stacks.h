@@ -15,8 +15,8 @@ struct StackPlace {
   std::int64_t index = 0;
 };
 
-/// Many lists of tensors in few datasets: lists with the same names, types and shapes share a stack. A dataset
-/// for each finding would make a store of thousands slow to write and to read.
+/// Many lists of tensors in few datasets: lists with the same names, types and shapes share a stack. A
+/// dataset for each finding would make a store of thousands slow to write and to read.
 class Stacks {
  public:
   Stacks() = default;

@@ -18,8 +18,9 @@ struct Column {
   const char* name;
   Member Record::* member;
 
-  using Stored = std::conditional_t<std::is_same_v<Member, bool>, std::int64_t,
-                                    std::conditional_t<std::is_same_v<Member, std::filesystem::path>, std::string, Member>>;
+  using Stored = std::conditional_t<
+      std::is_same_v<Member, bool>, std::int64_t,
+      std::conditional_t<std::is_same_v<Member, std::filesystem::path>, std::string, Member>>;
 };
 template <typename Record, typename Member>
 Column(const char*, Member Record::*) -> Column<Record, Member>;
@@ -38,14 +39,16 @@ void write_table(Hdf5File& file, const std::string& group, const std::tuple<Colu
 
 /// A table that is missing is empty.
 template <typename Record, typename... Columns>
-std::vector<Record> read_table(const Hdf5File& file, const std::string& group, const std::tuple<Columns...>& columns) {
+std::vector<Record> read_table(const Hdf5File& file, const std::string& group,
+                               const std::tuple<Columns...>& columns) {
   std::vector<Record> records;
   if (!file.has(group)) return records;
   bool first = true;
   const auto read = [&]<typename C>(const C& column) {
     auto values = file.read_column<typename C::Stored>(group + "/" + column.name);
     if (std::exchange(first, false)) records.resize(values.size());
-    if (values.size() != records.size()) throw std::runtime_error("the columns of /" + group + " differ in length");
+    if (values.size() != records.size())
+      throw std::runtime_error("the columns of /" + group + " differ in length");
     for (size_t i = 0; i < values.size(); ++i) records[i].*column.member = std::move(values[i]);
   };
   std::apply([&](const auto&... column) { (read(column), ...); }, columns);

@@ -29,7 +29,8 @@ void redraw(Screen& state, const std::string& text, const std::vector<std::strin
   output += text;
   winsize size{};
   const bool sized = !next.empty() && ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 1;
-  for (const std::string& row : next) output += row.substr(0, sized ? size.ws_col - 1 : row.size()) + "\n";  // never wrap
+  for (const std::string& row : next)
+    output += row.substr(0, sized ? size.ws_col - 1 : row.size()) + "\n";  // never wrap
   std::fwrite(output.data(), 1, output.size(), stderr);
   state.panel = next;
 }

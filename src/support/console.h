@@ -10,7 +10,8 @@ namespace harrow::console {
 /// Whether stderr is a terminal that can redraw.
 bool is_live();
 
-/// Prints one line, above the panel if there is one. Control characters, which may come from files, are masked.
+/// Prints one line, above the panel if there is one. Control characters, which may come from files, are
+/// masked.
 void line(std::string_view text);
 
 /// Replaces the lines at the bottom of a live terminal. No lines remove the panel.

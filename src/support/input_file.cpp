@@ -108,7 +108,8 @@ std::uint64_t estimate_input_size(const fs::path& path) {
   if (!stream.read(word.data(), 2) || !is_gzip({word.data(), 2})) return size;
   if (!stream.seekg(-4, std::ios::end).read(word.data(), 4)) return size;
   std::uint64_t unpacked = 0;  // gzip ends in the unpacked size, little-endian
-  for (size_t i = 0; i < word.size(); ++i) unpacked |= std::uint64_t{static_cast<std::uint8_t>(word[i])} << (8 * i);
+  for (size_t i = 0; i < word.size(); ++i)
+    unpacked |= std::uint64_t{static_cast<std::uint8_t>(word[i])} << (8 * i);
   return unpacked;
 }
 

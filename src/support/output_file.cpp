@@ -16,8 +16,8 @@ namespace fs = std::filesystem;
 
 [[noreturn]] void fail(const fs::path& path, int code) {
   const bool full = code == ENOSPC || code == EDQUOT;
-  throw MachineError(fmt::format("{}: cannot write: {}{}", path.string(), std::generic_category().message(code),
-                                 full ? "; free some space" : ""));
+  throw MachineError(fmt::format("{}: cannot write: {}{}", path.string(),
+                                 std::generic_category().message(code), full ? "; free some space" : ""));
 }
 
 /// Returns errno, or 0.
@@ -62,7 +62,8 @@ void make_folders(const fs::path& folder) {
 
 void fail_to_create(const fs::path& path, int code) {
   if (code == ENOSPC || code == EDQUOT || code == EIO) fail(path, code);
-  reject(path.string(), "cannot create this: {}; choose another folder", std::generic_category().message(code));
+  reject(path.string(), "cannot create this: {}; choose another folder",
+         std::generic_category().message(code));
 }
 
 }  // namespace harrow

@@ -18,7 +18,8 @@ void replace_file(const std::filesystem::path& path, std::string_view content);
 /// Creates `folder` and its parents. Throws as fail_to_create() does.
 void make_folders(const std::filesystem::path& folder);
 
-/// Throws, for the errno `code`, MachineError if the disk is full or failing, else InputError: the path is wrong.
+/// Throws, for the errno `code`, MachineError if the disk is full or failing, else InputError: the path is
+/// wrong.
 [[noreturn]] void fail_to_create(const std::filesystem::path& path, int code);
 
 }  // namespace harrow

@@ -40,7 +40,8 @@ std::string from_utf16(std::string_view bytes, bool little_endian) {
 }  // namespace
 
 std::string decode_text(std::string bytes) {
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) bytes = from_utf16(bytes, bytes[0] == '\xFF');
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
+    bytes = from_utf16(bytes, bytes[0] == '\xFF');
   while (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
   size_t kept = bytes.find('\r');
   if (kept == std::string::npos) return bytes;
@@ -99,7 +100,8 @@ std::string abbreviate(double value) {
 
 std::string shell_word(std::string_view text) {
   const auto plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("_-./:,+@%").find(static_cast<char>(c)) != std::string_view::npos;
+    return std::isalnum(c) != 0 ||
+           std::string_view("_-./:,+@%").find(static_cast<char>(c)) != std::string_view::npos;
   };
   if (!text.empty() && std::ranges::all_of(text, plain)) return std::string(text);
   std::string word = "'";

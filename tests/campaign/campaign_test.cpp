@@ -33,14 +33,18 @@ class CountingWorker : public Worker {
   void accept(std::span<const std::byte> /*block*/) override {}
   [[nodiscard]] Counters counters() const override { return {10 * static_cast<std::int64_t>(advances_)}; }
   [[nodiscard]] std::int64_t seeds() const override { return 0; }
-  [[nodiscard]] std::vector<Tally> tallies() const override { return {{.row = 1, .evaluations = counters().evaluations}}; }
+  [[nodiscard]] std::vector<Tally> tallies() const override {
+    return {{.row = 1, .evaluations = counters().evaluations}};
+  }
 
   [[nodiscard]] Snapshots save() const override {
-    return {{"count", {.tensors = {{"n", ElementType::kUint8, {}, {static_cast<std::byte>(restored + advances_)}}}}}};
+    return {{"count",
+             {.tensors = {{"n", ElementType::kUint8, {}, {static_cast<std::byte>(restored + advances_)}}}}}};
   }
 
   void restore(Snapshots snapshots) override {
-    if (!snapshots.empty()) restored = static_cast<std::uint64_t>(snapshots.at("count").tensors.at(0).bytes.at(0));
+    if (!snapshots.empty())
+      restored = static_cast<std::uint64_t>(snapshots.at("count").tensors.at(0).bytes.at(0));
   }
 
   std::function<void(std::uint64_t)> on_advance;
@@ -58,11 +62,13 @@ class CampaignTest : public ::testing::Test {
     SoloCluster cluster;
     const StopSignals signals;
     Attempt attempt = begin_attempt(cluster, options, {Instance{}}, [](std::uint64_t) { return ""; });
-    return run_campaign({cluster, cluster, "cpu", 1}, worker, attempt, Budget(options, attempt, cluster, Stopwatch(), allocation), options);
+    return run_campaign({cluster, cluster, "cpu", 1}, worker, attempt,
+                        Budget(options, attempt, cluster, Stopwatch(), allocation), options);
   }
 
   Scratch scratch;
-  Options options{.out = scratch / "run", .resume = true, .evaluations = 100, .per_spec = 1000, .quiet = true};
+  Options options{
+      .out = scratch / "run", .resume = true, .evaluations = 100, .per_spec = 1000, .quiet = true};
 };
 
 TEST_F(CampaignTest, EndsWhenTheBudgetIsSpent) {
@@ -102,7 +108,8 @@ TEST_F(CampaignTest, AFailureKeepsWhatWasFound) {
   worker.on_advance = [](std::uint64_t count) {
     if (count == 4) throw std::bad_alloc();
   };
-  EXPECT_THAT([&] { run(worker); }, ::testing::ThrowsMessage<MachineError>(::testing::HasSubstr("out of memory")));
+  EXPECT_THAT([&] { run(worker); },
+              ::testing::ThrowsMessage<MachineError>(::testing::HasSubstr("out of memory")));
   EXPECT_EQ(read_run(RunFolder(options.out).store()).findings.size(), 3);
 }
 
@@ -111,7 +118,8 @@ TEST(Ledger, CountsEachFindingOnce) {
   for (const Entry& entry : {Entry{0, 7}, Entry{0, 7}}) ledger.enter(entry);
   EXPECT_EQ(ledger.open_count(), 2);
   EXPECT_EQ(ledger.broken_count(), 1);
-  for (const Entry& entry : {Entry{0, 8}, Entry{0, 9}, Entry{1, Entry::kClosed}, Entry{1, Entry::kClosed}}) ledger.enter(entry);
+  for (const Entry& entry : {Entry{0, 8}, Entry{0, 9}, Entry{1, Entry::kClosed}, Entry{1, Entry::kClosed}})
+    ledger.enter(entry);
   EXPECT_EQ(ledger.open_count(), 0);
   EXPECT_EQ(ledger.broken_count(), 1);
 }

@@ -46,7 +46,8 @@ TEST_P(EachCollectives, AMaximumAndAGatherTravelTogether) {
     std::vector<std::uint8_t> expected_maximum(count, 0);
     std::vector<std::uint8_t> expected_all;
     for (int rank = 0; rank < world().size(); ++rank) {
-      std::ranges::transform(expected_maximum, bytes_of_rank(rank, count), expected_maximum.begin(), std::ranges::max);
+      std::ranges::transform(expected_maximum, bytes_of_rank(rank, count), expected_maximum.begin(),
+                             std::ranges::max);
       std::ranges::copy(bytes_of_rank(rank, count + 3), std::back_inserter(expected_all));
     }
     EXPECT_TRUE(maximum == expected_maximum) << count;
@@ -70,7 +71,8 @@ TEST_P(EachCollectives, StartingDoesNotWaitForTheOthers) {
   EXPECT_EQ(bytes[0], world().size() - 1);
 }
 
-INSTANTIATE_TEST_SUITE_P(Kinds, EachCollectives, ::testing::Values("MPI", "NCCL"), [](const auto& kind) { return kind.param; });
+INSTANTIATE_TEST_SUITE_P(Kinds, EachCollectives, ::testing::Values("MPI", "NCCL"),
+                         [](const auto& kind) { return kind.param; });
 
 TEST(Cluster, SharesTextOfAnyLength) {
   const std::vector<std::string> all = world().gather(std::string(world().rank(), 'x'));

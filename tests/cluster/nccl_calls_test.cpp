@@ -20,7 +20,8 @@ TEST(NcclCalls, ComeInOneOrderOnEveryRank) {
       nccl->start_max(coverage);
       nccl->start_gather(mine, all);
       world().wait(*nccl);
-      expected.insert(expected.end(), {"upload 10", "max 10", "download 10", "upload 3", "gather 3", "download " + std::to_string(all.size())});
+      expected.insert(expected.end(), {"upload 10", "max 10", "download 10", "upload 3", "gather 3",
+                                       "download " + std::to_string(all.size())});
     }
   }
   expected.emplace_back("destroy");
@@ -33,7 +34,8 @@ TEST(NcclCalls, AFailedPeerEndsInAnAbortAndNoWait) {
     std::vector<std::uint8_t> coverage(10);
     nccl->start_max(coverage);
     stand_in::peer_has_failed() = true;
-    EXPECT_THAT([&] { world().wait(*nccl); }, ::testing::ThrowsMessage<RankLost>(::testing::HasSubstr("a peer has failed")));
+    EXPECT_THAT([&] { world().wait(*nccl); },
+                ::testing::ThrowsMessage<RankLost>(::testing::HasSubstr("a peer has failed")));
     stand_in::peer_has_failed() = false;
   }
   EXPECT_EQ(stand_in::calls().back(), "abort");

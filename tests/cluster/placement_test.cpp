@@ -19,7 +19,8 @@ bool can_use_nccl(const std::vector<Resources>& ranks) {
 
 TEST(Placement, RanksDivideTheCoresThatTheyShare) {
   const Resources unbound{"a", {8, "all"}, {}};
-  EXPECT_THAT(placed({unbound, unbound, {"b", {8, "all"}, {}}, {"b", {3, "some"}, {}}}, &Placement::threads), ElementsAre(4, 4, 8, 3));
+  EXPECT_THAT(placed({unbound, unbound, {"b", {8, "all"}, {}}, {"b", {3, "some"}, {}}}, &Placement::threads),
+              ElementsAre(4, 4, 8, 3));
   EXPECT_THAT(placed(std::vector(9, unbound), &Placement::threads), ::testing::Each(1));
 }
 

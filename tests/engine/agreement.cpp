@@ -26,7 +26,8 @@ Values draw(size_t count, float low, float high, Random& random) {
 
 class Trial {
  public:
-  Trial(const Dimensions& size, const Expectations& expectations) : expectations_(expectations), lanes_(expectations.lanes) {
+  Trial(const Dimensions& size, const Expectations& expectations)
+      : expectations_(expectations), lanes_(expectations.lanes) {
     Random random(size.inputs);
     inputs_ = draw(lanes_ * size.inputs, expectations.low, expectations.high, random);
     weights_ = draw(lanes_ * size.outputs, -1, 1, random);
@@ -45,7 +46,8 @@ class Trial {
     int wrong = 0;
     for (size_t lane = 0; lane < lanes_; ++lane) {
       bool close = true;
-      for (size_t i = lane * width; i < (lane + 1) * width; ++i) close = close && std::abs(actual[i] - expected[i]) <= tolerance * scale;
+      for (size_t i = lane * width; i < (lane + 1) * width; ++i)
+        close = close && std::abs(actual[i] - expected[i]) <= tolerance * scale;
       wrong += close ? 0 : 1;
     }
     EXPECT_LE(wrong, expectations_.unlucky_share * static_cast<double>(lanes_)) << what;
@@ -74,14 +76,17 @@ class Trial {
 
  private:
   Results run(Engine& engine, const Values& inputs, const Values& softness) const {
-    Results results{Values(weights_.size()), Values(inputs.size()), Values(lanes_ * engine.dimensions().neurons)};
-    engine.evaluate({static_cast<int>(lanes_), inputs, results.outputs, results.gradients, weights_, softness, results.neurons});
+    Results results{Values(weights_.size()), Values(inputs.size()),
+                    Values(lanes_ * engine.dimensions().neurons)};
+    engine.evaluate({static_cast<int>(lanes_), inputs, results.outputs, results.gradients, weights_, softness,
+                     results.neurons});
     return results;
   }
 
   [[nodiscard]] std::vector<double> dot(const Values& left, const Values& right) const {
     std::vector<double> sums(lanes_, 0);
-    for (size_t i = 0; i < left.size(); ++i) sums[i / (left.size() / lanes_)] += static_cast<double>(left[i]) * right[i];
+    for (size_t i = 0; i < left.size(); ++i)
+      sums[i / (left.size() / lanes_)] += static_cast<double>(left[i]) * right[i];
     return sums;
   }
 

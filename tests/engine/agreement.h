@@ -16,8 +16,8 @@ struct Expectations {
   double unlucky_share = 0.03;
 };
 
-/// Holds both engines' outputs to ONNX Runtime's, and their neurons and gradients to each other's and to finite
-/// differences; simd's in every instruction set that the processor has.
+/// Holds both engines' outputs to ONNX Runtime's, and their neurons and gradients to each other's and to
+/// finite differences; simd's in every instruction set that the processor has.
 void expect_engines_agree(const std::string& model_bytes, const Expectations& expectations = {});
 
 }  // namespace harrow::testing

@@ -9,7 +9,8 @@ namespace {
 Model model_of(const std::string& type) {
   ModelMaker maker;
   const std::string x = maker.input({2, 2});
-  return parse_model(maker.finish({maker.node(type, type == "MatMul" ? std::vector{x, x} : std::vector{x})}), "m.onnx");
+  return parse_model(maker.finish({maker.node(type, type == "MatMul" ? std::vector{x, x} : std::vector{x})}),
+                     "m.onnx");
 }
 
 TEST(Choice, AutoTakesTheFastestEngineThatCovers) {
@@ -24,7 +25,8 @@ TEST(Choice, AutoTakesTheFastestEngineThatCovers) {
 
 TEST(Choice, ANamedEngineIsNeverSwappedSilently) {
   ThreadPool pool(1);
-  EXPECT_THAT([&] { choose_engine("simd", model_of("MatMul"), {pool}); }, rejects_with("m.onnx: the simd engine cannot"));
+  EXPECT_THAT([&] { choose_engine("simd", model_of("MatMul"), {pool}); },
+              rejects_with("m.onnx: the simd engine cannot"));
 }
 
 }  // namespace

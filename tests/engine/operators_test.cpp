@@ -8,16 +8,19 @@ namespace {
 
 /// One node on an input of `shape`, whose further operands are random weights of the shapes `constants`.
 void expect_operator(const std::string& type, const Shape& shape, const std::vector<Shape>& constants = {},
-                     const Attributes& attributes = {}, int opset = 17, const Expectations& expectations = {}) {
+                     const Attributes& attributes = {}, int opset = 17,
+                     const Expectations& expectations = {}) {
   SCOPED_TRACE(type + to_string(shape));
   ModelMaker maker(opset);
   std::vector<std::string> inputs = {maker.input(shape)};
-  for (const Shape& constant : constants) inputs.push_back(maker.weights(constant, type == "Div" ? 0.5F : -1));
+  for (const Shape& constant : constants)
+    inputs.push_back(maker.weights(constant, type == "Div" ? 0.5F : -1));
   expect_engines_agree(maker.finish({maker.node(type, inputs, attributes)}), expectations);
 }
 
 /// The same, with lists of integers as the further operands.
-void expect_movement(const std::string& type, const Shape& shape, const std::vector<Shape>& lists, const Attributes& attributes = {}) {
+void expect_movement(const std::string& type, const Shape& shape, const std::vector<Shape>& lists,
+                     const Attributes& attributes = {}) {
   SCOPED_TRACE(type + to_string(shape));
   ModelMaker maker;
   std::vector<std::string> inputs = {maker.input(shape)};
@@ -27,11 +30,13 @@ void expect_movement(const std::string& type, const Shape& shape, const std::vec
 }
 
 TEST(Operators, FunctionsOfOneElement) {
-  for (const char* type : {"Relu", "LeakyRelu", "Sigmoid", "Tanh", "Abs", "Neg", "Exp", "Sin", "Cos", "Identity", "Dropout"}) {
+  for (const char* type :
+       {"Relu", "LeakyRelu", "Sigmoid", "Tanh", "Abs", "Neg", "Exp", "Sin", "Cos", "Identity", "Dropout"}) {
     expect_operator(type, {2, 5}, {}, {}, 17, {.low = -4, .high = 4});
   }
   for (const char* type : {"Log", "Sqrt"}) expect_operator(type, {7}, {}, {}, 17, {.low = 0.5F, .high = 9});
-  for (const char* type : {"Sigmoid", "Tanh"}) expect_operator(type, {99}, {}, {}, 17, {-200, 200, 67, false});
+  for (const char* type : {"Sigmoid", "Tanh"})
+    expect_operator(type, {99}, {}, {}, 17, {-200, 200, 67, false});
   expect_operator("Sign", {3, 4}, {}, {}, 17, {.differentiable = false});
   expect_operator("Clip", {9}, {}, {{"min", -0.3F}, {"max", 0.5F}}, 9);
   expect_operator("Cast", {3}, {}, {{"to", 1}});
@@ -43,16 +48,18 @@ TEST(Operators, ArithmeticBroadcasts) {
     ModelMaker maker;
     const std::string left = maker.input({3, 1});
     const std::string right = maker.input({2, 1, 4});
-    expect_engines_agree(maker.finish({maker.node(type, {left, right}), maker.node(type, {maker.weights({4}), left}),
-                                       maker.node(type, {right, right})}),
-                         {.low = 0.5F, .high = 2});
+    expect_engines_agree(
+        maker.finish({maker.node(type, {left, right}), maker.node(type, {maker.weights({4}), left}),
+                      maker.node(type, {right, right})}),
+        {.low = 0.5F, .high = 2});
   }
   expect_operator("Sum", {4}, {{4}, {2, 1}});
 }
 
 TEST(Operators, MatrixProducts) {
   expect_operator("Gemm", {1, 13}, {{13, 50}, {50}});
-  expect_operator("Gemm", {5, 3}, {{7, 5}, {3, 1}}, {{"transA", 1}, {"transB", 1}, {"alpha", 0.5F}, {"beta", 2.0F}});
+  expect_operator("Gemm", {5, 3}, {{7, 5}, {3, 1}},
+                  {{"transA", 1}, {"transB", 1}, {"alpha", 0.5F}, {"beta", 2.0F}});
   expect_operator("MatMul", {2, 3, 4}, {{4, 5}});
   expect_operator("MatMul", {4}, {{4, 1}});
   expect_operator("MatMul", {3, 4}, {{4}});
@@ -62,20 +69,24 @@ TEST(Operators, MatrixProducts) {
     expect_engines_agree(maker.finish({maker.node("MatMul", {maker.weights({4, 4}), maker.input(shape)})}));
   }
   ModelMaker computed;
-  expect_engines_agree(computed.finish({computed.node("MatMul", {computed.input({2, 1, 3, 4}), computed.input({5, 4, 2})})}));
+  expect_engines_agree(
+      computed.finish({computed.node("MatMul", {computed.input({2, 1, 3, 4}), computed.input({5, 4, 2})})}));
 }
 
 TEST(Operators, ALayerOfNearlyAllZeros) {
   ModelMaker maker;
   std::vector<float> weights(size_t{30} * 20, 0);
   for (size_t i = 0; i < weights.size(); i += 23) weights[i] = static_cast<float>(i % 7) - 3;
-  const std::string product = maker.node("Gemm", {maker.input({2, 30}), maker.constant({30, 20}, weights), maker.weights({20})});
+  const std::string product =
+      maker.node("Gemm", {maker.input({2, 30}), maker.constant({30, 20}, weights), maker.weights({20})});
   expect_engines_agree(maker.finish({maker.node("Relu", {product})}));
 }
 
 TEST(Operators, Convolutions) {
-  expect_operator("Conv", {1, 3, 7, 6}, {{8, 3, 3, 3}, {8}}, {{"pads", Shape{1, 1, 1, 1}}, {"strides", Shape{2, 2}}});
-  expect_operator("Conv", {2, 4, 6, 7}, {{6, 2, 2, 3}}, {{"pads", Shape{0, 2, 1, 0}}, {"dilations", Shape{2, 1}}, {"group", 2}});
+  expect_operator("Conv", {1, 3, 7, 6}, {{8, 3, 3, 3}, {8}},
+                  {{"pads", Shape{1, 1, 1, 1}}, {"strides", Shape{2, 2}}});
+  expect_operator("Conv", {2, 4, 6, 7}, {{6, 2, 2, 3}},
+                  {{"pads", Shape{0, 2, 1, 0}}, {"dilations", Shape{2, 1}}, {"group", 2}});
   expect_operator("Conv", {1, 2, 5, 5}, {{3, 2, 1, 1}}, {{"strides", Shape{2, 3}}});
   expect_operator("Conv", {1, 2, 3, 3}, {{14, 2, 3, 3}});
   expect_operator("Conv", {1, 2, 9}, {{3, 2, 4}}, {{"pads", Shape{2, 1}}});
@@ -90,8 +101,9 @@ TEST(Operators, Pools) {
   expect_operator("AveragePool", {1, 2, 6, 5}, {}, overhanging);
   expect_operator("MaxPool", {1, 2, 7}, {}, {{"kernel_shape", Shape{2}}, {"dilations", Shape{2}}});
   for (const int counted : {0, 1}) {
-    expect_operator("AveragePool", {2, 2, 5, 5}, {},
-                    {{"kernel_shape", Shape{3, 3}}, {"pads", Shape{1, 0, 2, 1}}, {"count_include_pad", counted}});
+    expect_operator(
+        "AveragePool", {2, 2, 5, 5}, {},
+        {{"kernel_shape", Shape{3, 3}}, {"pads", Shape{1, 0, 2, 1}}, {"count_include_pad", counted}});
   }
   expect_operator("GlobalAveragePool", {1, 3, 4, 2});
 }
@@ -116,29 +128,36 @@ TEST(Operators, Movements) {
   expect_movement("Gather", {3, 4}, {{3, -1, 0}}, {{"axis", 1}});
   expect_movement("Pad", {3, 4}, {{1, -1, 0, 2}});
   ModelMaker maker;
-  const std::vector<std::string> parts = maker.nodes("Split", {maker.input({2, 5}), maker.integers({2, 3})}, {{"axis", 1}}, 2);
-  expect_engines_agree(maker.finish({maker.node("Concat", {parts[1], maker.weights({2, 1}), parts[0]}, {{"axis", -1}})}));
+  const std::vector<std::string> parts =
+      maker.nodes("Split", {maker.input({2, 5}), maker.integers({2, 3})}, {{"axis", 1}}, 2);
+  expect_engines_agree(
+      maker.finish({maker.node("Concat", {parts[1], maker.weights({2, 1}), parts[0]}, {{"axis", -1}})}));
 }
 
 TEST(Operators, ShapesComputedInTheGraph) {
   ModelMaker maker;
   const std::string x = maker.input({-1, 3, 4});
   const std::string batch = maker.node("Gather", {maker.node("Shape", {x}), maker.integers({0})});
-  const std::string width = maker.node("Div", {maker.node("Constant", {}, {{"value_ints", Shape{25}}}), maker.integers({2})});
+  const std::string width =
+      maker.node("Div", {maker.node("Constant", {}, {{"value_ints", Shape{25}}}), maker.integers({2})});
   const std::string shape = maker.node("Concat", {batch, width}, {{"axis", 0}});
-  expect_engines_agree(maker.finish({maker.node("Add", {maker.node("Reshape", {x, shape}), maker.node("ConstantOfShape", {shape})})}));
+  expect_engines_agree(maker.finish(
+      {maker.node("Add", {maker.node("Reshape", {x, shape}), maker.node("ConstantOfShape", {shape})})}));
 }
 
 TEST(Operators, AChannelsLastBinarizedBlock) {
   ModelMaker maker;
   std::string x = maker.node("Transpose", {maker.input({1, 8, 8, 3})}, {{"perm", Shape{0, 3, 1, 2}}});
-  x = maker.node("MaxPool", {maker.node("Conv", {x, maker.weights({4, 3, 3, 3})})}, {{"kernel_shape", Shape{2, 2}}});
-  x = maker.node("BatchNormalization", {x, maker.weights({4}), maker.weights({4}), maker.weights({4}), maker.weights({4}, 0, 1)},
+  x = maker.node("MaxPool", {maker.node("Conv", {x, maker.weights({4, 3, 3, 3})})},
+                 {{"kernel_shape", Shape{2, 2}}});
+  x = maker.node("BatchNormalization",
+                 {x, maker.weights({4}), maker.weights({4}), maker.weights({4}), maker.weights({4}, 0, 1)},
                  {{"epsilon", 0.1F}});
   x = maker.node("Sign", {maker.node("Transpose", {x}, {{"perm", Shape{0, 2, 3, 1}}})});
   x = maker.node("Sign", {maker.node("Add", {x, maker.constant({}, {0.1F})})});
-  expect_engines_agree(maker.finish({maker.node("MatMul", {maker.node("Flatten", {x}), maker.weights({100, 5})})}),
-                       {.differentiable = false});
+  expect_engines_agree(
+      maker.finish({maker.node("MatMul", {maker.node("Flatten", {x}), maker.weights({100, 5})})}),
+      {.differentiable = false});
 }
 
 }  // namespace

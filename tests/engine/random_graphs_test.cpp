@@ -12,21 +12,30 @@ constexpr std::int64_t kSide = 4;
 std::string random_node(ModelMaker& maker, const std::string& x, const std::string& other, Random& random) {
   const Attributes window = {{"kernel_shape", Shape{3, 2}}, {"pads", Shape{1, 0, 1, 1}}};
   switch (random.below(12)) {
-    case 0: return maker.node("Conv", {x, maker.weights({kSide, kSide, 3, 2}, -0.4F, 0.4F), maker.weights({kSide})}, window);
+    case 0:
+      return maker.node("Conv", {x, maker.weights({kSide, kSide, 3, 2}, -0.4F, 0.4F), maker.weights({kSide})},
+                        window);
     case 1: return maker.node("Conv", {x, maker.weights({kSide, 1, 1, 1})}, {{"group", int{kSide}}});
     case 2: return maker.node("MatMul", {x, maker.weights({kSide, kSide})});
     case 3: return maker.node("AveragePool", {x}, window);
-    case 4: return maker.node("Transpose", {x}, {{"perm", random.chance(0.5F) ? Shape{0, 2, 3, 1} : Shape{0, 3, 1, 2}}});
+    case 4:
+      return maker.node("Transpose", {x},
+                        {{"perm", random.chance(0.5F) ? Shape{0, 2, 3, 1} : Shape{0, 3, 1, 2}}});
     case 5: return maker.node("Add", {x, other});
     case 6: return maker.node("Mul", {x, maker.node("Tanh", {other})});
-    case 7: return maker.node("Mul", {x, maker.weights(random.chance(0.5F) ? Shape{kSide, 1, 1} : Shape{kSide})});
-    case 8: return maker.node("Sub", {x, maker.weights(random.chance(0.5F) ? Shape{kSide, 1, 1} : Shape{kSide})});
-    case 9: return maker.node("Gather", {x, maker.integers({2, 0, 2, 1})}, {{"axis", 1 + static_cast<int>(random.below(3))}});
+    case 7:
+      return maker.node("Mul", {x, maker.weights(random.chance(0.5F) ? Shape{kSide, 1, 1} : Shape{kSide})});
+    case 8:
+      return maker.node("Sub", {x, maker.weights(random.chance(0.5F) ? Shape{kSide, 1, 1} : Shape{kSide})});
+    case 9:
+      return maker.node("Gather", {x, maker.integers({2, 0, 2, 1})},
+                        {{"axis", 1 + static_cast<int>(random.below(3))}});
     default: return maker.node("Relu", {x});
   }
 }
 
-// Fusing, folding and sharing of values all depend on who else reads a value, which only random wiring covers.
+// Fusing, folding and sharing of values all depend on who else reads a value, which only random wiring
+// covers.
 TEST(RandomGraphs, EnginesAgree) {
   for (std::uint64_t seed = 0; seed < 150 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);

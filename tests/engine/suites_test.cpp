@@ -21,8 +21,9 @@ TEST_P(SuiteModels, EnginesAgree) {
   }
   ASSERT_FALSE(files.empty());
   // In a binarized network, one sign that rounds the other way changes all that follows.
-  const Expectations expectations = GetParam() == "traffic_signs" ? Expectations{0, 255, 16, false, 0.4}
-                                                                  : Expectations{.lanes = 17, .unlucky_share = 0.12};
+  const Expectations expectations = GetParam() == "traffic_signs"
+                                        ? Expectations{0, 255, 16, false, 0.4}
+                                        : Expectations{.lanes = 17, .unlucky_share = 0.12};
   while (files.size() > 5) files.erase(files.begin());
   for (const std::filesystem::path& file : files) {
     SCOPED_TRACE(file);
@@ -31,8 +32,8 @@ TEST_P(SuiteModels, EnginesAgree) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Public, SuiteModels,
-                         ::testing::Values("acasxu", "safenlp", "mnistfc", "sat_relu", "test", "oval21", "cifar10_resnet",
-                                           "sri_resnet_a", "traffic_signs"),
+                         ::testing::Values("acasxu", "safenlp", "mnistfc", "sat_relu", "test", "oval21",
+                                           "cifar10_resnet", "sri_resnet_a", "traffic_signs"),
                          [](const auto& suite) { return suite.param; });
 
 }  // namespace

@@ -14,7 +14,8 @@ class Bench {
   void add(const std::string& model, const std::string& spec) {
     const std::string model_name = std::to_string(std::hash<std::string>()(model)) + ".onnx";
     const std::string spec_name = std::to_string(instances_.size()) + ".vnnlib";
-    instances_.push_back({model_name, spec_name, scratch_.write(model_name, model), scratch_.write(spec_name, spec), ""});
+    instances_.push_back(
+        {model_name, spec_name, scratch_.write(model_name, model), scratch_.write(spec_name, spec), ""});
   }
 
   [[nodiscard]] const std::vector<Instance>& instances() const { return instances_; }

@@ -34,7 +34,8 @@ std::unique_ptr<at::ObserverContext> note_operator(const at::RecordFunction& cal
 
 std::vector<std::string> trace_of(const std::function<void()>& work) {
   trace().clear();
-  const at::CallbackHandle handle = at::addGlobalCallback(at::RecordFunctionCallback(note_operator).needsInputs(true));
+  const at::CallbackHandle handle =
+      at::addGlobalCallback(at::RecordFunctionCallback(note_operator).needsInputs(true));
   work();
   at::removeCallback(handle);
   return trace();
@@ -42,25 +43,32 @@ std::vector<std::string> trace_of(const std::function<void()>& work) {
 
 /// The operators that hand a value to the host, or whose result's shape depends on values.
 auto reads_back() {
-  return ::testing::ContainsRegex("^aten::(item|_local_scalar_dense|is_nonzero|equal|nonzero|masked_select|_?unique|index )");
+  return ::testing::ContainsRegex(
+      "^aten::(item|_local_scalar_dense|is_nonzero|equal|nonzero|masked_select|_?unique|index )");
 }
 
 /// Has every operation that a Graph can have.
 Graph graph_of_everything() {
   ModelMaker maker;
   std::string x = maker.node("Transpose", {maker.input({1, 6, 6, 2})}, {{"perm", Shape{0, 3, 1, 2}}});
-  x = maker.node("Relu", {maker.node("Conv", {x, maker.weights({3, 2, 2, 2})}, {{"pads", Shape{1, 0, 0, 1}}})});
-  for (const char* pool : {"MaxPool", "AveragePool"}) x = maker.node(pool, {x}, {{"kernel_shape", Shape{2, 2}}});
+  x = maker.node("Relu",
+                 {maker.node("Conv", {x, maker.weights({3, 2, 2, 2})}, {{"pads", Shape{1, 0, 0, 1}}})});
+  for (const char* pool : {"MaxPool", "AveragePool"})
+    x = maker.node(pool, {x}, {{"kernel_shape", Shape{2, 2}}});
   x = maker.node("MatMul", {x, maker.node("Sign", {x})});
-  for (const char* function : {"LeakyRelu", "Sin", "Cos", "Tanh", "Sigmoid", "Log", "Exp", "Sqrt"}) x = maker.node(function, {x});
+  for (const char* function : {"LeakyRelu", "Sin", "Cos", "Tanh", "Sigmoid", "Log", "Exp", "Sqrt"})
+    x = maker.node(function, {x});
   x = maker.node("Clip", {x, maker.constant({}, {0.1F})});
   for (const char* binary : {"Max", "Div", "Mul"}) x = maker.node(binary, {x, maker.node("ReduceSum", {x})});
   x = maker.node("Flatten", {maker.node("Pad", {x, maker.integers({0, 0, 0, 1, 0, 0, 0, 0})})});
-  return parse_model(maker.finish({maker.node("Softmax", {maker.node("MatMul", {x, maker.weights({60, 4})})})}), "m").graph.value();
+  return parse_model(
+             maker.finish({maker.node("Softmax", {maker.node("MatMul", {x, maker.weights({60, 4})})})}), "m")
+      .graph.value();
 }
 
 TEST(Chunk, TheWatcherSeesAReadByTheHost) {
-  EXPECT_THAT(trace_of([] { EXPECT_EQ(at::zeros({1}).item<float>(), 0); }), ::testing::Contains(reads_back()));
+  EXPECT_THAT(trace_of([] { EXPECT_EQ(at::zeros({1}).item<float>(), 0); }),
+              ::testing::Contains(reads_back()));
 }
 
 TEST(Chunk, ReadsNothingBackAndIsTheSameWhateverTheLanesHold) {

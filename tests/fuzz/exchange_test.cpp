@@ -50,7 +50,8 @@ TEST(Exchange, MergedCoverageIsTheUnion) {
   const CoverageMap own = worker->coverage(0);
   std::vector<std::uint8_t> expected(own.size(), 0);
   for (const std::string& cells : world().gather({own.cells().begin(), own.cells().end()})) {
-    for (size_t cell = 0; cell < cells.size(); ++cell) expected[cell] |= static_cast<std::uint8_t>(cells[cell]);
+    for (size_t cell = 0; cell < cells.size(); ++cell)
+      expected[cell] |= static_cast<std::uint8_t>(cells[cell]);
   }
 
   run_epoch(*worker);

@@ -15,7 +15,8 @@ std::string model_of(const std::string& type, int inputs) {
 
 class Puzzle : public ::testing::TestWithParam<std::string> {
  protected:
-  std::vector<Finding> solve(const std::string& model, const std::string& spec, std::int64_t evaluations = 200'000) {
+  std::vector<Finding> solve(const std::string& model, const std::string& spec,
+                             std::int64_t evaluations = 200'000) {
     Bench bench;
     bench.options.engine = GetParam();
     bench.options.batch = 128;
@@ -40,7 +41,8 @@ TEST_P(Puzzle, ANarrowBasin) {
 }
 
 TEST_P(Puzzle, ACornerThatNoFloatEquals) {
-  const std::vector<Finding> findings = solve(model_of("Identity", 3), box_spec(3, 3, -0.3, 0.1, "(>= (+ Y_0 Y_1 Y_2) 0.2999999)"));
+  const std::vector<Finding> findings =
+      solve(model_of("Identity", 3), box_spec(3, 3, -0.3, 0.1, "(>= (+ Y_0 Y_1 Y_2) 0.2999999)"));
   ASSERT_EQ(findings.size(), 1);
   EXPECT_THAT(findings[0].inputs[0].values(), ::testing::Each(std::nextafter(0.1F, 0.0F)));
 }
@@ -69,19 +71,22 @@ TEST_P(Puzzle, NanIsNoViolation) {
 
 TEST_P(Puzzle, EachAlternativeKeepsItsOwnBox) {
   const auto spec = [](double high) {
-    return box_spec(1, 1, 0, 1, fmt::format("(or (and (<= X_0 0.3) (>= Y_0 0.6)) (and (>= X_0 0.7) (<= Y_0 {})))", high));
+    return box_spec(1, 1, 0, 1,
+                    fmt::format("(or (and (<= X_0 0.3) (>= Y_0 0.6)) (and (>= X_0 0.7) (<= Y_0 {})))", high));
   };
   EXPECT_TRUE(survives(model_of("Identity", 1), spec(0.69)));
   EXPECT_TRUE(breaks(model_of("Identity", 1), spec(0.7001)));
 }
 
 TEST_P(Puzzle, AConstraintBetweenInputs) {
-  EXPECT_TRUE(breaks(model_of("Identity", 2), box_spec(2, 2, 0, 1, "(and (<= (+ X_0 X_1) 0.75) (>= Y_0 0.4) (>= Y_1 0.34))")));
+  EXPECT_TRUE(breaks(model_of("Identity", 2),
+                     box_spec(2, 2, 0, 1, "(and (<= (+ X_0 X_1) 0.75) (>= Y_0 0.4) (>= Y_1 0.34))")));
 }
 
 TEST_P(Puzzle, MoreDisjunctsThanCanBeListed) {
   std::string unsafe = "(and";
-  for (int i = 0; i < 40; ++i) unsafe += fmt::format(" (or (>= Y_{} 0.9) (<= Y_{} -0.9))", i, (i * 7 + 1) % 40);
+  for (int i = 0; i < 40; ++i)
+    unsafe += fmt::format(" (or (>= Y_{} 0.9) (<= Y_{} -0.9))", i, (i * 7 + 1) % 40);
   EXPECT_TRUE(breaks(model_of("Identity", 40), box_spec(40, 40, -1, 1, unsafe + ")")));
 }
 
@@ -89,21 +94,27 @@ TEST_P(Puzzle, AThresholdOnASaturatedSoftmax) {
   ModelMaker maker;
   std::vector<float> weights(size_t{2} * 40, 0);
   for (size_t i = 0; i < weights.size(); i += 2) weights[i] = i % 6 == 0 ? 100 : -100;
-  const std::string logits = maker.node("Gemm", {maker.input({1, 40}), maker.constant({40, 2}, weights), maker.constant({2}, {0, 3900})});
-  EXPECT_TRUE(breaks(maker.finish({maker.node("Softmax", {logits})}), box_spec(40, 2, -1, 1, "(>= Y_0 0.9)")));
+  const std::string logits = maker.node(
+      "Gemm", {maker.input({1, 40}), maker.constant({40, 2}, weights), maker.constant({2}, {0, 3900})});
+  EXPECT_TRUE(
+      breaks(maker.finish({maker.node("Softmax", {logits})}), box_spec(40, 2, -1, 1, "(>= Y_0 0.9)")));
 }
 
 TEST_P(Puzzle, SignsThatMustAllBeRight) {
   ModelMaker maker;
-  const std::string signs = maker.node("Sign", {maker.node("Mul", {maker.input({1, 60}), maker.weights({60})})});
-  EXPECT_TRUE(breaks(maker.finish({maker.node("ReduceSum", {signs})}), box_spec(60, 1, -1, 1, "(>= Y_0 60)")));
+  const std::string signs =
+      maker.node("Sign", {maker.node("Mul", {maker.input({1, 60}), maker.weights({60})})});
+  EXPECT_TRUE(
+      breaks(maker.finish({maker.node("ReduceSum", {signs})}), box_spec(60, 1, -1, 1, "(>= Y_0 60)")));
 }
 
-INSTANTIATE_TEST_SUITE_P(Engines, Puzzle, ::testing::Values("simd", "torch"), [](const auto& engine) { return engine.param; });
+INSTANTIATE_TEST_SUITE_P(Engines, Puzzle, ::testing::Values("simd", "torch"),
+                         [](const auto& engine) { return engine.param; });
 
 TEST(Fallback, AnOperatorThatOnlyOnnxRuntimeHasIsStillSearched) {
   Bench bench;
-  bench.add(model_of("Erf", 3), box_spec(3, 3, -1, 1, "(and (<= 0.3 Y_0 0.33) (<= 0.5 Y_1 0.53) (>= Y_2 0.8))"));
+  bench.add(model_of("Erf", 3),
+            box_spec(3, 3, -1, 1, "(and (<= 0.3 Y_0 0.33) (<= 0.5 Y_1 0.53) (>= Y_2 0.8))"));
   const std::unique_ptr<Worker> worker = bench.start();
   EXPECT_THAT(worker->harvest().notices, ::testing::ElementsAre(::testing::HasSubstr("Erf")));
   EXPECT_EQ(search(*worker, 100'000).size(), 1);

@@ -13,7 +13,8 @@ inline Goal random_goal(const Dimensions& size, Random& random) {
     for (size_t rows = 1 + random.below(3); rows > 0; --rows) {
       for (size_t terms = 1 + random.below(2); terms > 0; --terms) {
         const bool input = random.chance(0.2F);
-        goal.terms.push_back({input, static_cast<int>(random.below(input ? size.inputs : size.outputs)), random.normal()});
+        goal.terms.push_back(
+            {input, static_cast<int>(random.below(input ? size.inputs : size.outputs)), random.normal()});
       }
       goal.rows.push_back({static_cast<int>(goal.terms.size()), random.normal()});
     }
@@ -31,7 +32,8 @@ inline void refill_at_random(Lanes& lanes, const Dimensions& size, float fresh_s
     for (int i = 0; i < lanes.inputs; ++i) {
       lanes.of(lanes.starts, lane)[i] = random.uniform();
       lanes.of(lanes.lower, lane)[i] = random.uniform(-1, 0);
-      lanes.of(lanes.upper, lane)[i] = lanes.of(lanes.lower, lane)[i] + (random.chance(0.1F) ? 0 : random.uniform(0, 2));
+      lanes.of(lanes.upper, lane)[i] =
+          lanes.of(lanes.lower, lane)[i] + (random.chance(0.1F) ? 0 : random.uniform(0, 2));
       lanes.of(lanes.strides, lane)[i] = random.uniform(0.5F, 1);
     }
     lanes.goals[lane] = random_goal(size, random);

@@ -26,15 +26,19 @@ class Steppers : public ::testing::TestWithParam<std::string> {
  protected:
   static std::shared_ptr<const Model> make_model() {
     ModelMaker maker;
-    return std::make_shared<const Model>(parse_model(maker.finish({maker.perceptron({kInputs, 40, 40, 4})}), "m"));
+    return std::make_shared<const Model>(
+        parse_model(maker.finish({maker.perceptron({kInputs, 40, 40, 4})}), "m"));
   }
 
   /// Worked out without any stepper.
   float margin_at(int lane, std::vector<float> point) {
-    for (int i = 0; i < kInputs; ++i) point[i] = point_at(point[i], lanes.of(lanes.lower, lane)[i], lanes.of(lanes.upper, lane)[i]);
+    for (int i = 0; i < kInputs; ++i)
+      point[i] = point_at(point[i], lanes.of(lanes.lower, lane)[i], lanes.of(lanes.upper, lane)[i]);
     std::vector<float> outputs(4);
     other->evaluate({.lanes = 1, .inputs = point, .outputs = outputs});
-    return lanes.goals[lane].read([&](const Goal::Term& term) { return (term.input ? point : outputs)[term.index]; }).margin;
+    return lanes.goals[lane]
+        .read([&](const Goal::Term& term) { return (term.input ? point : outputs)[term.index]; })
+        .margin;
   }
 
   ThreadPool pool{2};
@@ -49,7 +53,8 @@ class Steppers : public ::testing::TestWithParam<std::string> {
 TEST_P(Steppers, TakeTheSameSteps) {
   Random random(1);
   CoverageMap coverage(simd.dimensions().neurons);
-  const std::vector<Chunk> chunks = {{8, true, 0.8F}, {8, true, 0.8F}, {1, false}, {11, true, 0, true}, {3, true, 0.8F}};
+  const std::vector<Chunk> chunks = {
+      {8, true, 0.8F}, {8, true, 0.8F}, {1, false}, {11, true, 0, true}, {3, true, 0.8F}};
   for (const Chunk& chunk : chunks) {
     refill_at_random(lanes, simd.dimensions(), &chunk == chunks.data() ? 1 : 0.4F, random);
     fused->launch(lanes, chunk, coverage);
@@ -59,7 +64,8 @@ TEST_P(Steppers, TakeTheSameSteps) {
     int same = 0;  // a gradient within rounding of zero sends a lane another way
     for (int lane = 0; lane < kLanes; ++lane) {
       const bool agree = close(position(*fused, lane, false), position(*tensor, lane, false)) &&
-              std::abs(expected.best_margins[lane] - actual.best_margins[lane]) < 1e-4F && expected.novel[lane] == actual.novel[lane];
+                         std::abs(expected.best_margins[lane] - actual.best_margins[lane]) < 1e-4F &&
+                         expected.novel[lane] == actual.novel[lane];
       same += agree ? 1 : 0;
       ASSERT_NEAR(margin_at(lane, position(*fused, lane, true)), expected.best_margins[lane], 1e-4);
       ASSERT_NEAR(margin_at(lane, position(*tensor, lane, true)), actual.best_margins[lane], 1e-4);
@@ -86,7 +92,8 @@ TEST_P(Steppers, Climb) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(TensorsOn, Steppers, ::testing::Values("torch", "simd"), [](const auto& engine) { return engine.param; });
+INSTANTIATE_TEST_SUITE_P(TensorsOn, Steppers, ::testing::Values("torch", "simd"),
+                         [](const auto& engine) { return engine.param; });
 
 }  // namespace
 }  // namespace harrow::testing

@@ -24,7 +24,8 @@ TEST(Scaling, IsByEachRangeByTheMeanRangeOrFixed) {
 
 std::shared_ptr<const Model> identity_model(int inputs) {
   ModelMaker maker;
-  return std::make_shared<const Model>(parse_model(maker.finish({maker.node("Identity", {maker.input({1, inputs})})}), "m"));
+  return std::make_shared<const Model>(
+      parse_model(maker.finish({maker.node("Identity", {maker.input({1, inputs})})}), "m"));
 }
 
 SpecSearch search_of(const std::string& spec) {
@@ -38,12 +39,16 @@ class Paper : public ::testing::Test {
  protected:
   Paper() { strategy->plant(spec); }
 
-  Chunk refill() { return strategy->refill({std::vector{0}, std::vector{&spec}, episodes, lanes, *engine, random}); }
+  Chunk refill() {
+    return strategy->refill({std::vector{0}, std::vector{&spec}, episodes, lanes, *engine, random});
+  }
 
   float energy_of_child(float margin, bool novel) {
     refill();
     const auto position = [&] { return share({random.uniform(), 0}); };
-    return strategy->feed_back({episodes[0], margin, true, novel, position, position}).value_or(Seed{}).energy;
+    return strategy->feed_back({episodes[0], margin, true, novel, position, position})
+        .value_or(Seed{})
+        .energy;
   }
 
   ThreadPool pool{1};
@@ -97,7 +102,8 @@ TEST(PaperRun, CountsEveryViolatingLaneAndStoresTheQuota) {
 /// A device on which only 20 lanes fit.
 class CrampedEngine : public Engine {
  public:
-  explicit CrampedEngine(std::unique_ptr<Engine> inner) : Engine(inner->dimensions()), inner_(std::move(inner)) {}
+  explicit CrampedEngine(std::unique_ptr<Engine> inner)
+      : Engine(inner->dimensions()), inner_(std::move(inner)) {}
   [[nodiscard]] std::string_view name() const override { return "cramped"; }
   [[nodiscard]] int natural_batch(int /*threads*/) const override { return 128; }
   [[nodiscard]] double work(int lanes) const override { return lanes; }
@@ -117,7 +123,8 @@ TEST(ModelSearch, HalvesTheBatchUntilItFits) {
   SearchContext context{options, 1, Random(1)};
   CoverageMap coverage;
   const std::shared_ptr<const Model> model = identity_model(1);
-  ModelSearch search(model, std::make_unique<CrampedEngine>(make_engine("simd", model, model->graph, {pool})), coverage, context);
+  ModelSearch search(model, std::make_unique<CrampedEngine>(make_engine("simd", model, model->graph, {pool})),
+                     coverage, context);
   SpecSearch spec = search_of(box_spec(1, 1, 0, 1, "(>= Y_0 0.9)"));
   search.add(spec);
   search.launch();

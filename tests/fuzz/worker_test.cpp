@@ -61,7 +61,9 @@ TEST(Worker, GivesEachSpecTheSameWorkWhateverItsModel) {
   const std::unique_ptr<Worker> worker = bench.start();
   search(*worker, 1'000'000);
   const std::vector<Tally> tallies = worker->tallies();
-  const auto ratio = [&](int row, int other) { return static_cast<double>(tallies[row].evaluations) / static_cast<double>(tallies[other].evaluations); };
+  const auto ratio = [&](int row, int other) {
+    return static_cast<double>(tallies[row].evaluations) / static_cast<double>(tallies[other].evaluations);
+  };
   EXPECT_NEAR(ratio(0, 1), 1, 0.1);
   EXPECT_NEAR(ratio(0, 3), 1, 0.1);
   EXPECT_NEAR(ratio(3, 4), 10, 2);  // about the ratio of their costs
@@ -70,13 +72,15 @@ TEST(Worker, GivesEachSpecTheSameWorkWhateverItsModel) {
 TEST(Worker, ModelsBeyondTheMemoryLimitTakeTurns) {
   Bench bench;
   bench.options.model_memory = 1;  // less than any one
-  for (std::uint64_t seed = 0; seed < 4; ++seed) bench.add(perceptron({4, 200, 2}, seed), seed == 2 ? easy() : unbreakable());
+  for (std::uint64_t seed = 0; seed < 4; ++seed)
+    bench.add(perceptron({4, 200, 2}, seed), seed == 2 ? easy() : unbreakable());
   const std::unique_ptr<Worker> worker = bench.start();
   EXPECT_EQ(search(*worker, 2'000'000).size(), 1);
   for (const Tally& tally : worker->tallies()) EXPECT_GT(tally.evaluations, tally.row == 3 ? 0 : 100'000);
 
   // Only a model that is read again can turn out to have changed.
-  std::filesystem::copy_file(bench.instances()[1].onnx_path, bench.instances()[0].onnx_path, std::filesystem::copy_options::overwrite_existing);
+  std::filesystem::copy_file(bench.instances()[1].onnx_path, bench.instances()[0].onnx_path,
+                             std::filesystem::copy_options::overwrite_existing);
   search(*worker, 4'000'000);
   EXPECT_THAT(worker->tallies()[0].message, HasSubstr("has changed"));
 }

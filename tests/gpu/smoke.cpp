@@ -1,6 +1,6 @@
-// Tries the CUDA-only code on a GPU: the tensor stepper, its graph replay, and a one-rank NCCL merge. It needs
-// no files and few sources, so that run-smoke can build it with nothing but a pip-installed PyTorch and nvcc.
-// With --cpu it rehearses all but replay and NCCL, to check the program itself.
+// Tries the CUDA-only code on a GPU: the tensor stepper, its graph replay, and a one-rank NCCL merge. It
+// needs no files and few sources, so that run-smoke can build it with nothing but a pip-installed PyTorch and
+// nvcc. With --cpu it rehearses all but replay and NCCL, to check the program itself.
 
 #include <fmt/format.h>
 
@@ -60,7 +60,8 @@ CoverageMap check_stepper(int gpu) {
     const Outcome& actual = stepper.finish();
     const Outcome& expected = on_cpu.finish();
     int close = 0;  // a GPU rounds differently, and a few lanes then take another path
-    for (int lane = 0; lane < kLanes; ++lane) close += std::abs(actual.best_margins[lane] - expected.best_margins[lane]) < 0.02F ? 1 : 0;
+    for (int lane = 0; lane < kLanes; ++lane)
+      close += std::abs(actual.best_margins[lane] - expected.best_margins[lane]) < 0.02F ? 1 : 0;
     check(close > kLanes * 9 / 10, fmt::format("chunk {}{}: {} of {} lanes agree with the CPU", chunk,
                                                stepper.replays() ? ", replayed" : "", close, kLanes));
     coverage.merge(actual.newly_fired);
@@ -76,7 +77,8 @@ void check_merge(Cluster& cluster, Collectives& collectives, const CoverageMap& 
   collectives.start_max(merged);
   collectives.start_gather(std::as_bytes(coverage.cells()), std::as_writable_bytes(std::span(gathered)));
   cluster.wait(collectives);
-  check(std::ranges::equal(merged, coverage.cells()) && gathered == merged, fmt::format("a one-rank merge by {}", collectives.name()));
+  check(std::ranges::equal(merged, coverage.cells()) && gathered == merged,
+        fmt::format("a one-rank merge by {}", collectives.name()));
 }
 
 int smoke(bool rehearsal) {

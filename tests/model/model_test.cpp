@@ -30,7 +30,8 @@ TEST(Model, CountsWhatItComputes) {
 
 TEST(Model, ASymbolicDimensionIsOne) {
   ModelMaker maker;
-  EXPECT_EQ(parse_model(maker.finish({maker.node("Relu", {maker.input({-1, 4})})}), "m").inputs[0].shape, (Shape{1, 4}));
+  EXPECT_EQ(parse_model(maker.finish({maker.node("Relu", {maker.input({-1, 4})})}), "m").inputs[0].shape,
+            (Shape{1, 4}));
 }
 
 TEST(Model, WhatIsNoModelIsRefused) {
@@ -43,15 +44,18 @@ TEST(Model, WhatIsNoModelIsRefused) {
 
 TEST(Model, WhatCannotBeLoweredIsNamed) {
   ModelMaker unknown;
-  EXPECT_THAT(parse_model(unknown.finish({unknown.node("Erf", {unknown.input({2})})}), "m").obstacle, HasSubstr("'Erf'"));
+  EXPECT_THAT(parse_model(unknown.finish({unknown.node("Erf", {unknown.input({2})})}), "m").obstacle,
+              HasSubstr("'Erf'"));
   ModelMaker misfit;
   const std::string product = misfit.node("MatMul", {misfit.input({1, 2}), misfit.weights({3, 3})});
-  EXPECT_THAT(parse_model(misfit.finish({product}), "m").obstacle, HasSubstr("cannot multiply [1,2] by [3,3]"));
+  EXPECT_THAT(parse_model(misfit.finish({product}), "m").obstacle,
+              HasSubstr("cannot multiply [1,2] by [3,3]"));
 }
 
 TEST(Model, DamagedFilesNeverEscapeAsAnythingButAnInputError) {
   ModelMaker maker;
-  std::string x = maker.node("Conv", {maker.input({1, 2, 5, 5}), maker.weights({2, 2, 2, 2})}, {{"pads", Shape{1, 0, 1, 0}}});
+  std::string x = maker.node("Conv", {maker.input({1, 2, 5, 5}), maker.weights({2, 2, 2, 2})},
+                             {{"pads", Shape{1, 0, 1, 0}}});
   x = maker.node("MaxPool", {x}, {{"kernel_shape", Shape{2, 2}}, {"strides", Shape{2, 1}}});
   x = maker.node("Transpose", {x}, {{"perm", Shape{0, 2, 3, 1}}});
   const std::string bytes = maker.finish({maker.node("Softmax", {maker.node("Flatten", {x})})});
@@ -73,7 +77,8 @@ TEST(Rewrite, NormalizationFoldsIntoTheConvolution) {
   ModelMaker maker;
   const std::string conv = maker.node("Conv", {maker.input({1, 2, 4, 4}), maker.weights({3, 2, 1, 1})});
   const std::string statistic = maker.weights({3}, 1, 2);
-  const Graph graph = graph_of(maker.finish({maker.node("BatchNormalization", {conv, statistic, statistic, statistic, statistic})}));
+  const Graph graph = graph_of(
+      maker.finish({maker.node("BatchNormalization", {conv, statistic, statistic, statistic, statistic})}));
   EXPECT_EQ(count<op::Affine>(graph), 0);
 }
 

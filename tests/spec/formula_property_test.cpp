@@ -37,8 +37,11 @@ Formula random_comparison(const Point& point, Random& random) {
   };
   const auto [left_text, left] = operand();
   const auto [right_text, right] = operand();
-  const std::vector<Formula> relations = {
-      {"<=", left <= right}, {">=", left >= right}, {"<", left < right}, {">", left > right}, {"=", left == right}};
+  const std::vector<Formula> relations = {{"<=", left <= right},
+                                          {">=", left >= right},
+                                          {"<", left < right},
+                                          {">", left > right},
+                                          {"=", left == right}};
   const Formula& relation = relations[random.below(relations.size())];
   return {fmt::format("({} {} {})", relation.text, left_text, right_text), relation.holds};
 }
@@ -49,7 +52,8 @@ Formula random_formula(const Point& point, int depth, Random& random) {
   Formula formula{all ? "(and" : "(or", all};
   for (size_t i = 1 + random.below(3); i > 0; --i) {
     const Formula part = random_formula(point, depth - 1, random);
-    formula = {formula.text + " " + part.text, all ? formula.holds && part.holds : formula.holds || part.holds};
+    formula = {formula.text + " " + part.text,
+               all ? formula.holds && part.holds : formula.holds || part.holds};
   }
   return {formula.text + ")", formula.holds};
 }
@@ -58,11 +62,13 @@ Formula random_formula(const Point& point, int depth, Random& random) {
 bool meets(const Spec& spec, const Target& target, const Point& point) {
   const Box box = box_of(spec, target);
   bool met = !box.empty;
-  for (size_t i = 0; i < point.x.size(); ++i) met = met && box.lower[i] <= point.x[i] && point.x[i] <= box.upper[i];
+  for (size_t i = 0; i < point.x.size(); ++i)
+    met = met && box.lower[i] <= point.x[i] && point.x[i] <= box.upper[i];
   for (const Clause* clause : target) {
     for (const Comparison& comparison : clause->comparisons) {
       double sum = comparison.offset;
-      for (const LinearTerm& term : comparison.terms) sum += term.coefficient * (term.output ? point.y : point.x)[term.index];
+      for (const LinearTerm& term : comparison.terms)
+        sum += term.coefficient * (term.output ? point.y : point.x)[term.index];
       met = met && (comparison.strict ? sum > 0 : sum >= 0);
     }
   }
@@ -73,13 +79,15 @@ TEST(Formula, AnyNestingIsJudgedAsWrittenAndIsTheUnionOfItsTargets) {
   Random random(1);
   int held = 0;
   for (int trial = 0; trial < 3000; ++trial) {
-    const Point point{{small_number(random), small_number(random)}, {small_number(random), small_number(random)}};
+    const Point point{{small_number(random), small_number(random)},
+                      {small_number(random), small_number(random)}};
     const Formula formula = random_formula(point, 3, random);
     const Spec spec = parse_vnnlib(box_spec(2, 2, -1, 5, formula.text), "p");
     ASSERT_EQ(judge(spec.formula, {point.x, point.y}).holds, formula.holds) << formula.text;
     const Targets targets(spec.formula);
     bool any = false;
-    for (std::uint64_t index = 0; index < targets.count(); ++index) any = any || meets(spec, targets.at(index), point);
+    for (std::uint64_t index = 0; index < targets.count(); ++index)
+      any = any || meets(spec, targets.at(index), point);
     ASSERT_EQ(any, formula.holds) << formula.text;
     held += formula.holds ? 1 : 0;
   }
@@ -100,7 +108,9 @@ TEST(Formula, ManyChoicesAreCountedButNotExpanded) {
 }
 
 TEST(Formula, KnowsWhetherOnlyTheOrderOfOutputsMatters) {
-  const auto only_orders = [](const char* unsafe) { return only_orders_outputs(parse_vnnlib(box_spec(1, 2, 0, 1, unsafe), "p").formula); };
+  const auto only_orders = [](const char* unsafe) {
+    return only_orders_outputs(parse_vnnlib(box_spec(1, 2, 0, 1, unsafe), "p").formula);
+  };
   EXPECT_TRUE(only_orders("(or (>= Y_0 Y_1) (> (- Y_1 Y_0) 0))"));
   EXPECT_FALSE(only_orders("(>= Y_0 0.9)"));
   EXPECT_FALSE(only_orders("(>= Y_0 (* 2 Y_1))"));

@@ -24,7 +24,8 @@ TEST(Instances, OrdinaryVariantsNameTheSameFiles) {
 
 TEST(Instances, ABadRowKeepsItsPlace) {
   const Scratch scratch;
-  const std::vector<Instance> rows = read_instance_list(scratch.write("list.csv", "a.onnx,p,1\n\nlonely\nb.onnx,p,1\n"));
+  const std::vector<Instance> rows =
+      read_instance_list(scratch.write("list.csv", "a.onnx,p,1\n\nlonely\nb.onnx,p,1\n"));
   ASSERT_EQ(rows.size(), 3);
   EXPECT_THAT(rows[1].error, ::testing::HasSubstr("list.csv:3: expected MODEL,SPEC"));
   EXPECT_EQ(rows[2].onnx, "b.onnx");
@@ -38,7 +39,8 @@ TEST(Instances, ArgumentsAreListsOrAModelAndSpecs) {
   EXPECT_EQ(read_instances(Paths{"m.onnx", "a.vnnlib", "b.vnnlib"}).back().vnnlib, "b.vnnlib");
   EXPECT_THAT([] { read_instances(Paths{"a.vnnlib", "m.onnx"}); }, rejects_with("the model comes first"));
   EXPECT_THAT([] { read_instances(Paths{"m.onnx"}); }, rejects_with("needs at least one spec"));
-  EXPECT_THAT([&] { read_instances(Paths{scratch.write("empty.csv", "model,spec\n")}); }, rejects_with("no instances"));
+  EXPECT_THAT([&] { read_instances(Paths{scratch.write("empty.csv", "model,spec\n")}); },
+              rejects_with("no instances"));
 }
 
 }  // namespace

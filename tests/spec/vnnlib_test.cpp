@@ -14,7 +14,8 @@ Spec spec_of(const std::string& unsafe) {
   return parse_vnnlib(box_spec(2, 2, 0, 1, unsafe), "p.vnnlib");
 }
 
-Judgement judged(const std::string& unsafe, std::vector<double> outputs, std::vector<double> inputs = {0.5, 0.5}) {
+Judgement judged(const std::string& unsafe, std::vector<double> outputs,
+                 std::vector<double> inputs = {0.5, 0.5}) {
   return judge(spec_of(unsafe).formula, {inputs, outputs});
 }
 
@@ -67,16 +68,19 @@ TEST(Vnnlib, FaultsNameTheLineAndTheCause) {
 
 TEST(Vnnlib, EveryDisjunctMustBoundEveryInput) {
   const auto parse = [](const std::string& second) {
-    return parse_vnnlib("(declare-const X_0 Real)(assert (>= X_0 0))(assert (or (<= X_0 1) " + second + "))", "p");
+    return parse_vnnlib("(declare-const X_0 Real)(assert (>= X_0 0))(assert (or (<= X_0 1) " + second + "))",
+                        "p");
   };
   EXPECT_EQ(hull(parse("(<= X_0 2)"))[0].high, 2);
-  EXPECT_THAT([&] { parse("(>= X_0 2)"); }, rejects_with("X_0 has no upper bound in at least one alternative"));
+  EXPECT_THAT([&] { parse("(>= X_0 2)"); },
+              rejects_with("X_0 has no upper bound in at least one alternative"));
 }
 
 TEST(Vnnlib, IsDescribedInShort) {
-  EXPECT_THAT(describe(spec_of("(or (and (<= Y_0 3) (> Y_1 Y_0)) (>= (* 2 Y_1) 1))")),
-              ::testing::ElementsAre("inputs: 2 free and 0 pinned, in one box, at most 1 wide", "unsafe: 2 disjuncts",
-                                     "     Y_0 <= 3 and Y_1 > Y_0", "  or 2 Y_1 >= 1"));
+  EXPECT_THAT(
+      describe(spec_of("(or (and (<= Y_0 3) (> Y_1 Y_0)) (>= (* 2 Y_1) 1))")),
+      ::testing::ElementsAre("inputs: 2 free and 0 pinned, in one box, at most 1 wide", "unsafe: 2 disjuncts",
+                             "     Y_0 <= 3 and Y_1 > Y_0", "  or 2 Y_1 >= 1"));
 }
 
 }  // namespace

@@ -15,10 +15,25 @@ using ::testing::HasSubstr;
 Contents random_contents(Random& random) {
   Contents contents;
   if (random.chance(0.5F)) contents.manifest = manifest_of(3);
-  for (size_t i = random.below(8); i > 0; --i) contents.add(random_finding(1 + static_cast<std::int64_t>(i % 3), random));
+  for (size_t i = random.below(8); i > 0; --i)
+    contents.add(random_finding(1 + static_cast<std::int64_t>(i % 3), random));
   for (auto rank = static_cast<std::int64_t>(random.below(3)); rank > 0; --rank) {
     contents.hashes[std::to_string(rank)] = "abc";
-    contents.add(Report{1, rank, 2, "running", "host", "cpu", 3, 4.5, 5, 6, 7, 8.5, 9, 10, {{2, 11, 12, 13, -kInfinity, "simd", true, "why"}}});
+    contents.add(Report{1,
+                        rank,
+                        2,
+                        "running",
+                        "host",
+                        "cpu",
+                        3,
+                        4.5,
+                        5,
+                        6,
+                        7,
+                        8.5,
+                        9,
+                        10,
+                        {{2, 11, 12, 13, -kInfinity, "simd", true, "why"}}});
     contents.snapshots[std::to_string(rank)] = {1, random_tensors(random)};
   }
   return contents;
@@ -60,9 +75,12 @@ TEST(Format, OtherFilesAreRefused) {
     file.write_attribute("format_version", version);
     return file.image();
   };
-  EXPECT_THAT([&] { read_store_file(scratch.write("s.h5", image_of(0))); }, rejects_with("not a Harrow store"));
-  EXPECT_THAT([&] { read_store_file(scratch.write("s.h5", image_of(kFormatVersion + 1))); }, rejects_with("later release"));
-  EXPECT_THAT([&] { read_store_file(scratch.write("s.h5", image_of(1).substr(0, 200))); }, rejects_with("damaged"));
+  EXPECT_THAT([&] { read_store_file(scratch.write("s.h5", image_of(0))); },
+              rejects_with("not a Harrow store"));
+  EXPECT_THAT([&] { read_store_file(scratch.write("s.h5", image_of(kFormatVersion + 1))); },
+              rejects_with("later release"));
+  EXPECT_THAT([&] { read_store_file(scratch.write("s.h5", image_of(1).substr(0, 200))); },
+              rejects_with("damaged"));
 }
 
 TEST(Format, TheFixtureOfVersion1OpensWhole) {
@@ -86,9 +104,13 @@ TEST(Format, TheFixtureOfVersion1OpensWhole) {
 
 TEST(Results, AddUpOverRanksAndAttempts) {
   Contents run{.manifest = manifest_of(4)};
-  run.add(Report{.attempt = 1, .tallies = {{.row = 1, .evaluations = 5, .best_margin = -2}, {.row = 2, .error = true, .message = "old"}}});
-  run.add(Report{.attempt = 2, .tallies = {{.row = 1, .evaluations = 6, .best_margin = -3}, {.row = 2, .evaluations = 1}}});
-  run.add(Report{.attempt = 2, .rank = 1, .tallies = {{.row = 3, .error = true, .message = "bad, \"file\""}}});
+  run.add(Report{.attempt = 1,
+                 .tallies = {{.row = 1, .evaluations = 5, .best_margin = -2},
+                             {.row = 2, .error = true, .message = "old"}}});
+  run.add(Report{.attempt = 2,
+                 .tallies = {{.row = 1, .evaluations = 6, .best_margin = -3}, {.row = 2, .evaluations = 1}}});
+  run.add(
+      Report{.attempt = 2, .rank = 1, .tallies = {{.row = 3, .error = true, .message = "bad, \"file\""}}});
   run.add(Finding{.id = 1, .row = 2, .kind = kViolation, .margin = 0.5, .seconds = 1.25});
   const std::string text = results_csv(results_of(run));
   EXPECT_THAT(text, HasSubstr(",'=p,unknown,0,,11,-2,,"));

@@ -83,7 +83,8 @@ TEST(RunFolder, NeverTouchesOthersFiles) {
   EXPECT_THAT([&] { begin_run(scratch).check_vacant(); }, rejects_with("holds a run"));
   scratch.write("mine/results.csv", "precious");
   EXPECT_THAT([&] { RunFolder(scratch / "mine").check_vacant(); }, rejects_with("would overwrite"));
-  EXPECT_NE(RunFolder::create_under(scratch / "runs").path(), RunFolder::create_under(scratch / "runs").path());
+  EXPECT_NE(RunFolder::create_under(scratch / "runs").path(),
+            RunFolder::create_under(scratch / "runs").path());
 
   scratch.write("run/notes.tmp", "");
   scratch.write("run/store.h5.123.tmp", "");

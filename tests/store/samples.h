@@ -12,17 +12,20 @@ inline std::vector<Tensor> random_tensors(Random& random) {
     const Shape shape = std::vector<Shape>{{}, {3}, {1, 2, 2}, {0, 2}}[random.below(4)];
     std::vector<double> values(element_count(shape));
     for (double& value : values) value = random.uniform(0, 200);
-    if (random.chance(0.8F)) tensors.push_back(make_tensor(name, static_cast<ElementType>(random.below(4)), shape, values));
+    if (random.chance(0.8F))
+      tensors.push_back(make_tensor(name, static_cast<ElementType>(random.below(4)), shape, values));
   }
   return tensors;
 }
 
 inline Finding random_finding(std::int64_t row, Random& random) {
-  return {random.bits(), row, kViolation, random_tensors(random), random_tensors(random), random.uniform(), random.uniform(), 0, "restart"};
+  return {random.bits(),    row, kViolation, random_tensors(random), random_tensors(random), random.uniform(),
+          random.uniform(), 0,   "restart"};
 }
 
 inline Manifest manifest_of(size_t rows) {
-  return {1, 1, "time = 1\n", UINT64_MAX, "a build", std::vector<Instance>(rows, {"m \u00e9.onnx", "=p", "/m.onnx", "/p", ""})};
+  return {1,          1,         "time = 1\n",
+          UINT64_MAX, "a build", std::vector<Instance>(rows, {"m \u00e9.onnx", "=p", "/m.onnx", "/p", ""})};
 }
 
 }  // namespace harrow::testing

@@ -17,7 +17,8 @@ Cells cells_of(std::string_view text) {
 
 TEST(Csv, DetectsTheDelimiter) {
   const Cells expected = {{"a", "b", "1"}, {"c", "d", "2"}};
-  for (const char* text : {"a,b,1\nc,d,2", "a;b;1\nc;d;2\n", "a\tb\t1\nc\td\t2", "sep=;\n a ; b ;1;;\n\n;;\n# note\nc;d;2"}) {
+  for (const char* text :
+       {"a,b,1\nc,d,2", "a;b;1\nc;d;2\n", "a\tb\t1\nc\td\t2", "sep=;\n a ; b ;1;;\n\n;;\n# note\nc;d;2"}) {
     EXPECT_EQ(cells_of(text), expected) << text;
   }
   EXPECT_EQ(cells_of("a;b;1,5"), (Cells{{"a", "b", "1,5"}}));
@@ -45,7 +46,9 @@ TEST(Csv, AnyTextSurvivesWritingAndReading) {
     for (size_t i = random.below(8); i > 0; --i) text += letters[random.below(letters.size())];
     text += "y";
     const std::string line = "1," + csv_text_cell(text) + ",2\n";
-    ASSERT_EQ(cells_of("a,b,c\nd,e,f\ng,h,i\nj,k,l\n" + line).back(), (std::vector<std::string>{"1", text, "2"})) << line;
+    ASSERT_EQ(cells_of("a,b,c\nd,e,f\ng,h,i\nj,k,l\n" + line).back(),
+              (std::vector<std::string>{"1", text, "2"}))
+        << line;
   }
 }
 

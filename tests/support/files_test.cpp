@@ -26,7 +26,8 @@ TEST(InputFile, IsUnpackedUnderEitherName) {
 TEST(InputFile, EveryTruncationIsRefused) {
   const Scratch scratch;
   for (size_t size = 2; size < packed_hello().size(); ++size) {
-    EXPECT_THAT([&] { read_input(scratch.write("cut.gz", packed_hello().substr(0, size))); }, rejects_with("cut short"));
+    EXPECT_THAT([&] { read_input(scratch.write("cut.gz", packed_hello().substr(0, size))); },
+                rejects_with("cut short"));
   }
 }
 
@@ -34,7 +35,8 @@ TEST(InputFile, FaultsAreNamed) {
   const Scratch scratch;
   EXPECT_THAT([&] { read_input(scratch / "absent"); }, rejects_with("absent: cannot read: No such file"));
   EXPECT_THAT([&] { read_input(scratch / "."); }, rejects_with("Is a directory"));
-  EXPECT_THAT([&] { read_input(scratch.write("lfs", "version https://git-lfs.example/spec")); }, rejects_with("git lfs pull"));
+  EXPECT_THAT([&] { read_input(scratch.write("lfs", "version https://git-lfs.example/spec")); },
+              rejects_with("git lfs pull"));
 }
 
 TEST(OutputFile, ReplacesWholeAndLeavesNothingElse) {

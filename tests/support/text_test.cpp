@@ -18,7 +18,8 @@ TEST(Text, ParsesOnlyWholeFiniteNumbers) {
   EXPECT_EQ(parse_number("-.5"), -0.5);
   EXPECT_EQ(parse_number("3."), 3);
   EXPECT_EQ(parse_number("1e-999"), 0);
-  for (const char* text : {"", "+", "+-1", "1,5", "1x", "nan", "inf", "1e999", "0x10"}) EXPECT_FALSE(parse_number(text)) << text;
+  for (const char* text : {"", "+", "+-1", "1,5", "1x", "nan", "inf", "1e999", "0x10"})
+    EXPECT_FALSE(parse_number(text)) << text;
 }
 
 TEST(Text, KeepsUsersTextHarmless) {

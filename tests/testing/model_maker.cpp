@@ -24,7 +24,8 @@ void set_attribute(onnx::AttributeProto& attribute, const Attributes::mapped_typ
 
 }  // namespace
 
-ModelMaker::ModelMaker(int opset, std::uint64_t seed) : model_(std::make_unique<onnx::ModelProto>()), random_(seed) {
+ModelMaker::ModelMaker(int opset, std::uint64_t seed)
+    : model_(std::make_unique<onnx::ModelProto>()), random_(seed) {
   model_->set_ir_version(8);
   model_->add_opset_import()->set_version(opset);
   model_->mutable_graph()->set_name("test");
@@ -68,7 +69,8 @@ std::string ModelMaker::weights(const Shape& shape, float low, float high) {
   return constant(shape, values);
 }
 
-std::string ModelMaker::node(const std::string& type, const std::vector<std::string>& inputs, const Attributes& attributes) {
+std::string ModelMaker::node(const std::string& type, const std::vector<std::string>& inputs,
+                             const Attributes& attributes) {
   return nodes(type, inputs, attributes, 1).front();
 }
 
@@ -91,7 +93,8 @@ std::string ModelMaker::perceptron(const Shape& widths) {
   for (size_t layer = 1; layer < widths.size(); ++layer) {
     const float reach = 2 / std::sqrt(static_cast<float>(widths[layer - 1]));
     if (layer > 1) x = node("Relu", {x});
-    x = node("Gemm", {x, weights({widths[layer - 1], widths[layer]}, -reach, reach), weights({widths[layer]}, -0.2F, 0.2F)});
+    x = node("Gemm", {x, weights({widths[layer - 1], widths[layer]}, -reach, reach),
+                      weights({widths[layer]}, -0.2F, 0.2F)});
   }
   return x;
 }
@@ -108,7 +111,8 @@ std::string ModelMaker::finish(const std::vector<std::string>& outputs) {
 std::string box_spec(int inputs, int outputs, double low, double high, const std::string& unsafe) {
   std::string text;
   for (int i = 0; i < inputs; ++i) {
-    text += fmt::format("(declare-const X_{0} Real) (assert (>= X_{0} {1})) (assert (<= X_{0} {2}))\n", i, low, high);
+    text += fmt::format("(declare-const X_{0} Real) (assert (>= X_{0} {1})) (assert (<= X_{0} {2}))\n", i,
+                        low, high);
   }
   for (int i = 0; i < outputs; ++i) text += fmt::format("(declare-const Y_{} Real)\n", i);
   return text + fmt::format("(assert {})\n", unsafe);

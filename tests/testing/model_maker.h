@@ -31,7 +31,8 @@ class ModelMaker {
   std::string integers(const Shape& values);
   /// Uniform from `low` to `high`.
   std::string weights(const Shape& shape, float low = -1, float high = 1);
-  std::string node(const std::string& type, const std::vector<std::string>& inputs, const Attributes& attributes = {});
+  std::string node(const std::string& type, const std::vector<std::string>& inputs,
+                   const Attributes& attributes = {});
   std::vector<std::string> nodes(const std::string& type, const std::vector<std::string>& inputs,
                                  const Attributes& attributes, int outputs);
 

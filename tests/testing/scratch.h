@@ -21,7 +21,8 @@ class Scratch {
   [[nodiscard]] std::filesystem::path operator/(const std::string& name) const { return path_ / name; }
 
   /// Returns the file's path.
-  std::filesystem::path write(const std::string& name, std::string_view content) const;  // NOLINT(modernize-use-nodiscard)
+  std::filesystem::path write(const std::string& name,
+                              std::string_view content) const;  // NOLINT(modernize-use-nodiscard)
 
  private:
   std::filesystem::path path_;

@@ -80,7 +80,8 @@ class NcclCollectives : public Collectives {
 
   void start_max(std::span<std::uint8_t> bytes) override {
     const Staging& staging = stage(std::as_bytes(bytes), 0, std::as_writable_bytes(bytes));
-    check(ncclAllReduce(staging.device(), staging.device(), bytes.size(), ncclUint8, ncclMax, communicator_, stream_),
+    check(ncclAllReduce(staging.device(), staging.device(), bytes.size(), ncclUint8, ncclMax, communicator_,
+                        stream_),
           "ncclAllReduce");
     fetch(staging, bytes.size());
   }
@@ -88,7 +89,8 @@ class NcclCollectives : public Collectives {
   void start_gather(std::span<const std::byte> mine, std::span<std::byte> all) override {
     const size_t offset = mine.size() * rank_;  // NCCL gathers in place from here
     const Staging& staging = stage(mine, offset, all.first(mine.size() * size_));
-    check(ncclAllGather(staging.device() + offset, staging.device(), mine.size(), ncclUint8, communicator_, stream_),
+    check(ncclAllGather(staging.device() + offset, staging.device(), mine.size(), ncclUint8, communicator_,
+                        stream_),
           "ncclAllGather");
     fetch(staging, mine.size() * size_);
   }
@@ -104,7 +106,8 @@ class NcclCollectives : public Collectives {
       return false;
     }
     check(status, "cudaStreamQuery");
-    for (size_t i = 0; i < results_.size(); ++i) std::copy_n(stagings_[i].host(), results_[i].size(), results_[i].begin());
+    for (size_t i = 0; i < results_.size(); ++i)
+      std::copy_n(stagings_[i].host(), results_[i].size(), results_[i].begin());
     results_.clear();
     return true;
   }
@@ -117,13 +120,15 @@ class NcclCollectives : public Collectives {
     staging.reserve(result.size());
     results_.push_back(result);
     std::ranges::copy(input, staging.host() + offset);
-    check(cudaMemcpyAsync(staging.device() + offset, staging.host() + offset, input.size(), cudaMemcpyHostToDevice, stream_),
+    check(cudaMemcpyAsync(staging.device() + offset, staging.host() + offset, input.size(),
+                          cudaMemcpyHostToDevice, stream_),
           "cudaMemcpyAsync");
     return staging;
   }
 
   void fetch(const Staging& staging, size_t bytes) {
-    check(cudaMemcpyAsync(staging.host(), staging.device(), bytes, cudaMemcpyDeviceToHost, stream_), "cudaMemcpyAsync");
+    check(cudaMemcpyAsync(staging.host(), staging.device(), bytes, cudaMemcpyDeviceToHost, stream_),
+          "cudaMemcpyAsync");
   }
 
   size_t rank_;
@@ -131,7 +136,8 @@ class NcclCollectives : public Collectives {
   cudaStream_t stream_ = nullptr;
   ncclComm_t communicator_ = nullptr;
   std::deque<Staging> stagings_;
-  std::vector<std::span<std::byte>> results_;  // of the operations under way, one for each of the first stagings
+  std::vector<std::span<std::byte>>
+      results_;  // of the operations under way, one for each of the first stagings
 };
 
 }  // namespace

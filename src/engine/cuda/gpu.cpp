@@ -14,7 +14,8 @@ namespace harrow {
 namespace {
 
 void check_cuda(cudaError_t status, const char* call) {
-  if (status != cudaSuccess) throw MachineError(fmt::format("{} failed: {}", call, cudaGetErrorString(status)));
+  if (status != cudaSuccess)
+    throw MachineError(fmt::format("{} failed: {}", call, cudaGetErrorString(status)));
 }
 
 cudaDeviceProp properties_of(int gpu) {
@@ -82,15 +83,18 @@ std::vector<std::string> visible_gpus() {
   if (cudaGetDeviceCount(&count) != cudaSuccess) return {};
   std::vector<std::string> uuids(count);
   for (int gpu = 0; gpu < count; ++gpu) {
-    for (const char byte : properties_of(gpu).uuid.bytes) uuids[gpu] += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+    for (const char byte : properties_of(gpu).uuid.bytes)
+      uuids[gpu] += fmt::format("{:02x}", static_cast<unsigned char>(byte));
   }
   return uuids;
 }
 
 std::string why_no_gpu() {
   int count = 0;
-  return fmt::format("CUDA says \"{}\"; check nvidia-smi, CUDA_VISIBLE_DEVICES and the job's GPU request, or use --device cpu",
-                     cudaGetErrorString(cudaGetDeviceCount(&count)));
+  return fmt::format(
+      "CUDA says \"{}\"; check nvidia-smi, CUDA_VISIBLE_DEVICES and the job's GPU request, or use --device "
+      "cpu",
+      cudaGetErrorString(cudaGetDeviceCount(&count)));
 }
 
 std::string use_gpu(int gpu) {

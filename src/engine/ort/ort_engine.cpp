@@ -53,7 +53,8 @@ std::unique_ptr<Engine> make_ort_engine(const std::shared_ptr<const Model>& mode
     // Without a graph, one run tells the size of the outputs, and the file's size hints at the cost.
     constexpr double kFlopsPerByte = 50;
     const std::vector<double> zeros(model->input_count(), 0);
-    dimensions = {model->input_count(), static_cast<int>(flatten(replayer->run(replayer->shape_inputs(zeros))).size()), 0,
+    dimensions = {model->input_count(),
+                  static_cast<int>(flatten(replayer->run(replayer->shape_inputs(zeros))).size()), 0,
                   kFlopsPerByte * static_cast<double>(model->bytes.size())};
   }
   return std::make_unique<OrtEngine>(dimensions, std::move(replayer), model->path.string(), pool);

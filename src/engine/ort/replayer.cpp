@@ -95,20 +95,23 @@ std::vector<Tensor> Replayer::shape_inputs(std::span<const double> point) const 
 
 std::vector<Tensor> Replayer::run(std::span<const Tensor> inputs) const {
   if (inputs.size() != session_->inputs.size()) {
-    reject(session_->file, "the model has {}, not {}", count_of(std::ssize(session_->inputs), "input"), inputs.size());
+    reject(session_->file, "the model has {}, not {}", count_of(std::ssize(session_->inputs), "input"),
+           inputs.size());
   }
   try {
     const Ort::MemoryInfo memory = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
     std::vector<Ort::Value> feed;
     for (const Tensor& input : inputs) {
       // ONNX Runtime does not write to its inputs, but its interface is not const.
-      feed.push_back(Ort::Value::CreateTensor(
-          memory, const_cast<std::byte*>(input.bytes.data()), input.bytes.size(), input.shape.data(), input.shape.size(),
-          input.type == ElementType::kFloat64 ? ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE : ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT));
+      feed.push_back(Ort::Value::CreateTensor(memory, const_cast<std::byte*>(input.bytes.data()),
+                                              input.bytes.size(), input.shape.data(), input.shape.size(),
+                                              input.type == ElementType::kFloat64
+                                                  ? ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE
+                                                  : ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT));
     }
-    const std::vector<Ort::Value> results =
-        session_->ort.Run(Ort::RunOptions(nullptr), c_strings(session_->input_names).data(), feed.data(), feed.size(),
-                          c_strings(session_->output_names).data(), session_->output_names.size());
+    const std::vector<Ort::Value> results = session_->ort.Run(
+        Ort::RunOptions(nullptr), c_strings(session_->input_names).data(), feed.data(), feed.size(),
+        c_strings(session_->output_names).data(), session_->output_names.size());
     std::vector<Tensor> outputs;
     outputs.reserve(results.size());
     for (const Ort::Value& result : results) {

@@ -49,13 +49,15 @@ std::int64_t elements_of(const Graph& graph) {
 class Compiler {
  public:
   explicit Compiler(const Graph& graph) : graph_(graph), readers_(graph.sole_readers()) {
-    const bool convolves = std::ranges::any_of(graph.nodes, [](const Node& n) { return n.as<op::Conv>() != nullptr; });
+    const bool convolves =
+        std::ranges::any_of(graph.nodes, [](const Node& n) { return n.as<op::Conv>() != nullptr; });
     program_.lanes = convolves || elements_of(graph) > kMostSlots / 64 ? kConvolutionLanes : kDenseLanes;
   }
 
   Program run() && {
     for (const Node& node : graph_.nodes) {
-      slots_.push_back(std::visit([&](const auto& operation) { return place(operation, node); }, node.operation));
+      slots_.push_back(
+          std::visit([&](const auto& operation) { return place(operation, node); }, node.operation));
     }
     program_.output = whole_stage(slots_.back());
     list_neurons();
@@ -65,10 +67,13 @@ class Compiler {
   }
 
  private:
-  Slots place(const op::Input& /*input*/, const Node& node) { return run_of(add_stage(node.size(), {}), node.size()); }
+  Slots place(const op::Input& /*input*/, const Node& node) {
+    return run_of(add_stage(node.size(), {}), node.size());
+  }
 
   Slots place(const op::Literal& literal, const Node& node) {
-    return run_of(add_mix({.rows = {std::vector<int>(node.size(), 0), {}}, .bias = *literal.values}), node.size());
+    return run_of(add_mix({.rows = {std::vector<int>(node.size(), 0), {}}, .bias = *literal.values}),
+                  node.size());
   }
 
   Slots place(const op::Reshape& /*reshape*/, const Node& node) { return operand(node); }
@@ -91,7 +96,8 @@ class Compiler {
   }
 
   Slots place(const op::Unary& unary, const Node& node) {
-    return unary.kind == op::Unary::Kind::kRelu && rectify(node.operands[0]) ? operand(node) : map(unary, operand(node));
+    return unary.kind == op::Unary::Kind::kRelu && rectify(node.operands[0]) ? operand(node)
+                                                                             : map(unary, operand(node));
   }
 
   Slots place(const op::Step& step, const Node& node) { return map(step, operand(node)); }
@@ -101,8 +107,10 @@ class Compiler {
     const std::vector<int> order = memory_order(operand(node));
     Rows rows = zip(node, order);
     if (binary.kind == Kind::kAdd) return lay_out(order, add_sums(std::move(rows)));
-    if (binary.kind == Kind::kMax) return lay_out(order, add_stage(node.size(), {Maximum{next_slot(), std::move(rows)}}));
-    return lay_out(order, add_stage(node.size(), {Pairwise{next_slot(), std::move(rows), binary.kind == Kind::kDivide}}));
+    if (binary.kind == Kind::kMax)
+      return lay_out(order, add_stage(node.size(), {Maximum{next_slot(), std::move(rows)}}));
+    return lay_out(order, add_stage(node.size(),
+                                    {Pairwise{next_slot(), std::move(rows), binary.kind == Kind::kDivide}}));
   }
 
   Slots place(const op::Dense& dense, const Node& node) {
@@ -111,7 +119,11 @@ class Compiler {
     const std::vector<float>& weights = *dense.weights;
     const auto zeros = static_cast<double>(std::ranges::count(weights, 0.0F));
     if (zeros > (1 - kSparseShare) * static_cast<double>(weights.size())) return place_sparse(dense, node);
-    LayerPlan plan{.depth = depth, .width = width, .weights = weights.data(), .depth_stride = static_cast<size_t>(width), .width_stride = 1};
+    LayerPlan plan{.depth = depth,
+                   .width = width,
+                   .weights = weights.data(),
+                   .depth_stride = static_cast<size_t>(width),
+                   .width_stride = 1};
     const int source = whole_stage(operand(node));
     for (int column = 0; column < node.size() / width; ++column) {
       plan.sources.push_back(source + column * depth);
@@ -155,12 +167,14 @@ class Compiler {
     const auto output_pixels = static_cast<int>(node.shape[2] * node.shape[3]);
     for (int image = 0; image < input[0]; ++image) {
       for (const Link& link : links) {
-        plan.links.push_back({image * output_pixels + link.output, link.tap, image * input_pixels + link.input});
+        plan.links.push_back(
+            {image * output_pixels + link.output, link.tap, image * input_pixels + link.input});
       }
     }
     const auto columns = [](const Shape& shape, int first) {
       Slots starts;
-      for (std::int64_t at = 0; at < element_count(shape); at += shape[1]) starts.push_back(first + static_cast<int>(at));
+      for (std::int64_t at = 0; at < element_count(shape); at += shape[1])
+        starts.push_back(first + static_cast<int>(at));
       return starts;
     };
     std::vector<LayerPlan> plans;
@@ -177,21 +191,25 @@ class Compiler {
     const Shape& input = operand_shape(node);
     const auto output_pixels = static_cast<int>(node.shape[2] * node.shape[3]);
     std::vector<std::vector<int>> windows(output_pixels);
-    for (const Link& link : links_of(pool.window, input, node.shape)) windows[link.output].push_back(link.input);
+    for (const Link& link : links_of(pool.window, input, node.shape))
+      windows[link.output].push_back(link.input);
     const std::vector<int> order = channels_last(node.shape);
     Rows rows;
     for (const int element : order) {
       const std::int64_t map_start = element / output_pixels * input[2] * input[3];
-      for (const int pixel : windows[element % output_pixels]) rows.sources.push_back(operand(node)[map_start + pixel]);
+      for (const int pixel : windows[element % output_pixels])
+        rows.sources.push_back(operand(node)[map_start + pixel]);
       rows.end_row();
     }
-    return lay_out(order, pool.kind == op::Pool::Kind::kSum ? add_sums(std::move(rows))
-                                                            : add_stage(node.size(), {Maximum{next_slot(), std::move(rows)}}));
+    return lay_out(order, pool.kind == op::Pool::Kind::kSum
+                              ? add_sums(std::move(rows))
+                              : add_stage(node.size(), {Maximum{next_slot(), std::move(rows)}}));
   }
 
   Slots place(const op::Sum& /*sum*/, const Node& node) {
     Rows rows{.sources = operand(node)};
-    for (int row = 1; row <= node.size(); ++row) rows.ends.push_back(row * static_cast<int>(operand_shape(node).back()));
+    for (int row = 1; row <= node.size(); ++row)
+      rows.ends.push_back(row * static_cast<int>(operand_shape(node).back()));
     return run_of(add_sums(std::move(rows)), node.size());
   }
 
@@ -257,7 +275,8 @@ class Compiler {
   }
 
   int add_sums(Rows rows) {
-    Mix mix{.weights = std::vector<float>(rows.sources.size(), 1), .bias = std::vector<float>(rows.size(), 0)};
+    Mix mix{.weights = std::vector<float>(rows.sources.size(), 1),
+            .bias = std::vector<float>(rows.size(), 0)};
     mix.rows = std::move(rows);
     return add_mix(std::move(mix));
   }
@@ -290,7 +309,8 @@ class Compiler {
     for (const NeuronLayer& layer : neuron_layers(graph_)) {
       for (int neuron = 0; neuron < layer.neurons; ++neuron) {
         for (int outer = 0; outer < layer.outer; ++outer) {
-          const auto map_start = slots_[layer.node].begin() + std::ptrdiff_t{outer * layer.neurons + neuron} * layer.inner;
+          const auto map_start =
+              slots_[layer.node].begin() + std::ptrdiff_t{outer * layer.neurons + neuron} * layer.inner;
           program_.neurons.sources.insert(program_.neurons.sources.end(), map_start, map_start + layer.inner);
         }
         program_.neurons.end_row();
@@ -300,7 +320,9 @@ class Compiler {
 
   [[nodiscard]] int next_slot() const { return program_.slots; }
   [[nodiscard]] const Slots& operand(const Node& node) const { return slots_[node.operands[0]]; }
-  [[nodiscard]] const Shape& operand_shape(const Node& node) const { return graph_.nodes[node.operands[0]].shape; }
+  [[nodiscard]] const Shape& operand_shape(const Node& node) const {
+    return graph_.nodes[node.operands[0]].shape;
+  }
 
   const Graph& graph_;
   std::vector<int> readers_;

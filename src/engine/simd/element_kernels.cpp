@@ -34,7 +34,9 @@ struct Slice {
   [[nodiscard]] Vector gradient(int slot) const { return hn::Load(kTag, arena.gradient(slot)); }
   [[nodiscard]] Vector softness() const { return hn::LoadU(kTag, arena.softness); }
   void set(int slot, Vector result) const { hn::Store(result, kTag, arena.value(slot)); }
-  void add_gradient(int slot, Vector part) const { hn::Store(gradient(slot) + part, kTag, arena.gradient(slot)); }
+  void add_gradient(int slot, Vector part) const {
+    hn::Store(gradient(slot) + part, kTag, arena.gradient(slot));
+  }
 };
 
 Slice slice_at(const Arena& arena, int lane) {
@@ -98,7 +100,8 @@ void run(const Mix& mix, const Slice slice) {
   const Write write = mix.write;
   for (int row = 0, at = 0, rows = mix.rows.size(), target = mix.target; row < rows; ++row, ++target) {
     Vector sum = write.accumulate ? slice.value(target) + splat(bias[row]) : splat(bias[row]);
-    for (const int end = ends[row]; at < end; ++at) sum = hn::MulAdd(splat(weights[at]), slice.value(sources[at]), sum);
+    for (const int end = ends[row]; at < end; ++at)
+      sum = hn::MulAdd(splat(weights[at]), slice.value(sources[at]), sum);
     slice.set(target, write.rectify ? hn::Max(splat(0), sum) : sum);
   }
 }
@@ -148,7 +151,8 @@ void run(const Gradient<Pairwise>& gradient, const Slice slice) {
 }
 
 void run(const Map<op::Unary> map, const Slice slice) {
-  for (int i = 0; i < map.count; ++i) slice.set(map.target + i, apply(map.function, slice.value(map.source + i)));
+  for (int i = 0; i < map.count; ++i)
+    slice.set(map.target + i, apply(map.function, slice.value(map.source + i)));
 }
 
 void run(const Gradient<Map<op::Unary>> gradient, const Slice slice) {
@@ -177,7 +181,8 @@ void run(const Gradient<Map<op::Step>> gradient, const Slice slice) {
   const Vector floor = hn::MulAdd(width, width, splat(std::numeric_limits<float>::min()));
   for (int i = 0; i < map.count; ++i) {
     const Vector x = slice.value(map.source + i);
-    slice.add_gradient(map.source + i, slice.gradient(map.target + i) * (numerator / hn::MulAdd(x, x, floor)));
+    slice.add_gradient(map.source + i,
+                       slice.gradient(map.target + i) * (numerator / hn::MulAdd(x, x, floor)));
   }
 }
 
@@ -198,7 +203,9 @@ class Distribution {
   [[nodiscard]] Vector probability(int i) const { return weight(i) / total_; }
 
  private:
-  [[nodiscard]] Vector weight(int i) const { return exponential((slice_.value(first_ + i) - highest_) / temperature_); }
+  [[nodiscard]] Vector weight(int i) const {
+    return exponential((slice_.value(first_ + i) - highest_) / temperature_);
+  }
 
   Slice slice_;
   int first_;
@@ -221,7 +228,8 @@ void run(const Gradient<Map<SoftmaxRows>> gradient, const Slice slice) {
     Vector mean = splat(0);
     for (int i = 0; i < length; ++i) mean += softened.probability(i) * slice.gradient(map.target + row + i);
     for (int i = 0; i < length; ++i) {
-      slice.add_gradient(map.source + row + i, softened.probability(i) * (slice.gradient(map.target + row + i) - mean));
+      slice.add_gradient(map.source + row + i,
+                         softened.probability(i) * (slice.gradient(map.target + row + i) - mean));
     }
   }
 }

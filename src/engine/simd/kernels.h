@@ -5,7 +5,8 @@
 
 #include "engine/simd/program.h"
 
-// Each kernel is compiled for several instruction sets, and the best that the processor has is chosen at run time.
+// Each kernel is compiled for several instruction sets, and the best that the processor has is chosen at run
+// time.
 namespace harrow::simd {
 
 /// The most outputs in a Product's block: normally, and when there is only one vector to multiply.

@@ -85,13 +85,15 @@ using BlockKernel = void (*)(const Strip&, int);
 
 /// The kernels for `Vectors`, by height less one.
 template <int Vectors, int... Heights>
-constexpr std::array<BlockKernel, kTallBlock> kernels_by_height(std::integer_sequence<int, Heights...> /*heights*/) {
+constexpr std::array<BlockKernel, kTallBlock> kernels_by_height(
+    std::integer_sequence<int, Heights...> /*heights*/) {
   return {multiply_block<Heights + 1, Vectors>...};
 }
 
 template <int... Vectors>
 constexpr auto all_kernels(std::integer_sequence<int, Vectors...> /*vectors*/) {
-  return std::array{kernels_by_height<Vectors + 1>(std::make_integer_sequence<int, Vectors == 0 ? kTallBlock : kBlock>())...};
+  return std::array{kernels_by_height<Vectors + 1>(
+      std::make_integer_sequence<int, Vectors == 0 ? kTallBlock : kBlock>())...};
 }
 
 constexpr auto kKernels = all_kernels(std::make_integer_sequence<int, kStrip>());
@@ -104,7 +106,8 @@ void multiply(const Product& product, const Arena& arena) {
     size_t column = 0;
     size_t part = 0;
     for (size_t left = group.targets.size() * column_vectors; left > 0;) {
-      const size_t vectors = left == widest + 1 ? std::max<size_t>(widest - 1, 1) : std::min(left, widest);  // no lone last one
+      const size_t vectors =
+          left == widest + 1 ? std::max<size_t>(widest - 1, 1) : std::min(left, widest);  // no lone last one
       for (size_t v = 0; v < vectors; ++v) {
         strip.origin[v] = arena.data + part * kLanes;
         strip.sources[v] = group.sources.data() + column * group.taps.size();
@@ -114,14 +117,15 @@ void multiply(const Product& product, const Arena& arena) {
           ++column;
         }
       }
-      for (const Product::Block& block : product.blocks) kKernels[vectors - 1][block.height - 1](strip, block.first);
+      for (const Product::Block& block : product.blocks)
+        kKernels[vectors - 1][block.height - 1](strip, block.first);
       left -= vectors;
     }
   }
 }
 
 double spin_multipliers(size_t rounds) {
-  constexpr int kChains = 12;  // enough to hide the latency of two multipliers
+  constexpr int kChains = 12;           // enough to hide the latency of two multipliers
   const volatile float unknown = 0.5F;  // to the compiler, which would otherwise fold the loop
   const Vector half = hn::Set(kTag, unknown);
   std::array<Vector, kChains> chains;

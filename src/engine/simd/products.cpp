@@ -26,7 +26,8 @@ std::vector<float> pack_weights(const LayerPlan& plan, const std::vector<Product
     for (int tap = 0; tap < plan.taps; ++tap) {
       for (int input = 0; input < plan.depth; ++input) {
         const float* weights = plan.weights + tap * plan.tap_stride + input * plan.depth_stride;
-        for (int row = 0; row < block.height; ++row) packed.push_back(weights[(block.first + row) * plan.width_stride]);
+        for (int row = 0; row < block.height; ++row)
+          packed.push_back(weights[(block.first + row) * plan.width_stride]);
       }
     }
   }
@@ -74,7 +75,8 @@ Product make_product(const LayerPlan& plan, const float* bias, int tile_lanes) {
   const bool one_vector = plan.targets.size() == 1 && tile_lanes == vector_lanes();
   product.blocks = split_outputs(plan.width, one_vector ? kTallBlock : kBlock);
   product.weights = pack_weights(plan, product.blocks);
-  product.bias = bias == nullptr ? std::vector<float>(plan.width, 0) : std::vector<float>(bias, bias + plan.width);
+  product.bias =
+      bias == nullptr ? std::vector<float>(plan.width, 0) : std::vector<float>(bias, bias + plan.width);
   product.groups = group_columns(plan);
   return product;
 }

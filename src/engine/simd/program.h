@@ -6,8 +6,9 @@
 #include "model/graph.h"
 
 /// The tuned CPU engine. A *tile* of lanes goes through the whole network and back while it is in cache. Its
-/// memory is an array of *slots*: one slot holds one element of one value for every lane of the tile, so every
-/// instruction works on full vectors, whatever the layer's shape. A slot's gradient lies `Program::slots` on.
+/// memory is an array of *slots*: one slot holds one element of one value for every lane of the tile, so
+/// every instruction works on full vectors, whatever the layer's shape. A slot's gradient lies
+/// `Program::slots` on.
 namespace harrow::simd {
 
 /// How an instruction stores its results.
@@ -106,9 +107,9 @@ struct Clear {
 };
 
 using Instruction =
-    std::variant<Product, Mix, Maximum, Pairwise, Map<op::Unary>, Map<op::Step>, Map<SoftmaxRows>, Gradient<Maximum>,
-                 Gradient<Pairwise>, Gradient<Map<op::Unary>>, Gradient<Map<op::Step>>, Gradient<Map<SoftmaxRows>>, Mask,
-                 Clear>;
+    std::variant<Product, Mix, Maximum, Pairwise, Map<op::Unary>, Map<op::Step>, Map<SoftmaxRows>,
+                 Gradient<Maximum>, Gradient<Pairwise>, Gradient<Map<op::Unary>>, Gradient<Map<op::Step>>,
+                 Gradient<Map<SoftmaxRows>>, Mask, Clear>;
 
 /// A graph, compiled. The inputs are the first slots, and the outputs start at `output`, both row-major.
 struct Program {

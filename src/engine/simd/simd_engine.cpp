@@ -8,7 +8,8 @@
 namespace harrow {
 namespace {
 
-/// The lanes of a batch that one tile holds. Copies between the batch's [lane][element] and the tile's layout.
+/// The lanes of a batch that one tile holds. Copies between the batch's [lane][element] and the tile's
+/// layout.
 struct TileRange {
   size_t first;
   size_t used;
@@ -18,7 +19,8 @@ struct TileRange {
     if (used < lanes || batch.empty()) std::fill_n(tile, width * lanes, 0.0F);
     if (batch.empty()) return;
     for (size_t element = 0; element < width; ++element) {
-      for (size_t lane = 0; lane < used; ++lane) tile[element * lanes + lane] = batch[(first + lane) * width + element];
+      for (size_t lane = 0; lane < used; ++lane)
+        tile[element * lanes + lane] = batch[(first + lane) * width + element];
     }
   }
 

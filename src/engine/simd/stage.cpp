@@ -63,7 +63,9 @@ class Differentiator {
     for (auto& [index, entries] : by_stage) {
       const Stage& stage = stages_[index];
       std::ranges::stable_sort(entries, {}, &Entry::source);
-      Mix back{.target = stage.first + offset_, .bias = std::vector<float>(stage.count, 0), .write = {claim(index)}};
+      Mix back{.target = stage.first + offset_,
+               .bias = std::vector<float>(stage.count, 0),
+               .write = {claim(index)}};
       auto entry = entries.begin();
       for (int slot = stage.first; slot < stage.first + stage.count; ++slot) {
         for (; entry != entries.end() && entry->source == slot; ++entry) {
@@ -106,7 +108,8 @@ size_t stage_holding(const std::vector<Stage>& stages, int slot) {
   return static_cast<size_t>(std::ranges::upper_bound(stages, slot, {}, &Stage::first) - stages.begin()) - 1;
 }
 
-std::vector<Instruction> differentiate(const std::vector<Stage>& stages, size_t output, const Program& program) {
+std::vector<Instruction> differentiate(const std::vector<Stage>& stages, size_t output,
+                                       const Program& program) {
   return Differentiator(stages, program).run(output);
 }
 

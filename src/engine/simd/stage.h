@@ -22,6 +22,7 @@ struct Stage {
 size_t stage_holding(const std::vector<Stage>& stages, int slot);
 
 /// The instructions that carry the gradient from stage `output` back to the first. `program` needs its sizes.
-std::vector<Instruction> differentiate(const std::vector<Stage>& stages, size_t output, const Program& program);
+std::vector<Instruction> differentiate(const std::vector<Stage>& stages, size_t output,
+                                       const Program& program);
 
 }  // namespace harrow::simd

@@ -40,7 +40,9 @@ class TorchEngine : public Engine {
     return static_cast<int>(std::clamp(std::min(std::max(400 * lanes, 256.0), fitting), 1.0, 16384.0));
   }
 
-  [[nodiscard]] double work(int lanes) const override { return 3 * lanes * dimensions().flops + nodes_ * kDispatchWork; }
+  [[nodiscard]] double work(int lanes) const override {
+    return 3 * lanes * dimensions().flops + nodes_ * kDispatchWork;
+  }
 
   void evaluate(const Pass& pass) override {
     use_threads(threads_);
@@ -48,10 +50,11 @@ class TorchEngine : public Engine {
     const auto upload = [&](std::span<const float> values, const Shape& shape) {
       return view_of(values, shape).to(network_->device());
     };
-    const at::Tensor softness =
-        pass.softness.empty() ? at::zeros({pass.lanes}, network_->device()) : upload(pass.softness, {pass.lanes});
+    const at::Tensor softness = pass.softness.empty() ? at::zeros({pass.lanes}, network_->device())
+                                                      : upload(pass.softness, {pass.lanes});
     view_of(pass.outputs, {pass.lanes, size.outputs})
-        .copy_(network_->forward(upload(pass.inputs, {pass.lanes, size.inputs}), softness, !pass.gradients.empty()));
+        .copy_(network_->forward(upload(pass.inputs, {pass.lanes, size.inputs}), softness,
+                                 !pass.gradients.empty()));
     if (!pass.neurons.empty()) view_of(pass.neurons, {pass.lanes, size.neurons}).copy_(network_->neurons());
     if (!pass.gradients.empty()) {
       view_of(pass.gradients, {pass.lanes, size.inputs})
@@ -121,7 +124,8 @@ class HostNetwork : public TensorNetwork {
 
 std::unique_ptr<Engine> make_torch_engine(const Graph& graph, int threads, int gpu) {
   return std::make_unique<TorchEngine>(
-      graph, threads, gpu < 0 ? at::Device(at::kCPU) : at::Device(at::kCUDA, static_cast<at::DeviceIndex>(gpu)));
+      graph, threads,
+      gpu < 0 ? at::Device(at::kCPU) : at::Device(at::kCUDA, static_cast<at::DeviceIndex>(gpu)));
 }
 
 std::shared_ptr<TensorNetwork> as_tensor_network(Engine& engine, int threads) {

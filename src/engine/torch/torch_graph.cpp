@@ -52,9 +52,11 @@ at::Tensor binary(op::Binary::Kind kind, const at::Tensor& left, const at::Tenso
 
 at::Tensor step(const op::Step& levels, const at::Tensor& x, const at::Tensor& softness) {
   const at::Tensor z = x.detach();
-  at::Tensor value = (z > 0) * (levels.above - levels.at_zero) + (z < 0) * (levels.below - levels.at_zero) + levels.at_zero;
+  at::Tensor value =
+      (z > 0) * (levels.above - levels.at_zero) + (z < 0) * (levels.below - levels.at_zero) + levels.at_zero;
   if (!x.requires_grad()) return value;
-  const at::Tensor width_squared = for_each_lane(z.abs().reshape({z.size(0), -1}).mean(1) * softness, z).square();
+  const at::Tensor width_squared =
+      for_each_lane(z.abs().reshape({z.size(0), -1}).mean(1) * softness, z).square();
   const at::Tensor slope = width_squared * ((levels.above - levels.below) / 2) /
                            (z.square() + (width_squared + std::numeric_limits<float>::min()));
   return with_gradient_of(value, x * slope);
@@ -70,7 +72,8 @@ at::Tensor softmax(const at::Tensor& x, const at::Tensor& softness) {
 
 /// The lanes and the model's own batch as one axis, padded for `window` to give exactly the shape `output`.
 /// Even padding is left to the kernel if `padding` is given.
-at::Tensor as_images(const at::Tensor& x, const Window& window, const Shape& output, float fill, Window::Pair* padding) {
+at::Tensor as_images(const at::Tensor& x, const Window& window, const Shape& output, float fill,
+                     Window::Pair* padding) {
   at::Tensor images = x.flatten(0, 1);
   Window::Pair after{};
   bool even = true;
@@ -85,10 +88,12 @@ at::Tensor as_images(const at::Tensor& x, const Window& window, const Shape& out
   return at::constant_pad_nd(images, {window.pad_before[1], after[1], window.pad_before[0], after[0]}, fill);
 }
 
-at::Tensor convolve(const op::Conv& conv, const at::Tensor& x, const std::vector<at::Tensor>& constants, const Shape& shape) {
+at::Tensor convolve(const op::Conv& conv, const at::Tensor& x, const std::vector<at::Tensor>& constants,
+                    const Shape& shape) {
   Window::Pair padding{0, 0};
   const at::Tensor images = as_images(x, conv.window, shape, 0, &padding);
-  return at::conv2d(images, constants[0], constants[1], conv.window.stride, padding, conv.window.dilation, conv.groups);
+  return at::conv2d(images, constants[0], constants[1], conv.window.stride, padding, conv.window.dilation,
+                    conv.groups);
 }
 
 at::Tensor pool(const op::Pool& operation, const at::Tensor& x, const Shape& shape) {
@@ -97,8 +102,8 @@ at::Tensor pool(const op::Pool& operation, const at::Tensor& x, const Shape& sha
     return at::avg_pool2d(as_images(x, window, shape, 0, nullptr), window.kernel, window.stride, {0, 0},
                           /*ceil_mode=*/false, /*count_include_pad=*/true, /*divisor_override=*/1);
   }
-  return at::max_pool2d(as_images(x, window, shape, -std::numeric_limits<float>::infinity(), nullptr), window.kernel,
-                        window.stride, {0, 0}, window.dilation);
+  return at::max_pool2d(as_images(x, window, shape, -std::numeric_limits<float>::infinity(), nullptr),
+                        window.kernel, window.stride, {0, 0}, window.dilation);
 }
 
 }  // namespace
@@ -111,29 +116,36 @@ TorchGraph::TorchGraph(Graph graph, at::Device device)
 std::vector<at::Tensor> TorchGraph::upload_constants(const Node& node) const {
   using Tensors = std::vector<at::Tensor>;
   // On the CPU these view the graph's own memory.
-  const auto upload = [&](const Floats& values, const Shape& shape) { return view_of(std::span(*values), shape).to(device_); };
+  const auto upload = [&](const Floats& values, const Shape& shape) {
+    return view_of(std::span(*values), shape).to(device_);
+  };
   return std::visit(
       Overloaded{
           [&](const op::Literal& literal) { return Tensors{upload(literal.values, node.shape)}; },
-          [&](const op::Affine& affine) { return Tensors{upload(affine.scale, node.shape), upload(affine.shift, node.shape)}; },
+          [&](const op::Affine& affine) {
+            return Tensors{upload(affine.scale, node.shape), upload(affine.shift, node.shape)};
+          },
           [&](const op::Gather& gather) {
             return Tensors{view_of(std::span(gather.indices), {node.size()}).to(device_, at::kLong)};
           },
           [&](const op::Dense& dense) {
             const std::int64_t width = node.shape.back();
-            return Tensors{upload(dense.weights, {std::ssize(*dense.weights) / width, width}).t(), upload(dense.bias, {width})};
+            return Tensors{upload(dense.weights, {std::ssize(*dense.weights) / width, width}).t(),
+                           upload(dense.bias, {width})};
           },
           [&](const op::Conv& conv) {
             const std::int64_t depth = graph_.nodes[node.operands[0]].shape[1] / conv.groups;
-            return Tensors{upload(conv.weights, {node.shape[1], depth, conv.window.kernel[0], conv.window.kernel[1]}),
-                           upload(conv.bias, {node.shape[1]})};
+            return Tensors{
+                upload(conv.weights, {node.shape[1], depth, conv.window.kernel[0], conv.window.kernel[1]}),
+                upload(conv.bias, {node.shape[1]})};
           },
           [](const auto&) { return Tensors{}; },
       },
       node.operation);
 }
 
-at::Tensor TorchGraph::run(const Node& node, const std::vector<at::Tensor>& constants, const at::Tensor& softness) const {
+at::Tensor TorchGraph::run(const Node& node, const std::vector<at::Tensor>& constants,
+                           const at::Tensor& softness) const {
   const std::int64_t lanes = values_[0].size(0);
   const Shape shape = with_lanes(lanes, node.shape);
   const at::Tensor& x = values_[node.operands.empty() ? 0 : node.operands.front()];
@@ -152,7 +164,9 @@ at::Tensor TorchGraph::run(const Node& node, const std::vector<at::Tensor>& cons
             std::vector<at::Tensor> flat;
             flat.reserve(node.operands.size());
             for (const int operand : node.operands) flat.push_back(values_[operand].reshape({lanes, -1}));
-            return (flat.size() == 1 ? flat[0] : at::cat(flat, 1)).index_select(1, constants[0]).reshape(shape);
+            return (flat.size() == 1 ? flat[0] : at::cat(flat, 1))
+                .index_select(1, constants[0])
+                .reshape(shape);
           },
           [&](const op::Affine&) { return constants[1].addcmul(x, constants[0]); },
           [&](const op::Unary& operation) { return unary(operation, x); },
@@ -171,7 +185,8 @@ at::Tensor TorchGraph::run(const Node& node, const std::vector<at::Tensor>& cons
 at::Tensor TorchGraph::forward(const at::Tensor& inputs, const at::Tensor& softness, bool differentiable) {
   const at::AutoGradMode record(differentiable);
   values_.assign(1, inputs.detach().requires_grad_(differentiable));
-  for (size_t id = 1; id < graph_.nodes.size(); ++id) values_.push_back(run(graph_.nodes[id], constants_[id], softness));
+  for (size_t id = 1; id < graph_.nodes.size(); ++id)
+    values_.push_back(run(graph_.nodes[id], constants_[id], softness));
   return values_.back().detach().reshape({inputs.size(0), -1});
 }
 
@@ -179,7 +194,8 @@ at::Tensor TorchGraph::neurons() {
   const std::int64_t lanes = values_[0].size(0);
   std::vector<at::Tensor> parts = {at::empty({lanes, 0}, values_[0].options())};
   for (const NeuronLayer& layer : layers_) {
-    const at::Tensor maps = values_[layer.node].detach().reshape({lanes, layer.outer, layer.neurons, layer.inner});
+    const at::Tensor maps =
+        values_[layer.node].detach().reshape({lanes, layer.outer, layer.neurons, layer.inner});
     parts.push_back(layer.outer * layer.inner == 1 ? maps.reshape({lanes, -1}) : maps.abs().amax({1, 3}));
   }
   return at::cat(parts, 1);

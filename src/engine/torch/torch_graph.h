@@ -21,7 +21,8 @@ class TorchGraph : public TensorNetwork {
 
  private:
   [[nodiscard]] std::vector<at::Tensor> upload_constants(const Node& node) const;
-  [[nodiscard]] at::Tensor run(const Node& node, const std::vector<at::Tensor>& constants, const at::Tensor& softness) const;
+  [[nodiscard]] at::Tensor run(const Node& node, const std::vector<at::Tensor>& constants,
+                               const at::Tensor& softness) const;
 
   Graph graph_;
   at::Device device_;

@@ -36,7 +36,8 @@ class TileRunner {
     const std::span goals = std::span(lanes.goals).subspan(first_, used_);
     for (int step = 0; step < chunk.steps; ++step) {
       const bool last = step + 1 == chunk.steps;
-      for (size_t lane = 0; lane < used_; ++lane) by_lane_[lane] = lanes.sizes[(first_ + lane) * Chunk::kMostSteps + step];
+      for (size_t lane = 0; lane < used_; ++lane)
+        by_lane_[lane] = lanes.sizes[(first_ + lane) * Chunk::kMostSteps + step];
       simd::move_lanes(state, by_lane_.data(), tile.inputs());
       tile.forward();
       read_margins(tile, goals, last || !chunk.last_counts_only);
@@ -68,7 +69,8 @@ class TileRunner {
   }
 
   void begin_episode(const simd::TileState& state, const Lanes& lanes, size_t lane) {
-    for (size_t input = 0, from = (first_ + lane) * inputs_, to = lane; input < inputs_; ++input, ++from, to += lanes_) {
+    for (size_t input = 0, from = (first_ + lane) * inputs_, to = lane; input < inputs_;
+         ++input, ++from, to += lanes_) {
       state.position[to] = state.best[to] = lanes.starts[from];
       state.momentum[to] = 0;
       state.lower[to] = lanes.lower[from];
@@ -79,9 +81,8 @@ class TileRunner {
   }
 
   [[nodiscard]] auto variables_of(const simd::Tile& tile, size_t lane) const {
-    return [inputs = tile.inputs() + lane, outputs = tile.outputs() + lane, lanes = lanes_](const Goal::Term& term) {
-      return (term.input ? inputs : outputs)[term.index * lanes];
-    };
+    return [inputs = tile.inputs() + lane, outputs = tile.outputs() + lane, lanes = lanes_](
+               const Goal::Term& term) { return (term.input ? inputs : outputs)[term.index * lanes]; };
   }
 
   /// Leaves in `by_lane_` which lanes have a new best.
@@ -99,14 +100,15 @@ class TileRunner {
     std::fill_n(weights, outputs_ * lanes_, 0.0F);
     direct_.clear();
     for (size_t lane = 0; lane < used_; ++lane) {
-      goals[lane].for_each_climbing_term(readings_[lane], variables_of(tile, lane), [&](const Goal::Term& term) {
-        const size_t at = term.index * lanes_ + lane;
-        if (term.input) {
-          direct_.emplace_back(at, term.coefficient);
-        } else {
-          weights[at] += term.coefficient;
-        }
-      });
+      goals[lane].for_each_climbing_term(readings_[lane], variables_of(tile, lane),
+                                         [&](const Goal::Term& term) {
+                                           const size_t at = term.index * lanes_ + lane;
+                                           if (term.input) {
+                                             direct_.emplace_back(at, term.coefficient);
+                                           } else {
+                                             weights[at] += term.coefficient;
+                                           }
+                                         });
     }
     tile.backward();
     for (const auto& [at, coefficient] : direct_) tile.gradients()[at] += coefficient;
@@ -166,7 +168,9 @@ class FusedStepper : public Stepper {
     return outcome_;
   }
 
-  void read_best(int lane, std::span<float> position) override { runner_of(lane).read(&simd::TileState::best, lane, position); }
+  void read_best(int lane, std::span<float> position) override {
+    runner_of(lane).read(&simd::TileState::best, lane, position);
+  }
 
   void read_last(int lane, std::span<float> position) override {
     runner_of(lane).read(&simd::TileState::position, lane, position);

@@ -7,8 +7,8 @@
 
 namespace harrow {
 
-/// The output layer of one lane: alternatives, each an `and` of sparse linear rows. A row is met when it is at
-/// least 0. The margin is the best alternative's lowest row.
+/// The output layer of one lane: alternatives, each an `and` of sparse linear rows. A row is met when it is
+/// at least 0. The margin is the best alternative's lowest row.
 struct Goal {
   static constexpr float kUnreachable = -std::numeric_limits<float>::infinity();
 
@@ -50,8 +50,8 @@ struct Goal {
     return best;
   }
 
-  /// Calls `ascend(term)` for the terms of the sum that the lane climbs: the best alternative's unmet rows, or
-  /// its lowest if all are met, so that a hit gains margin.
+  /// Calls `ascend(term)` for the terms of the sum that the lane climbs: the best alternative's unmet rows,
+  /// or its lowest if all are met, so that a hit gains margin.
   template <typename Value, typename Ascend>
   void for_each_climbing_term(const Reading& reading, const Value& value, const Ascend& ascend) const {
     const int first = reading.alternative == 0 ? 0 : alternative_ends[reading.alternative - 1];
@@ -70,7 +70,8 @@ struct Goal {
   template <typename Value>
   [[nodiscard]] float read_row(int row, const Value& value) const {
     float sum = 0;
-    for (int term = terms_begin(row); term < rows[row].terms_end; ++term) sum += terms[term].coefficient * value(terms[term]);
+    for (int term = terms_begin(row); term < rows[row].terms_end; ++term)
+      sum += terms[term].coefficient * value(terms[term]);
     sum += rows[row].offset;  // last, so that a strict row's tiny offset breaks a tie
     return std::isnan(sum) ? kUnreachable : sum;
   }

@@ -27,7 +27,8 @@ void move_lanes(const TileState& tile, const float* sizes, float* points) {
       hn::Store(position, kTag, state.position + at);
       const Vector lower = hn::Load(kTag, state.lower + at);
       const Vector upper = hn::Load(kTag, state.upper + at);
-      const Vector point = hn::MulAdd(position, upper, hn::NegMulAdd(position, lower, lower));  // as point_at()
+      const Vector point =
+          hn::MulAdd(position, upper, hn::NegMulAdd(position, lower, lower));  // as point_at()
       hn::Store(hn::Clamp(point, lower, upper), kTag, points + at);
     }
   }
@@ -39,7 +40,8 @@ void latch_best(const TileState& tile, const float* improved) {
     const auto mask = hn::LoadU(kTag, improved + lane) != hn::Zero(kTag);
     if (hn::AllFalse(kTag, mask)) continue;
     for (size_t at = lane; at < state.inputs * state.lanes; at += state.lanes) {
-      hn::Store(hn::IfThenElse(mask, hn::Load(kTag, state.position + at), hn::Load(kTag, state.best + at)), kTag, state.best + at);
+      hn::Store(hn::IfThenElse(mask, hn::Load(kTag, state.position + at), hn::Load(kTag, state.best + at)),
+                kTag, state.best + at);
     }
   }
 }
@@ -54,7 +56,8 @@ void add_momentum(const TileState& tile, const float* gradients, float persisten
     const auto usable = hn::And(hn::IsFinite(scale), hn::IsFinite(total));
     for (size_t at = lane; at < end; at += state.lanes) {
       const Vector gradient = hn::IfThenElseZero(usable, hn::Load(kTag, gradients + at) * scale);
-      hn::Store(hn::MulAdd(hn::Load(kTag, state.momentum + at), hn::Set(kTag, persistence), gradient), kTag, state.momentum + at);
+      hn::Store(hn::MulAdd(hn::Load(kTag, state.momentum + at), hn::Set(kTag, persistence), gradient), kTag,
+                state.momentum + at);
     }
   }
 }

@@ -16,8 +16,9 @@ inline float point_at(float position, float lower, float upper) {
   return std::clamp(std::fma(position, upper, std::fma(-position, lower, lower)), lower, upper);
 }
 
-/// What all lanes do in one call of a stepper. Each step moves by the sign of the momentum, evaluates, and adds
-/// the gradient, divided by its mean magnitude, to the momentum. An episode's first step thus evaluates its start.
+/// What all lanes do in one call of a stepper. Each step moves by the sign of the momentum, evaluates, and
+/// adds the gradient, divided by its mean magnitude, to the momentum. An episode's first step thus evaluates
+/// its start.
 struct Chunk {
   static constexpr int kMostSteps = 16;
 

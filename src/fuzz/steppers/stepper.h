@@ -21,8 +21,8 @@ struct Outcome {
   std::vector<std::uint8_t> newly_fired;
 };
 
-/// Runs the wrapped model, that is input layer, network and output layer, for a chunk of steps without the host.
-/// The lanes' state stays inside it from one chunk to the next. Its methods may throw BatchTooLarge.
+/// Runs the wrapped model, that is input layer, network and output layer, for a chunk of steps without the
+/// host. The lanes' state stays inside it from one chunk to the next. Its methods may throw BatchTooLarge.
 class Stepper {
  public:
   Stepper() = default;

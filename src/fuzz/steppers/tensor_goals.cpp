@@ -7,7 +7,8 @@ namespace harrow {
 TensorGoals::TensorGoals(const Dimensions& dimensions, int lanes, at::Device device)
     : outputs_(dimensions.outputs), lanes_(lanes), device_(device) {}
 
-bool TensorGoals::update(std::span<const Goal> goals, std::span<const std::int64_t> fresh, const at::Tensor& index) {
+bool TensorGoals::update(std::span<const Goal> goals, std::span<const std::int64_t> fresh,
+                         const at::Tensor& index) {
   const Widths before = widths_;
   for (const std::int64_t lane : fresh) {
     const Goal& goal = goals[lane];
@@ -30,7 +31,8 @@ bool TensorGoals::update(std::span<const Goal> goals, std::span<const std::int64
 
 /// Spare terms add to a last row that belongs to a last alternative, which no goal has. So not even an
 /// infinite output times their zero can disturb a margin.
-TensorGoals::Buffers TensorGoals::pad(std::span<const Goal> goals, std::span<const std::int64_t> lanes) const {
+TensorGoals::Buffers TensorGoals::pad(std::span<const Goal> goals,
+                                      std::span<const std::int64_t> lanes) const {
   const std::int64_t count = std::ssize(lanes);
   const Buffers host{at::zeros({count, widths_.terms}, at::kLong),
                      at::zeros({count, widths_.terms}),
@@ -65,11 +67,15 @@ TensorGoals::Buffers TensorGoals::pad(std::span<const Goal> goals, std::span<con
 TensorGoals::Reading TensorGoals::read(const at::Tensor& points, const at::Tensor& outputs) const {
   const Buffers& b = buffers_;
   const at::Tensor variables = at::cat({outputs, points}, 1);
-  const at::Tensor sums = at::zeros_like(b.offset).scatter_add_(1, b.row, variables.gather(1, b.variable) * b.coefficient) + b.offset;
+  const at::Tensor sums =
+      at::zeros_like(b.offset).scatter_add_(1, b.row, variables.gather(1, b.variable) * b.coefficient) +
+      b.offset;
   const at::Tensor levels = sums.masked_fill(sums.isnan(), Goal::kUnreachable);
-  const auto [margins, best] = b.ceiling.scatter_reduce(1, b.alternative, levels, "amin").max(1, /*keepdim=*/true);
+  const auto [margins, best] =
+      b.ceiling.scatter_reduce(1, b.alternative, levels, "amin").max(1, /*keepdim=*/true);
   const at::Tensor climbing = (b.alternative == best) & ((levels < 0) | (levels <= margins));
-  return {margins.squeeze(1), at::zeros_like(variables).scatter_add_(1, b.variable, climbing.gather(1, b.row) * b.coefficient)};
+  return {margins.squeeze(1),
+          at::zeros_like(variables).scatter_add_(1, b.variable, climbing.gather(1, b.row) * b.coefficient)};
 }
 
 }  // namespace harrow

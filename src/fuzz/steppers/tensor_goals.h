@@ -14,8 +14,8 @@ class TensorGoals {
  public:
   TensorGoals(const Dimensions& dimensions, int lanes, at::Device device);
 
-  /// Uploads the goals of the `fresh` lanes, which `index` lists on the device. Returns true if that took wider
-  /// tensors, so that a recording of the old ones is void.
+  /// Uploads the goals of the `fresh` lanes, which `index` lists on the device. Returns true if that took
+  /// wider tensors, so that a recording of the old ones is void.
   bool update(std::span<const Goal> goals, std::span<const std::int64_t> fresh, const at::Tensor& index);
 
   struct Reading {

@@ -23,7 +23,8 @@ TensorStepper::TensorStepper(std::shared_ptr<TensorNetwork> network, const Dimen
       device_(network_->device()),
       dimensions_(dimensions),
       goals_(dimensions, lanes, device_),
-      outcome_{std::vector<float>(lanes), std::vector<std::uint8_t>(lanes), std::vector<std::uint8_t>(dimensions.neurons)} {
+      outcome_{std::vector<float>(lanes), std::vector<std::uint8_t>(lanes),
+               std::vector<std::uint8_t>(dimensions.neurons)} {
   const at::TensorOptions floats = at::TensorOptions(device_).dtype(at::kFloat);
   for (at::Tensor* buffer : {&position_, &momentum_, &best_, &lower_, &upper_, &stride_}) {
     *buffer = at::zeros({lanes, dimensions.inputs}, floats);
@@ -59,7 +60,8 @@ void TensorStepper::upload(const Lanes& lanes, const CoverageMap& coverage) {
   const at::Tensor host_index = view_of(std::span(fresh), {std::ssize(fresh)});
   const at::Tensor index = host_index.to(device_);
   const auto refresh = [&](at::Tensor& buffer, const std::vector<float>& values) {
-    buffer.index_copy_(0, index, view_of(std::span(values), buffer.sizes()).index_select(0, host_index).to(device_));
+    buffer.index_copy_(0, index,
+                       view_of(std::span(values), buffer.sizes()).index_select(0, host_index).to(device_));
   };
   refresh(position_, lanes.starts);
   refresh(lower_, lanes.lower);
@@ -80,8 +82,10 @@ void TensorStepper::run_chunk(const Chunk& chunk) {
 void TensorStepper::run_step(const Chunk& chunk, int step) {
   const bool last = step + 1 == chunk.steps;
   position_.addcmul_(momentum_.sign(), stride_ * sizes_.narrow(1, step, 1)).clamp_(0, 1);
-  const at::Tensor points = lower_.addcmul(position_, lower_, -1).addcmul_(position_, upper_).clamp_(lower_, upper_);
-  const TensorGoals::Reading reading = goals_.read(points, network_->forward(points, softness_, chunk.gradients));
+  const at::Tensor points =
+      lower_.addcmul(position_, lower_, -1).addcmul_(position_, upper_).clamp_(lower_, upper_);
+  const TensorGoals::Reading reading =
+      goals_.read(points, network_->forward(points, softness_, chunk.gradients));
 
   if (last || !chunk.last_counts_only) {
     best_.copy_(at::where((reading.margins > best_margins_).unsqueeze(1), position_, best_));
@@ -95,13 +99,15 @@ void TensorStepper::run_step(const Chunk& chunk, int step) {
   if (!chunk.gradients) return;
   const at::Tensor gradient = network_->backward(reading.weights.narrow(1, 0, dimensions_.outputs)) +
                               reading.weights.narrow(1, dimensions_.outputs, dimensions_.inputs);
-  momentum_.mul_(chunk.persistence).add_((gradient / gradient.abs().mean(1, /*keepdim=*/true)).nan_to_num_(0, 0, 0));
+  momentum_.mul_(chunk.persistence)
+      .add_((gradient / gradient.abs().mean(1, /*keepdim=*/true)).nan_to_num_(0, 0, 0));
 }
 
 const Outcome& TensorStepper::finish() {
   view_of(std::span(outcome_.best_margins), best_margins_.sizes()).copy_(best_margins_);
   view_of(std::span(outcome_.novel), novel_.sizes()).copy_(novel_);
-  if (dimensions_.neurons > 0) view_of(std::span(outcome_.newly_fired), newly_fired_.sizes()).copy_(newly_fired_);
+  if (dimensions_.neurons > 0)
+    view_of(std::span(outcome_.newly_fired), newly_fired_.sizes()).copy_(newly_fired_);
   return outcome_;
 }
 
@@ -118,8 +124,9 @@ bool TensorStepper::replays() const {
 }
 
 std::unique_ptr<Stepper> make_tensor_stepper(Engine& engine, int lanes, int threads) {
-  return translating_memory_errors(
-      [&] { return std::make_unique<TensorStepper>(as_tensor_network(engine, threads), engine.dimensions(), lanes); });
+  return translating_memory_errors([&] {
+    return std::make_unique<TensorStepper>(as_tensor_network(engine, threads), engine.dimensions(), lanes);
+  });
 }
 
 }  // namespace harrow

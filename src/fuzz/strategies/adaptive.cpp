@@ -42,15 +42,18 @@ class AdaptiveStrategy : public Strategy {
     const std::int64_t target = spec.ranking.leader();
     const float margin = spec.ranking.best(target);
     if (margin < 0 || margin >= kThinMargin) return false;
-    spec.inbox.push_back({.position = spec.plan->centre(), .target = target, .margin = margin, .origin = "centre"});
+    spec.inbox.push_back(
+        {.position = spec.plan->centre(), .target = target, .margin = margin, .origin = "centre"});
     return true;
   }
 
   Chunk refill(const Refill& refill) override {
     const bool gradients = refill.engine.has_gradients();
-    for (const int lane : refill.idle) begin_episode(*refill.open[turn_++ % refill.open.size()], lane, refill, gradients);
+    for (const int lane : refill.idle)
+      begin_episode(*refill.open[turn_++ % refill.open.size()], lane, refill, gradients);
     const double affordable = kLongestChunkWork / refill.engine.work(refill.engine.natural_batch(1));
-    return {gradients ? static_cast<int>(std::clamp<double>(affordable, 1, kChunkSteps)) : 1, gradients, kPersistence};
+    return {gradients ? static_cast<int>(std::clamp<double>(affordable, 1, kChunkSteps)) : 1, gradients,
+            kPersistence};
   }
 
   std::optional<Seed> feed_back(const LaneReport& report) override {
@@ -64,7 +67,9 @@ class AdaptiveStrategy : public Strategy {
     if (report.ended && report.best_margin > spec.ranking.best(target)) {
       spec.ranking.record(target, report.best_margin);
       const Floats best = report.best_position();
-      spec.corpus.remove_if([&](const Seed& seed) { return seed.target == target && (!seed.novel || *seed.position == *best); });
+      spec.corpus.remove_if([&](const Seed& seed) {
+        return seed.target == target && (!seed.novel || *seed.position == *best);
+      });
       news = Seed{best, target, report.best_margin, elite_energy(spec.corpus, report.best_margin)};
       admit(spec.corpus, *news);
       if (report.best_margin >= 0) news->energy = kHitEnergy;
@@ -117,7 +122,8 @@ class AdaptiveStrategy : public Strategy {
   }
 
   static float elite_energy(const Corpus& corpus, float margin) {
-    const auto better = std::ranges::count_if(corpus.seeds(), [&](const Seed& s) { return !s.novel && s.margin > margin; });
+    const auto better =
+        std::ranges::count_if(corpus.seeds(), [&](const Seed& s) { return !s.novel && s.margin > margin; });
     return 1 / static_cast<float>((better + 1) * (better + 1));
   }
 
@@ -127,7 +133,8 @@ class AdaptiveStrategy : public Strategy {
     const std::span<const Seed> seeds = corpus.seeds();
     std::vector<size_t> order(seeds.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, [&](size_t i) { return std::pair(seeds[i].novel, -seeds[i].margin); });
+    std::ranges::stable_sort(order, {},
+                             [&](size_t i) { return std::pair(seeds[i].novel, -seeds[i].margin); });
     const auto novel = static_cast<float>(std::ranges::count_if(seeds, &Seed::novel));
     std::vector<float> energies(seeds.size());
     for (size_t rank = 1; rank <= order.size(); ++rank) {

@@ -72,14 +72,17 @@ class PaperStrategy : public Strategy {
       ends.push_back(spec->corpus.energy() + (ends.empty() ? 0 : ends.back()));
     }
     for (const int lane : refill.idle) {
-      const auto drawn = std::upper_bound(ends.begin(), ends.end() - 1, refill.random.uniform() * ends.back());
+      const auto drawn =
+          std::upper_bound(ends.begin(), ends.end() - 1, refill.random.uniform() * ends.back());
       SpecSearch& spec = *refill.open[drawn - ends.begin()];
-      std::ranges::copy(*spec.corpus.draw(refill.random).position, refill.lanes.of(refill.lanes.starts, lane).begin());
+      std::ranges::copy(*spec.corpus.draw(refill.random).position,
+                        refill.lanes.of(refill.lanes.starts, lane).begin());
       aim(spec, lane, refill);
     }
   }
 
-  /// The goal is the whole spec. Where its disjuncts have different boxes, it is one of them, drawn at random.
+  /// The goal is the whole spec. Where its disjuncts have different boxes, it is one of them, drawn at
+  /// random.
   static void aim(SpecSearch& spec, int lane, const Refill& refill) {
     const std::int64_t count = spec.ranking.size();
     const auto first = static_cast<std::int64_t>(refill.random.below(count));
@@ -89,7 +92,8 @@ class PaperStrategy : public Strategy {
     Goal& goal = refill.lanes.goals[lane];
     goal.clear();
     for (std::int64_t i = 0; i < taken; ++i) {
-      const Target target = resolve_target(spec, (first + i) % count, refill.lanes.of(refill.lanes.starts, lane), refill.engine);
+      const Target target = resolve_target(spec, (first + i) % count,
+                                           refill.lanes.of(refill.lanes.starts, lane), refill.engine);
       episode.box = spec.plan->box(target);
       add_alternative(goal, target, *episode.box);
     }
@@ -99,7 +103,8 @@ class PaperStrategy : public Strategy {
     double total = 0;
     for (const int lane : refill.idle) {
       const Box& box = *refill.episodes[lane].box;
-      total += std::accumulate(box.upper.begin(), box.upper.end(), 0.0) - std::accumulate(box.lower.begin(), box.lower.end(), 0.0);
+      total += std::accumulate(box.upper.begin(), box.upper.end(), 0.0) -
+               std::accumulate(box.lower.begin(), box.lower.end(), 0.0);
     }
     return total / static_cast<double>(refill.idle.size() * refill.lanes.inputs);
   }
@@ -140,7 +145,8 @@ class PaperStrategy : public Strategy {
       lanes.lower[at] = lower;
       const float magnified = to > from ? 1 / (to - from) : 0;
       lanes.strides[at] = radius[i] * magnified;
-      lanes.starts[at] = std::clamp((seed + random.uniform(-radius[i], radius[i]) - from) * magnified, 0.0F, 1.0F);
+      lanes.starts[at] =
+          std::clamp((seed + random.uniform(-radius[i], radius[i]) - from) * magnified, 0.0F, 1.0F);
     }
   }
 

@@ -4,7 +4,8 @@
 
 namespace harrow {
 
-Scaling::Scaling(const Options& options) : scale_(options.scale.value_or(options.scaling == "fixed" ? 0.01 : 0.1)) {
+Scaling::Scaling(const Options& options)
+    : scale_(options.scale.value_or(options.scaling == "fixed" ? 0.01 : 0.1)) {
   if (options.scaling == "isotropic") kind_ = Kind::kIsotropic;
   if (options.scaling == "fixed") kind_ = Kind::kFixed;
 }

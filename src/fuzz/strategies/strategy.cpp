@@ -2,7 +2,8 @@
 
 namespace harrow {
 
-Target resolve_target(const SpecSearch& spec, std::int64_t index, std::span<const float> position, Engine& engine) {
+Target resolve_target(const SpecSearch& spec, std::int64_t index, std::span<const float> position,
+                      Engine& engine) {
   const Targets& targets = spec.plan->targets();
   if (targets.listable()) return targets.at(index);
   const Box& hull = *spec.plan->hull();

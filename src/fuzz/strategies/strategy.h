@@ -68,8 +68,8 @@ class Strategy {
   /// The number of lanes that it wants, where the user has not said.
   [[nodiscard]] virtual int batch(int natural, size_t specs) const = 0;
 
-  /// A spec's centre has been evaluated, and its ranking knows the margins there. Returns true if the centre is a
-  /// thin hit that an episode will polish, so that it need not be reported as it is.
+  /// A spec's centre has been evaluated, and its ranking knows the margins there. Returns true if the centre
+  /// is a thin hit that an episode will polish, so that it need not be reported as it is.
   virtual bool plant(SpecSearch& spec) = 0;
 
   /// Starts an episode in every idle lane, and says what the next chunk does.
@@ -85,8 +85,9 @@ std::unique_ptr<Strategy> make_adaptive_strategy();
 /// The published batch-fuzzing method.
 std::unique_ptr<Strategy> make_paper_strategy(const Options& options);
 
-/// The disjunct that target number `index` of `spec` stands for. Where they are too many to list, it is the one
-/// nearest to being met at `position`, which takes a forward pass.
-Target resolve_target(const SpecSearch& spec, std::int64_t index, std::span<const float> position, Engine& engine);
+/// The disjunct that target number `index` of `spec` stands for. Where they are too many to list, it is the
+/// one nearest to being met at `position`, which takes a forward pass.
+Target resolve_target(const SpecSearch& spec, std::int64_t index, std::span<const float> position,
+                      Engine& engine);
 
 }  // namespace harrow

@@ -84,7 +84,8 @@ Value Builder::emit(Operation operation, const std::vector<Value>& operands, Sha
 
 Value Builder::reshape(const Value& value, Shape shape) {
   check_shape(shape);
-  require(element_count(shape) == value.size(), "cannot reshape {} to {}", to_string(value.shape), to_string(shape));
+  require(element_count(shape) == value.size(), "cannot reshape {} to {}", to_string(value.shape),
+          to_string(shape));
   if (!value.constant() && shape != value.shape) return emit(op::Reshape{}, {value}, std::move(shape));
   Value reshaped = value;
   reshaped.shape = std::move(shape);
@@ -106,7 +107,8 @@ Value Builder::transpose(const Value& value, const Integers& axes) {
 }
 
 Value Builder::gather(const std::vector<Value>& operands, std::vector<int> indices, Shape shape) {
-  if (std::ranges::all_of(operands, &Value::constant)) return gather_constants(operands, indices, std::move(shape));
+  if (std::ranges::all_of(operands, &Value::constant))
+    return gather_constants(operands, indices, std::move(shape));
   if (operands.size() == 1 && operands[0].size() == std::ssize(indices) &&
       std::ranges::adjacent_find(indices, std::greater_equal()) == indices.end()) {
     return reshape(operands[0], std::move(shape));
@@ -131,13 +133,15 @@ Value Builder::concatenate(const std::vector<Value>& parts, size_t axis) {
     shape[axis] += part.shape[axis];
   }
   check_shape(shape);
-  const std::int64_t outer = element_count({shape.begin(), shape.begin() + static_cast<std::ptrdiff_t>(axis)});
+  const std::int64_t outer =
+      element_count({shape.begin(), shape.begin() + static_cast<std::ptrdiff_t>(axis)});
   std::vector<int> indices;
   for (std::int64_t block = 0; block < outer; ++block) {
     std::int64_t start = 0;
     for (const Value& part : parts) {
       const std::int64_t length = part.size() / outer;
-      for (std::int64_t i = 0; i < length; ++i) indices.push_back(static_cast<int>(start + block * length + i));
+      for (std::int64_t i = 0; i < length; ++i)
+        indices.push_back(static_cast<int>(start + block * length + i));
       start += part.size();
     }
   }
@@ -150,7 +154,8 @@ Value Builder::broadcast(const Value& value, const Shape& shape) {
   Shape padded = value.shape;
   padded.insert(padded.begin(), shape.size() - padded.size(), 1);
   AxisLists picks;
-  for (size_t axis = 0; axis < shape.size(); ++axis) picks.push_back(sequence(shape[axis], 0, padded[axis] == 1 ? 0 : 1));
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    picks.push_back(sequence(shape[axis], 0, padded[axis] == 1 ? 0 : 1));
   return gather({value}, pick_indices(padded, picks), shape);
 }
 

@@ -31,7 +31,9 @@ class Builder {
   /// With NumPy's broadcasting.
   Value binary(op::Binary::Kind kind, const Value& left, const Value& right);
   Value add(const Value& left, const Value& right) { return binary(op::Binary::Kind::kAdd, left, right); }
-  Value multiply(const Value& left, const Value& right) { return binary(op::Binary::Kind::kMultiply, left, right); }
+  Value multiply(const Value& left, const Value& right) {
+    return binary(op::Binary::Kind::kMultiply, left, right);
+  }
   Value negate(const Value& value) { return multiply(value, Value::of({}, Integers{-1})); }
 
   /// The graph, ending in `output`.

@@ -26,7 +26,8 @@ Value second_operand(const Call& call) {
 }
 
 Lowering binary(Binary kind) {
-  return single([kind](const Call& call) { return call.build.binary(kind, call.input(0), second_operand(call)); });
+  return single(
+      [kind](const Call& call) { return call.build.binary(kind, call.input(0), second_operand(call)); });
 }
 
 Value subtract(const Call& call) {
@@ -38,7 +39,8 @@ Lowering variadic(Binary kind, bool mirrored = false) {
   return single([=](const Call& call) {
     const auto oriented = [&](const Value& value) { return mirrored ? call.build.negate(value) : value; };
     Value result = oriented(call.input(0));
-    for (size_t i = 1; i < call.inputs.size(); ++i) result = call.build.binary(kind, result, oriented(call.input(i)));
+    for (size_t i = 1; i < call.inputs.size(); ++i)
+      result = call.build.binary(kind, result, oriented(call.input(i)));
     return oriented(result);
   });
 }
@@ -56,7 +58,8 @@ Value cast(const Call& call) {
   enum OnnxType : std::uint8_t { kFloat = 1, kInt32 = 6, kInt64 = 7, kDouble = 11 };
   const Value& value = call.input(0);
   const std::int64_t type = call.integer("to", 0);
-  if (type == kFloat || type == kDouble) return value.constant() ? Value::of(value.shape, *value.as_reals()) : value;
+  if (type == kFloat || type == kDouble)
+    return value.constant() ? Value::of(value.shape, *value.as_reals()) : value;
   require((type == kInt32 || type == kInt64) && value.constant(), "a cast that rounds values");
   return Value::of(value.shape, value.as_integers());
 }
@@ -71,7 +74,9 @@ Value batch_normalization(const Call& call) {
   require(call.integer("training_mode", 0) == 0, "training mode");
   Shape by_channel(x.shape.size(), 1);
   by_channel.at(1) = x.shape[1];
-  const auto statistic = [&](size_t position) { return *call.build.reshape(call.input(position), by_channel).as_reals(); };
+  const auto statistic = [&](size_t position) {
+    return *call.build.reshape(call.input(position), by_channel).as_reals();
+  };
   std::vector<float> scale = statistic(1);
   std::vector<float> shift = statistic(2);
   const std::vector<float> mean = statistic(3);
@@ -98,8 +103,9 @@ OperatorTable elementwise_operators() {
       {"Dropout", single(dropout)},
       {"Exp", unary(Unary::kExp)},
       {"Identity", single([](const Call& call) { return call.input(0); })},
-      {"LeakyRelu",
-       single([](const Call& call) { return apply(call, op::Unary{Unary::kLeakyRelu, call.real("alpha", 0.01F)}); })},
+      {"LeakyRelu", single([](const Call& call) {
+         return apply(call, op::Unary{Unary::kLeakyRelu, call.real("alpha", 0.01F)});
+       })},
       {"Log", unary(Unary::kLog)},
       {"Max", variadic(Binary::kMax)},
       {"Min", variadic(Binary::kMax, /*mirrored=*/true)},

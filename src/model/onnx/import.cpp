@@ -22,7 +22,8 @@ Value read_elements(const onnx::TensorProto& tensor, const Field& field) {
   for (size_t i = 0; i < elements.size(); ++i) {
     Raw stored{};
     if (!raw.empty()) std::memcpy(&stored, &raw[i * sizeof stored], sizeof stored);
-    elements[i] = raw.empty() ? static_cast<Element>(field[static_cast<int>(i)]) : static_cast<Element>(stored);
+    elements[i] =
+        raw.empty() ? static_cast<Element>(field[static_cast<int>(i)]) : static_cast<Element>(stored);
   }
   const Shape shape(tensor.dims().begin(), tensor.dims().end());
   check_shape(shape);
@@ -34,9 +35,12 @@ Value read_tensor(const onnx::TensorProto& tensor) {
   switch (tensor.data_type()) {
     case onnx::TensorProto::FLOAT: return read_elements<float, float>(tensor, tensor.float_data());
     case onnx::TensorProto::DOUBLE: return read_elements<float, double>(tensor, tensor.double_data());
-    case onnx::TensorProto::INT64: return read_elements<std::int64_t, std::int64_t>(tensor, tensor.int64_data());
-    case onnx::TensorProto::INT32: return read_elements<std::int64_t, std::int32_t>(tensor, tensor.int32_data());
-    case onnx::TensorProto::BOOL: return read_elements<std::int64_t, std::uint8_t>(tensor, tensor.int32_data());
+    case onnx::TensorProto::INT64:
+      return read_elements<std::int64_t, std::int64_t>(tensor, tensor.int64_data());
+    case onnx::TensorProto::INT32:
+      return read_elements<std::int64_t, std::int32_t>(tensor, tensor.int32_data());
+    case onnx::TensorProto::BOOL:
+      return read_elements<std::int64_t, std::uint8_t>(tensor, tensor.int32_data());
     default: throw Unsupported(fmt::format("a constant of element type {}", tensor.data_type()));
   }
 }
@@ -46,7 +50,8 @@ std::variant<Value, std::string> read_attribute(const onnx::AttributeProto& attr
     case onnx::AttributeProto::FLOAT: return Value::scalar(attribute.f());
     case onnx::AttributeProto::INT: return Value::of({}, Integers{attribute.i()});
     case onnx::AttributeProto::FLOATS:
-      return Value::of({attribute.floats_size()}, std::vector<float>(attribute.floats().begin(), attribute.floats().end()));
+      return Value::of({attribute.floats_size()},
+                       std::vector<float>(attribute.floats().begin(), attribute.floats().end()));
     case onnx::AttributeProto::INTS:
       return Value::of({attribute.ints_size()}, Integers(attribute.ints().begin(), attribute.ints().end()));
     case onnx::AttributeProto::TENSOR: return read_tensor(attribute.t());
@@ -69,7 +74,8 @@ const OperatorTable& operators() {
 
 class Importer {
  public:
-  Importer(const onnx::GraphProto& proto, const std::vector<Port>& inputs, int input_count, std::int64_t opset)
+  Importer(const onnx::GraphProto& proto, const std::vector<Port>& inputs, int input_count,
+           std::int64_t opset)
       : build_(input_count), opset_(opset) {
     for (const onnx::TensorProto& tensor : proto.initializer()) initializers_[tensor.name()] = &tensor;
     std::int64_t start = 0;
@@ -82,15 +88,16 @@ class Importer {
 
   void lower(const onnx::NodeProto& node) {
     const auto lowering = operators().find(node.op_type());
-    require(lowering != operators().end() && is_standard_domain(node.domain()), "operator {} is not supported",
-            excerpt(node.op_type()));
+    require(lowering != operators().end() && is_standard_domain(node.domain()),
+            "operator {} is not supported", excerpt(node.op_type()));
     const auto explain = [&](const char* cause) {
       const std::string name = node.name().empty() ? "" : " " + excerpt(node.name());
       return Unsupported(fmt::format("{} node{} is not supported: {}", node.op_type(), name, cause));
     };
     try {
       const std::vector<Value> results = lowering->second(resolve(node));
-      for (int i = 0; i < node.output_size() && i < std::ssize(results); ++i) values_[node.output(i)] = results[i];
+      for (int i = 0; i < node.output_size() && i < std::ssize(results); ++i)
+        values_[node.output(i)] = results[i];
     } catch (const Unsupported& obstacle) {
       throw explain(obstacle.what());
     } catch (const std::out_of_range&) {

@@ -53,8 +53,8 @@ Value reshape(const Call& call) {
 Value flatten_to_matrix(const Call& call) {
   const Value& data = call.input(0);
   const std::int64_t axis = clamp_position(call.integer("axis", 1), data.rank(), 0, data.rank());
-  return call.build.reshape(
-      data, {element_count(part_of(data.shape, 0, axis)), element_count(part_of(data.shape, axis, data.rank()))});
+  return call.build.reshape(data, {element_count(part_of(data.shape, 0, axis)),
+                                   element_count(part_of(data.shape, axis, data.rank()))});
 }
 
 Value squeeze(const Call& call) {
@@ -84,11 +84,13 @@ Value transpose(const Call& call) {
 }
 
 Value expand(const Call& call) {
-  return call.build.broadcast(call.input(0), broadcast_shape(call.input(0).shape, call.input(1).as_integers()));
+  return call.build.broadcast(call.input(0),
+                              broadcast_shape(call.input(0).shape, call.input(1).as_integers()));
 }
 
 Value concat(const Call& call) {
-  return call.build.concatenate(call.all_inputs(), normalize_axis(call.integer("axis", 1), call.input(0).rank()));
+  return call.build.concatenate(call.all_inputs(),
+                                normalize_axis(call.integer("axis", 1), call.input(0).rank()));
 }
 
 Value slice(const Call& call) {
@@ -107,7 +109,8 @@ Value slice(const Call& call) {
     const std::int64_t last = step > 0 ? size : size - 1;
     const std::int64_t end = clamp_position(ends.at(i), size, step > 0 ? 0 : -1, last);
     picks[axis].clear();
-    for (std::int64_t at = clamp_position(starts[i], size, 0, last); step > 0 ? at < end : at > end; at += step) {
+    for (std::int64_t at = clamp_position(starts[i], size, 0, last); step > 0 ? at < end : at > end;
+         at += step) {
       picks[axis].push_back(at);
     }
   }
@@ -122,7 +125,8 @@ std::vector<Value> split(const Call& call) {
   std::vector<Value> parts;
   AxisLists picks = whole_axes(data.shape);
   std::int64_t start = 0;
-  for (const std::int64_t length : call.integer_setting("split", 1, Integers(count, (size + count - 1) / count))) {
+  for (const std::int64_t length :
+       call.integer_setting("split", 1, Integers(count, (size + count - 1) / count))) {
     require(length >= 0, "a part of negative length");
     picks[axis] = sequence(std::min(length, size - start), start);
     start += std::ssize(picks[axis]);
@@ -155,15 +159,18 @@ Value pad(const Call& call) {
   Shape shape = data.shape;
   for (size_t i = 0; i < axes.size(); ++i) {
     const size_t axis = normalize_axis(axes[i], data.rank());
-    const auto amount = [&](size_t at) { return std::clamp(pads.at(at), -limits::kElements, limits::kElements); };
+    const auto amount = [&](size_t at) {
+      return std::clamp(pads.at(at), -limits::kElements, limits::kElements);
+    };
     shape[axis] += amount(i) + amount(i + axes.size());
     check_shape(shape);
     picks[axis] = sequence(shape[axis], -amount(i));
     std::ranges::replace_if(picks[axis], [&](std::int64_t at) { return at >= data.shape[axis]; }, -1);
   }
   const Value* fill = call.setting("value", 2);
-  return call.build.gather({data, fill != nullptr ? call.build.reshape(*fill, {}) : Value::of({}, Integers{0})},
-                           pick_indices(data.shape, picks), shape);
+  return call.build.gather(
+      {data, fill != nullptr ? call.build.reshape(*fill, {}) : Value::of({}, Integers{0})},
+      pick_indices(data.shape, picks), shape);
 }
 
 }  // namespace

@@ -31,9 +31,11 @@ struct Call {
   [[nodiscard]] float real(const std::string& name, float fallback) const;
   [[nodiscard]] std::string text(const std::string& name, const std::string& fallback) const;
 
-  /// A setting that early opsets give as attribute `name`, and later ones as input `position`. Null if absent.
+  /// A setting that early opsets give as attribute `name`, and later ones as input `position`. Null if
+  /// absent.
   [[nodiscard]] const Value* setting(const std::string& name, size_t position) const;
-  [[nodiscard]] Integers integer_setting(const std::string& name, size_t position, const Integers& fallback) const;
+  [[nodiscard]] Integers integer_setting(const std::string& name, size_t position,
+                                         const Integers& fallback) const;
 };
 
 /// Lowers one operator, and returns its outputs. Throws Unsupported.

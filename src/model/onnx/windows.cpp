@@ -42,7 +42,8 @@ std::int64_t fit_axis(const Call& call, Sweep& sweep, size_t axis) {
   require(travel >= 0, "the kernel is larger than its input");
   const std::int64_t whole = travel / stride + 1;
   // Rounding up adds a window that hangs over the end, unless it would start in the padding.
-  const bool overhang = call.integer("ceil_mode", 0) != 0 && travel % stride != 0 && whole * stride < size + before;
+  const bool overhang =
+      call.integer("ceil_mode", 0) != 0 && travel % stride != 0 && whole * stride < size + before;
   return whole + (overhang ? 1 : 0);
 }
 
@@ -54,7 +55,8 @@ Sweep plan_sweep(const Call& call, const Integers& kernel) {
   const auto middle = pads.begin() + std::ssize(pads) / 2;
   Sweep sweep{call.build.reshape(x, {x.shape[0], x.shape[1], axes == 2 ? x.shape[2] : 1, x.shape.back()}),
               {as_pair(kernel, axes, 1), as_pair(call.integers("strides", Integers(axes, 1)), axes, 1),
-               as_pair(call.integers("dilations", Integers(axes, 1)), axes, 1), as_pair({pads.begin(), middle}, axes, 0)},
+               as_pair(call.integers("dilations", Integers(axes, 1)), axes, 1),
+               as_pair({pads.begin(), middle}, axes, 0)},
               as_pair({middle, pads.end()}, axes, 0)};
   sweep.output = {x.shape[0], x.shape[1], fit_axis(call, sweep, 0), fit_axis(call, sweep, 1)};
   return sweep;
@@ -71,13 +73,14 @@ Value convolution(const Call& call) {
   Sweep sweep = plan_sweep(call, {weights.shape.begin() + 2, weights.shape.end()});
   const std::int64_t groups = call.integer("group", 1);
   const std::int64_t outputs = weights.shape[0];
-  require(groups > 0 && groups <= outputs && outputs % groups == 0 && weights.shape[1] * groups == sweep.input.shape[1],
+  require(groups > 0 && groups <= outputs && outputs % groups == 0 &&
+              weights.shape[1] * groups == sweep.input.shape[1],
           "weights {} do not fit input {}", to_string(weights.shape), to_string(call.input(0).shape));
-  const Floats bias =
-      call.has_input(2) ? call.build.reshape(call.input(2), {outputs}).as_reals() : share(std::vector<float>(outputs, 0));
+  const Floats bias = call.has_input(2) ? call.build.reshape(call.input(2), {outputs}).as_reals()
+                                        : share(std::vector<float>(outputs, 0));
   sweep.output[1] = outputs;
-  return restore_rank(
-      call, call.build.emit(op::Conv{weights.as_reals(), bias, sweep.window, groups}, {sweep.input}, sweep.output));
+  return restore_rank(call, call.build.emit(op::Conv{weights.as_reals(), bias, sweep.window, groups},
+                                            {sweep.input}, sweep.output));
 }
 
 /// Refuses windows that could lie on padding alone.
@@ -91,7 +94,8 @@ Value pool(const Call& call, const Sweep& sweep, op::Pool::Kind kind) {
 }
 
 Value max_pool(const Call& call) {
-  return restore_rank(call, pool(call, plan_sweep(call, call.integers("kernel_shape", {})), op::Pool::Kind::kMax));
+  return restore_rank(call,
+                      pool(call, plan_sweep(call, call.integers("kernel_shape", {})), op::Pool::Kind::kMax));
 }
 
 Value average_pool(const Call& call) {

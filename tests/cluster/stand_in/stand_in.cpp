@@ -65,7 +65,8 @@ cudaError_t release(Blocks& blocks, void* memory) {
 void expect_within(const Blocks& blocks, const void* memory, size_t bytes) {
   const auto* first = static_cast<const std::byte*>(memory);
   const auto block = blocks.lower_bound(first);
-  EXPECT_TRUE(block != blocks.end() && first + bytes <= block->first + block->second.size()) << "the wrong kind of memory";
+  EXPECT_TRUE(block != blocks.end() && first + bytes <= block->first + block->second.size())
+      << "the wrong kind of memory";
 }
 
 ncclResult_t close(ncclComm_t communicator, const char* call) {
@@ -88,14 +89,27 @@ std::string harrow::use_gpu(int /*gpu*/) {
 using namespace harrow::testing::stand_in;
 
 // NOLINTBEGIN(readability-identifier-naming, readability-named-parameter): the names are CUDA's and NCCL's.
-const char* cudaGetErrorString(cudaError_t) { return "not ready"; }
-cudaError_t cudaGetLastError() { return cudaSuccess; }
-cudaError_t cudaMalloc(void** memory, size_t bytes) { return allocate(device_blocks(), memory, bytes); }
-cudaError_t cudaMallocHost(void** memory, size_t bytes) { return allocate(pinned_blocks(), memory, bytes); }
-cudaError_t cudaFree(void* memory) { return release(device_blocks(), memory); }
-cudaError_t cudaFreeHost(void* memory) { return release(pinned_blocks(), memory); }
+const char* cudaGetErrorString(cudaError_t) {
+  return "not ready";
+}
+cudaError_t cudaGetLastError() {
+  return cudaSuccess;
+}
+cudaError_t cudaMalloc(void** memory, size_t bytes) {
+  return allocate(device_blocks(), memory, bytes);
+}
+cudaError_t cudaMallocHost(void** memory, size_t bytes) {
+  return allocate(pinned_blocks(), memory, bytes);
+}
+cudaError_t cudaFree(void* memory) {
+  return release(device_blocks(), memory);
+}
+cudaError_t cudaFreeHost(void* memory) {
+  return release(pinned_blocks(), memory);
+}
 
-cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
+cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
+                            cudaStream_t stream) {
   const bool up = kind == cudaMemcpyHostToDevice;
   calls().push_back((up ? "upload " : "download ") + std::to_string(bytes));
   expect_within(device_blocks(), up ? to : from, bytes);
@@ -126,9 +140,15 @@ cudaError_t cudaStreamQuery(cudaStream_t stream) {
   return cudaErrorNotReady;
 }
 
-const char* ncclGetErrorString(ncclResult_t) { return "a peer has failed"; }
-ncclResult_t ncclCommDestroy(ncclComm_t communicator) { return close(communicator, "destroy"); }
-ncclResult_t ncclCommAbort(ncclComm_t communicator) { return close(communicator, "abort"); }
+const char* ncclGetErrorString(ncclResult_t) {
+  return "a peer has failed";
+}
+ncclResult_t ncclCommDestroy(ncclComm_t communicator) {
+  return close(communicator, "destroy");
+}
+ncclResult_t ncclCommAbort(ncclComm_t communicator) {
+  return close(communicator, "abort");
+}
 
 ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
   calls().emplace_back("id");
@@ -141,7 +161,8 @@ ncclResult_t ncclCommInitRank(ncclComm_t* communicator, int size, ncclUniqueId i
   ncclUniqueId first = id;
   MPI_Bcast(&first, sizeof first, MPI_BYTE, 0, MPI_COMM_WORLD);
   EXPECT_EQ(std::memcmp(&first, &id, sizeof id), 0);
-  *communicator = new StandInCommunicator{MPI_COMM_NULL, static_cast<size_t>(rank), static_cast<size_t>(size)};
+  *communicator =
+      new StandInCommunicator{MPI_COMM_NULL, static_cast<size_t>(rank), static_cast<size_t>(size)};
   MPI_Comm_split(MPI_COMM_WORLD, 0, rank, &(*communicator)->mpi);
   return ncclSuccess;
 }
@@ -151,23 +172,26 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t, ncclResult_t* error) {
   return ncclSuccess;
 }
 
-ncclResult_t ncclAllReduce(const void* from, void* to, size_t count, ncclDataType_t, ncclRedOp_t, ncclComm_t communicator,
-                           cudaStream_t stream) {
+ncclResult_t ncclAllReduce(const void* from, void* to, size_t count, ncclDataType_t, ncclRedOp_t,
+                           ncclComm_t communicator, cudaStream_t stream) {
   calls().push_back("max " + std::to_string(count));
   EXPECT_EQ(from, to);
   expect_within(device_blocks(), to, count);
   stream->queue.emplace_back([=](MPI_Request* request) {
-    MPI_Iallreduce(MPI_IN_PLACE, to, static_cast<int>(count), MPI_UINT8_T, MPI_MAX, communicator->mpi, request);
+    MPI_Iallreduce(MPI_IN_PLACE, to, static_cast<int>(count), MPI_UINT8_T, MPI_MAX, communicator->mpi,
+                   request);
   });
   return ncclSuccess;
 }
 
-ncclResult_t ncclAllGather(const void* from, void* to, size_t count, ncclDataType_t, ncclComm_t communicator, cudaStream_t stream) {
+ncclResult_t ncclAllGather(const void* from, void* to, size_t count, ncclDataType_t, ncclComm_t communicator,
+                           cudaStream_t stream) {
   calls().push_back("gather " + std::to_string(count));
   EXPECT_EQ(from, static_cast<std::byte*>(to) + communicator->rank * count);
   expect_within(device_blocks(), to, count * communicator->size);
   stream->queue.emplace_back([=](MPI_Request* request) {
-    MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, to, static_cast<int>(count), MPI_BYTE, communicator->mpi, request);
+    MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, to, static_cast<int>(count), MPI_BYTE, communicator->mpi,
+                   request);
   });
   return ncclSuccess;
 }
