@@ -12,6 +12,13 @@ endif()
 
 option(HARROW_CUDA "Search on GPUs; needs CUDA LibTorch and NCCL" OFF)
 option(HARROW_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(HARROW_LIBFUZZER "Instrument for libFuzzer, with sanitizers; needs Clang and the tests" OFF)
+
+if(HARROW_LIBFUZZER)
+  add_compile_options(-g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+endif()
 
 include(cmake/Dependencies.cmake)
 include(cmake/BuildName.cmake)

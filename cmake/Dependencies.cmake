@@ -1,6 +1,18 @@
 # Finds every library. Each hint named in an error here is explained in docs/building.md.
 
+# harrow_find_library(NAME HEADER [HEADER FOLDERS...])
+# Makes the target harrow::NAME of a library whose own CMake package is missing or unusable.
+function(harrow_find_library name header)
+  string(TOUPPER ${name} hint)
+  find_path(${hint}_INCLUDE_DIR ${header} PATH_SUFFIXES ${ARGN} REQUIRED)
+  find_library(${hint}_LIBRARY ${name} REQUIRED)
+  add_library(harrow::${name} UNKNOWN IMPORTED)
+  set_target_properties(harrow::${name} PROPERTIES
+    IMPORTED_LOCATION ${${hint}_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${${hint}_INCLUDE_DIR})
+endfunction()
+
 find_package(Threads REQUIRED)
+find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
@@ -15,31 +27,20 @@ if(NOT Protobuf_FOUND)
 endif()
 find_package(Torch REQUIRED)
 
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-find_library(XXHASH_LIBRARY xxhash REQUIRED)
-add_library(harrow::xxhash UNKNOWN IMPORTED)
-set_target_properties(harrow::xxhash PROPERTIES
-  IMPORTED_LOCATION ${XXHASH_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${XXHASH_INCLUDE_DIR})
+harrow_find_library(turbojpeg turbojpeg.h)
+harrow_find_library(xxhash xxhash.h)
+harrow_find_library(zip zip.h)
 
 if(HARROW_CUDA)
   if(NOT TARGET torch_cuda)
     message(FATAL_ERROR "HARROW_CUDA needs a CUDA build of LibTorch, but found ${Torch_DIR}")
   endif()
   find_package(CUDAToolkit REQUIRED)
-  find_path(NCCL_INCLUDE_DIR nccl.h REQUIRED)
-  find_library(NCCL_LIBRARY nccl REQUIRED)
-  add_library(harrow::nccl UNKNOWN IMPORTED)
-  set_target_properties(harrow::nccl PROPERTIES
-    IMPORTED_LOCATION ${NCCL_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${NCCL_INCLUDE_DIR})
+  harrow_find_library(nccl nccl.h)
 endif()
 
 # ONNX Runtime's own CMake package names the wrong include folder, and its release archives have none.
-find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h
-  PATH_SUFFIXES onnxruntime onnxruntime/core/session REQUIRED)
-find_library(ONNXRUNTIME_LIBRARY onnxruntime REQUIRED)
-add_library(harrow::onnxruntime UNKNOWN IMPORTED)
-set_target_properties(harrow::onnxruntime PROPERTIES
-  IMPORTED_LOCATION ${ONNXRUNTIME_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${ONNXRUNTIME_INCLUDE_DIR})
+harrow_find_library(onnxruntime onnxruntime_cxx_api.h onnxruntime onnxruntime/core/session)
 
 # libonnx cannot be installed beside CUDA LibTorch, so the schema is compiled from the Python package.
 find_package(Python3 COMPONENTS Interpreter)

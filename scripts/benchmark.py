@@ -19,6 +19,7 @@ import h5py
 
 DIGITS = Path(__file__).resolve().parents[1] / "examples/digits/digits.onnx"
 REPEATS = 3
+ONE_MACHINE = ["--oversubscribe", "--mca", "pml", "ob1", "--mca", "btl", "self,sm"]
 
 
 @dataclass
@@ -47,7 +48,7 @@ def memory_of(process: int, field: str) -> float:
 def run(flags: Sequence[object], ranks: int = 0) -> Run:
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch, "run")
-        launcher = ["mpirun", "--oversubscribe", "-n", str(ranks)] if ranks else []
+        launcher = ["mpirun", *ONE_MACHINE, "-n", str(ranks)] if ranks else []
         command = [*launcher, "harrow", "run", *map(str, flags), "--out", str(out), "--quiet"]
         memory: list[float] = []
         peak, files, started = 0.0, 0, time.monotonic()
@@ -111,9 +112,8 @@ def scaling(args: argparse.Namespace) -> None:
         pairs = [(run(flags, 1), run(flags, 2)) for _ in range(REPEATS)]
         ratios = sorted(two.summary["evaluations"] / one.summary["evaluations"] for one, two in pairs)
         share = max(exchange_share(two) for _, two in pairs)
-        print(
-            f"{file.parent.name}: {', '.join(f'{r:.2f}' for r in ratios)} times; exchange at most {share:.2%}"
-        )
+        listed = ", ".join(f"{ratio:.2f}" for ratio in ratios)
+        print(f"{file.parent.name}: {listed} times; exchange at most {share:.2%}")
 
 
 def exchange(args: argparse.Namespace) -> None:
@@ -122,10 +122,9 @@ def exchange(args: argparse.Namespace) -> None:
         for ranks in (2, 4, 8, 16):
             reports = run([file, "--time", args.time, "--threads", 1], ranks).reports
             epochs = reports["epochs"][0]
-            print(
-                f"{file.parent.name}, {ranks} ranks: {reports['exchange_bytes'][0] / epochs:,.0f} bytes and "
-                f"{1e3 * statistics.median(reports['exchange_seconds']) / epochs:.2f} ms in each of {epochs} epochs"
-            )
+            size = reports["exchange_bytes"][0] / epochs
+            took = 1e3 * statistics.median(reports["exchange_seconds"]) / epochs
+            print(f"{file.parent.name}, {ranks} ranks: {size:,.0f} bytes and {took:.2f} ms an epoch")
 
 
 def loading(_: argparse.Namespace) -> None:
@@ -137,6 +136,54 @@ def loading(_: argparse.Namespace) -> None:
             print(f"{count} specs: loaded in {statistics.median(seconds):.2f} s")
 
 
+def reading(_: argparse.Namespace) -> None:
+    """How fast one thread reads large specs, and in how much memory, beyond a run on a small one."""
+    count = 150_528
+    chance = random.Random(1)
+    declared = "".join(f"(declare-const X_{i} Real)\n" for i in range(count))
+    bounds = "".join(
+        f"(assert (<= X_{i} {1 + chance.random()!r}))\n(assert (>= X_{i} {chance.random()!r}))\n"
+        for i in range(count)
+    )
+    boxes = "".join(
+        "(and "
+        + " ".join(f"(>= X_{i} {chance.random():.8f}) (<= X_{i} 1.5)" for i in range(20))
+        + " (<= Y_0 0.5))\n"
+        for _box in range(120_000)
+    )
+    few = "".join(f"(declare-const X_{i} Real)\n" for i in range(20)) + "(declare-const Y_0 Real)\n"
+    texts = {
+        "small": few + "".join(f"(assert (= X_{i} 0))" for i in range(20)),
+        "one box": declared + bounds * 6,
+        "many boxes": f"{few}(assert (or {boxes}))",
+    }
+    with tempfile.TemporaryDirectory() as scratch:
+        base = (0.0, 0.0)
+        for name, text in texts.items():
+            file = Path(scratch, "spec.vnnlib")
+            file.write_text(text)
+            seconds, peak = min(time_reading(file) for _try in range(REPEATS))
+            base = (seconds, peak) if name == "small" else base
+            if name != "small":
+                size = len(text) / 1e6
+                print(
+                    f"{name}: {size:.0f} MB at {size / (seconds - base[0]):.0f} MB/s, in {peak - base[1]:.0f} MB"
+                )
+
+
+def time_reading(spec: Path) -> tuple[float, float]:
+    """Seconds and peak MB of a command that reads a spec, and then stops for want of a model."""
+    started = time.monotonic()
+    with subprocess.Popen(
+        ["harrow", "inspect", spec.with_name("absent.onnx"), spec], stderr=subprocess.DEVNULL
+    ) as process:
+        peak = 0.0
+        while process.poll() is None:
+            peak = max(peak, memory_of(process.pid, "VmHWM"))
+            time.sleep(0.002)
+    return time.monotonic() - started, peak
+
+
 def memory(args: argparse.Namespace) -> None:
     """The memory of a run on 20,000 generated specs. Fails if it grows."""
     with tempfile.TemporaryDirectory() as scratch:
@@ -144,9 +191,7 @@ def memory(args: argparse.Namespace) -> None:
     tenth = len(result.memory) // 10
     levels = [statistics.median(result.memory[i * tenth : (i + 1) * tenth]) for i in range(10)]
     print(f"MB in each tenth of the run: {' '.join(f'{level:.0f}' for level in levels)}")
-    print(
-        f"peak {result.peak_memory:.0f} MB; at most {result.segment_files} segments; {result.summary['sat']} broken"
-    )
+    print(f"peak {result.peak_memory:.0f} MB; at most {result.segment_files} segments")
     if levels[-1] > 1.05 * levels[2]:
         sys.exit("memory grew by more than 5%")
 
@@ -154,14 +199,14 @@ def memory(args: argparse.Namespace) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(required=True)
-    for measure in (suites, scaling, exchange, loading, memory):
+    for measure in (suites, scaling, exchange, loading, reading, memory):
         command = commands.add_parser(measure.__name__, help=measure.__doc__)
         command.set_defaults(measure=measure)
         if measure in (suites, scaling, exchange):
             command.add_argument("lists", type=Path, nargs="+")
         if measure in (suites, memory):
             command.add_argument("--ranks", type=int, default=0, help="run under mpirun")
-        if measure is not loading:
+        if measure not in (loading, reading):
             command.add_argument("--time", type=float, default=10, help="seconds for each run")
     args = parser.parse_args()
     args.measure(args)

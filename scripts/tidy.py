@@ -1,4 +1,4 @@
-"""Runs clang-tidy on every source file of some builds, skipping those that passed before and have not changed.
+"""Runs clang-tidy on every source file of some builds, except those that passed before as they are.
 
 Usage: tidy.py CLANG_TIDY CACHE BUILD...
 """

@@ -1,16 +1,23 @@
 # Each layer may use those above it, never those below.
 
 harrow_layer(support
-  SOURCES build.cpp console.cpp csv.cpp hash.cpp input_file.cpp machine.cpp output_file.cpp tensors.cpp
-          text.cpp thread_pool.cpp
+  SOURCES build.cpp console.cpp csv.cpp element_types.cpp hash.cpp input_file.cpp machine.cpp output_file.cpp
+          tensors.cpp text.cpp thread_pool.cpp
   PUBLIC fmt::fmt Threads::Threads
   PRIVATE ZLIB::ZLIB harrow::xxhash)
 set_source_files_properties(support/build.cpp PROPERTIES
   COMPILE_DEFINITIONS "HARROW_VERSION=\"${PROJECT_VERSION}\";HARROW_BUILD=\"${HARROW_BUILD_NAME}\"")
 
 harrow_layer(spec
-  SOURCES box.cpp clause_builder.cpp describe.cpp instances.cpp judge.cpp lexer.cpp targets.cpp vnnlib.cpp
+  SOURCES box.cpp clause_builder.cpp describe.cpp implied_bounds.cpp instances.cpp judge.cpp lexer.cpp
+          model_files.cpp polynomial.cpp targets.cpp ties.cpp variables.cpp vnnlib.cpp witness.cpp
+          writer.cpp
   USES support)
+
+harrow_layer(data
+  SOURCES arrays.cpp dataset.cpp images.cpp recipe.cpp
+  USES spec
+  PRIVATE harrow::turbojpeg harrow::zip nlohmann_json::nlohmann_json PNG::PNG)
 
 add_library(harrow_onnx_schema STATIC)
 cmake_path(GET ONNX_PROTO PARENT_PATH onnx_proto_folder)
@@ -20,9 +27,11 @@ target_link_libraries(harrow_onnx_schema PUBLIC protobuf::libprotobuf)
 target_compile_options(harrow_onnx_schema PRIVATE -O1 -w)
 
 harrow_layer(model
-  SOURCES graph.cpp indices.cpp model.cpp neurons.cpp rewrite.cpp window.cpp
-          onnx/builder.cpp onnx/elementwise.cpp onnx/import.cpp onnx/linear.cpp onnx/movement.cpp
-          onnx/operator.cpp onnx/reductions.cpp onnx/value.cpp onnx/windows.cpp
+  SOURCES graph.cpp grids.cpp indices.cpp model.cpp neurons.cpp onnx_file.cpp rewrite.cpp window.cpp
+          onnx/activations.cpp onnx/arithmetic.cpp onnx/builder.cpp onnx/constants.cpp onnx/einsum.cpp
+          onnx/formula.cpp onnx/import.cpp onnx/indexing.cpp onnx/linear.cpp onnx/movement.cpp
+          onnx/normalization.cpp onnx/operator.cpp onnx/proto.cpp onnx/reductions.cpp onnx/resize.cpp
+          onnx/sequences.cpp onnx/sweep.cpp onnx/value.cpp onnx/windows.cpp
   USES support
   PRIVATE harrow_onnx_schema)
 
@@ -34,7 +43,7 @@ target_compile_definitions(harrow_highway INTERFACE
   "HWY_DISABLED_TARGETS=(HWY_ALL_SVE|HWY_RVV|HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
 
 harrow_layer(engine
-  SOURCES benchmark.cpp choice.cpp engine.cpp ort/ort_engine.cpp ort/replayer.cpp
+  SOURCES benchmark.cpp choice.cpp engine.cpp reference.cpp ort/ort_engine.cpp ort/replayer.cpp
           simd/compiler.cpp simd/element_kernels.cpp simd/product_kernel.cpp simd/products.cpp
           simd/simd_engine.cpp simd/stage.cpp simd/tile.cpp
   USES model
@@ -74,23 +83,24 @@ harrow_layer(campaign
   PRIVATE nlohmann_json::nlohmann_json)
 
 harrow_layer(fuzz
-  SOURCES confirmer.cpp corpus.cpp fuzz_worker.cpp library.cpp loader.cpp model_search.cpp model_slot.cpp
-          objective.cpp outbox.cpp seed_trade.cpp spec_plan.cpp spec_search.cpp target_ranking.cpp
-          steppers/fused_stepper.cpp steppers/lane_kernels.cpp
-          strategies/adaptive.cpp strategies/mutators.cpp strategies/paper.cpp strategies/scaling.cpp
-          strategies/strategy.cpp
-  USES campaign engine
+  SOURCES cells.cpp confirmer.cpp corpus.cpp fuzz_worker.cpp library.cpp loader.cpp model_search.cpp
+          model_slot.cpp objective.cpp outbox.cpp ready_model.cpp seed_trade.cpp spec_plan.cpp spec_search.cpp
+          target_ranking.cpp waiting_rows.cpp wiring.cpp workbench.cpp
+          steppers/exact_stepper.cpp steppers/fused_stepper.cpp steppers/lane_kernels.cpp
+          strategies/adaptive.cpp strategies/blind.cpp strategies/mutators.cpp strategies/paper.cpp
+          strategies/scaling.cpp strategies/strategy.cpp
+  USES campaign data engine
   PRIVATE harrow_highway)
-harrow_tensor_sources(fuzz steppers/tensor_goals.cpp steppers/tensor_stepper.cpp)
+harrow_tensor_sources(fuzz steppers/tensor_goals.cpp steppers/tensor_stepper.cpp steppers/tensor_ties.cpp)
 
 harrow_layer(api
-  SOURCES fuzz_run.cpp job_file.cpp option_table.cpp run.cpp station.cpp store.cpp
+  SOURCES data_rows.cpp fuzz_run.cpp job_file.cpp option_table.cpp run.cpp station.cpp store.cpp
   USES fuzz)
 add_library(harrow::harrow ALIAS harrow_api)
 
 harrow_layer(cli
-  SOURCES arguments.cpp bench.cpp doctor.cpp export.cpp failures.cpp inspect.cpp merge.cpp replay.cpp run.cpp
-          status.cpp summary.cpp
+  SOURCES arguments.cpp bench.cpp doctor.cpp export.cpp failures.cpp inspect.cpp merge.cpp replay.cpp
+          replay_witness.cpp run.cpp spec.cpp status.cpp summary.cpp supports.cpp verify.cpp
   USES api
   PRIVATE Boost::program_options nlohmann_json::nlohmann_json)
 

@@ -29,17 +29,23 @@ function(harrow_mpi_test name)
   endforeach()
 endfunction()
 
-harrow_test(support csv_test.cpp files_test.cpp random_test.cpp text_test.cpp thread_pool_test.cpp)
-harrow_test(spec box_test.cpp formula_property_test.cpp instances_test.cpp vnnlib_test.cpp)
+harrow_test(support csv_test.cpp element_types_test.cpp files_test.cpp random_test.cpp text_test.cpp thread_pool_test.cpp)
+harrow_test(spec box_test.cpp formula_property_test.cpp instances_test.cpp networks_test.cpp ties_test.cpp
+  vnnlib_test.cpp)
 harrow_test(model model_test.cpp)
-harrow_test(engine agreement.cpp choice_test.cpp operators_test.cpp random_graphs_test.cpp suites_test.cpp)
-target_link_libraries(engine_test PRIVATE harrow_highway)
+harrow_test(engine agreement.cpp choice_test.cpp node_tests_test.cpp operators_test.cpp random_graphs_test.cpp
+  suites_test.cpp)
+target_link_libraries(engine_test PRIVATE harrow_highway harrow_onnx_schema)
+cmake_path(REPLACE_FILENAME ONNX_PROTO backend/test/data/node OUTPUT_VARIABLE node_tests)
+set_source_files_properties(engine/node_tests_test.cpp PROPERTIES COMPILE_DEFINITIONS ONNX_NODE_TESTS="${node_tests}")
 harrow_test(coverage coverage_test.cpp)
 harrow_test(store format_test.cpp run_folder_test.cpp)
 harrow_test(cluster placement_test.cpp shards_test.cpp)
 harrow_test(campaign campaign_test.cpp)
-harrow_test(fuzz corpus_test.cpp puzzles_test.cpp steppers_test.cpp strategies_test.cpp worker_test.cpp)
+harrow_test(fuzz blind_test.cpp corpus_test.cpp puzzles_test.cpp steppers_test.cpp strategies_test.cpp worker_test.cpp)
 harrow_test(api job_file_test.cpp run_test.cpp)
+
+add_subdirectory(fuzzers)
 
 add_library(harrow_chunk_test OBJECT fuzz/chunk_test.cpp)
 target_link_libraries(harrow_chunk_test PRIVATE harrow_testing torch)
@@ -67,7 +73,7 @@ target_compile_options(fault_injector PRIVATE ${HARROW_WARNINGS} -U_FORTIFY_SOUR
 set_target_properties(fault_injector PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
 cmake_path(GET MPIEXEC_EXECUTABLE PARENT_PATH mpi_programs)
-foreach(area commands crashes faults ranks scripts suites)
+foreach(area cases commands crashes data faults models ranks scripts standard suites)
   add_test(NAME cli_${area} COMMAND ${Python3_EXECUTABLE} -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${area}.py)
   set_tests_properties(cli_${area} PROPERTIES ENVIRONMENT_MODIFICATION
     "PATH=path_list_prepend:${mpi_programs};PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")

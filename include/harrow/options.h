@@ -13,6 +13,19 @@ namespace harrow {
 struct Options {
   /// Instance lists, or one model and its specs.
   std::vector<std::filesystem::path> inputs;
+  /// In place of `inputs`: robustness specs for a model, made from labelled data.
+  std::filesystem::path model;
+  std::filesystem::path data;
+  std::filesystem::path labels;
+  std::optional<double> epsilon;
+  /// Empty for the default, and else as many numbers as the flag takes. `deviation` is `--std`.
+  std::vector<double> range;
+  std::vector<double> mean;
+  std::vector<double> deviation;
+  std::string layout = "auto";
+  std::optional<std::int64_t> resize;
+  std::optional<std::int64_t> samples;
+
   /// Empty for a new folder under `runs/`.
   std::filesystem::path out;
   bool resume = false;
@@ -37,6 +50,7 @@ struct Options {
   std::string engine = "auto";
   /// In MiB.
   std::int64_t model_memory = 4096;
+  std::int64_t spec_memory = 2048;
 
   /// In seconds.
   double checkpoint_interval = 30;

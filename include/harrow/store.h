@@ -20,7 +20,7 @@ struct Finding {
   /// `violation`: the inputs and outputs meet the row's spec. Later releases may add kinds.
   std::string kind;
   std::vector<Tensor> inputs;
-  /// As ONNX Runtime computed them.
+  /// As ONNX Runtime computed them, with any hidden tensors that the spec declares.
   std::vector<Tensor> outputs;
   /// How deep inside the unsafe region it lies, in the units of the spec's comparisons.
   double margin = 0;
@@ -28,6 +28,9 @@ struct Finding {
   double seconds = 0;
   std::int64_t rank = 0;
   std::string mutator;
+  /// For a VNN-LIB 2.0 spec, a line for each of its tensors, in its order: the name of the stored tensor, and
+  /// then the spec's name, type and shape, as in `X1 B float32 [1,2]`.
+  std::string declarations;
 
   bool operator==(const Finding&) const = default;
 };

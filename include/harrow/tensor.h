@@ -8,7 +8,20 @@
 namespace harrow {
 
 /// Later releases may add types.
-enum class ElementType : std::uint8_t { kFloat32, kFloat64, kInt64, kUint8 };
+enum class ElementType : std::uint8_t {
+  kFloat32,
+  kFloat64,
+  kInt64,
+  kUint8,
+  kFloat16,
+  kInt8,
+  kInt16,
+  kInt32,
+  kUint16,
+  kUint32,
+  kUint64,
+  kBool,
+};
 
 /// A named array, row-major, in the machine's byte order.
 struct Tensor {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "api/data_rows.h"
 #include "api/job_file.h"
 #include "api/option_table.h"
 #include "api/station.h"
@@ -36,7 +37,7 @@ FinishedRun fuzz(Cluster& cluster, const Options& options, const Stopwatch& cloc
   std::vector<Instance> instances;
   cluster.together([&] {
     validate(options);
-    instances = read_instances(options.inputs);
+    instances = options.data.empty() ? read_instances(options.inputs) : rows_from_data(options);
   });
   cluster.set_timeout(options.rank_timeout);
   const Station station(cluster, options);

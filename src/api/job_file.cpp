@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "api/option_table.h"
+#include "spec/instances.h"
 #include "support/error.h"
 #include "support/input_file.h"
 #include "support/text.h"
@@ -74,7 +75,7 @@ class JobReader {
     const bool first = seen_.insert(key).second;
     if (key == "input") {
       if (first) options_.inputs.clear();
-      options_.inputs.push_back(resolve(value));
+      options_.inputs.push_back(is_model_list(value) ? resolve_models(folder_, value) : resolve(value));
       return;
     }
     const auto option = std::ranges::find(option_table(), key, &Option::name);
@@ -84,7 +85,7 @@ class JobReader {
     }
     if (!first) throw InputError(fmt::format("{} is set a second time; keep one", key));
     try {
-      option->parse(options_, key == "out" ? (folder_ / value).string() : value);
+      option->parse(options_, option->is_path ? resolve(value).string() : value);
     } catch (const InputError& fault) {
       reject(key, "{}", fault.what());
     }
@@ -105,7 +106,11 @@ class JobReader {
 }  // namespace
 
 void read_job_file(const fs::path& file, Options& options) {
-  std::istringstream lines(decode_text(read_input(file)));
+  parse_job_file(read_input(file), file, options);
+}
+
+void parse_job_file(std::string bytes, const fs::path& file, Options& options) {
+  std::istringstream lines(decode_text(std::move(bytes)));
   JobReader reader(file.parent_path(), options);
   size_t number = 0;
   for (std::string line; std::getline(lines, line);) {
@@ -121,9 +126,13 @@ void read_job_file(const fs::path& file, Options& options) {
 std::string job_file_text(const Options& options) {
   std::string text;
   for (const fs::path& input : options.inputs)
-    text += fmt::format("input = {}\n", write_value(fs::absolute(input).string()));
+    text += fmt::format("input = {}\n", write_value(is_model_list(input.native()) ? resolve_models({}, input)
+                                                                                  : fs::absolute(input)));
   for (const Option& option : option_table()) {
-    if (option.print) text += fmt::format("{} = {}\n", option.name, option.print(options));
+    const bool idle =
+        options.data.empty() && std::ranges::count(data_options(), option.name, &Option::name) > 0;
+    const std::string value = option.print && !idle ? option.print(options) : "";
+    if (!value.empty()) text += fmt::format("{} = {}\n", option.name, write_value(value));
   }
   return text;
 }

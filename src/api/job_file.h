@@ -9,6 +9,8 @@ namespace harrow {
 
 /// Sets the options that the INI file names. Its paths are relative to its own folder. Throws InputError.
 void read_job_file(const std::filesystem::path& file, Options& options);
+/// The same for the file's bytes.
+void parse_job_file(std::string bytes, const std::filesystem::path& file, Options& options);
 
 /// A job file that gives `options` again from any folder, but for `out` and `resume`.
 std::string job_file_text(const Options& options);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <sstream>
 
 #include "support/error.h"
 #include "support/text.h"
@@ -32,6 +33,36 @@ double positive_number(std::string_view text) {
   const std::optional<double> value = parse_number(text);
   if (!value || *value <= 0 || *value > kMost) expected("a number above 0 and up to 1e9, such as 2.5", text);
   return *value;
+}
+
+/// Takes `8/255` too.
+std::optional<double> fraction(std::string_view text) {
+  const size_t slash = text.find('/');
+  const std::optional<double> above = parse_number(trim(text.substr(0, slash)));
+  const std::optional<double> below =
+      slash == std::string_view::npos ? 1 : parse_number(trim(text.substr(slash + 1)));
+  return above && below && std::isfinite(*above / *below) ? std::optional(*above / *below) : std::nullopt;
+}
+
+double radius(std::string_view text) {
+  const double value = fraction(text).value_or(0);
+  if (value <= 0) expected("a number above 0, such as 0.03 or 8/255", text);
+  return value;
+}
+
+std::vector<double> number_list(std::string_view text) {
+  std::string words(text);
+  std::ranges::replace_if(
+      words, [](char letter) { return std::string_view(",[]()").find(letter) != std::string_view::npos; },
+      ' ');
+  std::vector<double> numbers;
+  std::istringstream stream(words);
+  for (std::string word; stream >> word;) {
+    const std::optional<double> number = fraction(word);
+    if (!number) expected("numbers with commas between them", text);
+    numbers.push_back(*number);
+  }
+  return numbers;
 }
 
 std::uint64_t seed_number(std::string_view text) {
@@ -83,13 +114,31 @@ Option toggle(const char* name, const char* help, bool Options::* member) {
   return option(name, "", help, member, truth);
 }
 
-}  // namespace
+Option numbers(const char* name, const char* placeholder, const char* help,
+               std::vector<double> Options::* member) {
+  return {name, placeholder, help,
+          [=](Options& options, std::string_view text) { options.*member = number_list(text); },
+          [=](const Options& options) { return fmt::format("{}", fmt::join(options.*member, ",")); }};
+}
 
-const std::vector<Option>& option_table() {
-  constexpr std::int64_t kHuge = 1'000'000'000'000'000;
-  static const std::vector<Option> table = {
+Option path(const char* name, const char* placeholder, const char* help,
+            std::filesystem::path Options::* member) {
+  return {name,
+          placeholder,
+          help,
+          [=](Options& options, std::string_view text) { options.*member = text; },
+          [=](const Options& options) {
+            return (options.*member).empty() ? "" : std::filesystem::absolute(options.*member).string();
+          },
+          /*is_path=*/true};
+}
+
+constexpr std::int64_t kHuge = 1'000'000'000'000'000;
+
+std::vector<Option> search_options() {
+  return {
       {"out", "DIR", "the run's folder (default: a new one under runs/)",
-       [](Options& options, std::string_view text) { options.out = text; }, nullptr},
+       [](Options& options, std::string_view text) { options.out = text; }, nullptr, /*is_path=*/true},
       {"resume", "", "carry on the run in --out, or start it if there is none",
        [](Options& options, std::string_view text) { options.resume = truth(text); }, nullptr},
       option("time", "SECONDS", "wall-clock budget, loading and earlier attempts included (default 60)",
@@ -119,12 +168,64 @@ const std::vector<Option>& option_table() {
              "what runs the model (default: the fastest that can)", &Options::engine),
       option("model-memory", "MIB", "memory for loaded models on each rank (default 4096)",
              &Options::model_memory, whole_number(1 << 30)),
+      option("spec-memory", "MIB", "memory for open specs on each rank (default 2048)", &Options::spec_memory,
+             whole_number(1 << 30)),
       option("checkpoint-interval", "SECONDS", "time between checkpoints (default 30)",
              &Options::checkpoint_interval, positive_number),
       option("rank-timeout", "SECONDS", "end the job if a rank is silent this long (default 120)",
              &Options::rank_timeout, positive_number),
       toggle("quiet", "show no progress", &Options::quiet),
   };
+}
+
+void validate_data(const Options& options) {
+  if (options.data.empty()) {
+    for (const Option& option : data_options()) {
+      if (option.print(options) != option.print({}))
+        reject("--" + option.name, "this option makes specs from data, and needs --data");
+    }
+    return;
+  }
+  if (!options.inputs.empty()) reject("--data", "give either data or lists and specs, not both");
+  if (options.model.empty() || !options.epsilon) reject("--data", "it needs --model FILE and --epsilon E");
+  if (!options.range.empty() && (options.range.size() != 2 || options.range[0] >= options.range[1])) {
+    reject("--range", "expected the least and the greatest value, such as 0,255");
+  }
+  if (std::ranges::any_of(options.deviation, [](double deviation) { return deviation <= 0; }))
+    reject("--std", "each number must be above 0");
+}
+
+}  // namespace
+
+const std::vector<Option>& data_options() {
+  static const std::vector<Option> table = {
+      path("model", "FILE", "the classifier for --data", &Options::model),
+      path("data", "PATH", "make robustness specs from a folder of images by class, or .npy or .npz",
+           &Options::data),
+      path("labels", "FILE", "an array of labels, or for images the classes' names, one a line",
+           &Options::labels),
+      option("epsilon", "E", "how far each value may move, before normalization, such as 2/255",
+             &Options::epsilon, radius),
+      numbers("range", "LOW,HIGH", "the values that data may take (default 0,1 where it fits)",
+              &Options::range),
+      numbers("mean", "M,...", "subtracted from each channel (default 0)", &Options::mean),
+      numbers("std", "S,...", "then divides each channel (default 1)", &Options::deviation),
+      choice("layout", {"auto", "nchw", "nhwc"}, "where the model's input has its channels",
+             &Options::layout),
+      option("resize", "N", "scale an image's shorter side to N before cropping it", &Options::resize,
+             whole_number(1 << 14)),
+      option("samples", "N", "take only N samples, evenly spread (default: all)", &Options::samples,
+             whole_number(kHuge)),
+  };
+  return table;
+}
+
+const std::vector<Option>& option_table() {
+  static const std::vector<Option> table = [] {
+    std::vector<Option> all = search_options();
+    all.insert(all.end(), data_options().begin(), data_options().end());
+    return all;
+  }();
   return table;
 }
 
@@ -139,6 +240,7 @@ void validate(const Options& options) {
       reject("--" + option.name, "{}", fault.what());
     }
   }
+  validate_data(options);
   if (options.resume && options.out.empty()) reject("--resume", "say which run with --out DIR");
   if (options.device == "cuda" && (options.engine == "simd" || options.engine == "ort")) {
     reject("--device cuda", "the {} engine runs only on the CPU; use --engine torch", options.engine);

@@ -18,10 +18,16 @@ struct Option {
   /// Throws InputError with the cause alone; the caller knows the place.
   std::function<void(Options&, std::string_view)> parse;
   /// Null for an option that job.ini leaves out, so that the job can be run again.
+  /// It leaves out empty text too.
   std::function<std::string(const Options&)> print;
+  /// In a job file, its value is relative to that file.
+  bool is_path = false;
 };
 
 const std::vector<Option>& option_table();
+
+/// The part of the table that makes specs from data.
+const std::vector<Option>& data_options();
 
 /// Throws InputError for a value that no flag could have given.
 void validate(const Options& options);

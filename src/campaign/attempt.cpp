@@ -30,6 +30,10 @@ void check_same_instances(const std::vector<Instance>& before, const std::vector
     return was.empty() || locate_input(was) == is;
   };
   for (size_t row = 0; row < now.size(); ++row) {
+    if (before[row].recipe != now[row].recipe) {
+      reject(folder.path().string(), "row {} was made from its data in another way, or had another label; {}",
+             row + 1, kMend);
+    }
     if (same_file(before[row].onnx_path, now[row].onnx_path) &&
         same_file(before[row].vnnlib_path, now[row].vnnlib_path))
       continue;

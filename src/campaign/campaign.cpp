@@ -20,6 +20,8 @@ namespace {
 /// The length of an epoch: in time, or in work (about as long on one core) when the budget counts work.
 constexpr double kEpochSeconds = 0.1;
 constexpr double kEpochWork = 1e10;
+/// The share of the time that goes to searching while files remain to be read.
+constexpr double kSearchWhileLoading = 0.2;
 constexpr std::chrono::microseconds kIdleNap{500};
 
 /// Room for a rank's entries in one epoch. More than that wait for the next.
@@ -126,11 +128,20 @@ class Campaign {
     return work;
   }
 
+  /// Searches what has been loaded while loading the rest, unless no decision may depend on the clock.
   void take_share() {
-    worker_.assign({shards_.rows_of(cluster_.rank()), shards_.other_searchers(cluster_.rank())}, [&] {
+    worker_.assign({shards_.rows_of(cluster_.rank()), shards_.other_searchers(cluster_.rank())});
+    const Stopwatch clock;
+    double searched = 0;
+    while (may_search() && worker_.load_more()) {
       cluster_.keep_alive();
-      return may_search();
-    });
+      collect();
+      for (bool busy = !budget_.counts_work(); busy && searched < kSearchWhileLoading * clock.seconds();) {
+        const Stopwatch step;
+        busy = advance() > 0;
+        searched += step.seconds();
+      }
+    }
     collect();
   }
 
@@ -246,7 +257,7 @@ class Campaign {
     } catch (const RankLost&) {
       throw;
     } catch (const std::bad_alloc&) {
-      note_failure("out of memory; lower --batch or --model-memory");
+      note_failure("out of memory; lower --batch, --model-memory or --spec-memory");
     } catch (const std::exception& error) {
       note_failure(error.what());
     }

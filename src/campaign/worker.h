@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <span>
 #include <string>
@@ -65,8 +64,10 @@ class Worker {
   /// The same on every rank.
   [[nodiscard]] virtual Workload workload() const = 0;
 
-  /// Makes `share` the rows to search, and loads the new ones until `carry_on` says no.
-  virtual void assign(const Share& share, const std::function<bool()>& carry_on) = 0;
+  /// Makes `share` the rows to search. load_more() then loads the new ones a few at a time, until it returns
+  /// false. The search may begin meanwhile.
+  virtual void assign(const Share& share) = 0;
+  virtual bool load_more() = 0;
 
   [[nodiscard]] virtual std::vector<GroupFacts> facts() const = 0;
 

@@ -73,7 +73,7 @@ std::optional<Arguments> parse_arguments(const Syntax& syntax, const Words& word
     if (key.empty()) {
       arguments.operands.push_back(given.value.at(0));
     } else if (!given.value.empty()) {
-      arguments.flags[key] = given.value[0];
+      arguments.flags[key] = arguments.repeated[key].emplace_back(given.value[0]);
     } else if (key.starts_with("no-")) {
       arguments.flags[key.substr(3)] = "false";
     } else {

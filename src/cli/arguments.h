@@ -32,6 +32,8 @@ struct Arguments {
   std::vector<std::string> operands;
   /// By name. A switch reads `true`, or `false` after `--no-NAME`.
   std::map<std::string, std::string> flags;
+  /// Every value of each flag, for those that may repeat.
+  std::map<std::string, std::vector<std::string>> repeated;
 
   [[nodiscard]] std::string flag(const std::string& name, const std::string& fallback) const;
 

@@ -4,6 +4,7 @@
 #include "cli/arguments.h"
 #include "cluster/solo.h"
 #include "engine/benchmark.h"
+#include "engine/reference.h"
 #include "fuzz/library.h"
 #include "support/error.h"
 #include "support/exit_status.h"
@@ -20,6 +21,7 @@ constexpr double kLargestError = 1e-3;
 nlohmann::json measure(const std::shared_ptr<const Model>& model, const Graph& graph,
                        const Hardware& hardware, const std::string& requested, double seconds) {
   const int threads = hardware.pool.size();
+  const Reference reference(*model);
   nlohmann::json report = {{"threads", threads},
                            {"auto", choose_engine("auto", *model, hardware).name},
                            {"multiply_adds", graph.multiply_adds()},
@@ -27,12 +29,11 @@ nlohmann::json measure(const std::shared_ptr<const Model>& model, const Graph& g
   for (const std::string name : {"simd", "torch"}) {
     const Hardware own{hardware.pool, name == "torch" ? hardware.gpu : -1};
     if (requested == "auto" ? !engine_obstacle(name, *model, own).empty() : requested != name) continue;
-    const std::unique_ptr<Engine> engine =
-        make_engine(choose_engine(name, *model, own).name, model, graph, own);
-    const double error = measure_error(*engine, *model);
+    const std::unique_ptr<Engine> engine = make_engine(choose_engine(name, *model, own).name, graph, own);
+    const double error = reference.error_of(*engine);
     if (error > kLargestError) {
       throw MachineError(fmt::format("{}: {} is off by {:.2g} from ONNX Runtime; please report this",
-                                     model->path.string(), name, error));
+                                     model->name(), name, error));
     }
     const Speed speed = measure_speed(*engine, threads, seconds);
     report["engines"][name] = {{"evaluations_per_second", speed.evaluations_per_second},
@@ -82,8 +83,7 @@ int bench_command(const Words& words) {
   const Station station(alone, options);
   const std::shared_ptr<const Model> model = Library().read_model(arguments->operands[0]);
   const std::optional<Graph>& graph = model->graph;
-  if (!graph)
-    reject(model->path.string(), "no engine with gradients can run this model: {}", model->obstacle);
+  if (!graph) reject(model->name(), "no engine with gradients can run this model: {}", model->obstacle);
 
   const nlohmann::json report =
       measure(model, *graph, station.hardware(), options.engine, options.time.value_or(0.3));

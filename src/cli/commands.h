@@ -17,5 +17,11 @@ int replay_command(const Words& words);
 int inspect_command(const Words& words);
 int bench_command(const Words& words);
 int doctor_command(const Words& words);
+int spec_command(const Words& words);
+int verify_command(const Words& words);
+int supports_command(const Words& words);
+
+/// `harrow replay MODEL SPEC WITNESS`.
+int replay_witness(const std::string& model, const std::string& spec_file, const std::string& witness_file);
 
 }  // namespace harrow::cli

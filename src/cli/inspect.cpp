@@ -3,8 +3,9 @@
 #include "api/station.h"
 #include "cli/arguments.h"
 #include "cluster/solo.h"
-#include "engine/ort/replayer.h"
 #include "fuzz/library.h"
+#include "fuzz/ready_model.h"
+#include "fuzz/wiring.h"
 #include "model/neurons.h"
 #include "spec/describe.h"
 #include "support/exit_status.h"
@@ -13,26 +14,38 @@
 namespace harrow::cli {
 namespace {
 
-/// Returns the number of outputs.
-size_t print_model(const Model& model, const EngineChoice& choice) {
-  const Replayer replayer(model);  // also shows that findings could be confirmed
-  const std::vector<Tensor> outputs =
-      replayer.run(replayer.shape_inputs(std::vector<double>(model.input_count(), 0)));
-  fmt::print("Model {}\n", model.path.string());
-  for (const Port& port : model.inputs)
+void print_network(const Network& network) {
+  fmt::print("Model {}\n", network.file.path.string());
+  for (const Port& port : network.inputs)
     fmt::print("  input: {} {} {}\n", excerpt(port.name), to_string(port.type), to_string(port.shape));
-  for (const Tensor& output : outputs)
-    fmt::print("  output: {} {}\n", to_string(output.type), to_string(output.shape));
   std::vector<std::string> operators;
-  operators.reserve(model.operators.size());
-  for (const auto& [name, count] : model.operators) operators.push_back(fmt::format("{} x{}", name, count));
-  fmt::print("  operators (opset {}): {}\n", model.opset, fmt::join(operators, ", "));
+  operators.reserve(network.file.operators.size());
+  for (const auto& [name, count] : network.file.operators)
+    operators.push_back(fmt::format("{} x{}", name, count));
+  fmt::print("  operators (opset {}): {}\n", network.file.opset, fmt::join(operators, ", "));
+}
+
+void print_model(ReadyModel& ready, const Hardware& hardware) {
+  ready.verify(hardware);
+  const Model& model = *ready.model;
+  for (const Network& network : model.networks) print_network(network);
+  for (const Tensor& output : ready.reference.outputs()) {
+    fmt::print("  {}: {} {}\n", output.name[0] == 'H' ? "hidden" : "output", to_string(output.type),
+               to_string(output.shape));
+  }
   if (model.graph) {
     fmt::print("  size: {} multiply-adds, {}\n", abbreviate(model.graph->multiply_adds()),
                count_of(neuron_count(*model.graph), "neuron"));
   }
-  fmt::print("  engine: {} ({})\n", choice.name, choice.reason);
-  return flatten(outputs).size();
+  fmt::print("  engine: {} ({})\n", ready.choice.name, ready.choice.reason);
+}
+
+/// Every input from 0 to 1.
+Spec unit_spec(const Model& model) {
+  Spec spec{.inputs = static_cast<std::uint32_t>(model.input_count())};
+  for (std::uint32_t input = 0; input < spec.inputs; ++input)
+    spec.formula.bounds.push_back({.input = input, .low = 0, .high = 1});
+  return spec;
 }
 
 }  // namespace
@@ -53,14 +66,22 @@ int inspect_command(const Words& words) {
   SoloCluster alone;
   const Station station(alone, options);
   Library library;
-  const std::shared_ptr<const Model> model = library.read_model(arguments->operands[0]);
-  const size_t outputs = print_model(*model, choose_engine(options.engine, *model, station.hardware()));
-  if (arguments->operands.size() == 1) return kExitFinished;
-
-  const std::shared_ptr<const SpecPlan> plan = library.read_spec(arguments->operands[1]);
+  const Words& files = arguments->operands;
+  const auto show = [&](const std::shared_ptr<const Model>& model, const Spec& spec) {
+    ReadyModel ready(model, box_of(spec), /*only_orders=*/false, options.engine, station.hardware());
+    print_model(ready, station.hardware());
+    check_outputs(spec, *model, ready.reference.outputs());
+  };
+  if (files.size() == 1) {
+    const std::shared_ptr<const Model> model = library.read_model(files[0]);
+    show(model, unit_spec(*model));
+    return kExitFinished;
+  }
+  const std::shared_ptr<const SpecPlan> plan = library.read_spec(files[1]);
+  const ModelFiles models = Instance{.onnx_path = resolve_models({}, files[0])}.models();
+  blaming(files[1], [&] { show(library.read_model(models, plan->spec()), plan->spec()); });
   fmt::print("Spec {}\n", plan->path().string());
   for (const std::string& line : describe(plan->spec())) fmt::print("  {}\n", line);
-  plan->check_fit(model->path, model->input_count(), outputs);
   return kExitFinished;
 }
 

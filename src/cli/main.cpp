@@ -26,18 +26,21 @@ constexpr std::array kCommands = {
     Command{"status", "show a run that is going on, finished or dead", status_command},
     Command{"merge", "build store.h5 and results.csv for a run that was killed", merge_command},
     Command{"export", "write a run's counterexamples as result files", export_command},
-    Command{"replay", "check a run's counterexamples again", replay_command},
+    Command{"replay", "check a run's counterexamples again, or any tool's", replay_command},
+    Command{"spec", "write robustness specs for a model and labelled data", spec_command},
     Command{"inspect", "describe a model and a spec", inspect_command},
     Command{"bench", "measure the engines on a model", bench_command},
     Command{"doctor", "check ranks, devices and storage on a cluster", doctor_command},
+    Command{"verify", "VNN-LIB's standard command: search one spec, and print the result", verify_command},
+    Command{"supports", "VNN-LIB's standard command: list what can be read", supports_command},
 };
 
 void print_usage(std::FILE* stream) {
   fmt::print(
       stream,
       "Harrow finds inputs that break a neural network's specification.\n\nUsage: harrow COMMAND ...\n\n");
-  for (const Command& command : kCommands) fmt::print(stream, "  {:<9}{}\n", command.name, command.purpose);
-  fmt::print(stream, "\n`harrow COMMAND --help` describes one; `harrow --version` names the build.\n");
+  for (const Command& command : kCommands) fmt::print(stream, "  {:<10}{}\n", command.name, command.purpose);
+  fmt::print(stream, "\n`harrow COMMAND --help` describes one; `harrow --version` prints the version.\n");
 }
 
 int dispatch(const Words& words) {
@@ -45,8 +48,8 @@ int dispatch(const Words& words) {
     print_usage(words.empty() ? stderr : stdout);
     return words.empty() ? kExitInput : kExitFinished;
   }
-  if (words[0] == "--version") {
-    fmt::print("{}\n", build_name());
+  if (words[0] == "--version" || words[0] == "--name") {
+    fmt::print("{}\n", words[0] == "--name" ? "Harrow" : version());
     return kExitFinished;
   }
   const auto* command = std::ranges::find(kCommands, words[0], &Command::name);

@@ -4,6 +4,7 @@
 #include "cli/arguments.h"
 #include "fuzz/confirmer.h"
 #include "fuzz/library.h"
+#include "fuzz/wiring.h"
 #include "store/merge.h"
 #include "support/console.h"
 #include "support/error.h"
@@ -22,13 +23,14 @@ class Checker {
   std::string fault_of(const Finding& finding) {
     const Instance& instance = instances_[finding.row - 1];
     try {
-      if (!confirmer_ || model_path_ != instance.onnx_path) {
+      plan_ = library_.spec_of(instance);
+      if (std::string use = instance.onnx_path.native() + '\n' + wiring_of(plan_->spec());
+          !confirmer_ || use != use_) {
         confirmer_.reset();
-        model_path_ = instance.onnx_path;
-        confirmer_.emplace(library_.read_model(model_path_));
+        use_ = std::move(use);
+        confirmer_.emplace(library_.read_model(instance.models(), plan_->spec()));
       }
-      plan_ = library_.read_spec(instance.vnnlib_path);
-      const Judgement judgement = confirmer_->replay(*plan_, finding.inputs).judgement;
+      const Judgement judgement = confirmer_->replay(plan_->spec(), finding.inputs).judgement;
       return judgement.holds
                  ? ""
                  : fmt::format("it does not meet {} (margin {:.6g})", instance.vnnlib, judgement.margin);
@@ -40,7 +42,7 @@ class Checker {
  private:
   const std::vector<Instance>& instances_;
   Library library_;
-  std::filesystem::path model_path_;
+  std::string use_;  // the confirmer's files and wiring
   std::optional<Confirmer> confirmer_;
   std::shared_ptr<const SpecPlan>
       plan_;  // kept, so that the library does not read it again for the next finding
@@ -51,16 +53,20 @@ class Checker {
 int replay_command(const Words& words) {
   const Syntax syntax{
       "replay",
-      {"DIR"},
+      {"DIR", "MODEL SPEC WITNESS"},
       "Runs every stored counterexample through ONNX Runtime again, on the files that the run searched, and\n"
-      "evaluates its spec with no tolerance. Exits with 0 only if all hold.",
+      "evaluates its spec with no tolerance. Exits with 0 only if all hold.\n"
+      "With three files, it judges any tool's result file in the same way, and says which assertions fail.",
       "harrow replay runs/acasxu",
       1,
-      1,
+      3,
       {}};
   const std::optional<Arguments> arguments = parse_arguments(syntax, words);
   if (!arguments) return kExitFinished;
-  const Contents run = read_run(arguments->operands[0]);
+  const Words& operands = arguments->operands;
+  if (operands.size() == 2) reject("harrow replay", "give a run's folder, or a model, a spec and a witness");
+  if (operands.size() == 3) return replay_witness(operands[0], operands[1], operands[2]);
+  const Contents run = read_run(operands[0]);
   std::vector<const Finding*> violations = in_order(run);
   std::erase_if(violations, [](const Finding* finding) { return finding->kind != kViolation; });
   std::ranges::stable_sort(violations, {}, [&](const Finding* f) -> const auto& {

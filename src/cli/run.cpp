@@ -16,15 +16,16 @@ namespace harrow::cli {
 namespace {
 
 Syntax syntax() {
-  Syntax syntax{"run",
-                {"LIST.csv... [options]", "MODEL SPEC... [options]"},
-                "Searches for inputs that meet the specs' unsafe conditions, and stores those that ONNX "
-                "Runtime confirms.\n"
-                "Every option is also a key of a job file. Flags win, and --no-NAME turns a switch off.",
-                "mpirun -n 2 harrow run acasxu/instances.csv --time 30 --out runs/acasxu",
-                0,
-                SIZE_MAX,
-                {{"job", "FILE", "read options and inputs from an INI file"}}};
+  Syntax syntax{
+      "run",
+      {"LIST.csv... [options]", "MODEL SPEC... [options]", "--model FILE --data PATH --epsilon E [options]"},
+      "Searches for inputs that meet the specs' unsafe conditions, and stores those that ONNX "
+      "Runtime confirms.\n"
+      "Every option is also a key of a job file. Flags win, and --no-NAME turns a switch off.",
+      "mpirun -n 2 harrow run acasxu/instances.csv --time 30 --out runs/acasxu",
+      0,
+      SIZE_MAX,
+      {{"job", "FILE", "read options and inputs from an INI file"}}};
   for (const Option& option : option_table()) syntax.flags.push_back(flag_of_option(option.name));
   return syntax;
 }

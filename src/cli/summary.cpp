@@ -12,11 +12,13 @@ namespace harrow::cli {
 
 void print_summary(const std::filesystem::path& folder, const Totals& totals) {
   const auto evaluations = static_cast<double>(totals.evaluations);
-  const std::int64_t unknown = totals.specs - totals.sat - totals.errors;
+  const std::int64_t unknown = totals.specs - totals.sat - totals.errors - totals.skipped;
   fmt::print("Broke {} of {} in {:.1f} s{}.\n", totals.sat, count_of(totals.specs, "spec"), totals.seconds,
              totals.state == "finished" ? "" : ", and stopped early");
   fmt::print("  {} confirmed by ONNX Runtime\n", count_of(totals.violations, "counterexample"));
   if (unknown > 0) fmt::print("  {} unknown: no counterexample was found, which proves nothing\n", unknown);
+  if (totals.skipped > 0)
+    fmt::print("  {} skipped, which the model already gets wrong\n", count_of(totals.skipped, "sample"));
   if (totals.errors > 0)
     fmt::print("  {} could not be searched: see the message column\n", count_of(totals.errors, "row"));
   if (!totals.engines.empty()) {

@@ -2,11 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cmath>
-#include <limits>
 #include <vector>
 
-#include "engine/ort/replayer.h"
 #include "engine/simd/kernels.h"
 #include "support/random.h"
 #include "support/stopwatch.h"
@@ -60,35 +57,6 @@ Speed measure_speed(Engine& engine, int threads, double seconds) {
     if (batch / rate > seconds && batch >= engine.natural_batch(threads)) break;
   }
   return best;
-}
-
-double measure_error(Engine& engine, const Model& model) {
-  constexpr size_t kPoints = 7;
-  const auto input_count = static_cast<size_t>(engine.dimensions().inputs);
-  const auto output_count = static_cast<size_t>(engine.dimensions().outputs);
-  const std::vector<float> inputs = random_values(kPoints * input_count);
-  std::vector<float> outputs(kPoints * output_count);
-  engine.evaluate({.lanes = kPoints, .inputs = inputs, .outputs = outputs});
-  const Replayer replayer(model);
-  std::vector<double> errors;
-  for (size_t point = 0; point < kPoints; ++point) {
-    const std::span given = std::span(inputs).subspan(point * input_count, input_count);
-    const std::vector<double> expected =
-        flatten(replayer.run(replayer.shape_inputs(std::vector<double>(given.begin(), given.end()))));
-    if (expected.size() != output_count) return std::numeric_limits<double>::infinity();
-    double largest = std::numeric_limits<float>::min();
-    double furthest = 0;
-    for (size_t i = 0; i < output_count; ++i) {
-      if (!std::isfinite(expected[i])) continue;
-      const double distance = std::abs(expected[i] - outputs[point * output_count + i]);
-      largest = std::max(largest, std::abs(expected[i]));
-      furthest =
-          std::isnan(distance) ? std::numeric_limits<double>::infinity() : std::max(furthest, distance);
-    }
-    errors.push_back(furthest / largest);
-  }
-  std::ranges::sort(errors);
-  return errors[kPoints / 2];
 }
 
 double measure_peak(ThreadPool& pool, double seconds) {

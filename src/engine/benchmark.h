@@ -1,9 +1,6 @@
 #pragma once
 
-#include <memory>
-
 #include "engine/engine.h"
-#include "model/model.h"
 #include "support/thread_pool.h"
 
 namespace harrow {
@@ -16,10 +13,6 @@ struct Speed {
 
 /// Times batches of growing size for about `seconds` each, and returns the best.
 Speed measure_speed(Engine& engine, int threads, double seconds);
-
-/// How far the engine's outputs are from ONNX Runtime's, relative to the largest: the median over a few
-/// points, since a sign that flips in the last digit changes a binarized network's outputs outright.
-double measure_error(Engine& engine, const Model& model);
 
 /// Multiply-adds in registers on all of `pool`'s threads, in operations per second.
 double measure_peak(ThreadPool& pool, double seconds);

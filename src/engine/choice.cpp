@@ -1,6 +1,5 @@
 #include "engine/choice.h"
 
-#include "engine/ort/ort_engine.h"
 #include "engine/simd/compiler.h"
 #include "engine/simd/kernels.h"
 #include "engine/simd/simd_engine.h"
@@ -20,7 +19,7 @@ EngineChoice choose_engine(std::string_view requested, const Model& model, const
   if (requested != "auto") {
     const std::string obstacle = engine_obstacle(requested, model, hardware);
     if (!obstacle.empty()) {
-      reject(model.path.string(), "the {} engine cannot run this model ({}); use --engine auto", requested,
+      reject(model.name(), "the {} engine cannot run this model ({}); use --engine auto", requested,
              obstacle);
     }
     return {std::string(requested), "it was asked for"};
@@ -32,11 +31,9 @@ EngineChoice choose_engine(std::string_view requested, const Model& model, const
   return {"simd", fmt::format("it covers every layer, here with {} instructions", simd::instruction_set())};
 }
 
-std::unique_ptr<Engine> make_engine(std::string_view name, const std::shared_ptr<const Model>& model,
-                                    const std::optional<Graph>& graph, const Hardware& hardware) {
-  if (name == "ort" || !graph) return make_ort_engine(model, hardware.pool);
-  if (name == "simd") return std::make_unique<SimdEngine>(*graph, hardware.pool);
-  return make_torch_engine(*graph, hardware.pool.size(), hardware.gpu);
+std::unique_ptr<Engine> make_engine(std::string_view name, const Graph& graph, const Hardware& hardware) {
+  if (name == "simd") return std::make_unique<SimdEngine>(graph, hardware.pool);
+  return make_torch_engine(graph, hardware.pool.size(), hardware.gpu);
 }
 
 }  // namespace harrow

@@ -28,8 +28,7 @@ std::string engine_obstacle(std::string_view name, const Model& model, const Har
 /// Resolves `auto` to the fastest engine that covers `model`. Throws InputError if a named one does not.
 EngineChoice choose_engine(std::string_view requested, const Model& model, const Hardware& hardware);
 
-/// `graph` is the model's own or a rewrite of it; the `ort` engine ignores it. Throws InputError.
-std::unique_ptr<Engine> make_engine(std::string_view name, const std::shared_ptr<const Model>& model,
-                                    const std::optional<Graph>& graph, const Hardware& hardware);
+/// `simd` or `torch`, for a model's own graph or a rewrite of it.
+std::unique_ptr<Engine> make_engine(std::string_view name, const Graph& graph, const Hardware& hardware);
 
 }  // namespace harrow

@@ -1,37 +1,24 @@
 #include "fuzz/confirmer.h"
 
-#include <algorithm>
+#include "fuzz/wiring.h"
 
 namespace harrow {
 
-std::vector<Tensor> Confirmer::inputs_at(const Spec& spec, std::span<const float> point) {
-  std::vector<double> values(point.begin(), point.end());
-  if (input_type() ==
-      ElementType::kFloat64) {  // the search is in float32, which a narrow interval may not hold
-    for (const Bound& range : hull(spec))
-      values[range.input] = std::min(std::max(values[range.input], range.low), range.high);
-  }
-  return replayer().shape_inputs(values);
+std::vector<Tensor> Confirmer::inputs_at(const Box& box, std::span<const float> position) const {
+  return inputs_at(exact_point_in(box, position, model_->input_types));
 }
 
-Confirmer::Replay Confirmer::replay(const SpecPlan& plan, std::span<const Tensor> inputs) {
-  Replay replay{replayer().run(inputs), {}};
-  const std::vector<double> x = flatten(inputs);
-  const std::vector<double> y = flatten(replay.outputs);
-  plan.check_fit(model_->path, x.size(), y.size());
-  replay.judgement = judge(plan.spec().formula, {x, y, input_type()});
+Confirmer::Replay Confirmer::replay(const Spec& spec, std::span<const Tensor> inputs) const {
+  Replay replay{replayer_->run(inputs), {}};
+  const std::vector<double> point = flatten(inputs);
+  if (point.size() != spec.inputs) throw Misfit("the inputs are not those of the spec");
+  check_outputs(spec, *model_, replay.outputs);
+  replay.judgement = judge(spec.formula, {point, flatten(replay.outputs), model_->input_types});
   return replay;
 }
 
-const Replayer& Confirmer::replayer() {
-  if (!replayer_) replayer_ = std::make_unique<Replayer>(*model_);
-  return *replayer_;
-}
-
-ElementType Confirmer::input_type() const {
-  const bool wide = std::ranges::any_of(model_->inputs,
-                                        [](const Port& port) { return port.type == ElementType::kFloat64; });
-  return wide ? ElementType::kFloat64 : ElementType::kFloat32;
+bool Confirmer::breaks_at(const Spec& spec, std::span<const double> sample) const {
+  return judge(spec.formula, {sample, flatten(replay(spec, inputs_at(sample)).outputs)}).holds;
 }
 
 }  // namespace harrow

@@ -1,42 +1,91 @@
 #include "fuzz/library.h"
 
+#include "data/arrays.h"
+#include "data/images.h"
+#include "data/recipe.h"
+#include "fuzz/wiring.h"
 #include "spec/vnnlib.h"
 #include "support/error.h"
-#include "support/hash.h"
 #include "support/input_file.h"
-#include "support/text.h"
 
 namespace harrow {
 
-std::shared_ptr<const Model> Library::read_model(const std::filesystem::path& path) {
-  return std::make_shared<const Model>(parse_model(read(path), path));
+namespace fs = std::filesystem;
+
+std::shared_ptr<const Model> Library::read_model(const ModelFiles& files, const Spec& spec) {
+  return std::make_shared<const Model>(
+      wire(spec, files, [this](const fs::path& path) { return read_onnx(path); }));
 }
 
-std::shared_ptr<const SpecPlan> Library::read_spec(const std::filesystem::path& path) {
+std::shared_ptr<const Model> Library::read_model(const fs::path& path) {
+  return std::make_shared<const Model>(std::vector{plain_network(read_onnx(path))});
+}
+
+OnnxFile Library::read_onnx(const fs::path& path) {
+  return {read(path), path, [&](const fs::path& weights) {
+            std::string content = read(weights);
+            const std::scoped_lock lock(mutex_);
+            weight_files_[path].insert(weights);
+            return content;
+          }};
+}
+
+std::shared_ptr<const SpecPlan> Library::read_spec(const fs::path& path) {
   {
     const std::scoped_lock lock(mutex_);
     if (auto plan = specs_[path].lock()) return plan;
   }
-  auto plan = std::make_shared<const SpecPlan>(parse_vnnlib(decode_text(read(path)), path), path);
+  InputStream stream(path);
+  Spec spec = parse_vnnlib([&](std::span<char> buffer) { return stream.read(buffer); }, path);
+  note(path, stream.hash());
+  auto plan = std::make_shared<const SpecPlan>(std::move(spec), path);
   const std::scoped_lock lock(mutex_);
   specs_[path] = plan;
   return plan;
 }
 
-std::string Library::hash_of(const std::filesystem::path& path) const {
-  const std::scoped_lock lock(mutex_);
-  return hashes_.at(path);
+std::shared_ptr<const SpecPlan> Library::spec_of(const Instance& instance) {
+  const fs::path& path = instance.vnnlib_path;
+  if (instance.recipe.empty()) return read_spec(path);
+  const Recipe recipe = Recipe::parse(instance.recipe, path);
+  SampleSpec made =
+      make_spec(recipe,
+                recipe.array.empty() ? image_sample(recipe, decode_image(read(path), path), path)
+                                     : array_sample(recipe, *read_arrays(path), path),
+                instance.vnnlib);
+  return std::make_shared<const SpecPlan>(std::move(made.spec), path, std::move(made.sample));
 }
 
-std::string Library::read(const std::filesystem::path& path) {
-  std::string content = read_input(path);
-  const std::string hash = content_hash(content);
+std::shared_ptr<const std::vector<Tensor>> Library::read_arrays(const fs::path& path) {
+  const std::scoped_lock lock(arrays_mutex_);
+  if (arrays_path_ != path)
+    arrays_ = std::make_shared<const std::vector<Tensor>>(parse_arrays(read(path), path));
+  arrays_path_ = path;
+  return arrays_;
+}
+
+Library::Hashes Library::hashes_of(const fs::path& path) const {
+  const std::scoped_lock lock(mutex_);
+  Hashes hashes = {{path, hashes_.at(path)}};
+  if (const auto found = weight_files_.find(path); found != weight_files_.end()) {
+    for (const std::string& weights : found->second) hashes[weights] = hashes_.at(weights);
+  }
+  return hashes;
+}
+
+std::string Library::read(const fs::path& path) {
+  std::string hash;
+  std::string content = read_input(path, &hash);
+  note(path, hash);
+  return content;
+}
+
+void Library::note(const fs::path& path, const std::string& hash) {
   const std::scoped_lock lock(mutex_);
   if (hashes_.try_emplace(path, hash).first->second != hash) {
     reject(path.string(),
            "this file has changed since the run first read it; restore it, or start a new run");
   }
-  return content;
 }
 
 }  // namespace harrow

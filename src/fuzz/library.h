@@ -4,10 +4,12 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 
 #include "fuzz/spec_plan.h"
 #include "model/model.h"
+#include "spec/instances.h"
 
 namespace harrow {
 
@@ -15,23 +17,37 @@ namespace harrow {
 /// for a file that is not what it was when first read.
 class Library {
  public:
-  /// `known` has the hashes that some files must have, by path.
-  explicit Library(std::map<std::string, std::string> known = {}) : hashes_(std::move(known)) {}
+  using Hashes = std::map<std::string, std::string>;
 
+  /// `known` has the hashes that some files must have, by path.
+  explicit Library(Hashes known = {}) : hashes_(std::move(known)) {}
+
+  /// A model as `spec` uses it; see wire(). And one on its own.
+  std::shared_ptr<const Model> read_model(const ModelFiles& files, const Spec& spec);
   std::shared_ptr<const Model> read_model(const std::filesystem::path& path);
+  OnnxFile read_onnx(const std::filesystem::path& path);
 
   /// A spec that is still in use is not read again.
   std::shared_ptr<const SpecPlan> read_spec(const std::filesystem::path& path);
+  /// The same, or the spec that the instance's recipe makes.
+  std::shared_ptr<const SpecPlan> spec_of(const Instance& instance);
 
-  /// Of a file that has been read.
-  [[nodiscard]] std::string hash_of(const std::filesystem::path& path) const;
+  /// Of a file that has been read, and of its external weights.
+  [[nodiscard]] Hashes hashes_of(const std::filesystem::path& path) const;
 
  private:
   std::string read(const std::filesystem::path& path);
+  void note(const std::filesystem::path& path, const std::string& hash);
+  std::shared_ptr<const std::vector<Tensor>> read_arrays(const std::filesystem::path& path);
 
   mutable std::mutex mutex_;
-  std::map<std::string, std::string> hashes_;
+  Hashes hashes_;
+  std::map<std::string, std::set<std::string>> weight_files_;  // by model
   std::map<std::string, std::weak_ptr<const SpecPlan>> specs_;
+
+  std::mutex arrays_mutex_;
+  std::filesystem::path arrays_path_;
+  std::shared_ptr<const std::vector<Tensor>> arrays_;
 };
 
 }  // namespace harrow

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <span>
 #include <vector>
 
@@ -8,8 +7,11 @@
 #include "engine/choice.h"
 #include "fuzz/library.h"
 #include "fuzz/model_slot.h"
+#include "fuzz/waiting_rows.h"
 
 namespace harrow {
+
+class ReadyModel;
 
 /// Turns rows' files into searches, on all threads. A row whose files are at fault is closed, with the cause
 /// in its tally and in `harvest`; the other rows go on.
@@ -19,23 +21,31 @@ class Loader {
          Harvest& harvest)
       : instances_(instances), hardware_(hardware), context_(context), harvest_(harvest) {}
 
-  /// Opens `specs`, reading each file once, until `carry_on` says no. Only the calling thread calls that.
-  void open_specs(std::span<SpecSearch* const> specs, const std::function<bool()>& carry_on);
+  /// Opens `specs`. Each file is read once, and kept if a row in `waiting` names it too.
+  void open_specs(std::span<SpecSearch* const> specs, const WaitingRows& waiting);
 
-  /// Loads the models of `slots`, which are not loaded, and gives them their specs.
+  /// Loads the models of `slots`, which have open specs and are not loaded, and gives them their specs.
   void load_models(std::span<ModelSlot* const> slots);
+
+  /// Whether `spec` needs the slot's model loaded in another way than it is.
+  [[nodiscard]] bool needs_reload(const SpecSearch& spec, const ModelSlot& slot) const;
 
   /// Gives `spec` to its loaded model, if it fits.
   void attach(SpecSearch& spec, ModelSlot& slot);
 
-  void close(SpecSearch& spec, const std::string& message, bool error);
+  /// Ends the search of a row, on all ranks. fail() also tells the user at once.
+  void close(SpecSearch& spec, const std::string& message);
+  void fail(SpecSearch& spec, const std::string& message);
 
  private:
+  void install(ReadyModel& ready, ModelSlot& slot);
+
   std::span<const Instance> instances_;
   Hardware hardware_;
   SearchContext& context_;
   Harvest& harvest_;
   Library library_;
+  std::map<std::filesystem::path, std::shared_ptr<const SpecPlan>> kept_;
 };
 
 }  // namespace harrow

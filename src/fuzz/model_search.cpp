@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engine/gpu.h"
+#include "engine/ort/ort_engine.h"
 #include "engine/simd/simd_engine.h"
 
 namespace harrow {
@@ -33,17 +34,20 @@ void drop_closed(std::vector<SpecSearch*>& specs) {
   std::erase_if(specs, [](const SpecSearch* spec) { return !spec->open(); });
 }
 
+std::unique_ptr<Strategy> choose_strategy(const Options& options, const Engine& engine, const Model& model) {
+  if (options.strategy == "paper") return make_paper_strategy(options);
+  return engine.has_gradients() ? make_adaptive_strategy() : make_blind_strategy(model.grids);
+}
+
 }  // namespace
 
-ModelSearch::ModelSearch(const std::shared_ptr<const Model>& model, std::unique_ptr<Engine> engine,
-                         CoverageMap& coverage, SearchContext& context)
-    : name_(model->path.string()),
-      engine_(std::move(engine)),
+ModelSearch::ModelSearch(Confirmer confirmer, std::unique_ptr<Engine> engine, CoverageMap& coverage,
+                         SearchContext& context)
+    : engine_(std::move(engine)),
       coverage_(coverage),
       context_(context),
-      strategy_(context.options.strategy == "paper" ? make_paper_strategy(context.options)
-                                                    : make_adaptive_strategy()),
-      objective_(model, context.options) {}
+      objective_(std::move(confirmer), context.options),
+      strategy_(choose_strategy(context.options, *engine_, objective_.confirmer().model())) {}
 
 void ModelSearch::drop_closed_specs() {
   drop_closed(unprobed_);
@@ -75,8 +79,8 @@ double ModelSearch::launch() {
       count /= 2;
       stepper_.reset();
       release_gpu_memory();
-      context_.notices.push_back(
-          fmt::format("{}: out of device memory; going on with a batch of {}", name_, count));
+      context_.notices.push_back(fmt::format("{}: out of device memory; going on with a batch of {}",
+                                             confirmer().model().name(), count));
     }
   }
 }
@@ -92,8 +96,7 @@ double ModelSearch::probe() {
   const std::span<SpecSearch* const> specs = std::span(unprobed_).first(std::min(unprobed_.size(), most));
   std::vector<float> centres;
   for (const SpecSearch* spec : specs) {
-    const Box& hull = *spec->plan->hull();
-    for (size_t i = 0; i < inputs; ++i) centres.push_back(point_at(0.5F, hull.lower[i], hull.upper[i]));
+    std::ranges::copy(point_in(*spec->plan->hull(), *spec->plan->centre()), std::back_inserter(centres));
   }
   const auto count = static_cast<int>(specs.size());
   std::vector<float> results(specs.size() * outputs);
@@ -129,7 +132,7 @@ void ModelSearch::probe_one(SpecSearch& spec, std::span<const float> centre, std
   spec.tally.best_margin = std::max(spec.tally.best_margin, judgement.margin);
   if (judgement.holds && !polished_later) {
     ++spec.tally.violating_lanes;
-    objective_.propose(spec, {centre.begin(), centre.end()}, static_cast<float>(judgement.margin), "centre");
+    objective_.propose({&spec, plan.hull(), plan.centre(), static_cast<float>(judgement.margin), "centre"});
   }
 }
 
@@ -137,9 +140,13 @@ void ModelSearch::build_lanes(int count) {
   lanes_ = Lanes(count, engine_->dimensions().inputs);
   episodes_.assign(count, {});
   polishing_.assign(count, std::nullopt);
-  auto* simd = dynamic_cast<SimdEngine*>(engine_.get());
-  stepper_ = simd != nullptr ? make_fused_stepper(*simd, count)
-                             : make_tensor_stepper(*engine_, count, context_.threads);
+  if (auto* simd = dynamic_cast<SimdEngine*>(engine_.get())) {
+    stepper_ = make_fused_stepper(*simd, count);
+  } else if (const auto* ort = dynamic_cast<OrtEngine*>(engine_.get())) {
+    stepper_ = make_exact_stepper(*ort, confirmer().model().input_types);
+  } else {
+    stepper_ = make_tensor_stepper(*engine_, count, context_.threads);
+  }
 }
 
 void ModelSearch::start_chunk() {
@@ -151,6 +158,7 @@ void ModelSearch::start_chunk() {
   const Chunk chunk = strategy_->refill({idle, open_, episodes_, lanes_, *engine_, context_.random});
   for (int lane = 0; lane < lanes_.count; ++lane) {
     const Episode& episode = episodes_[lane];
+    if (episode.spec == nullptr) lanes_.fresh[lane] = 0;
     for (int step = 0; step < chunk.steps; ++step) {
       // Step 0 of an episode only evaluates its start, so the schedule begins at step 1.
       const float factor =
@@ -168,9 +176,10 @@ void ModelSearch::collect(Outbox* outbox) {
   running_.reset();
   const Outcome& outcome = stepper_->finish();
   coverage_.merge(outcome.newly_fired);
-  context_.evaluations += std::int64_t{steps} * lanes_.count;
   for (int lane = 0; lane < lanes_.count; ++lane) {
     Episode& episode = episodes_[lane];
+    if (episode.spec == nullptr) continue;
+    context_.evaluations += steps;
     episode.steps_done += steps;
     episode.spec->tally.evaluations += steps;
     if (episode.spec->open()) review(lane, outcome.best_margins[lane], outcome.novel[lane] != 0, outbox);
@@ -205,7 +214,7 @@ void ModelSearch::propose(int lane, float margin) {
   SpecSearch& spec = *std::exchange(episode.spec, nullptr);
   spec.tally.violating_lanes += margin >= 0 ? 1 : 0;
   if (objective_.wants(spec, margin, context_.random)) {
-    objective_.propose(spec, point_of(lane, best_of(lane)), margin, episode.mutator);
+    objective_.propose({&spec, episode.box, in_target_box(lane, best_of(lane)), margin, episode.mutator});
   }
 }
 
@@ -226,13 +235,6 @@ std::vector<float> ModelSearch::best_of(int lane) const {
 std::vector<float> ModelSearch::last_of(int lane) const {
   std::vector<float> position(lanes_.inputs);
   stepper_->read_last(lane, position);
-  return position;
-}
-
-std::vector<float> ModelSearch::point_of(int lane, std::vector<float> position) const {
-  const std::span lower = lanes_.of(lanes_.lower, lane);
-  const std::span upper = lanes_.of(lanes_.upper, lane);
-  for (size_t i = 0; i < position.size(); ++i) position[i] = point_at(position[i], lower[i], upper[i]);
   return position;
 }
 

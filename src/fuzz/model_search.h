@@ -28,10 +28,11 @@ struct SearchContext {
 /// The loop, for one loaded model: select, mutate, execute, feed back, confirm. Its specs share one batch.
 class ModelSearch {
  public:
-  ModelSearch(const std::shared_ptr<const Model>& model, std::unique_ptr<Engine> engine,
-              CoverageMap& coverage, SearchContext& context);
+  ModelSearch(Confirmer confirmer, std::unique_ptr<Engine> engine, CoverageMap& coverage,
+              SearchContext& context);
 
   [[nodiscard]] const Engine& engine() const { return *engine_; }
+  [[nodiscard]] const Confirmer& confirmer() const { return objective_.confirmer(); }
 
   /// `spec` must stay where it is.
   void add(SpecSearch& spec) { unprobed_.push_back(&spec); }
@@ -62,15 +63,13 @@ class ModelSearch {
   void propose(int lane, float margin);
   [[nodiscard]] std::vector<float> best_of(int lane) const;
   [[nodiscard]] std::vector<float> last_of(int lane) const;
-  [[nodiscard]] std::vector<float> point_of(int lane, std::vector<float> position) const;
   [[nodiscard]] Floats in_target_box(int lane, std::vector<float> position) const;
 
-  std::string name_;
   std::unique_ptr<Engine> engine_;
   CoverageMap& coverage_;
   SearchContext& context_;
-  std::unique_ptr<Strategy> strategy_;
   Objective objective_;
+  std::unique_ptr<Strategy> strategy_;
   std::vector<SpecSearch*> unprobed_, open_;
 
   Lanes lanes_{0, 0};

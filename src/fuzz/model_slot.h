@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
@@ -10,14 +11,16 @@
 
 namespace harrow {
 
-/// One model's place on a rank. The model itself is loaded only while it has open specs and memory allows.
+struct ModelGroup;
+
+/// The place on a rank of one model, in one wiring. The model itself is loaded only while it has specs and
+/// memory allows.
 struct ModelSlot {
-  std::filesystem::path path;
+  ModelGroup* group = nullptr;
   /// The rows that this rank searches.
   std::vector<SpecSearch*> specs;
-  CoverageMap coverage;
-  /// Whether other ranks search the model too, and so want its seeds.
-  bool shared = false;
+  /// For a wiring that has other neurons than the group's first.
+  CoverageMap own_coverage;
   /// The work that each of its specs has had.
   double served = 0;
 
@@ -28,9 +31,27 @@ struct ModelSlot {
   std::unique_ptr<ModelSearch> search;
   /// `search` leaves out a last Softmax.
   bool on_logits = false;
+  /// With `search`: an example of the model's outputs.
+  std::vector<Tensor> outputs;
 
   /// An estimate of what it takes while loaded.
   [[nodiscard]] double memory() const;
+};
+
+/// What the rows that name the same model files share, also across ranks.
+struct ModelGroup {
+  /// See Instance::onnx_path.
+  std::filesystem::path path;
+  ModelFiles files;
+  /// A guess at what it costs, before it is loaded.
+  double file_bytes = 0;
+  /// Whether other ranks search the model too, and so want its seeds.
+  bool shared = false;
+  /// Those of the first slot that was loaded.
+  Dimensions dimensions;
+  CoverageMap coverage;
+  /// By wiring_of().
+  std::map<std::string, ModelSlot> slots;
 };
 
 /// The slot whose turn it is, among `slots`, which all have specs. Every spec gets the same work. A model

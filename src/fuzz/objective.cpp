@@ -4,6 +4,8 @@
 #include <functional>
 #include <utility>
 
+#include "fuzz/wiring.h"
+
 namespace harrow {
 namespace {
 
@@ -13,6 +15,15 @@ constexpr float kFreeFailures = 32;
 
 bool has_enough(const SpecSearch& spec, const Options& options) {
   return std::ssize(spec.stored) >= options.per_spec;
+}
+
+/// The model has run on other points, so failing on this one only rules the point out.
+Confirmer::Replay try_replay(const Confirmer& confirmer, const Spec& spec, std::span<const Tensor> inputs) {
+  try {
+    return confirmer.replay(spec, inputs);
+  } catch (const InputError&) {
+    return {.judgement = {false, -kInfinity}};
+  }
 }
 
 }  // namespace
@@ -29,10 +40,10 @@ void Objective::confirm(std::vector<Finding>& findings) {
   for (const Candidate& candidate : candidates) {
     SpecSearch& spec = *candidate.spec;
     if (!spec.open() || has_enough(spec, options_)) continue;
-    std::vector<Tensor> inputs = confirmer_.inputs_at(spec.plan->spec(), candidate.point);
+    std::vector<Tensor> inputs = confirmer_.inputs_at(*candidate.box, *candidate.position);
     const std::uint64_t id = finding_id(spec.tally.row, inputs);
     if (spec.stored.contains(id)) continue;
-    Confirmer::Replay replay = confirmer_.replay(*spec.plan, inputs);
+    Confirmer::Replay replay = try_replay(confirmer_, spec.plan->spec(), inputs);
     if (!replay.judgement.holds) {
       spec.tally.unconfirmed += candidate.margin >= 0 ? 1 : 0;
       spec.best_unconfirmed = std::max(spec.best_unconfirmed, candidate.margin);
@@ -44,7 +55,8 @@ void Objective::confirm(std::vector<Finding>& findings) {
                         .inputs = std::move(inputs),
                         .outputs = std::move(replay.outputs),
                         .margin = replay.judgement.margin,
-                        .mutator = candidate.mutator});
+                        .mutator = candidate.mutator,
+                        .declarations = declarations_of(spec.plan->spec())});
     count_finding(spec, id, options_);
   }
 }

@@ -14,7 +14,8 @@ namespace harrow {
 /// A spec, prepared for searching. Rows that name the same file share one.
 class SpecPlan {
  public:
-  SpecPlan(Spec spec, std::filesystem::path path);
+  /// `sample` is the input that a spec made from data lies around.
+  SpecPlan(Spec spec, std::filesystem::path path, std::vector<double> sample = {});
   SpecPlan(const SpecPlan&) = delete;
   SpecPlan& operator=(const SpecPlan&) = delete;
   ~SpecPlan() = default;
@@ -33,8 +34,9 @@ class SpecPlan {
   /// See only_orders_outputs().
   [[nodiscard]] bool only_orders() const { return only_orders_; }
 
-  /// Throws InputError unless the spec describes a model with that many inputs and outputs.
-  void check_fit(const std::filesystem::path& model, size_t inputs, size_t outputs) const;
+  [[nodiscard]] const std::vector<double>& sample() const { return sample_; }
+  /// An estimate, in bytes.
+  [[nodiscard]] size_t memory() const { return memory_; }
 
  private:
   Spec spec_;
@@ -42,6 +44,8 @@ class SpecPlan {
   Targets targets_;
   std::shared_ptr<const Box> hull_;
   bool only_orders_;
+  std::vector<double> sample_;
+  size_t memory_;
 };
 
 /// Adds `target`'s comparisons to `goal` as one more alternative. If its box is empty, that is unreachable.

@@ -18,6 +18,7 @@ enum Trait : std::uint8_t { kTarget, kMargin, kEnergy, kNovel, kTraits };
 
 void SpecSearch::begin(std::shared_ptr<const SpecPlan> spec_plan, size_t most_seeds) {
   plan = std::move(spec_plan);
+  opened_at = tally.evaluations;
   // Disjuncts too many to list count as one target, whose alternatives are picked for each episode.
   ranking = TargetRanking(plan->targets().listable() ? plan->targets().count() : 1);
   corpus = Corpus(
@@ -29,6 +30,12 @@ void SpecSearch::end() {
   ranking = TargetRanking();
   corpus = Corpus();
   inbox = {};
+  if (done) cells.reset();
+}
+
+double SpecSearch::memory() const {
+  return static_cast<double>(plan->memory()) / static_cast<double>(plan.use_count()) +
+         static_cast<double>(corpus.seeds().size() * (sizeof(Seed) + sizeof(float) * plan->spec().inputs));
 }
 
 std::vector<Tensor> SpecSearch::save() const {

@@ -5,6 +5,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "fuzz/cells.h"
 #include "fuzz/corpus.h"
 #include "fuzz/spec_plan.h"
 #include "fuzz/target_ranking.h"
@@ -30,8 +31,16 @@ struct SpecSearch {
   static constexpr std::int64_t kNoTarget = -1;
   /// The best margin that a candidate had without being confirmed.
   float best_unconfirmed = Goal::kUnreachable;
+  /// Without gradients: the cells, if there are any, and the step size of the evolution strategy.
+  std::optional<Cells> cells;
+  float spread = 0;
+  /// Its evaluations when it was opened.
+  std::int64_t opened_at = 0;
 
   [[nodiscard]] bool open() const { return plan != nullptr; }
+  [[nodiscard]] bool exhausted() const { return cells && cells->exhausted(); }
+  /// An estimate in bytes, while it is open. Rows share that of a common plan.
+  [[nodiscard]] double memory() const;
 
   /// The corpus holds at most `most_seeds`, and fewer where they are large.
   void begin(std::shared_ptr<const SpecPlan> spec_plan, size_t most_seeds);

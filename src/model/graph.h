@@ -46,11 +46,31 @@ struct Affine {
 };
 
 struct Unary {
-  enum class Kind : std::uint8_t { kRelu, kLeakyRelu, kClip, kSigmoid, kTanh, kExp, kLog, kSqrt, kSin, kCos };
+  enum class Kind : std::uint8_t {
+    kRelu,
+    kLeakyRelu,
+    kClip,
+    kSigmoid,
+    kTanh,
+    kExp,
+    kLog,
+    kSqrt,
+    kSin,
+    kCos,
+    kAtan,
+    kErf,
+    // These round. Their gradient is a surrogate: 1, or 0 at a softness of 0.
+    kFloor,
+    kTruncate,
+    kRound,
+  };
   Kind kind;
   /// kLeakyRelu: the slope below zero. kClip: the limits.
   float first = 0;
   float second = 0;
+
+  [[nodiscard]] bool rounds() const { return kind >= Kind::kFloor; }
+  [[nodiscard]] float operator()(float x) const;
 };
 
 /// A function of the sign of x. Its gradient is a surrogate: `(above - below) / 2 / (1 + (x/w)^2)`, where w
@@ -59,10 +79,13 @@ struct Step {
   float below = -1;
   float at_zero = 0;
   float above = 1;
+
+  [[nodiscard]] float operator()(float x) const;
 };
 
+/// kMask is a product by 0 or 1, in which 0 also removes what is not finite.
 struct Binary {
-  enum class Kind : std::uint8_t { kAdd, kMultiply, kDivide, kMax };
+  enum class Kind : std::uint8_t { kAdd, kMultiply, kDivide, kMax, kMask };
   Kind kind;
 };
 
@@ -95,7 +118,10 @@ struct Sum {};
 
 /// Over the last axis. Its gradient is a surrogate: that of the softmax of x / t, times t, where t is the
 /// lane's softness times the range of x, or 1 if that is more.
-struct Softmax {};
+struct Softmax {
+  /// An element this far below the highest has been masked out, as in attention, and is not in the range.
+  static constexpr float kMasked = 1e8F;
+};
 
 }  // namespace op
 

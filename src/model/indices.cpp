@@ -13,6 +13,7 @@ Shape strides_of(const Shape& shape) {
 
 /// Every sum of one offset from each list, row-major, and no more than `limit`.
 std::vector<int> outer_sum(const AxisLists& offsets, std::int64_t limit) {
+  if (std::ranges::any_of(offsets, &std::vector<std::int64_t>::empty)) return {};
   std::vector<int> sums = {0};
   for (const std::vector<std::int64_t>& axis : offsets) {
     std::vector<int> longer;

@@ -1,79 +1,87 @@
 #include "model/model.h"
 
-#include <onnx-ml.pb.h>
-
-#include <set>
+#include <algorithm>
+#include <cmath>
 
 #include "model/onnx/import.h"
-#include "model/onnx/value.h"
+#include "model/onnx/operator.h"
 #include "model/rewrite.h"
 #include "support/error.h"
+#include "support/input_file.h"
 #include "support/limits.h"
 #include "support/text.h"
 
 namespace harrow {
 namespace {
 
-Port read_port(const onnx::ValueInfoProto& info, const std::string& file) {
-  const onnx::TypeProto::Tensor& tensor = info.type().tensor_type();
-  const int type = tensor.elem_type();
-  if (type != onnx::TensorProto::FLOAT && type != onnx::TensorProto::DOUBLE) {
-    reject(file, "input {} has type {}; only float32 and float64 inputs can be searched",
-           excerpt(info.name()),
-           onnx::TensorProto::DataType_IsValid(type) ? onnx::TensorProto::DataType_Name(type) : "unknown");
-  }
-  if (!tensor.has_shape())
-    reject(file, "input {} has no shape; export the model with one", excerpt(info.name()));
-  Port port{
-      info.name(), type == onnx::TensorProto::FLOAT ? ElementType::kFloat32 : ElementType::kFloat64, {}};
-  for (const auto& dimension : tensor.shape().dim())
-    port.shape.push_back(std::max<std::int64_t>(dimension.dim_value(), 1));
-  return port;
-}
-
-std::vector<Port> read_inputs(const onnx::GraphProto& graph, const std::string& file) {
-  std::set<std::string> weights;
-  for (const onnx::TensorProto& tensor : graph.initializer()) weights.insert(tensor.name());
-  std::vector<Port> inputs;
-  std::int64_t room = limits::kVariables;
-  for (const onnx::ValueInfoProto& info : graph.input()) {
-    if (weights.contains(info.name())) continue;
-    inputs.push_back(read_port(info, file));
-    room -= element_count(inputs.back().shape);
-    if (room < 0) reject(file, "the inputs have more elements than the limit of {}", limits::kVariables);
-  }
-  if (inputs.empty()) reject(file, "the model has no input to search");
-  return inputs;
+Shape settle_shape(Shape shape, std::int64_t elements) {
+  if (shape.size() > 1 && shape[0] == Port::kSymbolic) shape[0] = 1;
+  const auto with_size = [&](std::int64_t size) {
+    Shape settled = shape;
+    std::ranges::replace(settled, Port::kSymbolic, size);
+    return settled;
+  };
+  const auto open = static_cast<double>(std::ranges::count(shape, Port::kSymbolic));
+  const double share = static_cast<double>(elements) / static_cast<double>(element_count(with_size(1)));
+  const std::int64_t size =
+      open == 0 ? 1 : std::max<std::int64_t>(std::llround(std::pow(share, 1 / open)), 1);
+  return with_size(element_count(with_size(size)) == elements ? size : 1);
 }
 
 }  // namespace
 
-int Model::input_count() const {
-  std::int64_t count = 0;
-  for (const Port& port : inputs) count += element_count(port.shape);
-  return static_cast<int>(count);
+Model::Model(std::vector<Network> parts) : networks(std::move(parts)) {
+  for (const Network& network : networks) {
+    for (const Port& port : network.inputs) {
+      if (element_count(port.shape) > limits::kVariables - input_count()) {
+        reject(name(), "the inputs have more elements than the limit of {}", limits::kVariables);
+      }
+      input_types.insert(input_types.end(), element_count(port.shape), port.type);
+    }
+  }
+  Import lowered = import_networks(networks, input_count());
+  for (Network& network : networks) network.file.proto.reset();
+  grids = find_grids(lowered.graph, lowered.observed);
+  obstacle = std::move(lowered.obstacle);
+  if (obstacle.empty()) graph = simplify(std::move(lowered.graph));
+}
+
+std::string Model::name() const {
+  std::string names = networks.at(0).file.path.string();
+  for (const Network& network : networks) {
+    if (network.file.path != networks[0].file.path) names += " and " + network.file.path.string();
+  }
+  return names;
+}
+
+size_t Model::file_bytes() const {
+  size_t total = 0;
+  for (const Network& network : networks) total += network.file.bytes->size();
+  return total;
+}
+
+Network plain_network(OnnxFile file, std::int64_t inputs) {
+  std::vector<Port> ports = file.inputs;
+  for (Port& port : ports) {
+    if (!port.ranked) {
+      reject(file.path.string(),
+             "input {} has no shape; export the model with one, or declare it in a VNN-LIB 2.0 spec",
+             excerpt(port.name));
+    }
+    port.shape = settle_shape(port.shape, ports.size() == 1 ? inputs : 0);
+  }
+  return {std::move(file), std::move(ports), {}};
 }
 
 Model parse_model(std::string bytes, const std::filesystem::path& path) {
-  if (bytes.empty()) reject(path.string(), "the model file is empty");
-  onnx::ModelProto proto;
-  if (!proto.ParseFromString(bytes) || proto.graph().output().empty()) {
-    reject(path.string(), "{}",
-           bytes.find("(assert") != std::string::npos
-               ? "this is a spec, not an ONNX model; the model comes first"
-               : "this is not an ONNX model, or it is cut short; export or copy it again");
-  }
-  Model model{.path = path, .bytes = std::move(bytes), .inputs = read_inputs(proto.graph(), path.string())};
-  for (const onnx::OperatorSetIdProto& set : proto.opset_import()) {
-    if (is_standard_domain(set.domain())) model.opset = set.version();
-  }
-  for (const onnx::NodeProto& node : proto.graph().node()) ++model.operators[node.op_type()];
-  try {
-    model.graph = simplify(import_graph(proto.graph(), model.inputs, model.opset));
-  } catch (const Unsupported& obstacle) {
-    model.obstacle = obstacle.what();
-  }
-  return model;
+  return Model({plain_network(
+      {std::move(bytes), path, [](const std::filesystem::path& weights) { return read_input(weights); }})});
+}
+
+std::vector<std::string> lowered_operators() {
+  std::vector<std::string> names;
+  for (const auto& [name, lowering] : operator_table()) names.push_back(name);
+  return names;
 }
 
 }  // namespace harrow

@@ -1,41 +1,54 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "model/graph.h"
+#include "model/grids.h"
+#include "model/onnx_file.h"
 
 namespace harrow {
 
-/// An input of a model. A symbolic dimension counts as 1.
-struct Port {
-  std::string name;
-  ElementType type = ElementType::kFloat32;
-  Shape shape;
+/// One use of an ONNX file.
+struct Network {
+  OnnxFile file;
+  /// The file's, with every size settled.
+  std::vector<Port> inputs;
+  /// Inner tensors that count as outputs, ahead of the file's own.
+  std::vector<std::string> hidden;
 };
 
-/// An ONNX file, as it is and as a Graph.
+/// The networks that a spec speaks of, usually one, as they are and side by side in one Graph.
 struct Model {
-  std::filesystem::path path;
-  /// The untouched file, unpacked. Findings are confirmed on this.
-  std::string bytes;
-  /// Weights that are listed among the graph's inputs are not inputs.
-  std::vector<Port> inputs;
-  std::int64_t opset = 0;
-  /// How often each ONNX operator occurs.
-  std::map<std::string, int> operators;
+  /// Throws InputError if the inputs are past the limit.
+  explicit Model(std::vector<Network> parts);
+
+  /// Their files no longer have a `proto`.
+  std::vector<Network> networks;
   /// Simplified. Missing if the model uses something that cannot be lowered; `obstacle` then says what.
   std::optional<Graph> graph;
   std::string obstacle;
+  /// For each element of the inputs.
+  std::vector<ElementType> input_types;
+  /// The same, but empty if the model rounds no input.
+  std::vector<Grid> grids;
 
-  /// The elements of all inputs together.
-  [[nodiscard]] int input_count() const;
+  [[nodiscard]] int input_count() const { return static_cast<int>(input_types.size()); }
+  /// For messages.
+  [[nodiscard]] std::string name() const;
+  [[nodiscard]] size_t file_bytes() const;
 };
 
-/// Throws InputError if `bytes` are no ONNX model, or one whose inputs a spec cannot describe.
+/// `file`, with 1 for each symbolic size. But if its only input has symbolic sizes after the first, and equal
+/// ones give it `inputs` elements, they are taken.
+Network plain_network(OnnxFile file, std::int64_t inputs = 0);
+
+/// The model of one plain network. Throws InputError.
 Model parse_model(std::string bytes, const std::filesystem::path& path);
+
+/// The ONNX operators that can be lowered.
+std::vector<std::string> lowered_operators();
 
 }  // namespace harrow

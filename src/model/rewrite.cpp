@@ -1,6 +1,7 @@
 #include "model/rewrite.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 
 namespace harrow {
@@ -47,7 +48,8 @@ std::optional<Operation> fold(Layer layer, const op::Affine& affine, size_t inne
   const size_t channels = layer.bias->size();
   const auto scale = by_channel(*affine.scale, channels, inner);
   auto bias = by_channel(*affine.shift, channels, inner);
-  if (!scale || !bias) return std::nullopt;
+  const auto finite = [](float factor) { return std::isfinite(factor); };
+  if (!scale || !bias || !std::ranges::all_of(*scale, finite)) return std::nullopt;
   for (size_t channel = 0; channel < channels; ++channel)
     (*bias)[channel] += (*layer.bias)[channel] * (*scale)[channel];
   layer.bias = share(std::move(*bias));
@@ -92,10 +94,7 @@ std::optional<Operation> fuse(const Node& first, const Node& second) {
   if (first.as<op::Reshape>() != nullptr && second.as<op::Reshape>() != nullptr) return op::Reshape{};
   if (const auto *inner = first.as<op::Step>(), *outer = second.as<op::Step>();
       inner != nullptr && outer != nullptr) {
-    return map_levels(*inner, [&](float level) {
-      if (level == 0) return outer->at_zero;
-      return level < 0 ? outer->below : outer->above;
-    });
+    return map_levels(*inner, *outer);
   }
   return std::nullopt;
 }

@@ -1,12 +1,13 @@
 #include "spec/box.h"
 
-#include <algorithm>
-#include <cmath>
+#include <tuple>
 
 #include "spec/clause_builder.h"
 
 namespace harrow {
 namespace {
+
+using Bounds = std::shared_ptr<const std::vector<Bound>>;
 
 constexpr float kLargest = std::numeric_limits<float>::max();
 
@@ -14,10 +15,74 @@ float nearest_float(double value) {
   return static_cast<float>(std::clamp<double>(value, -kLargest, kLargest));
 }
 
-/// The hull as a sparse, sorted list: an input that is missing is unbounded.
-std::vector<Bound> sparse_hull(const Clause& clause) {
-  Clause all{.bounds = clause.bounds};
-  for (const Choice& choice : clause.choices) {
+std::pair<float, float> round_inward(double low, double high) {
+  float lower = nearest_float(low);
+  float upper = nearest_float(high);
+  if (lower < low) lower = std::nextafter(lower, kLargest);
+  if (upper > high) upper = std::nextafter(upper, -kLargest);
+  if (lower > upper) lower = upper = nearest_float(low / 2 + high / 2);
+  return {lower, upper};
+}
+
+Box make_box(Bounds exact, Target target) {
+  Box box{.lower = std::vector<float>(exact->size()), .upper = std::vector<float>(exact->size())};
+  for (const Bound& bound : *exact) {
+    std::tie(box.lower[bound.input], box.upper[bound.input]) = round_inward(bound.low, bound.high);
+    box.empty = box.empty || bound.low > bound.high;
+  }
+  if (!box.empty) box.ties = find_ties(target, *exact);
+  for (Tie& tie : box.ties.ties) {
+    tie.lower = box.lower[tie.input];
+    tie.upper = box.upper[tie.input];
+    std::tie(box.lower[tie.input], box.upper[tie.input]) = round_inward(tie.least_slack, tie.most_slack);
+  }
+  box.exact = std::move(exact);
+  box.target = std::move(target);
+  return box;
+}
+
+/// The value of `type` in `bound` that is nearest to `value`; if there is none, the one nearest to `bound`.
+double snap(double value, const Bound& bound, ElementType type) {
+  value = nearest_value(type, value);
+  if (bound.low <= value && value <= bound.high) return value;
+  const double lower = value_above(type, bound.low);
+  const double upper = value_below(type, bound.high);
+  return lower <= upper ? std::clamp(value, lower, upper)
+                        : nearest_value(type, bound.low / 2 + bound.high / 2);
+}
+
+double between(float position, double low, double high) {
+  return position >= 1 ? high : std::min(low + position * (high / 2 - low / 2) * 2, high);
+}
+
+/// Rounds the sources of ties to `bits` bits of their range, unless that is 0, and computes the tied inputs.
+std::vector<double> tie_up(const Box& box, std::vector<double> point, std::span<const ElementType> types,
+                           int bits) {
+  const std::vector<Bound>& bounds = *box.exact;
+  std::vector<double> sums;
+  for (const Tie& tie : box.ties.ties) {
+    double sum = point[tie.input];
+    for (const Term& source : tie.sources) {
+      const Bound& range = bounds[source.index];
+      double& value = point[source.index];
+      if (bits > 0 && range.low < range.high && !box.ties.is_tied(source.index)) {
+        const int spacing = std::ilogb(range.high - range.low) - bits;
+        value =
+            snap(std::ldexp(std::round(std::ldexp(value, -spacing)), spacing), range, types[source.index]);
+      }
+      sum += source.coefficient * value;
+    }
+    sums.push_back(snap(sum, bounds[tie.input], types[tie.input]));
+  }
+  for (size_t i = 0; i < sums.size(); ++i) point[box.ties.ties[i].input] = sums[i];
+  return point;
+}
+
+}  // namespace
+
+std::vector<Bound> sparse_hull(const Clause& formula) {
+  Clause all{.bounds = formula.bounds};
+  for (const Choice& choice : formula.choices) {
     if (choice.alternatives.empty()) continue;
     std::vector<Bound> widest = sparse_hull(choice.alternatives[0]);
     for (const Clause& alternative : std::span(choice.alternatives).subspan(1)) {
@@ -36,46 +101,56 @@ std::vector<Bound> sparse_hull(const Clause& clause) {
   return std::move(all.bounds);
 }
 
-std::vector<Bound> unbounded(std::uint32_t inputs) {
-  std::vector<Bound> bounds(inputs);
-  for (std::uint32_t input = 0; input < inputs; ++input) bounds[input].input = input;
-  return bounds;
+Box box_of(const Spec& spec) {
+  bool all_in_root = true;
+  for_each_clause(spec.formula, [&](const Clause& clause) {
+    all_in_root = all_in_root && (&clause == &spec.formula || clause.bounds.empty());
+  });
+  return make_box(all_in_root ? Bounds(Bounds(), &spec.formula.bounds)
+                              : std::make_shared<const std::vector<Bound>>(sparse_hull(spec.formula)),
+                  {&spec.formula});
 }
 
-}  // namespace
-
-std::vector<Bound> hull(const Spec& spec) {
-  std::vector<Bound> bounds = unbounded(spec.inputs);
-  for (const Bound& bound : sparse_hull(spec.formula)) bounds[bound.input] = bound;
-  return bounds;
-}
-
-Box round_inward(std::span<const Bound> bounds) {
-  Box box;
-  box.lower.reserve(bounds.size());
-  box.upper.reserve(bounds.size());
-  for (const Bound& bound : bounds) {
-    float lower = nearest_float(bound.low);
-    float upper = nearest_float(bound.high);
-    if (lower < bound.low) lower = std::nextafter(lower, kLargest);
-    if (upper > bound.high) upper = std::nextafter(upper, -kLargest);
-    if (lower > upper) lower = upper = nearest_float(bound.low / 2 + bound.high / 2);
-    box.empty = box.empty || bound.low > bound.high;
-    box.lower.push_back(lower);
-    box.upper.push_back(upper);
-  }
-  return box;
-}
-
-Box box_of(const Spec& spec, const Target& target) {
-  std::vector<Bound> bounds = unbounded(spec.inputs);
+Box box_of(const Spec& spec, Target target) {
+  std::vector<Bound> bounds(spec.inputs);
+  for (std::uint32_t input = 0; input < spec.inputs; ++input) bounds[input].input = input;
   for (const Clause* clause : target) {
     for (const Bound& bound : clause->bounds) {
       bounds[bound.input].low = std::max(bounds[bound.input].low, bound.low);
       bounds[bound.input].high = std::min(bounds[bound.input].high, bound.high);
     }
   }
-  return round_inward(bounds);
+  return make_box(std::make_shared<const std::vector<Bound>>(std::move(bounds)), std::move(target));
+}
+
+std::vector<float> point_in(const Box& box, std::span<const float> position) {
+  std::vector<float> point(position.size());
+  for (size_t i = 0; i < point.size(); ++i) point[i] = point_at(position[i], box.lower[i], box.upper[i]);
+  std::vector<float> scratch;
+  box.ties.apply(point.data(), 1, scratch);
+  return point;
+}
+
+std::vector<double> exact_point_in(const Box& box, std::span<const float> position,
+                                   std::span<const ElementType> types) {
+  std::vector<double> point(position.size());
+  for (size_t i = 0; i < point.size(); ++i) {
+    const Bound& bound = (*box.exact)[i];
+    point[i] = types[i] == ElementType::kFloat32
+                   ? point_at(position[i], box.lower[i], box.upper[i])
+                   : snap(between(position[i], bound.low, bound.high), bound, types[i]);
+  }
+  if (box.ties.ties.empty()) return point;
+  for (const Tie& tie : box.ties.ties)
+    point[tie.input] = between(position[tie.input], tie.least_slack, tie.most_slack);
+  for (const int bits : {0, 20, 14, 8}) {
+    std::vector<double> tied = tie_up(box, point, types, bits);
+    const auto holds = [&](const Comparison* comparison) {
+      return judge(*comparison, {tied, {}, types}).holds;
+    };
+    if (std::ranges::all_of(box.ties.comparisons, holds)) return tied;
+  }
+  return tie_up(box, point, types, 0);
 }
 
 }  // namespace harrow

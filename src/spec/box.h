@@ -1,31 +1,52 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "spec/spec.h"
 #include "spec/targets.h"
+#include "spec/ties.h"
 
 namespace harrow {
 
-/// The float32 values that each input may take. Bounds are rounded inward; an interval that holds no float32
-/// becomes its nearest one.
+/// A *position* gives each input's place between its bounds, from 0 to 1, so that it means something in any
+/// box. Exact at both ends, and never outside.
+inline float point_at(float position, float lower, float upper) {
+  return std::clamp(std::fma(position, upper, std::fma(-position, lower, lower)), lower, upper);
+}
+
+/// The input domain of a disjunct, or of a whole spec. It points into the spec, which must outlive its use.
 struct Box {
+  /// The float32 values that each input may take. Bounds are rounded inward; an interval that holds no
+  /// float32 becomes its nearest one. For a tied input, they are those of its slack.
   std::vector<float> lower;
   std::vector<float> upper;
   /// Some interval is empty. Its input is pinned, so the box can still be evaluated.
   bool empty = false;
 
-  bool operator==(const Box&) const = default;
+  Ties ties;
+  /// Each input's bounds, not rounded.
+  std::shared_ptr<const std::vector<Bound>> exact;
+  /// The disjunct; for a whole spec, its root alone.
+  Target target;
 };
 
-/// For each input, the smallest interval that holds it in every disjunct.
-std::vector<Bound> hull(const Spec& spec);
+/// For each input, the smallest interval that holds it in every disjunct. An unbounded input may be missing.
+std::vector<Bound> sparse_hull(const Clause& formula);
 
-/// `bounds` has one entry for each input.
-Box round_inward(std::span<const Bound> bounds);
+/// The box around all disjuncts of `spec`, and that of one.
+Box box_of(const Spec& spec);
+Box box_of(const Spec& spec, Target target);
 
-/// The box of one disjunct of `spec`.
-Box box_of(const Spec& spec, const Target& target);
+/// The point that a stepper in float32 evaluates at `position`.
+std::vector<float> point_in(const Box& box, std::span<const float> position);
+
+/// The point at `position` in the model's own `types`, one for each input. Where rounding would break a tie,
+/// it tries rounder numbers nearby.
+std::vector<double> exact_point_in(const Box& box, std::span<const float> position,
+                                   std::span<const ElementType> types);
 
 }  // namespace harrow

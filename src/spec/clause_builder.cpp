@@ -3,96 +3,68 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
-#include <optional>
+#include <utility>
 
+#include "harrow/error.h"
 #include "spec/judge.h"
+#include "spec/polynomial.h"
 
 namespace harrow {
 namespace {
 
-using Kind = Symbol::Kind;
-
-struct Linear {
-  std::vector<LinearTerm> terms;
-  double offset = 0;
-
-  void scale(double factor) {
-    offset *= factor;
-    for (LinearTerm& term : terms) term.coefficient *= factor;
-  }
-
-  void add(const Linear& other, double sign) {
-    offset += sign * other.offset;
-    for (const LinearTerm& term : other.terms)
-      terms.push_back({term.output, term.index, sign * term.coefficient});
-  }
-};
-
-/// `greater - lesser`, or nothing if two variables are multiplied.
-std::optional<Linear> linearize(std::span<const Symbol> sides) {
-  std::vector<Linear> stack;
-  for (const Symbol& symbol : sides) {
-    if (symbol.kind == Kind::kNumber) {
-      stack.push_back({{}, symbol.number});
-    } else if (symbol.kind == Kind::kInput || symbol.kind == Kind::kOutput) {
-      stack.push_back({{{symbol.kind == Kind::kOutput, symbol.index, 1}}, 0});
-    } else if (symbol.kind == Kind::kNegate) {
-      stack.back().scale(-1);
-    } else {
-      Linear right = std::move(stack.back());
-      stack.pop_back();
-      Linear& left = stack.back();
-      if (symbol.kind != Kind::kMultiply) {
-        left.add(right, symbol.kind == Kind::kAdd ? 1 : -1);
-        continue;
-      }
-      if (!right.terms.empty()) std::swap(left, right);
-      if (!right.terms.empty()) return std::nullopt;
-      left.scale(right.offset);
-    }
-  }
-  stack[0].add(stack[1], -1);
-  return std::move(stack[0]);
+bool is_lone_input(const Expression& side) {
+  return side.postfix.size() == 1 && side.postfix[0].kind == Symbol::Kind::kInput;
 }
 
-bool is_lone_input(std::span<const Symbol> side) {
-  return side.size() == 1 && side[0].kind == Kind::kInput;
+Bound intersect(const Bound& one, const Bound& other) {
+  return {one.input, one.strict || other.strict, std::max(one.low, other.low),
+          std::min(one.high, other.high)};
 }
 
-bool is_constant(std::span<const Symbol> side) {
-  return std::ranges::none_of(
-      side, [](const Symbol& s) { return s.kind == Kind::kInput || s.kind == Kind::kOutput; });
+/// The least value of an input of `type` that is at least, or strictly above, `limit`.
+double lower_end(double limit, bool strict, ElementType type) {
+  if (!std::isfinite(limit)) throw InputError("this bound is not a finite number");
+  // In the declared type's arithmetic, the limit is first rounded to that type.
+  if (strict)
+    limit = std::nextafter(is_real(type) ? std::max(limit, nearest_value(type, limit)) : limit, kInfinity);
+  return is_real(type) ? limit : std::ceil(limit);
+}
+
+void add_bound(Clause& clause, const Bound& bound) {
+  if (!clause.bounds.empty() && clause.bounds.back().input == bound.input) {
+    clause.bounds.back() = intersect(clause.bounds.back(), bound);
+  } else {
+    clause.bounds.push_back(bound);
+  }
 }
 
 template <typename T>
 void move_onto(std::vector<T>& target, std::vector<T>& source) {
+  if (target.empty()) return target.swap(source);
   target.insert(target.end(), std::make_move_iterator(source.begin()), std::make_move_iterator(source.end()));
 }
 
 }  // namespace
 
-bool add_comparison(Clause& clause, std::span<const Symbol> greater, std::span<const Symbol> lesser,
-                    bool strict) {
-  const auto limit = [&](std::span<const Symbol> side, double inward) {
-    const double value = evaluate_constant(side);
-    return strict ? std::nextafter(value, inward) : value;
-  };
-  if (is_lone_input(greater) && is_constant(lesser)) {
-    clause.bounds.push_back({.input = greater[0].index, .strict = strict, .low = limit(lesser, kInfinity)});
-    return true;
+void add_comparison(Clause& clause, const Expression& greater, const Expression& lesser, bool strict) {
+  if (is_lone_input(greater) && !lesser.type) {
+    const double low = lower_end(evaluate_constant(lesser.postfix), strict, *greater.type);
+    return add_bound(clause, {.input = greater.postfix[0].index, .strict = strict, .low = low});
   }
-  if (is_lone_input(lesser) && is_constant(greater)) {
-    clause.bounds.push_back({.input = lesser[0].index, .strict = strict, .high = limit(greater, -kInfinity)});
-    return true;
+  if (is_lone_input(lesser) && !greater.type) {
+    const double high = -lower_end(-evaluate_constant(greater.postfix), strict, *lesser.type);
+    return add_bound(clause, {.input = lesser.postfix[0].index, .strict = strict, .high = high + 0.0});
   }
-  std::vector<Symbol> sides;
-  sides.reserve(greater.size() + lesser.size());
-  for (const std::span<const Symbol> side : {greater, lesser})
-    sides.insert(sides.end(), side.begin(), side.end());
-  std::optional<Linear> difference = linearize(sides);
-  if (!difference) return false;
-  clause.comparisons.push_back({strict, std::move(sides), std::move(difference->terms), difference->offset});
-  return true;
+  Comparison comparison{.strict = strict};
+  const ElementType type = greater.type.value_or(lesser.type.value_or(ElementType::kFloat64));
+  if (type == lesser.type.value_or(type) && is_real(type)) comparison.arithmetic = type;
+  comparison.sides.reserve(greater.postfix.size() + lesser.postfix.size());
+  for (const Expression* side : {&greater, &lesser})
+    std::ranges::copy(side->postfix, std::back_inserter(comparison.sides));
+  Polynomial difference = expand_difference(comparison.sides);
+  comparison.terms = std::move(difference.terms);
+  comparison.offset = difference.offset;
+  clause.comparisons.push_back(std::move(comparison));
 }
 
 void absorb(Clause& clause, Clause&& other) {
@@ -107,16 +79,36 @@ void merge_bounds(Clause& clause) {
   if (!std::ranges::is_sorted(bounds, {}, &Bound::input)) std::ranges::sort(bounds, {}, &Bound::input);
   size_t kept = 0;
   for (const Bound& bound : bounds) {
-    if (kept == 0 || bounds[kept - 1].input != bound.input) {
+    if (kept > 0 && bounds[kept - 1].input == bound.input) {
+      bounds[kept - 1] = intersect(bounds[kept - 1], bound);
+    } else {
       bounds[kept++] = bound;
-      continue;
     }
-    Bound& merged = bounds[kept - 1];
-    merged = {bound.input, merged.strict || bound.strict, std::max(merged.low, bound.low),
-              std::min(merged.high, bound.high)};
   }
   bounds.resize(kept);
   bounds.shrink_to_fit();
+}
+
+void Alternatives::add(Clause alternative) {
+  merge_bounds(alternative);
+  std::vector<Clause>& all = choice_.alternatives;
+  if (all.empty() || alternative.bounds.empty() || alternative.bounds != all.back().bounds) {
+    all.push_back(std::move(alternative));
+    last_is_shared_ = false;
+    return;
+  }
+  if (!std::exchange(last_is_shared_, true)) {
+    Clause first = std::exchange(all.back(), {});
+    all.back().bounds.swap(first.bounds);
+    all.back().choices.emplace_back().alternatives.push_back(std::move(first));
+  }
+  all.back().choices[0].alternatives.push_back(
+      {.comparisons = std::move(alternative.comparisons), .choices = std::move(alternative.choices)});
+}
+
+void Alternatives::add_to(Clause& clause) && {
+  if (choice_.alternatives.size() == 1) return absorb(clause, std::move(choice_.alternatives[0]));
+  clause.choices.push_back(std::move(choice_));
 }
 
 }  // namespace harrow

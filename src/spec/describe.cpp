@@ -7,6 +7,7 @@
 
 #include "spec/box.h"
 #include "spec/targets.h"
+#include "spec/variables.h"
 #include "support/text.h"
 
 namespace harrow {
@@ -15,13 +16,14 @@ namespace {
 constexpr size_t kShown = 4;
 
 /// The terms of one sign as a sum, with `constant` if that is not zero.
-std::string describe_side(const Comparison& comparison, double sign, double constant) {
+std::string describe_side(const Spec& spec, const Comparison& comparison, double sign, double constant) {
   std::vector<std::string> parts;
-  for (const LinearTerm& term : comparison.terms) {
-    const double size = term.coefficient * sign;
+  double size = 0;
+  for (const Term& term : comparison.terms) {
+    if (!term.factor) size = term.coefficient * sign;
     if (size <= 0) continue;
-    parts.push_back(fmt::format("{}{}_{}", size == 1 ? "" : fmt::format("{:g} ", size),
-                                term.output ? 'Y' : 'X', term.index));
+    if (!term.factor) parts.push_back(size == 1 ? "" : fmt::format("{:g}", size));
+    parts.back() += (parts.back().empty() ? "" : " ") + variable_name(spec, term.output, term.index);
   }
   if (parts.size() > kShown) {
     parts.resize(kShown);
@@ -31,21 +33,12 @@ std::string describe_side(const Comparison& comparison, double sign, double cons
   return fmt::format("{}", fmt::join(parts, " + "));
 }
 
-std::string describe(const Comparison& comparison) {
-  const bool flipped =
-      std::ranges::none_of(comparison.terms, [](const LinearTerm& t) { return t.coefficient > 0; });
-  const double sign = flipped ? -1 : 1;
-  return fmt::format("{} {}{} {}", describe_side(comparison, sign, 0), flipped ? '<' : '>',
-                     comparison.strict ? "" : "=",
-                     describe_side(comparison, -sign, -sign * comparison.offset));
-}
-
-std::string describe(const Target& target) {
+std::string describe(const Spec& spec, const Target& target) {
   std::vector<std::string> parts;
   std::int64_t total = 0;
   for (const Clause* clause : target) {
     for (const Comparison& comparison : clause->comparisons) {
-      if (total++ < static_cast<std::int64_t>(kShown)) parts.push_back(describe(comparison));
+      if (total++ < static_cast<std::int64_t>(kShown)) parts.push_back(describe(spec, comparison));
     }
   }
   if (total > std::ssize(parts)) parts.push_back(fmt::format("{} more", total - std::ssize(parts)));
@@ -55,9 +48,10 @@ std::string describe(const Target& target) {
 std::string describe_region(const Spec& spec, const Targets& targets) {
   std::int64_t free = 0;
   double widest = 0;
-  for (const Bound& range : hull(spec)) {
+  for (const Bound& range : sparse_hull(spec.formula)) {
     if (range.low > range.high)
-      return fmt::format("none, as the bounds of X_{} contradict each other", range.input);
+      return fmt::format("none, as the bounds of {} contradict each other",
+                         variable_name(spec, /*output=*/false, range.input));
     free += range.low < range.high ? 1 : 0;
     widest = std::max(widest, range.high - range.low);
   }
@@ -67,6 +61,15 @@ std::string describe_region(const Spec& spec, const Targets& targets) {
 
 }  // namespace
 
+std::string describe(const Spec& spec, const Comparison& comparison) {
+  const bool flipped =
+      std::ranges::none_of(comparison.terms, [](const Term& t) { return !t.factor && t.coefficient > 0; });
+  const double sign = flipped ? -1 : 1;
+  return fmt::format("{} {}{} {}", describe_side(spec, comparison, sign, 0), flipped ? '<' : '>',
+                     comparison.strict ? "" : "=",
+                     describe_side(spec, comparison, -sign, -sign * comparison.offset));
+}
+
 std::vector<std::string> describe(const Spec& spec) {
   const Targets targets(spec.formula);
   std::vector<std::string> lines = {
@@ -74,7 +77,7 @@ std::vector<std::string> describe(const Spec& spec) {
       fmt::format("unsafe: {}{}", targets.count() == Targets::kCountless ? "at least " : "",
                   count_of(static_cast<std::int64_t>(targets.count()), "disjunct"))};
   for (size_t index = 0; index < std::min<std::uint64_t>(kShown, targets.count()); ++index) {
-    lines.push_back(fmt::format("  {} {}", index == 0 ? "  " : "or", describe(targets.at(index))));
+    lines.push_back(fmt::format("  {} {}", index == 0 ? "  " : "or", describe(spec, targets.at(index))));
   }
   if (targets.count() > kShown) lines.emplace_back("  or ...");
   return lines;

@@ -12,27 +12,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool has_extension(const fs::path& path, std::string_view extension) {
-  const std::string name = lowercase(path.string());
-  return name.ends_with(extension) || name.ends_with(std::string(extension) + ".gz");
-}
+constexpr const char* kMalformedModels =
+    R"x(expected several models as "[('f', 'a.onnx'), ('g', 'b.onnx')]", with the quotes)x";
 
 bool is_present(const fs::path& path) {
   std::error_code ignored;
   return fs::exists(locate_input(path), ignored);
 }
 
-/// Links are followed for the folder only: a model's external data lies beside the link, not its target.
-fs::path identify(const fs::path& path) {
-  const fs::path file = fs::absolute(locate_input(path));
-  std::error_code failed;
-  const fs::path folder = fs::weakly_canonical(file.parent_path(), failed);
-  return failed ? file : folder / file.filename();
-}
-
 fs::path resolve(const fs::path& folder, std::string cell) {
   if (!is_present(folder / cell)) std::ranges::replace(cell, '\\', '/');  // a list written on Windows
-  return identify(folder / cell);
+  return identify_input(folder / cell);
 }
 
 /// Titles and column names come before the first row that gives a timeout or names a file.
@@ -40,7 +30,7 @@ bool is_heading(const CsvRecord& record, const fs::path& folder) {
   if (record.cells.size() > 2 && parse_number(record.cells[2])) return false;
   return std::ranges::none_of(record.cells, [&](const std::string& cell) {
     std::error_code ignored;
-    return has_extension(cell, ".onnx") || has_extension(cell, ".vnnlib") ||
+    return is_model_list(cell) || has_extension(cell, ".onnx") || has_extension(cell, ".vnnlib") ||
            fs::is_regular_file(locate_input(folder / cell), ignored);
   });
 }
@@ -48,16 +38,27 @@ bool is_heading(const CsvRecord& record, const fs::path& folder) {
 std::string fault_of(const CsvRecord& record) {
   if (record.unclosed_quote) return "a quote is never closed";
   if (record.cells.size() < 2 || record.cells[1].empty()) return "expected MODEL,SPEC,TIMEOUT";
-  if (record.cells[0].starts_with("[("))
-    return "rows with several networks need VNN-LIB 2.0, which Harrow does not read yet";
+  if (!parse_model_files(record.cells[0])) return kMalformedModels;
   return "";
 }
 
 }  // namespace
 
+fs::path resolve_models(const fs::path& folder, const std::string& argument) {
+  std::optional<ModelFiles> files = parse_model_files(argument);
+  if (!files) reject(argument, kMalformedModels);
+  for (ModelFile& file : *files) file.path = resolve(folder, file.path.string());
+  std::ranges::sort(*files);
+  return to_string(*files);
+}
+
 std::vector<Instance> read_instance_list(const fs::path& list) {
+  return parse_instance_list(read_input(list), list);
+}
+
+std::vector<Instance> parse_instance_list(std::string bytes, const fs::path& list) {
   const fs::path folder = list.parent_path();
-  const std::string text = decode_text(read_input(list));
+  const std::string text = decode_text(std::move(bytes));
   if (text.find('\0') != std::string::npos)
     reject(list.string(), "this is not text; an instance list is a CSV file");
   std::vector<Instance> instances;
@@ -72,7 +73,7 @@ std::vector<Instance> read_instance_list(const fs::path& list) {
       instance.error = at_line(list.string(), record.line) + ": " + fault;
       continue;
     }
-    instance.onnx_path = resolve(folder, instance.onnx);
+    instance.onnx_path = resolve_models(folder, instance.onnx);
     instance.vnnlib_path = resolve(folder, instance.vnnlib);
   }
   if (instances.empty()) reject(list.string(), "no instances; each line should read MODEL,SPEC,TIMEOUT");
@@ -80,11 +81,13 @@ std::vector<Instance> read_instance_list(const fs::path& list) {
 }
 
 std::vector<Instance> read_instances(std::span<const fs::path> arguments) {
-  if (arguments.empty()) throw InputError("nothing to run; give instance lists, or a model and its specs");
+  if (arguments.empty())
+    throw InputError(
+        "nothing to run; give instance lists, a model and its specs, or --model, --data and --epsilon");
   const fs::path& first = arguments[0];
   if (has_extension(first, ".vnnlib"))
     reject(first.string(), "the model comes first: harrow run MODEL SPEC...");
-  if (has_extension(first, ".onnx") && arguments.size() == 1) {
+  if ((has_extension(first, ".onnx") || is_model_list(first.native())) && arguments.size() == 1) {
     reject(first.string(), "a model needs at least one spec: harrow run MODEL SPEC...");
   }
   std::vector<Instance> instances;
@@ -96,7 +99,8 @@ std::vector<Instance> read_instances(std::span<const fs::path> arguments) {
     return instances;
   }
   for (const fs::path& spec : arguments.subspan(1)) {
-    instances.push_back({first.string(), spec.string(), identify(first), identify(spec), ""});
+    instances.push_back(
+        {first.string(), spec.string(), resolve_models({}, first.string()), identify_input(spec), ""});
   }
   return instances;
 }

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "spec/model_files.h"
+
 namespace harrow {
 
 /// One model and one spec to search.
@@ -12,17 +14,30 @@ struct Instance {
   /// As the user wrote them.
   std::string onnx;
   std::string vnnlib;
-  /// Absolute, and equal for rows that name the same file in different ways.
+  /// Absolute, and equal for rows that name the same file in different ways. For several networks,
+  /// `onnx_path` is the text of a list of such paths.
   std::filesystem::path onnx_path;
   std::filesystem::path vnnlib_path;
   /// Why the row of the list could not be understood; empty if it could.
   std::string error;
+  /// If not empty, `vnnlib_path` holds data, and this says how to make a spec of it. See data/recipe.h.
+  std::string recipe;
+
+  [[nodiscard]] ModelFiles models() const {
+    return parse_model_files(onnx_path.native()).value_or(ModelFiles{});
+  }
 
   bool operator==(const Instance&) const = default;
 };
 
 /// The rows of an instance list. A bad row comes back with its `error`; a bad file throws InputError.
 std::vector<Instance> read_instance_list(const std::filesystem::path& list);
+
+/// The same for a list's bytes.
+std::vector<Instance> parse_instance_list(std::string bytes, const std::filesystem::path& list);
+
+/// A model argument, which may be a list, with its relative paths taken from `folder`. Throws InputError.
+std::filesystem::path resolve_models(const std::filesystem::path& folder, const std::string& argument);
 
 /// The instances that `harrow run`'s arguments stand for: lists, or one model and its specs.
 std::vector<Instance> read_instances(std::span<const std::filesystem::path> arguments);

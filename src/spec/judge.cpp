@@ -9,8 +9,8 @@ namespace {
 
 using Kind = Symbol::Kind;
 
-/// Returns what is left on the stack: one value for each expression.
-std::vector<double> evaluate(std::span<const Symbol> postfix, const Valuation& values) {
+/// Returns what is left on the stack: one value for each expression. Every step is rounded to `type`.
+std::vector<double> evaluate(std::span<const Symbol> postfix, const Valuation& values, ElementType type) {
   std::vector<double> stack;
   stack.reserve(postfix.size());
   const auto pop = [&] {
@@ -28,27 +28,18 @@ std::vector<double> evaluate(std::span<const Symbol> postfix, const Valuation& v
       case Kind::kAdd: stack.back() += right; break;
       case Kind::kSubtract: stack.back() -= right; break;
       case Kind::kMultiply: stack.back() *= right; break;
+      case Kind::kDivide: stack.back() /= right; break;
     }
+    if (type != ElementType::kFloat64) stack.back() = nearest_value(type, stack.back());
   }
   return stack;
 }
 
-bool meets(const Bound& bound, double value, ElementType type) {
-  const auto inside = [&](double x) { return bound.low <= x && x <= bound.high; };
-  if (inside(value)) return true;
-  if (type != ElementType::kFloat32 || bound.strict || bound.low > bound.high) return false;
-  const auto near_low = static_cast<float>(bound.low);
-  const auto near_high = static_cast<float>(bound.high);
-  const bool holds_a_float =
-      inside(near_low) || inside(std::nextafter(near_low, std::numeric_limits<float>::max()));
-  return std::isfinite(value) && !holds_a_float && (value == near_low || value == near_high);
-}
-
-Judgement judge(const Comparison& comparison, const Valuation& values) {
-  const std::vector<double> sides = evaluate(comparison.sides, values);
-  const double slack = sides[0] == sides[1] ? 0 : sides[0] - sides[1];  // infinities can be equal
-  return {comparison.strict ? sides[0] > sides[1] : sides[0] >= sides[1],
-          std::isnan(slack) ? -kInfinity : slack};
+bool is_nearest(const Bound& bound, double value, ElementType type) {
+  if (!is_real(type) || bound.strict || bound.low > bound.high || !std::isfinite(value)) return false;
+  const double first = value_above(type, bound.low);
+  return (first > bound.high || first < bound.low) &&
+         (value == nearest_value(type, bound.low) || value == nearest_value(type, bound.high));
 }
 
 Judgement judge(const Choice& choice, const Valuation& values) {
@@ -62,23 +53,43 @@ Judgement judge(const Choice& choice, const Valuation& values) {
 
 }  // namespace
 
+Judgement judge(const Bound& bound, const Valuation& values) {
+  const double value = values.inputs[bound.input];
+  if (bound.low <= value && value <= bound.high) return {};
+  if (is_nearest(bound, value,
+                 values.input_types.empty() ? ElementType::kFloat32 : values.input_types[bound.input]))
+    return {};
+  return {false, std::isnan(value) ? -kInfinity : std::min(value - bound.low, bound.high - value)};
+}
+
+Judgement judge(const Comparison& comparison, const Valuation& values) {
+  const auto holds = [&](const std::vector<double>& sides) {
+    return comparison.strict ? sides[0] > sides[1] : sides[0] >= sides[1];
+  };
+  const std::vector<double> sides = evaluate(comparison.sides, values, ElementType::kFloat64);
+  const double slack = sides[0] == sides[1] ? 0 : sides[0] - sides[1];  // infinities can be equal
+  return {holds(sides) && (comparison.arithmetic == ElementType::kFloat64 ||
+                           holds(evaluate(comparison.sides, values, comparison.arithmetic))),
+          std::isnan(slack) ? -kInfinity : slack};
+}
+
 Judgement judge(const Clause& formula, const Valuation& values) {
   Judgement all;
-  const auto require = [&](Judgement one) {
-    all = {all.holds && one.holds, std::min(all.margin, one.margin)};
+  const auto require = [&](const auto& parts) {
+    for (const auto& part : parts) {
+      const Judgement one = judge(part, values);
+      all = {all.holds && one.holds, std::min(all.margin, one.margin)};
+    }
   };
-  for (const Bound& bound : formula.bounds) {
-    const double value = values.inputs[bound.input];
-    if (meets(bound, value, values.input_type)) continue;
-    require({false, std::isnan(value) ? -kInfinity : std::min(value - bound.low, bound.high - value)});
-  }
-  for (const Comparison& comparison : formula.comparisons) require(judge(comparison, values));
-  for (const Choice& choice : formula.choices) require(judge(choice, values));
+  require(formula.bounds);
+  require(formula.comparisons);
+  require(formula.choices);
   return all;
 }
 
 double evaluate_constant(std::span<const Symbol> expression) {
-  return expression.size() == 1 ? expression[0].number : evaluate(expression, {}).back();
+  return expression.size() == 1 ? expression[0].number
+                                : evaluate(expression, {}, ElementType::kFloat64).back();
 }
 
 }  // namespace harrow

@@ -11,7 +11,8 @@ namespace harrow {
 struct Valuation {
   std::span<const double> inputs;
   std::span<const double> outputs;
-  ElementType input_type = ElementType::kFloat32;
+  /// One for each input; or none, if all are float32.
+  std::span<const ElementType> input_types;
 };
 
 struct Judgement {
@@ -21,9 +22,12 @@ struct Judgement {
   double margin = kInfinity;
 };
 
-/// Evaluates the formula as written, in double precision and with no tolerance. NaN meets no comparison.
-/// Where an input's closed interval holds no value of its type, the nearest value meets it.
+/// Evaluates the formula as written, with no tolerance, both in double precision and in the declared type.
+/// NaN meets no comparison. Where an input's closed interval holds no value of its floating-point type, the
+/// nearest value meets it.
 Judgement judge(const Clause& formula, const Valuation& values);
+Judgement judge(const Comparison& comparison, const Valuation& values);
+Judgement judge(const Bound& bound, const Valuation& values);
 
 /// The value of a postfix expression that has no variables.
 double evaluate_constant(std::span<const Symbol> expression);

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <vector>
+
+#include "spec/declarations.h"
 
 namespace harrow {
 
@@ -15,30 +18,43 @@ struct Bound {
   bool strict = false;
   double low = -kInfinity;
   double high = kInfinity;
+
+  bool operator==(const Bound&) const = default;
 };
 
 /// One step of an arithmetic expression in postfix order. The operators take two operands, kNegate one.
 struct Symbol {
-  enum class Kind : std::uint8_t { kNumber, kInput, kOutput, kNegate, kAdd, kSubtract, kMultiply };
+  enum class Kind : std::uint8_t { kNumber, kInput, kOutput, kNegate, kAdd, kSubtract, kMultiply, kDivide };
   Kind kind = Kind::kNumber;
   std::uint32_t index = 0;
   double number = 0;
 };
 
-struct LinearTerm {
+/// A variable times a coefficient. A product of variables is a term and the factors that follow it.
+struct Term {
   bool output = false;
+  /// It multiplies the term before it, and its own coefficient is 1.
+  bool factor = false;
   std::uint32_t index = 0;
   double coefficient = 0;
+
+  auto operator<=>(const Term&) const = default;
 };
 
 /// `greater >= lesser`, or `>` if strict.
 struct Comparison {
   bool strict = false;
+  /// The declared type of its variables, in whose arithmetic it must hold too.
+  ElementType arithmetic = ElementType::kFloat64;
   /// Both sides as written, the greater first. Findings are judged by this.
   std::vector<Symbol> sides;
   /// `greater - lesser` as `offset` plus a sum of terms. The search follows this.
-  std::vector<LinearTerm> terms;
+  std::vector<Term> terms;
   double offset = 0;
+
+  [[nodiscard]] bool is_linear_in_inputs() const {
+    return !terms.empty() && std::ranges::none_of(terms, [](const Term& t) { return t.output || t.factor; });
+  }
 };
 
 struct Choice;
@@ -58,9 +74,13 @@ struct Choice {
 /// The unsafe region of a network. A point in it is a counterexample. The formula is kept as the tree that
 /// was written; spec/targets.h walks its disjuncts without expanding it.
 struct Spec {
+  /// Variables are numbered through their tensors in row-major order, one network after the other. A
+  /// network's hidden tensors count as outputs, and come before its others.
   std::uint32_t inputs = 0;
   std::uint32_t outputs = 0;
   Clause formula;
+  /// Empty in VNN-LIB 1.0.
+  std::vector<NetworkDeclaration> networks;
 };
 
 /// Calls `visit` for `clause` and every clause under it.

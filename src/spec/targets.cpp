@@ -29,7 +29,8 @@ bool Targets::listable() const {
 
 std::uint64_t Targets::index_clause(const Clause& clause) {
   ++clauses_;
-  if (&clause != formula_ && !clause.bounds.empty()) share_one_box_ = false;
+  const bool may_tie = std::ranges::count_if(clause.comparisons, &Comparison::is_linear_in_inputs) > 1;
+  if (&clause != formula_ && (!clause.bounds.empty() || may_tie)) share_one_box_ = false;
   std::uint64_t product = 1;
   for (const Choice& choice : clause.choices) {
     std::vector<std::uint64_t> ends;
@@ -72,10 +73,10 @@ bool only_orders_outputs(const Clause& formula) {
   bool only = true;
   for_each_clause(formula, [&](const Clause& clause) {
     for (const Comparison& comparison : clause.comparisons) {
-      const std::vector<LinearTerm>& terms = comparison.terms;
-      only = only && (std::ranges::none_of(terms, &LinearTerm::output) ||
-                      (terms.size() == 2 && terms[0].output && terms[1].output && comparison.offset == 0 &&
-                       terms[0].coefficient == -terms[1].coefficient));
+      const std::vector<Term>& terms = comparison.terms;
+      only = only && (std::ranges::none_of(terms, &Term::output) ||
+                      (terms.size() == 2 && terms[0].output && terms[1].output && !terms[1].factor &&
+                       comparison.offset == 0 && terms[0].coefficient == -terms[1].coefficient));
     }
   });
   return only;

@@ -25,7 +25,7 @@ class Targets {
   /// Whether a table with an entry for each disjunct is affordable. It is not when many choices multiply.
   [[nodiscard]] bool listable() const;
 
-  /// Whether no alternative brings bounds of its own.
+  /// Whether no alternative brings bounds or ties of its own.
   [[nodiscard]] bool share_one_box() const { return share_one_box_; }
 
   /// `index` must be below count().

@@ -1,13 +1,13 @@
 #include "spec/vnnlib.h"
 
 #include <algorithm>
-#include <charconv>
+#include <array>
 #include <cmath>
 #include <optional>
 
-#include "spec/box.h"
 #include "spec/clause_builder.h"
-#include "spec/lexer.h"
+#include "spec/implied_bounds.h"
+#include "spec/variables.h"
 #include "support/limits.h"
 #include "support/text.h"
 
@@ -16,29 +16,37 @@ namespace {
 
 using Kind = Symbol::Kind;
 
-/// Reads `X_12` or `Y_3`.
-std::optional<Symbol> parse_variable(std::string_view name) {
-  if (name.size() < 3 || (name[0] != 'X' && name[0] != 'Y') || name[1] != '_') return std::nullopt;
-  Symbol variable{name[0] == 'X' ? Kind::kInput : Kind::kOutput};
-  const auto [end, fault] = std::from_chars(name.begin() + 2, name.end(), variable.index);
-  return end == name.end() && fault == std::errc() ? std::optional(variable) : std::nullopt;
+enum class Relation : std::uint8_t { kAtMost, kAbove, kAtLeast, kBelow, kEqual, kUnequal };
+
+std::optional<Relation> relation_named(std::string_view name) {
+  if (name == "<=") return Relation::kAtMost;
+  if (name == ">=") return Relation::kAtLeast;
+  if (name == "<") return Relation::kBelow;
+  if (name == ">") return Relation::kAbove;
+  if (name == "==" || name == "=") return Relation::kEqual;
+  if (name == "!=" || name == "distinct") return Relation::kUnequal;
+  return std::nullopt;
+}
+
+/// Each relation stands next to its opposite.
+Relation opposite(Relation relation) {
+  return static_cast<Relation>(static_cast<unsigned>(relation) ^ 1U);
 }
 
 class Parser {
  public:
-  Parser(std::string_view text, const std::string& file) : lexer_(text, file), file_(file) {}
+  Parser(TextSource source, const std::string& file, const AssertionObserver& observe)
+      : lexer_(std::move(source), file), variables_(lexer_), observe_(observe) {}
 
-  Spec parse() {
-    if (lexer_.peek().empty()) reject(file_, "the spec is empty");
+  Spec parse() && {
+    if (!lexer_.peek()) reject(lexer_.file(), "the spec is empty");
+    if (lexer_.peek() == '\x08')
+      reject(lexer_.file(), "this is an ONNX model, not a spec; the model comes first");
     Spec spec;
-    while (!lexer_.peek().empty()) command(spec.formula);
+    while (lexer_.peek()) command(spec.formula);
     merge_bounds(spec.formula);
-    if (inputs_.empty()) reject(file_, "no input is declared; add (declare-const X_0 Real) and so on");
-    if (const auto gap = std::ranges::find(inputs_, false); gap != inputs_.end()) {
-      reject(file_, "X_{} is not declared, though X_{} is", gap - inputs_.begin(), inputs_.size() - 1);
-    }
-    spec.inputs = static_cast<std::uint32_t>(inputs_.size());
-    spec.outputs = static_cast<std::uint32_t>(outputs_.size());
+    std::move(variables_).finish(spec);
+    add_implied_bounds(spec);
     check_bounded(spec);
     return spec;
   }
@@ -50,133 +58,145 @@ class Parser {
     }
     const std::string_view name = lexer_.take();
     if (name == "assert") {
-      condition(formula, 0);
+      assertion(formula);
     } else if (name == "declare-const" || name == "declare-fun") {
-      declaration(name == "declare-fun");
+      variables_.declare_number(name == "declare-fun");
+    } else if (name == "declare-network") {
+      return variables_.declare_network();
+    } else if (name == "vnnlib-version") {
+      version();
     } else if (name == "set-logic") {
       lexer_.take();
-    } else if (name == "vnnlib-version" || name == "declare-network") {
-      lexer_.fail("this is VNN-LIB 2.0, which Harrow does not read yet; use the spec's 1.0 form");
     } else if (name != "check-sat" && name != "get-model" && name != "exit") {
-      lexer_.fail("unknown command {}; expected declare-const or assert", excerpt(name));
+      lexer_.fail("unknown command {}; expected declare-const, declare-network or assert", excerpt(name));
     }
     lexer_.expect(")");
   }
 
-  void declaration(bool as_function) {
-    const std::string_view name = lexer_.take();
-    const std::optional<Symbol> variable = parse_variable(name);
-    if (!variable)
-      lexer_.fail("{} is no variable's name; call inputs X_0, X_1, ... and outputs Y_0, ...", excerpt(name));
-    if (variable->index >= limits::kVariables)
-      lexer_.fail("{} is past the limit of {} variables", name, limits::kVariables);
-    if (as_function) {
-      lexer_.expect("(");
-      lexer_.expect(")");
+  void version() {
+    std::string text;
+    while (lexer_.peek() != ')' && text.size() < limits::kWordBytes) text += lexer_.take();
+    const std::string_view number = std::string_view(text).substr(text.starts_with('<') ? 1 : 0);
+    if (!number.starts_with("1.") && !number.starts_with("2.")) {
+      lexer_.fail("Harrow reads VNN-LIB 1.0 and 2.0, not {}", excerpt(text));
     }
-    if (const std::string_view type = lexer_.take(); type != "Real" && type != "real") {
-      lexer_.fail("{} has type {}; only Real is supported", name, excerpt(type));
-    }
-    std::vector<bool>& declared = declared_like(*variable);
-    if (declared.size() <= variable->index) declared.resize(variable->index + 1);
-    declared[variable->index] = true;
   }
 
-  /// Reads one condition and adds it to `clause`.
-  void condition(Clause& clause, int depth) {
+  void assertion(Clause& formula) {
+    if (!observe_) return condition(formula, /*negated=*/false, 0);
+    const size_t line = lexer_.line();
+    Clause alone;
+    condition(alone, /*negated=*/false, 0);
+    merge_bounds(alone);
+    observe_(line, alone);
+    absorb(formula, std::move(alone));
+  }
+
+  /// Reads one condition and adds it, or its negation, to `clause`.
+  void condition(Clause& clause, bool negated, int depth) {
     check_depth(depth);
     if (const std::string_view token = lexer_.take(); token != "(") {
-      if (token == "false") clause.choices.emplace_back();
-      if (token == "false" || token == "true") return;
-      lexer_.fail("expected a condition such as (<= X_0 1.0), found {}", excerpt(token));
+      if (token != "false" && token != "true")
+        lexer_.fail("expected a condition such as (<= X_0 1.0), found {}", excerpt(token));
+      if ((token == "true") == negated) clause.choices.emplace_back();
+      return;
     }
-    const std::string_view head = lexer_.take();
-    if (head == "and") {
-      while (!lexer_.closes()) condition(clause, depth + 1);
-    } else if (head == "or") {
-      disjunction(clause, depth);
+    const std::string head(lexer_.take());
+    if (const std::optional<Relation> relation = relation_named(head)) {
+      comparison(clause, head, *relation, negated, depth);
+    } else if (head == "not") {
+      condition(clause, !negated, depth + 1);
+      lexer_.expect(")");
+    } else if (head == "and" || head == "or" || head == "=>") {
+      connective(clause, head, negated, depth);
     } else {
-      comparison(clause, head, depth);
+      lexer_.fail("unknown operator {}; expected and, or, not, =>, <=, >=, <, >, == or !=", excerpt(head));
     }
   }
 
-  void disjunction(Clause& clause, int depth) {
-    Choice choice;
-    while (!lexer_.closes()) {
-      Clause& alternative = choice.alternatives.emplace_back();
-      condition(alternative, depth + 1);
-      merge_bounds(alternative);
+  /// `(=> a b)` is `(or (not a) b)`.
+  void connective(Clause& clause, std::string_view head, bool negated, int depth) {
+    const bool all = (head == "and") != negated;
+    Alternatives any;
+    int operands = 0;
+    for (; !lexer_.closes(); ++operands) {
+      const bool flipped = negated != (head == "=>" && operands == 0);
+      Clause alternative;
+      condition(all ? clause : alternative, flipped, depth + 1);
+      if (!all) any.add(std::move(alternative));
     }
-    if (choice.alternatives.size() == 1) {
-      absorb(clause, std::move(choice.alternatives[0]));
-    } else {
-      clause.choices.push_back(std::move(choice));
-    }
+    if (head == "=>" && operands != 2) lexer_.fail("'=>' needs two operands, and has {}", operands);
+    if (!all) std::move(any).add_to(clause);
   }
 
   /// As in SMT-LIB, `(<= a b c)` chains.
-  void comparison(Clause& clause, std::string_view head, int depth) {
-    const bool equal = head == "=" || head == "==";
-    const bool rising = head == "<=" || head == "<";
-    if (!equal && !rising && head != ">=" && head != ">") {
-      lexer_.fail("unknown operator {}; expected and, or, <=, >=, <, > or =", excerpt(head));
-    }
-    const bool strict = !equal && head.size() == 1;
+  void comparison(Clause& clause, std::string_view head, Relation relation, bool negated, int depth) {
+    Alternatives broken_links;
     int operands = 0;
     for (; !lexer_.closes(); ++operands) {
       std::swap(left_, right_);
       right_.clear();
       expression(right_, depth + 1);
       if (operands == 0) continue;
-      if (equal || rising) add(clause, right_, left_, strict);
-      if (equal || !rising) add(clause, left_, right_, strict);
+      Clause broken;
+      relate(negated ? broken : clause, negated ? opposite(relation) : relation);
+      if (negated) broken_links.add(std::move(broken));
     }
-    if (operands < 2) lexer_.fail("'{}' needs two operands, and has {}", head, operands);
+    if (operands < 2 || (relation == Relation::kUnequal && operands > 2)) {
+      lexer_.fail("'{}' needs two operands, and has {}", head, operands);
+    }
+    if (negated) std::move(broken_links).add_to(clause);
   }
 
-  void add(Clause& clause, const std::vector<Symbol>& greater, const std::vector<Symbol>& lesser,
-           bool strict) {
-    if (!add_comparison(clause, greater, lesser, strict)) {
-      lexer_.fail("two variables are multiplied; only linear arithmetic is supported");
+  /// Adds `left_ relation right_`.
+  void relate(Clause& clause, Relation relation) {
+    using enum Relation;
+    if (relation == kUnequal) {
+      Alternatives sides;
+      for (const Relation side : {kBelow, kAbove}) {
+        Clause alternative;
+        relate(alternative, side);
+        sides.add(std::move(alternative));
+      }
+      return std::move(sides).add_to(clause);
+    }
+    const bool strict = relation == kAbove || relation == kBelow;
+    try {
+      if (relation != kAtLeast && relation != kAbove) add_comparison(clause, right_, left_, strict);
+      if (relation != kAtMost && relation != kBelow) add_comparison(clause, left_, right_, strict);
+    } catch (const InputError& fault) {
+      lexer_.fail("{}", fault.what());
     }
   }
 
-  /// Reads one arithmetic expression onto the end of `postfix`.
-  void expression(std::vector<Symbol>& postfix, int depth) {
+  /// Reads one arithmetic expression onto the end of `side`.
+  void expression(Expression& side, int depth) {
     check_depth(depth);
-    if (const std::string_view token = lexer_.take(); token != "(") {
-      postfix.push_back(operand(token));
-      return;
-    }
-    const std::string_view head = lexer_.take();
-    if (head != "+" && head != "-" && head != "*")
-      lexer_.fail("unknown operator {}; expected +, - or *", excerpt(head));
-    const Kind sum = head == "+" ? Kind::kAdd : Kind::kSubtract;
+    if (const std::string_view token = lexer_.take(); token != "(") return operand(side, token);
+    const std::string head(lexer_.take());
+    const size_t known = head.size() == 1 ? std::string_view("+-*/").find(head[0]) : std::string_view::npos;
+    if (known == std::string_view::npos)
+      lexer_.fail("unknown operator {}; expected +, -, * or /", excerpt(head));
+    const Kind kind = std::array{Kind::kAdd, Kind::kSubtract, Kind::kMultiply, Kind::kDivide}[known];
     int operands = 0;
     for (; !lexer_.closes(); ++operands) {
-      expression(postfix, depth + 1);
-      if (operands > 0) postfix.push_back({head == "*" ? Kind::kMultiply : sum});
+      expression(side, depth + 1);
+      if (operands > 0) side.postfix.push_back({kind});
     }
-    if (operands == 0) lexer_.fail("'{}' has no operand", head);
-    if (operands == 1 && head == "-") postfix.push_back({Kind::kNegate});
+    if (operands < (kind == Kind::kDivide ? 2 : 1)) lexer_.fail("'{}' lacks an operand", head);
+    if (operands == 1 && kind == Kind::kSubtract) side.postfix.push_back({Kind::kNegate});
   }
 
-  Symbol operand(std::string_view token) {
-    if (const std::optional<Symbol> variable = parse_variable(token)) {
-      const std::vector<bool>& declared = declared_like(*variable);
-      if (variable->index >= declared.size() || !declared[variable->index]) {
-        lexer_.fail("{0} is not declared; add (declare-const {0} Real) before this line", token);
-      }
-      return *variable;
+  void operand(Expression& side, std::string_view token) {
+    // A pinned input's two bounds repeat one number, and so do clipped pixels.
+    if (token == last_spelling_) return side.postfix.push_back({.number = last_number_});
+    if (const std::optional<double> number = token[0] <= '9' ? parse_number(token) : std::nullopt) {
+      last_spelling_ = token;
+      last_number_ = *number;
+      return side.postfix.push_back({.number = *number});
     }
-    const std::optional<double> number = parse_number(token);
-    if (!number)
-      lexer_.fail("expected a finite number such as -1.5e-3, or a variable, found {}", excerpt(token));
-    return {.number = *number};
-  }
-
-  std::vector<bool>& declared_like(const Symbol& variable) {
-    return variable.kind == Kind::kInput ? inputs_ : outputs_;
+    const Variables::Use use = variables_.use(token);
+    side.add_variable(use.symbol, use.type);
   }
 
   void check_depth(int depth) const {
@@ -184,25 +204,26 @@ class Parser {
   }
 
   void check_bounded(const Spec& spec) const {
-    for (const Bound& range : hull(spec)) {
-      if (range.low > range.high || (std::isfinite(range.low) && std::isfinite(range.high))) continue;
-      const bool below = std::isfinite(range.low);
-      reject(file_, "X_{0} has no {1} bound{2}; add (assert ({3} X_{0} NUMBER))", range.input,
-             below ? "upper" : "lower", spec.formula.choices.empty() ? "" : " in at least one alternative",
-             below ? "<=" : ">=");
-    }
+    const std::optional<Bound> open = first_unbounded(spec);
+    if (!open) return;
+    const bool below = std::isfinite(open->low);
+    reject(lexer_.file(), "{0} has no {1} bound{2}; add (assert ({3} {0} NUMBER))",
+           variable_name(spec, /*output=*/false, open->input), below ? "upper" : "lower",
+           spec.formula.choices.empty() ? "" : " in at least one alternative", below ? "<=" : ">=");
   }
 
   Lexer lexer_;
-  std::string file_;
-  std::vector<bool> inputs_, outputs_;  // which are declared
-  std::vector<Symbol> left_, right_;    // reused, as a large spec has millions of comparisons
+  Variables variables_;
+  const AssertionObserver& observe_;
+  Expression left_, right_;  // reused, as a large spec has millions of comparisons
+  std::string last_spelling_;
+  double last_number_ = 0;
 };
 
 }  // namespace
 
-Spec parse_vnnlib(std::string_view text, const std::string& file) {
-  return Parser(text, file).parse();
+Spec parse_vnnlib(TextSource source, const std::string& file, const AssertionObserver& observe) {
+  return Parser(std::move(source), file, observe).parse();
 }
 
 }  // namespace harrow

@@ -40,6 +40,8 @@ struct Tally {
   std::string engine;
   bool error = false;
   std::string message;
+  /// The row was made from a sample that the model gets wrong as it is.
+  bool skipped = false;
 
   bool operator==(const Tally&) const = default;
 };

@@ -26,7 +26,7 @@ struct SnapshotRecord {
 constexpr std::tuple kInstanceColumns{
     Column{"onnx", &Instance::onnx},           Column{"vnnlib", &Instance::vnnlib},
     Column{"onnx_path", &Instance::onnx_path}, Column{"vnnlib_path", &Instance::vnnlib_path},
-    Column{"error", &Instance::error},
+    Column{"error", &Instance::error},         Column{"recipe", &Instance::recipe},
 };
 constexpr std::tuple kHashColumns{Column{"path", &HashRecord::path}, Column{"xxh128", &HashRecord::hash}};
 constexpr std::tuple kFindingColumns{
@@ -37,6 +37,7 @@ constexpr std::tuple kFindingColumns{
     Column{"seconds", &Finding::seconds},
     Column{"rank", &Finding::rank},
     Column{"mutator", &Finding::mutator},
+    Column{"declarations", &Finding::declarations},
     Column{"input_stack", &FindingRecord::input_stack},
     Column{"input_index", &FindingRecord::input_index},
     Column{"output_stack", &FindingRecord::output_stack},
@@ -69,6 +70,7 @@ constexpr std::tuple kTallyColumns{
     Column{"engine", &Tally::engine},
     Column{"error", &Tally::error},
     Column{"message", &Tally::message},
+    Column{"skipped", &Tally::skipped},
 };
 constexpr std::tuple kSnapshotColumns{
     Column{"key", &SnapshotRecord::key},
@@ -102,11 +104,12 @@ void write_findings(Hdf5File& file, const Contents& contents) {
   for (const Finding* f : in_order(contents)) {
     const StackPlace input = inputs.add(f->inputs);
     const StackPlace output = outputs.add(f->outputs);
-    records.push_back({{f->id, f->row, f->kind, {}, {}, f->margin, f->seconds, f->rank, f->mutator},
-                       input.stack,
-                       input.index,
-                       output.stack,
-                       output.index});
+    records.push_back(
+        {{f->id, f->row, f->kind, {}, {}, f->margin, f->seconds, f->rank, f->mutator, f->declarations},
+         input.stack,
+         input.index,
+         output.stack,
+         output.index});
   }
   write_table(file, "findings", kFindingColumns, records);
   inputs.write(file, "inputs");

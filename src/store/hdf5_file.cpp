@@ -33,19 +33,36 @@ HighFive::FileAccessProps access_with(const Property& property) {
   return access;
 }
 
+/// IEEE half precision, spelled out because HDF5 has had a name for it only since 1.14.4.
+struct Half : HighFive::DataType {
+  Half() {
+    _hid = H5Tcopy(H5T_NATIVE_FLOAT);
+    check(H5Tset_fields(_hid, 15, 10, 5, 0, 10), "H5Tset_fields");
+    check(H5Tset_size(_hid, 2), "H5Tset_size");
+    check(H5Tset_ebias(_hid, 15), "H5Tset_ebias");
+  }
+};
+
 HighFive::DataType datatype_of(ElementType type) {
   switch (type) {
+    case ElementType::kFloat16: return Half();
     case ElementType::kFloat32: return HighFive::create_datatype<float>();
     case ElementType::kFloat64: return HighFive::create_datatype<double>();
+    case ElementType::kInt8: return HighFive::create_datatype<std::int8_t>();
+    case ElementType::kInt16: return HighFive::create_datatype<std::int16_t>();
+    case ElementType::kInt32: return HighFive::create_datatype<std::int32_t>();
     case ElementType::kInt64: return HighFive::create_datatype<std::int64_t>();
-    case ElementType::kUint8: break;
+    case ElementType::kUint8: return HighFive::create_datatype<std::uint8_t>();
+    case ElementType::kUint16: return HighFive::create_datatype<std::uint16_t>();
+    case ElementType::kUint32: return HighFive::create_datatype<std::uint32_t>();
+    case ElementType::kUint64: return HighFive::create_datatype<std::uint64_t>();
+    case ElementType::kBool: break;
   }
-  return HighFive::create_datatype<std::uint8_t>();
+  return HighFive::create_datatype<bool>();
 }
 
 ElementType element_type_of(const HighFive::DataSet& dataset) {
-  using enum ElementType;
-  for (const ElementType type : {kFloat32, kFloat64, kInt64, kUint8}) {
+  for (const ElementType type : element_types()) {
     if (datatype_of(type) == dataset.getDataType()) return type;
   }
   throw std::runtime_error(dataset.getPath() + " has an unknown element type");

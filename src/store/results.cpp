@@ -10,7 +10,8 @@
 namespace harrow {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Totals, state, attempts, ranks, engines, seed, seconds, specs, sat, errors,
-                                   violations, violating_lanes, evaluations, seeds_imported, covered, cells)
+                                   skipped, violations, violating_lanes, evaluations, seeds_imported, covered,
+                                   cells)
 
 namespace {
 
@@ -94,12 +95,17 @@ Totals totals_of(const Contents& contents, const std::vector<Result>& results) {
   }
   for (const auto& [id, finding] : contents.findings)
     totals.seconds = std::max(totals.seconds, finding.seconds);
+  std::set<std::int64_t> skipped;
   for (const auto& [key, report] : contents.reports) {
+    for (const Tally& tally : report.tallies) {
+      if (tally.skipped) skipped.insert(tally.row);
+    }
     totals.seconds = std::max(totals.seconds, report.seconds);
     totals.seeds_imported += report.seeds_imported;
     totals.covered = std::max(totals.covered, report.covered);
     totals.cells = std::max(totals.cells, report.cells);
   }
+  totals.skipped = std::ssize(skipped);
   return totals;
 }
 

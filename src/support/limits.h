@@ -11,7 +11,25 @@ constexpr size_t kFileBytes = (size_t{1} << 31) - 1;
 constexpr int kNesting = 500;
 /// Inputs, or outputs, of one spec.
 constexpr std::int64_t kVariables = std::int64_t{1} << 24;
+/// Bytes of one name or number in a spec.
+constexpr size_t kWordBytes = 4096;
+/// Variables in one product.
+constexpr size_t kDegree = 16;
+/// Steps to multiply out one comparison, for each of its symbols.
+constexpr size_t kExpansion = 1024;
+/// Networks of one spec.
+constexpr size_t kNetworks = 256;
+/// Axes of one tensor.
+constexpr size_t kRank = 32;
+/// Of one image.
+constexpr std::int64_t kPixels = std::int64_t{1} << 27;
 /// Elements of one tensor.
 constexpr std::int64_t kElements = std::int64_t{1} << 29;
+
+/// The constants and indices that lowering a model may make. Beyond them, ONNX Runtime runs it.
+constexpr std::int64_t kLeastRoom = std::int64_t{1} << 24;
+constexpr std::int64_t kRoomPerByte = 64;
+constexpr std::int64_t kRoomPerInput = 8192;
+constexpr std::int64_t kMostRoom = std::int64_t{1} << 31;
 
 }  // namespace harrow::limits

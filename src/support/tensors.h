@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "harrow/tensor.h"
+#include "support/element_types.h"
 
 namespace harrow {
 
@@ -17,12 +18,7 @@ std::int64_t element_count(const Shape& shape);
 /// Such as `[1,3,32,32]`.
 std::string to_string(const Shape& shape);
 
-size_t element_size(ElementType type);
-
-/// NumPy's name for the type.
-const char* to_string(ElementType type);
-
-/// Casts `values`, which must fill `shape`, to `type`.
+/// Rounds `values`, which must fill `shape`, to `type`.
 Tensor make_tensor(std::string name, ElementType type, Shape shape, std::span<const double> values);
 
 /// The elements of all `tensors`, one after the other: the numbering of a spec's variables.

@@ -15,7 +15,8 @@ namespace {
 class CountingWorker : public Worker {
  public:
   [[nodiscard]] Workload workload() const override { return {{0}, {1}}; }
-  void assign(const Share& /*share*/, const std::function<bool()>& /*carry_on*/) override {}
+  void assign(const Share& /*share*/) override {}
+  bool load_more() override { return false; }
   [[nodiscard]] std::vector<GroupFacts> facts() const override { return {}; }
 
   double advance() override {

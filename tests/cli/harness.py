@@ -146,6 +146,11 @@ def is_counterexample(model, spec, witness):
     heads |= {"and": lambda *parts: all(parts), "or": lambda *parts: any(parts)}
     stack = [[]]
     text = re.sub(r";.*|\(declare-const.*?\)", "", read(spec).decode())
+    # An input that is pinned to a decimal may take the nearest float32.
+    bounds = set(re.findall(r"\(([<>]=) (X_\d+) (\S+?)\)", text))
+    for relation, name, number in bounds:
+        if relation == "<=" and (">=", name, number) in bounds and values[name] == np.float32(number):
+            values[name] = float(number)
     for token in re.findall(r"[()]|[^\s()]+", text):
         if token == "(":
             stack.append([])

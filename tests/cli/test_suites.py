@@ -26,6 +26,14 @@ pytestmark = pytest.mark.skipif(not SUITES, reason="HARROW_SUITES is not set")
         ("oval21", 0, 1e4, 1),
         ("cifar10_resnet", 0, 1e4, 0),
         ("test", 0, 1e6, 1),
+        ("cctsdb_yolo", 0, 1e5, 16),
+        ("cgan", 0, 2e4, 7),
+        ("collins_rul_cnn", 0, 1e5, 20),
+        ("tllverifybench", 0, 1e6, 10),
+        ("lsnc", 0, 1e5, 0),
+        ("nn4sys", 0, 1e6, 0),
+        ("vit", 0, 3e3, 0),
+        ("yolo", 0, 2e3, 0),
     ],
 )
 def test_known_counterexamples_are_found_and_no_others(out, suite, ranks, evaluations, at_least):
@@ -37,5 +45,20 @@ def test_known_counterexamples_are_found_and_no_others(out, suite, ranks, evalua
     assert found.count("sat") >= at_least
     assert "unsat" not in found
     assert all(int(row["evaluations"]) > 0 for row in results(out))
-    assert summary(out)["engines"] == ["simd"]
+    assert summary(out)["engines"] == [
+        {"cctsdb_yolo": "ort", "lsnc": "torch", "vit": "torch"}.get(suite, "simd")
+    ]
     assert_exports_counterexamples(out, folder)
+
+
+def test_replay_judges_the_published_witnesses():
+    judged = 0
+    for table in Path(SUITES).glob("**/witnesses.csv"):
+        suite = Path(SUITES) / table.relative_to(SUITES).parts[0]
+        for row in csv.DictReader(table.read_text().splitlines()):
+            # cctsdb_yolo pins inputs to decimals that no float32 equals, where the nearest counts.
+            rule = "valid_2026_rule" if suite.name == "cctsdb_yolo" else "valid_zero_tolerance_as_float32"
+            files = (suite / row["onnx"], suite / row["vnnlib"], suite / "witnesses" / row["file"])
+            harrow("replay", *files, status=0 if row[rule] == "yes" else 1)
+            judged += 1
+    assert judged > 0

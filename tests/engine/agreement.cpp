@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "engine/choice.h"
+#include "engine/ort/ort_engine.h"
 #include "support/random.h"
 
 namespace harrow::testing {
@@ -102,10 +103,11 @@ void expect_engines_agree(const std::string& model_bytes, const Expectations& ex
   const Hardware hardware{pool};
   const auto model = std::make_shared<const Model>(parse_model(model_bytes, "test.onnx"));
   ASSERT_EQ(model->obstacle, "");
-  const auto engine = [&](const char* name) { return make_engine(name, model, model->graph, hardware); };
+  const auto engine = [&](const char* name) { return make_engine(name, model->graph.value(), hardware); };
   const std::unique_ptr<Engine> torch = engine("torch");
   const Trial trial(torch->dimensions(), expectations);
-  const Results reference = trial.run(*engine("ort"));
+  OrtEngine ort(*model, Reference(*model), pool);
+  const Results reference = trial.run(ort);
   const Results by_torch = trial.run(*torch);
   trial.expect_close(by_torch.outputs, reference.outputs, 1e-4, "torch's outputs");
   if (expectations.differentiable) trial.expect_true_gradient(*torch);

@@ -18,9 +18,9 @@ TEST(Choice, AutoTakesTheFastestEngineThatCovers) {
   EXPECT_EQ(choose_engine("auto", model_of("Relu"), {pool}).name, "simd");
   EXPECT_EQ(choose_engine("auto", model_of("Relu"), {pool, 0}).name, "torch");
   EXPECT_EQ(choose_engine("auto", model_of("MatMul"), {pool}).name, "torch");
-  const EngineChoice fallback = choose_engine("auto", model_of("Erf"), {pool});
+  const EngineChoice fallback = choose_engine("auto", model_of("Det"), {pool});
   EXPECT_EQ(fallback.name, "ort");
-  EXPECT_THAT(fallback.reason, ::testing::HasSubstr("Erf"));
+  EXPECT_THAT(fallback.reason, ::testing::HasSubstr("Det"));
 }
 
 TEST(Choice, ANamedEngineIsNeverSwappedSilently) {

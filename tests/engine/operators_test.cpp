@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <cmath>
+
 #include "engine/agreement.h"
 #include "testing/model_maker.h"
 
@@ -40,6 +42,76 @@ TEST(Operators, FunctionsOfOneElement) {
   expect_operator("Sign", {3, 4}, {}, {}, 17, {.differentiable = false});
   expect_operator("Clip", {9}, {}, {{"min", -0.3F}, {"max", 0.5F}}, 9);
   expect_operator("Cast", {3}, {}, {{"to", 1}});
+}
+
+TEST(Operators, ComposedFunctionsHaveTrueGradients) {
+  for (const char* type : {"Erf",
+                           "Gelu",
+                           "Elu",
+                           "Selu",
+                           "Celu",
+                           "Softplus",
+                           "Softsign",
+                           "Mish",
+                           "HardSwish",
+                           "HardSigmoid",
+                           "Atan",
+                           "Asinh",
+                           "Sinh",
+                           "Cosh",
+                           "LogSoftmax",
+                           "ReduceL2",
+                           "ReduceLogSumExp",
+                           "ReduceMax",
+                           "ReduceMin",
+                           "ReduceProd",
+                           "LpNormalization"}) {
+    expect_operator(type, {2, 3}, {}, {}, 20, {.low = -2, .high = 2});
+  }
+  for (const char* type : {"Asin", "Acos", "Atanh", "Tan"})
+    expect_operator(type, {7}, {}, {}, 20, {.low = -0.9F, .high = 0.9F});
+  for (const char* type : {"Floor", "Ceil", "Round"})
+    expect_operator(type, {7}, {}, {}, 20, {-9, 9, 67, false});
+  expect_operator("Pow", {2, 3}, {{3}}, {}, 20, {.low = 0.5F, .high = 3});
+  expect_operator("PRelu", {2, 3}, {{3}});
+}
+
+TEST(Operators, NormalizationsAndContractions) {
+  expect_operator("LayerNormalization", {2, 3, 4}, {{4}, {4}});
+  expect_operator("InstanceNormalization", {1, 2, 3, 3}, {{2}, {2}});
+  expect_operator("GroupNormalization", {1, 4, 3}, {{4}, {4}}, {{"num_groups", 2}}, 21);
+  expect_operator("LRN", {1, 5, 2, 2}, {}, {{"size", 3}, {"alpha", 0.5F}});
+  for (const char* equation : {"abc,cd->abd", "abc,cd->da", "...c,cd", "abc,de->e"})
+    expect_operator("Einsum", {2, 3, 4}, {{4, 5}}, {{"equation", equation}});
+}
+
+TEST(Operators, AMaskKeepsWhatIsNotFiniteOut) {
+  ModelMaker maker;
+  const std::string x = maker.input({2, 4});
+  const std::string positive = maker.node("Greater", {x, maker.constant({}, {0})});
+  const std::string scores = maker.node("Where", {positive, x, maker.constant({}, {-INFINITY})});
+  const std::string open = maker.node("Concat", {scores, maker.weights({2, 1})}, {{"axis", 1}});
+  const std::string masked = maker.node("Add", {x, maker.constant({4}, {0, -INFINITY, 0, -3e38F})});
+  expect_engines_agree(maker.finish({maker.node("Softmax", {open}), maker.node("Softmax", {masked})}));
+}
+
+TEST(Operators, UpsamplingFollowsItsOpset) {
+  for (const char* mode : {"nearest", "linear"}) {
+    expect_operator("Upsample", {1, 2, 3, 3}, {},
+                    {{"mode", mode}, {"scales", std::vector<float>{1, 1, 2, 3}}}, 7);
+    for (const int opset : {9, 10, 13}) {
+      ModelMaker maker(opset);
+      std::vector<std::string> inputs = {maker.input({1, 2, 5, 3}),
+                                         maker.constant({4}, {1, 1, opset == 9 ? 1.5F : 0.6F, 2.5F})};
+      if (opset > 10) inputs.insert(inputs.begin() + 1, "");
+      expect_engines_agree(
+          maker.finish({maker.node(opset == 9 ? "Upsample" : "Resize", inputs, {{"mode", mode}})}));
+    }
+  }
+  expect_operator(
+      "ConvTranspose", {1, 4, 3, 2}, {{4, 3, 3, 2}, {6}},
+      {{"group", 2}, {"strides", Shape{2, 3}}, {"pads", Shape{1, 0, 0, 1}}, {"output_padding", Shape{1, 2}}});
+  expect_operator("Conv", {1, 2, 3, 4, 3}, {{3, 2, 2, 2, 2}, {3}}, {{"pads", Shape{1, 0, 0, 0, 1, 0}}});
 }
 
 TEST(Operators, ArithmeticBroadcasts) {

@@ -33,7 +33,8 @@ TEST_P(SuiteModels, EnginesAgree) {
 
 INSTANTIATE_TEST_SUITE_P(Public, SuiteModels,
                          ::testing::Values("acasxu", "safenlp", "mnistfc", "sat_relu", "test", "oval21",
-                                           "cifar10_resnet", "sri_resnet_a", "traffic_signs"),
+                                           "cifar10_resnet", "sri_resnet_a", "traffic_signs", "cgan",
+                                           "collins_rul_cnn", "lsnc", "nn4sys", "vit", "yolo"),
                          [](const auto& suite) { return suite.param; });
 
 }  // namespace

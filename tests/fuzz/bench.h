@@ -8,6 +8,12 @@
 
 namespace harrow::testing {
 
+inline void load(Worker& worker, const Share& share) {
+  worker.assign(share);
+  while (worker.load_more()) {
+  }
+}
+
 /// A fuzz worker on files in a scratch folder, driven by hand.
 class Bench {
  public:
@@ -34,7 +40,7 @@ class Bench {
   void assign_all(Worker& worker) const {
     std::vector<int> rows(instances_.size());
     std::iota(rows.begin(), rows.end(), 0);
-    worker.assign({rows, std::vector(rows.size(), 0)}, [] { return true; });
+    load(worker, {rows, std::vector(rows.size(), 0)});
   }
 
   Options options;

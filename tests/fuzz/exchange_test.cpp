@@ -12,7 +12,7 @@ namespace {
 std::unique_ptr<Worker> start_own_row(Bench& bench) {
   const int rank = world().rank();
   std::unique_ptr<Worker> worker = bench.make_worker(1, rank);
-  worker->assign({{rank}, {rank, 1 - rank}}, [] { return true; });
+  load(*worker, {{rank}, {rank, 1 - rank}});
   return worker;
 }
 

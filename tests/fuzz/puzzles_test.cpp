@@ -83,6 +83,41 @@ TEST_P(Puzzle, AConstraintBetweenInputs) {
                      box_spec(2, 2, 0, 1, "(and (<= (+ X_0 X_1) 0.75) (>= Y_0 0.4) (>= Y_1 0.34))")));
 }
 
+TEST_P(Puzzle, EqualitiesBetweenInputs) {
+  EXPECT_TRUE(breaks(
+      model_of("Identity", 4),
+      box_spec(4, 4, 0, 1, "(and (= (+ X_0 X_1 X_2) 1) (= X_3 X_0) (<= 0.61 Y_3 0.62) (>= Y_2 0.3))")));
+  EXPECT_TRUE(breaks(model_of("Identity", 2),
+                     box_spec(2, 2, 0, 1, "(or (and (= X_0 X_1) (<= 0.3 Y_1 0.31)) (>= Y_0 2))")));
+  EXPECT_TRUE(survives(model_of("Identity", 2), box_spec(2, 2, 0, 1, "(and (= X_0 X_1) (> Y_0 Y_1))")));
+}
+
+TEST_P(Puzzle, ANarrowBandInManyDimensions) {
+  std::string unsafe = "(and (>= Y_0 0.995)";
+  for (int i = 0; i < 50; ++i) unsafe += fmt::format(" (<= -0.01 (- X_{} X_{}) 0.01)", i, i + 50);
+  ModelMaker maker;
+  std::vector<float> weights(100, 2);
+  std::fill_n(weights.begin(), 50, -2);
+  EXPECT_TRUE(
+      breaks(maker.finish({maker.node("MatMul", {maker.input({1, 100}), maker.constant({100, 1}, weights)})}),
+             box_spec(100, 1, 0, 1, unsafe + ")")));
+}
+
+TEST_P(Puzzle, ProductsOfVariables) {
+  EXPECT_TRUE(
+      breaks(model_of("Identity", 6),
+             box_spec(6, 6, -9, 9,
+                      "(<= (+ (* (- Y_0 1) (- X_0 1)) (* Y_1 Y_1) (* Y_2 Y_2) (* X_3 X_3 Y_4 Y_4)) 0.001)")));
+}
+
+TEST_P(Puzzle, StairsHaveASlope) {
+  ModelMaker maker;
+  const std::string stairs = maker.node(
+      "Floor", {maker.node("Mul", {maker.input({1, 40}), maker.constant({40}, std::vector<float>(40, 3))})});
+  EXPECT_TRUE(
+      breaks(maker.finish({maker.node("ReduceSum", {stairs})}), box_spec(40, 1, 0, 0.9, "(>= Y_0 80)")));
+}
+
 TEST_P(Puzzle, MoreDisjunctsThanCanBeListed) {
   std::string unsafe = "(and";
   for (int i = 0; i < 40; ++i)
@@ -110,15 +145,6 @@ TEST_P(Puzzle, SignsThatMustAllBeRight) {
 
 INSTANTIATE_TEST_SUITE_P(Engines, Puzzle, ::testing::Values("simd", "torch"),
                          [](const auto& engine) { return engine.param; });
-
-TEST(Fallback, AnOperatorThatOnlyOnnxRuntimeHasIsStillSearched) {
-  Bench bench;
-  bench.add(model_of("Erf", 3),
-            box_spec(3, 3, -1, 1, "(and (<= 0.3 Y_0 0.33) (<= 0.5 Y_1 0.53) (>= Y_2 0.8))"));
-  const std::unique_ptr<Worker> worker = bench.start();
-  EXPECT_THAT(worker->harvest().notices, ::testing::ElementsAre(::testing::HasSubstr("Erf")));
-  EXPECT_EQ(search(*worker, 100'000).size(), 1);
-}
 
 }  // namespace
 }  // namespace harrow::testing

@@ -6,7 +6,7 @@
 
 namespace harrow::testing {
 
-/// Up to three alternatives of up to three rows, some of which read inputs.
+/// Up to three alternatives of up to three rows, some of which read inputs or multiply.
 inline Goal random_goal(const Dimensions& size, Random& random) {
   Goal goal;
   for (size_t alternatives = 1 + random.below(3); alternatives > 0; --alternatives) {
@@ -15,6 +15,8 @@ inline Goal random_goal(const Dimensions& size, Random& random) {
         const bool input = random.chance(0.2F);
         goal.terms.push_back(
             {input, static_cast<int>(random.below(input ? size.inputs : size.outputs)), random.normal()});
+        if (random.chance(0.2F))
+          goal.terms.push_back({false, static_cast<int>(random.below(size.outputs)), 1, true});
       }
       goal.rows.push_back({static_cast<int>(goal.terms.size()), random.normal()});
     }
@@ -36,6 +38,11 @@ inline void refill_at_random(Lanes& lanes, const Dimensions& size, float fresh_s
           lanes.of(lanes.lower, lane)[i] + (random.chance(0.1F) ? 0 : random.uniform(0, 2));
       lanes.of(lanes.strides, lane)[i] = random.uniform(0.5F, 1);
     }
+    Box box;
+    if (random.chance(0.3F))
+      box.ties.ties.push_back(
+          {.input = 0, .sources = {{.index = 1, .coefficient = random.normal()}}, .lower = -9, .upper = 9});
+    lanes.boxes[lane] = std::make_shared<const Box>(box);
     lanes.goals[lane] = random_goal(size, random);
     lanes.softness[lane] = random.uniform(0.1F, 1);
   }

@@ -35,6 +35,8 @@ class Steppers : public ::testing::TestWithParam<std::string> {
     for (int i = 0; i < kInputs; ++i)
       point[i] = point_at(point[i], lanes.of(lanes.lower, lane)[i], lanes.of(lanes.upper, lane)[i]);
     std::vector<float> outputs(4);
+    if (std::vector<float> scratch; lanes.boxes[lane])
+      lanes.boxes[lane]->ties.apply(point.data(), 1, scratch);
     other->evaluate({.lanes = 1, .inputs = point, .outputs = outputs});
     return lanes.goals[lane]
         .read([&](const Goal::Term& term) { return (term.input ? point : outputs)[term.index]; })
@@ -44,7 +46,7 @@ class Steppers : public ::testing::TestWithParam<std::string> {
   ThreadPool pool{2};
   std::shared_ptr<const Model> model = make_model();
   SimdEngine simd{model->graph.value(), pool};
-  std::unique_ptr<Engine> other = make_engine(GetParam(), model, model->graph, {pool});
+  std::unique_ptr<Engine> other = make_engine(GetParam(), model->graph.value(), {pool});
   std::unique_ptr<Stepper> fused = make_fused_stepper(simd, kLanes);
   std::unique_ptr<Stepper> tensor = make_tensor_stepper(*other, kLanes, 2);
   Lanes lanes{kLanes, kInputs};

@@ -53,7 +53,7 @@ class Paper : public ::testing::Test {
 
   ThreadPool pool{1};
   std::shared_ptr<const Model> model = identity_model(2);
-  std::unique_ptr<Engine> engine = make_engine("simd", model, model->graph, {pool});
+  std::unique_ptr<Engine> engine = make_engine("simd", model->graph.value(), {pool});
   std::unique_ptr<Strategy> strategy = make_paper_strategy({});
   SpecSearch spec = search_of(box_spec(2, 2, 0, 10, "(or (>= Y_0 11) (>= Y_1 11))"));
   std::vector<Episode> episodes{1};
@@ -93,7 +93,8 @@ TEST_F(Paper, GivesEnergyForNoveltyAndViolations) {
 TEST(PaperRun, CountsEveryViolatingLaneAndStoresTheQuota) {
   Bench bench;
   bench.options = {.per_spec = 3, .keep_going = true, .strategy = "paper", .batch = 16};
-  bench.add(identity_model(2)->bytes, box_spec(2, 2, 0, 10, "(or (>= Y_0 5.9) (>= Y_1 5.9))"));
+  bench.add(*identity_model(2)->networks[0].file.bytes,
+            box_spec(2, 2, 0, 10, "(or (>= Y_0 5.9) (>= Y_1 5.9))"));
   const std::unique_ptr<Worker> worker = bench.start();
   EXPECT_EQ(search(*worker, 20'000).size(), 3);
   EXPECT_GT(worker->tallies()[0].violating_lanes, 1000);
@@ -123,7 +124,8 @@ TEST(ModelSearch, HalvesTheBatchUntilItFits) {
   SearchContext context{options, 1, Random(1)};
   CoverageMap coverage;
   const std::shared_ptr<const Model> model = identity_model(1);
-  ModelSearch search(model, std::make_unique<CrampedEngine>(make_engine("simd", model, model->graph, {pool})),
+  ModelSearch search(Confirmer(model),
+                     std::make_unique<CrampedEngine>(make_engine("simd", model->graph.value(), {pool})),
                      coverage, context);
   SpecSearch spec = search_of(box_spec(1, 1, 0, 1, "(>= Y_0 0.9)"));
   search.add(spec);

@@ -85,12 +85,36 @@ TEST(Worker, ModelsBeyondTheMemoryLimitTakeTurns) {
   EXPECT_THAT(worker->tallies()[0].message, HasSubstr("has changed"));
 }
 
+TEST(Worker, SpecsBeyondTheMemoryLimitTakeTurns) {
+  Bench bench;
+  bench.options.spec_memory = 1;
+  constexpr int kInputs = 6000;  // five such specs take more than that
+  for (int row = 0; row < 40; ++row)
+    bench.add(perceptron({kInputs, 1}),
+              box_spec(kInputs, 1, 0, 1, row == 39 ? "(>= Y_0 0)" : "(>= Y_0 1e9)"));
+  const std::unique_ptr<Worker> worker = bench.start();
+  EXPECT_LT(worker->tallies().size(), 40);
+  EXPECT_EQ(search(*worker, 250'000).size(), 1);
+  for (const Tally& tally : worker->tallies()) EXPECT_GT(tally.evaluations, tally.row == 40 ? 0 : 4000);
+}
+
+TEST(Worker, SearchesBeforeTheLastFileIsRead) {
+  Bench bench;
+  for (std::uint64_t seed = 0; seed < 9; ++seed) bench.add(perceptron({4, 2}, seed), easy());
+  const std::unique_ptr<Worker> worker = bench.make_worker();
+  worker->assign({{0, 1, 2, 3, 4, 5, 6, 7, 8}, std::vector(9, 0)});
+  ASSERT_TRUE(worker->load_more());
+  EXPECT_EQ(search(*worker, 100'000).size(), 4);
+  ASSERT_TRUE(worker->load_more());
+  EXPECT_EQ(search(*worker, 200'000).size(), 4);
+}
+
 TEST(Worker, ReadsEachFileOnce) {
   Bench bench;
   bench.add(perceptron({4, 2}), unbreakable());
   bench.add(perceptron({4, 2}), easy());
   const std::unique_ptr<Worker> worker = bench.make_worker();
-  worker->assign({{0}, {0, 1}}, [] { return true; });
+  load(*worker, {{0}, {0, 1}});
   std::filesystem::remove(bench.instances()[0].onnx_path);
   std::filesystem::remove(bench.instances()[0].vnnlib_path);
   bench.assign_all(*worker);
@@ -117,8 +141,8 @@ TEST(Worker, ARowThatMovesTakesItsBestSeedsAlong) {
   const std::unique_ptr<Worker> giver = bench.start();
   search(*giver, 50'000);
   const std::unique_ptr<Worker> taker = bench.make_worker(1, 1);
-  giver->assign({{0}, {0, 1}}, [] { return true; });
-  taker->assign({{1}, {1, 0}}, [] { return true; });
+  load(*giver, {{0}, {0, 1}});
+  load(*taker, {{1}, {1, 0}});
   std::vector<std::byte> block(1000);
   giver->offer(block);
   taker->accept(block);

@@ -23,15 +23,45 @@ TEST(Model, CountsWhatItComputes) {
   ModelMaker maker;
   const Model model = parse_model(maker.finish({maker.perceptron({5, 7, 3})}), "m.onnx");
   EXPECT_EQ(model.input_count(), 5);
-  EXPECT_EQ(model.operators, (std::map<std::string, int>{{"Gemm", 2}, {"Relu", 1}}));
+  EXPECT_EQ(model.networks[0].file.operators, (std::map<std::string, int>{{"Gemm", 2}, {"Relu", 1}}));
   EXPECT_EQ(model.graph.value().multiply_adds(), 5 * 7 + 7 * 3);
   EXPECT_EQ(neuron_count(model.graph.value()), 10);
 }
 
 TEST(Model, ASymbolicDimensionIsOne) {
   ModelMaker maker;
-  EXPECT_EQ(parse_model(maker.finish({maker.node("Relu", {maker.input({-1, 4})})}), "m").inputs[0].shape,
+  EXPECT_EQ(parse_model(maker.finish({maker.node("Relu", {maker.input({-1, 4})})}), "m")
+                .networks[0]
+                .inputs[0]
+                .shape,
             (Shape{1, 4}));
+}
+
+TEST(Model, SymbolicSizesAfterTheFirstFollowTheSpec) {
+  ModelMaker maker;
+  const OnnxFile file(maker.finish({maker.node("Relu", {maker.input({-1, 3, -1, -1})})}), "m", {});
+  EXPECT_EQ(plain_network(file, 75).inputs[0].shape, (Shape{1, 3, 5, 5}));
+  EXPECT_EQ(plain_network(file, 60).inputs[0].shape, (Shape{1, 3, 1, 1}));
+}
+
+TEST(Model, KnowsWhichInputsItSeesOnlyRounded) {
+  ModelMaker maker;
+  const std::vector<std::string> parts = maker.nodes("Split", {maker.input({4})}, {}, 4);
+  const std::string index =
+      maker.node("Cast", {maker.node("Mul", {parts[0], maker.constant({}, {8})})}, {{"to", 7}});
+  const std::string both = maker.node("Add", {maker.node("Floor", {parts[1]}), parts[1]});
+  const Model model = parse_model(
+      maker.finish({maker.node("NonZero", {index}), both, maker.node("NonZero", {parts[2]})}), "m");
+  using enum Grid::Kind;
+  EXPECT_THAT(model.grids, ::testing::ElementsAre(Grid{kCells, op::Unary::Kind::kTruncate, 8, 0},
+                                                  Grid{kContinuous}, Grid{kContinuous}, Grid{kUnused}));
+}
+
+TEST(Model, ASmallFileCannotAskForMuchMemory) {
+  ModelMaker maker;
+  const std::string huge = maker.node("ConstantOfShape", {maker.integers({1 << 14, 1 << 14})});
+  EXPECT_THAT(parse_model(maker.finish({maker.node("Add", {maker.input({1}), huge})}), "m").obstacle,
+              HasSubstr("too large"));
 }
 
 TEST(Model, WhatIsNoModelIsRefused) {
@@ -44,8 +74,8 @@ TEST(Model, WhatIsNoModelIsRefused) {
 
 TEST(Model, WhatCannotBeLoweredIsNamed) {
   ModelMaker unknown;
-  EXPECT_THAT(parse_model(unknown.finish({unknown.node("Erf", {unknown.input({2})})}), "m").obstacle,
-              HasSubstr("'Erf'"));
+  EXPECT_THAT(parse_model(unknown.finish({unknown.node("Det", {unknown.input({2})})}), "m").obstacle,
+              HasSubstr("'Det'"));
   ModelMaker misfit;
   const std::string product = misfit.node("MatMul", {misfit.input({1, 2}), misfit.weights({3, 3})});
   EXPECT_THAT(parse_model(misfit.finish({product}), "m").obstacle,

@@ -40,7 +40,7 @@ def cluster() -> Iterator[tuple[int, Path]]:
             text=True,
         ) as process,
     ):
-        assert process.stdout and process.stdout.readline() == "ready\n"
+        assert process.stdout.readline() == "ready\n"
         yield process.pid, Path(state)
 
 

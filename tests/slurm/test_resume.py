@@ -36,7 +36,8 @@ def test_a_requeued_job_on_two_nodes_keeps_every_finding_once(slurm: Slurm) -> N
     assert len(column(run / "store.h5", "findings/id")) > len(earlier)
     assert len(reports(run, 1, "host")) == len(reports(run, 2, "host")) == 2
     assert "stopped" in reports(run, 1, "state")
-    assert "restart 0" in job.log() and "restart 1" in job.log()
+    assert "restart 0" in job.log()
+    assert "restart 1" in job.log()
 
 
 @pytest.mark.parametrize("partition", ["normal", "graceful"])

@@ -1,9 +1,12 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include <utility>
+
 #include "spec/box.h"
 #include "spec/targets.h"
 #include "spec/vnnlib.h"
+#include "spec/writer.h"
 #include "support/random.h"
 #include "testing/model_maker.h"
 
@@ -28,7 +31,10 @@ Formula random_comparison(const Point& point, Random& random) {
   const auto operand = [&]() -> std::pair<std::string, double> {
     const size_t index = random.below(2);
     const double number = small_number(random);
-    switch (random.below(4)) {
+    switch (random.below(5)) {
+      case 3:
+        return {fmt::format("(* (+ Y_1 {}) (/ X_0 2) Y_0)", number),
+                (point.y[1] + number) * point.x[0] / 2 * point.y[0]};
       case 0: return {fmt::format("X_{}", index), point.x[index]};
       case 1: return {fmt::format("Y_{}", index), point.y[index]};
       case 2: return {fmt::format("(- (* {} Y_0) X_1)", number), number * point.y[0] - point.x[1]};
@@ -37,17 +43,21 @@ Formula random_comparison(const Point& point, Random& random) {
   };
   const auto [left_text, left] = operand();
   const auto [right_text, right] = operand();
-  const std::vector<Formula> relations = {{"<=", left <= right},
-                                          {">=", left >= right},
-                                          {"<", left < right},
-                                          {">", left > right},
-                                          {"=", left == right}};
+  const std::vector<Formula> relations = {{"<=", left <= right}, {">=", left >= right},
+                                          {"<", left < right},   {">", left > right},
+                                          {"=", left == right},  {"!=", left != right}};
   const Formula& relation = relations[random.below(relations.size())];
   return {fmt::format("({} {} {})", relation.text, left_text, right_text), relation.holds};
 }
 
 Formula random_formula(const Point& point, int depth, Random& random) {
   if (depth == 0 || random.chance(0.2F)) return random_comparison(point, random);
+  if (random.chance(0.2F)) {
+    const Formula first = random_formula(point, depth - 1, random);
+    if (random.chance(0.5F)) return {"(not " + first.text + ")", !first.holds};
+    const Formula second = random_formula(point, depth - 1, random);
+    return {"(=> " + first.text + " " + second.text + ")", !first.holds || second.holds};
+  }
   const bool all = random.chance(0.5F);
   Formula formula{all ? "(and" : "(or", all};
   for (size_t i = 1 + random.below(3); i > 0; --i) {
@@ -58,17 +68,21 @@ Formula random_formula(const Point& point, int depth, Random& random) {
   return {formula.text + ")", formula.holds};
 }
 
-/// By the target's box and linear rows alone, as the search sees it.
+/// By the target's box and rows alone, as the search sees it.
 bool meets(const Spec& spec, const Target& target, const Point& point) {
   const Box box = box_of(spec, target);
   bool met = !box.empty;
   for (size_t i = 0; i < point.x.size(); ++i)
-    met = met && box.lower[i] <= point.x[i] && point.x[i] <= box.upper[i];
+    met = met && (*box.exact)[i].low <= point.x[i] && point.x[i] <= (*box.exact)[i].high;
   for (const Clause* clause : target) {
     for (const Comparison& comparison : clause->comparisons) {
       double sum = comparison.offset;
-      for (const LinearTerm& term : comparison.terms)
-        sum += term.coefficient * (term.output ? point.y : point.x)[term.index];
+      double product = 0;
+      for (const Term& term : comparison.terms) {
+        if (!term.factor) sum += std::exchange(product, term.coefficient);
+        product *= (term.output ? point.y : point.x)[term.index];
+      }
+      sum += product;
       met = met && (comparison.strict ? sum > 0 : sum >= 0);
     }
   }
@@ -84,6 +98,8 @@ TEST(Formula, AnyNestingIsJudgedAsWrittenAndIsTheUnionOfItsTargets) {
     const Formula formula = random_formula(point, 3, random);
     const Spec spec = parse_vnnlib(box_spec(2, 2, -1, 5, formula.text), "p");
     ASSERT_EQ(judge(spec.formula, {point.x, point.y}).holds, formula.holds) << formula.text;
+    ASSERT_EQ(judge(parse_vnnlib(write_vnnlib(spec), "p").formula, {point.x, point.y}).holds, formula.holds)
+        << formula.text;
     const Targets targets(spec.formula);
     bool any = false;
     for (std::uint64_t index = 0; index < targets.count(); ++index)

@@ -31,6 +31,16 @@ TEST(Instances, ABadRowKeepsItsPlace) {
   EXPECT_EQ(rows[2].onnx, "b.onnx");
 }
 
+TEST(Instances, ARowMayNameSeveralNetworks) {
+  const Scratch scratch;
+  const std::vector<Instance> rows = read_instance_list(scratch.write(
+      "list.csv",
+      "\"[('g', 'it\\'s, new.onnx'), (\"\"f\"\", './old.onnx'),]\",p,1\n\"[('f' 'a.onnx')]\",p,1\n"));
+  EXPECT_EQ(rows.at(0).models(),
+            (ModelFiles{{"f", scratch / "old.onnx"}, {"g", scratch / "it's, new.onnx"}}));
+  EXPECT_THAT(rows.at(1).error, ::testing::HasSubstr("list.csv:2: expected several models"));
+}
+
 TEST(Instances, ArgumentsAreListsOrAModelAndSpecs) {
   const Scratch scratch;
   using Paths = std::vector<std::filesystem::path>;

@@ -24,7 +24,8 @@ TEST(Vnnlib, ReadsNumbersAndBoundsInEveryForm) {
       "; a comment with ( in it\n(set-logic QF_LRA)(declare-fun X_0 () Real)(declare-const X_1 Real)"
       "(assert(<= (- 2.5e-1) X_0 2))(assert (>= 1.5 X_0))(assert (= X_1 (* 2 (+ 1 1))))(check-sat)",
       "p");
-  EXPECT_EQ(round_inward(hull(spec)), (Box{{-0.25, 4}, {1.5, 4}}));
+  EXPECT_THAT(box_of(spec).lower, ::testing::ElementsAre(-0.25, 4));
+  EXPECT_THAT(box_of(spec).upper, ::testing::ElementsAre(1.5, 4));
   EXPECT_EQ(spec.outputs, 0);
 }
 
@@ -52,7 +53,11 @@ TEST(Vnnlib, FaultsNameTheLineAndTheCause) {
       {"(<= Y_2 0)", "p.vnnlib:5: Y_2 is not declared"},
       {"\n(xor (<= Y_0 0))", "p.vnnlib:6: unknown operator 'xor'"},
       {"(<= Y_0 1,5)", "found '1,5'"},
-      {"(<= (* Y_0 Y_1) 1)", "only linear"},
+      {"(<= (/ Y_0 Y_1) 1)", "p.vnnlib:5: '/' divides only by a constant"},
+      {"(<= X_0 (/ 1 0))", "not a finite number"},
+      {"(<= (* Y_0 Y_0 Y_0 Y_0 Y_0 Y_0 Y_0 Y_0 Y_0 Y_0 Y_0 Y_0 Y_0 Y_0 Y_0 Y_0 Y_0) 1)",
+       "more variables than the limit"},
+      {"(<= Y_0 " + std::string(5000, '1') + ")", "longer than the limit"},
       {"(and (<= Y_0 1)", "ends inside a bracket"},
       {"(<= Y_0 1))", "expected a VNN-LIB command"},
       {"(<= Y_0 1) (<= Y_1 1)", "expected ')'"},
@@ -60,7 +65,7 @@ TEST(Vnnlib, FaultsNameTheLineAndTheCause) {
   for (const auto& fault : faults) EXPECT_THAT([&] { spec_of(fault.first); }, rejects_with(fault.second));
   EXPECT_THAT([] { parse_vnnlib(" ; nothing", "p"); }, rejects_with("empty"));
   EXPECT_THAT([] { parse_vnnlib("(declare-const X_1 Real)", "p"); }, rejects_with("X_0 is not declared"));
-  EXPECT_THAT([] { parse_vnnlib("(vnnlib-version <2.0>)", "p"); }, rejects_with("VNN-LIB 2.0"));
+  EXPECT_THAT([] { parse_vnnlib("(vnnlib-version <3.0>)", "p"); }, rejects_with("not '<3.0>'"));
   std::string deep;
   for (int i = 0; i < 100'000; ++i) deep += "(and ";
   EXPECT_THAT([&] { spec_of(deep); }, rejects_with("nest deeper"));
@@ -71,9 +76,31 @@ TEST(Vnnlib, EveryDisjunctMustBoundEveryInput) {
     return parse_vnnlib("(declare-const X_0 Real)(assert (>= X_0 0))(assert (or (<= X_0 1) " + second + "))",
                         "p");
   };
-  EXPECT_EQ(hull(parse("(<= X_0 2)"))[0].high, 2);
+  EXPECT_EQ(sparse_hull(parse("(<= X_0 2)").formula)[0].high, 2);
   EXPECT_THAT([&] { parse("(>= X_0 2)"); },
               rejects_with("X_0 has no upper bound in at least one alternative"));
+}
+
+TEST(Vnnlib, ALongFileReadsTheSameWhereverItsPiecesEnd) {
+  std::string body;
+  for (int i = 0; i < 4000; ++i) body += "; note\r\n(assert\xC2\xA0(<= Y_0 1.25e2))\r";
+  for (size_t shift = 0; shift < 40; ++shift) {
+    const std::string text = std::string(shift, ' ') + box_spec(1, 1, 0, 1, "true") + body;
+    const Spec spec = parse_vnnlib(text, "p");
+    ASSERT_EQ(std::ranges::count(spec.formula.comparisons, 125, &Comparison::offset), 4000);
+    const auto last_line = std::ranges::count(box_spec(1, 1, 0, 1, "true"), '\n') + 8001;
+    ASSERT_THAT([&] { parse_vnnlib(text + "x", "p"); }, rejects_with("p:" + std::to_string(last_line) + ":"));
+  }
+}
+
+TEST(Vnnlib, AlternativesThatRepeatABoxShareIt) {
+  const Spec spec = parse_vnnlib(
+      "(declare-const X_0 Real)(declare-const Y_0 Real)"
+      "(assert (or (and (<= 0 X_0 1) (>= Y_0 1)) (and (<= 0 X_0 1) (<= Y_0 -1)) (and (<= 0 X_0 1) (= Y_0 "
+      "0))))",
+      "p");
+  EXPECT_TRUE(Targets(spec.formula).share_one_box());
+  EXPECT_EQ(Targets(spec.formula).count(), 3);
 }
 
 TEST(Vnnlib, IsDescribedInShort) {

@@ -13,19 +13,21 @@ inline std::vector<Tensor> random_tensors(Random& random) {
     std::vector<double> values(element_count(shape));
     for (double& value : values) value = random.uniform(0, 200);
     if (random.chance(0.8F))
-      tensors.push_back(make_tensor(name, static_cast<ElementType>(random.below(4)), shape, values));
+      tensors.push_back(
+          make_tensor(name, static_cast<ElementType>(random.below(element_types().size())), shape, values));
   }
   return tensors;
 }
 
 inline Finding random_finding(std::int64_t row, Random& random) {
   return {random.bits(),    row, kViolation, random_tensors(random), random_tensors(random), random.uniform(),
-          random.uniform(), 0,   "restart"};
+          random.uniform(), 0,   "restart",  "Z A real [3]\n"};
 }
 
 inline Manifest manifest_of(size_t rows) {
-  return {1,          1,         "time = 1\n",
-          UINT64_MAX, "a build", std::vector<Instance>(rows, {"m \u00e9.onnx", "=p", "/m.onnx", "/p", ""})};
+  return {
+      1,          1,         "time = 1\n",
+      UINT64_MAX, "a build", std::vector<Instance>(rows, {"m \u00e9.onnx", "=p", "/m.onnx", "/p", "", "{}"})};
 }
 
 }  // namespace harrow::testing

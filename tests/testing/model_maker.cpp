@@ -16,10 +16,14 @@ void set_attribute(onnx::AttributeProto& attribute, const Attributes::mapped_typ
                  [&](float number) { attribute.set_f(number); },
                  [&](const std::string& text) { attribute.set_s(text); },
                  [&](const Shape& numbers) { attribute.mutable_ints()->Add(numbers.begin(), numbers.end()); },
+                 [&](const std::vector<float>& numbers) {
+                   attribute.mutable_floats()->Add(numbers.begin(), numbers.end());
+                 },
              },
              value);
   using Proto = onnx::AttributeProto;
-  attribute.set_type(std::array{Proto::INT, Proto::FLOAT, Proto::STRING, Proto::INTS}[value.index()]);
+  attribute.set_type(
+      std::array{Proto::INT, Proto::FLOAT, Proto::STRING, Proto::INTS, Proto::FLOATS}[value.index()]);
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ class ModelProto;
 
 namespace harrow::testing {
 
-using Attributes = std::map<std::string, std::variant<int, float, std::string, Shape>>;
+using Attributes = std::map<std::string, std::variant<int, float, std::string, Shape, std::vector<float>>>;
 
 /// Writes small ONNX models. Each method returns the name of the tensor that it adds.
 class ModelMaker {

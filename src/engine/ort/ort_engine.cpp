@@ -1,63 +1,53 @@
 #include "engine/ort/ort_engine.h"
 
 #include <algorithm>
+#include <cmath>
 
-#include "engine/ort/replayer.h"
-#include "support/error.h"
+#include "harrow/error.h"
 
 namespace harrow {
 namespace {
 
-class OrtEngine : public Engine {
- public:
-  OrtEngine(Dimensions dimensions, std::unique_ptr<Replayer> replayer, std::string file, ThreadPool& pool)
-      : Engine(dimensions), replayer_(std::move(replayer)), file_(std::move(file)), pool_(pool) {}
-
-  [[nodiscard]] std::string_view name() const override { return "ort"; }
-  [[nodiscard]] bool has_gradients() const override { return false; }
-  [[nodiscard]] int natural_batch(int threads) const override { return 8 * threads; }
-
-  [[nodiscard]] double work(int lanes) const override {
-    constexpr double kCallOverhead = 1e6;
-    return lanes * (dimensions().flops + kCallOverhead);
-  }
-
-  void evaluate(const Pass& pass) override {
-    const auto inputs = static_cast<size_t>(dimensions().inputs);
-    const auto outputs = static_cast<size_t>(dimensions().outputs);
-    pool_.for_each(pass.lanes, [&](size_t lane, int /*thread*/) {
-      const std::span<const float> given = pass.inputs.subspan(lane * inputs, inputs);
-      const std::vector<double> point(given.begin(), given.end());
-      const std::vector<double> results = flatten(replayer_->run(replayer_->shape_inputs(point)));
-      if (results.size() != outputs) reject(file_, "the number of outputs depends on the input");
-      for (size_t i = 0; i < outputs; ++i) pass.outputs[lane * outputs + i] = static_cast<float>(results[i]);
-    });
-    std::ranges::fill(pass.gradients, 0.0F);
-  }
-
- private:
-  std::unique_ptr<Replayer> replayer_;
-  std::string file_;
-  ThreadPool& pool_;
-};
+/// Without a graph, the file's size hints at the cost.
+double flops_of(const Model& model) {
+  constexpr double kFlopsPerByte = 50;
+  return model.graph ? dimensions_of(*model.graph).flops
+                     : kFlopsPerByte * static_cast<double>(model.file_bytes());
+}
 
 }  // namespace
 
-std::unique_ptr<Engine> make_ort_engine(const std::shared_ptr<const Model>& model, ThreadPool& pool) {
-  auto replayer = std::make_unique<Replayer>(*model);
-  Dimensions dimensions;
-  if (model->graph) {
-    dimensions = dimensions_of(*model->graph);
-    dimensions.neurons = 0;
-  } else {
-    // Without a graph, one run tells the size of the outputs, and the file's size hints at the cost.
-    constexpr double kFlopsPerByte = 50;
-    const std::vector<double> zeros(model->input_count(), 0);
-    dimensions = {model->input_count(),
-                  static_cast<int>(flatten(replayer->run(replayer->shape_inputs(zeros))).size()), 0,
-                  kFlopsPerByte * static_cast<double>(model->bytes.size())};
+OrtEngine::OrtEngine(const Model& model, const Reference& reference, ThreadPool& pool)
+    : Engine(
+          {model.input_count(), static_cast<int>(flatten(reference.outputs()).size()), 0, flops_of(model)}),
+      replayer_(reference.replayer()),
+      pool_(pool) {}
+
+double OrtEngine::work(int lanes) const {
+  constexpr double kCallOverhead = 1e6;
+  return lanes * (dimensions().flops + kCallOverhead);
+}
+
+void OrtEngine::evaluate(const Pass& pass) {
+  const auto inputs = static_cast<size_t>(dimensions().inputs);
+  pool_.for_each(pass.lanes, [&](size_t lane, int /*thread*/) {
+    const std::span<const float> given = pass.inputs.subspan(lane * inputs, inputs);
+    const std::vector<double> results = outputs_at(std::vector<double>(given.begin(), given.end()));
+    for (size_t i = 0; i < results.size(); ++i)
+      pass.outputs[lane * results.size() + i] = static_cast<float>(results[i]);
+  });
+  std::ranges::fill(pass.gradients, 0.0F);
+}
+
+std::vector<double> OrtEngine::outputs_at(std::span<const double> point) const {
+  std::vector<double> results;
+  try {
+    results = flatten(replayer_->run(replayer_->shape_inputs(point)));
+  } catch (const InputError&) {  // such as an index out of range, which other points avoid
+    results.clear();
   }
-  return std::make_unique<OrtEngine>(dimensions, std::move(replayer), model->path.string(), pool);
+  results.resize(dimensions().outputs, NAN);
+  return results;
 }
 
 }  // namespace harrow

@@ -1,14 +1,34 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "engine/engine.h"
-#include "model/model.h"
+#include "engine/reference.h"
 #include "support/thread_pool.h"
 
 namespace harrow {
 
-/// Runs whatever ONNX Runtime can, one lane at a time, with no gradients and no neurons. Throws InputError.
-std::unique_ptr<Engine> make_ort_engine(const std::shared_ptr<const Model>& model, ThreadPool& pool);
+/// Runs whatever ONNX Runtime can, one lane at a time, with no gradients and no neurons.
+class OrtEngine : public Engine {
+ public:
+  OrtEngine(const Model& model, const Reference& reference, ThreadPool& pool);
+
+  [[nodiscard]] std::string_view name() const override { return "ort"; }
+  [[nodiscard]] bool has_gradients() const override { return false; }
+  [[nodiscard]] int natural_batch(int threads) const override { return 8 * threads; }
+  [[nodiscard]] double work(int lanes) const override;
+  void evaluate(const Pass& pass) override;
+
+  /// One point, in the model's own precision. Thread-safe. Outputs that the model fails to give there are
+  /// NaN.
+  [[nodiscard]] std::vector<double> outputs_at(std::span<const double> point) const;
+
+  [[nodiscard]] ThreadPool& pool() const { return pool_; }
+
+ private:
+  std::shared_ptr<const Replayer> replayer_;
+  ThreadPool& pool_;
+};
 
 }  // namespace harrow

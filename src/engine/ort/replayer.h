@@ -9,7 +9,7 @@
 
 namespace harrow {
 
-/// Runs one candidate at a time through the untouched file in ONNX Runtime: on the CPU, with one thread and
+/// Runs one candidate at a time through the untouched files in ONNX Runtime: on the CPU, with one thread and
 /// the default optimizations. This is the reference that every finding must pass.
 class Replayer {
  public:
@@ -19,15 +19,19 @@ class Replayer {
   Replayer& operator=(const Replayer&) = delete;
   ~Replayer();
 
-  /// Casts a flat point to the model's inputs, named X, X1, X2 and so on.
+  /// Rounds a flat point to the model's inputs, named X, X1, X2 and so on.
   [[nodiscard]] std::vector<Tensor> shape_inputs(std::span<const double> point) const;
 
-  /// The model's outputs, named Y, Y1, Y2 and so on. Thread-safe. Throws InputError if the model fails.
+  /// For each network, its hidden tensors (H, H1, ...) and then its outputs (Y, Y1, ...). Thread-safe. Throws
+  /// InputError if the model fails.
   [[nodiscard]] std::vector<Tensor> run(std::span<const Tensor> inputs) const;
 
  private:
-  struct Session;
-  std::unique_ptr<Session> session_;
+  struct Part;
+  std::vector<Part> parts_;  // by network
 };
+
+/// The name of the tensor at `position` among those of one letter.
+std::string numbered_tensor(char letter, size_t position);
 
 }  // namespace harrow

@@ -109,8 +109,7 @@ class Compiler {
     if (binary.kind == Kind::kAdd) return lay_out(order, add_sums(std::move(rows)));
     if (binary.kind == Kind::kMax)
       return lay_out(order, add_stage(node.size(), {Maximum{next_slot(), std::move(rows)}}));
-    return lay_out(order, add_stage(node.size(),
-                                    {Pairwise{next_slot(), std::move(rows), binary.kind == Kind::kDivide}}));
+    return lay_out(order, add_stage(node.size(), {Pairwise{next_slot(), std::move(rows), binary.kind}}));
   }
 
   Slots place(const op::Dense& dense, const Node& node) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numbers>
 
 #include "engine/simd/kernels.h"
 
@@ -56,6 +57,16 @@ Vector logarithm(Vector x) {
   return hn::IfThenElse(hn::And(x > splat(0), hn::IsFinite(x)), hn::Log(kTag, x), edge);
 }
 
+/// Abramowitz and Stegun's formula 7.1.26, which is within 1.5e-7.
+Vector error_function(Vector x) {
+  const Vector t = splat(1) / hn::MulAdd(hn::Abs(x), splat(0.3275911F), splat(1));
+  Vector sum = splat(0);
+  for (const float weight : {1.061405429F, -1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F}) {
+    sum = (sum + splat(weight)) * t;
+  }
+  return hn::CopySign(splat(1) - sum * exponential(hn::Neg(x * x)), x);
+}
+
 Vector apply(const op::Unary& function, Vector x) {
   using Kind = op::Unary::Kind;
   switch (function.kind) {
@@ -68,13 +79,18 @@ Vector apply(const op::Unary& function, Vector x) {
     case Kind::kLog: return logarithm(x);
     case Kind::kSqrt: return hn::Sqrt(x);
     case Kind::kSin: return hn::Sin(kTag, x);
-    case Kind::kCos: break;
+    case Kind::kCos: return hn::Cos(kTag, x);
+    case Kind::kAtan: return hn::Atan(kTag, x);
+    case Kind::kErf: return error_function(x);
+    case Kind::kFloor: return hn::Floor(x);
+    case Kind::kTruncate: return hn::Trunc(x);
+    case Kind::kRound: break;
   }
-  return hn::Cos(kTag, x);
+  return hn::Round(x);
 }
 
 /// The derivative at `x`, where the function's value is `y`.
-Vector slope(const op::Unary& function, Vector x, Vector y) {
+Vector slope(const op::Unary& function, Vector x, Vector y, Vector softness) {
   using Kind = op::Unary::Kind;
   const Vector one = splat(1);
   switch (function.kind) {
@@ -87,9 +103,14 @@ Vector slope(const op::Unary& function, Vector x, Vector y) {
     case Kind::kLog: return one / x;
     case Kind::kSqrt: return splat(0.5F) / y;
     case Kind::kSin: return hn::Cos(kTag, x);
-    case Kind::kCos: break;
+    case Kind::kCos: return hn::Neg(hn::Sin(kTag, x));
+    case Kind::kAtan: return one / hn::MulAdd(x, x, one);
+    case Kind::kErf: return splat(2 * std::numbers::inv_sqrtpi_v<float>) * exponential(hn::Neg(x * x));
+    case Kind::kFloor:
+    case Kind::kTruncate:
+    case Kind::kRound: break;
   }
-  return hn::Neg(hn::Sin(kTag, x));
+  return hn::IfThenElseZero(softness > splat(0), one);
 }
 
 void run(const Mix& mix, const Slice slice) {
@@ -133,7 +154,10 @@ void run(const Pairwise& pairwise, const Slice slice) {
   for (int row = 0; row < pairwise.rows.size(); ++row, pair += 2) {
     const Vector left = slice.value(pair[0]);
     const Vector right = slice.value(pair[1]);
-    slice.set(pairwise.target + row, pairwise.divide ? left / right : left * right);
+    const Vector kept =
+        pairwise.kind == op::Binary::Kind::kMask ? hn::IfThenZeroElse(right == splat(0), left) : left;
+    slice.set(pairwise.target + row,
+              pairwise.kind == op::Binary::Kind::kDivide ? left / right : kept * right);
   }
 }
 
@@ -143,10 +167,13 @@ void run(const Gradient<Pairwise>& gradient, const Slice slice) {
   for (int row = 0; row < pairwise.rows.size(); ++row, pair += 2) {
     const Vector incoming = slice.gradient(pairwise.target + row);
     const Vector right = slice.value(pair[1]);
-    const Vector to_left = pairwise.divide ? incoming / right : incoming * right;
+    Vector left = slice.value(pair[0]);
+    if (pairwise.kind == op::Binary::Kind::kMask) left = hn::IfThenElseZero(hn::IsFinite(left), left);
+    const bool divide = pairwise.kind == op::Binary::Kind::kDivide;
+    const Vector to_left = divide ? incoming / right : incoming * right;
     slice.add_gradient(pair[0], to_left);
-    slice.add_gradient(pair[1], pairwise.divide ? hn::Neg(to_left * slice.value(pairwise.target + row))
-                                                : incoming * slice.value(pair[0]));
+    slice.add_gradient(pair[1],
+                       divide ? hn::Neg(to_left * slice.value(pairwise.target + row)) : incoming * left);
   }
 }
 
@@ -158,7 +185,8 @@ void run(const Map<op::Unary> map, const Slice slice) {
 void run(const Gradient<Map<op::Unary>> gradient, const Slice slice) {
   const Map<op::Unary>& map = gradient.of;
   for (int i = 0; i < map.count; ++i) {
-    const Vector factor = slope(map.function, slice.value(map.source + i), slice.value(map.target + i));
+    const Vector factor =
+        slope(map.function, slice.value(map.source + i), slice.value(map.target + i), slice.softness());
     slice.add_gradient(map.source + i, slice.gradient(map.target + i) * factor);
   }
 }
@@ -191,10 +219,11 @@ class Distribution {
  public:
   Distribution(const Slice& slice, int first, int length, Vector softness)
       : slice_(slice), first_(first), highest_(slice.value(first)), total_(splat(0)) {
+    for (int i = 1; i < length; ++i) highest_ = hn::Max(highest_, slice.value(first + i));
     Vector lowest = highest_;
-    for (int i = 1; i < length; ++i) {
-      highest_ = hn::Max(highest_, slice.value(first + i));
-      lowest = hn::Min(lowest, slice.value(first + i));
+    for (int i = 0; i < length; ++i) {
+      const Vector x = slice.value(first + i);
+      lowest = hn::IfThenElse(x < highest_ - splat(op::Softmax::kMasked), lowest, hn::Min(lowest, x));
     }
     temperature_ = hn::Max((highest_ - lowest) * softness, splat(1));
     for (int i = 0; i < length; ++i) total_ += weight(i);

@@ -69,11 +69,11 @@ struct Maximum {
   Rows rows;
 };
 
-/// The product or quotient of each row's two sources.
+/// The product, masked product or quotient of each row's two sources.
 struct Pairwise {
   int target = 0;
   Rows rows;
-  bool divide = false;
+  op::Binary::Kind kind = op::Binary::Kind::kMultiply;
 };
 
 /// A function of `count` consecutive slots.

@@ -22,8 +22,11 @@ at::Tensor with_gradient_of(const at::Tensor& value, const at::Tensor& surrogate
   return value.detach() + (surrogate - surrogate.detach());
 }
 
-at::Tensor unary(const op::Unary& operation, const at::Tensor& x) {
+at::Tensor unary(const op::Unary& operation, const at::Tensor& x, const at::Tensor& softness) {
   using Kind = op::Unary::Kind;
+  const auto rounded = [&](const at::Tensor& value) {
+    return with_gradient_of(value, x * for_each_lane(softness > 0, x));
+  };
   switch (operation.kind) {
     case Kind::kRelu: return x.relu();
     case Kind::kLeakyRelu: return at::leaky_relu(x, operation.first);
@@ -34,9 +37,14 @@ at::Tensor unary(const op::Unary& operation, const at::Tensor& x) {
     case Kind::kLog: return x.log();
     case Kind::kSqrt: return x.sqrt();
     case Kind::kSin: return x.sin();
-    case Kind::kCos: break;
+    case Kind::kCos: return x.cos();
+    case Kind::kAtan: return x.atan();
+    case Kind::kErf: return x.erf();
+    case Kind::kFloor: return rounded(x.floor());
+    case Kind::kTruncate: return rounded(x.trunc());
+    case Kind::kRound: break;
   }
-  return x.cos();
+  return rounded(x.round());
 }
 
 at::Tensor binary(op::Binary::Kind kind, const at::Tensor& left, const at::Tensor& right) {
@@ -45,6 +53,8 @@ at::Tensor binary(op::Binary::Kind kind, const at::Tensor& left, const at::Tenso
     case Kind::kAdd: return left + right;
     case Kind::kMultiply: return left * right;
     case Kind::kDivide: return left / right;
+    case Kind::kMask:
+      return left.masked_fill(right == 0, 0) + (right - right.detach()) * left.detach().nan_to_num(0, 0, 0);
     case Kind::kMax: break;
   }
   return at::where(left >= right, left, right);
@@ -59,13 +69,15 @@ at::Tensor step(const op::Step& levels, const at::Tensor& x, const at::Tensor& s
       for_each_lane(z.abs().reshape({z.size(0), -1}).mean(1) * softness, z).square();
   const at::Tensor slope = width_squared * ((levels.above - levels.below) / 2) /
                            (z.square() + (width_squared + std::numeric_limits<float>::min()));
-  return with_gradient_of(value, x * slope);
+  return with_gradient_of(value, x.masked_fill(z.isfinite().logical_not(), 0) * slope.nan_to_num(0, 0, 0));
 }
 
 at::Tensor softmax(const at::Tensor& x, const at::Tensor& softness) {
   const at::Tensor z = x.detach();
   if (!x.requires_grad()) return z.softmax(-1);
-  const at::Tensor range = z.amax({-1}, true) - z.amin({-1}, true);
+  const at::Tensor highest = z.amax({-1}, true);
+  const at::Tensor range =
+      highest - at::where(z < highest - op::Softmax::kMasked, highest, z).amin({-1}, true);
   const at::Tensor temperature = (range * for_each_lane(softness, z)).clamp_min(1);
   return with_gradient_of(z.softmax(-1), (x / temperature).softmax(-1) * temperature);
 }
@@ -169,7 +181,7 @@ at::Tensor TorchGraph::run(const Node& node, const std::vector<at::Tensor>& cons
                 .reshape(shape);
           },
           [&](const op::Affine&) { return constants[1].addcmul(x, constants[0]); },
-          [&](const op::Unary& operation) { return unary(operation, x); },
+          [&](const op::Unary& operation) { return unary(operation, x, softness); },
           [&](const op::Step& levels) { return step(levels, x, softness); },
           [&](const op::Binary& operation) { return binary(operation.kind, x, y); },
           [&](const op::Dense&) { return at::linear(x, constants[0], constants[1]); },

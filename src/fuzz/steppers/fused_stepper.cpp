@@ -29,8 +29,10 @@ class TileRunner {
   void run(const simd::Tile& tile, const Lanes& lanes, const Chunk& chunk, std::span<const int> uncovered) {
     const simd::TileState state = this->state();
     std::fill_n(tile.softness(), lanes_, 0.0F);
+    tied_.clear();
     for (size_t lane = 0; lane < used_; ++lane) {
       if (lanes.fresh[first_ + lane] != 0) begin_episode(state, lanes, lane);
+      if (!lanes.ties(first_ + lane).empty()) tied_.emplace_back(lane, &lanes.boxes[first_ + lane]->ties);
       tile.softness()[lane] = lanes.softness[first_ + lane];
     }
     const std::span goals = std::span(lanes.goals).subspan(first_, used_);
@@ -39,12 +41,14 @@ class TileRunner {
       for (size_t lane = 0; lane < used_; ++lane)
         by_lane_[lane] = lanes.sizes[(first_ + lane) * Chunk::kMostSteps + step];
       simd::move_lanes(state, by_lane_.data(), tile.inputs());
+      for (const auto& [lane, ties] : tied_) ties->apply(tile.inputs() + lane, lanes_, scratch_);
       tile.forward();
       read_margins(tile, goals, last || !chunk.last_counts_only);
       simd::latch_best(state, by_lane_.data());
       if (last) observe_neurons(tile, uncovered);
       if (!chunk.gradients) continue;
       differentiate(tile, goals);
+      for (const auto& [lane, ties] : tied_) ties->pass_back(tile.gradients() + lane, lanes_, scratch_);
       simd::add_momentum(state, tile.gradients(), chunk.persistence);
     }
   }
@@ -101,12 +105,12 @@ class TileRunner {
     direct_.clear();
     for (size_t lane = 0; lane < used_; ++lane) {
       goals[lane].for_each_climbing_term(readings_[lane], variables_of(tile, lane),
-                                         [&](const Goal::Term& term) {
+                                         [&](const Goal::Term& term, float derivative) {
                                            const size_t at = term.index * lanes_ + lane;
                                            if (term.input) {
-                                             direct_.emplace_back(at, term.coefficient);
+                                             direct_.emplace_back(at, derivative);
                                            } else {
-                                             weights[at] += term.coefficient;
+                                             weights[at] += derivative;
                                            }
                                          });
     }
@@ -130,8 +134,10 @@ class TileRunner {
   hwy::AlignedVector<float> memory_;
   std::vector<float> best_margins_;
   std::vector<Goal::Reading> readings_;
-  std::vector<float> by_lane_;                    // an argument for a kernel
-  std::vector<std::pair<size_t, float>> direct_;  // gradient of the rows that read inputs
+  std::vector<float> by_lane_;                        // an argument for a kernel
+  std::vector<std::pair<size_t, float>> direct_;      // gradient of the rows that read inputs
+  std::vector<std::pair<size_t, const Ties*>> tied_;  // the lanes that have ties
+  std::vector<float> scratch_;
   std::vector<std::uint8_t> novel_;
   std::vector<int> newly_fired_;
 };

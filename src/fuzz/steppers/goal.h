@@ -7,8 +7,8 @@
 
 namespace harrow {
 
-/// The output layer of one lane: alternatives, each an `and` of sparse linear rows. A row is met when it is
-/// at least 0. The margin is the best alternative's lowest row.
+/// The output layer of one lane: alternatives, each an `and` of sparse polynomial rows. A row is met when it
+/// is at least 0. The margin is the best alternative's lowest row.
 struct Goal {
   static constexpr float kUnreachable = -std::numeric_limits<float>::infinity();
 
@@ -16,6 +16,8 @@ struct Goal {
     bool input;
     int index;
     float coefficient;
+    /// It multiplies the term before it.
+    bool factor = false;
   };
   struct Row {
     int terms_end;
@@ -50,8 +52,8 @@ struct Goal {
     return best;
   }
 
-  /// Calls `ascend(term)` for the terms of the sum that the lane climbs: the best alternative's unmet rows,
-  /// or its lowest if all are met, so that a hit gains margin.
+  /// Calls `ascend(term, derivative)` for the terms of the sum that the lane climbs: the best alternative's
+  /// unmet rows, or its lowest if all are met, so that a hit gains margin.
   template <typename Value, typename Ascend>
   void for_each_climbing_term(const Reading& reading, const Value& value, const Ascend& ascend) const {
     const int first = reading.alternative == 0 ? 0 : alternative_ends[reading.alternative - 1];
@@ -60,7 +62,15 @@ struct Goal {
       if (end - first > 1) {
         if (const float level = read_row(row, value); level >= 0 && level > reading.margin) continue;
       }
-      for (int term = terms_begin(row); term < rows[row].terms_end; ++term) ascend(terms[term]);
+      for (int term = terms_begin(row), head = term; term < rows[row].terms_end; ++term) {
+        if (!terms[term].factor) head = term;
+        float derivative = terms[head].coefficient;
+        for (int other = head; other < rows[row].terms_end && (other == head || terms[other].factor);
+             ++other) {
+          if (other != term) derivative *= value(terms[other]);
+        }
+        ascend(terms[term], derivative);
+      }
     }
   }
 
@@ -70,8 +80,11 @@ struct Goal {
   template <typename Value>
   [[nodiscard]] float read_row(int row, const Value& value) const {
     float sum = 0;
-    for (int term = terms_begin(row); term < rows[row].terms_end; ++term)
-      sum += terms[term].coefficient * value(terms[term]);
+    for (int term = terms_begin(row); term < rows[row].terms_end;) {
+      float product = terms[term].coefficient * value(terms[term]);
+      while (++term < rows[row].terms_end && terms[term].factor) product *= value(terms[term]);
+      sum += product;
+    }
     sum += rows[row].offset;  // last, so that a strict row's tiny offset breaks a tie
     return std::isnan(sum) ? kUnreachable : sum;
   }

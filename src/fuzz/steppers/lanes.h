@@ -1,20 +1,14 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "fuzz/steppers/goal.h"
+#include "spec/box.h"
 
 namespace harrow {
-
-/// The input layer. A *position* gives each input's place between its bounds, from 0 to 1, so that it means
-/// something in any box. Exact at both ends, and never outside.
-inline float point_at(float position, float lower, float upper) {
-  return std::clamp(std::fma(position, upper, std::fma(-position, lower, lower)), lower, upper);
-}
 
 /// What all lanes do in one call of a stepper. Each step moves by the sign of the momentum, evaluates, and
 /// adds the gradient, divided by its mean magnitude, to the momentum. An episode's first step thus evaluates
@@ -41,6 +35,7 @@ struct Lanes {
         lower(starts.size()),
         upper(starts.size()),
         strides(starts.size()),
+        boxes(count),
         goals(count),
         softness(count),
         fresh(count),
@@ -52,6 +47,17 @@ struct Lanes {
     return std::span(buffer).subspan(static_cast<size_t>(lane) * inputs, inputs);
   }
 
+  /// Makes `box` the lane's.
+  void enter(int lane, std::shared_ptr<const Box> box) {
+    std::ranges::copy(box->lower, of(lower, lane).begin());
+    std::ranges::copy(box->upper, of(upper, lane).begin());
+    boxes[lane] = std::move(box);
+  }
+
+  [[nodiscard]] std::span<const Tie> ties(size_t lane) const {
+    return boxes[lane] ? std::span(boxes[lane]->ties.ties) : std::span<const Tie>();
+  }
+
   int count;
   int inputs;
 
@@ -61,6 +67,8 @@ struct Lanes {
   std::vector<float> upper;
   /// How far a step of size 1 moves each input's position.
   std::vector<float> strides;
+  /// The box that `lower` and `upper` are all or a part of, for its ties. Null for none.
+  std::vector<std::shared_ptr<const Box>> boxes;
   std::vector<Goal> goals;
   std::vector<float> softness;
 

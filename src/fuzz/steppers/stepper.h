@@ -42,6 +42,7 @@ class Stepper {
   virtual void read_last(int lane, std::span<float> position) = 0;
 };
 
+class OrtEngine;
 class SimdEngine;
 
 /// Keeps each tile of lanes in cache through whole chunks. `engine` must outlive the stepper, here and below.
@@ -49,5 +50,8 @@ std::unique_ptr<Stepper> make_fused_stepper(SimdEngine& engine, int lanes);
 
 /// Tensor operations, for any engine and device. On a GPU it replays each chunk as one CUDA graph.
 std::unique_ptr<Stepper> make_tensor_stepper(Engine& engine, int lanes, int threads);
+
+/// Only evaluates the starts of the fresh lanes, but in the model's own `types`, and by the formula itself.
+std::unique_ptr<Stepper> make_exact_stepper(const OrtEngine& engine, std::span<const ElementType> types);
 
 }  // namespace harrow

@@ -3,16 +3,30 @@
 #include <numeric>
 
 namespace harrow {
+namespace {
+
+std::int64_t degree_of(const Goal& goal) {
+  std::int64_t most = 1;
+  std::int64_t factors = 0;
+  for (const Goal::Term& term : goal.terms) {
+    factors = term.factor ? factors + 1 : 1;
+    most = std::max(most, factors);
+  }
+  return most;
+}
+
+}  // namespace
 
 TensorGoals::TensorGoals(const Dimensions& dimensions, int lanes, at::Device device)
-    : outputs_(dimensions.outputs), lanes_(lanes), device_(device) {}
+    : outputs_(dimensions.outputs), inputs_(dimensions.inputs), lanes_(lanes), device_(device) {}
 
 bool TensorGoals::update(std::span<const Goal> goals, std::span<const std::int64_t> fresh,
                          const at::Tensor& index) {
   const Widths before = widths_;
   for (const std::int64_t lane : fresh) {
     const Goal& goal = goals[lane];
-    widths_ = {std::max(widths_.terms, std::ssize(goal.terms)), std::max(widths_.rows, std::ssize(goal.rows)),
+    widths_ = {std::max(widths_.terms, std::ssize(goal.terms)), std::max(widths_.degree, degree_of(goal)),
+               std::max(widths_.rows, std::ssize(goal.rows)),
                std::max(widths_.alternatives, std::ssize(goal.alternative_ends))};
   }
   if (widths_ != before || !buffers_.variable.defined()) {
@@ -34,13 +48,13 @@ bool TensorGoals::update(std::span<const Goal> goals, std::span<const std::int64
 TensorGoals::Buffers TensorGoals::pad(std::span<const Goal> goals,
                                       std::span<const std::int64_t> lanes) const {
   const std::int64_t count = std::ssize(lanes);
-  const Buffers host{at::zeros({count, widths_.terms}, at::kLong),
+  const Buffers host{at::full({count, widths_.degree, widths_.terms}, outputs_ + inputs_, at::kLong),
                      at::zeros({count, widths_.terms}),
                      at::full({count, widths_.terms}, widths_.rows, at::kLong),
                      at::zeros({count, widths_.rows + 1}),
                      at::full({count, widths_.rows + 1}, widths_.alternatives, at::kLong),
                      at::full({count, widths_.alternatives + 1}, Goal::kUnreachable)};
-  auto variables = host.variable.accessor<std::int64_t, 2>();
+  auto variables = host.variable.accessor<std::int64_t, 3>();
   auto coefficients = host.coefficient.accessor<float, 2>();
   auto rows = host.row.accessor<std::int64_t, 2>();
   auto offsets = host.offset.accessor<float, 2>();
@@ -53,10 +67,11 @@ TensorGoals::Buffers TensorGoals::pad(std::span<const Goal> goals,
       offsets[i][row] = goal.rows[row].offset;
       alternatives[i][row] = alternative;
       ceilings[i][alternative] = -Goal::kUnreachable;
-      for (; term < goal.rows[row].terms_end; ++term) {
-        variables[i][term] = goal.terms[term].index + (goal.terms[term].input ? outputs_ : 0);
-        coefficients[i][term] = goal.terms[term].coefficient;
-        rows[i][term] = row;
+      for (int head = term; term < goal.rows[row].terms_end; ++term) {
+        if (!goal.terms[term].factor) head = term;
+        variables[i][term - head][head] = goal.terms[term].index + (goal.terms[term].input ? outputs_ : 0);
+        coefficients[i][head] = goal.terms[head].coefficient;
+        rows[i][head] = row;
       }
     }
   }
@@ -66,16 +81,25 @@ TensorGoals::Buffers TensorGoals::pad(std::span<const Goal> goals,
 
 TensorGoals::Reading TensorGoals::read(const at::Tensor& points, const at::Tensor& outputs) const {
   const Buffers& b = buffers_;
-  const at::Tensor variables = at::cat({outputs, points}, 1);
-  const at::Tensor sums =
-      at::zeros_like(b.offset).scatter_add_(1, b.row, variables.gather(1, b.variable) * b.coefficient) +
-      b.offset;
+  const at::Tensor variables = at::cat({outputs, points, points.new_ones({lanes_, 1})}, 1);
+  const at::Tensor factors = variables.gather(1, b.variable.flatten(1)).view_as(b.variable);
+  const auto product_without = [&](std::int64_t left_out) {
+    at::Tensor product = b.coefficient;
+    for (std::int64_t i = 0; i < widths_.degree; ++i) {
+      if (i != left_out) product = product * factors.select(1, i);
+    }
+    return product;
+  };
+  const at::Tensor sums = at::zeros_like(b.offset).scatter_add_(1, b.row, product_without(-1)) + b.offset;
   const at::Tensor levels = sums.masked_fill(sums.isnan(), Goal::kUnreachable);
   const auto [margins, best] =
       b.ceiling.scatter_reduce(1, b.alternative, levels, "amin").max(1, /*keepdim=*/true);
   const at::Tensor climbing = (b.alternative == best) & ((levels < 0) | (levels <= margins));
-  return {margins.squeeze(1),
-          at::zeros_like(variables).scatter_add_(1, b.variable, climbing.gather(1, b.row) * b.coefficient)};
+  const at::Tensor climbs = climbing.gather(1, b.row);
+  const at::Tensor weights = at::zeros_like(variables);
+  for (std::int64_t i = 0; i < widths_.degree; ++i)
+    weights.scatter_add_(1, b.variable.select(1, i), climbs * product_without(i));
+  return {margins.squeeze(1), weights};
 }
 
 }  // namespace harrow

@@ -27,18 +27,20 @@ class TensorGoals {
 
  private:
   struct Widths {
-    std::int64_t terms = 1, rows = 1, alternatives = 1;
+    std::int64_t terms = 1, degree = 1, rows = 1, alternatives = 1;
     bool operator==(const Widths&) const = default;
   };
   struct Buffers {
-    at::Tensor variable, coefficient, row;  // [lane][term]
-    at::Tensor offset, alternative;         // [lane][row]
-    at::Tensor ceiling;                     // [lane][alternative]: infinity if it exists, else minus infinity
+    at::Tensor variable;             // [lane][factor][term]; after the outputs and the inputs comes a 1
+    at::Tensor coefficient, row;     // [lane][term]
+    at::Tensor offset, alternative;  // [lane][row]
+    at::Tensor ceiling;              // [lane][alternative]: infinity if it exists, else minus infinity
   };
 
   [[nodiscard]] Buffers pad(std::span<const Goal> goals, std::span<const std::int64_t> lanes) const;
 
   std::int64_t outputs_;
+  std::int64_t inputs_;
   int lanes_;
   at::Device device_;
   Widths widths_;

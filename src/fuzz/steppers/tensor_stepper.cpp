@@ -71,6 +71,7 @@ void TensorStepper::upload(const Lanes& lanes, const CoverageMap& coverage) {
   best_.index_copy_(0, index, position_.index_select(0, index));
   momentum_.index_fill_(0, index, 0);
   best_margins_.index_fill_(0, index, Goal::kUnreachable);
+  if (ties_.update(lanes, fresh, index)) recordings_.clear();
   if (goals_.update(lanes.goals, fresh, index)) recordings_.clear();
 }
 
@@ -83,7 +84,7 @@ void TensorStepper::run_step(const Chunk& chunk, int step) {
   const bool last = step + 1 == chunk.steps;
   position_.addcmul_(momentum_.sign(), stride_ * sizes_.narrow(1, step, 1)).clamp_(0, 1);
   const at::Tensor points =
-      lower_.addcmul(position_, lower_, -1).addcmul_(position_, upper_).clamp_(lower_, upper_);
+      ties_.apply(lower_.addcmul(position_, lower_, -1).addcmul_(position_, upper_).clamp_(lower_, upper_));
   const TensorGoals::Reading reading =
       goals_.read(points, network_->forward(points, softness_, chunk.gradients));
 
@@ -97,8 +98,9 @@ void TensorStepper::run_step(const Chunk& chunk, int step) {
     newly_fired_.copy_(fires.any(0));
   }
   if (!chunk.gradients) return;
-  const at::Tensor gradient = network_->backward(reading.weights.narrow(1, 0, dimensions_.outputs)) +
-                              reading.weights.narrow(1, dimensions_.outputs, dimensions_.inputs);
+  const at::Tensor gradient =
+      ties_.pass_back(network_->backward(reading.weights.narrow(1, 0, dimensions_.outputs)) +
+                      reading.weights.narrow(1, dimensions_.outputs, dimensions_.inputs));
   momentum_.mul_(chunk.persistence)
       .add_((gradient / gradient.abs().mean(1, /*keepdim=*/true)).nan_to_num_(0, 0, 0));
 }

@@ -7,6 +7,7 @@
 #include "engine/torch/tensor_network.h"
 #include "fuzz/steppers/stepper.h"
 #include "fuzz/steppers/tensor_goals.h"
+#include "fuzz/steppers/tensor_ties.h"
 
 namespace harrow {
 
@@ -35,6 +36,7 @@ class TensorStepper : public Stepper {
   std::shared_ptr<TensorNetwork> network_;
   at::Device device_;
   Dimensions dimensions_;
+  TensorTies ties_;
   TensorGoals goals_;
   at::Tensor position_, momentum_, best_, lower_, upper_, stride_;  // [lane][input]
   at::Tensor best_margins_, softness_, novel_;                      // [lane]

@@ -48,11 +48,10 @@ class AdaptiveStrategy : public Strategy {
   }
 
   Chunk refill(const Refill& refill) override {
-    const bool gradients = refill.engine.has_gradients();
     for (const int lane : refill.idle)
-      begin_episode(*refill.open[turn_++ % refill.open.size()], lane, refill, gradients);
+      begin_episode(*refill.open[turn_++ % refill.open.size()], lane, refill);
     const double affordable = kLongestChunkWork / refill.engine.work(refill.engine.natural_batch(1));
-    return {gradients ? static_cast<int>(std::clamp<double>(affordable, 1, kChunkSteps)) : 1, gradients,
+    return {static_cast<int>(std::clamp<double>(affordable, 1, kChunkSteps)), /*gradients=*/true,
             kPersistence};
   }
 
@@ -78,19 +77,18 @@ class AdaptiveStrategy : public Strategy {
   }
 
  private:
-  static void begin_episode(SpecSearch& spec, int lane, const Refill& refill, bool gradients) {
+  static void begin_episode(SpecSearch& spec, int lane, const Refill& refill) {
     Lanes& lanes = refill.lanes;
     Random& random = refill.random;
     Episode& episode = refill.episodes[lane];
-    episode = {.spec = &spec, .decays = true, .polish_chunks = gradients ? kPolishChunks : 0};
+    episode = {.spec = &spec, .decays = true, .polish_chunks = kPolishChunks};
     const std::span<float> start = lanes.of(lanes.starts, lane);
     choose_start(episode, start, random);
-    episode.length = gradients ? static_cast<int>(kLength.draw(random)) : 1;
+    episode.length = static_cast<int>(kLength.draw(random));
 
     const Target target = resolve_target(spec, episode.target, start, refill.engine);
     episode.box = spec.plan->box(target);
-    std::ranges::copy(episode.box->lower, lanes.of(lanes.lower, lane).begin());
-    std::ranges::copy(episode.box->upper, lanes.of(lanes.upper, lane).begin());
+    lanes.enter(lane, episode.box);
     std::ranges::fill(lanes.of(lanes.strides, lane), 1.0F);
     lanes.goals[lane].clear();
     add_alternative(lanes.goals[lane], target, *episode.box);

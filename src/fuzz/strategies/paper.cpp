@@ -113,8 +113,7 @@ class PaperStrategy : public Strategy {
     Lanes& lanes = refill.lanes;
     Episode& episode = refill.episodes[lane];
     const std::span<float> start = lanes.of(lanes.starts, lane);
-    std::ranges::copy(episode.box->lower, lanes.of(lanes.lower, lane).begin());
-    std::ranges::copy(episode.box->upper, lanes.of(lanes.upper, lane).begin());
+    lanes.enter(lane, episode.box);
     lanes.softness[lane] = kSoftness;
     switch (mutator) {
       case Mutator::kGradient:

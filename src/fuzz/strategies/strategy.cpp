@@ -6,9 +6,7 @@ Target resolve_target(const SpecSearch& spec, std::int64_t index, std::span<cons
                       Engine& engine) {
   const Targets& targets = spec.plan->targets();
   if (targets.listable()) return targets.at(index);
-  const Box& hull = *spec.plan->hull();
-  std::vector<float> point(position.size());
-  for (size_t i = 0; i < point.size(); ++i) point[i] = point_at(position[i], hull.lower[i], hull.upper[i]);
+  const std::vector<float> point = point_in(*spec.plan->hull(), position);
   std::vector<float> results(engine.dimensions().outputs);
   engine.evaluate({.lanes = 1, .inputs = point, .outputs = results});
   const std::vector<double> inputs(point.begin(), point.end());

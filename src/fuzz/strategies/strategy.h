@@ -72,7 +72,8 @@ class Strategy {
   /// is a thin hit that an episode will polish, so that it need not be reported as it is.
   virtual bool plant(SpecSearch& spec) = 0;
 
-  /// Starts an episode in every idle lane, and says what the next chunk does.
+  /// Starts an episode in every idle lane, and says what the next chunk does. Only without gradients, when
+  /// there is nothing left to try, may a lane stay idle.
   virtual Chunk refill(const Refill& refill) = 0;
 
   /// Takes a lane that has ended or is novel. Returns the seed that other ranks should have, if there is one.
@@ -81,6 +82,9 @@ class Strategy {
 
 /// Gradient episodes from fresh starts and from each target's best point, with an equal share for each spec.
 std::unique_ptr<Strategy> make_adaptive_strategy();
+
+/// What `adaptive` becomes without gradients: each lane tries one point. `grids` must outlive it.
+std::unique_ptr<Strategy> make_blind_strategy(std::span<const Grid> grids);
 
 /// The published batch-fuzzing method.
 std::unique_ptr<Strategy> make_paper_strategy(const Options& options);

@@ -13,6 +13,7 @@ float combine(Kind kind, float left, float right) {
     case Kind::kAdd: return left + right;
     case Kind::kMultiply: return left * right;
     case Kind::kDivide: return left / right;
+    case Kind::kMask: return right == 0 ? 0 : left;
     case Kind::kMax: break;
   }
   return std::max(left, right);
@@ -22,7 +23,8 @@ std::int64_t combine(Kind kind, std::int64_t left, std::int64_t right) {
   std::int64_t result = std::max(left, right);
   bool undefined = false;
   if (kind == Kind::kAdd) undefined = __builtin_add_overflow(left, right, &result);
-  if (kind == Kind::kMultiply) undefined = __builtin_mul_overflow(left, right, &result);
+  if (kind == Kind::kMultiply || kind == Kind::kMask)
+    undefined = __builtin_mul_overflow(left, right, &result);
   if (kind == Kind::kDivide) undefined = right == 0 || (right == -1 && left == INT64_MIN);
   require(!undefined, "integer arithmetic overflows or divides by zero");
   return kind == Kind::kDivide ? left / right : result;
@@ -34,7 +36,26 @@ Value fold(Kind kind, const Shape& shape, std::vector<T> left, const std::vector
   return Value::of(shape, std::move(left));
 }
 
+template <typename T>
+Value fold_sum(const Shape& shape, const std::vector<T>& terms) {
+  std::vector<T> sums(element_count(shape));
+  for (size_t i = 0; i < terms.size(); ++i) {
+    T& sum = sums[i / (terms.size() / sums.size())];
+    sum = combine(Kind::kAdd, sum, terms[i]);
+  }
+  return Value::of(shape, std::move(sums));
+}
+
+template <typename Function>
+Value fold_each(const Value& value, const Function& function) {
+  std::vector<float> results = *value.as_reals();
+  std::ranges::transform(results, results.begin(), function);
+  return Value::of(value.shape, std::move(results));
+}
+
 Value gather_constants(const std::vector<Value>& operands, const std::vector<int>& indices, Shape shape) {
+  if (operands.size() == 1 && operands[0].reals)
+    return Value::of(std::move(shape), take(*operands[0].reals, indices));
   if (std::ranges::all_of(operands, [](const Value& value) { return value.integers != nullptr; })) {
     Integers all;
     for (const Value& value : operands) all.insert(all.end(), value.integers->begin(), value.integers->end());
@@ -62,7 +83,7 @@ Shape broadcast_shape(const Shape& left, const Shape& right) {
   return shape;
 }
 
-Builder::Builder(int inputs) {
+Builder::Builder(int inputs, std::int64_t room) : room_(room) {
   graph_.nodes.push_back({op::Input{}, {}, {inputs}});
 }
 
@@ -70,11 +91,26 @@ Value Builder::input() const {
   return {.shape = graph_.nodes[0].shape, .node = 0};
 }
 
-Value Builder::emit(Operation operation, const std::vector<Value>& operands, Shape shape) {
+void Builder::check_room(const Shape& shape) const {
   check_shape(shape);
-  require(element_count(shape) > 0, "a tensor that depends on the input is empty");
+  std::int64_t count = 1;  // the lists of an empty tensor's other axes take room too
+  for (const std::int64_t size : shape) count *= std::max<std::int64_t>(size, 1);
+  require(count <= room_, "its tensors are too large for the size of its file and inputs");
+}
+
+void Builder::reserve(const Shape& shape) {
+  check_room(shape);
+  room_ -= std::max(element_count(shape), shape.empty() ? 0 : std::ranges::max(shape));
+}
+
+Value Builder::emit(Operation operation, const std::vector<Value>& operands, Shape shape) {
+  constexpr std::int64_t kRoomOfNode = 64;
+  check_room(shape);
+  if (element_count(shape) == 0) return Value::of(std::move(shape), std::vector<float>());
+  room_ -= kRoomOfNode;
   Node node{std::move(operation), {}, shape};
   for (const Value& operand : operands) {
+    require(operand.size() > 0, "an operand is empty");
     node.operands.push_back(operand.constant() ? emit(op::Literal{operand.as_reals()}, {}, operand.shape).node
                                                : operand.node);
   }
@@ -83,7 +119,7 @@ Value Builder::emit(Operation operation, const std::vector<Value>& operands, Sha
 }
 
 Value Builder::reshape(const Value& value, Shape shape) {
-  check_shape(shape);
+  check_room(shape);
   require(element_count(shape) == value.size(), "cannot reshape {} to {}", to_string(value.shape),
           to_string(shape));
   if (!value.constant() && shape != value.shape) return emit(op::Reshape{}, {value}, std::move(shape));
@@ -102,8 +138,9 @@ Value Builder::transpose(const Value& value, const Integers& axes) {
     if (shape.back() != 1) long_axes.push_back(axis);
   }
   if (std::ranges::is_sorted(long_axes)) return reshape(value, shape);
-  if (value.constant()) return gather({value}, transpose_indices(value.shape, axes), shape);
-  return emit(op::Transpose{axes}, {value}, shape);
+  if (!value.constant()) return emit(op::Transpose{axes}, {value}, shape);
+  reserve(shape);
+  return gather({value}, transpose_indices(value.shape, axes), shape);
 }
 
 Value Builder::gather(const std::vector<Value>& operands, std::vector<int> indices, Shape shape) {
@@ -113,14 +150,29 @@ Value Builder::gather(const std::vector<Value>& operands, std::vector<int> indic
       std::ranges::adjacent_find(indices, std::greater_equal()) == indices.end()) {
     return reshape(operands[0], std::move(shape));
   }
-  return emit(op::Gather{std::move(indices)}, operands, std::move(shape));
+  std::vector<Value> filled = operands;
+  std::erase_if(filled, [](const Value& operand) { return operand.size() == 0; });
+  return emit(op::Gather{std::move(indices)}, filled, std::move(shape));
 }
 
-Value Builder::pick(const Value& value, const AxisLists& picks) {
+Value Builder::pick(const Value& value, const AxisLists& picks, const Value& fill) {
   Shape shape;
-  for (const Integers& coordinates : picks) shape.push_back(std::ssize(coordinates));
-  check_shape(shape);
-  return gather({value}, pick_indices(value.shape, picks), shape);
+  std::vector<Value> operands = {value};
+  for (const Integers& coordinates : picks) {
+    shape.push_back(std::ssize(coordinates));
+    if (operands.size() == 1 && !coordinates.empty() && std::ranges::min(coordinates) < 0)
+      operands.push_back(reshape(fill, {}));
+  }
+  reserve(shape);
+  return gather(operands, pick_indices(value.shape, picks), shape);
+}
+
+Value Builder::pick_along(const Value& value, size_t axis, Integers picks, const Value& fill) {
+  AxisLists lists;
+  for (size_t other = 0; other < value.shape.size(); ++other)
+    lists.push_back(sequence(other == axis ? 0 : value.shape[other]));
+  lists.at(axis) = std::move(picks);
+  return pick(value, lists, fill);
 }
 
 Value Builder::concatenate(const std::vector<Value>& parts, size_t axis) {
@@ -132,9 +184,9 @@ Value Builder::concatenate(const std::vector<Value>& parts, size_t axis) {
     require(part.shape == expected, "cannot join {} to {}", to_string(part.shape), to_string(parts[0].shape));
     shape[axis] += part.shape[axis];
   }
-  check_shape(shape);
-  const std::int64_t outer =
-      element_count({shape.begin(), shape.begin() + static_cast<std::ptrdiff_t>(axis)});
+  reserve(shape);
+  const std::int64_t outer = element_count(part_of(shape, 0, axis));
+  reserve({outer, std::ssize(parts)});
   std::vector<int> indices;
   for (std::int64_t block = 0; block < outer; ++block) {
     std::int64_t start = 0;
@@ -149,8 +201,10 @@ Value Builder::concatenate(const std::vector<Value>& parts, size_t axis) {
 }
 
 Value Builder::broadcast(const Value& value, const Shape& shape) {
+  require(broadcast_shape(value.shape, shape) == shape, "cannot broadcast {} to {}", to_string(value.shape),
+          to_string(shape));
   if (value.size() == element_count(shape)) return reshape(value, shape);
-  check_shape(shape);
+  reserve(shape);
   Shape padded = value.shape;
   padded.insert(padded.begin(), shape.size() - padded.size(), 1);
   AxisLists picks;
@@ -159,14 +213,38 @@ Value Builder::broadcast(const Value& value, const Shape& shape) {
   return gather({value}, pick_indices(padded, picks), shape);
 }
 
+Value Builder::unary(const op::Unary& function, const Value& value) {
+  if (function.rounds() && value.is_integer()) return value;
+  if (!value.constant()) return emit(function, {value}, value.shape);
+  reserve(value.shape);
+  return fold_each(value, function);
+}
+
+Value Builder::step(const op::Step& levels, const Value& value) {
+  if (!value.constant()) return emit(levels, {value}, value.shape);
+  reserve(value.shape);
+  return fold_each(value, levels);
+}
+
+Value Builder::sum(const Value& value) {
+  Shape shape = value.shape;
+  shape.at(shape.size() - 1) = 1;
+  if (!value.constant()) return emit(op::Sum{}, {value}, shape);
+  reserve({std::max(value.size(), element_count(shape))});
+  return value.integers ? fold_sum(shape, *value.integers) : fold_sum(shape, *value.as_reals());
+}
+
 Value Builder::binary(Kind kind, const Value& left, const Value& right) {
-  if (left.constant() && !right.constant() && kind != Kind::kDivide) return binary(kind, right, left);
+  const bool commutes = kind != Kind::kDivide && kind != Kind::kMask;
+  if (left.constant() && !right.constant() && commutes) return binary(kind, right, left);
   const Shape shape = broadcast_shape(left.shape, right.shape);
+  if (left.constant() || right.constant()) reserve(shape);
   const Value first = broadcast(left, shape);
   const Value second = broadcast(right, shape);
   if (first.integers && second.integers) return fold(kind, shape, *first.integers, *second.integers);
   if (first.constant() && second.constant()) return fold(kind, shape, *first.as_reals(), *second.as_reals());
-  if (!second.constant() || kind == Kind::kMax) return emit(op::Binary{kind}, {first, second}, shape);
+  if (!second.constant() || kind == Kind::kMax || kind == Kind::kMask)
+    return emit(op::Binary{kind}, {first, second}, shape);
 
   const auto filled = [&](float number) { return share(std::vector<float>(first.size(), number)); };
   if (kind == Kind::kAdd) return emit(op::Affine{filled(1), second.as_reals()}, {first}, shape);
@@ -175,6 +253,7 @@ Value Builder::binary(Kind kind, const Value& left, const Value& right) {
 }
 
 Graph Builder::finish(const Value& output) && {
+  require(output.size() > 0, "the outputs are empty");
   if (output.node != std::ssize(graph_.nodes) - 1) emit(op::Reshape{}, {output}, output.shape);
   return std::move(graph_);
 }

@@ -12,9 +12,15 @@ namespace harrow {
 /// shape arithmetic disappears. Every method throws Unsupported for operands that do not fit.
 class Builder {
  public:
-  explicit Builder(int inputs);
+  /// `room` is how many constants and indices it may make, so that a small file cannot take much memory.
+  Builder(int inputs, std::int64_t room);
 
   [[nodiscard]] Value input() const;
+
+  /// Takes the room for a list with an entry for each element of `shape`. Call it before making one.
+  void reserve(const Shape& shape);
+  /// The same, for a list that is soon gone.
+  void check_room(const Shape& shape) const;
 
   /// Appends one node. Constant operands become literals.
   Value emit(Operation operation, const std::vector<Value>& operands, Shape shape);
@@ -23,24 +29,33 @@ class Builder {
   Value transpose(const Value& value, const Integers& axes);
   /// See op::Gather.
   Value gather(const std::vector<Value>& operands, std::vector<int> indices, Shape shape);
-  /// The grid of coordinates `picks`.
-  Value pick(const Value& value, const AxisLists& picks);
+  /// The grid of coordinates `picks`. A negative coordinate gives `fill`.
+  Value pick(const Value& value, const AxisLists& picks, const Value& fill = Value::integer(0));
+  /// The same along one axis.
+  Value pick_along(const Value& value, size_t axis, Integers picks, const Value& fill = Value::integer(0));
   Value concatenate(const std::vector<Value>& parts, size_t axis);
   Value broadcast(const Value& value, const Shape& shape);
 
+  Value unary(const op::Unary& function, const Value& value);
+  Value step(const op::Step& levels, const Value& value);
   /// With NumPy's broadcasting.
   Value binary(op::Binary::Kind kind, const Value& left, const Value& right);
   Value add(const Value& left, const Value& right) { return binary(op::Binary::Kind::kAdd, left, right); }
   Value multiply(const Value& left, const Value& right) {
     return binary(op::Binary::Kind::kMultiply, left, right);
   }
-  Value negate(const Value& value) { return multiply(value, Value::of({}, Integers{-1})); }
+  Value negate(const Value& value) { return multiply(value, Value::integer(-1)); }
+  /// Over the last axis, which remains with size 1.
+  Value sum(const Value& value);
+
+  [[nodiscard]] const Graph& graph() const { return graph_; }
 
   /// The graph, ending in `output`.
   Graph finish(const Value& output) &&;
 
  private:
   Graph graph_;
+  std::int64_t room_;
 };
 
 /// The shape that NumPy's broadcasting gives.

@@ -1,103 +1,185 @@
 #include "model/onnx/import.h"
 
-#include <onnx-ml.pb.h>
-
-#include <bit>
-#include <cstring>
+#include <algorithm>
+#include <set>
 #include <unordered_map>
 
 #include "model/onnx/operator.h"
+#include "model/onnx/proto.h"
+#include "support/limits.h"
 #include "support/text.h"
 
 namespace harrow {
 namespace {
 
-static_assert(std::endian::native == std::endian::little, "ONNX stores raw data little-endian");
+using Attributes = std::map<std::string, const onnx::AttributeProto*>;
+using Nodes = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
 
-/// A tensor's elements lie either in `raw_data`, as `Raw`, or in the typed `field`.
-template <typename Element, typename Raw, typename Field>
-Value read_elements(const onnx::TensorProto& tensor, const Field& field) {
-  const std::string& raw = tensor.raw_data();
-  std::vector<Element> elements(raw.empty() ? field.size() : raw.size() / sizeof(Raw));
-  for (size_t i = 0; i < elements.size(); ++i) {
-    Raw stored{};
-    if (!raw.empty()) std::memcpy(&stored, &raw[i * sizeof stored], sizeof stored);
-    elements[i] =
-        raw.empty() ? static_cast<Element>(field[static_cast<int>(i)]) : static_cast<Element>(stored);
-  }
-  const Shape shape(tensor.dims().begin(), tensor.dims().end());
-  check_shape(shape);
-  return Value::of(shape, std::move(elements));
-}
-
-Value read_tensor(const onnx::TensorProto& tensor) {
-  require(tensor.data_location() != onnx::TensorProto::EXTERNAL, "weights in an external file");
-  switch (tensor.data_type()) {
-    case onnx::TensorProto::FLOAT: return read_elements<float, float>(tensor, tensor.float_data());
-    case onnx::TensorProto::DOUBLE: return read_elements<float, double>(tensor, tensor.double_data());
-    case onnx::TensorProto::INT64:
-      return read_elements<std::int64_t, std::int64_t>(tensor, tensor.int64_data());
-    case onnx::TensorProto::INT32:
-      return read_elements<std::int64_t, std::int32_t>(tensor, tensor.int32_data());
-    case onnx::TensorProto::BOOL:
-      return read_elements<std::int64_t, std::uint8_t>(tensor, tensor.int32_data());
-    default: throw Unsupported(fmt::format("a constant of element type {}", tensor.data_type()));
-  }
-}
+constexpr int kDeepestCall = 64;
 
 std::variant<Value, std::string> read_attribute(const onnx::AttributeProto& attribute) {
   switch (attribute.type()) {
     case onnx::AttributeProto::FLOAT: return Value::scalar(attribute.f());
-    case onnx::AttributeProto::INT: return Value::of({}, Integers{attribute.i()});
+    case onnx::AttributeProto::INT: return Value::integer(attribute.i());
     case onnx::AttributeProto::FLOATS:
       return Value::of({attribute.floats_size()},
                        std::vector<float>(attribute.floats().begin(), attribute.floats().end()));
     case onnx::AttributeProto::INTS:
       return Value::of({attribute.ints_size()}, Integers(attribute.ints().begin(), attribute.ints().end()));
-    case onnx::AttributeProto::TENSOR: return read_tensor(attribute.t());
+    case onnx::AttributeProto::TENSOR: return read_constant(attribute.t());
     case onnx::AttributeProto::STRING: return attribute.s();
     default: throw Unsupported(fmt::format("the type of attribute {}", excerpt(attribute.name())));
   }
 }
 
-const OperatorTable& operators() {
-  static const OperatorTable table = [] {
-    OperatorTable all = elementwise_operators();
-    all.merge(movement_operators());
-    all.merge(reduction_operators());
-    all.merge(linear_operators());
-    all.merge(window_operators());
-    return all;
-  }();
-  return table;
+/// The names of a graph, of a branch inside it, or of one call of a function.
+struct Scope {
+  Scope* outer = nullptr;
+  std::int64_t opset = 0;
+  int depth = 0;
+  /// Those of the call.
+  Attributes attributes;
+  /// The optional inputs that the call leaves out.
+  std::set<std::string> absent;
+  std::unordered_map<std::string, const onnx::TensorProto*> initializers;
+  std::unordered_map<std::string, Value> values;
+
+  void add_initializers(const onnx::GraphProto& graph) {
+    for (const onnx::TensorProto& tensor : graph.initializer()) initializers[tensor.name()] = &tensor;
+  }
+
+  const Value& lookup(const std::string& name) {
+    if (const auto known = values.find(name); known != values.end()) return known->second;
+    if (const auto weights = initializers.find(name); weights != initializers.end())
+      return values[name] = read_constant(*weights->second);
+    if (outer == nullptr)
+      throw Unsupported(fmt::format("tensor {} is not computed before it is used", excerpt(name)));
+    return outer->lookup(name);
+  }
+};
+
+/// The nodes that `wanted` depend on, in order. An exporter may leave others that nothing supports.
+std::vector<const onnx::NodeProto*> needed_nodes(const Nodes& nodes, std::set<std::string> wanted) {
+  std::vector<const onnx::NodeProto*> needed;
+  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+    if (std::ranges::none_of(node->output(),
+                             [&](const std::string& name) { return !name.empty() && wanted.contains(name); }))
+      continue;
+    needed.push_back(&*node);
+    for_each_read(*node, [&](const std::string& name) { wanted.insert(name); });
+  }
+  std::ranges::reverse(needed);
+  return needed;
 }
 
 class Importer {
  public:
-  Importer(const onnx::GraphProto& proto, const std::vector<Port>& inputs, int input_count,
-           std::int64_t opset)
-      : build_(input_count), opset_(opset) {
-    for (const onnx::TensorProto& tensor : proto.initializer()) initializers_[tensor.name()] = &tensor;
-    std::int64_t start = 0;
-    for (const Port& port : inputs) {
-      const std::int64_t size = element_count(port.shape);
-      values_[port.name] = build_.reshape(build_.pick(build_.input(), {sequence(size, start)}), port.shape);
-      start += size;
+  Importer(int inputs, std::int64_t room) : build_(inputs, room) {}
+
+  void add(const Network& network) {
+    model_ = network.file.proto.get();
+    Scope scope{.opset = network.file.opset};
+    scope.add_initializers(model_->graph());
+    for (const Port& port : network.inputs) attempt([&] { scope.values[port.name] = next_input(port); });
+    std::vector<std::string> results = network.hidden;
+    for (const onnx::ValueInfoProto& output : model_->graph().output()) results.push_back(output.name());
+    for (const onnx::NodeProto* node :
+         needed_nodes(model_->graph().node(), {results.begin(), results.end()})) {
+      if (attempt([&] { lower(*node, scope); })) continue;
+      for_each_read(*node, [&](const std::string& name) {
+        if (const auto read = scope.values.find(name); read != scope.values.end()) observe(read->second);
+      });
+    }
+    for (const std::string& name : results) {
+      attempt([&] {
+        const Value& value = scope.lookup(name);
+        observe(value);
+        outputs_.push_back(build_.reshape(value, {value.size()}));
+      });
     }
   }
 
-  void lower(const onnx::NodeProto& node) {
-    const auto lowering = operators().find(node.op_type());
-    require(lowering != operators().end() && is_standard_domain(node.domain()),
+  Import finish() && {
+    attempt([&] {
+      if (!result_.obstacle.empty()) return;
+      const Value all = build_.concatenate(outputs_, 0);
+      result_.graph = std::move(build_).finish(all);
+    });
+    if (!result_.obstacle.empty()) result_.graph = build_.graph();
+    return std::move(result_);
+  }
+
+ private:
+  /// Lowering goes on after an obstacle, since what can be lowered still tells how the inputs are used.
+  template <typename Step>
+  bool attempt(const Step& step) {
+    try {
+      step();
+      return true;
+    } catch (const Unsupported& obstacle) {
+      if (result_.obstacle.empty()) result_.obstacle = obstacle.what();
+      return false;
+    }
+  }
+
+  void observe(const Value& value) {
+    if (!value.constant()) result_.observed.push_back(value.node);
+    if (!value.items) return;
+    for (const Value& item : *value.items) {
+      if (!item.constant()) result_.observed.push_back(item.node);
+    }
+  }
+
+  Value next_input(const Port& port) {
+    const std::int64_t size = element_count(port.shape);
+    const Integers elements = sequence(size, std::exchange(inputs_taken_, inputs_taken_ + size));
+    const Formula value = Formula(build_, build_.pick(build_.input(), {elements})).reshape(port.shape);
+    return is_real(port.type) ? value : as_whole(value.apply(op::Unary::Kind::kRound));
+  }
+
+  void lower(const onnx::NodeProto& node, Scope& scope) {
+    require(scope.depth < kDeepestCall, "functions or branches nest deeper than {}", kDeepestCall);
+    build_.reserve(
+        {16 + node.input_size() + static_cast<std::int64_t>(scope.depth > 0 ? node.ByteSizeLong() : 0)});
+    const auto& functions = model_->functions();
+    const auto function = std::ranges::find_if(functions, [&](const onnx::FunctionProto& candidate) {
+      return candidate.name() == node.op_type() && candidate.domain() == node.domain() &&
+             candidate.overload() == node.overload();
+    });
+    std::vector<Value> results;
+    if (function != functions.end()) {
+      results = call_function(*function, node, scope);
+    } else if (node.op_type() == "If" && node.input_size() == 1) {
+      results = take_branch(node, scope);
+    } else {
+      results = call_operator(node, scope);
+    }
+    for (int i = 0; i < node.output_size() && i < std::ssize(results); ++i)
+      scope.values[node.output(i)] = results[i];
+  }
+
+  std::vector<Value> call_operator(const onnx::NodeProto& node, Scope& scope) {
+    const auto lowering = operator_table().find(node.op_type());
+    require(lowering != operator_table().end() && is_standard_domain(node.domain()),
             "operator {} is not supported", excerpt(node.op_type()));
     const auto explain = [&](const char* cause) {
       const std::string name = node.name().empty() ? "" : " " + excerpt(node.name());
       return Unsupported(fmt::format("{} node{} is not supported: {}", node.op_type(), name, cause));
     };
     try {
-      const std::vector<Value> results = lowering->second(resolve(node));
-      for (int i = 0; i < node.output_size() && i < std::ssize(results); ++i)
-        values_[node.output(i)] = results[i];
+      Call call{build_, scope.opset, {}, {}, static_cast<size_t>(node.output_size())};
+      bool whole = !node.op_type().starts_with("Cast");  // a result is of integers if all inputs are
+      for (const std::string& name : node.input()) {
+        const std::optional<Value>& input = call.inputs.emplace_back(
+            is_absent(name, scope) ? std::nullopt : std::optional(scope.lookup(name)));
+        whole = whole && (!input || input->is_integer());
+        if (input) build_.check_room(input->shape);
+      }
+      for (const auto& [name, attribute] : attributes_of(node, scope))
+        call.attributes[name] = read_attribute(*attribute);
+      std::vector<Value> results = lowering->second(call);
+      for (Value& result : results) result.whole = !result.constant() && (result.whole || whole);
+      return results;
     } catch (const Unsupported& obstacle) {
       throw explain(obstacle.what());
     } catch (const std::out_of_range&) {
@@ -105,49 +187,79 @@ class Importer {
     }
   }
 
-  Graph finish(const onnx::GraphProto& proto) && {
-    std::vector<Value> flat;
-    for (const onnx::ValueInfoProto& output : proto.output()) {
-      const Value& value = lookup(output.name());
-      flat.push_back(build_.reshape(value, {value.size()}));
-    }
-    const Value all = build_.concatenate(flat, 0);
-    return std::move(build_).finish(all);
+  static bool is_absent(const std::string& name, const Scope& scope) {
+    return name.empty() || scope.absent.contains(name);
   }
 
- private:
-  Call resolve(const onnx::NodeProto& node) {
-    Call call{build_, opset_, {}, {}, static_cast<size_t>(node.output_size())};
-    for (const std::string& name : node.input()) {
-      call.inputs.push_back(name.empty() ? std::nullopt : std::optional(lookup(name)));
-    }
+  /// Inside a function, an attribute may stand for one of the call's.
+  static Attributes attributes_of(const onnx::NodeProto& node, const Scope& scope) {
+    Attributes attributes;
     for (const onnx::AttributeProto& attribute : node.attribute()) {
-      call.attributes[attribute.name()] = read_attribute(attribute);
+      if (attribute.ref_attr_name().empty()) {
+        attributes[attribute.name()] = &attribute;
+      } else if (const auto given = scope.attributes.find(attribute.ref_attr_name());
+                 given != scope.attributes.end()) {
+        attributes[attribute.name()] = given->second;
+      }
     }
-    return call;
+    return attributes;
   }
 
-  const Value& lookup(const std::string& name) {
-    if (const auto known = values_.find(name); known != values_.end()) return known->second;
-    const auto initializer = initializers_.find(name);
-    require(initializer != initializers_.end(), "tensor {} is not computed before it is used", excerpt(name));
-    return values_[name] = read_tensor(*initializer->second);
+  std::vector<Value> call_function(const onnx::FunctionProto& function, const onnx::NodeProto& node,
+                                   Scope& caller) {
+    Scope scope{.opset = standard_opset(function.opset_import(), caller.opset),
+                .depth = caller.depth + 1,
+                .attributes = attributes_of(node, caller)};
+    for (const onnx::AttributeProto& usual : function.attribute_proto())
+      scope.attributes.try_emplace(usual.name(), &usual);
+    for (int i = 0; i < function.input_size(); ++i) {
+      if (i >= node.input_size() || is_absent(node.input(i), caller)) {
+        scope.absent.insert(function.input(i));
+      } else {
+        scope.values[function.input(i)] = caller.lookup(node.input(i));
+      }
+    }
+    for (const onnx::NodeProto& inner : function.node()) lower(inner, scope);
+    std::vector<Value> results;
+    for (const std::string& name : function.output()) results.push_back(scope.lookup(name));
+    return results;
+  }
+
+  /// Exporters branch on shapes, which are constant here.
+  std::vector<Value> take_branch(const onnx::NodeProto& node, Scope& outer) {
+    const Value& condition = outer.lookup(node.input(0));
+    require(condition.constant(), "an If node branches on the input");
+    const onnx::AttributeProto* branch =
+        attributes_of(node, outer)[condition.as_scalar() != 0 ? "then_branch" : "else_branch"];
+    if (branch == nullptr) throw Unsupported("an If node lacks a branch");
+    Scope scope{.outer = &outer,
+                .opset = outer.opset,
+                .depth = outer.depth + 1,
+                .attributes = outer.attributes,
+                .absent = outer.absent};
+    scope.add_initializers(branch->g());
+    for (const onnx::NodeProto& inner : branch->g().node()) lower(inner, scope);
+    std::vector<Value> results;
+    for (const onnx::ValueInfoProto& output : branch->g().output())
+      results.push_back(scope.lookup(output.name()));
+    return results;
   }
 
   Builder build_;
-  std::int64_t opset_;
-  std::unordered_map<std::string, const onnx::TensorProto*> initializers_;
-  std::unordered_map<std::string, Value> values_;
+  const onnx::ModelProto* model_ = nullptr;
+  std::int64_t inputs_taken_ = 0;
+  std::vector<Value> outputs_;
+  Import result_;
 };
 
 }  // namespace
 
-Graph import_graph(const onnx::GraphProto& proto, const std::vector<Port>& inputs, std::int64_t opset) {
-  std::int64_t input_count = 0;
-  for (const Port& port : inputs) input_count += element_count(port.shape);
-  Importer importer(proto, inputs, static_cast<int>(input_count), opset);
-  for (const onnx::NodeProto& node : proto.node()) importer.lower(node);
-  return std::move(importer).finish(proto);
+Import import_networks(std::span<const Network> networks, int inputs) {
+  std::int64_t room = limits::kLeastRoom + limits::kRoomPerInput * inputs;
+  for (const Network& network : networks) room += limits::kRoomPerByte * std::ssize(*network.file.bytes);
+  Importer importer(inputs, std::min(room, limits::kMostRoom));
+  for (const Network& network : networks) importer.add(network);
+  return std::move(importer).finish();
 }
 
 }  // namespace harrow

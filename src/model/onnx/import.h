@@ -1,22 +1,22 @@
 #pragma once
 
-#include <string_view>
+#include <span>
+#include <string>
 #include <vector>
 
-#include "model/graph.h"
 #include "model/model.h"
-
-namespace onnx {
-class GraphProto;
-}
 
 namespace harrow {
 
-inline bool is_standard_domain(std::string_view domain) {
-  return domain.empty() || domain == "ai.onnx";
-}
+struct Import {
+  /// If there is an obstacle, only the nodes that could be lowered.
+  Graph graph;
+  std::string obstacle;
+  /// The nodes that are outputs, or that something which could not be lowered reads.
+  std::vector<int> observed;
+};
 
-/// Lowers `proto` in one pass over its nodes, which settles every shape and constant. Throws Unsupported.
-Graph import_graph(const onnx::GraphProto& proto, const std::vector<Port>& inputs, std::int64_t opset);
+/// Lowers the networks in one pass over their nodes, which settles every shape and constant.
+Import import_networks(std::span<const Network> networks, int inputs);
 
 }  // namespace harrow

@@ -1,4 +1,4 @@
-// Lowers the operators that make, move or select elements without computing on them.
+// Lowers the operators that move elements by a fixed pattern.
 
 #include <algorithm>
 
@@ -8,33 +8,9 @@
 namespace harrow {
 namespace {
 
-Shape part_of(const Shape& shape, std::int64_t begin, std::int64_t end) {
-  return {shape.begin() + begin, shape.begin() + std::max(begin, end)};
-}
-
 /// A position that may count from the back, and may lie past either end.
 std::int64_t clamp_position(std::int64_t position, std::int64_t size, std::int64_t low, std::int64_t high) {
   return std::max(low, std::min(position < 0 ? position + size : position, high));
-}
-
-Value constant(const Call& call) {
-  require(call.attributes.size() == 1, "expected exactly one value");
-  const Value* value = call.attribute(call.attributes.begin()->first);
-  if (value == nullptr) throw Unsupported("a constant that is not numeric");
-  return *value;
-}
-
-Value constant_of_shape(const Call& call) {
-  const Value* fill = call.attribute("value");
-  return call.build.broadcast(fill != nullptr ? call.build.reshape(*fill, {}) : Value::scalar(0),
-                              call.input(0).as_integers());
-}
-
-Value shape_of(const Call& call) {
-  const std::int64_t rank = call.input(0).rank();
-  const Shape sizes = part_of(call.input(0).shape, clamp_position(call.integer("start", 0), rank, 0, rank),
-                              clamp_position(call.integer("end", rank), rank, 0, rank));
-  return Value::of({std::ssize(sizes)}, sizes);
 }
 
 Value reshape(const Call& call) {
@@ -89,8 +65,7 @@ Value expand(const Call& call) {
 }
 
 Value concat(const Call& call) {
-  return call.build.concatenate(call.all_inputs(),
-                                normalize_axis(call.integer("axis", 1), call.input(0).rank()));
+  return call.build.concatenate(call.all_inputs(), call.axis(1));
 }
 
 Value slice(const Call& call) {
@@ -106,6 +81,7 @@ Value slice(const Call& call) {
     const std::int64_t step = std::clamp(steps.at(i), -limits::kElements, limits::kElements);
     require(step != 0, "a step of zero");
     if (size == 0) continue;
+    call.build.reserve({size});
     const std::int64_t last = step > 0 ? size : size - 1;
     const std::int64_t end = clamp_position(ends.at(i), size, step > 0 ? 0 : -1, last);
     picks[axis].clear();
@@ -119,7 +95,7 @@ Value slice(const Call& call) {
 
 std::vector<Value> split(const Call& call) {
   const Value& data = call.input(0);
-  const size_t axis = normalize_axis(call.integer("axis", 0), data.rank());
+  const size_t axis = call.axis(0);
   const std::int64_t size = data.shape[axis];
   const auto count = static_cast<std::int64_t>(std::max<size_t>(call.output_count, 1));
   std::vector<Value> parts;
@@ -135,42 +111,88 @@ std::vector<Value> split(const Call& call) {
   return parts;
 }
 
-Value gather(const Call& call) {
-  const Value& data = call.input(0);
-  const size_t axis = normalize_axis(call.integer("axis", 0), data.rank());
-  AxisLists picks = whole_axes(data.shape);
-  picks[axis] = call.input(1).as_integers();
-  for (std::int64_t& index : picks[axis]) {
-    require(index >= -data.shape[axis] && index < data.shape[axis], "index {} is outside its axis", index);
-    if (index < 0) index += data.shape[axis];
-  }
-  Shape shape = data.shape;
-  const auto at = shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(axis));
-  shape.insert(at, call.input(1).shape.begin(), call.input(1).shape.end());
-  return call.build.reshape(call.build.pick(data, picks), shape);
-}
-
 Value pad(const Call& call) {
+  const std::string mode = call.text("mode", "constant");
+  require(mode == "constant" || mode == "edge" || mode == "reflect" || mode == "wrap", "an unknown mode");
   const Value& data = call.input(0);
-  require(call.text("mode", "constant") == "constant", "a mode other than constant");
   const Integers pads = call.integer_setting("pads", 1, {});
   const Integers axes = call.integer_setting("axes", 3, sequence(data.rank()));
   AxisLists picks = whole_axes(data.shape);
-  Shape shape = data.shape;
   for (size_t i = 0; i < axes.size(); ++i) {
     const size_t axis = normalize_axis(axes[i], data.rank());
+    const std::int64_t size = data.shape[axis];
     const auto amount = [&](size_t at) {
       return std::clamp(pads.at(at), -limits::kElements, limits::kElements);
     };
-    shape[axis] += amount(i) + amount(i + axes.size());
-    check_shape(shape);
-    picks[axis] = sequence(shape[axis], -amount(i));
-    std::ranges::replace_if(picks[axis], [&](std::int64_t at) { return at >= data.shape[axis]; }, -1);
+    call.build.reserve({size + amount(i) + amount(i + axes.size())});
+    picks[axis] = sequence(size + amount(i) + amount(i + axes.size()), -amount(i));
+    const std::int64_t period = std::max<std::int64_t>(mode == "wrap" ? size : 2 * size - 2, 1);
+    for (std::int64_t& at : picks[axis]) {
+      if (mode == "edge") at = std::min(std::max<std::int64_t>(at, 0), size - 1);
+      if (mode == "wrap" || mode == "reflect") at = (at % period + period) % period;
+      if (mode == "reflect") at = std::min(at, period - at);
+      if (at >= size) at = -1;
+    }
   }
   const Value* fill = call.setting("value", 2);
-  return call.build.gather(
-      {data, fill != nullptr ? call.build.reshape(*fill, {}) : Value::of({}, Integers{0})},
-      pick_indices(data.shape, picks), shape);
+  return call.build.pick(data, picks, fill != nullptr ? *fill : Value::integer(0));
+}
+
+Value tile(const Call& call) {
+  const Value& data = call.input(0);
+  const Integers repeats = call.input(1).as_integers();
+  AxisLists picks;
+  for (const std::int64_t size : data.shape) {
+    call.build.reserve({size, repeats.at(picks.size())});
+    picks.push_back(sequence(size * repeats[picks.size()]));
+    for (std::int64_t& at : picks.back()) at %= size;
+  }
+  return call.build.pick(data, picks);
+}
+
+std::int64_t block_size(const Call& call) {
+  const std::int64_t block = call.integer("blocksize", 0);
+  require(block > 0 && block <= limits::kVariables && call.input(0).rank() == 4,
+          "a block size or a rank that does not fit");
+  return block;
+}
+
+Value depth_to_space(const Call& call) {
+  const std::int64_t block = block_size(call);
+  const Shape& in = call.input(0).shape;
+  const std::int64_t depth = in[1] / (block * block);
+  const Formula blocks =
+      call.text("mode", "DCR") == "DCR"
+          ? call.operand(0).reshape({in[0], block, block, depth, in[2], in[3]}).transpose({0, 3, 4, 1, 5, 2})
+          : call.operand(0).reshape({in[0], depth, block, block, in[2], in[3]}).transpose({0, 1, 4, 2, 5, 3});
+  return blocks.reshape({in[0], depth, in[2] * block, in[3] * block});
+}
+
+Value space_to_depth(const Call& call) {
+  const std::int64_t block = block_size(call);
+  const Shape& in = call.input(0).shape;
+  const Formula blocks = call.operand(0)
+                             .reshape({in[0], in[1], in[2] / block, block, in[3] / block, block})
+                             .transpose({0, 3, 5, 1, 2, 4});
+  return blocks.reshape({in[0], in[1] * block * block, in[2] / block, in[3] / block});
+}
+
+Value triangle(const Call& call) {
+  const Shape& shape = call.input(0).shape;
+  require(shape.size() >= 2, "an operand is no matrix");
+  const Formula rows(call.build, Value::of({shape.end()[-2], 1}, sequence(shape.end()[-2])));
+  const Formula diagonal = call.has_input(1) ? rows + call.operand(1).reshape({}) : rows;
+  const op::Step kept = call.integer("upper", 1) != 0 ? op::Step{1, 1, 0} : op::Step{0, 1, 1};
+  return where(compare(diagonal, Value::of({shape.back()}, sequence(shape.back())), kept), call.input(0),
+               Value::integer(0));
+}
+
+std::vector<Value> dropout(const Call& call) {
+  const bool idle = !call.has_input(2) || call.input(2).as_scalar() == 0 ||
+                    (call.has_input(1) && call.input(1).as_scalar() == 0);
+  require(idle, "training mode");
+  if (call.output_count < 2) return {call.input(0)};
+  return {call.input(0), call.build.broadcast(Value::integer(1), call.input(0).shape)};
 }
 
 }  // namespace
@@ -178,18 +200,20 @@ Value pad(const Call& call) {
 OperatorTable movement_operators() {
   return {
       {"Concat", single(concat)},
-      {"Constant", single(constant)},
-      {"ConstantOfShape", single(constant_of_shape)},
+      {"DepthToSpace", single(depth_to_space)},
+      {"Dropout", dropout},
       {"Expand", single(expand)},
       {"Flatten", single(flatten_to_matrix)},
-      {"Gather", single(gather)},
+      {"Identity", single([](const Call& call) { return call.input(0); })},
       {"Pad", single(pad)},
       {"Reshape", single(reshape)},
-      {"Shape", single(shape_of)},
       {"Slice", single(slice)},
+      {"SpaceToDepth", single(space_to_depth)},
       {"Split", split},
       {"Squeeze", single(squeeze)},
+      {"Tile", single(tile)},
       {"Transpose", single(transpose)},
+      {"Trilu", single(triangle)},
       {"Unsqueeze", single(unsqueeze)},
   };
 }

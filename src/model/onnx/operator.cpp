@@ -49,6 +49,19 @@ Integers Call::integer_setting(const std::string& name, size_t position, const I
   return value != nullptr ? value->as_integers() : fallback;
 }
 
+const OperatorTable& operator_table() {
+  static const OperatorTable table = [] {
+    OperatorTable all;
+    for (const auto part : {activation_operators, arithmetic_operators, constant_operators,
+                            indexing_operators, linear_operators, movement_operators, normalization_operators,
+                            reduction_operators, resize_operators, sequence_operators, window_operators}) {
+      all.merge(part());
+    }
+    return all;
+  }();
+  return table;
+}
+
 Lowering single(std::function<Value(const Call&)> lower) {
   return [lower = std::move(lower)](const Call& call) { return std::vector{lower(call)}; };
 }

@@ -7,8 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "model/onnx/builder.h"
-#include "model/onnx/value.h"
+#include "model/onnx/formula.h"
 
 namespace harrow {
 
@@ -22,7 +21,12 @@ struct Call {
 
   [[nodiscard]] bool has_input(size_t position) const { return position < inputs.size() && inputs[position]; }
   [[nodiscard]] const Value& input(size_t position) const;
+  [[nodiscard]] Formula operand(size_t position) const { return {build, input(position)}; }
   [[nodiscard]] std::vector<Value> all_inputs() const;
+  /// The attribute `axis`, counted from the front of the first input.
+  [[nodiscard]] size_t axis(std::int64_t fallback) const {
+    return normalize_axis(integer("axis", fallback), input(0).rank());
+  }
 
   /// Null if there is no such numeric attribute.
   [[nodiscard]] const Value* attribute(const std::string& name) const;
@@ -45,10 +49,19 @@ using OperatorTable = std::map<std::string, Lowering>;
 /// Adapts the lowering of an operator that has one output.
 Lowering single(std::function<Value(const Call&)> lower);
 
-OperatorTable elementwise_operators();
-OperatorTable movement_operators();
-OperatorTable reduction_operators();
+/// All of the tables below.
+const OperatorTable& operator_table();
+
+OperatorTable activation_operators();
+OperatorTable arithmetic_operators();
+OperatorTable constant_operators();
+OperatorTable indexing_operators();
 OperatorTable linear_operators();
+OperatorTable movement_operators();
+OperatorTable normalization_operators();
+OperatorTable reduction_operators();
+OperatorTable resize_operators();
+OperatorTable sequence_operators();
 OperatorTable window_operators();
 
 }  // namespace harrow

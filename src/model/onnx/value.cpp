@@ -20,6 +20,7 @@ Value Value::of(Shape shape, Integers values) {
 Floats Value::as_reals() const {
   require(constant(), "an operand that must be constant depends on the input");
   if (reals) return reals;
+  require(integers != nullptr, "a sequence where a tensor must be");
   std::vector<float> converted;
   for (const std::int64_t integer : *integers) converted.push_back(static_cast<float>(integer));
   return share(std::move(converted));
@@ -41,12 +42,30 @@ float Value::as_scalar() const {
   return as_reals()->front();
 }
 
+std::int64_t Value::as_integer() const {
+  require(size() == 1, "expected one number, found shape {}", to_string(shape));
+  return as_integers().front();
+}
+
+Shape part_of(const Shape& shape, size_t begin, size_t end) {
+  end = std::min(end, shape.size());
+  return {shape.begin() + static_cast<std::ptrdiff_t>(std::min(begin, end)),
+          shape.begin() + static_cast<std::ptrdiff_t>(end)};
+}
+
+Shape joined(Shape first, const Shape& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 void check_shape(const Shape& shape) {
+  require(shape.size() <= limits::kRank, "more axes than the limit of {}", limits::kRank);
   const auto in_range = [](std::int64_t size) { return size >= 0 && size <= limits::kElements; };
   Shape nonzero = shape;
   std::erase(nonzero, 0);
-  require(std::ranges::all_of(shape, in_range) && in_range(element_count(nonzero)),
-          "shape {} is negative or past the limit of {} elements", to_string(shape), limits::kElements);
+  if (std::ranges::all_of(shape, in_range) && in_range(element_count(nonzero))) return;
+  throw Unsupported(fmt::format("shape {} is negative or past the limit of {} elements", to_string(shape),
+                                limits::kElements));
 }
 
 size_t normalize_axis(std::int64_t axis, std::int64_t rank) {

@@ -24,18 +24,24 @@ void require(bool condition, fmt::format_string<Args...> obstacle, Args&&... arg
 
 using Integers = std::vector<std::int64_t>;
 
-/// An ONNX tensor during lowering: the result of a node, or a constant of reals or of integers.
+/// An ONNX tensor during lowering: the result of a node, or a constant of reals or of integers, or a sequence
+/// of such values. Booleans are 0 and 1.
 struct Value {
   Shape shape;
   int node = -1;
   Floats reals;
   std::shared_ptr<const Integers> integers;
+  /// A node's result has an integer type in the model.
+  bool whole = false;
+  std::shared_ptr<const std::vector<Value>> items;
 
   static Value of(Shape shape, std::vector<float> values);
   static Value of(Shape shape, Integers values);
   static Value scalar(float value) { return of({}, std::vector{value}); }
+  static Value integer(std::int64_t value) { return of({}, Integers{value}); }
 
   [[nodiscard]] bool constant() const { return node < 0; }
+  [[nodiscard]] bool is_integer() const { return whole || integers; }
   [[nodiscard]] std::int64_t rank() const { return std::ssize(shape); }
   [[nodiscard]] std::int64_t size() const { return element_count(shape); }
 
@@ -43,10 +49,17 @@ struct Value {
   [[nodiscard]] Floats as_reals() const;
   [[nodiscard]] Integers as_integers() const;
   [[nodiscard]] float as_scalar() const;
+  [[nodiscard]] std::int64_t as_integer() const;
 };
 
 /// Throws Unsupported if `shape` has a negative size or too many elements.
 void check_shape(const Shape& shape);
+
+/// The sizes from axis `begin` up to `end`.
+Shape part_of(const Shape& shape, size_t begin, size_t end = SIZE_MAX);
+
+/// `first` and then `second`.
+Shape joined(Shape first, const Shape& second);
 
 /// `axis` counted from the front, where ONNX lets a negative one count from the back.
 size_t normalize_axis(std::int64_t axis, std::int64_t rank);

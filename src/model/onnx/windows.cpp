@@ -1,121 +1,134 @@
-// Lowers convolution and pooling, over one or two spatial axes.
+// Lowers convolution and pooling. What the graph's own layers cannot do becomes a sum over patches.
 
 #include <algorithm>
+#include <limits>
 
-#include "model/onnx/operator.h"
+#include "model/onnx/sweep.h"
 #include "support/limits.h"
 
 namespace harrow {
 namespace {
 
-/// A window laid over a value. One spatial axis counts as two, the first of size 1.
-struct Sweep {
-  Value input;  // [N,C,H,W]
-  Window window;
-  Window::Pair pad_after{0, 0};
-  Shape output;
-};
-
-Window::Pair as_pair(const Integers& values, size_t axes, std::int64_t least) {
-  const auto in_range = [&](std::int64_t value) { return value >= least && value <= limits::kVariables; };
-  require(values.size() == axes && std::ranges::all_of(values, in_range), "{} does not describe a window",
-          to_string(values));
-  return {axes == 2 ? values[0] : least, values.back()};
+std::int64_t groups_of(const Call& call, std::int64_t channels) {
+  const std::int64_t groups = call.integer("group", 1);
+  require(groups > 0 && groups <= channels && channels % groups == 0,
+          "{} channels do not fall into {} groups", channels, groups);
+  return groups;
 }
 
-/// Settles the padding along one axis, and returns the output's size.
-std::int64_t fit_axis(const Call& call, Sweep& sweep, size_t axis) {
-  const std::int64_t size = sweep.input.shape[2 + axis];
-  const std::int64_t stride = sweep.window.stride[axis];
-  const std::int64_t extent = sweep.window.extent(axis);
-  std::int64_t& before = sweep.window.pad_before[axis];
-  std::int64_t& after = sweep.pad_after[axis];
-  if (const std::string mode = call.text("auto_pad", "NOTSET"); mode.starts_with("SAME")) {
-    const std::int64_t total = ((size + stride - 1) / stride - 1) * stride + extent - size;
-    require(total >= 0 || extent == 1, "automatic padding with a stride longer than the kernel");
-    before = std::max<std::int64_t>(mode == "SAME_UPPER" ? total : total + 1, 0) / 2;
-    after = std::max<std::int64_t>(total, 0) - before;
-  } else if (mode == "VALID") {
-    before = after = 0;
+/// `weights` is [outputs, inputs / groups, kernel...].
+Value convolve(const Call& call, const Sweep& sweep, const Formula& x, const Formula& weights) {
+  const std::int64_t outputs = weights->shape[0];
+  const std::int64_t groups = groups_of(call, outputs);
+  require(weights->shape[1] * groups == x->shape[1], "weights {} do not fit input {}",
+          to_string(weights->shape), to_string(x->shape));
+  const Formula bias = call.has_input(2) ? call.operand(2).reshape({outputs})
+                                         : x.with(call.build.broadcast(Value::scalar(0), {outputs}));
+  if (sweep.is_planar() && weights->constant() && bias->constant()) {
+    return sweep.apply(op::Conv{weights->as_reals(), bias->as_reals(), sweep.window(), groups}, x, outputs);
   }
-  const std::int64_t travel = size + before + after - extent;
-  require(travel >= 0, "the kernel is larger than its input");
-  const std::int64_t whole = travel / stride + 1;
-  // Rounding up adds a window that hangs over the end, unless it would start in the padding.
-  const bool overhang =
-      call.integer("ceil_mode", 0) != 0 && travel % stride != 0 && whole * stride < size + before;
-  return whole + (overhang ? 1 : 0);
-}
-
-Sweep plan_sweep(const Call& call, const Integers& kernel) {
-  const Value& x = call.input(0);
-  require(x.rank() == 3 || x.rank() == 4, "{} spatial axes", x.rank() - 2);
-  const size_t axes = x.shape.size() - 2;
-  const Integers pads = call.integers("pads", Integers(2 * axes, 0));
-  const auto middle = pads.begin() + std::ssize(pads) / 2;
-  Sweep sweep{call.build.reshape(x, {x.shape[0], x.shape[1], axes == 2 ? x.shape[2] : 1, x.shape.back()}),
-              {as_pair(kernel, axes, 1), as_pair(call.integers("strides", Integers(axes, 1)), axes, 1),
-               as_pair(call.integers("dilations", Integers(axes, 1)), axes, 1),
-               as_pair({pads.begin(), middle}, axes, 0)},
-              as_pair({middle, pads.end()}, axes, 0)};
-  sweep.output = {x.shape[0], x.shape[1], fit_axis(call, sweep, 0), fit_axis(call, sweep, 1)};
-  return sweep;
-}
-
-Value restore_rank(const Call& call, const Value& result) {
-  const Shape& shape = result.shape;
-  return call.input(0).rank() == 4 ? result : call.build.reshape(result, {shape[0], shape[1], shape[3]});
+  const Formula patches = sweep.patches(x, 0);
+  const std::int64_t pixels = patches->shape[2];
+  const std::int64_t depth = weights->size() / outputs;
+  const Formula columns = patches.transpose({0, 1, 3, 2}).reshape({x->shape[0], groups, depth, pixels});
+  const Formula rows =
+      weights.reshape(groups == 1 ? Shape{outputs, depth} : Shape{groups, outputs / groups, depth});
+  const Formula products = matmul(rows, columns).reshape({x->shape[0], outputs, pixels});
+  return (products + bias.reshape({outputs, 1}))
+      .reshape(joined({x->shape[0], outputs}, sweep.each(&Slide::output)));
 }
 
 Value convolution(const Call& call) {
-  const Value& weights = call.input(1);
-  require(weights.rank() > 2, "weights of shape {}", to_string(weights.shape));
-  Sweep sweep = plan_sweep(call, {weights.shape.begin() + 2, weights.shape.end()});
-  const std::int64_t groups = call.integer("group", 1);
-  const std::int64_t outputs = weights.shape[0];
-  require(groups > 0 && groups <= outputs && outputs % groups == 0 &&
-              weights.shape[1] * groups == sweep.input.shape[1],
-          "weights {} do not fit input {}", to_string(weights.shape), to_string(call.input(0).shape));
-  const Floats bias = call.has_input(2) ? call.build.reshape(call.input(2), {outputs}).as_reals()
-                                        : share(std::vector<float>(outputs, 0));
-  sweep.output[1] = outputs;
-  return restore_rank(call, call.build.emit(op::Conv{weights.as_reals(), bias, sweep.window, groups},
-                                            {sweep.input}, sweep.output));
+  return convolve(call, plan_sweep(call, part_of(call.input(1).shape, 2)), call.operand(0), call.operand(1));
 }
 
-/// Refuses windows that could lie on padding alone.
-Value pool(const Call& call, const Sweep& sweep, op::Pool::Kind kind) {
-  for (const size_t axis : {0, 1}) {
-    require(std::max(sweep.window.pad_before[axis], sweep.pad_after[axis]) < sweep.window.kernel[axis] &&
-                sweep.window.dilation[axis] <= sweep.input.shape[2 + axis],
-            "padding as large as the kernel");
+/// Settles the padding that a transposed convolution cuts off, and its output.
+void fit_transposed(const Call& call, size_t axis, Slide& slide) {
+  const size_t axes = call.input(0).shape.size() - 2;
+  const auto setting = [&](const Integers& values) {
+    return std::clamp<std::int64_t>(values.at(values.size() - axes + axis), 0, limits::kElements);
+  };
+  const std::int64_t full = (slide.input - 1) * slide.stride + slide.extent() +
+                            setting(call.integers("output_padding", Integers(axes, 0)));
+  const std::string mode = call.text("auto_pad", "NOTSET");
+  if (call.attribute("output_shape") == nullptr && !mode.starts_with("SAME")) {
+    slide.output = full - slide.before - slide.after;
+    return;
   }
-  return call.build.emit(op::Pool{kind, sweep.window}, {sweep.input}, sweep.output);
+  slide.output = setting(call.integers("output_shape", Integers(axes, slide.input * slide.stride)));
+  const std::int64_t total = std::max<std::int64_t>(full - slide.output, 0);
+  slide.before = mode == "SAME_UPPER" ? total / 2 : total - total / 2;
 }
 
-Value max_pool(const Call& call) {
-  return restore_rank(call,
-                      pool(call, plan_sweep(call, call.integers("kernel_shape", {})), op::Pool::Kind::kMax));
+/// A convolution with the mirrored kernel, over the input spread out with zeros.
+Value transposed_convolution(const Call& call) {
+  const Formula weights = call.operand(1);
+  const Shape kernel = part_of(weights->shape, 2);
+  Sweep sweep = read_sweep(call, kernel);
+  AxisLists spread = whole_axes(part_of(call.input(0).shape, 0, 2));
+  AxisLists mirrored = whole_axes(part_of(weights->shape, 0, 2));
+  for (size_t axis = 0; axis < kernel.size(); ++axis) {
+    Slide& slide = sweep.slides[axis];
+    fit_transposed(call, axis, slide);
+    require(slide.output > 0, "the padding leaves no output");
+    call.build.reserve({slide.output + slide.extent() - 1});
+    for (std::int64_t& at : spread.emplace_back(
+             sequence(slide.output + slide.extent() - 1, slide.before + 1 - slide.extent()))) {
+      at = at % slide.stride == 0 && at / slide.stride < slide.input ? at / slide.stride : -1;
+    }
+    mirrored.push_back(sequence(slide.kernel, slide.kernel - 1, -1));
+    slide = {.input = std::ssize(spread.back()),
+             .kernel = slide.kernel,
+             .dilation = slide.dilation,
+             .output = slide.output};
+  }
+  const std::int64_t groups = groups_of(call, weights->shape[0]);
+  const std::int64_t depth = weights->shape[0] / groups;
+  const Formula turned = weights.with(call.build.pick(weights, mirrored))
+                             .reshape({groups, depth, weights->shape[1], element_count(kernel)})
+                             .transpose({0, 2, 1, 3})
+                             .reshape(joined({groups * weights->shape[1], depth}, kernel));
+  return convolve(call, sweep, weights.with(call.build.pick(call.input(0), spread)), turned);
+}
+
+Formula pool(const Sweep& sweep, const Formula& x, op::Pool::Kind kind) {
+  const bool greatest = kind == op::Pool::Kind::kMax;
+  const auto is_plain = [&](const Slide& slide) {  // no window lies on padding alone
+    return std::max(slide.before, slide.after) < slide.kernel &&
+           slide.dilation <= (greatest ? slide.input : 1);
+  };
+  if (sweep.is_planar() && std::ranges::all_of(sweep.slides, is_plain))
+    return sweep.apply(op::Pool{kind, sweep.window()}, x, x->shape[1]);
+  const Formula patches = sweep.patches(x, greatest ? std::numeric_limits<float>::lowest() : 0);
+  return reduce(greatest ? Reduction::kMax : Reduction::kSum, patches, {3})
+      .reshape(joined(part_of(x->shape, 0, 2), sweep.each(&Slide::output)));
+}
+
+Sweep plan_pool(const Call& call) {
+  return plan_sweep(call, call.integers("kernel_shape", {}));
 }
 
 Value average_pool(const Call& call) {
-  const Sweep sweep = plan_sweep(call, call.integers("kernel_shape", {}));
-  require(sweep.window.dilation == Window::Pair{1, 1}, "dilation");
-  const Value sums = pool(call, sweep, op::Pool::Kind::kSum);
+  const Sweep sweep = plan_pool(call);
   const bool count_padding = call.integer("count_include_pad", 0) != 0;
-  const auto counted = [&](size_t axis, std::int64_t position) {
-    const std::int64_t before = sweep.window.pad_before[axis];
-    const std::int64_t start = position * sweep.window.stride[axis] - before;
-    const std::int64_t end = sweep.input.shape[2 + axis] + (count_padding ? sweep.pad_after[axis] : 0);
-    return std::min(start + sweep.window.kernel[axis], end) - std::max(start, count_padding ? -before : 0);
-  };
-  std::vector<float> shares;
-  for (std::int64_t row = 0; row < sweep.output[2]; ++row) {
-    for (std::int64_t column = 0; column < sweep.output[3]; ++column) {
-      shares.push_back(1 / static_cast<float>(counted(0, row) * counted(1, column)));
+  Formula counts(call.build, Value::scalar(1));
+  for (const Slide& slide : sweep.slides) {
+    call.build.reserve({slide.output, slide.kernel});
+    std::vector<float> along(slide.output);
+    for (std::int64_t i = 0; i < slide.output * slide.kernel; ++i) {
+      const std::int64_t at = slide.source(i / slide.kernel, i % slide.kernel);
+      along[i / slide.kernel] +=
+          (count_padding ? at < slide.input + slide.after : at >= 0 && at < slide.input) ? 1 : 0;
     }
+    counts = counts.reshape(joined(counts->shape, {1})) * Value::of({slide.output}, along);
   }
-  return restore_rank(call, call.build.multiply(sums, Value::of({sweep.output[2], sweep.output[3]}, shares)));
+  return pool(sweep, call.operand(0), op::Pool::Kind::kSum) / counts;
+}
+
+Value lp_pool(const Call& call) {
+  const auto p = static_cast<float>(call.integer("p", 2));
+  return power(pool(plan_pool(call), power(abs(call.operand(0)), Value::scalar(p)), op::Pool::Kind::kSum),
+               Value::scalar(1 / p));
 }
 
 }  // namespace
@@ -124,7 +137,11 @@ OperatorTable window_operators() {
   return {
       {"AveragePool", single(average_pool)},
       {"Conv", single(convolution)},
-      {"MaxPool", single(max_pool)},
+      {"ConvTranspose", single(transposed_convolution)},
+      {"LpPool", single(lp_pool)},
+      {"MaxPool", single([](const Call& call) -> Value {
+         return pool(plan_pool(call), call.operand(0), op::Pool::Kind::kMax);
+       })},
   };
 }
 

@@ -1,0 +1,100 @@
+#include "api/data_rows.h"
+
+#include <algorithm>
+
+#include "data/dataset.h"
+#include "data/recipe.h"
+#include "engine/reference.h"
+#include "fuzz/library.h"
+#include "support/error.h"
+#include "support/input_file.h"
+#include "support/text.h"
+
+namespace harrow {
+namespace {
+
+/// For a model that leaves sizes open: how many elements the data gives its input. Images become squares.
+std::int64_t input_elements(const Shape& shape, const Dataset& dataset, const Options& options) {
+  if (!dataset.array.empty()) return dataset.elements;
+  if (shape.size() < 3 || std::find(shape.begin() + 1, shape.end(), Port::kSymbolic) == shape.end()) return 0;
+  const std::filesystem::path& first = dataset.samples[0].file;
+  const Image image = decode_image(read_input(first), first);
+  Shape settled(shape.begin() + 1, shape.end());
+  std::ranges::replace(settled, Port::kSymbolic,
+                       options.resize.value_or(std::min(image.height, image.width)));
+  return element_count(settled);
+}
+
+bool has_channels_last(const Shape& shape, const std::string& layout) {
+  const auto is_colour = [](std::int64_t size) { return size == 1 || size == Image::kChannels; };
+  return layout == "auto" ? shape.size() >= 3 && is_colour(shape.back()) && !is_colour(shape.end()[-3])
+                          : layout == "nhwc";
+}
+
+std::vector<double> for_channels(const std::vector<double>& numbers, double usual, const char* flag,
+                                 const Recipe& recipe) {
+  const std::int64_t count = std::ssize(numbers);
+  const std::int64_t elements = element_count(recipe.shape);
+  if (count == 0) return {usual};
+  const bool flat = recipe.shape.size() < 3;
+  if (count != 1 && count != elements &&
+      (flat ? elements % count != 0 : count != recipe.shape.end()[recipe.channels_last ? -1 : -3])) {
+    reject(flag, "{} numbers do not fit the model's input {}; give one, or one for each channel", count,
+           to_string(recipe.shape));
+  }
+  return numbers;
+}
+
+/// What all samples share.
+Recipe common_recipe(const Options& options, const Dataset& dataset) {
+  OnnxFile file = Library().read_onnx(options.model);
+  if (file.inputs.size() != 1)
+    reject(options.model.string(), "specs from data need a model with one input, and this has {}",
+           file.inputs.size());
+  const std::int64_t elements = input_elements(file.inputs[0].shape, dataset, options);
+  const Model model({plain_network(std::move(file), elements)});
+  const Port& input = model.networks[0].inputs[0];
+  Recipe recipe{.array = dataset.array,
+                .shape = input.shape,
+                .classes = element_count(Reference(model).outputs().at(0).shape),
+                .channels_last = has_channels_last(input.shape, options.layout),
+                .range = options.range,
+                .epsilon = options.epsilon.value_or(0),
+                .resize = options.resize.value_or(0)};
+  if (recipe.classes < 2)
+    reject(options.model.string(),
+           "specs from data need a first output with a score for each of at least two classes");
+  if (recipe.range.empty() && (dataset.bytes || dataset.unit))
+    recipe.range = {0, dataset.bytes && !is_real(input.type) ? 255.0 : 1.0};
+  recipe.mean = for_channels(options.mean, 0, "--mean", recipe);
+  recipe.deviation = for_channels(options.deviation, 1, "--std", recipe);
+  return recipe;
+}
+
+}  // namespace
+
+std::vector<Instance> rows_from_data(const Options& options) {
+  const Dataset dataset = list_dataset(options.data, options.labels);
+  Recipe recipe = common_recipe(options, dataset);
+  if (!dataset.array.empty() && dataset.elements != element_count(recipe.shape)) {
+    reject(options.data.string(),
+           "a sample has {}, but the model takes {}; the first axis must count the samples",
+           count_of(dataset.elements, "value"), to_string(recipe.shape));
+  }
+  const std::filesystem::path model = identify_input(options.model);
+  const std::int64_t count = std::min(options.samples.value_or(INT64_MAX), std::ssize(dataset.samples));
+  std::vector<Instance> rows;
+  for (std::int64_t row = 0; row < count; ++row) {
+    const Sample& sample = dataset.samples[row * std::ssize(dataset.samples) / count];
+    if (sample.label >= recipe.classes) {
+      reject(sample.name, "its label is {}, but the model scores only {} classes, counted from 0",
+             sample.label, recipe.classes);
+    }
+    recipe.index = sample.index;
+    recipe.label = sample.label;
+    rows.push_back({options.model.string(), sample.name, model, sample.file, "", recipe.text()});
+  }
+  return rows;
+}
+
+}  // namespace harrow

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "harrow/options.h"
+#include "spec/instances.h"
+
+namespace harrow {
+
+/// One instance, with its recipe, for each sample of `options.data`. Throws InputError.
+std::vector<Instance> rows_from_data(const Options& options);
+
+}  // namespace harrow

@@ -1,0 +1,115 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+
+#include "api/fuzz_run.h"
+#include "campaign/budget.h"
+#include "cli/arguments.h"
+#include "cluster/solo.h"
+#include "harrow/store.h"
+#include "model/onnx_file.h"
+#include "store/vnncomp.h"
+#include "support/error.h"
+#include "support/exit_status.h"
+#include "support/output_file.h"
+#include "support/text.h"
+
+namespace harrow::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+class TemporaryFolder {
+ public:
+  TemporaryFolder() {
+    std::error_code ignored;
+    std::string name = fs::temp_directory_path(ignored) / "harrow-verify-XXXXXX";
+    if (::mkdtemp(name.data()) == nullptr) fail_to_create(name, errno);
+    path_ = name;
+  }
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+};
+
+/// The model argument of `harrow run` that the values of `--network` stand for.
+std::string models_of(const Words& networks) {
+  if (networks.empty()) reject("harrow verify", "give each network's model with --network NAME=FILE");
+  ModelFiles files;
+  for (const std::string& network : networks) {
+    const size_t equals = network.find('=');
+    const bool named = equals != std::string::npos && equals > 0 && network.find_first_of("/[") > equals;
+    if (!named && networks.size() == 1) return network;
+    if (!named) reject("--network", "expected NAME=FILE, found {}", excerpt(network));
+    if (std::ranges::count(files, network.substr(0, equals), &ModelFile::network) > 0)
+      reject("--network", "{} is given twice", excerpt(network.substr(0, equals)));
+    files.push_back({network.substr(0, equals), network.substr(equals + 1)});
+  }
+  return to_string(files);
+}
+
+void print_violation(const Finding& violation, const fs::path& folder) {
+  if (folder.empty()) return fmt::print("{}", vnncomp_result(violation));
+  make_folders(folder);
+  for (const Tensor& tensor : assignment_of(violation)) {
+    std::string name = tensor.name;
+    std::ranges::replace(name, '/', '_');
+    publish_file(folder / (name + ".pb"), serialize_tensor(tensor));
+  }
+  fmt::print("sat\n");
+}
+
+}  // namespace
+
+int verify_command(const Words& words) {
+  const Stopwatch clock;
+  const Syntax syntax{"verify",
+                      {"SPEC --network NAME=FILE... [options]"},
+                      "Searches one spec, and prints `sat` and a counterexample, `timed-out` or `unknown`. "
+                      "It never prints `unsat`.",
+                      "harrow verify spec.vnnlib --network f=model.onnx --timeout 10",
+                      1,
+                      1,
+                      {{"network", "NAME=FILE",
+                        "once for each network that is not equal-to another; for VNN-LIB 1.0, FILE will do"},
+                       {"timeout", "SECONDS", "wall-clock budget (default 60)"},
+                       {"serialise-assignments", "DIR",
+                        "write the counterexample there, as one TensorProto NAME.pb a variable"},
+                       flag_of_option("seed"),
+                       flag_of_option("threads"),
+                       flag_of_option("device"),
+                       flag_of_option("engine")}};
+  std::optional<Arguments> arguments = parse_arguments(syntax, words);
+  if (!arguments) return kExitFinished;
+  const TemporaryFolder scratch;
+  Options options{.inputs = {models_of(arguments->repeated["network"]), arguments->operands[0]},
+                  .out = scratch.path(),
+                  .quiet = true};
+  arguments->apply_to(options);
+  if (const std::string timeout = arguments->flag("timeout", ""); !timeout.empty()) {
+    options.time = parse_number(timeout).value_or(0);
+    if (*options.time <= 0)
+      reject("--timeout", "expected a number of seconds above 0, found {}", excerpt(timeout));
+  }
+  SoloCluster alone;
+  const Totals totals = fuzz(alone, options, clock).totals;
+  if (totals.errors > 0) return kExitInput;
+  if (totals.sat > 0) {
+    print_violation(read_store(scratch.path()).findings.at(0), arguments->flag("serialise-assignments", ""));
+  } else {
+    fmt::print("{}\n", totals.seconds >= time_budget(options) ? "timed-out" : "unknown");
+  }
+  return kExitFinished;
+}
+
+}  // namespace harrow::cli

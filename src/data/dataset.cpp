@@ -1,0 +1,171 @@
+#include "data/dataset.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <sstream>
+
+#include "data/arrays.h"
+#include "support/error.h"
+#include "support/input_file.h"
+#include "support/limits.h"
+#include "support/text.h"
+
+namespace harrow {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_label(double value) {
+  return value >= 0 && value < limits::kVariables && value == std::floor(value);
+}
+
+/// Archives and editors leave such files and folders behind.
+bool is_hidden(const fs::path& path) {
+  return path.filename().native().starts_with('.') || path.filename() == "__MACOSX";
+}
+
+std::vector<fs::path> entries_of(const fs::path& folder) {
+  std::error_code failed;
+  std::vector<fs::path> entries(fs::directory_iterator(folder, failed), fs::directory_iterator{});
+  if (failed) reject(folder.string(), "cannot read: {}", failed.message());
+  std::erase_if(entries, is_hidden);
+  std::ranges::sort(entries);
+  return entries;
+}
+
+void add_images(const fs::path& folder, std::int64_t label, int depth, std::vector<Sample>& samples) {
+  constexpr int kDeepest = 8;  // links can form a loop
+  for (const fs::path& entry : entries_of(folder)) {
+    if (std::error_code ignored; fs::is_directory(entry, ignored)) {
+      if (depth == kDeepest) reject(entry.string(), "folders nest deeper than {}", kDeepest);
+      add_images(entry, label, depth + 1, samples);
+    } else if (has_extension(entry, ".png") || has_extension(entry, ".jpg") ||
+               has_extension(entry, ".jpeg")) {
+      samples.push_back({entry.string(), identify_input(entry), 0, label});
+    }
+  }
+}
+
+/// A class goes by its whole line, or by the line's first word, as in `n01440764 tench`.
+std::map<std::string, std::int64_t> read_class_names(const fs::path& file) {
+  std::map<std::string, std::int64_t> labels;
+  std::istringstream lines(decode_text(read_input(file)));
+  std::int64_t label = 0;
+  for (std::string line; std::getline(lines, line);) {
+    const std::string name(trim(line));
+    if (name.empty()) continue;
+    labels.try_emplace(name.substr(0, name.find_first_of(" \t,")), label);
+    labels[name] = label++;
+  }
+  return labels;
+}
+
+Dataset list_images(const fs::path& root, const fs::path& names_file) {
+  std::vector<fs::path> folders = entries_of(root);
+  std::erase_if(folders, [](const fs::path& entry) {
+    std::error_code ignored;
+    return !fs::is_directory(entry, ignored);
+  });
+  const auto number = [](const fs::path& folder) {
+    return parse_number(folder.filename().native()).value_or(-1);
+  };
+  const bool numbered = std::ranges::all_of(folders, is_label, number);
+  const auto names =
+      names_file.empty() ? std::map<std::string, std::int64_t>() : read_class_names(names_file);
+  Dataset dataset;
+  for (const fs::path& folder : folders) {
+    std::int64_t label = numbered ? static_cast<std::int64_t>(number(folder)) : &folder - folders.data();
+    if (!names_file.empty()) {
+      const auto named = names.find(folder.filename());
+      if (named == names.end())
+        reject(names_file.string(), "no line names the class {}", excerpt(folder.filename().native()));
+      label = named->second;
+    }
+    add_images(folder, label, 0, dataset.samples);
+  }
+  if (dataset.samples.empty())
+    reject(root.string(), "no PNG or JPEG image lies in a folder for its class, as in cat/1.png");
+  return dataset;
+}
+
+const Tensor* find_named(const std::vector<Tensor>& arrays, std::initializer_list<std::string_view> names) {
+  for (const std::string_view name : names) {
+    const auto found =
+        std::ranges::find(arrays, name, [](const Tensor& array) { return lowercase(array.name); });
+    if (found != arrays.end()) return &*found;
+  }
+  return nullptr;
+}
+
+const Tensor& find_samples(const std::vector<Tensor>& arrays, const std::string& file) {
+  if (const Tensor* named = find_named(arrays, {"x", "images", "data", "inputs", "x_test", "test_images"}))
+    return *named;
+  if (arrays.size() > 2)
+    reject(file, "it is not clear which array holds the samples; name it x, and the labels y");
+  return *std::ranges::max_element(arrays, {},
+                                   [](const Tensor& array) { return element_count(array.shape); });
+}
+
+const Tensor& find_labels(const std::vector<Tensor>& arrays, const Tensor& samples, const std::string& file) {
+  const Tensor* named =
+      find_named(arrays, {"y", "labels", "label", "targets", "target", "y_test", "test_labels"});
+  if (named != nullptr && named != &samples) return *named;
+  const auto is_other = [&](const Tensor& array) { return &array != &samples; };
+  if (std::ranges::count_if(arrays, is_other) != 1)
+    reject(file, "it has no labels; give them with --labels FILE, or as an array y");
+  return *std::ranges::find_if(arrays, is_other);
+}
+
+/// Each label is a number, or a row of scores.
+std::vector<std::int64_t> read_labels(const Tensor& array, std::int64_t count, const std::string& file) {
+  if (array.shape.empty() || array.shape[0] != count || array.bytes.empty()) {
+    reject(file, "the labels have shape {}, but there are {}", to_string(array.shape),
+           count_of(count, "sample"));
+  }
+  const std::vector<double> values = array.values();
+  const size_t width = values.size() / count;
+  std::vector<std::int64_t> labels;
+  for (size_t at = 0; at < values.size(); at += width) {
+    const std::span row = std::span(values).subspan(at, width);
+    if (width == 1 && !is_label(row[0]))
+      reject(file, "label {} is {}; labels count the classes from 0", at, row[0]);
+    labels.push_back(width == 1 ? static_cast<std::int64_t>(row[0])
+                                : std::ranges::max_element(row) - row.begin());
+  }
+  return labels;
+}
+
+Dataset list_array(const fs::path& data, const fs::path& labels) {
+  const std::vector<Tensor> arrays = parse_arrays(read_input(data), data);
+  const std::string name = data.string();
+  const Tensor& samples = find_samples(arrays, name);
+  if (samples.shape.empty() || samples.bytes.empty())
+    reject(data.string(), "array {} holds no samples", excerpt(samples.name));
+  Dataset dataset{.array = samples.name,
+                  .bytes = samples.type == ElementType::kUint8,
+                  .elements = element_count(samples.shape) / samples.shape[0]};
+  for (size_t at = 0; at < samples.bytes.size() && dataset.unit; at += element_size(samples.type)) {
+    const double value = read_element(samples.type, &samples.bytes[at]);
+    dataset.unit = !(value < 0 || value > 1);
+  }
+  const std::vector<Tensor> apart =
+      labels.empty() ? std::vector<Tensor>() : parse_arrays(read_input(labels), labels);
+  const std::string source = labels.empty() ? name : labels.string();
+  const fs::path file = identify_input(data);
+  for (const std::int64_t label :
+       read_labels(find_labels(labels.empty() ? arrays : apart, samples, source), samples.shape[0], source)) {
+    const std::int64_t index = std::ssize(dataset.samples);
+    dataset.samples.push_back({fmt::format("{}#{}", data.string(), index), file, index, label});
+  }
+  return dataset;
+}
+
+}  // namespace
+
+Dataset list_dataset(const fs::path& data, const fs::path& labels) {
+  std::error_code ignored;
+  return fs::is_directory(data, ignored) ? list_images(data, labels) : list_array(data, labels);
+}
+
+}  // namespace harrow

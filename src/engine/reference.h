@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "engine/engine.h"
+#include "engine/ort/replayer.h"
+
+namespace harrow {
+
+/// What ONNX Runtime makes of a model at a few points: the shapes of its outputs, and values to hold the
+/// other engines to.
+class Reference {
+ public:
+  /// Points on which the model fails are left out. Throws InputError if that is all of them.
+  Reference(const Model& model, const std::vector<std::vector<double>>& points);
+  /// At random points from 0 to 1.
+  explicit Reference(const Model& model);
+
+  [[nodiscard]] const std::shared_ptr<const Replayer>& replayer() const { return replayer_; }
+  /// Where the shapes depend on the input, the largest that were seen.
+  [[nodiscard]] const std::vector<Tensor>& outputs() const { return outputs_; }
+
+  /// How far the engine's outputs are from ONNX Runtime's, relative to the largest: the median over the
+  /// points, since a sign that flips in the last digit changes a binarized network's outputs outright.
+  /// With `on_logits`, the engine leaves out a last Softmax.
+  [[nodiscard]] double error_of(Engine& engine, bool on_logits = false) const;
+
+  static constexpr size_t kPoints = 5;
+
+ private:
+  std::shared_ptr<const Replayer> replayer_;
+  std::vector<Tensor> outputs_;
+  std::vector<float> points_;
+  std::vector<std::vector<double>> results_;
+};
+
+}  // namespace harrow

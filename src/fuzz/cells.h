@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "fuzz/spec_plan.h"
+#include "model/grids.h"
+
+namespace harrow {
+
+/// The few points that a model can tell apart in a box, where it rounds every free input; and which of them
+/// have been tried.
+class Cells {
+ public:
+  /// Nothing if the spec or the model sees more of some free input than its cell, or if there are too many.
+  static std::optional<Cells> of(const SpecPlan& plan, std::span<const Grid> grids);
+
+  [[nodiscard]] size_t count() const { return visited_.size(); }
+  [[nodiscard]] bool exhausted() const { return left_ == 0; }
+
+  /// Marks the cell of `position`. Returns false if it had been visited.
+  bool visit(std::span<const float> position);
+  /// Moves `position` to a cell that has not been visited, spreading such visits evenly, and marks it. There
+  /// must be one.
+  void visit_next(std::span<float> position);
+
+ private:
+  struct Axis {
+    std::uint32_t input;
+    Grid grid;
+    float lower;
+    float upper;
+    double first = 0;
+    size_t count = 0;
+
+    /// What the model makes of the input.
+    [[nodiscard]] double rounded(float position) const;
+    [[nodiscard]] float middle(size_t cell) const;
+  };
+
+  std::vector<Axis> axes_;
+  std::vector<bool> visited_;
+  size_t left_ = 0;
+  size_t cursor_ = 0;
+  size_t stride_ = 1;
+};
+
+}  // namespace harrow

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "harrow/error.h"
+#include "model/model.h"
+#include "spec/model_files.h"
+#include "spec/spec.h"
+
+// Joins a spec's variables to the tensors of its models.
+namespace harrow {
+
+/// A spec does not fit its model. The text gives only the cause, as it holds for all specs of one wiring.
+class Misfit : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// Runs `step`, and names `spec_file` in any Misfit that it throws.
+template <typename Step>
+auto blaming(const std::string& spec_file, const Step& step) {
+  try {
+    return step();
+  } catch (const Misfit& misfit) {
+    throw InputError(spec_file + ": " + misfit.what());
+  }
+}
+
+/// Equal for specs that wire() joins to the same files in the same way.
+std::string wiring_of(const Spec& spec);
+
+/// The model that `spec` speaks of. Throws Misfit, or InputError for a file.
+Model wire(const Spec& spec, const ModelFiles& files,
+           const std::function<OnnxFile(const std::filesystem::path&)>& open);
+
+/// Throws Misfit unless `outputs`, which a Replayer gave, are those that the spec declares.
+void check_outputs(const Spec& spec, const Model& model, std::span<const Tensor> outputs);
+
+/// See Finding::declarations.
+std::string declarations_of(const Spec& spec);
+
+}  // namespace harrow

@@ -1,0 +1,182 @@
+#include "model/onnx/formula.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace harrow {
+namespace {
+
+using Kind = op::Binary::Kind;
+
+Formula whole_power(const Formula& base, std::int64_t exponent) {
+  if (exponent == 0) return base.with(base.build().broadcast(Value::integer(1), base->shape));
+  if (exponent < 0) return base.with(Value::scalar(1)) / whole_power(base, -exponent);
+  if (exponent == 1) return base;
+  const Formula half = whole_power(base, exponent / 2);
+  return exponent % 2 == 0 ? half * half : half * half * base;
+}
+
+/// Combines the columns of a matrix in pairs, until one is left.
+Formula reduce_by_halves(Kind kind, Formula matrix, const Value& neutral) {
+  Builder& build = matrix.build();
+  for (std::int64_t columns = matrix->shape[1]; columns != 1; columns = matrix->shape[1]) {
+    const std::int64_t half = std::max<std::int64_t>((columns + 1) / 2, 1);
+    const auto part = [&](std::int64_t first) {
+      Integers picks = sequence(half, first);
+      std::ranges::replace_if(picks, [&](std::int64_t column) { return column >= columns; }, -1);
+      return build.pick_along(matrix, 1, picks, neutral);
+    };
+    const Value left = part(0);
+    matrix = matrix.with(build.binary(kind, left, part(half)));
+  }
+  return matrix;
+}
+
+Formula greatest_of_rows(const Formula& matrix) {
+  const std::int64_t rows = matrix->shape[0];
+  if (matrix->constant()) {
+    return reduce_by_halves(Kind::kMax, matrix,
+                            matrix->integers ? Value::integer(INT64_MIN)
+                                             : Value::scalar(-std::numeric_limits<float>::infinity()));
+  }
+  const op::Pool pool{op::Pool::Kind::kMax, {.kernel = {1, matrix->shape[1]}}};
+  return matrix.with(
+      matrix.build().emit(pool, {matrix.reshape({1, 1, rows, matrix->shape[1]})}, {1, 1, rows, 1}));
+}
+
+Formula swap_last_axes(const Formula& x) {
+  if (x->rank() < 2) return x;
+  Integers axes = sequence(x->rank());
+  std::swap(axes[axes.size() - 2], axes.back());
+  return x.transpose(axes);
+}
+
+Formula dense(const Formula& x, const Value& weights) {
+  Shape shape = x->shape;
+  shape.back() = weights.shape[1];
+  x.build().reserve({shape.back()});
+  return x.with(
+      x.build().emit(op::Dense{weights.as_reals(), share(std::vector<float>(shape.back(), 0))}, {x}, shape));
+}
+
+Formula batched_product(const Formula& left, const Value& right) {
+  Builder& build = left.build();
+  const Shape batch = broadcast_shape(part_of(left->shape, 0, left->shape.size() - 2),
+                                      part_of(right.shape, 0, right.shape.size() - 2));
+  const std::int64_t rows = left->shape.end()[-2];
+  const std::int64_t depth = left->shape.back();
+  const std::int64_t columns = right.shape.back();
+  return left.with(build.emit(op::MatMul{},
+                              {build.broadcast(left, joined(batch, {rows, depth})),
+                               build.broadcast(right, joined(batch, {depth, columns}))},
+                              joined(batch, {rows, columns})));
+}
+
+}  // namespace
+
+Formula abs(const Formula& x) {
+  return x->integers ? max(x, -x) : x.apply(op::Unary::Kind::kLeakyRelu, -1);
+}
+
+Formula power(const Formula& base, const Value& exponent) {
+  constexpr float kLargestByProducts = 64;
+  if (exponent.constant() && exponent.size() == 1) {
+    const float number = exponent.as_scalar();
+    const Formula x = base.reshape(broadcast_shape(base->shape, exponent.shape));
+    if (number == std::trunc(number) && std::abs(number) <= kLargestByProducts)
+      return whole_power(x, static_cast<std::int64_t>(number));
+    if (number == 0.5F) return sqrt(x);
+    if (number != std::trunc(number)) return exp(log(x) * number);
+  }
+  const Formula y = base.with(exponent);
+  const Formula odd = abs(y - (y * 0.5F).apply(op::Unary::Kind::kTruncate) * 2).step(0, 0, 1);
+  const Formula sign = base.step(-2, 0, 0) * odd + 1;
+  return exp(log(max(abs(base), Value::scalar(std::numeric_limits<float>::min()))) * y) * sign;
+}
+
+Formula as_whole(const Formula& x) {
+  Value value = x->constant() ? Value::of(x->shape, x->as_integers()) : x;
+  value.whole = !value.constant();
+  return x.with(std::move(value));
+}
+
+Formula compare(const Formula& left, const Value& right, const op::Step& levels) {
+  if (!left->constant() || !right.constant())
+    return as_whole(left.with(left.build().step(levels, left - right)));
+  const Shape shape = broadcast_shape(left->shape, right.shape);
+  left.build().reserve(shape);
+  const auto order = [&](const auto& first, const auto& second) {
+    Integers results(first.size());
+    for (size_t i = 0; i < first.size(); ++i) {
+      results[i] = static_cast<std::int64_t>(
+          levels(first[i] > second[i] ? 1.0F : -static_cast<float>(first[i] < second[i])));
+    }
+    return left.with(Value::of(shape, std::move(results)));
+  };
+  const Value first = left.build().broadcast(left, shape);
+  const Value second = left.build().broadcast(right, shape);
+  return first.integers && second.integers ? order(*first.integers, *second.integers)
+                                           : order(*first.as_reals(), *second.as_reals());
+}
+
+Formula where(const Formula& condition, const Value& chosen, const Value& otherwise) {
+  Builder& build = condition.build();
+  if (!condition->constant()) {
+    const Value first = build.binary(Kind::kMask, chosen, condition);
+    return condition.with(first) + build.binary(Kind::kMask, otherwise, -condition + 1);
+  }
+  const Shape shape = broadcast_shape(condition->shape, broadcast_shape(chosen.shape, otherwise.shape));
+  build.reserve(shape);
+  const Integers truths = build.broadcast(condition, shape).as_integers();
+  std::vector<int> indices(truths.size());
+  for (size_t i = 0; i < indices.size(); ++i)
+    indices[i] = static_cast<int>(truths[i] != 0 ? i : i + indices.size());
+  return condition.with(
+      build.gather({build.broadcast(chosen, shape), build.broadcast(otherwise, shape)}, indices, shape));
+}
+
+Formula reduce(Reduction kind, const Formula& x, const Integers& axes) {
+  std::vector<bool> reduced(x->shape.size(), false);
+  for (const std::int64_t axis : axes) reduced[normalize_axis(axis, x->rank())] = true;
+  Integers order = sequence(x->rank());
+  std::ranges::stable_partition(order, [&](std::int64_t axis) { return !reduced[axis]; });
+  Shape shape = x->shape;
+  std::int64_t terms = 1;
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    terms *= reduced[axis] ? std::exchange(shape[axis], 1) : 1;
+  if (terms == 1) return x;
+  const Formula matrix = x.transpose(order).reshape({element_count(shape), terms});
+  if (kind == Reduction::kMax) return greatest_of_rows(matrix).reshape(shape);
+  if (kind == Reduction::kProduct)
+    return reduce_by_halves(Kind::kMultiply, matrix, Value::integer(1)).reshape(shape);
+  const Formula sum = x.with(x.build().sum(matrix));
+  return (kind == Reduction::kMean ? sum * (1 / static_cast<float>(terms)) : sum).reshape(shape);
+}
+
+Formula softmax(const Formula& x, size_t axis) {
+  Integers swapped = sequence(x->rank());
+  std::swap(swapped.at(axis), swapped.at(swapped.size() - 1));
+  const Formula rows = x.transpose(swapped);
+  return x.with(x.build().emit(op::Softmax{}, {rows}, rows->shape)).transpose(swapped);
+}
+
+Formula matmul(const Formula& left, const Value& right) {
+  require(left->rank() > 0 && right.rank() > 0 &&
+              left->shape.back() == right.shape.end()[right.rank() > 1 ? -2 : -1],
+          "cannot multiply {} by {}", to_string(left->shape), to_string(right.shape));
+  if (right.constant() && right.rank() == 2) return dense(left, right);
+  if (left->constant() && left->rank() == 2) {
+    const Formula weights = swap_last_axes(left);
+    return swap_last_axes(dense(swap_last_axes(left.with(right)), weights));
+  }
+  if (left->rank() > 1 && right.rank() > 1) return batched_product(left, right);
+  const bool row = left->rank() == 1;  // the vector gains an axis, which the result loses again
+  const Formula result = row ? matmul(left.reshape({1, left->size()}), right)
+                             : matmul(left, left.with(right).reshape({right.size(), 1}));
+  Shape shape = result->shape;
+  shape.erase(shape.end() - (row && right.rank() > 1 ? 2 : 1));
+  return result.reshape(shape);
+}
+
+}  // namespace harrow

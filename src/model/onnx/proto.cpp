@@ -1,0 +1,117 @@
+#include "model/onnx/proto.h"
+
+#include <bit>
+#include <cstring>
+
+namespace harrow {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "ONNX stores raw data little-endian");
+
+using TensorVisit = std::function<void(onnx::TensorProto&)>;
+
+template <typename Element, typename Field>
+std::vector<Element> convert(const Field& field) {
+  std::vector<Element> elements;
+  elements.reserve(field.size());
+  for (const auto value : field) elements.push_back(static_cast<Element>(value));
+  return elements;
+}
+
+/// `same` says that the bytes need no converting.
+template <typename Element>
+std::vector<Element> convert_raw(const std::string& raw, ElementType type, bool same) {
+  const size_t size = element_size(type);
+  std::vector<Element> elements(raw.size() / size);
+  if (same && !elements.empty()) std::memcpy(elements.data(), raw.data(), elements.size() * size);
+  for (size_t i = 0; i < elements.size() && !same; ++i) {
+    const double value = read_element(type, reinterpret_cast<const std::byte*>(&raw[i * size]));
+    elements[i] = static_cast<Element>(is_real(type) ? nearest_value(ElementType::kFloat32, value) : value);
+  }
+  return elements;
+}
+
+std::vector<float> read_reals(const onnx::TensorProto& tensor, ElementType type) {
+  if (!tensor.raw_data().empty())
+    return convert_raw<float>(tensor.raw_data(), type, type == ElementType::kFloat32);
+  if (type == ElementType::kFloat32) return convert<float>(tensor.float_data());
+  if (type == ElementType::kFloat64) return convert<float>(tensor.double_data());
+  std::vector<float> halves;  // each in the low bits of an integer
+  for (const std::int32_t& bits : tensor.int32_data())
+    halves.push_back(static_cast<float>(read_element(type, reinterpret_cast<const std::byte*>(&bits))));
+  return halves;
+}
+
+Integers read_integers(const onnx::TensorProto& tensor, ElementType type) {
+  if (!tensor.raw_data().empty())
+    return convert_raw<std::int64_t>(tensor.raw_data(), type, element_size(type) == sizeof(std::int64_t));
+  if (type == ElementType::kInt64) return convert<std::int64_t>(tensor.int64_data());
+  if (type == ElementType::kUint32 || type == ElementType::kUint64)
+    return convert<std::int64_t>(tensor.uint64_data());
+  return convert<std::int64_t>(tensor.int32_data());
+}
+
+void visit_sparse(onnx::SparseTensorProto& tensor, const TensorVisit& visit) {
+  if (tensor.has_values()) visit(*tensor.mutable_values());
+  if (tensor.has_indices()) visit(*tensor.mutable_indices());
+}
+
+void visit_graph(onnx::GraphProto& graph, const TensorVisit& visit);
+
+void visit_attribute(onnx::AttributeProto& attribute, const TensorVisit& visit) {
+  if (attribute.has_t()) visit(*attribute.mutable_t());
+  if (attribute.has_g()) visit_graph(*attribute.mutable_g(), visit);
+  if (attribute.has_sparse_tensor()) visit_sparse(*attribute.mutable_sparse_tensor(), visit);
+  for (onnx::TensorProto& tensor : *attribute.mutable_tensors()) visit(tensor);
+  for (onnx::GraphProto& graph : *attribute.mutable_graphs()) visit_graph(graph, visit);
+  for (onnx::SparseTensorProto& tensor : *attribute.mutable_sparse_tensors()) visit_sparse(tensor, visit);
+}
+
+void visit_nodes(google::protobuf::RepeatedPtrField<onnx::NodeProto>& nodes, const TensorVisit& visit) {
+  for (onnx::NodeProto& node : nodes) {
+    for (onnx::AttributeProto& attribute : *node.mutable_attribute()) visit_attribute(attribute, visit);
+  }
+}
+
+void visit_graph(onnx::GraphProto& graph, const TensorVisit& visit) {
+  for (onnx::TensorProto& tensor : *graph.mutable_initializer()) visit(tensor);
+  for (onnx::SparseTensorProto& tensor : *graph.mutable_sparse_initializer()) visit_sparse(tensor, visit);
+  visit_nodes(*graph.mutable_node(), visit);
+}
+
+}  // namespace
+
+std::int64_t standard_opset(const OpsetList& opsets, std::int64_t fallback) {
+  for (const onnx::OperatorSetIdProto& set : opsets) {
+    if (is_standard_domain(set.domain())) fallback = set.version();
+  }
+  return fallback;
+}
+
+Value read_constant(const onnx::TensorProto& tensor) {
+  const std::optional<ElementType> type = type_of_onnx_code(tensor.data_type());
+  if (!type) throw Unsupported(fmt::format("a constant of element type {}", tensor.data_type()));
+  const Shape shape(tensor.dims().begin(), tensor.dims().end());
+  check_shape(shape);
+  return is_real(*type) ? Value::of(shape, read_reals(tensor, *type))
+                        : Value::of(shape, read_integers(tensor, *type));
+}
+
+void for_each_tensor(onnx::ModelProto& model, const TensorVisit& visit) {
+  visit_graph(*model.mutable_graph(), visit);
+  for (onnx::FunctionProto& function : *model.mutable_functions()) {
+    visit_nodes(*function.mutable_node(), visit);
+    for (onnx::AttributeProto& attribute : *function.mutable_attribute_proto())
+      visit_attribute(attribute, visit);
+  }
+}
+
+void for_each_read(const onnx::NodeProto& node, const std::function<void(const std::string&)>& visit) {
+  for (const std::string& name : node.input()) visit(name);
+  for (const onnx::AttributeProto& attribute : node.attribute()) {
+    for (const onnx::NodeProto& inner : attribute.g().node()) for_each_read(inner, visit);
+    for (const onnx::ValueInfoProto& output : attribute.g().output()) visit(output.name());
+  }
+}
+
+}  // namespace harrow

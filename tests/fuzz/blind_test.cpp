@@ -1,0 +1,99 @@
+// The search without gradients, and how a model comes to need it.
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "fuzz/bench.h"
+
+namespace harrow::testing {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+/// `x` itself, by way of an operator that only ONNX Runtime has.
+std::string opaque(ModelMaker& maker, const std::string& x) {
+  return maker.node("Det", {maker.node("Reshape", {x, maker.integers({-1, 1, 1})})});
+}
+
+TEST(Blind, FindsANarrowBasinAmongManyPinnedInputs) {
+  ModelMaker maker;
+  const std::string offsets = maker.node("Sub", {maker.input({500}), maker.weights({500}, 0.1F, 0.9F)});
+  const std::string free =
+      maker.node("Slice", {maker.node("Abs", {offsets}), maker.integers({0}), maker.integers({8})});
+  std::string pins = "(and (<= Y_0 0.02)";
+  for (int i = 8; i < 500; ++i) pins += fmt::format(" (= X_{} 0.1)", i);
+  Bench bench;
+  bench.add(maker.finish({opaque(maker, maker.node("ReduceSum", {free}))}),
+            box_spec(500, 1, 0, 1, pins + ")"));
+  const std::unique_ptr<Worker> worker = bench.start();
+  EXPECT_THAT(worker->harvest().notices, ElementsAre(HasSubstr("'Det'")));
+  EXPECT_EQ(search(*worker, 20'000).size(), 1);
+}
+
+TEST(Blind, FindsOneCornerOfMany) {
+  ModelMaker maker;
+  const std::string sum = maker.node(
+      "ReduceSum", {maker.node("Mul", {maker.input({60}), maker.node("Sign", {maker.weights({60})})})});
+  Bench bench;
+  bench.add(maker.finish({opaque(maker, sum)}), box_spec(60, 1, -1, 1, "(>= Y_0 60)"));
+  EXPECT_EQ(search(*bench.start(), 50'000).size(), 1);
+}
+
+/// Y_0 is `100 a + b`, where a and b are the inputs cast to integers.
+std::string cell_model() {
+  ModelMaker maker;
+  const std::string whole =
+      maker.node("Cast", {maker.node("Cast", {maker.input({2})}, {{"to", 7}})}, {{"to", 1}});
+  return maker.finish({opaque(maker, maker.node("MatMul", {whole, maker.constant({2, 1}, {100, 1})}))});
+}
+
+TEST(Blind, VisitsEachCellOnce) {
+  Bench bench;
+  bench.options.per_spec = 1000;
+  bench.add(cell_model(), box_spec(2, 1, -3.5, 20, "(and (>= Y_0 -9999) (!= Y_0 808))"));
+  const std::unique_ptr<Worker> worker = bench.start();
+  std::set<double> outputs;
+  for (const Finding& finding : search(*worker, 100'000))
+    EXPECT_TRUE(outputs.insert(finding.outputs[0].values()[0]).second);
+  EXPECT_EQ(outputs.size(), 24 * 24 - 1);
+  EXPECT_EQ(worker->tallies()[0].evaluations, 24 * 24 + 1);  // and the centre, which is the cell of 808
+  EXPECT_THAT(worker->tallies()[0].message, HasSubstr("all 576 points"));
+}
+
+TEST(Blind, ASpecThatSeesInsideCellsIsNotSwept) {
+  Bench bench;
+  bench.add(cell_model(), box_spec(2, 1, 0, 3, "(and (= Y_0 102) (>= (+ X_0 X_1) 4.9))"));
+  EXPECT_EQ(search(*bench.start(), 20'000).size(), 1);
+}
+
+TEST(Blind, APointOnWhichTheModelFailsIsNoError) {
+  ModelMaker maker;
+  const std::string index = maker.node("Cast", {maker.input({1})}, {{"to", 7}});
+  Bench bench;
+  bench.options.engine = "ort";
+  bench.add(maker.finish({maker.node("Gather", {maker.constant({4}, {0, 0, 0, 7}), index})}),
+            box_spec(1, 1, 0, 6, "(>= Y_0 8)"));
+  const std::unique_ptr<Worker> worker = bench.start();
+  search(*worker, 1000);
+  EXPECT_FALSE(worker->tallies()[0].error);
+  EXPECT_EQ(worker->tallies()[0].best_margin, -1);
+}
+
+TEST(Fallback, AnEngineThatDisagreesWithOnnxRuntimeGivesWay) {
+  ModelMaker maker;  // the engines keep float32 throughout, where the model adds in float64
+  const auto wide = [&](const std::string& x) { return maker.node("Cast", {x}, {{"to", 11}}); };
+  const std::string large = wide(maker.constant({}, {1e9F}));
+  const std::string sum =
+      maker.node("Sub", {maker.node("Relu", {maker.node("Add", {wide(maker.input({1})), large})}), large});
+  Bench bench;
+  bench.add(maker.finish({maker.node("Cast", {sum}, {{"to", 1}})}), box_spec(1, 1, 1, 2, "(<= 1.7 Y_0 1.8)"));
+  const std::unique_ptr<Worker> worker = bench.start();
+  EXPECT_THAT(worker->harvest().notices,
+              ElementsAre(HasSubstr("falling back to torch"), HasSubstr("falling back to ort")));
+  EXPECT_EQ(search(*worker, 10'000).size(), 1);
+}
+
+}  // namespace
+}  // namespace harrow::testing

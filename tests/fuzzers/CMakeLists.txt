@@ -1,0 +1,16 @@
+# The job reader's files are named one by one, so that the fuzzer need not build the engines.
+add_library(harrow_readers STATIC readers.cpp
+  ${PROJECT_SOURCE_DIR}/src/api/job_file.cpp ${PROJECT_SOURCE_DIR}/src/api/option_table.cpp)
+target_include_directories(harrow_readers PUBLIC ..)
+target_link_libraries(harrow_readers PUBLIC harrow_data harrow_model)
+target_compile_options(harrow_readers PRIVATE ${HARROW_WARNINGS})
+
+add_executable(readers_test corpus_test.cpp)
+target_link_libraries(readers_test PRIVATE harrow_readers harrow_testing GTest::gtest_main)
+add_test(NAME readers COMMAND readers_test)
+
+if(HARROW_LIBFUZZER)
+  add_executable(fuzz_reader libfuzzer.cpp)
+  target_link_libraries(fuzz_reader PRIVATE harrow_readers)
+  target_link_options(fuzz_reader PRIVATE -fsanitize=fuzzer)
+endif()
