@@ -95,9 +95,10 @@ def suites(args: argparse.Namespace) -> None:
     for file in args.lists:
         result = run([file, "--time", args.time], args.ranks)
         totals = result.summary
+        rate = totals["evaluations"] / totals["seconds"]
         print(
             f"{file.parent.name}: {totals['sat']} of {totals['specs']} broken, the last after "
-            f"{result.last_finding_seconds:.1f} s; {totals['evaluations'] / totals['seconds']:,.0f} evaluations/s"
+            f"{result.last_finding_seconds:.1f} s; {rate:,.0f} evaluations/s"
         )
 
 
@@ -136,52 +137,48 @@ def loading(_: argparse.Namespace) -> None:
             print(f"{count} specs: loaded in {statistics.median(seconds):.2f} s")
 
 
-def reading(_: argparse.Namespace) -> None:
-    """How fast one thread reads large specs, and in how much memory, beyond a run on a small one."""
-    count = 150_528
+def spec_of_one_box(inputs: int) -> str:
     chance = random.Random(1)
-    declared = "".join(f"(declare-const X_{i} Real)\n" for i in range(count))
-    bounds = "".join(
-        f"(assert (<= X_{i} {1 + chance.random()!r}))\n(assert (>= X_{i} {chance.random()!r}))\n"
-        for i in range(count)
-    )
-    boxes = "".join(
-        "(and "
-        + " ".join(f"(>= X_{i} {chance.random():.8f}) (<= X_{i} 1.5)" for i in range(20))
-        + " (<= Y_0 0.5))\n"
-        for _box in range(120_000)
-    )
-    few = "".join(f"(declare-const X_{i} Real)\n" for i in range(20)) + "(declare-const Y_0 Real)\n"
-    texts = {
-        "small": few + "".join(f"(assert (= X_{i} 0))" for i in range(20)),
-        "one box": declared + bounds * 6,
-        "many boxes": f"{few}(assert (or {boxes}))",
-    }
-    with tempfile.TemporaryDirectory() as scratch:
-        base = (0.0, 0.0)
-        for name, text in texts.items():
-            file = Path(scratch, "spec.vnnlib")
-            file.write_text(text)
-            seconds, peak = min(time_reading(file) for _try in range(REPEATS))
-            base = (seconds, peak) if name == "small" else base
-            if name != "small":
-                size = len(text) / 1e6
-                print(
-                    f"{name}: {size:.0f} MB at {size / (seconds - base[0]):.0f} MB/s, in {peak - base[1]:.0f} MB"
-                )
+    lines = [f"(declare-const X_{i} Real)" for i in range(inputs)]
+    for i in range(inputs):
+        lines += [f"(assert (<= X_{i} {1 + chance.random()!r}))", f"(assert (>= X_{i} {chance.random()!r}))"]
+    return "\n".join(lines)
 
 
-def time_reading(spec: Path) -> tuple[float, float]:
+def spec_of_many_boxes(boxes: int) -> str:
+    chance = random.Random(1)
+    lines = [*(f"(declare-const X_{i} Real)" for i in range(20)), "(declare-const Y_0 Real) (assert (or"]
+    for _ in range(boxes):
+        bounds = " ".join(f"(>= X_{i} {chance.random():.8f}) (<= X_{i} 1.5)" for i in range(20))
+        lines.append(f"(and {bounds} (<= Y_0 0.5))")
+    return "\n".join([*lines, "))"])
+
+
+def time_reading(text: str) -> tuple[float, float]:
     """Seconds and peak MB of a command that reads a spec, and then stops for want of a model."""
-    started = time.monotonic()
-    with subprocess.Popen(
-        ["harrow", "inspect", spec.with_name("absent.onnx"), spec], stderr=subprocess.DEVNULL
-    ) as process:
-        peak = 0.0
-        while process.poll() is None:
-            peak = max(peak, memory_of(process.pid, "VmHWM"))
-            time.sleep(0.002)
-    return time.monotonic() - started, peak
+    with tempfile.NamedTemporaryFile("w") as spec:
+        print(text, file=spec, flush=True)
+        trials = []
+        for _ in range(REPEATS):
+            started, peak = time.monotonic(), 0.0
+            command = ["harrow", "inspect", f"{spec.name}.absent", spec.name]
+            with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+                while process.poll() is None:
+                    peak = max(peak, memory_of(process.pid, "VmHWM"))
+                    time.sleep(0.002)
+                if ".absent: cannot read" not in (message := process.communicate()[1]):
+                    sys.exit(message)
+            trials.append((time.monotonic() - started, peak))
+    return min(trials)
+
+
+def reading(_: argparse.Namespace) -> None:
+    """How fast one thread reads large specs, and in how much memory, beyond what a tiny one takes."""
+    start, base = time_reading(spec_of_one_box(1))
+    for name, text in (("one box", spec_of_one_box(10**6)), ("many boxes", spec_of_many_boxes(120_000))):
+        seconds, peak = time_reading(text)
+        size = len(text) / 1e6
+        print(f"{name}: {size:.0f} MB at {size / (seconds - start):.0f} MB/s, in {peak - base:.0f} MB")
 
 
 def memory(args: argparse.Namespace) -> None:

@@ -63,7 +63,8 @@ TEST(Options, ValuesFromAProgramAreCheckedLikeFlags) {
 }
 
 TEST(Options, AreAllInTheManual) {
-  const std::string manual = read_input(HARROW_SOURCE_DIR "/docs/options.md");
+  const std::string manual =
+      read_input(HARROW_SOURCE_DIR "/docs/options.md") + read_input(HARROW_SOURCE_DIR "/docs/data.md");
   for (const Option& option : option_table())
     EXPECT_NE(manual.find("`--" + option.name), std::string::npos) << option.name;
 }

@@ -60,7 +60,8 @@ MODELS = {
         [(-0.5, 3)], "(>= Y_0 0.9999)", "ort", np.float32,
     ),
     "recurrent": (
-        """g (float[3,1,1] x) => (float[1,1,1] y) <float[1,4,1] w = {1, 1, 1, 1}, float[1,4,1] r = {1, 1, 1, 1}>
+        """g (float[3,1,1] x) => (float[1,1,1] y)
+           <float[1,4,1] w = {1, 1, 1, 1}, float[1,4,1] r = {1, 1, 1, 1}>
            { every, y = LSTM<hidden_size=1>(x, w, r) }""",
         [(-1, 1)] * 3, "(>= Y_0 0.78)", "ort", np.float32,
     ),
