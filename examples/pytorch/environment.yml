@@ -1,0 +1,16 @@
+# What export.py and tests/pytorch need. Harrow itself does not use it.
+name: harrow-pytorch
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pytorch=2.10=cpu_mkl*
+  - timm=1.0
+  - onnx=1.21
+  - onnxscript=0.5
+  - onnxruntime=1.24=*cpu
+  - h5py=3.16
+  - scikit-learn=1.9
+  - pillow=12.3
+  - pytest=9.1
