@@ -44,15 +44,11 @@ def main() -> None:
         "--mean": ",".join(map(str, config["mean"])),
         "--std": ",".join(map(str, config["std"])),
         "--resize": int(min(shape[1:]) / config["crop_pct"]),
+        "--interpolation": config["interpolation"],
     }
     print("harrow run", *(f"{flag} {shlex.quote(str(value))}" for flag, value in options.items()))
-    if (config["interpolation"], config["crop_mode"]) != ("bilinear", "center"):
-        print(
-            f"note: timm resizes for this model by {config['interpolation']} interpolation with crop mode "
-            f"'{config['crop_mode']}', and Harrow by bilinear with 'center'. For timm's exact pixels, give "
-            "images that it has resized and cropped, and leave out --resize.",
-            file=sys.stderr,
-        )
+    if config["crop_mode"] != "center":
+        print(f"note: timm crops by '{config['crop_mode']}' here, and Harrow by 'center'", file=sys.stderr)
 
 
 if __name__ == "__main__":

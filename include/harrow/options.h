@@ -24,6 +24,7 @@ struct Options {
   std::vector<double> deviation;
   std::string layout = "auto";
   std::optional<std::int64_t> resize;
+  std::string interpolation = "bilinear";
   std::optional<std::int64_t> samples;
 
   /// Empty for a new folder under `runs/`.

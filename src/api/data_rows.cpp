@@ -60,12 +60,17 @@ Recipe common_recipe(const Options& options, const Dataset& dataset) {
                 .channels_last = has_channels_last(input.shape, options.layout),
                 .range = options.range,
                 .epsilon = options.epsilon.value_or(0),
-                .resize = options.resize.value_or(0)};
+                .resize = options.resize.value_or(0),
+                .cubic = options.interpolation == "bicubic"};
   if (recipe.classes < 2)
     reject(options.model.string(),
            "specs from data need a first output with a score for each of at least two classes");
   if (recipe.range.empty() && (dataset.bytes || dataset.unit))
     recipe.range = {0, dataset.bytes && !is_real(input.type) ? 255.0 : 1.0};
+  if (!is_real(input.type) && options.deviation.empty() && recipe.epsilon < 1) {
+    reject("--epsilon", "the model takes whole numbers, which {} cannot change; give it in those, such as 8",
+           recipe.epsilon);
+  }
   recipe.mean = for_channels(options.mean, 0, "--mean", recipe);
   recipe.deviation = for_channels(options.deviation, 1, "--std", recipe);
   return recipe;
@@ -78,7 +83,8 @@ std::vector<Instance> rows_from_data(const Options& options) {
   Recipe recipe = common_recipe(options, dataset);
   if (!dataset.array.empty() && dataset.elements != element_count(recipe.shape)) {
     reject(options.data.string(),
-           "a sample has {}, but the model takes {}; the first axis must count the samples",
+           "a sample has {}, but the model takes {}; the first axis must count the samples, and sizes that "
+           "the model leaves open must be equal",
            count_of(dataset.elements, "value"), to_string(recipe.shape));
   }
   const std::filesystem::path model = identify_input(options.model);

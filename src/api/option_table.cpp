@@ -80,9 +80,11 @@ bool truth(std::string_view text) {
 }
 
 template <typename T, typename Parse>
-Option option(const char* name, std::string placeholder, const char* help, T Options::* member, Parse parse) {
+Option option(const char* name, std::string placeholder, const char* help, T Options::* member,
+              const Parse& parse) {
   return {name, std::move(placeholder), help,
-          [=](Options& options, std::string_view text) { options.*member = parse(text); },
+          [member, parse = std::function<T(std::string_view)>(parse)](
+              Options& options, std::string_view text) { options.*member = parse(text); },
           [=](const Options& options) { return fmt::format("{}", options.*member); }};
 }
 
@@ -214,6 +216,8 @@ const std::vector<Option>& data_options() {
              &Options::layout),
       option("resize", "N", "scale an image's shorter side to N before cropping it", &Options::resize,
              whole_number(1 << 14)),
+      choice("interpolation", {"bilinear", "bicubic"}, "how images are scaled (default bilinear)",
+             &Options::interpolation),
       option("samples", "N", "take only N samples, evenly spread (default: all)", &Options::samples,
              whole_number(kHuge)),
   };

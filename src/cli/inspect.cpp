@@ -1,5 +1,7 @@
 #include <fmt/ranges.h>
 
+#include <array>
+
 #include "api/station.h"
 #include "cli/arguments.h"
 #include "cluster/solo.h"
@@ -68,7 +70,8 @@ int inspect_command(const Words& words) {
   Library library;
   const Words& files = arguments->operands;
   const auto show = [&](const std::shared_ptr<const Model>& model, const Spec& spec) {
-    ReadyModel ready(model, box_of(spec), /*only_orders=*/false, options.engine, station.hardware());
+    const Box box = box_of(spec);
+    ReadyModel ready(model, std::array{&box}, /*only_orders=*/false, options.engine, station.hardware());
     print_model(ready, station.hardware());
     check_outputs(spec, *model, ready.reference.outputs());
   };

@@ -73,6 +73,18 @@ void print_failures(const std::string& file, const Spec& spec, const Valuation& 
   if (failures > kMostShown) fmt::print("{} more assertions fail\n", failures - kMostShown);
 }
 
+/// Floating-point values are rounded to the model's type, but no others.
+std::string fault_of(const Witness& witness, const Spec& spec, const Model& model) {
+  for (std::uint32_t i = 0; i < spec.inputs && witness.fault.empty(); ++i) {
+    const ElementType type = model.input_types[i];
+    const double value = witness.inputs[i];
+    if (is_real(type) || nearest_value(type, value) == value) continue;
+    return fmt::format("it gives {} for {}, which is no {}", value, variable_name(spec, /*output=*/false, i),
+                       to_string(type));
+  }
+  return witness.fault;
+}
+
 /// A tool that states other outputs than ONNX Runtime's may have run another model.
 void print_misstatement(const Spec& spec, std::span<const double> stated, std::span<const double> replayed) {
   for (std::uint32_t i = 0; i < stated.size(); ++i) {
@@ -95,8 +107,8 @@ int replay_witness(const std::string& model, const std::string& spec_file, const
   return blaming(spec_file, [&] {
     const Confirmer confirmer(
         library.read_model(Instance{.onnx_path = resolve_models({}, model)}.models(), spec));
-    if (!witness.fault.empty()) {
-      fmt::print("invalid\n{}: {}\n", witness_file, witness.fault);
+    if (const std::string fault = fault_of(witness, spec, confirmer.model()); !fault.empty()) {
+      fmt::print("invalid\n{}: {}\n", witness_file, fault);
       return kExitViolation;
     }
     const std::vector<Tensor> inputs = confirmer.inputs_at(witness.inputs);

@@ -19,6 +19,8 @@ void print_summary(const std::filesystem::path& folder, const Totals& totals) {
   if (unknown > 0) fmt::print("  {} unknown: no counterexample was found, which proves nothing\n", unknown);
   if (totals.skipped > 0)
     fmt::print("  {} skipped, which the model already gets wrong\n", count_of(totals.skipped, "sample"));
+  if (2 * totals.skipped > totals.specs)
+    fmt::print("  so many suggest wrong labels, --mean, --std or --range, or a faulty export\n");
   if (totals.errors > 0)
     fmt::print("  {} could not be searched: see the message column\n", count_of(totals.errors, "row"));
   if (!totals.engines.empty()) {

@@ -58,8 +58,7 @@ std::vector<std::byte> to_row_major(const Tensor& array) {
   return bytes;
 }
 
-/// Nothing for an array of text, objects or records.
-std::optional<Tensor> parse_array(std::string_view bytes, std::string name, const std::string& file) {
+Tensor parse_array(std::string_view bytes, std::string name, const std::string& file) {
   constexpr size_t kLengthAt = 8;
   const auto cut_short = [&] { reject(file, "the array is cut short; save or copy it again"); };
   if (!bytes.starts_with(kMagic))
@@ -76,7 +75,7 @@ std::optional<Tensor> parse_array(std::string_view bytes, std::string name, cons
   const std::string_view description = value_of(header, "descr", file);  // such as '<f4'
   const bool simple = description.size() > 4 && description[4] == description[0];
   const std::optional<ElementType> type = simple ? type_of_code(description.substr(2, 2)) : std::nullopt;
-  if (!type) return std::nullopt;
+  if (!type) return {.name = std::move(name), .shape = {0}};
   Tensor array{std::move(name), *type, read_shape(value_of(header, "shape", file), file), {}};
   const size_t size = element_size(*type);
   if (std::cmp_greater(element_count(array.shape), bytes.size() / size)) cut_short();
@@ -118,9 +117,8 @@ std::vector<Tensor> parse_archive(std::string_view bytes, const std::string& fil
     if (!name.ends_with(".npy")) continue;
     if (entry.size > room) reject(file, "larger than the limit of 2 GiB (unpacked)");
     room -= entry.size;
-    std::optional<Tensor> array = parse_array(unpack(archive.get(), index, entry.size, file),
-                                              std::string(name.substr(0, name.size() - 4)), file);
-    if (array) arrays.push_back(std::move(*array));
+    arrays.push_back(parse_array(unpack(archive.get(), index, entry.size, file),
+                                 std::string(name.substr(0, name.size() - 4)), file));
   }
   return arrays;
 }
@@ -132,10 +130,10 @@ std::vector<Tensor> parse_arrays(std::string_view bytes, const std::string& file
   std::vector<Tensor> arrays;
   if (bytes.starts_with("PK")) {
     arrays = parse_archive(bytes, file);
-  } else if (std::optional<Tensor> array = parse_array(bytes, "array", file)) {
-    arrays.push_back(std::move(*array));
+  } else {
+    arrays.push_back(parse_array(bytes, "array", file));
   }
-  if (arrays.empty())
+  if (std::ranges::all_of(arrays, [](const Tensor& array) { return array.bytes.empty(); }))
     reject(file, "it holds no array of numbers; save plain numeric arrays, not objects or text");
   return arrays;
 }

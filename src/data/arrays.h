@@ -8,8 +8,8 @@
 
 namespace harrow {
 
-/// The numeric arrays of a NumPy `.npz` file, or the one of a `.npy` file, which is named `array`. They come
-/// row-major and in the machine's byte order, however they were saved. Throws InputError.
+/// The arrays of a NumPy `.npz` file, or the one of a `.npy` file, which is named `array`. They come
+/// row-major and in the machine's byte order. One of text, objects or records comes empty. Throws InputError.
 std::vector<Tensor> parse_arrays(std::string_view bytes, const std::string& file);
 
 }  // namespace harrow

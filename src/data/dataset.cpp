@@ -1,6 +1,7 @@
 #include "data/dataset.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <sstream>
@@ -25,6 +26,13 @@ bool is_hidden(const fs::path& path) {
   return path.filename().native().starts_with('.') || path.filename() == "__MACOSX";
 }
 
+/// Formats that cannot be decoded count too, so that their rows say so.
+bool is_image(const fs::path& file) {
+  return std::ranges::any_of(
+      std::array{".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".pgm", ".ppm", ".tif", ".tiff", ".webp"},
+      [&](const char* extension) { return has_extension(file, extension); });
+}
+
 std::vector<fs::path> entries_of(const fs::path& folder) {
   std::error_code failed;
   std::vector<fs::path> entries(fs::directory_iterator(folder, failed), fs::directory_iterator{});
@@ -40,8 +48,7 @@ void add_images(const fs::path& folder, std::int64_t label, int depth, std::vect
     if (std::error_code ignored; fs::is_directory(entry, ignored)) {
       if (depth == kDeepest) reject(entry.string(), "folders nest deeper than {}", kDeepest);
       add_images(entry, label, depth + 1, samples);
-    } else if (has_extension(entry, ".png") || has_extension(entry, ".jpg") ||
-               has_extension(entry, ".jpeg")) {
+    } else if (is_image(entry)) {
       samples.push_back({entry.string(), identify_input(entry), 0, label});
     }
   }
@@ -119,7 +126,9 @@ const Tensor& find_labels(const std::vector<Tensor>& arrays, const Tensor& sampl
 
 /// Each label is a number, or a row of scores.
 std::vector<std::int64_t> read_labels(const Tensor& array, std::int64_t count, const std::string& file) {
-  if (array.shape.empty() || array.shape[0] != count || array.bytes.empty()) {
+  if (array.bytes.empty())
+    reject(file, "array {} holds no numbers; labels count the classes from 0", excerpt(array.name));
+  if (array.shape.empty() || array.shape[0] != count) {
     reject(file, "the labels have shape {}, but there are {}", to_string(array.shape),
            count_of(count, "sample"));
   }
@@ -147,7 +156,7 @@ Dataset list_array(const fs::path& data, const fs::path& labels) {
                   .elements = element_count(samples.shape) / samples.shape[0]};
   for (size_t at = 0; at < samples.bytes.size() && dataset.unit; at += element_size(samples.type)) {
     const double value = read_element(samples.type, &samples.bytes[at]);
-    dataset.unit = !(value < 0 || value > 1);
+    dataset.unit = std::isnan(value) || (value >= 0 && value <= 1);
   }
   const std::vector<Tensor> apart =
       labels.empty() ? std::vector<Tensor>() : parse_arrays(read_input(labels), labels);

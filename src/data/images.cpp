@@ -9,6 +9,7 @@
 
 #include "support/error.h"
 #include "support/limits.h"
+#include "support/text.h"
 
 namespace harrow {
 namespace {
@@ -81,7 +82,11 @@ Image decode_jpeg(std::string_view bytes, const std::string& file) {
   const std::unique_ptr<void, decltype(&tjDestroy)> decoder(tjInitDecompress(), tjDestroy);
   if (!decoder) throw std::bad_alloc();
   const auto check = [&](int status) {
-    if (status != 0) reject(file, "cannot decode the JPEG image: {}", tjGetErrorStr2(decoder.get()));
+    const std::string cause = tjGetErrorStr2(decoder.get());
+    // Other viewers pass over warnings too, unless pixels are missing.
+    const bool harmless = tjGetErrorCode(decoder.get()) == TJERR_WARNING &&
+                          lowercase(cause).find("premature") == std::string::npos;
+    if (status != 0 && !harmless) reject(file, "cannot decode the JPEG image: {}", cause);
   };
   const auto* data = reinterpret_cast<const unsigned char*>(bytes.data());
   int width = 0;
@@ -91,17 +96,30 @@ Image decode_jpeg(std::string_view bytes, const std::string& file) {
   check(tjDecompressHeader3(decoder.get(), data, bytes.size(), &width, &height, &subsampling, &colours));
   if (width <= 0 || height <= 0) reject(file, "the JPEG file holds no image");
   Image image = blank_image(height, width, file);
-  check(tjDecompress2(decoder.get(), data, bytes.size(), image.pixels.data(), width, 0, height, TJPF_RGB,
-                      TJFLAG_ACCURATEDCT | TJFLAG_LIMITSCANS));
+  const bool inks = colours == TJCS_CMYK || colours == TJCS_YCCK;
+  std::vector<std::uint8_t> plates(inks ? image.pixels.size() / 3 * 4 : 0);
+  check(tjDecompress2(decoder.get(), data, bytes.size(), (inks ? plates : image.pixels).data(), width, 0,
+                      height, inks ? TJPF_CMYK : TJPF_RGB, TJFLAG_ACCURATEDCT | TJFLAG_LIMITSCANS));
+  for (size_t i = 0; inks && i < image.pixels.size(); ++i) {  // inks are stored inverted
+    image.pixels[i] = static_cast<std::uint8_t>((plates[i + i / 3] * plates[i / 3 * 4 + 3] + 127) / 255);
+  }
   return image;
 }
 
+double weight_at(double distance, bool cubic) {
+  const double d = std::abs(distance);
+  if (!cubic) return std::max(1 - d, 0.0);
+  if (d < 1) return (1.5 * d - 2.5) * d * d + 1;  // Catmull and Rom's spline
+  return d < 2 ? ((-0.5 * d + 2.5) * d - 4) * d + 2 : 0;
+}
+
 /// Scales and crops the rows, and returns them as columns. Twice is the whole job.
-Image resample_rows(const Image& image, double factor, std::int64_t width) {
+Image resample_rows(const Image& image, double factor, bool cubic, std::int64_t width) {
   const auto scaled =
       std::max(static_cast<std::int64_t>(static_cast<double>(image.width) * factor + 1e-9), width);
   const double step = static_cast<double>(image.width) / static_cast<double>(scaled);
-  const double reach = std::max(step, 1.0);
+  const double spread = std::max(step, 1.0);
+  const double reach = cubic ? 2 * spread : spread;
   const double margin = std::nearbyint(static_cast<double>(scaled - width) / 2);
   Image turned{width, image.height, std::vector<std::uint8_t>(width * image.height * Image::kChannels)};
   for (std::int64_t column = 0; column < width; ++column) {
@@ -114,12 +132,12 @@ Image resample_rows(const Image& image, double factor, std::int64_t width) {
       double sum = 0;
       double total = 0;
       for (std::int64_t tap = first; tap <= last; ++tap) {
-        const double weight = std::max(1 - std::abs(static_cast<double>(tap) - centre) / reach, 0.0);
+        const double weight = weight_at((static_cast<double>(tap) - centre) / spread, cubic);
         sum += weight * row[tap * Image::kChannels];
         total += weight;
       }
       turned.pixels[column * image.height * Image::kChannels + line] =
-          static_cast<std::uint8_t>(std::lround(sum / total));
+          static_cast<std::uint8_t>(std::lround(std::clamp(sum / total, 0.0, 255.0)));
     }
   }
   return turned;
@@ -133,8 +151,8 @@ Image decode_image(std::string_view bytes, const std::string& file) {
   reject(file, "{}", bytes.empty() ? "the file is empty" : "this is neither a PNG nor a JPEG image");
 }
 
-Image scale_and_crop(const Image& image, double factor, std::int64_t height, std::int64_t width) {
-  return resample_rows(resample_rows(image, factor, width), factor, height);
+Image scale_and_crop(const Image& image, double factor, bool cubic, std::int64_t height, std::int64_t width) {
+  return resample_rows(resample_rows(image, factor, cubic, width), factor, cubic, height);
 }
 
 }  // namespace harrow

@@ -19,8 +19,8 @@ struct Image {
 /// Decodes a PNG or a JPEG as it is stored: alpha, gamma and orientation are ignored. Throws InputError.
 Image decode_image(std::string_view bytes, const std::string& file);
 
-/// Scales `image` by `factor`, bilinearly and with antialiasing, and cuts `height` by `width` pixels out of
+/// Scales `image` by `factor`, with antialiasing, and cuts `height` by `width` pixels out of
 /// its middle. They must fit.
-Image scale_and_crop(const Image& image, double factor, std::int64_t height, std::int64_t width);
+Image scale_and_crop(const Image& image, double factor, bool cubic, std::int64_t height, std::int64_t width);
 
 }  // namespace harrow

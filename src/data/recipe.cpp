@@ -11,7 +11,7 @@
 namespace harrow {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recipe, array, index, label, shape, classes, channels_last, range, epsilon,
-                                   mean, deviation, resize)
+                                   mean, deviation, resize, cubic)
 
 namespace {
 
@@ -80,7 +80,7 @@ std::vector<double> image_sample(const Recipe& recipe, const Image& image, const
   if (factor < least)
     reject(file, "with --resize {}, the image is smaller than the model's {} by {} pixels", recipe.resize,
            width, height);
-  const std::vector<std::uint8_t> pixels = scale_and_crop(image, factor, height, width).pixels;
+  const std::vector<std::uint8_t> pixels = scale_and_crop(image, factor, recipe.cubic, height, width).pixels;
   std::vector<double> values(pixels.begin(), pixels.end());
   if (channels == 1) {  // the luma of ITU-R BT.601
     for (size_t i = 0; i < pixels.size(); i += 3)

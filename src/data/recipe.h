@@ -28,6 +28,7 @@ struct Recipe {
   std::vector<double> deviation = {1};
   /// The shorter side of an image before it is cropped; 0 for just enough to cover the input.
   std::int64_t resize = 0;
+  bool cubic = false;
 
   /// As JSON, and back. parse() throws InputError.
   [[nodiscard]] std::string text() const;

@@ -5,7 +5,7 @@
 #include <exception>
 #include <limits>
 
-#include "harrow/error.h"
+#include "support/error.h"
 #include "support/random.h"
 
 namespace harrow {
@@ -13,11 +13,17 @@ namespace {
 
 constexpr double kUnlike = std::numeric_limits<double>::infinity();
 
-std::vector<std::vector<double>> random_points(const Model& model) {
-  Random random(0);
-  std::vector points(Reference::kPoints, std::vector<double>(model.input_count()));
-  for (std::vector<double>& point : points) std::ranges::generate(point, [&] { return random.uniform(); });
-  return points;
+std::vector<double> random_point(const Model& model, size_t index) {
+  Random random(index);
+  std::vector<double> point(model.input_count());
+  std::ranges::generate(point, [&] { return random.uniform(); });
+  return point;
+}
+
+bool has_random_operator(const Network& network) {
+  return std::ranges::any_of(network.file.operators, [](const auto& entry) {
+    return entry.first.starts_with("Random") || entry.first == "Bernoulli" || entry.first == "Multinomial";
+  });
 }
 
 void apply_softmax(std::span<float> logits) {
@@ -41,14 +47,16 @@ double relative_error(std::span<const float> outputs, std::span<const double> ex
 
 }  // namespace
 
-Reference::Reference(const Model& model, const std::vector<std::vector<double>>& points)
+Reference::Reference(const Model& model, size_t count, const Points& point_at)
     : replayer_(std::make_shared<const Replayer>(model)) {
   std::exception_ptr failure;
   size_t most = 0;
-  for (const std::vector<double>& point : points) {
+  bool random = !model.graph && std::ranges::any_of(model.networks, has_random_operator);
+  for (size_t index = 0; index < count && !(model.graph && results_.size() == kPoints); ++index) {
     try {
-      const std::vector<Tensor> inputs = replayer_->shape_inputs(point);
+      const std::vector<Tensor> inputs = replayer_->shape_inputs(point_at(index));
       std::vector<Tensor> outputs = replayer_->run(inputs);
+      if (!model.graph && results_.size() < kPoints) random = random || replayer_->run(inputs) != outputs;
       for (const double value : flatten(inputs)) points_.push_back(static_cast<float>(value));
       if (results_.emplace_back(flatten(outputs)).size() < most) continue;
       most = results_.back().size();
@@ -58,9 +66,13 @@ Reference::Reference(const Model& model, const std::vector<std::vector<double>>&
     }
   }
   if (results_.empty()) std::rethrow_exception(failure);
+  if (random)
+    reject(model.name(),
+           "the model draws random numbers, so no finding could be replayed; export it in evaluation mode");
 }
 
-Reference::Reference(const Model& model) : Reference(model, random_points(model)) {}
+Reference::Reference(const Model& model)
+    : Reference(model, kPoints, [&](size_t index) { return random_point(model, index); }) {}
 
 double Reference::error_of(Engine& engine, bool on_logits) const {
   const auto width = static_cast<size_t>(engine.dimensions().outputs);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -12,8 +13,12 @@ namespace harrow {
 /// other engines to.
 class Reference {
  public:
-  /// Points on which the model fails are left out. Throws InputError if that is all of them.
-  Reference(const Model& model, const std::vector<std::vector<double>>& points);
+  /// Makes point number `index`.
+  using Points = std::function<std::vector<double>(size_t index)>;
+
+  /// Takes kPoints of `count` points, or all if the model has no graph, whose shapes may then vary. Those on
+  /// which it fails are left out. Throws InputError if that is all of them, or if the model is random.
+  Reference(const Model& model, size_t count, const Points& point_at);
   /// At random points from 0 to 1.
   explicit Reference(const Model& model);
 

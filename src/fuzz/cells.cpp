@@ -10,6 +10,9 @@ constexpr double kMostCells = 1 << 24;
 /// A position in float32 must still find the middle of a cell.
 constexpr double kLargestCell = 1 << 20;
 
+/// The model may scale with other rounding errors, and so put an end of the box in the next cell.
+constexpr float kDoubt = 1e-6F;
+
 bool compares_free_inputs(const SpecPlan& plan) {
   const Box& box = *plan.hull();
   bool compares = !box.ties.ties.empty();
@@ -24,8 +27,11 @@ bool compares_free_inputs(const SpecPlan& plan) {
 
 }  // namespace
 
-double Cells::Axis::rounded(float position) const {
-  return op::Unary{grid.rounding}(point_at(position, lower, upper) * grid.scale + grid.shift);
+double Cells::Axis::rounded(float position, float doubt) const {
+  const float scaled = point_at(position, lower, upper) * grid.scale;
+  const bool exact = std::abs(grid.scale) == 1 && grid.shift == 0;
+  return op::Unary{grid.rounding}(scaled + grid.shift +
+                                  (exact ? 0 : doubt * (std::abs(scaled) + std::abs(grid.shift))));
 }
 
 float Cells::Axis::middle(size_t cell) const {
@@ -45,14 +51,13 @@ std::optional<Cells> Cells::of(const SpecPlan& plan, std::span<const Grid> grids
     const Grid& grid = grids[range.input];
     if (range.low >= range.high || grid.kind == Grid::Kind::kUnused) continue;
     Axis axis{range.input, grid, box.lower[range.input], box.upper[range.input]};
-    axis.first = std::min(axis.rounded(0), axis.rounded(1));
-    const double last = std::max(axis.rounded(0), axis.rounded(1));
+    axis.first = std::min(axis.rounded(0, -kDoubt), axis.rounded(1, -kDoubt));
+    const double last = std::max(axis.rounded(0, kDoubt), axis.rounded(1, kDoubt));
     total *= last - axis.first + 1;
-    if (grid.kind != Grid::Kind::kCells ||
-        !(total <= kMostCells && std::max(last, -axis.first) < kLargestCell))
-      return std::nullopt;
+    const bool few = total <= kMostCells && std::max(last, -axis.first) < kLargestCell;
+    if (grid.kind != Grid::Kind::kCells || !few) return std::nullopt;
     axis.count = static_cast<size_t>(last - axis.first) + 1;
-    if (axis.count > 1) cells.axes_.push_back(axis);
+    if (axis.lower < axis.upper) cells.axes_.push_back(axis);
   }
   cells.left_ = static_cast<size_t>(total);
   cells.visited_.resize(cells.left_);
@@ -61,13 +66,15 @@ std::optional<Cells> Cells::of(const SpecPlan& plan, std::span<const Grid> grids
   return cells;
 }
 
-bool Cells::visit(std::span<const float> position) {
+bool Cells::visit(std::span<float> position) {
   size_t cell = 0;
   size_t weight = 1;
   for (const Axis& axis : axes_) {
-    cell +=
-        weight * std::min(static_cast<size_t>(std::max(axis.rounded(position[axis.input]) - axis.first, 0.0)),
-                          axis.count - 1);
+    const size_t index =
+        std::min(static_cast<size_t>(std::max(axis.rounded(position[axis.input], 0) - axis.first, 0.0)),
+                 axis.count - 1);
+    position[axis.input] = axis.middle(index);
+    cell += weight * index;
     weight *= axis.count;
   }
   if (visited_[cell]) return false;

@@ -20,8 +20,8 @@ class Cells {
   [[nodiscard]] size_t count() const { return visited_.size(); }
   [[nodiscard]] bool exhausted() const { return left_ == 0; }
 
-  /// Marks the cell of `position`. Returns false if it had been visited.
-  bool visit(std::span<const float> position);
+  /// Moves `position` to the middle of its cell, and marks that. Returns false if it had been visited.
+  bool visit(std::span<float> position);
   /// Moves `position` to a cell that has not been visited, spreading such visits evenly, and marks it. There
   /// must be one.
   void visit_next(std::span<float> position);
@@ -35,8 +35,8 @@ class Cells {
     double first = 0;
     size_t count = 0;
 
-    /// What the model makes of the input.
-    [[nodiscard]] double rounded(float position) const;
+    /// What the model makes of the input, given a relative error of `doubt` in scaling it.
+    [[nodiscard]] double rounded(float position, float doubt) const;
     [[nodiscard]] float middle(size_t cell) const;
   };
 

@@ -142,7 +142,8 @@ class FuzzWorker : public Worker {
       if (spec.tally.engine.empty() && spec.tally.message.empty()) continue;
       Tally& tally = tallies.emplace_back(spec.tally);
       if (tally.message.empty() && spec.stored.empty() && tally.unconfirmed > 0) {
-        tally.message = fmt::format("ONNX Runtime did not confirm {} apparent violations", tally.unconfirmed);
+        tally.message = fmt::format("{} apparent violations did not meet the spec exactly when replayed",
+                                    tally.unconfirmed);
       }
     }
     return tallies;

@@ -41,10 +41,12 @@ ReadyModel prepare(Library& library, const ModelSlot& slot, const Options& optio
     if (spec->open()) plans.push_back(spec->plan.get());
   }
   const std::shared_ptr<const Model> model = library.read_model(slot.group->files, plans.at(0)->spec());
-  const auto finest =
-      std::ranges::find_if(plans, [&](const SpecPlan* plan) { return needs_float64(*model, *plan->hull()); });
-  return {model, *(finest != plans.end() ? *finest : plans[0])->hull(),
-          std::ranges::all_of(plans, &SpecPlan::only_orders), options.engine, hardware};
+  // The spec with the most outputs goes first, for a model whose shapes depend on the input.
+  std::ranges::stable_sort(plans, std::greater(), [](const SpecPlan* plan) { return plan->spec().outputs; });
+  std::vector<const Box*> boxes;
+  boxes.reserve(plans.size());
+  for (const SpecPlan* plan : plans) boxes.push_back(plan->hull().get());
+  return {model, boxes, std::ranges::all_of(plans, &SpecPlan::only_orders), options.engine, hardware};
 }
 
 }  // namespace
@@ -116,7 +118,9 @@ void Loader::install(ReadyModel& ready, ModelSlot& slot) {
 bool Loader::needs_reload(const SpecSearch& spec, const ModelSlot& slot) const {
   const bool too_coarse = context_.options.engine == "auto" && slot.search->engine().has_gradients() &&
                           needs_float64(slot.search->confirmer().model(), *spec.plan->hull());
-  return too_coarse || (slot.on_logits && !spec.plan->only_orders());
+  const bool may_grow = !slot.search->confirmer().model().graph &&
+                        std::cmp_greater(spec.plan->spec().outputs, slot.dimensions.outputs);
+  return too_coarse || may_grow || (slot.on_logits && !spec.plan->only_orders());
 }
 
 void Loader::attach(SpecSearch& spec, ModelSlot& slot) {

@@ -14,27 +14,28 @@ namespace {
 /// Rounding stays far below this, even in float16.
 constexpr double kLargestError = 1e-2;
 
-std::vector<std::vector<double>> points_in(const Box& box, const Model& model) {
-  Random random(0);
-  std::vector<std::vector<double>> points;
-  std::vector<float> position(box.lower.size());
-  while (points.size() < Reference::kPoints) {
-    std::ranges::generate(position, [&] { return random.uniform(); });
-    points.push_back(exact_point_in(box, position, model.input_types));
-  }
-  return points;
+/// Several boxes are on offer, since the model may fail in all of one.
+Reference reference_in(std::span<const Box* const> boxes, const Model& model) {
+  constexpr size_t kMostBoxes = 8;
+  const size_t count = std::min(boxes.size(), kMostBoxes);
+  return {model, count * Reference::kPoints, [&](size_t index) {
+            Random random(index);
+            std::vector<float> position(model.input_count());
+            std::ranges::generate(position, [&] { return random.uniform(); });
+            return exact_point_in(*boxes[index % count * boxes.size() / count], position, model.input_types);
+          }};
 }
 
 }  // namespace
 
-ReadyModel::ReadyModel(std::shared_ptr<const Model> whole, const Box& box, bool only_orders,
-                       const std::string& requested, const Hardware& hardware)
+ReadyModel::ReadyModel(std::shared_ptr<const Model> whole, std::span<const Box* const> boxes,
+                       bool only_orders, const std::string& requested, const Hardware& hardware)
     : model(std::move(whole)),
-      reference(*model, points_in(box, *model)),
+      reference(reference_in(boxes, *model)),
       choice(choose_engine(requested, *model, hardware)),
       only_orders_(only_orders),
       automatic_(requested == "auto") {
-  if (automatic_ && needs_float64(*model, box))
+  if (automatic_ && std::ranges::any_of(boxes, [&](const Box* box) { return needs_float64(*model, *box); }))
     choice = {"ort", "an input's range is too narrow for float32, so the search has no gradients"};
   if (automatic_ && choice.name == "ort")
     notices.push_back(fmt::format("{}: note: {}", model->name(), choice.reason));

@@ -13,9 +13,9 @@ namespace harrow {
 /// A model with the engine that will search it.
 class ReadyModel {
  public:
-  /// Picks and builds an engine, and has ONNX Runtime run a few points of `box`. With `only_orders`, a last
-  /// Softmax may be left out. Any thread may do this. Throws InputError.
-  ReadyModel(std::shared_ptr<const Model> whole, const Box& box, bool only_orders,
+  /// Picks and builds an engine, and has ONNX Runtime run a few points of the `boxes` of its specs. With
+  /// `only_orders`, a last Softmax may be left out. Any thread may do this. Throws InputError.
+  ReadyModel(std::shared_ptr<const Model> whole, std::span<const Box* const> boxes, bool only_orders,
              const std::string& requested, const Hardware& hardware);
 
   /// Holds the engine to ONNX Runtime. Unless it was asked for by name, one that disagrees gives way to the

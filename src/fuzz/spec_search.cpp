@@ -59,7 +59,8 @@ void SpecSearch::restore(const std::vector<Tensor>& tensors) {
   if (tensors[0].bytes.size() != traits.size() / kTraits * seed_bytes) return;
   for (size_t i = 0; i < traits.size() / kTraits; ++i) {
     const double* trait = &traits[i * kTraits];
-    if (!(trait[kTarget] >= 0 && trait[kTarget] < static_cast<double>(ranking.size()))) continue;
+    const bool known = trait[kTarget] >= 0 && trait[kTarget] < static_cast<double>(ranking.size());
+    if (!known) continue;
     std::vector<float> position(plan->spec().inputs);
     std::memcpy(position.data(), &tensors[0].bytes[i * seed_bytes], seed_bytes);
     const Seed seed{share(std::move(position)), static_cast<std::int64_t>(trait[kTarget]),

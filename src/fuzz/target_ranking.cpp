@@ -1,6 +1,7 @@
 #include "fuzz/target_ranking.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <numeric>
 
@@ -37,7 +38,7 @@ std::int64_t TargetRanking::draw(Random& random) {
     changed_ = false;
   }
   while (true) {  // rank r or worse comes with probability 1 / (2r - 1)
-    const auto rank = static_cast<size_t>(0.5F / (1 - random.uniform()) + 0.5F);
+    const auto rank = static_cast<size_t>(std::lround(0.5F / (1 - random.uniform())));
     if (rank <= count) return order_[rank - 1];
   }
 }

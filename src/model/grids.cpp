@@ -59,6 +59,15 @@ class Tracer {
       }
       return traces;
     }
+    const auto* binary = node.as<op::Binary>();
+    const auto* divisor = graph_.nodes[node.operands.back()].as<op::Literal>();
+    if (binary != nullptr && binary->kind == op::Binary::Kind::kDivide && divisor != nullptr) {
+      for (size_t i = 0; i < traces.size(); ++i) {
+        traces[i].scale /= (*divisor->values)[i];
+        traces[i].shift /= (*divisor->values)[i];
+      }
+      return traces;
+    }
     for (const int id : node.operands) observe(id, node.as<op::Unary>());
     return {};
   }

@@ -82,6 +82,7 @@ std::vector<double> tie_up(const Box& box, std::vector<double> point, std::span<
 
 std::vector<Bound> sparse_hull(const Clause& formula) {
   Clause all{.bounds = formula.bounds};
+  all.bounds.insert(all.bounds.end(), formula.implied.begin(), formula.implied.end());
   for (const Choice& choice : formula.choices) {
     if (choice.alternatives.empty()) continue;
     std::vector<Bound> widest = sparse_hull(choice.alternatives[0]);
@@ -104,7 +105,8 @@ std::vector<Bound> sparse_hull(const Clause& formula) {
 Box box_of(const Spec& spec) {
   bool all_in_root = true;
   for_each_clause(spec.formula, [&](const Clause& clause) {
-    all_in_root = all_in_root && (&clause == &spec.formula || clause.bounds.empty());
+    all_in_root =
+        all_in_root && clause.implied.empty() && (&clause == &spec.formula || clause.bounds.empty());
   });
   return make_box(all_in_root ? Bounds(Bounds(), &spec.formula.bounds)
                               : std::make_shared<const std::vector<Bound>>(sparse_hull(spec.formula)),
@@ -114,11 +116,13 @@ Box box_of(const Spec& spec) {
 Box box_of(const Spec& spec, Target target) {
   std::vector<Bound> bounds(spec.inputs);
   for (std::uint32_t input = 0; input < spec.inputs; ++input) bounds[input].input = input;
+  const auto narrow = [&](const Bound& bound) {
+    bounds[bound.input].low = std::max(bounds[bound.input].low, bound.low);
+    bounds[bound.input].high = std::min(bounds[bound.input].high, bound.high);
+  };
   for (const Clause* clause : target) {
-    for (const Bound& bound : clause->bounds) {
-      bounds[bound.input].low = std::max(bounds[bound.input].low, bound.low);
-      bounds[bound.input].high = std::min(bounds[bound.input].high, bound.high);
-    }
+    std::ranges::for_each(clause->bounds, narrow);
+    std::ranges::for_each(clause->implied, narrow);
   }
   return make_box(std::make_shared<const std::vector<Bound>>(std::move(bounds)), std::move(target));
 }

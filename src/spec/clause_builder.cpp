@@ -27,7 +27,9 @@ double lower_end(double limit, bool strict, ElementType type) {
   // In the declared type's arithmetic, the limit is first rounded to that type.
   if (strict)
     limit = std::nextafter(is_real(type) ? std::max(limit, nearest_value(type, limit)) : limit, kInfinity);
-  return is_real(type) ? limit : std::ceil(limit);
+  if (is_real(type)) return limit;
+  // A double may have rounded so large a whole number outward.
+  return std::abs(limit) < 0x1p53 ? std::ceil(limit) : std::nextafter(limit, kInfinity);
 }
 
 void add_bound(Clause& clause, const Bound& bound) {

@@ -5,13 +5,12 @@
 #include <map>
 
 #include "spec/box.h"
-#include "spec/clause_builder.h"
 
 namespace harrow {
 namespace {
 
-/// Passes over a clause's constraints. Those written in the order in which they build on each other need one.
-constexpr int kMostPasses = 16;
+/// Passes over a clause's constraints, forwards and backwards in turn. A chain in either order needs two.
+constexpr int kMostPasses = 64;
 
 /// What is known of the inputs inside one clause.
 class Scope {
@@ -24,7 +23,9 @@ class Scope {
     bool changed = true;
     for (int pass = 0; pass < kMostPasses && changed; ++pass) {
       changed = false;
-      for (const Comparison& comparison : clause_.comparisons) changed = use(comparison) || changed;
+      const std::vector<Comparison>& all = clause_.comparisons;
+      for (size_t i = 0; i < all.size(); ++i)
+        changed = use(all[pass % 2 == 0 ? i : all.size() - 1 - i]) || changed;
     }
     std::vector<Bound> bounds;
     bounds.reserve(implied_.size());
@@ -80,8 +81,7 @@ class Scope {
 
 void add_to_clause(Clause& clause, const Scope* outer) {
   Scope scope(clause, outer);
-  absorb(clause, {.bounds = scope.infer()});
-  merge_bounds(clause);
+  clause.implied = scope.infer();
   for (Choice& choice : clause.choices) {
     for (Clause& alternative : choice.alternatives) add_to_clause(alternative, &scope);
   }

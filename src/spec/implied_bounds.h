@@ -7,7 +7,7 @@
 namespace harrow {
 
 /// Gives inputs that lack a bound the one that linear constraints between inputs imply, as when a second
-/// network's inputs are only said to equal, or be near, the first's. The formula keeps its meaning.
+/// network's inputs are only said to equal, or be near, the first's. See Clause::implied.
 void add_implied_bounds(Spec& spec);
 
 /// The hull of the first input that some disjunct leaves without a bound.

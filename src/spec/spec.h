@@ -64,6 +64,8 @@ struct Clause {
   std::vector<Bound> bounds;  // by rising input, one for each
   std::vector<Comparison> comparisons;
   std::vector<Choice> choices;
+  /// Further bounds that follow from the comparisons. They shape the search's box, and are never judged.
+  std::vector<Bound> implied;
 };
 
 /// An `or`: at least one alternative holds.

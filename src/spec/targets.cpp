@@ -30,7 +30,8 @@ bool Targets::listable() const {
 std::uint64_t Targets::index_clause(const Clause& clause) {
   ++clauses_;
   const bool may_tie = std::ranges::count_if(clause.comparisons, &Comparison::is_linear_in_inputs) > 1;
-  if (&clause != formula_ && (!clause.bounds.empty() || may_tie)) share_one_box_ = false;
+  if (&clause != formula_ && (!clause.bounds.empty() || !clause.implied.empty() || may_tie))
+    share_one_box_ = false;
   std::uint64_t product = 1;
   for (const Choice& choice : clause.choices) {
     std::vector<std::uint64_t> ends;

@@ -12,11 +12,13 @@ namespace {
 /// Coefficients by input. None is zero.
 using Sum = std::map<std::uint32_t, double>;
 
-/// Elimination can fill sparse sums in. Past this many steps, the remaining bands stay ordinary comparisons.
-constexpr std::int64_t kMostSteps = 1 << 24;
+/// Elimination can fill sparse sums in. A band whose sum grows by more terms than this stays a comparison,
+/// and so do all once the steps outnumber the written terms that many times.
+constexpr std::int64_t kMostFill = 16;
 
 void add_term(Sum& sum, std::uint32_t input, double coefficient) {
-  if ((sum[input] += coefficient) == 0) sum.erase(input);
+  sum[input] += coefficient;
+  if (sum[input] == 0) sum.erase(input);
 }
 
 /// The limits on one sum of inputs.
@@ -53,25 +55,26 @@ class Solver {
 
   /// Says whether the band has become a tie.
   bool solve(const Sum& written, const Band& band) {
-    if (steps_ > kMostSteps || band.low > band.high || !std::isfinite(band.high - band.low)) return false;
+    steps_left_ += kMostFill * std::ssize(written);
+    if (steps_left_ < 0 || band.low > band.high || !std::isfinite(band.high - band.low)) return false;
     Sum sum = written;
+    double constant = 0;
     for (const auto& [input, coefficient] : written) {
-      if (const auto tied = sources_.find(input); tied != sources_.end()) add(sum, tied->second, coefficient);
+      if (sources_.contains(input)) constant += substitute(sum, input, coefficient);
     }
+    if (std::ssize(sum) > kMostFill * std::ssize(written)) return false;
     const std::optional<std::uint32_t> pivot = choose_pivot(sum, band.high - band.low);
-    if (!pivot) return band.low == band.high && is_implied(sum, band.low);
+    if (!pivot) return band.low == band.high && is_implied(sum, band.low - constant);
     const double scale = sum.extract(*pivot).mapped();
-    for (auto& [input, coefficient] : sum) coefficient /= -scale;
-    if (used_.contains(*pivot)) {
-      steps_ += std::ssize(sources_);
-      for (auto& [tied, sources] : sources_) {
-        if (const auto use = sources.find(*pivot); use != sources.end()) add(sources, sum, use->second);
-      }
+    for (auto& [input, coefficient] : sum) {
+      coefficient /= -scale;
+      used_.insert(input);
     }
-    for (const auto& [input, coefficient] : sum) used_.insert(input);
+    const auto [low, high] =
+        std::minmax({(band.low - constant) / scale + 0.0, (band.high - constant) / scale + 0.0});
     sources_[*pivot] = std::move(sum);
-    slacks_[*pivot] = {*pivot, false, std::min(band.low / scale, band.high / scale) + 0.0,
-                       std::max(band.low / scale, band.high / scale) + 0.0};
+    slacks_[*pivot] = {*pivot, false, low, high};
+    if (used_.contains(*pivot)) eliminate(*pivot);
     return true;
   }
 
@@ -97,9 +100,26 @@ class Solver {
   }
 
  private:
-  void add(Sum& sum, const Sum& other, double factor) {
-    steps_ += std::ssize(other);
-    for (const auto& [input, coefficient] : other) add_term(sum, input, factor * coefficient);
+  /// Makes `coefficient` times a tied input in `sum` stand for its slack, and adds its sources. A slack of
+  /// one value leaves the sum, and is returned.
+  double substitute(Sum& sum, std::uint32_t tied, double coefficient) {
+    steps_left_ -= std::ssize(sources_.at(tied));
+    for (const auto& [input, factor] : sources_.at(tied)) add_term(sum, input, factor * coefficient);
+    const Bound& slack = slacks_.at(tied);
+    if (slack.low < slack.high) return 0;
+    sum.erase(tied);
+    return coefficient * slack.low;
+  }
+
+  /// Takes an input that has just been tied out of the earlier ties.
+  void eliminate(std::uint32_t pivot) {
+    steps_left_ -= std::ssize(sources_);
+    for (auto& [tied, sources] : sources_) {
+      const auto use = sources.find(pivot);
+      const double constant = use == sources.end() ? 0 : substitute(sources, pivot, use->second);
+      slacks_.at(tied).low += constant;
+      slacks_.at(tied).high += constant;
+    }
   }
 
   [[nodiscard]] std::pair<double, double> range_of(const Sum& sum) const {
@@ -134,7 +154,7 @@ class Solver {
   std::map<std::uint32_t, Sum> sources_;  // by tied input
   std::map<std::uint32_t, Bound> slacks_;
   std::set<std::uint32_t> used_;  // as sources
-  std::int64_t steps_ = 0;
+  std::int64_t steps_left_ = 1 << 16;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <ranges>
 
 #include "support/limits.h"
 #include "support/text.h"
@@ -14,6 +15,18 @@ using Kind = Symbol::Kind;
 
 constexpr const char* kMixedVersions =
     "declare-const is VNN-LIB 1.0 and declare-network is 2.0; use only one of them";
+
+/// Such as `0-3-2`.
+std::optional<Shape> parse_indices(std::string_view text) {
+  Shape indices;
+  for (const auto part : std::views::split(text, '-')) {
+    std::uint32_t index = 0;
+    const auto [end, fault] = std::from_chars(part.data(), part.data() + part.size(), index);
+    if (fault != std::errc() || end != part.data() + part.size()) return std::nullopt;
+    indices.push_back(index);
+  }
+  return indices.empty() ? std::nullopt : std::optional(indices);
+}
 
 std::string element_name(const Declaration& tensor, std::int64_t index) {
   Shape indices = tensor.shape;
@@ -34,11 +47,6 @@ std::optional<Symbol> parse_numbered_variable(std::string_view name) {
 void Variables::declare_number(bool as_function) {
   if (!networks_.empty()) lexer_.fail(kMixedVersions);
   const std::string name(lexer_.take());
-  const std::optional<Symbol> variable = parse_numbered_variable(name);
-  if (!variable)
-    lexer_.fail("{} is no variable's name; call inputs X_0, X_1, ... and outputs Y_0, ...", excerpt(name));
-  if (variable->index >= limits::kVariables)
-    lexer_.fail("{} is past the limit of {} variables", name, limits::kVariables);
   if (as_function) {
     lexer_.expect("(");
     lexer_.expect(")");
@@ -46,13 +54,57 @@ void Variables::declare_number(bool as_function) {
   if (const std::string_view type = lexer_.take(); type != "Real" && type != "real") {
     lexer_.fail("{} has type {}; VNN-LIB 1.0 has only Real", name, excerpt(type));
   }
+  const std::optional<Symbol> variable = parse_numbered_variable(name);
+  if (!variable) return declare_indexed(name);
+  if (variable->index >= limits::kVariables)
+    lexer_.fail("{} is past the limit of {} variables", name, limits::kVariables);
   std::vector<bool>& declared = variable->kind == Kind::kInput ? numbered_inputs_ : numbered_outputs_;
   if (declared.size() <= variable->index) declared.resize(variable->index + 1);
   declared[variable->index] = true;
 }
 
+void Variables::declare_indexed(const std::string& name) {
+  const size_t mark = name.rfind('_');
+  const std::string tensor = name.substr(0, mark);
+  std::optional<Shape> indices =
+      mark == std::string::npos ? std::nullopt : parse_indices(std::string_view(name).substr(mark + 1));
+  const bool output = tensor != "X";
+  if (output && output_name_.empty()) output_name_ = tensor;
+  if (!indices || (output && tensor != output_name_)) {
+    lexer_.fail("{} is no variable's name; call inputs X_0, X_1, ... and outputs Y_0, ...", excerpt(name));
+  }
+  if (!indexed_symbols_.empty()) lexer_.fail("declare {} before the first assertion", name);
+  indexed_[{output, std::move(*indices)}] = name;
+}
+
+void Variables::number_indexed() {
+  for (const bool output : {false, true}) {
+    Shape shape;
+    std::uint32_t count = 0;
+    for (const auto& [place, name] : indexed_) {
+      if (place.first != output) continue;
+      if (count == 0) shape.resize(place.second.size());
+      if (shape.size() != place.second.size())
+        reject(lexer_.file(), "{} has another number of indices than the others", name);
+      for (size_t axis = 0; axis < shape.size(); ++axis)
+        shape[axis] = std::max(shape[axis], place.second[axis] + 1);
+      indexed_symbols_[name] = {output ? Kind::kOutput : Kind::kInput, count++};
+    }
+    if (count == 0) continue;
+    std::vector<bool>& declared = output ? numbered_outputs_ : numbered_inputs_;
+    if (!declared.empty() || count != element_count(shape)) {
+      reject(lexer_.file(),
+             "the {} do not make up one tensor of shape {}; declare each element, under one name",
+             output ? "outputs" : "inputs", to_string(shape));
+    }
+    declared.assign(count, true);
+  }
+  indexed_.clear();
+}
+
 void Variables::declare_network() {
-  if (!numbered_inputs_.empty() || !numbered_outputs_.empty()) lexer_.fail(kMixedVersions);
+  if (!numbered_inputs_.empty() || !numbered_outputs_.empty() || !indexed_.empty())
+    lexer_.fail(kMixedVersions);
   if (networks_.size() == limits::kNetworks)
     lexer_.fail("more networks than the limit of {}", limits::kNetworks);
   NetworkDeclaration network{.name = take_name()};
@@ -128,6 +180,7 @@ std::string Variables::take_name() {
 }
 
 Variables::Use Variables::use(std::string_view name) {
+  if (!indexed_.empty()) number_indexed();
   if (const std::optional<Symbol> variable =
           networks_.empty() ? parse_numbered_variable(name) : std::nullopt) {
     const std::vector<bool>& declared = variable->kind == Kind::kInput ? numbered_inputs_ : numbered_outputs_;
@@ -136,6 +189,8 @@ Variables::Use Variables::use(std::string_view name) {
     }
     return {*variable};
   }
+  if (const auto indexed = indexed_symbols_.find(name); indexed != indexed_symbols_.end())
+    return {indexed->second};
   const auto found = tensors_.find(name);
   if (found == tensors_.end()) {
     lexer_.fail("expected a finite number such as -1.5e-3, or a declared variable, found {}", excerpt(name));
@@ -152,6 +207,7 @@ Variables::Use Variables::use(std::string_view name) {
 }
 
 void Variables::finish(Spec& spec) && {
+  number_indexed();
   if (networks_.empty()) {
     inputs_ = static_cast<std::uint32_t>(numbered_inputs_.size());
     outputs_ = static_cast<std::uint32_t>(numbered_outputs_.size());

@@ -38,12 +38,20 @@ class Variables {
     Declaration declaration;
   };
 
+  void declare_indexed(const std::string& name);
+  /// Numbers the indexed names in row-major order, once all are known.
+  void number_indexed();
   void declare_relation(NetworkDeclaration& network, bool equal);
   Declaration declare_tensor(Symbol::Kind kind, bool hidden);
   std::string take_name();
 
   Lexer& lexer_;
   std::vector<bool> numbered_inputs_, numbered_outputs_;  // which X_i and Y_i are declared
+  /// The other names of VNN-LIB 1.0, such as `X_0-3-2` or `scores_4`, by whether they are outputs and their
+  /// indices.
+  std::map<std::pair<bool, Shape>, std::string> indexed_;
+  std::map<std::string, Symbol, std::less<>> indexed_symbols_;
+  std::string output_name_;
   std::vector<NetworkDeclaration> networks_;
   std::map<std::string, Place, std::less<>> tensors_;
   std::uint32_t inputs_ = 0, outputs_ = 0;

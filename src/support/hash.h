@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-struct XXH3_state_s;
+struct XXH3_state_s;  // NOLINT(readability-identifier-naming): xxHash's name
 
 namespace harrow {
 

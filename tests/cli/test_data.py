@@ -99,14 +99,24 @@ def centre_of_spec(tmp_path, shape, data, *flags):
     return np.array(bounds, float).reshape(-1, 2).mean(axis=1)
 
 
-@pytest.mark.parametrize(("shape", "axes"), [("n,3,12,12", (2, 0, 1)), ("1,12,12,3", (0, 1, 2))])
-@pytest.mark.parametrize("kind", ["png", "jpg"])
-def test_images_are_prepared_as_pillow_would(tmp_path, shape, axes, kind):
+@pytest.mark.parametrize(
+    ("shape", "axes", "method"), [("n,3,12,12", (2, 0, 1), "bilinear"), ("1,12,12,3", (0, 1, 2), "bicubic")]
+)
+@pytest.mark.parametrize(("kind", "mode"), [("png", "RGB"), ("png", "P"), ("jpg", "RGB"), ("jpg", "CMYK")])
+def test_images_are_prepared_as_pillow_would(tmp_path, shape, axes, method, kind, mode):
     (tmp_path / "data/cat").mkdir(parents=True)
     file = tmp_path / f"data/cat/a.{kind}"
-    Image.fromarray(np.random.default_rng(1).integers(0, 256, (40, 60, 3), np.uint8)).save(file)
-    pixels = np.array(Image.open(file).resize((24, 16), Image.Resampling.BILINEAR))[2:14, 6:18] / 255
-    centre = centre_of_spec(tmp_path, shape, tmp_path / "data", "--resize", 16, *NORMALIZED)
+    Image.fromarray(np.random.default_rng(1).integers(0, 256, (40, 60, 3), np.uint8)).convert(mode).save(file)
+    file.write_bytes(file.read_bytes().replace(b"\xff\xda", b"stray\xff\xda", kind == "jpg"))
+    pixels = (
+        np.array(Image.open(file).convert("RGB").resize((24, 16), Image.Resampling[method.upper()]))[
+            2:14, 6:18
+        ]
+        / 255
+    )
+    centre = centre_of_spec(
+        tmp_path, shape, tmp_path / "data", "--resize", 16, "--interpolation", method, *NORMALIZED
+    )
     assert centre == pytest.approx(
         ((pixels - MEAN) / STD).transpose(axes).ravel(), abs=1.01 / 255 / STD.min()
     )
@@ -124,6 +134,7 @@ def test_arrays_are_turned_to_the_models_layout_and_range(tmp_path):
     [
         ({"x": np.zeros((2, 64))}, (), "no labels"),
         ({"x": np.zeros((2, 64)), "y": [1]}, (), "there are 2 samples"),
+        ({"x": np.zeros((1, 64)), "y": ["cat"], "ids": [1]}, (), "'y' holds no numbers"),
         ({"x": np.zeros((2, 63)), "y": [1, 2]}, (), "a sample has 63 values"),
         ({"x": np.zeros((2, 64)), "y": [1, 10]}, (), "d.npz#1: its label is 10"),
         ({"x": np.full((1, 64), 7.0), "y": [1]}, ("--range", "0,1"), "d.npz#0: the sample holds 7"),
@@ -137,9 +148,9 @@ def test_data_that_does_not_fit_is_explained(tmp_path, out, arrays, flags, messa
 
 def test_a_damaged_image_fails_alone(digits, tmp_path, out):
     (tmp_path / "data/0").mkdir(parents=True)
-    for name in ("a.png", "b.jpg", "c.png"):
+    for name in ("a.png", "b.jpg", "c.png", "d.bmp"):
         Image.fromarray(digits[0][0]).save(tmp_path / "data/0" / name)
     for file in (tmp_path / "data/0/a.png", tmp_path / "data/0/b.jpg"):
         file.write_bytes(file.read_bytes()[:-30])
     run(out, "--data", tmp_path / "data", status=2)
-    assert [row["verdict"] == "error" for row in results(out)] == [True, True, False]
+    assert [row["verdict"] == "error" for row in results(out)] == [True, True, False, True]

@@ -92,6 +92,13 @@ def test_each_kind_of_model_is_broken_in_its_own_type(tmp_path, out, kind):
     harrow("replay", out)
 
 
+def test_replay_does_not_round_a_witness_to_whole_numbers(tmp_path):
+    files = write(tmp_path, MODELS["bytes"][0], [(0, 300)] * 3, "(>= Y_0 0)")
+    for value, status in ((255, 0), (299, 1), (7.5, 1)):
+        (tmp_path / "w").write_text(f"((X_0 {value}) (X_1 0) (X_2 0))")
+        harrow("replay", *files, tmp_path / "w", status=status)
+
+
 def test_specs_of_both_versions_share_a_model_across_ranks(tmp_path, out):
     case = ROOT / "tests/cases/v2-hidden-node"
     older = ROOT / "tests/cases/spec-linear-constraints/spec.vnnlib"

@@ -81,6 +81,36 @@ TEST(Blind, APointOnWhichTheModelFailsIsNoError) {
   EXPECT_EQ(worker->tallies()[0].best_margin, -1);
 }
 
+TEST(Blind, ABoxInWhichTheModelFailsSpoilsNoOtherSpec) {
+  ModelMaker maker;
+  const std::string index = maker.node("Cast", {maker.input({1})}, {{"to", 7}});
+  const std::string model = maker.finish({maker.node("Gather", {maker.constant({4}, {0, 0, 0, 7}), index})});
+  Bench bench;
+  bench.add(model, box_spec(1, 1, 50, 60, "(>= Y_0 7)"));
+  bench.add(model, box_spec(1, 1, 0, 3.5, "(>= Y_0 7)"));
+  EXPECT_EQ(search(*bench.start(), 10'000).at(0).row, 2);
+}
+
+TEST(Blind, ACellThatIsOnlyTheEndOfTheBoxIsNotLostToRounding) {
+  for (const char* engine : {"simd", "ort"}) {
+    ModelMaker maker;
+    Bench bench;
+    bench.options.engine = engine;
+    bench.add(maker.finish(
+                  {maker.node("Floor", {maker.node("Div", {maker.input({1}), maker.constant({}, {41})})})}),
+              box_spec(1, 1, 0, 82, "(>= Y_0 2)"));
+    EXPECT_EQ(search(*bench.start(), 10'000).size(), 1) << engine;
+  }
+}
+
+TEST(Fallback, ARandomModelIsRefused) {
+  ModelMaker maker;
+  Bench bench;
+  bench.add(maker.finish({maker.node("RandomUniformLike", {maker.input({1})})}),
+            box_spec(1, 1, 0, 1, "(>= Y_0 0.5)"));
+  EXPECT_THAT(bench.start()->tallies().at(0).message, HasSubstr("draws random numbers"));
+}
+
 TEST(Fallback, AnEngineThatDisagreesWithOnnxRuntimeGivesWay) {
   ModelMaker maker;  // the engines keep float32 throughout, where the model adds in float64
   const auto wide = [&](const std::string& x) { return maker.node("Cast", {x}, {{"to", 11}}); };

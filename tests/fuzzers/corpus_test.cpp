@@ -4,7 +4,9 @@
 #include <fstream>
 #include <sstream>
 
+#include "fuzzers/model_mutator.h"
 #include "fuzzers/readers.h"
+#include "support/input_file.h"
 
 namespace harrow::testing {
 namespace {
@@ -26,6 +28,15 @@ TEST_P(Corpus, IsReadOrRefused) {
       feed_reader(GetParam(), bytes.view().substr(0, length));
   }
   EXPECT_GT(accepted, 0);
+}
+
+TEST(Models, ThatAreChangedAtRandomAreLoweredOrRefused) {
+  const std::string seed = read_input(HARROW_SOURCE_DIR "/tests/fuzzers/corpus/onnx/valid-convolution");
+  Random random(1);
+  int accepted = 0;
+  for (int trial = 0; trial < 500; ++trial)
+    accepted += feed_reader("onnx", mutate_model(seed, random).value()) ? 1 : 0;
+  EXPECT_GT(accepted, 100);
 }
 
 INSTANTIATE_TEST_SUITE_P(Readers, Corpus, ::testing::Values("spec", "list", "job", "array", "onnx"),

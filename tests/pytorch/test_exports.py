@@ -62,8 +62,7 @@ def test_resnet_findings_fool_the_pytorch_module(resnet, command, resizer, tmp_p
     config = timm.data.resolve_model_data_config(resnet)
     command = command.copy()
     command[command.index("--data") + 1] = images = tmp_path / "images"
-    if resizer == "harrow":  # its filter is bilinear, and rounds a little differently from Pillow's
-        config["interpolation"] = "bilinear"
+    if resizer == "harrow":  # it rounds a little differently from Pillow
         slack = 1.01
     else:
         del command[command.index("--resize") : command.index("--resize") + 2]

@@ -49,6 +49,14 @@ TEST(Networks, AComparisonMustHoldInTheDeclaredTypeToo) {
   EXPECT_TRUE(holds("(> Q[0] 0.1)"));
 }
 
+TEST(Networks, AWholeNumberThatNoDoubleHoldsIsNeverMet) {
+  const Spec spec = parse_vnnlib(
+      "(declare-network f (declare-input N int64 []) (declare-output Y real []))(assert (== N "
+      "9007199254740993))",
+      "p");
+  EXPECT_FALSE(judge(spec.formula, {std::vector{0x1p53}, {}, std::vector{ElementType::kInt64}}).holds);
+}
+
 TEST(Networks, FaultsNameTheLineAndTheCause) {
   EXPECT_THAT([] { spec_of("(> A[0,2] 0)"); },
               rejects_with("p:5: A[0,2] is no element of A, whose shape is [1,2]"));

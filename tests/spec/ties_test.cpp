@@ -41,6 +41,19 @@ TEST(Ties, ASystemIsSolvedWhereItsBoundsAllow) {
   EXPECT_TRUE(std::ranges::any_of(box_of(spec).ties.ties, &Tie::may_break));
 }
 
+TEST(Ties, LongChainsDoNotFillIn) {
+  constexpr int kInputs = 2000;
+  for (const double width : {0.0, 0.01}) {
+    std::string chain = "(and";
+    for (int i = 1; i < kInputs; ++i)
+      chain += fmt::format(" (<= {} (- X_{} X_{}) {})", -width, i, i - 1, width);
+    const Spec spec = parse_vnnlib(box_spec(kInputs, 0, 0, 1, chain + ")"), "p");
+    const Box box = box_of(spec);
+    EXPECT_GT(box.ties.ties.size(), width == 0 ? kInputs - 2 : 0.9 * kInputs);
+    for (const Tie& tie : box.ties.ties) ASSERT_LE(tie.sources.size(), width == 0 ? 1 : 32);
+  }
+}
+
 TEST(Ties, AWideBandStaysAComparison) {
   const Spec spec = parse_vnnlib(box_spec(2, 0, 0, 1, "(<= -0.5 (- X_0 X_1) 0.5)"), "p");
   EXPECT_THAT(box_of(spec).ties.ties, ::testing::IsEmpty());
@@ -58,6 +71,23 @@ TEST(ImpliedBounds, FollowFromConstraintsBetweenInputs) {
   EXPECT_EQ(ranges("(and (= X_2 (* -2 X_1)) (<= -0.25 (- X_1 X_0) 0.5))")[2], (Bound{2, false, -3, 0.5}));
   EXPECT_EQ(ranges("(and (= X_1 X_0) (or (= X_2 X_1) (= X_2 (+ X_0 4))))")[2], (Bound{2, false, 0, 5}));
   EXPECT_THAT([&] { ranges("(and (= X_1 X_0) (>= X_2 X_1))"); }, rejects_with("X_2 has no upper bound"));
+}
+
+TEST(ImpliedBounds, RunAlongAChainInEitherDirection) {
+  std::string text;
+  std::string chain;
+  for (int i = 0; i < 200; ++i) {
+    text += fmt::format("(declare-const X_{} Real)", i);
+    chain += fmt::format(" X_{}", i);
+  }
+  EXPECT_THAT(box_of(parse_vnnlib(text + "(assert (<= 0" + chain + " 1))", "p")).upper, ::testing::Each(1));
+}
+
+TEST(ImpliedBounds, AreNoPinsThatTheNearestValueWouldMeet) {
+  const Spec spec = parse_vnnlib(
+      "(declare-const X_0 Real)(declare-const X_1 Real)(assert (<= 0 X_0 0.7))(assert (<= 0.7 X_1 X_0))",
+      "p");
+  EXPECT_FALSE(judge(spec.formula, {std::vector<double>{0.7F, 0.7F}, {}}).holds);
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "spec/vnnlib.h"
 
+#include <ranges>
+
 #include "spec/box.h"
 #include "spec/describe.h"
 #include "spec/judge.h"
@@ -27,6 +29,21 @@ TEST(Vnnlib, ReadsNumbersAndBoundsInEveryForm) {
   EXPECT_THAT(box_of(spec).lower, ::testing::ElementsAre(-0.25, 4));
   EXPECT_THAT(box_of(spec).upper, ::testing::ElementsAre(1.5, 4));
   EXPECT_EQ(spec.outputs, 0);
+}
+
+TEST(Vnnlib, NamesWithAnIndexForEachAxisCountInRowMajorOrder) {
+  const auto parse = [](const std::string& inputs) {
+    std::string text = "(declare-fun fc_2_1 () Real)(declare-fun fc_2_0 () Real)";
+    for (const auto name : std::views::split(inputs, ' '))
+      text += "(declare-const " + std::string(name.begin(), name.end()) + " Real)";
+    return parse_vnnlib(text + "(assert (and (= X_0-0 1) (= X_0-1 2) (= X_1-0 3) (= X_1-1 4) (>= fc_2_1 0)))",
+                        "p");
+  };
+  const Spec spec = parse("X_1-0 X_0-0 X_1-1 X_0-1");
+  EXPECT_THAT(box_of(spec).lower, ::testing::ElementsAre(1, 2, 3, 4));
+  EXPECT_THAT(spec.formula.comparisons.at(0).terms, ::testing::ElementsAre(Term{true, false, 1, 1}));
+  EXPECT_THAT([&] { parse("X_0-0 X_1-1 X_0-1"); }, rejects_with("one tensor of shape [2,2]"));
+  EXPECT_THAT([&] { parse("X_0-0 other_0"); }, rejects_with("no variable's name"));
 }
 
 TEST(Vnnlib, ATieMeetsOnlyAClosedComparison) {

@@ -82,7 +82,7 @@ struct Goal {
     float sum = 0;
     for (int term = terms_begin(row); term < rows[row].terms_end;) {
       float product = terms[term].coefficient * value(terms[term]);
-      while (++term < rows[row].terms_end && terms[term].factor) product *= value(terms[term]);
+      for (++term; term < rows[row].terms_end && terms[term].factor; ++term) product *= value(terms[term]);
       sum += product;
     }
     sum += rows[row].offset;  // last, so that a strict row's tiny offset breaks a tie

@@ -33,17 +33,8 @@ Formula multiply(const Formula& left, const Value& right) {
   return left * right;
 }
 
-/// A true division, as a product by the reciprocal could fall short of a whole number.
-Formula quotient(const Formula& left, const Value& right) {
-  if (left->constant() || !right.constant()) return left / right;
-  Builder& build = left.build();
-  const Shape shape = broadcast_shape(left->shape, right.shape);
-  return left.with(build.emit(op::Binary{op::Binary::Kind::kDivide},
-                              {build.broadcast(left, shape), build.broadcast(right, shape)}, shape));
-}
-
 Formula divide(const Formula& left, const Value& right) {
-  return left->is_integer() && right.is_integer() ? quotient(left, right).apply(kTruncate) : left / right;
+  return left->is_integer() && right.is_integer() ? (left / right).apply(kTruncate) : left / right;
 }
 
 Formula raise(const Formula& base, const Value& exponent) {
@@ -57,7 +48,7 @@ Value mean(const Call& call) {
 Value modulo(const Call& call) {
   const Formula x = call.operand(0);
   const Formula y = call.operand(1);
-  const Formula rest = x - quotient(x, y).apply(kTruncate) * y;
+  const Formula rest = x - (x / y).apply(kTruncate) * y;
   if (call.integer("fmod", 0) != 0) return rest;
   return rest + y * compare(rest * as_whole(y.step(-1, 0, 1)), Value::integer(0), {1, 0, 0});
 }

@@ -215,6 +215,9 @@ Value Builder::broadcast(const Value& value, const Shape& shape) {
 
 Value Builder::unary(const op::Unary& function, const Value& value) {
   if (function.rounds() && value.is_integer()) return value;
+  if (const auto division = divisions_.find(value.node); function.rounds() && division != divisions_.end()) {
+    return emit(function, {emit(op::Binary{Kind::kDivide}, division->second, value.shape)}, value.shape);
+  }
   if (!value.constant()) return emit(function, {value}, value.shape);
   reserve(value.shape);
   return fold_each(value, function);
@@ -249,7 +252,9 @@ Value Builder::binary(Kind kind, const Value& left, const Value& right) {
   const auto filled = [&](float number) { return share(std::vector<float>(first.size(), number)); };
   if (kind == Kind::kAdd) return emit(op::Affine{filled(1), second.as_reals()}, {first}, shape);
   const Value factor = kind == Kind::kDivide ? binary(kind, Value::scalar(1), second) : second;
-  return emit(op::Affine{factor.as_reals(), filled(0)}, {first}, shape);
+  Value scaled = emit(op::Affine{factor.as_reals(), filled(0)}, {first}, shape);
+  if (kind == Kind::kDivide && !scaled.constant()) divisions_[scaled.node] = {first, second};
+  return scaled;
 }
 
 Graph Builder::finish(const Value& output) && {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "model/graph.h"
@@ -56,6 +57,9 @@ class Builder {
  private:
   Graph graph_;
   std::int64_t room_;
+  /// The operands of the nodes that divide by a constant's reciprocal. That can fall short of a whole number,
+  /// so a rounding takes the true quotient.
+  std::map<int, std::vector<Value>> divisions_;
 };
 
 /// The shape that NumPy's broadcasting gives.

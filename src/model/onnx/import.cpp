@@ -1,6 +1,7 @@
 #include "model/onnx/import.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <unordered_map>
 
@@ -61,12 +62,12 @@ struct Scope {
 /// The nodes that `wanted` depend on, in order. An exporter may leave others that nothing supports.
 std::vector<const onnx::NodeProto*> needed_nodes(const Nodes& nodes, std::set<std::string> wanted) {
   std::vector<const onnx::NodeProto*> needed;
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    if (std::ranges::none_of(node->output(),
+  for (const onnx::NodeProto& node : std::views::reverse(nodes)) {
+    if (std::ranges::none_of(node.output(),
                              [&](const std::string& name) { return !name.empty() && wanted.contains(name); }))
       continue;
-    needed.push_back(&*node);
-    for_each_read(*node, [&](const std::string& name) { wanted.insert(name); });
+    needed.push_back(&node);
+    for_each_read(node, [&](const std::string& name) { wanted.insert(name); });
   }
   std::ranges::reverse(needed);
   return needed;

@@ -116,7 +116,7 @@ Formula resample(const Formula& x, const Stretch& stretch, const Method& method)
     }
     std::for_each(weights.end() - taps, weights.end(), [&](float& weight) { weight /= total; });
   }
-  const Formula samples = x.with(x.build().pick_along(x, stretch.axis, picks));
+  Formula samples = x.with(x.build().pick_along(x, stretch.axis, picks));
   if (!blends) return samples;
   Shape shape = x->shape;
   shape[stretch.axis] = stretch.to;
