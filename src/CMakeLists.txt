@@ -96,6 +96,7 @@ harrow_tensor_sources(fuzz steppers/tensor_goals.cpp steppers/tensor_stepper.cpp
 harrow_layer(api
   SOURCES data_rows.cpp fuzz_run.cpp job_file.cpp option_table.cpp run.cpp station.cpp store.cpp
   USES fuzz)
+target_compile_features(harrow_api PUBLIC cxx_std_20)
 add_library(harrow::harrow ALIAS harrow_api)
 
 harrow_layer(cli
