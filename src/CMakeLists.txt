@@ -84,11 +84,11 @@ harrow_layer(campaign
 
 harrow_layer(fuzz
   SOURCES cells.cpp confirmer.cpp corpus.cpp fuzz_worker.cpp library.cpp loader.cpp model_search.cpp
-          model_slot.cpp objective.cpp outbox.cpp ready_model.cpp seed_trade.cpp spec_plan.cpp spec_search.cpp
+          model_slot.cpp objective.cpp outbox.cpp prospect.cpp ready_model.cpp seed_trade.cpp spec_plan.cpp spec_search.cpp
           target_ranking.cpp waiting_rows.cpp wiring.cpp workbench.cpp
           steppers/exact_stepper.cpp steppers/fused_stepper.cpp steppers/lane_kernels.cpp
-          strategies/adaptive.cpp strategies/blind.cpp strategies/mutators.cpp strategies/paper.cpp
-          strategies/scaling.cpp strategies/strategy.cpp
+          strategies/adaptive.cpp strategies/bandit.cpp strategies/blind.cpp strategies/mutators.cpp strategies/paper.cpp
+          strategies/scaling.cpp strategies/strategy.cpp strategies/techniques.cpp strategies/tuner.cpp
   USES campaign data engine
   PRIVATE harrow_highway)
 harrow_tensor_sources(fuzz steppers/tensor_goals.cpp steppers/tensor_stepper.cpp steppers/tensor_ties.cpp)

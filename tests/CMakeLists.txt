@@ -42,7 +42,8 @@ harrow_test(coverage coverage_test.cpp)
 harrow_test(store format_test.cpp run_folder_test.cpp)
 harrow_test(cluster placement_test.cpp shards_test.cpp)
 harrow_test(campaign campaign_test.cpp)
-harrow_test(fuzz blind_test.cpp corpus_test.cpp puzzles_test.cpp steppers_test.cpp strategies_test.cpp worker_test.cpp)
+harrow_test(fuzz blind_test.cpp corpus_test.cpp prospect_test.cpp puzzles_test.cpp steppers_test.cpp strategies_test.cpp
+  tuner_test.cpp worker_test.cpp)
 harrow_test(api job_file_test.cpp run_test.cpp)
 
 add_subdirectory(fuzzers)

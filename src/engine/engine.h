@@ -20,6 +20,8 @@ struct Pass {
 
   /// Optional: receives the neurons' values (see model/neurons.h).
   std::span<float> neurons;
+  /// Optional: how much gradient each lane lets through flat activations (see op::Unary).
+  std::span<const float> leaks;
 };
 
 struct Dimensions {

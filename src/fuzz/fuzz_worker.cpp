@@ -91,7 +91,7 @@ class FuzzWorker : public Worker {
       if (bench_.active().empty()) continue;
       ModelSlot& slot = next_to_serve(bench_.active());
       const double work = serve(slot);
-      slot.served += work / static_cast<double>(slot.specs.size());
+      slot.served += work / slot.weight();
       bench_.tidy(slot);
       if (work > 0) return work;
     }

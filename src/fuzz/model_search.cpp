@@ -36,7 +36,8 @@ void drop_closed(std::vector<SpecSearch*>& specs) {
 
 std::unique_ptr<Strategy> choose_strategy(const Options& options, const Engine& engine, const Model& model) {
   if (options.strategy == "paper") return make_paper_strategy(options);
-  return engine.has_gradients() ? make_adaptive_strategy() : make_blind_strategy(model.grids);
+  return engine.has_gradients() ? make_adaptive_strategy(Techniques::from_environment())
+                                : make_blind_strategy(model.grids);
 }
 
 }  // namespace
@@ -150,15 +151,16 @@ void ModelSearch::build_lanes(int count) {
 }
 
 void ModelSearch::start_chunk() {
-  std::vector<int> idle;
+  idle_.clear();
   for (int lane = 0; lane < lanes_.count; ++lane) {
     lanes_.fresh[lane] = episodes_[lane].spec == nullptr ? 1 : 0;
-    if (lanes_.fresh[lane] != 0) idle.push_back(lane);
+    if (lanes_.fresh[lane] != 0) idle_.push_back(lane);
   }
-  const Chunk chunk = strategy_->refill({idle, open_, episodes_, lanes_, *engine_, context_.random});
+  const Chunk chunk = strategy_->refill({idle_, open_, episodes_, lanes_, *engine_, context_.random});
   for (int lane = 0; lane < lanes_.count; ++lane) {
     const Episode& episode = episodes_[lane];
     if (episode.spec == nullptr) lanes_.fresh[lane] = 0;
+    lanes_.leaks[lane] = episode.steps_done < episode.leaky_steps ? episode.leak : 0;
     for (int step = 0; step < chunk.steps; ++step) {
       // Step 0 of an episode only evaluates its start, so the schedule begins at step 1.
       const float factor =
@@ -195,7 +197,8 @@ void ModelSearch::review(int lane, float margin, bool novel, Outbox* outbox) {
   polishing_[lane] = polish ? std::optional(margin) : std::nullopt;
   if (!ended && !novel) return;
 
-  const LaneReport report{episode,
+  const LaneReport report{lane,
+                          episode,
                           margin,
                           ended,
                           novel,

@@ -75,6 +75,7 @@ class ModelSearch {
   Lanes lanes_{0, 0};
   std::unique_ptr<Stepper> stepper_;
   std::vector<Episode> episodes_;
+  std::vector<int> idle_;
   /// By lane: the margin of a hit that is being polished.
   std::vector<std::optional<float>> polishing_;
   std::optional<Chunk> running_;

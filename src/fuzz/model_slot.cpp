@@ -20,6 +20,12 @@ double ModelSlot::memory() const {
   return kCopies * file_bytes + kLanesAndSession + kBytesPerInput * dimensions.inputs;
 }
 
+double ModelSlot::weight() const {
+  double sum = 0;
+  for (const SpecSearch* spec : specs) sum += spec->prospect.weight();
+  return sum;
+}
+
 ModelSlot& next_to_serve(std::span<ModelSlot* const> slots) {
   constexpr double kWorkPerLoad = 10;
   return **std::ranges::min_element(slots, {}, [](const ModelSlot* slot) {

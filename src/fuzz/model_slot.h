@@ -21,7 +21,7 @@ struct ModelSlot {
   std::vector<SpecSearch*> specs;
   /// For a wiring that has other neurons than the group's first.
   CoverageMap own_coverage;
-  /// The work that each of its specs has had.
+  /// The work that it has had, for each unit of its weight().
   double served = 0;
 
   /// Known once it has been loaded.
@@ -36,6 +36,8 @@ struct ModelSlot {
 
   /// An estimate of what it takes while loaded.
   [[nodiscard]] double memory() const;
+  /// The sum of its specs' weights; see Prospect.
+  [[nodiscard]] double weight() const;
 };
 
 /// What the rows that name the same model files share, also across ranks.
@@ -54,9 +56,9 @@ struct ModelGroup {
   std::map<std::string, ModelSlot> slots;
 };
 
-/// The slot whose turn it is, among `slots`, which all have specs. Every spec gets the same work. A model
-/// that is not loaded waits until it is so far behind that loading it costs little beside the work that it is
-/// owed.
+/// The slot whose turn it is, among `slots`, which all have specs. Every spec gets work by its weight. A
+/// model that is not loaded waits until it is so far behind that loading it costs little beside the work that
+/// it is owed.
 ModelSlot& next_to_serve(std::span<ModelSlot* const> slots);
 
 /// The loaded slots to unload, most served first, so that all take at most `limit` bytes. Never `keep`.

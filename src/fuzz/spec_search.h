@@ -7,6 +7,7 @@
 
 #include "fuzz/cells.h"
 #include "fuzz/corpus.h"
+#include "fuzz/prospect.h"
 #include "fuzz/spec_plan.h"
 #include "fuzz/target_ranking.h"
 #include "store/contents.h"
@@ -26,6 +27,7 @@ struct SpecSearch {
   std::shared_ptr<const SpecPlan> plan;
   TargetRanking ranking;
   Corpus corpus;
+  Prospect prospect;
   /// Seeds to try as they are, mostly from other ranks. One that was found for another spec has no target.
   std::vector<Seed> inbox;
   static constexpr std::int64_t kNoTarget = -1;

@@ -45,6 +45,8 @@ struct Affine {
   Floats shift;
 };
 
+/// Where `leaks()`, the gradient is a surrogate: `leak + (1 - leak) * slope`, for the lane's leak. A unit
+/// that is off or saturated then still shows which way would turn it on.
 struct Unary {
   enum class Kind : std::uint8_t {
     kRelu,
@@ -69,6 +71,7 @@ struct Unary {
   float first = 0;
   float second = 0;
 
+  [[nodiscard]] bool leaks() const { return kind <= Kind::kTanh; }
   [[nodiscard]] bool rounds() const { return kind >= Kind::kFloor; }
   [[nodiscard]] float operator()(float x) const;
 };

@@ -14,14 +14,14 @@ pytestmark = pytest.mark.skipif(not SUITES, reason="HARROW_SUITES is not set")
 @pytest.mark.parametrize(
     ("suite", "ranks", "evaluations", "at_least"),
     [
-        ("acasxu", 0, 5e7, 45),
-        ("acasxu", 2, 5e7, 45),
+        ("acasxu", 0, 5e7, 47),
+        ("acasxu", 2, 5e7, 47),
         ("safenlp", 0, 2e6, 160),
         ("safenlp", 2, 2e6, 160),
         ("traffic_signs", 0, 3e4, 45),
         ("traffic_signs", 2, 3e4, 45),
         ("sat_relu", 0, 2e6, 34),
-        ("mnistfc", 0, 1e6, 15),
+        ("mnistfc", 0, 1e6, 18),
         ("sri_resnet_a", 0, 1e4, 8),
         ("oval21", 0, 1e4, 1),
         ("cifar10_resnet", 0, 1e4, 0),

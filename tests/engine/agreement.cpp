@@ -34,9 +34,11 @@ class Trial {
     weights_ = draw(lanes_ * size.outputs, -1, 1, random);
     softness_ = draw(lanes_, 0.05F, 1.5F, random);
     direction_ = draw(inputs_.size(), -1, 1, random);
+    leaks_ = draw(lanes_, -0.5F, 0.5F, random);
+    for (float& leak : leaks_) leak = std::max(leak, 0.0F);
   }
 
-  Results run(Engine& engine) const { return run(engine, inputs_, softness_); }
+  Results run(Engine& engine) const { return run(engine, inputs_, softness_, leaks_); }
 
   /// Compares lane by lane, relative to the largest value of all.
   void expect_close(const Values& actual, const Values& expected, double tolerance, const char* what) const {
@@ -76,11 +78,11 @@ class Trial {
   }
 
  private:
-  Results run(Engine& engine, const Values& inputs, const Values& softness) const {
+  Results run(Engine& engine, const Values& inputs, const Values& softness, const Values& leaks = {}) const {
     Results results{Values(weights_.size()), Values(inputs.size()),
                     Values(lanes_ * engine.dimensions().neurons)};
     engine.evaluate({static_cast<int>(lanes_), inputs, results.outputs, results.gradients, weights_, softness,
-                     results.neurons});
+                     results.neurons, leaks});
     return results;
   }
 
@@ -93,7 +95,7 @@ class Trial {
 
   Expectations expectations_;
   size_t lanes_;
-  Values inputs_, weights_, softness_, direction_;
+  Values inputs_, weights_, softness_, direction_, leaks_;
 };
 
 }  // namespace

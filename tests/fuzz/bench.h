@@ -65,7 +65,9 @@ inline std::string needle_model() {
   ModelMaker maker;
   const std::string offsets = maker.node("Sub", {maker.input({1, 8}), maker.weights({8}, 0.1F, 0.9F)});
   const std::string nearness = maker.node("Neg", {maker.node("ReduceSum", {maker.node("Abs", {offsets})})});
-  const std::string spike = maker.node("Relu", {maker.node("Add", {nearness, maker.constant({}, {0.02F})})});
+  const std::string rise = maker.node("Add", {nearness, maker.constant({}, {0.02F})});
+  const std::string cone = maker.node("Relu", {maker.node("Mul", {rise, maker.constant({}, {50})})});
+  const std::string spike = maker.node("Mul", {cone, cone});  // so that no leak gives it away
   return maker.finish({maker.node("Concat", {nearness, spike}, {{"axis", 1}})});
 }
 

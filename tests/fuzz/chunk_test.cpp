@@ -82,7 +82,7 @@ TEST(Chunk, ReadsNothingBackAndIsTheSameWhateverTheLanesHold) {
   Lanes lanes(200, engine->dimensions().inputs);
   CoverageMap coverage(engine->dimensions().neurons);
   Random random(1);
-  const Chunk chunk{2, true, 0.8F};
+  const Chunk chunk{2};
   std::vector<std::vector<std::string>> traces;
   for (const float fresh_share : {1.0F, 0.0F, 0.05F}) {
     refill_at_random(lanes, engine->dimensions(), fresh_share, random);

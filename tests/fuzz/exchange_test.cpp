@@ -27,7 +27,7 @@ void run_epoch(Worker& worker) {
 TEST(Exchange, ASeedFromOneRankBreaksASpecOnAnother) {
   Bench bench;
   bench.add(needle_model(), box_spec(8, 2, 0, 1, "(>= Y_0 -0.01)"));
-  bench.add(needle_model(), box_spec(8, 2, 0, 1, "(>= Y_1 0.005)"));
+  bench.add(needle_model(), box_spec(8, 2, 0, 1, "(>= Y_1 0.06)"));
   const std::unique_ptr<Worker> worker = start_own_row(bench);
   EXPECT_EQ(search(*worker, 1'000'000).size(), world().is_root() ? 1 : 0);
 

@@ -118,6 +118,18 @@ TEST_P(Puzzle, StairsHaveASlope) {
       breaks(maker.finish({maker.node("ReduceSum", {stairs})}), box_spec(40, 1, 0, 0.9, "(>= Y_0 80)")));
 }
 
+TEST_P(Puzzle, AUnitThatIsOffOrSaturatedHasASlope) {
+  for (const char* activation : {"Relu", "Tanh", "Sigmoid"}) {
+    ModelMaker maker;
+    const std::string sum = maker.node(
+        "Gemm", {maker.input({1, 40}), maker.weights({40, 1}, 999, 1000), maker.constant({1}, {0})});
+    const std::string excess = maker.node("Sub", {sum, maker.constant({}, {39'000})});
+    EXPECT_TRUE(
+        breaks(maker.finish({maker.node(activation, {excess})}), box_spec(40, 1, -1, 1, "(>= Y_0 0.9)")))
+        << activation;
+  }
+}
+
 TEST_P(Puzzle, MoreDisjunctsThanCanBeListed) {
   std::string unsafe = "(and";
   for (int i = 0; i < 40; ++i)

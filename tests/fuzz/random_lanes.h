@@ -25,9 +25,11 @@ inline Goal random_goal(const Dimensions& size, Random& random) {
   return goal;
 }
 
-/// Gives each lane new step sizes and, with probability `fresh_share`, a new episode in a box of its own.
+/// Gives each lane new step sizes and a leak and, with probability `fresh_share`, a new episode in a box of
+/// its own.
 inline void refill_at_random(Lanes& lanes, const Dimensions& size, float fresh_share, Random& random) {
   for (float& step : lanes.sizes) step = random.uniform(0, 0.1F);
+  for (float& leak : lanes.leaks) leak = random.chance(0.5F) ? 0 : random.uniform(0, 0.1F);
   for (int lane = 0; lane < lanes.count; ++lane) {
     lanes.fresh[lane] = random.chance(fresh_share) ? 1 : 0;
     if (lanes.fresh[lane] == 0) continue;
@@ -36,7 +38,7 @@ inline void refill_at_random(Lanes& lanes, const Dimensions& size, float fresh_s
       lanes.of(lanes.lower, lane)[i] = random.uniform(-1, 0);
       lanes.of(lanes.upper, lane)[i] =
           lanes.of(lanes.lower, lane)[i] + (random.chance(0.1F) ? 0 : random.uniform(0, 2));
-      lanes.of(lanes.strides, lane)[i] = random.uniform(0.5F, 1);
+      lanes.of(lanes.strides, lane)[i] = random.uniform(0.3F, 1);
     }
     Box box;
     if (random.chance(0.3F))
@@ -45,6 +47,7 @@ inline void refill_at_random(Lanes& lanes, const Dimensions& size, float fresh_s
     lanes.boxes[lane] = std::make_shared<const Box>(box);
     lanes.goals[lane] = random_goal(size, random);
     lanes.softness[lane] = random.uniform(0.1F, 1);
+    lanes.gaits[lane] = random.chance(0.5F) ? Gait{0.8F} : Gait{random.uniform(), 1.2F, 0.5F};
   }
 }
 

@@ -55,8 +55,7 @@ class Steppers : public ::testing::TestWithParam<std::string> {
 TEST_P(Steppers, TakeTheSameSteps) {
   Random random(1);
   CoverageMap coverage(simd.dimensions().neurons);
-  const std::vector<Chunk> chunks = {
-      {8, true, 0.8F}, {8, true, 0.8F}, {1, false}, {11, true, 0, true}, {3, true, 0.8F}};
+  const std::vector<Chunk> chunks = {{8}, {8}, {1, false}, {11, true, true}, {3}};
   for (const Chunk& chunk : chunks) {
     refill_at_random(lanes, simd.dimensions(), &chunk == chunks.data() ? 1 : 0.4F, random);
     fused->launch(lanes, chunk, coverage);
@@ -83,7 +82,7 @@ TEST_P(Steppers, Climb) {
   Random random(2);
   refill_at_random(lanes, simd.dimensions(), 1, random);
   for (Stepper* stepper : {fused.get(), tensor.get()}) {
-    stepper->launch(lanes, {8, true, 0.8F}, CoverageMap(simd.dimensions().neurons));
+    stepper->launch(lanes, {8}, CoverageMap(simd.dimensions().neurons));
     const std::vector<float> margins = stepper->finish().best_margins;
     int improved = 0;
     for (int lane = 0; lane < kLanes; ++lane) {
@@ -91,6 +90,28 @@ TEST_P(Steppers, Climb) {
       improved += margins[lane] > margin_at(lane, {start.begin(), start.end()}) + 1e-3F ? 1 : 0;
     }
     EXPECT_GT(improved, 0.85 * kLanes);
+  }
+}
+
+TEST_P(Steppers, ASelfPacedLaneSettlesOnAPeakWhereASteadyOneSwings) {
+  constexpr float kPeak = 0.6180339F;
+  for (int lane = 0; lane < kLanes; ++lane) {
+    lanes.enter(lane,
+                std::make_shared<const Box>(Box{std::vector(kInputs, 0.0F), std::vector(kInputs, 1.0F)}));
+    std::ranges::fill(lanes.of(lanes.strides, lane), 0.1F);
+    lanes.gaits[lane] = lane == 0 ? Gait{} : Gait{.growth = 1.2F, .shrinkage = 0.5F};
+    lanes.goals[lane] = {{{true, 0, 1}, {true, 0, -1}}, {{1, -kPeak}, {2, kPeak}}, {2}};
+  }
+  std::ranges::fill(lanes.sizes, 1);
+  for (Stepper* stepper : {fused.get(), tensor.get()}) {
+    std::vector<float> margins;
+    for (int chunk = 0; chunk < 4; ++chunk) {
+      std::ranges::fill(lanes.fresh, chunk == 0 ? 1 : 0);
+      stepper->launch(lanes, {16}, CoverageMap(simd.dimensions().neurons));
+      margins = stepper->finish().best_margins;
+    }
+    EXPECT_NEAR(margins[0], 0.6 - kPeak, 1e-5);
+    EXPECT_NEAR(margins[1], 0, 1e-5);
   }
 }
 

@@ -46,7 +46,7 @@ class Paper : public ::testing::Test {
   float energy_of_child(float margin, bool novel) {
     refill();
     const auto position = [&] { return share({random.uniform(), 0}); };
-    return strategy->feed_back({episodes[0], margin, true, novel, position, position})
+    return strategy->feed_back({0, episodes[0], margin, true, novel, position, position})
         .value_or(Seed{})
         .energy;
   }

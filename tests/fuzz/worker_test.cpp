@@ -1,3 +1,4 @@
+#include <cstdlib>
 #include <set>
 
 #include "fuzz/bench.h"
@@ -53,7 +54,17 @@ TEST(Worker, StoresDistinctFindingsUpToTheQuota) {
   }
 }
 
-TEST(Worker, GivesEachSpecTheSameWorkWhateverItsModel) {
+/// Switches a technique off while it lives.
+class Without {
+ public:
+  explicit Without(const char* technique) { setenv("HARROW_WITHOUT", technique, 1); }
+  Without(const Without&) = delete;
+  Without& operator=(const Without&) = delete;
+  ~Without() { unsetenv("HARROW_WITHOUT"); }
+};
+
+TEST(Worker, GivesEqualProspectsTheSameWorkWhateverTheirModels) {
+  const Without without("prospects");
   Bench bench;
   for (int i = 0; i < 3; ++i) bench.add(perceptron({4, 64, 64, 2}, 1), unbreakable());
   bench.add(perceptron({4, 64, 64, 2}, 2), unbreakable());
@@ -67,6 +78,17 @@ TEST(Worker, GivesEachSpecTheSameWorkWhateverItsModel) {
   EXPECT_NEAR(ratio(0, 1), 1, 0.1);
   EXPECT_NEAR(ratio(0, 3), 1, 0.1);
   EXPECT_NEAR(ratio(3, 4), 10, 2);  // about the ratio of their costs
+}
+
+TEST(Worker, FavoursASpecThatIsNearlyBrokenButStarvesNone) {
+  Bench bench;
+  bench.add(perceptron({4, 64, 64, 2}), box_spec(4, 2, -9, 9, "(and (>= Y_0 0.10001) (<= Y_0 0.1))"));
+  bench.add(perceptron({4, 64, 64, 2}), unbreakable());
+  const std::unique_ptr<Worker> worker = bench.start();
+  search(*worker, 1'000'000);
+  const std::vector<Tally> tallies = worker->tallies();
+  EXPECT_GT(tallies[0].evaluations, 2 * tallies[1].evaluations);
+  EXPECT_GT(tallies[1].evaluations, tallies[0].evaluations / 25);
 }
 
 TEST(Worker, ModelsBeyondTheMemoryLimitTakeTurns) {

@@ -56,7 +56,7 @@ CoverageMap check_stepper(int gpu) {
   Random random(2);
   for (int chunk = 0; chunk < kChunks; ++chunk) {
     refill_at_random(lanes, size, chunk == 0 ? 1 : 0.5F, random);
-    for (TensorStepper* each : {&stepper, &on_cpu}) each->launch(lanes, {8, true, 0.8F}, coverage);
+    for (TensorStepper* each : {&stepper, &on_cpu}) each->launch(lanes, {8}, coverage);
     const Outcome& actual = stepper.finish();
     const Outcome& expected = on_cpu.finish();
     int close = 0;  // a GPU rounds differently, and a few lanes then take another path

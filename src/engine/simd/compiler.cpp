@@ -14,10 +14,6 @@ namespace {
 /// The slot of each element of a value, row-major. Moving elements only rearranges this, and costs nothing.
 using Slots = std::vector<int>;
 
-/// A tile of a dense network is wide, so that a weight, once loaded, serves several vectors. A convolution
-/// gets the same from neighbouring pixels, and its larger values favour a narrow tile.
-constexpr int kDenseLanes = 64;
-constexpr int kConvolutionLanes = 16;
 /// Below this share of non-zero weights, a sparse Mix beats a Product.
 constexpr double kSparseShare = 0.08;
 /// Elements of all values together. A narrow tile then takes 4 GiB.
@@ -51,7 +47,7 @@ class Compiler {
   explicit Compiler(const Graph& graph) : graph_(graph), readers_(graph.sole_readers()) {
     const bool convolves =
         std::ranges::any_of(graph.nodes, [](const Node& n) { return n.as<op::Conv>() != nullptr; });
-    program_.lanes = convolves || elements_of(graph) > kMostSlots / 64 ? kConvolutionLanes : kDenseLanes;
+    program_.lanes = convolves || elements_of(graph) > kMostSlots / 64 ? kNarrowTile : kWideTile;
   }
 
   Program run() && {

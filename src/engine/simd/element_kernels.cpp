@@ -1,6 +1,7 @@
 // The kernels of every instruction but Product.
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <numbers>
 
@@ -34,6 +35,11 @@ struct Slice {
   [[nodiscard]] Vector value(int slot) const { return hn::Load(kTag, arena.value(slot)); }
   [[nodiscard]] Vector gradient(int slot) const { return hn::Load(kTag, arena.gradient(slot)); }
   [[nodiscard]] Vector softness() const { return hn::LoadU(kTag, arena.softness); }
+  [[nodiscard]] Vector leak() const { return hn::LoadU(kTag, arena.leaks); }
+  /// The gradient before a ReLU whose result is in `slot`, from the one after it.
+  [[nodiscard]] Vector masked(int slot, Vector after) const {
+    return hn::IfThenElse(value(slot) > splat(0), after, after * leak());
+  }
   void set(int slot, Vector result) const { hn::Store(result, kTag, arena.value(slot)); }
   void add_gradient(int slot, Vector part) const {
     hn::Store(gradient(slot) + part, kTag, arena.gradient(slot));
@@ -41,7 +47,7 @@ struct Slice {
 };
 
 Slice slice_at(const Arena& arena, int lane) {
-  return {{arena.data + lane, arena.lanes, arena.gradient_offset, arena.softness + lane}};
+  return {{arena.data + lane, arena.lanes, arena.gradient_offset, arena.softness + lane, arena.leaks + lane}};
 }
 
 /// Highway's Exp is only defined while the result is finite.
@@ -113,17 +119,28 @@ Vector slope(const op::Unary& function, Vector x, Vector y, Vector softness) {
   return hn::IfThenElseZero(softness > splat(0), one);
 }
 
-void run(const Mix& mix, const Slice slice) {
+/// Several vectors of lanes at a time, since finding a source costs more than adding it.
+template <int Vectors>
+void mix_lanes(const Mix& mix, const Arena arena) {
   const int* sources = mix.rows.sources.data();
   const float* weights = mix.weights.data();
   const int* ends = mix.rows.ends.data();
   const float* bias = mix.bias.data();
   const Write write = mix.write;
   for (int row = 0, at = 0, rows = mix.rows.size(), target = mix.target; row < rows; ++row, ++target) {
-    Vector sum = write.accumulate ? slice.value(target) + splat(bias[row]) : splat(bias[row]);
-    for (const int end = ends[row]; at < end; ++at)
-      sum = hn::MulAdd(splat(weights[at]), slice.value(sources[at]), sum);
-    slice.set(target, write.rectify ? hn::Max(splat(0), sum) : sum);
+    std::array<Vector, Vectors> sums;
+    sums.fill(splat(bias[row]));
+    for (int v = 0; v < Vectors && write.accumulate; ++v)
+      sums[v] += slice_at(arena, v * kLanes).value(target);
+    for (const int end = ends[row]; at < end; ++at) {
+      for (int v = 0; v < Vectors; ++v)
+        sums[v] = hn::MulAdd(splat(weights[at]), slice_at(arena, v * kLanes).value(sources[at]), sums[v]);
+    }
+    for (int v = 0; v < Vectors; ++v) {
+      const Slice slice = slice_at(arena, v * kLanes);
+      const Vector sum = write.mask ? slice.masked(target - arena.gradient_offset, sums[v]) : sums[v];
+      slice.set(target, write.rectify ? hn::Max(splat(0), sum) : sum);
+    }
   }
 }
 
@@ -184,9 +201,11 @@ void run(const Map<op::Unary> map, const Slice slice) {
 
 void run(const Gradient<Map<op::Unary>> gradient, const Slice slice) {
   const Map<op::Unary>& map = gradient.of;
+  const Vector leak = map.function.leaks() ? slice.leak() : splat(0);
   for (int i = 0; i < map.count; ++i) {
-    const Vector factor =
+    const Vector own =
         slope(map.function, slice.value(map.source + i), slice.value(map.target + i), slice.softness());
+    const Vector factor = hn::MulAdd(own, splat(1) - leak, leak);
     slice.add_gradient(map.source + i, slice.gradient(map.target + i) * factor);
   }
 }
@@ -263,22 +282,26 @@ void run(const Gradient<Map<SoftmaxRows>> gradient, const Slice slice) {
   }
 }
 
+void run(const Mask mask, const Slice slice) {
+  for (int slot = mask.first; slot < mask.first + mask.count; ++slot)
+    slice.set(slot + slice.arena.gradient_offset, slice.masked(slot, slice.gradient(slot)));
+}
+
 /// The instructions above work on one vector of lanes at a time.
 template <typename Sliced>
 void run_tile(const Sliced& instruction, const Arena& arena) {
   for (int lane = 0; lane < arena.lanes; lane += kLanes) run(instruction, slice_at(arena, lane));
 }
 
-void run_tile(const Product& product, const Arena& arena) {
-  simd::multiply(product, arena);
+void run_tile(const Mix& mix, const Arena& arena) {
+  constexpr int kWide = 4;
+  if (arena.lanes % (kWide * kLanes) != 0) return mix_lanes<kNarrowTile / kLanes>(mix, arena);
+  for (int lane = 0; lane < arena.lanes; lane += kWide * kLanes)
+    mix_lanes<kWide>(mix, slice_at(arena, lane).arena);
 }
 
-void run_tile(const Mask& mask, const Arena& arena) {
-  float* gradient = arena.gradient(mask.first);
-  const float* end = arena.value(mask.first + mask.count);
-  for (const float* value = arena.value(mask.first); value != end; value += kLanes, gradient += kLanes) {
-    hn::Store(hn::IfThenElseZero(hn::Load(kTag, value) > splat(0), hn::Load(kTag, gradient)), kTag, gradient);
-  }
+void run_tile(const Product& product, const Arena& arena) {
+  simd::multiply(product, arena);
 }
 
 void run_tile(const Clear& clear, const Arena& arena) {

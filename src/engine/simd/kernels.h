@@ -19,8 +19,9 @@ struct Arena {
   int lanes;
   /// From a slot to its gradient.
   int gradient_offset;
-  /// One for each lane.
+  /// One of each for each lane.
   const float* softness;
+  const float* leaks;
 
   [[nodiscard]] float* value(int slot) const { return data + static_cast<std::ptrdiff_t>(slot) * lanes; }
   [[nodiscard]] float* gradient(int slot) const { return value(slot + gradient_offset); }

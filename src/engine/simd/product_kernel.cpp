@@ -29,9 +29,11 @@ struct Strip {
   const Product* product;
   const Product::Group* group;
   std::ptrdiff_t slot_floats;
+  std::ptrdiff_t gradient_floats;           // from a value to its gradient
   std::array<const float*, kStrip> origin;  // of slot 0, for each vector's lanes
   std::array<const int*, kStrip> sources;
   std::array<float*, kStrip> target;
+  std::array<const float*, kStrip> leaks;
 };
 
 // The loops over a block are unrolled so that its sums live in registers.
@@ -76,6 +78,10 @@ void multiply_block(const Strip& strip, int first) {
       Vector result = sums[row][v];
       if (write.accumulate) result = hn::Add(result, hn::Load(kTag, target));
       if (write.rectify) result = hn::Max(hn::Zero(kTag), result);
+      if (write.mask) {
+        const auto active = hn::Gt(hn::Load(kTag, target - strip.gradient_floats), hn::Zero(kTag));
+        result = hn::IfThenElse(active, result, hn::Mul(result, hn::Load(kTag, strip.leaks[v])));
+      }
       hn::Store(result, kTag, target);
     }
   }
@@ -102,7 +108,7 @@ void multiply(const Product& product, const Arena& arena) {
   const size_t column_vectors = static_cast<size_t>(arena.lanes) / kLanes;
   const size_t widest = product.blocks[0].height > kBlock ? 1 : kStrip;
   for (const Product::Group& group : product.groups) {
-    Strip strip{&product, &group, arena.lanes};
+    Strip strip{&product, &group, arena.lanes, arena.gradient(0) - arena.value(0)};
     size_t column = 0;
     size_t part = 0;
     for (size_t left = group.targets.size() * column_vectors; left > 0;) {
@@ -112,6 +118,7 @@ void multiply(const Product& product, const Arena& arena) {
         strip.origin[v] = arena.data + part * kLanes;
         strip.sources[v] = group.sources.data() + column * group.taps.size();
         strip.target[v] = arena.value(group.targets[column]) + part * kLanes;
+        strip.leaks[v] = arena.leaks + part * kLanes;
         if (++part == column_vectors) {
           part = 0;
           ++column;

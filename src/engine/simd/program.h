@@ -11,12 +11,20 @@
 /// `Program::slots` on.
 namespace harrow::simd {
 
+/// The lanes of a tile. That of a dense network is wide, so that a weight, once loaded, serves several
+/// vectors. A convolution gets the same from neighbouring pixels, and its larger values favour a narrow tile,
+/// whose slots are one cache line each.
+constexpr int kWideTile = 64;
+constexpr int kNarrowTile = 16;
+
 /// How an instruction stores its results.
 struct Write {
   /// Add to what the slots hold.
   bool accumulate = false;
   /// Apply ReLU.
   bool rectify = false;
+  /// The slots are the gradient of rectified ones, and now complete: apply ReLU's slope.
+  bool mask = false;
 };
 
 /// A dense or convolution layer, or its transpose. Each *column* (a pixel, or a row of a matrix) is `width`
@@ -95,7 +103,7 @@ struct Gradient {
   Forward of;
 };
 
-/// Zeroes the gradient of those of `count` rectified slots that are zero.
+/// Applies ReLU's slope to the gradient of `count` rectified slots, where no Write can.
 struct Mask {
   int first = 0;
   int count = 0;

@@ -62,6 +62,7 @@ void SimdEngine::evaluate(const Pass& pass) {
     const TileRange range{index * lanes, std::min(lanes, pass.lanes - index * lanes), lanes};
     range.load(pass.inputs, size.inputs, tile.inputs());
     range.load(pass.softness, 1, tile.softness());
+    range.load(pass.leaks, 1, tile.leaks());
     tile.forward();
     range.store(tile.outputs(), size.outputs, pass.outputs);
     for (int neuron = 0; neuron < size.neurons && !pass.neurons.empty(); ++neuron) {

@@ -11,20 +11,35 @@ namespace {
 class Differentiator {
  public:
   Differentiator(const std::vector<Stage>& stages, const Program& program)
-      : stages_(stages), offset_(program.slots), lanes_(program.lanes), written_(stages.size(), false) {}
+      : stages_(stages),
+        offset_(program.slots),
+        lanes_(program.lanes),
+        written_(stages.size(), false),
+        last_writers_(stages.size()) {}
 
   std::vector<Instruction> run(size_t output) && {
     written_[output] = true;
     for (size_t index = output; index > 0; --index) {
-      if (written_[index]) reverse(stages_[index]);
+      if (!written_[index]) continue;
+      if (stages_[index].rectified) mask(index);
+      reverse(stages_[index]);
     }
     prepare_to_add(0);
     return std::move(backward_);
   }
 
  private:
+  /// Has the instructions that complete a stage's gradient apply its ReLU's slope, if they can.
+  void mask(size_t index) {
+    if (last_writers_[index].empty())
+      backward_.emplace_back(Mask{stages_[index].first, stages_[index].count});
+    for (const size_t writer : last_writers_[index]) {
+      if (auto* product = std::get_if<Product>(&backward_[writer])) product->write.mask = true;
+      if (auto* mix = std::get_if<Mix>(&backward_[writer])) mix->write.mask = true;
+    }
+  }
+
   void reverse(const Stage& stage) {
-    if (stage.rectified) backward_.emplace_back(Mask{stage.first, stage.count});
     std::visit(Overloaded{
                    [&](const Product&) { reverse_products(stage.plans); },
                    [&](const Mix& mix) { reverse_mix(mix); },
@@ -38,10 +53,12 @@ class Differentiator {
 
   /// Together the plans write every slot of the stage that they read.
   void reverse_products(const std::vector<LayerPlan>& plans) {
-    const bool accumulate = claim(stage_holding(stages_, plans[0].sources[0]));
+    const size_t index = stage_holding(stages_, plans[0].sources[0]);
+    const bool accumulate = claim(index);
     for (const LayerPlan& plan : plans) {
       Product product = make_product(plan.transposed(offset_), nullptr, lanes_);
       product.write.accumulate = accumulate;
+      last_writers_[index].push_back(backward_.size());
       backward_.emplace_back(std::move(product));
     }
   }
@@ -74,6 +91,7 @@ class Differentiator {
         }
         back.rows.end_row();
       }
+      last_writers_[index].push_back(backward_.size());
       backward_.emplace_back(std::move(back));
     }
   }
@@ -92,6 +110,7 @@ class Differentiator {
   bool claim(size_t index) {
     const bool before = written_[index];
     written_[index] = true;
+    last_writers_[index].clear();
     return before;
   }
 
@@ -99,6 +118,8 @@ class Differentiator {
   int offset_;
   int lanes_;
   std::vector<bool> written_;
+  /// By stage: the Products or the Mix that last wrote all of its gradient. Empty if it was something else.
+  std::vector<std::vector<size_t>> last_writers_;
   std::vector<Instruction> backward_;
 };
 

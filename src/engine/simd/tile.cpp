@@ -5,8 +5,8 @@
 namespace harrow::simd {
 namespace {
 
-/// Slots before the program's own: the softness, and scratch.
-constexpr size_t kExtraSlots = 2;
+/// Slots before the program's own: the softness, the leaks, and scratch.
+constexpr size_t kExtraSlots = 3;
 
 float* thread_memory(const Program& program) {
   thread_local hwy::AlignedVector<float> memory;
@@ -20,8 +20,9 @@ float* thread_memory(const Program& program) {
 Tile::Tile(const Program& program)
     : program_(program),
       softness_(thread_memory(program)),
-      scratch_(softness_ + program.lanes),
-      arena_{scratch_ + program.lanes, program.lanes, program.slots, softness_} {}
+      leaks_(softness_ + program.lanes),
+      scratch_(leaks_ + program.lanes),
+      arena_{scratch_ + program.lanes, program.lanes, program.slots, softness_, leaks_} {}
 
 std::span<const float> Tile::neuron(int index) const {
   const Rows& neurons = program_.neurons;

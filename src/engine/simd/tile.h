@@ -18,6 +18,7 @@ class Tile {
 
   [[nodiscard]] float* inputs() const { return arena_.value(0); }
   [[nodiscard]] float* softness() const { return softness_; }
+  [[nodiscard]] float* leaks() const { return leaks_; }
   void forward() const { execute(program_.forward, arena_); }
   [[nodiscard]] const float* outputs() const { return arena_.value(program_.output); }
 
@@ -32,6 +33,7 @@ class Tile {
  private:
   const Program& program_;
   float* softness_;
+  float* leaks_;
   float* scratch_;
   Arena arena_;
 };

@@ -7,6 +7,12 @@
 
 namespace harrow {
 
+/// One of each for each lane; see Pass. `leaks` may be undefined, which saves work.
+struct Smoothing {
+  at::Tensor softness;
+  at::Tensor leaks;
+};
+
 /// An engine seen through tensors that stay on its device. The first axis of each is the lane.
 class TensorNetwork {
  public:
@@ -18,7 +24,7 @@ class TensorNetwork {
   [[nodiscard]] virtual at::Device device() const = 0;
 
   /// Returns the outputs. With `differentiable`, backward() may follow, once.
-  virtual at::Tensor forward(const at::Tensor& inputs, const at::Tensor& softness, bool differentiable) = 0;
+  virtual at::Tensor forward(const at::Tensor& inputs, const Smoothing& smoothing, bool differentiable) = 0;
 
   /// The neurons' values in the last forward pass.
   virtual at::Tensor neurons() = 0;

@@ -50,10 +50,11 @@ class TorchEngine : public Engine {
     const auto upload = [&](std::span<const float> values, const Shape& shape) {
       return view_of(values, shape).to(network_->device());
     };
-    const at::Tensor softness = pass.softness.empty() ? at::zeros({pass.lanes}, network_->device())
-                                                      : upload(pass.softness, {pass.lanes});
+    const Smoothing smoothing{pass.softness.empty() ? at::zeros({pass.lanes}, network_->device())
+                                                    : upload(pass.softness, {pass.lanes}),
+                              pass.leaks.empty() ? at::Tensor() : upload(pass.leaks, {pass.lanes})};
     view_of(pass.outputs, {pass.lanes, size.outputs})
-        .copy_(network_->forward(upload(pass.inputs, {pass.lanes, size.inputs}), softness,
+        .copy_(network_->forward(upload(pass.inputs, {pass.lanes, size.inputs}), smoothing,
                                  !pass.gradients.empty()));
     if (!pass.neurons.empty()) view_of(pass.neurons, {pass.lanes, size.neurons}).copy_(network_->neurons());
     if (!pass.gradients.empty()) {
@@ -81,9 +82,9 @@ class HostNetwork : public TensorNetwork {
 
   [[nodiscard]] at::Device device() const override { return at::kCPU; }
 
-  at::Tensor forward(const at::Tensor& inputs, const at::Tensor& softness, bool /*differentiable*/) override {
+  at::Tensor forward(const at::Tensor& inputs, const Smoothing& smoothing, bool /*differentiable*/) override {
     inputs_ = inputs.contiguous();
-    softness_ = softness.contiguous();
+    smoothing_ = smoothing;
     neurons_ = buffer(engine_.dimensions().neurons);
     return evaluate({.neurons = floats(neurons_)});
   }
@@ -97,7 +98,7 @@ class HostNetwork : public TensorNetwork {
     return gradients;
   }
 
-  void release() override { inputs_ = softness_ = neurons_ = at::Tensor(); }
+  void release() override { inputs_ = neurons_ = at::Tensor(); }
 
  private:
   static std::span<float> floats(const at::Tensor& tensor) {
@@ -110,14 +111,16 @@ class HostNetwork : public TensorNetwork {
     at::Tensor outputs = buffer(engine_.dimensions().outputs);
     pass.lanes = static_cast<int>(inputs_.size(0));
     pass.inputs = floats(inputs_);
-    pass.softness = floats(softness_);
+    pass.softness = floats(smoothing_.softness);
+    if (smoothing_.leaks.defined()) pass.leaks = floats(smoothing_.leaks);
     pass.outputs = floats(outputs);
     engine_.evaluate(pass);
     return outputs;
   }
 
   Engine& engine_;
-  at::Tensor inputs_, softness_, neurons_;
+  at::Tensor inputs_, neurons_;
+  Smoothing smoothing_;
 };
 
 }  // namespace

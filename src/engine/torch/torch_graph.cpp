@@ -47,6 +47,21 @@ at::Tensor unary(const op::Unary& operation, const at::Tensor& x, const at::Tens
   return rounded(x.round());
 }
 
+/// Builds a tensor with the surrogate's gradient, and then overwrites its value behind autograd's back.
+at::Tensor leaky(const op::Unary& operation, const at::Tensor& x, const Smoothing& smoothing) {
+  const at::Tensor leaks = for_each_lane(smoothing.leaks, x);
+  if (operation.kind == op::Unary::Kind::kRelu) {  // the common one, in fewer operations
+    const at::Tensor value = x.detach().relu();
+    at::Tensor result = x * value.sign().clamp_min_(leaks);
+    result.detach().copy_(value);
+    return result;
+  }
+  const at::Tensor value = unary(operation, x, smoothing.softness);
+  at::Tensor result = value.lerp(x, leaks);
+  result.detach().copy_(value.detach());
+  return result;
+}
+
 at::Tensor binary(op::Binary::Kind kind, const at::Tensor& left, const at::Tensor& right) {
   using Kind = op::Binary::Kind;
   switch (kind) {
@@ -157,7 +172,8 @@ std::vector<at::Tensor> TorchGraph::upload_constants(const Node& node) const {
 }
 
 at::Tensor TorchGraph::run(const Node& node, const std::vector<at::Tensor>& constants,
-                           const at::Tensor& softness) const {
+                           const Smoothing& smoothing) const {
+  const at::Tensor& softness = smoothing.softness;
   const std::int64_t lanes = values_[0].size(0);
   const Shape shape = with_lanes(lanes, node.shape);
   const at::Tensor& x = values_[node.operands.empty() ? 0 : node.operands.front()];
@@ -181,7 +197,10 @@ at::Tensor TorchGraph::run(const Node& node, const std::vector<at::Tensor>& cons
                 .reshape(shape);
           },
           [&](const op::Affine&) { return constants[1].addcmul(x, constants[0]); },
-          [&](const op::Unary& operation) { return unary(operation, x, softness); },
+          [&](const op::Unary& operation) {
+            const bool leaks = operation.leaks() && smoothing.leaks.defined() && x.requires_grad();
+            return leaks ? leaky(operation, x, smoothing) : unary(operation, x, softness);
+          },
           [&](const op::Step& levels) { return step(levels, x, softness); },
           [&](const op::Binary& operation) { return binary(operation.kind, x, y); },
           [&](const op::Dense&) { return at::linear(x, constants[0], constants[1]); },
@@ -194,11 +213,11 @@ at::Tensor TorchGraph::run(const Node& node, const std::vector<at::Tensor>& cons
       node.operation);
 }
 
-at::Tensor TorchGraph::forward(const at::Tensor& inputs, const at::Tensor& softness, bool differentiable) {
+at::Tensor TorchGraph::forward(const at::Tensor& inputs, const Smoothing& smoothing, bool differentiable) {
   const at::AutoGradMode record(differentiable);
   values_.assign(1, inputs.detach().requires_grad_(differentiable));
   for (size_t id = 1; id < graph_.nodes.size(); ++id)
-    values_.push_back(run(graph_.nodes[id], constants_[id], softness));
+    values_.push_back(run(graph_.nodes[id], constants_[id], smoothing));
   return values_.back().detach().reshape({inputs.size(0), -1});
 }
 

@@ -14,7 +14,7 @@ class TorchGraph : public TensorNetwork {
   TorchGraph(Graph graph, at::Device device);
 
   [[nodiscard]] at::Device device() const override { return device_; }
-  at::Tensor forward(const at::Tensor& inputs, const at::Tensor& softness, bool differentiable) override;
+  at::Tensor forward(const at::Tensor& inputs, const Smoothing& smoothing, bool differentiable) override;
   at::Tensor neurons() override;
   at::Tensor backward(const at::Tensor& output_weights) override;
   void release() override { values_.clear(); }
@@ -22,7 +22,7 @@ class TorchGraph : public TensorNetwork {
  private:
   [[nodiscard]] std::vector<at::Tensor> upload_constants(const Node& node) const;
   [[nodiscard]] at::Tensor run(const Node& node, const std::vector<at::Tensor>& constants,
-                               const at::Tensor& softness) const;
+                               const Smoothing& smoothing) const;
 
   Graph graph_;
   at::Device device_;

@@ -20,7 +20,7 @@ class TileRunner {
         used_(used),
         lanes_(lanes),
         inputs_(dimensions.inputs),
-        memory_(kBuffers * inputs_ * lanes_, 0.0F),
+        memory_((kBuffers * inputs_ + kGaitRows) * lanes_, 0.0F),
         best_margins_(used),
         readings_(used),
         by_lane_(lanes, 0.0F),
@@ -29,11 +29,13 @@ class TileRunner {
   void run(const simd::Tile& tile, const Lanes& lanes, const Chunk& chunk, std::span<const int> uncovered) {
     const simd::TileState state = this->state();
     std::fill_n(tile.softness(), lanes_, 0.0F);
+    std::fill_n(tile.leaks(), lanes_, 0.0F);
     tied_.clear();
     for (size_t lane = 0; lane < used_; ++lane) {
       if (lanes.fresh[first_ + lane] != 0) begin_episode(state, lanes, lane);
       if (!lanes.ties(first_ + lane).empty()) tied_.emplace_back(lane, &lanes.boxes[first_ + lane]->ties);
       tile.softness()[lane] = lanes.softness[first_ + lane];
+      tile.leaks()[lane] = lanes.leaks[first_ + lane];
     }
     const std::span goals = std::span(lanes.goals).subspan(first_, used_);
     for (int step = 0; step < chunk.steps; ++step) {
@@ -49,7 +51,7 @@ class TileRunner {
       if (!chunk.gradients) continue;
       differentiate(tile, goals);
       for (const auto& [lane, ties] : tied_) ties->pass_back(tile.gradients() + lane, lanes_, scratch_);
-      simd::add_momentum(state, tile.gradients(), chunk.persistence);
+      simd::add_momentum(state, tile.gradients());
     }
   }
 
@@ -66,10 +68,13 @@ class TileRunner {
 
  private:
   static constexpr size_t kBuffers = 6;
+  static constexpr size_t kGaitRows = 3;
 
   simd::TileState state() {
     const auto buffer = [&](size_t index) { return &memory_[index * inputs_ * lanes_]; };
-    return {inputs_, lanes_, buffer(0), buffer(1), buffer(2), buffer(3), buffer(4), buffer(5)};
+    float* gaits = buffer(kBuffers);
+    return {inputs_,   lanes_,    buffer(0), buffer(1),      buffer(2),         buffer(3),
+            buffer(4), buffer(5), gaits,     gaits + lanes_, gaits + 2 * lanes_};
   }
 
   void begin_episode(const simd::TileState& state, const Lanes& lanes, size_t lane) {
@@ -81,6 +86,10 @@ class TileRunner {
       state.upper[to] = lanes.upper[from];
       state.stride[to] = lanes.strides[from];
     }
+    const Gait& gait = lanes.gaits[first_ + lane];
+    state.persistence[lane] = gait.persistence;
+    state.growth[lane] = gait.growth;
+    state.shrinkage[lane] = gait.shrinkage;
     best_margins_[lane] = Goal::kUnreachable;
   }
 

@@ -1,5 +1,11 @@
 #include "fuzz/steppers/lane_kernels.h"
 
+#include <algorithm>
+#include <array>
+
+#include "engine/simd/program.h"
+#include "fuzz/steppers/lanes.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "fuzz/steppers/lane_kernels.cpp"
 #include <hwy/foreach_target.h>
@@ -34,30 +40,59 @@ void move_lanes(const TileState& tile, const float* sizes, float* points) {
   }
 }
 
+// These two take a cache line of lanes at a time, so that they pass over the state only once.
+constexpr size_t kLine = kNarrowTile;
+constexpr size_t kVectors = kLine / kLanes;
+
 void latch_best(const TileState& tile, const float* improved) {
   const TileState state = tile;
-  for (size_t lane = 0; lane < state.lanes; lane += kLanes) {
-    const auto mask = hn::LoadU(kTag, improved + lane) != hn::Zero(kTag);
-    if (hn::AllFalse(kTag, mask)) continue;
-    for (size_t at = lane; at < state.inputs * state.lanes; at += state.lanes) {
-      hn::Store(hn::IfThenElse(mask, hn::Load(kTag, state.position + at), hn::Load(kTag, state.best + at)),
-                kTag, state.best + at);
+  for (size_t first = 0; first < state.lanes; first += kLine) {
+    if (std::all_of(improved + first, improved + first + kLine, [](float flag) { return flag == 0; }))
+      continue;
+    for (size_t line = first; line < state.inputs * state.lanes; line += state.lanes) {
+      for (size_t lane = 0, at = line; lane < kLine; lane += kLanes, at += kLanes) {
+        const auto mask = hn::LoadU(kTag, improved + first + lane) != hn::Zero(kTag);
+        hn::Store(hn::IfThenElse(mask, hn::Load(kTag, state.position + at), hn::Load(kTag, state.best + at)),
+                  kTag, state.best + at);
+      }
     }
   }
 }
 
-void add_momentum(const TileState& tile, const float* gradients, float persistence) {
-  const TileState state = tile;
-  const size_t end = state.inputs * state.lanes;
-  for (size_t lane = 0; lane < state.lanes; lane += kLanes) {
-    Vector total = hn::Zero(kTag);
-    for (size_t at = lane; at < end; at += state.lanes) total += hn::Abs(hn::Load(kTag, gradients + at));
+/// What brings the mean magnitude of each lane's gradient to 1, or 0 if nothing does.
+std::array<Vector, kVectors> scales_of(const TileState& state, const float* gradients) {
+  std::array<Vector, kVectors> totals;
+  totals.fill(hn::Zero(kTag));
+  for (size_t line = 0; line < state.inputs * state.lanes; line += state.lanes) {
+    for (size_t v = 0; v < kVectors; ++v) totals[v] += hn::Abs(hn::Load(kTag, gradients + line + v * kLanes));
+  }
+  for (Vector& total : totals) {
     const Vector scale = hn::Set(kTag, static_cast<float>(state.inputs)) / total;
-    const auto usable = hn::And(hn::IsFinite(scale), hn::IsFinite(total));
-    for (size_t at = lane; at < end; at += state.lanes) {
-      const Vector gradient = hn::IfThenElseZero(usable, hn::Load(kTag, gradients + at) * scale);
-      hn::Store(hn::MulAdd(hn::Load(kTag, state.momentum + at), hn::Set(kTag, persistence), gradient), kTag,
-                state.momentum + at);
+    total = hn::IfThenElseZero(hn::IsFinite(scale), scale);
+  }
+  return totals;
+}
+
+void add_momentum(const TileState& tile, const float* gradients) {
+  const TileState state = tile;
+  const Vector zero = hn::Zero(kTag);
+  for (size_t first = 0; first < state.lanes; first += kLine) {
+    const std::array<Vector, kVectors> scales = scales_of(state, gradients + first);
+    for (size_t line = first; line < state.inputs * state.lanes; line += state.lanes) {
+      for (size_t v = 0, at = line, lane = first; v < kVectors; ++v, at += kLanes, lane += kLanes) {
+        const Vector gradient =
+            hn::IfThenElseZero(scales[v] > zero, hn::Load(kTag, gradients + at) * scales[v]);
+        const Vector before = hn::Load(kTag, state.momentum + at);
+        const Vector after = hn::MulAdd(before, hn::Load(kTag, state.persistence + lane), gradient);
+        hn::Store(after, kTag, state.momentum + at);
+        const Vector stride = hn::Load(kTag, state.stride + at);
+        const Vector adapted =
+            stride * hn::IfThenElse(before * after < zero, hn::Load(kTag, state.shrinkage + lane),
+                                    hn::Load(kTag, state.growth + lane));
+        hn::Store(hn::Clamp(adapted, hn::Min(stride, hn::Set(kTag, Gait::kShortestStride)),
+                            hn::Max(stride, hn::Set(kTag, Gait::kLongestStride))),
+                  kTag, state.stride + at);
+      }
     }
   }
 }
@@ -81,8 +116,8 @@ void latch_best(const TileState& state, const float* improved) {
   HWY_DYNAMIC_DISPATCH(latch_best)(state, improved);
 }
 
-void add_momentum(const TileState& state, const float* gradients, float persistence) {
-  HWY_DYNAMIC_DISPATCH(add_momentum)(state, gradients, persistence);
+void add_momentum(const TileState& state, const float* gradients) {
+  HWY_DYNAMIC_DISPATCH(add_momentum)(state, gradients);
 }
 
 }  // namespace harrow::simd

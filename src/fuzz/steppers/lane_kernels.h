@@ -14,6 +14,10 @@ struct TileState {
   float* lower;
   float* upper;
   float* stride;
+  // One for each lane; see Gait.
+  float* persistence;
+  float* growth;
+  float* shrinkage;
 };
 
 /// Moves each lane by its entry of `sizes`, and writes the points that it arrives at.
@@ -22,7 +26,7 @@ void move_lanes(const TileState& state, const float* sizes, float* points);
 /// Makes the position the best in the lanes whose entry of `improved` is not zero.
 void latch_best(const TileState& state, const float* improved);
 
-/// A gradient that is zero or not finite adds nothing.
-void add_momentum(const TileState& state, const float* gradients, float persistence);
+/// Also adapts the strides. A gradient that is zero or not finite adds nothing.
+void add_momentum(const TileState& state, const float* gradients);
 
 }  // namespace harrow::simd

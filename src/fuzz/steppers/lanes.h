@@ -18,12 +18,24 @@ struct Chunk {
 
   int steps = 1;
   bool gradients = true;
-  /// The share of the momentum that outlasts a step.
-  float persistence = 0;
   /// Only the last step's point can become a lane's best.
   bool last_counts_only = false;
 
   auto operator<=>(const Chunk&) const = default;
+};
+
+/// How a lane's steps follow from its gradients.
+struct Gait {
+  /// Strides do not grow or shrink past these.
+  static constexpr float kLongestStride = 0.5F;
+  static constexpr float kShortestStride = 1e-8F;
+
+  /// The share of the momentum that outlasts a step.
+  float persistence = 0;
+  /// After each step, an input's stride is multiplied by `shrinkage` if its momentum has turned, and else by
+  /// `growth`.
+  float growth = 1;
+  float shrinkage = 1;
 };
 
 /// The seam between the scheduler and a stepper: plain data for each lane.
@@ -38,7 +50,9 @@ struct Lanes {
         boxes(count),
         goals(count),
         softness(count),
+        gaits(count),
         fresh(count),
+        leaks(count),
         sizes(static_cast<size_t>(count) * Chunk::kMostSteps) {}
 
   /// One lane's part of a [lane][input] buffer.
@@ -71,10 +85,12 @@ struct Lanes {
   std::vector<std::shared_ptr<const Box>> boxes;
   std::vector<Goal> goals;
   std::vector<float> softness;
+  std::vector<Gait> gaits;
 
   // And these for every chunk.
   /// The lane begins a new episode: it forgets its momentum and its best point.
   std::vector<std::uint8_t> fresh;
+  std::vector<float> leaks;
   /// [lane][step]
   std::vector<float> sizes;
 };

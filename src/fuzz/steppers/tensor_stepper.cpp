@@ -30,7 +30,8 @@ TensorStepper::TensorStepper(std::shared_ptr<TensorNetwork> network, const Dimen
     *buffer = at::zeros({lanes, dimensions.inputs}, floats);
   }
   best_margins_ = at::zeros({lanes}, floats);
-  softness_ = at::zeros({lanes}, floats);
+  smoothing_ = {at::zeros({lanes}, floats), at::zeros({lanes}, floats)};
+  gaits_ = at::zeros({lanes, sizeof(Gait) / sizeof(float)}, floats);
   sizes_ = at::zeros({lanes, Chunk::kMostSteps}, floats);
   novel_ = at::zeros({lanes}, floats.dtype(at::kBool));
   newly_fired_ = at::zeros({dimensions.neurons}, floats.dtype(at::kBool));
@@ -49,6 +50,7 @@ void TensorStepper::launch(const Lanes& lanes, const Chunk& chunk, const Coverag
 
 void TensorStepper::upload(const Lanes& lanes, const CoverageMap& coverage) {
   sizes_.copy_(view_of(std::span(lanes.sizes), sizes_.sizes()));
+  smoothing_.leaks.copy_(view_of(std::span(lanes.leaks), {lanes.count}));
   if (coverage.covered() != covered_) uncovered_.copy_(view_of(coverage.cells(), uncovered_.sizes()) == 0);
   covered_ = coverage.covered();
 
@@ -59,15 +61,15 @@ void TensorStepper::upload(const Lanes& lanes, const CoverageMap& coverage) {
   if (fresh.empty()) return;
   const at::Tensor host_index = view_of(std::span(fresh), {std::ssize(fresh)});
   const at::Tensor index = host_index.to(device_);
-  const auto refresh = [&](at::Tensor& buffer, const std::vector<float>& values) {
-    buffer.index_copy_(0, index,
-                       view_of(std::span(values), buffer.sizes()).index_select(0, host_index).to(device_));
+  const auto refresh = [&](at::Tensor& buffer, std::span<const float> values) {
+    buffer.index_copy_(0, index, view_of(values, buffer.sizes()).index_select(0, host_index).to(device_));
   };
   refresh(position_, lanes.starts);
   refresh(lower_, lanes.lower);
   refresh(upper_, lanes.upper);
   refresh(stride_, lanes.strides);
-  refresh(softness_, lanes.softness);
+  refresh(smoothing_.softness, lanes.softness);
+  refresh(gaits_, {reinterpret_cast<const float*>(lanes.gaits.data()), static_cast<size_t>(gaits_.numel())});
   best_.index_copy_(0, index, position_.index_select(0, index));
   momentum_.index_fill_(0, index, 0);
   best_margins_.index_fill_(0, index, Goal::kUnreachable);
@@ -86,7 +88,7 @@ void TensorStepper::run_step(const Chunk& chunk, int step) {
   const at::Tensor points =
       ties_.apply(lower_.addcmul(position_, lower_, -1).addcmul_(position_, upper_).clamp_(lower_, upper_));
   const TensorGoals::Reading reading =
-      goals_.read(points, network_->forward(points, softness_, chunk.gradients));
+      goals_.read(points, network_->forward(points, smoothing_, chunk.gradients));
 
   if (last || !chunk.last_counts_only) {
     best_.copy_(at::where((reading.margins > best_margins_).unsqueeze(1), position_, best_));
@@ -101,8 +103,20 @@ void TensorStepper::run_step(const Chunk& chunk, int step) {
   const at::Tensor gradient =
       ties_.pass_back(network_->backward(reading.weights.narrow(1, 0, dimensions_.outputs)) +
                       reading.weights.narrow(1, dimensions_.outputs, dimensions_.inputs));
-  momentum_.mul_(chunk.persistence)
-      .add_((gradient / gradient.abs().mean(1, /*keepdim=*/true)).nan_to_num_(0, 0, 0));
+  add_momentum(gradient);
+}
+
+void TensorStepper::add_momentum(const at::Tensor& gradient) {
+  const at::Tensor persistence = gaits_.narrow(1, 0, 1);
+  const at::Tensor growth = gaits_.narrow(1, 1, 1);
+  const at::Tensor shrinkage = gaits_.narrow(1, 2, 1);
+  const at::Tensor after = (gradient / gradient.abs().mean(1, /*keepdim=*/true))
+                               .nan_to_num_(0, 0, 0)
+                               .addcmul_(momentum_, persistence);
+  stride_.copy_(
+      (stride_ * at::where(momentum_ * after < 0, shrinkage, growth))
+          .clamp_(stride_.clamp_max(Gait::kShortestStride), stride_.clamp_min(Gait::kLongestStride)));
+  momentum_.copy_(after);
 }
 
 const Outcome& TensorStepper::finish() {

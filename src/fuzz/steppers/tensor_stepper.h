@@ -32,6 +32,7 @@ class TensorStepper : public Stepper {
  private:
   void upload(const Lanes& lanes, const CoverageMap& coverage);
   void run_step(const Chunk& chunk, int step);
+  void add_momentum(const at::Tensor& gradient);
 
   std::shared_ptr<TensorNetwork> network_;
   at::Device device_;
@@ -39,10 +40,12 @@ class TensorStepper : public Stepper {
   TensorTies ties_;
   TensorGoals goals_;
   at::Tensor position_, momentum_, best_, lower_, upper_, stride_;  // [lane][input]
-  at::Tensor best_margins_, softness_, novel_;                      // [lane]
-  at::Tensor sizes_;                                                // [lane][step]
-  at::Tensor uncovered_, newly_fired_;                              // [neuron]
-  size_t covered_ = 0;                                              // as of the last upload
+  Smoothing smoothing_;
+  at::Tensor best_margins_, novel_;     // [lane]
+  at::Tensor gaits_;                    // [lane][member of Gait]
+  at::Tensor sizes_;                    // [lane][step]
+  at::Tensor uncovered_, newly_fired_;  // [neuron]
+  size_t covered_ = 0;                  // as of the last upload
   std::map<Chunk, std::unique_ptr<Recording>> recordings_;
   Outcome outcome_;
 };

@@ -3,27 +3,17 @@
 
 #include "fuzz/strategies/mutators.h"
 #include "fuzz/strategies/strategy.h"
+#include "fuzz/strategies/tuner.h"
 
 namespace harrow {
 namespace {
 
-/// Drawn log-uniformly for each episode, because no one value suits all networks.
-struct Range {
-  float low;
-  float high;
-
-  float draw(Random& random) const { return random.log_uniform(low, high); }
-};
-
-constexpr Range kLength{8, 200};
-constexpr Range kFreshSize{0.02F, 1.5F};
-constexpr Range kSeededSize{0.003F, 0.5F};
-constexpr Range kJitter{0.003F, 0.5F};
-constexpr Range kSoftness{0.05F, 1.5F};
-constexpr float kFreshShare = 0.6F;
 /// Of a spec's episodes, the share that near misses from other ranks may take. Their hits never wait.
 constexpr float kImportShare = 0.25F;
-constexpr float kPersistence = 0.8F;
+constexpr Gait kSteady{.persistence = 0.8F};
+constexpr Gait kSelfPaced{.persistence = 0.5F, .growth = 1.2F, .shrinkage = 0.5F};
+/// The share of an episode's steps that leak. The rest must follow the true gradient to a true peak.
+constexpr float kLeakyShare = 0.25F;
 constexpr int kPolishChunks = 2;
 
 /// The best point of the target of rank r has energy 1/r^2. All of a spec's novel seeds share this much.
@@ -34,8 +24,16 @@ constexpr int kChunkSteps = 8;
 /// Large models take shorter chunks, so that signals and deadlines are seen in time.
 constexpr double kLongestChunkWork = 1e11;
 
+/// The share of the gap between `best` and 0 that `margin` closes.
+float closed_share(double best, float margin) {
+  if (margin >= 0) return 1;
+  return std::isfinite(best) && margin > best ? static_cast<float>(1 - margin / best) : 0;
+}
+
 class AdaptiveStrategy : public Strategy {
  public:
+  explicit AdaptiveStrategy(const Techniques& techniques) : techniques_(techniques), tuner_(techniques) {}
+
   [[nodiscard]] int batch(int natural, size_t /*specs*/) const override { return natural; }
 
   bool plant(SpecSearch& spec) override {
@@ -48,11 +46,10 @@ class AdaptiveStrategy : public Strategy {
   }
 
   Chunk refill(const Refill& refill) override {
-    for (const int lane : refill.idle)
-      begin_episode(*refill.open[turn_++ % refill.open.size()], lane, refill);
+    tactics_.resize(refill.lanes.count);
+    for (const int lane : refill.idle) begin_episode(next_spec(refill.open), lane, refill);
     const double affordable = kLongestChunkWork / refill.engine.work(refill.engine.natural_batch(1));
-    return {static_cast<int>(std::clamp<double>(affordable, 1, kChunkSteps)), /*gradients=*/true,
-            kPersistence};
+    return {static_cast<int>(std::clamp<double>(affordable, 1, kChunkSteps))};
   }
 
   std::optional<Seed> feed_back(const LaneReport& report) override {
@@ -63,6 +60,7 @@ class AdaptiveStrategy : public Strategy {
       news = Seed{report.last_position(), target, Goal::kUnreachable, kNoveltyEnergy, /*novel=*/true};
       admit(spec.corpus, *news);
     }
+    if (report.ended) learn(report);
     if (report.ended && report.best_margin > spec.ranking.best(target)) {
       spec.ranking.record(target, report.best_margin);
       const Floats best = report.best_position();
@@ -77,46 +75,77 @@ class AdaptiveStrategy : public Strategy {
   }
 
  private:
-  static void begin_episode(SpecSearch& spec, int lane, const Refill& refill) {
+  SpecSearch& next_spec(std::span<SpecSearch* const> open) {
+    while (true) {
+      SpecSearch& spec = *open[turn_++ % open.size()];
+      if (open.size() == 1 || spec.prospect.takes_turn()) return spec;
+    }
+  }
+
+  void begin_episode(SpecSearch& spec, int lane, const Refill& refill) {
     Lanes& lanes = refill.lanes;
-    Random& random = refill.random;
     Episode& episode = refill.episodes[lane];
-    episode = {.spec = &spec, .decays = true, .polish_chunks = kPolishChunks};
+    episode = {.spec = &spec, .polish_chunks = kPolishChunks};
     const std::span<float> start = lanes.of(lanes.starts, lane);
-    choose_start(episode, start, random);
-    episode.length = static_cast<int>(kLength.draw(random));
+    const Tactics& tactics = tactics_[lane] = choose_start(episode, start, refill.random);
+    episode.length = tactics.length;
+    // A new spec gets short episodes first, as it may be an easy one.
+    if (techniques_.ramp)
+      episode.length =
+          static_cast<int>(std::min<std::int64_t>(episode.length, 16 + spec.tally.evaluations / 4));
+    episode.decays = !tactics.self_paced;
+    episode.first_size = tactics.self_paced ? 1 : tactics.size;
+    episode.leak = tactics.leak;
+    episode.leaky_steps = static_cast<int>(kLeakyShare * static_cast<float>(episode.length));
 
     const Target target = resolve_target(spec, episode.target, start, refill.engine);
     episode.box = spec.plan->box(target);
     lanes.enter(lane, episode.box);
-    std::ranges::fill(lanes.of(lanes.strides, lane), 1.0F);
+    std::ranges::fill(lanes.of(lanes.strides, lane),
+                      tactics.self_paced ? std::min(tactics.size, Gait::kLongestStride) : 1);
+    lanes.gaits[lane] = tactics.self_paced ? kSelfPaced : kSteady;
     lanes.goals[lane].clear();
     add_alternative(lanes.goals[lane], target, *episode.box);
-    lanes.softness[lane] = kSoftness.draw(random);
+    lanes.softness[lane] = tactics.softness;
+    for (int split = 0; split < tactics.splits; ++split) {
+      const size_t input = refill.random.below(start.size());
+      float& lower = lanes.of(lanes.lower, lane)[input];
+      float& upper = lanes.of(lanes.upper, lane)[input];
+      (refill.random.chance(0.5F) ? lower : upper) = std::midpoint(lower, upper);
+    }
   }
 
-  static void choose_start(Episode& episode, std::span<float> start, Random& random) {
+  void learn(const LaneReport& report) {
+    SpecSearch& spec = *report.episode.spec;
+    const int steps = report.episode.steps_done;
+    if (techniques_.prospects) spec.prospect.note(report.best_margin, steps);
+    if (techniques_.tuning)
+      tuner_.learn(tactics_[report.lane], closed_share(spec.tally.best_margin, report.best_margin), steps);
+  }
+
+  Tactics choose_start(Episode& episode, std::span<float> start, Random& random) const {
     SpecSearch& spec = *episode.spec;
     if (!spec.inbox.empty() && (spec.inbox.back().margin >= 0 || random.chance(kImportShare))) {
       const Seed& seed = spec.inbox.back();
       std::ranges::copy(*seed.position, start.begin());
       episode.target = seed.target == SpecSearch::kNoTarget ? spec.ranking.draw(random) : seed.target;
       episode.mutator = seed.origin;
-      episode.first_size = kSeededSize.draw(random);
       spec.inbox.pop_back();
-    } else if (spec.corpus.empty() || random.chance(kFreshShare)) {
+      return tuner_.draw(/*seeded=*/true, random);
+    }
+    const Tactics tactics = tuner_.draw(spec.corpus.empty() ? std::optional(false) : std::nullopt, random);
+    if (tactics.seeded) {
+      const Seed& seed = spec.corpus.draw(random);
+      std::ranges::copy(*seed.position, start.begin());
+      mutators::jitter(start, tactics.jitter, random);
+      episode.target = seed.target;
+      episode.mutator = seed.novel ? "explore" : "refine";
+    } else {
       mutators::scatter(start, random);
       episode.target = spec.ranking.draw(random);
       episode.mutator = "restart";
-      episode.first_size = kFreshSize.draw(random);
-    } else {
-      const Seed& seed = spec.corpus.draw(random);
-      std::ranges::copy(*seed.position, start.begin());
-      mutators::jitter(start, kJitter.draw(random), random);
-      episode.target = seed.target;
-      episode.mutator = seed.novel ? "explore" : "refine";
-      episode.first_size = kSeededSize.draw(random);
     }
+    return tactics;
   }
 
   static float elite_energy(const Corpus& corpus, float margin) {
@@ -142,13 +171,16 @@ class AdaptiveStrategy : public Strategy {
     corpus.reweigh(energies);
   }
 
+  Techniques techniques_;
+  Tuner tuner_;
+  std::vector<Tactics> tactics_;  // by lane
   size_t turn_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_adaptive_strategy() {
-  return std::make_unique<AdaptiveStrategy>();
+std::unique_ptr<Strategy> make_adaptive_strategy(const Techniques& techniques) {
+  return std::make_unique<AdaptiveStrategy>(techniques);
 }
 
 }  // namespace harrow

@@ -9,6 +9,7 @@
 #include "engine/engine.h"
 #include "fuzz/spec_search.h"
 #include "fuzz/steppers/lanes.h"
+#include "fuzz/strategies/techniques.h"
 #include "harrow/options.h"
 
 namespace harrow {
@@ -33,6 +34,9 @@ struct Episode {
   bool decays = false;
   /// How many more chunks a hit with hardly any margin may take to gain some.
   int polish_chunks = 0;
+  /// The leak of its first `leaky_steps`.
+  float leak = 0;
+  int leaky_steps = 0;
 };
 
 /// The idle lanes of one model, and what a strategy needs to fill them.
@@ -48,6 +52,7 @@ struct Refill {
 
 /// What a lane has to show after a chunk.
 struct LaneReport {
+  int lane;
   const Episode& episode;
   float best_margin;
   bool ended;
@@ -80,8 +85,8 @@ class Strategy {
   virtual std::optional<Seed> feed_back(const LaneReport& report) = 0;
 };
 
-/// Gradient episodes from fresh starts and from each target's best point, with an equal share for each spec.
-std::unique_ptr<Strategy> make_adaptive_strategy();
+/// Gradient episodes from fresh starts and from each target's best point, tuned to the model as it runs.
+std::unique_ptr<Strategy> make_adaptive_strategy(const Techniques& techniques);
 
 /// What `adaptive` becomes without gradients: each lane tries one point. `grids` must outlive it.
 std::unique_ptr<Strategy> make_blind_strategy(std::span<const Grid> grids);
