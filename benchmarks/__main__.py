@@ -1,0 +1,30 @@
+"""Runs parts of the benchmark, all by default, and writes their tables into the manual."""
+
+import argparse
+
+from benchmarks import ablation, scale, search, speed
+
+PARTS = {
+    part.__name__: part
+    for part in (
+        *(search.suites, search.together, ablation.ablation),
+        *(speed.engines, speed.choice, speed.loop, speed.start),
+        *(scale.reading, scale.loading, scale.memory, scale.scaling, scale.exchange),
+    )
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        "scripts/benchmark",
+        description=__doc__,
+        epilog="\n".join(f"{name:10}{part.__doc__}" for name, part in PARTS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("parts", nargs="*", choices=PARTS, metavar="PART")
+    for name in parser.parse_args().parts or PARTS:
+        print(f"\n{name}")
+        PARTS[name]()
+
+
+main()

@@ -1,0 +1,49 @@
+"""What each technique of `adaptive` is worth."""
+
+import os
+import statistics
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from benchmarks.manual import write_table
+from benchmarks.puzzles import FAMILIES, write_family
+from benchmarks.runs import run
+from benchmarks.suites import Suite
+
+TECHNIQUES = ("leaks", "pacing", "ramp", "splits", "tuning", "prospects")
+SEEDS = range(1, 6)
+# Budgets in evaluations, small enough that some counterexamples are missed.
+BUDGETS = {
+    "basins": 100_000,
+    "decoys": 400_000,
+    "plateaus": 200_000,
+    "formulas": 300_000,
+    "acasxu": 4_000_000,
+    "mnistfc": 30_000,
+}
+
+
+def mean_broken(instances: Path, evaluations: int, without: str) -> float:
+    flags = [instances, "--evaluations", evaluations, "--batch", 128, "--threads", 1, "--device", "cpu"]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        runs = pool.map(lambda seed: run([*flags, "--seed", seed], without=without), SEEDS)
+        return statistics.mean(len(result.broken()) for result in runs)
+
+
+def ablation() -> None:
+    """The default without each of its techniques, on planted puzzles and two suites."""
+    with tempfile.TemporaryDirectory() as scratch:
+        lists = {
+            name: write_family(name, Path(scratch, name)) if name in FAMILIES else Suite(name).instances
+            for name in BUDGETS
+        }
+
+        def row(label: str, without: str) -> list[str]:
+            means = [mean_broken(lists[name], budget, without) for name, budget in BUDGETS.items()]
+            return [label, *(f"{mean:.1f}" for mean in (*means, sum(means)))]
+
+        variants = {"the default": "", **{f"without {name}": name for name in TECHNIQUES}}
+        variants["without any of them"] = ",".join(TECHNIQUES)
+        header = ["", *(f"{name}, {budget:,}" for name, budget in BUDGETS.items()), "sum"]
+        write_table("ablation", header, (row(*variant) for variant in variants.items()))

@@ -1,0 +1,1 @@
+"""The baseline: PyTorch in Python, as a user would write it."""

@@ -1,0 +1,12 @@
+# What the benchmarks need beside Harrow. PyTorch is the release whose LibTorch Harrow links.
+name: harrow-benchmarks
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pytorch=2.10=cpu_mkl*
+  - onnx=1.21
+  - onnxruntime=1.24=*cpu
+  - h5py=3.16
+  - matplotlib-base=3.10

@@ -1,0 +1,115 @@
+"""Evaluations per second: of the engines against PyTorch, and of the whole loop against the bare engine."""
+
+import statistics
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import torch
+
+from benchmarks.baseline.network import Network, tune
+from benchmarks.manual import write_table
+from benchmarks.runs import bench, run
+from benchmarks.stand_ins import LAYOUTS, stand_in
+from benchmarks.suites import Suite, all_suites, read_bytes
+
+# A suite, and a part of the names of the model and spec in its first row that has both.
+CASES = {
+    "ACAS Xu 1_1": ("acasxu", "_1_1_", "prop_2."),
+    "resnet_2b": ("cifar10_resnet", "resnet_2b", ""),
+    "mnistfc 256x4": ("mnistfc", "256x4", ""),
+    "traffic signs 48x48": ("traffic_signs", "3_48_48", ""),
+}
+REPEATS = 3
+
+
+def files_of(case: str) -> tuple[Path, Path]:
+    suite, model, spec = CASES[case]
+    return next(row for row in Suite(suite).rows() if model in row[0].name and spec in row[1].name)
+
+
+def rate_of(report: dict[str, dict[str, dict[str, float]]], engine: str) -> float:
+    return report["engines"][engine]["evaluations_per_second"]
+
+
+def engines() -> None:
+    """Each engine against PyTorch, on one thread."""
+    torch.set_num_threads(1)
+
+    def measure(name: str, file: Path) -> list[str]:
+        network = Network(read_bytes(file))
+        trials = []
+        for _ in range(REPEATS):  # in turn, and the best of each, since other load only ever slows one down
+            report = bench(file, 1)
+            rates = (tune(network)[0], rate_of(report, "torch"), rate_of(report, "simd"))
+            trials.append((*rates, report["engines"]["simd"]["gflops"], report["peak_gflops"]))
+        baseline, libtorch, simd, gflops, peak = map(max, zip(*trials, strict=True))
+        cells = [f"{rate:,.0f}" for rate in (baseline, libtorch, simd)]
+        return [name, *cells, f"{simd / baseline:.2f}", f"{gflops / peak:.0%} of {peak:.0f}"]
+
+    def rows() -> Iterator[list[str]]:
+        for case in CASES:
+            yield measure(case, files_of(case)[0])
+        for name, layout in LAYOUTS.items():
+            with tempfile.NamedTemporaryFile(suffix=".onnx") as file:
+                Path(file.name).write_bytes(stand_in(layout))
+                yield measure(f"{name} stand-in", Path(file.name))
+
+    header = ["model", "PyTorch", "`torch`", "`simd`", "`simd` / PyTorch", "share of peak GFLOP/s"]
+    write_table("engines", header, rows())
+
+
+def choice() -> None:
+    """The engine that `auto` picks against the other, on the first and last model of each suite."""
+
+    def rows() -> Iterator[list[object]]:
+        ratios = []
+        for suite in all_suites():
+            if suite.name == "cctsdb_yolo":  # no engine with gradients runs it
+                continue
+            for model in {suite.rows()[0][0], suite.rows()[-1][0]}:
+                report = bench(model, 2, "--time", "0.03")
+                others = [rate_of(report, name) for name in report["engines"] if name != report["auto"]]
+                if others:
+                    ratios.append((rate_of(report, report["auto"]) / max(others), suite.name))
+        ratios.sort()
+        listed = [f"{ratios[i][0]:.1f} ({ratios[i][1]})" for i in (0, len(ratios) // 2, -1)]
+        yield [len(ratios), *listed]
+
+    write_table(
+        "choice", ["models that both engines run", "least gain of `auto`", "median", "greatest"], rows()
+    )
+
+
+def loop_rate(case: str, threads: int) -> float:
+    summary = run([*files_of(case), "--time", 3, "--threads", threads, "--device", "cpu"]).summary
+    return float(summary["evaluations"] / summary["seconds"])
+
+
+def loop() -> None:
+    """Whole runs on a spec that holds, against the bare engine, and on two threads against one."""
+
+    def rows() -> Iterator[list[str]]:
+        for case in ("ACAS Xu 1_1", "resnet_2b"):
+            trials = []
+            for _ in range(5):
+                bare = rate_of(bench(files_of(case)[0], 1, "--engine", "simd", "--time", "0.6"), "simd")
+                one, two = loop_rate(case, 1), loop_rate(case, 2)
+                trials.append((one, one / bare, two / one))
+            rate, share, gain = map(statistics.median, zip(*trials, strict=True))
+            yield [case, f"{rate:,.0f}", f"{share:.0%}", f"{gain:.2f}"]
+
+    write_table(
+        "loop", ["model", "whole run, one thread", "share of the bare engine", "two threads / one"], rows()
+    )
+
+
+def start() -> None:
+    """The life of a process that breaks one easy spec."""
+    files = next(row for row in Suite("acasxu").rows() if "_2_1_" in row[0].name and "prop_2." in row[1].name)
+    runs = [run(files) for _ in range(5)]
+    if not all(result.broken() for result in runs):
+        raise ValueError("the spec was not broken")
+    seconds = sorted(result.wall_seconds for result in runs)
+    header = ["instance", "from start to exit, median of 5", "slowest"]
+    write_table("start", header, [["ACAS Xu 2_1, property 2", f"{seconds[2]:.2f} s", f"{seconds[-1]:.2f} s"]])
