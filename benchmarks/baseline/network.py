@@ -117,7 +117,8 @@ def tune(network: Network, seconds: float = 0.3) -> tuple[float, int]:
     """Leaves the network in its faster memory format. Returns its best rate of forward passes plus input
     gradients, and the batch size for that."""
     trials = []
-    for network.channels_last in (False, True) if len(network.shape) == 3 else (False,):
+    for channels_last in (False, True) if len(network.shape) == 3 else (False,):
+        network.channels_last = channels_last
         rates: list[float] = []
         for batch in (2**power for power in range(2, 15)):
             rates.append(rate_at(network, batch, seconds))
