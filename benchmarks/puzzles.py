@@ -98,10 +98,10 @@ def plateaus(chance: Chance) -> Family:
         marks = np.stack([outputs_at(hidden, answer) for answer in answers])
         if activation == "Relu":  # a pyramid around each mark
             sides = np.hstack([np.eye(width), -np.eye(width)])
-            reaches = np.geomspace(0.02, 0.4, outputs) * np.abs(marks - marks.mean(0)).sum(1).mean()
+            reaches: Array = np.geomspace(0.02, 0.4, outputs) * np.abs(marks - marks.mean(0)).sum(1).mean()
             layers += [
                 (np.tile(sides, outputs), -(marks @ sides).ravel()),
-                (np.kron(np.diag(-1 / reaches), np.ones((2 * width, 1))), np.ones(outputs)),
+                (np.repeat(np.diag(-1 / reaches), 2 * width, axis=0), np.ones(outputs)),
             ]
         else:  # a steep step just below each mark
             layers.append((40 * marks.T, 40 * (0.1 - (marks * marks).sum(1))))
@@ -117,7 +117,8 @@ def formulas(chance: Chance) -> Family:
         signs = np.zeros((variables, round(4.2 * variables)))
         for clause in signs.T:
             chosen = chance.choice(variables, 3, replace=False)
-            clause[chosen] = (2 * answer[chosen] - 1) * chance.permutation([1, -1, chance.choice([1, -1])])
+            agreements = chance.permutation([1, -1, int(chance.choice([1, -1]))])
+            clause[chosen] = (2 * answer[chosen] - 1) * agreements
         clauses, same = signs.shape[1], np.eye(variables)
         first = (
             np.hstack([-signs, same, 2 * same]),

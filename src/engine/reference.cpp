@@ -52,7 +52,7 @@ Reference::Reference(const Model& model, size_t count, const Points& point_at)
   std::exception_ptr failure;
   size_t most = 0;
   bool random = !model.graph && std::ranges::any_of(model.networks, has_random_operator);
-  for (size_t index = 0; index < count && !(model.graph && results_.size() == kPoints); ++index) {
+  for (size_t index = 0; index < count && (!model.graph || results_.size() < kPoints); ++index) {
     try {
       const std::vector<Tensor> inputs = replayer_->shape_inputs(point_at(index));
       std::vector<Tensor> outputs = replayer_->run(inputs);

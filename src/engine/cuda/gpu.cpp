@@ -34,7 +34,8 @@ class GraphRecording : public Recording {
   void play(const std::function<void()>& work) override {
     // The first plays run as they are, so that libraries set up their workspaces outside the recording.
     constexpr int kPlainPlays = 3;
-    if (plays_ <= kPlainPlays && plays_++ == kPlainPlays) record(work);
+    if (plays_ == kPlainPlays) record(work);
+    if (plays_ <= kPlainPlays) ++plays_;
     if (graph_) {
       graph_->replay();
     } else {
