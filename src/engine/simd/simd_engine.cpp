@@ -8,6 +8,8 @@
 namespace harrow {
 namespace {
 
+constexpr size_t kRunsPerThread = 8;
+
 /// The lanes of a batch that one tile holds. Copies between the batch's [lane][element] and the tile's
 /// layout.
 struct TileRange {
@@ -25,6 +27,10 @@ struct TileRange {
   }
 
   void store(const float* tile, size_t width, std::span<float> batch) const {
+    if (width == 1) {
+      std::copy_n(tile, used, &batch[first]);
+      return;
+    }
     constexpr size_t kRun = 64;  // elements whose slots stay in cache while every lane is copied
     for (size_t start = 0; start < width; start += kRun) {
       for (size_t lane = 0; lane < used; ++lane) {
@@ -36,6 +42,26 @@ struct TileRange {
     }
   }
 };
+
+void evaluate_tile(const simd::Tile& tile, size_t index, const Pass& pass, const Dimensions& size) {
+  const auto lanes = static_cast<size_t>(tile.lanes());
+  const TileRange range{index * lanes, std::min(lanes, pass.lanes - index * lanes), lanes};
+  range.load(pass.inputs, size.inputs, tile.inputs());
+  range.load(pass.softness, 1, tile.softness());
+  range.load(pass.leaks, 1, tile.leaks());
+  tile.forward();
+  range.store(tile.outputs(), size.outputs, pass.outputs);
+  for (int neuron = 0; neuron < size.neurons && !pass.neurons.empty(); ++neuron) {
+    const std::span<const float> values = tile.neuron(neuron);
+    for (size_t lane = 0; lane < range.used; ++lane) {
+      pass.neurons[(range.first + lane) * size.neurons + neuron] = values[lane];
+    }
+  }
+  if (pass.gradients.empty()) return;
+  range.load(pass.output_weights, size.outputs, tile.output_weights());
+  tile.backward();
+  range.store(tile.gradients(), size.inputs, pass.gradients);
+}
 
 }  // namespace
 
@@ -55,26 +81,13 @@ double SimdEngine::work(int lanes) const {
 }
 
 void SimdEngine::evaluate(const Pass& pass) {
-  const Dimensions& size = dimensions();
-  pool_.for_each(tiles_for(pass.lanes), [&](size_t index, int /*thread*/) {
+  // Runs of tiles, as a tiny network gets through one tile faster than threads can agree on the next.
+  const auto tiles = static_cast<size_t>(tiles_for(pass.lanes));
+  const size_t runs = std::min(tiles, kRunsPerThread * pool_.size());
+  pool_.for_each(runs, [&](size_t run, int /*thread*/) {
     const simd::Tile tile(program_);
-    const auto lanes = static_cast<size_t>(tile.lanes());
-    const TileRange range{index * lanes, std::min(lanes, pass.lanes - index * lanes), lanes};
-    range.load(pass.inputs, size.inputs, tile.inputs());
-    range.load(pass.softness, 1, tile.softness());
-    range.load(pass.leaks, 1, tile.leaks());
-    tile.forward();
-    range.store(tile.outputs(), size.outputs, pass.outputs);
-    for (int neuron = 0; neuron < size.neurons && !pass.neurons.empty(); ++neuron) {
-      const std::span<const float> values = tile.neuron(neuron);
-      for (size_t lane = 0; lane < range.used; ++lane) {
-        pass.neurons[(range.first + lane) * size.neurons + neuron] = values[lane];
-      }
-    }
-    if (pass.gradients.empty()) return;
-    range.load(pass.output_weights, size.outputs, tile.output_weights());
-    tile.backward();
-    range.store(tile.gradients(), size.inputs, pass.gradients);
+    for (size_t index = run * tiles / runs; index < (run + 1) * tiles / runs; ++index)
+      evaluate_tile(tile, index, pass, dimensions());
   });
 }
 
