@@ -1,6 +1,5 @@
 """Evaluations per second: of the engines against PyTorch, and of the whole loop against the bare engine."""
 
-import statistics
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,7 +19,9 @@ CASES = {
     "mnistfc 256x4": ("mnistfc", "256x4", ""),
     "traffic signs 48x48": ("traffic_signs", "3_48_48", ""),
 }
+# Rivals are timed in turn, and the best of each counts, since other load only ever slows one down.
 REPEATS = 3
+LOOP_REPEATS = 9
 
 
 def files_of(case: str) -> tuple[Path, Path]:
@@ -39,7 +40,7 @@ def engines() -> None:
     def measure(name: str, file: Path) -> list[str]:
         network = Network(read_bytes(file))
         trials = []
-        for _ in range(REPEATS):  # in turn, and the best of each, since other load only ever slows one down
+        for _ in range(REPEATS):
             report = bench(file, 1)
             rates = (tune(network)[0], rate_of(report, "torch"), rate_of(report, "simd"))
             trials.append((*rates, report["engines"]["simd"]["gflops"], report["peak_gflops"]))
@@ -82,7 +83,7 @@ def choice() -> None:
 
 
 def loop_rate(case: str, threads: int) -> float:
-    summary = run([*files_of(case), "--time", 3, "--threads", threads, "--device", "cpu"]).summary
+    summary = run([*files_of(case), "--time", 2, "--threads", threads, "--device", "cpu"]).summary
     return float(summary["evaluations"] / summary["seconds"])
 
 
@@ -92,12 +93,11 @@ def loop() -> None:
     def rows() -> Iterator[list[str]]:
         for case in ("ACAS Xu 1_1", "resnet_2b"):
             trials = []
-            for _ in range(5):
-                bare = rate_of(bench(files_of(case)[0], 1, "--engine", "simd", "--time", "0.6"), "simd")
-                one, two = loop_rate(case, 1), loop_rate(case, 2)
-                trials.append((one, one / bare, two / one))
-            rate, share, gain = map(statistics.median, zip(*trials, strict=True))
-            yield [case, f"{rate:,.0f}", f"{share:.0%}", f"{gain:.2f}"]
+            for _ in range(LOOP_REPEATS):
+                bare = rate_of(bench(files_of(case)[0], 1, "--engine", "simd", "--time", "0.15"), "simd")
+                trials.append((bare, loop_rate(case, 1), loop_rate(case, 2)))
+            bare, one, two = map(max, zip(*trials, strict=True))
+            yield [case, f"{one:,.0f}", f"{one / bare:.0%}", f"{two / one:.2f}"]
 
     write_table(
         "loop", ["model", "whole run, one thread", "share of the bare engine", "two threads / one"], rows()
