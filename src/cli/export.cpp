@@ -17,7 +17,7 @@ int export_command(const Words& words) {
                       "Writes ROW.txt for each broken row: its counterexample with the largest margin, as "
                       "VNN-COMP's result file.\n"
                       "Works on a run that is going on or was killed.",
-                      "harrow export runs/acasxu --format vnncomp --to witnesses",
+                      "harrow export runs/a --format vnncomp --to witnesses",
                       1,
                       1,
                       {{"to", "FOLDER", "where to write; made if it is missing"},

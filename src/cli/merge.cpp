@@ -13,7 +13,7 @@ int merge_command(const Words& words) {
       {"DIR"},
       "Builds store.h5, results.csv and summary.json from whatever a run has published. A run that ends by\n"
       "itself does this; one that was killed needs it. The run can still be resumed afterwards.",
-      "harrow merge runs/acasxu",
+      "harrow merge runs/a",
       1,
       1,
       {}};

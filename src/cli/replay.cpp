@@ -57,7 +57,7 @@ int replay_command(const Words& words) {
       "Runs every stored counterexample through ONNX Runtime again, on the files that the run searched, and\n"
       "evaluates its spec with no tolerance. Exits with 0 only if all hold.\n"
       "With three files, it judges any tool's result file in the same way, and says which assertions fail.",
-      "harrow replay runs/acasxu",
+      "harrow replay runs/a",
       1,
       3,
       {}};

@@ -22,7 +22,7 @@ Syntax syntax() {
       "Searches for inputs that meet the specs' unsafe conditions, and stores those that ONNX "
       "Runtime confirms.\n"
       "Every option is also a key of a job file. Flags win, and --no-NAME turns a switch off.",
-      "mpirun -n 2 harrow run acasxu/instances.csv --time 30 --out runs/acasxu",
+      "mpirun -n 2 harrow run instances.csv --time 30 --out runs/a",
       0,
       SIZE_MAX,
       {{"job", "FILE", "read options and inputs from an INI file"}}};

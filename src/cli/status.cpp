@@ -33,7 +33,7 @@ int status_command(const Words& words) {
       "Shows how far a run has come. The first word is its state: running, finished, stopped (by a signal "
       "or\n"
       "the end of its allocation), failed, or dead (killed without warning). Changes nothing.",
-      "harrow status runs/acasxu",
+      "harrow status runs/a",
       1,
       1,
       {}};

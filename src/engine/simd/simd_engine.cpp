@@ -27,10 +27,6 @@ struct TileRange {
   }
 
   void store(const float* tile, size_t width, std::span<float> batch) const {
-    if (width == 1) {
-      std::copy_n(tile, used, &batch[first]);
-      return;
-    }
     constexpr size_t kRun = 64;  // elements whose slots stay in cache while every lane is copied
     for (size_t start = 0; start < width; start += kRun) {
       for (size_t lane = 0; lane < used; ++lane) {
