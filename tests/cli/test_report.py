@@ -1,12 +1,28 @@
 """What the report says. tests/browser tries how it behaves."""
 
+import base64
+import hashlib
 import html
+import json
 import re
 import shutil
 
 from classifiers import save_data, save_model, search, train
 from harness import LIST, ROOT, harrow, summary
 from onnx.helper import make_node
+
+# It would end a script, a title or an attribute, and has an entity and a template's braces.
+HOSTILE = "</script></title>'\"><blink>&amp;{{ 7 * 7 }}"
+# An adapter that refuses some cases. To refuse all would be no fault.
+REFUSER = f"""
+def relu(inputs):
+    if inputs[0].ndim == 2:
+        raise ValueError({HOSTILE!r})
+    return [inputs[0].clip(min=0)]
+
+def load(model):
+    return relu
+"""
 
 
 def report(folder):
@@ -16,6 +32,12 @@ def report(folder):
 
 def ratings(page):
     return re.findall(r'class="badge [a-z-]+">(.*?)<', page.partition('id="scorecard"')[2])
+
+
+def text_in(page, opening):
+    """The text of the first element whose opening tag starts so, as `section id="cases"`."""
+    inner = re.search(rf"<{opening}[^>]*>(.*?)</{opening.split()[0]}>", page, re.DOTALL)[1]
+    return html.unescape(re.sub(r"<[^>]*>", "", inner))
 
 
 def test_a_plain_run_gets_no_rating_that_it_has_not_earned(out):
@@ -62,8 +84,41 @@ def test_a_point_with_few_inputs_is_drawn_in_its_box_and_names_stay_text(tmp_pat
     page = report(out)
     assert '<circle cx="300.0"' in page
     assert "<img" not in page
-    assert html.escape(name) in page
+    assert name in html.unescape(page)
     assert ratings(page)[0] == "Medium"
+
+
+def test_hostile_text_stays_text_in_each_part_of_a_search(reader, tmp_path):
+    (folder := tmp_path / HOSTILE).mkdir(parents=True)
+    model = train(folder / "rounding.onnx", *reader.training, levels=7)
+    search(folder / "run", model, shutil.copy(reader.data, folder), epsilon=0.2)
+    harrow("transfer", folder / "run", shutil.copy(reader.model, folder))
+    harrow("diagnose", folder / "run")
+    page = report(folder / "run")
+    assert "<blink" not in page
+    sections = (f'section id="{name}"' for name in ("findings", "transfer", "diagnoses"))
+    for part in ("title", 'p class="note"', 'p class="warning"', *sections):
+        assert HOSTILE in text_in(page, part), part
+    # A job file doubles its quotes.
+    assert HOSTILE.replace('"', '""') in text_in(page, "pre")
+    data = re.search(r'<script id="spec-data"[^>]*>(.*?)</script>', page)[1]
+    assert json.loads(data)[0][2] == str(model)
+
+
+def test_a_back_ends_message_stays_text(tmp_path, out):
+    (adapter := tmp_path / "refuser.py").write_text(REFUSER)
+    flags = ("--backends", "reference", "--adapter", adapter, "--operators", "Relu", "--types", "float32")
+    harrow("diff", "ops", *flags, "--evaluations", 100, "--seed", 1, "--out", out)
+    page = report(out)
+    assert "<blink" not in page
+    assert HOSTILE in text_in(page, 'section id="faults"')
+
+
+def test_the_policy_lets_the_pages_own_script_run(out):
+    page = report(shutil.copytree(ROOT / "tests/fixtures/store-v2", out))
+    (script,) = re.findall(r"<script>(.*?)</script>", page, re.DOTALL)
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    assert f"script-src 'sha256-{digest}'" in html.unescape(page)
 
 
 def test_it_reports_on_a_killed_run_of_the_first_format_without_its_files(out):

@@ -1,19 +1,66 @@
-"""Charts, as SVG inside the page."""
+"""Scales data to the coordinates at which templates/macros/charts.html draws it."""
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from harrow_analysis.report.markup import Markup, tag
 from harrow_analysis.report.run import Array
 
 Series = Sequence[tuple[float, float]]
 
-WIDTH, HEIGHT = 480, 230
-LEFT, RIGHT, TOP, BOTTOM = 52, 466, 10, 190
 MOST_POINTS = 400
+# As many as style.css has.
 COLOURS = 6
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A chart's size, and the edges of the plot within it."""
+
+    width: int
+    height: int
+    left: int
+    right: int
+    top: int
+    bottom: int
+
+
+FRAME = Frame(width=480, height=230, left=52, right=466, top=10, bottom=190)
+
+
+@dataclass(frozen=True)
+class Tick:
+    value: float
+    at: float
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    colour: int
+    points: list[tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class TimeChart:
+    frame: Frame
+    unit: str
+    across: list[Tick]
+    up: list[Tick]
+    lines: list[Line]
+    # The x at which the run ends.
+    end: float
+
+
+@dataclass(frozen=True)
+class BoundedInput:
+    value: float
+    lower: float
+    upper: float
+    # From 0 at the lower bound to 1 at the upper one.
+    place: float
 
 
 def ticks(most: float, least_step: float) -> list[float]:
@@ -24,59 +71,33 @@ def ticks(most: float, least_step: float) -> list[float]:
     return [step * i for i in range(math.ceil(most / step - 1e-9) + 1)]
 
 
-def over_time(title: str, lines: Mapping[str, Series], seconds: float, unit: str = "") -> Markup:
-    """Each line holds its value from one point to the next, and to the end of the run."""
+def over_time(lines: Mapping[str, Series], seconds: float, unit: str = "") -> TimeChart:
+    """Values without a unit are counts. A long line is thinned, but keeps its last point."""
     across = ticks(seconds, 1e-3)
     up = ticks(max((y for line in lines.values() for _, y in line), default=1), 1e-3 if unit else 1)
 
     def x_of(time: float) -> float:
-        return round(LEFT + (RIGHT - LEFT) * time / across[-1], 1)
+        return round(FRAME.left + (FRAME.right - FRAME.left) * time / across[-1], 1)
 
     def y_of(value: float) -> float:
-        return round(BOTTOM - (BOTTOM - TOP) * value / up[-1], 1)
+        return round(FRAME.bottom - (FRAME.bottom - FRAME.top) * value / up[-1], 1)
 
-    parts = [tag("text", "seconds", x=(LEFT + RIGHT) / 2, y=HEIGHT - 4, text_anchor="middle")]
-    parts += [tag("text", f"{time:g}", x=x_of(time), y=BOTTOM + 16, text_anchor="middle") for time in across]
-    for value in up:
-        parts.append(tag("path", d=f"M{LEFT} {y_of(value)}H{RIGHT}", class_="rule"))
-        parts.append(tag("text", f"{value:,g}{unit}", x=LEFT - 6, y=y_of(value) + 4, text_anchor="end"))
-    legend = []
-    for number, (name, line) in enumerate(lines.items()):
+    def points_of(line: Series) -> list[tuple[float, float]]:
         kept = [*line[:: len(line) // MOST_POINTS + 1], *line[-1:]]
-        steps = "".join(f"H{x_of(time)}V{y_of(value)}" for time, value in kept)
-        parts.append(
-            tag("path", d=f"M{LEFT} {BOTTOM}{steps}H{x_of(seconds)}", class_=f"line c{number % COLOURS}")
-        )
-        legend.append(tag("span", name, class_=f"key c{number % COLOURS}"))
-    chart = tag("svg", *parts, viewBox=f"0 0 {WIDTH} {HEIGHT}", role="img", aria_label=title)
-    return tag("figure", tag("figcaption", title), chart, tag("div", *legend) if len(lines) > 1 else "")
+        return [(x_of(time), y_of(value)) for time, value in kept]
+
+    return TimeChart(
+        frame=FRAME,
+        unit=unit,
+        across=[Tick(time, x_of(time)) for time in across],
+        up=[Tick(value, y_of(value)) for value in up],
+        lines=[Line(name, i % COLOURS, points_of(line)) for i, (name, line) in enumerate(lines.items())],
+        end=x_of(seconds),
+    )
 
 
-def point_in_box(point: Array, lower: Array, upper: Array) -> Markup:
-    """A line for each input, from its lower bound to its upper one, with the point on it."""
-    left, right, pitch = 120, 300, 18
+def point_in_box(point: Array, lower: Array, upper: Array) -> list[BoundedInput]:
+    """An input whose bounds meet is placed in the middle."""
     with np.errstate(all="ignore"):
         places = np.nan_to_num((point / 2 - lower / 2) / (upper / 2 - lower / 2), nan=0.5).clip(0, 1)
-    parts = []
-    for i, place in enumerate(places):
-        y = pitch * i + 12
-        parts += [
-            tag("text", f"X_{i}", x=0, y=y + 4),
-            tag("text", f"{lower[i]:.4g}", x=left - 8, y=y + 4, text_anchor="end"),
-            tag("path", d=f"M{left} {y}H{right}", class_="range"),
-            tag(
-                "circle",
-                tag("title", repr(float(point[i]))),
-                cx=f"{left + (right - left) * place:.1f}",
-                cy=y,
-                r=4,
-            ),
-            tag("text", f"{upper[i]:.4g}", x=right + 8, y=y + 4),
-        ]
-    return tag(
-        "svg",
-        *parts,
-        viewBox=f"0 0 370 {pitch * len(places) + 6}",
-        role="img",
-        aria_label="the point in its box",
-    )
+    return [BoundedInput(*numbers) for numbers in np.column_stack([point, lower, upper, places]).tolist()]

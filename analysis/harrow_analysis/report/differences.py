@@ -1,6 +1,7 @@
-"""The sections for a run of `harrow diff`."""
+"""What a run of `harrow diff` tried and found."""
 
-from harrow_analysis.report.markup import Markup, badge, bar, note, section, table
+from dataclasses import dataclass
+
 from harrow_analysis.report.run import Record, Run
 
 # The gravest first, each with its tone.
@@ -11,43 +12,72 @@ KINDS = {
 }
 
 
-def fault_row(finding: Record, details: Record) -> list[object]:
-    size = f"off by {details['largest']:.3g}" if details["largest"] else ""
-    mode = "" if details["mode"] == "outputs" else f"{details['mode']} mode"
-    case = ", ".join(filter(None, (details["type"], details["shapes"], details["attributes"], mode)))
-    what = f"row {finding['row']}" if finding["kind"] == "largest" else details["operators"]
-    kind = badge(finding["kind"], KINDS[finding["kind"]])
-    return [kind, details["backend"], what, case, note(details["message"] or size), str(finding["id"])]
+@dataclass(frozen=True)
+class Fault:
+    id: int
+    row: int
+    kind: str
+    tone: str
+    backend: str
+    operators: str
+    # Phrases that describe the smallest case.
+    case: list[str]
+    message: str
+    # The largest difference in numbers, if there is one.
+    largest: float | None
 
 
-def faults(run: Run) -> Markup:
+@dataclass(frozen=True)
+class CaseRow:
+    model: str
+    spec: str
+    cases: int
+    differing: int
+    faults: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Cases:
+    rows: list[CaseRow]
+    by_outcome: dict[str, int]
+
+
+def fault(finding: Record, note: Record) -> Fault:
+    mode = "" if note["mode"] == "outputs" else f"{note['mode']} mode"
+    return Fault(
+        id=finding["id"],
+        row=finding["row"],
+        kind=finding["kind"],
+        tone=KINDS[finding["kind"]],
+        backend=note["backend"],
+        operators=note["operators"],
+        case=[phrase for phrase in (note["type"], note["shapes"], note["attributes"], mode) if phrase],
+        message=note["message"],
+        largest=note["largest"],
+    )
+
+
+def faults(run: Run) -> list[Fault]:
+    """The gravest first. Of the findings of kind `largest`, a row keeps only its very largest."""
     by_size = sorted(run.findings.values(), key=lambda finding: finding["margin"])
     shown = {(f["kind"], f["row"] if f["kind"] == "largest" else f["id"]): f for f in by_size}.values()
-    pairs = [(finding, run.notes[finding["id"]]) for finding in shown]
-    pairs.sort(
-        key=lambda pair: (list(KINDS).index(pair[0]["kind"]), pair[1]["backend"], pair[1]["operators"])
-    )
-    header = ["kind", "back end", "operators", "smallest case", "what happens", "id"]
-    text = "Each stands for a group of like faults. harrow export writes its model, inputs and script."
-    return section(
-        "faults", "Distinct faults", note(text), table(header, (fault_row(*pair) for pair in pairs))
+    return sorted(
+        (fault(finding, run.notes[finding["id"]]) for finding in shown),
+        key=lambda one: (list(KINDS).index(one.kind), one.backend, one.operators),
     )
 
 
-def cases(run: Run) -> Markup:
-    most = max(1, *(int(row["violating_lanes"]) for row in run.results))
+def cases(run: Run) -> Cases:
     rows = [
-        [
-            f"{row['onnx']} {row['vnnlib']}",
-            f"{int(row['evaluations']):,}",
-            bar(int(row["violating_lanes"]) / most, f"{int(row['violating_lanes']):,}"),
-            row["violations"],
-            row["message"],
-        ]
+        CaseRow(
+            model=row["onnx"],
+            spec=row["vnnlib"],
+            cases=int(row["evaluations"]),
+            differing=int(row["violating_lanes"]),
+            faults=int(row["violations"]),
+            message=row["message"],
+        )
         for row in run.results
     ]
-    counts = table(
-        ["cases by outcome", "count"], ([name, f"{value:,}"] for name, value in run.summary["counts"].items())
-    )
-    header = ["row", "cases", "with a difference in numbers", "distinct faults", "message"]
-    return section("cases", "Cases", table(header, rows), counts)
+    return Cases(rows, run.summary["counts"])

@@ -1,13 +1,22 @@
 """The six metrics for DNN fuzzers, rated from one run's evidence. docs/findings.md gives the rules."""
 
-from harrow_analysis.report.markup import Markup, badge, count_of, note, section, table
+from dataclasses import dataclass
+
 from harrow_analysis.report.run import Run
+from harrow_analysis.report.wording import count_of
 
 Rating = tuple[str, str]
 
 UNMEASURED = "not measured"
 # In decibels. Below it, a change is on average a third of the way from black to white.
 LEAST_PLAUSIBLE_PSNR = 10
+
+
+@dataclass(frozen=True)
+class Score:
+    metric: str
+    rating: str
+    evidence: str
 
 
 def measured(run: Run, name: str) -> list[float]:
@@ -108,14 +117,7 @@ METRICS = {
 }
 
 
-def scorecard(run: Run) -> Markup:
-    ratings = {
-        name: rate(run) if run.ranking else (UNMEASURED, "There is no finding.")
-        for name, rate in METRICS.items()
-    }
-    rows = [
-        [name, badge(rating, rating.lower().replace(" ", "-")), evidence]
-        for name, (rating, evidence) in ratings.items()
-    ]
-    text = "What this run demonstrates, by the six metrics of the FuzzCheck.AI codebook."
-    return section("scorecard", "Scorecard", note(text), table(["metric", "rating", "evidence"], rows))
+def scores(run: Run) -> list[Score]:
+    if not run.ranking:
+        return [Score(metric, UNMEASURED, "There is no finding.") for metric in METRICS]
+    return [Score(metric, *rate(run)) for metric, rate in METRICS.items()]

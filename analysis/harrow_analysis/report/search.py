@@ -1,10 +1,36 @@
 """How the search went: over time, by mutator and by rank."""
 
 from collections import Counter, defaultdict
+from dataclasses import dataclass
 
-from harrow_analysis.report.charts import COLOURS, Series, over_time
-from harrow_analysis.report.markup import Markup, bar, note, section, table, tag
+from harrow_analysis.report.charts import COLOURS, Series, TimeChart, over_time
 from harrow_analysis.report.run import Record, Run
+
+
+@dataclass(frozen=True)
+class CoverageChart:
+    criterion: str
+    has_cells: bool
+    chart: TimeChart
+
+
+@dataclass(frozen=True)
+class Mutator:
+    name: str
+    findings: int
+    hits: int
+    episodes: int
+    evaluations: int
+
+
+@dataclass(frozen=True)
+class Rank:
+    number: int
+    host: str
+    device: str
+    evaluations: int
+    specs: int
+    findings: int
 
 
 def coverage_line(records: list[Record]) -> Series:
@@ -23,9 +49,9 @@ def coverage_line(records: list[Record]) -> Series:
     return line
 
 
-def coverage_chart(run: Run) -> Markup:
+def coverage_chart(run: Run) -> CoverageChart | None:
     if not run.coverage:
-        return note("No coverage was measured; choose a criterion with --coverage.")
+        return None
     criterion = run.coverage[-1]["criterion"]
     records = [record for record in run.coverage if record["criterion"] == criterion]
     lines = {"all": coverage_line(records)}
@@ -36,43 +62,30 @@ def coverage_chart(run: Run) -> Markup:
             for n in layers
         }
     has_cells = any(record["cells"] for record in records)
-    title = f"Coverage ({criterion})" if has_cells else f"Distinct signatures ({criterion})"
-    return over_time(title, lines, run.summary["seconds"], "%" if has_cells else "")
+    chart = over_time(lines, run.summary["seconds"], "%" if has_cells else "")
+    return CoverageChart(criterion, has_cells, chart)
 
 
-def progress(run: Run) -> Markup:
+def broken_chart(run: Run) -> TimeChart:
     times = sorted(float(row["first_seconds"]) for row in run.results if row["first_seconds"])
-    broken = over_time(
-        "Specs broken", {"": [(time, i + 1) for i, time in enumerate(times)]}, run.summary["seconds"]
-    )
-    return section("progress", "Over time", tag("div", broken, coverage_chart(run), class_="pair"))
+    return over_time({"": [(time, i + 1) for i, time in enumerate(times)]}, run.summary["seconds"])
 
 
-def mutators(run: Run) -> Markup:
+def mutators(run: Run) -> list[Mutator]:
+    """Those with the most findings first."""
     totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for record in run.mutators:
         totals[record["mutator"]].update({key: record[key] for key in ("episodes", "evaluations", "hits")})
     for finding in run.findings.values():
         if finding["kind"] not in ("minimized", "largest"):
             totals[finding["mutator"]]["findings"] += 1
-    most = max([1, *(total["findings"] for total in totals.values())])
-    rows = [
-        [
-            name,
-            bar(total["findings"] / most, f"{total['findings']:,}"),
-            f"{total['hits']:,} of {total['episodes']:,}" if total["episodes"] else "",
-            f"{total['evaluations']:,}" if total["episodes"] else "",
-        ]
+    return [
+        Mutator(name, total["findings"], total["hits"], total["episodes"], total["evaluations"])
         for name, total in sorted(totals.items(), key=lambda item: -item[1]["findings"])
     ]
-    return section(
-        "mutators",
-        "Yield of each mutator",
-        table(["mutator", "findings", "episodes that hit", "evaluations"], rows),
-    )
 
 
-def ranks(run: Run) -> Markup:
+def ranks(run: Run) -> list[Rank]:
     evaluations: Counter[int] = Counter()
     specs: defaultdict[int, set[int]] = defaultdict(set)
     for tally in run.tallies:
@@ -83,17 +96,7 @@ def ranks(run: Run) -> Markup:
         for finding in run.findings.values()
         if finding["kind"] not in ("minimized", "largest")
     )
-    most = max([1, *evaluations.values()])
-    rows = [
-        [
-            rank,
-            f"{report['host']}, {report['device']}",
-            bar(evaluations[rank] / most, f"{evaluations[rank]:,}"),
-            f"{len(specs[rank]):,}",
-            f"{findings[rank]:,}",
-        ]
+    return [
+        Rank(rank, report["host"], report["device"], evaluations[rank], len(specs[rank]), findings[rank])
         for rank, report in sorted({report["rank"]: report for report in run.reports}.items())
     ]
-    return section(
-        "ranks", "Balance of ranks", table(["rank", "where", "evaluations", "specs", "findings"], rows)
-    )

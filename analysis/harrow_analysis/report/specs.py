@@ -1,14 +1,25 @@
 """The table of specs. The page holds its data, and specs.js shows one part of it at a time."""
 
-import json
 import math
-from collections.abc import Iterator
+from typing import NamedTuple
 
-from harrow_analysis.report.markup import Markup, note, section, tag
 from harrow_analysis.report.run import Run
 
-COLUMNS = ("row", "verdict", "model", "spec", "findings", "first, s", "evaluations", "best margin", "message")
 MOST_NEAR_MISSES = 20
+
+
+class SpecLine(NamedTuple):
+    """Becomes a JSON array, so specs.js and the table's header depend on this order."""
+
+    row: int
+    verdict: str
+    model: str
+    spec: str
+    findings: float | None
+    first_seconds: float | None
+    evaluations: float | None
+    best_margin: float | None
+    message: str
 
 
 def number_in(cell: str) -> float | None:
@@ -26,45 +37,19 @@ def near_misses(run: Run) -> set[str]:
     return {row["row"] for row in missed[: min(math.ceil(len(missed) / 10), MOST_NEAR_MISSES)]}
 
 
-def lines(run: Run) -> Iterator[list[object]]:
+def spec_lines(run: Run) -> list[SpecLine]:
     near = near_misses(run)
-    for row in run.results:
-        numbers = (
-            number_in(row[key]) for key in ("violations", "first_seconds", "evaluations", "best_margin")
+    return [
+        SpecLine(
+            row=int(row["row"]),
+            verdict="near miss" if row["row"] in near else row["verdict"],
+            model=row["onnx"],
+            spec=row["vnnlib"],
+            findings=number_in(row["violations"]),
+            first_seconds=number_in(row["first_seconds"]),
+            evaluations=number_in(row["evaluations"]),
+            best_margin=number_in(row["best_margin"]),
+            message=row["message"],
         )
-        verdict = "near miss" if row["row"] in near else row["verdict"]
-        yield [int(row["row"]), verdict, row["onnx"], row["vnnlib"], *numbers, row["message"]]
-
-
-def specs(run: Run) -> Markup:
-    data = json.dumps(list(lines(run)), separators=(",", ":")).replace("<", "\\u003c")
-    verdicts = [tag("option", name) for name in ("sat", "unknown", "near miss", "error")]
-    controls = tag(
-        "div",
-        tag(
-            "input",
-            id="filter",
-            type="search",
-            placeholder="Filter by model, spec or message",
-            aria_label="filter",
-        ),
-        tag(
-            "select", tag("option", "every verdict", value=""), *verdicts, id="verdict", aria_label="verdict"
-        ),
-        tag("span", id="shown", aria_live="polite"),
-        tag("button", "Previous", id="previous"),
-        tag("button", "Next", id="next"),
-        class_="controls",
-    )
-    header = tag("tr", *(tag("th", tag("button", name)) for name in COLUMNS))
-    return section(
-        "specs",
-        "Specs",
-        controls,
-        tag("div", tag("table", tag("thead", header), tag("tbody")), class_="wide"),
-        tag("noscript", "This table needs JavaScript; results.csv has the same."),
-        note(
-            "A spec is broken at a margin of 0. Near misses are the unknown rows that came nearest to that."
-        ),
-        tag("script", Markup(data), id="spec-data", type="application/json"),
-    )
+        for row in run.results
+    ]
