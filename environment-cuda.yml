@@ -4,22 +4,18 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  # CUDA. LibTorch's CMake package insists on nvcc and on these libraries' headers.
+  # CUDA
   - libtorch=2.10.0=cuda130_mkl*
   - nccl=2.29
   - cuda-version=13.0
-  - cuda-nvcc
   - cuda-cudart-dev
-  - cuda-nvrtc-dev
-  - cuda-nvtx-dev
-  - libcublas-dev
-  - libcusparse-dev
-  - libcusolver-dev
+  - cuda-crt-dev_linux-64
   # Toolchain
   - gxx=15.3
   - cmake=4.4
   - ninja=1.13
   - ccache=4.14
+  - patchelf
   # Libraries
   - onnxruntime-cpp=1.24.2=*cpu
   - libprotobuf=6.33.5
@@ -35,6 +31,7 @@ dependencies:
   - libpng=1.6
   - libjpeg-turbo=3.2
   - libzip=1.12
+  - libiconv=1.18
   # Python. The onnx package also provides onnx-ml.proto, which the build compiles.
   - python=3.12
   - numpy=2.5
@@ -46,6 +43,7 @@ dependencies:
   - gtest=1.17
   - pytest=9.1
   # analysis/
+  - jinja2=3.1
   - pillow
   - pandas=3.0
   - scipy=1.18

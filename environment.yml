@@ -9,6 +9,7 @@ dependencies:
   - cmake=4.4
   - ninja=1.13
   - ccache=4.14
+  - patchelf
   # Libraries
   - libtorch=2.10.0=cpu_mkl*
   - onnxruntime-cpp=1.24.2=*cpu
@@ -25,6 +26,7 @@ dependencies:
   - libpng=1.6
   - libjpeg-turbo=3.2
   - libzip=1.12
+  - libiconv=1.18
   # Python. The onnx package also provides onnx-ml.proto, which the build compiles.
   - python=3.12
   - numpy=2.5
@@ -36,6 +38,7 @@ dependencies:
   - gtest=1.17
   - pytest=9.1
   # analysis/
+  - jinja2=3.1
   - pillow
   - pandas=3.0
   - scipy=1.18

@@ -9,7 +9,7 @@ from benchmarks.puzzles import FAMILIES, write_family
 from benchmarks.runs import over_seeds, run
 from benchmarks.suites import Suite
 
-TECHNIQUES = ("leaks", "pacing", "ramp", "splits", "tuning", "prospects")
+TECHNIQUES = ("leaks", "pacing", "ramp", "splits", "tuning", "priorities")
 # Budgets in evaluations, small enough that some counterexamples are missed.
 BUDGETS = {
     "basins": 100_000,

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-import torch
 from PIL import Image
 
+import torch
 from benchmarks import mnist
 from benchmarks.baseline.vnnlib import read_disjuncts
 from benchmarks.manual import write_table
@@ -110,7 +110,7 @@ def plausible() -> None:
 
     def rows() -> Iterator[list[object]]:
         variants = {
-            "no floor": ("--min-psnr", "auto"),
+            "no limit": ("--min-psnr", "auto"),
             "`--min-psnr 20`": (),
             "`--min-ssim 0.7`": ("--min-psnr", "auto", "--min-ssim", 0.7),
         }

@@ -5,9 +5,9 @@ import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-import torch
 from matplotlib.figure import Figure
 
+import torch
 from benchmarks.baseline.pgd import attack_suite
 from benchmarks.manual import DOCS, write_table
 from benchmarks.runs import run

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import torch
-
 from benchmarks.baseline.network import Network, tune
 from benchmarks.manual import write_table
 from benchmarks.runs import bench, run

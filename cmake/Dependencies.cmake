@@ -1,4 +1,4 @@
-# Finds every library. Each hint named in an error here is explained in docs/building.md.
+# Finds every library but LibTorch. Each hint named in an error here is explained in docs/building.md.
 
 # harrow_find_library(NAME HEADER [HEADER FOLDERS...])
 # Makes the target harrow::NAME of a library whose own CMake package is missing or unusable.
@@ -12,6 +12,7 @@ function(harrow_find_library name header)
 endfunction()
 
 find_package(Threads REQUIRED)
+find_package(Iconv REQUIRED)
 find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(fmt REQUIRED)
@@ -25,19 +26,10 @@ find_package(Protobuf CONFIG QUIET)
 if(NOT Protobuf_FOUND)
   find_package(Protobuf MODULE REQUIRED)
 endif()
-find_package(Torch REQUIRED)
 
 harrow_find_library(turbojpeg turbojpeg.h)
 harrow_find_library(xxhash xxhash.h)
 harrow_find_library(zip zip.h)
-
-if(HARROW_CUDA)
-  if(NOT TARGET torch_cuda)
-    message(FATAL_ERROR "HARROW_CUDA needs a CUDA build of LibTorch, but found ${Torch_DIR}")
-  endif()
-  find_package(CUDAToolkit REQUIRED)
-  harrow_find_library(nccl nccl.h)
-endif()
 
 # ONNX Runtime's own CMake package names the wrong include folder, and its release archives have none.
 harrow_find_library(onnxruntime onnxruntime_cxx_api.h onnxruntime onnxruntime/core/session)

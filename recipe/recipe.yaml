@@ -42,6 +42,7 @@ requirements:
     - libpng 1.6.*
     - libjpeg-turbo 3.2.*
     - libzip 1.12.*
+    - libiconv 1.18.*
     - python 3.12.*
     - onnx 1.21.*
     - pip
@@ -51,6 +52,7 @@ requirements:
     - onnxruntime-cpp 1.24.2.* *cpu
     - python
     - h5py
+    - jinja2
     - matplotlib-base
     - numpy
     - pandas

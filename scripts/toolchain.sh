@@ -4,18 +4,23 @@
 # shellcheck source=scripts/packages.sh
 source "$HARROW_ROOT/scripts/packages.sh"
 
-# Prints the CMake preset for this machine: cuda if it has a GPU and a driver for CUDA 13, else cpu.
+# Prints the CMake preset for this machine: cuda if it has a GPU and a driver that CUDA 13 serves, else cpu.
 harrow_detect_preset() {
-  local driver
-  driver=$(nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null) || driver=
-  if [[ ! $driver =~ ^([0-9]+)\. ]]; then
-    echo cpu
-  elif ((BASH_REMATCH[1] >= 580)); then
-    echo cuda
-  else
-    echo "harrow: using the CPU build, as CUDA 13 needs NVIDIA driver 580 and this is ${BASH_REMATCH[1]}" >&2
-    echo cpu
-  fi
+  local gpus driver capability name reason=
+  gpus=$(nvidia-smi --query-gpu=driver_version,compute_cap,name --format=csv,noheader 2>/dev/null) || gpus=
+  while IFS=', ' read -r driver capability name; do
+    [[ $driver =~ ^[0-9]+\. && $capability =~ ^[0-9]+\.[0-9]$ ]] || continue
+    if ((${driver%%.*} < 580)); then
+      reason="CUDA 13 needs NVIDIA driver 580 and this is ${driver%%.*}"
+    elif ((${capability/./} < 75)); then
+      reason="CUDA 13 needs compute capability 7.5 and the $name has $capability"
+    else
+      echo cuda
+      return
+    fi
+  done <<<"$gpus"
+  [[ -z $reason ]] || echo "harrow: using the CPU build, as $reason; harrow-build-torch takes an older PyTorch" >&2
+  echo cpu
 }
 
 # Installs the packages if need be, and puts them, the build's programs and analysis/ in reach.

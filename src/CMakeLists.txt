@@ -1,24 +1,23 @@
-# Each layer may use those above it, never those below.
+# Each layer sees and links only the layers that it names, all of which are above it.
 
 harrow_layer(support
   SOURCES build.cpp console.cpp csv.cpp element_types.cpp hash.cpp input_file.cpp installation.cpp machine.cpp
-          output_file.cpp process.cpp tensors.cpp text.cpp thread_pool.cpp
+          output_file.cpp process.cpp tensors.cpp text.cpp thread_pool.cpp torch_module.cpp
   PUBLIC fmt::fmt Threads::Threads
-  PRIVATE ZLIB::ZLIB harrow::xxhash)
+  PRIVATE ZLIB::ZLIB Iconv::Iconv harrow::xxhash harrow_module_sources ${CMAKE_DL_LIBS})
 set_source_files_properties(support/build.cpp PROPERTIES
   COMPILE_DEFINITIONS "HARROW_VERSION=\"${PROJECT_VERSION}\";HARROW_BUILD=\"${HARROW_BUILD_NAME}\"")
-
 set_source_files_properties(support/installation.cpp PROPERTIES COMPILE_DEFINITIONS "HARROW_PYTHON=\"${HARROW_PYTHON}\"")
 
 harrow_layer(spec
-  SOURCES aims.cpp box.cpp clause_builder.cpp describe.cpp implied_bounds.cpp instances.cpp judge.cpp lexer.cpp
-          model_files.cpp polynomial.cpp targets.cpp ties.cpp variables.cpp vnnlib.cpp witness.cpp
-          writer.cpp
+  SOURCES box.cpp clause_builder.cpp describe.cpp disjuncts.cpp implied_bounds.cpp input_constraints.cpp
+          instances.cpp judge.cpp lexer.cpp model_files.cpp polynomial.cpp targets.cpp variables.cpp vnnlib.cpp
+          witness.cpp writer.cpp
   USES support)
 
 harrow_layer(data
   SOURCES arrays.cpp dataset.cpp distances.cpp frame.cpp images.cpp palette.cpp raster.cpp recipe.cpp transform.cpp
-  USES spec
+  USES support spec
   PRIVATE harrow::turbojpeg harrow::zip nlohmann_json::nlohmann_json PNG::PNG)
 
 add_library(harrow_onnx_schema STATIC)
@@ -29,11 +28,11 @@ target_link_libraries(harrow_onnx_schema PUBLIC protobuf::libprotobuf)
 target_compile_options(harrow_onnx_schema PRIVATE -O1 -w)
 
 harrow_layer(model
-  SOURCES graph.cpp grids.cpp indices.cpp model.cpp neurons.cpp onnx_file.cpp rewrite.cpp window.cpp wrapping.cpp
-          onnx/activations.cpp onnx/arithmetic.cpp onnx/builder.cpp onnx/constants.cpp onnx/einsum.cpp
+  SOURCES graph.cpp indices.cpp model.cpp neurons.cpp onnx_file.cpp quantization.cpp rewrite.cpp window.cpp
+          wrapping.cpp onnx/activations.cpp onnx/arithmetic.cpp onnx/builder.cpp onnx/constants.cpp onnx/einsum.cpp
           onnx/formula.cpp onnx/import.cpp onnx/indexing.cpp onnx/linear.cpp onnx/movement.cpp
           onnx/normalization.cpp onnx/operator.cpp onnx/proto.cpp onnx/reductions.cpp onnx/resize.cpp
-          onnx/sequences.cpp onnx/sweep.cpp onnx/value.cpp onnx/windows.cpp
+          onnx/sequences.cpp onnx/sliding_kernel.cpp onnx/value.cpp onnx/windows.cpp
   USES support
   PRIVATE harrow_onnx_schema)
 
@@ -45,10 +44,11 @@ target_compile_definitions(harrow_highway INTERFACE
   "HWY_DISABLED_TARGETS=(HWY_ALL_SVE|HWY_RVV|HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
 
 harrow_layer(engine
-  SOURCES benchmark.cpp choice.cpp engine.cpp reference.cpp ort/ort_engine.cpp ort/replayer.cpp ort/session.cpp
-          simd/compiler.cpp simd/element_kernels.cpp simd/neuron_kernel.cpp simd/product_kernel.cpp
+  SOURCES benchmark.cpp choice.cpp engine.cpp gpu.cpp self_test.cpp
+          ort/ort_engine.cpp ort/ort_samples.cpp ort/replayer.cpp
+          ort/session.cpp simd/compiler.cpp simd/element_kernels.cpp simd/neuron_kernel.cpp simd/product_kernel.cpp
           simd/products.cpp simd/simd_engine.cpp simd/stage.cpp simd/tile.cpp
-  USES model
+  USES support model
   PRIVATE harrow_highway harrow::onnxruntime)
 if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize=address")
   # The checks of scopes and of pointers to locals would keep this kernel's sums out of registers. Its loads
@@ -56,87 +56,95 @@ if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize=address")
   set_source_files_properties(engine/simd/product_kernel.cpp PROPERTIES COMPILE_OPTIONS
     "-O3;-fno-sanitize-address-use-after-scope;-fno-sanitize=null,alignment,object-size,pointer-overflow")
 endif()
-harrow_tensor_sources(engine torch/torch_engine.cpp torch/torch_graph.cpp)
-if(HARROW_CUDA)
-  target_sources(harrow_engine_tensors PRIVATE engine/cuda/gpu.cpp)
-  target_link_libraries(harrow_engine PRIVATE CUDA::cudart)
-else()
-  target_sources(harrow_engine PRIVATE engine/no_gpu.cpp)
-endif()
 
 harrow_layer(coverage
   SOURCES coverage.cpp coverage_map.cpp criterion.cpp observe.cpp profile.cpp signatures.cpp
-  USES support
+  USES support model
   PRIVATE nlohmann_json::nlohmann_json)
 
+harrow_layer(records
+  SOURCES contents.cpp
+  USES support spec model coverage)
+
+harrow_layer(stepper
+  SOURCES exact_stepper.cpp fused_stepper.cpp lane_kernels.cpp mutators.cpp stepper.cpp
+  USES support spec data model engine coverage
+  PRIVATE harrow_highway)
+
+harrow_layer(problem
+  SOURCES binding.cpp data_rows.cpp details.cpp domain.cpp ensemble.cpp input_cache.cpp masking.cpp oracle.cpp
+          spec_plan.cpp stored_rows.cpp strategy_defaults.cpp
+  USES support spec data model engine coverage records)
+
+harrow_layer(search
+  SOURCES candidates.cpp corpus.cpp disjunct_ranking.cpp model_search.cpp priority.cpp quality_limits.cpp row.cpp
+          strategies/adaptive.cpp strategies/bandit.cpp strategies/bin_enumerator.cpp strategies/gradient_free.cpp
+          strategies/input_diversity.cpp strategies/mutant.cpp strategies/mutational.cpp strategies/paper.cpp
+          strategies/scaling.cpp strategies/schedules.cpp strategies/strategy.cpp strategies/techniques.cpp
+          strategies/transfer.cpp strategies/tuner.cpp
+  USES support spec data model engine coverage records stepper problem)
+
+harrow_layer(fuzz
+  SOURCES fuzz_worker.cpp loader.cpp outbox.cpp resident_model.cpp resident_set.cpp saved_coverage.cpp saved_seeds.cpp
+         
+          seed_exchange.cpp waiting_rows.cpp
+  USES support spec data model engine coverage records stepper problem search)
+
 harrow_layer(store
-  SOURCES contents.cpp finding_tables.cpp format.cpp hdf5_file.cpp merge.cpp results.cpp run_folder.cpp
-          segment_writer.cpp stacks.cpp vnncomp.cpp
-  USES coverage spec
+  SOURCES finding_tables.cpp format.cpp hdf5_file.cpp merge.cpp results.cpp run_folder.cpp segment_writer.cpp
+          stacks.cpp vnncomp.cpp
+  USES support spec model coverage records
   PRIVATE HighFive::HighFive nlohmann_json::nlohmann_json)
 
 harrow_layer(cluster
-  SOURCES cluster.cpp launch.cpp mpi_cluster.cpp placement.cpp roll_call.cpp shards.cpp watchdog.cpp
+  SOURCES cluster.cpp gpu_collectives.cpp launch.cpp mpi_cluster.cpp placement.cpp roll_call.cpp shards.cpp
+          watchdog.cpp
   USES support
   PRIVATE MPI::MPI_CXX)
-if(HARROW_CUDA)
-  target_sources(harrow_cluster PRIVATE cluster/nccl/nccl_collectives.cpp)
-  target_link_libraries(harrow_cluster PRIVATE harrow::nccl CUDA::cudart)
-else()
-  target_sources(harrow_cluster PRIVATE cluster/no_nccl.cpp)
-endif()
 
 harrow_layer(campaign
   SOURCES attempt.cpp budget.cpp campaign.cpp coverage_history.cpp exchange.cpp ledger.cpp publisher.cpp
-          status.cpp stop_signals.cpp
-  USES cluster coverage store
+          rank_resources.cpp status.cpp stop_signals.cpp
+  USES support spec model engine coverage records store cluster
   PRIVATE nlohmann_json::nlohmann_json)
-
-harrow_layer(fuzz
-  SOURCES cells.cpp confirmer.cpp corpus.cpp details.cpp domain.cpp examiner.cpp fuzz_worker.cpp library.cpp
-          lineup.cpp loader.cpp masking.cpp model_search.cpp model_slot.cpp objective.cpp outbox.cpp prospect.cpp
-          ready_model.cpp restraint.cpp saved_coverage.cpp seed_trade.cpp spec_plan.cpp spec_search.cpp
-          stored_rows.cpp target_ranking.cpp views.cpp waiting_rows.cpp wiring.cpp workbench.cpp
-          steppers/exact_stepper.cpp steppers/fused_stepper.cpp steppers/lane_kernels.cpp steppers/stepper.cpp
-          strategies/adaptive.cpp strategies/bandit.cpp strategies/blind.cpp strategies/choice.cpp
-          strategies/mutant.cpp strategies/mutational.cpp strategies/mutators.cpp strategies/paper.cpp
-          strategies/scaling.cpp strategies/schedules.cpp strategies/strategy.cpp strategies/techniques.cpp
-          strategies/tuner.cpp
-  USES campaign data engine
-  PRIVATE harrow_highway)
-harrow_tensor_sources(fuzz steppers/tensor_coverage.cpp steppers/tensor_goals.cpp steppers/tensor_stepper.cpp
-  steppers/tensor_ties.cpp)
 
 harrow_layer(survey
   SOURCES ablation.cpp profiler.cpp sampler.cpp test_set.cpp
-  USES fuzz
+  USES support spec data model engine coverage records stepper problem cluster
   PRIVATE nlohmann_json::nlohmann_json)
 
 harrow_layer(diagnose
   SOURCES bands.cpp case.cpp diagnose.cpp diagnosis.cpp interventions.cpp minimizer.cpp modes.cpp patch.cpp
-          shortcut.cpp training.cpp transfer.cpp
-  USES fuzz
+          shortcut.cpp training.cpp training_data.cpp transfer.cpp
+  USES support spec data model engine coverage records stepper problem
   PRIVATE nlohmann_json::nlohmann_json)
 
 harrow_layer(diff
   SOURCES box_source.cpp diff_worker.cpp evolving_source.cpp generated_source.cpp net.cpp net_file.cpp plan.cpp
           backends/engine_backend.cpp backends/message.cpp backends/ort_backend.cpp backends/remote.cpp
-          backends/serve.cpp backends/torch_call.cpp
-          cases/blueprints.cpp cases/draft.cpp cases/generator.cpp cases/mutator_chain.cpp cases/net_mutators.cpp
-          cases/steering.cpp cases/value_mutators.cpp
-          reference/elementwise.cpp reference/expectation.cpp reference/linear.cpp reference/movement.cpp
-          reference/reductions.cpp reference/sliding.cpp reference/step.cpp reference/trace.cpp
-          triage/gap.cpp triage/lab.cpp triage/panel.cpp triage/record.cpp triage/script.cpp triage/shrinker.cpp
-  USES fuzz
+          backends/serve.cpp backends/torch_backend.cpp backends/torch_call.cpp cases/blueprints.cpp cases/draft.cpp
+          cases/generator.cpp cases/mutator_chain.cpp cases/net_mutators.cpp cases/steering.cpp
+          cases/value_mutators.cpp reference/elementwise.cpp reference/expectation.cpp reference/linear.cpp
+          reference/movement.cpp reference/reductions.cpp reference/sliding.cpp reference/step.cpp
+          reference/trace.cpp triage/backend_set.cpp triage/gap.cpp triage/record.cpp triage/script.cpp
+          triage/shrinker.cpp triage/triage.cpp
+  USES support spec data model engine coverage records stepper problem
   PRIVATE harrow_onnx_schema nlohmann_json::nlohmann_json)
 # Its time goes to the back ends, so it is built for a short build.
 target_compile_options(harrow_diff PRIVATE -O1)
-harrow_tensor_sources(diff backends/torch_backend.cpp)
+
+harrow_layer(options
+  SOURCES ini.cpp job_file.cpp option_table.cpp option_values.cpp sweep.cpp
+  USES support spec data model coverage problem diff)
+
+harrow_layer(workflow
+  SOURCES diff_run.cpp fuzz_run.cpp run_profiles.cpp sweep_run.cpp
+  USES support spec data model engine coverage records stepper problem fuzz store cluster campaign survey diff
+       options)
 
 harrow_layer(api
-  SOURCES data_rows.cpp diff_run.cpp fuzz_run.cpp ini.cpp job_file.cpp option_table.cpp option_values.cpp run.cpp
-          run_profiles.cpp station.cpp store.cpp sweep.cpp training_data.cpp
-  USES diagnose diff survey)
+  SOURCES run.cpp store.cpp
+  USES support spec model coverage records store cluster options workflow)
 
 # The public library. It exports only what include/harrow/ declares, and its users need no other package.
 add_library(harrow_library SHARED $<TARGET_OBJECTS:harrow_api>)
@@ -151,13 +159,21 @@ set_target_properties(harrow_library PROPERTIES OUTPUT_NAME harrow EXPORT_NAME h
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 harrow_layer(cli
-  SOURCES arguments.cpp bench.cpp campaign_command.cpp coverage.cpp diagnose.cpp diff.cpp differences.cpp
-          doctor.cpp export.cpp failures.cpp inspect.cpp
-          merge.cpp minimize.cpp profile.cpp replay.cpp replay_witness.cpp report.cpp run.cpp spec.cpp status.cpp
-          summary.cpp supports.cpp sweep.cpp sweep_array.cpp transfer.cpp verify.cpp
-  USES api
+  SOURCES arguments.cpp bench.cpp campaign_command.cpp coverage.cpp diagnose.cpp diff.cpp differences.cpp doctor.cpp
+          export.cpp failures.cpp inspect.cpp merge.cpp minimize.cpp profile.cpp replay.cpp replay_witness.cpp
+          report.cpp run.cpp spec.cpp status.cpp summary.cpp supports.cpp sweep.cpp sweep_array.cpp transfer.cpp
+          verify.cpp
+  USES support spec data model engine coverage records stepper problem store cluster campaign survey diagnose diff
+       options workflow api
   PRIVATE Boost::program_options nlohmann_json::nlohmann_json)
 
 add_executable(harrow cli/main.cpp)
+harrow_sees(harrow support cluster cli)
 target_link_libraries(harrow PRIVATE harrow_cli)
 target_compile_options(harrow PRIVATE ${HARROW_WARNINGS})
+
+# Nothing links this. support/torch_module.h loads it when it is first needed.
+if(HARROW_TORCH)
+  add_subdirectory(torch)
+  add_dependencies(harrow harrow_torch)
+endif()

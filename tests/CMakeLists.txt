@@ -2,13 +2,13 @@ find_package(GTest REQUIRED)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 add_library(harrow_testing STATIC testing/model_maker.cpp testing/scratch.cpp)
-target_include_directories(harrow_testing PUBLIC .)
+target_include_directories(harrow_testing PUBLIC . ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(harrow_testing PUBLIC harrow_support GTest::gtest GTest::gmock PRIVATE harrow_onnx_schema)
 target_compile_definitions(harrow_testing PUBLIC HARROW_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(harrow_testing PUBLIC ${HARROW_WARNINGS} -Wno-sign-compare -O1)
 
 # harrow_test(LAYER SOURCES...)
-# Links that layer alone, so a layer that reaches below itself fails to link.
+# Links that layer and those that it uses.
 function(harrow_test layer)
   list(TRANSFORM ARGN PREPEND ${layer}/)
   add_executable(${layer}_test ${ARGN})
@@ -30,24 +30,31 @@ function(harrow_mpi_test name)
 endfunction()
 
 harrow_test(support csv_test.cpp element_types_test.cpp files_test.cpp random_test.cpp text_test.cpp thread_pool_test.cpp)
-harrow_test(spec aims_test.cpp box_test.cpp formula_property_test.cpp instances_test.cpp networks_test.cpp
-  ties_test.cpp vnnlib_test.cpp)
+harrow_test(spec box_test.cpp formula_property_test.cpp input_constraints_test.cpp instances_test.cpp
+  networks_test.cpp targets_test.cpp vnnlib_test.cpp)
 harrow_test(data raster_test.cpp transform_test.cpp)
 harrow_test(model model_test.cpp)
-harrow_test(engine agreement.cpp choice_test.cpp node_tests_test.cpp operators_test.cpp random_graphs_test.cpp
-  suites_test.cpp)
+harrow_test(engine agreement.cpp choice_test.cpp gpu_test.cpp node_tests_test.cpp operators_test.cpp
+  random_graphs_test.cpp suites_test.cpp)
 target_link_libraries(engine_test PRIVATE harrow_highway harrow_onnx_schema)
 cmake_path(REPLACE_FILENAME ONNX_PROTO backend/test/data/node OUTPUT_VARIABLE node_tests)
 set_source_files_properties(engine/node_tests_test.cpp PROPERTIES COMPILE_DEFINITIONS ONNX_NODE_TESTS="${node_tests}")
 harrow_test(coverage coverage_test.cpp)
+harrow_test(stepper steppers_test.cpp)
+harrow_test(problem domain_test.cpp)
+harrow_test(search corpus_test.cpp model_search_test.cpp paper_test.cpp priority_test.cpp row_test.cpp
+  schedules_test.cpp tuner_test.cpp)
+harrow_test(fuzz gradient_free_test.cpp outbox_test.cpp puzzles_test.cpp worker_test.cpp)
 harrow_test(store format_test.cpp run_folder_test.cpp)
 harrow_test(cluster placement_test.cpp shards_test.cpp)
 harrow_test(campaign campaign_test.cpp)
-harrow_test(fuzz blind_test.cpp corpus_test.cpp domain_test.cpp prospect_test.cpp puzzles_test.cpp
-  schedules_test.cpp steppers_test.cpp strategies_test.cpp tuner_test.cpp worker_test.cpp)
 harrow_test(diagnose measures_test.cpp)
 harrow_test(diff reference_test.cpp)
-harrow_test(api job_file_test.cpp run_test.cpp sweep_test.cpp)
+harrow_test(options job_file_test.cpp sweep_test.cpp)
+harrow_test(api run_test.cpp)
+foreach(layer engine stepper fuzz)
+  add_dependencies(${layer}_test harrow_torch)
+endforeach()
 
 add_executable(break_specs ${PROJECT_SOURCE_DIR}/examples/cpp/break_specs.cpp)
 target_link_libraries(break_specs PRIVATE harrow::harrow)
@@ -55,27 +62,30 @@ target_compile_options(break_specs PRIVATE ${HARROW_WARNINGS})
 
 add_subdirectory(fuzzers)
 
-add_library(harrow_chunk_test OBJECT fuzz/chunk_test.cpp)
-target_link_libraries(harrow_chunk_test PRIVATE harrow_testing torch)
+add_executable(torch_test torch/chunk_test.cpp)
+target_link_libraries(torch_test PRIVATE harrow_tensors harrow_engine harrow_coverage harrow_testing GTest::gtest_main)
 # at::RecordFunction must have the layout that it has in a release of LibTorch.
-target_compile_definitions(harrow_chunk_test PRIVATE NDEBUG)
-target_link_libraries(fuzz_test PRIVATE harrow_chunk_test)
+target_compile_definitions(torch_test PRIVATE NDEBUG)
+add_test(NAME torch COMMAND torch_test)
+
+add_test(NAME structure COMMAND ${Python3_EXECUTABLE} -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/structure)
+set_tests_properties(structure PROPERTIES ENVIRONMENT HARROW_BUILD=${PROJECT_BINARY_DIR})
 
 harrow_mpi_test(collectives RANKS 1 3 SOURCES cluster/collectives_test.cpp LIBRARIES harrow_engine)
-harrow_mpi_test(exchange RANKS 2 SOURCES fuzz/exchange_test.cpp LIBRARIES harrow_fuzz)
+harrow_mpi_test(exchange RANKS 2 SOURCES fuzz/exchange_test.cpp LIBRARIES harrow_fuzz harrow_campaign)
 # The real NCCL code and the same tests, with CUDA and NCCL played by MPI.
 harrow_mpi_test(nccl_stand_in RANKS 4
-  SOURCES cluster/collectives_test.cpp cluster/nccl_calls_test.cpp cluster/stand_in/stand_in.cpp
-          ${PROJECT_SOURCE_DIR}/src/cluster/nccl/nccl_collectives.cpp
+  SOURCES cluster/collectives_test.cpp torch/nccl_calls_test.cpp torch/stand_in/stand_in.cpp
+          ${PROJECT_SOURCE_DIR}/src/torch/cuda/nccl_collectives.cpp
   LIBRARIES MPI::MPI_CXX)
-target_include_directories(nccl_stand_in_test BEFORE PRIVATE cluster/stand_in)
+target_include_directories(nccl_stand_in_test BEFORE PRIVATE torch/stand_in)
+target_compile_definitions(nccl_stand_in_test PRIVATE NCCL_STAND_IN)
 
-add_executable(gpu_smoke gpu/smoke.cpp)
-target_link_libraries(gpu_smoke PRIVATE harrow_fuzz torch)
-target_compile_options(gpu_smoke PRIVATE ${HARROW_WARNINGS} -O1)
-add_test(NAME gpu_smoke COMMAND gpu_smoke)
-add_test(NAME gpu_smoke_rehearsal COMMAND gpu_smoke --cpu)
-set_tests_properties(gpu_smoke PROPERTIES SKIP_RETURN_CODE 77)
+add_library(pretend_gpu MODULE cli/pretend_gpu.cpp)
+harrow_sees(pretend_gpu support engine)
+target_link_libraries(pretend_gpu PRIVATE harrow_module_sources)
+set_target_properties(pretend_gpu PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/pretend_gpu)
 
 add_library(fault_injector MODULE cli/fault_injector.cpp)
 target_link_libraries(fault_injector PRIVATE ${CMAKE_DL_LIBS})
@@ -85,8 +95,8 @@ set_target_properties(fault_injector PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE
 cmake_path(GET MPIEXEC_EXECUTABLE PARENT_PATH mpi_programs)
 set(paths PATH=path_list_prepend:${mpi_programs} PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
   PYTHONPATH=path_list_prepend:${PROJECT_SOURCE_DIR}/analysis)
-foreach(area analysis cases commands coverage crashes data diagnose diff faults findings install manual models paper
-             ranks report scripts standard suites sweep)
+foreach(area analysis cases commands coverage crashes data diagnose diff faults findings install manual models module
+             paper ranks report scripts standard suites sweep)
   add_test(NAME cli_${area} COMMAND ${Python3_EXECUTABLE} -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${area}.py)
   set_tests_properties(cli_${area} PROPERTIES ENVIRONMENT_MODIFICATION
     "${paths}")

@@ -1,15 +1,21 @@
-"""An ONNX model as eager PyTorch operations on a batch, and their speed."""
+"""An ONNX model as eager PyTorch operations on a batch, and their speed.
 
+As a program, it takes MODEL DEVICE THREADS, and prints the evaluations per second in float32.
+"""
+
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
 import onnxruntime
-import torch
 from onnx import helper, numpy_helper
+
+import torch
 
 Tensor = Any
 functional = torch.nn.functional
@@ -62,9 +68,12 @@ def fuse_biases(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
 class Network:
     """Takes [batch, inputs] and gives [batch, outputs]. It is held to ONNX Runtime when it is made."""
 
-    def __init__(self, file: bytes) -> None:
+    def __init__(self, file: bytes, device: str = "cpu") -> None:
         graph = onnx.load_from_string(file).graph
-        self._constants = {w.name: torch.tensor(numpy_helper.to_array(w)) for w in graph.initializer}
+        self.device = device
+        self._constants = {
+            w.name: torch.tensor(numpy_helper.to_array(w), device=device) for w in graph.initializer
+        }
         self._steps = []
         for node in fuse_biases(graph):
             attributes = {entry.name: helper.get_attribute_value(entry) for entry in node.attribute}
@@ -78,7 +87,9 @@ class Network:
         self.channels_last = False
 
         points = torch.rand(5, self.inputs, generator=torch.Generator().manual_seed(0))
-        outputs = self(points).softmax(1) if graph.node[-1].op_type == "Softmax" else self(points)
+        outputs = self(points.to(device)).cpu()
+        if graph.node[-1].op_type == "Softmax":
+            outputs = outputs.softmax(1)
         expected = np.stack([self.replay(point) for point in points])
         if np.median(np.abs(outputs.numpy() - expected).max(1)) > 1e-3 * np.abs(expected).max():
             raise ValueError("the baseline does not compute what ONNX Runtime does")
@@ -100,14 +111,20 @@ class Network:
 
 def rate_at(network: Network, batch: int, seconds: float) -> float:
     """As in `harrow bench`: the best of three spells, after one pass to warm up."""
-    points = torch.rand(batch, network.inputs, requires_grad=True)
-    weights = torch.rand(batch, network.outputs)
-    torch.autograd.grad(network(points), points, weights)
+    points = torch.rand(batch, network.inputs, device=network.device, requires_grad=True)
+    weights = torch.rand(batch, network.outputs, device=network.device)
+
+    def evaluate() -> None:
+        torch.autograd.grad(network(points), points, weights)
+        if network.device == "cuda":
+            torch.cuda.synchronize()
+
+    evaluate()
     best = 0.0
     for _ in range(3):
         done, started = 0, time.perf_counter()
         while time.perf_counter() - started < seconds / 3:
-            torch.autograd.grad(network(points), points, weights)
+            evaluate()
             done += batch
         best = max(best, done / (time.perf_counter() - started))
     return best
@@ -127,3 +144,9 @@ def tune(network: Network, seconds: float = 0.3) -> tuple[float, int]:
                 break
     rate, batch, network.channels_last = max(trials)
     return rate, batch
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(int(sys.argv[3]))
+    torch.backends.cudnn.allow_tf32 = False
+    print(tune(Network(Path(sys.argv[1]).read_bytes(), sys.argv[2]), seconds=0.1)[0])

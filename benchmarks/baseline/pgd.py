@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import torch
 
+import torch
 from benchmarks.baseline.network import Network, tune
 from benchmarks.baseline.vnnlib import Disjunct, read_disjuncts
 from benchmarks.suites import Suite, read_bytes

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import onnxruntime
 import timm
+
 import torch
 
 

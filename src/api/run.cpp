@@ -2,11 +2,11 @@
 
 #include <cstdlib>
 
-#include "api/fuzz_run.h"
 #include "cluster/launch.h"
 #include "cluster/mpi_cluster.h"
 #include "support/console.h"
 #include "support/exit_status.h"
+#include "workflow/fuzz_run.h"
 
 namespace harrow {
 namespace {

@@ -8,7 +8,7 @@
 #include "campaign/ledger.h"
 #include "cluster/cluster.h"
 #include "harrow/options.h"
-#include "store/contents.h"
+#include "records/contents.h"
 #include "store/run_folder.h"
 
 namespace harrow {

@@ -33,9 +33,10 @@ size_t entries_per_epoch(size_t rows, const Options& options, int ranks) {
 
 class Campaign {
  public:
-  Campaign(const Seat& seat, Worker& worker, Attempt& attempt, const Budget& budget, const Options& options)
-      : seat_(seat),
-        cluster_(seat.cluster),
+  Campaign(const RankResources& resources, Worker& worker, Attempt& attempt, const Budget& budget,
+           const Options& options)
+      : resources_(resources),
+        cluster_(resources.cluster()),
         worker_(worker),
         attempt_(attempt),
         budget_(budget),
@@ -51,7 +52,7 @@ class Campaign {
       worker_.restore(std::move(attempt_.snapshots));
       take_share();
     });
-    Exchange exchange(cluster_, seat_.bulk, worker_, workload_.guessed_costs.size(),
+    Exchange exchange(cluster_, resources_.bulk(), worker_, workload_.guessed_costs.size(),
                       entries_per_epoch(ledger_.open().size(), options_, cluster_.size()));
     try {
       const char* state = search(exchange);
@@ -150,14 +151,14 @@ class Campaign {
   }
 
   void collect() {
-    Harvest harvest = worker_.harvest();
-    for (const std::string& notice : harvest.notices) {
+    WorkerOutput output = worker_.take_output();
+    for (const std::string& notice : output.notices) {
       if (said_.insert(notice).second) console::line(notice);
     }
-    for (const int row : harvest.closed_rows) news_.push_back({row, Entry::kClosed});
-    if (harvest.findings.empty() && harvest.hashes.empty()) return;
-    Contents segment{.hashes = std::move(harvest.hashes)};
-    for (Finding& finding : harvest.findings) {
+    for (const int row : output.closed_rows) news_.push_back({row, Entry::kClosed});
+    if (output.findings.empty() && output.hashes.empty()) return;
+    Contents segment{.hashes = std::move(output.hashes)};
+    for (Finding& finding : output.findings) {
       finding.seconds = budget_.seconds();
       finding.rank = cluster_.rank();
       segment.add(std::move(finding));
@@ -208,8 +209,8 @@ class Campaign {
                         .sequence = ++checkpoints_,
                         .state = state,
                         .host = host_name(),
-                        .device = seat_.device,
-                        .threads = seat_.threads,
+                        .device = resources_.device(),
+                        .threads = resources_.threads(),
                         .seconds = budget_.seconds(),
                         .seeds_imported = worker_.counters().seeds_imported,
                         .epochs = exchange.epochs(),
@@ -280,7 +281,7 @@ class Campaign {
     failure_ = cluster_.size() == 1 ? cause : cause + " (" + rank_name(cluster_.rank(), host_name()) + ")";
   }
 
-  const Seat& seat_;
+  const RankResources& resources_;
   Cluster& cluster_;
   Worker& worker_;
   Attempt& attempt_;
@@ -300,9 +301,9 @@ class Campaign {
 
 }  // namespace
 
-Totals run_campaign(const Seat& seat, Worker& worker, Attempt& attempt, const Budget& budget,
+Totals run_campaign(const RankResources& resources, Worker& worker, Attempt& attempt, const Budget& budget,
                     const Options& options) {
-  return Campaign(seat, worker, attempt, budget, options).run();
+  return Campaign(resources, worker, attempt, budget, options).run();
 }
 
 }  // namespace harrow

@@ -4,7 +4,7 @@
 #include <tuple>
 #include <vector>
 
-#include "store/contents.h"
+#include "records/contents.h"
 
 namespace harrow {
 

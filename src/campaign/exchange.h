@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "campaign/ledger.h"
-#include "campaign/worker.h"
 #include "cluster/cluster.h"
+#include "records/worker.h"
 #include "support/stopwatch.h"
 
 namespace harrow {

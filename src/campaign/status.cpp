@@ -35,7 +35,7 @@ std::string time_left(const Status& status) {
   return status.seconds_left < 0 ? "" : fmt::format(", {:.0f} s left", status.seconds_left);
 }
 
-std::vector<std::string> panel_of(const Status& status) {
+std::vector<std::string> backends_of(const Status& status) {
   constexpr size_t kBar = 24;
   const auto filled = static_cast<size_t>(kBar * status.sat / std::max<std::int64_t>(status.specs, 1));
   return {
@@ -86,7 +86,7 @@ void StatusDisplay::update(Status status) {
   }
   status.evaluations_per_second = rate_;
   if (!quiet_ && status.seconds >= next_show_) {
-    live_ ? console::panel(panel_of(status)) : console::line(status.line());
+    live_ ? console::panel(backends_of(status)) : console::line(status.line());
     const double pause = std::clamp((status.seconds - started_) / 10, kLeastLineSeconds, kMostLineSeconds);
     next_show_ = status.seconds + (live_ ? kPanelSeconds : pause);
   }

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <boost/program_options.hpp>
 
-#include "api/job_file.h"
-#include "api/option_table.h"
-#include "api/option_values.h"
 #include "cluster/launch.h"
+#include "options/job_file.h"
+#include "options/option_table.h"
+#include "options/option_values.h"
 #include "support/error.h"
 #include "support/text.h"
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "api/option_table.h"
 #include "cli/commands.h"
+#include "options/option_table.h"
 #include "store/run_folder.h"
 
 namespace harrow::cli {

@@ -1,11 +1,12 @@
 #include <nlohmann/json.hpp>
 
-#include "api/station.h"
+#include "campaign/rank_resources.h"
 #include "cli/arguments.h"
 #include "cluster/solo.h"
 #include "engine/benchmark.h"
-#include "engine/reference.h"
-#include "fuzz/library.h"
+#include "engine/ort/ort_samples.h"
+#include "problem/input_cache.h"
+#include "support/console.h"
 #include "support/error.h"
 #include "support/exit_status.h"
 #include "support/text.h"
@@ -21,14 +22,19 @@ constexpr double kLargestError = 1e-3;
 nlohmann::json measure(const std::shared_ptr<const Model>& model, const Graph& graph,
                        const Hardware& hardware, const std::string& requested, double seconds) {
   const int threads = hardware.pool.size();
-  const Reference reference(*model);
+  const OrtSamples reference(*model);
   nlohmann::json report = {{"threads", threads},
                            {"auto", choose_engine("auto", *model, hardware).name},
                            {"multiply_adds", graph.multiply_adds()},
                            {"peak_gflops", measure_peak(hardware.pool, seconds) / kGiga}};
   for (const std::string name : {"simd", "torch"}) {
     const Hardware own{hardware.pool, name == "torch" ? hardware.gpu : -1};
-    if (requested == "auto" ? !engine_obstacle(name, *model, own).empty() : requested != name) continue;
+    if (requested != "auto" && requested != name) continue;
+    if (const std::string obstacle = engine_obstacle(name, *model, own);
+        requested == "auto" && !obstacle.empty()) {
+      console::line(fmt::format("note: not measuring {}: {}", name, obstacle));
+      continue;
+    }
     const std::unique_ptr<Engine> engine = make_engine(choose_engine(name, *model, own).name, graph, own);
     const double error = reference.error_of(*engine);
     if (error > kLargestError) {
@@ -42,6 +48,8 @@ nlohmann::json measure(const std::shared_ptr<const Model>& model, const Graph& g
                                {"device", own.gpu < 0 ? "cpu" : "cuda"},
                                {"relative_error", error}};
   }
+  if (!report.contains("engines"))
+    throw MachineError(model->name() + ": no engine with gradients can run it here");
   return report;
 }
 
@@ -80,13 +88,13 @@ int bench_command(const Words& words) {
   arguments->apply_to(options);
   if (options.engine == "ort") reject("--engine", "ort has no gradients to measure; choose simd or torch");
   SoloCluster alone;
-  const Station station(alone, options);
-  const std::shared_ptr<const Model> model = Library().read_model(arguments->operands[0]);
+  const RankResources resources(alone, options);
+  const std::shared_ptr<const Model> model = InputCache().read_model(arguments->operands[0]);
   const std::optional<Graph>& graph = model->graph;
   if (!graph) reject(model->name(), "no engine with gradients can run this model: {}", model->obstacle);
 
   const nlohmann::json report =
-      measure(model, *graph, station.hardware(), options.engine, options.time.value_or(0.3));
+      measure(model, *graph, resources.hardware(), options.engine, options.time.value_or(0.3));
   if (arguments->flag("json", "false") == "true") {
     fmt::print("{}\n", report.dump(2));
   } else {

@@ -8,12 +8,6 @@
 
 namespace harrow::cli {
 
-int exit_status(const Totals& totals, const Options& options) {
-  if (totals.state == "stopped") return kExitResumable;
-  if (totals.errors > 0) return kExitInput;
-  return options.fail_on_violation && totals.sat > 0 ? kExitViolation : kExitFinished;
-}
-
 void outlast_signals() {
   // Never undone: a late second signal must not change the exit status.
   [[maybe_unused]] static const auto* const signals = new StopSignals;

@@ -2,12 +2,10 @@
 
 #include <functional>
 
-#include "api/fuzz_run.h"
 #include "cli/arguments.h"
+#include "workflow/fuzz_run.h"
 
 namespace harrow::cli {
-
-int exit_status(const Totals& totals, const Options& options);
 
 /// From now on, a signal only asks the process to save and stop.
 void outlast_signals();

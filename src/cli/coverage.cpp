@@ -1,16 +1,16 @@
 #include <nlohmann/json.hpp>
 
-#include "api/data_rows.h"
-#include "api/run_profiles.h"
-#include "api/station.h"
+#include "campaign/rank_resources.h"
 #include "cli/arguments.h"
 #include "cli/failures.h"
-#include "fuzz/strategies/choice.h"
+#include "problem/data_rows.h"
+#include "problem/strategy_defaults.h"
 #include "support/console.h"
 #include "support/error.h"
 #include "support/exit_status.h"
 #include "support/text.h"
 #include "survey/test_set.h"
+#include "workflow/run_profiles.h"
 
 namespace harrow::cli {
 namespace {
@@ -95,8 +95,8 @@ int coverage_command(const Words& words) {
       if (choice.needs_profile()) profiles = read_profiles(options.profile);
       instances = rows_of(options);
     });
-    const Station station(cluster, options);
-    Sampler sampler(cluster, instances, options, station.hardware());
+    const RankResources resources(cluster, options);
+    Sampler sampler(cluster, instances, options, resources.hardware());
     const TestSetCoverage result = measure_test_set(sampler, choice, profiles);
     if (cluster.is_root()) {
       for (const std::string& fault : sampler.faults()) console::line(fault);

@@ -2,11 +2,11 @@
 
 #include <fmt/ranges.h>
 
-#include "api/job_file.h"
-#include "api/station.h"
-#include "api/training_data.h"
+#include "campaign/rank_resources.h"
 #include "cli/arguments.h"
 #include "cluster/solo.h"
+#include "diagnose/training_data.h"
+#include "options/job_file.h"
 #include "store/merge.h"
 #include "support/exit_status.h"
 #include "support/output_file.h"
@@ -68,12 +68,13 @@ int diagnose_command(const Words& words) {
   rules.ensemble.clear();  // the row's own model is the one to explain
   StoredRows rows(run, rules);
   SoloCluster alone;
-  const Station station(alone, options);
+  const RankResources resources(alone, options);
   const auto training = [&](const Instance& row, const Domain& domain) -> std::optional<Examples> {
     if (!arguments->flags.contains("training")) return std::nullopt;
     return read_training_data(arguments->flag("training", ""), options.labels, row, domain, rules);
   };
-  const std::vector<Diagnosis> diagnoses = diagnose(run, rows, training, options.engine, station.hardware());
+  const std::vector<Diagnosis> diagnoses =
+      diagnose(run, rows, training, options.engine, resources.hardware());
   const std::string json = diagnoses_json(diagnoses);
   replace_file(folder.diagnosis(), json);
   if (arguments->is_on("json")) {

@@ -1,4 +1,3 @@
-#include "api/diff_run.h"
 #include "cli/campaign_command.h"
 #include "cli/differences.h"
 #include "diff/backends/backend.h"
@@ -6,6 +5,7 @@
 #include "support/error.h"
 #include "support/exit_status.h"
 #include "support/text.h"
+#include "workflow/diff_run.h"
 
 namespace harrow::cli {
 

@@ -3,9 +3,12 @@
 
 #include <filesystem>
 
-#include "api/station.h"
+#include <set>
+#include "campaign/rank_resources.h"
 #include "cli/arguments.h"
 #include "cli/failures.h"
+#include "cluster/gpu_collectives.h"
+#include "engine/self_test.h"
 #include "store/format.h"
 #include "store/segment_writer.h"
 #include "support/build.h"
@@ -14,6 +17,7 @@
 #include "support/output_file.h"
 #include "support/stopwatch.h"
 #include "support/text.h"
+#include "support/torch_module.h"
 
 namespace harrow::cli {
 namespace {
@@ -25,12 +29,12 @@ void say(const Cluster& cluster, const std::string& line) {
   std::fflush(stdout);  // the next check may be the one that hangs
 }
 
-void check_ranks(const Seat& seat) {
-  Cluster& cluster = seat.cluster;
+void check_ranks(const RankResources& resources) {
+  Cluster& cluster = resources.cluster();
   const std::vector<std::string> builds = cluster.gather(build_name());
   say(cluster, fmt::format("{}, {}", builds[0], count_of(cluster.size(), "rank")));
   const std::string own = fmt::format("  {}: {}, {}", rank_name(cluster.rank(), host_name()),
-                                      count_of(seat.threads, "thread"), seat.device);
+                                      count_of(resources.threads(), "thread"), resources.device());
   for (const std::string& line : cluster.gather(own)) say(cluster, line);
   for (int rank = 0; rank < cluster.size(); ++rank) {
     if (builds[rank] != builds[0])
@@ -38,26 +42,64 @@ void check_ranks(const Seat& seat) {
   }
 }
 
+void check_kernels(const RankResources& resources) {
+  std::string engine;
+  resources.cluster().together_here([&] { engine = run_self_test(resources.hardware()); });
+  say(resources.cluster(), fmt::format("kernel: ok, by the {} engine on {}", engine, resources.device()));
+}
+
+/// Much works without it, so its lack is no failure.
+void report_torch_module(Cluster& cluster) {
+  std::string own;
+  cluster.together([&] {
+    own = torch_module::obstacle().empty() ? "ok, " + torch_module::description()
+                                           : "none, as " + torch_module::obstacle();
+  });
+  const std::vector<std::string> all = cluster.gather(own);
+  for (const std::string& state : std::set(all.begin(), all.end())) say(cluster, "LibTorch: " + state);
+}
+
 /// Every cell has its one largest value on another rank, so each rank's part shows in the result.
-void check_all_reduce(const Seat& seat) {
+void check_all_reduce(Cluster& cluster, Collectives& collectives) {
   constexpr size_t kCells = 1 << 20;
-  Cluster& cluster = seat.cluster;
   const auto largest = [](size_t cell) { return static_cast<std::uint8_t>(2 + cell % 251); };
   std::vector<std::uint8_t> cells(kCells, 1);
   for (size_t cell = cluster.rank(); cell < kCells; cell += cluster.size()) cells[cell] = largest(cell);
   const Stopwatch clock;
-  seat.bulk.start_max(cells);
-  cluster.wait(seat.bulk);
+  collectives.start_max(cells);
+  cluster.wait(collectives);
   const double seconds = clock.seconds();
   cluster.together([&] {
     size_t wrong = 0;
     for (size_t cell = 0; cell < kCells; ++cell) wrong += cells[cell] == largest(cell) ? 0 : 1;
     if (wrong > 0)
-      throw MachineError(fmt::format("an all-reduce by {} gave {} wrong bytes", seat.bulk.name(), wrong));
+      throw MachineError(fmt::format("an all-reduce by {} gave {} wrong bytes", collectives.name(), wrong));
   });
-  say(cluster, cluster.size() == 1 ? "all-reduce: not needed, as this is the only rank"
-                                   : fmt::format("all-reduce: ok, 1 MiB by {} in {:.1f} ms", seat.bulk.name(),
-                                                 1e3 * seconds));
+  say(cluster, fmt::format("all-reduce: ok, 1 MiB by {} in {:.1f} ms", collectives.name(), 1e3 * seconds));
+}
+
+void check_all_gather(Cluster& cluster, Collectives& collectives) {
+  constexpr size_t kBytes = 16 << 10;
+  std::vector<std::byte> expected(kBytes * cluster.size());
+  for (size_t i = 0; i < expected.size(); ++i) expected[i] = static_cast<std::byte>(1 + i % 251);
+  std::vector<std::byte> all(expected.size());
+  collectives.start_gather(std::span(expected).subspan(kBytes * cluster.rank(), kBytes), all);
+  cluster.wait(collectives);
+  cluster.together([&] {
+    if (all != expected)
+      throw MachineError(fmt::format("an all-gather by {} gave wrong bytes", collectives.name()));
+  });
+  say(cluster, fmt::format("all-gather: ok, 16 KiB a rank by {}", collectives.name()));
+}
+
+void check_collectives(const RankResources& resources) {
+  Cluster& cluster = resources.cluster();
+  // A single GPU needs no NCCL, but it shows whether NCCL would start.
+  const std::unique_ptr<Collectives> alone =
+      cluster.size() == 1 && resources.hardware().gpu >= 0 ? join_gpus(cluster) : nullptr;
+  if (cluster.size() == 1 && !alone) return say(cluster, "all-reduce: not needed, as this is the only rank");
+  check_all_reduce(cluster, alone ? *alone : resources.bulk());
+  check_all_gather(cluster, alone ? *alone : resources.bulk());
 }
 
 /// Each rank publishes a segment, and rank 0 reads them all back.
@@ -103,27 +145,30 @@ void check_store(Cluster& cluster, const fs::path& parent) {
 }  // namespace
 
 int doctor_command(const Words& words) {
-  const Syntax syntax{"doctor",
-                      {"[options]"},
-                      "Checks a launch as `harrow run` would use it: its ranks, hosts and devices, one "
-                      "all-reduce, and a write to\n"
-                      "the store by every rank. Exits with 0 only if all is well, and leaves no file behind.",
-                      "srun --mpi=pmix --nodes 2 harrow doctor --out /scratch/runs",
-                      0,
-                      0,
-                      {{"out", "DIR", "the folder in which runs will be stored (default: the current one)"},
-                       flag_of_option("device"),
-                       flag_of_option("threads"),
-                       {"rank-timeout", "SECONDS", "fail if a rank is silent this long (default 30)"}}};
+  const Syntax syntax{
+      "doctor",
+      {"[options]"},
+      "Checks a launch as `harrow run` would use it: its ranks, hosts and devices, a kernel on each, the "
+      "collectives,\n"
+      "and a write to the store by every rank. Exits with 0 only if all is well, and leaves no file behind.",
+      "srun --mpi=pmix --nodes 2 harrow doctor --out /scratch/runs",
+      0,
+      0,
+      {{"out", "DIR", "the folder in which runs will be stored (default: the current one)"},
+       flag_of_option("device"),
+       flag_of_option("threads"),
+       {"rank-timeout", "SECONDS", "fail if a rank is silent this long (default 30)"}}};
   return on_all_ranks([&](Cluster& cluster) {
     const std::optional<Arguments> arguments = parse_arguments(syntax, words);
     if (!arguments) return kExitFinished;
     Options options{.out = ".", .rank_timeout = 30};
     arguments->apply_to(options);
     cluster.set_timeout(options.rank_timeout);
-    const Station station(cluster, options);
-    check_ranks(station.seat());
-    check_all_reduce(station.seat());
+    const RankResources resources(cluster, options);
+    check_ranks(resources);
+    report_torch_module(cluster);
+    check_kernels(resources);
+    check_collectives(resources);
     check_store(cluster, options.out);
     return kExitFinished;
   });

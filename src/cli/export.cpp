@@ -1,11 +1,11 @@
 #include <filesystem>
 #include <map>
 
-#include "api/job_file.h"
 #include "cli/arguments.h"
 #include "cli/differences.h"
 #include "data/arrays.h"
-#include "fuzz/stored_rows.h"
+#include "options/job_file.h"
+#include "problem/stored_rows.h"
 #include "store/finding_tables.h"
 #include "store/merge.h"
 #include "store/vnncomp.h"
@@ -38,8 +38,8 @@ Syntax syntax() {
 }
 
 std::string stem_of(const Finding& finding) {
-  return finding.target == kNoAim ? std::to_string(finding.row)
-                                  : fmt::format("{}-{}", finding.row, finding.target);
+  return finding.target == kNoTarget ? std::to_string(finding.row)
+                                     : fmt::format("{}-{}", finding.row, finding.target);
 }
 
 std::string write_results(const Findings& findings, const fs::path& folder) {
@@ -68,10 +68,10 @@ std::string write_arrays(const Findings& findings, const fs::path& folder) {
 std::string write_images(const Findings& findings, StoredRows rows, const fs::path& folder) {
   std::int64_t lost = 0;
   for (const Finding* finding : rows.by_model(findings)) {
-    const auto [domain, examiner] = rows.open(finding->row);
+    const auto [domain, oracle] = rows.open(finding->row);
     const Levels levels = domain->nearest_levels(flatten(finding->inputs));
     replace_file(folder / (stem_of(*finding) + ".png"), encode_png(levels, domain->frame()));
-    lost += examiner->confirmer().breaks_at(domain->plan().spec(), domain->point_of(levels)) ? 0 : 1;
+    lost += oracle->breaks_at(domain->plan().spec(), domain->point_of(levels)) ? 0 : 1;
   }
   if (rows.rules().grid == "none" && !findings.empty()) {
     console::line(fmt::format(

@@ -1,14 +1,12 @@
 #include <fmt/ranges.h>
 
-#include <array>
-
-#include "api/station.h"
+#include "campaign/rank_resources.h"
 #include "cli/arguments.h"
 #include "cluster/solo.h"
-#include "fuzz/library.h"
-#include "fuzz/ready_model.h"
-#include "fuzz/wiring.h"
 #include "model/neurons.h"
+#include "problem/binding.h"
+#include "problem/ensemble.h"
+#include "problem/input_cache.h"
 #include "spec/describe.h"
 #include "support/exit_status.h"
 #include "support/text.h"
@@ -27,11 +25,10 @@ void print_network(const Network& network) {
   fmt::print("  operators (opset {}): {}\n", network.file.opset, fmt::join(operators, ", "));
 }
 
-void print_model(ReadyModel& ready, const Hardware& hardware) {
-  ready.verify(hardware);
-  const Model& model = *ready.model;
+void print_model(const Ensemble& ensemble) {
+  const Model& model = ensemble.model();
   for (const Network& network : model.networks) print_network(network);
-  for (const Tensor& output : ready.reference.outputs()) {
+  for (const Tensor& output : ensemble.outputs()) {
     fmt::print("  {}: {} {}\n", output.name[0] == 'H' ? "hidden" : "output", to_string(output.type),
                to_string(output.shape));
   }
@@ -39,7 +36,7 @@ void print_model(ReadyModel& ready, const Hardware& hardware) {
     fmt::print("  size: {} multiply-adds, {}\n", abbreviate(model.graph->multiply_adds()),
                count_of(neuron_count(*model.graph), "neuron"));
   }
-  fmt::print("  engine: {} ({})\n", ready.choice.name, ready.choice.reason);
+  fmt::print("  engine: {} ({})\n", ensemble.choice().name, ensemble.choice().reason);
 }
 
 /// Every input from 0 to 1.
@@ -66,23 +63,24 @@ int inspect_command(const Words& words) {
   Options options;
   arguments->apply_to(options);
   SoloCluster alone;
-  const Station station(alone, options);
-  Library library;
+  const RankResources resources(alone, options);
+  InputCache cache;
   const Words& files = arguments->operands;
   const auto show = [&](const std::shared_ptr<const Model>& model, const Spec& spec) {
     const Box box = box_of(spec);
-    ReadyModel ready(model, std::array{&box}, /*only_orders=*/false, options.engine, station.hardware());
-    print_model(ready, station.hardware());
-    check_outputs(spec, *model, ready.reference.outputs());
+    Ensemble ensemble(model, box, options.engine, resources.hardware());
+    ensemble.verify();
+    print_model(ensemble);
+    check_outputs(spec, *model, ensemble.outputs());
   };
   if (files.size() == 1) {
-    const std::shared_ptr<const Model> model = library.read_model(files[0]);
+    const std::shared_ptr<const Model> model = cache.read_model(files[0]);
     show(model, unit_spec(*model));
     return kExitFinished;
   }
-  const std::shared_ptr<const SpecPlan> plan = library.read_spec(files[1]);
+  const std::shared_ptr<const SpecPlan> plan = cache.read_spec(files[1]);
   const ModelFiles models = Instance{.onnx_path = resolve_models({}, files[0])}.models();
-  blaming(files[1], [&] { show(library.read_model(models, plan->spec()), plan->spec()); });
+  blaming(files[1], [&] { show(cache.read_model(models, plan->spec()), plan->spec()); });
   fmt::print("Spec {}\n", plan->path().string());
   for (const std::string& line : describe(plan->spec())) fmt::print("  {}\n", line);
   return kExitFinished;

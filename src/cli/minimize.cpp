@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 
-#include "api/job_file.h"
-#include "api/station.h"
+#include "campaign/rank_resources.h"
 #include "cli/arguments.h"
 #include "cluster/solo.h"
 #include "diagnose/minimizer.h"
-#include "fuzz/lineup.h"
-#include "fuzz/stored_rows.h"
+#include "options/job_file.h"
+#include "problem/ensemble.h"
+#include "problem/stored_rows.h"
 #include "store/finding_tables.h"
 #include "store/merge.h"
 #include "store/segment_writer.h"
@@ -18,32 +18,32 @@ namespace harrow::cli {
 namespace {
 
 /// Minimizes findings, and holds the engine of one model at a time.
-class Workshop {
+class RunMinimizer {
  public:
-  Workshop(StoredRows& rows, const std::string& engine, const Hardware& hardware)
+  RunMinimizer(StoredRows& rows, const std::string& engine, const Hardware& hardware)
       : rows_(rows), options_(rows.rules()), hardware_(hardware) {
     options_.engine = engine;
   }
 
   std::optional<Finding> shrink(const Finding& finding) {
-    const auto [domain, examiner] = rows_.open(finding.row);
+    const auto [domain, oracle] = rows_.open(finding.row);
     // The engine may leave out a Softmax, and has a grid, for specs of one kind alone.
-    const std::tuple use(examiner, domain->plan().only_orders(), runs_past_one(domain->plan()));
+    const std::tuple use(oracle, domain->plan().only_orders(), runs_past_one(domain->plan()));
     if (std::exchange(use_, use) != use) {
-      Lineup lineup(rows_.library(), rows_.instance(finding.row).models(), {&domain->plan()}, options_,
-                    hardware_);
-      lineup.verify(hardware_);
-      engine_ = lineup.take_engine(*domain, hardware_);
+      ensemble_.emplace(rows_.cache(), rows_.instance(finding.row).models(), std::vector{&domain->plan()},
+                        options_, hardware_);
+      ensemble_->verify();
+      ensemble_->wrap(*domain);
     }
-    return minimize(finding, *domain, *examiner, *engine_, options_, hardware_.pool.size());
+    return minimize(finding, *domain, *oracle, ensemble_->engine(), options_, hardware_.pool.size());
   }
 
  private:
   StoredRows& rows_;
   Options options_;
   Hardware hardware_;
-  std::tuple<std::shared_ptr<const Examiner>, bool, bool> use_;
-  std::unique_ptr<Engine> engine_;
+  std::tuple<std::shared_ptr<const Oracle>, bool, bool> use_;
+  std::optional<Ensemble> ensemble_;
 };
 
 void print_gains(const Contents& run) {
@@ -86,13 +86,13 @@ int minimize_command(const Words& words) {
   const Contents run = merge_run(folder);
   StoredRows rows(run, rules_in(run.run().options, folder.job()));
   SoloCluster alone;
-  const Station station(alone, options);
-  Workshop workshop(rows, options.engine, station.hardware());
+  const RankResources resources(alone, options);
+  RunMinimizer minimizer(rows, options.engine, resources.hardware());
   SegmentWriter writer(folder, run.run().attempt, 0);
   const std::map<std::uint64_t, const Finding*> done = minimized_by_parent(run);
   for (const Finding* finding : rows.by_model(deepest_findings(run, kViolation))) {
     if (done.contains(finding->id)) continue;
-    const std::optional<Finding> smaller = workshop.shrink(*finding);
+    const std::optional<Finding> smaller = minimizer.shrink(*finding);
     if (!smaller || run.findings.contains(smaller->id)) continue;
     make_folders(folder.segments());
     writer.publish({.findings = {{smaller->id, *smaller}}});

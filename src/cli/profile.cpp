@@ -1,9 +1,9 @@
 #include <nlohmann/json.hpp>
 
-#include "api/data_rows.h"
-#include "api/station.h"
+#include "campaign/rank_resources.h"
 #include "cli/arguments.h"
 #include "cli/failures.h"
+#include "problem/data_rows.h"
 #include "support/console.h"
 #include "support/error.h"
 #include "support/exit_status.h"
@@ -90,8 +90,8 @@ int profile_command(const Words& words) {
       instances = rows_of(options);
       if (file.has_parent_path()) make_folders(file.parent_path());
     });
-    const Station station(cluster, options);
-    Sampler sampler(cluster, instances, options, station.hardware());
+    const RankResources resources(cluster, options);
+    Sampler sampler(cluster, instances, options, resources.hardware());
     const Profiles profiles = make_profiles(sampler, options);
     if (profiles.models.empty())
       throw InputError(sampler.faults().empty() ? "harrow profile: there is no sample" : sampler.faults()[0]);

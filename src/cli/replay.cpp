@@ -1,16 +1,16 @@
 #include <algorithm>
 #include <optional>
 
-#include "api/diff_run.h"
-#include "api/job_file.h"
 #include "cli/arguments.h"
-#include "fuzz/details.h"
-#include "fuzz/stored_rows.h"
+#include "options/job_file.h"
+#include "problem/details.h"
+#include "problem/stored_rows.h"
 #include "store/merge.h"
 #include "support/console.h"
 #include "support/error.h"
 #include "support/exit_status.h"
 #include "support/text.h"
+#include "workflow/diff_run.h"
 
 namespace harrow::cli {
 namespace {
@@ -18,10 +18,10 @@ namespace {
 /// Why the finding does not stand; empty if it does.
 std::string fault_of(const Finding& finding, StoredRows& rows) {
   try {
-    const auto [domain, examiner] = rows.open(finding.row);
-    const Examiner::Verdict verdict = examiner->examine(*domain, finding.inputs, transform_of(finding));
-    const bool astray = verdict.fault.empty() && finding.target != kNoAim &&
-                        std::ranges::count(verdict.aims, finding.target) == 0;
+    const auto [domain, oracle] = rows.open(finding.row);
+    const Oracle::Verdict verdict = oracle->examine(*domain, finding.inputs, transform_of(finding));
+    const bool astray = verdict.fault.empty() && finding.target != kNoTarget &&
+                        std::ranges::count(verdict.targets, finding.target) == 0;
     return astray ? fmt::format("it does not reach its target {}", finding.target) : verdict.fault;
   } catch (const InputError& error) {
     return error.what();
@@ -35,7 +35,8 @@ int replay_command(const Words& words) {
       "replay",
       {"DIR", "MODEL SPEC WITNESS"},
       "Runs every stored counterexample through ONNX Runtime again, on the files that the run searched, and\n"
-      "evaluates its spec, and the run's limits, grid and floors, with no tolerance. Exits with 0 only if "
+      "evaluates its spec, and the run's transforms, grid and quality limits, with no tolerance. Exits with "
+      "0 only if "
       "all hold.\n"
       "With three files, it judges any tool's result file in the same way, and says which assertions fail.",
       "harrow replay runs/a",

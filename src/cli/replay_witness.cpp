@@ -2,9 +2,9 @@
 #include <cmath>
 
 #include "cli/commands.h"
-#include "fuzz/confirmer.h"
-#include "fuzz/library.h"
-#include "fuzz/wiring.h"
+#include "problem/binding.h"
+#include "problem/input_cache.h"
+#include "problem/oracle.h"
 #include "spec/describe.h"
 #include "spec/variables.h"
 #include "spec/vnnlib.h"
@@ -98,25 +98,24 @@ void print_misstatement(const Spec& spec, std::span<const double> stated, std::s
 }  // namespace
 
 int replay_witness(const std::string& model, const std::string& spec_file, const std::string& witness_file) {
-  Library library;
-  const std::shared_ptr<const SpecPlan> plan = library.read_spec(spec_file);
+  InputCache cache;
+  const std::shared_ptr<const SpecPlan> plan = cache.read_spec(spec_file);
   const Spec& spec = plan->spec();
   InputStream stream(witness_file);
   const Witness witness =
       parse_witness([&](std::span<char> buffer) { return stream.read(buffer); }, witness_file, spec);
   return blaming(spec_file, [&] {
-    const Confirmer confirmer(
-        library.read_model(Instance{.onnx_path = resolve_models({}, model)}.models(), spec));
-    if (const std::string fault = fault_of(witness, spec, confirmer.model()); !fault.empty()) {
+    const Oracle oracle(cache.read_model(Instance{.onnx_path = resolve_models({}, model)}.models(), spec));
+    if (const std::string fault = fault_of(witness, spec, oracle.model()); !fault.empty()) {
       fmt::print("invalid\n{}: {}\n", witness_file, fault);
       return kExitViolation;
     }
-    const std::vector<Tensor> inputs = confirmer.inputs_at(witness.inputs);
-    const Confirmer::Replay replay = confirmer.replay(spec, inputs);
+    const std::vector<Tensor> inputs = oracle.inputs_at(witness.inputs);
+    const Oracle::Replay replay = oracle.replay(spec, inputs);
     const std::vector<double> outputs = flatten(replay.outputs);
     fmt::print("{}\n", replay.judgement.holds ? "valid" : "invalid");
     if (!replay.judgement.holds)
-      print_failures(spec_file, spec, {flatten(inputs), outputs, confirmer.model().input_types});
+      print_failures(spec_file, spec, {flatten(inputs), outputs, oracle.model().input_types});
     print_misstatement(spec, witness.outputs, outputs);
     return replay.judgement.holds ? kExitFinished : kExitViolation;
   });

@@ -40,9 +40,9 @@ int report_command(const Words& words) {
                              {python_path_entry()})
                          .wait();
   if (status != 0) {
-    throw MachineError(
-        fmt::format("{} could not write the report; it needs numpy, h5py and pillow, or set HARROW_PYTHON",
-                    python_program()));
+    throw MachineError(fmt::format(
+        "{} could not write the report; it needs numpy, h5py, jinja2 and pillow, or set HARROW_PYTHON",
+        python_program()));
   }
   replace_file(page, read_input(copy.report()));
   fmt::print("Wrote {}\n", page.string());

@@ -1,10 +1,10 @@
 #include <filesystem>
 
-#include "api/data_rows.h"
-#include "api/option_table.h"
 #include "cli/arguments.h"
-#include "fuzz/confirmer.h"
-#include "fuzz/library.h"
+#include "options/option_table.h"
+#include "problem/data_rows.h"
+#include "problem/input_cache.h"
+#include "problem/oracle.h"
 #include "spec/writer.h"
 #include "support/console.h"
 #include "support/csv.h"
@@ -41,9 +41,9 @@ class SpecFolder {
 
   /// Returns false, and writes nothing, for a sample that the model gets wrong.
   bool add(const Instance& row, size_t number) {
-    const std::shared_ptr<const SpecPlan> plan = library_.spec_of(row);
-    if (!confirmer_) confirmer_.emplace(library_.read_model(row.models(), plan->spec()));
-    if (confirmer_->breaks_at(plan->spec(), plan->origin().value().sample)) return false;
+    const std::shared_ptr<const SpecPlan> plan = cache_.spec_of(row);
+    if (!oracle_) oracle_.emplace(cache_.read_model(row.models(), plan->spec()));
+    if (oracle_->breaks_at(plan->spec(), plan->origin().value().sample)) return false;
     const std::string name = fmt::format("vnnlib/{}.vnnlib", number);
     make_folders(folder_ / "vnnlib");
     replace_file(folder_ / name, fmt::format("; Made by Harrow from {:?}: {}\n", row.vnnlib, row.recipe) +
@@ -57,8 +57,8 @@ class SpecFolder {
 
  private:
   fs::path folder_;
-  Library library_;
-  std::optional<Confirmer> confirmer_;
+  InputCache cache_;
+  std::optional<Oracle> oracle_;
   std::string list_;
 };
 

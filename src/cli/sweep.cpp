@@ -1,23 +1,19 @@
-#include "api/sweep.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "api/fuzz_run.h"
 #include "cli/campaign_command.h"
 #include "cli/failures.h"
 #include "cli/sweep_array.h"
-#include "spec/instances.h"
-#include "store/merge.h"
 #include "support/console.h"
 #include "support/error.h"
 #include "support/exit_status.h"
 #include "support/input_file.h"
 #include "support/limits.h"
-#include "support/output_file.h"
 #include "support/text.h"
+#include "workflow/sweep_run.h"
 
 namespace harrow::cli {
 namespace {
@@ -50,14 +46,7 @@ Syntax sweep_syntax() {
   return syntax;
 }
 
-struct Part {
-  size_t index = 0;
-  size_t count = 1;
-
-  [[nodiscard]] bool has(size_t run) const { return run % count == index; }
-};
-
-Part part_of(const Arguments& arguments) {
+SweepPart part_of(const Arguments& arguments) {
   const std::string text = arguments.flag("part", "1/1");
   std::vector<double> numbers;
   for (const std::string& word : split(text, '/')) numbers.push_back(parse_number(word).value_or(0));
@@ -97,36 +86,7 @@ Sweep read_sweep(Arguments arguments) {
   return plan_sweep(base, studies, pinned, job.string());
 }
 
-/// So that a misspelt name shows at once, and not hours into the sweep.
-void check_files(const Sweep& sweep) {
-  std::set<fs::path> files;
-  for (const Options& run : sweep.runs) {
-    if (run.inputs.empty() && run.data.empty())
-      reject("harrow sweep", "nothing to search; give the job file an `input`");
-    for (const auto* list : {&run.inputs, &run.ensemble}) files.insert(list->begin(), list->end());
-    files.insert({run.model, run.data, run.labels, run.profile});
-  }
-  for (const fs::path& file : files) {
-    std::error_code ignored;
-    if (!file.empty() && !is_model_list(file.native()) && !fs::exists(locate_input(file), ignored))
-      reject(file.string(), "no such file; paths in a job file are relative to it");
-  }
-}
-
-/// The totals of a run whose state may also be `new`, `running` or `dead`.
-Totals progress_of(const RunFolder& folder) {
-  if (folder.has_writer()) return {.state = "running"};
-  if (!folder.holds_run()) return {.state = "new"};
-  if (folder.list_segments().empty() && fs::exists(folder.summary()))
-    return parse_summary_json(read_input(folder.summary()));
-  return {.state = "dead"};
-}
-
-bool is_open(const Totals& totals) {
-  return totals.state != "finished" && totals.state != "running";
-}
-
-void list_variants(const Sweep& sweep, const Part& part) {
+void list_variants(const Sweep& sweep, const SweepPart& part) {
   for (const Variant& variant : sweep.variants) {
     if (!part.has(variant.run)) continue;
     const fs::path& folder = sweep.runs[variant.run].out;
@@ -134,104 +94,36 @@ void list_variants(const Sweep& sweep, const Part& part) {
   }
 }
 
-void write_list(const Sweep& sweep, const fs::path& out) {
-  make_folders(out);
-  replace_file(out / "sweep.csv", sweep_csv(sweep));
-  std::set<fs::path> others;
-  for (const fs::path& entry : fs::directory_iterator(out)) {
-    if (RunFolder(entry).holds_run()) others.insert(entry);
-  }
-  for (const Options& run : sweep.runs) others.erase(run.out);
-  if (others.empty()) return;
-  console::line(
-      fmt::format("note: {} has {} with other options; sweep.csv lists them again when their sweep is run",
-                  out.string(), count_of(std::ssize(others), "run")));
-}
-
-void submit(const Sweep& sweep, const Arguments& arguments, const fs::path& out) {
+void submit(const Sweep& sweep, const Arguments& arguments) {
   std::vector<bool> open;
   open.reserve(sweep.runs.size());
-  for (const Options& run : sweep.runs) open.push_back(is_open(progress_of(RunFolder(run.out))));
+  for (const Options& run : sweep.runs) open.push_back(is_to_do(progress_of(RunFolder(run.out))));
   const std::int64_t count = std::ranges::count(open, true);
   fmt::print("{} of {} to do.\n", count, count_of(std::ssize(open), "run"));
-  if (count > 0) submit_array(arguments, out, open);
+  if (count > 0) submit_array(arguments, sweep.folder(), open);
 }
 
-/// Collective. Runs a variant unless it is done or taken, and counts what became of it.
-class Runner {
- public:
-  explicit Runner(Cluster& cluster) : cluster_(cluster) {}
-
-  /// Returns whether to go on.
-  bool take(const Options& options, const std::string& title) {
-    try {
-      Totals totals;
-      cluster_.together([&] {
-        if (cluster_.is_root()) totals = progress_of(RunFolder(options.out));
-      });
-      totals = parse_summary_json(cluster_.broadcast(summary_json(totals)));
-      const bool open = is_open(totals);
-      if (open) totals = fuzz(cluster_, options, Stopwatch()).totals;
-      ++(open ? ran_ : totals.state == "running" ? taken_ : done_);
-      if (open && cluster_.is_root()) {
-        fmt::print("{}: broke {} of {}{}, in {}\n", title, totals.sat, count_of(totals.specs, "spec"),
-                   totals.state == "finished" ? "" : ", and stopped early", options.out.string());
-        std::fflush(stdout);
-      }
-      stopped_ = totals.state == "stopped";
-      status_ = std::max(status_, exit_status(totals, options));
-      if (totals.errors > 0) {
-        reject(options.out.string(),
-               "{} could not be searched; see results.csv, and delete the folder to run it anew",
-               count_of(totals.errors, "row"));
-      }
-    } catch (const RankLost&) {
-      throw;
-    } catch (const InputError& fault) {
-      fail(title, fault, kExitInput);
-    } catch (const MachineError& fault) {
-      fail(title, fault, kExitMachine);
+int run_and_report(Cluster& cluster, const Sweep& sweep, const SweepPart& part) {
+  int status = kExitFinished;
+  const SweepCounts counts = run_sweep(cluster, sweep, part, [&](const VariantResult& result) {
+    status = std::max(status, result.status);
+    if (!cluster.is_root()) return;
+    if (result.ran) {
+      fmt::print("{}: broke {} of {}{}, in {}\n", result.title, result.totals.sat,
+                 count_of(result.totals.specs, "spec"),
+                 result.totals.state == "finished" ? "" : ", and stopped early", result.folder.string());
+      std::fflush(stdout);
     }
-    return !stopped_;
-  }
-
-  [[nodiscard]] int finish(const fs::path& out) const {
-    if (cluster_.is_root()) {
-      fmt::print("Ran {}, and skipped {} that had finished{}. {} lists them.\n", count_of(ran_, "variant"),
-                 done_, taken_ == 0 ? "" : fmt::format(" and {} that others are running", taken_),
-                 (out / "sweep.csv").string());
-      if (failed_ > 0) fmt::print("{} had errors.\n", count_of(failed_, "variant"));
-      if (stopped_) fmt::print("Stopped early. The same command carries on.\n");
-    }
-    return status_;
-  }
-
- private:
-  void fail(const std::string& title, const std::exception& fault, int status) {
-    if (cluster_.is_root()) console::line(fmt::format("{}: {}", title, fault.what()));
-    status_ = std::max(status_, status);
-    ++failed_;
-  }
-
-  Cluster& cluster_;
-  std::int64_t failed_ = 0;
-  std::int64_t ran_ = 0;
-  std::int64_t done_ = 0;
-  std::int64_t taken_ = 0;
-  bool stopped_ = false;
-  int status_ = kExitFinished;
-};
-
-int run_variants(Cluster& cluster, const Sweep& sweep, const Part& part, const fs::path& out) {
-  Runner runner(cluster);
-  size_t next = 0;
-  for (const Variant& variant : sweep.variants) {
-    if (variant.run != next) continue;  // it shares an earlier one's run
-    ++next;
-    const std::string title = fmt::format("[{}/{}] {}", next, sweep.runs.size(), describe(variant));
-    if (part.has(variant.run) && !runner.take(sweep.runs[variant.run], title)) break;
-  }
-  return runner.finish(out);
+    if (!result.fault.empty()) console::line(fmt::format("{}: {}", result.title, result.fault));
+  });
+  if (!cluster.is_root()) return status;
+  fmt::print("Ran {}, and skipped {} that had finished{}. {} lists them.\n", count_of(counts.ran, "variant"),
+             counts.done,
+             counts.taken == 0 ? "" : fmt::format(" and {} that others are running", counts.taken),
+             (sweep.folder() / "sweep.csv").string());
+  if (counts.failed > 0) fmt::print("{} had errors.\n", count_of(counts.failed, "variant"));
+  if (counts.stopped) fmt::print("Stopped early. The same command carries on.\n");
+  return status;
 }
 
 }  // namespace
@@ -242,20 +134,18 @@ int sweep_command(const Words& words) {
     const std::optional<Arguments> arguments = parse_arguments(sweep_syntax(), words);
     if (!arguments) return kExitFinished;
     Sweep sweep;
-    Part part;
-    fs::path out;
+    SweepPart part;
     cluster.together([&] {
       sweep = read_sweep(*arguments);
       part = part_of(*arguments);
-      out = sweep.runs.front().out.parent_path();
       if (!cluster.is_root()) return;
       if (arguments->is_on("list")) return list_variants(sweep, part);
       check_files(sweep);
-      write_list(sweep, out);
-      if (arguments->is_on("slurm")) submit(sweep, *arguments, out);
+      write_list(sweep);
+      if (arguments->is_on("slurm")) submit(sweep, *arguments);
     });
     if (arguments->is_on("list") || arguments->is_on("slurm")) return kExitFinished;
-    return run_variants(cluster, sweep, part, out);
+    return run_and_report(cluster, sweep, part);
   });
 }
 

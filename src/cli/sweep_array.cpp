@@ -59,7 +59,8 @@ void submit_array(const Arguments& arguments, const std::filesystem::path& out,
   const std::filesystem::path scripts = shared_files() / "slurm";
   command.insert(command.end(), {scripts / "sweep.sbatch", scripts, std::to_string(parts)});
   std::ranges::move(task_words(arguments), std::back_inserter(command));
-  const std::string path = fmt::format("PATH={}:{}", program_folder().string(), environment_variable("PATH"));
+  const std::string path =
+      fmt::format("PATH={}:{}", (installation_folder() / "bin").string(), environment_variable("PATH"));
   std::fflush(stdout);
   if (Process(command, {path}).wait() != 0)
     reject("--slurm", "sbatch refused the array; see its message above");

@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "api/job_file.h"
 #include "cli/arguments.h"
+#include "options/job_file.h"
 #include "store/merge.h"
 #include "support/exit_status.h"
 #include "support/input_file.h"
@@ -49,7 +49,7 @@ int transfer_command(const Words& words) {
   const Contents run = read_run(folder.path());
   StoredRows rows(run, rules_in(run.run().options, folder.job()));
   const std::span models = std::span(arguments->operands).subspan(1);
-  for (const std::string& model : models) rows.library().read_onnx(identify_input(model));  // before any work
+  for (const std::string& model : models) rows.cache().read_onnx(identify_input(model));  // before any work
   const std::vector<const Finding*> findings = rows.by_model(deepest_findings(run, kViolation));
   std::vector<Transfer> results;
   for (const std::string& model : models) results.push_back(transfer(findings, rows, model));

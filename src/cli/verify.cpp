@@ -1,10 +1,6 @@
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <filesystem>
 
-#include "api/fuzz_run.h"
 #include "campaign/budget.h"
 #include "cli/arguments.h"
 #include "cluster/solo.h"
@@ -14,33 +10,14 @@
 #include "support/error.h"
 #include "support/exit_status.h"
 #include "support/output_file.h"
+#include "support/process.h"
 #include "support/text.h"
+#include "workflow/fuzz_run.h"
 
 namespace harrow::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-class TemporaryFolder {
- public:
-  TemporaryFolder() {
-    std::error_code ignored;
-    std::string name = fs::temp_directory_path(ignored) / "harrow-verify-XXXXXX";
-    if (::mkdtemp(name.data()) == nullptr) fail_to_create(name, errno);
-    path_ = name;
-  }
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-
-  [[nodiscard]] const fs::path& path() const { return path_; }
-
- private:
-  fs::path path_;
-};
 
 /// The model argument of `harrow run` that the values of `--network` stand for.
 std::string models_of(const Words& networks) {

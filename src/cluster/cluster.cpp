@@ -45,6 +45,20 @@ void Cluster::together(const std::function<void()>& step) {
   }
 }
 
+void Cluster::together_here(const std::function<void()>& step) {
+  std::exception_ptr failure;
+  try {
+    step();
+  } catch (const RankLost&) {
+    throw;
+  } catch (const std::exception&) {
+    failure = std::current_exception();
+  }
+  together([&] {
+    if (failure) std::rethrow_exception(failure);
+  });
+}
+
 std::string rank_name(int rank, const std::string& host) {
   return host.empty() ? fmt::format("rank {}", rank) : fmt::format("rank {} on {}", rank, host);
 }

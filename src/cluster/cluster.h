@@ -52,6 +52,8 @@ class Cluster : public Collectives {
   /// Collective. Runs `step` on this rank, however long it takes. If it throws on any rank, all ranks throw
   /// the lowest one's error, so they never part ways. `step` must not use the cluster.
   void together(const std::function<void()>& step);
+  /// The same on the calling thread, which its device belongs to. A long `step` must call keep_alive().
+  void together_here(const std::function<void()>& step);
 };
 
 /// Such as `rank 3 on node17`.

@@ -10,13 +10,14 @@
 namespace harrow {
 
 std::string Resources::encode() const {
-  return fmt::format("{}\n{}\n{}\n{}", host, cpus.mask, cpus.count, fmt::join(gpus, "\n"));
+  return fmt::format("{}\n{}\n{}\n{}\n{}", host, nccl_host, cpus.mask, cpus.count, fmt::join(gpus, "\n"));
 }
 
 Resources Resources::decode(const std::string& text) {
   std::istringstream lines(text);
   Resources resources;
   std::getline(lines, resources.host);
+  std::getline(lines, resources.nccl_host);
   std::getline(lines, resources.cpus.mask);
   lines >> resources.cpus.count;
   for (std::string gpu; lines >> gpu;) resources.gpus.push_back(gpu);
@@ -37,13 +38,14 @@ std::vector<Placement> place_ranks(std::span<const Resources> ranks) {
 }
 
 bool suit_nccl(std::span<const Resources> ranks, std::span<const Placement> placements) {
-  std::set<std::string> taken;
+  std::set<std::pair<std::string, std::string>> taken;
   std::map<std::string, std::set<std::string>> seen_on_host;
   for (size_t rank = 0; rank < ranks.size(); ++rank) {
     // NCCL fails to start where Slurm's binding hides a neighbour's GPU.
     const std::set<std::string> seen(ranks[rank].gpus.begin(), ranks[rank].gpus.end());
     if (seen_on_host.try_emplace(ranks[rank].host, seen).first->second != seen) return false;
-    if (placements[rank].gpu < 0 || !taken.insert(ranks[rank].gpus[placements[rank].gpu]).second)
+    if (placements[rank].gpu < 0 ||
+        !taken.emplace(ranks[rank].nccl_host, ranks[rank].gpus[placements[rank].gpu]).second)
       return false;
   }
   return true;

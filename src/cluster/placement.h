@@ -12,8 +12,10 @@ namespace harrow {
 struct Resources {
   std::string host;
   CpuAllowance cpus;
-  /// The UUID of each GPU that CUDA shows the rank, by device number.
+  /// The UUID of each GPU that the rank can use.
   std::vector<std::string> gpus;
+  /// NCCL_HOSTID. NCCL takes ranks that differ in it for ranks on different hosts.
+  std::string nccl_host;
 
   [[nodiscard]] std::string encode() const;
   static Resources decode(const std::string& text);
@@ -22,7 +24,7 @@ struct Resources {
 /// What one rank takes.
 struct Placement {
   int threads = 1;
-  /// A CUDA device number, or -1.
+  /// Its place in Resources::gpus, or -1.
   int gpu = -1;
 };
 

@@ -5,7 +5,7 @@
 
 namespace harrow {
 
-void Sighting::append(const Sighting& more) {
+void CoverageObservation::append(const CoverageObservation& more) {
   novel.insert(novel.end(), more.novel.begin(), more.novel.end());
   cells.insert(cells.end(), more.cells.begin(), more.cells.end());
   distances.insert(distances.end(), more.distances.begin(), more.distances.end());
@@ -19,16 +19,16 @@ void Coverage::adopt(Criterion chosen, int outputs) {
   if (signatures.width() != width) signatures = Signatures(width);
 }
 
-void Coverage::admit(Sighting& sighting) {
-  for (const int cell : sighting.cells) map.cover(cell);
+void Coverage::admit(CoverageObservation& observation) {
+  for (const int cell : observation.cells) map.cover(cell);
   const size_t width = signatures.width();
-  for (size_t lane = 0, admitted = 0; lane * width < sighting.signatures.size(); ++lane) {
-    const std::span signature = std::span(sighting.signatures).subspan(lane * width, width);
-    if (sighting.novel[lane] != 0 && signatures.is_far(signature, criterion.threshold, admitted)) {
+  for (size_t lane = 0, admitted = 0; lane * width < observation.signatures.size(); ++lane) {
+    const std::span signature = std::span(observation.signatures).subspan(lane * width, width);
+    if (observation.novel[lane] != 0 && signatures.is_far(signature, criterion.threshold, admitted)) {
       signatures.add(signature);
       ++admitted;
     } else {
-      sighting.novel[lane] = 0;
+      observation.novel[lane] = 0;
     }
   }
 }

@@ -10,7 +10,7 @@
 namespace harrow {
 
 /// What a criterion saw in one point of each of some lanes.
-struct Sighting {
+struct CoverageObservation {
   /// By lane: whether it reached what had not been reached before.
   std::vector<std::uint8_t> novel;
   /// Those cells, with repeats.
@@ -22,7 +22,7 @@ struct Sighting {
   std::vector<float> signatures;
 
   /// Adds the lanes that follow.
-  void append(const Sighting& more);
+  void append(const CoverageObservation& more);
 };
 
 /// How much of one layer is covered; for kCritical, of one class's neurons in it. kTensorFuzz has neither
@@ -48,7 +48,7 @@ struct Coverage {
   void adopt(Criterion chosen, int outputs);
 
   /// Takes in what a batch saw. Of lanes with like signatures, only the first stays novel.
-  void admit(Sighting& sighting);
+  void admit(CoverageObservation& observation);
 
   [[nodiscard]] std::vector<CoverageCount> counts() const;
 };

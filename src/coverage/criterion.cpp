@@ -35,12 +35,6 @@ bool CriterionChoice::needs_profile() const {
   return kind == Kind::kKmnc || kind == Kind::kNbc || kind == Kind::kSnac || kind == Kind::kCritical;
 }
 
-std::optional<NeuronReading> CriterionChoice::reading() const {
-  if (kind == Kind::kNone || kind == Kind::kTensorFuzz) return std::nullopt;
-  if (kind == Kind::kFiring) return NeuronReading::kPeak;
-  return kind == Kind::kNc || kind == Kind::kCritical ? NeuronReading::kScaled : NeuronReading::kMean;
-}
-
 Criterion::Criterion(const CriterionChoice& choice, std::vector<int> widths, const Profile* profile)
     : CriterionChoice(choice), layers(std::move(widths)), neurons(std::reduce(layers.begin(), layers.end())) {
   if (kind == Kind::kCritical) {

@@ -26,7 +26,11 @@ struct CriterionChoice {
   [[nodiscard]] std::string_view name() const { return kNames[static_cast<size_t>(kind)]; }
   [[nodiscard]] bool needs_profile() const;
   /// Nothing if it reads no neurons.
-  [[nodiscard]] std::optional<NeuronReading> reading() const;
+  [[nodiscard]] std::optional<NeuronReading> reading() const {
+    if (kind == Kind::kNone || kind == Kind::kTensorFuzz) return std::nullopt;
+    if (kind == Kind::kFiring) return NeuronReading::kPeak;
+    return kind == Kind::kNc || kind == Kind::kCritical ? NeuronReading::kScaled : NeuronReading::kMean;
+  }
 
   bool operator==(const CriterionChoice&) const = default;
 };

@@ -13,13 +13,13 @@ class Observer {
  public:
   Observer(const Coverage& coverage, const Observed& lanes)
       : coverage_(coverage), criterion_(coverage.criterion), lanes_(lanes), count_(lanes.sets.size()) {
-    sighting_.novel.resize(count_);
+    observation_.novel.resize(count_);
   }
 
-  Sighting run() && {
+  CoverageObservation run() && {
     if (criterion_.kind == Kind::kTensorFuzz) compare_signatures();
     if (criterion_.kind == Kind::kTknc) rank_layers();
-    if (criterion_.kind == Kind::kCritical) sighting_.distances.resize(count_);
+    if (criterion_.kind == Kind::kCritical) observation_.distances.resize(count_);
     for (int neuron = 0; neuron < criterion_.neurons; ++neuron) {
       switch (criterion_.kind) {
         case Kind::kFiring:
@@ -31,12 +31,12 @@ class Observer {
           break;
         case Kind::kKmnc: section(neuron); break;
         case Kind::kCritical: compare_with_class(neuron); break;
-        default: return std::move(sighting_);
+        default: return std::move(observation_);
       }
     }
-    for (float& distance : sighting_.distances)
+    for (float& distance : observation_.distances)
       distance /= static_cast<float>(std::max(criterion_.neurons, 1));
-    return std::move(sighting_);
+    return std::move(observation_);
   }
 
  private:
@@ -46,8 +46,8 @@ class Observer {
 
   void reach(size_t lane, int cell) {
     if (coverage_.map.cells()[cell] != 0) return;
-    sighting_.novel[lane] = 1;
-    sighting_.cells.push_back(cell);
+    observation_.novel[lane] = 1;
+    observation_.cells.push_back(cell);
   }
 
   /// The lanes in which the neuron is above `limit` reach `cell`; for a `side` of -1, those below.
@@ -78,7 +78,7 @@ class Observer {
       const bool active = values(neuron)[lane] > criterion_.threshold;
       const int cell =
           criterion_.critical_cells[static_cast<size_t>(lanes_.sets[lane]) * criterion_.neurons + neuron];
-      sighting_.distances[lane] += active != (cell != Criterion::kNoCell) ? 1 : 0;
+      observation_.distances[lane] += active != (cell != Criterion::kNoCell) ? 1 : 0;
       if (active && cell != Criterion::kNoCell) reach(lane, cell);
     }
   }
@@ -102,10 +102,11 @@ class Observer {
     const size_t width = coverage_.signatures.width();
     for (size_t lane = 0; lane < count_; ++lane) {
       for (size_t output = 0; output < width; ++output)
-        sighting_.signatures.push_back(lanes_.outputs[output * lanes_.stride + lane]);
-      sighting_.novel[lane] =
-          coverage_.signatures.is_far(std::span(sighting_.signatures).last(width), criterion_.threshold) ? 1
-                                                                                                         : 0;
+        observation_.signatures.push_back(lanes_.outputs[output * lanes_.stride + lane]);
+      observation_.novel[lane] =
+          coverage_.signatures.is_far(std::span(observation_.signatures).last(width), criterion_.threshold)
+              ? 1
+              : 0;
     }
   }
 
@@ -113,12 +114,12 @@ class Observer {
   const Criterion& criterion_;
   const Observed& lanes_;
   size_t count_;
-  Sighting sighting_;
+  CoverageObservation observation_;
 };
 
 }  // namespace
 
-Sighting observe(const Coverage& coverage, const Observed& lanes) {
+CoverageObservation observe(const Coverage& coverage, const Observed& lanes) {
   return Observer(coverage, lanes).run();
 }
 

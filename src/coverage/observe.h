@@ -18,6 +18,6 @@ struct Observed {
 };
 
 /// Changes nothing, so threads may observe their own lanes at once.
-Sighting observe(const Coverage& coverage, const Observed& lanes);
+CoverageObservation observe(const Coverage& coverage, const Observed& lanes);
 
 }  // namespace harrow

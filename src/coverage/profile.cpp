@@ -89,7 +89,7 @@ std::string Profiles::text() const {
 Profiles Profiles::parse(std::string bytes, const std::filesystem::path& file) {
   constexpr const char* kMend = "make one with `harrow profile`";
   try {
-    const nlohmann::json all = nlohmann::json::parse(decode_text(std::move(bytes)));
+    const nlohmann::json all = nlohmann::json::parse(decode_text(std::move(bytes), file));
     if (all.at("format") != kFormat) reject(file.string(), "this is not a profile; {}", kMend);
     if (all.at("format_version").get<int>() > kVersion)
       reject(file.string(), "this profile is from a later release; {}", kMend);

@@ -57,7 +57,7 @@ void add_images(const fs::path& folder, std::int64_t label, int depth, std::vect
 /// A class goes by its whole line, or by the line's first word, as in `n01440764 tench`.
 std::map<std::string, std::int64_t> read_class_names(const fs::path& file) {
   std::map<std::string, std::int64_t> labels;
-  std::istringstream lines(decode_text(read_input(file)));
+  std::istringstream lines(decode_text(read_input(file), file));
   std::int64_t label = 0;
   for (std::string line; std::getline(lines, line);) {
     const std::string name(trim(line));

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "store/contents.h"
+#include "records/contents.h"
 
 namespace harrow {
 namespace {
@@ -12,7 +12,7 @@ constexpr size_t kPassPoints = 256;
 constexpr float kSoftness = 0.3F;
 
 auto variables_of(const Point& point, const Point& outputs) {
-  return [&](const Goal::Term& term) { return (term.input ? point : outputs)[term.index]; };
+  return [&](const MarginFunction::Term& term) { return (term.input ? point : outputs)[term.index]; };
 }
 
 std::vector<float> joined(std::span<const Point> points) {
@@ -27,20 +27,20 @@ Case::Case(const Finding& finding, const Domain& domain) : row(finding.row), lab
   const SpecPlan& plan = domain.plan();
   const std::vector<double> inputs = flatten(finding.inputs);
   const std::vector<double> outputs = flatten(finding.outputs);
-  const auto aim = std::ranges::find(plan.aims(), finding.target);
-  target = aim != plan.aims().end() ? plan.targets().at(aim - plan.aims().begin())
-                                    : plan.targets().nearest({inputs, outputs});
+  const auto target = std::ranges::find(plan.targets(), finding.target);
+  disjunct = target != plan.targets().end() ? plan.disjuncts().at(target - plan.targets().begin())
+                                            : plan.disjuncts().nearest({inputs, outputs});
   if (label != kNoLabel) {
     std::vector<double> rivals = outputs;
     rivals.at(label) = -kInfinity;
     outcome = std::ranges::max_element(rivals) - rivals.begin();
-  } else if (finding.target != kNoAim) {
+  } else if (finding.target != kNoTarget) {
     outcome = finding.target;
-  } else if (plan.targets().listable()) {
-    while (plan.targets().at(outcome) != target) ++outcome;
+  } else if (plan.disjuncts().listable()) {
+    while (plan.disjuncts().at(outcome) != disjunct) ++outcome;
     ++outcome;
   }
-  plan.add_alternative(goal, target, *plan.box(target));
+  plan.add_alternative(margin_function, disjunct, *plan.box(disjunct));
   point.assign(inputs.begin(), inputs.end());
   const std::vector<double> before = domain.original();
   original.assign(before.begin(), before.end());
@@ -86,7 +86,7 @@ std::vector<float> Probe::margins(std::span<const Case* const> cases, std::span<
   std::vector<float> values;
   values.reserve(points.size());
   for (size_t i = 0; i < points.size(); ++i)
-    values.push_back(cases[i]->goal.read(variables_of(points[i], results[i])).margin);
+    values.push_back(cases[i]->margin_function.read(variables_of(points[i], results[i])).margin);
   return values;
 }
 
@@ -96,10 +96,11 @@ std::vector<Point> Probe::gradients(std::span<const Case* const> cases, std::spa
   std::vector<Point> direct(points.size(), Point(engine_.dimensions().inputs));
   for (size_t i = 0; i < points.size(); ++i) {
     const auto variables = variables_of(points[i], results[i]);
-    cases[i]->goal.for_each_climbing_term(cases[i]->goal.read(variables), variables,
-                                          [&](const Goal::Term& term, float slope) {
-                                            (term.input ? direct : weights)[i][term.index] += slope;
-                                          });
+    cases[i]->margin_function.for_each_climbing_term(cases[i]->margin_function.read(variables), variables,
+                                                     [&](const MarginFunction::Term& term, float slope) {
+                                                       (term.input ? direct : weights)[i][term.index] +=
+                                                           slope;
+                                                     });
   }
   std::vector<Point> values = run(points, &Pass::gradients, engine_.dimensions().inputs, weights);
   for (size_t i = 0; i < points.size(); ++i) {

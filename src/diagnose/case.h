@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "engine/engine.h"
-#include "fuzz/domain.h"
 #include "harrow/store.h"
+#include "problem/domain.h"
 
 namespace harrow {
 
@@ -20,13 +20,13 @@ struct Case {
   /// The class that wins, or without a label the disjunct that holds, counted from 1.
   std::int64_t outcome = 0;
   /// That disjunct. It points into the domain's spec.
-  Target target;
-  Goal goal;
+  Disjunct disjunct;
+  MarginFunction margin_function;
   Point point;
   Point original;
 };
 
-/// An engine, for points that each have a goal of their own.
+/// An engine, for points that each have a margin function of their own.
 class Probe {
  public:
   explicit Probe(Engine& engine) : engine_(engine) {}
@@ -34,7 +34,7 @@ class Probe {
   [[nodiscard]] std::vector<Point> outputs(std::span<const Point> points) const;
   /// Scaled; see NeuronReading.
   [[nodiscard]] std::vector<Point> neurons(std::span<const Point> points) const;
-  /// Of each point, for the goal of the case at its place.
+  /// Of each point, for the margin function of the case at its place.
   [[nodiscard]] std::vector<float> margins(std::span<const Case* const> cases,
                                            std::span<const Point> points) const;
   /// Of those margins, with surrogates.

@@ -6,8 +6,8 @@
 #include "diagnose/modes.h"
 #include "diagnose/shortcut.h"
 #include "diagnose/training.h"
-#include "fuzz/lineup.h"
-#include "fuzz/wiring.h"
+#include "problem/binding.h"
+#include "problem/ensemble.h"
 
 namespace harrow {
 namespace {
@@ -34,14 +34,14 @@ Examples originals_of(const Instance& first, const Domain& like, std::int64_t co
   return originals;
 }
 
-std::vector<Weakness> weaknesses_of(const Patient& patient, const std::vector<Case>& cases,
+std::vector<Weakness> weaknesses_of(const Subject& subject, const std::vector<Case>& cases,
                                     const Examples& originals, const std::optional<Examples>& data) {
   const Examples* training = data ? &*data : nullptr;
-  std::vector<Weakness> all = {find_shortcut(patient, cases, originals, training),
-                               find_imbalance(patient, cases, originals, training)};
+  std::vector<Weakness> all = {find_shortcut(subject, cases, originals, training),
+                               find_imbalance(subject, cases, originals, training)};
   std::vector<std::int64_t> explained = all[0].classes;
   explained.insert(explained.end(), all[1].classes.begin(), all[1].classes.end());
-  all.push_back(find_overfitting(patient, originals, training, explained));
+  all.push_back(find_overfitting(subject, originals, training, explained));
   return all;
 }
 
@@ -68,22 +68,22 @@ std::vector<Diagnosis> diagnose(const Contents& run, StoredRows& rows, const Tra
     for (const Finding* finding :
          thinned(findings, affordable_examples(flatten(findings[0]->inputs).size()))) {
       std::shared_ptr<const Domain> domain = rows.open(finding->row).domain;
-      if (!plans.empty() && wiring_of(domain->plan().spec()) != wiring_of(plans[0]->spec())) continue;
+      if (!plans.empty() && binding_of(domain->plan().spec()) != binding_of(plans[0]->spec())) continue;
       cases.emplace_back(*finding, *domain);
       plans.push_back(&domains.emplace_back(std::move(domain))->plan());
     }
-    Lineup lineup(rows.library(), first.models(), plans, {.engine = engine}, hardware);
-    lineup.verify(hardware);
-    const Patient patient{lineup.own(), hardware, domains[0]->frame()};
+    Ensemble ensemble(rows.cache(), first.models(), plans, {.engine = engine}, hardware);
+    ensemble.verify();
+    const Subject subject{ensemble, hardware, domains[0]->frame()};
     Diagnosis& diagnosis =
-        diagnoses.emplace_back(first.onnx, std::ssize(cases), failure_modes(patient, cases));
+        diagnoses.emplace_back(first.onnx, std::ssize(cases), failure_modes(subject, cases));
     if (std::ranges::all_of(cases, [](const Case& one) { return one.label == kNoLabel; })) {
       for (const char* kind : {"shortcut", "imbalance", "overfitting"})
         diagnosis.weaknesses.push_back({kind, Weakness::kUnmeasured, "The specs protect no class."});
       continue;
     }
     diagnosis.weaknesses =
-        weaknesses_of(patient, cases, originals_of(first, *domains[0], std::ssize(run.run().instances), rows),
+        weaknesses_of(subject, cases, originals_of(first, *domains[0], std::ssize(run.run().instances), rows),
                       training(first, *domains[0]));
   }
   return diagnoses;

@@ -6,7 +6,7 @@
 #include "diagnose/diagnosis.h"
 #include "diagnose/examples.h"
 #include "engine/choice.h"
-#include "fuzz/stored_rows.h"
+#include "problem/stored_rows.h"
 
 namespace harrow {
 

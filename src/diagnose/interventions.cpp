@@ -65,14 +65,14 @@ std::string neuron_names(std::span<const size_t> neurons, std::span<const int> w
 
 }  // namespace
 
-Interventions::Interventions(const Patient& patient, std::vector<const Case*> cases)
-    : patient_(patient), cases_(std::move(cases)) {
+Interventions::Interventions(const Subject& subject, std::vector<const Case*> cases)
+    : subject_(subject), cases_(std::move(cases)) {
   for (const Case* one : cases_) {
     points_.push_back(one->point);
     originals_.push_back(one->original);
   }
-  margins_ = patient.probe().margins(cases_, points_);
-  original_margins_ = patient.probe().margins(cases_, originals_);
+  margins_ = subject.probe().margins(cases_, points_);
+  original_margins_ = subject.probe().margins(cases_, originals_);
 }
 
 Effect Interventions::effect_of(std::span<const Point> points, const Probe& probe) const {
@@ -93,7 +93,7 @@ Effect Interventions::of_restoring(std::span<const size_t> inputs) const {
   for (size_t i = 0; i < points.size(); ++i) {
     for (const size_t input : inputs) points[i][input] = originals_[i][input];
   }
-  return effect_of(points, patient_.probe());
+  return effect_of(points, subject_.probe());
 }
 
 /// By input: its change times the gradient halfway, or without gradients its change's size. Each case weighs
@@ -103,14 +103,14 @@ std::vector<double> Interventions::attribution() const {
   for (size_t i = 0; i < halfway.size(); ++i)
     std::ranges::transform(points_[i], originals_[i], halfway[i].begin(),
                            [](float a, float b) { return std::midpoint(a, b); });
-  const std::vector<Point> slopes = patient_.probe().gradients(cases_, halfway);
+  const std::vector<Point> slopes = subject_.probe().gradients(cases_, halfway);
   std::vector<double> total(points_[0].size());
   std::vector<double> own(total.size());
   for (size_t i = 0; i < points_.size(); ++i) {
     double size = std::numeric_limits<double>::min();
     for (size_t input = 0; input < own.size(); ++input) {
       const double change = static_cast<double>(points_[i][input]) - originals_[i][input];
-      own[input] = patient_.ready.engine->has_gradients() ? slopes[i][input] * change : std::abs(change);
+      own[input] = subject_.ensemble.engine().has_gradients() ? slopes[i][input] * change : std::abs(change);
       size += std::abs(own[input]);
     }
     for (size_t input = 0; input < own.size(); ++input) total[input] += own[input] / size;
@@ -120,7 +120,7 @@ std::vector<double> Interventions::attribution() const {
 
 Suspect Interventions::region() const {
   const std::vector<double> shares = attribution();
-  const Frame& frame = patient_.frame;
+  const Frame& frame = subject_.frame;
   if (!frame.is_image()) {
     const std::vector<size_t> inputs = leaders(shares);
     return tested("region", fmt::format("input{} {}", inputs.size() == 1 ? "" : "s", fmt::join(inputs, ", ")),
@@ -150,7 +150,7 @@ Suspect Interventions::band() const {
     const auto energy = [](const Point& part) {
       return std::inner_product(part.begin(), part.end(), part.begin(), 1e-30F);
     };
-    const auto parts = split_into_bands(change, patient_.frame);
+    const auto parts = split_into_bands(change, subject_.frame);
     for (size_t band = 0; band < parts.size(); ++band) {
       const float share = energy(parts[band]) / energy(change);
       Point& filtered = without[band].emplace_back(points_[i]);
@@ -165,8 +165,8 @@ Suspect Interventions::band() const {
   bands.reserve(kBandNames.size());
   for (size_t band = 0; band < kBandNames.size(); ++band) {
     bands.push_back(tested("band", fmt::format("{} frequencies", kBandNames[band]),
-                           effect_of(without[band], patient_.probe()),
-                           effect_of(fainter[band], patient_.probe())));
+                           effect_of(without[band], subject_.probe()),
+                           effect_of(fainter[band], subject_.probe())));
   }
   return std::ranges::max(bands, {},
                           [](const Suspect& band) { return std::pair(band.confirmed, band.removed.lost); });
@@ -174,12 +174,12 @@ Suspect Interventions::band() const {
 
 /// The hidden neurons that rise most from the originals to the findings are held at 0.
 std::optional<Suspect> Interventions::neurons() const {
-  if (patient_.ready.choice.name == "ort") return std::nullopt;
-  const Graph graph = patient_.ready.graph();
+  if (subject_.ensemble.choice().name == "ort") return std::nullopt;
+  const Graph graph = subject_.ensemble.graph();
   const std::vector<int> widths = layer_widths(graph);
   if (widths.size() < 2) return std::nullopt;
-  const std::vector<Point> after = patient_.probe().neurons(points_);
-  const std::vector<Point> before = patient_.probe().neurons(originals_);
+  const std::vector<Point> after = subject_.probe().neurons(points_);
+  const std::vector<Point> before = subject_.probe().neurons(originals_);
   std::vector<double> rises(after[0].size() - widths.back());
   for (size_t i = 0; i < after.size(); ++i) {
     for (size_t neuron = 0; neuron < rises.size(); ++neuron) {
@@ -190,7 +190,7 @@ std::optional<Suspect> Interventions::neurons() const {
     std::vector<bool> masked(after[0].size(), false);
     for (const size_t neuron : chosen) masked[neuron] = true;
     const std::unique_ptr<Engine> engine =
-        make_engine(patient_.ready.choice.name, with_masked_neurons(graph, masked), patient_.hardware);
+        make_engine(subject_.ensemble.choice().name, with_masked_neurons(graph, masked), subject_.hardware);
     return effect_of(points_, Probe(*engine));
   };
   const std::vector<size_t> chosen = leaders(rises);
@@ -201,7 +201,7 @@ std::optional<Suspect> Interventions::neurons() const {
 
 std::vector<Suspect> Interventions::suspects() const {
   std::vector<Suspect> all = {region()};
-  if (patient_.frame.is_image()) all.push_back(band());
+  if (subject_.frame.is_image()) all.push_back(band());
   if (const std::optional<Suspect> some = neurons()) all.push_back(*some);
   return all;
 }

@@ -5,23 +5,23 @@
 
 #include "diagnose/case.h"
 #include "diagnose/diagnosis.h"
-#include "fuzz/ready_model.h"
+#include "problem/ensemble.h"
 
 namespace harrow {
 
 /// The model under diagnosis.
-struct Patient {
-  const ReadyModel& ready;
+struct Subject {
+  const Ensemble& ensemble;
   Hardware hardware;
   Frame frame;
 
-  [[nodiscard]] Probe probe() const { return Probe(*ready.engine); }
+  [[nodiscard]] Probe probe() const { return Probe(ensemble.engine()); }
 };
 
 /// Some failures of one model, and what changes to them or to it do.
 class Interventions {
  public:
-  Interventions(const Patient& patient, std::vector<const Case*> cases);
+  Interventions(const Subject& subject, std::vector<const Case*> cases);
 
   /// Of putting these inputs back to the original's.
   [[nodiscard]] Effect of_restoring(std::span<const size_t> inputs) const;
@@ -37,7 +37,7 @@ class Interventions {
   [[nodiscard]] Suspect band() const;
   [[nodiscard]] std::optional<Suspect> neurons() const;
 
-  const Patient& patient_;
+  const Subject& subject_;
   std::vector<const Case*> cases_;
   std::vector<Point> points_, originals_;
   std::vector<float> margins_, original_margins_;

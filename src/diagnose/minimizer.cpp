@@ -6,9 +6,9 @@
 
 #include "data/distances.h"
 #include "diagnose/case.h"
-#include "fuzz/details.h"
-#include "fuzz/steppers/stepper.h"
-#include "fuzz/strategies/strategy.h"
+#include "problem/details.h"
+#include "records/contents.h"
+#include "stepper/stepper.h"
 
 namespace harrow {
 namespace {
@@ -30,26 +30,25 @@ struct Region {
 
 class Minimizer {
  public:
-  Minimizer(const Finding& finding, const Domain& domain, const Examiner& examiner, Engine& engine,
-            int threads)
+  Minimizer(const Finding& finding, const Domain& domain, const Oracle& oracle, Engine& engine, int threads)
       : finding_(finding),
         domain_(domain),
-        examiner_(examiner),
+        oracle_(oracle),
         engine_(engine),
         case_(finding, domain),
         transform_(domain.moves_box() ? transform_of(finding) : Transform{}),
-        box_(domain.box(case_.target, transform_)),
+        box_(domain.box(case_.disjunct, transform_)),
         anchor_(domain.original(transform_)),
         reference_(domain.palette().shades(anchor_)),
         best_(flatten(finding.inputs)),
         first_(distances_of(best_)) {
     for (size_t i = 0; i < anchor_.size(); ++i) {
       const Bound& bound = (*box_->exact)[i];
-      anchor_[i] = box_->ties.is_tied(i) ? std::clamp(anchor_[i], bound.low, bound.high)
-                                         : std::clamp<double>(anchor_[i], box_->lower[i], box_->upper[i]);
+      anchor_[i] = box_->constraints.is_dependent(i)
+                       ? std::clamp(anchor_[i], bound.low, bound.high)
+                       : std::clamp<double>(anchor_[i], box_->lower[i], box_->upper[i]);
     }
-    if (engine.has_gradients() && box_->ties.ties.empty())
-      stepper_ = make_stepper(engine, {}, kLanes, threads);
+    if (engine.has_gradients() && box_->constraints.empty()) stepper_ = make_stepper(engine, {}, threads);
   }
 
   std::optional<Finding> run(const Options& rules) {
@@ -62,9 +61,9 @@ class Minimizer {
     restore_greedily();
     const Distances last = distances_of(best_);
     if (last.l2 >= first_.l2 && last.changed >= first_.changed) return std::nullopt;
-    std::vector<Tensor> inputs = examiner_.confirmer().inputs_at(best_);
-    Examiner::Verdict verdict = examiner_.examine(domain_, inputs, transform_);
-    std::vector<Tensor> details = details_of(domain_, examiner_.confirmer(), inputs, transform_, rules);
+    std::vector<Tensor> inputs = oracle_.inputs_at(best_);
+    Oracle::Verdict verdict = oracle_.examine(domain_, inputs, transform_);
+    std::vector<Tensor> details = details_of(domain_, oracle_, inputs, transform_, rules);
     details.push_back(word_tensor("parent", finding_.id));
     const std::uint64_t id = finding_id(finding_.row, inputs);
     return Finding{id,
@@ -105,15 +104,15 @@ class Minimizer {
   /// first.
   bool accept(std::vector<double> point) {
     if (domain_.on_grid()) point = domain_.point_of(domain_.nearest_levels(point));
-    const std::vector<Tensor> inputs = examiner_.confirmer().inputs_at(point);
+    const std::vector<Tensor> inputs = oracle_.inputs_at(point);
     point = flatten(inputs);
     const Distances distances = distances_of(point);
     if (distances.linf > first_.linf || distances.l2 > first_.l2 || distances.changed > first_.changed)
       return false;
-    const Examiner::Verdict verdict = examiner_.examine(domain_, inputs, transform_);
+    const Oracle::Verdict verdict = oracle_.examine(domain_, inputs, transform_);
     if (!verdict.fault.empty() ||
         verdict.replay.judgement.margin < std::min<double>(kThinMargin, finding_.margin) ||
-        (finding_.target != kNoAim && std::ranges::count(verdict.aims, finding_.target) == 0))
+        (finding_.target != kNoTarget && std::ranges::count(verdict.targets, finding_.target) == 0))
       return false;
     best_ = std::move(point);
     return true;
@@ -169,10 +168,10 @@ class Minimizer {
   }
 
   std::vector<float> climb(Lanes& lanes) {
-    std::ranges::fill(lanes.goals, case_.goal);
+    std::ranges::fill(lanes.margin_functions, case_.margin_function);
     std::ranges::fill(lanes.strides, 1);
     std::ranges::fill(lanes.softness, 0.3F);
-    std::ranges::fill(lanes.gaits, Gait{.persistence = 0.8F});
+    std::ranges::fill(lanes.step_rules, StepRule{.persistence = 0.8F});
     std::vector<float> margins;
     for (int chunk = 0; chunk < kChunks; ++chunk) {
       std::ranges::fill(lanes.fresh, chunk == 0 ? 1 : 0);
@@ -199,7 +198,7 @@ class Minimizer {
 
   const Finding& finding_;
   const Domain& domain_;
-  const Examiner& examiner_;
+  const Oracle& oracle_;
   Engine& engine_;
   const Case case_;
   Transform transform_;
@@ -214,9 +213,9 @@ class Minimizer {
 
 }  // namespace
 
-std::optional<Finding> minimize(const Finding& finding, const Domain& domain, const Examiner& examiner,
+std::optional<Finding> minimize(const Finding& finding, const Domain& domain, const Oracle& oracle,
                                 Engine& engine, const Options& rules, int threads) {
-  return Minimizer(finding, domain, examiner, engine, threads).run(rules);
+  return Minimizer(finding, domain, oracle, engine, threads).run(rules);
 }
 
 }  // namespace harrow

@@ -22,9 +22,9 @@ double dot(const Point& left, const Point& right) {
 }
 
 /// What the case changes, with length 1 or 0: the neurons, or the inputs if there are none.
-Point direction_of(const Case& one, const Patient& patient) {
+Point direction_of(const Case& one, const Subject& subject) {
   std::vector<Point> ends = {one.point, one.original};
-  if (patient.ready.engine->dimensions().neurons > 0) ends = patient.probe().neurons(ends);
+  if (subject.ensemble.engine().dimensions().neurons > 0) ends = subject.probe().neurons(ends);
   Point change(ends[0].size());
   std::ranges::transform(ends[0], ends[1], change.begin(),
                          [](float a, float b) { return std::isfinite(a - b) ? a - b : 0; });
@@ -33,11 +33,11 @@ Point direction_of(const Case& one, const Patient& patient) {
   return change;
 }
 
-std::vector<Group> split_by_direction(const Group& cases, const Patient& patient) {
+std::vector<Group> split_by_direction(const Group& cases, const Subject& subject) {
   std::vector<Group> groups;
   std::vector<Point> sums;
   for (const Case* one : cases) {
-    const Point direction = direction_of(*one, patient);
+    const Point direction = direction_of(*one, subject);
     const auto cosine = [&](const Point& sum) {
       const double length = std::sqrt(dot(sum, sum));
       return length > 0 ? dot(sum, direction) / length : 1 - dot(direction, direction);
@@ -59,10 +59,10 @@ std::string outcome_of(const Case& one) {
   return one.outcome == 0 ? "the spec is broken" : fmt::format("disjunct {} holds", one.outcome);
 }
 
-Mode mode_of(const Group& cases, const Patient& patient) {
+Mode mode_of(const Group& cases, const Subject& subject) {
   Mode mode{.outcome = outcome_of(*cases[0]),
             .findings = std::ssize(cases),
-            .suspects = Interventions(patient, thinned(cases, kMostTested)).suspects()};
+            .suspects = Interventions(subject, thinned(cases, kMostTested)).suspects()};
   for (const Case* one : thinned(cases, kMostRows)) mode.rows.push_back(one->row);
   std::map<std::int64_t, std::int64_t> sources;
   for (const Case* one : cases) ++sources[one->label];
@@ -74,16 +74,16 @@ Mode mode_of(const Group& cases, const Patient& patient) {
 
 }  // namespace
 
-std::vector<Mode> failure_modes(const Patient& patient, const std::vector<Case>& cases) {
+std::vector<Mode> failure_modes(const Subject& subject, const std::vector<Case>& cases) {
   std::map<std::string, Group> by_outcome;
   for (const Case& one : cases) by_outcome[outcome_of(one)].push_back(&one);
   std::vector<Group> groups;
   for (const auto& [outcome, alike] : by_outcome)
-    std::ranges::move(split_by_direction(alike, patient), std::back_inserter(groups));
+    std::ranges::move(split_by_direction(alike, subject), std::back_inserter(groups));
   std::ranges::stable_sort(groups, std::greater(), &Group::size);
   std::vector<Mode> modes;
   for (const Group& group : std::span(groups).first(std::min(groups.size(), kMostModes)))
-    modes.push_back(mode_of(group, patient));
+    modes.push_back(mode_of(group, subject));
   return modes;
 }
 

@@ -44,12 +44,12 @@ Point mean_of(const std::vector<Point>& points) {
 }
 
 double share_taken_for(std::int64_t label, std::vector<Point> hosts, const Point& donor, const Patch& patch,
-                       const Patient& patient) {
-  const std::vector<size_t> inputs = patch.inputs(patient.frame);
+                       const Subject& subject) {
+  const std::vector<size_t> inputs = patch.inputs(subject.frame);
   for (Point& host : hosts) {
     for (const size_t input : inputs) host[input] = donor[input];
   }
-  return static_cast<double>(std::ranges::count(patient.probe().outputs(hosts), label, winner)) /
+  return static_cast<double>(std::ranges::count(subject.probe().outputs(hosts), label, winner)) /
          static_cast<double>(hosts.size());
 }
 
@@ -82,10 +82,10 @@ std::vector<std::int64_t> classes_to_try(const std::vector<Case>& cases, const E
 }
 
 /// Originals of other classes that the model does not take for `label` as they are.
-std::vector<Point> hosts_for(std::int64_t label, const Examples& originals, const Patient& patient) {
+std::vector<Point> hosts_for(std::int64_t label, const Examples& originals, const Subject& subject) {
   const std::vector<Point> others =
       thinned(originals.where([&](std::int64_t own) { return own != label; }), kManyHosts);
-  const std::vector<Point> scores = patient.probe().outputs(others);
+  const std::vector<Point> scores = subject.probe().outputs(others);
   std::vector<Point> hosts;
   for (size_t i = 0; i < others.size(); ++i) {
     if (winner(scores[i]) != label) hosts.push_back(others[i]);
@@ -93,7 +93,7 @@ std::vector<Point> hosts_for(std::int64_t label, const Examples& originals, cons
   return hosts;
 }
 
-std::string link_to_failures(const Graft& graft, const std::vector<Case>& cases, const Patient& patient) {
+std::string link_to_failures(const Graft& graft, const std::vector<Case>& cases, const Subject& subject) {
   std::vector<const Case*> toward;
   for (const Case& one : cases) {
     if (one.outcome == graft.label || one.label == graft.label) toward.push_back(&one);
@@ -102,19 +102,19 @@ std::string link_to_failures(const Graft& graft, const std::vector<Case>& cases,
   return fmt::format(
       "{} of {} lead to or from that class, and {:.0f}% of those go when the patch is left unchanged.",
       toward.size(), count_of(std::ssize(cases), "finding"),
-      100 * Interventions(patient, toward).of_restoring(graft.patch.inputs(patient.frame)).gone);
+      100 * Interventions(subject, toward).of_restoring(graft.patch.inputs(subject.frame)).gone);
 }
 
 }  // namespace
 
-Weakness find_shortcut(const Patient& patient, const std::vector<Case>& cases, const Examples& originals,
+Weakness find_shortcut(const Subject& subject, const std::vector<Case>& cases, const Examples& originals,
                        const Examples* training) {
-  if (!patient.frame.is_image()) return {"shortcut", Weakness::kUnmeasured, "The input is no image."};
+  if (!subject.frame.is_image()) return {"shortcut", Weakness::kUnmeasured, "The input is no image."};
   const Examples& donors = training != nullptr ? *training : originals;
   Graft best;
   bool tried = false;
   for (const std::int64_t label : classes_to_try(cases, donors)) {
-    const std::vector<Point> hosts = hosts_for(label, originals, patient);
+    const std::vector<Point> hosts = hosts_for(label, originals, subject);
     if (hosts.size() < kFewHosts) continue;
     const std::vector<Point> own = donors.where([&](std::int64_t one) { return one == label; });
     const Point donor = mean_of(own);
@@ -122,14 +122,14 @@ Weakness find_shortcut(const Patient& patient, const std::vector<Case>& cases, c
     tried = true;
     const auto graft_of = [&](const Patch& patch, size_t most) {
       const std::vector<Point> some = thinned(own, most);
-      return Graft{label, patch, share_taken_for(label, thinned(hosts, most), donor, patch, patient),
-                   std::max(share_taken_for(label, some, usual, {}, patient) -
-                                share_taken_for(label, some, usual, patch, patient),
+      return Graft{label, patch, share_taken_for(label, thinned(hosts, most), donor, patch, subject),
+                   std::max(share_taken_for(label, some, usual, {}, subject) -
+                                share_taken_for(label, some, usual, patch, subject),
                             0.0)};
     };
     std::vector<Graft> grafts;
-    for (const Patch& patch : patches_of(patient.frame, kPatchPart)) {
-      if (is_peculiar(donor, usual, hosts, patch.inputs(patient.frame)))
+    for (const Patch& patch : patches_of(subject.frame, kPatchPart)) {
+      if (is_peculiar(donor, usual, hosts, patch.inputs(subject.frame)))
         grafts.push_back(graft_of(patch, kFewHosts));
     }
     if (grafts.empty()) continue;
@@ -155,7 +155,7 @@ Weakness find_shortcut(const Patient& patient, const std::vector<Case>& cases, c
   }
   return {"shortcut",
           Weakness::kSupported,
-          fmt::format("When pasted in, {}. {}", test, link_to_failures(best, cases, patient)),
+          fmt::format("When pasted in, {}. {}", test, link_to_failures(best, cases, subject)),
           {best.label},
           {best.patch.top, best.patch.left, best.patch.height, best.patch.width}};
 }

@@ -27,8 +27,8 @@ float lead_of(Point scores, std::int64_t label) {
 }
 
 template <typename Wanted>
-std::vector<float> leads_of(const Examples& examples, const Patient& patient, const Wanted& wanted) {
-  const std::vector<Point> scores = patient.probe().outputs(examples.points);
+std::vector<float> leads_of(const Examples& examples, const Subject& subject, const Wanted& wanted) {
+  const std::vector<Point> scores = subject.probe().outputs(examples.points);
   std::vector<float> leads;
   for (size_t i = 0; i < scores.size(); ++i) {
     if (wanted(examples.labels[i])) leads.push_back(lead_of(scores[i], examples.labels[i]));
@@ -53,13 +53,13 @@ std::int64_t samples_of(const Examples& training, std::int64_t label) {
 }
 
 /// The intervention: scores that are corrected for the classes' frequencies.
-std::string with_even_prior(const Patient& patient, const std::vector<Case>& cases, const Examples& training,
+std::string with_even_prior(const Subject& subject, const std::vector<Case>& cases, const Examples& training,
                             std::span<const std::int64_t> rare) {
   std::array<int, 2> failures{};
   std::array<int, 2> gone{};
   for (const Case& one : cases) {
     if (one.label == kNoLabel) continue;
-    Point scores = patient.probe().outputs({&one.point, 1})[0];
+    Point scores = subject.probe().outputs({&one.point, 1})[0];
     for (std::int64_t label = 0; label < std::ssize(scores); ++label)
       scores[label] -= std::log(static_cast<float>(std::max<std::int64_t>(samples_of(training, label), 1)));
     const size_t side = std::ranges::count(rare, one.label);
@@ -83,12 +83,12 @@ double rank_score(std::span<const float> first, std::span<const float> second) {
                           std::sqrt(pairs * static_cast<double>(first.size() + second.size() + 1) / 12);
 }
 
-Weakness find_imbalance(const Patient& patient, const std::vector<Case>& cases, const Examples& originals,
+Weakness find_imbalance(const Subject& subject, const std::vector<Case>& cases, const Examples& originals,
                         const Examples* training) {
   if (training == nullptr) return {"imbalance", Weakness::kUnmeasured, kNeedsTraining};
   std::vector<std::int64_t> counts;
-  counts.reserve(patient.ready.engine->dimensions().outputs);
-  for (int label = 0; label < patient.ready.engine->dimensions().outputs; ++label)
+  counts.reserve(subject.ensemble.engine().dimensions().outputs);
+  for (int label = 0; label < subject.ensemble.engine().dimensions().outputs; ++label)
     counts.push_back(samples_of(*training, label));
   const auto [least, most] = std::ranges::minmax(counts);
   std::vector<std::int64_t> rare;
@@ -103,8 +103,8 @@ Weakness find_imbalance(const Patient& patient, const std::vector<Case>& cases, 
       fmt::format("Class{} {} had as few as {}, against {}", rare.size() == 1 ? "" : "es",
                   fmt::join(rare, ", "), count_of(least, "training sample"), most);
   const auto is_rare = [&](std::int64_t label) { return std::ranges::count(rare, label) > 0; };
-  const std::vector<float> weak = leads_of(originals, patient, is_rare);
-  const std::vector<float> others = leads_of(originals, patient, std::not_fn(is_rare));
+  const std::vector<float> weak = leads_of(originals, subject, is_rare);
+  const std::vector<float> others = leads_of(originals, subject, std::not_fn(is_rare));
   if (weak.empty() || others.empty())
     return {"imbalance", Weakness::kUnmeasured,
             rarity + ", but the run lacks originals of rare or of frequent classes."};
@@ -115,15 +115,15 @@ Weakness find_imbalance(const Patient& patient, const std::vector<Case>& cases, 
   if (score < kLeastScore)
     return {"imbalance", Weakness::kUnsupported, fmt::format("{}, but it does not show. {}", rarity, leads)};
   return {"imbalance", Weakness::kSupported,
-          fmt::format("{}. {} {}", rarity, leads, with_even_prior(patient, cases, *training, rare)), rare};
+          fmt::format("{}. {} {}", rarity, leads, with_even_prior(subject, cases, *training, rare)), rare};
 }
 
-Weakness find_overfitting(const Patient& patient, const Examples& originals, const Examples* training,
+Weakness find_overfitting(const Subject& subject, const Examples& originals, const Examples* training,
                           std::span<const std::int64_t> explained) {
   if (training == nullptr) return {"overfitting", Weakness::kUnmeasured, kNeedsTraining};
   const auto is_open = [&](std::int64_t label) { return std::ranges::count(explained, label) == 0; };
-  const std::vector<float> seen = leads_of(*training, patient, is_open);
-  const std::vector<float> unseen = leads_of(originals, patient, is_open);
+  const std::vector<float> seen = leads_of(*training, subject, is_open);
+  const std::vector<float> unseen = leads_of(originals, subject, is_open);
   if (seen.empty() || unseen.empty())
     return {"overfitting", Weakness::kUnmeasured, "No class is left to compare."};
   const double score = rank_score(seen, unseen);

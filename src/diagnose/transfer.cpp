@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "data/distances.h"
-#include "fuzz/details.h"
-#include "fuzz/wiring.h"
+#include "problem/binding.h"
+#include "problem/details.h"
 #include "support/input_file.h"
 
 namespace harrow {
@@ -43,22 +43,21 @@ std::vector<double> noise_like(std::span<const double> point, std::span<const do
 Transfer transfer(std::span<const Finding* const> findings, StoredRows& rows,
                   const std::filesystem::path& model) {
   Transfer result{.model = model.string(), .findings = std::ssize(findings)};
-  std::optional<Confirmer> other;
-  std::string wiring;
-  std::shared_ptr<const Examiner> compared;
+  std::optional<Oracle> other;
+  std::string binding;
+  std::shared_ptr<const Oracle> compared;
   for (const Finding* finding : findings) {
-    const auto [domain, examiner] = rows.open(finding->row);
+    const auto [domain, oracle] = rows.open(finding->row);
     const SpecPlan& plan = domain->plan();
     blaming(model.string(), [&] {
-      if (!other || wiring != wiring_of(plan.spec()))
-        other.emplace(rows.library().read_model({{"", identify_input(model)}}, plan.spec()));
-      wiring = wiring_of(plan.spec());
-      if (std::exchange(compared, examiner) != examiner) {
-        const auto is_other = [&](const Confirmer& member) {
-          return member.model().hash() == other->model().hash();
+      if (!other || binding != binding_of(plan.spec()))
+        other.emplace(rows.cache().read_model({{"", identify_input(model)}}, plan.spec()));
+      binding = binding_of(plan.spec());
+      if (std::exchange(compared, oracle) != oracle) {
+        const auto is_other = [&](const Oracle::Member& member) {
+          return member.model->hash() == other->model().hash();
         };
-        if (is_other(examiner->confirmer()) || std::ranges::any_of(examiner->ensemble(), is_other))
-          result.held_out = false;
+        if (std::ranges::any_of(oracle->members(), is_other)) result.held_out = false;
       }
       if (other->breaks_at(plan.written(), domain->original())) return;
       ++result.counted;

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "fuzz/stored_rows.h"
+#include "problem/stored_rows.h"
 #include "support/random.h"
 
 namespace harrow {

@@ -2,8 +2,8 @@
 
 #include "diff/net_file.h"
 #include "diff/source.h"
-#include "fuzz/strategies/mutators.h"
-#include "fuzz/wiring.h"
+#include "problem/binding.h"
+#include "stepper/mutators.h"
 #include "support/error.h"
 
 namespace harrow::diff {
@@ -27,44 +27,44 @@ double distance_between(const Reply& first, const Reply& second) {
 /// Climbs the distance without gradients, on the untouched file.
 class BoxSource : public Source {
  public:
-  BoxSource(const Instance& instance, Library& library)
-      : plan_(library.read_spec(instance.vnnlib_path)),
-        model_(
-            blaming(instance.vnnlib, [&] { return library.read_model(instance.models(), plan_->spec()); })) {
+  BoxSource(const Instance& instance, InputCache& cache)
+      : plan_(cache.read_spec(instance.vnnlib_path)),
+        model_(blaming(instance.vnnlib, [&] { return cache.read_model(instance.models(), plan_->spec()); })) {
     if (model_->networks.size() != 1) reject(instance.vnnlib, "`harrow diff` takes specs of one network");
     if (plan_->is_vacuous()) reject(instance.vnnlib, "its bounds leave no input to try");
   }
 
-  void advance(Lab& lab, Tally& tally) override {
-    Random& random = lab.random;
+  void advance(Triage& triage, Tally& tally) override {
+    Random& random = triage.random;
     Point next = best_;
     const bool restarts = best_.position.empty() || random.chance(kRestartShare);
     if (restarts) {
-      next.target = random.below(plan_->targets().count());
+      next.disjunct = random.below(plan_->disjuncts().count());
       next.position.resize(plan_->spec().inputs);
       mutators::scatter(next.position, random);
     } else {
       mutators::jitter(next.position, random.log_uniform(1e-6F, 0.3F), random);
     }
     const char* mutator = restarts ? "restart" : "refine";
-    if (plan_->box(plan_->targets().at(next.target))->empty)
-      return lab.count_case(mutator, tally, /*differs=*/false);
-    const std::vector<Reply> replies = lab.panel.ask_all({*file().bytes, Mode::kOutputs, inputs_at(next)});
-    measure(next, replies, lab.panel);
-    lab.count_case(mutator, tally, /*differs=*/false);
+    if (plan_->box(plan_->disjuncts().at(next.disjunct))->empty)
+      return triage.count_case(mutator, tally, /*differs=*/false);
+    const std::vector<Reply> replies =
+        triage.backends.ask_all({*file().bytes, Mode::kOutputs, inputs_at(next)});
+    measure(next, replies, triage.backends);
+    triage.count_case(mutator, tally, /*differs=*/false);
     const bool fatal = std::ranges::any_of(
         replies, [](const Reply& reply) { return reply.status >= Reply::Status::kCrashed; });
-    if (fatal || (best_.position.empty() && next.distance < 0)) judge(next, mutator, lab, tally);
+    if (fatal || (best_.position.empty() && next.distance < 0)) judge(next, mutator, triage, tally);
     if (next.distance < 0 && best_.position.empty())
       reject(model_->name(), "fewer than two back ends run it, not counting the reference; see --backends");
     if (next.distance <= best_.distance) return;
     best_ = std::move(next);
     tally.best_margin = best_.distance;
-    if (best_.distance > 2 * published_) settle(lab, tally);
-    if (best_.distance > 2 * judged_) judge(best_, mutator, lab, tally);
+    if (best_.distance > 2 * published_) settle(triage, tally);
+    if (best_.distance > 2 * judged_) judge(best_, mutator, triage, tally);
   }
 
-  void settle(Lab& lab, const Tally& tally) override {
+  void settle(Triage& triage, const Tally& tally) override {
     if (best_.distance <= published_) return;
     published_ = best_.distance;
     std::vector<Tensor> inputs = numbered(inputs_at(best_), "X");
@@ -73,18 +73,18 @@ class BoxSource : public Source {
                     .type = to_string(inputs.at(0).type),
                     .largest = std::min(best_.distance, 1e308)};
     const std::uint64_t id = finding_id(tally.row, inputs);
-    lab.harvest.findings.push_back({.id = id,
-                                    .row = tally.row,
-                                    .kind = kLargest,
-                                    .inputs = std::move(inputs),
-                                    .outputs = numbered(best_.answers, "Y"),
-                                    .margin = best_.distance,
-                                    .mutator = "refine",
-                                    .details = {note_tensor(note), text_tensor("model", *file().bytes)}});
+    triage.output.findings.push_back({.id = id,
+                                      .row = tally.row,
+                                      .kind = kLargest,
+                                      .inputs = std::move(inputs),
+                                      .outputs = numbered(best_.answers, "Y"),
+                                      .margin = best_.distance,
+                                      .mutator = "refine",
+                                      .details = {note_tensor(note), text_tensor("model", *file().bytes)}});
   }
 
   [[nodiscard]] std::vector<Tensor> save() const override {
-    std::vector<double> state = {static_cast<double>(best_.target), best_.distance};
+    std::vector<double> state = {static_cast<double>(best_.disjunct), best_.distance};
     state.insert(state.end(), best_.position.begin(), best_.position.end());
     return {make_tensor("best", ElementType::kFloat64, {std::ssize(state)}, state)};
   }
@@ -98,7 +98,7 @@ class BoxSource : public Source {
 
  private:
   struct Point {
-    std::uint64_t target = 0;
+    std::uint64_t disjunct = 0;
     std::vector<float> position;
     /// Negative if no two back ends have answered.
     double distance = -1;
@@ -110,8 +110,8 @@ class BoxSource : public Source {
   [[nodiscard]] const OnnxFile& file() const { return model_->networks[0].file; }
 
   [[nodiscard]] std::vector<Tensor> inputs_at(const Point& point) const {
-    const std::vector<double> values =
-        exact_point_in(*plan_->box(plan_->targets().at(point.target)), point.position, model_->input_types);
+    const std::vector<double> values = exact_point_in(*plan_->box(plan_->disjuncts().at(point.disjunct)),
+                                                      point.position, model_->input_types);
     std::vector<Tensor> inputs;
     std::span<const double> rest = values;
     for (const Port& port : model_->networks[0].inputs) {
@@ -121,7 +121,7 @@ class BoxSource : public Source {
     return inputs;
   }
 
-  static void measure(Point& point, std::span<const Reply> replies, const Panel& panel) {
+  static void measure(Point& point, std::span<const Reply> replies, const BackendSet& backends) {
     point.distance = -1;
     for (size_t i = 0; i < replies.size(); ++i) {
       for (size_t j = 0; j < i && replies[i].status == Reply::Status::kAnswered; ++j) {
@@ -129,7 +129,7 @@ class BoxSource : public Source {
             replies[j].status == Reply::Status::kAnswered ? distance_between(replies[j], replies[i]) : -1;
         if (distance <= point.distance) continue;
         point.distance = distance;
-        point.pair = fmt::format("{} and {}", panel.choice(j).name, panel.choice(i).name);
+        point.pair = fmt::format("{} and {}", backends.choice(j).name, backends.choice(i).name);
         point.answers = replies[j].tensors;
         point.answers.insert(point.answers.end(), replies[i].tensors.begin(), replies[i].tensors.end());
       }
@@ -137,16 +137,16 @@ class BoxSource : public Source {
   }
 
   /// Holds each back end to the reference there, which locates a fault if there is one.
-  void judge(const Point& point, const char* mutator, Lab& lab, Tally& tally) {
+  void judge(const Point& point, const char* mutator, Triage& triage, Tally& tally) {
     judged_ = std::max(judged_, point.distance);
     std::optional<Net> net;
     try {
       net = read_net(*file().bytes, inputs_at(point), model_->name());
     } catch (const InputError& fault) {
-      return lab.harvest.notices.push_back(fmt::format("{}; so differences are not located", fault.what()));
+      return triage.output.notices.push_back(fmt::format("{}; so differences are not located", fault.what()));
     }
     const double distance = tally.best_margin;
-    lab.examine(*net, Mode::kOutputs, mutator, tally);
+    triage.examine(*net, Mode::kOutputs, mutator, tally);
     tally.best_margin = distance;
   }
 
@@ -158,8 +158,8 @@ class BoxSource : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> make_box_source(const Instance& instance, Library& library) {
-  return std::make_unique<BoxSource>(instance, library);
+std::unique_ptr<Source> make_box_source(const Instance& instance, InputCache& cache) {
+  return std::make_unique<BoxSource>(instance, cache);
 }
 
 }  // namespace harrow::diff

@@ -14,13 +14,13 @@ constexpr double kCaseWork = 1e8;
 
 class DiffWorker : public Worker {
  public:
-  DiffWorker(std::vector<Instance> instances, const DiffOptions& options, int gpu, const Stream& stream)
+  DiffWorker(std::vector<Instance> instances, const DiffOptions& options, int gpu, const RandomStream& stream)
       : instances_(std::move(instances)),
         options_(options),
-        lab_(options, gpu, Random(stream.seed, (stream.attempt << 32) + stream.rank)),
+        triage_(options, gpu, Random(stream.seed, (stream.attempt << 32) + stream.rank)),
         rows_(instances_.size()) {
     for (size_t row = 0; row < rows_.size(); ++row) rows_[row].tally.row = static_cast<std::int64_t>(row) + 1;
-    if (!options.inputs.empty()) lab_.panel.consult_oracle();
+    if (!options.inputs.empty()) triage_.backends.enable_fallback();
   }
 
   [[nodiscard]] Workload workload() const override {
@@ -42,12 +42,12 @@ class DiffWorker : public Worker {
     const std::int64_t before = row.tally.evaluations;
     try {
       if (!row.source) open(number);
-      row.source->advance(lab_, row.tally);
+      row.source->advance(triage_, row.tally);
     } catch (const InputError& fault) {
       row.tally.error = true;
       row.tally.message = fault.what();
-      lab_.harvest.notices.push_back(row.tally.message);
-      lab_.harvest.closed_rows.push_back(number);
+      triage_.output.notices.push_back(row.tally.message);
+      triage_.output.closed_rows.push_back(number);
     }
     evaluations_ += row.tally.evaluations - before;
     return kCaseWork;
@@ -55,12 +55,14 @@ class DiffWorker : public Worker {
 
   void settle() override {
     for (Row& row : rows_) {
-      if (row.source) row.source->settle(lab_, row.tally);
+      if (row.source) row.source->settle(triage_, row.tally);
     }
   }
 
-  Harvest harvest() override { return std::exchange(lab_.harvest, {}); }
-  void note_stored(int /*row*/, std::uint64_t id, std::int64_t /*target*/) override { lab_.known.insert(id); }
+  WorkerOutput take_output() override { return std::exchange(triage_.output, {}); }
+  void note_stored(int /*row*/, std::uint64_t id, std::int64_t /*target*/) override {
+    triage_.known.insert(id);
+  }
 
   // Ranks tell each other of groups, through the ledger, and trade nothing else.
   CoverageMap& coverage(int /*group*/) override { return no_coverage_; }
@@ -84,12 +86,12 @@ class DiffWorker : public Worker {
     return tallies;
   }
 
-  [[nodiscard]] std::vector<Yield> yields() const override { return listed(lab_.yields); }
+  [[nodiscard]] std::vector<Yield> yields() const override { return listed(triage_.yields); }
 
   [[nodiscard]] std::vector<Count> counts() const override {
     std::vector<Count> counts;
-    counts.reserve(lab_.counts.size());
-    for (const auto& [name, value] : lab_.counts) counts.push_back({name, value});
+    counts.reserve(triage_.counts.size());
+    for (const auto& [name, value] : triage_.counts) counts.push_back({name, value});
     return counts;
   }
 
@@ -121,10 +123,10 @@ class DiffWorker : public Worker {
     } else if (instance.onnx_path.empty()) {
       row.source = make_generated_source(options_, gradients);
     } else {
-      row.source = instance.vnnlib_path.empty() ? make_mutant_source(instance, library_, options_, gradients)
-                                                : make_box_source(instance, library_);
-      lab_.harvest.hashes.merge(library_.hashes_of(instance.models().at(0).path));
-      if (!instance.vnnlib_path.empty()) lab_.harvest.hashes.merge(library_.hashes_of(instance.vnnlib_path));
+      row.source = instance.vnnlib_path.empty() ? make_mutant_source(instance, cache_, options_, gradients)
+                                                : make_box_source(instance, cache_);
+      triage_.output.hashes.merge(cache_.hashes_of(instance.models().at(0).path));
+      if (!instance.vnnlib_path.empty()) triage_.output.hashes.merge(cache_.hashes_of(instance.vnnlib_path));
     }
     if (const auto saved = restored_.find(key_of(row)); saved != restored_.end())
       row.source->restore(saved->second.tensors);
@@ -132,8 +134,8 @@ class DiffWorker : public Worker {
 
   std::vector<Instance> instances_;
   const DiffOptions& options_;
-  Lab lab_;
-  Library library_;
+  Triage triage_;
+  InputCache cache_;
   std::vector<Row> rows_;
   std::vector<int> own_;
   size_t turn_ = 0;
@@ -145,7 +147,7 @@ class DiffWorker : public Worker {
 }  // namespace
 
 std::unique_ptr<Worker> make_diff_worker(std::vector<Instance> rows, const DiffOptions& options, int gpu,
-                                         const Stream& stream) {
+                                         const RandomStream& stream) {
   return std::make_unique<DiffWorker>(std::move(rows), options, gpu, stream);
 }
 

@@ -37,22 +37,22 @@ class EvolvingSource : public Source {
         steers_(steers),
         gradients_(gradients) {}
 
-  void advance(Lab& lab, Tally& tally) override {
-    if (corpus_.size() < kFirstSeeds || lab.random.chance(kBankShare)) return sow(lab, tally);
-    if (mutants_left_ == 0) pick(lab.random);
+  void advance(Triage& triage, Tally& tally) override {
+    if (corpus_.size() < kFirstSeeds || triage.random.chance(kBankShare)) return sow(triage, tally);
+    if (mutants_left_ == 0) pick(triage.random);
     --mutants_left_;
-    const size_t choice = guided_ ? chain_.next(lab.random) : lab.random.below(mutators_.size());
+    const size_t choice = guided_ ? chain_.next(triage.random) : triage.random.below(mutators_.size());
     Net net = parent_.net;
     try {
-      mutators_[choice].apply(net, {lab.random, types_, lab.panel.oracle()});
-      if (steers_) steer_to_finite(net, lab.random);
+      mutators_[choice].apply(net, {triage.random, types_, triage.backends.fallback()});
+      if (steers_) steer_to_finite(net, triage.random);
     } catch (const std::runtime_error& unsuited) {
       if (dynamic_cast<const Invalid*>(&unsuited) == nullptr &&
           dynamic_cast<const Unknown*>(&unsuited) == nullptr)
         throw;
       return chain_.note(choice, /*kept=*/false);
     }
-    const auto [child, differs] = examine(std::move(net), mutators_[choice].name, lab, tally);
+    const auto [child, differs] = examine(std::move(net), mutators_[choice].name, triage, tally);
     const bool kept = child && (differs || child->score > 2 * parent_.score) && child->net != parent_.net;
     chain_.note(choice, kept);
     if (kept) admit(*child);
@@ -91,11 +91,11 @@ class EvolvingSource : public Source {
   };
 
   /// Gives no seed for a net that is invalid.
-  std::pair<std::optional<Seed>, bool> examine(Net net, const char* mutator, Lab& lab, Tally& tally) {
-    const Mode mode = !gradients_               ? Mode::kOutputs
-                      : lab.random.chance(0.5F) ? Mode::kReverse
-                                                : Mode::kForward;
-    const Verdict verdict = lab.examine(net, mode, mutator, tally);
+  std::pair<std::optional<Seed>, bool> examine(Net net, const char* mutator, Triage& triage, Tally& tally) {
+    const Mode mode = !gradients_                  ? Mode::kOutputs
+                      : triage.random.chance(0.5F) ? Mode::kReverse
+                                                   : Mode::kForward;
+    const Verdict verdict = triage.examine(net, mode, mutator, tally);
     if (!verdict.expectation) return {std::nullopt, false};
     std::string behaviour =
         fmt::format("{} {}", to_string(net.type()), std::ilogb(std::clamp(verdict.score, 1e-3, 1e3)));
@@ -105,21 +105,23 @@ class EvolvingSource : public Source {
             std::ranges::any_of(verdict.faults, &Fault::is_telling)};
   }
 
-  [[nodiscard]] std::string obstacle(const Net& net, const Lab& lab) const {
+  [[nodiscard]] std::string obstacle(const Net& net, const Triage& triage) const {
     try {
-      const Expectation expectation(net, gradients_ ? Mode::kReverse : Mode::kOutputs, lab.panel.oracle());
+      const Expectation expectation(net, gradients_ ? Mode::kReverse : Mode::kOutputs,
+                                    triage.backends.fallback());
       return "it fails on most of them";
     } catch (const std::runtime_error& fault) {
       return fault.what();
     }
   }
 
-  void sow(Lab& lab, Tally& tally) {
+  void sow(Triage& triage, Tally& tally) {
     constexpr std::int64_t kPatience = 20;
-    const auto [seed, differs] = examine(bank_(lab.random), "seed", lab, tally);
+    const auto [seed, differs] = examine(bank_(triage.random), "seed", triage, tally);
     if (seed) admit(*seed);
     if (corpus_.empty() && tally.evaluations >= kPatience)
-      reject(name_, "the reference cannot judge it on random inputs: {}", obstacle(bank_(lab.random), lab));
+      reject(name_, "the reference cannot judge it on random inputs: {}",
+             obstacle(bank_(triage.random), triage));
   }
 
   /// The seed whose behaviour is the most common makes room; among equals, the oldest.
@@ -161,9 +163,9 @@ std::unique_ptr<Source> make_operator_source(const std::string& op, const DiffOp
                                           /*gradients=*/false);
 }
 
-std::unique_ptr<Source> make_mutant_source(const Instance& instance, Library& library,
+std::unique_ptr<Source> make_mutant_source(const Instance& instance, InputCache& cache,
                                            const DiffOptions& options, bool gradients) {
-  const Network network = plain_network(library.read_onnx(instance.onnx_path));
+  const Network network = plain_network(cache.read_onnx(instance.onnx_path));
   std::vector<Tensor> inputs;
   inputs.reserve(network.inputs.size());
   for (const Port& port : network.inputs) inputs.push_back({port.name, port.type, port.shape, {}});

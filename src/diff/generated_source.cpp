@@ -19,25 +19,26 @@ class GeneratedSource : public Source {
         generator_(operators_),
         gradients_(gradients) {}
 
-  void advance(Lab& lab, Tally& tally) override {
-    Random& random = lab.random;
+  void advance(Triage& triage, Tally& tally) override {
+    Random& random = triage.random;
     const ElementType type = types_[random.below(types_.size())];
     Net net = gradients_ && random.chance(kSingleShare)
                   ? single_layer(operators_[random.below(operators_.size())], type, random)
                   : generator_.next(type, random);
     steer_to_finite(net, random);
     if (gradients_) {
-      for (const Mode mode : {Mode::kReverse, Mode::kForward}) lab.examine(net, mode, "generate", tally);
+      for (const Mode mode : {Mode::kReverse, Mode::kForward}) triage.examine(net, mode, "generate", tally);
       return;
     }
-    const Verdict verdict = lab.examine(net, Mode::kOutputs, "generate", tally);
+    const Verdict verdict = triage.examine(net, Mode::kOutputs, "generate", tally);
     const bool valid = verdict.expectation && verdict.accepted;
     const auto is_finite = [&](const std::string& name) {
       return verdict.expectation->trace.is_finite(name);
     };
-    ++lab.counts["generated"];
-    lab.counts["generated and valid"] += valid ? 1 : 0;
-    lab.counts["generated, valid and finite"] += valid && std::ranges::all_of(net.outputs, is_finite) ? 1 : 0;
+    ++triage.counts["generated"];
+    triage.counts["generated and valid"] += valid ? 1 : 0;
+    triage.counts["generated, valid and finite"] +=
+        valid && std::ranges::all_of(net.outputs, is_finite) ? 1 : 0;
   }
 
  private:

@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "diff/diff_options.h"
-#include "diff/triage/lab.h"
-#include "fuzz/library.h"
+#include "diff/triage/triage.h"
+#include "problem/input_cache.h"
 
 namespace harrow::diff {
 
@@ -17,10 +17,10 @@ class Source {
   virtual ~Source() = default;
 
   /// Tries one case. Throws InputError if the row cannot go on.
-  virtual void advance(Lab& lab, Tally& tally) = 0;
+  virtual void advance(Triage& triage, Tally& tally) = 0;
 
   /// Before the run ends.
-  virtual void settle(Lab& /*lab*/, const Tally& /*tally*/) {}
+  virtual void settle(Triage& /*triage*/, const Tally& /*tally*/) {}
 
   /// What a later attempt should take up, and back.
   [[nodiscard]] virtual std::vector<Tensor> save() const { return {}; }
@@ -35,11 +35,11 @@ std::unique_ptr<Source> make_operator_source(const std::string& op, const DiffOp
 std::unique_ptr<Source> make_generated_source(const DiffOptions& options, bool gradients);
 
 /// Mutants of a user's model, for their outputs or their gradients. These two throw InputError.
-std::unique_ptr<Source> make_mutant_source(const Instance& instance, Library& library,
+std::unique_ptr<Source> make_mutant_source(const Instance& instance, InputCache& cache,
                                            const DiffOptions& options, bool gradients);
 
 /// The points of a spec's box at which two back ends differ most.
-std::unique_ptr<Source> make_box_source(const Instance& instance, Library& library);
+std::unique_ptr<Source> make_box_source(const Instance& instance, InputCache& cache);
 
 /// Those of `--operators` and `--types`.
 std::vector<std::string> chosen_operators(const DiffOptions& options);

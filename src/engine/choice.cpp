@@ -3,15 +3,15 @@
 #include "engine/simd/compiler.h"
 #include "engine/simd/kernels.h"
 #include "engine/simd/simd_engine.h"
-#include "engine/torch/torch_engine.h"
 #include "support/error.h"
+#include "support/torch_module.h"
 
 namespace harrow {
 
 std::string engine_obstacle(std::string_view name, const Model& model, const Hardware& hardware) {
   if (name == "ort") return "";
   if (!model.graph) return model.obstacle;
-  if (name == "torch") return "";
+  if (name == "torch") return torch_module::obstacle();
   return hardware.gpu >= 0 ? "simd does not run on a GPU" : simd::obstacle(*model.graph);
 }
 
@@ -26,14 +26,17 @@ EngineChoice choose_engine(std::string_view requested, const Model& model, const
   }
   if (!model.graph) return {"ort", model.obstacle + ", so the search has no gradients"};
   if (std::string obstacle = engine_obstacle("simd", model, hardware); !obstacle.empty()) {
-    return {"torch", std::move(obstacle)};
+    if (torch_module::obstacle().empty()) return {"torch", std::move(obstacle)};
+    return {"ort",
+            fmt::format("the search has no gradients, as {}, and {}", obstacle, torch_module::obstacle())};
   }
   return {"simd", fmt::format("it covers every layer, here with {} instructions", simd::instruction_set())};
 }
 
 std::unique_ptr<Engine> make_engine(std::string_view name, const Graph& graph, const Hardware& hardware) {
   if (name == "simd") return std::make_unique<SimdEngine>(graph, hardware.pool);
-  return make_torch_engine(graph, hardware.pool.size(), hardware.gpu);
+  return torch_module::entries<EngineEntries>("the torch engine")
+      .make_torch_engine(graph, hardware.pool.size(), hardware.gpu);
 }
 
 }  // namespace harrow

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string_view>
 
@@ -65,5 +66,13 @@ class Engine {
 
 struct Graph;
 Dimensions dimensions_of(const Graph& graph);
+
+/// See support/torch_module.h.
+struct EngineEntries {
+  static constexpr const char* kSymbol = "harrow_engine";
+
+  /// Runs every operation of a Graph, on CUDA device `gpu`, or on `threads` CPU threads if that is -1.
+  std::unique_ptr<Engine> (*make_torch_engine)(const Graph& graph, int threads, int gpu);
+};
 
 }  // namespace harrow

@@ -1,52 +1,48 @@
 #pragma once
 
-#include <cstddef>
-#include <functional>
-#include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "harrow/error.h"
-
-// All that the engines need of CUDA. cuda/gpu.cpp implements it, or no_gpu.cpp in a build without CUDA.
 namespace harrow {
 
-/// A batch did not fit in the device's memory. A smaller one may.
-class BatchTooLarge : public MachineError {
- public:
-  using MachineError::MachineError;
+struct Gpu {
+  /// CUDA's, in this process.
+  int number = 0;
+  std::string uuid;
+  std::string name;
+  /// The compute capability times ten, such as 90.
+  int capability = 0;
 };
 
-/// The UUID of each GPU that CUDA shows this process, by device number.
-std::vector<std::string> visible_gpus();
+struct GpuList {
+  std::vector<Gpu> usable;
+  /// Why each of the others is passed over, and the mend.
+  std::vector<std::string> obstacles;
 
-/// Why visible_gpus() is empty, and the mend.
-std::string why_no_gpu();
-
-/// Makes `gpu` the calling thread's device, on a stream of its own. Returns the GPU's name.
-std::string use_gpu(int gpu);
-
-size_t free_gpu_memory(int gpu);
-
-/// Returns the memory that LibTorch has cached to the device.
-void release_gpu_memory();
-
-/// Records GPU work once, and then replays it with a single launch.
-class Recording {
- public:
-  Recording() = default;
-  Recording(const Recording&) = delete;
-  Recording& operator=(const Recording&) = delete;
-  virtual ~Recording() = default;
-
-  /// Has the effect of `work`, which must be the same each time: the same operations on the same tensors, and
-  /// no read by the host. If it cannot be recorded, it is simply run.
-  virtual void play(const std::function<void()>& work) = 0;
-
-  [[nodiscard]] virtual bool recorded() const = 0;
+  /// Why none is usable.
+  [[nodiscard]] std::string why_none() const;
 };
 
-/// Needs use_gpu().
-std::unique_ptr<Recording> make_recording();
+/// The GPUs that this process sees. LibTorch is loaded only if the driver shows one.
+GpuList find_gpus();
+
+/// Whether code for `architectures`, as nvcc names them (`sm_80`, `compute_90`), runs on a GPU of this
+/// `capability`.
+bool runs_on(std::span<const std::string> architectures, int capability);
+
+/// Makes `gpu` the calling thread's device, on a stream of its own. Throws MachineError.
+void use_gpu(const Gpu& gpu);
+
+/// See support/torch_module.h.
+struct CudaEntries {
+  static constexpr const char* kSymbol = "harrow_cuda";
+
+  /// Throws MachineError with the cause, also in a module without CUDA.
+  std::vector<Gpu> (*list)();
+  /// Those that LibTorch has kernels for. Empty if it does not say.
+  std::vector<std::string> (*architectures)();
+  void (*use)(int gpu);
+};
 
 }  // namespace harrow

@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "fuzz/resident_set.h"
 #include "fuzz/saved_coverage.h"
-#include "fuzz/seed_trade.h"
-#include "fuzz/strategies/choice.h"
-#include "fuzz/workbench.h"
+#include "fuzz/saved_seeds.h"
+#include "fuzz/seed_exchange.h"
+#include "problem/strategy_defaults.h"
 #include "support/tensors.h"
 
 namespace harrow {
@@ -18,10 +19,17 @@ std::string row_key(int row) {
   return fmt::format("corpus/{}", row + 1);
 }
 
+std::vector<Row> make_rows(size_t count, SearchContext& context) {
+  std::vector<Row> rows;
+  rows.reserve(count);
+  while (rows.size() < count) rows.emplace_back(static_cast<int>(rows.size()), context);
+  return rows;
+}
+
 class FuzzWorker : public Worker {
  public:
   FuzzWorker(std::vector<Instance> instances, const Options& options, const Hardware& hardware,
-             const Stream& stream, Profiles profiles)
+             const RandomStream& stream, Profiles profiles)
       : instances_(std::move(instances)),
         options_(options),
         random_key_(fmt::format("random/{}/{}", stream.seed, stream.rank)),
@@ -30,49 +38,44 @@ class FuzzWorker : public Worker {
                  .pool = hardware.pool,
                  .random = Random(stream.seed, (stream.attempt << 32) + stream.rank),
                  .profiles = std::move(profiles)},
-        specs_(instances_.size()),
-        bench_(instances_, specs_, hardware, context_, harvest_),
-        trade_(specs_) {
-    for (int row = 0; row < std::ssize(instances_); ++row) {
-      specs_[row].row = row;
-      specs_[row].tally.row = row + 1;
-    }
-  }
+        rows_(make_rows(instances_.size(), context_)),
+        resident_(instances_, rows_, hardware, context_),
+        exchange_(rows_) {}
 
   [[nodiscard]] Workload workload() const override {
-    Workload workload{bench_.group_of_row(), {}, !options_.target.empty() || !options_.disjuncts.empty()};
-    for (const ModelGroup& group : bench_.groups()) workload.guessed_costs.push_back(1 + group.file_bytes);
+    Workload workload{resident_.group_of_row(), {}, !options_.target.empty() || !options_.disjuncts.empty()};
+    for (const RowGroup& group : resident_.groups()) workload.guessed_costs.push_back(1 + group.file_bytes);
     return workload;
   }
 
   void assign(const Share& share) override {
     settle();
-    for (ModelGroup& group : bench_.groups()) group.shared = false;
-    for (int row = 0; row < std::ssize(specs_); ++row) {
+    for (RowGroup& group : resident_.groups()) group.shared = false;
+    for (int row = 0; row < std::ssize(rows_); ++row) {
       if (share.other_searchers[row] > 0) group_of(row).shared = true;
     }
-    bench_.expect(trade_.reassign(share));
+    resident_.expect(exchange_.reassign(share));
     loading_ = true;
   }
 
   bool load_more() override {
-    const std::optional<std::vector<SpecSearch*>> wave = bench_.open_wave();
+    const std::optional<std::vector<Row*>> wave = resident_.open_wave();
     if (!wave) {
       restored_.clear();
       loading_ = false;
       return false;
     }
-    for (SpecSearch* spec : *wave) {
-      const auto saved = restored_.find(row_key(spec->row));
-      if (spec->open() && saved != restored_.end()) spec->restore(saved->second.tensors);
+    for (Row* row : *wave) {
+      const auto saved = restored_.find(row_key(row->index()));
+      if (row->is_open() && saved != restored_.end()) row->restore(restore_seeds(saved->second.tensors));
     }
     return true;
   }
 
   [[nodiscard]] std::vector<GroupFacts> facts() const override {
     std::vector<GroupFacts> known;
-    for (std::int64_t number = 0; number < std::ssize(bench_.groups()); ++number) {
-      const ModelGroup& group = bench_.groups()[number];
+    for (std::int64_t number = 0; number < std::ssize(resident_.groups()); ++number) {
+      const RowGroup& group = resident_.groups()[number];
       if (group.dimensions.inputs == 0 && group.coverage.map.size() == 0) continue;
       known.push_back({number, group.dimensions.flops, static_cast<std::int64_t>(group.coverage.map.size()),
                        static_cast<std::int64_t>(Outbox::packed_size(group.dimensions.inputs))});
@@ -83,63 +86,59 @@ class FuzzWorker : public Worker {
   double advance() override {
     if (loading_ && options_.strategy == "paper") return 0;  // its batch is as large as the number of specs
     // Rows that had to wait for memory are opened as it comes free.
-    while ((!loading_ && load_more()) || !bench_.active().empty()) {
-      if (bench_.active().empty()) continue;
-      ModelSlot& slot = next_to_serve(bench_.active());
-      const double work = serve(slot);
-      slot.served += work / slot.weight();
-      bench_.tidy(slot);
+    while ((!loading_ && load_more()) || !resident_.active().empty()) {
+      if (resident_.active().empty()) continue;
+      ResidentModel& model = resident_.next_to_serve();
+      const double work = serve(model);
+      model.charge(work);
+      resident_.end_turn(model);
       if (work > 0) return work;
     }
     return 0;
   }
 
   void settle() override {
-    for (ModelSlot* slot : bench_.active()) {
-      if (slot->search) slot->search->settle();
+    for (const ResidentModel* model : resident_.active()) {
+      if (model->search() != nullptr) model->search()->settle();
     }
   }
 
-  Harvest harvest() override {
-    harvest_.findings = std::exchange(context_.findings, {});
-    std::ranges::move(std::exchange(context_.notices, {}), std::back_inserter(harvest_.notices));
-    return std::exchange(harvest_, {});
-  }
+  WorkerOutput take_output() override { return std::exchange(context_.output, {}); }
 
   void note_stored(int row, std::uint64_t id, std::int64_t target) override {
-    count_finding(specs_[row], id, target, options_);
+    rows_[row].note_finding(id, target);
   }
 
-  CoverageMap& coverage(int group) override { return bench_.groups()[group].coverage.map; }
+  CoverageMap& coverage(int group) override { return resident_.groups()[group].coverage.map; }
 
-  void offer(std::span<std::byte> block) override { trade_.outbox().pack(block); }
+  void offer(std::span<std::byte> block) override { exchange_.outbox().pack(block); }
 
   void accept(std::span<const std::byte> block) override {
-    for (const TravellingSeed& arrival : Outbox::unpack(block)) {
-      std::span<SpecSearch* const> neighbours;
-      for (const auto& [wiring, slot] : group_of(arrival.row).slots) {
-        if (slot.specs.size() > neighbours.size()) neighbours = slot.specs;
+    for (const RowSeed& arrival : Outbox::unpack(block)) {
+      std::span<Row* const> neighbours;
+      for (const auto& [binding, model] : group_of(arrival.row).bindings) {
+        if (model.rows().size() > neighbours.size()) neighbours = model.rows();
       }
-      trade_.deliver(arrival, neighbours, context_.random);
+      exchange_.deliver(arrival, neighbours, context_.random);
     }
   }
 
   [[nodiscard]] Counters counters() const override {
-    return {.evaluations = context_.evaluations, .seeds_imported = trade_.imported()};
+    return {.evaluations = context_.evaluations, .seeds_imported = exchange_.imported()};
   }
 
   [[nodiscard]] std::int64_t seeds() const override {
     std::int64_t count = 0;
-    for (const SpecSearch& spec : specs_) count += std::ssize(spec.corpus.seeds());
+    for (const Row& row : rows_) count += std::ssize(row.corpus().seeds());
     return count;
   }
 
   [[nodiscard]] std::vector<Tally> tallies() const override {
     std::vector<Tally> tallies;
-    for (const SpecSearch& spec : specs_) {
-      if (spec.tally.engine.empty() && spec.tally.message.empty()) continue;
-      Tally& tally = tallies.emplace_back(spec.tally);
-      if (tally.message.empty() && spec.stored.empty() && tally.unconfirmed > 0) {
+    for (const Row& row : rows_) {
+      if (row.tally().engine.empty() && row.tally().message.empty()) continue;
+      Tally& tally = tallies.emplace_back(row.tally());
+      if (tally.message.empty() && !row.has_findings() && tally.unconfirmed > 0) {
         tally.message = fmt::format("{} apparent violations did not meet the spec exactly when replayed",
                                     tally.unconfirmed);
       }
@@ -149,9 +148,14 @@ class FuzzWorker : public Worker {
 
   [[nodiscard]] std::vector<Yield> yields() const override { return listed(context_.yields); }
 
+  [[nodiscard]] std::vector<Count> counts() const override {
+    if (context_.graph_replays == 0) return {};
+    return {{"graph_replays", context_.graph_replays}};
+  }
+
   [[nodiscard]] std::vector<CoverageRecord> coverage_counts() const override {
     std::vector<CoverageRecord> records;
-    for (const ModelGroup& group : bench_.groups()) {
+    for (const RowGroup& group : resident_.groups()) {
       for (const CoverageCount& count : group.coverage.counts())
         records.push_back({count, group.first_row + 1, std::string(group.coverage.criterion.name())});
     }
@@ -160,38 +164,42 @@ class FuzzWorker : public Worker {
 
   [[nodiscard]] Snapshots save() const override {
     Snapshots snapshots;
-    for (const SpecSearch& spec : specs_) {
+    for (const Row& row : rows_) {
       // The empty snapshot of a row that is done displaces its old corpus.
-      if (!spec.corpus.empty() || (spec.done && !spec.tally.engine.empty()))
-        snapshots[row_key(spec.row)].tensors = spec.save();
+      if (!row.corpus().empty() || (row.is_done() && !row.tally().engine.empty()))
+        snapshots[row_key(row.index())].tensors = save_seeds(row.corpus().seeds());
     }
-    for (const ModelGroup& group : bench_.groups()) saved_coverage_.save(group, snapshots);
+    for (const RowGroup& group : resident_.groups()) saved_coverage_.save(group, snapshots);
     snapshots[random_key_].tensors = {word_tensor("state", context_.random.state())};
     return snapshots;
   }
 
   void restore(Snapshots snapshots) override {
     restored_ = std::move(snapshots);
-    for (ModelGroup& group : bench_.groups()) saved_coverage_.restore(group, restored_);
+    for (RowGroup& group : resident_.groups()) saved_coverage_.restore(group, restored_);
     if (const auto saved = restored_.find(random_key_);
         saved != restored_.end() && !saved->second.tensors.empty())
       context_.random.set_state(word_in(saved->second.tensors[0]));
   }
 
  private:
-  ModelGroup& group_of(int row) { return bench_.groups()[bench_.group_of_row().at(row)]; }
+  RowGroup& group_of(int row) { return resident_.groups()[resident_.group_of_row().at(row)]; }
 
-  double serve(ModelSlot& slot) {
-    if (!bench_.make_ready(slot)) return 0;
-    const double work = slot.search->launch();
+  double serve(ResidentModel& model) {
+    ModelSearch* search = resident_.make_ready(model);
+    if (search == nullptr) return 0;
+    const double work = search->launch();
     // While a GPU runs this chunk, the host replays the candidates of the one before.
-    if (ModelSlot* before = std::exchange(unconfirmed_, nullptr); before != nullptr && before->search)
-      before->search->confirm();
-    slot.search->collect(slot.group->shared ? &trade_.outbox() : nullptr);
-    if (slot.search->asynchronous()) {
-      unconfirmed_ = &slot;
+    if (const ResidentModel* before = std::exchange(unconfirmed_, nullptr);
+        before != nullptr && before->search() != nullptr)
+      before->search()->confirm();
+    for (const auto& [row, seed] : search->collect()) {
+      if (model.group().shared) exchange_.outbox().post(row, seed);
+    }
+    if (search->asynchronous()) {
+      unconfirmed_ = &model;
     } else {
-      slot.search->confirm();
+      search->confirm();
     }
     return work;
   }
@@ -201,19 +209,19 @@ class FuzzWorker : public Worker {
   std::string random_key_;
   SavedCoverage saved_coverage_;
   SearchContext context_;
-  Harvest harvest_;
-  std::vector<SpecSearch> specs_;  // by row; never resized
-  Workbench bench_;
-  bool loading_ = false;              // since assign()
-  ModelSlot* unconfirmed_ = nullptr;  // has candidates that wait for the next chunk
-  SeedTrade trade_;
+  std::vector<Row> rows_;  // never resized
+  ResidentSet resident_;
+  bool loading_ = false;                  // since assign()
+  ResidentModel* unconfirmed_ = nullptr;  // has candidates that wait for the next chunk
+  SeedExchange exchange_;
   Snapshots restored_;
 };
 
 }  // namespace
 
 std::unique_ptr<Worker> make_fuzz_worker(std::vector<Instance> instances, const Options& options,
-                                         const Hardware& hardware, const Stream& stream, Profiles profiles) {
+                                         const Hardware& hardware, const RandomStream& stream,
+                                         Profiles profiles) {
   return std::make_unique<FuzzWorker>(std::move(instances), options, hardware, stream, std::move(profiles));
 }
 

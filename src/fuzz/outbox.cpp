@@ -14,7 +14,7 @@ constexpr size_t kMostPosted = 32;
 struct Header {
   std::int32_t inputs;
   std::int32_t row;
-  std::int32_t target;
+  std::int32_t disjunct;
   float margin;
   float energy;
   std::int32_t novel;
@@ -25,15 +25,15 @@ struct Header {
 
 void Outbox::post(int row, const Seed& seed) {
   // Among equals the newer goes first: a later best point replaces an earlier one.
-  const auto place = std::ranges::lower_bound(
-      posted_, seed.energy, std::greater(), [](const TravellingSeed& posted) { return posted.seed.energy; });
+  const auto place = std::ranges::lower_bound(posted_, seed.energy, std::greater(),
+                                              [](const RowSeed& posted) { return posted.seed.energy; });
   posted_.insert(place, {row, seed});
   if (posted_.size() > kMostPosted) posted_.pop_back();
 }
 
 void Outbox::pack(std::span<std::byte> block) {
   ByteWriter writer(block);
-  for (std::deque<TravellingSeed>* queue : {&handed_over_, &posted_}) {
+  for (std::deque<RowSeed>* queue : {&handed_over_, &posted_}) {
     for (; !queue->empty(); queue->pop_front()) {
       const auto& [row, seed] = queue->front();
       const size_t size = packed_size(seed.position->size());
@@ -41,7 +41,7 @@ void Outbox::pack(std::span<std::byte> block) {
       if (size > writer.room()) return;
       const Header header{static_cast<std::int32_t>(seed.position->size()),
                           row,
-                          static_cast<std::int32_t>(seed.target),
+                          static_cast<std::int32_t>(seed.disjunct),
                           seed.margin,
                           seed.energy,
                           seed.novel ? 1 : 0,
@@ -52,8 +52,8 @@ void Outbox::pack(std::span<std::byte> block) {
   }
 }
 
-std::vector<TravellingSeed> Outbox::unpack(std::span<const std::byte> block) {
-  std::vector<TravellingSeed> seeds;
+std::vector<RowSeed> Outbox::unpack(std::span<const std::byte> block) {
+  std::vector<RowSeed> seeds;
   for (ByteReader reader(block); reader.left() >= sizeof(Header);) {
     Header header{};
     reader.read(std::span(&header, 1));
@@ -62,7 +62,7 @@ std::vector<TravellingSeed> Outbox::unpack(std::span<const std::byte> block) {
     reader.read(std::span(position));
     seeds.push_back(
         {header.row,
-         {share(std::move(position)), header.target, header.margin, header.energy, header.novel != 0}});
+         {share(std::move(position)), header.disjunct, header.margin, header.energy, header.novel != 0}});
     seeds.back().seed.transform = header.transform;
   }
   return seeds;

@@ -5,15 +5,9 @@
 #include <span>
 #include <vector>
 
-#include "fuzz/corpus.h"
+#include "search/row.h"
 
 namespace harrow {
-
-/// A seed on its way between ranks, and the row that it was found for.
-struct TravellingSeed {
-  int row = 0;
-  Seed seed;
-};
 
 /// The seeds that wait for the next offer. It is small and separate from the corpus, so an offer costs the
 /// same however large that grows.
@@ -28,13 +22,13 @@ class Outbox {
   /// Moves as many seeds as fit into `block`, which is all zeros.
   void pack(std::span<std::byte> block);
 
-  static std::vector<TravellingSeed> unpack(std::span<const std::byte> block);
+  static std::vector<RowSeed> unpack(std::span<const std::byte> block);
 
   static size_t packed_size(size_t inputs);
 
  private:
-  std::deque<TravellingSeed> handed_over_;
-  std::deque<TravellingSeed> posted_;  // by falling energy
+  std::deque<RowSeed> handed_over_;
+  std::deque<RowSeed> posted_;  // by falling energy
 };
 
 }  // namespace harrow

@@ -16,7 +16,7 @@ SavedCoverage::SavedCoverage(const CriterionChoice& choice, const Profiles& prof
                   choice.kind == Criterion::Kind::kTensorFuzz ? rank : 0);
 }
 
-void SavedCoverage::save(const ModelGroup& group, Snapshots& snapshots) const {
+void SavedCoverage::save(const RowGroup& group, Snapshots& snapshots) const {
   const auto& [criterion, map, signatures] = group.coverage;
   std::vector<Tensor> tensors;
   if (map.covered() > 0) {
@@ -32,7 +32,7 @@ void SavedCoverage::save(const ModelGroup& group, Snapshots& snapshots) const {
   if (!tensors.empty()) snapshots[prefix_ + group.path.string()].tensors = std::move(tensors);
 }
 
-void SavedCoverage::restore(ModelGroup& group, const Snapshots& snapshots) const {
+void SavedCoverage::restore(RowGroup& group, const Snapshots& snapshots) const {
   const auto found = snapshots.find(prefix_ + group.path.string());
   if (found == snapshots.end()) return;
   const std::vector<Tensor>& tensors = found->second.tensors;

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "fuzz/model_slot.h"
-#include "store/contents.h"
+#include "fuzz/resident_model.h"
+#include "records/contents.h"
 
 namespace harrow {
 
@@ -12,8 +12,8 @@ class SavedCoverage {
  public:
   SavedCoverage(const CriterionChoice& choice, const Profiles& profiles, int rank);
 
-  void save(const ModelGroup& group, Snapshots& snapshots) const;
-  void restore(ModelGroup& group, const Snapshots& snapshots) const;
+  void save(const RowGroup& group, Snapshots& snapshots) const;
+  void restore(RowGroup& group, const Snapshots& snapshots) const;
 
  private:
   std::string prefix_;

@@ -42,7 +42,7 @@ Model::Model(std::vector<Network> parts) : networks(std::move(parts)) {
   }
   Import lowered = import_networks(networks, input_count());
   for (Network& network : networks) network.file.proto.reset();
-  grids = find_grids(lowered.graph, lowered.observed);
+  quantization = find_quantization(lowered.graph, lowered.observed);
   obstacle = std::move(lowered.obstacle);
   if (obstacle.empty()) graph = simplify(std::move(lowered.graph));
 }

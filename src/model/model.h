@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "model/graph.h"
-#include "model/grids.h"
 #include "model/onnx_file.h"
+#include "model/quantization.h"
 
 namespace harrow {
 
@@ -33,7 +33,7 @@ struct Model {
   /// For each element of the inputs.
   std::vector<ElementType> input_types;
   /// The same, but empty if the model rounds no input.
-  std::vector<Grid> grids;
+  std::vector<Quantization> quantization;
 
   [[nodiscard]] int input_count() const { return static_cast<int>(input_types.size()); }
   /// For messages.

@@ -24,20 +24,21 @@ std::pair<float, float> round_inward(double low, double high) {
   return {lower, upper};
 }
 
-Box make_box(Bounds exact, Target target) {
+Box make_box(Bounds exact, Disjunct disjunct) {
   Box box{.lower = std::vector<float>(exact->size()), .upper = std::vector<float>(exact->size())};
   for (const Bound& bound : *exact) {
     std::tie(box.lower[bound.input], box.upper[bound.input]) = round_inward(bound.low, bound.high);
     box.empty = box.empty || bound.low > bound.high;
   }
-  if (!box.empty) box.ties = find_ties(target, *exact);
-  for (Tie& tie : box.ties.ties) {
-    tie.lower = box.lower[tie.input];
-    tie.upper = box.upper[tie.input];
-    std::tie(box.lower[tie.input], box.upper[tie.input]) = round_inward(tie.least_slack, tie.most_slack);
+  if (!box.empty) box.constraints = find_input_constraints(disjunct, *exact);
+  for (InputConstraint& constraint : box.constraints.all) {
+    constraint.lower = box.lower[constraint.input];
+    constraint.upper = box.upper[constraint.input];
+    std::tie(box.lower[constraint.input], box.upper[constraint.input]) =
+        round_inward(constraint.least_slack, constraint.most_slack);
   }
   box.exact = std::move(exact);
-  box.target = std::move(target);
+  box.disjunct = std::move(disjunct);
   return box;
 }
 
@@ -55,26 +56,27 @@ double between(float position, double low, double high) {
   return position >= 1 ? high : std::min(low + position * (high / 2 - low / 2) * 2, high);
 }
 
-/// Rounds the sources of ties to `bits` bits of their range, unless that is 0, and computes the tied inputs.
-std::vector<double> tie_up(const Box& box, std::vector<double> point, std::span<const ElementType> types,
-                           int bits) {
+/// Rounds the sources of constraints to `bits` bits of their range, unless that is 0, and computes the
+/// dependent inputs.
+std::vector<double> add_constraint(const Box& box, std::vector<double> point,
+                                   std::span<const ElementType> types, int bits) {
   const std::vector<Bound>& bounds = *box.exact;
   std::vector<double> sums;
-  for (const Tie& tie : box.ties.ties) {
-    double sum = point[tie.input];
-    for (const Term& source : tie.sources) {
+  for (const InputConstraint& constraint : box.constraints.all) {
+    double sum = point[constraint.input];
+    for (const Term& source : constraint.sources) {
       const Bound& range = bounds[source.index];
       double& value = point[source.index];
-      if (bits > 0 && range.low < range.high && !box.ties.is_tied(source.index)) {
+      if (bits > 0 && range.low < range.high && !box.constraints.is_dependent(source.index)) {
         const int spacing = std::ilogb(range.high - range.low) - bits;
         value =
             snap(std::ldexp(std::round(std::ldexp(value, -spacing)), spacing), range, types[source.index]);
       }
       sum += source.coefficient * value;
     }
-    sums.push_back(snap(sum, bounds[tie.input], types[tie.input]));
+    sums.push_back(snap(sum, bounds[constraint.input], types[constraint.input]));
   }
-  for (size_t i = 0; i < sums.size(); ++i) point[box.ties.ties[i].input] = sums[i];
+  for (size_t i = 0; i < sums.size(); ++i) point[box.constraints.all[i].input] = sums[i];
   return point;
 }
 
@@ -113,29 +115,29 @@ Box box_of(const Spec& spec) {
                   {&spec.formula});
 }
 
-Box box_of(const Spec& spec, Target target) {
+Box box_of(const Spec& spec, Disjunct disjunct) {
   std::vector<Bound> bounds(spec.inputs);
   for (std::uint32_t input = 0; input < spec.inputs; ++input) bounds[input].input = input;
   const auto narrow = [&](const Bound& bound) {
     bounds[bound.input].low = std::max(bounds[bound.input].low, bound.low);
     bounds[bound.input].high = std::min(bounds[bound.input].high, bound.high);
   };
-  for (const Clause* clause : target) {
+  for (const Clause* clause : disjunct) {
     std::ranges::for_each(clause->bounds, narrow);
     std::ranges::for_each(clause->implied, narrow);
   }
-  return box_with(std::move(bounds), std::move(target));
+  return box_with(std::move(bounds), std::move(disjunct));
 }
 
-Box box_with(std::vector<Bound> bounds, Target target) {
-  return make_box(std::make_shared<const std::vector<Bound>>(std::move(bounds)), std::move(target));
+Box box_with(std::vector<Bound> bounds, Disjunct disjunct) {
+  return make_box(std::make_shared<const std::vector<Bound>>(std::move(bounds)), std::move(disjunct));
 }
 
 std::vector<float> point_in(const Box& box, std::span<const float> position) {
   std::vector<float> point(position.size());
   for (size_t i = 0; i < point.size(); ++i) point[i] = point_at(position[i], box.lower[i], box.upper[i]);
   std::vector<float> scratch;
-  box.ties.apply(point.data(), 1, scratch);
+  box.constraints.apply(point.data(), 1, scratch);
   return point;
 }
 
@@ -148,17 +150,18 @@ std::vector<double> exact_point_in(const Box& box, std::span<const float> positi
                    ? point_at(position[i], box.lower[i], box.upper[i])
                    : snap(between(position[i], bound.low, bound.high), bound, types[i]);
   }
-  if (box.ties.ties.empty()) return point;
-  for (const Tie& tie : box.ties.ties)
-    point[tie.input] = between(position[tie.input], tie.least_slack, tie.most_slack);
+  if (box.constraints.empty()) return point;
+  for (const InputConstraint& constraint : box.constraints.all)
+    point[constraint.input] =
+        between(position[constraint.input], constraint.least_slack, constraint.most_slack);
   for (const int bits : {0, 20, 14, 8}) {
-    std::vector<double> tied = tie_up(box, point, types, bits);
+    std::vector<double> dependent = add_constraint(box, point, types, bits);
     const auto holds = [&](const Comparison* comparison) {
-      return judge(*comparison, {tied, {}, types}).holds;
+      return judge(*comparison, {dependent, {}, types}).holds;
     };
-    if (std::ranges::all_of(box.ties.comparisons, holds)) return tied;
+    if (std::ranges::all_of(box.constraints.comparisons, holds)) return dependent;
   }
-  return tie_up(box, point, types, 0);
+  return add_constraint(box, point, types, 0);
 }
 
 }  // namespace harrow

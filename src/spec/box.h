@@ -6,9 +6,9 @@
 #include <span>
 #include <vector>
 
+#include "spec/disjuncts.h"
+#include "spec/input_constraints.h"
 #include "spec/spec.h"
-#include "spec/targets.h"
-#include "spec/ties.h"
 
 namespace harrow {
 
@@ -21,17 +21,17 @@ inline float point_at(float position, float lower, float upper) {
 /// The input domain of a disjunct, or of a whole spec. It points into the spec, which must outlive its use.
 struct Box {
   /// The float32 values that each input may take. Bounds are rounded inward; an interval that holds no
-  /// float32 becomes its nearest one. For a tied input, they are those of its slack.
+  /// float32 becomes its nearest one. For a dependent input, they are those of its slack.
   std::vector<float> lower;
   std::vector<float> upper;
   /// Some interval is empty. Its input is pinned, so the box can still be evaluated.
   bool empty = false;
 
-  Ties ties;
+  InputConstraints constraints;
   /// Each input's bounds, not rounded.
   std::shared_ptr<const std::vector<Bound>> exact;
   /// The disjunct; for a whole spec, its root alone.
-  Target target;
+  Disjunct disjunct;
 };
 
 /// For each input, the smallest interval that holds it in every disjunct. An unbounded input may be missing.
@@ -39,9 +39,9 @@ std::vector<Bound> sparse_hull(const Clause& formula);
 
 /// The box around all disjuncts of `spec`, and that of one.
 Box box_of(const Spec& spec);
-Box box_of(const Spec& spec, Target target);
-/// The box of `target` with other `bounds`, one for each input.
-Box box_with(std::vector<Bound> bounds, Target target);
+Box box_of(const Spec& spec, Disjunct disjunct);
+/// The box of `disjunct` with other `bounds`, one for each input.
+Box box_with(std::vector<Bound> bounds, Disjunct disjunct);
 
 /// The position of `point` between two bounds, or the nearest. Between equal ones it is 0.
 inline float position_of(double point, float lower, float upper) {
@@ -53,8 +53,8 @@ inline float position_of(double point, float lower, float upper) {
 /// The point that a stepper in float32 evaluates at `position`.
 std::vector<float> point_in(const Box& box, std::span<const float> position);
 
-/// The point at `position` in the model's own `types`, one for each input. Where rounding would break a tie,
-/// it tries rounder numbers nearby.
+/// The point at `position` in the model's own `types`, one for each input. Where rounding would break a
+/// constraint, it tries rounder numbers nearby.
 std::vector<double> exact_point_in(const Box& box, std::span<const float> position,
                                    std::span<const ElementType> types);
 

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "spec/box.h"
-#include "spec/targets.h"
+#include "spec/disjuncts.h"
 #include "spec/variables.h"
 #include "support/text.h"
 
@@ -33,10 +33,10 @@ std::string describe_side(const Spec& spec, const Comparison& comparison, double
   return fmt::format("{}", fmt::join(parts, " + "));
 }
 
-std::string describe(const Spec& spec, const Target& target) {
+std::string describe(const Spec& spec, const Disjunct& disjunct) {
   std::vector<std::string> parts;
   std::int64_t total = 0;
-  for (const Clause* clause : target) {
+  for (const Clause* clause : disjunct) {
     for (const Comparison& comparison : clause->comparisons) {
       if (total++ < static_cast<std::int64_t>(kShown)) parts.push_back(describe(spec, comparison));
     }
@@ -45,7 +45,7 @@ std::string describe(const Spec& spec, const Target& target) {
   return parts.empty() ? "any output" : fmt::format("{}", fmt::join(parts, " and "));
 }
 
-std::string describe_region(const Spec& spec, const Targets& targets) {
+std::string describe_region(const Spec& spec, const Disjuncts& disjuncts) {
   std::int64_t free = 0;
   double widest = 0;
   for (const Bound& range : sparse_hull(spec.formula)) {
@@ -56,7 +56,7 @@ std::string describe_region(const Spec& spec, const Targets& targets) {
     widest = std::max(widest, range.high - range.low);
   }
   return fmt::format("{} free and {} pinned, in {}, at most {:g} wide", free, spec.inputs - free,
-                     targets.share_one_box() ? "one box" : "several boxes", widest);
+                     disjuncts.share_one_box() ? "one box" : "several boxes", widest);
 }
 
 }  // namespace
@@ -71,15 +71,15 @@ std::string describe(const Spec& spec, const Comparison& comparison) {
 }
 
 std::vector<std::string> describe(const Spec& spec) {
-  const Targets targets(spec.formula);
+  const Disjuncts disjuncts(spec.formula);
   std::vector<std::string> lines = {
-      "inputs: " + describe_region(spec, targets),
-      fmt::format("unsafe: {}{}", targets.count() == Targets::kCountless ? "at least " : "",
-                  count_of(static_cast<std::int64_t>(targets.count()), "disjunct"))};
-  for (size_t index = 0; index < std::min<std::uint64_t>(kShown, targets.count()); ++index) {
-    lines.push_back(fmt::format("  {} {}", index == 0 ? "  " : "or", describe(spec, targets.at(index))));
+      "inputs: " + describe_region(spec, disjuncts),
+      fmt::format("unsafe: {}{}", disjuncts.count() == Disjuncts::kCountless ? "at least " : "",
+                  count_of(static_cast<std::int64_t>(disjuncts.count()), "disjunct"))};
+  for (size_t index = 0; index < std::min<std::uint64_t>(kShown, disjuncts.count()); ++index) {
+    lines.push_back(fmt::format("  {} {}", index == 0 ? "  " : "or", describe(spec, disjuncts.at(index))));
   }
-  if (targets.count() > kShown) lines.emplace_back("  or ...");
+  if (disjuncts.count() > kShown) lines.emplace_back("  or ...");
   return lines;
 }
 

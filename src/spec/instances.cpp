@@ -58,7 +58,7 @@ std::vector<Instance> read_instance_list(const fs::path& list) {
 
 std::vector<Instance> parse_instance_list(std::string bytes, const fs::path& list) {
   const fs::path folder = list.parent_path();
-  const std::string text = decode_text(std::move(bytes));
+  const std::string text = decode_text(std::move(bytes), list);
   if (text.find('\0') != std::string::npos)
     reject(list.string(), "this is not text; an instance list is a CSV file");
   std::vector<Instance> instances;

@@ -38,7 +38,7 @@ Lexer::Lexer(TextSource source, std::string file)
   if (!buffer_.starts_with("\xFF\xFE") && !buffer_.starts_with("\xFE\xFF")) return;
   std::string whole = buffer_.substr(0, end_);  // UTF-16 is rare, and is decoded at once
   while (const size_t got = source_(buffer_)) whole.append(buffer_, 0, got);
-  buffer_ = decode_text(std::move(whole)) + ' ';
+  buffer_ = decode_text(std::move(whole), file_) + ' ';
   end_ = buffer_.size() - 1;
   drained_ = true;
 }

@@ -74,7 +74,7 @@ struct Choice {
 };
 
 /// The unsafe region of a network. A point in it is a counterexample. The formula is kept as the tree that
-/// was written; spec/targets.h walks its disjuncts without expanding it.
+/// was written; spec/disjuncts.h walks its disjuncts without expanding it.
 struct Spec {
   /// Variables are numbered through their tensors in row-major order, one network after the other. A
   /// network's hidden tensors count as outputs, and come before its others.

@@ -1,86 +1,135 @@
 #include "spec/targets.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <charconv>
+#include <map>
+#include <sstream>
+
+#include "harrow/error.h"
+#include "spec/clause_builder.h"
+#include "spec/disjuncts.h"
+#include "support/text.h"
 
 namespace harrow {
 namespace {
 
-constexpr std::uint64_t kAlwaysListable = 4096;
+/// Each target takes a comparison with every other class.
+constexpr std::int64_t kMostComparisons = 1 << 18;
 
-void collect_nearest(const Clause& clause, const Valuation& values, Target& target) {
-  target.push_back(&clause);
-  for (const Choice& choice : clause.choices) {
-    const auto best = std::ranges::max_element(choice.alternatives, {}, [&](const Clause& alternative) {
-      return judge(alternative, values).margin;
-    });
-    if (best != choice.alternatives.end()) collect_nearest(*best, values, target);
+struct Contest {
+  std::int64_t rival;
+  std::int64_t label;
+};
+
+std::optional<Contest> contest_in(const Disjunct& disjunct) {
+  const Comparison* only = nullptr;
+  for (const Clause* clause : disjunct) {
+    if (clause->comparisons.size() > (only == nullptr ? 1 : 0)) return std::nullopt;
+    if (!clause->comparisons.empty()) only = clause->comparisons.data();
   }
+  if (only == nullptr || only->offset != 0 || only->terms.size() != 2) return std::nullopt;
+  const auto [lesser, greater] = std::ranges::minmax(only->terms, {}, &Term::coefficient);
+  if (!greater.output || !lesser.output || only->terms[1].factor || greater.coefficient <= 0 ||
+      lesser.coefficient != -greater.coefficient)
+    return std::nullopt;
+  return Contest{greater.index, lesser.index};
+}
+
+TargetedSpec without_choices(const Spec& spec) {
+  const Clause& root = spec.formula;
+  return {
+      {spec.inputs, spec.outputs, {root.bounds, root.comparisons, {Choice{}}, root.implied}, spec.networks}};
+}
+
+/// Adds what `disjunct` asks beyond its root as one more alternative, and returns that.
+Clause& add_target(TargetedSpec& targeted, std::int64_t target, const Disjunct& disjunct) {
+  Clause joined;
+  for (const Clause* clause : std::span(disjunct).subspan(1)) {
+    absorb(joined, {clause->bounds, clause->comparisons});
+    joined.implied.insert(joined.implied.end(), clause->implied.begin(), clause->implied.end());
+  }
+  merge_bounds(joined);
+  targeted.targets.push_back(target);
+  return targeted.spec.formula.choices[0].alternatives.emplace_back(std::move(joined));
 }
 
 }  // namespace
 
-Targets::Targets(const Clause& formula) : formula_(&formula) {
-  count_ = index_clause(formula);
-}
-
-bool Targets::listable() const {
-  return count_ <= std::max(kAlwaysListable, 4 * clauses_);
-}
-
-std::uint64_t Targets::index_clause(const Clause& clause) {
-  ++clauses_;
-  const bool may_tie = std::ranges::count_if(clause.comparisons, &Comparison::is_linear_in_inputs) > 1;
-  if (&clause != formula_ && (!clause.bounds.empty() || !clause.implied.empty() || may_tie))
-    share_one_box_ = false;
-  std::uint64_t product = 1;
-  for (const Choice& choice : clause.choices) {
-    std::vector<std::uint64_t> ends;
-    std::uint64_t sum = 0;
-    for (const Clause& alternative : choice.alternatives) {
-      sum = std::min(kCountless, sum + index_clause(alternative));
-      ends.push_back(sum);
-    }
-    ends_[&choice] = std::move(ends);
-    product = std::min(kCountless, product * sum);
+std::optional<std::int64_t> label_of(const Spec& spec) {
+  const Disjuncts disjuncts(spec.formula);
+  if (spec.networks.size() > 1 || disjuncts.count() >= spec.outputs) return std::nullopt;
+  std::optional<std::int64_t> label;
+  for (std::uint64_t index = 0; index < disjuncts.count(); ++index) {
+    const std::optional<Contest> contest = contest_in(disjuncts.at(index));
+    if (!contest || label.value_or(contest->label) != contest->label) return std::nullopt;
+    label = contest->label;
   }
-  return product;
+  return label;
 }
 
-Target Targets::at(std::uint64_t index) const {
-  Target target;
-  target.reserve(1 + formula_->choices.size());
-  collect(*formula_, index, target);
-  return target;
-}
-
-void Targets::collect(const Clause& clause, std::uint64_t index, Target& target) const {
-  target.push_back(&clause);
-  for (const Choice& choice : clause.choices) {  // the choices are the digits of `index`
-    const std::vector<std::uint64_t>& ends = ends_.at(&choice);
-    const std::uint64_t digit = index % ends.back();
-    index /= ends.back();
-    const auto picked = static_cast<size_t>(std::ranges::upper_bound(ends, digit) - ends.begin());
-    collect(choice.alternatives[picked], digit - (picked == 0 ? 0 : ends[picked - 1]), target);
-  }
-}
-
-Target Targets::nearest(const Valuation& values) const {
-  Target target;
-  collect_nearest(*formula_, values, target);
-  return target;
-}
-
-bool only_orders_outputs(const Clause& formula) {
-  bool only = true;
-  for_each_clause(formula, [&](const Clause& clause) {
-    for (const Comparison& comparison : clause.comparisons) {
-      const std::vector<Term>& terms = comparison.terms;
-      only = only && (std::ranges::none_of(terms, &Term::output) ||
-                      (terms.size() == 2 && terms[0].output && terms[1].output && !terms[1].factor &&
-                       comparison.offset == 0 && terms[0].coefficient == -terms[1].coefficient));
+Selection Selection::parse(std::string_view text, std::int64_t least) {
+  if (lowercase(trim(text)) == "all") return {.all = true};
+  Selection selection;
+  std::istringstream items{std::string(text)};
+  for (std::string item; std::getline(items, item, ',');) {
+    const std::string_view word = trim(item);
+    std::int64_t number = 0;
+    const auto [end, fault] = std::from_chars(word.begin(), word.end(), number);
+    if (end != word.end() || fault != std::errc() || number < least) {
+      throw InputError(fmt::format("expected all, or numbers from {} with commas between them, found {}",
+                                   least, excerpt(text)));
     }
-  });
-  return only;
+    if (std::ranges::count(selection.numbers, number) == 0) selection.numbers.push_back(number);
+  }
+  std::ranges::sort(selection.numbers);
+  return selection;
+}
+
+std::string Selection::text() const {
+  return all ? "all" : fmt::format("{}", fmt::join(numbers, ","));
+}
+
+TargetedSpec target_classes(const Spec& spec, const Selection& classes) {
+  if (!label_of(spec))
+    throw InputError("--target needs a spec in which other classes overtake one label; try --disjuncts");
+  if (!classes.all && classes.numbers.back() >= spec.outputs)
+    throw InputError(fmt::format("--target {}: there are only {} classes, counted from 0",
+                                 classes.numbers.back(), spec.outputs));
+  const Disjuncts disjuncts(spec.formula);
+  std::map<std::int64_t, Disjunct> by_rival;
+  for (std::uint64_t index = 0; index < disjuncts.count(); ++index) {
+    const std::int64_t rival = contest_in(disjuncts.at(index)).value().rival;
+    if (classes.all || std::ranges::binary_search(classes.numbers, rival))
+      by_rival.emplace(rival, disjuncts.at(index));
+  }
+  if (std::ssize(by_rival) * spec.outputs > kMostComparisons)
+    throw InputError(fmt::format("--target: with {} classes, choose at most {}", spec.outputs,
+                                 kMostComparisons / spec.outputs));
+  TargetedSpec targeted = without_choices(spec);
+  for (const auto& [rival, disjunct] : by_rival) {
+    Clause& wins = add_target(targeted, rival, disjunct);
+    for (std::int64_t other = 0; other < spec.outputs; ++other) {
+      if (other != rival) add_ranking(wins, rival, other, /*strict=*/true);
+    }
+  }
+  return targeted;
+}
+
+TargetedSpec target_disjuncts(const Spec& spec, const Selection& chosen) {
+  const Disjuncts disjuncts(spec.formula);
+  const auto count = static_cast<std::int64_t>(disjuncts.count());
+  if (disjuncts.count() >= Disjuncts::kCountless || (chosen.all && !disjuncts.listable()))
+    throw InputError("--disjuncts: the spec has too many to list");
+  if (!chosen.all && chosen.numbers.back() > count)
+    throw InputError(fmt::format("--disjuncts {}: the spec has only {}", chosen.numbers.back(), count));
+  TargetedSpec targeted = without_choices(spec);
+  for (std::int64_t i = 0; i < (chosen.all ? count : std::ssize(chosen.numbers)); ++i) {
+    const std::int64_t number = chosen.all ? i + 1 : chosen.numbers[i];
+    add_target(targeted, number, disjuncts.at(number - 1));
+  }
+  return targeted;
 }
 
 }  // namespace harrow

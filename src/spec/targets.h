@@ -1,53 +1,43 @@
 #pragma once
 
 #include <cstdint>
-#include <unordered_map>
+#include <optional>
+#include <string>
+#include <string_view>
 #include <vector>
 
-#include "spec/judge.h"
 #include "spec/spec.h"
 
+// A *target* is a class or a disjunct that the user wants reached in its own right.
 namespace harrow {
 
-/// One disjunct of a formula: the clauses met when one alternative of each choice is picked, the root first.
-/// Their bounds and comparisons together imply the formula.
-using Target = std::vector<const Clause*>;
+/// The class that a robustness spec protects: each disjunct says no more than that another output is at least
+/// as high. Nothing for any other spec.
+std::optional<std::int64_t> label_of(const Spec& spec);
 
-/// Numbers the disjuncts of a formula without expanding it. The formula must outlive this.
-class Targets {
- public:
-  explicit Targets(const Clause& formula);
+/// Some numbers, or all that there are.
+struct Selection {
+  bool all = false;
+  /// Rising.
+  std::vector<std::int64_t> numbers;
 
-  /// Saturates at kCountless.
-  [[nodiscard]] std::uint64_t count() const { return count_; }
-  static constexpr std::uint64_t kCountless = std::uint64_t{1} << 31;
-
-  /// Whether a table with an entry for each disjunct is affordable. It is not when many choices multiply.
-  [[nodiscard]] bool listable() const;
-
-  /// Whether no alternative brings bounds or ties of its own.
-  [[nodiscard]] bool share_one_box() const { return share_one_box_; }
-
-  /// `index` must be below count().
-  [[nodiscard]] Target at(std::uint64_t index) const;
-
-  /// The disjunct that takes, in each choice, the alternative with the best margin at `values`.
-  [[nodiscard]] Target nearest(const Valuation& values) const;
-
- private:
-  std::uint64_t index_clause(const Clause& clause);
-  void collect(const Clause& clause, std::uint64_t index, Target& target) const;
-
-  const Clause* formula_;
-  /// For each alternative of a choice, the number of disjuncts up to and including its own.
-  std::unordered_map<const Choice*, std::vector<std::uint64_t>> ends_;
-  std::uint64_t clauses_ = 0;
-  std::uint64_t count_ = 0;
-  bool share_one_box_ = true;
+  /// Nothing, `all`, or numbers from `least` with commas between them. Throws InputError with the cause
+  /// alone.
+  static Selection parse(std::string_view text, std::int64_t least);
+  [[nodiscard]] std::string text() const;
+  [[nodiscard]] bool empty() const { return !all && numbers.empty(); }
 };
 
-/// Whether the formula only ever compares one output with another. Any order-preserving map of the outputs,
-/// such as Softmax, can then be left out of the search.
-bool only_orders_outputs(const Clause& formula);
+/// A part of a spec's unsafe region. Its formula has one choice, with one alternative for each target.
+struct TargetedSpec {
+  Spec spec;
+  std::vector<std::int64_t> targets;
+};
+
+/// Where one of `classes` alone has the highest score. Classes that the spec allows, such as its label, are
+/// left out. Both throw InputError with the cause alone.
+TargetedSpec target_classes(const Spec& spec, const Selection& classes);
+/// Disjuncts are counted from 1.
+TargetedSpec target_disjuncts(const Spec& spec, const Selection& disjuncts);
 
 }  // namespace harrow

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <set>
 
-#include "spec/aims.h"
+#include "spec/targets.h"
 #include "support/tensors.h"
 
 namespace harrow {
@@ -53,23 +53,23 @@ std::string findings_csv(const Contents& contents) {
       "minimized_changed\n";
   for (size_t place = 0; place < ranked.size(); ++place) {
     const Finding* finding = ranked[place].second;
-    text +=
-        fmt::format("{},{},{},{},{:.6g}{}{}\n", place + 1, finding->row, finding->id,
-                    finding->target == kNoAim ? "" : std::to_string(finding->target), finding->margin + 0.0,
-                    cells(finding, {"defended", "linf", "l2", "changed", "psnr", "ssim", "jpeg"}),
-                    cells(minimized[finding->id], {"linf", "l2", "changed"}));
+    text += fmt::format("{},{},{},{},{:.6g}{}{}\n", place + 1, finding->row, finding->id,
+                        finding->target == kNoTarget ? "" : std::to_string(finding->target),
+                        finding->margin + 0.0,
+                        cells(finding, {"defended", "linf", "l2", "changed", "psnr", "ssim", "jpeg"}),
+                        cells(minimized[finding->id], {"linf", "l2", "changed"}));
   }
   return text;
 }
 
 std::string targets_csv(const Contents& contents) {
-  std::map<std::int64_t, const Tally*> aimed;  // by row
+  std::map<std::int64_t, const Tally*> targeted;  // by row
   for (const auto& [key, report] : contents.reports) {
     for (const Tally& tally : report.tallies) {
-      if (!tally.aims.empty()) aimed[tally.row] = &tally;
+      if (!tally.targets.empty()) targeted[tally.row] = &tally;
     }
   }
-  if (aimed.empty()) return "";
+  if (targeted.empty()) return "";
   std::set<std::pair<std::int64_t, std::int64_t>> reached;
   for (const auto& [id, finding] : contents.findings) reached.emplace(finding.row, finding.target);
 
@@ -79,10 +79,10 @@ std::string targets_csv(const Contents& contents) {
   };
   std::map<std::pair<std::int64_t, std::int64_t>, Source> sources;  // by row if it has no label, and label
   std::set<std::int64_t> targets;
-  for (const auto& [row, tally] : aimed) {
+  for (const auto& [row, tally] : targeted) {
     Source& source = sources[{tally->label == kNoLabel ? row : 0, tally->label}];
     ++source.specs;
-    for (const std::int64_t target : Selection::parse(tally->aims, 0).numbers) {
+    for (const std::int64_t target : Selection::parse(tally->targets, 0).numbers) {
       targets.insert(target);
       source.reached_of_tried[target].first += reached.contains({row, target}) ? 1 : 0;
       ++source.reached_of_tried[target].second;

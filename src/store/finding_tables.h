@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "store/contents.h"
+#include "records/contents.h"
 
 namespace harrow {
 

@@ -76,7 +76,7 @@ constexpr std::tuple kTallyColumns{
     Column{"message", &Tally::message},
     Column{"skipped", &Tally::skipped},
     later(Column{"label", &Tally::label}),
-    later(Column{"aims", &Tally::aims}),
+    later(Column{"aims", &Tally::targets}),
     later(Column{"masking", &Tally::masking}),
 };
 constexpr std::tuple kCoverageColumns{

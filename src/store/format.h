@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <string>
 
-#include "store/contents.h"
+#include "records/contents.h"
 
 // The layout of a store file, which docs/store.md describes. Segments, checkpoints and store.h5 all have it.
 namespace harrow {

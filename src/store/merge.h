@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "store/contents.h"
+#include "records/contents.h"
 #include "store/run_folder.h"
 
 namespace harrow {

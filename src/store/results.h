@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "store/contents.h"
+#include "records/contents.h"
 
 namespace harrow {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "store/contents.h"
+#include "records/contents.h"
 #include "store/run_folder.h"
 
 namespace harrow {

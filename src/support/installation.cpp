@@ -1,15 +1,30 @@
 #include "support/installation.h"
 
+#include <dlfcn.h>
+#include <link.h>
+
 #include "support/machine.h"
 
 namespace harrow {
+namespace {
 
 std::filesystem::path program_folder() {
   return std::filesystem::read_symlink("/proc/self/exe").parent_path();
 }
 
+}  // namespace
+
+std::filesystem::path installation_folder() {
+  Dl_info ignored{};
+  void* object = nullptr;
+  ::dladdr1(reinterpret_cast<void*>(&installation_folder), &ignored, &object, RTLD_DL_LINKMAP);
+  const std::filesystem::path library = static_cast<const link_map*>(object)->l_name;  // empty for a program
+  return (library.empty() ? program_folder() : std::filesystem::weakly_canonical(library).parent_path())
+      .parent_path();
+}
+
 std::filesystem::path shared_files() {
-  return program_folder().parent_path() / "share/harrow";
+  return installation_folder() / "share/harrow";
 }
 
 std::string python_program() {

@@ -6,7 +6,8 @@
 // Where Harrow's other parts are. They are found from the running program, so an installation can be moved.
 namespace harrow {
 
-std::filesystem::path program_folder();
+/// The folder above the one that holds Harrow's code, which is the program or libharrow.so.
+std::filesystem::path installation_folder();
 
 /// `share/harrow`, which the build folder has too.
 std::filesystem::path shared_files();

@@ -1,7 +1,5 @@
 #include "support/tensors.h"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <limits>
 
@@ -16,7 +14,9 @@ std::int64_t element_count(const Shape& shape) {
 }
 
 std::string to_string(const Shape& shape) {
-  return fmt::format("[{}]", fmt::join(shape, ","));
+  std::string sizes;
+  for (const std::int64_t size : shape) sizes += (sizes.empty() ? "" : ",") + std::to_string(size);
+  return "[" + sizes + "]";
 }
 
 Tensor make_tensor(std::string name, ElementType type, Shape shape, std::span<const double> values) {

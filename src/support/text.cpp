@@ -1,47 +1,41 @@
 #include "support/text.h"
 
 #include <fmt/format.h>
+#include <iconv.h>
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
+#include <memory>
+
+#include "support/error.h"
 
 namespace harrow {
 namespace {
 
-void append_utf8(std::string& text, std::uint32_t code) {
-  constexpr std::array<std::uint32_t, 4> kLead = {0x00, 0xC0, 0xE0, 0xF0};
-  const int tail = int{code >= 0x80} + int{code >= 0x800} + int{code >= 0x10000};
-  text += static_cast<char>(kLead[tail] | (code >> (6 * tail)));
-  for (int i = tail - 1; i >= 0; --i) text += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3F));
-}
-
-std::string from_utf16(std::string_view bytes, bool little_endian) {
-  const auto unit = [&](size_t at) -> std::uint32_t {
-    const auto first = static_cast<std::uint8_t>(bytes[at]);
-    const auto second = static_cast<std::uint8_t>(bytes[at + 1]);
-    return little_endian ? first | (second << 8) : second | (first << 8);
-  };
-  std::string text;
-  for (size_t at = 2; at + 1 < bytes.size(); at += 2) {
-    std::uint32_t code = unit(at);
-    if ((code & 0xFC00) == 0xD800 && at + 3 < bytes.size()) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3FF) << 10) + (unit(at) & 0x3FF);
-    }
-    append_utf8(text, code);
+std::string from_utf16(std::string bytes, const std::string& file) {
+  const std::unique_ptr<void, decltype(&iconv_close)> converter(iconv_open("UTF-8", "UTF-16"), iconv_close);
+  std::string text(2 * bytes.size(), '\0');
+  char* from = bytes.data();
+  char* to = text.data();
+  size_t left = bytes.size();
+  size_t room = text.size();
+  iconv(converter.get(), &from, &left, &to, &room);
+  text.resize(text.size() - room);
+  if (left > 0) {
+    reject(at_line(file, 1 + std::ranges::count(text, '\n')),
+           "this UTF-16 text is damaged or cut off; save the file again, as UTF-8");
   }
   return text;
 }
 
 }  // namespace
 
-std::string decode_text(std::string bytes) {
+std::string decode_text(std::string bytes, const std::string& file) {
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
-    bytes = from_utf16(bytes, bytes[0] == '\xFF');
+    bytes = from_utf16(std::move(bytes), file);
   while (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
   size_t kept = bytes.find('\r');
   if (kept == std::string::npos) return bytes;

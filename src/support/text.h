@@ -8,8 +8,9 @@
 
 namespace harrow {
 
-/// A text file's bytes as UTF-8 with `\n` line ends and no byte-order mark. Takes UTF-16 with a mark too.
-std::string decode_text(std::string bytes);
+/// A text file's bytes as UTF-8 with `\n` line ends and no byte-order mark. Takes UTF-16 with a mark too,
+/// and throws InputError, which names `file`, if that is damaged.
+std::string decode_text(std::string bytes, const std::string& file);
 
 /// Drops white space, no-break spaces included, from both ends.
 std::string_view trim(std::string_view text);

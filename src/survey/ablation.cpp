@@ -59,15 +59,15 @@ Counts count_changes(Sampler& sampler, const Profiles& profiles) {
     const auto profile = std::ranges::find(profiles.models, batch.key,
                                            [](const Profile& p) { return model_key(p.xxh128, p.layers); });
     const Counts::key_type key(profile - profiles.models.begin(), batch.label);
-    const ReadyModel& ready = batch.lineup.own();
+    const Ensemble& ensemble = batch.ensemble;
     if (std::exchange(current, key) != key) {
       engines.clear();
       for (const Mask& mask :
            masks_of(*profile, *std::ranges::find(profile->classes, batch.label, &Profile::Class::label)))
-        engines.push_back(
-            make_engine(ready.choice.name, with_masked_neurons(ready.graph(), mask), sampler.hardware()));
+        engines.push_back(make_engine(ensemble.choice().name, with_masked_neurons(ensemble.graph(), mask),
+                                      sampler.hardware()));
     }
-    const std::vector<std::int64_t> before = predictions(*ready.engine, batch);
+    const std::vector<std::int64_t> before = predictions(ensemble.engine(), batch);
     const auto is_right = [&](std::int64_t label) { return batch.label == kNoLabel || label == batch.label; };
     counts[key][0] += std::ranges::count_if(before, is_right);
     for (size_t mask = 0; mask < engines.size(); ++mask) {

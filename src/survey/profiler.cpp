@@ -16,7 +16,7 @@ struct Subject {
 };
 
 std::vector<float> neurons_of(const Batch& batch, NeuronReading reading) {
-  Engine& engine = *batch.lineup.own().engine;
+  Engine& engine = batch.ensemble.engine();
   std::vector<float> outputs(static_cast<size_t>(batch.count) * engine.dimensions().outputs);
   std::vector<float> neurons(static_cast<size_t>(batch.count) * engine.dimensions().neurons);
   engine.evaluate({.lanes = batch.count,
@@ -43,9 +43,9 @@ Profiles make_profiles(Sampler& sampler, const Options& options) {
     return subjects.try_emplace(model_key(xxh128, layers), profile, census).first->second;
   };
   sampler.for_each([&](const Batch& batch) {
-    const ReadyModel& ready = batch.lineup.own();
+    const Ensemble& ensemble = batch.ensemble;
     if (!subjects.contains(batch.key))
-      subject_of(ready.model->name(), ready.model->hash(), layer_widths(ready.graph()));
+      subject_of(ensemble.model().name(), ensemble.model().hash(), layer_widths(ensemble.graph()));
     const std::vector<float> means = neurons_of(batch, NeuronReading::kMean);
     const std::vector<float> scaled = neurons_of(batch, NeuronReading::kScaled);
     const size_t width = means.size() / batch.count;

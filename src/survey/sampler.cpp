@@ -4,8 +4,8 @@
 #include <set>
 #include <sstream>
 
-#include "fuzz/wiring.h"
 #include "model/neurons.h"
+#include "problem/binding.h"
 #include "support/error.h"
 #include "support/random.h"
 
@@ -24,19 +24,19 @@ class Batcher {
   /// Makes the row's model the current one. Throws InputError.
   std::shared_ptr<const SpecPlan> open(const Instance& instance) {
     if (!instance.error.empty()) throw InputError(instance.error);
-    std::shared_ptr<const SpecPlan> plan = library_.spec_of(instance);
+    std::shared_ptr<const SpecPlan> plan = cache_.spec_of(instance);
     if (use_of(instance, plan->spec()) == use_) return plan;
     flush();
     use_.clear();
-    lineup_.reset();
+    ensemble_.reset();
     blaming(instance.vnnlib, [&] {
-      lineup_.emplace(library_, instance.models(), std::vector{plan.get()}, options_, hardware_);
+      ensemble_.emplace(cache_, instance.models(), std::vector{plan.get()}, options_, hardware_);
     });
-    lineup_->verify(hardware_);
-    const ReadyModel& ready = lineup_->own();
-    if (ready.choice.name == "ort")
-      reject(ready.model->name(), "its neurons cannot be read ({})", ready.choice.reason);
-    key_ = model_key(ready.model->hash(), layer_widths(ready.graph()));
+    ensemble_->verify();
+    const Ensemble& ensemble = *ensemble_;
+    if (ensemble.choice().name == "ort")
+      reject(ensemble.model().name(), "its neurons cannot be read ({})", ensemble.choice().reason);
+    key_ = model_key(ensemble.model().hash(), layer_widths(ensemble.graph()));
     use_ = use_of(instance, plan->spec());
     return plan;
   }
@@ -50,7 +50,7 @@ class Batcher {
   }
 
   void flush() {
-    if (count_ > 0) visit_({*lineup_, key_, label_, static_cast<int>(count_), points_});
+    if (count_ > 0) visit_({*ensemble_, key_, label_, static_cast<int>(count_), points_});
     points_.clear();
     count_ = 0;
   }
@@ -59,9 +59,9 @@ class Batcher {
   const Options& options_;
   const Hardware& hardware_;
   const std::function<void(const Batch&)>& visit_;
-  Library library_;
+  InputCache cache_;
   std::string use_, key_;
-  std::optional<Lineup> lineup_;
+  std::optional<Ensemble> ensemble_;
   std::int64_t label_ = kNoLabel;
   size_t count_ = 0;
   std::vector<float> points_;
@@ -74,7 +74,7 @@ void add_points(const SpecPlan& plan, int row, Batcher& batcher) {
   std::vector<float> position(plan.spec().inputs);
   for (int i = 0; i < Sampler::kPointsPerBox; ++i) {
     std::ranges::generate(position, [&] { return random.uniform(); });
-    batcher.add(point_in(*plan.box(plan.targets().at(random.below(plan.targets().count()))), position),
+    batcher.add(point_in(*plan.box(plan.disjuncts().at(random.below(plan.disjuncts().count()))), position),
                 plan.label());
   }
 }
@@ -102,8 +102,7 @@ Sampler::Sampler(Cluster& cluster, std::span<const Instance> instances, const Op
 
 void Sampler::for_each(const std::function<void(const Batch&)>& visit) {
   std::set<std::string> faults;
-  std::exception_ptr failure;  // the device belongs to this thread, which together() would leave
-  try {
+  cluster_.together_here([&] {
     Batcher batcher(options_, hardware_, visit);
     for (const int row : rows_) {
       cluster_.keep_alive();
@@ -120,13 +119,6 @@ void Sampler::for_each(const std::function<void(const Batch&)>& visit) {
       if (plan) add_points(*plan, row, batcher);
     }
     batcher.flush();
-  } catch (const RankLost&) {
-    throw;
-  } catch (const std::exception&) {
-    failure = std::current_exception();
-  }
-  cluster_.together([&] {
-    if (failure) std::rethrow_exception(failure);
   });
   std::string own;
   for (const std::string& fault : faults) own += fault + '\0';

@@ -6,16 +6,16 @@
 #include <vector>
 
 #include "cluster/cluster.h"
-#include "fuzz/lineup.h"
+#include "problem/ensemble.h"
 
 namespace harrow {
 
-/// Tells a model in one wiring from any other, on every rank.
+/// Tells a model in one binding from any other, on every rank.
 std::string model_key(const std::string& xxh128, const std::vector<int>& layers);
 
 /// Points of one label for one model.
 struct Batch {
-  Lineup& lineup;
+  Ensemble& ensemble;
   /// See model_key().
   const std::string& key;
   std::int64_t label;

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "fuzz/steppers/stepper.h"
+#include "stepper/stepper.h"
 #include "support/hash.h"
 
 namespace harrow {
@@ -10,17 +10,17 @@ namespace {
 
 /// Each lane's box is its sample.
 void observe_batch(const Batch& batch, Coverage& coverage, int threads) {
-  const ReadyModel& ready = batch.lineup.own();
-  Lanes lanes(batch.count, ready.engine->dimensions().inputs);
+  const Ensemble& ensemble = batch.ensemble;
+  Lanes lanes(batch.count, ensemble.engine().dimensions().inputs);
   lanes.lower.assign(batch.points.begin(), batch.points.end());
   lanes.upper = lanes.lower;
-  std::ranges::fill(lanes.goals, Goal{.rows = {{0, 0}}, .alternative_ends = {1}});
+  std::ranges::fill(lanes.margin_functions, MarginFunction{.rows = {{0, 0}}, .alternative_ends = {1}});
   std::ranges::fill(lanes.fresh, 1);
   std::ranges::fill(lanes.sets, coverage.criterion.set_of(batch.label));
   const std::unique_ptr<Stepper> stepper =
-      make_stepper(*ready.engine, ready.model->input_types, batch.count, threads);
+      make_stepper(ensemble.engine(), ensemble.model().input_types, threads);
   stepper->launch(lanes, {.steps = 1, .gradients = false}, coverage);
-  coverage.admit(stepper->finish().sighting);
+  coverage.admit(stepper->finish().observation);
 }
 
 }  // namespace
@@ -30,8 +30,8 @@ TestSetCoverage measure_test_set(Sampler& sampler, const CriterionChoice& choice
   Coverage coverage;
   sampler.for_each([&](const Batch& batch) {
     if (samples == 0)
-      coverage.adopt(batch.lineup.criterion(choice, profiles),
-                     batch.lineup.own().engine->dimensions().outputs);
+      coverage.adopt(batch.ensemble.criterion(choice, profiles),
+                     batch.ensemble.engine().dimensions().outputs);
     samples += batch.count;
     observe_batch(batch, coverage, sampler.hardware().pool.size());
   });

@@ -22,12 +22,12 @@ class CountingWorker : public Worker {
   double advance() override {
     ++advances_;
     if (on_advance) on_advance(advances_);
-    harvest_.findings.push_back({.id = restored + advances_, .row = 1, .kind = kViolation});
+    output_.findings.push_back({.id = restored + advances_, .row = 1, .kind = kViolation});
     return 1e12;
   }
 
   void settle() override {}
-  Harvest harvest() override { return std::exchange(harvest_, {}); }
+  WorkerOutput take_output() override { return std::exchange(output_, {}); }
   void note_stored(int /*row*/, std::uint64_t /*id*/, std::int64_t /*target*/) override {}
   CoverageMap& coverage(int /*group*/) override { return coverage_; }
   void offer(std::span<std::byte> /*block*/) override {}
@@ -56,7 +56,7 @@ class CountingWorker : public Worker {
 
  private:
   std::uint64_t advances_ = 0;
-  Harvest harvest_;
+  WorkerOutput output_;
   CoverageMap coverage_;
 };
 

@@ -39,6 +39,10 @@ def test_the_quickstart_runs_on_two_ranks_and_gets_its_report(prefix, tmp_path):
     assert "image1_eps0.1" in (tmp_path / "a/report.html").read_text()
 
 
+def test_the_program_finds_the_installed_module(prefix, tmp_path):
+    assert f"LibTorch: ok, {prefix}/lib/harrow/" in call(prefix / "bin/harrow", "doctor", cwd=tmp_path)
+
+
 def test_nothing_installed_points_into_the_checkout(prefix):
     files = [prefix / "bin/harrow", *prefix.glob("lib*/cmake/harrow/*"), *prefix.glob("lib*/libharrow.so")]
     assert len(files) > 3
@@ -80,7 +84,8 @@ def test_the_analysis_package_installs_with_pip(prefix, tmp_path):
     source = shutil.copytree(prefix / "share/harrow/analysis", tmp_path / "source")
     offline = ("--no-deps", "--no-build-isolation", "--no-index")
     call(sys.executable, "-m", "pip", "install", *offline, "--target", tmp_path / "site", source)
-    assert (tmp_path / "site/harrow_analysis/report/style.css").exists()
+    for file in ("style.css", "templates/sections/specs.html"):
+        assert (tmp_path / "site/harrow_analysis/report" / file).exists()
     code = "import sys; from harrow_analysis.store import *; print(len(read_store(sys.argv[1]).findings) > 0)"
     assert (
         call(sys.executable, "-c", code, ROOT / "tests/fixtures/store-v2", cwd=tmp_path / "site") == "True\n"

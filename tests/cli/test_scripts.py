@@ -43,10 +43,19 @@ def test_an_install_is_repeated_only_if_it_failed(tmp_path, installer):
 
 
 @pytest.mark.parametrize(
-    ("driver", "preset"), [("echo 580.65.06", "cuda"), ("echo 535.1.2", "cpu"), ("echo none; exit 9", "cpu")]
+    ("gpus", "preset", "reason"),
+    [
+        ("echo 580.65.06, 9.0, NVIDIA H100", "cuda", ""),
+        ("echo 580.65.06, 7.0, Tesla V100; echo 580.65.06, 12.0, RTX 5090", "cuda", ""),
+        ("echo 580.65.06, 7.0, Tesla V100", "cpu", "compute capability 7.5 and the Tesla V100 has 7.0"),
+        ("echo 535.1.2, 8.0, A100", "cpu", "driver 580 and this is 535"),
+        ("echo none; exit 9", "cpu", ""),
+    ],
 )
-def test_the_cuda_build_is_picked_where_it_can_run(tmp_path, driver, preset):
-    assert shell(tmp_path, "harrow_detect_preset", {"nvidia-smi": driver}).stdout == f"{preset}\n"
+def test_the_cuda_build_is_picked_where_it_can_run(tmp_path, gpus, preset, reason):
+    result = shell(tmp_path, "harrow_detect_preset", {"nvidia-smi": gpus})
+    assert result.stdout == f"{preset}\n"
+    assert reason in result.stderr if reason else not result.stderr
 
 
 def test_both_environments_pin_the_same_versions():

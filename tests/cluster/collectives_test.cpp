@@ -8,6 +8,10 @@
 #include "support/random.h"
 #include "testing/mpi_main.h"
 
+#ifdef NCCL_STAND_IN
+#include "stand_in.h"
+#endif
+
 namespace harrow::testing {
 namespace {
 
@@ -22,9 +26,14 @@ class EachCollectives : public ::testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
     if (GetParam() == "MPI") return;
-    if (std::ssize(visible_gpus()) < world().size()) GTEST_SKIP() << "NCCL needs a GPU for each rank";
-    use_gpu(world().rank());
+#ifdef NCCL_STAND_IN
+    nccl_ = join_gpus(world(), harrow_nccl);
+#else
+    const std::vector<Gpu> gpus = find_gpus().usable;
+    if (std::ssize(gpus) < world().size()) GTEST_SKIP() << "NCCL needs a GPU for each rank";
+    use_gpu(gpus[world().rank()]);
     nccl_ = join_gpus(world());
+#endif
   }
 
   Collectives& collectives() { return nccl_ ? *nccl_ : world(); }

@@ -41,8 +41,14 @@ TEST(Placement, ARankThatIsBoundToAGpuKeepsItAndTalksThroughMpi) {
   EXPECT_TRUE(can_use_nccl({{"a", {}, {"A0"}}, {"b", {}, {"B0"}}}));
 }
 
+TEST(Placement, NcclLetsRanksShareAGpuIfItTakesThemForTwoHosts) {
+  EXPECT_TRUE(can_use_nccl({{"a", {}, {"A0"}, "x"}, {"a", {}, {"A0"}, "y"}}));
+  EXPECT_FALSE(can_use_nccl({{"a", {}, {"A0"}, "x"}, {"a", {}, {"A0"}, "x"}}));
+}
+
 TEST(Placement, ResourcesTravelAsText) {
-  const Resources decoded = Resources::decode(Resources{"node 1", {2, ""}, {"A0", "A1"}}.encode());
+  const Resources decoded = Resources::decode(Resources{"node 1", {2, ""}, {"A0", "A1"}, "x"}.encode());
+  EXPECT_EQ(decoded.nccl_host, "x");
   EXPECT_EQ(decoded.host, "node 1");
   EXPECT_EQ(decoded.cpus.count, 2);
   EXPECT_THAT(decoded.gpus, ElementsAre("A0", "A1"));

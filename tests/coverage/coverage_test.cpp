@@ -27,7 +27,8 @@ Coverage coverage_of(const char* name, std::optional<std::int64_t> k = {}) {
   return coverage;
 }
 
-Sighting see(const Coverage& coverage, const std::vector<float>& values, std::int64_t label = kNoLabel) {
+CoverageObservation see(const Coverage& coverage, const std::vector<float>& values,
+                        std::int64_t label = kNoLabel) {
   return observe(coverage, {std::array{coverage.criterion.set_of(label)}, 1, values.data(), values.data()});
 }
 
@@ -51,9 +52,9 @@ TEST(Criteria, TopNeuronsAreTakenInEachLayer) {
 
 TEST(Criteria, CriticalNeuronsCountForTheirOwnClass) {
   Coverage coverage = coverage_of("critical");
-  Sighting sighting = see(coverage, {0.6F, 0.6F, 0.6F, 0.5F}, 3);
-  EXPECT_THAT(sighting.distances, ElementsAre(FloatEq(0.75F)));
-  coverage.admit(sighting);
+  CoverageObservation observation = see(coverage, {0.6F, 0.6F, 0.6F, 0.5F}, 3);
+  EXPECT_THAT(observation.distances, ElementsAre(FloatEq(0.75F)));
+  coverage.admit(observation);
   using Count = CoverageCount;
   EXPECT_THAT(coverage.counts(),
               ElementsAre(Count{0, 3, 1, 1}, Count{1, 3, 0, 1}, Count{0, 7, 0, 1}, Count{1, 7, 0, 0}));
@@ -65,9 +66,9 @@ TEST(Criteria, CriticalNeuronsCountForTheirOwnClass) {
 TEST(Criteria, ASignatureIsNewBeyondASquaredDistanceOfOneAlsoWithinABatch) {
   Coverage coverage = coverage_of("tensorfuzz");
   const std::vector<float> outputs = {0, 1, 1, NAN, /* second output: */ 0, 0, 0.1F, 0};
-  Sighting sighting = observe(coverage, {std::vector(4, 0), 4, nullptr, outputs.data()});
-  coverage.admit(sighting);
-  EXPECT_THAT(sighting.novel, ElementsAre(1, 0, 1, 0));
+  CoverageObservation observation = observe(coverage, {std::vector(4, 0), 4, nullptr, outputs.data()});
+  coverage.admit(observation);
+  EXPECT_THAT(observation.novel, ElementsAre(1, 0, 1, 0));
   EXPECT_THAT(see(coverage, {1.9F, 0}).novel, ElementsAre(0));
   EXPECT_THAT(see(coverage, {2.1F, 0}).novel, ElementsAre(1));
 }

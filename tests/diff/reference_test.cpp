@@ -27,7 +27,7 @@ std::vector<std::string> all_operators() {
   return operators;
 }
 
-TEST(Reference, SlidesAWindowAsOnnxSays) {
+TEST(OrtSamples, SlidesAWindowAsOnnxSays) {
   Net net = one_layer("AveragePool", {1, 2, 3, 4});
   net.inputs[0].shape = {1, 1, 4};
   net.layers[0].attributes = {{"kernel_shape", Shape{3}},
@@ -40,7 +40,7 @@ TEST(Reference, SlidesAWindowAsOnnxSays) {
   EXPECT_THROW(Trace{net}, Invalid);
 }
 
-TEST(Reference, AllowsASumMoreWhereItsTermsCancel) {
+TEST(OrtSamples, AllowsASumMoreWhereItsTermsCancel) {
   const std::array answer = {floats("y", {1}, {1.01})};
   const auto gap_for = [&](const std::vector<double>& terms) {
     return gap_of(answer, Expectation(one_layer("ReduceSum", terms), Mode::kOutputs, {}).answer);
@@ -49,7 +49,7 @@ TEST(Reference, AllowsASumMoreWhereItsTermsCancel) {
   EXPECT_LT(gap_for({1e6, 1, -1e6}).linf, 0.25);
 }
 
-TEST(Reference, JudgesNothingThatMayOverflowButHoldsToACertainNan) {
+TEST(OrtSamples, JudgesNothingThatMayOverflowButHoldsToACertainNan) {
   const std::array answer = {floats("y", {1}, {7})};
   EXPECT_EQ(
       gap_of(answer, Expectation(one_layer("ReduceSum", {3e38, 3e38, -3e38}), Mode::kOutputs, {}).answer)
@@ -58,7 +58,7 @@ TEST(Reference, JudgesNothingThatMayOverflowButHoldsToACertainNan) {
   EXPECT_TRUE(gap_of(answer, Expectation(one_layer("Log", {-1}), Mode::kOutputs, {}).answer).nonfinite);
 }
 
-TEST(Reference, GradientsAgreeWithDifferencesInEachOperator) {
+TEST(OrtSamples, GradientsAgreeWithDifferencesInEachOperator) {
   Random random(1);
   for (const std::string& op : all_operators()) {
     int smooth = 0;
@@ -83,7 +83,7 @@ TEST(Reference, GradientsAgreeWithDifferencesInEachOperator) {
   }
 }
 
-TEST(Reference, AKinkIsNotSmooth) {
+TEST(OrtSamples, AKinkIsNotSmooth) {
   for (const double x : {0.0, 1e-6, 0.5}) {
     const Net net = one_layer("Relu", {x});
     EXPECT_EQ(is_smooth(net, Mode::kReverse, {net, Mode::kReverse, {}}), x == 0.5);

@@ -108,7 +108,7 @@ void expect_engines_agree(const std::string& model_bytes, const Expectations& ex
   const auto engine = [&](const char* name) { return make_engine(name, model->graph.value(), hardware); };
   const std::unique_ptr<Engine> torch = engine("torch");
   const Trial trial(torch->dimensions(), expectations);
-  OrtEngine ort(*model, Reference(*model), pool);
+  OrtEngine ort(*model, OrtSamples(*model), pool);
   const Results reference = trial.run(ort);
   const Results by_torch = trial.run(*torch);
   trial.expect_close(by_torch.outputs, reference.outputs, 1e-4, "torch's outputs");

@@ -2,16 +2,16 @@
 
 #include "campaign/exchange.h"
 
-#include "fuzz/bench.h"
+#include "fuzz/test_rows.h"
 #include "testing/mpi_main.h"
 
 namespace harrow::testing {
 namespace {
 
 /// Rank r searches row r.
-std::unique_ptr<Worker> start_own_row(Bench& bench) {
+std::unique_ptr<Worker> start_own_row(TestRows& rows) {
   const int rank = world().rank();
-  std::unique_ptr<Worker> worker = bench.make_worker(1, rank);
+  std::unique_ptr<Worker> worker = rows.make_worker(1, rank);
   load(*worker, {{rank}, {rank, 1 - rank}});
   return worker;
 }
@@ -25,10 +25,10 @@ void run_epoch(Worker& worker) {
 }
 
 TEST(Exchange, ASeedFromOneRankBreaksASpecOnAnother) {
-  Bench bench;
-  bench.add(needle_model(), box_spec(8, 2, 0, 1, "(>= Y_0 -0.01)"));
-  bench.add(needle_model(), box_spec(8, 2, 0, 1, "(>= Y_1 0.06)"));
-  const std::unique_ptr<Worker> worker = start_own_row(bench);
+  TestRows rows;
+  rows.add(needle_model(), box_spec(8, 2, 0, 1, "(>= Y_0 -0.01)"));
+  rows.add(needle_model(), box_spec(8, 2, 0, 1, "(>= Y_1 0.06)"));
+  const std::unique_ptr<Worker> worker = start_own_row(rows);
   EXPECT_EQ(search(*worker, 1'000'000).size(), world().is_root() ? 1 : 0);
 
   run_epoch(*worker);
@@ -42,10 +42,10 @@ TEST(Exchange, ASeedFromOneRankBreaksASpecOnAnother) {
 TEST(Exchange, MergedCoverageIsTheUnion) {
   ModelMaker maker;
   const std::string model = maker.finish({maker.perceptron({3, 40, 40, 1})});
-  Bench bench;
-  bench.add(model, box_spec(3, 1, -1, -0.9, "(>= Y_0 1000)"));
-  bench.add(model, box_spec(3, 1, 0.9, 1, "(>= Y_0 1000)"));
-  const std::unique_ptr<Worker> worker = start_own_row(bench);
+  TestRows rows;
+  rows.add(model, box_spec(3, 1, -1, -0.9, "(>= Y_0 1000)"));
+  rows.add(model, box_spec(3, 1, 0.9, 1, "(>= Y_0 1000)"));
+  const std::unique_ptr<Worker> worker = start_own_row(rows);
   search(*worker, 5000);
   const CoverageMap own = worker->coverage(0);
   std::vector<std::uint8_t> expected(own.size(), 0);

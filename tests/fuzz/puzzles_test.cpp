@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "fuzz/bench.h"
+#include "fuzz/test_rows.h"
 
 namespace harrow::testing {
 namespace {
@@ -17,11 +17,11 @@ class Puzzle : public ::testing::TestWithParam<std::string> {
  protected:
   std::vector<Finding> solve(const std::string& model, const std::string& spec,
                              std::int64_t evaluations = 200'000) {
-    Bench bench;
-    bench.options.engine = GetParam();
-    bench.options.batch = 128;
-    bench.add(model, spec);
-    const std::unique_ptr<Worker> worker = bench.start();
+    TestRows rows;
+    rows.options.engine = GetParam();
+    rows.options.batch = 128;
+    rows.add(model, spec);
+    const std::unique_ptr<Worker> worker = rows.start();
     std::vector<Finding> findings = search(*worker, evaluations);
     tally = worker->tallies().at(0);
     return findings;

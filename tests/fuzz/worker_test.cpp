@@ -1,8 +1,8 @@
 #include <cstdlib>
 #include <set>
 
-#include "fuzz/bench.h"
 #include "fuzz/outbox.h"
+#include "fuzz/test_rows.h"
 
 namespace harrow::testing {
 namespace {
@@ -23,14 +23,14 @@ std::string easy() {
 }
 
 TEST(Worker, ABadRowDoesNotStopTheOthers) {
-  Bench bench;
-  bench.add("no model", easy());
-  bench.add(perceptron({4, 2}), "(assert");
-  bench.add(perceptron({4, 2}), box_spec(5, 2, 0, 1, "true"));
-  bench.add(perceptron({4, 2}), box_spec(4, 2, 1, 0, "true"));
-  bench.add(perceptron({4, 2}), easy());
-  const std::unique_ptr<Worker> worker = bench.start();
-  EXPECT_THAT(worker->harvest().closed_rows, ::testing::UnorderedElementsAre(0, 1, 2, 3));
+  TestRows rows;
+  rows.add("no model", easy());
+  rows.add(perceptron({4, 2}), "(assert");
+  rows.add(perceptron({4, 2}), box_spec(5, 2, 0, 1, "true"));
+  rows.add(perceptron({4, 2}), box_spec(4, 2, 1, 0, "true"));
+  rows.add(perceptron({4, 2}), easy());
+  const std::unique_ptr<Worker> worker = rows.start();
+  EXPECT_THAT(worker->take_output().closed_rows, ::testing::UnorderedElementsAre(0, 1, 2, 3));
   EXPECT_EQ(search(*worker, 10'000).at(0).row, 5);
   const std::vector<Tally> tallies = worker->tallies();
   EXPECT_THAT(tallies[0].message, HasSubstr("not an ONNX model"));
@@ -42,16 +42,27 @@ TEST(Worker, ABadRowDoesNotStopTheOthers) {
 
 TEST(Worker, StoresDistinctFindingsUpToTheQuota) {
   for (const bool keep_going : {false, true}) {
-    Bench bench;
-    bench.options.per_spec = 5;
-    bench.options.keep_going = keep_going;
-    bench.add(perceptron({4, 2}), easy());
-    const std::unique_ptr<Worker> worker = bench.start();
+    TestRows rows;
+    rows.options.per_spec = 5;
+    rows.options.keep_going = keep_going;
+    rows.add(perceptron({4, 2}), easy());
+    const std::unique_ptr<Worker> worker = rows.start();
     std::set<std::uint64_t> ids;
     for (const Finding& finding : search(*worker, 50'000)) EXPECT_TRUE(ids.insert(finding.id).second);
     EXPECT_EQ(ids.size(), 5);
     EXPECT_EQ(worker->advance() > 0, keep_going);
   }
+}
+
+TEST(Worker, UnderThePapersStrategyCountsEveryViolatingLaneAndStoresTheQuota) {
+  ModelMaker maker;
+  TestRows rows;
+  rows.options = {.per_spec = 3, .keep_going = true, .strategy = "paper", .batch = 16};
+  rows.add(maker.finish({maker.node("Identity", {maker.input({1, 2})})}),
+           box_spec(2, 2, 0, 10, "(or (>= Y_0 5.9) (>= Y_1 5.9))"));
+  const std::unique_ptr<Worker> worker = rows.start();
+  EXPECT_EQ(search(*worker, 20'000).size(), 3);
+  EXPECT_GT(worker->tallies()[0].violating_lanes, 1000);
 }
 
 /// Switches a technique off while it lives.
@@ -63,13 +74,13 @@ class Without {
   ~Without() { unsetenv("HARROW_WITHOUT"); }
 };
 
-TEST(Worker, GivesEqualProspectsTheSameWorkWhateverTheirModels) {
-  const Without without("prospects");
-  Bench bench;
-  for (int i = 0; i < 3; ++i) bench.add(perceptron({4, 64, 64, 2}, 1), unbreakable());
-  bench.add(perceptron({4, 64, 64, 2}, 2), unbreakable());
-  bench.add(perceptron({4, 256, 256, 2}), unbreakable());
-  const std::unique_ptr<Worker> worker = bench.start();
+TEST(Worker, GivesEqualPrioritiesTheSameWorkWhateverTheirModels) {
+  const Without without("priorities");
+  TestRows rows;
+  for (int i = 0; i < 3; ++i) rows.add(perceptron({4, 64, 64, 2}, 1), unbreakable());
+  rows.add(perceptron({4, 64, 64, 2}, 2), unbreakable());
+  rows.add(perceptron({4, 256, 256, 2}), unbreakable());
+  const std::unique_ptr<Worker> worker = rows.start();
   search(*worker, 1'000'000);
   const std::vector<Tally> tallies = worker->tallies();
   const auto ratio = [&](int row, int other) {
@@ -81,10 +92,10 @@ TEST(Worker, GivesEqualProspectsTheSameWorkWhateverTheirModels) {
 }
 
 TEST(Worker, FavoursASpecThatIsNearlyBrokenButStarvesNone) {
-  Bench bench;
-  bench.add(perceptron({4, 64, 64, 2}), box_spec(4, 2, -9, 9, "(and (>= Y_0 0.10001) (<= Y_0 0.1))"));
-  bench.add(perceptron({4, 64, 64, 2}), unbreakable());
-  const std::unique_ptr<Worker> worker = bench.start();
+  TestRows rows;
+  rows.add(perceptron({4, 64, 64, 2}), box_spec(4, 2, -9, 9, "(and (>= Y_0 0.10001) (<= Y_0 0.1))"));
+  rows.add(perceptron({4, 64, 64, 2}), unbreakable());
+  const std::unique_ptr<Worker> worker = rows.start();
   search(*worker, 1'000'000);
   const std::vector<Tally> tallies = worker->tallies();
   EXPECT_GT(tallies[0].evaluations, 2 * tallies[1].evaluations);
@@ -92,38 +103,37 @@ TEST(Worker, FavoursASpecThatIsNearlyBrokenButStarvesNone) {
 }
 
 TEST(Worker, ModelsBeyondTheMemoryLimitTakeTurns) {
-  Bench bench;
-  bench.options.model_memory = 1;  // less than any one
+  TestRows rows;
+  rows.options.model_memory = 1;  // less than any one
   for (std::uint64_t seed = 0; seed < 4; ++seed)
-    bench.add(perceptron({4, 200, 2}, seed), seed == 2 ? easy() : unbreakable());
-  const std::unique_ptr<Worker> worker = bench.start();
+    rows.add(perceptron({4, 200, 2}, seed), seed == 2 ? easy() : unbreakable());
+  const std::unique_ptr<Worker> worker = rows.start();
   EXPECT_EQ(search(*worker, 2'000'000).size(), 1);
   for (const Tally& tally : worker->tallies()) EXPECT_GT(tally.evaluations, tally.row == 3 ? 0 : 100'000);
 
   // Only a model that is read again can turn out to have changed.
-  std::filesystem::copy_file(bench.instances()[1].onnx_path, bench.instances()[0].onnx_path,
+  std::filesystem::copy_file(rows.instances()[1].onnx_path, rows.instances()[0].onnx_path,
                              std::filesystem::copy_options::overwrite_existing);
   search(*worker, 4'000'000);
   EXPECT_THAT(worker->tallies()[0].message, HasSubstr("has changed"));
 }
 
 TEST(Worker, SpecsBeyondTheMemoryLimitTakeTurns) {
-  Bench bench;
-  bench.options.spec_memory = 1;
+  TestRows rows;
+  rows.options.spec_memory = 1;
   constexpr int kInputs = 6000;  // five such specs take more than that
   for (int row = 0; row < 40; ++row)
-    bench.add(perceptron({kInputs, 1}),
-              box_spec(kInputs, 1, 0, 1, row == 39 ? "(>= Y_0 0)" : "(>= Y_0 1e9)"));
-  const std::unique_ptr<Worker> worker = bench.start();
+    rows.add(perceptron({kInputs, 1}), box_spec(kInputs, 1, 0, 1, row == 39 ? "(>= Y_0 0)" : "(>= Y_0 1e9)"));
+  const std::unique_ptr<Worker> worker = rows.start();
   EXPECT_LT(worker->tallies().size(), 40);
   EXPECT_EQ(search(*worker, 250'000).size(), 1);
   for (const Tally& tally : worker->tallies()) EXPECT_GT(tally.evaluations, tally.row == 40 ? 0 : 4000);
 }
 
 TEST(Worker, SearchesBeforeTheLastFileIsRead) {
-  Bench bench;
-  for (std::uint64_t seed = 0; seed < 9; ++seed) bench.add(perceptron({4, 2}, seed), easy());
-  const std::unique_ptr<Worker> worker = bench.make_worker();
+  TestRows rows;
+  for (std::uint64_t seed = 0; seed < 9; ++seed) rows.add(perceptron({4, 2}, seed), easy());
+  const std::unique_ptr<Worker> worker = rows.make_worker();
   worker->assign({{0, 1, 2, 3, 4, 5, 6, 7, 8}, std::vector(9, 0)});
   ASSERT_TRUE(worker->load_more());
   EXPECT_EQ(search(*worker, 100'000).size(), 4);
@@ -132,43 +142,43 @@ TEST(Worker, SearchesBeforeTheLastFileIsRead) {
 }
 
 TEST(Worker, ReadsEachFileOnce) {
-  Bench bench;
-  bench.add(perceptron({4, 2}), unbreakable());
-  bench.add(perceptron({4, 2}), easy());
-  const std::unique_ptr<Worker> worker = bench.make_worker();
+  TestRows rows;
+  rows.add(perceptron({4, 2}), unbreakable());
+  rows.add(perceptron({4, 2}), easy());
+  const std::unique_ptr<Worker> worker = rows.make_worker();
   load(*worker, {{0}, {0, 1}});
-  std::filesystem::remove(bench.instances()[0].onnx_path);
-  std::filesystem::remove(bench.instances()[0].vnnlib_path);
-  bench.assign_all(*worker);
+  std::filesystem::remove(rows.instances()[0].onnx_path);
+  std::filesystem::remove(rows.instances()[0].vnnlib_path);
+  rows.assign_all(*worker);
   EXPECT_EQ(search(*worker, 10'000).size(), 1);
 }
 
 TEST(Worker, TakesUpItsCorpusCoverageAndRandomStateAgain) {
-  Bench bench;
-  bench.add(perceptron({4, 30, 2}), unbreakable());
-  const std::unique_ptr<Worker> first = bench.start();
+  TestRows rows;
+  rows.add(perceptron({4, 30, 2}), unbreakable());
+  const std::unique_ptr<Worker> first = rows.start();
   search(*first, 20'000);
-  const std::unique_ptr<Worker> second = bench.make_worker();
+  const std::unique_ptr<Worker> second = rows.make_worker();
   second->restore(first->save());
-  bench.assign_all(*second);
+  rows.assign_all(*second);
   EXPECT_GT(second->seeds(), 2);
   EXPECT_GT(second->coverage(0).covered(), 0);
   EXPECT_EQ(second->save(), first->save());
 }
 
 TEST(Worker, ARowThatMovesTakesItsBestSeedsAlong) {
-  Bench bench;
-  bench.add(perceptron({4, 30, 2}), unbreakable());
-  bench.add(perceptron({4, 30, 2}), unbreakable());
-  const std::unique_ptr<Worker> giver = bench.start();
+  TestRows rows;
+  rows.add(perceptron({4, 30, 2}), unbreakable());
+  rows.add(perceptron({4, 30, 2}), unbreakable());
+  const std::unique_ptr<Worker> giver = rows.start();
   search(*giver, 50'000);
-  const std::unique_ptr<Worker> taker = bench.make_worker(1, 1);
+  const std::unique_ptr<Worker> taker = rows.make_worker(1, 1);
   load(*giver, {{0}, {0, 1}});
   load(*taker, {{1}, {1, 0}});
   std::vector<std::byte> block(1000);
   giver->offer(block);
   taker->accept(block);
-  const TravellingSeed best = Outbox::unpack(block).at(0);
+  const RowSeed best = Outbox::unpack(block).at(0);
   EXPECT_EQ(best.row, 1);
   EXPECT_EQ(best.seed.margin, giver->tallies().at(1).best_margin);
   EXPECT_EQ(taker->counters().seeds_imported, 2);
@@ -176,10 +186,10 @@ TEST(Worker, ARowThatMovesTakesItsBestSeedsAlong) {
 
 TEST(Worker, RepeatsExactly) {
   const auto findings_of = [](std::uint64_t seed) {
-    Bench bench;
-    bench.options.per_spec = 50;
-    bench.add(perceptron({4, 30, 2}), easy());
-    return search(*bench.start(seed), 10'000);
+    TestRows rows;
+    rows.options.per_spec = 50;
+    rows.add(perceptron({4, 30, 2}), easy());
+    return search(*rows.start(seed), 10'000);
   };
   EXPECT_EQ(findings_of(1), findings_of(1));
   EXPECT_NE(findings_of(1), findings_of(2));

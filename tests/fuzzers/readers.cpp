@@ -4,13 +4,13 @@
 #include <map>
 #include <stdexcept>
 
-#include "api/job_file.h"
-#include "api/option_table.h"
 #include "data/arrays.h"
 #include "data/recipe.h"
 #include "harrow/error.h"
 #include "model/model.h"
 #include "model/neurons.h"
+#include "options/job_file.h"
+#include "options/option_table.h"
 #include "spec/box.h"
 #include "spec/describe.h"
 #include "spec/instances.h"
@@ -25,11 +25,12 @@ constexpr const char* kFile = "/nonexistent/harrow/input";
 void read_spec(std::string_view bytes) {
   const Spec spec = parse_vnnlib(bytes, kFile);
   describe(spec);
-  const Targets targets(spec.formula);
+  const Disjuncts disjuncts(spec.formula);
   const std::vector<ElementType> types(spec.inputs, element_types()[bytes.size() % element_types().size()]);
   const std::vector<float> position(spec.inputs, 0.3F);
   for (const Box& box :
-       {box_of(spec), targets.count() > 0 ? box_of(spec, targets.at(targets.count() - 1)) : box_of(spec)}) {
+       {box_of(spec),
+        disjuncts.count() > 0 ? box_of(spec, disjuncts.at(disjuncts.count() - 1)) : box_of(spec)}) {
     point_in(box, position);
     const std::vector<double> point = exact_point_in(box, position, types);
     if (spec.outputs <= 1 << 16) judge(spec.formula, {point, std::vector<double>(spec.outputs, 1), types});

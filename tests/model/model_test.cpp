@@ -52,9 +52,11 @@ TEST(Model, KnowsWhichInputsItSeesOnlyRounded) {
   const std::string both = maker.node("Add", {maker.node("Floor", {parts[1]}), parts[1]});
   const Model model = parse_model(
       maker.finish({maker.node("NonZero", {index}), both, maker.node("NonZero", {parts[2]})}), "m");
-  using enum Grid::Kind;
-  EXPECT_THAT(model.grids, ::testing::ElementsAre(Grid{kCells, op::Unary::Kind::kTruncate, 8, 0},
-                                                  Grid{kContinuous}, Grid{kContinuous}, Grid{kUnused}));
+  using enum Quantization::Kind;
+  EXPECT_THAT(
+      model.quantization,
+      ::testing::ElementsAre(Quantization{kCells, op::Unary::Kind::kTruncate, 8, 0},
+                             Quantization{kContinuous}, Quantization{kContinuous}, Quantization{kUnused}));
 }
 
 TEST(Model, ASmallFileCannotAskForMuchMemory) {
@@ -76,9 +78,9 @@ TEST(Model, WhatCannotBeLoweredIsNamed) {
   ModelMaker unknown;
   EXPECT_THAT(parse_model(unknown.finish({unknown.node("Det", {unknown.input({2})})}), "m").obstacle,
               HasSubstr("'Det'"));
-  ModelMaker misfit;
-  const std::string product = misfit.node("MatMul", {misfit.input({1, 2}), misfit.weights({3, 3})});
-  EXPECT_THAT(parse_model(misfit.finish({product}), "m").obstacle,
+  ModelMaker mismatch;
+  const std::string product = mismatch.node("MatMul", {mismatch.input({1, 2}), mismatch.weights({3, 3})});
+  EXPECT_THAT(parse_model(mismatch.finish({product}), "m").obstacle,
               HasSubstr("cannot multiply [1,2] by [3,3]"));
 }
 

@@ -11,11 +11,12 @@ import h5py
 import numpy as np
 import pytest
 import timm
-import torch
 from PIL import Image
 from sklearn.datasets import load_sample_image
-from torch import nn
 from torch.nn import functional
+
+import torch
+from torch import nn
 
 EXPORT = Path(__file__).parents[2] / "examples/pytorch/export.py"
 RESNET = "resnet18.a1_in1k"

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "spec/box.h"
-#include "spec/targets.h"
+#include "spec/disjuncts.h"
 #include "spec/vnnlib.h"
 #include "spec/writer.h"
 #include "support/random.h"
@@ -68,13 +68,13 @@ Formula random_formula(const Point& point, int depth, Random& random) {
   return {formula.text + ")", formula.holds};
 }
 
-/// By the target's box and rows alone, as the search sees it.
-bool meets(const Spec& spec, const Target& target, const Point& point) {
-  const Box box = box_of(spec, target);
+/// By the disjunct's box and rows alone, as the search sees it.
+bool meets(const Spec& spec, const Disjunct& disjunct, const Point& point) {
+  const Box box = box_of(spec, disjunct);
   bool met = !box.empty;
   for (size_t i = 0; i < point.x.size(); ++i)
     met = met && (*box.exact)[i].low <= point.x[i] && point.x[i] <= (*box.exact)[i].high;
-  for (const Clause* clause : target) {
+  for (const Clause* clause : disjunct) {
     for (const Comparison& comparison : clause->comparisons) {
       double sum = comparison.offset;
       double product = 0;
@@ -89,7 +89,7 @@ bool meets(const Spec& spec, const Target& target, const Point& point) {
   return met;
 }
 
-TEST(Formula, AnyNestingIsJudgedAsWrittenAndIsTheUnionOfItsTargets) {
+TEST(Formula, AnyNestingIsJudgedAsWrittenAndIsTheUnionOfItsDisjuncts) {
   Random random(1);
   int held = 0;
   for (int trial = 0; trial < 3000; ++trial) {
@@ -100,10 +100,10 @@ TEST(Formula, AnyNestingIsJudgedAsWrittenAndIsTheUnionOfItsTargets) {
     ASSERT_EQ(judge(spec.formula, {point.x, point.y}).holds, formula.holds) << formula.text;
     ASSERT_EQ(judge(parse_vnnlib(write_vnnlib(spec), "p").formula, {point.x, point.y}).holds, formula.holds)
         << formula.text;
-    const Targets targets(spec.formula);
+    const Disjuncts disjuncts(spec.formula);
     bool any = false;
-    for (std::uint64_t index = 0; index < targets.count(); ++index)
-      any = any || meets(spec, targets.at(index), point);
+    for (std::uint64_t index = 0; index < disjuncts.count(); ++index)
+      any = any || meets(spec, disjuncts.at(index), point);
     ASSERT_EQ(any, formula.holds) << formula.text;
     held += formula.holds ? 1 : 0;
   }
@@ -115,12 +115,12 @@ TEST(Formula, ManyChoicesAreCountedButNotExpanded) {
   std::string unsafe = "(and";
   for (int i = 0; i < 60; ++i) unsafe += fmt::format(" (or (>= Y_{0} 1) (<= Y_{0} -1))", i);
   const Spec spec = parse_vnnlib(box_spec(1, 60, 0, 1, unsafe + ")"), "p");
-  const Targets targets(spec.formula);
-  EXPECT_EQ(targets.count(), Targets::kCountless);
-  EXPECT_FALSE(targets.listable());
+  const Disjuncts disjuncts(spec.formula);
+  EXPECT_EQ(disjuncts.count(), Disjuncts::kCountless);
+  EXPECT_FALSE(disjuncts.listable());
   Point point{{0.5}, {}};
   for (int i = 0; i < 60; ++i) point.y.push_back(i % 3 == 0 ? 2 : -2);
-  EXPECT_TRUE(meets(spec, targets.nearest({point.x, point.y}), point));
+  EXPECT_TRUE(meets(spec, disjuncts.nearest({point.x, point.y}), point));
 }
 
 TEST(Formula, KnowsWhetherOnlyTheOrderOfOutputsMatters) {

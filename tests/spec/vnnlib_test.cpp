@@ -116,8 +116,8 @@ TEST(Vnnlib, AlternativesThatRepeatABoxShareIt) {
       "(assert (or (and (<= 0 X_0 1) (>= Y_0 1)) (and (<= 0 X_0 1) (<= Y_0 -1)) (and (<= 0 X_0 1) (= Y_0 "
       "0))))",
       "p");
-  EXPECT_TRUE(Targets(spec.formula).share_one_box());
-  EXPECT_EQ(Targets(spec.formula).count(), 3);
+  EXPECT_TRUE(Disjuncts(spec.formula).share_one_box());
+  EXPECT_EQ(Disjuncts(spec.formula).count(), 3);
 }
 
 TEST(Vnnlib, IsDescribedInShort) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "store/contents.h"
+#include "records/contents.h"
 #include "support/random.h"
 #include "support/tensors.h"
 

@@ -7,21 +7,21 @@
 namespace harrow {
 namespace {
 
-using Cells = std::vector<std::vector<std::string>>;
+using BinEnumerator = std::vector<std::vector<std::string>>;
 
-Cells cells_of(std::string_view text) {
-  Cells cells;
+BinEnumerator cells_of(std::string_view text) {
+  BinEnumerator cells;
   for (const CsvRecord& record : parse_csv(text)) cells.push_back(record.cells);
   return cells;
 }
 
 TEST(Csv, DetectsTheDelimiter) {
-  const Cells expected = {{"a", "b", "1"}, {"c", "d", "2"}};
+  const BinEnumerator expected = {{"a", "b", "1"}, {"c", "d", "2"}};
   for (const char* text :
        {"a,b,1\nc,d,2", "a;b;1\nc;d;2\n", "a\tb\t1\nc\td\t2", "sep=;\n a ; b ;1;;\n\n;;\n# note\nc;d;2"}) {
     EXPECT_EQ(cells_of(text), expected) << text;
   }
-  EXPECT_EQ(cells_of("a;b;1,5"), (Cells{{"a", "b", "1,5"}}));
+  EXPECT_EQ(cells_of("a;b;1,5"), (BinEnumerator{{"a", "b", "1,5"}}));
 }
 
 TEST(Csv, AnUnclosedQuoteSpoilsOnlyItsOwnLine) {

@@ -1,6 +1,7 @@
 #include "support/text.h"
 
 #include <gtest/gtest.h>
+#include "testing/scratch.h"
 
 namespace harrow {
 namespace {
@@ -8,9 +9,15 @@ namespace {
 using namespace std::string_literals;
 
 TEST(Text, DecodesMarksAndLineEnds) {
-  EXPECT_EQ(decode_text("\xEF\xBB\xBFx\r\ny\rz\n"), "x\ny\nz\n");
-  EXPECT_EQ(decode_text("\xFF\xFEx\0\xE9\0\r\0\n\0\x3D\xD8\x00\xDE"s), "x\u00E9\n\U0001F600");
-  EXPECT_EQ(decode_text("\xFE\xFF\0x"s), "x");
+  EXPECT_EQ(decode_text("\xEF\xBB\xBFx\r\ny\rz\n", "f"), "x\ny\nz\n");
+  EXPECT_EQ(decode_text("\xFF\xFEx\0\xE9\0\r\0\n\0\x3D\xD8\x00\xDE"s, "f"), "x\u00E9\n\U0001F600");
+  EXPECT_EQ(decode_text("\xFE\xFF\0x"s, "f"), "x");
+}
+
+TEST(Text, NamesTheLineWhereUtf16IsDamaged) {
+  for (const std::string& end : {"y"s, "\x3D\xD8y\0"s})  // half a unit, and half a pair
+    EXPECT_THAT([&] { decode_text("\xFF\xFEx\0\n\0"s + end, "f"); },
+                testing::rejects_with("f:2: this UTF-16"));
 }
 
 TEST(Text, ParsesOnlyWholeFiniteNumbers) {

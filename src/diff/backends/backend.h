@@ -26,6 +26,10 @@ constexpr const char* kFlat = "flat";
 /// The back ends that `harrow` itself serves.
 constexpr std::array kBuiltInBackends = {"ort", "ort-plain", "torch", "torch-cuda", "simd", "torch-engine"};
 
+inline bool needs_torch_module(std::string_view backend) {
+  return backend.starts_with("torch");
+}
+
 /// The whole life of a back end's process: it answers requests on descriptor 3 until the rank closes that.
 void serve(const std::string& backend, int gpu);
 

@@ -2,7 +2,8 @@
 
 #include <stdexcept>
 
-#include "diff/reference/expectation.h"
+#include "diff/mode.h"
+#include "support/tensors.h"
 
 // What passes between a rank and a back end's process, over a socket. A message is frames, each its length in
 // 8 bytes and its bytes: a head in JSON, a model, and then the tensors that the head describes.

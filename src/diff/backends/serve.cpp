@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "diff/backends/backend.h"
+#include "support/torch_module.h"
 
 namespace harrow::diff {
 namespace {
@@ -35,6 +36,8 @@ void serve(const std::string& backend, int gpu) {
   std::string loaded;
   Session session;
   try {
+    if (needs_torch_module(backend) && !torch_module::obstacle().empty())
+      return send(kSocket, Reply{Reply::Status::kRefused, torch_module::obstacle()});
     for (Reply reply;;) {  // the first reply says that it is ready
       send(kSocket, reply);
       ::alarm(0);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include <fmt/format.h>
 #include "diff/backends/backend.h"
 #include "diff/reference/sliding.h"
 

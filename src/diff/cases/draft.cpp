@@ -25,8 +25,8 @@ Tensor random_input(const std::string& name, ElementType type, const Shape& shap
                      uniform_values(shape, random.chance(0.25F) ? 0 : -size, size, random));
 }
 
-Draft::Draft(Net net, Random& its_random, const Oracle& oracle)
-    : random(its_random), net_(std::move(net)), trace_(net_, oracle) {}
+Draft::Draft(Net net, Random& its_random, const Fallback& fallback)
+    : random(its_random), net_(std::move(net)), trace_(net_, fallback) {}
 
 std::optional<std::string> Draft::grow(const std::string& op, const std::string& x) {
   Layer layer{.op = op, .operands = {x}, .results = {new_name()}};

@@ -10,7 +10,7 @@ namespace harrow::diff {
 /// A valid net that grows a layer at a time.
 class Draft {
  public:
-  Draft(Net net, Random& its_random, const Oracle& oracle = {});
+  Draft(Net net, Random& its_random, const Fallback& fallback = {});
 
   Random& random;
 

@@ -12,7 +12,7 @@ namespace harrow::diff {
 struct Kit {
   Random& random;
   std::span<const ElementType> types;
-  const Oracle& oracle;
+  const Fallback& fallback;
 };
 
 struct Mutator {

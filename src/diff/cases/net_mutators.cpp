@@ -83,7 +83,7 @@ void add_layer(Net& net, const Kit& kit) {
   const size_t place = any_layer(net, [](const Layer&) { return true; }, kit.random);
   Net head = net;
   head.layers.resize(place + 1);
-  Draft draft(std::move(head), kit.random, kit.oracle);
+  Draft draft(std::move(head), kit.random, kit.fallback);
   const std::string x = net.layers[place].results[0];
   const std::optional<std::string> result = draft.grow(any_of(kInsertions, kit.random), x);
   if (!result || draft.shape_of(*result) != draft.shape_of(x)) throw Unknown("it changes the shape");
@@ -101,7 +101,7 @@ void add_layer(Net& net, const Kit& kit) {
 }
 
 size_t any_layer_that_keeps_its_shape(const Net& net, const Kit& kit) {
-  const Trace trace(net, kit.oracle);
+  const Trace trace(net, kit.fallback);
   return any_layer(
       net,
       [&](const Layer& layer) {

@@ -72,8 +72,8 @@ bool agrees_with_differences(const Net& net, double allowed) {
 
 }  // namespace
 
-Expectation::Expectation(const Net& net, Mode mode, const Oracle& oracle)
-    : trace(net, mode == Mode::kOutputs ? oracle : Oracle(),
+Expectation::Expectation(const Net& net, Mode mode, const Fallback& fallback)
+    : trace(net, mode == Mode::kOutputs ? fallback : Fallback(),
             mode == Mode::kForward ? directions_like(net.inputs) : std::vector<Tensor>()) {
   for (const std::string& name : net.outputs) {
     outputs.push_back(trace[name].tensor(name));

@@ -1,20 +1,14 @@
 #pragma once
 
-#include <array>
-
+#include "diff/mode.h"
 #include "diff/reference/trace.h"
 
 namespace harrow::diff {
 
-/// What is asked of a back end: the outputs; or the gradient of each input, for given weights of the outputs;
-/// or the tangent of each output, for given tangents of the inputs.
-enum class Mode : std::uint8_t { kOutputs, kReverse, kForward };
-constexpr std::array kModeNames = {"outputs", "reverse", "forward"};
-
 /// What a sound back end answers.
 struct Expectation {
   /// Throws Invalid; and Unknown, also for gradients that cannot be trusted.
-  Expectation(const Net& net, Mode mode, const Oracle& oracle);
+  Expectation(const Net& net, Mode mode, const Fallback& fallback);
 
   Trace trace;
   /// The net's outputs, rounded.

@@ -9,8 +9,8 @@ namespace {
 
 /// Through more layers, the worst case would allow anything.
 constexpr size_t kMostShallowLayers = 12;
-/// The rounding of a layer that the oracle computes, in epsilons of its largest result.
-constexpr double kOracleRounding = 32;
+/// The rounding of a layer that the fallback computes, in epsilons of its largest result.
+constexpr double kFallbackRounding = 32;
 
 const Rules& all_rules() {
   static const Rules rules = [] {
@@ -25,12 +25,12 @@ const Rules& all_rules() {
 
 }  // namespace
 
-Trace::Trace(const Net& net, const Oracle& oracle, std::span<const Tensor> tangents)
+Trace::Trace(const Net& net, const Fallback& fallback, std::span<const Tensor> tangents)
     : opset_(net.opset), deep_(net.layers.size() > kMostShallowLayers), has_tangents_(!tangents.empty()) {
   for (const Tensor& input : net.inputs) add(input);
   for (const Tensor& constant : net.constants) add(constant);
   for (size_t i = 0; i < tangents.size(); ++i) values_[net.inputs[i].name].tangent = tangents[i].values();
-  for (const Layer& layer : net.layers) add(layer, oracle);
+  for (const Layer& layer : net.layers) add(layer, fallback);
 }
 
 void Trace::add(const Tensor& tensor) {
@@ -38,12 +38,12 @@ void Trace::add(const Tensor& tensor) {
   if (has_tangents_) value.tangent.resize(value.at.size());
 }
 
-void Trace::add(const Layer& layer, const Oracle& oracle) {
+void Trace::add(const Layer& layer, const Fallback& fallback) {
   try {
     apply(layer, deep_ ? Step::Pass::kDeepForward : Step::Pass::kForward);
   } catch (const Unknown&) {
-    if (!oracle) throw;
-    ask(layer, oracle);
+    if (!fallback) throw;
+    ask(layer, fallback);
   }
 }
 
@@ -69,7 +69,7 @@ void Trace::apply(const Layer& layer, Step::Pass pass) {
 }
 
 /// The error is what the results move by when the operands move by theirs.
-void Trace::ask(const Layer& layer, const Oracle& oracle) {
+void Trace::ask(const Layer& layer, const Fallback& fallback) {
   Net exact{.opset = opset_, .layers = {layer}};
   Net shaken = exact;
   Random random(1);
@@ -84,14 +84,14 @@ void Trace::ask(const Layer& layer, const Oracle& oracle) {
   std::ranges::copy_if(layer.results, std::back_inserter(exact.outputs),
                        [](const std::string& name) { return !name.empty(); });
   shaken.outputs = exact.outputs;
-  const std::optional<std::vector<Tensor>> results = oracle(exact);
-  const std::optional<std::vector<Tensor>> moved = shaken == exact ? results : oracle(shaken);
+  const std::optional<std::vector<Tensor>> results = fallback(exact);
+  const std::optional<std::vector<Tensor>> moved = shaken == exact ? results : fallback(shaken);
   if (!results || results->size() != exact.outputs.size())
     throw Unknown("neither the reference nor ONNX Runtime can run " + layer.op);
   for (size_t i = 0; i < results->size(); ++i) {
     Value& value = values_[exact.outputs[i]] = Value((*results)[i]);
     const std::vector<double> others = moved ? moved->at(i).values() : std::vector<double>();
-    const double rounding = is_real(value.type) ? kOracleRounding * Precision(value.type).epsilon : 0;
+    const double rounding = is_real(value.type) ? kFallbackRounding * Precision(value.type).epsilon : 0;
     double error = others.size() == value.at.size() ? 0 : INFINITY;
     for (size_t j = 0; j < value.at.size() && std::isfinite(error); ++j) {
       const double own = std::abs(others[j] - value.at[j]) + rounding * std::abs(value.at[j]);

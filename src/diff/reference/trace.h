@@ -9,16 +9,16 @@
 namespace harrow::diff {
 
 /// Runs a net of one layer that the reference has no rule for; gives nothing if it cannot.
-using Oracle = std::function<std::optional<std::vector<Tensor>>(const Net&)>;
+using Fallback = std::function<std::optional<std::vector<Tensor>>(const Net&)>;
 
 /// A net's values in float64, by name, as the reference computes them from ONNX's definitions.
 class Trace {
  public:
   /// Both throw Invalid and Unknown. With `tangents`, one for each input, they are carried forward too.
-  explicit Trace(const Net& net, const Oracle& oracle = {}, std::span<const Tensor> tangents = {});
+  explicit Trace(const Net& net, const Fallback& fallback = {}, std::span<const Tensor> tangents = {});
   /// Takes one more tensor, or one more layer.
   void add(const Tensor& tensor);
-  void add(const Layer& layer, const Oracle& oracle = {});
+  void add(const Layer& layer, const Fallback& fallback = {});
 
   [[nodiscard]] const Value& operator[](const std::string& name) const;
 
@@ -37,7 +37,7 @@ class Trace {
 
  private:
   void apply(const Layer& layer, Step::Pass pass);
-  void ask(const Layer& layer, const Oracle& oracle);
+  void ask(const Layer& layer, const Fallback& fallback);
 
   std::int64_t opset_;
   bool deep_;

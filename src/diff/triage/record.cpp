@@ -51,25 +51,25 @@ std::string attributes_of(const Net& net, bool with_values) {
 
 }  // namespace
 
-std::string family_of(const Specimen& specimen) {
-  const Fault& fault = specimen.fault;
+std::string family_of(const FailingCase& failing) {
+  const Fault& fault = failing.fault;
   if (fault.message == kNarrowed) return fault.message;
   return fmt::format("{} {} {} {} {}", fault.kind,
-                     fault.kind == kind::kGradient ? kModeNames.at(static_cast<size_t>(specimen.mode)) : "",
-                     specimen.net.operators(), to_string(specimen.net.type()), gist_of(fault.message));
+                     fault.kind == kind::kGradient ? kModeNames.at(static_cast<size_t>(failing.mode)) : "",
+                     failing.net.operators(), to_string(failing.net.type()), gist_of(fault.message));
 }
 
-std::uint64_t group_of(const Specimen& specimen, const BackendChoice& backend) {
+std::uint64_t group_of(const FailingCase& failing, const BackendChoice& backend) {
   // Where a message or the values tell the cause, attributes would only split a group.
-  const bool by_attributes = specimen.fault.kind == kind::kWrong || specimen.fault.kind == kind::kGradient;
-  const std::string key = fmt::format("{} {} {}", backend.name, family_of(specimen),
-                                      by_attributes ? attributes_of(specimen.net, false) : "");
+  const bool by_attributes = failing.fault.kind == kind::kWrong || failing.fault.kind == kind::kGradient;
+  const std::string key = fmt::format("{} {} {}", backend.name, family_of(failing),
+                                      by_attributes ? attributes_of(failing.net, false) : "");
   return std::max<std::uint64_t>(hash_bytes(std::as_bytes(std::span(key))), 1);
 }
 
-Finding finding_of(const Specimen& specimen, const BackendChoice& backend, const Verdict& verdict,
+Finding finding_of(const FailingCase& failing, const BackendChoice& backend, const Verdict& verdict,
                    std::int64_t layers) {
-  const auto& [net, mode, fault, layer] = specimen;
+  const auto& [net, mode, fault, layer] = failing;
   std::vector<std::string> shapes;
   shapes.reserve(net.inputs.size());
   for (const Tensor& input : net.inputs) shapes.push_back(to_string(input.shape));
@@ -87,7 +87,7 @@ Finding finding_of(const Specimen& specimen, const BackendChoice& backend, const
                   fault.gap.l2,
                   fault.gap.linf,
                   std::min(fault.gap.largest, 1e308)};
-  Finding finding{.id = group_of(specimen, backend),
+  Finding finding{.id = group_of(failing, backend),
                   .kind = std::string(fault.kind),
                   .inputs = numbered(net.inputs, "X"),
                   .outputs = numbered(fault.answer, "Y"),

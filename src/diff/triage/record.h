@@ -1,9 +1,9 @@
 #pragma once
 
 #include "diff/triage/shrinker.h"
-#include "store/contents.h"
+#include "records/contents.h"
 
-// A specimen as a finding of the store, and back.
+// A failing case as a finding of the store, and back.
 namespace harrow::diff {
 
 /// What a finding says in words. It is stored as JSON.
@@ -27,12 +27,12 @@ struct Note {
 
 /// The same for faults of one operator that may have one cause: a back end, a kind, a type, and a message
 /// without its numbers.
-std::string family_of(const Specimen& specimen);
+std::string family_of(const FailingCase& failing);
 
-/// Its id is the same for all specimens of one group: those of a family that need the same attributes.
-Finding finding_of(const Specimen& specimen, const BackendChoice& backend, const Verdict& verdict,
+/// Its id is the same for all cases of one group: those of a family that need the same attributes.
+Finding finding_of(const FailingCase& failing, const BackendChoice& backend, const Verdict& verdict,
                    std::int64_t layers);
-std::uint64_t group_of(const Specimen& specimen, const BackendChoice& backend);
+std::uint64_t group_of(const FailingCase& failing, const BackendChoice& backend);
 
 Tensor note_tensor(const Note& note);
 /// These throw InputError if the finding is damaged.

@@ -36,19 +36,19 @@ std::set<Places> windows_ending_in(const Net& net, size_t last, size_t size) {
 }  // namespace
 
 bool Shrinker::attempt(Net net, bool any_numeric_kind) {
-  if (effort_ >= kMostEffort || net == specimen_.net || net.inputs.empty()) return false;
-  Verdict verdict = panel_.judge(net, specimen_.mode, specimen_.fault.backend);
+  if (effort_ >= kMostEffort || net == failing_.net || net.inputs.empty()) return false;
+  Verdict verdict = backends_.judge(net, failing_.mode, failing_.fault.backend);
   effort_ += verdict.is_judged() ? 1 : 0;
   if (verdict.faults.empty()) return false;
   Fault& fault = verdict.faults[0];
   effort_ += (fault.kind == kind::kCrash ? kCrashEffort : 0) + (fault.kind == kind::kHang ? kHangEffort : 0);
-  const bool alike = fault.kind == specimen_.fault.kind &&
-                     fault.gap.misshapen == specimen_.fault.gap.misshapen &&
+  const bool alike = fault.kind == failing_.fault.kind &&
+                     fault.gap.misshapen == failing_.fault.gap.misshapen &&
                      ((fault.kind != kind::kAcceptance && fault.kind != kind::kRounding) ||
-                      fault.message == specimen_.fault.message);
+                      fault.message == failing_.fault.message);
   if (!alike && !(any_numeric_kind && fault.is_numeric())) return false;
-  specimen_.net = std::move(net);
-  specimen_.fault = std::move(fault);
+  failing_.net = std::move(net);
+  failing_.fault = std::move(fault);
   return true;
 }
 
@@ -56,7 +56,7 @@ bool Shrinker::try_windows(const Net& whole, const Trace& trace, size_t size, bo
   for (size_t last = 0; last < whole.layers.size(); ++last) {
     for (const Places& window : windows_ending_in(whole, last, size)) {
       if (!attempt(trace.slice(whole, std::vector(window.begin(), window.end())), any_numeric_kind)) continue;
-      specimen_.layer = last;
+      failing_.layer = last;
       return true;
     }
   }
@@ -64,18 +64,18 @@ bool Shrinker::try_windows(const Net& whole, const Trace& trace, size_t size, bo
 }
 
 void Shrinker::locate(const Trace& trace) {
-  const Net whole = specimen_.net;
-  specimen_.layer = whole.layers.size() - 1;
+  const Net whole = failing_.net;
+  failing_.layer = whole.layers.size() - 1;
   bool found = whole.layers.size() == 1;
   for (size_t size = 1; size <= kLongestWindow && size < whole.layers.size() && !found; ++size)
     found = try_windows(whole, trace, size, /*any_numeric_kind=*/false);
   if (!found) drop_layers(whole, trace);
-  if (specimen_.net.layers.size() == 1) return;
+  if (failing_.net.layers.size() == 1) return;
   // The later layers may only have blown up a small difference, or stumbled over a wrong shape.
-  const Specimen several = specimen_;
+  const FailingCase several = failing_;
   const bool may_follow = several.fault.is_numeric() || several.fault.kind == kind::kRefusal;
   if (may_follow && try_windows(several.net, trace, 1, /*any_numeric_kind=*/true))
-    specimen_.layer = std::ranges::find(whole.layers, specimen_.net.layers[0]) - whole.layers.begin();
+    failing_.layer = std::ranges::find(whole.layers, failing_.net.layers[0]) - whole.layers.begin();
 }
 
 void Shrinker::drop_layers(const Net& whole, const Trace& trace) {
@@ -86,11 +86,11 @@ void Shrinker::drop_layers(const Net& whole, const Trace& trace) {
     std::erase(fewer, place);
     if (attempt(trace.slice(whole, fewer))) kept = std::move(fewer);
   }
-  specimen_.layer = kept.back();
+  failing_.layer = kept.back();
 }
 
 void Shrinker::simplify() {
-  Net usual = specimen_.net;
+  Net usual = failing_.net;
   usual.retype(ElementType::kFloat32);
   attempt(std::move(usual));
   do {
@@ -100,15 +100,15 @@ void Shrinker::simplify() {
 }
 
 void Shrinker::drop_options() {
-  for (size_t place = 0; place < specimen_.net.layers.size(); ++place) {
-    const Layer layer = specimen_.net.layers[place];
+  for (size_t place = 0; place < failing_.net.layers.size(); ++place) {
+    const Layer layer = failing_.net.layers[place];
     for (const auto& [name, value] : layer.attributes) {
-      Net net = specimen_.net;
+      Net net = failing_.net;
       net.layers[place].attributes.erase(name);
       attempt(std::move(net));
     }
     if (layer.operands.size() != 3) continue;
-    Net net = specimen_.net;
+    Net net = failing_.net;
     net.layers[place].operands.pop_back();
     net.close();
     attempt(std::move(net));
@@ -118,11 +118,11 @@ void Shrinker::drop_options() {
 /// Each axis alone; and all axes of one size together, since channels must agree between tensors.
 bool Shrinker::crop_tensors() {
   bool any = false;
-  for (size_t which = 0; which < specimen_.net.reals().size(); ++which) {
-    for (size_t axis = 0; axis < specimen_.net.reals()[which]->shape.size(); ++axis) {
-      const std::int64_t size = specimen_.net.reals()[which]->shape[axis];
+  for (size_t which = 0; which < failing_.net.reals().size(); ++which) {
+    for (size_t axis = 0; axis < failing_.net.reals()[which]->shape.size(); ++axis) {
+      const std::int64_t size = failing_.net.reals()[which]->shape[axis];
       const auto cropped_to = [&](std::int64_t smaller, bool together) {
-        Net net = specimen_.net;
+        Net net = failing_.net;
         const std::vector<Tensor*> reals = net.reals();
         for (Tensor* tensor : reals) {
           for (size_t other = 0; other < tensor->shape.size(); ++other) {
@@ -147,9 +147,9 @@ void Shrinker::plain_values() {
       [](double, size_t i) { return static_cast<double>(i % 7 + 1); },
       [](double value, size_t) { return std::abs(value) < 1e3 ? std::round(value) : value; },
       [](double value, size_t) { return std::abs(value) < 1e3 ? std::round(16 * value) / 16 : value; }};
-  for (size_t which = 0; which < specimen_.net.reals().size(); ++which) {
+  for (size_t which = 0; which < failing_.net.reals().size(); ++which) {
     for (const Change change : kChanges) {
-      Net net = specimen_.net;
+      Net net = failing_.net;
       std::vector<double> values = net.reals()[which]->values();
       for (size_t i = 0; i < values.size(); ++i) values[i] = change(values[i], i);
       fill(*net.reals()[which], values);

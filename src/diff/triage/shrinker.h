@@ -1,11 +1,11 @@
 #pragma once
 
-#include "diff/triage/panel.h"
+#include "diff/triage/backend_set.h"
 
 namespace harrow::diff {
 
 /// A net, and one back end's fault in it.
-struct Specimen {
+struct FailingCase {
   Net net;
   Mode mode;
   Fault fault;
@@ -13,13 +13,13 @@ struct Specimen {
   size_t layer = 0;
 };
 
-/// Makes a specimen smaller while it keeps its fault. The tries are bounded, and those that end in a crash or
-/// a hang more tightly.
+/// Makes a failing case smaller while it keeps its fault. The tries are bounded, and those that end in a
+/// crash or a hang more tightly.
 class Shrinker {
  public:
-  Shrinker(Panel& panel, Specimen specimen) : panel_(panel), specimen_(std::move(specimen)) {}
+  Shrinker(BackendSet& backends, FailingCase failing) : backends_(backends), failing_(std::move(failing)) {}
 
-  [[nodiscard]] const Specimen& specimen() const { return specimen_; }
+  [[nodiscard]] const FailingCase& failing() const { return failing_; }
 
   /// Keeps the first layer that has the fault when it is given exact operands; or else the first two or three
   /// that follow each other; or else all that it takes. `trace` is that of the whole net.
@@ -36,8 +36,8 @@ class Shrinker {
   bool crop_tensors();
   void plain_values();
 
-  Panel& panel_;
-  Specimen specimen_;
+  BackendSet& backends_;
+  FailingCase failing_;
   double effort_ = 0;
 };
 

@@ -17,7 +17,7 @@ double flops_of(const Model& model) {
 
 }  // namespace
 
-OrtEngine::OrtEngine(const Model& model, const Reference& reference, ThreadPool& pool)
+OrtEngine::OrtEngine(const Model& model, const OrtSamples& reference, ThreadPool& pool)
     : Engine(
           {model.input_count(), static_cast<int>(flatten(reference.outputs()).size()), 0, flops_of(model)}),
       replayer_(reference.replayer()),

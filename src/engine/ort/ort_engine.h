@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "engine/engine.h"
-#include "engine/reference.h"
+#include "engine/ort/ort_samples.h"
 #include "support/thread_pool.h"
 
 namespace harrow {
@@ -12,7 +12,7 @@ namespace harrow {
 /// Runs whatever ONNX Runtime can, one lane at a time, with no gradients and no neurons.
 class OrtEngine : public Engine {
  public:
-  OrtEngine(const Model& model, const Reference& reference, ThreadPool& pool);
+  OrtEngine(const Model& model, const OrtSamples& reference, ThreadPool& pool);
 
   [[nodiscard]] std::string_view name() const override { return "ort"; }
   [[nodiscard]] bool has_gradients() const override { return false; }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "model/onnx/sweep.h"
+#include "model/onnx/sliding_kernel.h"
 #include "support/limits.h"
 
 namespace harrow {
@@ -17,17 +17,18 @@ std::int64_t groups_of(const Call& call, std::int64_t channels) {
 }
 
 /// `weights` is [outputs, inputs / groups, kernel...].
-Value convolve(const Call& call, const Sweep& sweep, const Formula& x, const Formula& weights) {
+Value convolve(const Call& call, const SlidingKernel& sliding, const Formula& x, const Formula& weights) {
   const std::int64_t outputs = weights->shape[0];
   const std::int64_t groups = groups_of(call, outputs);
   require(weights->shape[1] * groups == x->shape[1], "weights {} do not fit input {}",
           to_string(weights->shape), to_string(x->shape));
   const Formula bias = call.has_input(2) ? call.operand(2).reshape({outputs})
                                          : x.with(call.build.broadcast(Value::scalar(0), {outputs}));
-  if (sweep.is_planar() && weights->constant() && bias->constant()) {
-    return sweep.apply(op::Conv{weights->as_reals(), bias->as_reals(), sweep.window(), groups}, x, outputs);
+  if (sliding.is_planar() && weights->constant() && bias->constant()) {
+    return sliding.apply(op::Conv{weights->as_reals(), bias->as_reals(), sliding.window(), groups}, x,
+                         outputs);
   }
-  const Formula patches = sweep.patches(x, 0);
+  const Formula patches = sliding.patches(x, 0);
   const std::int64_t pixels = patches->shape[2];
   const std::int64_t depth = weights->size() / outputs;
   const Formula columns = patches.transpose({0, 1, 3, 2}).reshape({x->shape[0], groups, depth, pixels});
@@ -35,11 +36,12 @@ Value convolve(const Call& call, const Sweep& sweep, const Formula& x, const For
       weights.reshape(groups == 1 ? Shape{outputs, depth} : Shape{groups, outputs / groups, depth});
   const Formula products = matmul(rows, columns).reshape({x->shape[0], outputs, pixels});
   return (products + bias.reshape({outputs, 1}))
-      .reshape(joined({x->shape[0], outputs}, sweep.each(&Slide::output)));
+      .reshape(joined({x->shape[0], outputs}, sliding.each(&Slide::output)));
 }
 
 Value convolution(const Call& call) {
-  return convolve(call, plan_sweep(call, part_of(call.input(1).shape, 2)), call.operand(0), call.operand(1));
+  return convolve(call, plan_sliding(call, part_of(call.input(1).shape, 2)), call.operand(0),
+                  call.operand(1));
 }
 
 /// Settles the padding that a transposed convolution cuts off, and its output.
@@ -65,11 +67,11 @@ void fit_transposed(const Call& call, size_t axis, Slide& slide) {
 Value transposed_convolution(const Call& call) {
   const Formula weights = call.operand(1);
   const Shape kernel = part_of(weights->shape, 2);
-  Sweep sweep = read_sweep(call, kernel);
+  SlidingKernel sliding = read_sliding(call, kernel);
   AxisLists spread = whole_axes(part_of(call.input(0).shape, 0, 2));
   AxisLists mirrored = whole_axes(part_of(weights->shape, 0, 2));
   for (size_t axis = 0; axis < kernel.size(); ++axis) {
-    Slide& slide = sweep.slides[axis];
+    Slide& slide = sliding.slides[axis];
     fit_transposed(call, axis, slide);
     require(slide.output > 0, "the padding leaves no output");
     call.build.reserve({slide.output + slide.extent() - 1});
@@ -89,31 +91,31 @@ Value transposed_convolution(const Call& call) {
                              .reshape({groups, depth, weights->shape[1], element_count(kernel)})
                              .transpose({0, 2, 1, 3})
                              .reshape(joined({groups * weights->shape[1], depth}, kernel));
-  return convolve(call, sweep, weights.with(call.build.pick(call.input(0), spread)), turned);
+  return convolve(call, sliding, weights.with(call.build.pick(call.input(0), spread)), turned);
 }
 
-Formula pool(const Sweep& sweep, const Formula& x, op::Pool::Kind kind) {
+Formula pool(const SlidingKernel& sliding, const Formula& x, op::Pool::Kind kind) {
   const bool greatest = kind == op::Pool::Kind::kMax;
   const auto is_plain = [&](const Slide& slide) {  // no window lies on padding alone
     return std::max(slide.before, slide.after) < slide.kernel &&
            slide.dilation <= (greatest ? slide.input : 1);
   };
-  if (sweep.is_planar() && std::ranges::all_of(sweep.slides, is_plain))
-    return sweep.apply(op::Pool{kind, sweep.window()}, x, x->shape[1]);
-  const Formula patches = sweep.patches(x, greatest ? std::numeric_limits<float>::lowest() : 0);
+  if (sliding.is_planar() && std::ranges::all_of(sliding.slides, is_plain))
+    return sliding.apply(op::Pool{kind, sliding.window()}, x, x->shape[1]);
+  const Formula patches = sliding.patches(x, greatest ? std::numeric_limits<float>::lowest() : 0);
   return reduce(greatest ? Reduction::kMax : Reduction::kSum, patches, {3})
-      .reshape(joined(part_of(x->shape, 0, 2), sweep.each(&Slide::output)));
+      .reshape(joined(part_of(x->shape, 0, 2), sliding.each(&Slide::output)));
 }
 
-Sweep plan_pool(const Call& call) {
-  return plan_sweep(call, call.integers("kernel_shape", {}));
+SlidingKernel plan_pool(const Call& call) {
+  return plan_sliding(call, call.integers("kernel_shape", {}));
 }
 
 Value average_pool(const Call& call) {
-  const Sweep sweep = plan_pool(call);
+  const SlidingKernel sliding = plan_pool(call);
   const bool count_padding = call.integer("count_include_pad", 0) != 0;
   Formula counts(call.build, Value::scalar(1));
-  for (const Slide& slide : sweep.slides) {
+  for (const Slide& slide : sliding.slides) {
     call.build.reserve({slide.output, slide.kernel});
     std::vector<float> along(slide.output);
     for (std::int64_t i = 0; i < slide.output * slide.kernel; ++i) {
@@ -123,7 +125,7 @@ Value average_pool(const Call& call) {
     }
     counts = counts.reshape(joined(counts->shape, {1})) * Value::of({slide.output}, along);
   }
-  return pool(sweep, call.operand(0), op::Pool::Kind::kSum) / counts;
+  return pool(sliding, call.operand(0), op::Pool::Kind::kSum) / counts;
 }
 
 Value lp_pool(const Call& call) {

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "cluster/cluster.h"
+#include "engine/choice.h"
+#include "harrow/options.h"
+
+namespace harrow {
+
+/// A rank's threads, its device, and its links to the other ranks.
+class RankResources {
+ public:
+  /// Collective. Goes by `threads`, `device` and `engine`. Throws MachineError if a GPU or LibTorch is asked
+  /// for and missing. Under `--device auto`, it says why a GPU is passed over.
+  RankResources(Cluster& cluster, const Options& options);
+
+  [[nodiscard]] Hardware hardware() const { return {*pool_, gpu_}; }
+  [[nodiscard]] int threads() const { return pool_->size(); }
+  /// For people, such as `cpu` or `cuda:0 (NAME)`.
+  [[nodiscard]] const std::string& device() const { return device_; }
+
+  [[nodiscard]] Cluster& cluster() const { return cluster_; }
+  /// Carries coverage and seeds: NCCL between GPUs, else the cluster itself.
+  [[nodiscard]] Collectives& bulk() const { return gpu_link_ ? *gpu_link_ : cluster_; }
+
+ private:
+  Cluster& cluster_;
+  std::unique_ptr<ThreadPool> pool_;
+  int gpu_ = -1;
+  std::string device_ = "cpu";
+  std::unique_ptr<Collectives> gpu_link_;
+};
+
+}  // namespace harrow

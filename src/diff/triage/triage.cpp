@@ -1,0 +1,145 @@
+#include "diff/triage/triage.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "diff/cases/blueprints.h"
+#include "diff/cases/generator.h"
+
+namespace harrow::diff {
+namespace {
+
+/// A family's first faults are all shrunk, and later ones ever more seldom.
+constexpr std::uint64_t kAlwaysShrunk = 4;
+/// Once an operator has been located so often, most faults of that kind in larger nets are put down to it
+/// unseen.
+constexpr std::int64_t kFamiliar = 8;
+constexpr float kUnseenShare = 0.8F;
+constexpr int kPlainCases = 8;
+
+/// Whether the reference would pass nearly any answer, as it does once its errors have grown through many
+/// layers.
+bool is_blind(const Expectation& expectation) {
+  size_t open = 0;
+  size_t count = 0;
+  for (const Value& value : expectation.answer) {
+    double largest = 0;
+    for (const double element : value.at)
+      largest = std::isfinite(element) ? std::max(largest, std::abs(element)) : largest;
+    for (const double error : value.error)
+      open += error > largest / 100 && error > Precision(value.type).epsilon ? 1 : 0;
+    count += value.at.size();
+  }
+  return 2 * open > count;
+}
+
+/// One or two layers in a row, on the values that they have in the whole net.
+std::optional<Net> random_part(const Net& net, const Fallback& fallback, Random& random) {
+  std::vector<size_t> places = {random.below(net.layers.size())};
+  if (places[0] + 1 < net.layers.size() && random.chance(0.5F)) places.push_back(places[0] + 1);
+  try {
+    const Net part = Trace(net, fallback).slice(net, places);
+    return part.inputs.empty() ? std::nullopt : std::optional(part);
+  } catch (const Invalid&) {
+    return std::nullopt;
+  } catch (const Unknown&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+void Triage::count_case(const char* mutator, Tally& tally, bool differs) {
+  Yield& yield = yields[mutator];
+  ++yield.episodes;
+  ++yield.evaluations;
+  ++tally.evaluations;
+  yield.hits += differs ? 1 : 0;
+  tally.violating_lanes += differs ? 1 : 0;
+}
+
+Verdict Triage::examine(const Net& net, Mode mode, const char* mutator, Tally& tally) {
+  const auto judged = [&](const Net& one) {
+    Verdict own = backends.judge(one, mode);
+    std::erase_if(own.faults,
+                  [&](const Fault& fault) { return !report({one, mode, fault}, own, mutator, tally.row); });
+    for (const Fault& fault : own.faults)
+      ++counts[fmt::format("{}: {}", fault.kind, backends.choice(fault.backend).name)];
+    return own;
+  };
+  Verdict verdict = judged(net);
+  // A user's model may be too deep to judge whole.
+  if (backends.fallback() && net.layers.size() > 2 && verdict.faults.empty() &&
+      (!verdict.expectation || is_blind(*verdict.expectation))) {
+    if (const std::optional<Net> part = random_part(net, backends.fallback(), random)) {
+      verdict = judged(*part);
+      ++counts["cases judged on a part"];
+    }
+  }
+  if (!verdict.expectation) ++counts[verdict.is_judged() ? "invalid cases" : "cases not judged"];
+  count_case(mutator, tally, std::ranges::any_of(verdict.faults, &Fault::is_telling));
+  tally.best_margin = std::max(tally.best_margin, verdict.score);
+  return verdict;
+}
+
+bool Triage::is_probably_known(const FailingCase& failing) {
+  const Fault& fault = failing.fault;
+  if (fault.message == kNarrowed) return known.contains(group_of(failing, backends.choice(fault.backend)));
+  const auto is_familiar = [&](const Layer& layer) {
+    const auto found = located_.find({fault.backend, fault.kind, failing.net.type(), layer.op});
+    return found != located_.end() && found->second >= kFamiliar;
+  };
+  return failing.net.layers.size() > 1 && std::ranges::any_of(failing.net.layers, is_familiar) &&
+         random.chance(kUnseenShare);
+}
+
+/// Whether it refuses the operator in each of a few ordinary cases. One that cannot be generated is taken as
+/// lacking.
+bool Triage::lacks(size_t backend, const std::string& op) {
+  const auto [entry, is_new] = lacking_.try_emplace({backend, op}, true);
+  Random own(1);
+  for (int tries = 0; is_new && tries < kPlainCases && entry->second && blueprints().contains(op); ++tries)
+    entry->second =
+        !backends.judge(single_layer(op, ElementType::kFloat32, own), Mode::kOutputs, backend).accepted;
+  return entry->second;
+}
+
+bool Triage::report(const FailingCase& failing, const Verdict& verdict, const char* mutator,
+                    std::int64_t row) {
+  if (is_probably_known(failing)) return true;
+  const size_t backend = failing.fault.backend;
+  Shrinker shrinker(backends, failing);
+  if (verdict.expectation) shrinker.locate(verdict.expectation->trace);
+  const FailingCase& small = shrinker.failing();
+  if (small.net.layers.size() == 1) {
+    if (small.fault.kind == kind::kRefusal && lacks(backend, small.net.layers[0].op)) {
+      if (blueprints().contains(small.net.layers[0].op)) backends.spare(backend, small.net);
+      ++counts[fmt::format("{} lacks {}", backends.choice(backend).name, small.net.layers[0].op)];
+      return false;
+    }
+    ++located_[{backend, failing.fault.kind, small.net.type(), small.net.layers[0].op}];
+  }
+  const auto count = static_cast<std::uint64_t>(++families_[{backend, family_of(small)}]);
+  const bool fatal = small.fault.kind == kind::kCrash || small.fault.kind == kind::kHang;
+  if (fatal && count > 1 && known.contains(group_of(small, backends.choice(backend)))) {
+    // Each costs a new process or the whole timeout.
+    if (verdict.expectation && (small.fault.kind == kind::kHang || count > kFamiliar))
+      backends.spare(backend, small.net);
+    return true;
+  }
+  if (count > kAlwaysShrunk && !std::has_single_bit(count)) return true;
+  shrinker.simplify();
+  if (known.contains(group_of(small, backends.choice(backend)))) return true;
+
+  // It must happen again, so that a busy machine makes no finding.
+  const Verdict again = backends.judge(small.net, small.mode, backend);
+  if (again.faults.empty() || again.faults[0].kind != small.fault.kind) return false;
+  Finding finding = finding_of(small, backends.choice(backend), again, std::ssize(failing.net.layers));
+  finding.row = row;
+  finding.mutator = mutator;
+  known.insert(finding.id);
+  output.findings.push_back(std::move(finding));
+  return true;
+}
+
+}  // namespace harrow::diff

@@ -1,0 +1,91 @@
+#include "engine/ort/ort_samples.h"
+
+#include <algorithm>
+#include <cmath>
+#include <exception>
+#include <limits>
+
+#include "support/error.h"
+#include "support/random.h"
+
+namespace harrow {
+namespace {
+
+constexpr double kUnlike = std::numeric_limits<double>::infinity();
+
+std::vector<double> random_point(const Model& model, size_t index) {
+  Random random(index);
+  std::vector<double> point(model.input_count());
+  std::ranges::generate(point, [&] { return random.uniform(); });
+  return point;
+}
+
+bool has_random_operator(const Network& network) {
+  return std::ranges::any_of(network.file.operators, [](const auto& entry) {
+    return entry.first.starts_with("Random") || entry.first == "Bernoulli" || entry.first == "Multinomial";
+  });
+}
+
+void apply_softmax(std::span<float> logits) {
+  const float highest = std::ranges::max(logits);
+  float total = 0;
+  for (float& logit : logits) total += logit = std::exp(logit - highest);
+  for (float& weight : logits) weight /= total;
+}
+
+double relative_error(std::span<const float> outputs, std::span<const double> expected) {
+  if (outputs.size() != expected.size()) return kUnlike;
+  double largest = 1e-3;  // outputs that cancel to nearly nothing keep the rounding errors of their terms
+  double furthest = 0;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (!std::isfinite(expected[i])) continue;
+    largest = std::max(largest, std::abs(expected[i]));
+    furthest = std::isnan(outputs[i]) ? kUnlike : std::max(furthest, std::abs(expected[i] - outputs[i]));
+  }
+  return furthest / largest;
+}
+
+}  // namespace
+
+OrtSamples::OrtSamples(const Model& model, size_t count, const Points& point_at)
+    : replayer_(std::make_shared<const Replayer>(model)) {
+  std::exception_ptr failure;
+  size_t most = 0;
+  bool random = !model.graph && std::ranges::any_of(model.networks, has_random_operator);
+  for (size_t index = 0; index < count && (!model.graph || results_.size() < kPoints); ++index) {
+    try {
+      const std::vector<Tensor> inputs = replayer_->shape_inputs(point_at(index));
+      std::vector<Tensor> outputs = replayer_->run(inputs);
+      if (!model.graph && results_.size() < kPoints) random = random || replayer_->run(inputs) != outputs;
+      for (const double value : flatten(inputs)) points_.push_back(static_cast<float>(value));
+      if (results_.emplace_back(flatten(outputs)).size() < most) continue;
+      most = results_.back().size();
+      outputs_ = std::move(outputs);
+    } catch (const InputError&) {
+      failure = std::current_exception();
+    }
+  }
+  if (results_.empty()) std::rethrow_exception(failure);
+  if (random)
+    reject(model.name(),
+           "the model draws random numbers, so no finding could be replayed; export it in evaluation mode");
+}
+
+OrtSamples::OrtSamples(const Model& model)
+    : OrtSamples(model, kPoints, [&](size_t index) { return random_point(model, index); }) {}
+
+double OrtSamples::error_of(Engine& engine, bool on_logits) const {
+  const auto width = static_cast<size_t>(engine.dimensions().outputs);
+  std::vector<float> outputs(results_.size() * width);
+  engine.evaluate({.lanes = static_cast<int>(results_.size()), .inputs = points_, .outputs = outputs});
+  std::vector<double> errors;
+  for (const std::vector<double>& expected : results_) {
+    const std::span<float> own = std::span(outputs).subspan(errors.size() * width, width);
+    if (on_logits) apply_softmax(own);
+    errors.push_back(relative_error(own, expected));
+  }
+  std::ranges::sort(errors);
+  return errors[errors.size() / 2];
+}
+
+}  // namespace harrow

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "problem/ensemble.h"
+#include "search/model_search.h"
+
+namespace harrow {
+
+struct RowGroup;
+
+/// The rows that a rank searches on one model in one binding. The model is loaded only while there are any,
+/// and memory allows.
+class ResidentModel {
+ public:
+  /// The arguments must outlive it.
+  ResidentModel(RowGroup& group, const InputCache& cache, SearchContext& context)
+      : group_(group), cache_(cache), context_(context) {}
+
+  [[nodiscard]] RowGroup& group() const { return group_; }
+  [[nodiscard]] std::span<Row* const> rows() const { return rows_; }
+  [[nodiscard]] std::vector<const SpecPlan*> open_plans() const;
+  /// Null unless it is loaded.
+  [[nodiscard]] ModelSearch* search() const { return search_.get(); }
+  [[nodiscard]] bool was_ever_loaded() const { return inputs_ > 0; }
+
+  /// `row` is open. If it needs the model loaded in another way, that is unloaded.
+  void add(Row& row);
+  /// Forgets the rows that are no longer open.
+  void drop_closed_rows();
+
+  /// Begins to search the open rows, of which there must be one. Throws InputError if the model is at fault.
+  void load(std::unique_ptr<Ensemble> ensemble);
+  void unload();
+
+  /// An estimate of what it takes while loaded.
+  [[nodiscard]] double memory() const;
+  /// The work that takes as long as loading it and starting its search.
+  [[nodiscard]] double loading_work() const { return 2e8 + 2e3 * file_bytes_; }
+
+  /// The work that it has had, for each unit of its rows' priorities.
+  [[nodiscard]] double served() const { return served_; }
+  void set_served(double served) { served_ = served; }
+  void charge(double work);
+
+ private:
+  void bind(Row& row);
+  Coverage& coverage_for(const Criterion& criterion, const Dimensions& dimensions);
+
+  RowGroup& group_;
+  const InputCache& cache_;
+  SearchContext& context_;
+  std::vector<Row*> rows_;
+  double served_ = 0;
+
+  // Known once it has been loaded.
+  int inputs_ = 0;
+  double file_bytes_ = 0;
+  std::string masking_;    // see masking_of()
+  Coverage own_coverage_;  // for a binding that has other neurons than the group's first
+
+  std::unique_ptr<Ensemble> ensemble_;
+  std::unique_ptr<ModelSearch> search_;
+};
+
+/// The rows that name the same model files. They share seeds and coverage, also across ranks.
+struct RowGroup {
+  /// See Instance::onnx_path.
+  std::filesystem::path path;
+  ModelFiles files;
+  int first_row = 0;
+  /// A guess at what it costs, before it is loaded.
+  double file_bytes = 0;
+  /// Whether other ranks search the model too, and so want its seeds.
+  bool shared = false;
+  /// Those of the first binding that was loaded.
+  Dimensions dimensions;
+  Coverage coverage;
+  /// By binding_of(), and under `--grid` by runs_past_one(). Mostly there is one.
+  std::map<std::string, ResidentModel> bindings;
+};
+
+}  // namespace harrow

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "fuzz/loader.h"
+
+namespace harrow {
+
+/// Which rows are open on a rank and which models are loaded, within the limits on memory; and whose turn it
+/// is. Rows are opened in waves, those of small models first.
+class ResidentSet {
+ public:
+  /// All arguments must outlive it.
+  ResidentSet(std::span<const Instance> instances, std::span<Row> rows, const Hardware& hardware,
+              SearchContext& context);
+
+  [[nodiscard]] const std::vector<int>& group_of_row() const { return group_of_row_; }
+  [[nodiscard]] std::span<RowGroup> groups() { return groups_; }
+  [[nodiscard]] std::span<const RowGroup> groups() const { return groups_; }
+  /// The models that have rows.
+  [[nodiscard]] std::span<ResidentModel* const> active() const { return active_; }
+
+  /// Makes `rows` the ones to open, and forgets those that have been closed meanwhile.
+  void expect(std::vector<Row*> rows);
+
+  /// Opens the next few rows and loads their models. Returns them; nothing if none waits or fits.
+  std::optional<std::vector<Row*>> open_wave();
+
+  /// The active model whose turn it is; there must be one. Every row gets work by its priority. A model that
+  /// is not loaded waits until it is so far behind that loading it costs little beside the work that it is
+  /// owed.
+  [[nodiscard]] ResidentModel& next_to_serve() const;
+
+  /// Loads `model` if need be. Returns its search, or null if that failed.
+  ModelSearch* make_ready(ResidentModel& model);
+
+  /// After `model` has been served: lets the rows that have had their turn make room for those that wait, and
+  /// forgets what is no longer open.
+  void end_turn(ResidentModel& model);
+
+ private:
+  void place(Row& row, std::vector<ResidentModel*>& unloaded);
+  void forget_closed(ResidentModel& model);
+  [[nodiscard]] bool has_room() const;
+  void respect_memory_limit(const ResidentModel* keep);
+
+  std::span<Row> rows_;
+  SearchContext& context_;
+  Loader loader_;
+  WaitingRows waiting_;
+  std::vector<int> group_of_row_;
+  std::vector<RowGroup> groups_;  // never resized
+  std::vector<ResidentModel*> active_;
+};
+
+}  // namespace harrow

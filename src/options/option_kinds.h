@@ -1,0 +1,98 @@
+#pragma once
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "options/option_table.h"
+#include "options/option_values.h"
+#include "support/text.h"
+
+/// Makes the entry of an option table for a member of each kind.
+namespace harrow::option_kinds {
+
+template <typename Owner, typename T, typename Parse>
+OptionOf<Owner> option(const char* name, std::string placeholder, const char* help, T Owner::* member,
+                       const Parse& parse) {
+  return {name, std::move(placeholder), help,
+          [member, parse = std::function<T(std::string_view)>(parse)](Owner& options, std::string_view text) {
+            options.*member = parse(text);
+          },
+          [=](const Owner& options) { return fmt::format("{}", options.*member); }};
+}
+
+/// `auto` leaves it unset.
+template <typename Owner, typename T, typename Parse>
+OptionOf<Owner> option(const char* name, std::string placeholder, const char* help,
+                       std::optional<T> Owner::* member, const Parse& parse) {
+  return {name, std::move(placeholder), help,
+          [member, parse = std::function<T(std::string_view)>(parse)](Owner& options, std::string_view text) {
+            options.*member = lowercase(text) == "auto" ? std::nullopt : std::optional<T>(parse(text));
+          },
+          [=](const Owner& options) {
+            const std::optional<T>& value = options.*member;
+            return value ? fmt::format("{}", *value) : "auto";
+          }};
+}
+
+template <typename Owner>
+OptionOf<Owner> choice(const char* name, const std::vector<std::string>& words, const char* help,
+                       std::string Owner::* member) {
+  return option(name, fmt::format("{}", fmt::join(words, "|")), help, member, [words](std::string_view text) {
+    std::string word = lowercase(text);
+    if (std::ranges::find(words, word) == words.end())
+      option_values::expected(fmt::format("one of {}", fmt::join(words, ", ")), text);
+    return word;
+  });
+}
+
+template <typename Owner>
+OptionOf<Owner> toggle(const char* name, const char* help, bool Owner::* member) {
+  return option(name, "", help, member, option_values::truth);
+}
+
+template <typename Owner>
+OptionOf<Owner> numbers(const char* name, const char* placeholder, const char* help,
+                        std::vector<double> Owner::* member) {
+  return {name, placeholder, help,
+          [=](Owner& options, std::string_view text) { options.*member = option_values::number_list(text); },
+          [=](const Owner& options) { return fmt::format("{}", fmt::join(options.*member, ",")); }};
+}
+
+template <typename Owner>
+OptionOf<Owner> path(const char* name, const char* placeholder, const char* help,
+                     std::filesystem::path Owner::* member) {
+  return {name,
+          placeholder,
+          help,
+          [=](Owner& options, std::string_view text) { options.*member = text; },
+          [=](const Owner& options) {
+            return (options.*member).empty() ? "" : std::filesystem::absolute(options.*member).string();
+          },
+          /*is_path=*/true};
+}
+
+template <typename Owner>
+OptionOf<Owner> paths(const char* name, const char* placeholder, const char* help,
+                      std::vector<std::filesystem::path> Owner::* member) {
+  return {name,
+          placeholder,
+          help,
+          [=](Owner& options, std::string_view text) {
+            (options.*member).clear();
+            std::istringstream lines{std::string(text)};
+            for (std::string line; std::getline(lines, line);) (options.*member).emplace_back(line);
+          },
+          [=](const Owner& options) {
+            std::string text;
+            for (const std::filesystem::path& file : options.*member)
+              text +=
+                  (text.empty() ? "" : "\n") + std::filesystem::absolute(file).lexically_normal().string();
+            return text;
+          },
+          /*is_path=*/true,
+          /*repeats=*/true};
+}
+
+}  // namespace harrow::option_kinds

@@ -1,0 +1,104 @@
+#include "options/option_values.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <sstream>
+
+#include "data/transform.h"
+#include "spec/targets.h"
+#include "support/error.h"
+#include "support/text.h"
+
+namespace harrow::option_values {
+namespace {
+
+/// Takes `8/255` too.
+std::optional<double> fraction(std::string_view text) {
+  const size_t slash = text.find('/');
+  const std::optional<double> above = parse_number(trim(text.substr(0, slash)));
+  const std::optional<double> below =
+      slash == std::string_view::npos ? 1 : parse_number(trim(text.substr(slash + 1)));
+  return above && below && std::isfinite(*above / *below) ? std::optional(*above / *below) : std::nullopt;
+}
+
+}  // namespace
+
+void expected(std::string_view what, std::string_view found) {
+  throw InputError(fmt::format("expected {}, found {}", what, excerpt(found)));
+}
+
+Parser<std::int64_t> whole_number(std::int64_t most) {
+  return [most](std::string_view text) {
+    const std::optional<double> value = parse_number(text);
+    if (!value || *value < 1 || *value > static_cast<double>(most) || *value != std::floor(*value)) {
+      expected(fmt::format("a whole number from 1 to {}", most), text);
+    }
+    return static_cast<std::int64_t>(*value);
+  };
+}
+
+double positive_number(std::string_view text) {
+  constexpr double kMost = 1e9;
+  const std::optional<double> value = parse_number(text);
+  if (!value || *value <= 0 || *value > kMost) expected("a number above 0 and up to 1e9, such as 2.5", text);
+  return *value;
+}
+
+Parser<double> number_from(double least, double most) {
+  return [=](std::string_view text) {
+    const std::optional<double> value = parse_number(text);
+    if (!value || *value < least || *value > most)
+      expected(fmt::format("a number from {} to {}", least, most), text);
+    return *value;
+  };
+}
+
+Parser<std::string> selection_from(std::int64_t least) {
+  return [least](std::string_view text) {
+    return lowercase(text) == "auto" ? "" : Selection::parse(text, least).text();
+  };
+}
+
+std::string transform_list(std::string_view text) {
+  std::string list = lowercase(trim(text));
+  if (list != "auto") TransformLimits::parse(list);
+  return list;
+}
+
+double radius(std::string_view text) {
+  const double value = fraction(text).value_or(0);
+  if (value <= 0) expected("a number above 0, such as 0.03 or 8/255", text);
+  return value;
+}
+
+std::vector<double> number_list(std::string_view text) {
+  std::string words(text);
+  std::ranges::replace_if(
+      words, [](char letter) { return std::string_view(",[]()").find(letter) != std::string_view::npos; },
+      ' ');
+  std::vector<double> numbers;
+  std::istringstream stream(words);
+  for (std::string word; stream >> word;) {
+    const std::optional<double> number = fraction(word);
+    if (!number) expected("numbers with commas between them", text);
+    numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+std::uint64_t seed_number(std::string_view text) {
+  std::uint64_t value = 0;
+  const auto [end, fault] = std::from_chars(text.begin(), text.end(), value);
+  if (end != text.end() || fault != std::errc()) expected("a whole number from 0 to 2^64 - 1", text);
+  return value;
+}
+
+bool truth(std::string_view text) {
+  const std::string word = lowercase(text);
+  if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
+  if (word == "false" || word == "no" || word == "off" || word == "0") return false;
+  expected("true or false", text);
+}
+
+}  // namespace harrow::option_values

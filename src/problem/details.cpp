@@ -1,0 +1,104 @@
+#include "problem/details.h"
+
+#include <algorithm>
+
+#include "data/distances.h"
+#include "harrow/error.h"
+#include "records/contents.h"
+#include "support/input_file.h"
+
+namespace harrow {
+namespace {
+
+/// Up to so many inputs, a report can draw a point in its box.
+constexpr size_t kFewInputs = 64;
+
+Tensor scalar(const char* name, double value, ElementType type = ElementType::kFloat64) {
+  return make_tensor(name, type, {}, {&value, 1});
+}
+
+template <typename Values>
+Tensor list(const char* name, const Values& values, ElementType type = ElementType::kFloat32) {
+  return make_tensor(name, type, {std::ssize(values)}, std::vector<double>(values.begin(), values.end()));
+}
+
+bool is_defended(const Model& model, const Options& options) {
+  return std::ranges::any_of(options.defended, [&](const std::filesystem::path& file) {
+    return identify_input(file) == model.networks[0].file.path;
+  });
+}
+
+bool outlasts_jpeg(const Domain& domain, const Oracle& oracle, std::span<const double> point) {
+  try {
+    const std::string file = encode_jpeg(domain.nearest_levels(point), domain.frame());
+    return oracle.breaks_at(domain.plan().spec(),
+                            domain.point_of(decode_levels(file, domain.frame(), point.size())));
+  } catch (const InputError&) {
+    return false;  // the codec or the model has refused it
+  }
+}
+
+/// All that it takes to draw the inputs.
+void add_picture(const Domain& domain, std::vector<Tensor>& details) {
+  const Frame& frame = domain.frame();
+  std::vector<double> black;
+  std::vector<double> white;
+  for (std::int64_t channel = 0; channel < frame.channels; ++channel) {
+    black.push_back(domain.palette().value(frame.index(channel, 0, 0), 0));
+    white.push_back(domain.palette().value(frame.index(channel, 0, 0), 1));
+  }
+  const Shape sizes = {frame.channels, frame.height, frame.width, frame.channels_last ? 1 : 0};
+  details.insert(details.end(),
+                 {list("frame", sizes, ElementType::kInt64), list("black", black), list("white", white)});
+}
+
+void add_box(const Box& box, std::vector<Tensor>& details) {
+  std::vector<double> lower;
+  std::vector<double> upper;
+  for (const Bound& bound : *box.exact) {
+    lower.push_back(bound.low);
+    upper.push_back(bound.high);
+  }
+  details.insert(details.end(),
+                 {list("lower", lower, ElementType::kFloat64), list("upper", upper, ElementType::kFloat64)});
+}
+
+}  // namespace
+
+std::vector<Tensor> details_of(const Domain& domain, const Oracle& oracle, std::span<const Tensor> inputs,
+                               const Transform& transform, const Options& options) {
+  const std::vector<double> point = flatten(inputs);
+  const std::vector<double> reference = domain.original(domain.moves_box() ? transform : Transform{});
+  const std::vector<double> shades = domain.palette().shades(point);
+  const std::vector<double> before = domain.palette().shades(reference);
+  const Distances distances = distances_between(shades, before);
+  std::vector<Tensor> details = {
+      list("original", domain.original()),
+      scalar("linf", distances.linf * domain.palette().range()),
+      scalar("l2", distances.l2 * domain.palette().range()),
+      scalar("changed", static_cast<double>(distances.changed), ElementType::kInt64),
+      scalar("psnr", distances.psnr),
+      scalar("defended", is_defended(oracle.model(), options) ? 1 : 0, ElementType::kUint8)};
+  if (!domain.frame().is_image()) {
+    if (point.size() <= kFewInputs) add_box(*domain.plan().hull(), details);
+    return details;
+  }
+  details.push_back(scalar("ssim", ssim(shades, before, domain.frame())));
+  if (domain.on_grid())
+    details.push_back(scalar("jpeg", outlasts_jpeg(domain, oracle, point) ? 1 : 0, ElementType::kUint8));
+  add_picture(domain, details);
+  if (domain.limits().free().empty()) return details;
+  std::vector<double> residual = domain.original(transform);
+  std::ranges::transform(point, residual, residual.begin(), std::minus());
+  details.insert(details.end(), {list("transform", transform.amounts), list("residual", residual)});
+  return details;
+}
+
+Transform transform_of(const Finding& finding) {
+  Transform transform;
+  const std::vector<double> amounts = detail(finding, "transform");
+  if (amounts.size() == transform.amounts.size()) std::ranges::copy(amounts, transform.amounts.begin());
+  return transform;
+}
+
+}  // namespace harrow

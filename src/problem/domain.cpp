@@ -1,0 +1,227 @@
+#include "problem/domain.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "data/distances.h"
+#include "problem/strategy_defaults.h"
+#include "support/error.h"
+
+namespace harrow {
+namespace {
+
+/// In levels: more than float32 takes off an 8-bit value.
+constexpr double kLevelRounding = 1e-3;
+
+Shape input_shape(const Model& model) {
+  const bool single = model.networks.size() == 1 && model.networks[0].inputs.size() == 1;
+  return single ? model.networks[0].inputs[0].shape : Shape{};
+}
+
+std::pair<double, double> extent_of(const Box& box) {
+  if (box.lower.empty()) return {0, 1};
+  return {std::ranges::min(box.lower), std::ranges::max(box.upper)};
+}
+
+Palette palette_of_data(const Origin& origin, bool on_grid) {
+  const Recipe& recipe = origin.recipe;
+  const auto with_range = [&](double low, double high) {
+    return Palette(low, high, recipe.mean, recipe.deviation, origin.sample.size(), recipe.channels_last);
+  };
+  if (!recipe.range.empty()) return with_range(recipe.range[0], recipe.range[1]);
+  if (on_grid) return with_range(0, Palette::kWhite);
+  const auto [low, high] = std::ranges::minmax(with_range(0, 1).shades(origin.sample));
+  return with_range(low, high);
+}
+
+Palette palette_of(const SpecPlan& plan, const Model& model, const Options& options) {
+  const bool on_grid = options.grid == "u8";
+  if (plan.origin()) return palette_of_data(*plan.origin(), on_grid);
+  auto [low, high] = extent_of(*plan.hull());
+  if (!options.range.empty()) {
+    std::tie(low, high) = std::pair(options.range[0], options.range[1]);
+  } else if (!options.mean.empty() || !options.deviation.empty() ||
+             (!runs_past_one(plan) && (on_grid || low >= 0))) {
+    std::tie(low, high) = std::pair(0, 1);
+  } else if (on_grid) {
+    std::tie(low, high) = std::pair(0, Palette::kWhite);
+  }
+  const Shape shape = input_shape(model).empty() ? Shape{model.input_count()} : input_shape(model);
+  const bool last = has_channels_last(shape, options.layout);
+  return {low,
+          high,
+          for_channels(options.mean, 0, "--mean", shape, last),
+          for_channels(options.deviation, 1, "--std", shape, last),
+          plan.spec().inputs,
+          last};
+}
+
+}  // namespace
+
+bool runs_past_one(const SpecPlan& plan) {
+  return extent_of(*plan.hull()).second > 1;
+}
+
+Domain::Domain(std::shared_ptr<const SpecPlan> plan, const Model& model, const Options& options)
+    : plan_(std::move(plan)),
+      type_(model.input_types.empty() ? ElementType::kFloat32 : model.input_types[0]),
+      frame_(frame_of(input_shape(model), has_channels_last(input_shape(model), options.layout))),
+      palette_(palette_of(*plan_, model, options)),
+      on_grid_(options.grid == "u8"),
+      min_psnr_(options.min_psnr),
+      min_ssim_(options.min_ssim),
+      hull_(on_grid_ ? finish(*plan_->hull()->exact, plan_->hull()->disjunct) : plan_->hull()) {
+  const bool asked = options.transforms != "auto";
+  const TransformLimits limits = TransformLimits::parse(asked                     ? options.transforms
+                                                        : mutates_images(options) ? "all"
+                                                                                  : "none");
+  moves_box_ = asked && plan_->origin() && !limits.free().empty();
+  if (!frame_.is_image() && (min_ssim_ || moves_box_))
+    reject(model.name(), "{} needs an input that is an image; check --layout",
+           min_ssim_ ? "--min-ssim" : "--transforms");
+  if (frame_.is_image() && plan_->disjuncts().share_one_box() && hull_->constraints.empty()) limits_ = limits;
+}
+
+std::vector<double> Domain::original(const Transform& transform) const {
+  std::vector<double> point = plan_->origin() ? plan_->origin()->sample : inferred_original();
+  if (transform.is_identity()) return point;
+  const std::vector<double> shades = transformed(palette_.shades(point), frame_, transform);
+  for (size_t i = 0; i < point.size(); ++i) {
+    point[i] = on_grid_ ? palette_.value_of_level(i, std::round(Palette::kWhite * shades[i]))
+                        : palette_.value(i, shades[i]);
+    if (!moves_box_) point[i] = std::clamp<double>(point[i], hull_->lower[i], hull_->upper[i]);
+  }
+  return point;
+}
+
+/// The centre, except in an image whose box was cut off at black or white: a pixel there lies as far from its
+/// other bound as those of its channel that were not cut off.
+std::vector<double> Domain::inferred_original() const {
+  const Box& box = *plan_->hull();
+  const std::vector<float> centre = point_in(box, *plan_->centre());
+  std::vector<double> point(centre.begin(), centre.end());
+  if (!frame_.is_image() || !box.constraints.empty()) return point;
+  struct Channel {
+    double black = kInfinity, white = -kInfinity, radius = 0;
+  };
+  std::vector<Channel> channels(frame_.channels);
+  for (size_t i = 0; i < point.size(); ++i) {
+    Channel& channel = channels[frame_.channel_of(i)];
+    channel = {std::min<double>(channel.black, box.lower[i]), std::max<double>(channel.white, box.upper[i]),
+               std::max(channel.radius, box.upper[i] / 2.0 - box.lower[i] / 2.0)};
+  }
+  for (size_t i = 0; i < point.size(); ++i) {
+    const Channel& channel = channels[frame_.channel_of(i)];
+    if (box.lower[i] == channel.black) {
+      point[i] = std::max<double>(box.lower[i], box.upper[i] - channel.radius);
+    } else if (box.upper[i] == channel.white) {
+      point[i] = std::min<double>(box.upper[i], box.lower[i] + channel.radius);
+    }
+  }
+  return point;
+}
+
+std::shared_ptr<const Box> Domain::box(const Disjunct& disjunct, const Transform& transform) const {
+  if (!transform.is_identity()) return box_around(original(transform));
+  if (plan_->disjuncts().share_one_box()) return hull_;
+  const std::shared_ptr<const Box> written = plan_->box(disjunct);
+  return on_grid_ ? finish(*written->exact, disjunct) : written;
+}
+
+std::shared_ptr<const Box> Domain::box_around(std::span<const double> transformed) const {
+  std::vector<Bound> bounds = *plan_->hull()->exact;
+  if (!moves_box_) {  // the part of the box that is no farther from the new image than the box reaches
+    const std::vector<double> before = original();
+    for (Bound& bound : bounds) {
+      const double reach = std::max(before[bound.input] - bound.low, bound.high - before[bound.input]);
+      bound.low = std::max(bound.low, transformed[bound.input] - reach);
+      bound.high = std::min(bound.high, transformed[bound.input] + reach);
+    }
+    return finish(std::move(bounds), hull_->disjunct);
+  }
+  const Recipe& recipe = plan_->origin()->recipe;
+  for (Bound& bound : bounds) {
+    const size_t i = bound.input;
+    const double reach = recipe.epsilon / palette_.range() * palette_.span(i);
+    bound.low = std::max(transformed[i] - reach, recipe.range.empty() ? -kInfinity : palette_.value(i, 0));
+    bound.high = std::min(transformed[i] + reach, recipe.range.empty() ? kInfinity : palette_.value(i, 1));
+  }
+  return finish(std::move(bounds), hull_->disjunct);
+}
+
+std::shared_ptr<const Box> Domain::own_box(const Transform& transform) const {
+  if (moves_box_) return box({}, transform);
+  return on_grid_ && plan_->origin() ? hull_ : nullptr;
+}
+
+std::shared_ptr<const Box> Domain::finish(std::vector<Bound> bounds, const Disjunct& disjunct) const {
+  for (size_t i = 0; i < bounds.size() && on_grid_; ++i) snap(bounds[i]);
+  return std::make_shared<const Box>(box_with(std::move(bounds), disjunct));
+}
+
+/// Moves both ends inward to the grid. The bounds of a spec made from data are Harrow's own arithmetic, so a
+/// level that misses them by a rounding error is inside.
+void Domain::snap(Bound& bound) const {
+  const auto level_at = [&](double value) { return Palette::kWhite * palette_.shade(bound.input, value); };
+  const auto value_of = [&](double level) {
+    return nearest_value(type_, palette_.value_of_level(bound.input, level));
+  };
+  const auto is_inside = [&](double level) {
+    const double value = value_of(level);
+    return plan_->origin() ||
+           judge(Bound{0, bound.strict, bound.low, bound.high}, {{&value, 1}, {}, {&type_, 1}}).holds;
+  };
+  double first = std::max(std::ceil(level_at(bound.low) - kLevelRounding), 0.0);
+  double last = std::min(std::floor(level_at(bound.high) + kLevelRounding), Palette::kWhite);
+  if (first <= last && !is_inside(first)) ++first;
+  if (first <= last && !is_inside(last)) --last;
+  bound = first <= last ? Bound{bound.input, false, value_of(first), value_of(last)}
+                        : Bound{bound.input, false, std::nextafter(bound.low, kInfinity), bound.low};
+}
+
+Levels Domain::nearest_levels(std::span<const double> point) const {
+  Levels levels(point.size());
+  for (size_t i = 0; i < point.size(); ++i)
+    levels[i] = static_cast<std::uint8_t>(
+        nearest_value(ElementType::kUint8, Palette::kWhite * palette_.shade(i, point[i])));
+  return levels;
+}
+
+std::vector<double> Domain::point_of(const Levels& levels) const {
+  std::vector<double> point(levels.size());
+  for (size_t i = 0; i < point.size(); ++i)
+    point[i] = nearest_value(type_, palette_.value_of_level(i, levels[i]));
+  return point;
+}
+
+std::vector<double> Domain::exact_point(const Box& box, std::span<const float> position,
+                                        std::span<const ElementType> types) const {
+  const std::vector<double> point = exact_point_in(box, position, types);
+  return on_grid_ ? point_of(nearest_levels(point)) : point;
+}
+
+std::string Domain::shortfall(std::span<const double> point, std::span<const double> original) const {
+  const std::vector<double> shades = palette_.shades(point);
+  const std::vector<double> before = palette_.shades(original);
+  if (const double psnr = distances_between(shades, before).psnr; min_psnr_ && psnr < *min_psnr_)
+    return fmt::format("its PSNR of {:.4g} dB is below the floor", psnr);
+  if (const double similarity = min_ssim_ ? ssim(shades, before, frame_) : 1;
+      similarity < min_ssim_.value_or(0))
+    return fmt::format("its SSIM of {:.4g} is below the floor", similarity);
+  return "";
+}
+
+std::string Domain::vacancy() const {
+  if (plan_->has_targets() && plan_->targets().empty()) return "it allows every class in --target";
+  if (plan_->is_vacuous()) return "its bounds leave no input to try";
+  if (!hull_->empty) return "";
+  const Bound& bound = (*plan_->hull()->exact)[std::ranges::find_if(*hull_->exact, [](const Bound& snapped) {
+                                                 return snapped.low > snapped.high;
+                                               })->input];
+  return fmt::format(
+      "its box has no point of the 8-bit grid, which misses input {} from {} to {}; if the inputs "
+      "are normalized, give --mean and --std",
+      bound.input, bound.low, bound.high);
+}
+
+}  // namespace harrow

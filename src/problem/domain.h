@@ -1,0 +1,77 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "data/palette.h"
+#include "data/raster.h"
+#include "data/transform.h"
+#include "harrow/options.h"
+#include "model/model.h"
+#include "problem/spec_plan.h"
+
+namespace harrow {
+
+/// The inputs that may be tried for one spec on one model: its boxes, as the options move, round and
+/// apply_quality_limits them. It is immutable, so threads may share it.
+class Domain {
+ public:
+  /// Throws InputError if the options do not suit the spec or the model.
+  Domain(std::shared_ptr<const SpecPlan> plan, const Model& model, const Options& options);
+
+  [[nodiscard]] const SpecPlan& plan() const { return *plan_; }
+  [[nodiscard]] const Frame& frame() const { return frame_; }
+  [[nodiscard]] const Palette& palette() const { return palette_; }
+
+  /// The sample that the spec was made from; or else the point that its box lies around. Then transformed.
+  [[nodiscard]] std::vector<double> original(const Transform& transform = {}) const;
+
+  /// Of the image mutations. All are 0 where there are none.
+  [[nodiscard]] const TransformLimits& limits() const { return limits_; }
+  /// Whether a transform takes the box along. If not, its mutants stay in the spec's own.
+  [[nodiscard]] bool moves_box() const { return moves_box_; }
+
+  [[nodiscard]] const std::shared_ptr<const Box>& hull() const { return hull_; }
+  [[nodiscard]] std::shared_ptr<const Box> box(const Disjunct& disjunct,
+                                               const Transform& transform = {}) const;
+  /// The box of the residuals around what original() gave for some transform.
+  [[nodiscard]] std::shared_ptr<const Box> box_around(std::span<const double> transformed) const;
+  /// What a finding must lie in, if not in the bounds that the spec writes.
+  [[nodiscard]] std::shared_ptr<const Box> own_box(const Transform& transform) const;
+
+  [[nodiscard]] bool on_grid() const { return on_grid_; }
+  [[nodiscard]] Levels nearest_levels(std::span<const double> point) const;
+  [[nodiscard]] std::vector<double> point_of(const Levels& levels) const;
+  /// The point at `position`, in the model's own `types`, and on the grid if there is one.
+  [[nodiscard]] std::vector<double> exact_point(const Box& box, std::span<const float> position,
+                                                std::span<const ElementType> types) const;
+
+  [[nodiscard]] bool has_quality_limits() const { return min_psnr_ || min_ssim_; }
+  /// How `point` falls below a quality limit, against what original() gave; empty if it does not.
+  [[nodiscard]] std::string shortfall(std::span<const double> point, std::span<const double> original) const;
+
+  /// Why there is nothing to try; empty if there is.
+  [[nodiscard]] std::string vacancy() const;
+
+ private:
+  [[nodiscard]] std::vector<double> inferred_original() const;
+  [[nodiscard]] std::shared_ptr<const Box> finish(std::vector<Bound> bounds, const Disjunct& disjunct) const;
+  void snap(Bound& bound) const;
+
+  std::shared_ptr<const SpecPlan> plan_;
+  ElementType type_;
+  Frame frame_;
+  Palette palette_;
+  TransformLimits limits_;
+  bool moves_box_ = false;
+  bool on_grid_;
+  std::optional<double> min_psnr_, min_ssim_;
+  std::shared_ptr<const Box> hull_;
+};
+
+/// Whether a bound of the spec runs past 1, so that its 8-bit grid is by default the integers.
+bool runs_past_one(const SpecPlan& plan);
+
+}  // namespace harrow

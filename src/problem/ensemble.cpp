@@ -1,0 +1,184 @@
+#include "problem/ensemble.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "engine/ort/ort_engine.h"
+#include "model/neurons.h"
+#include "model/rewrite.h"
+#include "model/wrapping.h"
+#include "problem/binding.h"
+#include "support/error.h"
+#include "support/input_file.h"
+#include "support/random.h"
+
+namespace harrow {
+namespace {
+
+/// Rounding stays far below this, even in float16.
+constexpr double kLargestError = 1e-2;
+
+/// Several boxes are on offer, since the model may fail in all of one.
+OrtSamples samples_in(std::span<const Box* const> boxes, const Model& model) {
+  constexpr size_t kMostBoxes = 8;
+  const size_t count = std::min(boxes.size(), kMostBoxes);
+  return {model, count * OrtSamples::kPoints, [&](size_t index) {
+            Random random(index);
+            std::vector<float> position(model.input_count());
+            std::ranges::generate(position, [&] { return random.uniform(); });
+            return exact_point_in(*boxes[index % count * boxes.size() / count], position, model.input_types);
+          }};
+}
+
+/// Whether float32 is too coarse for some input that the model takes in float64.
+bool needs_float64(const Model& model, const Box& box) {
+  constexpr double kFewestSteps = 0x1p-17;  // 64 to 128 values of float32
+  return std::ranges::any_of(*box.exact, [&](const Bound& range) {
+    return model.input_types[range.input] == ElementType::kFloat64 && range.low < range.high &&
+           range.high - range.low < kFewestSteps * std::abs(range.low);
+  });
+}
+
+}  // namespace
+
+std::vector<ModelFiles> member_files(const ModelFiles& files, const Options& options) {
+  std::vector<ModelFiles> members = {files};
+  for (const std::filesystem::path& path : options.ensemble) members.push_back({{"", identify_input(path)}});
+  return members;
+}
+
+Ensemble::Ensemble(InputCache& cache, const ModelFiles& files, std::vector<const SpecPlan*> plans,
+                   const Options& options, const Hardware& hardware)
+    : requested_(options.engine),
+      hardware_(hardware),
+      only_orders_(std::ranges::all_of(plans, &SpecPlan::only_orders)) {
+  const Spec& first = plans.at(0)->spec();
+  // The spec with the most outputs goes first, for a model whose shapes depend on the input.
+  std::ranges::stable_sort(plans, std::greater(), [](const SpecPlan* plan) { return plan->spec().outputs; });
+  std::vector<const Box*> boxes;
+  boxes.reserve(plans.size());
+  for (const SpecPlan* plan : plans) boxes.push_back(plan->hull().get());
+  for (const ModelFiles& member : member_files(files, options)) add(cache.read_model(member, first), boxes);
+}
+
+Ensemble::Ensemble(const std::shared_ptr<const Model>& model, const Box& box, std::string engine,
+                   const Hardware& hardware)
+    : requested_(std::move(engine)), hardware_(hardware) {
+  add(model, std::array{&box});
+}
+
+void Ensemble::add(const std::shared_ptr<const Model>& model, std::span<const Box* const> boxes) {
+  Member member{model, samples_in(boxes, *model), choose_engine(requested_, *model, hardware_)};
+  if (requested_ == "auto") {
+    if (std::ranges::any_of(boxes, [&](const Box* box) { return needs_float64(*model, *box); }))
+      member.choice = {"ort", "an input's range is too narrow for float32, so the search has no gradients"};
+    if (member.choice.name == "ort")
+      notices_.push_back(fmt::format("{}: note: {}", model->name(), member.choice.reason));
+  }
+  build_engine(member);
+  oracle_.add(model, member.samples.replayer());
+  members_.push_back(std::move(member));
+}
+
+void Ensemble::build_engine(Member& member) const {
+  const Model& model = *member.model;
+  const bool lowered = member.choice.name != "ort";
+  const std::optional<Graph> logits =
+      only_orders_ && lowered ? without_final_softmax(*model.graph) : std::nullopt;
+  member.on_logits = logits.has_value();
+  member.engine = lowered ? make_engine(member.choice.name, logits ? *logits : *model.graph, hardware_)
+                          : std::make_unique<OrtEngine>(model, member.samples, hardware_.pool);
+}
+
+Graph Ensemble::Member::graph() const {
+  return on_logits ? without_final_softmax(model->graph.value()).value() : model->graph.value();
+}
+
+void Ensemble::verify() {
+  for (Member& member : members_) verify_engine(member);
+  for (const Member& member : members_) {
+    if (members_.size() > 1 && !member.engine->has_gradients())
+      reject(member.model->name(), "--ensemble needs gradients, and this model has none ({})",
+             member.choice.reason);
+    const int outputs = member.engine->dimensions().outputs;
+    if (outputs != engine().dimensions().outputs || member.model->input_types != model().input_types) {
+      reject(member.model->name(),
+             "in --ensemble it must have the inputs and the {} outputs of {}, and it has {} outputs",
+             engine().dimensions().outputs, model().name(), outputs);
+    }
+  }
+}
+
+void Ensemble::verify_engine(Member& member) {
+  const bool automatic = requested_ == "auto";
+  while (member.choice.name != "ort") {
+    const double error = member.samples.error_of(*member.engine, member.on_logits);
+    if (error <= kLargestError) return;
+    const std::string cause =
+        fmt::format("the {} engine is off by {:.2g} from ONNX Runtime", member.choice.name, error);
+    if (automatic) {
+      const bool torch =
+          member.choice.name == "simd" && engine_obstacle("torch", *member.model, hardware_).empty();
+      member.choice = {torch ? "torch" : "ort", cause};
+    }
+    notices_.push_back(
+        fmt::format("{}: warning: {}; {}", member.model->name(), cause,
+                    automatic ? "falling back to " + member.choice.name : "try --engine auto"));
+    if (!automatic) return;
+    build_engine(member);
+  }
+}
+
+void Ensemble::wrap(const Domain& domain) {
+  if (!engine().has_gradients() || (members_.size() == 1 && !domain.on_grid())) return;
+  std::vector<Graph> graphs;
+  std::string name = "simd";
+  for (Member& member : members_) {
+    graphs.push_back(member.graph());
+    if (member.choice.name != "simd") name = member.choice.name;
+    member.engine.reset();
+  }
+  Graph whole = graphs.size() == 1 ? graphs[0] : ensemble_of(graphs);
+  if (domain.on_grid()) {
+    std::vector<double> origins;
+    std::vector<double> steps;
+    for (int input = 0; input < whole.inputs(); ++input) {
+      origins.push_back(domain.palette().black(input));
+      steps.push_back(domain.palette().span(input) / Palette::kWhite);
+    }
+    whole = with_rounded_inputs(whole, origins, steps);
+  }
+  members_.front().engine = make_engine(name, whole, hardware_);
+}
+
+Criterion Ensemble::criterion(const CriterionChoice& choice, const Profiles& profiles) const {
+  if (members_.front().choice.name == "ort") return {};
+  const std::vector<int> layers = layer_widths(graph());
+  const std::string name = model().name();
+  const Profile* profile = choice.needs_profile() ? &profiles.of(name, model().hash(), layers) : nullptr;
+  try {
+    return {choice, layers, profile};
+  } catch (const InputError& fault) {
+    reject(name, "{}", fault.what());
+  }
+}
+
+bool Ensemble::needs_reload_for(const SpecPlan& plan) const {
+  const bool too_coarse =
+      requested_ == "auto" && engine().has_gradients() && needs_float64(model(), *plan.hull());
+  const bool may_grow =
+      !model().graph && std::cmp_greater(plan.spec().outputs, engine().dimensions().outputs);
+  return too_coarse || may_grow || (!plan.only_orders() && std::ranges::any_of(members_, &Member::on_logits));
+}
+
+void Ensemble::check_outputs_of(const Spec& spec) const {
+  check_outputs(spec, model(), outputs());
+  const int given = engine().dimensions().outputs;
+  if (std::cmp_greater(spec.outputs, given))
+    throw SpecMismatch("the engine gives too few outputs; use --engine auto");
+  if (members_.size() > 1 && std::cmp_not_equal(members_.size() * spec.outputs, given))
+    throw SpecMismatch("--ensemble needs a spec that declares all of the model's outputs");
+}
+
+}  // namespace harrow

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "coverage/criterion.h"
+#include "engine/choice.h"
+#include "engine/ort/ort_samples.h"
+#include "problem/input_cache.h"
+#include "problem/oracle.h"
+
+namespace harrow {
+
+/// A loaded model, with the engine that searches it and the oracle that judges it. Under `--ensemble` it has
+/// further members, and else it is an ensemble of one. Its methods throw InputError.
+class Ensemble {
+ public:
+  /// Reads the files, builds their engines, and has ONNX Runtime run a few points of the boxes. `plans` are
+  /// not empty, and have one binding. Any thread may do this.
+  Ensemble(InputCache& cache, const ModelFiles& files, std::vector<const SpecPlan*> plans,
+           const Options& options, const Hardware& hardware);
+  /// The same for one model and one box, with no layer left out.
+  Ensemble(const std::shared_ptr<const Model>& model, const Box& box, std::string engine,
+           const Hardware& hardware);
+
+  /// Holds each engine to ONNX Runtime. Unless it was asked for by name, one that disagrees gives way to the
+  /// next. This comes before the calls below. It uses the hardware's threads, so it must not run on one of
+  /// them.
+  void verify();
+
+  /// From now on engine() runs all members side by side, and rounds its inputs to the grid if `domain` has
+  /// one.
+  void wrap(const Domain& domain);
+
+  [[nodiscard]] Engine& engine() const { return *members_.front().engine; }
+  [[nodiscard]] const Oracle& oracle() const { return oracle_; }
+  /// For the user.
+  [[nodiscard]] const std::vector<std::string>& notices() const { return notices_; }
+
+  // These are of the rows' own model.
+  [[nodiscard]] const Model& model() const { return *members_.front().model; }
+  [[nodiscard]] const EngineChoice& choice() const { return members_.front().choice; }
+  /// What its engine runs, unless that is `ort`.
+  [[nodiscard]] Graph graph() const { return members_.front().graph(); }
+  /// An example.
+  [[nodiscard]] const std::vector<Tensor>& outputs() const { return members_.front().samples.outputs(); }
+  [[nodiscard]] Criterion criterion(const CriterionChoice& choice, const Profiles& profiles) const;
+
+  /// Whether `plan`, which has the same binding, would have had it loaded in another way.
+  [[nodiscard]] bool needs_reload_for(const SpecPlan& plan) const;
+  /// After wrap(). Throws SpecMismatch unless the engine gives the outputs that `spec` declares.
+  void check_outputs_of(const Spec& spec) const;
+
+ private:
+  struct Member {
+    std::shared_ptr<const Model> model;
+    OrtSamples samples;
+    EngineChoice choice;
+    std::unique_ptr<Engine> engine;
+    /// The engine leaves out a last Softmax.
+    bool on_logits = false;
+
+    [[nodiscard]] Graph graph() const;
+  };
+
+  void add(const std::shared_ptr<const Model>& model, std::span<const Box* const> boxes);
+  void build_engine(Member& member) const;
+  void verify_engine(Member& member);
+
+  std::string requested_;  // the value of `--engine`
+  Hardware hardware_;
+  bool only_orders_ = false;
+  std::vector<Member> members_;
+  Oracle oracle_;
+  std::vector<std::string> notices_;
+};
+
+/// The files of the rows' own model, and then those of each member of `--ensemble`.
+std::vector<ModelFiles> member_files(const ModelFiles& files, const Options& options);
+
+}  // namespace harrow

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+
+#include "harrow/options.h"
+#include "model/model.h"
+#include "problem/spec_plan.h"
+#include "spec/instances.h"
+
+namespace harrow {
+
+/// Reads models and specs, and remembers each file's hash. Thread-safe. Its methods throw InputError, also
+/// for a file that is not what it was when first read.
+class InputCache {
+ public:
+  using Hashes = std::map<std::string, std::string>;
+
+  /// Plans get the targets of `options`. `known` has the hashes that some files must have, by path.
+  explicit InputCache(const Options& options = {}, Hashes known = {});
+
+  /// A model as `spec` uses it; see bind_model(). And one on its own.
+  std::shared_ptr<const Model> read_model(const ModelFiles& files, const Spec& spec);
+  std::shared_ptr<const Model> read_model(const std::filesystem::path& path);
+  OnnxFile read_onnx(const std::filesystem::path& path);
+
+  /// A spec that is still in use is not read again.
+  std::shared_ptr<const SpecPlan> read_spec(const std::filesystem::path& path);
+  /// The same, or the spec that the instance's recipe makes.
+  std::shared_ptr<const SpecPlan> spec_of(const Instance& instance);
+
+  /// Of a file that has been read, and of its external weights.
+  [[nodiscard]] Hashes hashes_of(const std::filesystem::path& path) const;
+
+ private:
+  std::string read(const std::filesystem::path& path);
+  void note(const std::filesystem::path& path, const std::string& hash);
+  std::shared_ptr<const std::vector<Tensor>> read_arrays(const std::filesystem::path& path);
+
+  Targeting targeting_;
+  mutable std::mutex mutex_;
+  Hashes hashes_;
+  std::map<std::string, std::set<std::string>> weight_files_;  // by model
+  std::map<std::string, std::weak_ptr<const SpecPlan>> specs_;
+
+  std::mutex arrays_mutex_;
+  std::filesystem::path arrays_path_;
+  std::shared_ptr<const std::vector<Tensor>> arrays_;
+};
+
+}  // namespace harrow

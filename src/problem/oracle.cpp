@@ -1,0 +1,82 @@
+#include "problem/oracle.h"
+
+#include <algorithm>
+
+#include "problem/binding.h"
+#include "support/error.h"
+
+namespace harrow {
+namespace {
+
+/// With a `box`, that stands in for the bounds of the formula's root.
+Oracle::Replay replay_on(const Oracle::Member& member, const Spec& spec, std::span<const Tensor> inputs,
+                         const Box* box) {
+  Oracle::Replay replay{member.replayer->run(inputs), {}};
+  const std::vector<double> point = flatten(inputs);
+  if (point.size() != spec.inputs) throw SpecMismatch("the inputs are not those of the spec");
+  check_outputs(spec, *member.model, replay.outputs);
+  replay.judgement = judge_within(box != nullptr ? *box->exact : spec.formula.bounds, spec.formula,
+                                  {point, flatten(replay.outputs), member.model->input_types});
+  return replay;
+}
+
+}  // namespace
+
+void Oracle::add(const std::shared_ptr<const Model>& model, std::shared_ptr<const Replayer> replayer) {
+  members_.push_back({model, replayer ? std::move(replayer) : std::make_shared<const Replayer>(*model)});
+}
+
+Oracle::Replay Oracle::replay(const Spec& spec, std::span<const Tensor> inputs) const {
+  return replay_on(members_.front(), spec, inputs, nullptr);
+}
+
+bool Oracle::breaks_at(const Spec& spec, std::span<const double> point) const {
+  return judge_within({}, spec.formula, {point, flatten(replay(spec, inputs_at(point)).outputs)}).holds;
+}
+
+Oracle::Verdict Oracle::examine(const Domain& domain, std::span<const Tensor> inputs,
+                                const Transform& transform) const {
+  const std::vector<double> point = flatten(inputs);
+  if (point.size() != domain.plan().spec().inputs) return {"the inputs are not those of the spec"};
+  // Where the box stays, a transform is only the way to a point in it.
+  const Transform applied = domain.moves_box() ? transform : Transform{};
+  if (!domain.limits().admit(applied)) return {"its transform is past the limits"};
+  if (domain.has_quality_limits()) {
+    if (std::string fault = domain.shortfall(point, domain.original(applied)); !fault.empty()) return {fault};
+  }
+  try {
+    const std::shared_ptr<const Box> box = domain.own_box(applied);
+    if (!domain.on_grid()) return replay_on_all(domain.plan(), inputs, box.get());
+    const std::string file = encode_png(domain.nearest_levels(point), domain.frame());
+    const std::vector<Tensor> decoded =
+        inputs_at(domain.point_of(decode_levels(file, domain.frame(), point.size())));
+    return flatten(decoded) == point ? replay_on_all(domain.plan(), decoded, box.get())
+                                     : Verdict{"a PNG round trip changes it"};
+  } catch (const InputError& failure) {
+    return {failure.what()};
+  }
+}
+
+Oracle::Verdict Oracle::replay_on_all(const SpecPlan& plan, std::span<const Tensor> inputs,
+                                      const Box* box) const {
+  Verdict verdict{.replay = replay_on(members_.front(), plan.spec(), inputs, box)};
+  if (const Judgement& judgement = verdict.replay.judgement; !judgement.holds)
+    return {fmt::format("it does not meet {} (margin {:.6g})", plan.path().string(), judgement.margin)};
+  std::vector<std::vector<double>> outputs = {flatten(verdict.replay.outputs)};
+  for (const Member& member : members().subspan(1)) {
+    const Replay theirs = replay_on(member, plan.spec(), inputs, box);
+    if (!theirs.judgement.holds) return {fmt::format("it does not break {}", member.model->name())};
+    outputs.push_back(flatten(theirs.outputs));
+  }
+  if (!plan.has_targets()) return verdict;
+  const std::vector<double> point = flatten(inputs);
+  for (size_t i = 0; i < plan.targets().size(); ++i) {
+    const auto reaches_it = [&](const std::vector<double>& own) {
+      return judge(plan.spec().formula.choices[0].alternatives[i], {point, own, model().input_types}).holds;
+    };
+    if (std::ranges::all_of(outputs, reaches_it)) verdict.targets.push_back(plan.targets()[i]);
+  }
+  return verdict.targets.empty() ? Verdict{"the models reach different targets"} : verdict;
+}
+
+}  // namespace harrow

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include "coverage/profile.h"
+#include "data/recipe.h"
+#include "model/graph.h"
+#include "spec/box.h"
+#include "spec/disjuncts.h"
+#include "spec/margin_function.h"
+#include "spec/spec.h"
+#include "spec/targets.h"
+
+namespace harrow {
+
+/// What a run asks of every spec, beyond the spec itself.
+struct Targeting {
+  Selection classes;
+  Selection disjuncts;
+  /// The models that must all be broken. In the search their outputs lie one after the other.
+  int members = 1;
+
+  [[nodiscard]] bool has_targets() const { return !classes.empty() || !disjuncts.empty(); }
+};
+
+/// What a spec was made from, if from data.
+struct Origin {
+  Recipe recipe;
+  /// Normalized.
+  std::vector<double> sample;
+};
+
+/// A spec, prepared for searching. Rows that name the same file share one.
+class SpecPlan {
+ public:
+  /// Throws InputError if the spec does not allow those targets.
+  SpecPlan(Spec spec, std::filesystem::path path, const Targeting& targeting = {},
+           std::optional<Origin> origin = {});
+  SpecPlan(const SpecPlan&) = delete;
+  SpecPlan& operator=(const SpecPlan&) = delete;
+  ~SpecPlan() = default;
+
+  /// What a finding must meet: the spec, narrowed to its targets if it has any.
+  [[nodiscard]] const Spec& spec() const { return targeted_ ? targeted_->spec : written_; }
+  [[nodiscard]] const Spec& written() const { return written_; }
+  [[nodiscard]] bool has_targets() const { return targeted_.has_value(); }
+  /// By disjunct.
+  [[nodiscard]] std::span<const std::int64_t> targets() const {
+    return targeted_ ? targeted_->targets : std::span<const std::int64_t>();
+  }
+  /// See label_of().
+  [[nodiscard]] std::int64_t label() const { return label_; }
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] const Disjuncts& disjuncts() const { return disjuncts_; }
+  /// The box around all disjuncts.
+  [[nodiscard]] const std::shared_ptr<const Box>& hull() const { return hull_; }
+  [[nodiscard]] std::shared_ptr<const Box> box(const Disjunct& disjunct) const;
+  /// The position in the middle of any of its boxes.
+  [[nodiscard]] Floats centre() const { return share(std::vector<float>(written_.inputs, 0.5F)); }
+
+  /// Whether the bounds alone show that no input meets the spec.
+  [[nodiscard]] bool is_vacuous() const { return hull_->empty || disjuncts_.count() == 0; }
+  /// See only_orders_outputs().
+  [[nodiscard]] bool only_orders() const { return only_orders_; }
+
+  /// Adds `disjunct`'s comparisons to `margin_function` as one more alternative. If its box is empty, that is
+  /// unreachable.
+  void add_alternative(MarginFunction& margin_function, const Disjunct& disjunct, const Box& box) const;
+
+  [[nodiscard]] const std::optional<Origin>& origin() const { return origin_; }
+  /// An estimate, in bytes.
+  [[nodiscard]] size_t memory() const { return memory_; }
+
+ private:
+  Spec written_;
+  std::filesystem::path path_;
+  std::optional<TargetedSpec> targeted_;
+  int members_;
+  std::int64_t label_;
+  Disjuncts disjuncts_;
+  std::shared_ptr<const Box> hull_;
+  bool only_orders_;
+  std::optional<Origin> origin_;
+  size_t memory_;
+};
+
+}  // namespace harrow

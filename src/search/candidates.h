@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "search/row.h"
+
+namespace harrow {
+
+/// A point that the search takes for a violation, or for nearly one.
+struct Candidate {
+  Row* row;
+  std::shared_ptr<const Box> box;
+  Floats position;
+  float margin;
+  const char* mutator;
+  Transform transform;
+};
+
+/// Puts `candidates` to the oracle, as far as their rows still want findings. Those that pass are noted in
+/// their rows, and go to the context's output.
+void confirm_candidates(std::vector<Candidate> candidates, const Oracle& oracle, SearchContext& context);
+
+}  // namespace harrow

@@ -1,0 +1,52 @@
+#include "search/corpus.h"
+
+#include <algorithm>
+
+namespace harrow {
+
+bool Corpus::add(Seed seed) {
+  const auto is_copy = [&](const Seed& other) {
+    return other.disjunct == seed.disjunct && other.transform == seed.transform &&
+           *other.position == *seed.position;
+  };
+  if (capacity_ == 0 || std::ranges::any_of(seeds_, is_copy)) return false;
+  if (seeds_.size() >= capacity_) {
+    const auto weakest = std::ranges::min_element(seeds_, {}, &Seed::energy);
+    if (weakest->energy > seed.energy) return false;
+    seeds_.erase(weakest);
+  }
+  seeds_.push_back(std::move(seed));
+  sum_energy();
+  return true;
+}
+
+void Corpus::remove_if(const std::function<bool(const Seed&)>& unwanted) {
+  std::erase_if(seeds_, unwanted);
+  sum_energy();
+}
+
+void Corpus::reweigh(std::span<const float> energies) {
+  for (size_t i = 0; i < seeds_.size(); ++i) seeds_[i].energy = energies[i];
+  sum_energy();
+}
+
+void Corpus::reweigh(size_t index, float energy) {
+  seeds_[index].energy = energy;
+  sum_energy();
+}
+
+size_t Corpus::draw_index(Random& random) const {
+  double rest = random.uniform() * energy_;
+  for (size_t index = 0; index < seeds_.size(); ++index) {
+    rest -= seeds_[index].energy;
+    if (rest < 0) return index;
+  }
+  return seeds_.size() - 1;
+}
+
+void Corpus::sum_energy() {
+  energy_ = 0;
+  for (const Seed& seed : seeds_) energy_ += seed.energy;
+}
+
+}  // namespace harrow

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "data/transform.h"
+#include "model/graph.h"
+#include "support/random.h"
+
+namespace harrow {
+
+/// A point worth starting from.
+struct Seed {
+  /// See point_at().
+  Floats position;
+  /// The disjunct that it was aimed at, and its margin there.
+  std::int64_t disjunct = 0;
+  float margin = 0;
+  float energy = 0;
+  /// It was kept for bringing new coverage.
+  bool novel = false;
+  /// For a seed in an inbox: the mutator that a finding from it records.
+  const char* origin = "import";
+  /// Of the image. The position lies in the box that goes with it.
+  Transform transform;
+  /// 1 less its distance from its class's critical neurons.
+  float closeness = 1;
+};
+
+/// The seeds of one spec, up to a capacity, drawn in proportion to their energy.
+class Corpus {
+ public:
+  explicit Corpus(size_t capacity = 0) : capacity_(capacity) {}
+
+  [[nodiscard]] std::span<const Seed> seeds() const { return seeds_; }
+  [[nodiscard]] bool empty() const { return seeds_.empty(); }
+  [[nodiscard]] double energy() const { return energy_; }
+
+  /// When full, the oldest seed of the lowest energy makes room, unless `seed` has less still. A copy of a
+  /// seed that is there, for the same disjunct, is refused. Says whether it was kept.
+  bool add(Seed seed);
+
+  void remove_if(const std::function<bool(const Seed&)>& unwanted);
+
+  /// Gives each seed the energy at its place in `energies`.
+  void reweigh(std::span<const float> energies);
+  void reweigh(size_t index, float energy);
+
+  /// The corpus must not be empty.
+  [[nodiscard]] const Seed& draw(Random& random) const { return seeds_[draw_index(random)]; }
+  [[nodiscard]] size_t draw_index(Random& random) const;
+
+ private:
+  void sum_energy();
+
+  size_t capacity_;
+  std::vector<Seed> seeds_;  // oldest first
+  double energy_ = 0;
+};
+
+}  // namespace harrow

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "support/random.h"
+
+namespace harrow {
+
+/// The best margin seen for each disjunct of a spec, and the choice of which to aim at next.
+class DisjunctRanking {
+ public:
+  explicit DisjunctRanking(size_t disjuncts = 0);
+
+  [[nodiscard]] std::int64_t size() const { return std::ssize(margins_); }
+  [[nodiscard]] float best(std::int64_t disjunct) const { return margins_[disjunct]; }
+  /// The disjunct with the best margin.
+  [[nodiscard]] std::int64_t leader() const { return std::ranges::max_element(margins_) - margins_.begin(); }
+
+  /// Keeps the larger margin.
+  void record(std::int64_t disjunct, float margin);
+
+  /// A disjunct that has been retired is not drawn, until all have been.
+  void retire(std::int64_t disjunct);
+  [[nodiscard]] bool is_open(std::int64_t disjunct) const {
+    return !retired_[disjunct] || retired_count_ == retired_.size();
+  }
+
+  /// Mostly by rank, with a weight of about 1/rank^2. The rest go round all disjuncts in turn, so that none
+  /// starves: half of the draws while some have no margin yet, and a tenth after that.
+  std::int64_t draw(Random& random);
+
+ private:
+  std::int64_t draw_any(Random& random);
+
+  std::vector<float> margins_;
+  std::vector<bool> retired_;
+  size_t retired_count_ = 0;
+  std::vector<std::int32_t> order_;  // best first, as of the last sort
+  size_t unmeasured_;
+  size_t turn_ = 0;
+  size_t draws_since_sort_;
+  bool changed_ = false;
+};
+
+}  // namespace harrow

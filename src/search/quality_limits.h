@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+
+#include "search/strategies/strategy.h"
+
+// Keeps episodes to what their domain asks beyond a box: its quality limits (`--min-psnr`, `--min-ssim`), and
+// its grid.
+namespace harrow {
+
+/// For a fresh lane. A lane that `climbs` has its box drawn in toward the original, to its row's reach;
+/// another has its start moved into that reach, and onto the grid.
+void apply_quality_limits(Episode& episode, Lanes& lanes, int lane, bool climbs,
+                          std::span<const ElementType> types);
+
+/// Whether `position`, the best of an episode that has ended, meets the quality limits. The row's reach then
+/// grows, and else it shrinks, to where this point would have.
+bool meets_quality_limits(const Episode& episode, std::span<const float> position,
+                          std::span<const ElementType> types);
+
+}  // namespace harrow

@@ -1,0 +1,132 @@
+#include "search/row.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace harrow {
+namespace {
+
+constexpr size_t kCorpusBytes = size_t{1} << 20;
+constexpr size_t kLeastSeeds = 4;
+constexpr size_t kInboxSeeds = 4;
+
+constexpr float kRoundingError = 1e-6F;
+/// After this many failed replays, a row's hits are replayed ever more seldom.
+constexpr float kFreeFailures = 32;
+
+}  // namespace
+
+void Row::open(std::shared_ptr<const SpecPlan> plan) {
+  plan_ = std::move(plan);
+  opened_at_ = tally_.evaluations;
+  // Disjuncts too many to list count as one, whose alternatives are picked for each episode.
+  ranking_ = DisjunctRanking(plan_->disjuncts().listable() ? plan_->disjuncts().count() : 1);
+  const size_t affordable = std::max(kLeastSeeds, kCorpusBytes / (sizeof(float) * plan_->spec().inputs));
+  corpus_ = Corpus(std::min<size_t>(context_.options.corpus, affordable));
+}
+
+void Row::bind(const Oracle& oracle, std::string_view engine, const std::string& masking) {
+  domain_ = std::make_shared<const Domain>(domain_on(oracle.model()));
+  const bool misclassified =
+      tally_.engine.empty() && plan_->origin() && oracle.breaks_at(plan_->written(), plan_->origin()->sample);
+  tally_.label = plan_->label();
+  if (misclassified)
+    return close(Reason::kMisclassified, "skipped: the model already gets this sample wrong");
+  if (const std::string vacancy = domain_->vacancy(); !vacancy.empty())
+    return close(Reason::kEmpty, fmt::format("{}: not searched: {}", plan_->path().string(), vacancy));
+  tally_.engine = engine;
+  tally_.targets = fmt::to_string(fmt::join(plan_->targets(), ","));
+  tally_.masking = masking;
+  corpus_.remove_if([&](const Seed& seed) { return !domain_->limits().admit(seed.transform); });
+  retire_reached_targets();
+}
+
+void Row::close(Reason reason, const std::string& message) {
+  if (reason != Reason::kSuspended) {
+    done_ = true;
+    strategy_state_.reset();
+  }
+  if (reason != Reason::kSuspended && reason != Reason::kBroken) {
+    tally_.message = message;
+    tally_.skipped = reason == Reason::kMisclassified;
+    tally_.error = reason == Reason::kError;
+    context_.output.closed_rows.push_back(index());
+  }
+  if (reason == Reason::kEmpty || reason == Reason::kError) context_.output.notices.push_back(message);
+  plan_.reset();
+  domain_.reset();
+  ranking_ = DisjunctRanking();
+  corpus_ = Corpus();
+  inbox_ = {};
+}
+
+double Row::memory() const {
+  return static_cast<double>(plan_->memory()) / static_cast<double>(plan_.use_count()) +
+         static_cast<double>(corpus_.seeds().size() * (sizeof(Seed) + sizeof(float) * plan_->spec().inputs));
+}
+
+bool Row::receive(const Seed& seed) {
+  if (!is_open() || seed.position->size() != plan_->spec().inputs) return false;
+  inbox_.insert(std::ranges::upper_bound(inbox_, seed.energy, {}, &Seed::energy), seed);
+  if (inbox_.size() > kInboxSeeds) inbox_.erase(inbox_.begin());
+  return true;
+}
+
+void Row::note_evaluations(std::int64_t count) {
+  tally_.evaluations += count;
+  context_.evaluations += count;
+}
+
+bool Row::is_worth_replay(float margin, Random& random) const {
+  if (margin < -kRoundingError || has_enough()) return false;
+  if (margin > best_unconfirmed_) return true;
+  return margin >= 0 && random.uniform() * static_cast<float>(tally_.unconfirmed) < kFreeFailures;
+}
+
+void Row::note_failed_replay(float margin) {
+  tally_.unconfirmed += margin >= 0 ? 1 : 0;
+  best_unconfirmed_ = std::max(best_unconfirmed_, margin);
+}
+
+void Row::note_finding(std::uint64_t id, std::int64_t target) {
+  const bool is_new = findings_.insert(id).second;
+  if (target != kNoTarget) {
+    findings_by_target_[target] += is_new ? 1 : 0;
+    if (is_open()) retire_reached_targets();
+  } else if (!context_.options.keep_going && std::ssize(findings_) >= context_.options.per_spec) {
+    close(Reason::kBroken);
+  }
+}
+
+std::int64_t Row::findings_for(std::int64_t target) const {
+  const auto found = findings_by_target_.find(target);
+  return found == findings_by_target_.end() ? 0 : found->second;
+}
+
+bool Row::has_enough() const {
+  const std::int64_t wanted = context_.options.per_spec;
+  if (!plan_->has_targets()) return std::ssize(findings_) >= wanted;
+  return std::ranges::all_of(plan_->targets(),
+                             [&](std::int64_t target) { return findings_for(target) >= wanted; });
+}
+
+void Row::retire_reached_targets() {
+  const std::span<const std::int64_t> targets = plan_->targets();
+  for (std::int64_t disjunct = 0; disjunct < std::ssize(targets); ++disjunct) {
+    if (findings_for(targets[disjunct]) >= context_.options.per_spec) ranking_.retire(disjunct);
+  }
+}
+
+void Row::restore(std::span<const Seed> seeds) {
+  for (const Seed& seed : seeds) {
+    if (seed.position->size() != plan_->spec().inputs || seed.disjunct < 0 ||
+        seed.disjunct >= ranking_.size())
+      continue;
+    if (domain_ && !domain_->limits().admit(seed.transform)) continue;  // another strategy's
+    if (!seed.novel) ranking_.record(seed.disjunct, seed.margin);
+    corpus_.add(seed);
+  }
+}
+
+}  // namespace harrow

@@ -1,0 +1,136 @@
+#pragma once
+
+#include <any>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <unordered_set>
+#include <vector>
+
+#include "problem/oracle.h"
+#include "search/context.h"
+#include "search/corpus.h"
+#include "search/disjunct_ranking.h"
+#include "search/priority.h"
+
+namespace harrow {
+
+/// All that one rank knows of one row. It outlives the row's model, which may be unloaded and loaded again.
+///
+/// A row is *open* from open() to close(), and is searched once it has been bound to its model.
+class Row {
+ public:
+  /// `index` counts from 0. `context` must outlive it.
+  Row(int index, SearchContext& context) : context_(context), tally_{.row = index + 1} {}
+
+  [[nodiscard]] int index() const { return static_cast<int>(tally_.row) - 1; }
+  [[nodiscard]] bool is_open() const { return plan_ != nullptr; }
+  /// No rank will search it again.
+  [[nodiscard]] bool is_done() const { return done_; }
+
+  void open(std::shared_ptr<const SpecPlan> plan);
+
+  /// Throws InputError if the options do not suit the spec or the model.
+  [[nodiscard]] Domain domain_on(const Model& model) const { return {plan_, model, context_.options}; }
+
+  /// Meets the model that `engine` runs, or closes the row if there is nothing to search on it. `masking` is
+  /// what masking_of() said. Throws InputError.
+  void bind(const Oracle& oracle, std::string_view engine, const std::string& masking);
+
+  enum class Reason : std::uint8_t {
+    /// It moves to another rank, or makes room for a row that waits. The only one after which it may open
+    /// again.
+    kSuspended,
+    /// It has enough findings, which every rank can count for itself.
+    kBroken,
+    /// Every target is reached, or every point tried.
+    kFinished,
+    kMisclassified,
+    kEmpty,
+    kError,
+  };
+  /// The one way to end a row's search. It tells the other ranks and the user, as far as `reason` calls for
+  /// that, and frees what only the search needs.
+  void close(Reason reason, const std::string& message = "");
+
+  // These need an open row, and domain() a bound one.
+  [[nodiscard]] const SpecPlan& plan() const { return *plan_; }
+  [[nodiscard]] const std::shared_ptr<const Domain>& domain() const { return domain_; }
+  /// An estimate in bytes. Rows share that of a common plan.
+  [[nodiscard]] double memory() const;
+  [[nodiscard]] std::int64_t evaluations_since_opened() const { return tally_.evaluations - opened_at_; }
+
+  // What a strategy works with.
+  [[nodiscard]] Corpus& corpus() { return corpus_; }
+  [[nodiscard]] const Corpus& corpus() const { return corpus_; }
+  [[nodiscard]] DisjunctRanking& ranking() { return ranking_; }
+  [[nodiscard]] Priority& priority() { return priority_; }
+  [[nodiscard]] const Priority& priority() const { return priority_; }
+  /// Seeds to try as they are, from the back. One that was found for another row has kNoDisjunct.
+  [[nodiscard]] std::vector<Seed>& inbox() { return inbox_; }
+  static constexpr std::int64_t kNoDisjunct = -1;
+  /// Puts another rank's seed into the inbox, which keeps those of most energy. Returns false if it does not
+  /// fit.
+  bool receive(const Seed& seed);
+
+  /// A strategy's own `State` for this row. It lasts until the row is done, and so outlives the strategy.
+  template <typename State>
+  [[nodiscard]] State& strategy_state() {
+    State* state = std::any_cast<State>(&strategy_state_);
+    return state != nullptr ? *state : strategy_state_.emplace<State>();
+  }
+
+  /// Under quality limits: the share of the way from the original to each bound that its episodes may go.
+  [[nodiscard]] float reach() const { return reach_; }
+  void set_reach(float reach) { reach_ = reach; }
+
+  [[nodiscard]] const Tally& tally() const { return tally_; }
+  void note_evaluations(std::int64_t count);
+  void note_margin(double margin) { tally_.best_margin = std::max(tally_.best_margin, margin); }
+  void note_hit() { ++tally_.violating_lanes; }
+
+  /// Whether a point with this margin in the search is worth a replay. A hit is, unless the row's hits keep
+  /// failing. So is a new best that misses by a rounding error, which ONNX Runtime may not make.
+  [[nodiscard]] bool is_worth_replay(float margin, Random& random) const;
+  void note_failed_replay(float margin);
+
+  /// Of any rank or attempt. A row without targets closes once it has enough.
+  void note_finding(std::uint64_t id, std::int64_t target);
+  [[nodiscard]] bool has_finding(std::uint64_t id) const { return findings_.contains(id); }
+  [[nodiscard]] bool has_findings() const { return !findings_.empty(); }
+  [[nodiscard]] std::int64_t findings_for(std::int64_t target) const;
+  /// Whether an open row has as many as are wanted, for each of its targets if it has any.
+  [[nodiscard]] bool has_enough() const;
+
+  /// Takes up the seeds of an earlier attempt, as far as they fit this one's options.
+  void restore(std::span<const Seed> seeds);
+
+ private:
+  void retire_reached_targets();
+
+  SearchContext& context_;
+  Tally tally_;
+  bool done_ = false;
+  std::unordered_set<std::uint64_t> findings_;
+  std::map<std::int64_t, std::int64_t> findings_by_target_;
+  float best_unconfirmed_ = MarginFunction::kUnreachable;
+  Priority priority_;
+  float reach_ = 1;
+  std::any strategy_state_;
+
+  // While it is open.
+  std::shared_ptr<const SpecPlan> plan_;
+  std::shared_ptr<const Domain> domain_;
+  DisjunctRanking ranking_;
+  Corpus corpus_;
+  std::vector<Seed> inbox_;
+  std::int64_t opened_at_ = 0;
+};
+
+/// A seed, and the row that it was found for.
+struct RowSeed {
+  int row = 0;
+  Seed seed;
+};
+
+}  // namespace harrow

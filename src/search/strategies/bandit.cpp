@@ -1,0 +1,56 @@
+#include "search/strategies/bandit.h"
+
+#include <algorithm>
+
+namespace harrow {
+namespace {
+
+constexpr int kLessonsPerWeighing = 32;
+/// What is left of the past after each weighing.
+constexpr float kRetention = 0.99F;
+/// The gain that it takes to move an arm from its prior.
+constexpr float kDoubt = 0.5F;
+constexpr float kLargestFactor = 4;
+
+}  // namespace
+
+Bandit::Bandit(std::initializer_list<float> priors) {
+  for (const float prior : priors) {
+    arms_.at(count_++) = {.prior = prior, .weight = prior};
+    total_ += prior;
+  }
+}
+
+int Bandit::draw(Random& random) const {
+  float rest = random.uniform() * total_;
+  int arm = 0;
+  for (; arm + 1 < count_ && rest >= arms_[arm].weight; ++arm) rest -= arms_[arm].weight;
+  return arm;
+}
+
+void Bandit::learn(int arm, float gain, float cost) {
+  arms_[arm].gain += gain;
+  arms_[arm].cost += cost;
+  if (++unweighed_ == kLessonsPerWeighing) reweigh();
+}
+
+void Bandit::reweigh() {
+  unweighed_ = 0;
+  float gain = 0;
+  float cost = 0;
+  for (const Arm& arm : arms_) {
+    gain += arm.gain;
+    cost += arm.cost;
+  }
+  total_ = 0;
+  for (Arm& arm : arms_) {
+    const float factor = (arm.gain + kDoubt) / (gain * arm.cost / cost + kDoubt);
+    arm.weight = arm.prior * std::clamp(factor * factor, 1 / kLargestFactor, kLargestFactor);
+    total_ += arm.weight;
+    constexpr float kNothing = 1e-20F;  // keeps denormals away
+    arm.gain = arm.gain < kNothing ? 0 : arm.gain * kRetention;
+    arm.cost *= kRetention;
+  }
+}
+
+}  // namespace harrow

@@ -1,0 +1,116 @@
+#include <algorithm>
+
+#include "search/strategies/mutant.h"
+#include "search/strategies/schedules.h"
+#include "search/strategies/strategy.h"
+
+namespace harrow {
+namespace {
+
+/// A chunk is one forward pass, so it takes this many times the lanes to be worth waking the threads.
+constexpr int kBatchFactor = 4;
+/// Without a criterion, one mutant in so many is kept, so that lineages still grow.
+constexpr int kUnguidedInterval = 20;
+
+class MutationalStrategy : public Strategy {
+ public:
+  using Draw = Mutation (*)(std::shared_ptr<const Parent>, Random&);
+
+  MutationalStrategy(std::unique_ptr<Schedule> schedule, Draw draw, bool guided)
+      : schedule_(std::move(schedule)), draw_(draw), guided_(guided) {}
+
+  [[nodiscard]] int batch(int natural, size_t /*rows*/) const override { return kBatchFactor * natural; }
+
+  /// The original is a seed, and is tried as it is first, for its coverage and its distance.
+  bool add_row(Row& row) override {
+    const Box& box = *row.domain()->hull();
+    const std::vector<double> original = row.domain()->original();
+    std::vector<float> position(original.size());
+    for (size_t i = 0; i < position.size(); ++i)
+      position[i] =
+          box.constraints.is_dependent(i) ? 0.5F : position_of(original[i], box.lower[i], box.upper[i]);
+    const Seed seed{.position = share(std::move(position)),
+                    .margin = MarginFunction::kUnreachable,
+                    .energy = schedule_->first_energy(1),
+                    .origin = "original"};
+    if (!row.corpus().empty()) return true;
+    row.corpus().add(seed);
+    row.inbox().push_back(seed);
+    return true;
+  }
+
+  Chunk refill(const Refill& refill) override {
+    imported_.resize(refill.lanes.count);
+    std::vector<Mutation> mutations;
+    auto unread = refill.open.begin();
+    for (const int lane : refill.idle) {
+      unread = std::find_if(unread, refill.open.end(), [](Row* row) { return !row->inbox().empty(); });
+      const bool imported = unread != refill.open.end();
+      const Mutation& mutation =
+          mutations.emplace_back(imported ? take_from_inbox(**unread) : next_mutation(refill));
+      std::ranges::copy(*mutation.parent->seed.position, refill.lanes.of(refill.lanes.starts, lane).begin());
+      aim_at_all(imported ? **unread : *pick_.row, lane, refill);
+      Episode& episode = refill.episodes[lane];
+      episode.mutator = mutation.name;
+      episode.transform = mutation.transform;
+      imported_[lane] = imported && mutation.parent->seed.disjunct != Row::kNoDisjunct;
+    }
+    refill.pool.for_each(mutations.size(), [&](size_t i, int /*thread*/) {
+      const int lane = refill.idle[i];
+      mutations[i].make(refill.lanes.of(refill.lanes.starts, lane), refill.episodes[lane].box);
+      refill.lanes.enter(lane, refill.episodes[lane].box);
+    });
+    return {.steps = 1, .gradients = false};
+  }
+
+  /// A mutant is kept for new coverage alone, and a failure never is.
+  std::optional<Seed> feed_back(const LaneReport& report) override {
+    const Episode& episode = report.episode;
+    const bool imported = imported_[report.lane];
+    const bool kept = imported || (guided_ ? report.novel : ++unguided_ % kUnguidedInterval == 0);
+    if (report.best_margin >= 0 || !kept) return std::nullopt;
+    const float closeness = 1 - report.distance;
+    const Seed child{report.last_position(), 0,        report.best_margin, schedule_->first_energy(closeness),
+                     report.novel,           "import", episode.transform,  closeness};
+    Corpus& corpus = episode.row->corpus();
+    if (imported) corpus.remove_if([&](const Seed& seed) { return *seed.position == *child.position; });
+    return corpus.add(child) && !imported ? std::optional(child) : std::nullopt;
+  }
+
+ private:
+  static Mutation take_from_inbox(Row& row) {
+    auto parent = std::make_shared<const Parent>(row.domain(), row.inbox().back());
+    row.inbox().pop_back();
+    return Mutation::none(std::move(parent));
+  }
+
+  Mutation next_mutation(const Refill& refill) {
+    // A spec that has been closed, or opened anew, has another domain.
+    if (pick_.mutants == 0 || pick_.row->domain() != parent_->domain) {
+      pick_ = schedule_->pick(refill.open, refill.random);
+      parent_ = std::make_shared<const Parent>(pick_.row->domain(), pick_.seed);
+    }
+    --pick_.mutants;
+    return draw_(parent_, refill.random);
+  }
+
+  std::unique_ptr<Schedule> schedule_;
+  Draw draw_;
+  bool guided_;
+  std::int64_t unguided_ = 0;
+  std::vector<bool> imported_;  // by lane: it tries another rank's seed for this row, as that is
+  Schedule::Pick pick_;
+  std::shared_ptr<const Parent> parent_;
+};
+
+}  // namespace
+
+std::unique_ptr<Strategy> make_mutational_strategy(const Options& options, bool guided) {
+  if (options.strategy == "tensorfuzz")
+    return std::make_unique<MutationalStrategy>(make_tensorfuzz_schedule(), Mutation::of_noise, guided);
+  return std::make_unique<MutationalStrategy>(
+      options.strategy == "critical" ? make_critical_schedule() : make_deephunter_schedule(),
+      Mutation::of_image, guided);
+}
+
+}  // namespace harrow

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string_view>
+
+namespace harrow {
+
+/// The parts of `adaptive` that the benchmark's ablation switches off. docs/search.md describes each.
+struct Techniques {
+  bool leaks = true;
+  bool pacing = true;
+  bool ramp = true;
+  bool splits = true;
+  bool tuning = true;
+  bool priorities = true;
+
+  /// All but `names`, which commas separate. Throws InputError for an unknown one.
+  static Techniques without(std::string_view names);
+  /// All but those in HARROW_WITHOUT.
+  static Techniques from_environment();
+};
+
+}  // namespace harrow

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <vector>
+
+namespace harrow {
+
+/// The output layer of one lane: alternatives, each an `and` of sparse polynomial rows. A row is met when it
+/// is at least 0. The margin is the best alternative's lowest row.
+struct MarginFunction {
+  static constexpr float kUnreachable = -std::numeric_limits<float>::infinity();
+
+  struct Term {
+    bool input;
+    int index;
+    float coefficient;
+    /// It multiplies the term before it.
+    bool factor = false;
+  };
+  struct Row {
+    int terms_end;
+    float offset;
+  };
+
+  std::vector<Term> terms;
+  std::vector<Row> rows;
+  /// Where each alternative's rows end. None is empty.
+  std::vector<int> alternative_ends;
+
+  void clear() {
+    terms.clear();
+    rows.clear();
+    alternative_ends.clear();
+  }
+
+  struct Reading {
+    float margin = kUnreachable;
+    int alternative = 0;
+  };
+
+  /// `value(term)` gives a term's variable. A row that is NaN is unreachable.
+  template <typename Value>
+  [[nodiscard]] Reading read(const Value& value) const {
+    Reading best;
+    for (int alternative = 0, row = 0; alternative < std::ssize(alternative_ends); ++alternative) {
+      float margin = -kUnreachable;
+      for (; row < alternative_ends[alternative]; ++row) margin = std::min(margin, read_row(row, value));
+      if (margin > best.margin) best = {margin, alternative};
+    }
+    return best;
+  }
+
+  /// Calls `ascend(term, derivative)` for the terms of the sum that the lane climbs: the best alternative's
+  /// unmet rows, or its lowest if all are met, so that a hit gains margin.
+  template <typename Value, typename Ascend>
+  void for_each_climbing_term(const Reading& reading, const Value& value, const Ascend& ascend) const {
+    const int first = reading.alternative == 0 ? 0 : alternative_ends[reading.alternative - 1];
+    const int end = alternative_ends[reading.alternative];
+    for (int row = first; row < end; ++row) {
+      if (end - first > 1) {
+        if (const float level = read_row(row, value); level >= 0 && level > reading.margin) continue;
+      }
+      for (int term = terms_begin(row), head = term; term < rows[row].terms_end; ++term) {
+        if (!terms[term].factor) head = term;
+        float derivative = terms[head].coefficient;
+        for (int other = head; other < rows[row].terms_end && (other == head || terms[other].factor);
+             ++other) {
+          if (other != term) derivative *= value(terms[other]);
+        }
+        ascend(terms[term], derivative);
+      }
+    }
+  }
+
+  [[nodiscard]] int terms_begin(int row) const { return row == 0 ? 0 : rows[row - 1].terms_end; }
+
+ private:
+  template <typename Value>
+  [[nodiscard]] float read_row(int row, const Value& value) const {
+    float sum = 0;
+    for (int term = terms_begin(row); term < rows[row].terms_end;) {
+      float product = terms[term].coefficient * value(terms[term]);
+      for (++term; term < rows[row].terms_end && terms[term].factor; ++term) product *= value(terms[term]);
+      sum += product;
+    }
+    sum += rows[row].offset;  // last, so that a strict row's tiny offset breaks a tie
+    return std::isnan(sum) ? kUnreachable : sum;
+  }
+};
+
+}  // namespace harrow

@@ -1,0 +1,124 @@
+#include "stepper/lane_kernels.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/simd/program.h"
+#include "stepper/lanes.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "stepper/lane_kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace harrow::simd::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Tag = hn::CappedTag<float, 16>;
+using Vector = hn::Vec<Tag>;
+constexpr Tag kTag;
+constexpr size_t kLanes = hn::MaxLanes(kTag);
+
+void move_lanes(const TileState& tile, const float* sizes, float* points) {
+  const TileState state = tile;
+  const Vector zero = hn::Zero(kTag);
+  for (size_t at = 0; at < state.inputs * state.lanes;) {
+    for (size_t lane = 0; lane < state.lanes; lane += kLanes, at += kLanes) {
+      const Vector momentum = hn::Load(kTag, state.momentum + at);
+      const Vector length = hn::LoadU(kTag, sizes + lane) * hn::Load(kTag, state.stride + at);
+      const Vector step = hn::IfThenElseZero(momentum != zero, hn::CopySign(length, momentum));
+      const Vector position = hn::Clamp(hn::Load(kTag, state.position + at) + step, zero, hn::Set(kTag, 1));
+      hn::Store(position, kTag, state.position + at);
+      const Vector lower = hn::Load(kTag, state.lower + at);
+      const Vector upper = hn::Load(kTag, state.upper + at);
+      const Vector point =
+          hn::MulAdd(position, upper, hn::NegMulAdd(position, lower, lower));  // as point_at()
+      hn::Store(hn::Clamp(point, lower, upper), kTag, points + at);
+    }
+  }
+}
+
+// These two take a cache line of lanes at a time, so that they pass over the state only once.
+constexpr size_t kLine = kNarrowTile;
+constexpr size_t kVectors = kLine / kLanes;
+
+void latch_best(const TileState& tile, const float* improved) {
+  const TileState state = tile;
+  for (size_t first = 0; first < state.lanes; first += kLine) {
+    if (std::all_of(improved + first, improved + first + kLine, [](float flag) { return flag == 0; }))
+      continue;
+    for (size_t line = first; line < state.inputs * state.lanes; line += state.lanes) {
+      for (size_t lane = 0, at = line; lane < kLine; lane += kLanes, at += kLanes) {
+        const auto mask = hn::LoadU(kTag, improved + first + lane) != hn::Zero(kTag);
+        hn::Store(hn::IfThenElse(mask, hn::Load(kTag, state.position + at), hn::Load(kTag, state.best + at)),
+                  kTag, state.best + at);
+      }
+    }
+  }
+}
+
+/// What brings the mean magnitude of each lane's gradient to 1, or 0 if nothing does.
+std::array<Vector, kVectors> scales_of(const TileState& state, const float* gradients) {
+  std::array<Vector, kVectors> totals;
+  totals.fill(hn::Zero(kTag));
+  for (size_t line = 0; line < state.inputs * state.lanes; line += state.lanes) {
+    for (size_t v = 0; v < kVectors; ++v) totals[v] += hn::Abs(hn::Load(kTag, gradients + line + v * kLanes));
+  }
+  for (Vector& total : totals) {
+    const Vector scale = hn::Set(kTag, static_cast<float>(state.inputs)) / total;
+    total = hn::IfThenElseZero(hn::IsFinite(scale), scale);
+  }
+  return totals;
+}
+
+void add_momentum(const TileState& tile, const float* gradients) {
+  const TileState state = tile;
+  const Vector zero = hn::Zero(kTag);
+  for (size_t first = 0; first < state.lanes; first += kLine) {
+    const std::array<Vector, kVectors> scales = scales_of(state, gradients + first);
+    for (size_t line = first; line < state.inputs * state.lanes; line += state.lanes) {
+      for (size_t v = 0, at = line, lane = first; v < kVectors; ++v, at += kLanes, lane += kLanes) {
+        const Vector gradient =
+            hn::IfThenElseZero(scales[v] > zero, hn::Load(kTag, gradients + at) * scales[v]);
+        const Vector before = hn::Load(kTag, state.momentum + at);
+        const Vector after = hn::MulAdd(before, hn::Load(kTag, state.persistence + lane), gradient);
+        hn::Store(after, kTag, state.momentum + at);
+        const Vector stride = hn::Load(kTag, state.stride + at);
+        const Vector adapted =
+            stride * hn::IfThenElse(before * after < zero, hn::Load(kTag, state.shrinkage + lane),
+                                    hn::Load(kTag, state.growth + lane));
+        hn::Store(hn::Clamp(adapted, hn::Min(stride, hn::Set(kTag, StepRule::kShortestStride)),
+                            hn::Max(stride, hn::Set(kTag, StepRule::kLongestStride))),
+                  kTag, state.stride + at);
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace harrow::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace harrow::simd {
+
+HWY_EXPORT(move_lanes);
+HWY_EXPORT(latch_best);
+HWY_EXPORT(add_momentum);
+
+void move_lanes(const TileState& state, const float* sizes, float* points) {
+  HWY_DYNAMIC_DISPATCH(move_lanes)(state, sizes, points);
+}
+
+void latch_best(const TileState& state, const float* improved) {
+  HWY_DYNAMIC_DISPATCH(latch_best)(state, improved);
+}
+
+void add_momentum(const TileState& state, const float* gradients) {
+  HWY_DYNAMIC_DISPATCH(add_momentum)(state, gradients);
+}
+
+}  // namespace harrow::simd
+#endif

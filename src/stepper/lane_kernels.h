@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+
+// The fused stepper's work on each input of each lane. Buffers are aligned, and laid out as a tile's.
+namespace harrow::simd {
+
+struct TileState {
+  size_t inputs;
+  size_t lanes;
+  float* position;
+  float* momentum;
+  float* best;
+  float* lower;
+  float* upper;
+  float* stride;
+  // One for each lane; see StepRule.
+  float* persistence;
+  float* growth;
+  float* shrinkage;
+};
+
+/// Moves each lane by its entry of `sizes`, and writes the points that it arrives at.
+void move_lanes(const TileState& state, const float* sizes, float* points);
+
+/// Makes the position the best in the lanes whose entry of `improved` is not zero.
+void latch_best(const TileState& state, const float* improved);
+
+/// Also adapts the strides. A gradient that is zero or not finite adds nothing.
+void add_momentum(const TileState& state, const float* gradients);
+
+}  // namespace harrow::simd

@@ -1,0 +1,45 @@
+# The LibTorch module. This folder is a part of Harrow's build, and also a project of its own, which needs only
+# LibTorch: scripts/harrow-build-torch builds it so.
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  cmake_minimum_required(VERSION 3.25)
+  project(harrow_torch LANGUAGES CXX)
+  set(CMAKE_CXX_STANDARD 20)
+  set(CMAKE_CXX_STANDARD_REQUIRED ON)
+  set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+  set(CMAKE_BUILD_TYPE Release)
+  include(../../cmake/Layer.cmake)
+  include(../../cmake/TorchModule.cmake)
+endif()
+include(../../cmake/LibTorch.cmake)
+string(JOIN ", " parts CPU ${HARROW_WITH_CUDA} ${HARROW_WITH_NCCL})
+message(STATUS "Harrow's module: ${parts}; by ${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+
+# Apart from the entries, so that a test can link them.
+add_library(harrow_tensors OBJECT torch_interpreter.cpp engine/torch_engine.cpp engine/torch_graph.cpp
+  stepper/tensor_constraints.cpp stepper/tensor_coverage.cpp stepper/tensor_margins.cpp stepper/tensor_stepper.cpp)
+target_precompile_headers(harrow_tensors PRIVATE aten.h)
+target_link_libraries(harrow_tensors PUBLIC harrow::torch)
+if(HARROW_WITH_CUDA)
+  target_sources(harrow_tensors PRIVATE cuda/cuda.cpp)
+  target_link_libraries(harrow_tensors PUBLIC harrow::cuda)
+else()
+  target_sources(harrow_tensors PRIVATE cuda/no_cuda.cpp)
+endif()
+
+add_library(harrow_torch MODULE entries.cpp ${HARROW_MODULE_BORROWS})
+target_link_libraries(harrow_torch PRIVATE harrow_tensors harrow_module_sources ${CMAKE_DL_LIBS})
+target_link_options(harrow_torch PRIVATE LINKER:--no-undefined LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(harrow_torch PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/harrow)
+if(HARROW_WITH_NCCL)
+  target_sources(harrow_torch PRIVATE cuda/nccl_collectives.cpp)
+  target_link_libraries(harrow_torch PRIVATE harrow::nccl)
+else()
+  target_sources(harrow_torch PRIVATE cuda/no_nccl.cpp)
+endif()
+
+foreach(target harrow_tensors harrow_torch)
+  harrow_sees(${target} ${HARROW_MODULE_USES})
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  # Its time goes to LibTorch, so it is built for a short build.
+  target_compile_options(${target} PRIVATE ${HARROW_WARNINGS} -O1)
+endforeach()

@@ -1,0 +1,153 @@
+#include "torch/cuda/cuda.h"
+
+#include <ATen/Context.h>
+#include <ATen/cuda/CUDAGraph.h>
+#include <ATen/detail/CUDAHooksInterface.h>
+#include <c10/cuda/CUDACachingAllocator.h>
+#include <c10/cuda/CUDAFunctions.h>
+#include <c10/cuda/CUDAGuard.h>
+#include <c10/cuda/CUDAStream.h>
+#include <cuda_runtime_api.h>
+
+#include <cstdlib>
+#include <regex>
+
+#include "harrow/error.h"
+
+namespace harrow::cuda {
+namespace {
+
+void check_cuda(cudaError_t status, const char* call) {
+  if (status != cudaSuccess) throw MachineError(std::string(call) + " failed: " + cudaGetErrorString(status));
+}
+
+cudaDeviceProp properties_of(int gpu) {
+  cudaDeviceProp properties{};
+  check_cuda(cudaGetDeviceProperties(&properties, gpu), "cudaGetDeviceProperties");
+  return properties;
+}
+
+/// A graph cannot be captured on the default stream, nor on one whose capture has failed.
+void take_new_stream() {
+  c10::cuda::setCurrentCUDAStream(c10::cuda::getStreamFromPool());
+}
+
+/// A capture that ends in an error leaves the allocator drawing from the graph's pool, and it could then
+/// never empty its cache.
+void give_back(at::cuda::MempoolId_t pool) {
+  const c10::DeviceIndex device = c10::cuda::current_device();
+  try {
+    c10::cuda::CUDACachingAllocator::endAllocateToPool(device, pool);
+    c10::cuda::CUDACachingAllocator::releasePool(device, pool);
+  } catch (const c10::Error&) {  // NOLINT(bugprone-empty-catch): the capture had got far enough to end it
+  }
+}
+
+class CapturedGraph : public Graph {
+ public:
+  explicit CapturedGraph(bool wanted) : wanted_(wanted) {}
+
+  std::string run(const std::function<void()>& work) override {
+    // The first runs are plain ones, so that libraries set up their workspaces outside the capture.
+    constexpr int kPlainRuns = 3;
+    std::string failure = wanted_ && runs_ == kPlainRuns ? capture(work) : "";
+    if (runs_ <= kPlainRuns) ++runs_;
+    if (graph_) {
+      graph_->replay();
+    } else {
+      work();
+    }
+    return failure;
+  }
+
+  [[nodiscard]] bool captured() const override { return graph_ != nullptr; }
+
+ private:
+  /// Capturing runs nothing, so a failure leaves the tensors as they were.
+  std::string capture(const std::function<void()>& work) {
+    c10::cuda::getCurrentCUDAStream().synchronize();
+    auto graph = std::make_unique<at::cuda::CUDAGraph>();
+    const at::cuda::MempoolId_t pool = at::cuda::graph_pool_handle();
+    try {
+      // Thread-local, because NCCL's own threads go on calling CUDA meanwhile.
+      graph->capture_begin(pool, cudaStreamCaptureModeThreadLocal);
+      work();
+      graph->capture_end();
+      graph_ = std::move(graph);
+      return "";
+    } catch (const c10::Error& error) {
+      abandon(*graph, pool);
+      return error.what_without_backtrace();
+    } catch (...) {
+      abandon(*graph, pool);
+      throw;
+    }
+  }
+
+  static void abandon(at::cuda::CUDAGraph& graph, at::cuda::MempoolId_t pool) {
+    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    cudaStreamIsCapturing(c10::cuda::getCurrentCUDAStream(), &status);
+    try {
+      if (status != cudaStreamCaptureStatusNone) graph.capture_end();
+    } catch (const c10::Error&) {  // it repeats the error that is being handled
+      give_back(pool);
+    }
+    cudaGetLastError();
+    take_new_stream();
+  }
+
+  bool wanted_;
+  int runs_ = 0;
+  std::unique_ptr<at::cuda::CUDAGraph> graph_;
+};
+
+}  // namespace
+
+std::vector<Gpu> list() {
+  int count = 0;
+  if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
+    throw MachineError(std::string("LibTorch's CUDA says \"") + cudaGetErrorString(status) +
+                       "\"; build the module against a PyTorch that suits this driver");
+  }
+  std::vector<Gpu> gpus;
+  for (int gpu = 0; gpu < count; ++gpu) {
+    const cudaDeviceProp properties = properties_of(gpu);
+    std::string uuid;
+    for (const char byte : properties.uuid.bytes)
+      uuid += std::to_string(static_cast<unsigned char>(byte)) + '.';
+    gpus.push_back({gpu, uuid, properties.name, 10 * properties.major + properties.minor});
+  }
+  return gpus;
+}
+
+std::vector<std::string> architectures() {
+  // The flags that nvcc was given, as in `-gencode;arch=compute_90,code=sm_90`.
+  const std::string flags = at::detail::getCUDAHooks().showConfig();
+  const std::regex code("code=((sm|compute)_[0-9]+[a-z]?)");
+  return {std::sregex_token_iterator(flags.begin(), flags.end(), code, 1), std::sregex_token_iterator()};
+}
+
+void use(int gpu) {
+  check_cuda(cudaSetDevice(gpu), "cudaSetDevice");
+  at::globalContext().setAllowTF32CuDNN(false);  // its default keeps 10 bits, too few for a thin margin
+  take_new_stream();
+}
+
+size_t free_memory(int gpu) {
+  const c10::cuda::CUDAGuard on_device(static_cast<c10::DeviceIndex>(gpu));
+  size_t available = 0;
+  size_t total = 0;
+  check_cuda(cudaMemGetInfo(&available, &total), "cudaMemGetInfo");
+  return available;
+}
+
+void release_memory() {
+  c10::cuda::CUDACachingAllocator::emptyCache();
+}
+
+std::unique_ptr<Graph> make_graph() {
+  const char* choice = std::getenv("HARROW_CUDA_GRAPHS");
+  return std::make_unique<CapturedGraph>(choice == nullptr || std::string_view(choice) != "0");
+}
+
+}  // namespace harrow::cuda

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/gpu.h"
+
+// All that the module needs of CUDA, but for NCCL. cuda.cpp implements it, or no_cuda.cpp for a LibTorch
+// without CUDA.
+namespace harrow::cuda {
+
+/// These three are the CudaEntries.
+std::vector<Gpu> list();
+std::vector<std::string> architectures();
+void use(int gpu);
+
+size_t free_memory(int gpu);
+
+/// Returns the memory that LibTorch has cached to the device.
+void release_memory();
+
+/// Captures GPU work once as a CUDA graph, and then replays it with a single launch.
+class Graph {
+ public:
+  Graph() = default;
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+  virtual ~Graph() = default;
+
+  /// Has the effect of `work`, which must be the same each time: the same operations on the same tensors, and
+  /// no read by the host. If it cannot be captured, it is simply run, and that call returns why.
+  virtual std::string run(const std::function<void()>& work) = 0;
+
+  [[nodiscard]] virtual bool captured() const = 0;
+};
+
+/// Needs use(). With HARROW_CUDA_GRAPHS=0 it never captures.
+std::unique_ptr<Graph> make_graph();
+
+}  // namespace harrow::cuda

@@ -1,0 +1,38 @@
+#include "harrow/error.h"
+#include "torch/cuda/cuda.h"
+
+namespace harrow::cuda {
+namespace {
+
+[[noreturn]] void refuse() {
+  throw MachineError(
+      "the LibTorch module was built without CUDA; build it against a CUDA PyTorch with harrow-build-torch, "
+      "or in a "
+      "checkout with HARROW_PRESET=cuda");
+}
+
+}  // namespace
+
+std::vector<Gpu> list() {
+  refuse();
+}
+
+std::vector<std::string> architectures() {
+  return {};
+}
+
+void use(int /*gpu*/) {
+  refuse();
+}
+
+size_t free_memory(int /*gpu*/) {
+  return 0;
+}
+
+void release_memory() {}
+
+std::unique_ptr<Graph> make_graph() {
+  refuse();
+}
+
+}  // namespace harrow::cuda

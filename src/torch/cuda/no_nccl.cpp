@@ -1,0 +1,7 @@
+#include "cluster/gpu_collectives.h"
+
+namespace harrow {
+
+extern "C" const NcclEntries harrow_nccl = {};
+
+}  // namespace harrow

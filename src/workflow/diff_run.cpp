@@ -1,0 +1,82 @@
+#include "workflow/diff_run.h"
+
+#include "campaign/campaign.h"
+#include "campaign/rank_resources.h"
+#include "campaign/stop_signals.h"
+#include "cluster/launch.h"
+#include "diff/diff_worker.h"
+#include "diff/plan.h"
+#include "diff/triage/record.h"
+#include "engine/gpu.h"
+#include "options/job_file.h"
+#include "support/console.h"
+#include "support/text.h"
+
+namespace harrow {
+namespace {
+
+/// A rank is silent while it shrinks a hang, which takes this many timeouts at most.
+constexpr double kTimeoutsPerCase = 12;
+
+}  // namespace
+
+FinishedRun compare_backends(const std::string& subject, Cluster& cluster, const DiffOptions& given,
+                             const Stopwatch& clock) {
+  const StopSignals signals;
+  cluster.together([&] { validate(given); });
+  cluster.set_timeout(given.rank_timeout + kTimeoutsPerCase * given.case_timeout);
+  const RankResources resources(cluster, given);
+  const int gpu = resources.hardware().gpu;
+  DiffOptions options;
+  std::vector<Instance> rows;
+  cluster.together([&] {
+    options = diff::settled(given, subject, gpu);
+    rows = diff::rows_for(options, subject);
+    diff::BackendSet(options, gpu).start_optional();  // before a folder is made
+  });
+  Attempt attempt = begin_attempt(cluster, options, rows, [&](std::uint64_t seed) {
+    return resolved_job(options, seed, diff_table(options));
+  });
+  if (cluster.is_root() && !options.quiet) {
+    console::line(fmt::format(
+        "Comparing {}{} on {}, seed {}, into {}", options.backends,
+        options.adapters.empty() ? "" : " and " + count_of(std::ssize(options.adapters), "adapter"),
+        count_of(cluster.size(), "rank"), attempt.seed, attempt.folder.path().string()));
+  }
+  const Budget budget(options, attempt, cluster, clock, allocation_seconds_left());
+  const std::unique_ptr<Worker> worker =
+      diff::make_diff_worker(std::move(rows), options, gpu, {attempt.seed, attempt.number, cluster.rank()});
+  return {attempt.folder.path(), run_campaign(resources, *worker, attempt, budget, options)};
+}
+
+std::pair<std::vector<std::string>, std::int64_t> replay_faults(const Contents& run,
+                                                                const std::filesystem::path& folder) {
+  DiffOptions options;
+  parse_job_file(run.run().options, folder, options, diff_table(options));
+  std::map<std::pair<std::string, std::string>, std::unique_ptr<diff::BackendSet>> backend_sets;
+  std::vector<std::string> gone;
+  std::int64_t count = 0;
+  for (const Finding* finding : in_order(run)) {
+    if (!is_failure(*finding)) continue;
+    ++count;
+    const diff::Note note = diff::note_of(*finding);
+    std::unique_ptr<diff::BackendSet>& backends = backend_sets[{note.backend, note.adapter}];
+    if (!backends) {
+      const GpuList gpus = note.backend == "torch-cuda" ? find_gpus() : GpuList();
+      if (note.backend == "torch-cuda" && gpus.usable.empty())
+        throw MachineError("replaying torch-cuda: no GPU: " + gpus.why_none());
+      options.backends = note.adapter.empty() || note.backend == "openvino" ? note.backend : "";
+      options.adapters.assign(options.backends.empty() ? 1 : 0, note.adapter);
+      backends =
+          std::make_unique<diff::BackendSet>(options, gpus.usable.empty() ? -1 : gpus.usable[0].number);
+      backends->enable_fallback();
+    }
+    const diff::Verdict verdict = backends->judge(diff::net_of(*finding), diff::mode_of(note), 0);
+    if (verdict.faults.empty() || verdict.faults[0].kind != finding->kind)
+      gone.push_back(fmt::format("finding {}: {} in {} no longer shows {}", finding->id, note.operators,
+                                 note.backend, finding->kind));
+  }
+  return {gone, count};
+}
+
+}  // namespace harrow

@@ -1,0 +1,97 @@
+#include "workflow/fuzz_run.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "campaign/campaign.h"
+#include "campaign/rank_resources.h"
+#include "campaign/stop_signals.h"
+#include "cluster/launch.h"
+#include "fuzz/fuzz_worker.h"
+#include "options/job_file.h"
+#include "options/option_table.h"
+#include "problem/data_rows.h"
+#include "problem/strategy_defaults.h"
+#include "support/console.h"
+#include "support/error.h"
+#include "support/exit_status.h"
+#include "support/input_file.h"
+#include "support/text.h"
+#include "workflow/run_profiles.h"
+
+namespace harrow {
+namespace {
+
+/// Findings that are stored must go on passing `harrow replay`, which goes by the latest attempt's options.
+void check_same_rules(const Options& options) {
+  const RunFolder folder(options.out);
+  if (!options.resume || !folder.holds_run() || !std::filesystem::exists(folder.job())) return;
+  const Options earlier = rules_in(read_input(folder.job()), folder.job());
+  for (const Option& option : binding_options()) {
+    if (option.print(earlier) == option.print(options)) continue;
+    reject("--" + option.name,
+           "the run in {} began with {}; keep that, or start a new run with another --out",
+           folder.path().string(), option.print(earlier).empty() ? "none" : excerpt(option.print(earlier)));
+  }
+}
+
+void check_named_models(const Options& options, std::span<const Instance> instances) {
+  for (const std::filesystem::path& file : options.defended) {
+    if (std::ranges::count(instances, identify_input(file), &Instance::onnx_path) == 0)
+      reject("--defended", "no row of this run has the model {}", file.string());
+  }
+}
+
+void announce(const Attempt& attempt, const RankResources& resources, size_t specs) {
+  const std::string resumed =
+      attempt.number == 1 ? "" : fmt::format(", resumed after {:.0f} s", attempt.earlier_seconds);
+  console::line(fmt::format("Searching {} on {} with {} ({}), seed {}, into {}{}",
+                            count_of(static_cast<std::int64_t>(specs), "spec"),
+                            count_of(resources.cluster().size(), "rank"),
+                            count_of(resources.threads(), "thread"), resources.device(), attempt.seed,
+                            attempt.folder.path().string(), resumed));
+}
+
+}  // namespace
+
+int exit_status(const Totals& totals, const Options& options) {
+  if (totals.state == "stopped") return kExitResumable;
+  if (totals.errors > 0) return kExitInput;
+  return options.fail_on_violation && totals.sat > 0 ? kExitViolation : kExitFinished;
+}
+
+std::string resolved_job(Options options, std::uint64_t seed, const std::vector<Option>& table) {
+  options.seed = seed;
+  options.time = time_budget(options);
+  return job_file_text(options, table);
+}
+
+FinishedRun fuzz(Cluster& cluster, const Options& options, const Stopwatch& clock) {
+  const StopSignals signals;
+  std::vector<Instance> instances;
+  Profiles profiles;
+  cluster.together([&] {
+    validate(options);
+    if (cluster.is_root()) check_same_rules(options);
+    if (!options.profile.empty()) profiles = read_profiles(options.profile);
+    instances = rows_of(options);
+    check_named_models(options, instances);
+  });
+  cluster.set_timeout(options.rank_timeout);
+  const RankResources resources(cluster, options);
+  Attempt attempt = begin_attempt(cluster, options, instances, [&](std::uint64_t seed) {
+    return resolved_job(options, seed, option_table());
+  });
+  if (cluster.is_root() && !options.quiet) announce(attempt, resources, instances.size());
+
+  const Budget budget(options, attempt, cluster, clock, allocation_seconds_left());
+  if (options.profile.empty() && chosen_criterion(options).needs_profile())
+    profiles = own_profiles(cluster, attempt, instances, options, resources.hardware(), budget);
+  const std::unique_ptr<Worker> worker =
+      make_fuzz_worker(std::move(instances), options, resources.hardware(),
+                       {attempt.seed, attempt.number, cluster.rank()}, std::move(profiles));
+  return {attempt.folder.path(), run_campaign(resources, *worker, attempt, budget, options)};
+}
+
+}  // namespace harrow

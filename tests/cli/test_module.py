@@ -1,0 +1,102 @@
+"""The LibTorch module: when it is loaded, and what happens without it, or with one that does not fit."""
+
+import json
+import shutil
+from pathlib import Path
+
+import onnx
+import pytest
+from harness import BREAKS, LIST, MODEL, SAT_ROWS, harrow, sat_rows, summary
+from onnx import helper
+
+PRETENDER = Path(shutil.which("harrow")).parents[1] / "pretend_gpu/libcuda.so.1"
+MISSING = {"HARROW_TORCH_MODULE": "/no/such/module.so"}
+WITH_A_GPU = {"LD_LIBRARY_PATH": str(PRETENDER.parent), "CUDA_VISIBLE_DEVICES": "0"}
+BUDGET = ("--seed", 1, "--evaluations", 100_000)
+
+
+@pytest.mark.parametrize(
+    ("flags", "loaded"), [((), False), (("--engine", "ort"), False), (("--engine", "torch"), True)]
+)
+def test_libtorch_is_loaded_only_when_it_is_needed(out, flags, loaded):
+    env = WITH_A_GPU | {"CUDA_VISIBLE_DEVICES": "", "LD_DEBUG": "files"}
+    result = harrow("run", MODEL, BREAKS, "--out", out, *BUDGET, *flags, env=env)
+    assert sat_rows(out) == [1]
+    assert ("libtorch_cpu" in result.stderr) == loaded
+
+
+@pytest.mark.parametrize("engine", ["auto", "simd", "ort"])
+def test_the_other_engines_work_without_it(out, engine):
+    result = harrow("run", LIST, "--out", out, "--engine", engine, *BUDGET, env=MISSING)
+    assert sat_rows(out) == SAT_ROWS
+    assert "LibTorch" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        (("run", LIST, "--engine", "torch"), 3),
+        (("run", LIST, "--device", "cuda"), 3),
+        (("diff", "ops", "--backends", "ort,torch"), 2),
+        (("diff", "grads", "--backends", "simd,torch-engine"), 2),
+    ],
+)
+def test_what_needs_it_says_how_to_get_it_and_makes_no_folder(out, command, status):
+    result = harrow(*command, "--out", out, env=MISSING | WITH_A_GPU, status=status)
+    assert "/no/such/module.so is missing" in result.stderr
+    assert "harrow-build-torch" in result.stderr
+    assert not out.exists()
+
+
+def test_bench_and_doctor_go_on_without_it(tmp_path):
+    result = harrow("bench", MODEL, "--json", "--time", 0.001, env=MISSING)
+    assert list(json.loads(result.stdout)["engines"]) == ["simd"]
+    assert "harrow-build-torch" in result.stderr
+    checks = harrow("doctor", env=MISSING, cwd=tmp_path).stdout
+    assert "LibTorch: none, as the LibTorch module /no/such/module.so is missing" in checks
+    assert "kernel: ok, by the simd engine on cpu" in checks
+
+
+def test_a_model_that_only_torch_has_gradients_for_is_searched_without_them(tmp_path):
+    ports = [[helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, 1])] for name in "xy"]
+    graph = helper.make_graph([helper.make_node("MatMul", ["x", "x"], ["y"])], "square", *ports)
+    model, spec = tmp_path / "m.onnx", tmp_path / "p.vnnlib"
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), model)
+    spec.write_text(
+        "(declare-const X_0 Real) (declare-const Y_0 Real) (assert (<= 0 X_0 1)) (assert (>= Y_0 0.9))"
+    )
+    for engine, env in (("torch", {}), ("ort", MISSING)):
+        result = harrow("run", model, spec, "--out", tmp_path / engine, *BUDGET, env=env)
+        assert (summary(tmp_path / engine)["engines"], sat_rows(tmp_path / engine)) == ([engine], [1])
+    assert "no gradients" in result.stderr
+    assert "harrow-build-torch" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("env", "cause"),
+    [
+        ({"PRETEND_SOURCES": "0123456789ab"}, "was built from other sources of Harrow (0123456789ab, where"),
+        ({"PRETEND_LIBTORCH": "2.11"}, "was built for LibTorch 2.10, which is now 2.11"),
+        ({"HARROW_TORCH_MODULE": str(LIST)}, "does not load"),
+        ({"HARROW_TORCH_MODULE": str(PRETENDER.parents[1] / "lib/libharrow.so")}, "is some other library"),
+    ],
+)
+def test_a_module_that_does_not_fit_is_refused_by_name(out, env, cause):
+    env = {"HARROW_TORCH_MODULE": str(PRETENDER)} | env
+    result = harrow("run", LIST, "--out", out, "--engine", "torch", env=env, status=3)
+    assert f"{env['HARROW_TORCH_MODULE']} {cause}" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("env", "cause"),
+    [
+        ({"HARROW_TORCH_MODULE": str(PRETENDER)}, "cuda:0 (Tesla V100) has compute capability 7.0"),
+        (MISSING, "a GPU needs LibTorch"),
+    ],
+)
+def test_a_gpu_that_cannot_be_used_is_passed_over_with_the_reason(tmp_path, env, cause):
+    result = harrow("run", LIST, "--out", tmp_path / "a", *BUDGET, ranks=2, env=WITH_A_GPU | env)
+    assert sat_rows(tmp_path / "a") == SAT_ROWS
+    assert result.stderr.count(f"note: passing over a GPU: {cause}") == 1
+    refused = harrow("doctor", "--device", "cuda", env=WITH_A_GPU | env, cwd=tmp_path, status=3)
+    assert f"--device cuda: no GPU: {cause}" in refused.stderr

@@ -1,0 +1,229 @@
+"""Each check returns what it measured, or raises. The CPU's results come from the simd engine, which shares no
+arithmetic with LibTorch."""
+
+import json
+import os
+import re
+import sys
+import tarfile
+import time
+from functools import partial
+
+from machine import MPIRUN, Run, Skip, column
+from problems import small_dense, write_holding_specs
+
+from benchmarks.stand_ins import LAYOUTS, stand_in
+
+SAT_ROWS = [4, 8, 12]
+ON_CPU = ("--device", "cpu", "--engine", "simd")
+REPEATABLE = ("--seed", 1, "--batch", 256, "--threads", 2)
+ONE_GPU = {"CUDA_VISIBLE_DEVICES": os.environ.get("CUDA_VISIBLE_DEVICES", "0").partition(",")[0]}
+# NCCL lets two ranks share a GPU only if it takes them for ranks on two hosts.
+AS_TWO_HOSTS = (*MPIRUN, "-n", 2, "sh", "-c", 'NCCL_HOSTID=host$OMPI_COMM_WORLD_RANK exec "$@"', "sh")
+# The specs' margins lie near -20, and a search moves them by 0.1 to 3.
+MARGIN_TOLERANCE = 0.02
+
+
+def quickstart_job(machine):
+    return ("--job", machine.root / "share/harrow/jobs/quickstart.ini")
+
+
+def digits(machine):
+    return (*quickstart_job(machine), "--time", "auto", "--evaluations", 200_000, "--threads", 2)
+
+
+def unpack(machine):
+    size = machine.bundle.stat().st_size / 2**20
+    with tarfile.open(machine.bundle) as archive:
+        archive.extractall(machine.root.parent, filter="data")
+    run = machine.run(*digits(machine), launcher=(*MPIRUN, "-n", 2))
+    assert (run.sat_rows, run.summary["engines"], run.summary["ranks"]) == (SAT_ROWS, ["simd"], 2), (
+        run.summary
+    )
+    _, log = machine.call("harrow", "run", *digits(machine), "--engine", "torch", status=3)
+    assert "harrow-build-torch" in log, log
+    assert size <= 40, f"it has {size:.1f} MiB"
+    return f"{size:.1f} MiB; two ranks run simd"
+
+
+def build_module(machine):
+    _, log = machine.call(
+        "harrow-build-torch", sys.executable, seconds=240 if machine.device == "cuda" else 1200
+    )
+    return re.search(r"Harrow's module: (.*)", log)[1]
+
+
+def doctor(machine, *launcher, env=None):
+    return machine.call(*launcher, "harrow", "doctor", "--device", machine.device, env=env)[0]
+
+
+def one_rank_doctor(machine):
+    report = doctor(machine)
+    assert "LibTorch: ok" in report, report
+    kernel = re.search(rf"kernel: ok, (by the \w+ engine on ({machine.device}.*))", report)
+    assert kernel, report
+    machine.device_name = kernel[2]
+    return f"{re.search(r'with (LibTorch .*)', report)[1]}; a kernel {kernel[1]}"
+
+
+def quickstart(machine):
+    # Its 3 s are too few for a GPU to start.
+    run = machine.run_on_device(*quickstart_job(machine), "--time", 20 if machine.device == "cuda" else 6)
+    assert run.sat_rows == SAT_ROWS, f"it broke rows {run.sat_rows}"
+    return f"{len(SAT_ROWS)} rows broken and replayed, {run.summary['evaluations']:,} evaluations"
+
+
+def steppers_on_digits(machine):
+    runs = {
+        "tensor": machine.run_on_device(*digits(machine)),
+        "fused": machine.run(*digits(machine), *ON_CPU),
+        "exact": machine.run(*digits(machine), "--device", "cpu", "--engine", "ort", "--evaluations", 60_000),
+    }
+    broken = {name: run.sat_rows for name, run in runs.items()}
+    assert all(rows == SAT_ROWS for rows in broken.values()), f"they broke rows {broken}"
+    return "tensor, fused and exact break the same rows"
+
+
+def holding_specs(machine, *flags, ensemble=False):
+    model, second, specs = write_holding_specs(machine.new_folder())
+    return (model, *specs, *REPEATABLE, *flags, *(("--ensemble", second) if ensemble else ()))
+
+
+def compare_margins(one, other):
+    pairs = list(zip(one.results, other.results, strict=True))
+    gap = max(abs(float(a["best_margin"]) - float(b["best_margin"])) for a, b in pairs)
+    assert gap <= MARGIN_TOLERANCE, f"best margins differ by {gap:.2g}\n{pairs}"
+    return f"best margins within {gap:.1g}"
+
+
+def search_as_on_cpu(machine, flags, ensemble=False):
+    arguments = holding_specs(machine, *flags, ensemble=ensemble)
+    return compare_margins(machine.run_on_device(*arguments), machine.run(*arguments, *ON_CPU))
+
+
+def covered(run):
+    """The last count of each layer and class, summed."""
+    parts = zip(run.column("coverage/layer"), run.column("coverage/label"), strict=True)
+    return sum(dict(zip(parts, run.column("coverage/covered"), strict=True)).values())
+
+
+def criterion_as_on_cpu(machine, name):
+    # Without a say in the search, a cell that rounding decides changes nothing else.
+    arguments = holding_specs(machine, "--coverage", name, "--novelty", 0, "--evaluations", 12_000)
+    ours, theirs = covered(machine.run_on_device(*arguments)), covered(machine.run(*arguments, *ON_CPU))
+    detail = f"{ours} cells, and {theirs} on the CPU"
+    assert theirs > 0, detail
+    assert abs(ours - theirs) <= 1 + 0.03 * theirs, detail
+    return detail
+
+
+def graph_replay(machine):
+    arguments = holding_specs(machine, "--evaluations", 40_000)
+    replayed = machine.run_on_device(*arguments)
+    plain = machine.run_on_device(*arguments, env={"HARROW_CUDA_GRAPHS": "0"})
+    agreement = compare_margins(replayed, plain)
+    assert "graph_replays" not in plain.summary["counts"], "HARROW_CUDA_GRAPHS=0 did not stop the replays"
+    if machine.device == "cpu":
+        raise Skip(f"the CPU has no graphs; two plain runs have {agreement}")
+    replays = replayed.summary["counts"].get("graph_replays", 0)
+    assert replays > 0, f"no chunk was replayed\n{replayed.log}"
+    return f"{replays} chunks replayed; {agreement}"
+
+
+def check_collectives(machine, report):
+    found = re.findall(r"(all-reduce|all-gather): ok, .* by (\w+)", report)
+    by = "NCCL" if machine.device == "cuda" else "MPI"
+    assert found == [("all-reduce", by), ("all-gather", by)], f"expected both collectives by {by}\n{report}"
+    return f"all-reduce and all-gather by {by}"
+
+
+def nccl_alone(machine):
+    if machine.device == "cpu":
+        raise Skip("it needs a GPU")
+    return check_collectives(machine, doctor(machine))
+
+
+def nccl_two_ranks(machine):
+    detail = check_collectives(machine, doctor(machine, *AS_TWO_HOSTS, env=ONE_GPU))
+    detail += "; " + two_ranks(machine, AS_TWO_HOSTS)
+    if machine.device == "cpu":
+        raise Skip(f"NCCL needs a GPU; in its place, {detail}")
+    return detail
+
+
+def two_ranks(machine, launcher=(*MPIRUN, "-n", 2)):
+    run = machine.run_on_device(*digits(machine), "--threads", 1, launcher=launcher, env=ONE_GPU)
+    assert (run.sat_rows, run.summary["ranks"]) == (SAT_ROWS, 2), run.summary
+    assert run.summary["seeds_imported"] > 0, "no seed crossed between the ranks"
+    return f"{len(SAT_ROWS)} rows broken, {run.summary['seeds_imported']} seeds imported"
+
+
+def kill_and_resume(machine):
+    out = machine.new_folder()
+    arguments = (*quickstart_job(machine), "--threads", 2, "--per-spec", 5, "--checkpoint-interval", 600)
+    saved = set()
+    with machine.started(
+        "harrow", "run", *arguments, *machine.on_device, "--time", 80, "--out", out
+    ) as process:
+        while not saved:
+            assert process.poll() is None, f"it ended with nothing saved\n{process.stderr.read()}"
+            assert time.monotonic() < machine.deadline, "the time is up"
+            time.sleep(0.05)
+            saved = {one for file in out.glob("segments/*.h5") for one in column(file, "findings/id")}
+        process.kill()
+        process.wait()
+    assert machine.call("harrow", "status", out)[0].startswith("dead"), "harrow status does not say dead"
+    machine.call("harrow", "merge", out)
+    total = Run(out, "").summary["evaluations"] + 200_000
+    run = machine.run_on_device(*arguments, "--resume", "--time", 600, "--evaluations", total, out=out)
+    ids = run.column("findings/id")
+    assert saved <= set(ids), "a saved finding is lost"
+    assert len(ids) == len(set(ids)), "a finding is stored twice"
+    assert (run.sat_rows, run.summary["attempts"]) == (SAT_ROWS, 2), run.summary
+    return f"the {len(saved)} findings saved before SIGKILL are among the {len(ids)} after"
+
+
+def bench(machine, make_model):
+    model = machine.new_folder() / "model.onnx"
+    model.write_bytes(make_model())
+    flags = ("--json", "--time", 0.1, "--engine", "torch", "--device", machine.device)
+    report = json.loads(machine.call("harrow", "bench", model, *flags)[0])
+    ours = report["engines"]["torch"]
+    assert ours["device"] == machine.device, f"it ran on {ours['device']}"
+    # In a process of its own, so that a hang or a crash costs this check alone.
+    command = (
+        sys.executable,
+        "-B",
+        "-m",
+        "benchmarks.baseline.network",
+        model,
+        machine.device,
+        report["threads"],
+    )
+    eager, rate = float(machine.call(*command)[0]), ours["evaluations_per_second"]
+    return f"{rate:,.0f} evaluations/s, {rate / eager:.2f} times eager PyTorch's; error {ours['relative_error']:.0e}"
+
+
+STRATEGIES = ("adaptive", "paper", "critical", "deephunter", "tensorfuzz")
+CRITERIA = ("firing", "nc", "kmnc", "nbc", "snac", "tknc", "critical", "tensorfuzz")
+
+FIRST = [("the bundle alone", unpack), ("build the module", build_module), ("doctor", one_rank_doctor)]
+SIDE_BY_SIDE = [
+    ("quickstart", quickstart),
+    ("steppers", steppers_on_digits),
+    ("stepper: ensemble", partial(search_as_on_cpu, flags=("--evaluations", 12_000), ensemble=True)),
+    *(
+        (f"strategy: {name}", partial(search_as_on_cpu, flags=("--strategy", name, "--evaluations", 12_000)))
+        for name in STRATEGIES
+    ),
+    *((f"coverage: {name}", partial(criterion_as_on_cpu, name=name)) for name in CRITERIA),
+    ("graph replay", graph_replay),
+    ("NCCL: one rank", nccl_alone),
+    ("NCCL: two ranks", nccl_two_ranks),
+    ("two ranks, one device", two_ranks),
+    ("kill and resume", kill_and_resume),
+]
+TIMED = [
+    ("bench: small dense", partial(bench, make_model=small_dense)),
+    ("bench: Cifar100 medium", partial(bench, make_model=partial(stand_in, LAYOUTS["Cifar100 medium"]))),
+]

@@ -1,0 +1,121 @@
+"""Drives an unpacked bundle as a user would."""
+
+import contextlib
+import csv
+import json
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import h5py
+
+# So that one command that hangs leaves time for the others.
+LONGEST_COMMAND = 90
+# All ranks are on this machine, and talk through shared memory or loopback.
+ENVIRONMENT = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,sm",
+    "NCCL_SOCKET_IFNAME": "lo",
+    "NCCL_IB_DISABLE": "1",
+    "NCCL_DEBUG": "WARN",
+}
+MPIRUN = ("mpirun", "--oversubscribe", "--bind-to", "none")
+
+
+class Skip(Exception):
+    """The check means nothing here."""
+
+
+def column(file, path):
+    with h5py.File(file, "r", locking=False) as store:
+        return store[path][:].tolist() if path in store else []
+
+
+@dataclass
+class Run:
+    folder: Path
+    log: str
+
+    @property
+    def summary(self):
+        return json.loads((self.folder / "summary.json").read_text())
+
+    @property
+    def results(self):
+        with (self.folder / "results.csv").open(newline="") as file:
+            return list(csv.DictReader(file))
+
+    @property
+    def sat_rows(self):
+        return [int(row["row"]) for row in self.results if row["verdict"] == "sat"]
+
+    def column(self, path):
+        return column(self.folder / "store.h5", path)
+
+
+class Machine:
+    def __init__(self, bundle, work, device, deadline):
+        self.bundle, self.work, self.device, self.deadline = bundle, work, device, deadline
+        self.root = work / "unpacked here/harrow"
+        self.device_name = device
+        # On a GPU these are all that a user would say.
+        self.on_device = (
+            ("--device", "cuda") if device == "cuda" else ("--device", "cpu", "--engine", "torch")
+        )
+
+    def new_folder(self):
+        return Path(tempfile.mkdtemp(dir=self.work))
+
+    @contextlib.contextmanager
+    def started(self, *command, env=None):
+        """A command in a process group of its own, which is gone afterwards."""
+        assert time.monotonic() < self.deadline, "not run, as the time is up"
+        own = {key: value for key, value in os.environ.items() if not key.startswith("HARROW_")}
+        path = {"PATH": f"{self.root / 'bin'}:{os.environ['PATH']}"}
+        process = subprocess.Popen(
+            [str(word) for word in command],
+            cwd=self.work,
+            env=own | ENVIRONMENT | path | (env or {}),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+        try:
+            yield process
+        finally:
+            # mpirun's ranks have groups of their own, and it ends them on SIGTERM.
+            for number in (signal.SIGTERM, signal.SIGKILL):
+                if process.poll() is None:
+                    os.killpg(process.pid, number)
+                    with contextlib.suppress(subprocess.TimeoutExpired):
+                        process.wait(3)
+
+    def call(self, *command, env=None, status=0, seconds=LONGEST_COMMAND):
+        """Returns what it printed, on stdout and on stderr."""
+        with self.started(*command, env=env) as process:
+            output, log = process.communicate(timeout=min(seconds, self.deadline - time.monotonic()))
+        last = log.strip().rpartition("\n")[2]
+        assert process.returncode == status, f"status {process.returncode}: {last}\n{command}\n{output}{log}"
+        return output, log
+
+    def run(self, *arguments, launcher=(), env=None, out=None):
+        """`harrow run`, whose findings must then pass `harrow replay`."""
+        out = out or self.new_folder()
+        _, log = self.call(*launcher, "harrow", "run", *arguments, "--out", out, env=env)
+        self.call("harrow", "replay", out)
+        return Run(out, log)
+
+    def run_on_device(self, *arguments, **how):
+        run = self.run(*arguments, *self.on_device, **how)
+        assert run.summary["engines"] == ["torch"], f"it fell back to {run.summary['engines']}\n{run.log}"
+        devices = {name.decode().partition(":")[0] for name in run.column("reports/device")}
+        assert devices == {self.device}, f"it ran on {devices}"
+        return run

@@ -1,0 +1,52 @@
+"""Models and specs with seeded random weights, since a bare machine has no suites."""
+
+import itertools
+
+import numpy as np
+
+from benchmarks.model_maker import ModelMaker
+
+SIDE, CLASSES, SPECS = 10, 4, 4
+
+
+def small_dense():
+    """With the shape of ACAS Xu."""
+    maker, chance = ModelMaker([1, 5]), np.random.default_rng(0)
+    x = "x"
+    for depth, width in itertools.pairwise([5, *[50] * 6, 5]):
+        weights, bias = chance.normal(0, (2 / depth) ** 0.5, (depth, width)), chance.normal(0, 0.1, width)
+        x = maker.dense(x if x == "x" else maker.node("Relu", x), weights, bias)
+    return maker.finish(x, 5)
+
+
+def small_convolutional(seed):
+    maker, chance = ModelMaker([1, 1, SIDE, SIDE]), np.random.default_rng(seed)
+    x = maker.node("Conv", "x", maker.constant(chance.normal(0, 0.4, (6, 1, 3, 3))), pads=[1] * 4)
+    x = maker.node("MaxPool", maker.node("Relu", x), kernel_shape=[2, 2], strides=[2, 2])
+    x = maker.node("Relu", maker.node("Conv", x, maker.constant(chance.normal(0, 0.2, (8, 6, 3, 3)))))
+    x = maker.node(
+        "Relu", maker.dense(maker.node("Flatten", x), chance.normal(0, 0.2, (72, 32)), np.zeros(32))
+    )
+    return maker.finish(maker.dense(x, chance.normal(0, 0.25, (32, CLASSES)), np.zeros(CLASSES)), CLASSES)
+
+
+def write_holding_specs(folder):
+    """Returns a model, a second one for an ensemble, and specs that no search breaks. Two runs with one seed then draw
+    the same random numbers, and differ by rounding alone. The last spec has an equality between inputs."""
+    models = [folder / f"{seed}.onnx" for seed in range(2)]
+    for seed, model in enumerate(models):
+        model.write_bytes(small_convolutional(seed))
+    specs = [folder / f"{number}.vnnlib" for number in range(SPECS)]
+    for number, spec in enumerate(specs):
+        lows = np.random.default_rng(number).uniform(0, 0.7, SIDE**2)
+        lines = [
+            f"(declare-const X_{i} Real) (assert (<= {low:.4f} X_{i} {low + 0.3:.4f}))"
+            for i, low in enumerate(lows)
+        ]
+        lines += [f"(declare-const Y_{i} Real)" for i in range(CLASSES)]
+        rivals = (f"(>= Y_{i} (+ Y_{number} 20))" for i in range(CLASSES) if i != number)
+        lines.append(f"(assert (or {' '.join(rivals)}))")
+        if spec == specs[-1]:
+            lines.append(f"(assert (= X_0 (+ X_1 {lows[0] - lows[1]:.4f})))")
+        spec.write_text("\n".join(lines))
+    return *models, specs

@@ -1,0 +1,43 @@
+"""What a module that was built with CUDA shows without a GPU. HARROW_TORCH_MODULE names it."""
+
+import ctypes
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "cli"))
+from harness import LIST, ROOT, SAT_ROWS, harrow, sat_rows
+
+MODULE = os.environ["HARROW_TORCH_MODULE"]
+
+
+def test_it_links_cuda_and_nccl_and_has_all_their_symbols():
+    libraries = subprocess.check_output(["ldd", MODULE], text=True)
+    assert all(name in libraries for name in ("libtorch_cuda", "libcudart", "libnccl"))
+    ctypes.CDLL(MODULE, os.RTLD_NOW)
+
+
+def test_it_searches_on_the_cpu(tmp_path):
+    harrow(
+        "run",
+        LIST,
+        "--engine",
+        "torch",
+        "--device",
+        "cpu",
+        "--seed",
+        1,
+        "--evaluations",
+        1e5,
+        "--out",
+        tmp_path,
+    )
+    assert sat_rows(tmp_path) == SAT_ROWS
+
+
+def test_a_driver_that_cuda_cannot_use_is_passed_over(tmp_path):
+    env = {"LD_LIBRARY_PATH": str(ROOT / "build/cpu/pretend_gpu")}
+    result = harrow("run", LIST, "--seed", 1, "--evaluations", 1e5, "--out", tmp_path, env=env)
+    assert "passing over a GPU: LibTorch's CUDA says" in result.stderr
+    assert sat_rows(tmp_path) == SAT_ROWS

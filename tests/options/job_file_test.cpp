@@ -1,0 +1,73 @@
+#include "options/job_file.h"
+
+#include "options/option_table.h"
+#include "support/input_file.h"
+#include "testing/scratch.h"
+
+namespace harrow::testing {
+namespace {
+
+Options options_in(const std::filesystem::path& file) {
+  Options options;
+  read_job_file(file, options);
+  return options;
+}
+
+TEST(JobFile, TakesTheFormsThatPeopleWrite) {
+  const Scratch scratch;
+  const Options options = options_in(scratch.write(
+      "jobs/a.ini",
+      "\xEF\xBB\xBF; a job\r\n[run]\r\nInput = lists\\a.csv\r\ninput = \"b #1.csv\" # quoted\r\n"
+      "per_spec=1e3\r\n  time : 2.5 ; seconds\r\nkeep-going = Yes\r\nout = here"));
+  EXPECT_THAT(options.inputs,
+              ::testing::ElementsAre(scratch / "jobs/lists/a.csv", scratch / "jobs/b #1.csv"));
+  EXPECT_EQ(options.out, scratch / "jobs/here");
+  EXPECT_EQ(options.per_spec, 1000);
+  EXPECT_EQ(options.time, 2.5);
+  EXPECT_TRUE(options.keep_going);
+}
+
+TEST(JobFile, FaultsNameTheLine) {
+  const Scratch scratch;
+  const std::vector<std::pair<std::string, std::string>> faults = {
+      {"tiem = 1", "a.ini:2: unknown key 'tiem'"},
+      {"time = 1,5", "a.ini:2: time: expected a number"},
+      {"seed = 2", "a.ini:2: seed is set a second"},
+      {"engine = fast", "one of auto, simd, torch, ort"},
+      {"time", "expected KEY = VALUE"},
+      {"per-spec = 1.5", "a whole number"},
+  };
+  for (const auto& fault : faults) {
+    EXPECT_THAT([&] { options_in(scratch.write("a.ini", "seed = 1\n" + fault.first)); },
+                rejects_with(fault.second));
+  }
+}
+
+TEST(JobFile, WhatIsWrittenReadsBack) {
+  const Scratch scratch;
+  const Options options{.inputs = {"/a \"b\" ;c.onnx", "/it's.vnnlib "},
+                        .time = 0.1,
+                        .keep_going = true,
+                        .seed = UINT64_MAX,
+                        .strategy = "paper"};
+  const Options read = options_in(scratch.write("a.ini", job_file_text(options)));
+  EXPECT_EQ(read.inputs, options.inputs);
+  EXPECT_EQ(read.seed, options.seed);
+  EXPECT_EQ(job_file_text(read), job_file_text(options));
+}
+
+TEST(Options, ValuesFromAProgramAreCheckedLikeFlags) {
+  EXPECT_THAT([] { validate({.per_spec = 0}); }, rejects_with("--per-spec"));
+  EXPECT_THAT([] { validate({.strategy = "Paper"}); }, rejects_with("--strategy"));
+  EXPECT_THAT([] { validate({.resume = true}); }, rejects_with("--out"));
+}
+
+TEST(Options, AreAllInTheManual) {
+  const std::string manual =
+      read_input(HARROW_SOURCE_DIR "/docs/options.md") + read_input(HARROW_SOURCE_DIR "/docs/data.md");
+  for (const Option& option : option_table())
+    EXPECT_NE(manual.find("`--" + option.name), std::string::npos) << option.name;
+}
+
+}  // namespace
+}  // namespace harrow::testing

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <deque>
+
+#include "engine/choice.h"
+#include "search/row.h"
+#include "spec/vnnlib.h"
+#include "testing/model_maker.h"
+
+namespace harrow::testing {
+
+/// Rows on a model whose outputs are its inputs.
+struct IdentitySearch {
+  explicit IdentitySearch(int inputs, Options chosen = {}) : options(std::move(chosen)) {
+    ModelMaker maker;
+    oracle.add(std::make_shared<const Model>(
+        parse_model(maker.finish({maker.node("Identity", {maker.input({1, inputs})})}), "m")));
+    engine = make_engine("simd", oracle.model().graph.value(), {pool});
+  }
+
+  /// Opens and binds it.
+  void open(Row& row, const std::string& spec) const {
+    row.open(std::make_shared<const SpecPlan>(parse_vnnlib(spec, "p"), "p"));
+    row.bind(oracle, engine->name(), "");
+  }
+
+  Row& add_row(const std::string& spec) {
+    Row& row = rows.emplace_back(static_cast<int>(rows.size()), context);
+    open(row, spec);
+    return row;
+  }
+
+  Options options;
+  ThreadPool pool{1};
+  SearchContext context{options, pool, Random(1)};
+  Oracle oracle;
+  std::unique_ptr<Engine> engine;
+  std::deque<Row> rows;
+};
+
+}  // namespace harrow::testing

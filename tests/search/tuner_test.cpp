@@ -1,0 +1,54 @@
+#include "search/strategies/tuner.h"
+
+#include <gtest/gtest.h>
+
+#include <functional>
+
+#include "support/error.h"
+
+namespace harrow {
+namespace {
+
+using Trait = std::function<bool(const EpisodeParameters&)>;
+
+double share_with(const Tuner& tuner, const Trait& trait) {
+  Random random(1);
+  int count = 0;
+  for (int i = 0; i < 10'000; ++i) count += trait(tuner.draw(std::nullopt, random)) ? 1 : 0;
+  return count / 1e4;
+}
+
+/// One in fifty episodes that have `trait` breaks a spec, and no other does.
+void reward(Tuner& tuner, const Trait& trait, int episodes) {
+  Random random(2);
+  for (int i = 0; i < episodes; ++i) {
+    const EpisodeParameters parameters = tuner.draw(std::nullopt, random);
+    tuner.learn(parameters, trait(parameters) && random.chance(0.02F) ? 1 : 0, parameters.length);
+  }
+}
+
+TEST(Tuner, LeansTowardsWhatPaysKeepsAFloorAndForgets) {
+  const std::vector<Trait> traits = {[](const EpisodeParameters& t) { return t.seeded; },
+                                     [](const EpisodeParameters& t) { return !t.self_paced; },
+                                     [](const EpisodeParameters& t) { return t.leak > 0; },
+                                     [](const EpisodeParameters& t) { return t.length > 110; },
+                                     [](const EpisodeParameters& t) { return t.softness < 0.1F; }};
+  for (const Trait& trait : traits) {
+    Tuner tuner{Techniques()};
+    const double prior = share_with(tuner, trait);
+    reward(tuner, trait, 20'000);
+    EXPECT_GT(share_with(tuner, trait), 1.4 * prior);
+    EXPECT_LT(share_with(tuner, trait), 0.95);
+    reward(tuner, [](const EpisodeParameters&) { return false; }, 100'000);
+    EXPECT_NEAR(share_with(tuner, trait), prior, 0.01);
+  }
+}
+
+TEST(Tuner, LeavesOutATechniqueThatIsOff) {
+  const Tuner tuner(Techniques::without("leaks,pacing"));
+  EXPECT_EQ(share_with(tuner, [](const EpisodeParameters& t) { return t.leak > 0 || t.self_paced; }), 0);
+  EXPECT_THROW(Techniques::without("leeks"), InputError);
+}
+
+}  // namespace
+}  // namespace harrow

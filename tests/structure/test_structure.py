@@ -1,0 +1,61 @@
+"""What the compiler cannot see from one source file: names that clash, and which folder may include which."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+SOURCES = ROOT / "src"
+COMMANDS = {
+    Path(entry["file"]): shlex.split(entry["command"])
+    for entry in json.loads(Path(os.environ["HARROW_BUILD"], "compile_commands.json").read_text())
+}
+
+
+def errors_in(text, like, *flags):
+    """What the compiler says of `text`, with the flags of the source file `like`."""
+    command = COMMANDS[SOURCES / like]
+    command = [*command[: command.index("-o")], *flags, "-fsyntax-only", "-xc++", "-"]
+    return subprocess.run(
+        command, input=text, capture_output=True, text=True, env=os.environ | {"LC_ALL": "C"}
+    ).stderr
+
+
+def test_no_two_headers_define_one_name():
+    """Types in source files are private to them, which clang-tidy's misc-use-internal-linkage sees to."""
+    includes = [f'#include "{header}"' for header in sorted(SOURCES.rglob("*.h"))]
+    # The clash at the end shows that one would be noticed.
+    text = "\n".join([*includes, "namespace harrow { struct Sweep {}; }"])
+    module = COMMANDS[SOURCES / "torch/entries.cpp"]
+    libtorch = [f"-isystem{module[i + 1]}" for i, word in enumerate(module) if word == "-isystem"]
+    errors = errors_in(text, "model/onnx_file.cpp", f"-I{SOURCES}", *libtorch)
+    assert re.findall(r"error: (.*)", errors) == ["redefinition of 'struct harrow::Sweep'"]
+
+
+@pytest.mark.parametrize(
+    ("source", "header", "visible"),
+    [
+        ("fuzz/loader.cpp", "records/worker.h", True),
+        ("fuzz/loader.cpp", "cluster/solo.h", False),
+        ("fuzz/loader.cpp", "store/run_folder.h", False),
+        ("search/row.cpp", "fuzz/outbox.h", False),
+        ("diagnose/case.cpp", "search/corpus.h", False),
+        ("engine/choice.cpp", "torch/cuda/cuda.h", False),
+    ],
+)
+def test_a_folder_sees_only_those_that_it_names(source, header, visible):
+    assert (SOURCES / header).exists()
+    assert (errors_in(f'static_assert(__has_include("{header}"));', source) == "") == visible
+
+
+def test_only_the_module_includes_libtorch_cuda_or_nccl():
+    foreign = re.compile(r'^#include (<(ATen/|c10/|torch/|cuda|nccl)|"\.\./)', re.MULTILINE)
+    files = [file for file in SOURCES.rglob("*") if file.suffix in (".h", ".cpp")]
+    assert {file.relative_to(SOURCES).parts[0] for file in files if foreign.search(file.read_text())} == {
+        "torch"
+    }
