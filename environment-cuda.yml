@@ -12,6 +12,8 @@ dependencies:
   - cuda-crt-dev_linux-64
   # Toolchain
   - gxx=15.3
+  # The oldest C library that a bundle must run with: that of RHEL 8.
+  - sysroot_linux-64=2.28
   - cmake=4.4
   - ninja=1.13
   - ccache=4.14

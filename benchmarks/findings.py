@@ -105,7 +105,7 @@ def targets() -> None:
 
 
 def plausible() -> None:
-    """The distances of findings without a floor, with one, and after `harrow minimize`."""
+    """The distances of findings without a quality limit, with one, and after `harrow minimize`."""
     mnist.models()
 
     def rows() -> Iterator[list[object]]:

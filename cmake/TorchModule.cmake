@@ -1,5 +1,16 @@
-# What the LibTorch module is made of. Run as a script, this writes the header OUTPUT with a hash of it all, which the
+# What the LibTorch module is made of. Run as a script, this writes the header OUTPUT with a hash of FILES, which the
 # program and the module must share.
+
+if(CMAKE_SCRIPT_MODE_FILE)
+  foreach(file ${FILES})
+    file(SHA256 ${file} hash)
+    string(APPEND hashes ${hash})
+  endforeach()
+  string(SHA256 hash ${hashes})
+  string(SUBSTRING ${hash} 0 12 hash)
+  file(WRITE ${OUTPUT} "#define HARROW_MODULE_SOURCES \"${hash}\"\n")
+  return()
+endif()
 
 cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH HARROW_ROOT)
 
@@ -14,20 +25,9 @@ list(TRANSFORM HARROW_MODULE_USES REPLACE ".+" "${HARROW_ROOT}/src/\\0/*.h" OUTP
 file(GLOB_RECURSE HARROW_MODULE_FILES ${patterns} ${HARROW_ROOT}/src/torch/*.cpp ${HARROW_ROOT}/include/*.h)
 list(APPEND HARROW_MODULE_FILES ${HARROW_MODULE_BORROWS})
 
-if(CMAKE_SCRIPT_MODE_FILE)
-  foreach(file ${HARROW_MODULE_FILES})
-    file(SHA256 ${file} hash)
-    string(APPEND hashes ${hash})
-  endforeach()
-  string(SHA256 hash ${hashes})
-  string(SUBSTRING ${hash} 0 12 hash)
-  file(WRITE ${OUTPUT} "#define HARROW_MODULE_SOURCES \"${hash}\"\n")
-  return()
-endif()
-
 # A target that links this can include "module_sources.h".
 set(header ${PROJECT_BINARY_DIR}/generated/module_sources.h)
 add_custom_command(OUTPUT ${header} DEPENDS ${HARROW_MODULE_FILES}
-  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${header} -P ${CMAKE_CURRENT_LIST_FILE} VERBATIM)
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${header} "-DFILES=${HARROW_MODULE_FILES}" -P ${CMAKE_CURRENT_LIST_FILE} VERBATIM)
 add_library(harrow_module_sources INTERFACE ${header})
 target_include_directories(harrow_module_sources INTERFACE ${PROJECT_BINARY_DIR}/generated)

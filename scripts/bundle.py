@@ -85,7 +85,7 @@ def fill(root: Path, build: Path, prefix: Path) -> None:
 
 
 def ownerless(entry: tarfile.TarInfo) -> tarfile.TarInfo:
-    return entry.replace(uid=0, gid=0, uname="root", gname="root")
+    return entry.replace(uid=0, gid=0, uname="root", gname="root", deep=False)
 
 
 def main() -> None:

@@ -42,8 +42,8 @@ set_source_files_properties(engine/node_tests_test.cpp PROPERTIES COMPILE_DEFINI
 harrow_test(coverage coverage_test.cpp)
 harrow_test(stepper steppers_test.cpp)
 harrow_test(problem domain_test.cpp)
-harrow_test(search corpus_test.cpp model_search_test.cpp paper_test.cpp priority_test.cpp row_test.cpp
-  schedules_test.cpp tuner_test.cpp)
+harrow_test(search corpus_test.cpp model_search_test.cpp mutant_test.cpp paper_test.cpp priority_test.cpp
+  row_test.cpp schedules_test.cpp tuner_test.cpp)
 harrow_test(fuzz gradient_free_test.cpp outbox_test.cpp puzzles_test.cpp worker_test.cpp)
 harrow_test(store format_test.cpp run_folder_test.cpp)
 harrow_test(cluster placement_test.cpp shards_test.cpp)

@@ -8,6 +8,7 @@
 #include "cluster/placement.h"
 #include "engine/gpu.h"
 #include "support/console.h"
+#include "support/error.h"
 #include "support/text.h"
 #include "support/torch_module.h"
 
@@ -31,7 +32,10 @@ RankResources::RankResources(Cluster& cluster, const Options& options) : cluster
   GpuList gpus;
   cluster.together([&] {
     if (options.engine == "torch") torch_module::require("--engine torch");
-    if (options.device != "cpu" && options.engine != "simd" && options.engine != "ort") gpus = find_gpus();
+    const bool cpu_only = options.engine == "simd" || options.engine == "ort";
+    if (options.device == "cuda" && cpu_only)
+      reject("--device cuda", "the {} engine runs only on the CPU; use --engine torch", options.engine);
+    if (options.device != "cpu" && !cpu_only) gpus = find_gpus();
     if (options.device == "cuda" && gpus.usable.empty())
       throw MachineError("--device cuda: no GPU: " + gpus.why_none());
   });

@@ -1,13 +1,14 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <filesystem>
-
 #include <set>
+
 #include "campaign/rank_resources.h"
 #include "cli/arguments.h"
 #include "cli/failures.h"
 #include "cluster/gpu_collectives.h"
+#include "engine/gpu.h"
 #include "engine/self_test.h"
 #include "store/format.h"
 #include "store/segment_writer.h"
@@ -43,18 +44,27 @@ void check_ranks(const RankResources& resources) {
 }
 
 void check_kernels(const RankResources& resources) {
-  std::string engine;
-  resources.cluster().together_here([&] { engine = run_self_test(resources.hardware()); });
-  say(resources.cluster(), fmt::format("kernel: ok, by the {} engine on {}", engine, resources.device()));
+  std::vector<std::string> engines;
+  resources.cluster().together_here([&] {
+    if (resources.hardware().gpu < 0) engines.emplace_back("simd");
+    if (torch_module::obstacle().empty()) engines.emplace_back("torch");
+    for (const std::string& engine : engines) run_self_test(engine, resources.hardware());
+  });
+  say(resources.cluster(),
+      fmt::format("kernel: ok, by {} on {}", fmt::join(engines, " and "), resources.device()));
+}
+
+std::string torch_module_state() {
+  if (!torch_module::obstacle().empty()) return "none, as " + torch_module::obstacle();
+  const std::vector<std::string> architectures = gpu_architectures();
+  return fmt::format("ok, {}{}{}", torch_module::description(), architectures.empty() ? "" : " for ",
+                     fmt::join(architectures, " "));
 }
 
 /// Much works without it, so its lack is no failure.
 void report_torch_module(Cluster& cluster) {
   std::string own;
-  cluster.together([&] {
-    own = torch_module::obstacle().empty() ? "ok, " + torch_module::description()
-                                           : "none, as " + torch_module::obstacle();
-  });
+  cluster.together([&] { own = torch_module_state(); });
   const std::vector<std::string> all = cluster.gather(own);
   for (const std::string& state : std::set(all.begin(), all.end())) say(cluster, "LibTorch: " + state);
 }

@@ -32,15 +32,14 @@ const CudaEntries& cuda() {
 std::string GpuList::why_none() const {
   if (!obstacles.empty()) return fmt::to_string(fmt::join(obstacles, "; "));
   return "no NVIDIA driver shows one; check nvidia-smi, CUDA_VISIBLE_DEVICES and the job's GPU request, or "
-         "use "
-         "--device cpu";
+         "use --device cpu";
 }
 
 GpuList find_gpus() {
   GpuList list;
   if (!driver_shows_a_gpu()) return list;
   try {
-    const std::vector<std::string> architectures = cuda().architectures();
+    const std::vector<std::string> architectures = gpu_architectures();
     for (Gpu& gpu : cuda().list()) {
       if (architectures.empty() || runs_on(architectures, gpu.capability)) {
         list.usable.push_back(std::move(gpu));
@@ -48,14 +47,17 @@ GpuList find_gpus() {
       }
       list.obstacles.push_back(fmt::format(
           "cuda:{} ({}) has compute capability {}.{}, and this LibTorch has kernels only for {}; build the "
-          "module "
-          "against a PyTorch that supports it",
+          "module against a PyTorch that supports it",
           gpu.number, gpu.name, gpu.capability / 10, gpu.capability % 10, fmt::join(architectures, ", ")));
     }
   } catch (const MachineError& fault) {
     list.obstacles.emplace_back(fault.what());
   }
   return list;
+}
+
+std::vector<std::string> gpu_architectures() {
+  return cuda().architectures();
 }
 
 bool runs_on(std::span<const std::string> architectures, int capability) {

@@ -27,6 +27,9 @@ struct GpuList {
 /// The GPUs that this process sees. LibTorch is loaded only if the driver shows one.
 GpuList find_gpus();
 
+/// Those that the LibTorch module has kernels for; none if it has no CUDA. The module must be usable.
+std::vector<std::string> gpu_architectures();
+
 /// Whether code for `architectures`, as nvcc names them (`sm_80`, `compute_90`), runs on a GPU of this
 /// `capability`.
 bool runs_on(std::span<const std::string> architectures, int capability);

@@ -8,7 +8,7 @@
 
 namespace harrow {
 
-std::string run_self_test(const Hardware& hardware) {
+void run_self_test(const std::string& engine, const Hardware& hardware) {
   // A convolution and a product, since a GPU has a library for each. Small whole numbers make it exact.
   const Graph graph{{
       {op::Input{}, {}, {3}},
@@ -22,12 +22,10 @@ std::string run_self_test(const Hardware& hardware) {
   const std::array<float, 4> expected = {16, 6, -3, 0};  // the output, and then its gradient
   const std::array<float, 1> weight = {1};
   std::array<float, 4> actual{};
-  std::string name = hardware.gpu < 0 ? "simd" : "torch";
-  make_engine(name, graph, hardware)
+  make_engine(engine, graph, hardware)
       ->evaluate({1, input, std::span(actual).first(1), std::span(actual).subspan(1), weight});
   if (actual != expected)
-    throw MachineError(fmt::format("the {} engine computes {} where {} is right", name, actual, expected));
-  return name;
+    throw MachineError(fmt::format("the {} engine computes {} where {} is right", engine, actual, expected));
 }
 
 }  // namespace harrow

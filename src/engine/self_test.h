@@ -6,8 +6,8 @@
 
 namespace harrow {
 
-/// Runs a tiny network with a known answer, forward and back, in the engine that `hardware` calls for.
-/// Returns that engine's name. Throws MachineError if the answer is wrong.
-std::string run_self_test(const Hardware& hardware);
+/// Runs a tiny network with a known answer, forward and back, in `simd` or `torch`. Throws MachineError if
+/// the answer is wrong.
+void run_self_test(const std::string& engine, const Hardware& hardware);
 
 }  // namespace harrow

@@ -204,10 +204,10 @@ std::string Domain::shortfall(std::span<const double> point, std::span<const dou
   const std::vector<double> shades = palette_.shades(point);
   const std::vector<double> before = palette_.shades(original);
   if (const double psnr = distances_between(shades, before).psnr; min_psnr_ && psnr < *min_psnr_)
-    return fmt::format("its PSNR of {:.4g} dB is below the floor", psnr);
+    return fmt::format("its PSNR of {:.4g} dB is below --min-psnr", psnr);
   if (const double similarity = min_ssim_ ? ssim(shades, before, frame_) : 1;
       similarity < min_ssim_.value_or(0))
-    return fmt::format("its SSIM of {:.4g} is below the floor", similarity);
+    return fmt::format("its SSIM of {:.4g} is below --min-ssim", similarity);
   return "";
 }
 

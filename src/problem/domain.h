@@ -15,7 +15,7 @@
 namespace harrow {
 
 /// The inputs that may be tried for one spec on one model: its boxes, as the options move, round and
-/// apply_quality_limits them. It is immutable, so threads may share it.
+/// limit them. It is immutable, so threads may share it.
 class Domain {
  public:
   /// Throws InputError if the options do not suit the spec or the model.

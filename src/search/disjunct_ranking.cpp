@@ -53,9 +53,9 @@ std::int64_t DisjunctRanking::draw_any(Random& random) {
     draws_since_sort_ = 0;
     changed_ = false;
   }
-  while (true) {  // rank r or worse comes with probability 1 / (2r - 1)
-    const auto rank = static_cast<size_t>(std::lround(0.5F / (1 - random.uniform())));
-    if (rank <= count) return order_[rank - 1];
+  while (true) {  // place r or worse comes with probability 1 / (2r - 1)
+    const auto place = static_cast<size_t>(std::lround(0.5F / (1 - random.uniform())));
+    if (place <= count) return order_[place - 1];
   }
 }
 

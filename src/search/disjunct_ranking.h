@@ -27,7 +27,7 @@ class DisjunctRanking {
     return !retired_[disjunct] || retired_count_ == retired_.size();
   }
 
-  /// Mostly by rank, with a weight of about 1/rank^2. The rest go round all disjuncts in turn, so that none
+  /// Mostly the rth best with a weight of about 1/r^2. The rest go round all disjuncts in turn, so that none
   /// starves: half of the draws while some have no margin yet, and a tenth after that.
   std::int64_t draw(Random& random);
 

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
-#include <string>
 #include "coverage/coverage.h"
 #include "engine/engine.h"
 #include "harrow/error.h"

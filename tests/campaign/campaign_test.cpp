@@ -66,7 +66,7 @@ class CampaignTest : public ::testing::Test {
     SoloCluster cluster;
     const StopSignals signals;
     Attempt attempt = begin_attempt(cluster, options, {Instance{}}, [](std::uint64_t) { return ""; });
-    return run_campaign({cluster, cluster, "cpu", 1}, worker, attempt,
+    return run_campaign(RankResources(cluster, {.threads = 1, .device = "cpu"}), worker, attempt,
                         Budget(options, attempt, cluster, Stopwatch(), allocation), options);
   }
 

@@ -99,6 +99,12 @@ def test_bad_usage_is_explained_and_leaves_nothing(tmp_path, arguments, message)
     assert not list(tmp_path.iterdir())
 
 
+def test_an_engine_for_the_cpu_is_refused_on_cuda():
+    for command in ("bench", "inspect"):
+        result = harrow(command, MODEL, "--device", "cuda", "--engine", "simd", status=2)
+        assert "the simd engine runs only on the CPU" in result.stderr
+
+
 def test_cuda_without_a_gpu_is_an_error(out):
     result = harrow("run", LIST, "--out", out, "--device", "cuda", env={"CUDA_VISIBLE_DEVICES": ""}, status=3)
     assert "--device cuda: no GPU" in result.stderr

@@ -1,4 +1,4 @@
-"""Findings on the grid, at targets, above floors, for ensembles, and minimized."""
+"""Findings on the grid, at targets, within quality limits, for ensembles, and minimized."""
 
 import csv
 import io

@@ -54,7 +54,7 @@ def test_bench_and_doctor_go_on_without_it(tmp_path):
     assert "harrow-build-torch" in result.stderr
     checks = harrow("doctor", env=MISSING, cwd=tmp_path).stdout
     assert "LibTorch: none, as the LibTorch module /no/such/module.so is missing" in checks
-    assert "kernel: ok, by the simd engine on cpu" in checks
+    assert "kernel: ok, by simd on cpu" in checks
 
 
 def test_a_model_that_only_torch_has_gradients_for_is_searched_without_them(tmp_path):

@@ -78,7 +78,14 @@ def test_tasks_that_do_not_know_of_each_other_are_refused(out):
 
 def test_doctor_checks_every_rank_and_leaves_nothing(tmp_path):
     report = harrow("doctor", "--out", tmp_path, ranks=3).stdout
-    for part in ("3 ranks", "rank 2 on ", "kernel: ok", "all-reduce: ok", "all-gather: ok", "store: ok"):
+    for part in (
+        "3 ranks",
+        "rank 2 on ",
+        "kernel: ok, by simd and torch",
+        "all-reduce: ok",
+        "all-gather: ok",
+        "store: ok",
+    ):
         assert part in report
     assert not list(tmp_path.iterdir())
     assert "cannot create" in harrow("doctor", "--out", MODEL, ranks=2, status=2).stderr

@@ -55,6 +55,10 @@ class Run:
     def sat_rows(self):
         return [int(row["row"]) for row in self.results if row["verdict"] == "sat"]
 
+    @property
+    def replays(self):
+        return self.summary["counts"].get("graph_replays", 0)
+
     def column(self, path):
         return column(self.folder / "store.h5", path)
 
@@ -101,7 +105,11 @@ class Machine:
     def call(self, *command, env=None, status=0, seconds=LONGEST_COMMAND):
         """Returns what it printed, on stdout and on stderr."""
         with self.started(*command, env=env) as process:
-            output, log = process.communicate(timeout=min(seconds, self.deadline - time.monotonic()))
+            try:
+                output, log = process.communicate(timeout=min(seconds, self.deadline - time.monotonic()))
+            except subprocess.TimeoutExpired as late:
+                said = ((late.stdout or b"") + (late.stderr or b"")).decode(errors="replace")
+                raise AssertionError(f"no end after {late.timeout:.0f} s\n{command}\n{said}") from None
         last = log.strip().rpartition("\n")[2]
         assert process.returncode == status, f"status {process.returncode}: {last}\n{command}\n{output}{log}"
         return output, log
@@ -113,9 +121,12 @@ class Machine:
         self.call("harrow", "replay", out)
         return Run(out, log)
 
-    def run_on_device(self, *arguments, **how):
+    def run_on_device(self, *arguments, replays=True, **how):
+        """On a GPU, no capture may fail, and chunks must be replayed as CUDA graphs just if `replays` says so."""
         run = self.run(*arguments, *self.on_device, **how)
         assert run.summary["engines"] == ["torch"], f"it fell back to {run.summary['engines']}\n{run.log}"
         devices = {name.decode().partition(":")[0] for name in run.column("reports/device")}
         assert devices == {self.device}, f"it ran on {devices}"
+        assert "without CUDA graphs" not in run.log, f"a capture failed\n{run.log}"
+        assert (run.replays > 0) == (replays and self.device == "cuda"), f"{run.replays} chunks were replayed"
         return run

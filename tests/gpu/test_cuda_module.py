@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +17,12 @@ def test_it_links_cuda_and_nccl_and_has_all_their_symbols():
     libraries = subprocess.check_output(["ldd", MODULE], text=True)
     assert all(name in libraries for name in ("libtorch_cuda", "libcudart", "libnccl"))
     ctypes.CDLL(MODULE, os.RTLD_NOW)
+
+
+def test_doctor_lists_the_architectures_of_its_kernels(tmp_path):
+    assert re.search(
+        r"LibTorch: ok, .* for .*\bsm_90\b", harrow("doctor", "--device", "cpu", cwd=tmp_path).stdout
+    )
 
 
 def test_it_searches_on_the_cpu(tmp_path):

@@ -55,7 +55,7 @@ TEST(Model, KnowsWhichInputsItSeesOnlyRounded) {
   using enum Quantization::Kind;
   EXPECT_THAT(
       model.quantization,
-      ::testing::ElementsAre(Quantization{kCells, op::Unary::Kind::kTruncate, 8, 0},
+      ::testing::ElementsAre(Quantization{kBinned, op::Unary::Kind::kTruncate, 8, 0},
                              Quantization{kContinuous}, Quantization{kContinuous}, Quantization{kUnused}));
 }
 

@@ -19,8 +19,10 @@ class FakeStepper : public Stepper {
   [[nodiscard]] bool asynchronous() const override { return true; }
   void launch(const Lanes& lanes, const Chunk& /*chunk*/, const Coverage& /*coverage*/) override {
     if (lanes.count > room_) throw BatchTooLarge("out of memory");
-    outcome_ = {
-        std::vector(lanes.count, margin_), {std::vector<std::uint8_t>(lanes.count)}, true, "a notice"};
+    outcome_.best_margins.assign(lanes.count, margin_);
+    outcome_.observation.novel.assign(lanes.count, 0);
+    outcome_.replayed = true;
+    outcome_.notice = "a notice";
   }
   Outcome& finish() override { return outcome_; }
   void read_best(int /*lane*/, std::span<float> position) override { std::ranges::fill(position, 1); }

@@ -50,7 +50,8 @@ def test_no_two_headers_define_one_name():
 )
 def test_a_folder_sees_only_those_that_it_names(source, header, visible):
     assert (SOURCES / header).exists()
-    assert (errors_in(f'static_assert(__has_include("{header}"));', source) == "") == visible
+    text = f'#if __has_include("{header}")\n#error visible\n#else\n#error hidden\n#endif'
+    assert re.findall("error: #error (.*)", errors_in(text, source)) == ["visible" if visible else "hidden"]
 
 
 def test_only_the_module_includes_libtorch_cuda_or_nccl():

@@ -1,6 +1,7 @@
 #include "support/text.h"
 
 #include <gtest/gtest.h>
+
 #include "testing/scratch.h"
 
 namespace harrow {

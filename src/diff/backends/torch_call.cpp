@@ -1,9 +1,10 @@
 #include "diff/backends/torch_call.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 
-#include <fmt/format.h>
 #include "diff/backends/backend.h"
 #include "diff/reference/sliding.h"
 

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
+
 #include "data/arrays.h"
 #include "diff/backends/backend.h"
 #include "diff/backends/torch_call.h"

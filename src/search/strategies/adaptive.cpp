@@ -23,7 +23,7 @@ constexpr StepRule kHeavy{.persistence = 1};
 constexpr float kTransferSize = 0.125F;
 constexpr int kTransferSteps = 32;
 
-/// The best point of the disjunct of rank r has energy 1/r^2. All of a spec's novel seeds share this much.
+/// The best point of the rth best disjunct has energy 1/r^2. All of a spec's novel seeds share this much.
 constexpr float kNoveltyEnergy = 0.1F;
 constexpr float kHitEnergy = 100;
 
@@ -39,9 +39,9 @@ float closed_share(double best, float margin) {
 
 class AdaptiveStrategy : public Strategy {
  public:
-  AdaptiveStrategy(const Options& options, const Techniques& techniques)
+  AdaptiveStrategy(const Options& options, const Techniques& techniques, bool transfers)
       : novelty_(static_cast<float>(options.novelty.value_or(kNoveltyEnergy))),
-        transfers_(!options.ensemble.empty()),
+        transfers_(transfers),
         techniques_(techniques),
         tuner_(techniques) {}
 
@@ -59,7 +59,7 @@ class AdaptiveStrategy : public Strategy {
 
   Chunk refill(const Refill& refill) override {
     parameters_.resize(refill.lanes.count);
-    for (const int lane : refill.idle) begin_episode(next_spec(refill.open), lane, refill);
+    for (const int lane : refill.idle) begin_episode(next_row(refill.open), lane, refill);
     const double affordable = kLongestChunkWork / refill.engine.work(refill.engine.natural_batch(1));
     return {static_cast<int>(std::clamp<double>(affordable, 1, kChunkSteps))};
   }
@@ -100,7 +100,7 @@ class AdaptiveStrategy : public Strategy {
   }
 
  private:
-  Row& next_spec(std::span<Row* const> open) {
+  Row& next_row(std::span<Row* const> open) {
     while (true) {
       Row& row = *open[turn_++ % open.size()];
       if (open.size() == 1 || row.priority().takes_turn()) return row;
@@ -209,9 +209,9 @@ class AdaptiveStrategy : public Strategy {
                              [&](size_t i) { return std::pair(seeds[i].novel, -seeds[i].margin); });
     const auto novel = static_cast<float>(std::ranges::count_if(seeds, &Seed::novel));
     std::vector<float> energies(seeds.size());
-    for (size_t rank = 1; rank <= order.size(); ++rank) {
-      const size_t i = order[rank - 1];
-      energies[i] = seeds[i].novel ? novelty_ / novel : 1 / static_cast<float>(rank * rank);
+    for (size_t place = 1; place <= order.size(); ++place) {
+      const size_t i = order[place - 1];
+      energies[i] = seeds[i].novel ? novelty_ / novel : 1 / static_cast<float>(place * place);
     }
     corpus.reweigh(energies);
   }
@@ -226,8 +226,9 @@ class AdaptiveStrategy : public Strategy {
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_adaptive_strategy(const Options& options, const Techniques& techniques) {
-  return std::make_unique<AdaptiveStrategy>(options, techniques);
+std::unique_ptr<Strategy> make_adaptive_strategy(const Options& options, const Techniques& techniques,
+                                                 bool transfers) {
+  return std::make_unique<AdaptiveStrategy>(options, techniques, transfers);
 }
 
 }  // namespace harrow

@@ -1,8 +1,9 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <string_view>
 
-#include <fmt/format.h>
 #include "search/strategies/bin_enumerator.h"
 #include "search/strategies/strategy.h"
 #include "stepper/mutators.h"
@@ -10,7 +11,7 @@
 namespace harrow {
 namespace {
 
-/// The corpus holds this many best points, whose energy falls with their rank.
+/// The corpus holds this many best points, whose energy falls from the best to the worst.
 constexpr size_t kParents = 6;
 constexpr float kRestartShare = 0.15F;
 constexpr float kCornerShare = 0.1F;
@@ -96,7 +97,7 @@ class GradientFreeStrategy : public Strategy {
     Row& row = *report.episode.row;
     const float margin = report.best_margin;
     row.ranking().record(report.episode.disjunct, margin);
-    const auto rank = static_cast<size_t>(
+    const auto place = static_cast<size_t>(
         std::ranges::count_if(row.corpus().seeds(), [&](const Seed& s) { return s.margin > margin; }));
     const bool best =
         std::ranges::all_of(row.corpus().seeds(), [&](const Seed& s) { return s.margin < margin; });
@@ -105,7 +106,7 @@ class GradientFreeStrategy : public Strategy {
       spread *= best ? kGrowth : std::pow(kGrowth, -0.25F);
       if (spread < kLeastSpread || spread > 1) spread = kFirstSpread;
     }
-    if (rank >= kParents || margin == MarginFunction::kUnreachable) return std::nullopt;
+    if (place >= kParents || margin == MarginFunction::kUnreachable) return std::nullopt;
     const Seed seed{report.best_position(),  report.episode.disjunct, margin, 1, /*novel=*/false, "import",
                     report.episode.transform};
     admit(row.corpus(), seed);
@@ -179,7 +180,7 @@ class GradientFreeStrategy : public Strategy {
     }
   }
 
-  /// Among equals the newer ranks first, so that the search drifts across plateaus.
+  /// Among equals the newer comes first, so that the search drifts across plateaus.
   static void admit(Corpus& corpus, const Seed& seed) {
     corpus.add(seed);
     const std::span<const Seed> seeds = corpus.seeds();
@@ -188,8 +189,8 @@ class GradientFreeStrategy : public Strategy {
       const auto ahead = [&](const Seed& other) {
         return other.margin > one.margin || (other.margin == one.margin && &other > &one);
       };
-      const auto rank = static_cast<size_t>(std::ranges::count_if(seeds, ahead)) + 1;
-      energies.push_back(rank > kParents ? 0 : 1 / static_cast<float>(rank * rank));
+      const auto place = static_cast<size_t>(std::ranges::count_if(seeds, ahead)) + 1;
+      energies.push_back(place > kParents ? 0 : 1 / static_cast<float>(place * place));
     }
     corpus.reweigh(energies);
     corpus.remove_if([](const Seed& one) { return one.energy == 0; });

@@ -9,13 +9,13 @@ namespace {
 constexpr std::int64_t kMostAlternatives = 256;
 
 std::unique_ptr<Strategy> named_strategy(const Options& options, const Engine& engine,
-                                         std::span<const Quantization> quantization) {
+                                         std::span<const Quantization> quantization, bool transfers) {
   if (options.strategy == "paper") return make_paper_strategy(options);
   if (options.strategy != "adaptive") {
     return make_mutational_strategy(
         options, engine.has_gradients() && chosen_criterion(options).kind != Criterion::Kind::kNone);
   }
-  return engine.has_gradients() ? make_adaptive_strategy(options, Techniques::from_environment())
+  return engine.has_gradients() ? make_adaptive_strategy(options, Techniques::from_environment(), transfers)
                                 : make_gradient_free_strategy(quantization);
 }
 
@@ -23,8 +23,9 @@ std::unique_ptr<Strategy> named_strategy(const Options& options, const Engine& e
 
 std::unique_ptr<Strategy> make_strategy(const Options& options, const Engine& engine,
                                         std::span<const Quantization> quantization) {
-  std::unique_ptr<Strategy> strategy = named_strategy(options, engine, quantization);
-  return options.ensemble.empty() ? std::move(strategy) : make_transfer_strategy(std::move(strategy));
+  const bool transfers = !options.ensemble.empty();
+  std::unique_ptr<Strategy> strategy = named_strategy(options, engine, quantization, transfers);
+  return transfers ? make_transfer_strategy(std::move(strategy)) : std::move(strategy);
 }
 
 void aim_at_all(Row& row, int lane, const Refill& refill) {

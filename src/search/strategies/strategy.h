@@ -97,7 +97,9 @@ class Strategy {
 };
 
 /// Gradient episodes from fresh starts and from each disjunct's best point, tuned to the model as it runs.
-std::unique_ptr<Strategy> make_adaptive_strategy(const Options& options, const Techniques& techniques);
+/// With `transfers`, it takes even steps with a heavy momentum.
+std::unique_ptr<Strategy> make_adaptive_strategy(const Options& options, const Techniques& techniques,
+                                                 bool transfers);
 
 /// What `adaptive` becomes without gradients: each lane tries one point. `quantization` must outlive it.
 std::unique_ptr<Strategy> make_gradient_free_strategy(std::span<const Quantization> quantization);

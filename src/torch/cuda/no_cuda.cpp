@@ -7,8 +7,7 @@ namespace {
 [[noreturn]] void refuse() {
   throw MachineError(
       "the LibTorch module was built without CUDA; build it against a CUDA PyTorch with harrow-build-torch, "
-      "or in a "
-      "checkout with HARROW_PRESET=cuda");
+      "or in a checkout with HARROW_PRESET=cuda");
 }
 
 }  // namespace
