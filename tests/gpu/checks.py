@@ -1,5 +1,5 @@
-"""Each check returns what it measured, or raises. The CPU's results come from the simd engine, which shares no
-arithmetic with LibTorch."""
+"""Each check returns what it measured, or raises. The CPU's results come from the simd engine, which shares
+no arithmetic with LibTorch."""
 
 import json
 import os
@@ -91,7 +91,7 @@ def holding_specs(machine, *flags, ensemble=False):
 
 
 def compare_margins(run_one, run_other):
-    """Rounding can send two sound searches different ways from some point on, so one seed of four must agree."""
+    """Rounding can send two sound searches different ways, so one seed of four must agree."""
     gaps = []
     for seed in range(1, 5):
         pairs = zip(run_one("--seed", seed).results, run_other("--seed", seed).results, strict=True)
@@ -202,7 +202,10 @@ def bench(machine, make_model):
         report["threads"],
     )
     eager, rate = float(machine.call(*command)[0]), ours["evaluations_per_second"]
-    return f"{rate:,.0f} evaluations/s, {rate / eager:.2f} times eager PyTorch's (which copies nothing); error {ours['relative_error']:.0e}"
+    return (
+        f"{rate:,.0f} evaluations/s, {rate / eager:.2f} times eager PyTorch's (which copies nothing); "
+        f"error {ours['relative_error']:.0e}"
+    )
 
 
 STRATEGIES = ("adaptive", "paper", "critical", "deephunter", "tensorfuzz")

@@ -122,7 +122,7 @@ class Machine:
         return Run(out, log)
 
     def run_on_device(self, *arguments, replays=True, **how):
-        """On a GPU, no capture may fail, and chunks must be replayed as CUDA graphs just if `replays` says so."""
+        """On a GPU, no capture may fail, and chunks are replayed as CUDA graphs just if `replays`."""
         run = self.run(*arguments, *self.on_device, **how)
         assert run.summary["engines"] == ["torch"], f"it fell back to {run.summary['engines']}\n{run.log}"
         devices = {name.decode().partition(":")[0] for name in run.column("reports/device")}

@@ -31,8 +31,10 @@ def small_convolutional(seed):
 
 
 def write_holding_specs(folder):
-    """Returns a model, a second one for an ensemble, and specs that no search breaks. Two runs with one seed then draw
-    the same random numbers, and differ by rounding alone. The last spec has an equality between inputs."""
+    """Returns a model, a second one for an ensemble, and specs that no search breaks.
+
+    Two runs with one seed then draw the same random numbers, and differ by rounding alone. The last spec has
+    an equality between inputs."""
     models = [folder / f"{seed}.onnx" for seed in range(2)]
     for seed, model in enumerate(models):
         model.write_bytes(small_convolutional(seed))

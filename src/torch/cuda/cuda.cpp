@@ -1,8 +1,8 @@
 #include "torch/cuda/cuda.h"
 
 #include <ATen/Context.h>
+#include <ATen/cuda/CUDAConfig.h>
 #include <ATen/cuda/CUDAGraph.h>
-#include <ATen/detail/CUDAHooksInterface.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/CUDAGuard.h>
@@ -121,8 +121,9 @@ std::vector<Gpu> list() {
 }
 
 std::vector<std::string> architectures() {
-  // The flags that nvcc was given, as in `-gencode;arch=compute_90,code=sm_90`.
-  const std::string flags = at::detail::getCUDAHooks().showConfig();
+  // The flags that nvcc was given, as in `-gencode;arch=compute_90,code=sm_90`. LibTorch's own report
+  // of them needs a working driver.
+  const std::string flags = NVCC_FLAGS_EXTRA;
   const std::regex code("code=((sm|compute)_[0-9]+[a-z]?)");
   return {std::sregex_token_iterator(flags.begin(), flags.end(), code, 1), std::sregex_token_iterator()};
 }
@@ -130,7 +131,11 @@ std::vector<std::string> architectures() {
 void use(int gpu) {
   check_cuda(cudaSetDevice(gpu), "cudaSetDevice");
   at::globalContext().setAllowTF32CuDNN(false);  // its default keeps 10 bits, too few for a thin margin
-  take_new_stream();
+  try {
+    take_new_stream();
+  } catch (const c10::Error& error) {
+    throw MachineError(error.what_without_backtrace());
+  }
 }
 
 size_t free_memory(int gpu) {
