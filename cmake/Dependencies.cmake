@@ -11,6 +11,8 @@ function(harrow_find_library name header)
     IMPORTED_LOCATION ${${hint}_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${${hint}_INCLUDE_DIR})
 endfunction()
 
+# A later package asks for this too, which would change every file's flags when CMake next runs.
+set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 find_package(Iconv REQUIRED)
 find_package(PNG REQUIRED)

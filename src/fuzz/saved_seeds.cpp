@@ -44,7 +44,8 @@ std::vector<Seed> restore_seeds(std::span<const Tensor> tensors) {
   std::vector<Seed> seeds;
   for (size_t i = 0; i < count; ++i) {
     const double* trait = &traits[i * kTraits];
-    if (!(trait[kDisjunct] >= 0 && trait[kDisjunct] <= INT32_MAX)) continue;
+    const bool in_range = trait[kDisjunct] >= 0 && trait[kDisjunct] <= INT32_MAX;  // which NaN is not
+    if (!in_range) continue;
     std::vector<float> position(tensors[0].shape[1]);
     std::memcpy(position.data(), &tensors[0].bytes[i * seed_bytes], seed_bytes);
     Seed& seed = seeds.emplace_back(share(std::move(position)), static_cast<std::int64_t>(trait[kDisjunct]),

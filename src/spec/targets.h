@@ -38,6 +38,6 @@ struct TargetedSpec {
 /// left out. Both throw InputError with the cause alone.
 TargetedSpec target_classes(const Spec& spec, const Selection& classes);
 /// Disjuncts are counted from 1.
-TargetedSpec target_disjuncts(const Spec& spec, const Selection& disjuncts);
+TargetedSpec target_disjuncts(const Spec& spec, const Selection& chosen);
 
 }  // namespace harrow
