@@ -18,7 +18,7 @@ dependencies:
   - libprotobuf=6.33.5
   - libhwy=1.4
   - openmpi=5.0
-  - hdf5=2.2=mpi_openmpi*
+  - hdf5=2.2=nompi*
   - highfive=3.3
   - libboost-devel=1.91
   - fmt=12.1

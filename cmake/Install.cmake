@@ -16,6 +16,7 @@ install(FILES ${PROJECT_BINARY_DIR}/harrowConfigVersion.cmake DESTINATION ${pack
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
 install(TARGETS harrow RUNTIME DESTINATION bin)
+install(TARGETS harrow_mpi LIBRARY DESTINATION lib/harrow)
 install(PROGRAMS scripts/harrow-build-torch DESTINATION bin)
 foreach(file ${HARROW_MODULE_FILES} ${HARROW_ROOT}/src/torch/CMakeLists.txt ${HARROW_ROOT}/src/torch/exports.map)
   cmake_path(RELATIVE_PATH file BASE_DIRECTORY ${HARROW_ROOT} OUTPUT_VARIABLE name)

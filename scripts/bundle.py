@@ -14,6 +14,7 @@ import tempfile
 from pathlib import Path
 
 LAUNCHER = Path(__file__).with_name("bundle-launcher")
+MPI_MODULE = Path("lib/harrow/libharrow_mpi.so")
 MPI_PROGRAMS = ("mpirun", "prterun", "prted")
 # What Open MPI opens by itself: settings, the texts of its messages, and one plug-in.
 MPI_FILES = (
@@ -73,6 +74,7 @@ def fill(root: Path, build: Path, prefix: Path) -> None:
     subprocess.check_call(install, stdout=subprocess.DEVNULL)
     bundle = Bundle(root, prefix)
     bundle.add_binary(build / "bin/harrow", Path("libexec/harrow"))
+    bundle.add_binary(build / MPI_MODULE, MPI_MODULE)
     for name in MPI_PROGRAMS:
         bundle.add_binary(prefix / "bin" / name, Path("libexec", name))
     for name in ("harrow", "mpirun", "prted"):

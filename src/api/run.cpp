@@ -3,7 +3,6 @@
 #include <cstdlib>
 
 #include "cluster/launch.h"
-#include "cluster/mpi_cluster.h"
 #include "support/console.h"
 #include "support/exit_status.h"
 #include "workflow/fuzz_run.h"

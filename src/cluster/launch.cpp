@@ -4,7 +4,7 @@
 
 #include <ctime>
 
-#include "cluster/mpi_cluster.h"
+#include "cluster/mpi_module.h"
 #include "cluster/solo.h"
 #include "support/machine.h"
 #include "support/text.h"
@@ -31,10 +31,14 @@ int slurm_tasks() {
 
 }  // namespace
 
+bool mpi_is_running() {
+  return (launcher_rank() || mpi_is_loaded()) && mpi_module().is_running();
+}
+
 std::unique_ptr<Cluster> join_cluster(double timeout) {
   std::unique_ptr<Cluster> cluster;
   if (mpi_is_running() || launcher_rank()) {
-    cluster = join_mpi_cluster(timeout);
+    cluster = mpi_module().join(timeout);
   } else {
     cluster = std::make_unique<SoloCluster>();
   }

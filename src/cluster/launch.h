@@ -7,6 +7,9 @@
 
 namespace harrow {
 
+/// Whether MPI has been started, by Harrow or by the program that calls it. Loads no MPI into a lone process.
+bool mpi_is_running();
+
 /// Collective. The cluster that this process was launched into: MPI's ranks under a launcher, else itself
 /// alone. Throws InputError if Slurm started several tasks that do not know of each other.
 std::unique_ptr<Cluster> join_cluster(double timeout);

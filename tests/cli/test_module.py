@@ -1,4 +1,4 @@
-"""The LibTorch module: when it is loaded, and what happens without it, or with one that does not fit."""
+"""The LibTorch and MPI modules: when they are loaded, and what happens without one that fits."""
 
 import json
 import shutil
@@ -23,6 +23,24 @@ def test_libtorch_is_loaded_only_when_it_is_needed(out, flags, loaded):
     result = harrow("run", MODEL, BREAKS, "--out", out, *BUDGET, *flags, env=env)
     assert sat_rows(out) == [1]
     assert ("libtorch_cpu" in result.stderr) == loaded
+
+
+@pytest.mark.parametrize(("ranks", "loaded"), [(0, False), (2, True)])
+def test_mpi_is_loaded_only_under_a_launcher(out, tmp_path, ranks, loaded):
+    env = {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": str(tmp_path / "loaded")}
+    harrow("run", MODEL, BREAKS, "--out", out, *BUDGET, ranks=ranks, env=env)
+    assert sat_rows(out) == [1]
+    logs = [file.read_text() for file in tmp_path.glob("loaded.*")]
+    assert {"libmpi.so" in log for log in logs if "libonnxruntime" in log} == {loaded}
+
+
+def test_a_rank_without_the_mpi_module_names_it_and_does_not_run_alone(out, tmp_path):
+    (tmp_path / "bin").mkdir()
+    shutil.copy(shutil.which("harrow"), tmp_path / "bin")
+    env = {"PATH": str(tmp_path / "bin"), "PMIX_RANK": "0"}
+    result = harrow("run", LIST, "--out", out, *BUDGET, env=env, status=3)
+    assert f"the MPI module {tmp_path}/lib/harrow/libharrow_mpi.so does not load" in result.stderr
+    assert not out.exists()
 
 
 @pytest.mark.parametrize("engine", ["auto", "simd", "ort"])

@@ -1,6 +1,6 @@
-#include "cluster/roll_call.h"
+#include "cluster/mpi/roll_call.h"
 
-#include "cluster/mpi_call.h"
+#include "cluster/mpi/mpi_call.h"
 
 namespace harrow {
 namespace {

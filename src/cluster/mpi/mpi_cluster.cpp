@@ -1,5 +1,3 @@
-#include "cluster/mpi_cluster.h"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -7,8 +5,9 @@
 #include <numeric>
 #include <utility>
 
-#include "cluster/mpi_call.h"
-#include "cluster/roll_call.h"
+#include "cluster/mpi/mpi_call.h"
+#include "cluster/mpi/roll_call.h"
+#include "cluster/mpi_module.h"
 #include "cluster/watchdog.h"
 #include "support/machine.h"
 
@@ -146,8 +145,6 @@ class MpiCluster : public Cluster {
   std::vector<int> lengths_, starts_;
 };
 
-}  // namespace
-
 bool mpi_is_running() {
   int started = 0;
   int ended = 0;
@@ -175,5 +172,9 @@ std::unique_ptr<Cluster> join_mpi_cluster(double timeout) {
   cluster->learn_hosts();
   return cluster;
 }
+
+}  // namespace
+
+extern "C" const MpiModule harrow_mpi = {mpi_is_running, join_mpi_cluster};
 
 }  // namespace harrow
