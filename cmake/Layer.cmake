@@ -34,3 +34,13 @@ function(harrow_layer name)
   target_link_libraries(harrow_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
   target_compile_options(harrow_${name} PRIVATE ${HARROW_WARNINGS})
 endfunction()
+
+# harrow_module(TARGET SOURCES...)
+# A library in lib/harrow/ that the program loads on demand. It needs no symbol of the program, and exports only
+# names that start with harrow_.
+function(harrow_module target)
+  add_library(${target} MODULE ${ARGN})
+  target_link_options(${target} PRIVATE
+    LINKER:--no-undefined LINKER:--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/module-exports.map)
+  set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/harrow)
+endfunction()

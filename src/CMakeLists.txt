@@ -102,14 +102,10 @@ harrow_layer(cluster
   PRIVATE ${CMAKE_DL_LIBS})
 
 # Nothing links this. cluster/mpi_module.h loads it under a launcher.
-add_library(harrow_mpi MODULE cluster/cluster.cpp cluster/watchdog.cpp cluster/mpi/mpi_cluster.cpp
-  cluster/mpi/roll_call.cpp)
+harrow_module(harrow_mpi cluster/cluster.cpp cluster/watchdog.cpp cluster/mpi/mpi_cluster.cpp cluster/mpi/roll_call.cpp)
 harrow_sees(harrow_mpi support cluster)
 target_link_libraries(harrow_mpi PRIVATE harrow_support MPI::MPI_CXX)
-target_link_options(harrow_mpi PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/cluster/mpi/exports.map LINKER:--no-undefined)
 target_compile_options(harrow_mpi PRIVATE ${HARROW_WARNINGS})
-set_target_properties(harrow_mpi PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/harrow)
 add_dependencies(harrow_cluster harrow_mpi)
 
 harrow_layer(campaign

@@ -60,6 +60,10 @@ add_executable(break_specs ${PROJECT_SOURCE_DIR}/examples/cpp/break_specs.cpp)
 target_link_libraries(break_specs PRIVATE harrow::harrow)
 target_compile_options(break_specs PRIVATE ${HARROW_WARNINGS})
 
+add_executable(starts_mpi cli/starts_mpi.cpp)
+target_link_libraries(starts_mpi PRIVATE harrow::harrow MPI::MPI_CXX)
+target_compile_options(starts_mpi PRIVATE ${HARROW_WARNINGS})
+
 add_subdirectory(fuzzers)
 
 add_executable(torch_test torch/chunk_test.cpp)

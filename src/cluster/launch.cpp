@@ -32,6 +32,7 @@ int slurm_tasks() {
 }  // namespace
 
 bool mpi_is_running() {
+  // Under a launcher, the caller may have loaded MPI privately, where mpi_is_loaded() does not see it.
   return (launcher_rank() || mpi_is_loaded()) && mpi_module().is_running();
 }
 

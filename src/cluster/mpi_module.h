@@ -22,7 +22,7 @@ struct MpiModule {
 /// Loads it on the first call. Throws MachineError if it cannot.
 const MpiModule& mpi_module();
 
-/// Whether some MPI library is in this process already.
+/// Whether an MPI library is among this process's global symbols.
 bool mpi_is_loaded();
 
 }  // namespace harrow

@@ -29,15 +29,15 @@ PATIENCE = int(os.environ.get("HARROW_TEST_PATIENCE", "180"))
 ENVIRONMENT = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,sm"}
 
 
-def command(arguments, ranks):
+def command(arguments, ranks, program="harrow"):
     launcher = ["mpirun", "--oversubscribe", "-n", str(ranks)] if ranks else []
-    return [*launcher, "harrow", *map(str, arguments)]
+    return [*launcher, program, *map(str, arguments)]
 
 
-def harrow(*arguments, ranks=0, status=0, env=None, cwd=None):
+def harrow(*arguments, ranks=0, status=0, env=None, cwd=None, program="harrow"):
     """Runs a command to its end. A `status` of None accepts any."""
     result = subprocess.run(
-        command(arguments, ranks),
+        command(arguments, ranks, program),
         capture_output=True,
         text=True,
         timeout=PATIENCE,

@@ -34,6 +34,12 @@ def test_mpi_is_loaded_only_under_a_launcher(out, tmp_path, ranks, loaded):
     assert {"libmpi.so" in log for log in logs if "libonnxruntime" in log} == {loaded}
 
 
+@pytest.mark.parametrize("ranks", [0, 2])
+def test_a_program_that_starts_mpi_itself_keeps_it(out, ranks):
+    harrow(LIST, out, ranks=ranks, program="starts_mpi")
+    assert (sat_rows(out), summary(out)["ranks"]) == (SAT_ROWS, max(ranks, 1))
+
+
 def test_a_rank_without_the_mpi_module_names_it_and_does_not_run_alone(out, tmp_path):
     (tmp_path / "bin").mkdir()
     shutil.copy(shutil.which("harrow"), tmp_path / "bin")

@@ -145,7 +145,7 @@ class MpiCluster : public Cluster {
   std::vector<int> lengths_, starts_;
 };
 
-bool mpi_is_running() {
+bool is_running() {
   int started = 0;
   int ended = 0;
   MPI_Initialized(&started);
@@ -153,11 +153,11 @@ bool mpi_is_running() {
   return started != 0 && ended == 0;
 }
 
-std::unique_ptr<Cluster> join_mpi_cluster(double timeout) {
+std::unique_ptr<Cluster> join(double timeout) {
   const Watchdog watchdog(
       std::max(timeout, kLeastStartSeconds),
       fmt::format("harrow: MPI did not start on {}; some rank is missing or unreachable", host_name()));
-  const bool owns_mpi = !mpi_is_running();
+  const bool owns_mpi = !is_running();
   int provided = 0;
   if (owns_mpi)
     check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided), "MPI_Init_thread");
@@ -175,6 +175,6 @@ std::unique_ptr<Cluster> join_mpi_cluster(double timeout) {
 
 }  // namespace
 
-extern "C" const MpiModule harrow_mpi = {mpi_is_running, join_mpi_cluster};
+extern "C" const MpiModule harrow_mpi = {is_running, join};
 
 }  // namespace harrow
