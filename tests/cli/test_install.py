@@ -11,7 +11,7 @@ from harness import ENVIRONMENT, PATIENCE, ROOT, SAT_ROWS, sat_rows, summary
 
 
 def call(*command, cwd=None, path=()):
-    outside = [folder for folder in os.environ["PATH"].split(":") if not folder.startswith(str(ROOT))]
+    outside = [folder for folder in os.environ["PATH"].split(":") if not Path(folder).is_relative_to(ROOT)]
     env = os.environ | ENVIRONMENT | {"PATH": ":".join([*map(str, path), *outside]), "PYTHONPATH": ""}
     result = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, timeout=PATIENCE)
     assert result.returncode == 0, result.stdout + result.stderr
