@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # Runs harrow in a Slurm job so that it survives the job's end. Sourced by the sbatch scripts beside it.
 
+harrow_srun_options=()
+
 harrow_say() {
   printf 'harrow: %s\n' "$*" >&2
 }
@@ -72,10 +74,23 @@ harrow_requeue() {
   fi
 }
 
+# Copies harrow's messages to the log. Fails if one says that the job lacks something that no requeue supplies.
+harrow_relay() (
+  trap '' TERM INT USR1 # the ranks still write while they save
+  local line lacking=0
+  while IFS= read -r line || [[ -n $line ]]; do
+    printf '%s\n' "$line" >&2
+    case $line in
+      *'--device cuda: no GPU: '* | *'--engine torch: the LibTorch module '*) lacking=1 ;;
+    esac
+  done
+  exit "$lacking"
+)
+
 # Runs harrow once with the array harrow_command, and exits with its status. $1 says where the results go, $2
 # how to carry on by hand, and the rest are the arguments for harrow_is_unfinished.
 harrow_attempt() {
-  local place=$1 mend=$2 most=${HARROW_MAX_RESTARTS:-20} end status=0
+  local place=$1 mend=$2 most=${HARROW_MAX_RESTARTS:-20} end status lacking
   [[ $most =~ ^(0|[1-9][0-9]*)$ ]] || harrow_refuse "HARROW_MAX_RESTARTS is ${most@Q}; give a whole number"
   command -v harrow >/dev/null || harrow_refuse "harrow is not on PATH; activate its environment, or \`source scripts/env\`, before sbatch"
 
@@ -89,7 +104,13 @@ harrow_attempt() {
   # Slurm signals the ranks itself. This shell must outlive them, or they are killed while they save.
   trap : TERM INT USR1
   harrow_say "job $(harrow_job_id), restart ${SLURM_RESTART_COUNT:-0}, on $SLURM_JOB_NODELIST, in $place"
-  srun --mpi=pmix -K1 harrow "${harrow_command[@]}" || status=$?
+  { srun --mpi=pmix -K1 "${harrow_srun_options[@]}" harrow "${harrow_command[@]}" 2>&1 >&3 3>&- | harrow_relay; } 3>&1
+  status=${PIPESTATUS[0]} lacking=${PIPESTATUS[1]}
+  # A sweep that stopped early (75) may have other runs that lack nothing.
+  if ((lacking == 1 && status != 0 && status != 75)); then
+    harrow_say "a requeue would not mend this; once it is mended, $mend"
+    exit 3
+  fi
   if harrow_is_unfinished "$status" "${@:3}"; then
     harrow_say "srun ended with status $status"
     harrow_requeue "$mend" "$most"
@@ -118,6 +139,38 @@ harrow_run_job() {
   [[ ${1:---} != --* ]] || harrow_refuse "no job file; usage: sbatch [OPTION...] SCRIPT JOB.ini [FLAG...]"
   harrow_read_flags "${@:2}"
   harrow_attempt_job "$1" "${harrow_out:-runs/$(harrow_job_name "$1")-$(harrow_job_id)}"
+}
+
+# Sets harrow_srun_options to one task for each GPU that the job asked for.
+harrow_match_tasks_to_gpus() {
+  local requests request gpus=0 held=${SLURM_GPUS_ON_NODE-} tasks
+  IFS=, read -ra requests <<<"${SLURM_GPUS_PER_NODE-}" # each is [TYPE:]COUNT
+  for request in "${requests[@]}"; do
+    [[ ! $request =~ (^|:)([0-9]+)$ ]] || gpus=$((gpus + 10#${BASH_REMATCH[2]}))
+  done
+  ((gpus > 0)) || harrow_refuse "the job asks for no GPU on each node; give sbatch --gpus-per-node=N"
+  # srun goes by --gpus-per-node, even where --gres or --exclusive has given the job another number.
+  ((${held:-gpus} >= gpus)) ||
+    harrow_refuse "the job holds $held of the $gpus GPUs of --gpus-per-node; give sbatch --gpus-per-node=$held, not --gres"
+  ((${held:-gpus} == gpus)) || harrow_say "using $gpus of this node's $held GPUs; --gpus-per-node=$held uses them all"
+  tasks=$((gpus * SLURM_JOB_NUM_NODES))
+  ((${SLURM_NTASKS:-tasks} == tasks)) ||
+    harrow_refuse "the job's $SLURM_NTASKS tasks do not match its $tasks GPUs; give sbatch only --nodes and --gpus-per-node"
+  unset SLURM_NTASKS_PER_GPU # srun refuses it beside --ntasks-per-node
+  harrow_srun_options=(--ntasks="$tasks" --ntasks-per-node="$gpus")
+}
+
+# harrow_run_on_gpus JOB.ini [FLAG...]: as harrow_run_job, with a rank for each GPU and never on CPUs instead.
+harrow_run_on_gpus() {
+  local word previous=
+  for word; do
+    [[ $previous != --device ]] || word=--device=$word
+    [[ $word != --device=* || $word == --device=cuda ]] ||
+      harrow_refuse "$word: this script runs only on GPUs; leave the flag out, or submit many-nodes.sbatch"
+    previous=$word
+  done
+  harrow_match_tasks_to_gpus
+  harrow_run_job "${1-}" --device=cuda "${@:2}"
 }
 
 # harrow_run_array JOB.ini... [FLAG...]: task N runs the Nth file in N-NAME, under runs/array-JOBID or --out.

@@ -86,7 +86,7 @@ target_include_directories(nccl_stand_in_test BEFORE PRIVATE torch/stand_in)
 target_compile_definitions(nccl_stand_in_test PRIVATE NCCL_STAND_IN)
 
 add_library(pretend_gpu MODULE cli/pretend_gpu.cpp)
-harrow_sees(pretend_gpu support engine)
+harrow_sees(pretend_gpu support engine cluster)
 target_link_libraries(pretend_gpu PRIVATE harrow_module_sources)
 set_target_properties(pretend_gpu PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/pretend_gpu)

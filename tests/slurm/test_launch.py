@@ -1,4 +1,4 @@
-"""Starting harrow under Slurm: the three scripts, plain srun, and mistakes."""
+"""Starting harrow under Slurm: the scripts for CPUs, plain srun, and mistakes."""
 
 import shutil
 

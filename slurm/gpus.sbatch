@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Runs a job file as one search with a rank for each GPU, and resumes it after every requeue. See docs/slurm.md.
+#   sbatch --nodes=N --gpus-per-node=G [OPTION...] slurm/gpus.sbatch JOB.ini [FLAG...]
+#SBATCH --job-name=harrow
+#SBATCH --nodes=2
+#SBATCH --gpus-per-node=4
+#SBATCH --cpus-per-gpu=4
+#SBATCH --time=1:00:00
+#SBATCH --requeue
+#SBATCH --open-mode=append
+set -u
+
+# Slurm runs a copy of this file, so $0 does not lead to its neighbours.
+submitted=$(squeue --noheader --jobs="${SLURM_JOB_ID:?submit this script with sbatch}" --format=%o | head -n 1)
+submitted=${submitted%" $*"} # some versions append the arguments
+for folder in ${HARROW_ROOT:+"$HARROW_ROOT/slurm"} "${submitted%/*}" "$SLURM_SUBMIT_DIR/slurm"; do
+  # shellcheck source=slurm/harrow-job.sh
+  [[ -f $folder/harrow-job.sh ]] && source "$folder/harrow-job.sh" && harrow_run_on_gpus "$@"
+done
+echo "harrow: cannot find slurm/harrow-job.sh; export HARROW_ROOT as Harrow's folder before sbatch" >&2
+exit 2
