@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import ablation, coverage, differential, findings, mnist, scale, search, speed
+from benchmarks import ablation, coverage, differential, feed, findings, mnist, scale, search, speed
 
 PARTS = {
     part.__name__: part
@@ -11,7 +11,7 @@ PARTS = {
         *(mnist.models, coverage.masking, coverage.strategies, coverage.criteria, coverage.overhead),
         *(findings.grid, findings.targets, findings.plausible, findings.transfer),
         *(findings.causes, findings.defences, differential.selection, differential.soundness),
-        *(speed.engines, speed.choice, speed.loop, speed.start),
+        *(speed.engines, speed.choice, speed.loop, speed.start, feed.feed),
         *(scale.reading, scale.loading, scale.memory, scale.scaling, scale.exchange),
     )
 }

@@ -9,34 +9,14 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.generated_specs import generate_specs
 from benchmarks.manual import write_table
 from benchmarks.runs import memory_of, run
 from benchmarks.suites import Suite
 
-DIGITS = Path(__file__).resolve().parents[1] / "examples/digits/digits.onnx"
 REPEATS = 3
 # Many models, and one that all ranks share.
 SUITES = (Suite("acasxu"), Suite("sri_resnet_a"))
-
-
-def generate_specs(folder: Path, count: int) -> Path:
-    """Random robustness specs for the digits model, and their list."""
-    chance = random.Random(count)
-    head = [f"(declare-const X_{i} Real)" for i in range(64)] + [
-        f"(declare-const Y_{i} Real)" for i in range(10)
-    ]
-    rows = []
-    for number in range(count):
-        lines = list(head)
-        for i in range(64):
-            centre = chance.random()
-            lines.append(f"(assert (>= X_{i} {centre - 0.02:.6f}))\n(assert (<= X_{i} {centre + 0.02:.6f}))")
-        label, lead = chance.randrange(10), chance.uniform(0, 60)
-        others = " ".join(f"(>= Y_{other} (+ Y_{label} {lead:.3f}))" for other in range(10) if other != label)
-        (folder / f"{count}-{number}.vnnlib").write_text("\n".join([*lines, f"(assert (or {others}))"]))
-        rows.append(f"{DIGITS},{count}-{number}.vnnlib,1\n")
-    (folder / f"{count}.csv").write_text("".join(rows))
-    return folder / f"{count}.csv"
 
 
 def scaling() -> None:

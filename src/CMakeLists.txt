@@ -67,7 +67,8 @@ harrow_layer(records
   USES support spec model coverage)
 
 harrow_layer(stepper
-  SOURCES exact_stepper.cpp fused_stepper.cpp lane_kernels.cpp mutators.cpp stepper.cpp
+  SOURCES benchmark.cpp exact_stepper.cpp fused_stepper.cpp lane_kernels.cpp lanes.cpp mutators.cpp pace.cpp
+          starts.cpp stepper.cpp
   USES support spec data model engine coverage
   PRIVATE harrow_highway)
 
@@ -77,7 +78,8 @@ harrow_layer(problem
   USES support spec data model engine coverage records)
 
 harrow_layer(search
-  SOURCES candidates.cpp corpus.cpp disjunct_ranking.cpp model_search.cpp priority.cpp quality_limits.cpp row.cpp
+  SOURCES candidates.cpp corpus.cpp disjunct_ranking.cpp goals.cpp lane_batch.cpp model_search.cpp priority.cpp
+          quality_limits.cpp row.cpp
           strategies/adaptive.cpp strategies/bandit.cpp strategies/bin_enumerator.cpp strategies/gradient_free.cpp
           strategies/input_diversity.cpp strategies/mutant.cpp strategies/mutational.cpp strategies/paper.cpp
           strategies/scaling.cpp strategies/schedules.cpp strategies/strategy.cpp strategies/techniques.cpp
@@ -86,7 +88,6 @@ harrow_layer(search
 
 harrow_layer(fuzz
   SOURCES fuzz_worker.cpp loader.cpp outbox.cpp resident_model.cpp resident_set.cpp saved_coverage.cpp saved_seeds.cpp
-         
           seed_exchange.cpp waiting_rows.cpp
   USES support spec data model engine coverage records stepper problem search)
 

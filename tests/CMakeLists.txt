@@ -40,11 +40,11 @@ target_link_libraries(engine_test PRIVATE harrow_highway harrow_onnx_schema)
 cmake_path(REPLACE_FILENAME ONNX_PROTO backend/test/data/node OUTPUT_VARIABLE node_tests)
 set_source_files_properties(engine/node_tests_test.cpp PROPERTIES COMPILE_DEFINITIONS ONNX_NODE_TESTS="${node_tests}")
 harrow_test(coverage coverage_test.cpp)
-harrow_test(stepper steppers_test.cpp)
+harrow_test(stepper pace_test.cpp starts_test.cpp steppers_test.cpp)
 harrow_test(problem domain_test.cpp)
 harrow_test(search corpus_test.cpp model_search_test.cpp mutant_test.cpp paper_test.cpp priority_test.cpp
   row_test.cpp schedules_test.cpp tuner_test.cpp)
-harrow_test(fuzz gradient_free_test.cpp outbox_test.cpp puzzles_test.cpp worker_test.cpp)
+harrow_test(fuzz device_test.cpp gradient_free_test.cpp outbox_test.cpp puzzles_test.cpp worker_test.cpp)
 harrow_test(store format_test.cpp run_folder_test.cpp)
 harrow_test(cluster placement_test.cpp shards_test.cpp)
 harrow_test(campaign campaign_test.cpp)
@@ -64,10 +64,15 @@ add_executable(starts_mpi cli/starts_mpi.cpp)
 target_link_libraries(starts_mpi PRIVATE harrow::harrow MPI::MPI_CXX)
 target_compile_options(starts_mpi PRIVATE ${HARROW_WARNINGS})
 
+add_executable(feed ${PROJECT_SOURCE_DIR}/benchmarks/feed.cpp)
+target_include_directories(feed PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(feed PRIVATE harrow_fuzz)
+target_compile_options(feed PRIVATE ${HARROW_WARNINGS})
+
 add_subdirectory(fuzzers)
 
-add_executable(torch_test torch/chunk_test.cpp)
-target_link_libraries(torch_test PRIVATE harrow_tensors harrow_engine harrow_coverage harrow_testing GTest::gtest_main)
+add_executable(torch_test torch/tensor_stepper_test.cpp)
+target_link_libraries(torch_test PRIVATE harrow_tensors harrow_stepper harrow_testing GTest::gtest_main)
 # at::RecordFunction must have the layout that it has in a release of LibTorch.
 target_compile_definitions(torch_test PRIVATE NDEBUG)
 add_test(NAME torch COMMAND torch_test)
@@ -77,6 +82,7 @@ set_tests_properties(structure PROPERTIES ENVIRONMENT HARROW_BUILD=${PROJECT_BIN
 
 harrow_mpi_test(collectives RANKS 1 3 SOURCES cluster/collectives_test.cpp LIBRARIES harrow_engine)
 harrow_mpi_test(exchange RANKS 2 SOURCES fuzz/exchange_test.cpp LIBRARIES harrow_fuzz harrow_campaign)
+harrow_mpi_test(offers RANKS 5 SOURCES campaign/offers_test.cpp LIBRARIES harrow_campaign)
 # The real NCCL code and the same tests, with CUDA and NCCL played by MPI.
 harrow_mpi_test(nccl_stand_in RANKS 4
   SOURCES cluster/collectives_test.cpp torch/nccl_calls_test.cpp torch/stand_in/stand_in.cpp

@@ -54,6 +54,7 @@ class Campaign {
     });
     Exchange exchange(cluster_, resources_.bulk(), worker_, workload_.guessed_costs.size(),
                       entries_per_epoch(ledger_.open().size(), options_, cluster_.size()));
+    if (!budget_.counts_work()) exchange.share_coverage_on_device();
     try {
       const char* state = search(exchange);
       return conclude(exchange, state);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 #include "support/bytes.h"
 
@@ -11,6 +12,8 @@ namespace {
 /// An offer has room for several seeds of the largest model if they are small, and always for one.
 constexpr std::int64_t kSeedsPerOffer = 16;
 constexpr std::int64_t kUsualOfferBytes = 16 << 10;
+/// Of all offers in one epoch, unless one alone is larger.
+constexpr size_t kMostSeedBytes = 1 << 20;
 
 struct Header {
   Progress progress;
@@ -52,19 +55,37 @@ Exchange::Exchange(Cluster& cluster, Collectives& bulk, Worker& worker, size_t g
   if (cluster.size() > 1)
     own_seeds_.resize(std::max(largest_seed, std::min(kSeedsPerOffer * largest_seed, kUsualOfferBytes)));
   own_progress_.resize(sizeof(Header) + entries * sizeof(Entry));
-  all_seeds_.resize(own_seeds_.size() * cluster.size());
+  if (!own_seeds_.empty())
+    senders_ = std::clamp<size_t>(kMostSeedBytes / own_seeds_.size(), 1, cluster.size());
+  all_seeds_.resize(own_seeds_.size() * senders_);
   all_progress_.resize(own_progress_.size() * cluster.size());
+}
+
+void Exchange::share_coverage_on_device() {
+  const std::span<std::uint8_t> cells = bulk_.place_on_device(coverage_);
+  if (cells.empty()) return;
+  for (const Place& place : places_)
+    worker_.share_coverage(place.group, cells.subspan(place.first, place.cells));
+}
+
+std::span<std::byte> Exchange::offer_of(int rank) {
+  const auto ranks = static_cast<size_t>(cluster_.size());
+  const size_t slot = (rank + ranks - static_cast<size_t>(epochs_) * senders_ % ranks) % ranks;
+  if (slot >= senders_) return {};
+  return std::span(all_seeds_).subspan(slot * own_seeds_.size(), own_seeds_.size());
 }
 
 void Exchange::start(const Progress& progress, std::deque<Entry>& news) {
   since_start_ = Stopwatch();
+  ++epochs_;
   for (const Place& place : places_) {
     const CoverageMap& map = worker_.coverage(place.group);
     if (map.size() == place.cells)
       std::ranges::transform(map.cells(), cells_at(place), cells_at(place).begin(), std::bit_or());
   }
   std::ranges::fill(own_seeds_, std::byte{0});
-  worker_.offer(own_seeds_);
+  const std::span<std::byte> own_slot = offer_of(cluster_.rank());
+  if (!own_slot.empty()) worker_.offer(own_seeds_);
   const auto sent = news.begin() + static_cast<std::ptrdiff_t>(std::min(news.size(), most_entries_));
   const std::vector<Entry> entries(news.begin(), sent);
   news.erase(news.begin(), sent);
@@ -74,10 +95,15 @@ void Exchange::start(const Progress& progress, std::deque<Entry>& news) {
   writer.write(std::span(entries));
 
   if (!coverage_.empty()) bulk_.start_max(coverage_);
-  if (!own_seeds_.empty()) bulk_.start_gather(own_seeds_, all_seeds_);
+  if (std::cmp_equal(senders_, cluster_.size())) {
+    bulk_.start_gather(own_seeds_, all_seeds_);
+  } else if (senders_ > 0) {  // each slot has one writer, so the maximum gathers them
+    std::ranges::fill(all_seeds_, std::byte{0});
+    std::copy_n(own_seeds_.begin(), own_slot.size(), own_slot.begin());
+    bulk_.start_max({reinterpret_cast<std::uint8_t*>(all_seeds_.data()), all_seeds_.size()});
+  }
   cluster_.start_gather(own_progress_, all_progress_);
   arrived_ = false;
-  ++epochs_;
   seconds_ += since_start_.seconds();
 }
 
@@ -106,8 +132,7 @@ Epoch Exchange::apply() {
   covered_ = std::ranges::count(coverage_, 1);
   Epoch epoch;
   for (int rank = 0; rank < cluster_.size(); ++rank) {
-    if (rank != cluster_.rank())
-      worker_.accept(std::span(all_seeds_).subspan(rank * own_seeds_.size(), own_seeds_.size()));
+    if (rank != cluster_.rank() && !offer_of(rank).empty()) worker_.accept(offer_of(rank));
     ByteReader reader{std::span(all_progress_).subspan(rank * own_progress_.size(), own_progress_.size())};
     Header header;
     reader.read(std::span(&header, 1));

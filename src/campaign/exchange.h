@@ -29,12 +29,16 @@ struct Epoch {
 
 /// An epoch's three collectives, whatever the number of models: a maximum over one flat coverage buffer, a
 /// gather of seeds, and a gather of progress. Their sizes are fixed when it is made. The search goes on while
-/// they travel.
+/// they travel. Where the seeds of all ranks would be too many bytes, the ranks take turns to offer theirs.
 class Exchange {
  public:
   /// Collective: the ranks agree on each group's place. `bulk` carries coverage and seeds. At most `entries`
   /// entries leave a rank in one epoch.
   Exchange(Cluster& cluster, Collectives& bulk, Worker& worker, size_t groups, size_t entries);
+
+  /// Has the coverage reduced in place on the device, if `bulk` can. A stepper then sees other ranks' cells
+  /// as they arrive, so a run no longer repeats exactly.
+  void share_coverage_on_device();
 
   /// The cost of each group; 0 where no rank has loaded it.
   [[nodiscard]] const std::vector<double>& costs() const { return costs_; }
@@ -69,12 +73,17 @@ class Exchange {
     return std::span(coverage_).subspan(place.first, place.cells);
   }
 
+  /// The part of `all_seeds_` that `rank` fills in this epoch; empty if it is not its turn.
+  [[nodiscard]] std::span<std::byte> offer_of(int rank);
+
   Cluster& cluster_;
   Collectives& bulk_;
   Worker& worker_;
   std::vector<double> costs_;
   std::vector<Place> places_;
   size_t most_entries_;
+  /// The ranks that offer seeds in one epoch.
+  size_t senders_ = 0;
   std::vector<std::uint8_t> coverage_;
   std::vector<std::byte> own_seeds_, all_seeds_, own_progress_, all_progress_;
   Stopwatch since_start_;

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <cmath>
 #include <set>
 
 #include "cluster/gpu_collectives.h"
@@ -14,6 +15,11 @@
 
 namespace harrow {
 namespace {
+
+/// About what LibTorch and CUDA take to start.
+constexpr double kGpuStartSeconds = 5;
+/// The rest is for CUDA's libraries and NCCL.
+constexpr double kUsableMemory = 0.8;
 
 /// Collective. Rank 0 prints each of the ranks' `notes` once.
 void print_once(Cluster& cluster, const std::vector<std::string>& notes) {
@@ -28,14 +34,20 @@ void print_once(Cluster& cluster, const std::vector<std::string>& notes) {
 
 }  // namespace
 
-RankResources::RankResources(Cluster& cluster, const Options& options) : cluster_(cluster) {
+RankResources::RankResources(Cluster& cluster, const Options& options, std::optional<double> seconds)
+    : cluster_(cluster), gpu_is_optional_(options.device == "auto") {
   GpuList gpus;
   cluster.together([&] {
     if (options.engine == "torch") torch_module::require("--engine torch");
     const bool cpu_only = options.engine == "simd" || options.engine == "ort";
     if (options.device == "cuda" && cpu_only)
       reject("--device cuda", "the {} engine runs only on the CPU; use --engine torch", options.engine);
-    if (options.device != "cpu" && !cpu_only) gpus = find_gpus();
+    if (gpu_is_optional_ && options.engine == "auto" && seconds.value_or(INFINITY) <= kGpuStartSeconds) {
+      if (driver_shows_a_gpu())
+        gpus.obstacles = {"it would take most of --time to start; --device cuda takes it all the same"};
+    } else if (options.device != "cpu" && !cpu_only) {
+      gpus = find_gpus();
+    }
     if (options.device == "cuda" && gpus.usable.empty())
       throw MachineError("--device cuda: no GPU: " + gpus.why_none());
   });
@@ -53,6 +65,10 @@ RankResources::RankResources(Cluster& cluster, const Options& options) : cluster
       const Gpu& gpu = gpus.usable[place];
       use_gpu(gpu);
       gpu_ = gpu.number;
+      double sharers = 0;
+      for (size_t rank = 0; rank < ranks.size(); ++rank)
+        sharers += placements[rank].gpu >= 0 && ranks[rank].gpus[placements[rank].gpu] == gpu.uuid ? 1 : 0;
+      gpu_bytes_ = kUsableMemory * static_cast<double>(gpu.memory) / sharers;
       device_ = fmt::format("cuda:{} ({})", gpu.number, gpu.name);
     }
   });

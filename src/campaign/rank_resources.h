@@ -13,10 +13,11 @@ namespace harrow {
 class RankResources {
  public:
   /// Collective. Goes by `threads`, `device` and `engine`. Throws MachineError if a GPU or LibTorch is asked
-  /// for and missing. Under `--device auto`, it says why a GPU is passed over.
-  RankResources(Cluster& cluster, const Options& options);
+  /// for and missing. Under `--device auto`, it says why a GPU is passed over. `seconds` is the length
+  /// of the search, where that is known.
+  RankResources(Cluster& cluster, const Options& options, std::optional<double> seconds = {});
 
-  [[nodiscard]] Hardware hardware() const { return {*pool_, gpu_}; }
+  [[nodiscard]] Hardware hardware() const { return {*pool_, gpu_, gpu_bytes_, gpu_is_optional_}; }
   [[nodiscard]] int threads() const { return pool_->size(); }
   /// For people, such as `cpu` or `cuda:0 (NAME)`.
   [[nodiscard]] const std::string& device() const { return device_; }
@@ -29,6 +30,8 @@ class RankResources {
   Cluster& cluster_;
   std::unique_ptr<ThreadPool> pool_;
   int gpu_ = -1;
+  double gpu_bytes_ = 0;
+  bool gpu_is_optional_;
   std::string device_ = "cpu";
   std::unique_ptr<Collectives> gpu_link_;
 };

@@ -6,6 +6,7 @@
 #include "engine/benchmark.h"
 #include "engine/ort/ort_samples.h"
 #include "problem/input_cache.h"
+#include "stepper/benchmark.h"
 #include "support/console.h"
 #include "support/error.h"
 #include "support/exit_status.h"
@@ -41,7 +42,10 @@ nlohmann::json measure(const std::shared_ptr<const Model>& model, const Graph& g
       throw MachineError(fmt::format("{}: {} is off by {:.2g} from ONNX Runtime; please report this",
                                      model->name(), name, error));
     }
-    const Speed speed = measure_speed(*engine, threads, seconds);
+    // On a GPU, single passes would time little but the copies.
+    const PaceRequest request{.threads = threads, .device_bytes = hardware.gpu_bytes};
+    const Speed speed = pace_for(*engine, request).in_flight > 1 ? measure_chunks(*engine, request, seconds)
+                                                                 : measure_speed(*engine, threads, seconds);
     report["engines"][name] = {{"evaluations_per_second", speed.evaluations_per_second},
                                {"gflops", 4 * graph.multiply_adds() * speed.evaluations_per_second / kGiga},
                                {"batch", speed.batch},

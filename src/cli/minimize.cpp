@@ -35,7 +35,7 @@ class RunMinimizer {
       ensemble_->verify();
       ensemble_->wrap(*domain);
     }
-    return minimize(finding, *domain, *oracle, ensemble_->engine(), options_, hardware_.pool.size());
+    return minimize(finding, *domain, *oracle, ensemble_->engine(), options_);
   }
 
  private:

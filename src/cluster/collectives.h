@@ -21,6 +21,11 @@ class Collectives {
   /// Replaces each byte with its maximum over the ranks.
   virtual void start_max(std::span<std::uint8_t> bytes) = 0;
 
+  /// Device memory that stands for `bytes`, and starts as zeros; empty where there is none. From now on,
+  /// start_max(bytes) reduces that memory in place, and merges the result into `bytes`. What is in `bytes`
+  /// alone travels one call later. The memory lasts until the next call of this.
+  virtual std::span<std::uint8_t> place_on_device(std::span<std::uint8_t> /*bytes*/) { return {}; }
+
   /// Fills `all` with every rank's `mine`, by rank.
   virtual void start_gather(std::span<const std::byte> mine, std::span<std::byte> all) = 0;
 

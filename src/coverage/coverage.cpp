@@ -6,6 +6,7 @@
 namespace harrow {
 
 void CoverageObservation::append(const CoverageObservation& more) {
+  for (const int lane : more.lanes) lanes.push_back(static_cast<int>(novel.size()) + lane);
   novel.insert(novel.end(), more.novel.begin(), more.novel.end());
   cells.insert(cells.end(), more.cells.begin(), more.cells.end());
   distances.insert(distances.end(), more.distances.begin(), more.distances.end());
@@ -20,7 +21,11 @@ void Coverage::adopt(Criterion chosen, int outputs) {
 }
 
 void Coverage::admit(CoverageObservation& observation) {
-  for (const int cell : observation.cells) map.cover(cell);
+  for (const int lane : observation.lanes) observation.novel[lane] = 0;
+  for (size_t i = 0; i < observation.cells.size(); ++i) {
+    if (map.cells()[observation.cells[i]] == 0) observation.novel[observation.lanes[i]] = 1;
+    map.cover(observation.cells[i]);
+  }
   const size_t width = signatures.width();
   for (size_t lane = 0, admitted = 0; lane * width < observation.signatures.size(); ++lane) {
     const std::span signature = std::span(observation.signatures).subspan(lane * width, width);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "coverage/coverage_map.h"
@@ -13,8 +14,8 @@ namespace harrow {
 struct CoverageObservation {
   /// By lane: whether it reached what had not been reached before.
   std::vector<std::uint8_t> novel;
-  /// Those cells, with repeats.
-  std::vector<int> cells;
+  /// Those cells, and the lane that reached each. Where a cell repeats, its lowest lane comes first.
+  std::vector<int> cells, lanes;
   /// For kCritical, by lane: the share of all neurons that are active but not critical for its class, or the
   /// reverse.
   std::vector<float> distances;
@@ -44,10 +45,19 @@ struct Coverage {
   CoverageMap map;
   Signatures signatures;
 
+  /// The map's part of the buffer that the ranks reduce in place, if there is one. A stepper on that device
+  /// merges its own map with it.
+  struct SharedCells {
+    std::span<std::uint8_t> cells;
+    int gpu = -1;
+  };
+  SharedCells shared;
+
   /// Keeps what it holds if that fits `chosen` and a model with so many `outputs`.
   void adopt(Criterion chosen, int outputs);
 
-  /// Takes in what a batch saw. Of lanes with like signatures, only the first stays novel.
+  /// Takes in what a batch saw. Of lanes with the same new cell or like signatures, only the first
+  /// stays novel.
   void admit(CoverageObservation& observation);
 
   [[nodiscard]] std::vector<CoverageCount> counts() const;

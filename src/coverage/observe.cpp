@@ -48,6 +48,7 @@ class Observer {
     if (coverage_.map.cells()[cell] != 0) return;
     observation_.novel[lane] = 1;
     observation_.cells.push_back(cell);
+    observation_.lanes.push_back(static_cast<int>(lane));
   }
 
   /// The lanes in which the neuron is above `limit` reach `cell`; for a `side` of -1, those below.

@@ -16,7 +16,7 @@ namespace {
 /// Each round tries so many regions side by side, and narrows the interval as many times.
 constexpr int kLanes = 16;
 constexpr int kRounds = 2;
-constexpr int kChunks = 3;
+constexpr int kSteps = 48;
 constexpr float kFirstStep = 0.3F;
 /// The radius may grow again by this share, so that inputs can go back to the original.
 constexpr double kSlack = 0.25;
@@ -30,7 +30,7 @@ struct Region {
 
 class Minimizer {
  public:
-  Minimizer(const Finding& finding, const Domain& domain, const Oracle& oracle, Engine& engine, int threads)
+  Minimizer(const Finding& finding, const Domain& domain, const Oracle& oracle, Engine& engine)
       : finding_(finding),
         domain_(domain),
         oracle_(oracle),
@@ -41,14 +41,16 @@ class Minimizer {
         anchor_(domain.original(transform_)),
         reference_(domain.palette().shades(anchor_)),
         best_(flatten(finding.inputs)),
-        first_(distances_of(best_)) {
+        first_(distances_of(best_)),
+        lanes_(kLanes, static_cast<int>(best_.size())),
+        margin_function_(lanes_.margin_functions.add(case_.margin_function)) {
     for (size_t i = 0; i < anchor_.size(); ++i) {
       const Bound& bound = (*box_->exact)[i];
       anchor_[i] = box_->constraints.is_dependent(i)
                        ? std::clamp(anchor_[i], bound.low, bound.high)
                        : std::clamp<double>(anchor_[i], box_->lower[i], box_->upper[i]);
     }
-    if (engine.has_gradients() && box_->constraints.empty()) stepper_ = make_stepper(engine, {}, threads);
+    if (engine.has_gradients() && box_->constraints.empty()) stepper_ = make_stepper(engine, {});
   }
 
   std::optional<Finding> run(const Options& rules) {
@@ -139,47 +141,43 @@ class Minimizer {
   /// For each region, the best point so far moved into it, after a climb if there are gradients. Empty where
   /// the climb shows that it is no finding.
   std::vector<std::vector<double>> best_points_in(std::span<const Region> regions) {
-    Lanes lanes(kLanes, static_cast<int>(best_.size()));
     std::vector<std::vector<double>> points(kLanes, anchor_);
+    lanes_.trim_tables(0);
     for (int lane = 0; lane < kLanes; ++lane) {
-      const std::span lower = lanes.of(lanes.lower, lane);
-      const std::span upper = lanes.of(lanes.upper, lane);
-      std::ranges::copy(anchor_, lower.begin());
-      std::ranges::copy(anchor_, upper.begin());
+      Box box{{anchor_.begin(), anchor_.end()}, {anchor_.begin(), anchor_.end()}};
+      std::vector<float> start(anchor_.size(), 0);
       for (const size_t i : regions[lane].free) {
         const double reach = regions[lane].radius * domain_.palette().span(i);
         points[lane][i] = std::clamp(best_[i], anchor_[i] - reach, anchor_[i] + reach);
-        lower[i] = std::max(box_->lower[i], static_cast<float>(anchor_[i] - reach));
-        upper[i] = std::min(box_->upper[i], static_cast<float>(anchor_[i] + reach));
-        lanes.of(lanes.starts, lane)[i] = position_of(points[lane][i], lower[i], upper[i]);
+        box.lower[i] = std::max(box_->lower[i], static_cast<float>(anchor_[i] - reach));
+        box.upper[i] = std::min(box_->upper[i], static_cast<float>(anchor_[i] + reach));
+        start[i] = position_of(points[lane][i], box.lower[i], box.upper[i]);
       }
+      lanes_.all[lane] = {.box = lanes_.boxes.add(std::move(box)),
+                          .margin_function = margin_function_,
+                          .start = {.seed = lanes_.seeds.add(std::move(start))},
+                          .schedule = {.size = kFirstStep, .decay_steps = kSteps},
+                          .rule = {.persistence = 0.8F},
+                          .softness = 0.3F};
     }
-    if (!stepper_) return points;
-    const std::vector<float> margins = climb(lanes);
-    std::vector<float> position(best_.size());
-    for (int lane = 0; lane < kLanes; ++lane) {
-      stepper_->read_best(lane, position);
-      for (const size_t i : regions[lane].free)
-        points[lane][i] =
-            point_at(position[i], lanes.of(lanes.lower, lane)[i], lanes.of(lanes.upper, lane)[i]);
-      if (margins[lane] < 0) points[lane].clear();
-    }
+    if (stepper_) climb(regions, points);
     return points;
   }
 
-  std::vector<float> climb(Lanes& lanes) {
-    std::ranges::fill(lanes.margin_functions, case_.margin_function);
-    std::ranges::fill(lanes.strides, 1);
-    std::ranges::fill(lanes.softness, 0.3F);
-    std::ranges::fill(lanes.step_rules, StepRule{.persistence = 0.8F});
-    std::vector<float> margins;
-    for (int chunk = 0; chunk < kChunks; ++chunk) {
-      std::ranges::fill(lanes.fresh, chunk == 0 ? 1 : 0);
-      std::ranges::fill(lanes.sizes, kFirstStep / static_cast<float>(1 << (2 * chunk)));
-      stepper_->launch(lanes, {Chunk::kMostSteps}, no_coverage_);
-      margins = stepper_->finish().best_margins;
+  void climb(std::span<const Region> regions, std::span<std::vector<double>> points) {
+    lanes_.fresh.resize(kLanes);
+    std::iota(lanes_.fresh.begin(), lanes_.fresh.end(), 0);
+    stepper_->launch(lanes_, {kSteps}, no_coverage_);
+    const std::vector<float> margins = stepper_->finish().best_margins;
+    std::vector<PointRequest> requests;
+    for (const int lane : lanes_.fresh) requests.push_back({lane, /*best=*/true});
+    const std::vector<std::vector<float>> positions = stepper_->read(requests);
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const Box& box = lanes_.boxes[lanes_.all[lane].box];
+      for (const size_t i : regions[lane].free)
+        points[lane][i] = point_at(positions[lane][i], box.lower[i], box.upper[i]);
+      if (margins[lane] < 0) points[lane].clear();
     }
-    return margins;
   }
 
   /// Puts inputs back, the least important first, in runs that double while that works and halve when not.
@@ -207,6 +205,8 @@ class Minimizer {
   std::vector<double> reference_;  // the original's shades
   std::vector<double> best_;
   Distances first_;
+  Lanes lanes_;
+  int margin_function_;
   Coverage no_coverage_;
   std::unique_ptr<Stepper> stepper_;
 };
@@ -214,8 +214,8 @@ class Minimizer {
 }  // namespace
 
 std::optional<Finding> minimize(const Finding& finding, const Domain& domain, const Oracle& oracle,
-                                Engine& engine, const Options& rules, int threads) {
-  return Minimizer(finding, domain, oracle, engine, threads).run(rules);
+                                Engine& engine, const Options& rules) {
+  return Minimizer(finding, domain, oracle, engine).run(rules);
 }
 
 }  // namespace harrow

@@ -12,6 +12,6 @@ namespace harrow {
 /// nothing if there is none. It first looks for the smallest radius, and then trades a little of that for
 /// fewer changed inputs. `engine` is the one that the search would use.
 std::optional<Finding> minimize(const Finding& finding, const Domain& domain, const Oracle& oracle,
-                                Engine& engine, const Options& rules, int threads);
+                                Engine& engine, const Options& rules);
 
 }  // namespace harrow

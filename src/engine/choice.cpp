@@ -1,5 +1,6 @@
 #include "engine/choice.h"
 
+#include "engine/gpu_cost.h"
 #include "engine/simd/compiler.h"
 #include "engine/simd/kernels.h"
 #include "engine/simd/simd_engine.h"
@@ -7,6 +8,20 @@
 #include "support/torch_module.h"
 
 namespace harrow {
+namespace {
+
+EngineChoice faster_device(const Graph& graph, int threads, std::optional<std::int64_t> batch) {
+  const Dimensions size = dimensions_of(graph);
+  const auto lanes = static_cast<double>(batch.value_or(gpu_batch(size)));
+  const double cpu_seconds = std::max<double>(lanes / threads, simd::kNarrowTile) *
+                             (size.flops + SimdEngine::kLaneOverhead) / kCoreFlopsPerSecond;
+  const double gain = cpu_seconds / gpu_seconds(size, lanes);
+  return {gain > 1 ? "torch" : "simd",
+          fmt::format("with a batch of {}, the {} is expected to be {:.1f} times as fast as the {}", lanes,
+                      gain > 1 ? "GPU" : "CPU", std::max(gain, 1 / gain), gain > 1 ? "CPU" : "GPU")};
+}
+
+}  // namespace
 
 std::string engine_obstacle(std::string_view name, const Model& model, const Hardware& hardware) {
   if (name == "ort") return "";
@@ -15,7 +30,8 @@ std::string engine_obstacle(std::string_view name, const Model& model, const Har
   return hardware.gpu >= 0 ? "simd does not run on a GPU" : simd::obstacle(*model.graph);
 }
 
-EngineChoice choose_engine(std::string_view requested, const Model& model, const Hardware& hardware) {
+EngineChoice choose_engine(std::string_view requested, const Model& model, const Hardware& hardware,
+                           std::optional<std::int64_t> lanes) {
   if (requested != "auto") {
     const std::string obstacle = engine_obstacle(requested, model, hardware);
     if (!obstacle.empty()) {
@@ -25,6 +41,11 @@ EngineChoice choose_engine(std::string_view requested, const Model& model, const
     return {std::string(requested), "it was asked for"};
   }
   if (!model.graph) return {"ort", model.obstacle + ", so the search has no gradients"};
+  if (hardware.gpu >= 0 && hardware.gpu_is_optional) {
+    if (std::string obstacle = simd::obstacle(*model.graph); !obstacle.empty())
+      return {"torch", std::move(obstacle)};
+    return faster_device(*model.graph, hardware.pool.size(), lanes);
+  }
   if (std::string obstacle = engine_obstacle("simd", model, hardware); !obstacle.empty()) {
     if (torch_module::obstacle().empty()) return {"torch", std::move(obstacle)};
     return {"ort",

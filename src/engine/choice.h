@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,10 @@ struct Hardware {
   ThreadPool& pool;
   /// A CUDA device, or -1 for the CPU.
   int gpu = -1;
+  /// What the rank's models may take of its memory.
+  double gpu_bytes = 0;
+  /// A model may stay on the CPU where that is expected to be faster.
+  bool gpu_is_optional = false;
 };
 
 struct EngineChoice {
@@ -26,7 +31,9 @@ struct EngineChoice {
 std::string engine_obstacle(std::string_view name, const Model& model, const Hardware& hardware);
 
 /// Resolves `auto` to the fastest engine that covers `model`. Throws InputError if a named one does not.
-EngineChoice choose_engine(std::string_view requested, const Model& model, const Hardware& hardware);
+/// `lanes` is the batch, where the engine has no say in it.
+EngineChoice choose_engine(std::string_view requested, const Model& model, const Hardware& hardware,
+                           std::optional<std::int64_t> lanes = {});
 
 /// `simd` or `torch`, for a model's own graph or a rewrite of it.
 std::unique_ptr<Engine> make_engine(std::string_view name, const Graph& graph, const Hardware& hardware);

@@ -8,11 +8,15 @@ namespace harrow {
 Dimensions dimensions_of(const Graph& graph) {
   // Element-wise work waits for memory, so an element costs as much as several multiply-adds.
   constexpr double kFlopsPerElement = 30;
-  double flops = 4 * graph.multiply_adds();
+  Dimensions size{graph.inputs(), graph.outputs(), neuron_count(graph)};
   for (const Node& node : graph.nodes) {
-    if (node.as<op::Reshape>() == nullptr) flops += kFlopsPerElement * node.size();
+    if (node.as<op::Reshape>() != nullptr) continue;
+    ++size.nodes;
+    size.values += node.size();
+    size.convolves = size.convolves || node.as<op::Conv>() != nullptr;
   }
-  return {graph.inputs(), graph.outputs(), neuron_count(graph), flops};
+  size.flops = 4 * graph.multiply_adds() + kFlopsPerElement * size.values;
+  return size;
 }
 
 }  // namespace harrow

@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "harrow/error.h"
 #include "model/neuron_reading.h"
 
 namespace harrow {
@@ -34,6 +35,16 @@ struct Dimensions {
   int neurons = 0;
   /// Estimated arithmetic operations of one evaluation.
   double flops = 0;
+  /// The nodes that compute, and the elements of their values.
+  double nodes = 0;
+  double values = 0;
+  bool convolves = false;
+};
+
+/// Something did not fit in the device's memory. With less beside it, or a smaller batch, it may.
+class OutOfDeviceMemory : public MachineError {
+ public:
+  using MachineError::MachineError;
 };
 
 /// Runs one network on batches of lanes. Lanes never affect each other.
@@ -50,6 +61,8 @@ class Engine {
 
   /// An engine without gradients reports them as zero.
   [[nodiscard]] virtual bool has_gradients() const { return true; }
+
+  [[nodiscard]] virtual bool on_gpu() const { return false; }
 
   /// The smallest batch that keeps `threads` busy.
   [[nodiscard]] virtual int natural_batch(int threads) const = 0;

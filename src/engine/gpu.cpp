@@ -12,7 +12,12 @@
 namespace harrow {
 namespace {
 
-/// Asks the driver itself, since loading LibTorch takes longer than many a whole run.
+const CudaEntries& cuda() {
+  return torch_module::entries<CudaEntries>("a GPU needs LibTorch");
+}
+
+}  // namespace
+
 bool driver_shows_a_gpu() {
   void* driver = ::dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
   if (driver == nullptr) return false;
@@ -22,12 +27,6 @@ bool driver_shows_a_gpu() {
   return start != nullptr && count_devices != nullptr && start(0) == 0 && count_devices(&count) == 0 &&
          count > 0;
 }
-
-const CudaEntries& cuda() {
-  return torch_module::entries<CudaEntries>("a GPU needs LibTorch");
-}
-
-}  // namespace
 
 std::string GpuList::why_none() const {
   if (!obstacles.empty()) return fmt::to_string(fmt::join(obstacles, "; "));

@@ -13,6 +13,8 @@ struct Gpu {
   std::string name;
   /// The compute capability times ten, such as 90.
   int capability = 0;
+  /// In bytes.
+  size_t memory = 0;
 };
 
 struct GpuList {
@@ -23,6 +25,9 @@ struct GpuList {
   /// Why none is usable.
   [[nodiscard]] std::string why_none() const;
 };
+
+/// Asks the driver itself, since loading LibTorch takes longer than many a whole run.
+bool driver_shows_a_gpu();
 
 /// The GPUs that this process sees. LibTorch is loaded only if the driver shows one.
 GpuList find_gpus();

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <deque>
 #include <utility>
 
 #include "fuzz/resident_set.h"
@@ -29,15 +30,18 @@ std::vector<Row> make_rows(size_t count, SearchContext& context) {
 class FuzzWorker : public Worker {
  public:
   FuzzWorker(std::vector<Instance> instances, const Options& options, const Hardware& hardware,
-             const RandomStream& stream, Profiles profiles)
+             const RandomStream& stream, Profiles profiles, StepperMaker make_stepper)
       : instances_(std::move(instances)),
         options_(options),
+        gpu_(hardware.gpu),
         random_key_(fmt::format("random/{}/{}", stream.seed, stream.rank)),
         saved_coverage_(chosen_criterion(options), profiles, stream.rank),
         context_{.options = options,
                  .pool = hardware.pool,
                  .random = Random(stream.seed, (stream.attempt << 32) + stream.rank),
-                 .profiles = std::move(profiles)},
+                 .profiles = std::move(profiles),
+                 .make_stepper = make_stepper,
+                 .device_bytes = hardware.gpu_bytes},
         rows_(make_rows(instances_.size(), context_)),
         resident_(instances_, rows_, hardware, context_),
         exchange_(rows_) {}
@@ -88,19 +92,18 @@ class FuzzWorker : public Worker {
     // Rows that had to wait for memory are opened as it comes free.
     while ((!loading_ && load_more()) || !resident_.active().empty()) {
       if (resident_.active().empty()) continue;
-      ResidentModel& model = resident_.next_to_serve();
-      const double work = serve(model);
-      model.charge(work);
-      resident_.end_turn(model);
-      if (work > 0) return work;
+      if (const double work = serve(resident_.next_to_serve()); work > 0) return work;
     }
     return 0;
   }
 
   void settle() override {
     for (const ResidentModel* model : resident_.active()) {
-      if (model->search() != nullptr) model->search()->settle();
+      if (model->search() == nullptr) continue;
+      model->search()->settle();
+      post_seeds(*model);
     }
+    in_flight_.clear();
   }
 
   WorkerOutput take_output() override { return std::exchange(context_.output, {}); }
@@ -110,6 +113,10 @@ class FuzzWorker : public Worker {
   }
 
   CoverageMap& coverage(int group) override { return resident_.groups()[group].coverage.map; }
+
+  void share_coverage(int group, std::span<std::uint8_t> cells) override {
+    resident_.groups()[group].coverage.shared = {cells, gpu_};
+  }
 
   void offer(std::span<std::byte> block) override { exchange_.outbox().pack(block); }
 
@@ -146,11 +153,14 @@ class FuzzWorker : public Worker {
     return tallies;
   }
 
-  [[nodiscard]] std::vector<Yield> yields() const override { return listed(context_.yields); }
+  [[nodiscard]] std::vector<Yield> yields() const override { return context_.yields.list(); }
 
   [[nodiscard]] std::vector<Count> counts() const override {
-    if (context_.graph_replays == 0) return {};
-    return {{"graph_replays", context_.graph_replays}};
+    const auto& [chunks, copies, graph_replays] = context_.device_counts;
+    std::vector<Count> counts;
+    if (chunks > 0) counts = {{"chunks", chunks}, {"device_copies", copies}};
+    if (graph_replays > 0) counts.push_back({"graph_replays", graph_replays});
+    return counts;
   }
 
   [[nodiscard]] std::vector<CoverageRecord> coverage_counts() const override {
@@ -185,34 +195,72 @@ class FuzzWorker : public Worker {
  private:
   RowGroup& group_of(int row) { return resident_.groups()[resident_.group_of_row().at(row)]; }
 
+  /// Starts a chunk of `model`, or makes room for one. Returns its work.
+  ///
+  /// Chunks are taken in by their turn, whichever ends first, so that no result depends on the device's
+  /// timing.
   double serve(ResidentModel& model) {
     ModelSearch* search = resident_.make_ready(model);
-    if (search == nullptr) return 0;
-    const double work = search->launch();
-    // While a GPU runs this chunk, the host replays the candidates of the one before.
-    if (const ResidentModel* before = std::exchange(unconfirmed_, nullptr);
-        before != nullptr && before->search() != nullptr)
-      before->search()->confirm();
-    for (const auto& [row, seed] : search->collect()) {
-      if (model.group().shared) exchange_.outbox().post(row, seed);
+    if (search != nullptr && search->is_full()) {
+      const auto oldest = std::ranges::find(in_flight_, &model, &Flight::model);
+      if (oldest != in_flight_.end()) in_flight_.erase(oldest);
+      take_in(model);
+      return 0;
     }
-    if (search->asynchronous()) {
-      unconfirmed_ = &model;
-    } else {
-      search->confirm();
+    double work = 0;
+    ++turn_;
+    in_flight_.push_back({&model, turn_ + (search == nullptr ? 0 : search->pace().in_flight - 1)});
+    if (search != nullptr) within_device_memory(model, [&] { work = search->launch(); });
+    model.charge(work);
+    const auto due = [&] {
+      return std::ranges::find_if(in_flight_, [&](const Flight& one) { return one.due <= turn_; });
+    };
+    for (auto flight = due(); flight != in_flight_.end(); flight = due()) {
+      ResidentModel& landed = *flight->model;
+      in_flight_.erase(flight);
+      take_in(landed);
     }
     return work;
   }
 
+  void take_in(ResidentModel& model) {
+    if (model.search() != nullptr) within_device_memory(model, [&] { model.search()->collect(); });
+    if (model.search() != nullptr) post_seeds(model);
+    resident_.end_turn(model);
+  }
+
+  template <typename Step>
+  void within_device_memory(ResidentModel& model, const Step& step) {
+    try {
+      step();
+    } catch (const OutOfDeviceMemory&) {
+      resident_.make_room_on_device(model);
+    }
+  }
+
+  void post_seeds(const ResidentModel& model) {
+    for (const auto& [row, seed] : model.search()->take_seeds()) {
+      if (model.group().shared) exchange_.outbox().post(row, seed);
+    }
+  }
+
+  /// A chunk that has been started, and the turn in which it is taken in at the latest.
+  struct Flight {
+    ResidentModel* model;
+    std::int64_t due;
+  };
+
   std::vector<Instance> instances_;
   const Options& options_;
+  int gpu_;
   std::string random_key_;
   SavedCoverage saved_coverage_;
   SearchContext context_;
   std::vector<Row> rows_;  // never resized
   ResidentSet resident_;
-  bool loading_ = false;                  // since assign()
-  ResidentModel* unconfirmed_ = nullptr;  // has candidates that wait for the next chunk
+  bool loading_ = false;  // since assign()
+  std::int64_t turn_ = 0;
+  std::deque<Flight> in_flight_;
   SeedExchange exchange_;
   Snapshots restored_;
 };
@@ -221,8 +269,9 @@ class FuzzWorker : public Worker {
 
 std::unique_ptr<Worker> make_fuzz_worker(std::vector<Instance> instances, const Options& options,
                                          const Hardware& hardware, const RandomStream& stream,
-                                         Profiles profiles) {
-  return std::make_unique<FuzzWorker>(std::move(instances), options, hardware, stream, std::move(profiles));
+                                         Profiles profiles, StepperMaker stepper_maker) {
+  return std::make_unique<FuzzWorker>(std::move(instances), options, hardware, stream, std::move(profiles),
+                                      stepper_maker);
 }
 
 }  // namespace harrow

@@ -9,12 +9,13 @@
 #include "harrow/options.h"
 #include "records/worker.h"
 #include "spec/instances.h"
+#include "stepper/stepper.h"
 
 namespace harrow {
 
 /// The worker that searches `instances` for violations. `options` and the hardware's pool must outlive it.
 std::unique_ptr<Worker> make_fuzz_worker(std::vector<Instance> instances, const Options& options,
                                          const Hardware& hardware, const RandomStream& stream,
-                                         Profiles profiles = {});
+                                         Profiles profiles = {}, StepperMaker stepper_maker = make_stepper);
 
 }  // namespace harrow

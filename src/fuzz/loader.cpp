@@ -51,11 +51,12 @@ void Loader::open_rows(std::span<Row* const> rows, const WaitingRows& waiting) {
   std::erase_if(kept_, [&](const auto& entry) { return !waiting.wants(entry.first); });
 }
 
-void Loader::load_models(std::span<ResidentModel* const> models) {
+std::vector<ResidentModel*> Loader::load_models(std::span<ResidentModel* const> models) {
   auto ensembles = load_each(hardware_.pool, models.size(), [&](size_t i) {
     return std::make_unique<Ensemble>(cache_, models[i]->group().files, models[i]->open_plans(), options_,
-                                      hardware_);
+                                      models[i]->is_kept_off_device() ? Hardware{hardware_.pool} : hardware_);
   });
+  std::vector<ResidentModel*> left;
   for (size_t i = 0; i < models.size(); ++i) {
     try {
       models[i]->load(ensembles[i].get());
@@ -63,8 +64,11 @@ void Loader::load_models(std::span<ResidentModel* const> models) {
       for (Row* row : models[i]->rows()) {
         if (row->is_open()) row->close(Row::Reason::kError, message_of(fault, row->plan().path()));
       }
+    } catch (const OutOfDeviceMemory&) {
+      left.push_back(models[i]);
     }
   }
+  return left;
 }
 
 }  // namespace harrow

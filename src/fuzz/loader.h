@@ -19,8 +19,8 @@ class Loader {
   /// Each file is read once, and kept if a row in `waiting` names it too.
   void open_rows(std::span<Row* const> rows, const WaitingRows& waiting);
 
-  /// Each has open rows, and is not loaded.
-  void load_models(std::span<ResidentModel* const> models);
+  /// Each has open rows, and is not loaded. Returns those that the device had no room for.
+  [[nodiscard]] std::vector<ResidentModel*> load_models(std::span<ResidentModel* const> models);
 
  private:
   std::span<const Instance> instances_;

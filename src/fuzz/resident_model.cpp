@@ -52,9 +52,7 @@ void ResidentModel::load(std::unique_ptr<Ensemble> ensemble) {
   inputs_ = engine.dimensions().inputs;
   Coverage& coverage = coverage_for(criterion, engine.dimensions());
   coverage.adopt(std::move(criterion), outputs);
-  search_ = std::make_unique<ModelSearch>(
-      ensemble->oracle(), engine, make_stepper(engine, ensemble->model().input_types, context_.pool.size()),
-      coverage, context_);
+  search_ = std::make_unique<ModelSearch>(ensemble->oracle(), engine, coverage, context_);
   ensemble_ = std::move(ensemble);
   for (Row* row : rows_) {
     if (row->is_open()) bind(*row);
@@ -94,7 +92,16 @@ double ResidentModel::memory() const {
   return kCopies * file_bytes_ + kLanesAndSession + kBytesPerInput * inputs_;
 }
 
+double ResidentModel::device_memory() const {
+  if (!search_ || search_->pace().lane_bytes == 0) return 0;
+  const Pace& pace = search_->pace();
+  constexpr double kTables = 3;  // a box's two bounds, and a seed
+  const double spare = kTables * sizeof(float) * inputs_ * static_cast<double>(pace.spare_entries);
+  return file_bytes_ + pace.batches * (pace.lanes * pace.lane_bytes + spare);
+}
+
 void ResidentModel::charge(double work) {
+  if (work == 0) return;
   double weight = 0;
   for (const Row* row : rows_) weight += row->priority().weight();
   served_ += work / weight;

@@ -39,6 +39,12 @@ class ResidentModel {
 
   /// An estimate of what it takes while loaded.
   [[nodiscard]] double memory() const;
+  /// The same for the device's memory; 0 on the CPU.
+  [[nodiscard]] double device_memory() const;
+  /// From its next loading on, it runs on the CPU.
+  void keep_off_device() { off_device_ = true; }
+  [[nodiscard]] bool is_kept_off_device() const { return off_device_; }
+
   /// The work that takes as long as loading it and starting its search.
   [[nodiscard]] double loading_work() const { return 2e8 + 2e3 * file_bytes_; }
 
@@ -56,6 +62,7 @@ class ResidentModel {
   SearchContext& context_;
   std::vector<Row*> rows_;
   double served_ = 0;
+  bool off_device_ = false;
 
   // Known once it has been loaded.
   int inputs_ = 0;

@@ -1,5 +1,7 @@
 #include "fuzz/resident_set.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <functional>
 #include <map>
@@ -67,8 +69,7 @@ std::optional<std::vector<Row*>> ResidentSet::open_wave() {
     if (row->is_open()) place(*row, unloaded);
   }
   std::erase_if(unloaded, [](const ResidentModel* model) { return model->open_plans().empty(); });
-  loader_.load_models(unloaded);
-  respect_memory_limit(nullptr);
+  load(unloaded, nullptr);
   for (const int group : touched) {
     for (auto& [binding, model] : groups_[group].bindings) forget_closed(model);
   }
@@ -99,10 +100,7 @@ ResidentModel& ResidentSet::next_to_serve() const {
 }
 
 ModelSearch* ResidentSet::make_ready(ResidentModel& model) {
-  if (model.search() == nullptr && !model.open_plans().empty()) {
-    loader_.load_models(std::array{&model});
-    respect_memory_limit(&model);
-  }
+  if (model.search() == nullptr && !model.open_plans().empty()) load(std::array{&model}, &model);
   return model.search();
 }
 
@@ -141,21 +139,54 @@ bool ResidentSet::has_room() const {
   return memory < static_cast<double>(context_.options.spec_memory) * kMebibyte;
 }
 
-/// Unloads models, the most served first, but never `keep`.
-void ResidentSet::respect_memory_limit(const ResidentModel* keep) {
-  double excess = -static_cast<double>(context_.options.model_memory) * kMebibyte;
+/// Others make room afterwards, but never `keep`.
+void ResidentSet::load(std::span<ResidentModel* const> models, const ResidentModel* keep) {
+  for (ResidentModel* model : loader_.load_models(models)) {
+    do {
+      make_room_on_device(*model);
+    } while (!loader_.load_models(std::array{model}).empty());
+  }
+  unload_down_to(static_cast<double>(context_.options.model_memory) * kMebibyte, &ResidentModel::memory,
+                 keep);
+  if (context_.device_bytes > 0) unload_down_to(context_.device_bytes, &ResidentModel::device_memory, keep);
+}
+
+/// The most served go first.
+void ResidentSet::unload_down_to(double limit, double (ResidentModel::*memory)() const,
+                                 const ResidentModel* keep) {
+  double excess = -limit;
   std::vector<ResidentModel*> loaded;
   for (ResidentModel* model : active_) {
-    if (model->search() == nullptr) continue;
-    excess += model->memory();
+    if (model->search() == nullptr || (model->*memory)() == 0) continue;
+    excess += (model->*memory)();
     if (model != keep) loaded.push_back(model);
   }
   if (excess <= 0) return;
   std::ranges::stable_sort(loaded, std::greater(), &ResidentModel::served);
   for (auto model = loaded.begin(); model != loaded.end() && excess > 0; ++model) {
-    excess -= (*model)->memory();
+    excess -= ((*model)->*memory)();
     (*model)->unload();
   }
+}
+
+void ResidentSet::make_room_on_device(ResidentModel& model) {
+  // Past this, a batch is so slow that others had better wait their turn.
+  constexpr int kCheapHalvings = 2;
+  double others = 0;
+  for (const ResidentModel* other : active_) others += other == &model ? 0 : other->device_memory();
+  ModelSearch* search = model.search();
+  if (search != nullptr && search->pace().lanes > 1 && (search->halvings() < kCheapHalvings || others == 0))
+    return search->halve_batch();
+  if (others > 0) {
+    constexpr double kShareLeft = 0.75;
+    context_.device_bytes = kShareLeft * others + model.device_memory();
+    return unload_down_to(context_.device_bytes, &ResidentModel::device_memory, &model);
+  }
+  if (model.is_kept_off_device()) throw MachineError(model.group().path.string() + ": out of memory");
+  model.unload();
+  model.keep_off_device();
+  context_.output.notices.push_back(fmt::format(
+      "{}: it does not fit in the device's memory; going on with the CPU", model.group().path.string()));
 }
 
 }  // namespace harrow

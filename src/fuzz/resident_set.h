@@ -40,11 +40,16 @@ class ResidentSet {
   /// forgets what is no longer open.
   void end_turn(ResidentModel& model);
 
+  /// After `model` has run out of device memory: halves its batch, unloads another model, or moves it to the
+  /// CPU. Throws if it is there already.
+  void make_room_on_device(ResidentModel& model);
+
  private:
+  void load(std::span<ResidentModel* const> models, const ResidentModel* keep);
   void place(Row& row, std::vector<ResidentModel*>& unloaded);
   void forget_closed(ResidentModel& model);
   [[nodiscard]] bool has_room() const;
-  void respect_memory_limit(const ResidentModel* keep);
+  void unload_down_to(double limit, double (ResidentModel::*memory)() const, const ResidentModel* keep);
 
   std::span<Row> rows_;
   SearchContext& context_;

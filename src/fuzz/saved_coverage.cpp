@@ -17,7 +17,8 @@ SavedCoverage::SavedCoverage(const CriterionChoice& choice, const Profiles& prof
 }
 
 void SavedCoverage::save(const RowGroup& group, Snapshots& snapshots) const {
-  const auto& [criterion, map, signatures] = group.coverage;
+  const CoverageMap& map = group.coverage.map;
+  const Signatures& signatures = group.coverage.signatures;
   std::vector<Tensor> tensors;
   if (map.covered() > 0) {
     const std::span<const std::byte> cells = std::as_bytes(map.cells());

@@ -30,6 +30,11 @@ bool is_uniform(const std::vector<float>& values) {
   return std::ranges::adjacent_find(values, std::not_equal_to()) == values.end();
 }
 
+bool is_identity(const op::Affine& affine) {
+  return std::ranges::count(*affine.scale, 1.0F) == std::ssize(*affine.scale) &&
+         std::ranges::count(*affine.shift, 0.0F) == std::ssize(*affine.shift);
+}
+
 /// One value for each channel, if `values`, seen as [outer, channels, inner], depend on nothing else.
 std::optional<std::vector<float>> by_channel(const std::vector<float>& values, size_t channels,
                                              size_t inner) {
@@ -126,6 +131,8 @@ Graph simplify(Graph graph) {
   const std::vector<int> readers = graph.sole_readers();
   for (int id = 1; id < std::ssize(graph.nodes); ++id) {
     Node& node = graph.nodes[id];
+    if (const auto* affine = node.as<op::Affine>(); affine != nullptr && is_identity(*affine))
+      node.operation = op::Reshape{};
     if (node.operands.size() != 1 || readers[node.operands[0]] != id) continue;
     const Node& first = graph.nodes[node.operands[0]];
     if (node.as<op::Transpose>() != nullptr) {

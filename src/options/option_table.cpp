@@ -46,7 +46,7 @@ std::vector<Option> search_options() {
              whole_number(1 << 20)),
       option("threads", "N", "threads for each rank (default: its share of the cores)", &Options::threads,
              whole_number(4096)),
-      choice("device", {"auto", "cpu", "cuda"}, "where models run (default: a GPU if there is one)",
+      choice("device", {"auto", "cpu", "cuda"}, "where models run (default: a GPU where that is faster)",
              &Options::device),
       choice("engine", {"auto", "simd", "torch", "ort"},
              "what runs the model (default: the fastest that can)", &Options::engine),

@@ -80,6 +80,7 @@ Domain::Domain(std::shared_ptr<const SpecPlan> plan, const Model& model, const O
     reject(model.name(), "{} needs an input that is an image; check --layout",
            min_ssim_ ? "--min-ssim" : "--transforms");
   if (frame_.is_image() && plan_->disjuncts().share_one_box() && hull_->constraints.empty()) limits_ = limits;
+  has_transforms_ = !limits_.free().empty();
 }
 
 std::vector<double> Domain::original(const Transform& transform) const {

@@ -30,6 +30,7 @@ class Domain {
 
   /// Of the image mutations. All are 0 where there are none.
   [[nodiscard]] const TransformLimits& limits() const { return limits_; }
+  [[nodiscard]] bool has_transforms() const { return has_transforms_; }
   /// Whether a transform takes the box along. If not, its mutants stay in the spec's own.
   [[nodiscard]] bool moves_box() const { return moves_box_; }
 
@@ -65,6 +66,7 @@ class Domain {
   Frame frame_;
   Palette palette_;
   TransformLimits limits_;
+  bool has_transforms_ = false;
   bool moves_box_ = false;
   bool on_grid_;
   std::optional<double> min_psnr_, min_ssim_;

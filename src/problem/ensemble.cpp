@@ -59,7 +59,10 @@ Ensemble::Ensemble(InputCache& cache, const ModelFiles& files, std::vector<const
   std::vector<const Box*> boxes;
   boxes.reserve(plans.size());
   for (const SpecPlan* plan : plans) boxes.push_back(plan->hull().get());
-  for (const ModelFiles& member : member_files(files, options)) add(cache.read_model(member, first), boxes);
+  std::optional<std::int64_t> lanes = options.batch;
+  if (!lanes && options.strategy == "paper") lanes = std::ssize(plans);
+  for (const ModelFiles& member : member_files(files, options))
+    add(cache.read_model(member, first), boxes, lanes);
 }
 
 Ensemble::Ensemble(const std::shared_ptr<const Model>& model, const Box& box, std::string engine,
@@ -68,13 +71,19 @@ Ensemble::Ensemble(const std::shared_ptr<const Model>& model, const Box& box, st
   add(model, std::array{&box});
 }
 
-void Ensemble::add(const std::shared_ptr<const Model>& model, std::span<const Box* const> boxes) {
-  Member member{model, samples_in(boxes, *model), choose_engine(requested_, *model, hardware_)};
+void Ensemble::add(const std::shared_ptr<const Model>& model, std::span<const Box* const> boxes,
+                   std::optional<std::int64_t> lanes) {
+  Member member{model, samples_in(boxes, *model), choose_engine(requested_, *model, hardware_, lanes)};
   if (requested_ == "auto") {
     if (std::ranges::any_of(boxes, [&](const Box* box) { return needs_float64(*model, *box); }))
       member.choice = {"ort", "an input's range is too narrow for float32, so the search has no gradients"};
     if (member.choice.name == "ort")
       notices_.push_back(fmt::format("{}: note: {}", model->name(), member.choice.reason));
+    // With no model's name, so that like models share one line.
+    if (member.choice.name != "ort" && hardware_.gpu >= 0 && hardware_.gpu_is_optional) {
+      notices_.push_back(fmt::format("note: --device auto takes the {} for a model: {}",
+                                     member.choice.name == "torch" ? "GPU" : "CPU", member.choice.reason));
+    }
   }
   build_engine(member);
   oracle_.add(model, member.samples.replayer());

@@ -65,7 +65,8 @@ class Ensemble {
     [[nodiscard]] Graph graph() const;
   };
 
-  void add(const std::shared_ptr<const Model>& model, std::span<const Box* const> boxes);
+  void add(const std::shared_ptr<const Model>& model, std::span<const Box* const> boxes,
+           std::optional<std::int64_t> lanes = {});
   void build_engine(Member& member) const;
   void verify_engine(Member& member);
 

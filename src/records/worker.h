@@ -102,6 +102,10 @@ class Worker {
   /// Empty for a group that this rank has never loaded.
   virtual CoverageMap& coverage(int group) = 0;
 
+  /// `cells` lie on the rank's GPU, where each epoch merges them with the other ranks'. They last as long as
+  /// the worker searches.
+  virtual void share_coverage(int /*group*/, std::span<std::uint8_t> /*cells*/) {}
+
   /// Writes the best seeds that are new since the last offer into `block`, which is all zeros.
   virtual void offer(std::span<std::byte> block) = 0;
   /// Takes what it can use of another rank's offer.

@@ -2,14 +2,33 @@
 
 #include <map>
 #include <string_view>
+#include <vector>
 
 #include "coverage/profile.h"
 #include "harrow/options.h"
 #include "records/worker.h"
+#include "stepper/stepper.h"
 #include "support/random.h"
 #include "support/thread_pool.h"
 
 namespace harrow {
+
+/// What each mutator's episodes have brought.
+class YieldTable {
+ public:
+  /// `mutator` is a literal. It is found by its address, as that happens for every episode.
+  Yield& of(const char* mutator) {
+    for (const auto& [address, yield] : known_) {
+      if (address == mutator) return *yield;
+    }
+    return *known_.emplace_back(mutator, &by_name_[mutator]).second;
+  }
+  [[nodiscard]] std::vector<Yield> list() const { return listed(by_name_); }
+
+ private:
+  std::map<std::string_view, Yield> by_name_;
+  std::vector<std::pair<const char*, Yield*>> known_;
+};
 
 /// What all of a rank's rows and models share.
 struct SearchContext {
@@ -17,12 +36,13 @@ struct SearchContext {
   ThreadPool& pool;
   Random random;
   Profiles profiles;
+  StepperMaker make_stepper = harrow::make_stepper;
+  /// See PaceRequest. It falls when the device turns out to have less.
+  double device_bytes = 0;
   WorkerOutput output;
   std::int64_t evaluations = 0;
-  /// The chunks that ran as one replay of a CUDA graph.
-  std::int64_t graph_replays = 0;
-  /// By mutator.
-  std::map<std::string_view, Yield> yields;
+  DeviceCounts device_counts;
+  YieldTable yields;
 
   /// The threads that batches are sized for. Under a budget in evaluations that is a fixed number, so that
   /// the findings do not depend on the machine.

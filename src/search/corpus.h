@@ -27,6 +27,8 @@ struct Seed {
   Transform transform;
   /// 1 less its distance from its class's critical neurons.
   float closeness = 1;
+  /// For a seed in an inbox: its margin comes from a coarse chunk, and is too thin to trust.
+  bool doubtful = false;
 };
 
 /// The seeds of one spec, up to a capacity, drawn in proportion to their energy.

@@ -26,11 +26,12 @@ void DisjunctRanking::record(std::int64_t disjunct, float margin) {
   changed_ = true;
 }
 
-void DisjunctRanking::retire(std::int64_t disjunct) {
-  if (retired_[disjunct]) return;
+bool DisjunctRanking::retire(std::int64_t disjunct) {
+  if (retired_[disjunct]) return false;
   retired_[disjunct] = true;
   ++retired_count_;
   changed_ = true;
+  return true;
 }
 
 std::int64_t DisjunctRanking::draw(Random& random) {

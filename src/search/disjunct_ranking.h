@@ -21,8 +21,8 @@ class DisjunctRanking {
   /// Keeps the larger margin.
   void record(std::int64_t disjunct, float margin);
 
-  /// A disjunct that has been retired is not drawn, until all have been.
-  void retire(std::int64_t disjunct);
+  /// A disjunct that has been retired is not drawn, until all have been. Returns whether that is news.
+  bool retire(std::int64_t disjunct);
   [[nodiscard]] bool is_open(std::int64_t disjunct) const {
     return !retired_[disjunct] || retired_count_ == retired_.size();
   }

@@ -1,21 +1,18 @@
 #pragma once
 
+#include <deque>
 #include <memory>
-#include <optional>
 #include <vector>
 
-#include "search/candidates.h"
-#include "search/strategies/strategy.h"
-#include "stepper/stepper.h"
+#include "search/lane_batch.h"
 
 namespace harrow {
 
-/// The loop, for one loaded model: select, mutate, execute, feed back, confirm. Its rows share one batch.
+/// The loop, for one loaded model: select, mutate, execute, feed back, confirm. Its rows share its batches.
 class ModelSearch {
  public:
-  /// `stepper` runs the model that `engine` does. The other arguments must outlive it.
-  ModelSearch(const Oracle& oracle, Engine& engine, std::unique_ptr<Stepper> stepper, Coverage& coverage,
-              SearchContext& context);
+  /// The arguments must outlive it.
+  ModelSearch(const Oracle& oracle, Engine& engine, Coverage& coverage, SearchContext& context);
 
   /// `row` is bound to this model, and must stay where it is.
   void add(Row& row) { unprobed_.push_back(&row); }
@@ -24,18 +21,26 @@ class ModelSearch {
   /// such a row is opened again.
   void drop_closed_rows();
 
-  /// Starts one chunk, and returns its work. Returns 0, and starts nothing, if no row is open.
+  [[nodiscard]] const Pace& pace() const { return pace_; }
+  /// No chunk can start before one has been collected.
+  [[nodiscard]] bool is_full() const { return std::ssize(running_) >= pace_.batches; }
+
+  /// Starts one chunk, unless no row is open, and returns its work. Like collect(), it may throw
+  /// OutOfDeviceMemory; that costs one batch its episodes, and the search can go on.
   double launch();
 
-  /// Takes in the chunk that launch() started. Returns the seeds that other ranks should have.
-  std::vector<RowSeed> collect();
+  /// Takes in the oldest chunk that runs, if any does, and replays its candidates.
+  void collect();
 
-  /// Replays the candidates that collect() has left. On a GPU the next chunk can run meanwhile.
-  void confirm();
-  [[nodiscard]] bool asynchronous() const { return stepper_->asynchronous(); }
-
-  /// Confirms all hits, also those that were still gaining margin.
+  /// Collects all chunks, and confirms all hits, also those that were still gaining margin.
   void settle();
+
+  /// The seeds that other ranks should have, since the last call.
+  std::vector<RowSeed> take_seeds();
+
+  /// Settles, and goes on with half the lanes. There must be several.
+  void halve_batch();
+  [[nodiscard]] int halvings() const { return halvings_; }
 
   /// Closes the rows that have reached all their targets, or have nothing left to try.
   void close_finished_rows();
@@ -43,31 +48,22 @@ class ModelSearch {
  private:
   double probe();
   void probe_one(Row& row, std::span<const float> centre, std::span<const float> outputs);
-  void resize(int lanes);
-  void start_chunk();
-  void schedule(int lane, const Chunk& chunk);
-  std::optional<Seed> review(int lane, float margin, const CoverageObservation& observation);
-  void end_episode(int lane, float margin);
-  [[nodiscard]] std::span<const ElementType> types() const { return oracle_.model().input_types; }
-  [[nodiscard]] std::vector<float> best_of(int lane) const;
-  [[nodiscard]] std::vector<float> last_of(int lane) const;
-  [[nodiscard]] Floats in_disjunct_box(int lane, std::vector<float> position) const;
+  [[nodiscard]] std::unique_ptr<Stepper> new_stepper() const;
+  std::unique_ptr<LaneBatch> take_idle_batch();
+  void confirm();
 
   const Oracle& oracle_;
-  Engine& engine_;
-  std::unique_ptr<Stepper> stepper_;
-  Coverage& coverage_;
   SearchContext& context_;
   std::unique_ptr<Strategy> strategy_;
+  LaneBatch::Shared model_;
   std::vector<Row*> unprobed_, open_;
-  std::vector<Candidate> candidates_;
+  Harvest harvest_;
 
-  Lanes lanes_{0, 0};
-  std::vector<Episode> episodes_;
-  std::vector<int> idle_;
-  /// By lane: the margin of a hit that is being polished.
-  std::vector<std::optional<float>> polishing_;
-  std::optional<Chunk> running_;
+  /// The stepper's, and from the first chunk on what the strategy makes of that.
+  Pace pace_;
+  bool pace_is_settled_ = false;
+  int halvings_ = 0;
+  std::deque<std::unique_ptr<LaneBatch>> idle_, running_;  // oldest first
 };
 
 }  // namespace harrow

@@ -33,11 +33,4 @@ void Priority::note(float margin, int steps) {
   weight_ = kFloor + (1 - kFloor) * (kDoubt + episodes * promise) / (kDoubt + episodes);
 }
 
-bool Priority::takes_turn() {
-  credit_ += weight_;
-  if (credit_ < 1) return false;
-  credit_ -= 1;
-  return true;
-}
-
 }  // namespace harrow

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 
@@ -18,8 +19,13 @@ class Priority {
   /// High while the gap is small beside the spread of the margins, and has lately narrowed.
   [[nodiscard]] float weight() const { return weight_; }
 
-  /// True for a share weight() of the calls.
-  bool takes_turn();
+  /// True for a share of the calls: its weight() over the `highest` among its rivals.
+  bool takes_turn(float highest = 1) {
+    credit_ += weight_;
+    if (credit_ < highest) return false;
+    credit_ = std::min(credit_ - highest, highest);
+    return true;
+  }
 
  private:
   float best_ = -std::numeric_limits<float>::infinity();

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "stepper/starts.h"
+
 namespace harrow {
 namespace {
 
@@ -14,29 +16,57 @@ std::vector<double> reference_of(const Episode& episode) {
   return domain.original(domain.moves_box() ? episode.transform : Transform{});
 }
 
-}  // namespace
-
-void apply_quality_limits(Episode& episode, Lanes& lanes, int lane, bool climbs,
-                          std::span<const ElementType> types) {
-  const Domain& domain = *episode.row->domain();
-  const Box& box = *episode.box;
-  const std::span lower = lanes.of(lanes.lower, lane);
-  const std::span upper = lanes.of(lanes.upper, lane);
-  const std::span start = lanes.of(lanes.starts, lane);
-  episode.reach = episode.row->reach();
-  const std::vector<double> original = episode.reach < 1 ? reference_of(episode) : std::vector<double>();
+/// The episode's box, drawn in toward the original.
+Box within_reach(const Episode& episode) {
+  Box box = *episode.box;
+  const std::vector<double> original = reference_of(episode);
   for (size_t i = 0; i < original.size(); ++i) {
     if (box.constraints.is_dependent(i)) continue;
     const float anchor = std::clamp(static_cast<float>(original[i]), box.lower[i], box.upper[i]);
-    const float from = std::lerp(anchor, lower[i], episode.reach);
-    const float to = std::max(from, std::lerp(anchor, upper[i], episode.reach));
-    const float point = std::clamp(point_at(start[i], lower[i], upper[i]), from, to);
-    if (climbs) std::tie(lower[i], upper[i]) = std::pair(from, to);
-    start[i] = position_of(point, lower[i], upper[i]);
+    box.lower[i] = std::lerp(anchor, box.lower[i], episode.reach);
+    box.upper[i] = std::max(box.lower[i], std::lerp(anchor, box.upper[i], episode.reach));
   }
-  if (climbs || !domain.on_grid() || !box.constraints.empty()) return;
-  const std::vector<double> point = domain.exact_point(box, start, types);
-  for (size_t i = 0; i < point.size(); ++i) start[i] = position_of(point[i], lower[i], upper[i]);
+  return box;
+}
+
+/// The position in `to` that is nearest to the point at `position` in `from`.
+std::vector<float> moved(std::vector<float> position, const Box& from, const Box& to) {
+  for (size_t i = 0; i < position.size(); ++i)
+    position[i] = position_of(point_at(position[i], from.lower[i], from.upper[i]), to.lower[i], to.upper[i]);
+  return position;
+}
+
+}  // namespace
+
+bool has_limits_beyond_boxes(const Options& options) {
+  return options.min_psnr || options.min_ssim || options.grid != "none";
+}
+
+void apply_quality_limits(Episode& episode, Lanes& lanes, Lane& lane, bool climbs,
+                          std::span<const ElementType> types) {
+  const Domain& domain = *episode.row->domain();
+  const Box& box = *episode.box;
+  episode.reach = episode.row->reach();
+  const bool snaps = !climbs && domain.on_grid() && box.constraints.empty();
+  if (episode.reach == 1 && !snaps) return;
+  if (climbs) {
+    lane.box = lanes.boxes.add(within_reach(episode));
+    if (lane.start.seed != kNoEntry)
+      lane.start.seed = lanes.seeds.add(moved(lanes.seeds[lane.start.seed], box, lanes.boxes[lane.box]));
+    return;
+  }
+  StartState start;
+  start.make(lanes, lane);
+  if (episode.reach < 1) {
+    const Box inner = within_reach(episode);
+    start.position = moved(moved(start.position, box, inner), inner, box);
+  }
+  if (snaps) {
+    const std::vector<double> point = domain.exact_point(box, start.position, types);
+    for (size_t i = 0; i < point.size(); ++i)
+      start.position[i] = position_of(point[i], box.lower[i], box.upper[i]);
+  }
+  lane.start = {.seed = lanes.seeds.add(std::move(start.position))};
 }
 
 bool meets_quality_limits(const Episode& episode, std::span<const float> position,

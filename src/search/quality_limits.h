@@ -8,9 +8,12 @@
 // its grid.
 namespace harrow {
 
+/// Whether apply_quality_limits() has anything to do.
+bool has_limits_beyond_boxes(const Options& options);
+
 /// For a fresh lane. A lane that `climbs` has its box drawn in toward the original, to its row's reach;
 /// another has its start moved into that reach, and onto the grid.
-void apply_quality_limits(Episode& episode, Lanes& lanes, int lane, bool climbs,
+void apply_quality_limits(Episode& episode, Lanes& lanes, Lane& lane, bool climbs,
                           std::span<const ElementType> types);
 
 /// Whether `position`, the best of an episode that has ended, meets the quality limits. The row's reach then

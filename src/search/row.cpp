@@ -38,6 +38,7 @@ void Row::bind(const Oracle& oracle, std::string_view engine, const std::string&
   tally_.engine = engine;
   tally_.targets = fmt::to_string(fmt::join(plan_->targets(), ","));
   tally_.masking = masking;
+  goals_ = {};
   corpus_.remove_if([&](const Seed& seed) { return !domain_->limits().admit(seed.transform); });
   retire_reached_targets();
 }
@@ -57,13 +58,15 @@ void Row::close(Reason reason, const std::string& message) {
   plan_.reset();
   domain_.reset();
   ranking_ = DisjunctRanking();
+  goals_ = {};
   corpus_ = Corpus();
   inbox_ = {};
 }
 
 double Row::memory() const {
   return static_cast<double>(plan_->memory()) / static_cast<double>(plan_.use_count()) +
-         static_cast<double>(corpus_.seeds().size() * (sizeof(Seed) + sizeof(float) * plan_->spec().inputs));
+         static_cast<double>(goals_.memory() +
+                             corpus_.seeds().size() * (sizeof(Seed) + sizeof(float) * plan_->spec().inputs));
 }
 
 bool Row::receive(const Seed& seed) {
@@ -71,11 +74,6 @@ bool Row::receive(const Seed& seed) {
   inbox_.insert(std::ranges::upper_bound(inbox_, seed.energy, {}, &Seed::energy), seed);
   if (inbox_.size() > kInboxSeeds) inbox_.erase(inbox_.begin());
   return true;
-}
-
-void Row::note_evaluations(std::int64_t count) {
-  tally_.evaluations += count;
-  context_.evaluations += count;
 }
 
 bool Row::is_worth_replay(float margin, Random& random) const {
@@ -114,7 +112,8 @@ bool Row::has_enough() const {
 void Row::retire_reached_targets() {
   const std::span<const std::int64_t> targets = plan_->targets();
   for (std::int64_t disjunct = 0; disjunct < std::ssize(targets); ++disjunct) {
-    if (findings_for(targets[disjunct]) >= context_.options.per_spec) ranking_.retire(disjunct);
+    if (findings_for(targets[disjunct]) >= context_.options.per_spec && ranking_.retire(disjunct))
+      goals_ = {};
   }
 }
 

@@ -11,6 +11,7 @@
 #include "search/context.h"
 #include "search/corpus.h"
 #include "search/disjunct_ranking.h"
+#include "search/goals.h"
 #include "search/priority.h"
 
 namespace harrow {
@@ -64,6 +65,7 @@ class Row {
   [[nodiscard]] Corpus& corpus() { return corpus_; }
   [[nodiscard]] const Corpus& corpus() const { return corpus_; }
   [[nodiscard]] DisjunctRanking& ranking() { return ranking_; }
+  [[nodiscard]] GoalCache& goals() { return goals_; }
   [[nodiscard]] Priority& priority() { return priority_; }
   [[nodiscard]] const Priority& priority() const { return priority_; }
   /// Seeds to try as they are, from the back. One that was found for another row has kNoDisjunct.
@@ -85,7 +87,10 @@ class Row {
   void set_reach(float reach) { reach_ = reach; }
 
   [[nodiscard]] const Tally& tally() const { return tally_; }
-  void note_evaluations(std::int64_t count);
+  void note_evaluations(std::int64_t count) {
+    tally_.evaluations += count;
+    context_.evaluations += count;
+  }
   void note_margin(double margin) { tally_.best_margin = std::max(tally_.best_margin, margin); }
   void note_hit() { ++tally_.violating_lanes; }
 
@@ -122,6 +127,7 @@ class Row {
   std::shared_ptr<const SpecPlan> plan_;
   std::shared_ptr<const Domain> domain_;
   DisjunctRanking ranking_;
+  GoalCache goals_;
   Corpus corpus_;
   std::vector<Seed> inbox_;
   std::int64_t opened_at_ = 0;

@@ -3,6 +3,7 @@
 
 #include "engine/ort/ort_engine.h"
 #include "spec/judge.h"
+#include "stepper/starts.h"
 #include "stepper/stepper.h"
 
 namespace harrow {
@@ -23,20 +24,18 @@ Judgement judge_in(const Box& box, const Valuation& values) {
 
 class ExactStepper : public Stepper {
  public:
-  ExactStepper(const OrtEngine& engine, std::span<const ElementType> types)
-      : engine_(engine), types_(types) {}
-
-  [[nodiscard]] bool asynchronous() const override { return false; }
+  ExactStepper(const OrtEngine& engine, std::span<const ElementType> types, const Pace& pace)
+      : Stepper(pace), engine_(engine), types_(types) {}
 
   void launch(const Lanes& lanes, const Chunk& /*chunk*/, const Coverage& /*coverage*/) override {
-    lanes_ = &lanes;
-    outcome_.best_margins.resize(lanes.count);
-    outcome_.observation.novel.resize(lanes.count);
-    engine_.pool().for_each(lanes.count, [&](size_t lane, int /*thread*/) {
-      if (lanes.fresh[lane] == 0) return;
-      const Box& box = *lanes.boxes[lane];
-      const std::vector<double> point =
-          exact_point_in(box, lanes.of(lanes.starts, static_cast<int>(lane)), types_);
+    starts_.resize(lanes.count());
+    outcome_.best_margins.resize(lanes.count());
+    outcome_.observation.novel.resize(lanes.count());
+    engine_.pool().for_each(lanes.fresh.size(), [&](size_t i, int /*thread*/) {
+      const int lane = lanes.fresh[i];
+      const Box& box = lanes.boxes[lanes.all[lane].box];
+      starts_[lane].make(lanes, lanes.all[lane]);
+      const std::vector<double> point = exact_point_in(box, starts_[lane].position, types_);
       const Judgement judgement = judge_in(box, {point, engine_.outputs_at(point), types_});
       const auto margin = static_cast<float>(judgement.margin);
       outcome_.best_margins[lane] =
@@ -46,22 +45,24 @@ class ExactStepper : public Stepper {
 
   Outcome& finish() override { return outcome_; }
 
-  void read_best(int lane, std::span<float> position) override { read_last(lane, position); }
-  void read_last(int lane, std::span<float> position) override {
-    std::ranges::copy(lanes_->of(lanes_->starts, lane), position.begin());
+  std::vector<std::vector<float>> read(std::span<const PointRequest> requests) override {
+    std::vector<std::vector<float>> positions;
+    for (const PointRequest& request : requests) positions.push_back(starts_[request.lane].position);
+    return positions;
   }
 
  private:
   const OrtEngine& engine_;
   std::span<const ElementType> types_;
-  const Lanes* lanes_ = nullptr;
+  std::vector<StartState> starts_;
   Outcome outcome_;
 };
 
 }  // namespace
 
-std::unique_ptr<Stepper> make_exact_stepper(const OrtEngine& engine, std::span<const ElementType> types) {
-  return std::make_unique<ExactStepper>(engine, types);
+std::unique_ptr<Stepper> make_exact_stepper(const OrtEngine& engine, std::span<const ElementType> types,
+                                            const Pace& pace) {
+  return std::make_unique<ExactStepper>(engine, types, pace);
 }
 
 }  // namespace harrow

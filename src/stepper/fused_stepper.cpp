@@ -7,6 +7,7 @@
 #include "engine/simd/simd_engine.h"
 #include "engine/simd/tile.h"
 #include "stepper/lane_kernels.h"
+#include "stepper/starts.h"
 #include "stepper/stepper.h"
 
 namespace harrow {
@@ -23,42 +24,46 @@ class TileRunner {
         inputs_(dimensions.inputs),
         memory_((kBuffers * inputs_ + kStepRuleRows) * lanes_, 0.0F),
         best_margins_(used),
-        views_(used),
+        episodes_(used),
+        sets_(used),
         readings_(used),
         by_lane_(lanes, 0.0F) {}
 
-  void run(const simd::Tile& tile, const Lanes& lanes, const Chunk& chunk, const Coverage& coverage) {
+  /// The lane, which is one of this tile's, begins an episode in the next run().
+  void note_fresh(int lane) { fresh_.push_back(lane - first_); }
+
+  void run(const simd::Tile& tile, const Lanes& lanes, const Chunk& chunk, const Coverage& coverage,
+           StartState& start) {
     const simd::TileState state = this->state();
+    for (const size_t lane : fresh_) begin_episode(state, lanes, lane, start);
+    fresh_.clear();
     std::fill_n(tile.softness(), lanes_, 0.0F);
     std::fill_n(tile.leaks(), lanes_, 0.0F);
     constrained_.clear();
     for (size_t lane = 0; lane < used_; ++lane) {
-      if (lanes.fresh[first_ + lane] != 0) begin_episode(state, lanes, lane);
-      if (!lanes.constraints(first_ + lane).empty())
-        constrained_.emplace_back(lane, &lanes.boxes[first_ + lane]->constraints);
-      tile.softness()[lane] = lanes.softness[first_ + lane];
-      tile.leaks()[lane] = lanes.leaks[first_ + lane];
+      const Lane& own = lanes.all[first_ + lane];
+      if (const InputConstraints& constraints = lanes.boxes[own.box].constraints; !constraints.empty())
+        constrained_.emplace_back(lane, &constraints);
+      tile.softness()[lane] = own.softness;
     }
-    const std::span margin_functions = std::span(lanes.margin_functions).subspan(first_, used_);
     for (int step = 0; step < chunk.steps; ++step) {
       const bool last = step + 1 == chunk.steps;
-      for (size_t lane = 0; lane < used_; ++lane)
-        by_lane_[lane] = lanes.sizes[(first_ + lane) * Chunk::kMostSteps + step];
+      follow_schedules(tile, lanes, last);
       simd::move_lanes(state, by_lane_.data(), tile.inputs());
       for (const auto& [lane, constraints] : constrained_)
         constraints->apply(tile.inputs() + lane, lanes_, scratch_);
-      look_through_views(tile, lanes, step);
+      if (!lanes.views.empty()) look_through_views(tile);
       tile.forward();
-      read_margins(tile, margin_functions, last || !chunk.last_counts_only);
+      read_margins(tile, last || !chunk.last_counts_only);
       simd::latch_best(state, by_lane_.data());
       if (last) {
         const std::optional<NeuronReading> reading = coverage.criterion.reading();
-        observation_ = observe(coverage, {std::span(lanes.sets).subspan(first_, used_), lanes_,
-                                          reading ? tile.neurons(*reading) : nullptr, tile.outputs()});
+        observation_ =
+            observe(coverage, {sets_, lanes_, reading ? tile.neurons(*reading) : nullptr, tile.outputs()});
       }
       if (!chunk.gradients) continue;
-      differentiate(tile, margin_functions);
-      pass_back_through_views(tile);
+      differentiate(tile);
+      if (!lanes.views.empty()) pass_back_through_views(tile);
       for (const auto& [lane, constraints] : constrained_)
         constraints->pass_back(tile.gradients() + lane, lanes_, scratch_);
       simd::add_momentum(state, tile.gradients());
@@ -70,14 +75,23 @@ class TileRunner {
     outcome.observation.append(observation_);
   }
 
-  void read(float* simd::TileState::* buffer, int lane, std::span<float> position) {
-    const float* values = state().*buffer + (lane - first_);
+  std::vector<float> read(const PointRequest& request) {
+    const float* values = (request.best ? state().best : state().position) + (request.lane - first_);
+    std::vector<float> position(inputs_);
     for (size_t input = 0; input < inputs_; ++input) position[input] = values[input * lanes_];
+    return position;
   }
 
  private:
   static constexpr size_t kBuffers = 6;
   static constexpr size_t kStepRuleRows = 3;
+
+  struct Progress {
+    const MarginFunction* margin_function = nullptr;
+    int steps = 0;
+    /// In this step; null for view 0.
+    const int* view = nullptr;
+  };
 
   simd::TileState state() {
     const auto buffer = [&](size_t index) { return &memory_[index * inputs_ * lanes_]; };
@@ -95,20 +109,34 @@ class TileRunner {
             step_rules + 2 * lanes_};
   }
 
-  void begin_episode(const simd::TileState& state, const Lanes& lanes, size_t lane) {
-    for (size_t input = 0, from = (first_ + lane) * inputs_, to = lane; input < inputs_;
-         ++input, ++from, to += lanes_) {
-      state.position[to] = state.best[to] = lanes.starts[from];
+  void begin_episode(const simd::TileState& state, const Lanes& lanes, size_t lane, StartState& start) {
+    const Lane& own = lanes.all[first_ + lane];
+    start.make(lanes, own);
+    for (size_t input = 0, to = lane; input < inputs_; ++input, to += lanes_) {
+      state.position[to] = state.best[to] = start.position[input];
       state.momentum[to] = 0;
-      state.lower[to] = lanes.lower[from];
-      state.upper[to] = lanes.upper[from];
-      state.stride[to] = lanes.strides[from];
+      state.lower[to] = start.lower[input];
+      state.upper[to] = start.upper[input];
+      state.stride[to] = start.strides[input];
     }
-    const StepRule& step_rule = lanes.step_rules[first_ + lane];
-    state.persistence[lane] = step_rule.persistence;
-    state.growth[lane] = step_rule.growth;
-    state.shrinkage[lane] = step_rule.shrinkage;
+    state.persistence[lane] = own.rule.persistence;
+    state.growth[lane] = own.rule.growth;
+    state.shrinkage[lane] = own.rule.shrinkage;
     best_margins_[lane] = MarginFunction::kUnreachable;
+    episodes_[lane] = {&lanes.margin_functions[own.margin_function]};
+    sets_[lane] = own.set;
+  }
+
+  /// Leaves the step's sizes in `by_lane_`.
+  void follow_schedules(const simd::Tile& tile, const Lanes& lanes, bool last) {
+    for (size_t lane = 0; lane < used_; ++lane) {
+      const Lane& own = lanes.all[first_ + lane];
+      const int step = episodes_[lane].steps++;
+      by_lane_[lane] = own.schedule.size_at(step);
+      tile.leaks()[lane] = step < own.schedule.leaky_steps ? own.schedule.leak : 0;
+      const int view = last || lanes.views.empty() ? 0 : lanes.view_at(own, step);
+      episodes_[lane].view = view == 0 ? nullptr : &lanes.views[view * inputs_];
+    }
   }
 
   [[nodiscard]] auto variables_of(const simd::Tile& tile, size_t lane) const {
@@ -119,10 +147,10 @@ class TileRunner {
   }
 
   /// Leaves in `by_lane_` which lanes have a new best.
-  void read_margins(const simd::Tile& tile, std::span<const MarginFunction> margin_functions, bool counts) {
+  void read_margins(const simd::Tile& tile, bool counts) {
     for (size_t lane = 0; lane < used_; ++lane) {
-      readings_[lane] = margin_functions[lane].read(variables_of(tile, lane));
-      const float best = counts && views_[lane] == nullptr
+      readings_[lane] = episodes_[lane].margin_function->read(variables_of(tile, lane));
+      const float best = counts && episodes_[lane].view == nullptr
                              ? std::max(best_margins_[lane], readings_[lane].margin)
                              : best_margins_[lane];
       by_lane_[lane] = best > best_margins_[lane] ? 1 : 0;
@@ -130,20 +158,20 @@ class TileRunner {
     }
   }
 
-  void differentiate(const simd::Tile& tile, std::span<const MarginFunction> margin_functions) {
+  void differentiate(const simd::Tile& tile) {
     float* weights = tile.output_weights();
     std::fill_n(weights, outputs_ * lanes_, 0.0F);
     direct_.clear();
     for (size_t lane = 0; lane < used_; ++lane) {
-      margin_functions[lane].for_each_climbing_term(readings_[lane], variables_of(tile, lane),
-                                                    [&](const MarginFunction::Term& term, float derivative) {
-                                                      const size_t at = term.index * lanes_ + lane;
-                                                      if (term.input) {
-                                                        direct_.emplace_back(at, derivative);
-                                                      } else {
-                                                        weights[at] += derivative;
-                                                      }
-                                                    });
+      episodes_[lane].margin_function->for_each_climbing_term(
+          readings_[lane], variables_of(tile, lane), [&](const MarginFunction::Term& term, float derivative) {
+            const size_t at = term.index * lanes_ + lane;
+            if (term.input) {
+              direct_.emplace_back(at, derivative);
+            } else {
+              weights[at] += derivative;
+            }
+          });
     }
     tile.backward();
     for (const auto& [at, coefficient] : direct_) tile.gradients()[at] += coefficient;
@@ -156,23 +184,21 @@ class TileRunner {
       scratch_[input] = std::exchange(values[input * lanes_], 0);
   }
 
-  void look_through_views(const simd::Tile& tile, const Lanes& lanes, int step) {
-    for (size_t lane = 0; lane < used_ && !lanes.views.empty(); ++lane) {
-      const int number = lanes.view_numbers[(first_ + lane) * Chunk::kMostSteps + step];
-      views_[lane] = number == 0 ? nullptr : &lanes.views[number * inputs_];
-      if (number == 0) continue;
+  void look_through_views(const simd::Tile& tile) {
+    for (size_t lane = 0; lane < used_; ++lane) {
+      if (episodes_[lane].view == nullptr) continue;
       take_column(tile.inputs() + lane);
       for (size_t input = 0; input < inputs_; ++input)
-        tile.inputs()[input * lanes_ + lane] = scratch_[views_[lane][input]];
+        tile.inputs()[input * lanes_ + lane] = scratch_[episodes_[lane].view[input]];
     }
   }
 
   void pass_back_through_views(const simd::Tile& tile) {
     for (size_t lane = 0; lane < used_; ++lane) {
-      if (views_[lane] == nullptr) continue;
+      if (episodes_[lane].view == nullptr) continue;
       take_column(tile.gradients() + lane);
       for (size_t input = 0; input < inputs_; ++input)
-        tile.gradients()[views_[lane][input] * lanes_ + lane] += scratch_[input];
+        tile.gradients()[episodes_[lane].view[input] * lanes_ + lane] += scratch_[input];
     }
   }
 
@@ -183,7 +209,9 @@ class TileRunner {
   size_t inputs_;
   hwy::AlignedVector<float> memory_;
   std::vector<float> best_margins_;
-  std::vector<const int*> views_;  // by lane, in this step; null for view 0
+  std::vector<Progress> episodes_;
+  std::vector<int> sets_;
+  std::vector<size_t> fresh_;
   std::vector<MarginFunction::Reading> readings_;
   std::vector<float> by_lane_;                    // an argument for a kernel
   std::vector<std::pair<size_t, float>> direct_;  // gradient of the rows that read inputs
@@ -194,14 +222,14 @@ class TileRunner {
 
 class FusedStepper : public Stepper {
  public:
-  explicit FusedStepper(SimdEngine& engine) : engine_(engine) {}
-
-  [[nodiscard]] bool asynchronous() const override { return false; }
+  FusedStepper(SimdEngine& engine, const Pace& pace)
+      : Stepper(pace), engine_(engine), starts_(engine.pool().size()) {}
 
   void launch(const Lanes& lanes, const Chunk& chunk, const Coverage& coverage) override {
-    if (lanes.count != std::ssize(outcome_.best_margins)) resize(lanes.count);
-    engine_.pool().for_each(runners_.size(), [&](size_t index, int /*thread*/) {
-      runners_[index].run(simd::Tile(engine_.program()), lanes, chunk, coverage);
+    if (runners_.empty()) make_runners(lanes.count());
+    for (const int lane : lanes.fresh) runner_of(lane).note_fresh(lane);
+    engine_.pool().for_each(runners_.size(), [&](size_t index, int thread) {
+      runners_[index].run(simd::Tile(engine_.program()), lanes, chunk, coverage, starts_[thread].state);
     });
   }
 
@@ -211,18 +239,20 @@ class FusedStepper : public Stepper {
     return outcome_;
   }
 
-  void read_best(int lane, std::span<float> position) override {
-    runner_of(lane).read(&simd::TileState::best, lane, position);
-  }
-
-  void read_last(int lane, std::span<float> position) override {
-    runner_of(lane).read(&simd::TileState::position, lane, position);
+  std::vector<std::vector<float>> read(std::span<const PointRequest> requests) override {
+    std::vector<std::vector<float>> positions;
+    for (const PointRequest& request : requests) positions.push_back(runner_of(request.lane).read(request));
+    return positions;
   }
 
  private:
-  void resize(int lanes) {
+  /// In cache lines of its own.
+  struct alignas(HWY_ALIGNMENT) ThreadStart {
+    StartState state;
+  };
+
+  void make_runners(int lanes) {
     const int tile_lanes = engine_.program().lanes;
-    runners_.clear();
     for (int first = 0; first < lanes; first += tile_lanes)
       runners_.emplace_back(engine_.dimensions(), first, std::min(tile_lanes, lanes - first), tile_lanes);
     outcome_.best_margins.resize(lanes);
@@ -231,14 +261,15 @@ class FusedStepper : public Stepper {
   TileRunner& runner_of(int lane) { return runners_[lane / engine_.program().lanes]; }
 
   SimdEngine& engine_;
+  std::vector<ThreadStart> starts_;
   std::vector<TileRunner> runners_;
   Outcome outcome_;
 };
 
 }  // namespace
 
-std::unique_ptr<Stepper> make_fused_stepper(SimdEngine& engine) {
-  return std::make_unique<FusedStepper>(engine);
+std::unique_ptr<Stepper> make_fused_stepper(SimdEngine& engine, const Pace& pace) {
+  return std::make_unique<FusedStepper>(engine, pace);
 }
 
 }  // namespace harrow

@@ -1,35 +1,84 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <vector>
 
 #include "spec/box.h"
 #include "spec/margin_function.h"
+#include "stepper/counter_random.h"
+#include "stepper/table.h"
 
 namespace harrow {
 
 /// A hit with less margin than this could vanish in another runtime's last digits.
 constexpr float kThinMargin = 1e-4F;
 
-/// What all lanes do in one call of a stepper. Each step moves by the sign of the momentum, evaluates, and
-/// adds the gradient, divided by its mean magnitude, to the momentum. An episode's first step thus evaluates
-/// its start.
-struct Chunk {
-  static constexpr int kMostSteps = 16;
+/// In place of a number in a Table.
+constexpr int kNoEntry = -1;
 
+/// What all lanes do in one call of a stepper. Each step moves by the sign of the momentum, evaluates, and
+/// adds the gradient, divided by its magnitude, to the momentum. An episode's first step thus evaluates its
+/// start.
+struct Chunk {
   int steps = 1;
   bool gradients = true;
   /// Only the last step's point can become a lane's best.
   bool last_counts_only = false;
+  /// Products may keep only 10 bits of their factors; see Pace::tensor_cores.
+  bool coarse = false;
 
   auto operator<=>(const Chunk&) const = default;
 };
 
+/// Where an episode begins. Positions stay within [0, 1].
+struct Start {
+  static constexpr int kMostSplits = 6;
+  /// Keeps the radius of a very narrow input finite.
+  static constexpr float kLongestRadius = 1e6F;
+
+  enum class Move : std::int32_t {  // NOLINT(performance-enum-size): a Lane is made of 32-bit words
+    /// The seed as it is.
+    kNone,
+    /// Anywhere in the box, with a random share of the inputs on one of their bounds. It needs no seed.
+    kScatter,
+    /// The seed plus the radius times normal noise.
+    kNoise,
+    /// The seed plus the radius times a random sign.
+    kBoundary,
+    /// Uniform within the radius of the seed. The episode stays in there, and its strides are in radii.
+    kNearby,
+  };
+
+  Move move = Move::kNone;
+  int seed = kNoEntry;
+  /// An input's radius is `share` of its range, plus `distance`.
+  float share = 0;
+  float distance = 0;
+  /// The episode's box is halved so many times, each time along a random input. Not with kNearby.
+  int splits = 0;
+};
+
+/// What depends on the number of steps that an episode has taken.
+struct StepSchedule {
+  /// The cosine is read at so many points, and never falls below kLeastShare.
+  static constexpr int kCosinePoints = 256;
+  static constexpr float kLeastShare = 1e-3F;
+
+  float size = 0;
+  /// Over so many steps the size falls along half a cosine. With 0 it stays the same.
+  int decay_steps = 0;
+  /// The leak of the first `leaky_steps`.
+  float leak = 0;
+  int leaky_steps = 0;
+
+  /// Step 0 only evaluates the start, so the cosine begins at step 1.
+  [[nodiscard]] float size_at(int step) const;
+};
+
 /// How a lane's steps follow from its gradients.
 struct StepRule {
-  /// Strides do not grow or shrink past these.
+  /// Strides that grow and shrink start within these, and stay there.
   static constexpr float kLongestStride = 0.5F;
   static constexpr float kShortestStride = 1e-8F;
 
@@ -39,72 +88,52 @@ struct StepRule {
   /// `growth`.
   float growth = 1;
   float shrinkage = 1;
+  /// How far a step of size 1 moves each input's position at first.
+  float stride = 1;
 };
 
-/// The seam between the scheduler and a stepper: plain data for each lane.
-struct Lanes {
-  Lanes(int lane_count, int input_count)
-      : count(lane_count),
-        inputs(input_count),
-        starts(static_cast<size_t>(count) * inputs),
-        lower(starts.size()),
-        upper(starts.size()),
-        strides(starts.size()),
-        boxes(count),
-        margin_functions(count),
-        softness(count),
-        step_rules(count),
-        fresh(count),
-        leaks(count),
-        sets(count),
-        sizes(static_cast<size_t>(count) * Chunk::kMostSteps),
-        view_numbers(sizes.size()) {}
-
-  /// One lane's part of a [lane][input] buffer.
-  template <typename Buffer>
-  [[nodiscard]] auto of(Buffer& buffer, int lane) const {
-    return std::span(buffer).subspan(static_cast<size_t>(lane) * inputs, inputs);
-  }
-
-  /// Makes `box` the lane's.
-  void enter(int lane, std::shared_ptr<const Box> box) {
-    std::ranges::copy(box->lower, of(lower, lane).begin());
-    std::ranges::copy(box->upper, of(upper, lane).begin());
-    boxes[lane] = std::move(box);
-  }
-
-  [[nodiscard]] std::span<const InputConstraint> constraints(size_t lane) const {
-    return boxes[lane] ? std::span(boxes[lane]->constraints.all) : std::span<const InputConstraint>();
-  }
-
-  int count;
-  int inputs;
-
-  // A stepper reads these when a lane is fresh.
-  std::vector<float> starts;  // positions
-  std::vector<float> lower;
-  std::vector<float> upper;
-  /// How far a step of size 1 moves each input's position.
-  std::vector<float> strides;
-  /// The box that `lower` and `upper` are all or a part of, for its constraints. Null for none.
-  std::vector<std::shared_ptr<const Box>> boxes;
-  std::vector<MarginFunction> margin_functions;
-  std::vector<float> softness;
-  std::vector<StepRule> step_rules;
-
-  // And these for every chunk.
-  /// The lane begins a new episode: it forgets its momentum and its best point.
-  std::vector<std::uint8_t> fresh;
-  std::vector<float> leaks;
+/// The few numbers that describe a lane's episode. A device gets them as they are.
+struct Lane {
+  int box = kNoEntry;
+  int margin_function = kNoEntry;
+  Start start;
+  StepSchedule schedule;
+  StepRule rule;
+  float softness = 0;
   /// See Criterion::set_of().
-  std::vector<int> sets;
-  /// [lane][step]
-  std::vector<float> sizes;
-  /// [lane][step]: the view through which the network sees the point. Only view 0, which moves nothing, can
-  /// give a lane its best margin.
-  std::vector<int> view_numbers;
+  int set = 0;
+  /// Counters below the number of inputs are the inputs'. These follow them.
+  CounterRandom random;
+  static constexpr int kFacesCounter = 0;
+  static constexpr int kSplitsCounter = 1;
+  static constexpr int kViewsCounter = kSplitsCounter + Start::kMostSplits;
+};
 
-  /// [view][input]: the input that the network gets in place of each. Empty for none but view 0.
+/// The seam between the scheduler and a stepper.
+struct Lanes {
+  Lanes(int count, int input_count) : inputs(input_count), all(count) {}
+
+  [[nodiscard]] int count() const { return static_cast<int>(all.size()); }
+
+  /// The view through which the network sees a lane's point in a `step` of its episode: a random one half of
+  /// the time, and else view 0. In a chunk's last step it is always view 0.
+  [[nodiscard]] int view_at(const Lane& lane, int step) const;
+
+  /// Once a table has `spare` more values than the lanes could need, lets go of those that no lane names.
+  void trim_tables(size_t spare);
+
+  int inputs;
+  std::vector<Lane> all;
+  /// The lanes that begin a new episode in this chunk. The others stay as they were.
+  std::vector<int> fresh;
+
+  Table<Box> boxes;
+  Table<MarginFunction> margin_functions;
+  /// Positions.
+  Table<std::vector<float>> seeds;
+
+  /// [view][input]: the input that the network gets in place of each. Only view 0, which moves nothing, can
+  /// give a lane its best margin. Empty for no other views.
   std::vector<int> views;
 };
 

@@ -25,11 +25,6 @@ void jitter(std::span<float> position, float deviation, Random& random) {
   for (float& place : position) place = project(place + deviation * random.normal());
 }
 
-void boundary(std::span<float> position, std::span<const float> radius, Random& random) {
-  for (size_t i = 0; i < position.size(); ++i)
-    position[i] = project(position[i] + std::copysign(radius[i], random.uniform() - 0.5F));
-}
-
 void noise(std::span<float> position, std::span<const float> radius, Random& random) {
   for (size_t i = 0; i < position.size(); ++i)
     position[i] = project(position[i] + radius[i] * random.normal());

@@ -5,7 +5,8 @@
 #include "data/transform.h"
 #include "support/random.h"
 
-// Start mutations. They work on positions (see point_at()), and leave them within [0, 1].
+// Mutations on the host, for what a Start cannot describe. They work on positions (see point_at()), and leave
+// them within [0, 1].
 namespace harrow::mutators {
 
 /// Anywhere in the box, with a random share of the inputs on one of their bounds.
@@ -13,9 +14,6 @@ void scatter(std::span<float> position, Random& random);
 
 /// Adds normal noise with one `deviation` for all inputs.
 void jitter(std::span<float> position, float deviation, Random& random);
-
-/// Adds each input's `radius` times a random sign.
-void boundary(std::span<float> position, std::span<const float> radius, Random& random);
 
 /// Adds each input's `radius` times standard normal noise.
 void noise(std::span<float> position, std::span<const float> radius, Random& random);

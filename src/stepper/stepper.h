@@ -8,8 +8,9 @@
 
 #include "coverage/coverage.h"
 #include "engine/engine.h"
-#include "harrow/error.h"
+#include "model/graph.h"
 #include "stepper/lanes.h"
+#include "stepper/pace.h"
 
 namespace harrow {
 
@@ -19,61 +20,75 @@ struct Outcome {
   std::vector<float> best_margins;
   /// Of each lane's last point, against the coverage before the chunk.
   CoverageObservation observation;
-  /// The chunk ran as one replay of a CUDA graph.
-  bool replayed = false;
   /// For the user; mostly empty.
   std::string notice;
 };
 
-/// A batch did not fit in the device's memory. A smaller one may.
-class BatchTooLarge : public MachineError {
- public:
-  using MachineError::MachineError;
+/// A position of a lane: that of its best margin, or the one that it evaluated last.
+struct PointRequest {
+  int lane;
+  bool best;
 };
 
-/// Runs the wrapped model, that is input layer, network and output layer, for a chunk of steps without the
-/// host. The lanes' state stays inside it from one chunk to the next.
+/// What the tensor stepper counts, on any device.
+struct DeviceCounts {
+  std::int64_t chunks = 0;
+  /// Between host and device, either way.
+  std::int64_t copies = 0;
+  /// The chunks that ran as one replay of a CUDA graph.
+  std::int64_t graph_replays = 0;
+};
+
+/// Owns one batch of lanes. It makes their starts, and runs the wrapped model, that is input layer, network
+/// and output layer, for a chunk of steps without the host. After it has thrown OutOfDeviceMemory, it is of
+/// no further use.
 class Stepper {
  public:
-  Stepper() = default;
+  explicit Stepper(const Pace& pace) : pace_(pace) {}
   Stepper(const Stepper&) = delete;
   Stepper& operator=(const Stepper&) = delete;
   virtual ~Stepper() = default;
 
-  /// Whether launch() returns while the chunk still runs.
-  [[nodiscard]] virtual bool asynchronous() const = 0;
+  [[nodiscard]] const Pace& pace() const { return pace_; }
 
-  /// The first call, and one with another number of lanes, starts anew: each lane must then be fresh. Until
-  /// then, `coverage` and the lanes' views must be the same ones in every call. After BatchTooLarge, the
-  /// lanes' state is gone.
+  /// May return while the chunk still runs; `lanes` must then stay as they are until finish(). Every call
+  /// takes the same `lanes` and `coverage`. In the first, each lane is fresh, and the views are settled.
   virtual void launch(const Lanes& lanes, const Chunk& chunk, const Coverage& coverage) = 0;
+  /// Waits for the chunk.
   virtual Outcome& finish() = 0;
+  /// After finish(). See convert_position() for what the positions mean.
+  virtual std::vector<std::vector<float>> read(std::span<const PointRequest> requests) = 0;
 
-  /// After finish(): the position of a lane's best margin, and the one that it evaluated last.
-  virtual void read_best(int lane, std::span<float> position) = 0;
-  virtual void read_last(int lane, std::span<float> position) = 0;
+  /// Adds what it has counted since the last call.
+  virtual void report(DeviceCounts& /*counts*/) {}
+
+ private:
+  Pace pace_;
 };
 
 class OrtEngine;
 class SimdEngine;
 
 /// Keeps each tile of lanes in cache through whole chunks. `engine` must outlive the stepper, here and below.
-std::unique_ptr<Stepper> make_fused_stepper(SimdEngine& engine);
-
-/// Tensor operations, for any engine and device. On a GPU it replays each chunk as one CUDA graph.
-std::unique_ptr<Stepper> make_tensor_stepper(Engine& engine, int threads);
+std::unique_ptr<Stepper> make_fused_stepper(SimdEngine& engine, const Pace& pace);
 
 /// Only evaluates the starts of the fresh lanes, but in the model's own `types`, and by the formula itself.
-std::unique_ptr<Stepper> make_exact_stepper(const OrtEngine& engine, std::span<const ElementType> types);
+std::unique_ptr<Stepper> make_exact_stepper(const OrtEngine& engine, std::span<const ElementType> types,
+                                            const Pace& pace);
 
-/// The one of these that suits `engine`.
-std::unique_ptr<Stepper> make_stepper(Engine& engine, std::span<const ElementType> types, int threads);
+/// The one that suits `engine`. For `torch` that is the tensor stepper, which on a GPU replays each chunk as
+/// one CUDA graph.
+std::unique_ptr<Stepper> make_stepper(Engine& engine, std::span<const ElementType> types,
+                                      const PaceRequest& request = {});
+
+/// make_stepper(), or what a test puts in its place.
+using StepperMaker = std::unique_ptr<Stepper> (*)(Engine&, std::span<const ElementType>, const PaceRequest&);
 
 /// See support/torch_module.h.
 struct StepperEntries {
   static constexpr const char* kSymbol = "harrow_stepper";
 
-  std::unique_ptr<Stepper> (*make_tensor_stepper)(Engine& engine, int threads);
+  std::unique_ptr<Stepper> (*make_tensor_stepper)(Engine& engine, const Pace& pace);
 };
 
 }  // namespace harrow

@@ -9,16 +9,19 @@ namespace harrow {
 namespace {
 
 /// Each lane's box is its sample.
-void observe_batch(const Batch& batch, Coverage& coverage, int threads) {
+void observe_batch(const Batch& batch, Coverage& coverage) {
   const Ensemble& ensemble = batch.ensemble;
   Lanes lanes(batch.count, ensemble.engine().dimensions().inputs);
-  lanes.lower.assign(batch.points.begin(), batch.points.end());
-  lanes.upper = lanes.lower;
-  std::ranges::fill(lanes.margin_functions, MarginFunction{.rows = {{0, 0}}, .alternative_ends = {1}});
-  std::ranges::fill(lanes.fresh, 1);
-  std::ranges::fill(lanes.sets, coverage.criterion.set_of(batch.label));
-  const std::unique_ptr<Stepper> stepper =
-      make_stepper(ensemble.engine(), ensemble.model().input_types, threads);
+  const Lane any{.margin_function = lanes.margin_functions.add({.rows = {{0, 0}}, .alternative_ends = {1}}),
+                 .start = {.seed = lanes.seeds.add(std::vector(lanes.inputs, 0.0F))},
+                 .set = coverage.criterion.set_of(batch.label)};
+  for (int lane = 0; lane < batch.count; ++lane) {
+    const auto first = batch.points.begin() + static_cast<std::ptrdiff_t>(lane) * lanes.inputs;
+    const std::vector<float> sample(first, first + lanes.inputs);
+    (lanes.all[lane] = any).box = lanes.boxes.add({sample, sample});
+    lanes.fresh.push_back(lane);
+  }
+  const std::unique_ptr<Stepper> stepper = make_stepper(ensemble.engine(), ensemble.model().input_types);
   stepper->launch(lanes, {.steps = 1, .gradients = false}, coverage);
   coverage.admit(stepper->finish().observation);
 }
@@ -33,7 +36,7 @@ TestSetCoverage measure_test_set(Sampler& sampler, const CriterionChoice& choice
       coverage.adopt(batch.ensemble.criterion(choice, profiles),
                      batch.ensemble.engine().dimensions().outputs);
     samples += batch.count;
-    observe_batch(batch, coverage, sampler.hardware().pool.size());
+    observe_batch(batch, coverage);
   });
 
   // A rank without samples has loaded no model, so it learns the parts from one that has.

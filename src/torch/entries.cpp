@@ -31,8 +31,8 @@ const char* runs_with() {
   return version.c_str();
 }
 
-std::unique_ptr<Stepper> make_own_stepper(Engine& engine, int threads) {
-  return std::make_unique<TensorStepper>(engine, threads);
+std::unique_ptr<Stepper> make_own_stepper(Engine& engine, const Pace& pace) {
+  return std::make_unique<TensorStepper>(engine, pace);
 }
 
 }  // namespace

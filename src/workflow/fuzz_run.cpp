@@ -79,7 +79,7 @@ FinishedRun fuzz(Cluster& cluster, const Options& options, const Stopwatch& cloc
     check_named_models(options, instances);
   });
   cluster.set_timeout(options.rank_timeout);
-  const RankResources resources(cluster, options);
+  const RankResources resources(cluster, options, time_budget(options));
   Attempt attempt = begin_attempt(cluster, options, instances, [&](std::uint64_t seed) {
     return resolved_job(options, seed, option_table());
   });

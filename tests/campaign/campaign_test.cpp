@@ -3,6 +3,7 @@
 #include <csignal>
 #include <utility>
 
+#include "campaign/idle_worker.h"
 #include "campaign/stop_signals.h"
 #include "cluster/solo.h"
 #include "store/merge.h"
@@ -12,13 +13,8 @@ namespace harrow::testing {
 namespace {
 
 /// Each advance() is 10 evaluations of row 1, one finding, and an epoch's worth of work.
-class CountingWorker : public Worker {
+class CountingWorker : public IdleWorker {
  public:
-  [[nodiscard]] Workload workload() const override { return {{0}, {1}}; }
-  void assign(const Share& /*share*/) override {}
-  bool load_more() override { return false; }
-  [[nodiscard]] std::vector<GroupFacts> facts() const override { return {}; }
-
   double advance() override {
     ++advances_;
     if (on_advance) on_advance(advances_);
@@ -26,20 +22,11 @@ class CountingWorker : public Worker {
     return 1e12;
   }
 
-  void settle() override {}
   WorkerOutput take_output() override { return std::exchange(output_, {}); }
-  void note_stored(int /*row*/, std::uint64_t /*id*/, std::int64_t /*target*/) override {}
-  CoverageMap& coverage(int /*group*/) override { return coverage_; }
-  void offer(std::span<std::byte> /*block*/) override {}
-  void accept(std::span<const std::byte> /*block*/) override {}
   [[nodiscard]] Counters counters() const override { return {10 * static_cast<std::int64_t>(advances_)}; }
-  [[nodiscard]] std::int64_t seeds() const override { return 0; }
   [[nodiscard]] std::vector<Tally> tallies() const override {
     return {{.row = 1, .evaluations = counters().evaluations}};
   }
-
-  [[nodiscard]] std::vector<Yield> yields() const override { return {}; }
-  [[nodiscard]] std::vector<CoverageRecord> coverage_counts() const override { return {}; }
 
   [[nodiscard]] Snapshots save() const override {
     return {{"count",
@@ -57,7 +44,6 @@ class CountingWorker : public Worker {
  private:
   std::uint64_t advances_ = 0;
   WorkerOutput output_;
-  CoverageMap coverage_;
 };
 
 class CampaignTest : public ::testing::Test {

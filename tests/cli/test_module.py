@@ -124,3 +124,10 @@ def test_a_gpu_that_cannot_be_used_is_passed_over_with_the_reason(tmp_path, env,
     assert result.stderr.count(f"note: passing over a GPU: {cause}") == 1
     refused = harrow("doctor", "--device", "cuda", env=WITH_A_GPU | env, cwd=tmp_path, status=3)
     assert f"--device cuda: no GPU: {cause}" in refused.stderr
+
+
+def test_a_run_too_short_for_a_gpu_to_start_stays_on_the_cpu_and_says_so(out):
+    result = harrow("run", MODEL, BREAKS, "--out", out, "--time", 3, env=WITH_A_GPU | {"LD_DEBUG": "files"})
+    assert "note: passing over a GPU: it would take most of --time to start" in result.stderr
+    assert "libtorch_cpu" not in result.stderr
+    assert sat_rows(out) == [1]

@@ -11,6 +11,17 @@ SUITES = os.environ.get("HARROW_SUITES")
 pytestmark = pytest.mark.skipif(not SUITES, reason="HARROW_SUITES is not set")
 
 
+def count_known(out, suite, evaluations, *flags, **how):
+    """Searches a suite, and returns how many of its known counterexamples were found."""
+    folder = Path(SUITES) / suite
+    flags = ("--evaluations", evaluations, "--seed", 1, "--device", "cpu", *flags)
+    harrow("run", folder / "instances.csv", "--out", out, *flags, **how)
+    known = [row["verdict"] for row in csv.DictReader((folder / "expected.csv").read_text().splitlines())]
+    found = [known[row - 1] for row in sat_rows(out)]
+    assert "unsat" not in found
+    return found.count("sat")
+
+
 @pytest.mark.parametrize(
     ("suite", "ranks", "evaluations", "at_least"),
     [
@@ -37,18 +48,27 @@ pytestmark = pytest.mark.skipif(not SUITES, reason="HARROW_SUITES is not set")
     ],
 )
 def test_known_counterexamples_are_found_and_no_others(out, suite, ranks, evaluations, at_least):
-    folder = Path(SUITES) / suite
-    flags = ("--evaluations", evaluations, "--seed", 1, "--device", "cpu")
-    harrow("run", folder / "instances.csv", "--out", out, *flags, ranks=ranks)
-    known = [row["verdict"] for row in csv.DictReader((folder / "expected.csv").read_text().splitlines())]
-    found = [known[row - 1] for row in sat_rows(out)]
-    assert found.count("sat") >= at_least
-    assert "unsat" not in found
+    assert count_known(out, suite, evaluations, ranks=ranks) >= at_least
     assert all(int(row["evaluations"]) > 0 for row in results(out))
     assert summary(out)["engines"] == [
         {"cctsdb_yolo": "ort", "lsnc": "torch", "vit": "torch"}.get(suite, "simd")
     ]
-    assert_exports_counterexamples(out, folder)
+    assert_exports_counterexamples(out, Path(SUITES) / suite)
+
+
+@pytest.mark.parametrize(
+    ("suite", "evaluations", "known"),
+    [("safenlp", 1e6, 160), ("sat_relu", 2e6, 34), ("sri_resnet_a", 1e4, 8), ("traffic_signs", 2e4, 45)],
+)
+def test_the_torch_engine_finds_the_known_counterexamples(out, suite, evaluations, known):
+    assert count_known(out, suite, evaluations, "--engine", "torch") == known
+
+
+@pytest.mark.parametrize(("suite", "evaluations"), [("acasxu", 3e6), ("mnistfc", 2e5), ("sri_resnet_a", 3e4)])
+def test_a_chunk_takes_at_most_four_copies_at_a_gpus_pace(out, suite, evaluations):
+    count_known(out, suite, evaluations, "--engine", "torch", env={"HARROW_PACE": "gpu"})
+    counts = summary(out)["counts"]
+    assert 2 * counts["chunks"] <= counts["device_copies"] <= 4 * counts["chunks"]
 
 
 def test_replay_judges_the_published_witnesses():

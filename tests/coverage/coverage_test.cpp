@@ -32,6 +32,17 @@ CoverageObservation see(const Coverage& coverage, const std::vector<float>& valu
   return observe(coverage, {std::array{coverage.criterion.set_of(label)}, 1, values.data(), values.data()});
 }
 
+TEST(Coverage, KeepsOnlyTheFirstLaneThatReachesACellNovel) {
+  Coverage coverage;
+  coverage.map = CoverageMap(3);
+  coverage.map.cover(2);
+  CoverageObservation observation{.novel = {1, 1}, .cells = {0, 0}, .lanes = {0, 1}};
+  observation.append({.novel = {1, 1}, .cells = {0, 1, 2}, .lanes = {0, 0, 1}});
+  coverage.admit(observation);
+  EXPECT_THAT(observation.novel, ElementsAre(1, 0, 1, 0));
+  EXPECT_EQ(coverage.map.covered(), 3);
+}
+
 TEST(Criteria, ThresholdsAreStrict) {
   EXPECT_THAT(see(coverage_of("firing"), {0.1F, 0.11F, NAN, 7}).cells, ElementsAre(1, 3));
   EXPECT_THAT(see(coverage_of("nc"), {0.75F, 0.76F, NAN, 0}).cells, ElementsAre(1));

@@ -23,6 +23,21 @@ TEST(Choice, AutoTakesTheFastestEngineThatCovers) {
   EXPECT_THAT(fallback.reason, ::testing::HasSubstr("Det"));
 }
 
+TEST(Choice, AnOptionalGpuIsTakenOnlyWhereItIsExpectedToBeFaster) {
+  ThreadPool pool(2);
+  const Hardware hardware{.pool = pool, .gpu = 0, .gpu_is_optional = true};
+  ModelMaker maker;
+  const Model model = parse_model(maker.finish({maker.perceptron({5, 50, 50, 5})}), "m.onnx");
+  const EngineChoice large = choose_engine("auto", model, hardware);
+  const EngineChoice small = choose_engine("auto", model, hardware, 4);
+  EXPECT_EQ(large.name, "torch");
+  EXPECT_THAT(large.reason, ::testing::HasSubstr("the GPU is expected to be"));
+  EXPECT_EQ(small.name, "simd");
+  EXPECT_THAT(small.reason, ::testing::HasSubstr("with a batch of 4, the CPU is expected to be"));
+  EXPECT_EQ(choose_engine("auto", model, {pool, 0}, 4).name, "torch");
+  EXPECT_EQ(choose_engine("auto", model_of("MatMul"), hardware, 4).name, "torch");
+}
+
 TEST(Choice, ANamedEngineIsNeverSwappedSilently) {
   ThreadPool pool(1);
   EXPECT_THAT([&] { choose_engine("simd", model_of("MatMul"), {pool}); },

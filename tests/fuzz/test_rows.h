@@ -27,7 +27,7 @@ class TestRows {
   [[nodiscard]] const std::vector<Instance>& instances() const { return instances_; }
 
   std::unique_ptr<Worker> make_worker(std::uint64_t seed = 1, int rank = 0) {
-    return make_fuzz_worker(instances_, options, {pool_}, {seed, 1, rank});
+    return make_fuzz_worker(instances_, options, {pool_, -1, gpu_bytes}, {seed, 1, rank}, {}, stepper_maker);
   }
 
   /// A worker that has all rows to itself.
@@ -44,6 +44,8 @@ class TestRows {
   }
 
   Options options;
+  StepperMaker stepper_maker = make_stepper;
+  double gpu_bytes = 0;
 
  private:
   Scratch scratch_;
@@ -61,8 +63,8 @@ inline std::vector<Finding> search(Worker& worker, std::int64_t evaluations) {
 
 /// Eight inputs. Y_0 is minus the distance to a hidden point, which a gradient finds. Y_1 is zero but for a
 /// spike around that point, which only luck or a seed from elsewhere can find.
-inline std::string needle_model() {
-  ModelMaker maker;
+inline std::string needle_model(std::uint64_t seed = 1) {
+  ModelMaker maker(17, seed);
   const std::string offsets = maker.node("Sub", {maker.input({1, 8}), maker.weights({8}, 0.1F, 0.9F)});
   const std::string nearness = maker.node("Neg", {maker.node("ReduceSum", {maker.node("Abs", {offsets})})});
   const std::string rise = maker.node("Add", {nearness, maker.constant({}, {0.02F})});

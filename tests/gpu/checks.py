@@ -1,28 +1,25 @@
 """Each check returns what it measured, or raises. The CPU's results come from the simd engine, which shares
 no arithmetic with LibTorch."""
 
-import json
-import os
 import re
 import sys
 import tarfile
 import time
 from functools import partial
 
-from machine import MPIRUN, Run, Skip, column
-from problems import small_dense, write_holding_specs
-
-from benchmarks.stand_ins import LAYOUTS, stand_in
+from machine import MPIRUN, ONE_GPU, Run, Skip, column
+from problems import write_holding_specs
 
 SAT_ROWS = [4, 8, 12]
 ON_CPU = ("--device", "cpu", "--engine", "simd")
 # A GPU's own batch would spend these budgets before a chunk is captured.
 REPEATABLE = ("--seed", 1, "--batch", 128, "--threads", 1)
-ONE_GPU = {"CUDA_VISIBLE_DEVICES": os.environ.get("CUDA_VISIBLE_DEVICES", "0").partition(",")[0]}
 # NCCL lets two ranks share a GPU only if it takes them for ranks on two hosts.
 AS_TWO_HOSTS = (*MPIRUN, "-n", 2, "sh", "-c", 'NCCL_HOSTID=host$OMPI_COMM_WORLD_RANK exec "$@"', "sh")
 # The specs' margins lie near -20, and a search moves them by 0.1 to 3.
 MARGIN_TOLERANCE = 1e-3
+TF32_TOLERANCE = 0.03
+IN_FLOAT32 = {"NVIDIA_TF32_OVERRIDE": "0"}
 
 
 def quickstart_job(machine):
@@ -69,7 +66,7 @@ def one_rank_doctor(machine):
 
 def quickstart(machine):
     # With the device's own batch. The job's 3 s are too few for a GPU to start.
-    run = machine.run_on_device(*quickstart_job(machine), "--time", "auto", "--evaluations", 1_500_000)
+    run = machine.run_on_device(*quickstart_job(machine), "--time", "auto", "--evaluations", 3_000_000)
     assert run.sat_rows == SAT_ROWS, f"it broke rows {run.sat_rows}"
     return f"{len(SAT_ROWS)} rows broken and replayed, {run.summary['evaluations']:,} evaluations"
 
@@ -90,22 +87,24 @@ def holding_specs(machine, *flags, ensemble=False):
     return (model, *specs, *REPEATABLE, *flags, *(("--ensemble", second) if ensemble else ()))
 
 
-def compare_margins(run_one, run_other):
+def compare_margins(run_one, run_other, tolerance=MARGIN_TOLERANCE):
     """Rounding can send two sound searches different ways, so one seed of four must agree."""
     gaps = []
     for seed in range(1, 5):
         pairs = zip(run_one("--seed", seed).results, run_other("--seed", seed).results, strict=True)
         gaps.append(max(abs(float(a["best_margin"]) - float(b["best_margin"])) for a, b in pairs))
-        if gaps[-1] <= MARGIN_TOLERANCE:
-            return f"best margins within {MARGIN_TOLERANCE} on seed {seed}"
+        if gaps[-1] <= tolerance:
+            return f"best margins within {tolerance} on seed {seed}"
     raise AssertionError(f"best margins differ by {', '.join(f'{gap:.2g}' for gap in gaps)} on four seeds")
 
 
-def search_as_on_cpu(machine, flags, ensemble=False):
+def search_as_on_cpu(machine, flags, ensemble=False, tensor_cores=False):
     # Few sections, so that rounding seldom moves a neuron into another.
     arguments = holding_specs(machine, *flags, "--k", 10, "--evaluations", 16_000, ensemble=ensemble)
     return compare_margins(
-        partial(machine.run_on_device, *arguments), partial(machine.run, *arguments, *ON_CPU)
+        partial(machine.run_on_device, *arguments, env={} if tensor_cores else IN_FLOAT32),
+        partial(machine.run, *arguments, *ON_CPU),
+        TF32_TOLERANCE if tensor_cores else MARGIN_TOLERANCE,
     )
 
 
@@ -118,7 +117,8 @@ def covered(run):
 def criterion_as_on_cpu(machine, name):
     # Without a say in the search, a cell that rounding decides changes nothing else.
     arguments = holding_specs(machine, "--coverage", name, "--novelty", 0, "--evaluations", 16_000)
-    ours, theirs = covered(machine.run_on_device(*arguments)), covered(machine.run(*arguments, *ON_CPU))
+    ours = covered(machine.run_on_device(*arguments, env=IN_FLOAT32))
+    theirs = covered(machine.run(*arguments, *ON_CPU))
     detail = f"{ours} cells, and {theirs} on the CPU"
     assert theirs > 0, detail
     assert abs(ours - theirs) <= 1 + 0.03 * theirs, detail
@@ -126,8 +126,10 @@ def criterion_as_on_cpu(machine, name):
 
 
 def graph_replay(machine):
-    replayed = partial(machine.run_on_device, *holding_specs(machine, "--evaluations", 16_000))
-    plain = partial(replayed, replays=False, env={"HARROW_CUDA_GRAPHS": "0"})
+    replayed = partial(
+        machine.run_on_device, *holding_specs(machine, "--evaluations", 16_000), env=IN_FLOAT32
+    )
+    plain = partial(replayed, replays=False, env=IN_FLOAT32 | {"HARROW_CUDA_GRAPHS": "0"})
     agreement = compare_margins(replayed, plain)
     if machine.device == "cpu":
         raise Skip(f"the CPU has no graphs; two plain runs have {agreement}")
@@ -150,7 +152,11 @@ def two_ranks(machine, launcher, by):
     """`by` is what must carry the exchange on a GPU."""
     report = doctor(machine, *launcher, env=ONE_GPU)
     transport = check_collectives(report, by if machine.device == "cuda" else "MPI")
-    run = machine.run_on_device(*digits(machine), launcher=launcher, env=ONE_GPU)
+    # Only under a time limit is the coverage map reduced in place.
+    budget = ("--time", 15) if machine.device == "cuda" else ("--time", "auto", "--evaluations", 200_000)
+    run = machine.run_on_device(
+        *quickstart_job(machine), *REPEATABLE, *budget, launcher=launcher, env=ONE_GPU
+    )
     assert (run.sat_rows, run.summary["ranks"]) == (SAT_ROWS, 2), run.summary
     assert run.summary["seeds_imported"] > 0, "no seed crossed between the ranks"
     detail = f"{transport}; {run.summary['seeds_imported']} seeds imported"
@@ -184,30 +190,6 @@ def kill_and_resume(machine):
     return f"the {len(saved)} findings saved before SIGKILL are among the {len(ids)} after"
 
 
-def bench(machine, make_model):
-    model = machine.new_folder() / "model.onnx"
-    model.write_bytes(make_model())
-    flags = ("--json", "--time", 0.1, "--engine", "torch", "--device", machine.device)
-    report = json.loads(machine.call("harrow", "bench", model, *flags)[0])
-    ours = report["engines"]["torch"]
-    assert ours["device"] == machine.device, f"it ran on {ours['device']}"
-    # In a process of its own, so that a hang or a crash costs this check alone.
-    command = (
-        sys.executable,
-        "-B",
-        "-m",
-        "benchmarks.baseline.network",
-        model,
-        machine.device,
-        report["threads"],
-    )
-    eager, rate = float(machine.call(*command)[0]), ours["evaluations_per_second"]
-    return (
-        f"{rate:,.0f} evaluations/s, {rate / eager:.2f} times eager PyTorch's (which copies nothing); "
-        f"error {ours['relative_error']:.0e}"
-    )
-
-
 STRATEGIES = ("adaptive", "paper", "critical", "deephunter", "tensorfuzz")
 CRITERIA = ("firing", "nc", "kmnc", "nbc", "snac", "tknc", "critical", "tensorfuzz")
 
@@ -220,6 +202,7 @@ FIRST = [
 SIDE_BY_SIDE = [
     ("steppers", steppers_on_digits),
     ("stepper: ensemble", partial(search_as_on_cpu, flags=(), ensemble=True)),
+    ("stepper: tensor cores", partial(search_as_on_cpu, flags=(), tensor_cores=True)),
     *((f"strategy: {name}", partial(search_as_on_cpu, flags=("--strategy", name))) for name in STRATEGIES),
     *((f"coverage: {name}", partial(criterion_as_on_cpu, name=name)) for name in CRITERIA),
     ("graph replay", graph_replay),
@@ -227,8 +210,4 @@ SIDE_BY_SIDE = [
     ("NCCL: two ranks", partial(two_ranks, launcher=AS_TWO_HOSTS, by="NCCL")),
     ("two ranks, one device", partial(two_ranks, launcher=(*MPIRUN, "-n", 2), by="MPI")),
     ("kill and resume", kill_and_resume),
-]
-TIMED = [
-    ("bench: small dense", partial(bench, make_model=small_dense)),
-    ("bench: Cifar100 medium", partial(bench, make_model=partial(stand_in, LAYOUTS["Cifar100 medium"]))),
 ]

@@ -24,8 +24,11 @@ ENVIRONMENT = {
     "NCCL_SOCKET_IFNAME": "lo",
     "NCCL_IB_DISABLE": "1",
     "NCCL_DEBUG": "WARN",
+    # The CPU's runs then draw the same random numbers as a GPU's.
+    "HARROW_PACE": "gpu",
 }
 MPIRUN = ("mpirun", "--oversubscribe", "--bind-to", "none")
+ONE_GPU = {"CUDA_VISIBLE_DEVICES": os.environ.get("CUDA_VISIBLE_DEVICES", "0").partition(",")[0]}
 
 
 class Skip(Exception):

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import checks
+import timed_checks
 from machine import Machine, Skip
 
 # On a GPU, whose time is dear, what has not ended by then fails, and the table still comes within 9 minutes.
@@ -53,7 +54,7 @@ def main():
         rows = [attempt(machine, *check) for check in checks.FIRST]
         with ThreadPoolExecutor(max(2, len(os.sched_getaffinity(0)) // 4)) as pool:
             rows += pool.map(lambda check: attempt(machine, *check), checks.SIDE_BY_SIDE)
-        rows += [attempt(machine, *check) for check in checks.TIMED]
+        rows += [attempt(machine, *check) for check in timed_checks.TIMED]
     failed = sum(row[1] == "FAILED" for row in rows)
     skipped = sum(row[1] == "skipped" for row in rows)
     print(

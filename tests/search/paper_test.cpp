@@ -3,23 +3,34 @@
 #include "search/identity_search.h"
 #include "search/strategies/scaling.h"
 #include "search/strategies/strategy.h"
+#include "stepper/starts.h"
 
 namespace harrow::testing {
 namespace {
 
 using ::testing::ElementsAre;
-using ::testing::FloatEq;
 
+/// As shares of the ranges 1, 4 and 0.
 std::vector<float> radii_of(const Options& options) {
-  std::vector<float> radius(3);
-  Scaling(options).radii({{0, 0, 5}, {1, 4, 5}}, /*mean_width=*/2, radius);
-  return radius;
+  Lanes lanes(1, 3);
+  Lane lane{.box = lanes.boxes.add({{0, 0, 5}, {1, 4, 5}}),
+            .start = Scaling(options).start(/*mean_width=*/2)};
+  lane.start.move = Start::Move::kBoundary;
+  lane.start.seed = lanes.seeds.add({0.5F, 0.5F, 0.5F});
+  StartState start;
+  start.make(lanes, lane);
+  for (float& place : start.position) place = std::abs(place - 0.5F);
+  return start.position;
+}
+
+auto near(float value) {
+  return ::testing::FloatNear(value, 1e-6F);
 }
 
 TEST(Scaling, IsByEachRangeByTheMeanRangeOrFixed) {
-  EXPECT_THAT(radii_of({.scaling = "anisotropic"}), ElementsAre(FloatEq(0.1F), FloatEq(0.1F), 0));
-  EXPECT_THAT(radii_of({.scaling = "isotropic", .scale = 0.2}), ElementsAre(FloatEq(0.4F), FloatEq(0.1F), 0));
-  EXPECT_THAT(radii_of({.scaling = "fixed"}), ElementsAre(FloatEq(0.01F), FloatEq(0.0025F), 0));
+  EXPECT_THAT(radii_of({.scaling = "anisotropic"}), ElementsAre(near(0.1F), near(0.1F), 0));
+  EXPECT_THAT(radii_of({.scaling = "isotropic", .scale = 0.2}), ElementsAre(near(0.4F), near(0.1F), 0));
+  EXPECT_THAT(radii_of({.scaling = "fixed"}), ElementsAre(near(0.01F), near(0.0025F), 0));
 }
 
 /// One lane of the paper's strategy, on a box from 0 to 10.
@@ -29,15 +40,14 @@ class Paper : public ::testing::Test {
 
   Chunk refill() {
     return strategy->refill(
-        {std::vector{0}, std::vector{&row}, episodes, lanes, *search.engine, random, search.pool});
+        {std::vector{0}, std::vector{&row}, episodes, lanes, {}, *search.engine, random, search.pool});
   }
 
   float energy_of_child(float margin, bool novel) {
     refill();
-    const auto position = [&] { return share({random.uniform(), 0}); };
-    return strategy->feed_back({0, episodes[0], margin, true, novel, position, position})
-        .value_or(Seed{})
-        .energy;
+    const LaneReport report{episodes[0], margin, true, novel};
+    if (!strategy->review(report).last) return 0;
+    return strategy->keep(report, {.last = share({random.uniform(), 0})}).value_or(Seed{}).energy;
   }
 
   IdentitySearch search{2};
@@ -54,14 +64,16 @@ TEST_F(Paper, DrawsItsMutatorsWithThePublishedWeightsAndSizes) {
     const Chunk chunk = refill();
     const std::string mutator = episodes[0].mutator;
     shares[mutator] += 1 / 5000.0;
-    ASSERT_EQ(lanes.margin_functions[0].alternative_ends.size(), 2);
+    ASSERT_EQ(lanes.margin_functions[lanes.all[0].margin_function].alternative_ends.size(), 2);
     ASSERT_EQ(chunk.steps, mutator == "gradient" ? 11 : 1);
+    StartState start;
+    start.make(lanes, lanes.all[0]);
     if (mutator == "boundary") {
-      ASSERT_NEAR(std::abs(lanes.starts[0] - 0.5), 0.1, 1e-6);
+      ASSERT_NEAR(std::abs(start.position[0] - 0.5), 0.1, 1e-6);
     } else if (mutator == "gradient") {  // ten steps of 2r/10 within r = 1 of the centre
-      ASSERT_NEAR(lanes.lower[0], 4, 1e-5);
-      ASSERT_NEAR(lanes.upper[0], 6, 1e-5);
-      ASSERT_NEAR(episodes[0].first_size * lanes.strides[0] * 2, 0.2, 1e-5);
+      ASSERT_NEAR(start.lower[0], 4, 1e-5);
+      ASSERT_NEAR(start.upper[0], 6, 1e-5);
+      ASSERT_NEAR(lanes.all[0].schedule.size * start.strides[0] * 2, 0.2, 1e-5);
     }
   }
   EXPECT_NEAR(shares["gradient"], 0.5, 0.02);

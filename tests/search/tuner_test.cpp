@@ -23,7 +23,7 @@ void reward(Tuner& tuner, const Trait& trait, int episodes) {
   Random random(2);
   for (int i = 0; i < episodes; ++i) {
     const EpisodeParameters parameters = tuner.draw(std::nullopt, random);
-    tuner.learn(parameters, trait(parameters) && random.chance(0.02F) ? 1 : 0, parameters.length);
+    tuner.learn(parameters.arms, trait(parameters) && random.chance(0.02F) ? 1 : 0, parameters.length);
   }
 }
 

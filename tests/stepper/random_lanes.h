@@ -51,32 +51,45 @@ inline void add_a_view(Lanes& lanes) {
   }
 }
 
-/// Gives each lane new step sizes and a leak and, with probability `fresh_share`, a new episode in a box of
-/// its own.
+inline Box random_box(int inputs, Random& random) {
+  Box box;
+  for (int i = 0; i < inputs; ++i) {
+    box.lower.push_back(random.uniform(-1, 0));
+    box.upper.push_back(box.lower.back() + (random.chance(0.1F) ? 0 : random.uniform(0.1F, 2)));
+  }
+  if (random.chance(0.3F))
+    box.constraints.all.push_back(
+        {.input = 0, .sources = {{.index = 1, .coefficient = random.normal()}}, .lower = -9, .upper = 9});
+  return box;
+}
+
+inline Start random_start(Lanes& lanes, Random& random) {
+  std::vector<float> seed(lanes.inputs);
+  std::ranges::generate(seed, [&] { return random.uniform(); });
+  const auto move = static_cast<Start::Move>(random.below(static_cast<size_t>(Start::Move::kNearby) + 1));
+  return {move, move == Start::Move::kScatter ? kNoEntry : lanes.seeds.add(seed), random.uniform(0.05F, 0.3F),
+          random.uniform(0, 0.1F),
+          move == Start::Move::kNearby ? 0 : static_cast<int>(random.below(Start::kMostSplits + 1))};
+}
+
+/// Gives each lane, with probability `fresh_share`, a new episode in a box of its own.
 inline void refill_at_random(Lanes& lanes, const Dimensions& size, float fresh_share, Random& random) {
-  for (float& step : lanes.sizes) step = random.uniform(0, 0.1F);
-  for (float& leak : lanes.leaks) leak = random.chance(0.5F) ? 0 : random.uniform(0, 0.1F);
-  for (int lane = 0; lane < lanes.count; ++lane) {
-    for (int step = 1; step < Chunk::kMostSteps && !lanes.views.empty(); step += 2)
-      lanes.view_numbers[lane * Chunk::kMostSteps + step] = random.chance(0.5F) ? 1 : 0;
-    lanes.sets[lane] = lane % 3;
-    lanes.fresh[lane] = random.chance(fresh_share) ? 1 : 0;
-    if (lanes.fresh[lane] == 0) continue;
-    for (int i = 0; i < lanes.inputs; ++i) {
-      lanes.of(lanes.starts, lane)[i] = random.uniform();
-      lanes.of(lanes.lower, lane)[i] = random.uniform(-1, 0);
-      lanes.of(lanes.upper, lane)[i] =
-          lanes.of(lanes.lower, lane)[i] + (random.chance(0.1F) ? 0 : random.uniform(0, 2));
-      lanes.of(lanes.strides, lane)[i] = random.uniform(0.3F, 1);
-    }
-    Box box;
-    if (random.chance(0.3F))
-      box.constraints.all.push_back(
-          {.input = 0, .sources = {{.index = 1, .coefficient = random.normal()}}, .lower = -9, .upper = 9});
-    lanes.boxes[lane] = std::make_shared<const Box>(box);
-    lanes.margin_functions[lane] = random_margin_function(size, random);
-    lanes.softness[lane] = random.uniform(0.1F, 1);
-    lanes.step_rules[lane] = random.chance(0.5F) ? StepRule{0.8F} : StepRule{random.uniform(), 1.2F, 0.5F};
+  lanes.trim_tables(0);
+  lanes.fresh.clear();
+  for (int lane = 0; lane < lanes.count(); ++lane) {
+    if (!random.chance(fresh_share)) continue;
+    lanes.fresh.push_back(lane);
+    lanes.all[lane] = {lanes.boxes.add(random_box(lanes.inputs, random)),
+                       lanes.margin_functions.add(random_margin_function(size, random)),
+                       random_start(lanes, random),
+                       {random.uniform(0.05F, 0.2F), random.chance(0.5F) ? 0 : 30, random.uniform(0, 0.1F),
+                        static_cast<int>(random.below(12))},
+                       random.chance(0.5F)
+                           ? StepRule{0.8F}
+                           : StepRule{random.uniform(), 1.2F, 0.5F, random.uniform(0.1F, 0.25F)},
+                       random.uniform(0.1F, 1),
+                       lane % 3,
+                       CounterRandom(random.bits())};
   }
 }
 

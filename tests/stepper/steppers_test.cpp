@@ -1,8 +1,11 @@
 #include <gtest/gtest.h>
 
+#include <numeric>
+
 #include "engine/choice.h"
 #include "engine/simd/simd_engine.h"
 #include "stepper/random_lanes.h"
+#include "stepper/starts.h"
 #include "stepper/stepper.h"
 #include "testing/model_maker.h"
 
@@ -13,16 +16,14 @@ constexpr int kLanes = 70;
 constexpr int kInputs = 6;
 
 std::vector<float> position(Stepper& stepper, int lane, bool best) {
-  std::vector<float> values(kInputs);
-  best ? stepper.read_best(lane, values) : stepper.read_last(lane, values);
-  return values;
+  return stepper.read(std::array{PointRequest{lane, best}}).at(0);
 }
 
 bool close(const std::vector<float>& left, const std::vector<float>& right) {
   return std::ranges::equal(left, right, [](float a, float b) { return std::abs(a - b) < 1e-4F; });
 }
 
-class Steppers : public ::testing::TestWithParam<std::string> {
+class Steppers : public ::testing::Test {
  protected:
   static std::shared_ptr<const Model> make_model() {
     ModelMaker maker;
@@ -30,15 +31,41 @@ class Steppers : public ::testing::TestWithParam<std::string> {
         parse_model(maker.finish({maker.perceptron({kInputs, 40, 40, 4})}), "m"));
   }
 
+  [[nodiscard]] StartState start_of(int lane) const {
+    StartState start;
+    start.make(lanes, lanes.all[lane]);
+    return start;
+  }
+
+  /// Runs a chunk in both, and expects the same of nearly all lanes: a gradient within rounding of zero sends
+  /// a lane another way.
+  void expect_the_same_steps(const Chunk& chunk) {
+    fused->launch(lanes, chunk, coverage);
+    tensor->launch(lanes, chunk, coverage);
+    Outcome& expected = fused->finish();
+    const Outcome& actual = tensor->finish();
+    coverage.admit(expected.observation);
+    int same = 0;
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const bool agree = close(position(*fused, lane, false), position(*tensor, lane, false)) &&
+                         std::abs(expected.best_margins[lane] - actual.best_margins[lane]) < 1e-4F &&
+                         expected.observation.novel[lane] == actual.observation.novel[lane];
+      same += agree ? 1 : 0;
+      ASSERT_NEAR(margin_at(lane, position(*fused, lane, true)), expected.best_margins[lane], 1e-4);
+      ASSERT_NEAR(margin_at(lane, position(*tensor, lane, true)), actual.best_margins[lane], 1e-4);
+    }
+    EXPECT_GE(same, kLanes - 2);
+  }
+
   /// Worked out without any stepper.
   float margin_at(int lane, std::vector<float> point) {
-    for (int i = 0; i < kInputs; ++i)
-      point[i] = point_at(point[i], lanes.of(lanes.lower, lane)[i], lanes.of(lanes.upper, lane)[i]);
+    const StartState start = start_of(lane);
+    for (int i = 0; i < kInputs; ++i) point[i] = point_at(point[i], start.lower[i], start.upper[i]);
     std::vector<float> outputs(4);
-    if (std::vector<float> scratch; lanes.boxes[lane])
-      lanes.boxes[lane]->constraints.apply(point.data(), 1, scratch);
+    std::vector<float> scratch;
+    lanes.boxes[lanes.all[lane].box].constraints.apply(point.data(), 1, scratch);
     other->evaluate({.lanes = 1, .inputs = point, .outputs = outputs});
-    return lanes.margin_functions[lane]
+    return lanes.margin_functions[lanes.all[lane].margin_function]
         .read([&](const MarginFunction::Term& term) { return (term.input ? point : outputs)[term.index]; })
         .margin;
   }
@@ -46,20 +73,20 @@ class Steppers : public ::testing::TestWithParam<std::string> {
   ThreadPool pool{2};
   std::shared_ptr<const Model> model = make_model();
   SimdEngine simd{model->graph.value(), pool};
-  std::unique_ptr<Engine> other = make_engine(GetParam(), model->graph.value(), {pool});
-  std::unique_ptr<Stepper> fused = make_fused_stepper(simd);
-  std::unique_ptr<Stepper> tensor = make_tensor_stepper(*other, 2);
+  std::unique_ptr<Engine> other = make_engine("torch", model->graph.value(), {pool});
+  std::unique_ptr<Stepper> fused = make_stepper(simd, {});
+  std::unique_ptr<Stepper> tensor = make_stepper(*other, {});
   Lanes lanes{kLanes, kInputs};
   Coverage coverage = coverage_for(model->graph.value(), "firing");
 };
 
-TEST_P(Steppers, SeeTheSameCoverageUnderEachCriterion) {
+TEST_F(Steppers, SeeTheSameCoverageUnderEachCriterion) {
   for (const std::string_view name : std::span(CriterionChoice::kNames).subspan(1)) {
     SCOPED_TRACE(name);
     Random random(3);
     std::array coverages = {coverage_for(model->graph.value(), name),
                             coverage_for(model->graph.value(), name)};
-    std::array steppers = {make_fused_stepper(simd), make_tensor_stepper(*other, 2)};
+    std::array steppers = {make_stepper(simd, {}), make_stepper(*other, {})};
     for (int chunk = 0; chunk < 6; ++chunk) {
       refill_at_random(lanes, simd.dimensions(), 1, random);
       for (size_t i = 0; i < 2; ++i) steppers[i]->launch(lanes, {1, false}, coverages[i]);
@@ -73,47 +100,58 @@ TEST_P(Steppers, SeeTheSameCoverageUnderEachCriterion) {
   }
 }
 
-TEST_P(Steppers, TakeTheSameSteps) {
+TEST_F(Steppers, MakeTheSameStarts) {
+  Random random(5);
+  for (int chunk = 0; chunk < 10; ++chunk) {
+    refill_at_random(lanes, simd.dimensions(), 1, random);
+    for (Stepper* stepper : {fused.get(), tensor.get()}) {
+      stepper->launch(lanes, {1, false}, coverage);
+      stepper->finish();
+      for (int lane = 0; lane < kLanes; ++lane)
+        ASSERT_TRUE(close(position(*stepper, lane, false), start_of(lane).position));
+    }
+  }
+}
+
+TEST_F(Steppers, TakeTheSameSteps) {
   Random random(1);
   add_a_view(lanes);
-  const std::vector<Chunk> chunks = {{8}, {8}, {1, false}, {11, true, true}, {3}};
+  const std::vector<Chunk> chunks = {{8}, {8}, {1, false}, {11, true, true}, {3}, {32}, {2}};
   for (const Chunk& chunk : chunks) {
     refill_at_random(lanes, simd.dimensions(), &chunk == chunks.data() ? 1 : 0.4F, random);
-    fused->launch(lanes, chunk, coverage);
-    tensor->launch(lanes, chunk, coverage);
-    const Outcome& expected = fused->finish();
-    const Outcome& actual = tensor->finish();
-    int same = 0;  // a gradient within rounding of zero sends a lane another way
-    for (int lane = 0; lane < kLanes; ++lane) {
-      const bool agree = close(position(*fused, lane, false), position(*tensor, lane, false)) &&
-                         std::abs(expected.best_margins[lane] - actual.best_margins[lane]) < 1e-4F &&
-                         expected.observation.novel[lane] == actual.observation.novel[lane];
-      same += agree ? 1 : 0;
-      ASSERT_NEAR(margin_at(lane, position(*fused, lane, true)), expected.best_margins[lane], 1e-4);
-      ASSERT_NEAR(margin_at(lane, position(*tensor, lane, true)), actual.best_margins[lane], 1e-4);
-    }
-    EXPECT_GE(same, kLanes - 2);
-    coverage.admit(fused->finish().observation);
+    expect_the_same_steps(chunk);
   }
   EXPECT_GT(coverage.map.covered(), 40);
 }
 
-TEST_P(Steppers, StartAnewWithAnotherNumberOfLanes) {
-  for (Stepper* stepper : {fused.get(), tensor.get()}) {
-    Random random(4);
-    for (const int count : {kLanes, 9, 2 * kLanes}) {
-      lanes = Lanes(count, kInputs);
-      refill_at_random(lanes, simd.dimensions(), 1, random);
-      stepper->launch(lanes, {4}, coverage);
-      const std::vector<float> margins = stepper->finish().best_margins;
-      ASSERT_EQ(margins.size(), count);
-      for (int lane = 0; lane < count; ++lane)
-        ASSERT_NEAR(margin_at(lane, position(*stepper, lane, true)), margins[lane], 1e-4);
+TEST_F(Steppers, TakeTheSameStepsWhileGoalsGrowWiderUnderRunningLanes) {
+  Random random(6);
+  const std::vector<MarginFunction> ever_wider = {
+      {{{false, 0, 1}, {false, 1, -1}}, {{2, 0}}, {1}},
+      {std::vector<MarginFunction::Term>(9, {false, 2, 0.1F}),
+       {{1, 0}, {2, -1}, {3, 1}, {4, 2}, {9, -0.5F}},
+       {5}},
+      {{{false, 0, 1}, {false, 1, -1}, {false, 3, 1}}, {{1, 0}, {2, 0}, {3, 0}}, {1, 2, 3}},
+      {{{false, 0, 1}, {true, 1, -1}}, {{2, 0}}, {1}},
+      {{{false, 0, 1}, {false, 1, 1, true}}, {{2, 0}}, {1}}};
+  for (const MarginFunction& function : ever_wider) {
+    const bool first = &function == ever_wider.data();
+    Lanes drawn(kLanes, kInputs);
+    refill_at_random(drawn, simd.dimensions(), first ? 1 : 0.3F, random);
+    lanes.fresh = drawn.fresh;
+    for (const int lane : drawn.fresh) {
+      Box box = drawn.boxes[drawn.all[lane].box];
+      if (first) box.constraints = {};
+      Lane& own = lanes.all[lane] = drawn.all[lane];
+      own.box = lanes.boxes.add(box);
+      own.margin_function = lanes.margin_functions.add(function);
+      own.start = {Start::Move::kScatter};
     }
+    expect_the_same_steps({4});
   }
 }
 
-TEST_P(Steppers, Climb) {
+TEST_F(Steppers, Climb) {
   Random random(2);
   refill_at_random(lanes, simd.dimensions(), 1, random);
   for (Stepper* stepper : {fused.get(), tensor.get()}) {
@@ -121,27 +159,27 @@ TEST_P(Steppers, Climb) {
     const std::vector<float> margins = stepper->finish().best_margins;
     int improved = 0;
     for (int lane = 0; lane < kLanes; ++lane) {
-      const std::span<float> start = lanes.of(lanes.starts, lane);
-      improved += margins[lane] > margin_at(lane, {start.begin(), start.end()}) + 1e-3F ? 1 : 0;
+      improved += margins[lane] > margin_at(lane, start_of(lane).position) + 1e-3F ? 1 : 0;
     }
     EXPECT_GT(improved, 0.85 * kLanes);
   }
 }
 
-TEST_P(Steppers, ASelfPacedLaneSettlesOnAPeakWhereASteadyOneSwings) {
+TEST_F(Steppers, ASelfPacedLaneSettlesOnAPeakWhereASteadyOneSwings) {
   constexpr float kPeak = 0.6180339F;
-  for (int lane = 0; lane < kLanes; ++lane) {
-    lanes.enter(lane,
-                std::make_shared<const Box>(Box{std::vector(kInputs, 0.0F), std::vector(kInputs, 1.0F)}));
-    std::ranges::fill(lanes.of(lanes.strides, lane), 0.1F);
-    lanes.step_rules[lane] = lane == 0 ? StepRule{} : StepRule{.growth = 1.2F, .shrinkage = 0.5F};
-    lanes.margin_functions[lane] = {{{true, 0, 1}, {true, 0, -1}}, {{1, -kPeak}, {2, kPeak}}, {2}};
-  }
-  std::ranges::fill(lanes.sizes, 1);
+  std::ranges::fill(
+      lanes.all,
+      Lane{lanes.boxes.add({std::vector(kInputs, 0.0F), std::vector(kInputs, 1.0F)}),
+           lanes.margin_functions.add({{{true, 0, 1}, {true, 0, -1}}, {{1, -kPeak}, {2, kPeak}}, {2}}),
+           {.seed = lanes.seeds.add(std::vector(kInputs, 0.0F))},
+           {.size = 1},
+           {.stride = 0.1F}});
+  lanes.all[1].rule = {.growth = 1.2F, .shrinkage = 0.5F, .stride = 0.1F};
   for (Stepper* stepper : {fused.get(), tensor.get()}) {
     std::vector<float> margins;
     for (int chunk = 0; chunk < 4; ++chunk) {
-      std::ranges::fill(lanes.fresh, chunk == 0 ? 1 : 0);
+      lanes.fresh.resize(chunk == 0 ? kLanes : 0);
+      std::iota(lanes.fresh.begin(), lanes.fresh.end(), 0);
       stepper->launch(lanes, {16}, coverage);
       margins = stepper->finish().best_margins;
     }
@@ -149,9 +187,6 @@ TEST_P(Steppers, ASelfPacedLaneSettlesOnAPeakWhereASteadyOneSwings) {
     EXPECT_NEAR(margins[1], 0, 1e-5);
   }
 }
-
-INSTANTIATE_TEST_SUITE_P(TensorsOn, Steppers, ::testing::Values("torch", "simd"),
-                         [](const auto& engine) { return engine.param; });
 
 }  // namespace
 }  // namespace harrow::testing

@@ -28,6 +28,29 @@ TEST(NcclCalls, ComeInOneOrderOnEveryRank) {
   EXPECT_EQ(stand_in::calls(), expected);
 }
 
+TEST(NcclCalls, ReduceCoverageInPlaceAndUploadOnlyWhatTheDeviceLacks) {
+  using ::testing::ElementsAre;
+  const std::unique_ptr<Collectives> nccl = join_gpus(world(), harrow_nccl);
+  ASSERT_EQ(world().size(), 4);
+  std::vector<std::uint8_t> host(6, 0);
+  const std::span<std::uint8_t> device = nccl->place_on_device(host);
+  const auto calls_of_an_epoch = [&] {
+    stand_in::calls().clear();
+    nccl->start_max(host);
+    world().wait(*nccl);
+    return stand_in::calls();
+  };
+  device[world().rank()] = 1;          // as a stepper would
+  if (world().is_root()) host[5] = 1;  // as a model on the CPU would
+  EXPECT_THAT(calls_of_an_epoch(), ElementsAre("max 6", "download 6"));
+  EXPECT_THAT(device, ElementsAre(1, 1, 1, 1, 0, 0));
+  EXPECT_THAT(host, ElementsAre(1, 1, 1, 1, 0, world().is_root() ? 1 : 0));
+  EXPECT_EQ(calls_of_an_epoch().at(0), world().is_root() ? "upload 6" : "max 6");
+  EXPECT_THAT(device, ElementsAre(1, 1, 1, 1, 0, 1));
+  EXPECT_THAT(host, ElementsAre(1, 1, 1, 1, 0, 1));
+  EXPECT_THAT(calls_of_an_epoch(), ElementsAre("max 6", "download 6"));
+}
+
 TEST(NcclCalls, AreNotMadeIfOneRankLacksNccl) {
   stand_in::calls().clear();
   EXPECT_EQ(join_gpus(world(), world().rank() == 1 ? NcclEntries{} : harrow_nccl), nullptr);

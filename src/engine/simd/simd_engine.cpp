@@ -67,7 +67,6 @@ int SimdEngine::natural_batch(int threads) const {
 }
 
 double SimdEngine::work(int lanes) const {
-  constexpr double kLaneOverhead = 5e3;
   return tiles_for(lanes) * program_.lanes * (dimensions().flops + kLaneOverhead);
 }
 

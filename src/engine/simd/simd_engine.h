@@ -9,6 +9,9 @@ namespace harrow {
 /// Runs a compiled graph, one tile of lanes to a thread.
 class SimdEngine : public Engine {
  public:
+  /// The work of a lane's step beside the network.
+  static constexpr double kLaneOverhead = 5e3;
+
   SimdEngine(const Graph& graph, ThreadPool& pool);
 
   [[nodiscard]] std::string_view name() const override { return "simd"; }

@@ -2,7 +2,6 @@
 #include <numeric>
 
 #include "search/strategies/strategy.h"
-#include "search/strategies/tuner.h"
 #include "stepper/mutators.h"
 
 namespace harrow {
@@ -14,7 +13,8 @@ constexpr StepRule kSteady{.persistence = 0.8F};
 constexpr StepRule kSelfPaced{.persistence = 0.5F, .growth = 1.2F, .shrinkage = 0.5F};
 /// The share of an episode's steps that leak. The rest must follow the true gradient to a true peak.
 constexpr float kLeakyShare = 0.25F;
-constexpr int kPolishChunks = 2;
+constexpr int kLeastLeakySteps = 8;
+constexpr int kPolishSteps = 16;
 /// Of the episodes from a seed, the share that change its image transform.
 constexpr float kNudgeShare = 0.5F;
 
@@ -27,9 +27,14 @@ constexpr int kTransferSteps = 32;
 constexpr float kNoveltyEnergy = 0.1F;
 constexpr float kHitEnergy = 100;
 
-constexpr int kChunkSteps = 8;
-/// Large models take shorter chunks, so that signals and deadlines are seen in time.
-constexpr double kLongestChunkWork = 1e11;
+/// For an episode that settles in float32 what a coarse one left in doubt.
+constexpr EpisodeParameters kFinishing{
+    .seeded = true, .self_paced = true, .size = 0.02F, .length = 64, .softness = 0.1F};
+
+/// What the strategy keeps for each row.
+struct RowState {
+  float best_doubtful_margin = MarginFunction::kUnreachable;
+};
 
 /// The share of the gap between `best` and 0 that `margin` closes.
 float closed_share(double best, float margin) {
@@ -45,8 +50,6 @@ class AdaptiveStrategy : public Strategy {
         techniques_(techniques),
         tuner_(techniques) {}
 
-  [[nodiscard]] int batch(int natural, size_t /*rows*/) const override { return natural; }
-
   /// A thin hit at the centre is polished first.
   bool add_row(Row& row) override {
     const std::int64_t disjunct = row.ranking().leader();
@@ -58,136 +61,146 @@ class AdaptiveStrategy : public Strategy {
   }
 
   Chunk refill(const Refill& refill) override {
-    parameters_.resize(refill.lanes.count);
-    for (const int lane : refill.idle) begin_episode(next_row(refill.open), lane, refill);
-    const double affordable = kLongestChunkWork / refill.engine.work(refill.engine.natural_batch(1));
-    return {static_cast<int>(std::clamp<double>(affordable, 1, kChunkSteps))};
+    float highest = 0;
+    for (const Row* row : refill.open) highest = std::max(highest, row->priority().weight());
+    for (const int lane : refill.idle) begin_episode(next_row(refill.open, highest), lane, refill);
+    return {.steps = refill.pace.steps,
+            .coarse = refill.pace.tensor_cores && std::ranges::none_of(refill.episodes, &Episode::precise)};
   }
 
-  std::optional<Seed> feed_back(const LaneReport& report) override {
+  WantedPoints review(const LaneReport& report) override {
+    WantedPoints wanted{.last = report.novel && novelty_ > 0};
+    if (!report.ended) return wanted;
+    learn(report);
     Row& row = *report.episode.row;
-    const std::int64_t disjunct = report.episode.disjunct;
+    const float margin = report.best_margin;
+    if (report.episode.leaves_doubt(margin)) {
+      float& best = row.strategy_state<RowState>().best_doubtful_margin;
+      wanted.best = margin > best;
+      best = std::max(best, margin);
+    } else if (margin > row.ranking().best(report.episode.disjunct)) {
+      wanted.best = true;
+      row.ranking().record(report.episode.disjunct, margin);
+    }
+    return wanted;
+  }
+
+  std::optional<Seed> keep(const LaneReport& report, const LanePoints& points) override {
+    const Episode& episode = report.episode;
+    Corpus& corpus = episode.row->corpus();
     std::optional<Seed> news;
-    const Transform& transform = report.episode.transform;
-    if (report.novel && novelty_ > 0) {
-      news = Seed{report.last_position(),
-                  disjunct,
-                  MarginFunction::kUnreachable,
-                  novelty_,
-                  /*novel=*/true,
-                  "import",
-                  transform};
-      admit(row.corpus(), *news);
+    if (points.last) {
+      news = Seed{.position = points.last,
+                  .disjunct = episode.disjunct,
+                  .margin = MarginFunction::kUnreachable,
+                  .energy = novelty_,
+                  .novel = true,
+                  .transform = episode.transform};
+      admit(corpus, *news);
     }
-    if (report.ended) learn(report);
-    if (report.ended && report.best_margin > row.ranking().best(disjunct)) {
-      row.ranking().record(disjunct, report.best_margin);
-      const Floats best = report.best_position();
-      row.corpus().remove_if([&](const Seed& seed) {
-        return seed.disjunct == disjunct && (!seed.novel || *seed.position == *best);
-      });
-      news = Seed{best,
-                  disjunct,
-                  report.best_margin,
-                  elite_energy(row.corpus(), report.best_margin),
-                  /*novel=*/false,
-                  "import",
-                  transform};
-      admit(row.corpus(), *news);
-      if (report.best_margin >= 0) news->energy = kHitEnergy;
+    if (!points.best) return news;
+    Seed best{.position = points.best,
+              .disjunct = episode.disjunct,
+              .margin = report.best_margin,
+              .transform = episode.transform};
+    if (episode.leaves_doubt(best.margin)) {
+      best.origin = episode.mutator;
+      best.doubtful = true;
+      episode.row->inbox().push_back(std::move(best));
+      return news;
     }
-    return news;
+    corpus.remove_if([&](const Seed& seed) {
+      return seed.disjunct == best.disjunct && (!seed.novel || *seed.position == *best.position);
+    });
+    best.energy = elite_energy(corpus, best.margin);
+    admit(corpus, best);
+    if (best.margin >= 0) best.energy = kHitEnergy;
+    return best;
   }
 
  private:
-  Row& next_row(std::span<Row* const> open) {
+  Row& next_row(std::span<Row* const> open, float highest_weight) {
     while (true) {
-      Row& row = *open[turn_++ % open.size()];
-      if (open.size() == 1 || row.priority().takes_turn()) return row;
+      if (turn_ >= open.size()) turn_ = 0;
+      if (Row& row = *open[turn_++]; row.priority().takes_turn(highest_weight)) return row;
     }
   }
 
   void begin_episode(Row& row, int lane, const Refill& refill) {
-    Lanes& lanes = refill.lanes;
     Episode& episode = refill.episodes[lane];
-    episode = {.row = &row, .polish_chunks = kPolishChunks};
-    const std::span<float> start = lanes.of(lanes.starts, lane);
-    const EpisodeParameters& parameters = parameters_[lane] = choose_start(episode, start, refill.random);
-    episode.length = parameters.length;
+    Lane& own = refill.lanes.all[lane];
+    // Once a hit has failed its replay, the row's margins are too fine for coarse chunks.
+    episode = {.row = &row, .polish_steps = kPolishSteps, .precise = row.tally().unconfirmed > 0};
+    const EpisodeParameters parameters = choose_start(episode, own.start, refill);
+    aim(lane, refill);
+    episode.arms = parameters.arms;
+    int length = parameters.length;
     // A new spec gets short episodes first, as it may be an easy one.
     if (techniques_.ramp)
-      episode.length =
-          static_cast<int>(std::min<std::int64_t>(episode.length, 16 + row.tally().evaluations / 4));
-    episode.decays = !parameters.self_paced;
-    episode.first_size = parameters.self_paced ? 1 : parameters.size;
-    episode.leak = parameters.leak;
-    episode.leaky_steps = static_cast<int>(kLeakyShare * static_cast<float>(episode.length));
-
-    const Disjunct disjunct = resolve_disjunct(row, episode.disjunct, start, refill.engine);
-    episode.box = row.domain()->box(disjunct, episode.transform);
-    lanes.enter(lane, episode.box);
-    std::ranges::fill(lanes.of(lanes.strides, lane),
-                      parameters.self_paced ? std::min(parameters.size, StepRule::kLongestStride) : 1);
-    lanes.step_rules[lane] = parameters.self_paced ? kSelfPaced : kSteady;
-    lanes.margin_functions[lane].clear();
-    row.plan().add_alternative(lanes.margin_functions[lane], disjunct, *episode.box);
-    lanes.softness[lane] = parameters.softness;
-    if (transfers_) return make_transferable(episode, lanes, lane);
-    for (int split = 0; split < parameters.splits; ++split) {
-      const size_t input = refill.random.below(start.size());
-      float& lower = lanes.of(lanes.lower, lane)[input];
-      float& upper = lanes.of(lanes.upper, lane)[input];
-      (refill.random.chance(0.5F) ? lower : upper) = std::midpoint(lower, upper);
+      length = static_cast<int>(std::min<std::int64_t>(length, 16 + row.tally().evaluations / 4));
+    own.softness = parameters.softness;
+    own.schedule = {.leak = parameters.leak,
+                    .leaky_steps = std::max(static_cast<int>(kLeakyShare * static_cast<float>(length)),
+                                            kLeastLeakySteps)};
+    if (transfers_) {
+      episode.length = kTransferSteps;
+      own.schedule.size = kTransferSize;
+      own.rule = kHeavy;
+      return;
     }
-  }
-
-  static void make_transferable(Episode& episode, Lanes& lanes, int lane) {
-    episode.length = kTransferSteps;
-    episode.first_size = kTransferSize;
-    episode.decays = false;
-    std::ranges::fill(lanes.of(lanes.strides, lane), 1);
-    lanes.step_rules[lane] = kHeavy;
+    const int steps = refill.pace.steps;
+    episode.length = (length + steps - 1) / steps * steps;  // it holds its lane for whole chunks anyway
+    own.start.splits = parameters.splits;
+    own.schedule.size = parameters.self_paced ? 1 : parameters.size;
+    own.schedule.decay_steps = parameters.self_paced ? 0 : episode.length;
+    own.rule = parameters.self_paced ? kSelfPaced : kSteady;
+    if (parameters.self_paced) own.rule.stride = std::min(parameters.size, StepRule::kLongestStride);
   }
 
   void learn(const LaneReport& report) {
     Row& row = *report.episode.row;
     const int steps = report.episode.steps_done;
     if (techniques_.priorities) row.priority().note(report.best_margin, steps);
-    if (techniques_.tuning)
-      tuner_.learn(parameters_[report.lane], closed_share(row.tally().best_margin, report.best_margin),
-                   steps);
+    if (techniques_.tuning && !report.episode.leaves_doubt(report.best_margin))
+      tuner_.learn(report.episode.arms, closed_share(row.tally().best_margin, report.best_margin), steps);
   }
 
-  EpisodeParameters choose_start(Episode& episode, std::span<float> start, Random& random) const {
+  EpisodeParameters choose_start(Episode& episode, Start& start, const Refill& refill) const {
     Row& row = *episode.row;
-    if (!row.inbox().empty() && (row.inbox().back().margin >= 0 || random.chance(kImportShare))) {
-      const Seed& seed = row.inbox().back();
-      std::ranges::copy(*seed.position, start.begin());
+    Random& random = refill.random;
+    if (std::vector<Seed>& inbox = row.inbox();
+        !inbox.empty() &&
+        (inbox.back().margin >= 0 || inbox.back().doubtful || random.chance(kImportShare))) {
+      const Seed seed = std::move(inbox.back());
+      inbox.pop_back();
+      start = {.seed = refill.lanes.seeds.number_of(seed.position)};
       const bool wanted = seed.disjunct != Row::kNoDisjunct && row.ranking().is_open(seed.disjunct);
       episode.disjunct = wanted ? seed.disjunct : row.ranking().draw(random);
       episode.transform = seed.transform;
       episode.mutator = seed.origin;
-      row.inbox().pop_back();
-      return tuner_.draw(/*seeded=*/true, random);
+      episode.precise = episode.precise || seed.doubtful;
+      return seed.doubtful ? kFinishing : tuner_.draw(/*seeded=*/true, random);
     }
     if (row.plan().has_targets())
       row.corpus().remove_if([&](const Seed& seed) { return !row.ranking().is_open(seed.disjunct); });
     const TransformLimits& limits = row.domain()->limits();
+    const bool transforms = row.domain()->has_transforms();
     const EpisodeParameters parameters =
         tuner_.draw(row.corpus().empty() ? std::optional(false) : std::nullopt, random);
     if (parameters.seeded) {
       const Seed& seed = row.corpus().draw(random);
-      std::ranges::copy(*seed.position, start.begin());
-      mutators::jitter(start, parameters.jitter, random);
+      start = {Start::Move::kNoise, refill.lanes.seeds.number_of(seed.position), parameters.jitter};
       episode.disjunct = seed.disjunct;
       episode.transform = seed.transform;
-      if (const std::vector<size_t> free = limits.free(); !free.empty() && random.chance(kNudgeShare))
+      if (transforms && random.chance(kNudgeShare)) {
+        const std::vector<size_t> free = limits.free();
         mutators::nudge(episode.transform, free[random.below(free.size())], limits, random);
+      }
       episode.mutator = seed.novel ? "explore" : "refine";
     } else {
-      mutators::scatter(start, random);
+      start = {Start::Move::kScatter};
       episode.disjunct = row.ranking().draw(random);
-      episode.transform = mutators::any_transform(limits, random);
+      if (transforms) episode.transform = mutators::any_transform(limits, random);
       episode.mutator = "restart";
     }
     return parameters;
@@ -220,7 +233,6 @@ class AdaptiveStrategy : public Strategy {
   bool transfers_;
   Techniques techniques_;
   Tuner tuner_;
-  std::vector<EpisodeParameters> parameters_;  // by lane
   size_t turn_ = 0;
 };
 

@@ -15,17 +15,11 @@ constexpr float kLargestFactor = 4;
 }  // namespace
 
 Bandit::Bandit(std::initializer_list<float> priors) {
+  float total = 0;
   for (const float prior : priors) {
-    arms_.at(count_++) = {.prior = prior, .weight = prior};
-    total_ += prior;
+    arms_.at(count_) = {.prior = prior};
+    ends_[count_++] = total += prior;
   }
-}
-
-int Bandit::draw(Random& random) const {
-  float rest = random.uniform() * total_;
-  int arm = 0;
-  for (; arm + 1 < count_ && rest >= arms_[arm].weight; ++arm) rest -= arms_[arm].weight;
-  return arm;
 }
 
 void Bandit::learn(int arm, float gain, float cost) {
@@ -42,11 +36,11 @@ void Bandit::reweigh() {
     gain += arm.gain;
     cost += arm.cost;
   }
-  total_ = 0;
-  for (Arm& arm : arms_) {
+  float total = 0;
+  for (int i = 0; i < count_; ++i) {
+    Arm& arm = arms_[i];
     const float factor = (arm.gain + kDoubt) / (gain * arm.cost / cost + kDoubt);
-    arm.weight = arm.prior * std::clamp(factor * factor, 1 / kLargestFactor, kLargestFactor);
-    total_ += arm.weight;
+    ends_[i] = total += arm.prior * std::clamp(factor * factor, 1 / kLargestFactor, kLargestFactor);
     constexpr float kNothing = 1e-20F;  // keeps denormals away
     arm.gain = arm.gain < kNothing ? 0 : arm.gain * kRetention;
     arm.cost *= kRetention;

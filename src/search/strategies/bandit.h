@@ -17,7 +17,12 @@ class Bandit {
   Bandit(std::initializer_list<float> priors);
 
   [[nodiscard]] int arms() const { return count_; }
-  [[nodiscard]] int draw(Random& random) const;
+  [[nodiscard]] int draw(Random& random) const {
+    const float place = random.uniform() * ends_[count_ - 1];
+    int arm = 0;
+    for (int i = 0; i + 1 < count_; ++i) arm += place >= ends_[i] ? 1 : 0;  // no branch to mispredict
+    return arm;
+  }
   /// A gain of 1 stands for a broken spec. Costs may have any one unit.
   void learn(int arm, float gain, float cost);
 
@@ -26,14 +31,14 @@ class Bandit {
     float prior = 0;
     float gain = 0;
     float cost = 0;
-    float weight = 0;
   };
 
   void reweigh();
 
   std::array<Arm, kMostArms> arms_;
   int count_ = 0;
-  float total_ = 0;
+  /// Running sums of the weights.
+  std::array<float, kMostArms> ends_{};
   int unweighed_ = 0;
 };
 

@@ -47,6 +47,12 @@ std::vector<std::uint32_t> free_inputs(const Box& box) {
   return free;
 }
 
+/// Number `index`; or, where they are too many to list, the one nearest to being met at `position`.
+Disjunct disjunct_at(const Row& row, std::int64_t index, std::span<const float> position, Engine& engine) {
+  if (row.plan().disjuncts().listable()) return row.plan().disjuncts().at(index);
+  return nearest_disjuncts(std::array{&row}, point_in(*row.plan().hull(), position), engine)[0];
+}
+
 /// The mean of the parents that aim at `disjunct`, weighted by their energy.
 void recombine(const Corpus& corpus, std::int64_t disjunct, std::span<const std::uint32_t> free,
                std::span<float> child) {
@@ -65,12 +71,10 @@ class GradientFreeStrategy : public Strategy {
  public:
   explicit GradientFreeStrategy(std::span<const Quantization> quantization) : quantization_(quantization) {}
 
-  [[nodiscard]] int batch(int natural, size_t /*rows*/) const override { return natural; }
-
   bool add_row(Row& row) override {
     RowState& state = state_of(row);
     state.spread = kFirstSpread;
-    if (!state.bins && row.domain()->limits().free().empty() && !row.domain()->on_grid() &&
+    if (!state.bins && !row.domain()->has_transforms() && !row.domain()->on_grid() &&
         !row.domain()->has_quality_limits() && !row.plan().has_targets())
       state.bins = BinEnumerator::of(row.plan(), quantization_);
     return true;
@@ -93,7 +97,10 @@ class GradientFreeStrategy : public Strategy {
     return {.steps = 1, .gradients = false};
   }
 
-  std::optional<Seed> feed_back(const LaneReport& report) override {
+  /// Its points never left the host.
+  WantedPoints review(const LaneReport& /*report*/) override { return {.best = true}; }
+
+  std::optional<Seed> keep(const LaneReport& report, const LanePoints& points) override {
     Row& row = *report.episode.row;
     const float margin = report.best_margin;
     row.ranking().record(report.episode.disjunct, margin);
@@ -107,8 +114,8 @@ class GradientFreeStrategy : public Strategy {
       if (spread < kLeastSpread || spread > 1) spread = kFirstSpread;
     }
     if (place >= kParents || margin == MarginFunction::kUnreachable) return std::nullopt;
-    const Seed seed{report.best_position(),  report.episode.disjunct, margin, 1, /*novel=*/false, "import",
-                    report.episode.transform};
+    const Seed seed{points.best, report.episode.disjunct, margin, 1, /*novel=*/false,
+                    "import",    report.episode.transform};
     admit(row.corpus(), seed);
     return best ? std::optional(seed) : std::nullopt;
   }
@@ -117,7 +124,6 @@ class GradientFreeStrategy : public Strategy {
   static void begin_episode(Row& row, int lane, const Refill& refill) {
     Random& random = refill.random;
     Episode& episode = refill.episodes[lane];
-    const std::span<float> start = refill.lanes.of(refill.lanes.starts, lane);
     const float draw =
         row.corpus().empty() ? random.uniform() * (kRestartShare + kCornerShare) : random.uniform();
     const bool imported = !row.inbox().empty();
@@ -128,7 +134,7 @@ class GradientFreeStrategy : public Strategy {
     } else if (draw >= kRestartShare + kCornerShare) {
       parent = row.corpus().draw(random);
     }
-    std::ranges::copy(*parent.position, start.begin());
+    std::vector<float> start = *parent.position;
     // In one box any disjunct will do, unless each is wanted.
     const bool whole = row.plan().disjuncts().share_one_box() && !row.plan().has_targets();
     episode = {
@@ -137,8 +143,7 @@ class GradientFreeStrategy : public Strategy {
       episode.disjunct = whole ? 0 : row.ranking().draw(random);
     if (!imported && draw < kRestartShare + kCornerShare)
       episode.transform = mutators::any_transform(row.domain()->limits(), random);
-    const Disjunct disjunct =
-        whole ? Disjunct() : resolve_disjunct(row, episode.disjunct, start, refill.engine);
+    const Disjunct disjunct = whole ? Disjunct() : disjunct_at(row, episode.disjunct, start, refill.engine);
     episode.box = row.domain()->box(disjunct, episode.transform);
     if (!whole && row.plan().disjuncts().share_one_box())
       episode.box = std::make_shared<const Box>(box_with(*episode.box->exact, disjunct));
@@ -147,7 +152,8 @@ class GradientFreeStrategy : public Strategy {
       bins->visit_next(start);
       episode.mutator = "cell";
     }
-    refill.lanes.enter(lane, episode.box);
+    refill.lanes.all[lane] = {.box = refill.lanes.boxes.number_of(episode.box),
+                              .start = {.seed = refill.lanes.seeds.add(std::move(start))}};
   }
 
   /// Moves only the free inputs. `draw` picks the move.

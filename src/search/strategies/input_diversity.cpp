@@ -40,11 +40,4 @@ std::vector<int> shrunken_views(const Frame& frame, Random& random) {
   return views;
 }
 
-void draw_views(Lanes& lanes, int lane, int steps, Random& random) {
-  const std::span numbers =
-      std::span(lanes.view_numbers).subspan(static_cast<size_t>(lane) * Chunk::kMostSteps, steps);
-  for (int& number : numbers) number = random.chance(0.5F) ? static_cast<int>(random.below(kViews)) : 0;
-  numbers.back() = 0;
-}
-
 }  // namespace harrow

@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "data/frame.h"
-#include "stepper/lanes.h"
 #include "support/random.h"
 
 // Input diversity: gradients that are taken through slightly shrunken and shifted images fit one model less
@@ -12,8 +11,5 @@ namespace harrow {
 
 /// For Lanes::views. Each shrinks the image to between 90% and 100%, somewhere in its frame.
 std::vector<int> shrunken_views(const Frame& frame, Random& random);
-
-/// Gives half of a lane's next `steps` such a view, but never the last.
-void draw_views(Lanes& lanes, int lane, int steps, Random& random);
 
 }  // namespace harrow

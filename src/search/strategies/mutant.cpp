@@ -35,7 +35,7 @@ std::vector<size_t> transforms_of(const Parent& parent) {
 
 Parent::Parent(std::shared_ptr<const Domain> its_domain, Seed its_seed)
     : domain(std::move(its_domain)), seed(std::move(its_seed)) {
-  if (domain->limits().free().empty()) return;
+  if (!domain->has_transforms()) return;
   residual = domain->original(seed.transform);
   box = seed.transform.is_identity() ? domain->hull() : domain->box_around(residual);
   for (size_t i = 0; i < residual.size(); ++i)

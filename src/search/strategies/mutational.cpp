@@ -19,7 +19,10 @@ class MutationalStrategy : public Strategy {
   MutationalStrategy(std::unique_ptr<Schedule> schedule, Draw draw, bool guided)
       : schedule_(std::move(schedule)), draw_(draw), guided_(guided) {}
 
-  [[nodiscard]] int batch(int natural, size_t /*rows*/) const override { return kBatchFactor * natural; }
+  [[nodiscard]] Pace pace(Pace offered, size_t /*rows*/) const override {
+    if (offered.in_flight == 1) offered.lanes *= kBatchFactor;
+    return offered;
+  }
 
   /// The original is a seed, and is tried as it is first, for its coverage and its distance.
   bool add_row(Row& row) override {
@@ -40,7 +43,6 @@ class MutationalStrategy : public Strategy {
   }
 
   Chunk refill(const Refill& refill) override {
-    imported_.resize(refill.lanes.count);
     std::vector<Mutation> mutations;
     auto unread = refill.open.begin();
     for (const int lane : refill.idle) {
@@ -48,30 +50,38 @@ class MutationalStrategy : public Strategy {
       const bool imported = unread != refill.open.end();
       const Mutation& mutation =
           mutations.emplace_back(imported ? take_from_inbox(**unread) : next_mutation(refill));
-      std::ranges::copy(*mutation.parent->seed.position, refill.lanes.of(refill.lanes.starts, lane).begin());
       aim_at_all(imported ? **unread : *pick_.row, lane, refill);
       Episode& episode = refill.episodes[lane];
       episode.mutator = mutation.name;
       episode.transform = mutation.transform;
-      imported_[lane] = imported && mutation.parent->seed.disjunct != Row::kNoDisjunct;
+      episode.imported = imported && mutation.parent->seed.disjunct != Row::kNoDisjunct;
     }
+    std::vector<std::vector<float>> positions(mutations.size());
     refill.pool.for_each(mutations.size(), [&](size_t i, int /*thread*/) {
-      const int lane = refill.idle[i];
-      mutations[i].make(refill.lanes.of(refill.lanes.starts, lane), refill.episodes[lane].box);
-      refill.lanes.enter(lane, refill.episodes[lane].box);
+      positions[i].resize(refill.lanes.inputs);
+      mutations[i].make(positions[i], refill.episodes[refill.idle[i]].box);
     });
+    for (size_t i = 0; i < positions.size(); ++i) {
+      Lane& own = refill.lanes.all[refill.idle[i]];
+      own.box = refill.lanes.boxes.number_of(refill.episodes[refill.idle[i]].box);
+      own.start.seed = refill.lanes.seeds.add(std::move(positions[i]));
+    }
     return {.steps = 1, .gradients = false};
   }
 
   /// A mutant is kept for new coverage alone, and a failure never is.
-  std::optional<Seed> feed_back(const LaneReport& report) override {
+  WantedPoints review(const LaneReport& report) override {
+    const bool kept =
+        report.episode.imported || (guided_ ? report.novel : ++unguided_ % kUnguidedInterval == 0);
+    return {.last = kept && report.best_margin < 0};
+  }
+
+  std::optional<Seed> keep(const LaneReport& report, const LanePoints& points) override {
     const Episode& episode = report.episode;
-    const bool imported = imported_[report.lane];
-    const bool kept = imported || (guided_ ? report.novel : ++unguided_ % kUnguidedInterval == 0);
-    if (report.best_margin >= 0 || !kept) return std::nullopt;
+    const bool imported = episode.imported;
     const float closeness = 1 - report.distance;
-    const Seed child{report.last_position(), 0,        report.best_margin, schedule_->first_energy(closeness),
-                     report.novel,           "import", episode.transform,  closeness};
+    const Seed child{points.last,  0,        report.best_margin, schedule_->first_energy(closeness),
+                     report.novel, "import", episode.transform,  closeness};
     Corpus& corpus = episode.row->corpus();
     if (imported) corpus.remove_if([&](const Seed& seed) { return *seed.position == *child.position; });
     return corpus.add(child) && !imported ? std::optional(child) : std::nullopt;
@@ -98,7 +108,6 @@ class MutationalStrategy : public Strategy {
   Draw draw_;
   bool guided_;
   std::int64_t unguided_ = 0;
-  std::vector<bool> imported_;  // by lane: it tries another rank's seed for this row, as that is
   Schedule::Pick pick_;
   std::shared_ptr<const Parent> parent_;
 };

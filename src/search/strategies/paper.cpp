@@ -1,14 +1,12 @@
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "search/strategies/scaling.h"
 #include "search/strategies/strategy.h"
-#include "stepper/mutators.h"
 
 namespace harrow {
 namespace {
-
-enum class Mutator : std::uint8_t { kGradient, kBoundary, kRandom };
 
 constexpr float kGradientShare = 0.5F;
 constexpr float kBoundaryShare = 0.2F;
@@ -25,7 +23,12 @@ class PaperStrategy : public Strategy {
  public:
   explicit PaperStrategy(const Options& options) : scaling_(options) {}
 
-  [[nodiscard]] int batch(int /*natural*/, size_t rows) const override { return static_cast<int>(rows); }
+  /// Each iteration draws from the corpus that the one before has left.
+  [[nodiscard]] Pace pace(Pace offered, size_t rows) const override {
+    offered.lanes = static_cast<int>(rows);
+    offered.batches = 1;
+    return offered;
+  }
 
   bool add_row(Row& row) override {
     row.corpus().add(
@@ -37,24 +40,34 @@ class PaperStrategy : public Strategy {
   Chunk refill(const Refill& refill) override {
     select_seeds(refill);
     const float draw = refill.random.uniform();
-    Mutator mutator = draw < kGradientShare + kBoundaryShare ? Mutator::kBoundary : Mutator::kRandom;
-    if (draw < kGradientShare && refill.engine.has_gradients()) mutator = Mutator::kGradient;
-
-    const double width = scaling_.needs_mean_width() ? mean_width(refill) : 0;
-    std::vector<float> radius(refill.lanes.inputs);
-    for (const int lane : refill.idle) {
-      scaling_.radii(*refill.episodes[lane].box, width, radius);
-      mutate(mutator, lane, radius, refill);
+    const bool climbs = draw < kGradientShare && refill.engine.has_gradients();
+    Start start = scaling_.start(scaling_.needs_mean_width() ? mean_width(refill) : 0);
+    const bool to_boundary = draw < kGradientShare + kBoundaryShare;
+    start.move = to_boundary ? Start::Move::kBoundary : Start::Move::kNoise;
+    const char* mutator = to_boundary ? "boundary" : "random";
+    if (climbs) {
+      start.move = Start::Move::kNearby;
+      mutator = "gradient";
     }
-    const bool climbs = mutator == Mutator::kGradient;
+    for (const int lane : refill.idle) {
+      Lane& own = refill.lanes.all[lane];
+      start.seed = own.start.seed;
+      own.start = start;
+      own.schedule.size = 2.0F / kGradientSteps;
+      own.softness = kSoftness;
+      refill.episodes[lane].mutator = mutator;
+    }
     return {.steps = climbs ? kGradientSteps + 1 : 1, .gradients = climbs, .last_counts_only = true};
   }
 
-  std::optional<Seed> feed_back(const LaneReport& report) override {
-    const bool violates = report.best_margin >= 0;
-    if (!violates && !report.novel) return std::nullopt;
-    const Seed child{report.last_position(), 0, report.best_margin,
-                     (report.novel ? kNoveltyEnergy : 0) + (violates ? kViolationEnergy : 0), report.novel};
+  WantedPoints review(const LaneReport& report) override {
+    return {.last = report.best_margin >= 0 || report.novel};
+  }
+
+  std::optional<Seed> keep(const LaneReport& report, const LanePoints& points) override {
+    const float energy =
+        (report.novel ? kNoveltyEnergy : 0) + (report.best_margin >= 0 ? kViolationEnergy : 0);
+    const Seed child{points.last, 0, report.best_margin, energy, report.novel};
     return report.episode.row->corpus().add(child) ? std::optional(child) : std::nullopt;
   }
 
@@ -74,60 +87,22 @@ class PaperStrategy : public Strategy {
       const auto drawn =
           std::upper_bound(ends.begin(), ends.end() - 1, refill.random.uniform() * ends.back());
       Row& row = *refill.open[drawn - ends.begin()];
-      std::ranges::copy(*row.corpus().draw(refill.random).position,
-                        refill.lanes.of(refill.lanes.starts, lane).begin());
       aim_at_all(row, lane, refill);
+      refill.lanes.all[lane].start.seed =
+          refill.lanes.seeds.number_of(row.corpus().draw(refill.random).position);
     }
   }
 
   static double mean_width(const Refill& refill) {
+    std::map<int, int> lanes_by_box;
+    for (const int lane : refill.idle) ++lanes_by_box[refill.lanes.all[lane].box];
     double total = 0;
-    for (const int lane : refill.idle) {
-      const Box& box = *refill.episodes[lane].box;
-      total += std::accumulate(box.upper.begin(), box.upper.end(), 0.0) -
-               std::accumulate(box.lower.begin(), box.lower.end(), 0.0);
+    for (const auto& [number, lanes] : lanes_by_box) {
+      const Box& box = refill.lanes.boxes[number];
+      total += lanes * (std::accumulate(box.upper.begin(), box.upper.end(), 0.0) -
+                        std::accumulate(box.lower.begin(), box.lower.end(), 0.0));
     }
     return total / static_cast<double>(refill.idle.size() * refill.lanes.inputs);
-  }
-
-  static void mutate(Mutator mutator, int lane, std::span<const float> radius, const Refill& refill) {
-    Lanes& lanes = refill.lanes;
-    Episode& episode = refill.episodes[lane];
-    const std::span<float> start = lanes.of(lanes.starts, lane);
-    lanes.enter(lane, episode.box);
-    lanes.softness[lane] = kSoftness;
-    switch (mutator) {
-      case Mutator::kGradient:
-        episode.mutator = "gradient";
-        episode.length = kGradientSteps + 1;
-        episode.first_size = 2.0F / kGradientSteps;
-        confine(lanes, lane, radius, refill.random);
-        break;
-      case Mutator::kBoundary:
-        episode.mutator = "boundary";
-        mutators::boundary(start, radius, refill.random);
-        break;
-      case Mutator::kRandom:
-        episode.mutator = "random";
-        mutators::noise(start, radius, refill.random);
-        break;
-    }
-  }
-
-  /// Narrows the lane's box to within `radius` of its seed, and starts uniformly in that reach.
-  static void confine(Lanes& lanes, int lane, std::span<const float> radius, Random& random) {
-    for (size_t i = 0, at = static_cast<size_t>(lane) * lanes.inputs; i < radius.size(); ++i, ++at) {
-      const float seed = lanes.starts[at];
-      const float from = std::max(seed - radius[i], 0.0F);
-      const float to = std::min(seed + radius[i], 1.0F);
-      const float lower = point_at(from, lanes.lower[at], lanes.upper[at]);
-      lanes.upper[at] = std::max(lower, point_at(to, lanes.lower[at], lanes.upper[at]));
-      lanes.lower[at] = lower;
-      const float magnified = to > from ? 1 / (to - from) : 0;
-      lanes.strides[at] = radius[i] * magnified;
-      lanes.starts[at] =
-          std::clamp((seed + random.uniform(-radius[i], radius[i]) - from) * magnified, 0.0F, 1.0F);
-    }
   }
 
   Scaling scaling_;

@@ -1,7 +1,5 @@
 #include "search/strategies/scaling.h"
 
-#include <algorithm>
-
 namespace harrow {
 
 Scaling::Scaling(const Options& options)
@@ -10,14 +8,9 @@ Scaling::Scaling(const Options& options)
   if (options.scaling == "fixed") kind_ = Kind::kFixed;
 }
 
-void Scaling::radii(const Box& box, double mean_width, std::span<float> radius) const {
-  constexpr double kFarthest = 1e6;  // keeps the radius of a very narrow input finite
-  const double distance = kind_ == Kind::kIsotropic ? scale_ * mean_width : scale_;
-  for (size_t i = 0; i < radius.size(); ++i) {
-    const double width = static_cast<double>(box.upper[i]) - box.lower[i];
-    const double share = kind_ == Kind::kAnisotropic ? scale_ : std::min(distance / width, kFarthest);
-    radius[i] = width > 0 ? static_cast<float>(share) : 0;
-  }
+Start Scaling::start(double mean_width) const {
+  if (kind_ == Kind::kAnisotropic) return {.share = static_cast<float>(scale_)};
+  return {.distance = static_cast<float>(kind_ == Kind::kIsotropic ? scale_ * mean_width : scale_)};
 }
 
 }  // namespace harrow

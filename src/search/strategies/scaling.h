@@ -1,10 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 
 #include "harrow/options.h"
-#include "spec/box.h"
+#include "stepper/lanes.h"
 
 namespace harrow {
 
@@ -13,9 +12,8 @@ class Scaling {
  public:
   explicit Scaling(const Options& options);
 
-  /// Writes how far a mutation reaches along each input, as a share of that input's range in `box`.
-  /// `mean_width` is the mean range over all lanes and inputs of the batch.
-  void radii(const Box& box, double mean_width, std::span<float> radius) const;
+  /// One with only its radius set. `mean_width` is the mean range over all lanes and inputs of the batch.
+  [[nodiscard]] Start start(double mean_width) const;
 
   [[nodiscard]] bool needs_mean_width() const { return kind_ == Kind::kIsotropic; }
 

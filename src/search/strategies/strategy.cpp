@@ -1,12 +1,18 @@
 #include "search/strategies/strategy.h"
 
 #include "problem/strategy_defaults.h"
+#include "stepper/starts.h"
 
 namespace harrow {
 namespace {
 
-/// A lane checks at most this many of its spec's disjuncts at once.
-constexpr std::int64_t kMostAlternatives = 256;
+void set_goal(const Goal& goal, int lane, const Refill& refill) {
+  refill.episodes[lane].box = goal.box;
+  Lane& own = refill.lanes.all[lane];
+  own.box = refill.lanes.boxes.number_of(goal.box);
+  own.margin_function =
+      goal.margin_function ? refill.lanes.margin_functions.number_of(goal.margin_function) : kNoEntry;
+}
 
 std::unique_ptr<Strategy> named_strategy(const Options& options, const Engine& engine,
                                          std::span<const Quantization> quantization, bool transfers) {
@@ -28,33 +34,72 @@ std::unique_ptr<Strategy> make_strategy(const Options& options, const Engine& en
   return transfers ? make_transfer_strategy(std::move(strategy)) : std::move(strategy);
 }
 
-void aim_at_all(Row& row, int lane, const Refill& refill) {
-  const std::int64_t count = row.ranking().size();
-  const auto first = static_cast<std::int64_t>(refill.random.below(count));
-  const std::int64_t most = row.plan().disjuncts().share_one_box() ? kMostAlternatives : 1;
+void aim(int lane, const Refill& refill) {
   Episode& episode = refill.episodes[lane];
-  episode = {.row = &row};
-  MarginFunction& margin_function = refill.lanes.margin_functions[lane];
-  margin_function.clear();
-  for (std::int64_t i = 0; i < count && std::ssize(margin_function.alternative_ends) < most; ++i) {
-    if (!row.ranking().is_open((first + i) % count)) continue;
-    const Disjunct disjunct =
-        resolve_disjunct(row, (first + i) % count, refill.lanes.of(refill.lanes.starts, lane), refill.engine);
-    episode.box = row.domain()->box(disjunct);
-    row.plan().add_alternative(margin_function, disjunct, *episode.box);
+  const Domain& domain = *episode.row->domain();
+  const Disjuncts& disjuncts = domain.plan().disjuncts();
+  if (!disjuncts.listable()) {
+    episode.aims_at_nearest = true;
+    set_goal({episode.transform.is_identity() ? domain.hull() : domain.box({}, episode.transform)}, lane,
+             refill);
+  } else if (episode.transform.is_identity()) {
+    set_goal(episode.row->goals().of(domain, episode.disjunct), lane, refill);
+  } else {
+    set_goal(make_goal(domain, disjuncts.at(episode.disjunct), episode.transform), lane, refill);
   }
 }
 
-Disjunct resolve_disjunct(const Row& row, std::int64_t index, std::span<const float> position,
-                          Engine& engine) {
+void aim_at_all(Row& row, int lane, const Refill& refill) {
+  const DisjunctRanking& ranking = row.ranking();
+  auto disjunct = static_cast<std::int64_t>(refill.random.below(ranking.size()));
+  while (!ranking.is_open(disjunct)) disjunct = (disjunct + 1) % ranking.size();
+  refill.episodes[lane] = {.row = &row};
+  refill.lanes.all[lane] = {};
   const Disjuncts& disjuncts = row.plan().disjuncts();
-  if (disjuncts.listable()) return disjuncts.at(index);
-  const std::vector<float> point = point_in(*row.plan().hull(), position);
-  std::vector<float> results(engine.dimensions().outputs);
-  engine.evaluate({.lanes = 1, .inputs = point, .outputs = results});
-  const std::vector<double> inputs(point.begin(), point.end());
-  const std::vector<double> outputs(results.begin(), results.end());
-  return disjuncts.nearest({inputs, outputs});
+  if (!disjuncts.listable()) return aim(lane, refill);
+  set_goal(disjuncts.share_one_box() ? row.goals().around(*row.domain(), disjunct, ranking)
+                                     : row.goals().of(*row.domain(), disjunct),
+           lane, refill);
+}
+
+void aim_at_nearest(std::span<const int> lanes, const Refill& refill) {
+  const size_t most = points_per_pass(refill.engine, refill.lanes.count());
+  StartState start;
+  for (size_t first = 0; first < lanes.size(); first += most) {
+    const std::span<const int> some = lanes.subspan(first, std::min(most, lanes.size() - first));
+    std::vector<const Row*> rows;
+    std::vector<float> points;
+    for (const int lane : some) {
+      rows.push_back(refill.episodes[lane].row);
+      start.make(refill.lanes, refill.lanes.all[lane]);
+      std::ranges::copy(point_in(*refill.episodes[lane].box, start.position), std::back_inserter(points));
+    }
+    const std::vector<Disjunct> disjuncts = nearest_disjuncts(rows, points, refill.engine);
+    for (size_t i = 0; i < some.size(); ++i)
+      set_goal(make_goal(*rows[i]->domain(), disjuncts[i], refill.episodes[some[i]].transform), some[i],
+               refill);
+  }
+}
+
+std::vector<Disjunct> nearest_disjuncts(std::span<const Row* const> rows, std::span<const float> points,
+                                        Engine& engine) {
+  const auto inputs = static_cast<size_t>(engine.dimensions().inputs);
+  const auto outputs = static_cast<size_t>(engine.dimensions().outputs);
+  std::vector<float> results(rows.size() * outputs);
+  engine.evaluate({.lanes = static_cast<int>(rows.size()), .inputs = points, .outputs = results});
+  const std::vector<double> x(points.begin(), points.end());
+  const std::vector<double> y(results.begin(), results.end());
+  std::vector<Disjunct> disjuncts;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    disjuncts.push_back(rows[i]->plan().disjuncts().nearest(
+        {std::span(x).subspan(i * inputs, inputs), std::span(y).subspan(i * outputs, outputs)}));
+  }
+  return disjuncts;
+}
+
+size_t points_per_pass(const Engine& engine, int lanes) {
+  constexpr int kMostFloats = 1 << 20;
+  return std::clamp(kMostFloats / (engine.dimensions().inputs + engine.dimensions().outputs), 1, lanes);
 }
 
 }  // namespace harrow

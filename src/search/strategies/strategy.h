@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -10,10 +9,15 @@
 #include "harrow/options.h"
 #include "search/row.h"
 #include "search/strategies/techniques.h"
+#include "search/strategies/tuner.h"
 #include "stepper/lanes.h"
+#include "stepper/pace.h"
 #include "support/thread_pool.h"
 
 namespace harrow {
+
+/// A margin from a coarse chunk may be off by about this much.
+constexpr float kCoarseError = 0.03F;
 
 /// One lane's run from one start towards one disjunct. It lasts whole chunks, and ends early with a hit.
 struct Episode {
@@ -27,21 +31,26 @@ struct Episode {
 
   int length = 1;
   int steps_done = 0;
-  float first_size = 0;
-  /// The size falls along a cosine, instead of staying the same.
-  bool decays = false;
-  /// How many more chunks a hit with hardly any margin may take to gain some.
-  int polish_chunks = 0;
+  /// How many more steps a hit with hardly any margin may take to gain some.
+  int polish_steps = 0;
   /// A hit does not end it early.
   bool outlasts_hits = false;
-  /// The leak of its first `leaky_steps`.
-  float leak = 0;
-  int leaky_steps = 0;
+  /// Its row has too many disjuncts to list, so aim_at_nearest() gives it its goal.
+  bool aims_at_nearest = false;
+  /// It tries another rank's seed for this row, as that is.
+  bool imported = false;
+  /// No chunk may be coarse while it runs; and whether one has been.
+  bool precise = false;
+  bool coarse = false;
+  EpisodeParameters::Arms arms{};
 
   /// Of the image; `box` goes with it.
   Transform transform;
   /// See Row::reach.
   float reach = 1;
+
+  /// Whether only float32 can tell which side of 0 its `margin` lies on.
+  [[nodiscard]] bool leaves_doubt(float margin) const { return coarse && std::abs(margin) < kCoarseError; }
 };
 
 /// The idle lanes of one model, and what a strategy needs to fill them.
@@ -51,6 +60,7 @@ struct Refill {
   std::span<Row* const> open;
   std::span<Episode> episodes;
   Lanes& lanes;
+  const Pace& pace;
   Engine& engine;
   Random& random;
   ThreadPool& pool;
@@ -58,16 +68,24 @@ struct Refill {
 
 /// What a lane has to show after a chunk.
 struct LaneReport {
-  int lane;
   const Episode& episode;
   float best_margin;
   bool ended;
   bool novel;
-  /// Positions in the episode's box. Reading them costs a copy.
-  std::function<Floats()> best_position;
-  std::function<Floats()> last_position;
   /// Of the last point; see CoverageObservation::distances.
   float distance = 0;
+};
+
+/// Of a lane: the position of its best margin, and the one that it evaluated last.
+struct WantedPoints {
+  bool best = false;
+  bool last = false;
+};
+
+/// Those positions, in the episode's box. Null where they were not wanted.
+struct LanePoints {
+  Floats best;
+  Floats last;
 };
 
 /// A choice of energy and mutators for the one loop, for one model. It never judges a finding.
@@ -78,8 +96,8 @@ class Strategy {
   Strategy& operator=(const Strategy&) = delete;
   virtual ~Strategy() = default;
 
-  /// The number of lanes that it wants, where the user has not said.
-  [[nodiscard]] virtual int batch(int natural, size_t rows) const = 0;
+  /// What it makes of the stepper's pace. The user's number of lanes goes before its own.
+  [[nodiscard]] virtual Pace pace(Pace offered, size_t /*rows*/) const { return offered; }
 
   /// A row's centre has been evaluated, and its ranking knows the margins there. Returns whether the centre,
   /// if it is a hit, is a candidate as it is.
@@ -92,8 +110,11 @@ class Strategy {
   /// there is nothing left to try, may a lane stay idle.
   virtual Chunk refill(const Refill& refill) = 0;
 
-  /// Takes a lane that has ended or is novel. Returns the seed that other ranks should have, if there is one.
-  virtual std::optional<Seed> feed_back(const LaneReport& report) = 0;
+  /// Takes a lane that has ended or is novel. Points cost a copy from the device, so it asks for few.
+  virtual WantedPoints review(const LaneReport& report) = 0;
+  /// Takes the points that it asked for, in the same order; other lanes may have been reviewed meanwhile.
+  /// Returns the seed that other ranks should have, if there is one.
+  virtual std::optional<Seed> keep(const LaneReport& report, const LanePoints& points) = 0;
 };
 
 /// Gradient episodes from fresh starts and from each disjunct's best point, tuned to the model as it runs.
@@ -119,13 +140,21 @@ std::unique_ptr<Strategy> make_transfer_strategy(std::unique_ptr<Strategy> inner
 std::unique_ptr<Strategy> make_strategy(const Options& options, const Engine& engine,
                                         std::span<const Quantization> quantization);
 
-/// Begins an episode that aims at all of the row's open disjuncts. Where those have different boxes, it is
-/// one of them, drawn at random. The lane's start must be set.
+/// Gives the lane's episode, which has its row, disjunct and transform, the goal that goes with those.
+void aim(int lane, const Refill& refill);
+
+/// Begins an episode that aims at many of the row's open disjuncts. Where those have different boxes, it is
+/// one of them, drawn at random. The lane's start is left to the caller.
 void aim_at_all(Row& row, int lane, const Refill& refill);
 
-/// Disjunct number `index` of `row`. Where they are too many to list, it is the
-/// one nearest to being met at `position`, which takes a forward pass.
-Disjunct resolve_disjunct(const Row& row, std::int64_t index, std::span<const float> position,
-                          Engine& engine);
+/// Aims each of `lanes` at the disjunct that is nearest to being met at its start, with few forward passes.
+void aim_at_nearest(std::span<const int> lanes, const Refill& refill);
+
+/// The disjunct of each row that is nearest to being met at its point in `points`, in one forward pass.
+std::vector<Disjunct> nearest_disjuncts(std::span<const Row* const> rows, std::span<const float> points,
+                                        Engine& engine);
+
+/// How many points the host passes through `engine` at once: at most `lanes`, and few where they are large.
+size_t points_per_pass(const Engine& engine, int lanes);
 
 }  // namespace harrow

@@ -8,7 +8,7 @@ class TransferStrategy : public Strategy {
  public:
   explicit TransferStrategy(std::unique_ptr<Strategy> inner) : inner_(std::move(inner)) {}
 
-  [[nodiscard]] int batch(int natural, size_t rows) const override { return inner_->batch(natural, rows); }
+  [[nodiscard]] Pace pace(Pace offered, size_t rows) const override { return inner_->pace(offered, rows); }
 
   /// The centre has been judged on the first model alone.
   bool add_row(Row& row) override {
@@ -23,15 +23,15 @@ class TransferStrategy : public Strategy {
     if (const Frame& frame = refill.open[0]->domain()->frame(); frame.is_image() && lanes.views.empty())
       lanes.views = shrunken_views(frame, refill.random);
     const Chunk chunk = inner_->refill(refill);
-    for (int lane = 0; lane < lanes.count; ++lane) {
-      if (refill.episodes[lane].row == nullptr) continue;
-      refill.episodes[lane].outlasts_hits = true;  // the deeper a hit lies, the better it transfers
-      if (!lanes.views.empty()) draw_views(lanes, lane, chunk.steps, refill.random);
-    }
+    // The deeper a hit lies, the better it transfers.
+    for (const int lane : refill.idle) refill.episodes[lane].outlasts_hits = true;
     return chunk;
   }
 
-  std::optional<Seed> feed_back(const LaneReport& report) override { return inner_->feed_back(report); }
+  WantedPoints review(const LaneReport& report) override { return inner_->review(report); }
+  std::optional<Seed> keep(const LaneReport& report, const LanePoints& points) override {
+    return inner_->keep(report, points);
+  }
 
  private:
   std::unique_ptr<Strategy> inner_;

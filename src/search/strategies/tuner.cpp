@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "stepper/lanes.h"
+
 namespace harrow {
 namespace {
 
@@ -22,7 +24,6 @@ constexpr Range kSeededSizes{0.003F, 0.5F};
 constexpr Range kJitters{0.003F, 0.5F};
 constexpr Range kLengths{8, 256};
 constexpr Range kSoftnesses{0.05F, 1.5F};
-constexpr size_t kMostSplits = 6;
 
 }  // namespace
 
@@ -42,7 +43,6 @@ Tuner::Tuner(const Techniques& techniques) {
 
 EpisodeParameters Tuner::draw(std::optional<bool> seeded, Random& random) const {
   EpisodeParameters parameters;
-  parameters.arms.fill(-1);
   const auto arm = [&](EpisodeParameters::Hyperparameter hyperparameter) {
     const int drawn = bandits_[hyperparameter].draw(random);
     parameters.arms[hyperparameter] = static_cast<std::int8_t>(drawn);
@@ -54,7 +54,7 @@ EpisodeParameters Tuner::draw(std::optional<bool> seeded, Random& random) const 
   parameters.seeded = seeded ? *seeded : arm(EpisodeParameters::kSeeded) == 1;
   if (parameters.seeded) parameters.jitter = value(EpisodeParameters::kJitter, kJitters);
   if (!parameters.seeded && arm(EpisodeParameters::kSplit) == 1)
-    parameters.splits = 1 + static_cast<int>(random.below(kMostSplits));
+    parameters.splits = 1 + static_cast<int>(random.below(Start::kMostSplits));
   parameters.self_paced = arm(EpisodeParameters::kPacing) == 1;
   parameters.size = parameters.seeded ? value(EpisodeParameters::kSeededSize, kSeededSizes)
                                       : value(EpisodeParameters::kFreshSize, kFreshSizes);
@@ -65,10 +65,10 @@ EpisodeParameters Tuner::draw(std::optional<bool> seeded, Random& random) const 
   return parameters;
 }
 
-void Tuner::learn(const EpisodeParameters& parameters, float gain, int steps) {
+void Tuner::learn(const EpisodeParameters::Arms& arms, float gain, int steps) {
   for (size_t hyperparameter = 0; hyperparameter < bandits_.size(); ++hyperparameter) {
-    if (parameters.arms[hyperparameter] >= 0)
-      bandits_[hyperparameter].learn(parameters.arms[hyperparameter], gain, static_cast<float>(steps));
+    if (arms[hyperparameter] >= 0)
+      bandits_[hyperparameter].learn(arms[hyperparameter], gain, static_cast<float>(steps));
   }
 }
 

@@ -37,7 +37,8 @@ struct EpisodeParameters {
   float softness = 0;
 
   /// The arm that each hyperparameter drew; -1 for one that had no say.
-  std::array<std::int8_t, kCount> arms{};
+  using Arms = std::array<std::int8_t, kCount>;
+  Arms arms = {-1, -1, -1, -1, -1, -1, -1, -1, -1};
 };
 
 /// Draws the parameters of one model's episodes, and learns which pay. Each setting is learned on its own,
@@ -49,7 +50,7 @@ class Tuner {
   /// `seeded` may leave the start open.
   EpisodeParameters draw(std::optional<bool> seeded, Random& random) const;
   /// The gain is the share of its spec's gap to a margin of 0 that the episode closed.
-  void learn(const EpisodeParameters& parameters, float gain, int steps);
+  void learn(const EpisodeParameters::Arms& arms, float gain, int steps);
 
  private:
   std::array<Bandit, EpisodeParameters::kCount> bandits_;

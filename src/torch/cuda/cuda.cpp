@@ -13,6 +13,7 @@
 #include <regex>
 
 #include "harrow/error.h"
+#include "torch/out_of_memory.h"
 
 namespace harrow::cuda {
 namespace {
@@ -43,15 +44,60 @@ void give_back(at::cuda::MempoolId_t pool) {
   }
 }
 
+void set_kernels(bool tuned, bool tensor_cores) {
+  at::globalContext().setBenchmarkCuDNN(tuned);
+  at::globalContext().setAllowTF32CuDNN(tensor_cores);
+  at::globalContext().setAllowTF32CuBLAS(tensor_cores);
+}
+
+/// Outside of it, kernels are in float32 and untuned: a pass that runs once is not worth timing.
+class TunedKernels {
+ public:
+  explicit TunedKernels(bool tensor_cores) { set_kernels(/*tuned=*/true, tensor_cores); }
+  TunedKernels(const TunedKernels&) = delete;
+  TunedKernels& operator=(const TunedKernels&) = delete;
+  ~TunedKernels() { set_kernels(/*tuned=*/false, /*tensor_cores=*/false); }
+};
+
+class PoolStream : public Stream {
+ public:
+  PoolStream() = default;
+  PoolStream(const PoolStream&) = delete;
+  PoolStream& operator=(const PoolStream&) = delete;
+
+  /// Neither a dead graph's pool nor the blocks of this stream would serve any other.
+  ~PoolStream() override {
+    try {
+      stream_.synchronize();
+      if (used_) c10::cuda::CUDACachingAllocator::emptyCache();
+    } catch (const c10::Error&) {  // NOLINT(bugprone-empty-catch): the next call reports a broken device
+    }
+  }
+
+  void enqueue(const std::function<void()>& work) override {
+    const c10::cuda::CUDAStreamGuard guard(stream_);
+    used_ = true;
+    work();
+    stream_ = c10::cuda::getCurrentCUDAStream();  // another, after a capture has failed
+  }
+
+  void wait() override { stream_.synchronize(); }
+
+ private:
+  c10::cuda::CUDAStream stream_ = c10::cuda::getStreamFromPool();
+  bool used_ = false;
+};
+
 class CapturedGraph : public Graph {
  public:
-  explicit CapturedGraph(bool wanted) : wanted_(wanted) {}
+  CapturedGraph(bool wanted, bool tensor_cores) : wanted_(wanted), tensor_cores_(tensor_cores) {}
 
   std::string run(const std::function<void()>& work) override {
-    // The first runs are plain ones, so that libraries set up their workspaces outside the capture.
-    constexpr int kPlainRuns = 3;
-    std::string failure = wanted_ && runs_ == kPlainRuns ? capture(work) : "";
-    if (runs_ <= kPlainRuns) ++runs_;
+    const TunedKernels kernels(tensor_cores_);
+    // The first run is a plain one, so that libraries time their algorithms and set up their workspaces
+    // outside the capture.
+    const bool second = std::exchange(has_run_, true) && std::exchange(wanted_, false);
+    std::string failure = second ? capture(work) : "";
     if (graph_) {
       graph_->replay();
     } else {
@@ -66,6 +112,7 @@ class CapturedGraph : public Graph {
   /// Capturing runs nothing, so a failure leaves the tensors as they were.
   std::string capture(const std::function<void()>& work) {
     c10::cuda::getCurrentCUDAStream().synchronize();
+    c10::cuda::CUDACachingAllocator::emptyCache();  // the graph's pool cannot use what the plain run has left
     auto graph = std::make_unique<at::cuda::CUDAGraph>();
     const at::cuda::MempoolId_t pool = at::cuda::graph_pool_handle();
     try {
@@ -77,6 +124,7 @@ class CapturedGraph : public Graph {
       return "";
     } catch (const c10::Error& error) {
       abandon(*graph, pool);
+      if (is_out_of_memory(error)) throw;
       return error.what_without_backtrace();
     } catch (...) {
       abandon(*graph, pool);
@@ -97,7 +145,8 @@ class CapturedGraph : public Graph {
   }
 
   bool wanted_;
-  int runs_ = 0;
+  bool tensor_cores_;
+  bool has_run_ = false;
   std::unique_ptr<at::cuda::CUDAGraph> graph_;
 };
 
@@ -115,7 +164,8 @@ std::vector<Gpu> list() {
     std::string uuid;
     for (const char byte : properties.uuid.bytes)
       uuid += std::to_string(static_cast<unsigned char>(byte)) + '.';
-    gpus.push_back({gpu, uuid, properties.name, 10 * properties.major + properties.minor});
+    gpus.push_back(
+        {gpu, uuid, properties.name, 10 * properties.major + properties.minor, properties.totalGlobalMem});
   }
   return gpus;
 }
@@ -130,7 +180,7 @@ std::vector<std::string> architectures() {
 
 void use(int gpu) {
   check_cuda(cudaSetDevice(gpu), "cudaSetDevice");
-  at::globalContext().setAllowTF32CuDNN(false);  // its default keeps 10 bits, too few for a thin margin
+  set_kernels(/*tuned=*/false, /*tensor_cores=*/false);  // cuDNN's default is TF32
   try {
     take_new_stream();
   } catch (const c10::Error& error) {
@@ -138,21 +188,13 @@ void use(int gpu) {
   }
 }
 
-size_t free_memory(int gpu) {
-  const c10::cuda::CUDAGuard on_device(static_cast<c10::DeviceIndex>(gpu));
-  size_t available = 0;
-  size_t total = 0;
-  check_cuda(cudaMemGetInfo(&available, &total), "cudaMemGetInfo");
-  return available;
+std::unique_ptr<Stream> make_stream() {
+  return std::make_unique<PoolStream>();
 }
 
-void release_memory() {
-  c10::cuda::CUDACachingAllocator::emptyCache();
-}
-
-std::unique_ptr<Graph> make_graph() {
+std::unique_ptr<Graph> make_graph(bool tensor_cores) {
   const char* choice = std::getenv("HARROW_CUDA_GRAPHS");
-  return std::make_unique<CapturedGraph>(choice == nullptr || std::string_view(choice) != "0");
+  return std::make_unique<CapturedGraph>(choice == nullptr || std::string_view(choice) != "0", tensor_cores);
 }
 
 }  // namespace harrow::cuda

@@ -17,10 +17,22 @@ std::vector<Gpu> list();
 std::vector<std::string> architectures();
 void use(int gpu);
 
-size_t free_memory(int gpu);
+/// A queue of work on the current GPU, which runs beside that of other streams. When it goes, the memory that
+/// LibTorch has cached returns to the device.
+class Stream {
+ public:
+  Stream() = default;
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  virtual ~Stream() = default;
 
-/// Returns the memory that LibTorch has cached to the device.
-void release_memory();
+  /// The operations that `work` calls go into this queue.
+  virtual void enqueue(const std::function<void()>& work) = 0;
+  virtual void wait() = 0;
+};
+
+/// Needs use().
+std::unique_ptr<Stream> make_stream();
 
 /// Captures GPU work once as a CUDA graph, and then replays it with a single launch.
 class Graph {
@@ -37,7 +49,8 @@ class Graph {
   [[nodiscard]] virtual bool captured() const = 0;
 };
 
-/// Needs use(). With HARROW_CUDA_GRAPHS=0 it never captures.
-std::unique_ptr<Graph> make_graph();
+/// For use inside one Stream. cuDNN times its algorithms for the work, and with `tensor_cores` products are
+/// in TF32. With HARROW_CUDA_GRAPHS=0 it never captures.
+std::unique_ptr<Graph> make_graph(bool tensor_cores);
 
 }  // namespace harrow::cuda

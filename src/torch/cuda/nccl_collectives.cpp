@@ -9,6 +9,7 @@
 #include <cstring>
 #include <deque>
 #include <exception>
+#include <utility>
 
 #include "cluster/gpu_collectives.h"
 #include "cluster/watchdog.h"
@@ -85,21 +86,35 @@ class NcclCollectives : public Collectives {
 
   [[nodiscard]] std::string_view name() const override { return "NCCL"; }
 
+  std::span<std::uint8_t> place_on_device(std::span<std::uint8_t> bytes) override {
+    placed_ = bytes;
+    lags_ = false;
+    if (bytes.empty()) return {};
+    resident_.reserve(bytes.size());
+    check(cudaMemsetAsync(resident_.device(), 0, bytes.size(), stream_), "cudaMemsetAsync");
+    check(cudaStreamSynchronize(stream_), "cudaStreamSynchronize");
+    return {reinterpret_cast<std::uint8_t*>(resident_.device()), bytes.size()};
+  }
+
   void start_max(std::span<std::uint8_t> bytes) override {
-    const Staging& staging = stage(std::as_bytes(bytes), 0, std::as_writable_bytes(bytes));
+    const bool in_place =
+        !placed_.empty() && bytes.data() == placed_.data() && bytes.size() == placed_.size();
+    const Staging& staging = in_place ? resident_ : next_staging(bytes.size());
+    if (!in_place || std::exchange(lags_, false)) send(std::as_bytes(bytes), staging, 0);
     check(ncclAllReduce(staging.device(), staging.device(), bytes.size(), ncclUint8, ncclMax, communicator_,
                         stream_),
           "ncclAllReduce");
-    fetch(staging, bytes.size());
+    fetch(staging, std::as_writable_bytes(bytes));
   }
 
   void start_gather(std::span<const std::byte> mine, std::span<std::byte> all) override {
     const size_t offset = mine.size() * rank_;  // NCCL gathers in place from here
-    const Staging& staging = stage(mine, offset, all.first(mine.size() * size_));
+    const Staging& staging = next_staging(mine.size() * size_);
+    send(mine, staging, offset);
     check(ncclAllGather(staging.device() + offset, staging.device(), mine.size(), ncclUint8, communicator_,
                         stream_),
           "ncclAllGather");
-    fetch(staging, mine.size() * size_);
+    fetch(staging, all.first(mine.size() * size_));
   }
 
   bool finished() override {
@@ -113,28 +128,42 @@ class NcclCollectives : public Collectives {
       return false;
     }
     check(status, "cudaStreamQuery");
-    for (size_t i = 0; i < results_.size(); ++i)
-      std::copy_n(stagings_[i].host(), results_[i].size(), results_[i].begin());
+    for (const auto& [staging, result] : results_) {
+      const std::span<const std::byte> arrived(staging->host(), result.size());
+      if (staging == &resident_) {
+        std::ranges::transform(arrived, result, result.begin(),
+                               [](std::byte a, std::byte b) { return std::max(a, b); });
+        lags_ = !std::ranges::equal(arrived, result);
+      } else {
+        std::ranges::copy(arrived, result.begin());
+      }
+    }
     results_.clear();
     return true;
   }
 
  private:
-  /// Sends `input` to the device, at `offset` in room for `result`.
-  const Staging& stage(std::span<const std::byte> input, size_t offset, std::span<std::byte> result) {
-    if (stagings_.size() == results_.size()) stagings_.emplace_back();
-    Staging& staging = stagings_[results_.size()];
-    staging.reserve(result.size());
-    results_.push_back(result);
+  struct Result {
+    const Staging* staging;
+    std::span<std::byte> bytes;
+  };
+
+  const Staging& next_staging(size_t bytes) {
+    stagings_.resize(std::max(stagings_.size(), results_.size() + 1));
+    stagings_[results_.size()].reserve(bytes);
+    return stagings_[results_.size()];
+  }
+
+  void send(std::span<const std::byte> input, const Staging& staging, size_t offset) {
     std::ranges::copy(input, staging.host() + offset);
     check(cudaMemcpyAsync(staging.device() + offset, staging.host() + offset, input.size(),
                           cudaMemcpyHostToDevice, stream_),
           "cudaMemcpyAsync");
-    return staging;
   }
 
-  void fetch(const Staging& staging, size_t bytes) {
-    check(cudaMemcpyAsync(staging.host(), staging.device(), bytes, cudaMemcpyDeviceToHost, stream_),
+  void fetch(const Staging& staging, std::span<std::byte> result) {
+    results_.push_back({&staging, result});
+    check(cudaMemcpyAsync(staging.host(), staging.device(), result.size(), cudaMemcpyDeviceToHost, stream_),
           "cudaMemcpyAsync");
   }
 
@@ -143,8 +172,12 @@ class NcclCollectives : public Collectives {
   cudaStream_t stream_ = nullptr;
   ncclComm_t communicator_ = nullptr;
   std::deque<Staging> stagings_;
-  std::vector<std::span<std::byte>>
-      results_;  // of the operations under way, one for each of the first stagings
+  std::vector<Result> results_;  // of the operations under way
+
+  // See place_on_device().
+  std::span<std::uint8_t> placed_;
+  Staging resident_;
+  bool lags_ = false;  // the host has what the device lacks
 };
 
 std::string make_id() {

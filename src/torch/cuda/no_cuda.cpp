@@ -24,13 +24,11 @@ void use(int /*gpu*/) {
   refuse();
 }
 
-size_t free_memory(int /*gpu*/) {
-  return 0;
+std::unique_ptr<Stream> make_stream() {
+  refuse();
 }
 
-void release_memory() {}
-
-std::unique_ptr<Graph> make_graph() {
+std::unique_ptr<Graph> make_graph(bool /*tensor_cores*/) {
   refuse();
 }
 

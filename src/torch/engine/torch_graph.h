@@ -2,33 +2,43 @@
 
 #include <vector>
 
-#include "model/graph.h"
+#include "model/neuron_reading.h"
 #include "model/neurons.h"
-#include "torch/engine/tensor_network.h"
+#include "torch/engine/torch_operations.h"
 
 namespace harrow {
 
-/// Runs a Graph in LibTorch. A value of shape S is held as [lanes, S...], and autograd gives the gradient.
-class TorchGraph : public TensorNetwork {
+/// A Graph on a device. The first axis of each tensor is the lane, and the second the element.
+class TorchGraph {
  public:
   TorchGraph(Graph graph, at::Device device);
+  TorchGraph(const TorchGraph&) = delete;
+  TorchGraph& operator=(const TorchGraph&) = delete;
+  ~TorchGraph() = default;
 
-  [[nodiscard]] at::Device device() const override { return device_; }
-  at::Tensor forward(const at::Tensor& inputs, const Smoothing& smoothing, bool differentiable) override;
-  at::Tensor neurons(NeuronReading reading) override;
-  at::Tensor backward(const at::Tensor& output_weights) override;
-  void release() override { values_.clear(); }
+  [[nodiscard]] at::Device device() const { return device_; }
+
+  /// One forward pass, with all of its values.
+  class Trace {
+   public:
+    Trace(const TorchGraph& network, const at::Tensor& inputs, const Smoothing& smoothing);
+
+    [[nodiscard]] at::Tensor outputs() const;
+    [[nodiscard]] at::Tensor neurons(NeuronReading reading) const;
+    /// The gradient of `outputs . output_weights` with respect to the inputs. It may view other tensors.
+    [[nodiscard]] at::Tensor backward(const at::Tensor& output_weights) const;
+
+   private:
+    const TorchGraph& network_;
+    std::int64_t lanes_;
+    std::vector<NodeResult> results_;
+  };
 
  private:
-  [[nodiscard]] std::vector<at::Tensor> upload_constants(const Node& node) const;
-  [[nodiscard]] at::Tensor run(const Node& node, const std::vector<at::Tensor>& constants,
-                               const Smoothing& smoothing) const;
-
   Graph graph_;
   at::Device device_;
   std::vector<NeuronLayer> layers_;
-  std::vector<std::vector<at::Tensor>> constants_;  // by node
-  std::vector<at::Tensor> values_;                  // by node, of the last forward pass
+  std::vector<TorchNode> nodes_;
 };
 
 }  // namespace harrow

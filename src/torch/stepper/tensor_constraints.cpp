@@ -1,66 +1,59 @@
 #include "torch/stepper/tensor_constraints.h"
 
-#include <numeric>
-
 namespace harrow {
 
-bool TensorConstraints::update(const Lanes& lanes, std::span<const std::int64_t> fresh,
-                               const at::Tensor& index) {
+bool TensorConstraints::stage(const Lanes& lanes, Transfers& transfers) {
   const std::int64_t before = terms_;
-  for (const std::int64_t lane : fresh) {
+  for (const int number : lanes.boxes.added_since(std::exchange(version_, lanes.boxes.version()))) {
     std::int64_t terms = 0;
-    for (const InputConstraint& constraint : lanes.constraints(lane))
+    for (const InputConstraint& constraint : lanes.boxes[number].constraints.all)
       terms += std::max<std::int64_t>(std::ssize(constraint.sources), 1);
-    terms_ = std::max(terms_, terms);
+    if (terms > terms_) terms_ = padded(terms);
   }
-  if (terms_ != before) {
-    std::vector<std::int64_t> all(lanes.count);
-    std::iota(all.begin(), all.end(), 0);
-    buffers_ = pad(lanes, all, index.device());
-  } else if (terms_ > 0) {
-    const Buffers changed = pad(lanes, fresh, index.device());
-    for (const auto buffer :
-         {&Buffers::dependent, &Buffers::source, &Buffers::coefficient, &Buffers::lower, &Buffers::upper}) {
-      (buffers_.*buffer).index_copy_(0, index, changed.*buffer);
-    }
-  }
-  return terms_ != before;
+  if (terms_ == 0) return false;
+  table_.update(lanes.boxes, 3 * terms_ + 2 * std::int64_t{lanes.inputs}, transfers,
+                [this](const Box& box, std::span<std::int32_t> row) { encode(box, row); });
+  if (terms_ == before) return false;
+  const at::TensorOptions floats(transfers.device());
+  for (at::Tensor* indices : {&dependent_, &source_})
+    *indices = at::empty({lanes.count(), terms_}, floats.dtype(at::kLong));
+  coefficient_ = at::empty({lanes.count(), terms_}, floats);
+  for (at::Tensor* bounds : {&lower_, &upper_}) *bounds = at::empty({lanes.count(), lanes.inputs}, floats);
+  return true;
 }
 
-TensorConstraints::Buffers TensorConstraints::pad(const Lanes& lanes, std::span<const std::int64_t> some,
-                                                  at::Device device) const {
-  const std::int64_t count = std::ssize(some);
-  const Buffers host{at::zeros({count, terms_}, at::kLong), at::zeros({count, terms_}, at::kLong),
-                     at::zeros({count, terms_}),
-                     at::full({count, lanes.inputs}, MarginFunction::kUnreachable),
-                     at::full({count, lanes.inputs}, -MarginFunction::kUnreachable)};
-  for (std::int64_t i = 0; i < count; ++i) {
-    std::int64_t at = i * terms_;
-    for (const InputConstraint& constraint : lanes.constraints(some[i])) {
-      host.lower.data_ptr<float>()[i * lanes.inputs + constraint.input] = constraint.lower;
-      host.upper.data_ptr<float>()[i * lanes.inputs + constraint.input] = constraint.upper;
-      for (const Term& source : constraint.sources) {
-        host.dependent.data_ptr<std::int64_t>()[at] = constraint.input;
-        host.source.data_ptr<std::int64_t>()[at] = source.index;
-        host.coefficient.data_ptr<float>()[at++] = static_cast<float>(source.coefficient);
-      }
+void TensorConstraints::encode(const Box& box, std::span<std::int32_t> row) const {
+  RowWriter writer(row);
+  const auto dependents = writer.field(terms_, 0);
+  const auto sources = writer.field(terms_, 0);
+  const auto coefficients = writer.field(terms_, 0.0F);
+  const auto lower = writer.field(std::ssize(box.lower), MarginFunction::kUnreachable);
+  const auto upper = writer.field(std::ssize(box.upper), -MarginFunction::kUnreachable);
+  size_t term = 0;
+  for (const InputConstraint& constraint : box.constraints.all) {
+    lower.set(constraint.input, constraint.lower);
+    upper.set(constraint.input, constraint.upper);
+    for (const Term& source : constraint.sources) {
+      dependents.set(term, static_cast<int>(constraint.input));
+      sources.set(term, static_cast<int>(source.index));
+      coefficients.set(term++, static_cast<float>(source.coefficient));
     }
   }
-  return {host.dependent.to(device), host.source.to(device), host.coefficient.to(device),
-          host.lower.to(device), host.upper.to(device)};
+}
+
+void TensorConstraints::assign(const LaneColumns& some, const at::Tensor& places) const {
+  if (terms_ > 0) unpack(table_.rows(some.box), places, {dependent_, source_, coefficient_, lower_, upper_});
 }
 
 at::Tensor TensorConstraints::apply(const at::Tensor& points) const {
-  const Buffers& b = buffers_;
-  return terms_ == 0 ? points
-                     : points.scatter_add(1, b.dependent, points.gather(1, b.source) * b.coefficient)
-                           .clamp_(b.lower, b.upper);
+  if (terms_ == 0) return points;
+  return points.scatter_add(1, dependent_, points.gather(1, source_).mul_(coefficient_))
+      .clamp_(lower_, upper_);
 }
 
 at::Tensor TensorConstraints::pass_back(const at::Tensor& gradient) const {
-  const Buffers& b = buffers_;
-  return terms_ == 0 ? gradient
-                     : gradient.scatter_add(1, b.source, gradient.gather(1, b.dependent) * b.coefficient);
+  if (terms_ == 0) return gradient;
+  return gradient.scatter_add(1, source_, gradient.gather(1, dependent_).mul_(coefficient_));
 }
 
 }  // namespace harrow

@@ -1,101 +1,107 @@
 #include "torch/stepper/tensor_coverage.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
+
+#include "torch/stepper/device_table.h"
 
 namespace harrow {
 namespace {
 
 using Kind = Criterion::Kind;
 
-constexpr size_t kLeastSignatureRows = 256;
-
-template <typename T>
-at::Tensor uploaded(const std::vector<T>& values, at::Device device) {
-  return values.empty() ? at::Tensor() : view_of(std::span(values), {std::ssize(values)}).to(device);
-}
-
-template <typename T>
-std::vector<T> downloaded(const at::Tensor& tensor) {
-  std::vector<T> values(tensor.numel());
-  if (!values.empty()) view_of(std::span(values), tensor.sizes()).copy_(tensor);
-  return values;
-}
+constexpr std::int64_t kLeastSignatureRows = 256;
 
 }  // namespace
 
-TensorCoverage::TensorCoverage(const Coverage& coverage, int lanes, at::Device device)
-    : coverage_(coverage),
-      criterion_(coverage.criterion),
-      low_(uploaded(criterion_.low, device)),
-      high_(uploaded(criterion_.high, device)),
-      critical_cells_(uploaded(criterion_.critical_cells, device)) {
-  const at::TensorOptions on_device(device);
-  uncovered_ = at::zeros({criterion_.cells + 1}, on_device.dtype(at::kBool));
-  numbers_ = at::full({criterion_.neurons}, 1, on_device.dtype(at::kLong)).cumsum(0) - 1;
-  sets_ = at::zeros({lanes}, on_device.dtype(at::kInt));
-  novel_ = at::zeros({lanes}, on_device.dtype(at::kBool));
-  distances_ = at::zeros({criterion_.kind == Kind::kCritical ? lanes : 0}, on_device);
-  new_cells_ = at::zeros({lanes, criterion_.reading() ? criterion_.neurons : 0}, on_device.dtype(at::kLong));
-  signatures_ = at::zeros({lanes, static_cast<std::int64_t>(coverage.signatures.width())}, on_device);
+TensorCoverage::TensorCoverage(const Coverage& coverage, int lanes, Transfers& transfers)
+    : coverage_(coverage), criterion_(coverage.criterion), lanes_(lanes) {
+  const at::TensorOptions floats(transfers.device());
+  covered_ = at::zeros({criterion_.cells}, floats.dtype(at::kBool));
+  firsts_ = at::zeros({criterion_.cells}, floats.dtype(at::kInt));
+  distances_ = at::zeros({criterion_.kind == Kind::kCritical ? lanes : 0}, floats);
+  novel_ = at::zeros({criterion_.kind == Kind::kTensorFuzz ? lanes : 0}, floats.dtype(at::kInt));
+  signatures_ = at::zeros({lanes, static_cast<std::int64_t>(coverage.signatures.width())}, floats);
+  transfers.stage(std::span(criterion_.low),
+                  [this](const at::Tensor& words) { low_ = words.view(at::kFloat).clone(); });
+  transfers.stage(std::span(criterion_.high),
+                  [this](const at::Tensor& words) { high_ = words.view(at::kFloat).clone(); });
+  transfers.stage(std::span(criterion_.critical_cells), [this](const at::Tensor& words) {
+    critical_cells_ = words.view({-1, criterion_.neurons}).to(at::kLong);
+  });
 }
 
-bool TensorCoverage::update(std::span<const int> sets) {
-  if (criterion_.kind == Kind::kCritical) sets_.copy_(view_of(sets, sets_.sizes()));
-  if (criterion_.cells > 0 && std::exchange(covered_, coverage_.map.covered()) != coverage_.map.covered())
-    uncovered_.narrow(0, 0, criterion_.cells).copy_(view_of(coverage_.map.cells(), {criterion_.cells}) == 0);
+bool TensorCoverage::stage(Transfers& transfers) {
+  if (!shared_.defined() && std::exchange(known_, coverage_.map.covered()) != coverage_.map.covered()) {
+    transfers.stage(coverage_.map.cells(), [this](const at::Tensor& words) {
+      covered_.logical_or_(words.flatten().view(at::kByte).narrow(0, 0, criterion_.cells));
+    });
+  }
 
   const Signatures& signatures = coverage_.signatures;
   if (signatures.width() == 0 || std::exchange(added_, signatures.added()) == signatures.added())
     return false;
-  const size_t count = signatures.kept().size() / signatures.width();
-  const auto rows = static_cast<std::int64_t>(std::bit_ceil(std::max(count, kLeastSignatureRows)));
+  const auto count = static_cast<std::int64_t>(signatures.kept().size() / signatures.width());
+  const std::int64_t rows = padded(std::max(count, kLeastSignatureRows));
   const bool grows = !kept_.defined() || kept_.size(0) < rows;
   if (grows) {
     kept_ = at::zeros({rows, signatures_.size(1)}, signatures_.options());
     lengths_ = at::full({rows}, INFINITY, signatures_.options());
   }
-  if (count > 0) {
-    const at::Tensor used = kept_.narrow(0, 0, static_cast<std::int64_t>(count));
-    used.copy_(view_of(signatures.kept(), used.sizes()));
-    lengths_.narrow(0, 0, used.size(0)).copy_(used.square().sum(1));
-  }
+  transfers.stage(signatures.kept(), [this, count](const at::Tensor& words) {
+    const at::Tensor used = kept_.narrow(0, 0, count).copy_(words.view(at::kFloat).view({count, -1}));
+    lengths_.narrow(0, 0, count).copy_(used.square().sum(1));
+  });
   return grows;
 }
 
-void TensorCoverage::observe(TensorNetwork& network, const at::Tensor& outputs) {
-  if (criterion_.kind == Kind::kTensorFuzz) compare_signatures(outputs);
-  if (new_cells_.numel() == 0) return;
-  const at::Tensor cells =
-      cells_of(network.neurons(criterion_.reading().value()).narrow(1, 0, criterion_.neurons));
-  const at::Tensor is_new = uncovered_.index_select(0, cells.flatten()).view_as(cells);
-  novel_.copy_(is_new.any(1));
-  new_cells_.copy_(cells.masked_fill(is_new.logical_not(), criterion_.cells));
+void TensorCoverage::share() {
+  const auto& [cells, gpu] = coverage_.shared;
+  if (cells.empty() || std::ssize(cells) != criterion_.cells || gpu != covered_.device().index()) return;
+  if (!shared_.defined()) shared_ = at::from_blob(cells.data(), covered_.sizes(), covered_.options());
+  // A reduction that runs meanwhile may undo a write. The next chunk makes up for that.
+  shared_.logical_or_(covered_.logical_or_(shared_));
 }
 
-at::Tensor TensorCoverage::cells_of(const at::Tensor& values) {
-  const auto where = [&](const at::Tensor& reached, const at::Tensor& cells) {
-    return cells.expand_as(reached).masked_fill(reached.logical_not(), criterion_.cells);
+void TensorCoverage::observe(const TorchGraph::Trace& trace, const at::Tensor& sets) {
+  if (criterion_.kind == Kind::kTensorFuzz) compare_signatures(trace.outputs());
+  const std::optional<NeuronReading> reading = criterion_.reading();
+  if (!reading || criterion_.neurons == 0) return;
+  firsts_.copy_(first_lanes(trace.neurons(*reading).narrow(1, 0, criterion_.neurons), sets));
+  covered_.logical_or_(firsts_.masked_fill_(covered_, lanes_) < lanes_);
+}
+
+/// For each cell, the first lane that reaches it, or the number of lanes.
+at::Tensor TensorCoverage::first_lanes(const at::Tensor& values, const at::Tensor& sets) const {
+  const auto by_column = [&](const at::Tensor& reached) {
+    const auto [any, first] = reached.max(0);
+    return at::where(any, first, lanes_);
   };
+  const auto by_cell = [&](const at::Tensor& reached, const at::Tensor& cells) {
+    const at::Tensor lanes = at::where(reached, at::arange(lanes_, firsts_.options()).unsqueeze(1), lanes_);
+    return firsts_.new_full(firsts_.sizes(), lanes_)
+        .scatter_reduce_(0, cells.flatten(), lanes.flatten(), "amin");
+  };
+  const auto numbers = [&] { return at::arange(criterion_.neurons, values.options().dtype(at::kLong)); };
   switch (criterion_.kind) {
-    case Kind::kSnac: return where(values > high_, numbers_);
-    case Kind::kNbc: return where((values < low_) | (values > high_), 2 * numbers_ + (values > high_));
-    case Kind::kTknc: return where(top_of_layers(values), numbers_);
+    case Kind::kSnac: return by_column(values > high_);
+    case Kind::kNbc: return by_column(at::stack({values<low_, values> high_}, 2).flatten(1));
+    case Kind::kTknc: return by_column(top_of_layers(values));
     case Kind::kKmnc: {
       const at::Tensor sections = ((values - low_) / (high_ - low_) * criterion_.k).nan_to_num_();
-      return where((values >= low_) & (values <= high_) & (low_ < high_),
-                   numbers_ * criterion_.k + sections.clamp_(0, criterion_.k - 1).to(at::kLong));
+      return by_cell((values >= low_) & (values <= high_) & (low_ < high_),
+                     numbers() * criterion_.k + sections.clamp_(0, criterion_.k - 1).to(at::kLong));
     }
     case Kind::kCritical: {
-      const at::Tensor cells =
-          critical_cells_.view({-1, criterion_.neurons}).index_select(0, sets_).to(at::kLong);
+      const at::Tensor cells = critical_cells_.index_select(0, sets.squeeze(1));
       const at::Tensor active = values > criterion_.threshold;
       const at::Tensor critical = cells != Criterion::kNoCell;
       distances_.copy_((active != critical).to(at::kFloat).mean(1));
-      return where(active & critical, cells);
+      if (criterion_.cells == 0) return firsts_;
+      // The other neurons are spread over all cells, or their atomic operations would queue at one.
+      return by_cell(active & critical, at::where(critical, cells, numbers() % criterion_.cells));
     }
-    default: return where(values > criterion_.threshold, numbers_);
+    default: return by_column(values > criterion_.threshold);
   }
 }
 
@@ -118,12 +124,19 @@ void TensorCoverage::compare_signatures(const at::Tensor& outputs) {
   novel_.copy_((nearest > criterion_.threshold) & signatures_.isfinite().all(1));
 }
 
-CoverageObservation TensorCoverage::download() const {
-  CoverageObservation observation{.novel = downloaded<std::uint8_t>(novel_),
-                                  .distances = downloaded<float>(distances_),
-                                  .signatures = downloaded<float>(signatures_)};
-  if (new_cells_.numel() > 0 && std::ranges::count(observation.novel, 1) > 0)
-    observation.cells = downloaded<int>(new_cells_.masked_select(new_cells_ != criterion_.cells));
+CoverageObservation TensorCoverage::take_results(Transfers& transfers) {
+  CoverageObservation observation{.novel = std::vector<std::uint8_t>(lanes_, 0)};
+  const std::vector<int> firsts = transfers.take<int>(firsts_.numel());
+  for (int cell = 0; cell < criterion_.cells; ++cell) {
+    if (firsts[cell] == lanes_) continue;
+    observation.cells.push_back(cell);
+    observation.lanes.push_back(firsts[cell]);
+    observation.novel[firsts[cell]] = 1;
+  }
+  known_ += observation.cells.size();
+  observation.distances = transfers.take<float>(distances_.numel());
+  std::ranges::copy(transfers.take<int>(novel_.numel()), observation.novel.begin());
+  observation.signatures = transfers.take<float>(signatures_.numel());
   return observation;
 }
 

@@ -1,43 +1,51 @@
 #pragma once
 
-#include <span>
+#include <vector>
 
 #include "coverage/coverage.h"
-#include "torch/engine/tensor_network.h"
+#include "torch/engine/torch_graph.h"
+#include "torch/stepper/transfers.h"
 
 namespace harrow {
 
-/// A model's coverage in tensors, and what observe() computes, in tensor operations of fixed shapes.
+/// A model's coverage on the device, and what observe() computes, in tensor operations of fixed shapes. The
+/// device covers the new cells itself, and names for each only the first lane that reached it.
 class TensorCoverage {
  public:
   /// `coverage` must outlive it.
-  TensorCoverage(const Coverage& coverage, int lanes, at::Device device);
+  TensorCoverage(const Coverage& coverage, int lanes, Transfers& transfers);
 
-  /// Brings the device up to date. Returns true if that took larger tensors, so that a CUDA graph is void.
-  bool update(std::span<const int> sets);
+  /// Stages what the host knows and the device does not. Returns true if that took larger tensors, so that a
+  /// CUDA graph is void.
+  bool stage(Transfers& transfers);
 
-  /// Of the network's last forward pass, which gave `outputs`. It reads nothing back.
-  void observe(TensorNetwork& network, const at::Tensor& outputs);
+  /// Merges the map with Coverage::shared, both ways.
+  void share();
 
-  [[nodiscard]] CoverageObservation download() const;
+  /// Of a forward pass of lanes with these `sets`. It reads nothing back.
+  void observe(const TorchGraph::Trace& trace, const at::Tensor& sets);
+
+  /// What to download; and then what that says.
+  [[nodiscard]] std::vector<at::Tensor> results() const { return {firsts_, distances_, novel_, signatures_}; }
+  CoverageObservation take_results(Transfers& transfers);
 
  private:
-  /// For each lane and neuron, the cell that it reaches, or the spare one after the map.
-  at::Tensor cells_of(const at::Tensor& values);
+  [[nodiscard]] at::Tensor first_lanes(const at::Tensor& values, const at::Tensor& sets) const;
   [[nodiscard]] at::Tensor top_of_layers(const at::Tensor& values) const;
   void compare_signatures(const at::Tensor& outputs);
 
   const Coverage& coverage_;
   const Criterion& criterion_;
-  size_t covered_ = SIZE_MAX;  // as of the last upload
+  int lanes_;
+  size_t known_ = 0;  // the cells that the host has if it has no news
   std::int64_t added_ = -1;
-  at::Tensor uncovered_;                 // [cell], and the spare one, which is never new
-  at::Tensor numbers_, low_, high_;      // [neuron]
-  at::Tensor critical_cells_;            // [set][neuron]
-  at::Tensor kept_, lengths_;            // [signature][output], and their squared lengths; infinite for none
-  at::Tensor sets_, novel_, distances_;  // [lane]
-  at::Tensor new_cells_;                 // [lane][neuron]
-  at::Tensor signatures_;                // [lane][output]
+  at::Tensor covered_, shared_;   // [cell]
+  at::Tensor firsts_;             // [cell]: the first lane that reached it anew, or the number of lanes
+  at::Tensor low_, high_;         // [neuron]
+  at::Tensor critical_cells_;     // [set][neuron]
+  at::Tensor kept_, lengths_;     // [signature][output], and their squared lengths; infinite for none
+  at::Tensor novel_, distances_;  // [lane], or empty where the criterion has no use for them
+  at::Tensor signatures_;         // [lane][output]
 };
 
 }  // namespace harrow

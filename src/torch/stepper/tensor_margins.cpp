@@ -1,107 +1,131 @@
 #include "torch/stepper/tensor_margins.h"
 
-#include <numeric>
+#include <limits>
 
 namespace harrow {
 namespace {
 
-std::int64_t degree_of(const MarginFunction& margin_function) {
-  std::int64_t most = 1;
-  std::int64_t factors = 0;
-  for (const MarginFunction::Term& term : margin_function.terms) {
-    factors = term.factor ? factors + 1 : 1;
-    most = std::max(most, factors);
-  }
-  return most;
-}
+constexpr float kUnreachable = MarginFunction::kUnreachable;
 
 }  // namespace
 
-TensorMargins::TensorMargins(const Dimensions& dimensions, int lanes, at::Device device)
-    : outputs_(dimensions.outputs), inputs_(dimensions.inputs), lanes_(lanes), device_(device) {}
-
-bool TensorMargins::update(std::span<const MarginFunction> margin_functions,
-                           std::span<const std::int64_t> fresh, const at::Tensor& index) {
-  const Widths before = widths_;
-  for (const std::int64_t lane : fresh) {
-    const MarginFunction& margin_function = margin_functions[lane];
-    widths_ = {std::max(widths_.terms, std::ssize(margin_function.terms)),
-               std::max(widths_.degree, degree_of(margin_function)),
-               std::max(widths_.rows, std::ssize(margin_function.rows)),
-               std::max(widths_.alternatives, std::ssize(margin_function.alternative_ends))};
+void TensorMargins::Widths::hold(const MarginFunction& margin_function) {
+  terms = std::max(terms, padded(std::ssize(margin_function.terms)));
+  rows = std::max(rows, padded(std::ssize(margin_function.rows)));
+  alternatives = std::max(alternatives, padded(std::ssize(margin_function.alternative_ends)));
+  std::int64_t factors = 0;
+  for (const MarginFunction::Term& term : margin_function.terms) {
+    factors = term.factor ? factors + 1 : 1;
+    degree = std::max(degree, factors);
+    general = general || term.input || term.factor;
   }
-  if (widths_ != before || !buffers_.variable.defined()) {
-    std::vector<std::int64_t> all(lanes_);
-    std::iota(all.begin(), all.end(), 0);
-    buffers_ = pad(margin_functions, all);
-    return true;
-  }
-  const Buffers changed = pad(margin_functions, fresh);
-  for (const auto buffer : {&Buffers::variable, &Buffers::coefficient, &Buffers::row, &Buffers::offset,
-                            &Buffers::alternative, &Buffers::ceiling}) {
-    (buffers_.*buffer).index_copy_(0, index, changed.*buffer);
-  }
-  return false;
 }
 
-/// Spare terms add to a last row that belongs to a last alternative, which no margin function has. So not
-/// even an infinite output times their zero can disturb a margin.
-TensorMargins::Buffers TensorMargins::pad(std::span<const MarginFunction> margin_functions,
-                                          std::span<const std::int64_t> lanes) const {
-  const std::int64_t count = std::ssize(lanes);
-  const Buffers host{at::full({count, widths_.degree, widths_.terms}, outputs_ + inputs_, at::kLong),
-                     at::zeros({count, widths_.terms}),
-                     at::full({count, widths_.terms}, widths_.rows, at::kLong),
-                     at::zeros({count, widths_.rows + 1}),
-                     at::full({count, widths_.rows + 1}, widths_.alternatives, at::kLong),
-                     at::full({count, widths_.alternatives + 1}, MarginFunction::kUnreachable)};
-  auto variables = host.variable.accessor<std::int64_t, 3>();
-  auto coefficients = host.coefficient.accessor<float, 2>();
-  auto rows = host.row.accessor<std::int64_t, 2>();
-  auto offsets = host.offset.accessor<float, 2>();
-  auto alternatives = host.alternative.accessor<std::int64_t, 2>();
-  auto ceilings = host.ceiling.accessor<float, 2>();
-  for (std::int64_t i = 0; i < count; ++i) {
-    const MarginFunction& margin_function = margin_functions[lanes[i]];
-    for (int row = 0, term = 0, alternative = 0; row < std::ssize(margin_function.rows); ++row) {
-      if (row == margin_function.alternative_ends[alternative]) ++alternative;
-      offsets[i][row] = margin_function.rows[row].offset;
-      alternatives[i][row] = alternative;
-      ceilings[i][alternative] = -MarginFunction::kUnreachable;
-      for (int head = term; term < margin_function.rows[row].terms_end; ++term) {
-        if (!margin_function.terms[term].factor) head = term;
-        variables[i][term - head][head] =
-            margin_function.terms[term].index + (margin_function.terms[term].input ? outputs_ : 0);
-        coefficients[i][head] = margin_function.terms[head].coefficient;
-        rows[i][head] = row;
-      }
+bool TensorMargins::stage(const Lanes& lanes, Transfers& transfers) {
+  const Widths before = widths_;
+  for (const int number : lanes.margin_functions.added_since(table_.version()))
+    widths_.hold(lanes.margin_functions[number]);
+  const bool changed = widths_ != before || variables_.empty();
+  if (changed) {
+    table_ = {};
+    allocate(lanes.count(), transfers.device());
+  }
+  const std::int64_t width =
+      (widths_.degree + 2) * widths_.terms + 2 * (widths_.rows + 1) + widths_.alternatives + 1;
+  table_.update(
+      lanes.margin_functions, width, transfers,
+      [this](const MarginFunction& function, std::span<std::int32_t> row) { encode(function, row); });
+  return changed;
+}
+
+void TensorMargins::allocate(std::int64_t lanes, at::Device device) {
+  const auto floats = [&](std::int64_t width) { return at::zeros({lanes, width}, device); };
+  const auto indices = [&](std::int64_t width) {
+    return at::zeros({lanes, width}, at::dtype(at::kLong).device(device));
+  };
+  variables_.clear();
+  for (std::int64_t factor = 0; factor < widths_.degree; ++factor)
+    variables_.push_back(indices(widths_.terms));
+  coefficient_ = floats(widths_.terms);
+  row_ = indices(widths_.terms);
+  for (at::Tensor* rows : {&offset_, &levels_, &no_levels_}) *rows = floats(widths_.rows + 1);
+  real_levels_ = levels_.narrow(1, 0, widths_.rows);
+  alternative_ = indices(widths_.rows + 1);
+  ceiling_ = floats(widths_.alternatives + 1);
+  no_weights_ = floats(widths_.general ? outputs_ + inputs_ + 1 : outputs_);
+  one_ = floats(1).fill_(1);
+}
+
+/// Spare terms add to the spare row, which belongs to the spare alternative. So not even an infinite output
+/// times their zero can disturb a margin.
+void TensorMargins::encode(const MarginFunction& margin_function, std::span<std::int32_t> row) const {
+  RowWriter writer(row);
+  const auto variables = writer.field(widths_.degree * widths_.terms,
+                                      static_cast<int>(widths_.general ? outputs_ + inputs_ : 0));
+  const auto coefficients = writer.field(widths_.terms, 0.0F);
+  const auto rows = writer.field(widths_.terms, static_cast<int>(widths_.rows));
+  const auto offsets = writer.field(widths_.rows + 1, -kUnreachable);
+  const auto alternatives = writer.field(widths_.rows + 1, static_cast<int>(widths_.alternatives));
+  const auto ceilings = writer.field(widths_.alternatives + 1, kUnreachable);
+  for (int index = 0, term = 0, alternative = 0; index < std::ssize(margin_function.rows); ++index) {
+    if (index == margin_function.alternative_ends[alternative]) ++alternative;
+    offsets.set(index, margin_function.rows[index].offset);
+    alternatives.set(index, alternative);
+    ceilings.set(alternative, -kUnreachable);
+    for (int head = term; term < margin_function.rows[index].terms_end; ++term) {
+      const MarginFunction::Term& factor = margin_function.terms[term];
+      if (!factor.factor) head = term;
+      variables.set((term - head) * widths_.terms + head,
+                    factor.index + static_cast<int>(factor.input ? outputs_ : 0));
+      coefficients.set(head, margin_function.terms[head].coefficient);
+      rows.set(head, index);
     }
   }
-  return {host.variable.to(device_), host.coefficient.to(device_), host.row.to(device_),
-          host.offset.to(device_),   host.alternative.to(device_), host.ceiling.to(device_)};
 }
 
-TensorMargins::Reading TensorMargins::read(const at::Tensor& points, const at::Tensor& outputs) const {
-  const Buffers& b = buffers_;
-  const at::Tensor variables = at::cat({outputs, points, points.new_ones({lanes_, 1})}, 1);
-  const at::Tensor factors = variables.gather(1, b.variable.flatten(1)).view_as(b.variable);
+void TensorMargins::assign(const LaneColumns& some, const at::Tensor& places) const {
+  std::vector<at::Tensor> buffers = variables_;
+  buffers.insert(buffers.end(), {coefficient_, row_, offset_, alternative_, ceiling_});
+  unpack(table_.rows(some.margin_function), places, buffers);
+}
+
+TensorMargins::Reading TensorMargins::read(const at::Tensor& points, const at::Tensor& outputs,
+                                           bool climbs) const {
+  const at::Tensor values = widths_.general ? at::cat({outputs, points, one_}, 1) : outputs;
+  std::vector<at::Tensor> factors;
+  for (const at::Tensor& variable : variables_) factors.push_back(values.gather(1, variable));
   const auto product_without = [&](std::int64_t left_out) {
-    at::Tensor product = b.coefficient;
+    at::Tensor product = coefficient_;
     for (std::int64_t i = 0; i < widths_.degree; ++i) {
-      if (i != left_out) product = product * factors.select(1, i);
+      if (i != left_out) product = product * factors[i];
     }
     return product;
   };
-  const at::Tensor sums = at::zeros_like(b.offset).scatter_add_(1, b.row, product_without(-1)) + b.offset;
-  const at::Tensor levels = sums.masked_fill(sums.isnan(), MarginFunction::kUnreachable);
-  const auto [margins, best] =
-      b.ceiling.scatter_reduce(1, b.alternative, levels, "amin").max(1, /*keepdim=*/true);
-  const at::Tensor climbing = (b.alternative == best) & ((levels < 0) | (levels <= margins));
-  const at::Tensor climbs = climbing.gather(1, b.row);
-  const at::Tensor weights = at::zeros_like(variables);
+  at::Tensor levels = levels_;
+  at::scatter_add_out(levels, no_levels_, 1, row_, product_without(-1))
+      .add_(offset_);  // the offset comes last
+
+  Reading reading;
+  at::Tensor best;
+  if (widths_.alternatives == 1) {
+    reading.margins = real_levels_.amin(1, /*keepdim=*/true);
+  } else {
+    levels.nan_to_num_(kUnreachable, -kUnreachable, kUnreachable);
+    std::tie(reading.margins, best) =
+        ceiling_.scatter_reduce(1, alternative_, levels, "amin").max(1, /*keepdim=*/true);
+  }
+  if (!climbs) return reading;
+
+  // The unmet rows, or the lowest if all are met.
+  const at::Tensor climbing = levels.le_(reading.margins.clamp_min(-std::numeric_limits<float>::min()));
+  if (best.defined()) climbing.mul_(alternative_ == best);
+  const at::Tensor terms = climbing.gather(1, row_);
+  at::Tensor weights = no_weights_;
   for (std::int64_t i = 0; i < widths_.degree; ++i)
-    weights.scatter_add_(1, b.variable.select(1, i), climbs * product_without(i));
-  return {margins.squeeze(1), weights};
+    weights = weights.scatter_add(1, variables_[i], terms * product_without(i));
+  reading.output_weights = widths_.general ? weights.narrow(1, 0, outputs_) : weights;
+  if (widths_.general) reading.input_weights = weights.narrow(1, outputs_, inputs_);
+  return reading;
 }
 
 }  // namespace harrow

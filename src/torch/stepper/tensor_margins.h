@@ -1,53 +1,57 @@
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include "engine/engine.h"
-#include "spec/margin_function.h"
-#include "torch/aten.h"
+#include "torch/stepper/device_table.h"
+#include "torch/stepper/lane_columns.h"
 
 namespace harrow {
 
 /// All lanes' margin functions in tensors, padded to the widest, and what MarginFunction computes, in tensor
-/// operations.
+/// operations. Inputs, products and alternatives cost operations only once some function has them.
 class TensorMargins {
  public:
-  TensorMargins(const Dimensions& dimensions, int lanes, at::Device device);
+  explicit TensorMargins(const Dimensions& dimensions)
+      : outputs_(dimensions.outputs), inputs_(dimensions.inputs) {}
 
-  /// Uploads the margin functions of the `fresh` lanes, which `index` lists on the device. Returns true if
-  /// that took wider tensors, so that a CUDA graph of the old ones is void.
-  bool update(std::span<const MarginFunction> margin_functions, std::span<const std::int64_t> fresh,
-              const at::Tensor& index);
+  /// Stages the functions that are new. Returns true if that took other tensors: a CUDA graph of the old ones
+  /// is then void, and every lane must be assigned again.
+  bool stage(const Lanes& lanes, Transfers& transfers);
+  /// After the upload: gives `some` lanes, which lie at `places`, their functions.
+  void assign(const LaneColumns& some, const at::Tensor& places) const;
 
   struct Reading {
-    at::Tensor margins;  // [lane]
-    /// The weight of each output, and then of each input, in the sum that the lane climbs.
-    at::Tensor weights;
+    /// [lane][1]. It may be NaN, which stands for unreachable.
+    at::Tensor margins;
+    /// The weight of each output and input in the sum that the lane climbs. The second may be undefined.
+    at::Tensor output_weights, input_weights;
   };
-  [[nodiscard]] Reading read(const at::Tensor& points, const at::Tensor& outputs) const;
+  [[nodiscard]] Reading read(const at::Tensor& points, const at::Tensor& outputs, bool climbs) const;
 
  private:
   struct Widths {
-    std::int64_t terms = 1, degree = 1, rows = 1, alternatives = 1;
+    std::int64_t terms = 8, degree = 1, rows = 4, alternatives = 1;
+    /// The variables are the outputs, the inputs and a 1, and not just the outputs.
+    bool general = false;
+
+    void hold(const MarginFunction& margin_function);
     bool operator==(const Widths&) const = default;
   };
-  struct Buffers {
-    at::Tensor variable;             // [lane][factor][term]; after the outputs and the inputs comes a 1
-    at::Tensor coefficient, row;     // [lane][term]
-    at::Tensor offset, alternative;  // [lane][row]
-    at::Tensor ceiling;              // [lane][alternative]: infinity if it exists, else minus infinity
-  };
 
-  [[nodiscard]] Buffers pad(std::span<const MarginFunction> margin_functions,
-                            std::span<const std::int64_t> lanes) const;
+  void encode(const MarginFunction& margin_function, std::span<std::int32_t> row) const;
+  void allocate(std::int64_t lanes, at::Device device);
 
   std::int64_t outputs_;
   std::int64_t inputs_;
-  int lanes_;
-  at::Device device_;
   Widths widths_;
-  Buffers buffers_;
+  DeviceTable table_;
+  std::vector<at::Tensor> variables_;  // by factor: [lane][term]
+  at::Tensor coefficient_, row_;       // [lane][term]
+  at::Tensor offset_, alternative_;    // [lane][row], and a spare row
+  at::Tensor ceiling_;  // [lane][alternative], and a spare: infinity if it exists, else minus that
+  at::Tensor levels_, real_levels_;  // scratch like `offset_`, and its view without the spare row
+  at::Tensor no_levels_, no_weights_, one_;
 };
 
 }  // namespace harrow

@@ -1,140 +1,201 @@
 #include "torch/stepper/tensor_stepper.h"
 
+#include <numbers>
+
+#include "torch/engine/torch_engine.h"
+#include "torch/out_of_memory.h"
+
 namespace harrow {
 
-TensorStepper::TensorStepper(Engine& engine, int threads)
-    : network_(as_tensor_network(engine, threads)),
-      device_(network_->device()),
-      dimensions_(engine.dimensions()) {}
+TensorStepper::TensorStepper(const Engine& engine, const Pace& pace)
+    : Stepper(pace),
+      stream_(engine.on_gpu() ? reporting_out_of_memory(cuda::make_stream) : nullptr),
+      network_(network_of(engine)),
+      inputs_(engine.dimensions().inputs),
+      transfers_(network_.device()),
+      margin_functions_(engine.dimensions()) {}
 
-void TensorStepper::resize(int lanes) {
-  graphs_.clear();
-  coverage_.reset();
-  constraints_ = {};
-  views_.reset();
-  margin_functions_.emplace(dimensions_, lanes, device_);
-  outcome_ = {std::vector<float>(lanes)};
-  const at::TensorOptions floats = at::TensorOptions(device_).dtype(at::kFloat);
-  for (at::Tensor* buffer : {&position_, &momentum_, &best_, &lower_, &upper_, &stride_})
-    *buffer = at::zeros({lanes, dimensions_.inputs}, floats);
-  best_margins_ = at::zeros({lanes}, floats);
-  smoothing_ = {at::zeros({lanes}, floats), at::zeros({lanes}, floats)};
-  step_rules_ = at::zeros({lanes, sizeof(StepRule) / sizeof(float)}, floats);
-  sizes_ = at::zeros({lanes, Chunk::kMostSteps}, floats);
-  view_numbers_ = at::zeros(sizes_.sizes(), floats.dtype(at::kInt));
+void TensorStepper::on_device(const std::function<void()>& work) {
+  reporting_out_of_memory([&] { stream_ ? stream_->enqueue(work) : work(); });
 }
 
 void TensorStepper::launch(const Lanes& lanes, const Chunk& chunk, const Coverage& coverage) {
-  try {
-    if (lanes.count != std::ssize(outcome_.best_margins)) resize(lanes.count);
-    upload(lanes, coverage);
-    if (!device_.is_cuda()) return run_chunk(chunk);
-    std::unique_ptr<cuda::Graph>& graph = graphs_[chunk];
-    if (!graph) graph = cuda::make_graph();
-    const std::string failure = graph->run([&] { run_chunk(chunk); });
-    outcome_.notice = failure.empty() ? "" : "note: running without CUDA graphs: " + failure;
-    outcome_.replayed = graph->captured();
-  } catch (const c10::OutOfMemoryError& error) {
-    network_->release();
-    resize(0);
-    cuda::release_memory();
-    throw BatchTooLarge(error.what_without_backtrace());
-  }
+  on_device([&] {
+    if (!coverage_) allocate(lanes, coverage);
+    upload(lanes);
+    coverage_->share();
+    if (stream_) {
+      std::unique_ptr<cuda::Graph>& graph = graphs_[chunk];
+      if (!graph) graph = cuda::make_graph(chunk.coarse);
+      const std::string failure = graph->run([&] { run_chunk(chunk); });
+      outcome_.notice = failure.empty() ? "" : "note: running without CUDA graphs: " + failure;
+      counts_.graph_replays += graph->captured() ? 1 : 0;
+    } else {
+      run_chunk(chunk);
+    }
+    coverage_->share();
+    std::vector<at::Tensor> results = coverage_->results();
+    results.push_back(best_margins_);
+    transfers_.download(results);
+    ++counts_.chunks;
+  });
 }
 
-void TensorStepper::upload(const Lanes& lanes, const Coverage& coverage) {
-  sizes_.copy_(view_of(std::span(lanes.sizes), sizes_.sizes()));
-  smoothing_.leaks.copy_(view_of(std::span(lanes.leaks), {lanes.count}));
-  if (!coverage_) coverage_.emplace(coverage, lanes.count, device_);
-  if (coverage_->update(lanes.sets)) graphs_.clear();
-  if (!lanes.views.empty()) {
-    const std::int64_t count = std::ssize(lanes.views) / lanes.inputs;
-    if (!views_.defined())
-      views_ = view_of(std::span(lanes.views), {count, lanes.inputs}).to(device_, at::kLong);
-    view_numbers_.copy_(view_of(std::span(lanes.view_numbers), sizes_.sizes()));
-  }
+void TensorStepper::allocate(const Lanes& lanes, const Coverage& coverage) {
+  const at::TensorOptions floats(network_.device());
+  const std::int64_t count = lanes.count();
+  lanes_ = LaneColumns(at::zeros({count, LaneColumns::kWords}, floats.dtype(at::kInt)));
+  steps_done_ = at::zeros({count, 1}, floats.dtype(at::kLong));
+  best_margins_ = at::zeros({count, 1}, floats);
+  readable_ = at::zeros({2 * count, inputs_}, floats);
+  position_ = readable_.narrow(0, 0, count);
+  best_ = readable_.narrow(0, count, count);
+  for (at::Tensor* buffer : {&momentum_, &lower_, &upper_, &stride_})
+    *buffer = at::zeros({count, inputs_}, floats);
+  coverage_.emplace(coverage, lanes.count(), transfers_);
+  transfers_.stage(std::span(lanes.views),
+                   [this](const at::Tensor& words) { views_ = words.view({-1, inputs_}).to(at::kLong); });
+}
 
-  std::vector<std::int64_t> fresh;
-  for (int lane = 0; lane < lanes.count; ++lane) {
-    if (lanes.fresh[lane] != 0) fresh.push_back(lane);
+void TensorStepper::upload(const Lanes& lanes) {
+  starts_.stage(lanes, transfers_);
+  const bool other_margins = margin_functions_.stage(lanes, transfers_);
+  const bool other_constraints = constraints_.stage(lanes, transfers_);
+  if (coverage_->stage(transfers_) || other_margins || other_constraints) {
+    graphs_.clear();
+    ++reshapings_;
   }
-  if (fresh.empty()) return;
-  const at::Tensor host_index = view_of(std::span(fresh), {std::ssize(fresh)});
-  const at::Tensor index = host_index.to(device_);
-  const auto refresh = [&](at::Tensor& buffer, std::span<const float> values) {
-    buffer.index_copy_(0, index, view_of(values, buffer.sizes()).index_select(0, host_index).to(device_));
-  };
-  refresh(position_, lanes.starts);
-  refresh(lower_, lanes.lower);
-  refresh(upper_, lanes.upper);
-  refresh(stride_, lanes.strides);
-  refresh(smoothing_.softness, lanes.softness);
-  refresh(step_rules_, {reinterpret_cast<const float*>(lanes.step_rules.data()),
-                        static_cast<size_t>(step_rules_.numel())});
-  best_.index_copy_(0, index, position_.index_select(0, index));
-  momentum_.index_fill_(0, index, 0);
-  best_margins_.index_fill_(0, index, MarginFunction::kUnreachable);
-  if (constraints_.update(lanes, fresh, index)) graphs_.clear();
-  if (margin_functions_->update(lanes.margin_functions, fresh, index)) graphs_.clear();
+  if (!lanes.fresh.empty()) {
+    std::span<std::int32_t> room =
+        transfers_.stage(std::ssize(lanes.fresh), 1 + LaneColumns::kWords,
+                         [this](const at::Tensor& words) { begin_episodes(words); });
+    for (const int lane : lanes.fresh) {
+      room[0] = lane;
+      std::memcpy(&room[1], &lanes.all[lane], sizeof(Lane));
+      room = room.subspan(1 + LaneColumns::kWords);
+    }
+  }
+  transfers_.upload();
+  if (!other_margins && !other_constraints) return;
+  const at::Tensor all = at::arange(lanes.count(), steps_done_.options());
+  margin_functions_.assign(lanes_, all);
+  constraints_.assign(lanes_, all);
+}
+
+/// Each row of `words` is a lane's place, and then its Lane.
+void TensorStepper::begin_episodes(const at::Tensor& words) {
+  const at::Tensor places = words.select(1, 0).to(at::kLong);
+  const LaneColumns fresh(words.narrow(1, 1, LaneColumns::kWords));
+  lanes_.words.index_copy_(0, places, fresh.words);
+  const TensorStarts::State start = starts_.make(fresh);
+  position_.index_copy_(0, places, start.position);
+  best_.index_copy_(0, places, start.position);
+  lower_.index_copy_(0, places, start.lower);
+  upper_.index_copy_(0, places, start.upper);
+  stride_.index_copy_(0, places, start.strides);
+  momentum_.index_fill_(0, places, 0);
+  steps_done_.index_fill_(0, places, 0);
+  best_margins_.index_fill_(0, places, MarginFunction::kUnreachable);
+  margin_functions_.assign(fresh, places);
+  constraints_.assign(fresh, places);
+}
+
+/// StepSchedule and Lanes::view_at(), for a whole chunk at once.
+std::vector<TensorStepper::StepPlan> TensorStepper::plan_steps(int steps) {
+  constexpr int kPoints = StepSchedule::kCosinePoints;
+  const at::Tensor step = at::arange(steps, steps_done_.options()).view({steps, 1, 1}) + steps_done_;
+  steps_done_.add_(steps);
+  const at::Tensor point = (step - 1)
+                               .clamp_min_(0)
+                               .mul_(kPoints)
+                               .div_(lanes_.decay_steps.clamp_min(1), "trunc")
+                               .clamp_max_(kPoints - 1);
+  const at::Tensor share =
+      (point * (std::numbers::pi / kPoints)).cos_().add_(1).div_(2).clamp_min_(StepSchedule::kLeastShare);
+  const Tensors sizes = share.masked_fill_(lanes_.decay_steps == 0, 1).mul_(lanes_.size).unbind();
+  const Tensors leaks = (lanes_.leak * (step < lanes_.leaky_steps)).unbind();
+  Tensors views(steps);
+  if (views_.defined()) {
+    const at::Tensor drawn =
+        lanes_.random_words(step + (inputs_ + Lane::kViewsCounter)).remainder_(2 * views_.size(0));
+    views = drawn.masked_fill_(drawn >= views_.size(0), 0).unbind();
+    views.back() = at::Tensor();
+  }
+  std::vector<StepPlan> plans;
+  for (int i = 0; i < steps; ++i) plans.push_back({sizes[i], leaks[i], views[i]});
+  return plans;
 }
 
 void TensorStepper::run_chunk(const Chunk& chunk) {
-  for (int step = 0; step < chunk.steps; ++step) run_step(chunk, step);
-  network_->release();
-}
-
-void TensorStepper::run_step(const Chunk& chunk, int step) {
-  const bool last = step + 1 == chunk.steps;
-  position_.addcmul_(momentum_.sign(), stride_ * sizes_.narrow(1, step, 1)).clamp_(0, 1);
-  const at::Tensor points = constraints_.apply(
-      lower_.addcmul(position_, lower_, -1).addcmul_(position_, upper_).clamp_(lower_, upper_));
-  const at::Tensor view =
-      views_.defined() ? views_.index_select(0, view_numbers_.select(1, step)) : at::Tensor();
-  const at::Tensor seen = view.defined() ? points.gather(1, view) : points;
-  const at::Tensor outputs = network_->forward(seen, smoothing_, chunk.gradients);
-  const TensorMargins::Reading reading = margin_functions_->read(seen, outputs);
-
-  if (last || !chunk.last_counts_only) {
-    const at::Tensor margins =
-        view.defined()
-            ? reading.margins.masked_fill(view_numbers_.select(1, step) != 0, MarginFunction::kUnreachable)
-            : reading.margins;
-    best_.copy_(at::where((margins > best_margins_).unsqueeze(1), position_, best_));
-    best_margins_.copy_(best_margins_.maximum(margins));
+  const at::Tensor steady = lanes_.growth == lanes_.shrinkage;
+  const StrideLimits limits{at::where(steady, 0.0F, StepRule::kShortestStride),
+                            at::where(steady, INFINITY, StepRule::kLongestStride)};
+  const std::vector<StepPlan> plans = plan_steps(chunk.steps);
+  for (const StepPlan& plan : plans) {
+    const at::Tensor direction = momentum_.sign().mul_(stride_);
+    position_.addcmul_(direction, plan.size).clamp_(0, 1);
+    const at::Tensor gradient = evaluate(chunk, plan, &plan == &plans.back());
+    if (chunk.gradients) add_momentum(gradient, direction, limits);
   }
-  if (last) coverage_->observe(*network_, outputs);
-  if (!chunk.gradients) return;
-  at::Tensor gradient = network_->backward(reading.weights.narrow(1, 0, dimensions_.outputs)) +
-                        reading.weights.narrow(1, dimensions_.outputs, dimensions_.inputs);
-  if (view.defined()) gradient = at::zeros_like(gradient).scatter_add_(1, view, gradient);
-  add_momentum(constraints_.pass_back(gradient));
 }
 
-void TensorStepper::add_momentum(const at::Tensor& gradient) {
-  const at::Tensor persistence = step_rules_.narrow(1, 0, 1);
-  const at::Tensor growth = step_rules_.narrow(1, 1, 1);
-  const at::Tensor shrinkage = step_rules_.narrow(1, 2, 1);
-  const at::Tensor after = (gradient / gradient.abs().mean(1, /*keepdim=*/true))
-                               .nan_to_num_(0, 0, 0)
-                               .addcmul_(momentum_, persistence);
-  stride_.copy_(
-      (stride_ * at::where(momentum_ * after < 0, shrinkage, growth))
-          .clamp_(stride_.clamp_max(StepRule::kShortestStride), stride_.clamp_min(StepRule::kLongestStride)));
-  momentum_.copy_(after);
+/// Latches the best points, and returns the gradient if the chunk has any.
+at::Tensor TensorStepper::evaluate(const Chunk& chunk, const StepPlan& plan, bool last) {
+  const at::Tensor points = constraints_.apply(points_at(position_, lower_, upper_));
+  const at::Tensor view = plan.view.defined() ? views_.index_select(0, plan.view.squeeze(1)) : at::Tensor();
+  const at::Tensor seen = view.defined() ? points.gather(1, view) : points;
+  const TorchGraph::Trace trace(network_, seen, {lanes_.softness, plan.leak});
+  const TensorMargins::Reading reading = margin_functions_.read(seen, trace.outputs(), chunk.gradients);
+  if (last || !chunk.last_counts_only) {
+    if (view.defined()) reading.margins.masked_fill_(plan.view != 0, MarginFunction::kUnreachable);
+    at::where_out(best_, reading.margins > best_margins_, position_, best_);
+    at::fmax_out(best_margins_, best_margins_, reading.margins);
+  }
+  if (last) coverage_->observe(trace, lanes_.set);
+  if (!chunk.gradients) return {};
+  at::Tensor gradient = trace.backward(reading.output_weights);
+  if (reading.input_weights.defined()) gradient = gradient + reading.input_weights;
+  if (view.defined()) gradient = at::zeros_like(gradient).scatter_add_(1, view, gradient);
+  return constraints_.pass_back(gradient);
+}
+
+/// `direction` has the sign of the momentum so far, and is used up.
+void TensorStepper::add_momentum(const at::Tensor& gradient, const at::Tensor& direction,
+                                 const StrideLimits& limits) {
+  const at::Tensor scaled =
+      (gradient / at::linalg_vector_norm(gradient, 1, 1, /*keepdim=*/true)).nan_to_num_(0, 0, 0);
+  at::addcmul_out(momentum_, scaled, momentum_, lanes_.persistence);
+  const at::Tensor turned = direction.mul_(momentum_) < 0;
+  stride_.mul_(at::where(turned, lanes_.shrinkage, lanes_.growth)).clamp_(limits.shortest, limits.longest);
 }
 
 Outcome& TensorStepper::finish() {
-  view_of(std::span(outcome_.best_margins), best_margins_.sizes()).copy_(best_margins_);
-  outcome_.observation = coverage_->download();
+  if (stream_) stream_->wait();
+  outcome_.observation = coverage_->take_results(transfers_);
+  outcome_.best_margins = transfers_.take<float>(best_margins_.numel());
   return outcome_;
 }
 
-void TensorStepper::read_best(int lane, std::span<float> position) {
-  view_of(position, {dimensions_.inputs}).copy_(best_[lane]);
+std::vector<std::vector<float>> TensorStepper::read(std::span<const PointRequest> requests) {
+  std::vector<int> rows;
+  for (const auto& [lane, best] : requests)
+    rows.push_back(lane + static_cast<int>(best ? position_.size(0) : 0));
+  on_device([&] {
+    transfers_.stage(std::span<const int>(rows), [this](const at::Tensor& words) {
+      transfers_.download({readable_.index_select(0, words.flatten())});
+    });
+    transfers_.upload();
+  });
+  if (stream_) stream_->wait();
+  std::vector<std::vector<float>> positions(rows.size());
+  for (std::vector<float>& position : positions) position = transfers_.take<float>(inputs_);
+  return positions;
 }
 
-void TensorStepper::read_last(int lane, std::span<float> position) {
-  view_of(position, {dimensions_.inputs}).copy_(position_[lane]);
+void TensorStepper::report(DeviceCounts& counts) {
+  counts.chunks += std::exchange(counts_.chunks, 0);
+  counts.graph_replays += std::exchange(counts_.graph_replays, 0);
+  counts.copies += transfers_.take_copies();
 }
 
 }  // namespace harrow

@@ -6,47 +6,66 @@
 
 #include "stepper/stepper.h"
 #include "torch/cuda/cuda.h"
-#include "torch/engine/tensor_network.h"
 #include "torch/stepper/tensor_constraints.h"
 #include "torch/stepper/tensor_coverage.h"
 #include "torch/stepper/tensor_margins.h"
+#include "torch/stepper/tensor_starts.h"
 
 namespace harrow {
 
-/// See make_tensor_stepper(). The lanes' state and the coverage map lie in tensors that are only ever changed
-/// in place, as a CUDA graph requires.
+/// The stepper of the `torch` engine. A chunk takes one copy each way, and so does a read(). The lanes' state
+/// lies in tensors that are only ever changed in place, as a CUDA graph requires.
 class TensorStepper : public Stepper {
  public:
-  TensorStepper(Engine& engine, int threads);
+  TensorStepper(const Engine& engine, const Pace& pace);
 
-  [[nodiscard]] bool asynchronous() const override { return device_.is_cuda(); }
   void launch(const Lanes& lanes, const Chunk& chunk, const Coverage& coverage) override;
   Outcome& finish() override;
-  void read_best(int lane, std::span<float> position) override;
-  void read_last(int lane, std::span<float> position) override;
+  std::vector<std::vector<float>> read(std::span<const PointRequest> requests) override;
+  void report(DeviceCounts& counts) override;
 
   /// The part of launch() that a GPU captures: it reads nothing back, and its shapes never change.
   void run_chunk(const Chunk& chunk);
+  /// How often a change of shapes has made all CUDA graphs void.
+  [[nodiscard]] int reshapings() const { return reshapings_; }
 
  private:
-  void resize(int lanes);
-  void upload(const Lanes& lanes, const Coverage& coverage);
-  void run_step(const Chunk& chunk, int step);
-  void add_momentum(const at::Tensor& gradient);
+  /// What each lane has in one step, as [lane][1].
+  struct StepPlan {
+    at::Tensor size, leak;
+    /// Undefined where all lanes have view 0.
+    at::Tensor view;
+  };
+  struct StrideLimits {
+    at::Tensor shortest, longest;
+  };
 
-  std::shared_ptr<TensorNetwork> network_;
-  at::Device device_;
-  Dimensions dimensions_;
+  void on_device(const std::function<void()>& work);
+  void allocate(const Lanes& lanes, const Coverage& coverage);
+  void upload(const Lanes& lanes);
+  void begin_episodes(const at::Tensor& words);
+  std::vector<StepPlan> plan_steps(int steps);
+  at::Tensor evaluate(const Chunk& chunk, const StepPlan& plan, bool last);
+  void add_momentum(const at::Tensor& gradient, const at::Tensor& direction, const StrideLimits& limits);
+
+  std::unique_ptr<cuda::Stream> stream_;  // null on the CPU; it goes last, after all that it has allocated
+  const TorchGraph& network_;
+  std::int64_t inputs_;
+  Transfers transfers_;
+  TensorStarts starts_;
   TensorConstraints constraints_;
-  std::optional<TensorMargins> margin_functions_;
-  at::Tensor position_, momentum_, best_, lower_, upper_, stride_;  // [lane][input]
-  Smoothing smoothing_;
-  at::Tensor best_margins_;          // [lane]
-  at::Tensor step_rules_;            // [lane][member of StepRule]
-  at::Tensor sizes_, view_numbers_;  // [lane][step]
-  at::Tensor views_;                 // [view][input], if the lanes have any
+  TensorMargins margin_functions_;
   std::optional<TensorCoverage> coverage_;
+
+  LaneColumns lanes_;
+  at::Tensor steps_done_, best_margins_;                            // [lane][1]
+  at::Tensor position_, best_, momentum_, lower_, upper_, stride_;  // [lane][input]
+  at::Tensor readable_;                                             // `position_`, and then `best_`
+  at::Tensor views_;                                                // [view][input], if the lanes have any
+
   std::map<Chunk, std::unique_ptr<cuda::Graph>> graphs_;
+  int reshapings_ = 0;
+  DeviceCounts counts_;
   Outcome outcome_;
 };
 

@@ -131,6 +131,18 @@ cudaError_t cudaStreamQuery(cudaStream_t stream) {
   return cudaErrorNotReady;
 }
 
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  while (cudaStreamQuery(stream) != cudaSuccess) {
+  }
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemsetAsync(void* memory, int value, size_t bytes, cudaStream_t stream) {
+  expect_within(device_blocks(), memory, bytes);
+  stream->queue.emplace_back([=](MPI_Request*) { std::memset(memory, value, bytes); });
+  return cudaSuccess;
+}
+
 const char* ncclGetErrorString(ncclResult_t) {
   return "a peer has failed";
 }

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+
+#include "engine/engine.h"
+
+// What a network is expected to cost on a GPU. The constants are a third or so of a data-centre card's
+// published peaks; none has been measured.
+namespace harrow {
+
+/// Of one core under `simd`, and so the work (see Engine::work) that takes a second.
+constexpr double kCoreFlopsPerSecond = 7e10;
+
+/// Of one step: its kernels' launches, their arithmetic and their memory traffic.
+inline double gpu_seconds(const Dimensions& size, double lanes) {
+  constexpr double kKernelSeconds = 4e-6;
+  constexpr double kStepperKernels = 28;
+  constexpr double kFlopsPerSecond = 2e13;
+  constexpr double kValuesPerSecond = 6e10;
+  return kKernelSeconds * (kStepperKernels + 2 * size.nodes) +
+         lanes * (size.flops / kFlopsPerSecond + size.values / kValuesPerSecond);
+}
+
+/// The batch at which launches take at most about a fifth of a step.
+inline int gpu_batch(const Dimensions& size) {
+  const double launches = gpu_seconds(size, 0);
+  const double lanes = std::clamp(4 * launches / (gpu_seconds(size, 1) - launches), 256.0, 16384.0);
+  return static_cast<int>(std::bit_ceil(static_cast<unsigned>(lanes)));
+}
+
+}  // namespace harrow

@@ -1,0 +1,216 @@
+#include "search/lane_batch.h"
+
+#include <functional>
+#include <map>
+#include <numeric>
+#include <set>
+#include <utility>
+
+#include "search/quality_limits.h"
+#include "stepper/starts.h"
+
+namespace harrow {
+
+LaneBatch::LaneBatch(const Shared& model, std::unique_ptr<Stepper> stepper, const Pace& pace)
+    : model_(model),
+      pace_(pace),
+      lanes_(pace.lanes, model.engine.dimensions().inputs),
+      stepper_(std::move(stepper)),
+      episodes_(pace.lanes),
+      idle_(pace.lanes) {
+  std::iota(idle_.begin(), idle_.end(), 0);
+}
+
+void LaneBatch::drop_closed_rows() {
+  const auto is_closed = [&](int lane) {
+    return episodes_[lane].row != nullptr && !episodes_[lane].row->is_open();
+  };
+  std::erase_if(polishing_, [&](const Hit& hit) { return is_closed(hit.lane); });
+  for (int lane = 0; lane < lanes_.count(); ++lane) {
+    if (!is_closed(lane)) continue;
+    episodes_[lane] = {};
+    idle_.push_back(lane);
+  }
+}
+
+int LaneBatch::launch(std::span<Row* const> open) {
+  SearchContext& context = model_.context;
+  constexpr size_t kLeastSpareEntries = 64;
+  lanes_.trim_tables(std::max(pace_.spare_entries, kLeastSpareEntries));
+  const Refill refill{idle_, open, episodes_, lanes_, pace_, model_.engine, context.random, context.pool};
+  const Chunk chunk = model_.strategy.refill(refill);
+
+  lanes_.fresh.clear();
+  std::vector<int> unaimed;
+  std::erase_if(idle_, [&](int lane) {
+    const Row* row = episodes_[lane].row;
+    if (row == nullptr) return false;
+    lanes_.fresh.push_back(lane);
+    Lane& own = lanes_.all[lane];
+    own.random = CounterRandom(context.random.bits());
+    if (!model_.coverage.criterion.labels.empty())
+      own.set = model_.coverage.criterion.set_of(row->plan().label());
+    if (episodes_[lane].aims_at_nearest) unaimed.push_back(lane);
+    return true;
+  });
+  aim_at_nearest(unaimed, refill);
+  if (has_limits_beyond_boxes(context.options)) {
+    for (const int lane : lanes_.fresh)
+      apply_quality_limits(episodes_[lane], lanes_, lanes_.all[lane], chunk.gradients, model_.types);
+  }
+  stepper_->launch(lanes_, chunk, model_.coverage);
+  running_ = chunk;
+  return chunk.steps;
+}
+
+void LaneBatch::collect(Harvest& harvest) {
+  const Chunk chunk = std::exchange(running_, std::nullopt).value();
+  Outcome& outcome = stepper_->finish();
+  if (!outcome.notice.empty()) model_.context.output.notices.push_back(outcome.notice);
+  model_.coverage.admit(outcome.observation);
+
+  std::vector<Hit> earlier = std::exchange(polishing_, {});
+  readings_.clear();
+  hits_.clear();
+  const size_t were_idle = idle_.size();
+  for (int lane = 0; lane < lanes_.count(); ++lane) {
+    Episode& episode = episodes_[lane];
+    if (episode.row == nullptr) continue;
+    episode.steps_done += chunk.steps;
+    episode.coarse = episode.coarse || chunk.coarse;
+    episode.row->note_evaluations(chunk.steps);
+    if (!episode.row->is_open()) continue;
+    const float margin = outcome.best_margins[lane];
+    const bool deepens = episode.outlasts_hits && episode.steps_done < episode.length;
+    if (margin >= 0 && (deepens || (margin < kThinMargin && episode.polish_steps > 0))) {
+      if (!deepens) episode.polish_steps -= chunk.steps;
+      polishing_.push_back({lane, margin});
+      if (outcome.observation.novel[lane] != 0) review(lane, /*ended=*/false, outcome);
+    } else if (const bool ended = margin >= 0 || episode.steps_done >= episode.length;
+               ended || outcome.observation.novel[lane] != 0) {
+      review(lane, ended, outcome);
+    }
+  }
+  try {
+    read_points(outcome, harvest);
+  } catch (const OutOfDeviceMemory&) {
+    polishing_ = std::move(earlier);
+    throw;
+  }
+  for (const int lane : std::span(idle_).subspan(were_idle)) episodes_[lane].row = nullptr;
+  stepper_->report(model_.context.device_counts);
+}
+
+void LaneBatch::review(int lane, bool ended, const Outcome& outcome) {
+  const float margin = outcome.best_margins[lane];
+  if (ended) idle_.push_back(lane);
+  if (ended && episodes_[lane].row->domain()->has_quality_limits()) {
+    readings_.push_back({lane, margin, ended, std::nullopt});
+    return;
+  }
+  const WantedPoints wanted = model_.strategy.review(report_of(lane, margin, ended, outcome));
+  if (wanted.best || wanted.last) readings_.push_back({lane, margin, ended, wanted});
+  if (ended && end_episode(lane, margin)) hits_.push_back({lane, margin});
+}
+
+LaneReport LaneBatch::report_of(int lane, float margin, bool ended, const Outcome& outcome) const {
+  const CoverageObservation& observation = outcome.observation;
+  return {episodes_[lane], margin, ended, observation.novel[lane] != 0,
+          observation.distances.empty() ? 0 : observation.distances[lane]};
+}
+
+/// Returns whether the lane's best point is worth a replay.
+bool LaneBatch::end_episode(int lane, float margin) {
+  const Episode& episode = episodes_[lane];
+  Row& row = *episode.row;
+  if (!episode.leaves_doubt(margin)) row.note_margin(margin);
+  if (margin >= 0) row.note_hit();
+  Yield& yield = model_.context.yields.of(episode.mutator);
+  ++yield.episodes;
+  yield.evaluations += episode.steps_done;
+  yield.hits += margin >= 0 ? 1 : 0;
+  return row.is_worth_replay(margin, model_.context.random);
+}
+
+/// On an easy spec every lane of a large batch hits. Few more are read than its row can use. Hits with the
+/// same margin are likely to be the same corner, so such repeats come last.
+void LaneBatch::keep_deepest(std::vector<Hit>& hits) const {
+  constexpr double kSpareHits = 64;
+  if (hits.empty()) return;
+  std::ranges::stable_sort(hits, std::greater(), &Hit::margin);
+  std::set<std::pair<const Row*, float>> seen;
+  std::vector<bool> repeats(episodes_.size());
+  for (const Hit& hit : hits) repeats[hit.lane] = !seen.emplace(episodes_[hit.lane].row, hit.margin).second;
+  std::ranges::stable_partition(hits, [&](const Hit& hit) { return !repeats[hit.lane]; });
+  std::map<const Row*, double> counts;
+  std::erase_if(hits, [&](const Hit& hit) {
+    const Row* row = episodes_[hit.lane].row;
+    const auto targets = static_cast<double>(std::max<size_t>(row->plan().targets().size(), 1));
+    return ++counts[row] > kSpareHits + targets * static_cast<double>(model_.context.options.per_spec);
+  });
+}
+
+/// Fetches all points that are wanted in one call.
+void LaneBatch::read_points(const Outcome& outcome, Harvest& harvest) {
+  std::vector<PointRequest> requests;
+  for (std::vector<Hit>* hits : {&hits_, &polishing_}) {
+    keep_deepest(*hits);
+    for (const Hit& hit : *hits) requests.push_back({hit.lane, /*best=*/true});
+  }
+  constexpr WantedPoints kBoth{true, true};
+  for (const Reading& reading : readings_) {
+    if (reading.wanted.value_or(kBoth).best) requests.push_back({reading.lane, /*best=*/true});
+    if (reading.wanted.value_or(kBoth).last) requests.push_back({reading.lane, /*best=*/false});
+  }
+  if (requests.empty()) return;
+  std::vector<std::vector<float>> positions = stepper_->read(requests);
+  auto next_position = [&, next = size_t{0}]() mutable {
+    const int lane = requests[next].lane;
+    convert_position(lanes_, lanes_.all[lane], *episodes_[lane].box, positions[next]);
+    return share(std::move(positions[next++]));
+  };
+  for (Hit& hit : hits_) {
+    hit.position = next_position();
+    harvest.candidates.push_back(candidate_of(hit));
+  }
+  for (Hit& hit : polishing_) hit.position = next_position();
+  for (const Reading& reading : readings_) {
+    LanePoints points;
+    if (reading.wanted.value_or(kBoth).best) points.best = next_position();
+    if (reading.wanted.value_or(kBoth).last) points.last = next_position();
+    pass_on(reading, std::move(points), outcome, harvest);
+  }
+}
+
+void LaneBatch::pass_on(const Reading& reading, LanePoints points, const Outcome& outcome, Harvest& harvest) {
+  const Episode& episode = episodes_[reading.lane];
+  LaneReport report = report_of(reading.lane, reading.margin, reading.ended, outcome);
+  if (!reading.wanted) {
+    if (!meets_quality_limits(episode, *points.best, model_.types))
+      report.best_margin = MarginFunction::kUnreachable;
+    const WantedPoints wanted = model_.strategy.review(report);
+    if (end_episode(reading.lane, report.best_margin))
+      harvest.candidates.push_back(candidate_of({reading.lane, report.best_margin, points.best}));
+    if (!wanted.best) points.best = nullptr;
+    if (!wanted.last) points.last = nullptr;
+  }
+  if (!points.best && !points.last) return;
+  if (std::optional<Seed> seed = model_.strategy.keep(report, points))
+    harvest.seeds.push_back({episode.row->index(), std::move(*seed)});
+}
+
+Candidate LaneBatch::candidate_of(const Hit& hit) const {
+  const Episode& episode = episodes_[hit.lane];
+  return {episode.row, episode.box, hit.position, hit.margin, episode.mutator, episode.transform};
+}
+
+void LaneBatch::settle(Harvest& harvest) {
+  for (const Hit& hit : std::exchange(polishing_, {})) {
+    if (!episodes_[hit.lane].row->is_open()) continue;
+    if (end_episode(hit.lane, hit.margin)) harvest.candidates.push_back(candidate_of(hit));
+    episodes_[hit.lane] = {};
+    idle_.push_back(hit.lane);
+  }
+}
+
+}  // namespace harrow

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "search/candidates.h"
+#include "search/strategies/strategy.h"
+#include "stepper/stepper.h"
+
+namespace harrow {
+
+/// What a chunk leaves for others to deal with.
+struct Harvest {
+  std::vector<Candidate> candidates;
+  /// Those that other ranks should have.
+  std::vector<RowSeed> seeds;
+};
+
+/// The host's side of one stepper: each lane's episode, from its start to its candidate.
+class LaneBatch {
+ public:
+  /// What all batches of a model share.
+  struct Shared {
+    Engine& engine;
+    std::span<const ElementType> types;
+    Strategy& strategy;
+    Coverage& coverage;
+    SearchContext& context;
+  };
+
+  LaneBatch(const Shared& model, std::unique_ptr<Stepper> stepper, const Pace& pace);
+
+  [[nodiscard]] bool is_running() const { return running_.has_value(); }
+
+  /// Starts an episode of one of the `open` rows in each idle lane, and then a chunk. Returns its steps.
+  int launch(std::span<Row* const> open);
+  /// Waits for that chunk, and takes it in.
+  void collect(Harvest& harvest);
+
+  /// Ends the episodes whose hit was still gaining margin in the last chunk that was collected. It needs no
+  /// device, and so works after the stepper has failed.
+  void settle(Harvest& harvest);
+
+  /// Frees the lanes of the rows that are no longer open.
+  void drop_closed_rows();
+
+ private:
+  /// A lane whose points are to be read.
+  struct Reading {
+    int lane;
+    float margin;
+    bool ended;
+    /// By the strategy. Nothing until the quality limits have had their say.
+    std::optional<WantedPoints> wanted;
+  };
+  struct Hit {
+    int lane;
+    float margin;
+    Floats position;
+  };
+
+  void review(int lane, bool ended, const Outcome& outcome);
+  [[nodiscard]] LaneReport report_of(int lane, float margin, bool ended, const Outcome& outcome) const;
+  [[nodiscard]] bool end_episode(int lane, float margin);
+  void keep_deepest(std::vector<Hit>& hits) const;
+  void read_points(const Outcome& outcome, Harvest& harvest);
+  void pass_on(const Reading& reading, LanePoints points, const Outcome& outcome, Harvest& harvest);
+  [[nodiscard]] Candidate candidate_of(const Hit& hit) const;
+
+  Shared model_;
+  Pace pace_;
+  Lanes lanes_;
+  std::unique_ptr<Stepper> stepper_;  // it may read `lanes_` for as long as it lives
+  std::vector<Episode> episodes_;
+  std::vector<int> idle_;
+  std::optional<Chunk> running_;
+
+  // Of the last chunk.
+  std::vector<Reading> readings_;
+  std::vector<Hit> hits_, polishing_;
+};
+
+}  // namespace harrow

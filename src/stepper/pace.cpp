@@ -1,0 +1,57 @@
+#include "stepper/pace.h"
+
+#include <algorithm>
+
+#include "engine/gpu_cost.h"
+#include "support/machine.h"
+
+namespace harrow {
+namespace {
+
+Pace cpu_pace(const Engine& engine, const PaceRequest& request) {
+  constexpr int kSteps = 8;
+  /// Large models take shorter chunks, so that signals and deadlines are seen in time.
+  constexpr double kLongestWork = 1e11;
+  const auto lanes = static_cast<int>(request.lanes.value_or(engine.natural_batch(request.threads)));
+  const double work = engine.work(std::max(engine.natural_batch(1), lanes / request.threads));
+  return {lanes, static_cast<int>(std::clamp<double>(kLongestWork / work, 1, kSteps))};
+}
+
+Pace gpu_pace(const Dimensions& size, const PaceRequest& request) {
+  constexpr int kBatches = 2;
+  constexpr int kInFlight = 4;
+  constexpr double kSpareFloats = 1 << 24;
+  constexpr double kMostSpareEntries = 1 << 14;
+  // Values and gradients, once more in a recording's own pool; and for each input, the lane's state, the
+  // tables, and the random numbers of a start.
+  const double lane_bytes = sizeof(float) * (4 * size.values + 32.0 * size.inputs);
+  double lanes = gpu_batch(size);
+  if (request.device_bytes > 0)
+    lanes = std::clamp(request.device_bytes / (kInFlight * kBatches * lane_bytes), 1.0, lanes);
+  Pace pace{.lanes = static_cast<int>(request.lanes.value_or(static_cast<int>(lanes))),
+            .batches = kBatches,
+            .in_flight = kInFlight,
+            .tensor_cores = size.convolves,
+            .spare_entries = static_cast<size_t>(std::min(kSpareFloats / size.inputs, kMostSpareEntries)),
+            .lane_bytes = lane_bytes};
+
+  // Long chunks spare the host, but no episode is shorter than a chunk, and no deadline is seen inside one.
+  constexpr double kUsualSeconds = 0.05;
+  constexpr double kLongestSeconds = 1;
+  constexpr double kFewSteps = 8;
+  constexpr double kMostSteps = 32;
+  const double step = gpu_seconds(size, pace.lanes);
+  pace.steps = static_cast<int>(
+      std::clamp(kUsualSeconds / step, std::clamp(kLongestSeconds / step, 1.0, kFewSteps), kMostSteps));
+  return pace;
+}
+
+}  // namespace
+
+Pace pace_for(const Engine& engine, const PaceRequest& request) {
+  const bool as_gpu =
+      engine.on_gpu() || (engine.has_gradients() && environment_variable("HARROW_PACE") == "gpu");
+  return as_gpu ? gpu_pace(engine.dimensions(), request) : cpu_pace(engine, request);
+}
+
+}  // namespace harrow

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "engine/engine.h"
+
+namespace harrow {
+
+/// How a stepper wants to be fed.
+struct Pace {
+  int lanes = 1;
+  /// Of a chunk with gradients.
+  int steps = 1;
+  /// The batches that one model may have, so that the host serves one while the other runs.
+  int batches = 1;
+  /// The chunks of all models that may be under way at once. With 1, each is taken in as soon as it starts.
+  int in_flight = 1;
+  /// A coarse chunk is faster.
+  bool tensor_cores = false;
+  /// The boxes and seeds that are worth keeping on the device while no lane needs them.
+  size_t spare_entries = 0;
+  /// An estimate of the device's memory that each lane takes. 0 on the CPU.
+  double lane_bytes = 0;
+};
+
+struct PaceRequest {
+  int threads = 1;
+  /// The user's choice of lanes.
+  std::optional<std::int64_t> lanes;
+  /// What all models together may take of a GPU's memory; 0 for no limit.
+  double device_bytes = 0;
+};
+
+/// That of a CPU or of a GPU, by where `engine` runs. With HARROW_PACE=gpu it is always a GPU's.
+Pace pace_for(const Engine& engine, const PaceRequest& request);
+
+}  // namespace harrow

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "records/worker.h"
+
+namespace harrow::testing {
+
+/// Has one row, and does nothing. A test overrides what it watches.
+class IdleWorker : public Worker {
+ public:
+  [[nodiscard]] Workload workload() const override { return {{0}, {1}}; }
+  void assign(const Share& /*share*/) override {}
+  bool load_more() override { return false; }
+  [[nodiscard]] std::vector<GroupFacts> facts() const override { return {}; }
+  double advance() override { return 0; }
+  void settle() override {}
+  WorkerOutput take_output() override { return {}; }
+  void note_stored(int /*row*/, std::uint64_t /*id*/, std::int64_t /*target*/) override {}
+  CoverageMap& coverage(int /*group*/) override { return coverage_; }
+  void offer(std::span<std::byte> /*block*/) override {}
+  void accept(std::span<const std::byte> /*block*/) override {}
+  [[nodiscard]] Counters counters() const override { return {}; }
+  [[nodiscard]] std::int64_t seeds() const override { return 0; }
+  [[nodiscard]] std::vector<Tally> tallies() const override { return {}; }
+  [[nodiscard]] std::vector<Yield> yields() const override { return {}; }
+  [[nodiscard]] std::vector<CoverageRecord> coverage_counts() const override { return {}; }
+  [[nodiscard]] Snapshots save() const override { return {}; }
+  void restore(Snapshots /*snapshots*/) override {}
+
+ private:
+  CoverageMap coverage_;
+};
+
+}  // namespace harrow::testing

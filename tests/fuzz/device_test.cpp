@@ -1,0 +1,217 @@
+// The worker at a GPU's pace, with steppers that behave as a device might.
+
+#include <list>
+
+#include "engine/simd/simd_engine.h"
+#include "fuzz/test_rows.h"
+
+namespace harrow::testing {
+namespace {
+
+using ::testing::Contains;
+using ::testing::HasSubstr;
+
+class DeviceStepper;
+
+/// What all steppers share.
+struct Device {
+  /// Chunks wait until one is asked for. Then all run, the newest first.
+  bool late = false;
+  /// In lanes.
+  int room = INT_MAX;
+  /// Of launch(), finish() and read(), the call that runs out of memory.
+  int failing_call = -1;
+  /// What a coarse chunk adds to margins; nothing for no tensor cores.
+  std::optional<float> coarse_error;
+
+  int calls = 0;
+  int used = 0, most_used = 0;
+  std::list<DeviceStepper*> waiting;
+  size_t most_waiting = 0;
+  int coarse_chunks = 0, chunks = 0;
+};
+
+Device& device() {
+  static Device one;
+  return one;
+}
+
+constexpr int kLanes = 64;
+constexpr double kLaneBytes = 1e6;
+
+class DeviceStepper : public Stepper {
+ public:
+  DeviceStepper(SimdEngine& engine, const Pace& pace)
+      : Stepper(pace), inner_(make_fused_stepper(engine, pace)) {}
+  ~DeviceStepper() override {
+    device().waiting.remove(this);
+    device().used -= taken_;
+  }
+
+  void launch(const Lanes& lanes, const Chunk& chunk, const Coverage& coverage) override {
+    EXPECT_FALSE(work_) << "launched twice";
+    Device& own = device();
+    may_fail();
+    if (taken_ == 0 && own.used + lanes.count() > own.room) throw OutOfDeviceMemory("no room");
+    if (taken_ == 0) own.most_used = std::max(own.most_used, own.used += taken_ = lanes.count());
+    ++own.chunks;
+    own.coarse_chunks += chunk.coarse ? 1 : 0;
+    coarse_.resize(lanes.count());
+    for (const int lane : lanes.fresh) coarse_[lane] = false;
+    if (chunk.coarse) coarse_.assign(lanes.count(), true);
+    work_ = [this, &lanes, chunk, coverage] { inner_->launch(lanes, chunk, coverage); };
+    own.waiting.push_front(this);
+    own.most_waiting = std::max(own.most_waiting, own.waiting.size());
+    if (!own.late) run_waiting();
+  }
+
+  Outcome& finish() override {
+    may_fail();
+    if (work_) run_waiting();
+    Outcome& outcome = inner_->finish();
+    for (size_t lane = 0; lane < coarse_.size(); ++lane)
+      outcome.best_margins[lane] += coarse_[lane] ? device().coarse_error.value_or(0) : 0;
+    return outcome;
+  }
+
+  std::vector<std::vector<float>> read(std::span<const PointRequest> requests) override {
+    EXPECT_FALSE(work_) << "read while it runs";
+    may_fail();
+    return inner_->read(requests);
+  }
+
+ private:
+  static void may_fail() {
+    if (device().calls++ == device().failing_call) throw OutOfDeviceMemory("just now");
+  }
+
+  static void run_waiting() {
+    for (DeviceStepper* stepper : std::exchange(device().waiting, {}))
+      std::exchange(stepper->work_, nullptr)();
+  }
+
+  std::unique_ptr<Stepper> inner_;
+  std::function<void()> work_;
+  std::vector<bool> coarse_;
+  int taken_ = 0;
+};
+
+class OnADevice : public ::testing::Test {
+ protected:
+  OnADevice() {
+    device() = {};
+    rows.stepper_maker = [](Engine& engine, std::span<const ElementType> /*types*/,
+                            const PaceRequest& /*request*/) {
+      const Pace pace{.lanes = kLanes,
+                      .steps = 16,
+                      .batches = 2,
+                      .in_flight = 4,
+                      .tensor_cores = device().coarse_error.has_value(),
+                      .lane_bytes = kLaneBytes};
+      return std::unique_ptr<Stepper>(
+          std::make_unique<DeviceStepper>(dynamic_cast<SimdEngine&>(engine), pace));
+    };
+  }
+
+  /// Each has a spec that needs a climb, and one that holds.
+  void add_models(int count) {
+    for (int seed = 1; seed <= count; ++seed) {
+      rows.add(needle_model(seed), box_spec(8, 2, 0, 1, "(>= Y_0 -0.01)"));
+      rows.add(needle_model(seed), box_spec(8, 2, 0, 1, "(>= Y_0 1)"));
+    }
+  }
+
+  /// With its notices.
+  WorkerOutput output_after(std::int64_t evaluations) {
+    const std::unique_ptr<Worker> worker = rows.start();
+    while (worker->counters().evaluations < evaluations && worker->advance() > 0) {
+    }
+    worker->settle();
+    return worker->take_output();
+  }
+
+  TestRows rows;
+};
+
+TEST_F(OnADevice, ChunksThatEndLateAndOutOfOrderChangeNoResult) {
+  add_models(5);
+  rows.options.per_spec = 100;
+  const auto results = [&](bool late) {
+    device() = {.late = late};
+    const std::unique_ptr<Worker> worker = rows.start();
+    std::vector<Finding> findings = search(*worker, 200'000);
+    return std::tuple(std::move(findings), worker->tallies(), worker->save());
+  };
+  const auto prompt = results(false);
+  EXPECT_EQ(std::get<0>(prompt).size(), 500);
+  EXPECT_TRUE(results(true) == prompt);
+  EXPECT_EQ(device().most_waiting, 4);
+}
+
+TEST_F(OnADevice, OneModelAlwaysHasAChunkUnderWay) {
+  rows.add(needle_model(), box_spec(8, 2, 0, 1, "(>= Y_0 1)"));
+  const std::unique_ptr<Worker> worker = rows.start();
+  for (int chunk = 1; chunk < 20; ++chunk) {
+    ASSERT_GT(worker->advance(), 0);
+    const std::int64_t collected = worker->counters().evaluations / kLanes / 16;
+    ASSERT_EQ(device().chunks - collected, std::min(chunk, 2));
+  }
+}
+
+TEST_F(OnADevice, AHitInFlightIsFoundWhenItsRowLeavesOrTheRunEnds) {
+  device().late = true;
+  rows.add(needle_model(), box_spec(8, 2, 0, 1, "(and (>= X_0 0.9) (<= (+ X_1 X_2) 0.9))"));
+  for (const bool leaves : {false, true}) {
+    const std::unique_ptr<Worker> worker = rows.start();
+    worker->advance();
+    EXPECT_EQ(worker->take_output().findings.size(), 0);
+    leaves ? worker->assign({{}, {1}}) : worker->settle();
+    EXPECT_EQ(worker->take_output().findings.size(), 1);
+  }
+}
+
+TEST_F(OnADevice, ModelsTakeTurnsWithinItsBudgetAndGiveAllBack) {
+  add_models(6);
+  rows.gpu_bytes = 2.5 * 2 * kLanes * kLaneBytes;
+  EXPECT_EQ(output_after(1'500'000).findings.size(), 6);
+  EXPECT_LE(device().most_used, 2 * 2 * kLanes);
+  EXPECT_EQ(device().used, 0);
+}
+
+TEST_F(OnADevice, TooLittleMemoryShrinksBatchesAndUnloadsModels) {
+  add_models(4);
+  device().room = kLanes / 4;
+  const WorkerOutput output = output_after(1'000'000);
+  EXPECT_EQ(output.findings.size(), 4);
+  EXPECT_THAT(output.notices, Contains(HasSubstr("out of device memory; going on with a batch of 16")));
+}
+
+TEST_F(OnADevice, AModelThatNeverFitsIsSentToTheCpu) {
+  add_models(1);
+  device().room = 0;
+  const std::unique_ptr<Worker> worker = rows.start();
+  EXPECT_THROW(search(*worker, 1000), MachineError);  // this test's CPU has no room either
+  EXPECT_THAT(worker->take_output().notices, Contains(HasSubstr("going on with the CPU")));
+}
+
+TEST_F(OnADevice, RunningOutOfMemoryInAnyCallCostsNoFinding) {
+  add_models(2);
+  for (int call = 0; call < 40; ++call) {
+    device() = {.late = true, .failing_call = call};
+    ASSERT_EQ(output_after(60'000).findings.size(), 2) << call;
+    ASSERT_GT(device().calls, call);
+  }
+}
+
+TEST_F(OnADevice, AMarginThatTensorCoresBlurIsSettledInFloat32) {
+  add_models(1);  // no margin is above 0.01
+  for (const float error : {-0.02F, 0.02F}) {
+    device() = {.coarse_error = error};
+    const WorkerOutput output = output_after(200'000);
+    EXPECT_EQ(output.findings.size(), 1) << error;
+    EXPECT_GT(device().coarse_chunks, 0.7 * device().chunks) << error;
+  }
+}
+
+}  // namespace
+}  // namespace harrow::testing

@@ -1,0 +1,36 @@
+#include "stepper/pace.h"
+
+#include <gtest/gtest.h>
+
+namespace harrow {
+namespace {
+
+class GpuEngine : public Engine {
+ public:
+  using Engine::Engine;
+  [[nodiscard]] std::string_view name() const override { return "none"; }
+  [[nodiscard]] bool on_gpu() const override { return true; }
+  [[nodiscard]] int natural_batch(int /*threads*/) const override { return 1; }
+  [[nodiscard]] double work(int /*lanes*/) const override { return 1; }
+  void evaluate(const Pass& /*pass*/) override {}
+};
+
+constexpr Dimensions kSmallDense{.inputs = 5, .flops = 7e4, .nodes = 14, .values = 610};
+constexpr Dimensions kResNet{.inputs = 3072, .flops = 1.5e9, .nodes = 60, .values = 2e6, .convolves = true};
+
+TEST(Pace, OnAGpuHasLongChunksAlsoForADeepNetwork) {
+  const Pace small = pace_for(GpuEngine(kSmallDense), {});
+  const Pace large = pace_for(GpuEngine(kResNet), {});
+  EXPECT_EQ(std::tuple(small.lanes, small.steps, small.tensor_cores), std::tuple(16384, 32, false));
+  EXPECT_EQ(std::tuple(large.lanes, large.steps, large.tensor_cores), std::tuple(256, 8, true));
+  EXPECT_GT(small.in_flight, small.batches);
+}
+
+TEST(Pace, LeavesRoomForOtherModelsUnlessTheUserChooses) {
+  const Pace pace = pace_for(GpuEngine(kResNet), {.device_bytes = 8e9});
+  EXPECT_NEAR(pace.batches * pace.lanes * pace.lane_bytes, 2e9, 1e8);
+  EXPECT_EQ(pace_for(GpuEngine(kResNet), {.lanes = 999, .device_bytes = 8e9}).lanes, 999);
+}
+
+}  // namespace
+}  // namespace harrow

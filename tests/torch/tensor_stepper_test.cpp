@@ -1,0 +1,213 @@
+// What a GPU needs of the tensor stepper, shown on the CPU by watching LibTorch's operators and allocations.
+
+#include "torch/stepper/tensor_stepper.h"
+
+#include <c10/core/CPUAllocator.h>
+
+#include <set>
+
+#include "model/model.h"
+#include "stepper/random_lanes.h"
+#include "support/input_file.h"
+#include "support/machine.h"
+#include "testing/model_maker.h"
+#include "torch/engine/torch_engine.h"
+#include "watcher.h"
+
+namespace harrow::testing {
+namespace {
+
+/// Has every operation that a Graph can have.
+Graph graph_of_everything() {
+  ModelMaker maker;
+  std::string x = maker.node("Transpose", {maker.input({1, 6, 6, 2})}, {{"perm", Shape{0, 3, 1, 2}}});
+  x = maker.node("Relu",
+                 {maker.node("Conv", {x, maker.weights({3, 2, 2, 2})}, {{"pads", Shape{1, 0, 0, 1}}})});
+  for (const char* pool : {"MaxPool", "AveragePool"})
+    x = maker.node(pool, {x}, {{"kernel_shape", Shape{2, 2}}});
+  x = maker.node("MatMul", {x, maker.node("Sign", {x})});
+  for (const char* function : {"LeakyRelu", "Sin", "Cos", "Tanh", "Sigmoid", "Log", "Exp", "Sqrt"})
+    x = maker.node(function, {x});
+  x = maker.node("Clip", {x, maker.constant({}, {0.1F})});
+  for (const char* binary : {"Max", "Div", "Mul"}) x = maker.node(binary, {x, maker.node("ReduceSum", {x})});
+  x = maker.node("Flatten", {maker.node("Pad", {x, maker.integers({0, 0, 0, 1, 0, 0, 0, 0})})});
+  return parse_model(
+             maker.finish({maker.node("Softmax", {maker.node("MatMul", {x, maker.weights({60, 4})})})}), "m")
+      .graph.value();
+}
+
+Graph perceptron(const Shape& widths) {
+  ModelMaker maker;
+  return parse_model(maker.finish({maker.perceptron(widths)}), "m").graph.value();
+}
+
+/// A stepper with lanes of its own.
+struct Rig {
+  Rig(const Graph& graph, int count, std::string_view criterion = "firing")
+      : engine(make_torch_engine(graph, 1, -1)),
+        lanes(count, graph.inputs()),
+        coverage(coverage_for(graph, criterion)) {}
+
+  void run(const Chunk& chunk, float fresh_share) {
+    refill_at_random(lanes, engine->dimensions(), fresh_share, random);
+    stepper.launch(lanes, chunk, coverage);
+    coverage.admit(stepper.finish().observation);
+  }
+
+  std::unique_ptr<Engine> engine;
+  Lanes lanes;
+  Coverage coverage;
+  TensorStepper stepper{*engine, {}};
+  Random random{1};
+};
+
+TEST(Watcher, SeesAReadByTheHostAndCountsOnlyOwnCalls) {
+  const auto work = [] { EXPECT_EQ(at::zeros({1}).item<float>(), 0); };
+  EXPECT_THAT(operators_of(work), ::testing::Contains(reads_back()));
+  EXPECT_EQ(count_own_calls(work), 2);
+}
+
+class Chunks : public ::testing::TestWithParam<std::string_view> {};
+
+TEST_P(Chunks, ReadNothingBackAndAreTheSameWhateverTheLanesHold) {
+  const Graph graph = graph_of_everything();
+  std::set<size_t> operations;
+  for (const Node& node : graph.nodes) operations.insert(node.operation.index());
+  ASSERT_EQ(operations.size(), std::variant_size_v<Operation>);
+
+  Rig rig(graph, 200, GetParam());
+  add_a_view(rig.lanes);
+  const Chunk chunk{2};
+  std::vector<std::vector<OperatorCall>> traces;
+  for (const float fresh_share : {1.0F, 0.0F, 0.05F}) {
+    EXPECT_THAT(operators_of([&] { rig.run(chunk, fresh_share); }),
+                ::testing::Each(::testing::Not(reads_back())));
+    traces.push_back(operators_of([&] { rig.stepper.run_chunk(chunk); }));
+  }
+  EXPECT_THAT(traces[0], ::testing::Contains(::testing::Field(&OperatorCall::line,
+                                                              ::testing::HasSubstr("convolution_backward"))));
+  EXPECT_TRUE(traces[0] == traces[1] && traces[0] == traces[2]);
+  EXPECT_EQ(rig.stepper.reshapings(), 1);
+}
+
+TEST_P(Chunks, TakeOneCopyEachWayAndSoDoesARead) {
+  Rig rig(perceptron({6, 20, 3}), 300, GetParam());
+  add_a_view(rig.lanes);
+  std::vector<PointRequest> requests;
+  for (int lane = 0; lane < rig.lanes.count(); ++lane) requests.push_back({lane, lane % 2 == 0});
+  DeviceCounts counts;
+  for (int chunk = 1; chunk <= 5; ++chunk) {
+    rig.run({3}, chunk == 1 ? 1 : 0.5F);
+    rig.stepper.read(requests);
+    rig.stepper.report(counts);
+    ASSERT_EQ(std::pair(counts.chunks, counts.copies),
+              (std::pair<std::int64_t, std::int64_t>(chunk, 4 * chunk)));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Under, Chunks, ::testing::ValuesIn(CriterionChoice::kNames),
+                         [](const auto& criterion) { return std::string(criterion.param); });
+
+TEST(TensorStepper, CallsNoOperatorForEachLane) {
+  const auto calls_for = [](int lanes) {
+    Rig rig(perceptron({6, 20, 3}), lanes);
+    rig.run({2}, 1);
+    return count_own_calls([&] {
+      rig.run({2}, 1);
+      rig.stepper.read(std::vector<PointRequest>(lanes, {0, true}));
+    });
+  };
+  EXPECT_EQ(calls_for(200), calls_for(2000));
+}
+
+TEST(TensorStepper, TakesAtMostFiftyCallsForAStepOnAcasXu) {
+  const std::filesystem::path suites = environment_variable("HARROW_SUITES");
+  if (suites.empty()) GTEST_SKIP() << "HARROW_SUITES is not set";
+  const std::filesystem::path file = suites / "acasxu/onnx/ACASXU_run2a_1_1_batch_2000.onnx";
+  Rig rig(parse_model(read_input(file), file).graph.value(), 1);
+  MarginFunction first_is_greatest{.alternative_ends = {4}};
+  for (int other = 1; other < 5; ++other) {
+    first_is_greatest.terms.insert(first_is_greatest.terms.end(), {{false, 0, 1}, {false, other, -1}});
+    first_is_greatest.rows.push_back({2 * other, 0});
+  }
+  rig.lanes.all[0] = {rig.lanes.boxes.add({std::vector(5, 0.0F), std::vector(5, 1.0F)}),
+                      rig.lanes.margin_functions.add(first_is_greatest),
+                      {Start::Move::kScatter}};
+  rig.lanes.fresh = {0};
+  rig.stepper.launch(rig.lanes, {1}, rig.coverage);
+  const auto calls_for = [&](int steps) { return count_own_calls([&] { rig.stepper.run_chunk({steps}); }); };
+  const std::int64_t step = calls_for(9) - calls_for(8);
+  const std::int64_t once = calls_for(8) - 8 * step;
+  std::cout << step << " calls for each step, and " << once << " for a chunk's schedule and coverage\n";
+  EXPECT_LE(step, 50);
+  EXPECT_LE(once, 50);
+}
+
+TEST(TensorStepper, KeepsOnlyTheFirstLaneThatReachesACell) {
+  Rig rig(perceptron({6, 20, 3}), 300);
+  refill_at_random(rig.lanes, rig.engine->dimensions(), 1, rig.random);
+  std::ranges::fill(rig.lanes.all, Lane(rig.lanes.all[0]));
+  for (const int expected : {1, 0}) {  // the host admits nothing, so it is the device that remembers
+    rig.stepper.launch(rig.lanes, {1, false}, rig.coverage);
+    const std::vector<std::uint8_t>& novel = rig.stepper.finish().observation.novel;
+    EXPECT_EQ(novel[0], expected);
+    EXPECT_EQ(std::ranges::count(novel, 1), expected);
+  }
+}
+
+TEST(TensorStepper, MergesItsMapWithTheSharedCellsBothWays) {
+  Rig rig(perceptron({6, 20, 3}), 300);
+  std::vector<std::uint8_t> cells(rig.coverage.map.size(), 0);
+  std::fill_n(cells.begin(), 10, 1);
+  rig.coverage.shared.cells = cells;
+  rig.run({1, false}, 1);
+  const std::span<const std::uint8_t> news = rig.coverage.map.cells();
+  EXPECT_THAT(news.first(10), ::testing::Each(0));
+  EXPECT_THAT(std::span(cells).first(10), ::testing::Each(1));
+  EXPECT_TRUE(std::ranges::equal(std::span(cells).subspan(10), news.subspan(10)));
+  EXPECT_GT(rig.coverage.map.covered(), 5);
+}
+
+/// While it lives, LibTorch's allocations fail as on a full GPU once `left` are used up.
+class ScarceMemory : public c10::Allocator {
+ public:
+  explicit ScarceMemory(int left) : left_(left) { c10::SetCPUAllocator(this, kPriority); }
+  ~ScarceMemory() override { c10::SetCPUAllocator(real_, kPriority); }
+
+  c10::DataPtr allocate(size_t bytes) override {
+    TORCH_CHECK_WITH(OutOfMemoryError, left_-- > 0, "full");
+    return real_->allocate(bytes);
+  }
+  void copy_data(void* to, const void* from, size_t bytes) const override {
+    default_copy_data(to, from, bytes);
+  }
+  [[nodiscard]] bool ran_out() const { return left_ < 0; }
+
+ private:
+  static constexpr std::uint8_t kPriority = 1;
+
+  c10::Allocator* real_ = c10::GetCPUAllocator();
+  int left_;
+};
+
+TEST(TensorStepper, ReportsRunningOutOfMemoryWhereverThatHappens) {
+  const Graph graph = perceptron({2, 3, 2});
+  for (int allowed = 0;; ++allowed) {
+    const ScarceMemory memory(allowed);
+    try {
+      Rig rig(graph, 8);
+      std::vector<float> values(2);
+      rig.engine->evaluate({1, values, values});
+      rig.run({1}, 1);
+      rig.stepper.read(std::array{PointRequest{0, true}});
+    } catch (const OutOfDeviceMemory&) {
+      continue;
+    }
+    EXPECT_FALSE(memory.ran_out());
+    EXPECT_GT(allowed, 50);
+    break;
+  }
+}
+
+}  // namespace
+}  // namespace harrow::testing
