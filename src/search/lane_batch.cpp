@@ -132,8 +132,8 @@ bool LaneBatch::end_episode(int lane, float margin) {
   return row.is_worth_replay(margin, model_.context.random);
 }
 
-/// On an easy spec every lane of a large batch hits. Few more are read than its row can use. Hits with the
-/// same margin are likely to be the same corner, so such repeats come last.
+/// On an easy spec every lane of a large batch hits. Few more are read than its row or target can use. Hits
+/// with the same margin are likely to be the same corner, so such repeats come last.
 void LaneBatch::keep_deepest(std::vector<Hit>& hits) const {
   constexpr double kSpareHits = 64;
   if (hits.empty()) return;
@@ -142,11 +142,12 @@ void LaneBatch::keep_deepest(std::vector<Hit>& hits) const {
   std::vector<bool> repeats(episodes_.size());
   for (const Hit& hit : hits) repeats[hit.lane] = !seen.emplace(episodes_[hit.lane].row, hit.margin).second;
   std::ranges::stable_partition(hits, [&](const Hit& hit) { return !repeats[hit.lane]; });
-  std::map<const Row*, double> counts;
+  std::map<std::pair<const Row*, std::int64_t>, double> counts;
   std::erase_if(hits, [&](const Hit& hit) {
-    const Row* row = episodes_[hit.lane].row;
-    const auto targets = static_cast<double>(std::max<size_t>(row->plan().targets().size(), 1));
-    return ++counts[row] > kSpareHits + targets * static_cast<double>(model_.context.options.per_spec);
+    const Episode& episode = episodes_[hit.lane];
+    const auto targets = static_cast<double>(episode.row->plan().targets().size());
+    return ++counts[{episode.row, targets > 0 ? episode.disjunct : 0}] >
+           kSpareHits + std::max(targets, 1.0) * static_cast<double>(model_.context.options.per_spec);
   });
 }
 

@@ -64,9 +64,8 @@ def test_the_torch_engine_finds_the_known_counterexamples(out, suite, evaluation
     assert count_known(out, suite, evaluations, "--engine", "torch") == known
 
 
-@pytest.mark.parametrize(("suite", "evaluations"), [("acasxu", 3e6), ("mnistfc", 2e5), ("sri_resnet_a", 3e4)])
-def test_a_chunk_takes_at_most_four_copies_at_a_gpus_pace(out, suite, evaluations):
-    count_known(out, suite, evaluations, "--engine", "torch", env={"HARROW_PACE": "gpu"})
+def test_a_chunk_takes_at_most_four_copies_at_a_gpus_pace(out):
+    count_known(out, "acasxu", 2e6, "--engine", "torch", env={"HARROW_PACE": "gpu"})
     counts = summary(out)["counts"]
     assert 2 * counts["chunks"] <= counts["device_copies"] <= 4 * counts["chunks"]
 

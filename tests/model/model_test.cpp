@@ -114,6 +114,14 @@ TEST(Rewrite, NormalizationFoldsIntoTheConvolution) {
   EXPECT_EQ(count<op::Affine>(graph), 0);
 }
 
+TEST(Rewrite, OnlyAShiftByZeroIsLeftOut) {
+  for (const float shift : {0.0F, 1.0F}) {
+    ModelMaker maker;
+    const std::string x = maker.node("Sub", {maker.input({1, 2}), maker.constant({2}, {0, shift})});
+    EXPECT_EQ(count<op::Affine>(graph_of(maker.finish({maker.node("Relu", {x})}))), shift == 0 ? 0 : 1);
+  }
+}
+
 TEST(Rewrite, AChainOfSignsBetweenTransposesIsOneStep) {
   ModelMaker maker;
   std::string x = maker.node("Transpose", {maker.input({1, 2, 3, 4})}, {{"perm", Shape{0, 2, 3, 1}}});
