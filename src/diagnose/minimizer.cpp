@@ -170,6 +170,7 @@ class Minimizer {
     stepper_->launch(lanes_, {kSteps}, no_coverage_);
     const std::vector<float> margins = stepper_->finish().best_margins;
     std::vector<PointRequest> requests;
+    requests.reserve(kLanes);
     for (const int lane : lanes_.fresh) requests.push_back({lane, /*best=*/true});
     const std::vector<std::vector<float>> positions = stepper_->read(requests);
     for (int lane = 0; lane < kLanes; ++lane) {

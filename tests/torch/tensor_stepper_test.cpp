@@ -94,6 +94,7 @@ TEST_P(Chunks, TakeOneCopyEachWayAndSoDoesARead) {
   Rig rig(perceptron({6, 20, 3}), 300, GetParam());
   add_a_view(rig.lanes);
   std::vector<PointRequest> requests;
+  requests.reserve(rig.lanes.count());
   for (int lane = 0; lane < rig.lanes.count(); ++lane) requests.push_back({lane, lane % 2 == 0});
   DeviceCounts counts;
   for (int chunk = 1; chunk <= 5; ++chunk) {

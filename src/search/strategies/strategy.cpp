@@ -90,6 +90,7 @@ std::vector<Disjunct> nearest_disjuncts(std::span<const Row* const> rows, std::s
   const std::vector<double> x(points.begin(), points.end());
   const std::vector<double> y(results.begin(), results.end());
   std::vector<Disjunct> disjuncts;
+  disjuncts.reserve(rows.size());
   for (size_t i = 0; i < rows.size(); ++i) {
     disjuncts.push_back(rows[i]->plan().disjuncts().nearest(
         {std::span(x).subspan(i * inputs, inputs), std::span(y).subspan(i * outputs, outputs)}));

@@ -93,6 +93,7 @@ TensorMargins::Reading TensorMargins::read(const at::Tensor& points, const at::T
                                            bool climbs) const {
   const at::Tensor values = widths_.general ? at::cat({outputs, points, one_}, 1) : outputs;
   std::vector<at::Tensor> factors;
+  factors.reserve(variables_.size());
   for (const at::Tensor& variable : variables_) factors.push_back(values.gather(1, variable));
   const auto product_without = [&](std::int64_t left_out) {
     at::Tensor product = coefficient_;

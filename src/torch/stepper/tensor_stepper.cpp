@@ -122,6 +122,7 @@ std::vector<TensorStepper::StepPlan> TensorStepper::plan_steps(int steps) {
     views.back() = at::Tensor();
   }
   std::vector<StepPlan> plans;
+  plans.reserve(steps);
   for (int i = 0; i < steps; ++i) plans.push_back({sizes[i], leaks[i], views[i]});
   return plans;
 }

@@ -33,6 +33,7 @@ void Transfers::upload() {
 
 void Transfers::download(const std::vector<at::Tensor>& tensors) {
   std::vector<at::Tensor> parts;
+  parts.reserve(tensors.size());
   for (const at::Tensor& tensor : tensors) parts.push_back(tensor.flatten().view(at::kInt));
   const at::Tensor words = parts.size() == 1 ? parts[0] : at::cat(parts);
   reserve(downloaded_, words.numel(), 0);
