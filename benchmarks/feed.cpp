@@ -21,6 +21,7 @@ class FreeStepper : public Stepper {
   void launch(const Lanes& lanes, const Chunk& /*chunk*/, const Coverage& /*coverage*/) override {
     inputs_ = lanes.inputs;
     outcome_.best_margins.resize(lanes.count());
+    outcome_.best_alternatives.resize(lanes.count());
     outcome_.observation.novel.resize(lanes.count());
     packed_lanes_.clear();
     for (const int lane : lanes.fresh) {

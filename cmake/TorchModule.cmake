@@ -17,8 +17,8 @@ cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH HARROW_ROOT)
 # The folders whose headers it sees.
 set(HARROW_MODULE_USES support spec model engine coverage stepper cluster diff torch)
 # It has its own copy of these, so that it needs no symbol of the program. They keep no state, and use no library.
-set(HARROW_MODULE_BORROWS cluster/watchdog.cpp engine/engine.cpp model/graph.cpp model/neurons.cpp model/window.cpp
-  support/element_types.cpp support/tensors.cpp)
+set(HARROW_MODULE_BORROWS cluster/watchdog.cpp engine/engine.cpp model/graph.cpp model/kinks.cpp model/neurons.cpp
+  model/window.cpp support/element_types.cpp support/tensors.cpp)
 list(TRANSFORM HARROW_MODULE_BORROWS PREPEND ${HARROW_ROOT}/src/)
 
 list(TRANSFORM HARROW_MODULE_USES REPLACE ".+" "${HARROW_ROOT}/src/\\0/*.h" OUTPUT_VARIABLE patterns)

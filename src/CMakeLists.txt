@@ -28,7 +28,7 @@ target_link_libraries(harrow_onnx_schema PUBLIC protobuf::libprotobuf)
 target_compile_options(harrow_onnx_schema PRIVATE -O1 -w)
 
 harrow_layer(model
-  SOURCES graph.cpp indices.cpp model.cpp neurons.cpp onnx_file.cpp quantization.cpp rewrite.cpp window.cpp
+  SOURCES graph.cpp indices.cpp kinks.cpp model.cpp neurons.cpp onnx_file.cpp quantization.cpp rewrite.cpp window.cpp
           wrapping.cpp onnx/activations.cpp onnx/arithmetic.cpp onnx/builder.cpp onnx/constants.cpp onnx/einsum.cpp
           onnx/formula.cpp onnx/import.cpp onnx/indexing.cpp onnx/linear.cpp onnx/movement.cpp
           onnx/normalization.cpp onnx/operator.cpp onnx/proto.cpp onnx/reductions.cpp onnx/resize.cpp
@@ -68,7 +68,7 @@ harrow_layer(records
 
 harrow_layer(stepper
   SOURCES benchmark.cpp exact_stepper.cpp fused_stepper.cpp lane_kernels.cpp lanes.cpp mutators.cpp pace.cpp
-          starts.cpp stepper.cpp
+          smoothing.cpp starts.cpp stepper.cpp
   USES support spec data model engine coverage
   PRIVATE harrow_highway)
 
@@ -79,10 +79,11 @@ harrow_layer(problem
 
 harrow_layer(search
   SOURCES candidates.cpp corpus.cpp disjunct_ranking.cpp goals.cpp lane_batch.cpp model_search.cpp priority.cpp
-          quality_limits.cpp row.cpp
-          strategies/adaptive.cpp strategies/bandit.cpp strategies/bin_enumerator.cpp strategies/gradient_free.cpp
+          quality_limits.cpp row.cpp techniques.cpp
+          strategies/adaptive.cpp strategies/bandit.cpp strategies/bin_enumerator.cpp strategies/elites.cpp
+          strategies/gradient_free.cpp
           strategies/input_diversity.cpp strategies/mutant.cpp strategies/mutational.cpp strategies/paper.cpp
-          strategies/scaling.cpp strategies/schedules.cpp strategies/strategy.cpp strategies/techniques.cpp
+          strategies/scaling.cpp strategies/schedules.cpp strategies/strategy.cpp
           strategies/transfer.cpp strategies/tuner.cpp
   USES support spec data model engine coverage records stepper problem)
 

@@ -21,6 +21,7 @@ struct Case {
   std::int64_t outcome = 0;
   /// That disjunct. It points into the domain's spec.
   Disjunct disjunct;
+  std::shared_ptr<const Box> box;
   MarginFunction margin_function;
   Point point;
   Point original;
@@ -40,11 +41,13 @@ class Probe {
   /// Of those margins, with surrogates.
   [[nodiscard]] std::vector<Point> gradients(std::span<const Case* const> cases,
                                              std::span<const Point> points) const;
+  /// Of the case's box. Null if no kink needs them; see kJumpsOnly.
+  [[nodiscard]] Floats spreads(const Case& one) const;
 
  private:
   /// Returns what the pass writes to `result`, which has `width` values for each point.
   std::vector<Point> run(std::span<const Point> points, std::span<float> Pass::* result, int width,
-                         std::span<const Point> weights = {}) const;
+                         std::span<const Point> weights = {}, std::span<const Point> widths = {}) const;
 
   Engine& engine_;
 };

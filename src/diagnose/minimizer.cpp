@@ -43,7 +43,8 @@ class Minimizer {
         best_(flatten(finding.inputs)),
         first_(distances_of(best_)),
         lanes_(kLanes, static_cast<int>(best_.size())),
-        margin_function_(lanes_.margin_functions.add(case_.margin_function)) {
+        margin_function_(lanes_.margin_functions.add(case_.margin_function)),
+        spreads_(Probe(engine).spreads(case_)) {
     for (size_t i = 0; i < anchor_.size(); ++i) {
       const Bound& bound = (*box_->exact)[i];
       anchor_[i] = box_->constraints.is_dependent(i)
@@ -158,7 +159,8 @@ class Minimizer {
                           .start = {.seed = lanes_.seeds.add(std::move(start))},
                           .schedule = {.size = kFirstStep, .decay_steps = kSteps},
                           .rule = {.persistence = 0.8F},
-                          .softness = 0.3F};
+                          .spreads = spreads_ ? lanes_.spreads.number_of(spreads_) : kNoEntry,
+                          .annealing = {kJumpsOnly}};
     }
     if (stepper_) climb(regions, points);
     return points;
@@ -208,6 +210,7 @@ class Minimizer {
   Distances first_;
   Lanes lanes_;
   int margin_function_;
+  Floats spreads_;
   Coverage no_coverage_;
   std::unique_ptr<Stepper> stepper_;
 };

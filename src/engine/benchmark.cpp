@@ -45,11 +45,11 @@ Speed measure_speed(Engine& engine, int threads, double seconds) {
     const auto lanes = static_cast<size_t>(batch);
     const std::vector<float> inputs = random_values(lanes * size.inputs);
     const std::vector<float> weights = random_values(lanes * size.outputs);
-    const std::vector<float> softness(lanes, 0.3F);
+    const std::vector<float> widths(lanes * size.kinks.size(), 0.3F);
     std::vector<float> outputs(weights.size());
     std::vector<float> gradients(inputs.size());
     const double rate = best_rate(seconds, [&] {
-      engine.evaluate({batch, inputs, outputs, gradients, weights, softness});
+      engine.evaluate({batch, inputs, outputs, gradients, weights, widths});
       return static_cast<double>(batch);
     });
     misses = rate > 1.02 * best.evaluations_per_second ? 0 : misses + 1;

@@ -16,6 +16,7 @@ Dimensions dimensions_of(const Graph& graph) {
     size.convolves = size.convolves || node.as<op::Conv>() != nullptr;
   }
   size.flops = 4 * graph.multiply_adds() + kFlopsPerElement * size.values;
+  size.kinks = kinks_of(graph);
   return size;
 }
 

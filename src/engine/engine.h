@@ -4,8 +4,10 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "harrow/error.h"
+#include "model/kinks.h"
 #include "model/neuron_reading.h"
 
 namespace harrow {
@@ -19,14 +21,15 @@ struct Pass {
   /// Optional: receives the gradient of `outputs . output_weights` with respect to the inputs.
   std::span<float> gradients;
   std::span<const float> output_weights;
-  /// Optional: how far each lane smooths the surrogate gradients (see model/graph.h). 0 gives true gradients.
-  std::span<const float> softness;
+  /// Optional: each lane's width for each Kink. Without them, the gradients are the true ones.
+  std::span<const float> widths;
 
   /// Optional: receives the neurons' values (see model/neurons.h).
   std::span<float> neurons;
-  /// Optional: how much gradient each lane lets through flat activations (see op::Unary).
-  std::span<const float> leaks;
   NeuronReading reading = NeuronReading::kPeak;
+  /// Optional: receives, for each pair of neighbouring lanes and each Kink, the mean absolute difference between
+  /// the elements that the kink reads.
+  std::span<float> differences;
 };
 
 struct Dimensions {
@@ -39,6 +42,7 @@ struct Dimensions {
   double nodes = 0;
   double values = 0;
   bool convolves = false;
+  std::vector<Kink> kinks;
 };
 
 /// Something did not fit in the device's memory. With less beside it, or a smaller batch, it may.
@@ -50,7 +54,7 @@ class OutOfDeviceMemory : public MachineError {
 /// Runs one network on batches of lanes. Lanes never affect each other.
 class Engine {
  public:
-  explicit Engine(Dimensions dimensions) : dimensions_(dimensions) {}
+  explicit Engine(Dimensions dimensions) : dimensions_(std::move(dimensions)) {}
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
   virtual ~Engine() = default;
@@ -77,7 +81,6 @@ class Engine {
   Dimensions dimensions_;
 };
 
-struct Graph;
 Dimensions dimensions_of(const Graph& graph);
 
 /// See support/torch_module.h.

@@ -71,7 +71,9 @@ class FuzzWorker : public Worker {
     }
     for (Row* row : *wave) {
       const auto saved = restored_.find(row_key(row->index()));
-      if (row->is_open() && saved != restored_.end()) row->restore(restore_seeds(saved->second.tensors));
+      if (!row->is_open() || saved == restored_.end()) continue;
+      row->restore(restore_seeds(saved->second.tensors));
+      row->priority().effort = restore_effort(saved->second.tensors);
     }
     return true;
   }
@@ -112,13 +114,17 @@ class FuzzWorker : public Worker {
     rows_[row].note_finding(id, target);
   }
 
-  CoverageMap& coverage(int group) override { return resident_.groups()[group].coverage.map; }
-
-  void share_coverage(int group, std::span<std::uint8_t> cells) override {
-    resident_.groups()[group].coverage.shared = {cells, gpu_};
+  CoverageMap& coverage(int group) override {
+    return context_.techniques.exchange ? resident_.groups()[group].coverage.map : no_coverage_;
   }
 
-  void offer(std::span<std::byte> block) override { exchange_.outbox().pack(block); }
+  void share_coverage(int group, std::span<std::uint8_t> cells) override {
+    if (context_.techniques.exchange) resident_.groups()[group].coverage.shared = {cells, gpu_};
+  }
+
+  void offer(std::span<std::byte> block) override {
+    if (context_.techniques.exchange) exchange_.outbox().pack(block);
+  }
 
   void accept(std::span<const std::byte> block) override {
     for (const RowSeed& arrival : Outbox::unpack(block)) {
@@ -177,7 +183,7 @@ class FuzzWorker : public Worker {
     for (const Row& row : rows_) {
       // The empty snapshot of a row that is done displaces its old corpus.
       if (!row.corpus().empty() || (row.is_done() && !row.tally().engine.empty()))
-        snapshots[row_key(row.index())].tensors = save_seeds(row.corpus().seeds());
+        snapshots[row_key(row.index())].tensors = save_seeds(row.corpus().seeds(), row.priority().effort);
     }
     for (const RowGroup& group : resident_.groups()) saved_coverage_.save(group, snapshots);
     snapshots[random_key_].tensors = {word_tensor("state", context_.random.state())};
@@ -211,7 +217,7 @@ class FuzzWorker : public Worker {
     ++turn_;
     in_flight_.push_back({&model, turn_ + (search == nullptr ? 0 : search->pace().in_flight - 1)});
     if (search != nullptr) within_device_memory(model, [&] { work = search->launch(); });
-    model.charge(work);
+    resident_.charge(model, work);
     const auto due = [&] {
       return std::ranges::find_if(in_flight_, [&](const Flight& one) { return one.due <= turn_; });
     };
@@ -263,6 +269,7 @@ class FuzzWorker : public Worker {
   std::deque<Flight> in_flight_;
   SeedExchange exchange_;
   Snapshots restored_;
+  CoverageMap no_coverage_;
 };
 
 }  // namespace

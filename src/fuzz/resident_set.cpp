@@ -99,6 +99,19 @@ ResidentModel& ResidentSet::next_to_serve() const {
   });
 }
 
+void ResidentSet::charge(ResidentModel& model, double work) {
+  constexpr double kWorkPerRow = 1e6;  // about a hundred times what ranking costs
+  model.charge(work);
+  work_until_ranking_ -= work;
+  if (work_until_ranking_ > 0 || !context_.techniques.priorities) return;
+  std::vector<Priority*> priorities;
+  for (const ResidentModel* one : active_) {
+    for (Row* row : one->rows()) priorities.push_back(&row->priority());
+  }
+  Priority::reweigh(priorities);
+  work_until_ranking_ = kWorkPerRow * static_cast<double>(priorities.size());
+}
+
 ModelSearch* ResidentSet::make_ready(ResidentModel& model) {
   if (model.search() == nullptr && !model.open_plans().empty()) load(std::array{&model}, &model);
   return model.search();

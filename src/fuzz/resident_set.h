@@ -33,6 +33,9 @@ class ResidentSet {
   /// owed.
   [[nodiscard]] ResidentModel& next_to_serve() const;
 
+  /// Counts the `work` of a chunk. Now and then it ranks the rows of all models by their gaps.
+  void charge(ResidentModel& model, double work);
+
   /// Loads `model` if need be. Returns its search, or null if that failed.
   ModelSearch* make_ready(ResidentModel& model);
 
@@ -58,6 +61,7 @@ class ResidentSet {
   std::vector<int> group_of_row_;
   std::vector<RowGroup> groups_;  // never resized
   std::vector<ResidentModel*> active_;
+  double work_until_ranking_ = 0;
 };
 
 }  // namespace harrow

@@ -1,6 +1,7 @@
 #include "fuzz/saved_seeds.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "support/tensors.h"
@@ -12,10 +13,12 @@ namespace {
 enum Trait : std::uint8_t { kDisjunct, kMargin, kEnergy, kNovel, kTraits };
 /// A row of `lineages`, which the first format version lacks: the transform, and then the closeness.
 constexpr std::int64_t kLineage = Transform::kCount + 1;
+/// The steps taken and the visits. Older checkpoints lack it.
+constexpr const char* kEffort = "effort";
 
 }  // namespace
 
-std::vector<Tensor> save_seeds(std::span<const Seed> seeds) {
+std::vector<Tensor> save_seeds(std::span<const Seed> seeds, const Effort& effort) {
   if (seeds.empty()) return {};
   const std::int64_t count = std::ssize(seeds);
   Tensor positions{"positions", ElementType::kFloat32, {count, std::ssize(*seeds[0].position)}, {}};
@@ -30,7 +33,8 @@ std::vector<Tensor> save_seeds(std::span<const Seed> seeds) {
     lineages.push_back(seed.closeness);
   }
   return {std::move(positions), make_tensor("traits", ElementType::kFloat64, {count, kTraits}, traits),
-          make_tensor("lineages", ElementType::kFloat32, {count, kLineage}, lineages)};
+          make_tensor("lineages", ElementType::kFloat32, {count, kLineage}, lineages),
+          make_tensor(kEffort, ElementType::kFloat64, {2}, std::array{static_cast<double>(effort.taken), static_cast<double>(effort.visits)})};
 }
 
 std::vector<Seed> restore_seeds(std::span<const Tensor> tensors) {
@@ -51,11 +55,21 @@ std::vector<Seed> restore_seeds(std::span<const Tensor> tensors) {
     Seed& seed = seeds.emplace_back(share(std::move(position)), static_cast<std::int64_t>(trait[kDisjunct]),
                                     static_cast<float>(trait[kMargin]), static_cast<float>(trait[kEnergy]),
                                     trait[kNovel] != 0);
+    seed.lineage = std::ssize(seeds);
     if (lineages.size() < (i + 1) * kLineage) continue;
     std::copy_n(&lineages[i * kLineage], Transform::kCount, seed.transform.amounts.begin());
     seed.closeness = static_cast<float>(lineages[i * kLineage + Transform::kCount]);
   }
   return seeds;
+}
+
+Effort restore_effort(std::span<const Tensor> tensors) {
+  const auto saved = std::ranges::find(tensors, kEffort, &Tensor::name);
+  const std::vector<double> counts = saved == tensors.end() ? std::vector<double>() : saved->values();
+  const auto is_count = [](double count) { return count >= 0 && count < 0x1p53; };
+  if (counts.size() != 2 || !std::ranges::all_of(counts, is_count)) return {};
+  const auto taken = static_cast<std::int64_t>(counts[0]);
+  return {.granted = taken, .taken = taken, .visits = static_cast<std::int64_t>(counts[1])};
 }
 
 }  // namespace harrow

@@ -19,6 +19,7 @@ inline Floats share(std::vector<float> values) {
 
 /// The few operations that all of ONNX is lowered to. Shapes are those of one candidate; engines add the lane
 /// axis. Nothing broadcasts: the operands of an element-wise operation have the result's shape.
+/// model/kinks.h has the surrogate gradients.
 namespace op {
 
 /// All of the model's inputs as one flat vector.
@@ -45,8 +46,6 @@ struct Affine {
   Floats shift;
 };
 
-/// Where `leaks()`, the gradient is a surrogate: `leak + (1 - leak) * slope`, for the lane's leak. A unit
-/// that is off or saturated then still shows which way would turn it on.
 struct Unary {
   enum class Kind : std::uint8_t {
     kRelu,
@@ -61,7 +60,7 @@ struct Unary {
     kCos,
     kAtan,
     kErf,
-    // These round. Their gradient is a surrogate: 1, or 0 at a softness of 0.
+    // These round.
     kFloor,
     kTruncate,
     kRound,
@@ -71,13 +70,12 @@ struct Unary {
   float first = 0;
   float second = 0;
 
-  [[nodiscard]] bool leaks() const { return kind <= Kind::kTanh; }
+  [[nodiscard]] bool bends() const { return kind <= Kind::kTanh; }
   [[nodiscard]] bool rounds() const { return kind >= Kind::kFloor; }
   [[nodiscard]] float operator()(float x) const;
 };
 
-/// A function of the sign of x. Its gradient is a surrogate: `(above - below) / 2 / (1 + (x/w)^2)`, where w
-/// is the lane's softness times its mean |x| over the value.
+/// A function of the sign of x.
 struct Step {
   float below = -1;
   float at_zero = 0;
@@ -119,8 +117,7 @@ struct Pool {
 /// Over the last axis, which remains with size 1.
 struct Sum {};
 
-/// Over the last axis. Its gradient is a surrogate: that of the softmax of x / t, times t, where t is the
-/// lane's softness times the range of x, or 1 if that is more.
+/// Over the last axis.
 struct Softmax {
   /// An element this far below the highest has been masked out, as in attention, and is not in the range.
   static constexpr float kMasked = 1e8F;

@@ -7,6 +7,7 @@
 #include "coverage/profile.h"
 #include "harrow/options.h"
 #include "records/worker.h"
+#include "search/techniques.h"
 #include "stepper/stepper.h"
 #include "support/random.h"
 #include "support/thread_pool.h"
@@ -39,6 +40,7 @@ struct SearchContext {
   StepperMaker make_stepper = harrow::make_stepper;
   /// See PaceRequest. It falls when the device turns out to have less.
   double device_bytes = 0;
+  Techniques techniques = Techniques::from_environment();
   WorkerOutput output;
   std::int64_t evaluations = 0;
   DeviceCounts device_counts;

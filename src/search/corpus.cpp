@@ -25,14 +25,16 @@ void Corpus::remove_if(const std::function<bool(const Seed&)>& unwanted) {
   sum_energy();
 }
 
-void Corpus::reweigh(std::span<const float> energies) {
-  for (size_t i = 0; i < seeds_.size(); ++i) seeds_[i].energy = energies[i];
-  sum_energy();
-}
-
 void Corpus::reweigh(size_t index, float energy) {
   seeds_[index].energy = energy;
   sum_energy();
+}
+
+void Corpus::note_try(size_t index) {
+  Seed& seed = seeds_[index];
+  const float loss = seed.energy / static_cast<float>(++seed.tries + 1);
+  seed.energy -= loss;
+  energy_ = std::max<double>(energy_ - loss, 0);
 }
 
 size_t Corpus::draw_index(Random& random) const {

@@ -29,6 +29,10 @@ struct Seed {
   float closeness = 1;
   /// For a seed in an inbox: its margin comes from a coarse chunk, and is too thin to trust.
   bool doubtful = false;
+  /// For an elite: a number that the seeds which descend from one start share, and the episodes from it since
+  /// it last gained much.
+  std::int64_t lineage = 0;
+  int tries = 0;
 };
 
 /// The seeds of one spec, up to a capacity, drawn in proportion to their energy.
@@ -46,9 +50,17 @@ class Corpus {
 
   void remove_if(const std::function<bool(const Seed&)>& unwanted);
 
-  /// Gives each seed the energy at its place in `energies`.
-  void reweigh(std::span<const float> energies);
   void reweigh(size_t index, float energy);
+
+  /// For a strategy that keeps its own order and energies. `change` gets the seeds, and may not add any.
+  template <typename Change>
+  void rearrange(const Change& change) {
+    change(seeds_);
+    sum_energy();
+  }
+
+  /// Counts a try of a seed. Its energy falls as 1 / (1 + tries).
+  void note_try(size_t index);
 
   /// The corpus must not be empty.
   [[nodiscard]] const Seed& draw(Random& random) const { return seeds_[draw_index(random)]; }
@@ -58,7 +70,7 @@ class Corpus {
   void sum_energy();
 
   size_t capacity_;
-  std::vector<Seed> seeds_;  // oldest first
+  std::vector<Seed> seeds_;  // oldest first, unless they are rearranged
   double energy_ = 0;
 };
 

@@ -30,13 +30,14 @@ const Goal& GoalCache::of(const Domain& domain, std::int64_t disjunct) {
 
 const Goal& GoalCache::around(const Domain& domain, std::int64_t member, const DisjunctRanking& ranking) {
   const std::int64_t block = member / kMostAlternatives;
-  Entry& entry = place_of(domain, block);
+  Entry& entry = place_of(domain, ranking.size() + block);
   if (entry.goal.box && entry.key == ~block) return entry.goal;
   auto margin_function = std::make_shared<MarginFunction>();
   const std::int64_t end = std::min((block + 1) * kMostAlternatives, ranking.size());
   for (std::int64_t disjunct = block * kMostAlternatives; disjunct < end; ++disjunct) {
-    if (ranking.is_open(disjunct))
-      domain.plan().add_alternative(*margin_function, domain.plan().disjuncts().at(disjunct), *domain.hull());
+    if (!ranking.is_open(disjunct)) continue;
+    domain.plan().add_alternative(*margin_function, domain.plan().disjuncts().at(disjunct), *domain.hull());
+    margin_function->disjuncts.push_back(disjunct);
   }
   fill(entry, ~block, {domain.hull(), std::move(margin_function)}, domain);
   return entry.goal;
@@ -47,7 +48,7 @@ GoalCache::Entry& GoalCache::place_of(const Domain& domain, std::int64_t number)
     const Disjuncts& disjuncts = domain.plan().disjuncts();
     const std::uint64_t boxes =
         disjuncts.share_one_box() ? kMostGoals : kMostInputs / domain.plan().spec().inputs;
-    entries_.resize(std::bit_ceil(std::min({disjuncts.count(), boxes, kMostGoals})));
+    entries_.resize(std::bit_ceil(std::min({disjuncts.count() + 1, boxes, kMostGoals})));
     memory_ = entries_.size() * sizeof(Entry);
   }
   return entries_[number & (entries_.size() - 1)];

@@ -54,6 +54,7 @@ int LaneBatch::launch(std::span<Row* const> open) {
     return true;
   });
   aim_at_nearest(unaimed, refill);
+  if (chunk.gradients) assign_spreads();
   if (has_limits_beyond_boxes(context.options)) {
     for (const int lane : lanes_.fresh)
       apply_quality_limits(episodes_[lane], lanes_, lanes_.all[lane], chunk.gradients, model_.types);
@@ -61,6 +62,35 @@ int LaneBatch::launch(std::span<Row* const> open) {
   stepper_->launch(lanes_, chunk, model_.coverage);
   running_ = chunk;
   return chunk.steps;
+}
+
+/// A row's are measured once, in the box of its first episode that smooths a kink.
+void LaneBatch::assign_spreads() {
+  const Dimensions& size = model_.engine.dimensions();
+  std::vector<int> waiting;
+  std::set<const Row*> seen;
+  std::vector<Row*> rows;
+  std::vector<const Box*> boxes;
+  const auto assign = [&](int lane) { lanes_.all[lane].spreads = lanes_.spreads.number_of(episodes_[lane].row->spreads()); };
+  for (const int lane : lanes_.fresh) {
+    const Episode& episode = episodes_[lane];
+    lanes_.all[lane].spreads = kNoEntry;
+    if (!lanes_.all[lane].annealing.first.smooth_any(size.kinks)) continue;
+    if (episode.row->spreads()) {
+      assign(lane);
+      continue;
+    }
+    waiting.push_back(lane);
+    if (!seen.insert(episode.row).second) continue;
+    rows.push_back(episode.row);
+    boxes.push_back(episode.box.get());
+  }
+  const std::vector<Floats> spreads = measure_spreads(model_.engine, boxes, model_.context.random);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    rows[i]->set_spreads(spreads[i]);
+    rows[i]->note_evaluations(corners_for_spreads(size));
+  }
+  std::ranges::for_each(waiting, assign);
 }
 
 void LaneBatch::collect(Harvest& harvest) {
@@ -81,6 +111,8 @@ void LaneBatch::collect(Harvest& harvest) {
     episode.row->note_evaluations(chunk.steps);
     if (!episode.row->is_open()) continue;
     const float margin = outcome.best_margins[lane];
+    if (episode.aims_at_many)
+      episode.disjunct = lanes_.margin_functions[lanes_.all[lane].margin_function].disjuncts[outcome.best_alternatives[lane]];
     const bool deepens = episode.outlasts_hits && episode.steps_done < episode.length;
     if (margin >= 0 && (deepens || (margin < kThinMargin && episode.polish_steps > 0))) {
       if (!deepens) episode.polish_steps -= chunk.steps;

@@ -60,6 +60,7 @@ class LaneBatch {
     Floats position;
   };
 
+  void assign_spreads();
   void review(int lane, bool ended, const Outcome& outcome);
   [[nodiscard]] LaneReport report_of(int lane, float margin, bool ended, const Outcome& outcome) const;
   [[nodiscard]] bool end_episode(int lane, float margin);

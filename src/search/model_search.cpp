@@ -17,7 +17,7 @@ bool drop_closed(std::vector<Row*>& rows) {
 ModelSearch::ModelSearch(const Oracle& oracle, Engine& engine, Coverage& coverage, SearchContext& context)
     : oracle_(oracle),
       context_(context),
-      strategy_(make_strategy(context.options, engine, oracle.model().quantization)),
+      strategy_(make_strategy(context.options, context.techniques, engine, oracle.model().quantization)),
       model_{engine, oracle.model().input_types, *strategy_, coverage, context},
       pace_(new_stepper()->pace()) {}
 
@@ -109,6 +109,7 @@ void ModelSearch::probe_one(Row& row, std::span<const float> centre, std::span<c
   const std::vector<double> y(outputs.begin(), outputs.end());
   const Judgement judgement = judge(plan.spec().formula, {x, y});
   row.note_margin(judgement.margin);
+  row.priority().note_centre(static_cast<float>(judgement.margin));
   if (judgement.holds && centre_counts) {
     row.note_hit();
     harvest_.candidates.push_back(

@@ -1,36 +1,30 @@
 #include "search/priority.h"
 
 #include <algorithm>
-#include <cmath>
+#include <utility>
+#include <vector>
+
+#include "search/knob.h"
 
 namespace harrow {
-namespace {
 
-/// A gain counts once it has closed this share of the gap.
-constexpr float kLeastGain = 0.02F;
-/// After this many episodes the judgement counts half.
-constexpr float kDoubt = 16;
-/// The typical margin is a mean over about this many.
-constexpr float kMemory = 256;
+float Priority::gap() const {
+  if (effort.taken == 0 || best_ >= 0) return 0;
+  return first_gap() > 0 ? std::min(-best_ / first_gap(), 1.0F) : 1;
+}
 
-}  // namespace
-
-void Priority::note(float margin, int steps) {
-  if (!std::isfinite(margin)) return;
-  const auto episodes = static_cast<float>(++episodes_);
-  steps_ += steps;
-  best_ = std::max(best_, margin);
-  typical_ += (margin - typical_) / std::min(episodes, kMemory);
-  if (milestone_ < 0 && best_ > (1 - kLeastGain) * milestone_) {
-    milestone_ = best_;
-    steps_at_milestone_ = steps_;
+void Priority::reweigh(std::span<Priority* const> rivals) {
+  std::vector<std::pair<float, Priority*>> order;
+  order.reserve(rivals.size());
+  for (Priority* rival : rivals) {
+    rival->weight_ = 1;
+    if (rival->effort.taken > 0) order.emplace_back(rival->gap(), rival);
   }
-
-  const float spread = std::max(best_ - typical_, 0.0F);
-  const float nearness = best_ >= 0 ? 1 : spread / (spread - best_);
-  const auto freshness = static_cast<float>(std::sqrt(std::sqrt(steps_at_milestone_ / steps_)));
-  const float promise = std::isfinite(nearness) ? nearness * freshness : 0;
-  weight_ = kFloor + (1 - kFloor) * (kDoubt + episodes * promise) / (kDoubt + episodes);
+  std::ranges::sort(order);
+  for (size_t place = 0, rank = 0; place < order.size(); ++place) {
+    if (order[place].first > order[rank].first) rank = place;  // equals share one
+    order[place].second->weight_ = std::pow(KNOB(FRONT, kFront) / (KNOB(FRONT, kFront) + static_cast<float>(rank)), KNOB(POW, 1));
+  }
 }
 
 }  // namespace harrow

@@ -1,42 +1,50 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
-#include <limits>
+#include <span>
+
+#include "spec/margin_function.h"
 
 namespace harrow {
 
-/// How much effort a spec deserves, judged by the margins that its episodes end with. No judgement depends on
-/// the margins' unit.
+/// What a row has had so far.
+struct Effort {
+  /// Steps: those of all episodes that have begun, and of those that have ended.
+  std::int64_t granted = 0;
+  std::int64_t taken = 0;
+  /// The episodes of its first pass that have begun.
+  std::int64_t visits = 0;
+};
+
+/// How much work a row deserves, by how near it has come to a violation.
 class Priority {
  public:
-  /// The weight of a hopeless spec. That of a new one is 1.
-  static constexpr float kFloor = 0.05F;
+  /// The margin at the centre of its box, and the best of an episode.
+  void note_centre(float margin) { centre_ = margin; }
+  void note(float margin) { best_ = std::max(best_, margin); }
 
-  /// Takes the best margin of an episode of `steps`.
-  void note(float margin, int steps);
+  /// How far the centre is from a violation; 0 if that is not known.
+  [[nodiscard]] float first_gap() const { return centre_ < 0 && std::isfinite(centre_) ? -centre_ : 0; }
+  /// The share of that gap that is left, which does not depend on the margins' unit. It is 0 until an episode
+  /// has ended.
+  [[nodiscard]] float gap() const;
 
-  /// High while the gap is small beside the spread of the margins, and has lately narrowed.
+  /// At most 1, and never 0.
   [[nodiscard]] float weight() const { return weight_; }
+  /// The row with the least of this has the next turn.
+  [[nodiscard]] double served() const { return static_cast<double>(effort.granted) / weight_; }
 
-  /// True for a share of the calls: its weight() over the `highest` among its rivals.
-  bool takes_turn(float highest = 1) {
-    credit_ += weight_;
-    if (credit_ < highest) return false;
-    credit_ = std::min(credit_ - highest, highest);
-    return true;
-  }
+  /// Gives the one with the rth least gap, counted from 0, a weight of kFront / (kFront + r). Each doubling of
+  /// r thus gets about as much work in all, as each round of successive halving does.
+  static void reweigh(std::span<Priority* const> rivals);
+  static constexpr float kFront = 16;
+
+  Effort effort;
 
  private:
-  float best_ = -std::numeric_limits<float>::infinity();
-  float typical_ = 0;
-  /// The best margin when it last gained much, and the steps until then.
-  float milestone_ = best_;
-  double steps_at_milestone_ = 0;
-  double steps_ = 0;
-  std::int64_t episodes_ = 0;
+  float centre_ = MarginFunction::kUnreachable;
+  float best_ = MarginFunction::kUnreachable;
   float weight_ = 1;
-  float credit_ = 0;
 };
 
 }  // namespace harrow

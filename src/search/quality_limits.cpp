@@ -51,6 +51,8 @@ void apply_quality_limits(Episode& episode, Lanes& lanes, Lane& lane, bool climb
   if (episode.reach == 1 && !snaps) return;
   if (climbs) {
     lane.box = lanes.boxes.add(within_reach(episode));
+    lane.annealing.first.bends *= episode.reach;
+    lane.annealing.first.jumps *= episode.reach;
     if (lane.start.seed != kNoEntry)
       lane.start.seed = lanes.seeds.add(moved(lanes.seeds[lane.start.seed], box, lanes.boxes[lane.box]));
     return;

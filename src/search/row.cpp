@@ -39,6 +39,7 @@ void Row::bind(const Oracle& oracle, std::string_view engine, const std::string&
   tally_.targets = fmt::to_string(fmt::join(plan_->targets(), ","));
   tally_.masking = masking;
   goals_ = {};
+  spreads_.reset();
   corpus_.remove_if([&](const Seed& seed) { return !domain_->limits().admit(seed.transform); });
   retire_reached_targets();
 }
@@ -59,6 +60,7 @@ void Row::close(Reason reason, const std::string& message) {
   domain_.reset();
   ranking_ = DisjunctRanking();
   goals_ = {};
+  spreads_.reset();
   corpus_ = Corpus();
   inbox_ = {};
 }
@@ -123,7 +125,10 @@ void Row::restore(std::span<const Seed> seeds) {
         seed.disjunct >= ranking_.size())
       continue;
     if (domain_ && !domain_->limits().admit(seed.transform)) continue;  // another strategy's
-    if (!seed.novel) ranking_.record(seed.disjunct, seed.margin);
+    if (!seed.novel) {
+      ranking_.record(seed.disjunct, seed.margin);
+      priority_.note(seed.margin);
+    }
     corpus_.add(seed);
   }
 }

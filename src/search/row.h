@@ -68,6 +68,9 @@ class Row {
   [[nodiscard]] GoalCache& goals() { return goals_; }
   [[nodiscard]] Priority& priority() { return priority_; }
   [[nodiscard]] const Priority& priority() const { return priority_; }
+  /// See measure_spreads(). Null until an episode needs them.
+  [[nodiscard]] const Floats& spreads() const { return spreads_; }
+  void set_spreads(Floats spreads) { spreads_ = std::move(spreads); }
   /// Seeds to try as they are, from the back. One that was found for another row has kNoDisjunct.
   [[nodiscard]] std::vector<Seed>& inbox() { return inbox_; }
   static constexpr std::int64_t kNoDisjunct = -1;
@@ -128,6 +131,7 @@ class Row {
   std::shared_ptr<const Domain> domain_;
   DisjunctRanking ranking_;
   GoalCache goals_;
+  Floats spreads_;
   Corpus corpus_;
   std::vector<Seed> inbox_;
   std::int64_t opened_at_ = 0;

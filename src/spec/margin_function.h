@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <limits>
 #include <vector>
 
@@ -11,6 +12,8 @@ namespace harrow {
 /// is at least 0. The margin is the best alternative's lowest row.
 struct MarginFunction {
   static constexpr float kUnreachable = -std::numeric_limits<float>::infinity();
+  /// An alternative that is so many blends below the best has no weight.
+  static constexpr float kLongestLag = 16;
 
   struct Term {
     bool input;
@@ -28,11 +31,14 @@ struct MarginFunction {
   std::vector<Row> rows;
   /// Where each alternative's rows end. None is empty.
   std::vector<int> alternative_ends;
+  /// The number of the disjunct that each alternative stands for. It may be empty.
+  std::vector<std::int64_t> disjuncts;
 
   void clear() {
     terms.clear();
     rows.clear();
     alternative_ends.clear();
+    disjuncts.clear();
   }
 
   struct Reading {
@@ -44,19 +50,44 @@ struct MarginFunction {
   template <typename Value>
   [[nodiscard]] Reading read(const Value& value) const {
     Reading best;
-    for (int alternative = 0, row = 0; alternative < std::ssize(alternative_ends); ++alternative) {
-      float margin = -kUnreachable;
-      for (; row < alternative_ends[alternative]; ++row) margin = std::min(margin, read_row(row, value));
-      if (margin > best.margin) best = {margin, alternative};
+    for (int alternative = 0; alternative < std::ssize(alternative_ends); ++alternative) {
+      if (const float margin = read_alternative(alternative, value); margin > best.margin) best = {margin, alternative};
     }
     return best;
   }
 
   /// Calls `ascend(term, derivative)` for the terms of the sum that the lane climbs: the best alternative's
   /// unmet rows, or its lowest if all are met, so that a hit gains margin.
+  ///
+  /// With a `blend` above 0, it climbs the log-sum-exp of all alternatives at that temperature instead. An
+  /// alternative that is d below the best then has the weight exp(-d / blend).
   template <typename Value, typename Ascend>
-  void for_each_climbing_term(const Reading& reading, const Value& value, const Ascend& ascend) const {
-    const int first = reading.alternative == 0 ? 0 : alternative_ends[reading.alternative - 1];
+  void for_each_climbing_term(const Reading& reading, const Value& value, const Ascend& ascend, float blend = 0) const {
+    climb(reading, 1, value, ascend);
+    for (int alternative = 0; blend > 0 && alternative < std::ssize(alternative_ends); ++alternative) {
+      if (alternative == reading.alternative) continue;
+      const float margin = read_alternative(alternative, value);
+      if (const float lag = (reading.margin - margin) / blend; lag < kLongestLag)
+        climb({margin, alternative}, std::exp(-lag), value, ascend);
+    }
+  }
+
+  [[nodiscard]] int terms_begin(int row) const { return row == 0 ? 0 : rows[row - 1].terms_end; }
+
+ private:
+  [[nodiscard]] int rows_begin(int alternative) const { return alternative == 0 ? 0 : alternative_ends[alternative - 1]; }
+
+  template <typename Value>
+  [[nodiscard]] float read_alternative(int alternative, const Value& value) const {
+    float margin = -kUnreachable;
+    for (int row = rows_begin(alternative); row < alternative_ends[alternative]; ++row)
+      margin = std::min(margin, read_row(row, value));
+    return margin;
+  }
+
+  template <typename Value, typename Ascend>
+  void climb(const Reading& reading, float weight, const Value& value, const Ascend& ascend) const {
+    const int first = rows_begin(reading.alternative);
     const int end = alternative_ends[reading.alternative];
     for (int row = first; row < end; ++row) {
       if (end - first > 1) {
@@ -64,7 +95,7 @@ struct MarginFunction {
       }
       for (int term = terms_begin(row), head = term; term < rows[row].terms_end; ++term) {
         if (!terms[term].factor) head = term;
-        float derivative = terms[head].coefficient;
+        float derivative = weight * terms[head].coefficient;
         for (int other = head; other < rows[row].terms_end && (other == head || terms[other].factor);
              ++other) {
           if (other != term) derivative *= value(terms[other]);
@@ -74,9 +105,6 @@ struct MarginFunction {
     }
   }
 
-  [[nodiscard]] int terms_begin(int row) const { return row == 0 ? 0 : rows[row - 1].terms_end; }
-
- private:
   template <typename Value>
   [[nodiscard]] float read_row(int row, const Value& value) const {
     float sum = 0;

@@ -17,7 +17,8 @@ Speed measure_chunks(Engine& engine, const PaceRequest& request, double seconds)
       .margin_function = lanes.margin_functions.add({{{false, 0, 1}}, {{1, 0}}, {1}}),
       .start = {Start::Move::kScatter},
       .schedule = {.size = 0.01F},
-      .softness = 0.3F};
+      .spreads = lanes.spreads.add(std::vector(engine.dimensions().kinks.size(), 1.0F)),
+      .annealing = {{0.3F, 0.3F}}};
   Random random(1);
   for (Lane& lane : lanes.all) (lane = climber).random = CounterRandom(random.bits());
   lanes.fresh.resize(pace.lanes);

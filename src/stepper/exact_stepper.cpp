@@ -30,6 +30,7 @@ class ExactStepper : public Stepper {
   void launch(const Lanes& lanes, const Chunk& /*chunk*/, const Coverage& /*coverage*/) override {
     starts_.resize(lanes.count());
     outcome_.best_margins.resize(lanes.count());
+    outcome_.best_alternatives.resize(lanes.count());
     outcome_.observation.novel.resize(lanes.count());
     engine_.pool().for_each(lanes.fresh.size(), [&](size_t i, int /*thread*/) {
       const int lane = lanes.fresh[i];

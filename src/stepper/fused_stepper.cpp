@@ -1,6 +1,7 @@
 #include <hwy/aligned_allocator.h>
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "coverage/observe.h"
@@ -18,12 +19,15 @@ class TileRunner {
  public:
   TileRunner(const Dimensions& dimensions, int first, int used, int lanes)
       : outputs_(dimensions.outputs),
+        kinks_(dimensions.kinks),
         first_(first),
         used_(used),
         lanes_(lanes),
         inputs_(dimensions.inputs),
         memory_((kBuffers * inputs_ + kStepRuleRows) * lanes_, 0.0F),
-        best_margins_(used),
+        widths_(kinks_.size() * lanes, 0.0F),
+        cooling_(widths_),
+        best_(used),
         episodes_(used),
         sets_(used),
         readings_(used),
@@ -37,18 +41,15 @@ class TileRunner {
     const simd::TileState state = this->state();
     for (const size_t lane : fresh_) begin_episode(state, lanes, lane, start);
     fresh_.clear();
-    std::fill_n(tile.softness(), lanes_, 0.0F);
-    std::fill_n(tile.leaks(), lanes_, 0.0F);
     constrained_.clear();
     for (size_t lane = 0; lane < used_; ++lane) {
       const Lane& own = lanes.all[first_ + lane];
       if (const InputConstraints& constraints = lanes.boxes[own.box].constraints; !constraints.empty())
         constrained_.emplace_back(lane, &constraints);
-      tile.softness()[lane] = own.softness;
     }
     for (int step = 0; step < chunk.steps; ++step) {
       const bool last = step + 1 == chunk.steps;
-      follow_schedules(tile, lanes, last);
+      follow_schedules(lanes, last);
       simd::move_lanes(state, by_lane_.data(), tile.inputs());
       for (const auto& [lane, constraints] : constrained_)
         constraints->apply(tile.inputs() + lane, lanes_, scratch_);
@@ -71,7 +72,10 @@ class TileRunner {
   }
 
   void report(Outcome& outcome) const {
-    std::ranges::copy(best_margins_, &outcome.best_margins[first_]);
+    for (size_t lane = 0; lane < used_; ++lane) {
+      outcome.best_margins[first_ + lane] = best_[lane].margin;
+      outcome.best_alternatives[first_ + lane] = best_[lane].alternative;
+    }
     outcome.observation.append(observation_);
   }
 
@@ -88,6 +92,7 @@ class TileRunner {
 
   struct Progress {
     const MarginFunction* margin_function = nullptr;
+    float blend = 0;
     int steps = 0;
     /// In this step; null for view 0.
     const int* view = nullptr;
@@ -122,18 +127,22 @@ class TileRunner {
     state.persistence[lane] = own.rule.persistence;
     state.growth[lane] = own.rule.growth;
     state.shrinkage[lane] = own.rule.shrinkage;
-    best_margins_[lane] = MarginFunction::kUnreachable;
-    episodes_[lane] = {&lanes.margin_functions[own.margin_function]};
+    for (size_t kink = 0, to = lane; kink < kinks_.size(); ++kink, to += lanes_) {
+      const float spread = own.spreads == kNoEntry ? 0 : lanes.spreads[own.spreads][kink];
+      widths_[to] = spread * own.annealing.first.of(kinks_[kink]);
+      cooling_[to] = own.annealing.cooling.of(kinks_[kink]);
+    }
+    best_[lane] = {};
+    episodes_[lane] = {&lanes.margin_functions[own.margin_function], own.blend};
     sets_[lane] = own.set;
   }
 
   /// Leaves the step's sizes in `by_lane_`.
-  void follow_schedules(const simd::Tile& tile, const Lanes& lanes, bool last) {
+  void follow_schedules(const Lanes& lanes, bool last) {
     for (size_t lane = 0; lane < used_; ++lane) {
       const Lane& own = lanes.all[first_ + lane];
       const int step = episodes_[lane].steps++;
       by_lane_[lane] = own.schedule.size_at(step);
-      tile.leaks()[lane] = step < own.schedule.leaky_steps ? own.schedule.leak : 0;
       const int view = last || lanes.views.empty() ? 0 : lanes.view_at(own, step);
       episodes_[lane].view = view == 0 ? nullptr : &lanes.views[view * inputs_];
     }
@@ -150,11 +159,9 @@ class TileRunner {
   void read_margins(const simd::Tile& tile, bool counts) {
     for (size_t lane = 0; lane < used_; ++lane) {
       readings_[lane] = episodes_[lane].margin_function->read(variables_of(tile, lane));
-      const float best = counts && episodes_[lane].view == nullptr
-                             ? std::max(best_margins_[lane], readings_[lane].margin)
-                             : best_margins_[lane];
-      by_lane_[lane] = best > best_margins_[lane] ? 1 : 0;
-      best_margins_[lane] = best;
+      const bool improves = counts && episodes_[lane].view == nullptr && readings_[lane].margin > best_[lane].margin;
+      by_lane_[lane] = improves ? 1 : 0;
+      best_[lane] = improves ? readings_[lane] : best_[lane];
     }
   }
 
@@ -171,8 +178,10 @@ class TileRunner {
             } else {
               weights[at] += derivative;
             }
-          });
+          }, episodes_[lane].blend);
     }
+    std::ranges::copy(widths_, tile.widths());
+    std::ranges::transform(widths_, cooling_, widths_.begin(), std::multiplies());
     tile.backward();
     for (const auto& [at, coefficient] : direct_) tile.gradients()[at] += coefficient;
   }
@@ -203,12 +212,14 @@ class TileRunner {
   }
 
   size_t outputs_;
+  std::span<const Kink> kinks_;
   size_t first_;
   size_t used_;
   size_t lanes_;
   size_t inputs_;
   hwy::AlignedVector<float> memory_;
-  std::vector<float> best_margins_;
+  std::vector<float> widths_, cooling_;  // [kink][lane]
+  std::vector<MarginFunction::Reading> best_;
   std::vector<Progress> episodes_;
   std::vector<int> sets_;
   std::vector<size_t> fresh_;
@@ -256,6 +267,7 @@ class FusedStepper : public Stepper {
     for (int first = 0; first < lanes; first += tile_lanes)
       runners_.emplace_back(engine_.dimensions(), first, std::min(tile_lanes, lanes - first), tile_lanes);
     outcome_.best_margins.resize(lanes);
+    outcome_.best_alternatives.resize(lanes);
   }
 
   TileRunner& runner_of(int lane) { return runners_[lane / engine_.program().lanes]; }

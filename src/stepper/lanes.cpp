@@ -41,6 +41,7 @@ void Lanes::trim_tables(size_t spare) {
   trim(boxes, all, spare, [](const Lane& lane) { return lane.box; });
   trim(margin_functions, all, spare, [](const Lane& lane) { return lane.margin_function; });
   trim(seeds, all, spare, [](const Lane& lane) { return lane.start.seed; });
+  trim(spreads, all, spare, [](const Lane& lane) { return lane.spreads; });
 }
 
 }  // namespace harrow

@@ -7,6 +7,7 @@
 #include "spec/box.h"
 #include "spec/margin_function.h"
 #include "stepper/counter_random.h"
+#include "stepper/smoothing.h"
 #include "stepper/table.h"
 
 namespace harrow {
@@ -33,7 +34,6 @@ struct Chunk {
 
 /// Where an episode begins. Positions stay within [0, 1].
 struct Start {
-  static constexpr int kMostSplits = 6;
   /// Keeps the radius of a very narrow input finite.
   static constexpr float kLongestRadius = 1e6F;
 
@@ -55,8 +55,6 @@ struct Start {
   /// An input's radius is `share` of its range, plus `distance`.
   float share = 0;
   float distance = 0;
-  /// The episode's box is halved so many times, each time along a random input. Not with kNearby.
-  int splits = 0;
 };
 
 /// What depends on the number of steps that an episode has taken.
@@ -68,9 +66,6 @@ struct StepSchedule {
   float size = 0;
   /// Over so many steps the size falls along half a cosine. With 0 it stays the same.
   int decay_steps = 0;
-  /// The leak of the first `leaky_steps`.
-  float leak = 0;
-  int leaky_steps = 0;
 
   /// Step 0 only evaluates the start, so the cosine begins at step 1.
   [[nodiscard]] float size_at(int step) const;
@@ -99,14 +94,17 @@ struct Lane {
   Start start;
   StepSchedule schedule;
   StepRule rule;
-  float softness = 0;
+  /// Without spreads it follows the true gradient.
+  int spreads = kNoEntry;
+  Annealing annealing;
+  /// See MarginFunction::for_each_climbing_term().
+  float blend = 0;
   /// See Criterion::set_of().
   int set = 0;
   /// Counters below the number of inputs are the inputs'. These follow them.
   CounterRandom random;
   static constexpr int kFacesCounter = 0;
-  static constexpr int kSplitsCounter = 1;
-  static constexpr int kViewsCounter = kSplitsCounter + Start::kMostSplits;
+  static constexpr int kViewsCounter = 1;
 };
 
 /// The seam between the scheduler and a stepper.
@@ -131,6 +129,8 @@ struct Lanes {
   Table<MarginFunction> margin_functions;
   /// Positions.
   Table<std::vector<float>> seeds;
+  /// See measure_spreads().
+  Table<std::vector<float>> spreads;
 
   /// [view][input]: the input that the network gets in place of each. Only view 0, which moves nothing, can
   /// give a lane its best margin. Empty for no other views.

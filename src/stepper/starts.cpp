@@ -22,23 +22,6 @@ void narrow(StartState& state, const Box& box, size_t input, float from, float t
   state.upper[input] = std::max(state.lower[input], point_at(to, box.lower[input], box.upper[input]));
 }
 
-void split(StartState& state, const Lane& lane, const Box& box) {
-  const auto inputs = static_cast<std::uint32_t>(box.lower.size());
-  std::array<std::uint32_t, Start::kMostSplits> words{};
-  for (int i = 0; i < lane.start.splits; ++i) {
-    words[i] = lane.random.word(inputs + Lane::kSplitsCounter + i);
-    const std::uint32_t input = (words[i] >> 1) % inputs;
-    float from = 0;
-    float width = 1;
-    for (const std::uint32_t word : std::span(words).first(i + 1)) {
-      if ((word >> 1) % inputs != input) continue;
-      width /= 2;
-      from += (word & 1) != 0 ? width : 0;
-    }
-    narrow(state, box, input, from, from + width);
-  }
-}
-
 void scatter(std::span<float> position, const CounterRandom random) {
   const auto inputs = static_cast<std::uint32_t>(position.size());
   const std::uint32_t on_faces = random.word(inputs + Lane::kFacesCounter) & 0xFF;
@@ -80,7 +63,6 @@ void StartState::make(const Lanes& lanes, const Lane& lane) {
   strides.assign(lanes.inputs, lane.rule.stride);
   position.resize(lanes.inputs);
   if (lane.start.move != Move::kScatter) position = lanes.seeds[lane.start.seed];
-  split(*this, lane, box);
   switch (lane.start.move) {
     case Move::kNone: break;
     case Move::kScatter: scatter(position, lane.random); break;
@@ -96,7 +78,7 @@ void StartState::make(const Lanes& lanes, const Lane& lane) {
 }
 
 void convert_position(const Lanes& lanes, const Lane& lane, const Box& box, std::span<float> position) {
-  if (&lanes.boxes[lane.box] == &box && lane.start.splits == 0 && lane.start.move != Move::kNearby) return;
+  if (&lanes.boxes[lane.box] == &box && lane.start.move != Move::kNearby) return;
   StartState own;
   own.make(lanes, lane);
   for (size_t i = 0; i < position.size(); ++i) {

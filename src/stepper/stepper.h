@@ -16,8 +16,9 @@ namespace harrow {
 
 /// What a chunk leaves for the scheduler.
 struct Outcome {
-  /// By lane: the best margin of its episode so far.
+  /// By lane: the best margin of its episode so far, and the alternative of its margin function that had it.
   std::vector<float> best_margins;
+  std::vector<int> best_alternatives;
   /// Of each lane's last point, against the coverage before the chunk.
   CoverageObservation observation;
   /// For the user; mostly empty.

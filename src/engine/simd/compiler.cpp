@@ -6,6 +6,7 @@
 
 #include "engine/simd/stage.h"
 #include "model/indices.h"
+#include "model/kinks.h"
 #include "model/neurons.h"
 
 namespace harrow::simd {
@@ -44,7 +45,7 @@ std::int64_t elements_of(const Graph& graph) {
 
 class Compiler {
  public:
-  explicit Compiler(const Graph& graph) : graph_(graph), readers_(graph.sole_readers()) {
+  explicit Compiler(const Graph& graph) : graph_(graph), readers_(graph.sole_readers()), kinks_(kinks_of(graph)) {
     const bool convolves =
         std::ranges::any_of(graph.nodes, [](const Node& n) { return n.as<op::Conv>() != nullptr; });
     program_.lanes = convolves || elements_of(graph) > kMostSlots / 64 ? kNarrowTile : kWideTile;
@@ -52,13 +53,21 @@ class Compiler {
 
   Program run() && {
     for (const Node& node : graph_.nodes) {
+      const auto kink = std::ranges::find(kinks_, std::ssize(slots_), &Kink::node);
+      kink_ = kink == kinks_.end() ? kNoKink : static_cast<int>(kink - kinks_.begin());
       slots_.push_back(
           std::visit([&](const auto& operation) { return place(operation, node); }, node.operation));
     }
     program_.output = whole_stage(slots_.back());
     list_neurons();
     program_.backward = differentiate(stages_, stage_holding(stages_, program_.output), program_);
-    for (Stage& stage : stages_) std::ranges::move(stage.instructions, std::back_inserter(program_.forward));
+    list_kinks();
+    for (Stage& stage : stages_) {
+      for (Instruction& instruction : stage.instructions) {
+        if (stage.is_rectified()) *write_of(instruction) = {.rectify = true, .rectifier = stage.rectifier};
+        program_.forward.push_back(std::move(instruction));
+      }
+    }
     return std::move(program_);
   }
 
@@ -104,7 +113,7 @@ class Compiler {
     Rows rows = zip(node, order);
     if (binary.kind == Kind::kAdd) return lay_out(order, add_sums(std::move(rows)));
     if (binary.kind == Kind::kMax)
-      return lay_out(order, add_stage(node.size(), {Maximum{next_slot(), std::move(rows)}}));
+      return lay_out(order, add_stage(node.size(), {Maximum{next_slot(), std::move(rows), kink_}}));
     return lay_out(order, add_stage(node.size(), {Pairwise{next_slot(), std::move(rows), binary.kind}}));
   }
 
@@ -198,7 +207,7 @@ class Compiler {
     }
     return lay_out(order, pool.kind == op::Pool::Kind::kSum
                               ? add_sums(std::move(rows))
-                              : add_stage(node.size(), {Maximum{next_slot(), std::move(rows)}}));
+                              : add_stage(node.size(), {Maximum{next_slot(), std::move(rows), kink_}}));
   }
 
   Slots place(const op::Sum& /*sum*/, const Node& node) {
@@ -223,13 +232,9 @@ class Compiler {
                        node.as<op::Gather>() != nullptr || node.as<op::Unary>() != nullptr;
     if (moves || readers_[id] < 0) return false;
     Stage& stage = stages_[stage_holding(stages_, slots_[id][0])];
-    for (Instruction& instruction : stage.instructions) {
-      auto* product = std::get_if<Product>(&instruction);
-      auto* mix = std::get_if<Mix>(&instruction);
-      if (product != nullptr) product->write.rectify = stage.rectified = true;
-      if (mix != nullptr) mix->write.rectify = stage.rectified = true;
-    }
-    return stage.rectified;
+    if (stage.instructions.empty() || write_of(stage.instructions[0]) == nullptr) return false;
+    stage.rectifier.kink = kink_;
+    return true;
   }
 
   template <typename Function>
@@ -242,7 +247,7 @@ class Compiler {
   int add_map(const Function& function, const Slots& slots) {
     const int source = whole_stage(slots);
     const auto count = static_cast<int>(slots.size());
-    return add_stage(count, {Map<Function>{next_slot(), source, count, function}});
+    return add_stage(count, {Map<Function>{next_slot(), source, count, function, kink_}});
   }
 
   /// A value's elements by rising slot. Element-wise work goes in this order, so it keeps the layout.
@@ -314,6 +319,17 @@ class Compiler {
     }
   }
 
+  void list_kinks() {
+    for (const Kink& kink : kinks_) {
+      for (const int id : graph_.nodes[kink.node].operands) {
+        const Rectifier& rectifier = stages_[stage_holding(stages_, slots_[id][0])].rectifier;
+        const int offset = rectifier.kink == program_.kinks.size() ? rectifier.offset : 0;
+        for (const int slot : slots_[id]) program_.kinks.sources.push_back(slot + offset);
+      }
+      program_.kinks.end_row();
+    }
+  }
+
   [[nodiscard]] int next_slot() const { return program_.slots; }
   [[nodiscard]] const Slots& operand(const Node& node) const { return slots_[node.operands[0]]; }
   [[nodiscard]] const Shape& operand_shape(const Node& node) const {
@@ -322,6 +338,8 @@ class Compiler {
 
   const Graph& graph_;
   std::vector<int> readers_;
+  std::vector<Kink> kinks_;
+  int kink_ = kNoKink;        // of the node that is being placed
   std::vector<Slots> slots_;  // by node
   std::vector<Stage> stages_;
   Program program_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 #include <numbers>
 
 #include "engine/simd/kernels.h"
@@ -15,15 +14,11 @@
 // Needs highway.h first.
 #include <hwy/contrib/math/math-inl.h>
 
+#include "engine/simd/ramp-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace harrow::simd::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
-using Tag = hn::CappedTag<float, 16>;
-using Vector = hn::Vec<Tag>;
-constexpr Tag kTag;
-constexpr int kLanes = static_cast<int>(hn::MaxLanes(kTag));
 
 Vector splat(float value) {
   return hn::Set(kTag, value);
@@ -35,12 +30,7 @@ struct Slice {
 
   [[nodiscard]] Vector value(int slot) const { return hn::Load(kTag, arena.value(slot)); }
   [[nodiscard]] Vector gradient(int slot) const { return hn::Load(kTag, arena.gradient(slot)); }
-  [[nodiscard]] Vector softness() const { return hn::LoadU(kTag, arena.softness); }
-  [[nodiscard]] Vector leak() const { return hn::LoadU(kTag, arena.leaks); }
-  /// The gradient before a ReLU whose result is in `slot`, from the one after it.
-  [[nodiscard]] Vector masked(int slot, Vector after) const {
-    return hn::IfThenElse(value(slot) > splat(0), after, after * leak());
-  }
+  [[nodiscard]] Vector width(int kink) const { return kink == kNoKink ? splat(0) : hn::Load(kTag, arena.width(kink)); }
   void set(int slot, Vector result) const { hn::Store(result, kTag, arena.value(slot)); }
   void add_gradient(int slot, Vector part) const {
     hn::Store(gradient(slot) + part, kTag, arena.gradient(slot));
@@ -48,7 +38,7 @@ struct Slice {
 };
 
 Slice slice_at(const Arena& arena, int lane) {
-  return {{arena.data + lane, arena.lanes, arena.gradient_offset, arena.softness + lane, arena.leaks + lane}};
+  return {{arena.data + lane, arena.lanes, arena.gradient_offset, arena.widths + lane}};
 }
 
 /// Highway's Exp is only defined while the result is finite.
@@ -114,16 +104,36 @@ Vector apply(const op::Unary& function, Vector x) {
   return hn::Round(x);
 }
 
-/// The derivative at `x`, where the function's value is `y`.
-Vector slope(const op::Unary& function, Vector x, Vector y, Vector softness) {
+/// The sigmoid's slope, which this form keeps exact far out on both sides.
+Vector logistic_slope(Vector x) {
+  const Vector tail = exponential(hn::Neg(hn::Abs(x)));
+  return tail / ((splat(1) + tail) * (splat(1) + tail));
+}
+
+/// The slopes of one function, smoothed over `width` if it is a Kink.
+class Slope {
+ public:
+  Slope(const op::Unary& function, Vector width)
+      : function_(function), ramp_(Ramp::of(width)), squeeze_(splat(1) / hn::Sqrt(hn::MulAdd(width, width, splat(1)))) {}
+
+  /// At `x`, where the function's value is `y`.
+  Vector operator()(Vector x, Vector y) const;
+
+ private:
+  op::Unary function_;
+  Ramp ramp_;
+  Vector squeeze_;
+};
+
+Vector Slope::operator()(Vector x, Vector y) const {
   using Kind = op::Unary::Kind;
   const Vector one = splat(1);
-  switch (function.kind) {
+  switch (function_.kind) {
     case Kind::kRelu:
-    case Kind::kLeakyRelu: return hn::IfThenElse(x > splat(0), one, splat(function.first));
-    case Kind::kClip: return hn::IfThenElseZero(x == y, one);
-    case Kind::kSigmoid: return y * (one - y);
-    case Kind::kTanh: return one - y * y;
+    case Kind::kLeakyRelu: return hn::MulAdd(ramp_(x), splat(1 - function_.first), splat(function_.first));
+    case Kind::kClip: return one - ramp_(splat(function_.first) - x) - ramp_(x - splat(function_.second));
+    case Kind::kSigmoid: return squeeze_ * logistic_slope(x * squeeze_);
+    case Kind::kTanh: return splat(4) * squeeze_ * logistic_slope(splat(2) * x * squeeze_);
     case Kind::kExp: return y;
     case Kind::kLog: return one / x;
     case Kind::kSqrt: return splat(0.5F) / y;
@@ -135,7 +145,7 @@ Vector slope(const op::Unary& function, Vector x, Vector y, Vector softness) {
     case Kind::kTruncate:
     case Kind::kRound: break;
   }
-  return hn::IfThenElseZero(softness > splat(0), one);
+  return splat(2) * ramp_.at_zero;
 }
 
 /// Several vectors of lanes at a time, since finding a source costs more than adding it.
@@ -146,6 +156,8 @@ void mix_lanes(const Mix& mix, const Arena arena) {
   const int* ends = mix.rows.ends.data();
   const float* bias = mix.bias.data();
   const Write write = mix.write;
+  std::array<Ramp, Vectors> ramps;
+  for (int v = 0; v < Vectors; ++v) ramps[v] = Ramp::of(slice_at(arena, v * kLanes).width(write.mask ? write.rectifier.kink : kNoKink));
   for (int row = 0, at = 0, rows = mix.rows.size(), target = mix.target; row < rows; ++row, ++target) {
     std::array<Vector, Vectors> sums;
     sums.fill(splat(bias[row]));
@@ -157,7 +169,9 @@ void mix_lanes(const Mix& mix, const Arena arena) {
     }
     for (int v = 0; v < Vectors; ++v) {
       const Slice slice = slice_at(arena, v * kLanes);
-      const Vector sum = write.mask ? slice.masked(target - arena.gradient_offset, sums[v]) : sums[v];
+      const int kept = target + write.rectifier.offset;
+      const Vector sum = write.mask ? sums[v] * ramps[v](slice.value(kept)) : sums[v];
+      if (write.rectify) slice.set(kept, sum);
       slice.set(target, write.rectify ? hn::Max(splat(0), sum) : sum);
     }
   }
@@ -174,14 +188,15 @@ void run(const Maximum& maximum, const Slice slice) {
 
 void run(const Gradient<Maximum>& gradient, const Slice slice) {
   const Rows& rows = gradient.of.rows;
-  for (int row = 0, at = 0; row < rows.size(); ++row) {
+  const Vector steepness = splat(2) * Ramp::of(slice.width(gradient.of.kink)).steepness;
+  for (int row = 0; row < rows.size(); ++row) {
     const Vector greatest = slice.value(gradient.of.target + row);
-    Vector unclaimed = slice.gradient(gradient.of.target + row);
-    for (; at < rows.ends[row]; ++at) {
-      const auto reaches = slice.value(rows.sources[at]) == greatest;
-      slice.add_gradient(rows.sources[at], hn::IfThenElseZero(reaches, unclaimed));
-      unclaimed = hn::IfThenZeroElse(reaches, unclaimed);
-    }
+    const auto weight = [&](int slot) { return hn::Max(hn::MulAdd(slice.value(slot) - greatest, steepness, splat(1)), splat(0)); };
+    const auto sources = std::span(rows.sources).first(rows.ends[row]).subspan(rows.begin(row));
+    Vector total = splat(0);
+    for (const int slot : sources) total += weight(slot);
+    const Vector share = slice.gradient(gradient.of.target + row) / hn::Max(total, splat(1));
+    for (const int slot : sources) slice.add_gradient(slot, share * weight(slot));
   }
 }
 
@@ -220,12 +235,10 @@ void run(const Map<op::Unary> map, const Slice slice) {
 
 void run(const Gradient<Map<op::Unary>> gradient, const Slice slice) {
   const Map<op::Unary>& map = gradient.of;
-  const Vector leak = map.function.leaks() ? slice.leak() : splat(0);
+  const Slope slope(map.function, slice.width(map.kink));
   for (int i = 0; i < map.count; ++i) {
-    const Vector own =
-        slope(map.function, slice.value(map.source + i), slice.value(map.target + i), slice.softness());
-    const Vector factor = hn::MulAdd(own, splat(1) - leak, leak);
-    slice.add_gradient(map.source + i, slice.gradient(map.target + i) * factor);
+    slice.add_gradient(map.source + i,
+                       slice.gradient(map.target + i) * slope(slice.value(map.source + i), slice.value(map.target + i)));
   }
 }
 
@@ -240,22 +253,20 @@ void run(const Map<op::Step> map, const Slice slice) {
 
 void run(const Gradient<Map<op::Step>> gradient, const Slice slice) {
   const Map<op::Step>& map = gradient.of;
-  Vector total = splat(0);
-  for (int i = 0; i < map.count; ++i) total += hn::Abs(slice.value(map.source + i));
-  const Vector width = total * slice.softness() / splat(static_cast<float>(map.count));
-  const Vector numerator = width * width * splat((map.function.above - map.function.below) / 2);
-  const Vector floor = hn::MulAdd(width, width, splat(std::numeric_limits<float>::min()));
+  const Vector width = slice.width(map.kink);
+  const Vector inverse = hn::IfThenElseZero(width > splat(Kink::kLeastWidth), splat(1) / width);
+  const Vector peak = inverse * splat((map.function.above - map.function.below) / 2);
   for (int i = 0; i < map.count; ++i) {
-    const Vector x = slice.value(map.source + i);
-    slice.add_gradient(map.source + i,
-                       slice.gradient(map.target + i) * (numerator / hn::MulAdd(x, x, floor)));
+    const Vector u = slice.value(map.source + i) * inverse;
+    const Vector root = hn::MulAdd(u * splat(0.5F), u, splat(1));
+    slice.add_gradient(map.source + i, slice.gradient(map.target + i) * (peak / (root * root)));
   }
 }
 
-/// The softmax of `length` slots at a temperature of `softness` times their range, and at least 1.
+/// The softmax of `length` slots at the temperature that goes with `width`; see Kink.
 class Distribution {
  public:
-  Distribution(const Slice& slice, int first, int length, Vector softness)
+  Distribution(const Slice& slice, int first, int length, Vector width)
       : slice_(slice), first_(first), highest_(slice.value(first)), total_(splat(0)) {
     for (int i = 1; i < length; ++i) highest_ = hn::Max(highest_, slice.value(first + i));
     Vector lowest = highest_;
@@ -263,7 +274,8 @@ class Distribution {
       const Vector x = slice.value(first + i);
       lowest = hn::IfThenElse(x < highest_ - splat(op::Softmax::kMasked), lowest, hn::Min(lowest, x));
     }
-    temperature_ = hn::Max((highest_ - lowest) * softness, splat(1));
+    const Vector least = hn::IfThenElseZero(width > splat(0), (highest_ - lowest) / splat(Kink::kSoftmaxRange));
+    temperature_ = hn::Max(hn::Max(width, least), splat(1));
     for (int i = 0; i < length; ++i) total_ += weight(i);
   }
 
@@ -291,7 +303,7 @@ void run(const Gradient<Map<SoftmaxRows>> gradient, const Slice slice) {
   const Map<SoftmaxRows>& map = gradient.of;
   const int length = map.function.length;
   for (int row = 0; row < map.count; row += length) {
-    const Distribution softened(slice, map.source + row, length, slice.softness());
+    const Distribution softened(slice, map.source + row, length, slice.width(map.kink));
     Vector mean = splat(0);
     for (int i = 0; i < length; ++i) mean += softened.probability(i) * slice.gradient(map.target + row + i);
     for (int i = 0; i < length; ++i) {
@@ -302,8 +314,9 @@ void run(const Gradient<Map<SoftmaxRows>> gradient, const Slice slice) {
 }
 
 void run(const Mask mask, const Slice slice) {
+  const Ramp ramp = Ramp::of(slice.width(mask.rectifier.kink));
   for (int slot = mask.first; slot < mask.first + mask.count; ++slot)
-    slice.set(slot + slice.arena.gradient_offset, slice.masked(slot, slice.gradient(slot)));
+    slice.set(slot, slice.value(slot) * ramp(slice.value(slot + mask.rectifier.offset)));
 }
 
 /// The instructions above work on one vector of lanes at a time.

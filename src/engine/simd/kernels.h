@@ -20,12 +20,12 @@ struct Arena {
   int lanes;
   /// From a slot to its gradient.
   int gradient_offset;
-  /// One of each for each lane.
-  const float* softness;
-  const float* leaks;
+  /// [kink][lane].
+  const float* widths;
 
   [[nodiscard]] float* value(int slot) const { return data + static_cast<std::ptrdiff_t>(slot) * lanes; }
   [[nodiscard]] float* gradient(int slot) const { return value(slot + gradient_offset); }
+  [[nodiscard]] const float* width(int kink) const { return widths + static_cast<std::ptrdiff_t>(kink) * lanes; }
 };
 
 void execute(std::span<const Instruction> instructions, const Arena& arena);

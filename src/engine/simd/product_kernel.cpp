@@ -11,15 +11,11 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "engine/simd/ramp-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace harrow::simd::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
-using Tag = hn::CappedTag<float, 16>;
-using Vector = hn::Vec<Tag>;
-constexpr Tag kTag;
-constexpr int kLanes = static_cast<int>(hn::MaxLanes(kTag));
 
 /// As many vectors as leave a block's sums, one vector each and a weight in registers: 32 of them, or 16.
 constexpr int kStrip = kLanes == 16 || HWY_ARCH_ARM_A64 ? 4 : 2;
@@ -29,11 +25,11 @@ struct Strip {
   const Product* product;
   const Product::Group* group;
   std::ptrdiff_t slot_floats;
-  std::ptrdiff_t gradient_floats;           // from a value to its gradient
+  std::ptrdiff_t rectifier_floats;          // see Rectifier::offset
   std::array<const float*, kStrip> origin;  // of slot 0, for each vector's lanes
   std::array<const int*, kStrip> sources;
   std::array<float*, kStrip> target;
-  std::array<const float*, kStrip> leaks;
+  std::array<const Ramp*, kStrip> ramps;
 };
 
 // The loops over a block are unrolled so that its sums live in registers.
@@ -70,6 +66,7 @@ void multiply_block(const Strip& strip, int first) {
   }
 
   const Write write = product.write;
+  const std::ptrdiff_t kept = strip.rectifier_floats;
 #pragma GCC unroll 4
   for (int v = 0; v < Vectors; ++v) {
     float* target = strip.target[v] + first * stride;
@@ -77,11 +74,11 @@ void multiply_block(const Strip& strip, int first) {
     for (int row = 0; row < Height; ++row, target += stride) {
       Vector result = sums[row][v];
       if (write.accumulate) result = hn::Add(result, hn::Load(kTag, target));
-      if (write.rectify) result = hn::Max(hn::Zero(kTag), result);
-      if (write.mask) {
-        const auto active = hn::Gt(hn::Load(kTag, target - strip.gradient_floats), hn::Zero(kTag));
-        result = hn::IfThenElse(active, result, hn::Mul(result, hn::Load(kTag, strip.leaks[v])));
+      if (write.rectify) {
+        hn::Store(result, kTag, target + kept);
+        result = hn::Max(hn::Zero(kTag), result);
       }
+      if (write.mask) result = hn::Mul(result, (*strip.ramps[v])(hn::Load(kTag, target + kept)));
       hn::Store(result, kTag, target);
     }
   }
@@ -107,8 +104,12 @@ constexpr auto kKernels = all_kernels(std::make_integer_sequence<int, kStrip>())
 void multiply(const Product& product, const Arena& arena) {
   const size_t column_vectors = static_cast<size_t>(arena.lanes) / kLanes;
   const size_t widest = product.blocks[0].height > kBlock ? 1 : kStrip;
+  const Rectifier& rectifier = product.write.rectifier;
+  std::array<Ramp, kWideTile / kLanes> ramps;
+  for (size_t part = 0; part < column_vectors && product.write.mask; ++part)
+    ramps[part] = Ramp::of(hn::Load(kTag, arena.width(rectifier.kink) + part * kLanes));
   for (const Product::Group& group : product.groups) {
-    Strip strip{&product, &group, arena.lanes, arena.gradient(0) - arena.value(0)};
+    Strip strip{&product, &group, arena.lanes, std::ptrdiff_t{rectifier.offset} * arena.lanes};
     size_t column = 0;
     size_t part = 0;
     for (size_t left = group.targets.size() * column_vectors; left > 0;) {
@@ -118,7 +119,7 @@ void multiply(const Product& product, const Arena& arena) {
         strip.origin[v] = arena.data + part * kLanes;
         strip.sources[v] = group.sources.data() + column * group.taps.size();
         strip.target[v] = arena.value(group.targets[column]) + part * kLanes;
-        strip.leaks[v] = arena.leaks + part * kLanes;
+        strip.ramps[v] = &ramps[part];
         if (++part == column_vectors) {
           part = 0;
           ++column;

@@ -17,6 +17,15 @@ namespace harrow::simd {
 constexpr int kWideTile = 64;
 constexpr int kNarrowTile = 16;
 
+constexpr int kNoKink = -1;
+
+/// A ReLU that is a part of the instruction before it.
+struct Rectifier {
+  int kink = kNoKink;
+  /// From a slot that an instruction writes to the one that keeps the value before the ReLU.
+  int offset = 0;
+};
+
 /// How an instruction stores its results.
 struct Write {
   /// Add to what the slots hold.
@@ -25,6 +34,8 @@ struct Write {
   bool rectify = false;
   /// The slots are the gradient of rectified ones, and now complete: apply ReLU's slope.
   bool mask = false;
+  /// For either of those.
+  Rectifier rectifier;
 };
 
 /// A dense or convolution layer, or its transpose. Each *column* (a pixel, or a row of a matrix) is `width`
@@ -71,10 +82,11 @@ struct Mix {
   Write write;
 };
 
-/// The greatest of each row. The gradient goes to the first source that reaches it.
+/// The greatest of each row.
 struct Maximum {
   int target = 0;
   Rows rows;
+  int kink = kNoKink;
 };
 
 /// The product, masked product or quotient of each row's two sources.
@@ -91,6 +103,7 @@ struct Map {
   int source = 0;
   int count = 0;
   Function function;
+  int kink = kNoKink;
 };
 
 struct SoftmaxRows {
@@ -103,10 +116,11 @@ struct Gradient {
   Forward of;
 };
 
-/// Applies ReLU's slope to the gradient of `count` rectified slots, where no Write can.
+/// Applies ReLU's slope to `count` slots of a gradient, where no Write can.
 struct Mask {
   int first = 0;
   int count = 0;
+  Rectifier rectifier;
 };
 
 struct Clear {
@@ -125,6 +139,8 @@ struct Program {
   int lanes = 0;
   /// Slots for values. As many follow for their gradients.
   int slots = 0;
+  /// These come last, and keep values before a ReLU.
+  int extra_slots = 0;
   int output = 0;
   std::vector<Instruction> forward;
   std::vector<Instruction> backward;
@@ -132,6 +148,8 @@ struct Program {
   Rows neurons;
   /// Where the neurons of each layer end.
   std::vector<int> layer_ends;
+  /// The slots that each Kink reads.
+  Rows kinks;
 };
 
 }  // namespace harrow::simd

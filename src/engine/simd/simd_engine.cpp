@@ -43,12 +43,14 @@ void evaluate_tile(const simd::Tile& tile, size_t index, const Pass& pass, const
   const auto lanes = static_cast<size_t>(tile.lanes());
   const TileRange range{index * lanes, std::min(lanes, pass.lanes - index * lanes), lanes};
   range.load(pass.inputs, size.inputs, tile.inputs());
-  range.load(pass.softness, 1, tile.softness());
-  range.load(pass.leaks, 1, tile.leaks());
   tile.forward();
   range.store(tile.outputs(), size.outputs, pass.outputs);
   if (!pass.neurons.empty()) range.store(tile.neurons(pass.reading), size.neurons, pass.neurons);
+  const size_t kinks = size.kinks.size();
+  if (!pass.differences.empty())
+    tile.read_differences(pass.differences.subspan(range.first / 2 * kinks, range.used / 2 * kinks));
   if (pass.gradients.empty()) return;
+  range.load(pass.widths, kinks, tile.widths());
   range.load(pass.output_weights, size.outputs, tile.output_weights());
   tile.backward();
   range.store(tile.gradients(), size.inputs, pass.gradients);

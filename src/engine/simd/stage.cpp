@@ -10,18 +10,20 @@ namespace {
 
 class Differentiator {
  public:
-  Differentiator(const std::vector<Stage>& stages, const Program& program)
+  Differentiator(std::vector<Stage>& stages, Program& program)
       : stages_(stages),
+        extra_slots_(program.extra_slots),
         offset_(program.slots),
         lanes_(program.lanes),
         written_(stages.size(), false),
         last_writers_(stages.size()) {}
 
   std::vector<Instruction> run(size_t output) && {
+    for (Stage& stage : stages_) stage.rectifier.offset = offset_;
     written_[output] = true;
     for (size_t index = output; index > 0; --index) {
       if (!written_[index]) continue;
-      if (stages_[index].rectified) mask(index);
+      if (stages_[index].is_rectified()) mask(index);
       reverse(stages_[index]);
     }
     prepare_to_add(0);
@@ -29,13 +31,21 @@ class Differentiator {
   }
 
  private:
-  /// Has the instructions that complete a stage's gradient apply its ReLU's slope, if they can.
+  /// Has the instructions that complete a stage's gradient apply its ReLU's slope, if they can. The values
+  /// before the ReLU wait in the gradient's own slots, unless something else writes those first.
   void mask(size_t index) {
-    if (last_writers_[index].empty())
-      backward_.emplace_back(Mask{stages_[index].first, stages_[index].count});
-    for (const size_t writer : last_writers_[index]) {
-      if (auto* product = std::get_if<Product>(&backward_[writer])) product->write.mask = true;
-      if (auto* mix = std::get_if<Mix>(&backward_[writer])) mix->write.mask = true;
+    Stage& stage = stages_[index];
+    const std::vector<size_t>& writers = last_writers_[index];
+    if (writers.empty() || write_of(backward_[writers[0]])->accumulate) {
+      stage.rectifier.offset = 2 * offset_ + extra_slots_ - stage.first;
+      extra_slots_ += stage.count;
+    }
+    const Rectifier from_gradient{stage.rectifier.kink, stage.rectifier.offset - offset_};
+    if (writers.empty()) backward_.emplace_back(Mask{stage.first + offset_, stage.count, from_gradient});
+    for (const size_t writer : writers) {
+      Write& write = *write_of(backward_[writer]);
+      write.mask = true;
+      write.rectifier = from_gradient;
     }
   }
 
@@ -114,7 +124,8 @@ class Differentiator {
     return before;
   }
 
-  const std::vector<Stage>& stages_;
+  std::vector<Stage>& stages_;
+  int& extra_slots_;
   int offset_;
   int lanes_;
   std::vector<bool> written_;
@@ -125,12 +136,17 @@ class Differentiator {
 
 }  // namespace
 
+Write* write_of(Instruction& instruction) {
+  if (auto* product = std::get_if<Product>(&instruction)) return &product->write;
+  auto* mix = std::get_if<Mix>(&instruction);
+  return mix == nullptr ? nullptr : &mix->write;
+}
+
 size_t stage_holding(const std::vector<Stage>& stages, int slot) {
   return static_cast<size_t>(std::ranges::upper_bound(stages, slot, {}, &Stage::first) - stages.begin()) - 1;
 }
 
-std::vector<Instruction> differentiate(const std::vector<Stage>& stages, size_t output,
-                                       const Program& program) {
+std::vector<Instruction> differentiate(std::vector<Stage>& stages, size_t output, Program& program) {
   return Differentiator(stages, program).run(output);
 }
 

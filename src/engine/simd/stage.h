@@ -15,14 +15,20 @@ struct Stage {
   std::vector<Instruction> instructions;
   /// What each Product among them was made from.
   std::vector<LayerPlan> plans;
-  bool rectified = false;
+  /// Of the ReLU that its instructions apply, if they do. differentiate() settles the offset.
+  Rectifier rectifier;
+
+  [[nodiscard]] bool is_rectified() const { return rectifier.kink != kNoKink; }
 };
+
+/// Null unless it is a Product or a Mix.
+Write* write_of(Instruction& instruction);
 
 /// The position in `stages` of the one that holds `slot`.
 size_t stage_holding(const std::vector<Stage>& stages, int slot);
 
-/// The instructions that carry the gradient from stage `output` back to the first. `program` needs its sizes.
-std::vector<Instruction> differentiate(const std::vector<Stage>& stages, size_t output,
-                                       const Program& program);
+/// The instructions that carry the gradient from stage `output` back to the first. `program` needs its sizes,
+/// and gets its extra slots.
+std::vector<Instruction> differentiate(std::vector<Stage>& stages, size_t output, Program& program);
 
 }  // namespace harrow::simd

@@ -17,23 +17,24 @@ class Tile {
   [[nodiscard]] int lanes() const { return arena_.lanes; }
 
   [[nodiscard]] float* inputs() const { return arena_.value(0); }
-  [[nodiscard]] float* softness() const { return softness_; }
-  [[nodiscard]] float* leaks() const { return leaks_; }
   void forward() const { execute(program_.forward, arena_); }
   [[nodiscard]] const float* outputs() const { return arena_.value(program_.output); }
 
   /// Valid until the thread's next call.
   [[nodiscard]] const float* neurons(NeuronReading reading) const;
 
+  /// Between forward() and backward(); see Pass::differences. It reads as many pairs as there is room for.
+  void read_differences(std::span<float> differences) const;
+
   /// To be filled between forward() and backward().
+  [[nodiscard]] float* widths() const { return widths_; }
   [[nodiscard]] float* output_weights() const { return arena_.gradient(program_.output); }
   void backward() const { execute(program_.backward, arena_); }
   [[nodiscard]] float* gradients() const { return arena_.gradient(0); }
 
  private:
   const Program& program_;
-  float* softness_;
-  float* leaks_;
+  float* widths_;
   Arena arena_;
 };
 

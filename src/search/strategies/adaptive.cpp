@@ -1,6 +1,8 @@
 #include <algorithm>
-#include <numeric>
+#include <functional>
 
+#include "search/knob.h"
+#include "search/strategies/elites.h"
 #include "search/strategies/strategy.h"
 #include "stepper/mutators.h"
 
@@ -9,31 +11,40 @@ namespace {
 
 /// Of a spec's episodes, the share that near misses from other ranks may take. Their hits never wait.
 constexpr float kImportShare = 0.25F;
-constexpr StepRule kSteady{.persistence = 0.8F};
-constexpr StepRule kSelfPaced{.persistence = 0.5F, .growth = 1.2F, .shrinkage = 0.5F};
-/// The share of an episode's steps that leak. The rest must follow the true gradient to a true peak.
-constexpr float kLeakyShare = 0.25F;
-constexpr int kLeastLeakySteps = 8;
-constexpr int kPolishSteps = 16;
+/// A restart competes with the row's seeds, as one with this energy.
+const float kRestartEnergy = KNOB(C, 0.5);
+const int kElites = static_cast<int>(KNOB(ELITES, 8));
+/// All of a spec's novel seeds share this much energy.
+constexpr float kNoveltyEnergy = 0.1F;
+constexpr float kHitEnergy = 100;
 /// Of the episodes from a seed, the share that change its image transform.
 constexpr float kNudgeShare = 0.5F;
+
+constexpr StepRule kSelfPaced{.growth = 1.2F, .shrinkage = 0.5F};
+/// Where annealing ends.
+const Temperatures kCoolest{KNOB(TEND, 0.002), KNOB(JEND, 0.2)};
+/// Of the gap at the centre; see Lane::blend.
+const float kBlend = KNOB(BLEND, 0.2);
+constexpr int kPolishSteps = 16;
 
 /// For an ensemble: even steps with a momentum that never fades, which settle on broad peaks.
 constexpr StepRule kHeavy{.persistence = 1};
 constexpr float kTransferSize = 0.125F;
 constexpr int kTransferSteps = 32;
 
-/// The best point of the rth best disjunct has energy 1/r^2. All of a spec's novel seeds share this much.
-constexpr float kNoveltyEnergy = 0.1F;
-constexpr float kHitEnergy = 100;
-
+/// From the centre of a row's box. Where each disjunct has a box of its own, each gets a shorter one.
+const EpisodeParameters kFirstPass{
+    .blends = true, .size = KNOB(PS, 0.6), .persistence = KNOB(PM, 0.5), .length = static_cast<int>(KNOB(PL, 16)), .temperatures = {KNOB(PT, 1.5), 2}};
+constexpr int kVisitSteps = 8;
 /// For an episode that settles in float32 what a coarse one left in doubt.
 constexpr EpisodeParameters kFinishing{
-    .seeded = true, .self_paced = true, .size = 0.02F, .length = 64, .softness = 0.1F};
+    .self_paced = true, .size = 0.02F, .persistence = 0.5F, .length = 64, .temperatures = kJumpsOnly};
 
 /// What the strategy keeps for each row.
 struct RowState {
   float best_doubtful_margin = MarginFunction::kUnreachable;
+  /// The elites whose points are being read.
+  std::vector<Contender> pending;
 };
 
 /// The share of the gap between `best` and 0 that `margin` closes.
@@ -42,13 +53,36 @@ float closed_share(double best, float margin) {
   return std::isfinite(best) && margin > best ? static_cast<float>(1 - margin / best) : 0;
 }
 
+/// A row's episodes grow with the work that it has had, as it may be an easy one.
+int longest_episode(const Row& row, int inputs) {
+  const double kGrowth = KNOB(GROW, 12);
+  constexpr double kStepsPerInput = 64;
+  const double grown = kGrowth * std::sqrt(static_cast<double>(row.priority().effort.taken));
+  return static_cast<int>(std::clamp<double>(grown, kFirstPass.length, kStepsPerInput * inputs));
+}
+
+Annealing annealing_from(const Temperatures& first, int steps) {
+  const auto cooling = [&](float from, float to) { return from > to ? std::pow(to / from, 1 / static_cast<float>(steps)) : 1; };
+  return {first, {cooling(first.bends, kCoolest.bends), cooling(first.jumps, kCoolest.jumps)}};
+}
+
 class AdaptiveStrategy : public Strategy {
  public:
   AdaptiveStrategy(const Options& options, const Techniques& techniques, bool transfers)
       : novelty_(static_cast<float>(options.novelty.value_or(kNoveltyEnergy))),
+        evaluations_(options.evaluations),
         transfers_(transfers),
         techniques_(techniques),
+        elites_(techniques.elites ? kElites : 1, novelty_),
         tuner_(techniques) {}
+
+  /// Episodes learn from those before them, so a budget of evaluations must last for several chunks.
+  [[nodiscard]] Pace pace(Pace offered, size_t /*rows*/) const override {
+    constexpr std::int64_t kLeastChunks = 8;
+    if (evaluations_ && offered.batches > 1)
+      offered.lanes = static_cast<int>(std::clamp<std::int64_t>(*evaluations_ / (kLeastChunks * offered.batches * offered.steps), 1, offered.lanes));
+    return offered;
+  }
 
   /// A thin hit at the centre is polished first.
   bool add_row(Row& row) override {
@@ -60,10 +94,21 @@ class AdaptiveStrategy : public Strategy {
     return false;
   }
 
+  /// Each lane goes to the row that has had least for its priority.
   Chunk refill(const Refill& refill) override {
-    float highest = 0;
-    for (const Row* row : refill.open) highest = std::max(highest, row->priority().weight());
-    for (const int lane : refill.idle) begin_episode(next_row(refill.open, highest), lane, refill);
+    queue_.clear();
+    if (!refill.idle.empty()) {
+      for (const Row* row : refill.open) queue_.emplace_back(row->priority().served(), queue_.size());
+    }
+    std::ranges::make_heap(queue_, std::greater());
+    for (const int lane : refill.idle) {
+      std::ranges::pop_heap(queue_, std::greater());
+      Row& row = *refill.open[queue_.back().second];
+      begin_episode(row, lane, refill);
+      row.priority().effort.granted += refill.episodes[lane].length;
+      queue_.back().first = row.priority().served();
+      std::ranges::push_heap(queue_, std::greater());
+    }
     return {.steps = refill.pace.steps,
             .coarse = refill.pace.tensor_cores && std::ranges::none_of(refill.episodes, &Episode::precise)};
   }
@@ -71,23 +116,28 @@ class AdaptiveStrategy : public Strategy {
   WantedPoints review(const LaneReport& report) override {
     WantedPoints wanted{.last = report.novel && novelty_ > 0};
     if (!report.ended) return wanted;
-    learn(report);
-    Row& row = *report.episode.row;
+    const Episode& episode = report.episode;
+    Row& row = *episode.row;
+    auto& state = row.strategy_state<RowState>();
     const float margin = report.best_margin;
-    if (report.episode.leaves_doubt(margin)) {
-      float& best = row.strategy_state<RowState>().best_doubtful_margin;
-      wanted.best = margin > best;
-      best = std::max(best, margin);
-    } else if (margin > row.ranking().best(report.episode.disjunct)) {
-      wanted.best = true;
-      row.ranking().record(report.episode.disjunct, margin);
+    row.priority().effort.taken += episode.steps_done;
+    row.priority().note(margin);
+    if (episode.leaves_doubt(margin)) {
+      wanted.best = margin > state.best_doubtful_margin;
+      state.best_doubtful_margin = std::max(state.best_doubtful_margin, margin);
+      return wanted;
     }
+    if (techniques_.tuning) tuner_.learn(episode.arms, closed_share(row.tally().best_margin, margin), episode.steps_done);
+    row.ranking().record(episode.disjunct, margin);
+    const Contender contender{margin, episode.disjunct, episode.lineage};
+    wanted.best = elites_.wants(row.corpus(), state.pending, contender);
+    if (wanted.best) state.pending.push_back(contender);
     return wanted;
   }
 
   std::optional<Seed> keep(const LaneReport& report, const LanePoints& points) override {
     const Episode& episode = report.episode;
-    Corpus& corpus = episode.row->corpus();
+    Row& row = *episode.row;
     std::optional<Seed> news;
     if (points.last) {
       news = Seed{.position = points.last,
@@ -96,144 +146,137 @@ class AdaptiveStrategy : public Strategy {
                   .energy = novelty_,
                   .novel = true,
                   .transform = episode.transform};
-      admit(corpus, *news);
+      elites_.add(row.corpus(), *news);
     }
     if (!points.best) return news;
     Seed best{.position = points.best,
               .disjunct = episode.disjunct,
               .margin = report.best_margin,
-              .transform = episode.transform};
+              .energy = report.best_margin >= 0 ? kHitEnergy : 1,
+              .transform = episode.transform,
+              .lineage = episode.lineage};
     if (episode.leaves_doubt(best.margin)) {
       best.origin = episode.mutator;
       best.doubtful = true;
-      episode.row->inbox().push_back(std::move(best));
+      row.inbox().push_back(std::move(best));
       return news;
     }
-    corpus.remove_if([&](const Seed& seed) {
-      return seed.disjunct == best.disjunct && (!seed.novel || *seed.position == *best.position);
-    });
-    best.energy = elite_energy(corpus, best.margin);
-    admit(corpus, best);
-    if (best.margin >= 0) best.energy = kHitEnergy;
-    return best;
+    row.strategy_state<RowState>().pending.clear();
+    elites_.add(row.corpus(), best);
+    const bool leads = !row.corpus().empty() && row.corpus().seeds()[0].position == best.position;
+    return leads || best.margin >= 0 ? best : news;
   }
 
  private:
-  Row& next_row(std::span<Row* const> open, float highest_weight) {
-    while (true) {
-      if (turn_ >= open.size()) turn_ = 0;
-      if (Row& row = *open[turn_++]; row.priority().takes_turn(highest_weight)) return row;
-    }
-  }
-
   void begin_episode(Row& row, int lane, const Refill& refill) {
     Episode& episode = refill.episodes[lane];
     Lane& own = refill.lanes.all[lane];
     // Once a hit has failed its replay, the row's margins are too fine for coarse chunks.
-    episode = {.row = &row, .polish_steps = kPolishSteps, .precise = row.tally().unconfirmed > 0};
+    episode = {.row = &row,
+               .polish_steps = kPolishSteps,
+               .precise = row.tally().unconfirmed > 0,
+               .lineage = static_cast<std::int64_t>(refill.random.bits())};
     const EpisodeParameters parameters = choose_start(episode, own.start, refill);
-    aim(lane, refill);
     episode.arms = parameters.arms;
-    int length = parameters.length;
-    // A new spec gets short episodes first, as it may be an easy one.
-    if (techniques_.ramp)
-      length = static_cast<int>(std::min<std::int64_t>(length, 16 + row.tally().evaluations / 4));
-    own.softness = parameters.softness;
-    own.schedule = {.leak = parameters.leak,
-                    .leaky_steps = std::max(static_cast<int>(kLeakyShare * static_cast<float>(length)),
-                                            kLeastLeakySteps)};
+    if (parameters.blends) {
+      aim_around(lane, refill);
+    } else {
+      aim(lane, refill);
+    }
+    own.blend = episode.aims_at_many ? kBlend * row.priority().first_gap() : 0;
     if (transfers_) {
       episode.length = kTransferSteps;
-      own.schedule.size = kTransferSize;
+      own.schedule = {kTransferSize};
       own.rule = kHeavy;
-      return;
+    } else {
+      const int steps = refill.pace.steps;  // it holds its lane for whole chunks anyway
+      episode.length = (std::min(parameters.length, longest_episode(row, refill.lanes.inputs)) + steps - 1) / steps * steps;
+      own.schedule = parameters.self_paced ? StepSchedule{1} : StepSchedule{parameters.size, episode.length};
+      own.rule = parameters.self_paced ? kSelfPaced : StepRule{};
+      own.rule.persistence = parameters.persistence;
+      if (parameters.self_paced) own.rule.stride = std::min(parameters.size, StepRule::kLongestStride);
     }
-    const int steps = refill.pace.steps;
-    episode.length = (length + steps - 1) / steps * steps;  // it holds its lane for whole chunks anyway
-    own.start.splits = parameters.splits;
-    own.schedule.size = parameters.self_paced ? 1 : parameters.size;
-    own.schedule.decay_steps = parameters.self_paced ? 0 : episode.length;
-    own.rule = parameters.self_paced ? kSelfPaced : kSteady;
-    if (parameters.self_paced) own.rule.stride = std::min(parameters.size, StepRule::kLongestStride);
+    own.annealing = annealing_from(parameters.temperatures, episode.length);
   }
 
-  void learn(const LaneReport& report) {
-    Row& row = *report.episode.row;
-    const int steps = report.episode.steps_done;
-    if (techniques_.priorities) row.priority().note(report.best_margin, steps);
-    if (techniques_.tuning && !report.episode.leaves_doubt(report.best_margin))
-      tuner_.learn(report.episode.arms, closed_share(row.tally().best_margin, report.best_margin), steps);
-  }
-
+  /// These four each set the episode's disjunct, transform and mutator too.
   EpisodeParameters choose_start(Episode& episode, Start& start, const Refill& refill) const {
     Row& row = *episode.row;
     Random& random = refill.random;
-    if (std::vector<Seed>& inbox = row.inbox();
-        !inbox.empty() &&
-        (inbox.back().margin >= 0 || inbox.back().doubtful || random.chance(kImportShare))) {
-      const Seed seed = std::move(inbox.back());
-      inbox.pop_back();
-      start = {.seed = refill.lanes.seeds.number_of(seed.position)};
-      const bool wanted = seed.disjunct != Row::kNoDisjunct && row.ranking().is_open(seed.disjunct);
-      episode.disjunct = wanted ? seed.disjunct : row.ranking().draw(random);
-      episode.transform = seed.transform;
-      episode.mutator = seed.origin;
-      episode.precise = episode.precise || seed.doubtful;
-      return seed.doubtful ? kFinishing : tuner_.draw(/*seeded=*/true, random);
-    }
+    const bool has_mail = !row.inbox().empty();
+    if (has_mail && (row.inbox().back().margin >= 0 || row.inbox().back().doubtful)) return start_from_inbox(episode, start, refill);
+    if (row.priority().effort.visits < (row.plan().disjuncts().share_one_box() ? 1 : row.ranking().size()))
+      return start_first_pass(episode, start, refill);
+    if (has_mail && random.chance(kImportShare)) return start_from_inbox(episode, start, refill);
     if (row.plan().has_targets())
       row.corpus().remove_if([&](const Seed& seed) { return !row.ranking().is_open(seed.disjunct); });
-    const TransformLimits& limits = row.domain()->limits();
-    const bool transforms = row.domain()->has_transforms();
-    const EpisodeParameters parameters =
-        tuner_.draw(row.corpus().empty() ? std::optional(false) : std::nullopt, random);
-    if (parameters.seeded) {
-      const Seed& seed = row.corpus().draw(random);
-      start = {Start::Move::kNoise, refill.lanes.seeds.number_of(seed.position), parameters.jitter};
-      episode.disjunct = seed.disjunct;
-      episode.transform = seed.transform;
-      if (transforms && random.chance(kNudgeShare)) {
-        const std::vector<size_t> free = limits.free();
-        mutators::nudge(episode.transform, free[random.below(free.size())], limits, random);
-      }
-      episode.mutator = seed.novel ? "explore" : "refine";
-    } else {
-      start = {Start::Move::kScatter};
-      episode.disjunct = row.ranking().draw(random);
-      if (transforms) episode.transform = mutators::any_transform(limits, random);
-      episode.mutator = "restart";
+    if (const double energy = row.corpus().energy(); random.uniform() * (energy + kRestartEnergy) < energy)
+      return start_from_corpus(episode, start, refill);
+    start = {Start::Move::kScatter};
+    episode.disjunct = row.ranking().draw(random);
+    if (row.domain()->has_transforms()) episode.transform = mutators::any_transform(row.domain()->limits(), random);
+    episode.mutator = "restart";
+    return tuner_.draw(/*seeded=*/false, random);
+  }
+
+  EpisodeParameters start_first_pass(Episode& episode, Start& start, const Refill& refill) const {
+    Row& row = *episode.row;
+    const bool one_box = row.plan().disjuncts().share_one_box();
+    const std::int64_t visit = row.priority().effort.visits++;
+    start = {.seed = refill.lanes.seeds.number_of(row.plan().centre())};
+    episode.disjunct = one_box ? row.ranking().leader() : visit;
+    if (!row.ranking().is_open(episode.disjunct)) episode.disjunct = row.ranking().draw(refill.random);
+    episode.mutator = "first";
+    EpisodeParameters parameters = kFirstPass;
+    if (!one_box) parameters.length = kVisitSteps;
+    parameters.blends = techniques_.blending;
+    if (!techniques_.smoothing) parameters.temperatures = kJumpsOnly;
+    return parameters;
+  }
+
+  EpisodeParameters start_from_inbox(Episode& episode, Start& start, const Refill& refill) const {
+    Row& row = *episode.row;
+    const Seed seed = std::move(row.inbox().back());
+    row.inbox().pop_back();
+    start = {.seed = refill.lanes.seeds.number_of(seed.position)};
+    const bool wanted = seed.disjunct != Row::kNoDisjunct && row.ranking().is_open(seed.disjunct);
+    episode.disjunct = wanted ? seed.disjunct : row.ranking().draw(refill.random);
+    episode.transform = seed.transform;
+    episode.mutator = seed.origin;
+    episode.precise = episode.precise || seed.doubtful;
+    return seed.doubtful ? kFinishing : tuner_.draw(/*seeded=*/true, refill.random);
+  }
+
+  EpisodeParameters start_from_corpus(Episode& episode, Start& start, const Refill& refill) const {
+    Row& row = *episode.row;
+    Random& random = refill.random;
+    const size_t index = row.corpus().draw_index(random);
+    const Seed& seed = row.corpus().seeds()[index];
+    const EpisodeParameters parameters = tuner_.draw(/*seeded=*/true, random);
+    start = {Start::Move::kNoise, refill.lanes.seeds.number_of(seed.position), parameters.jitter};
+    episode.disjunct = seed.disjunct;
+    episode.transform = seed.transform;
+    if (row.domain()->has_transforms() && random.chance(kNudgeShare)) {
+      const TransformLimits& limits = row.domain()->limits();
+      const std::vector<size_t> free = limits.free();
+      mutators::nudge(episode.transform, free[random.below(free.size())], limits, random);
+    }
+    episode.mutator = seed.novel ? "explore" : "refine";
+    if (!seed.novel) {
+      episode.lineage = seed.lineage;
+      row.corpus().note_try(index);
     }
     return parameters;
   }
 
-  static float elite_energy(const Corpus& corpus, float margin) {
-    const auto better =
-        std::ranges::count_if(corpus.seeds(), [&](const Seed& s) { return !s.novel && s.margin > margin; });
-    return 1 / static_cast<float>((better + 1) * (better + 1));
-  }
-
-  /// Adds `seed`, and brings all energies up to date.
-  void admit(Corpus& corpus, const Seed& seed) const {
-    corpus.add(seed);
-    const std::span<const Seed> seeds = corpus.seeds();
-    std::vector<size_t> order(seeds.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {},
-                             [&](size_t i) { return std::pair(seeds[i].novel, -seeds[i].margin); });
-    const auto novel = static_cast<float>(std::ranges::count_if(seeds, &Seed::novel));
-    std::vector<float> energies(seeds.size());
-    for (size_t place = 1; place <= order.size(); ++place) {
-      const size_t i = order[place - 1];
-      energies[i] = seeds[i].novel ? novelty_ / novel : 1 / static_cast<float>(place * place);
-    }
-    corpus.reweigh(energies);
-  }
-
   float novelty_;
+  std::optional<std::int64_t> evaluations_;
   bool transfers_;
   Techniques techniques_;
+  Elites elites_;
   Tuner tuner_;
-  size_t turn_ = 0;
+  /// Priority::served(), and the row's place among the open ones.
+  std::vector<std::pair<double, size_t>> queue_;
 };
 
 }  // namespace

@@ -198,8 +198,10 @@ class GradientFreeStrategy : public Strategy {
       const auto place = static_cast<size_t>(std::ranges::count_if(seeds, ahead)) + 1;
       energies.push_back(place > kParents ? 0 : 1 / static_cast<float>(place * place));
     }
-    corpus.reweigh(energies);
-    corpus.remove_if([](const Seed& one) { return one.energy == 0; });
+    corpus.rearrange([&](std::vector<Seed>& all) {
+      for (size_t i = 0; i < all.size(); ++i) all[i].energy = energies[i];
+      std::erase_if(all, [](const Seed& one) { return one.energy == 0; });
+    });
   }
 
   std::span<const Quantization> quantization_;

@@ -16,9 +16,6 @@ constexpr float kFirstEnergy = 1;
 constexpr float kNoveltyEnergy = 10;
 constexpr float kViolationEnergy = 100;
 
-/// The paper has no surrogates, and so no gradient through Sign. This is the middle of adaptive's range.
-constexpr float kSoftness = 0.3F;
-
 class PaperStrategy : public Strategy {
  public:
   explicit PaperStrategy(const Options& options) : scaling_(options) {}
@@ -54,7 +51,7 @@ class PaperStrategy : public Strategy {
       start.seed = own.start.seed;
       own.start = start;
       own.schedule.size = 2.0F / kGradientSteps;
-      own.softness = kSoftness;
+      own.annealing = {kJumpsOnly};  // the paper has no surrogates, and so no gradient through Sign
       refill.episodes[lane].mutator = mutator;
     }
     return {.steps = climbs ? kGradientSteps + 1 : 1, .gradients = climbs, .last_counts_only = true};

@@ -14,23 +14,23 @@ void set_goal(const Goal& goal, int lane, const Refill& refill) {
       goal.margin_function ? refill.lanes.margin_functions.number_of(goal.margin_function) : kNoEntry;
 }
 
-std::unique_ptr<Strategy> named_strategy(const Options& options, const Engine& engine,
+std::unique_ptr<Strategy> named_strategy(const Options& options, const Techniques& techniques, const Engine& engine,
                                          std::span<const Quantization> quantization, bool transfers) {
   if (options.strategy == "paper") return make_paper_strategy(options);
   if (options.strategy != "adaptive") {
     return make_mutational_strategy(
         options, engine.has_gradients() && chosen_criterion(options).kind != Criterion::Kind::kNone);
   }
-  return engine.has_gradients() ? make_adaptive_strategy(options, Techniques::from_environment(), transfers)
+  return engine.has_gradients() ? make_adaptive_strategy(options, techniques, transfers)
                                 : make_gradient_free_strategy(quantization);
 }
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_strategy(const Options& options, const Engine& engine,
+std::unique_ptr<Strategy> make_strategy(const Options& options, const Techniques& techniques, const Engine& engine,
                                         std::span<const Quantization> quantization) {
   const bool transfers = !options.ensemble.empty();
-  std::unique_ptr<Strategy> strategy = named_strategy(options, engine, quantization, transfers);
+  std::unique_ptr<Strategy> strategy = named_strategy(options, techniques, engine, quantization, transfers);
   return transfers ? make_transfer_strategy(std::move(strategy)) : std::move(strategy);
 }
 
@@ -49,17 +49,21 @@ void aim(int lane, const Refill& refill) {
   }
 }
 
+void aim_around(int lane, const Refill& refill) {
+  Episode& episode = refill.episodes[lane];
+  Row& row = *episode.row;
+  episode.aims_at_many = row.ranking().size() > 1 && row.plan().disjuncts().share_one_box() && episode.transform.is_identity();
+  if (!episode.aims_at_many) return aim(lane, refill);
+  set_goal(row.goals().around(*row.domain(), episode.disjunct, row.ranking()), lane, refill);
+}
+
 void aim_at_all(Row& row, int lane, const Refill& refill) {
   const DisjunctRanking& ranking = row.ranking();
   auto disjunct = static_cast<std::int64_t>(refill.random.below(ranking.size()));
   while (!ranking.is_open(disjunct)) disjunct = (disjunct + 1) % ranking.size();
-  refill.episodes[lane] = {.row = &row};
+  refill.episodes[lane] = {.row = &row, .disjunct = disjunct};
   refill.lanes.all[lane] = {};
-  const Disjuncts& disjuncts = row.plan().disjuncts();
-  if (!disjuncts.listable()) return aim(lane, refill);
-  set_goal(disjuncts.share_one_box() ? row.goals().around(*row.domain(), disjunct, ranking)
-                                     : row.goals().of(*row.domain(), disjunct),
-           lane, refill);
+  aim_around(lane, refill);
 }
 
 void aim_at_nearest(std::span<const int> lanes, const Refill& refill) {

@@ -8,7 +8,7 @@
 #include "engine/engine.h"
 #include "harrow/options.h"
 #include "search/row.h"
-#include "search/strategies/techniques.h"
+#include "search/techniques.h"
 #include "search/strategies/tuner.h"
 #include "stepper/lanes.h"
 #include "stepper/pace.h"
@@ -37,12 +37,16 @@ struct Episode {
   bool outlasts_hits = false;
   /// Its row has too many disjuncts to list, so aim_at_nearest() gives it its goal.
   bool aims_at_nearest = false;
+  /// It has several alternatives. After each chunk, `disjunct` is the one with its best margin.
+  bool aims_at_many = false;
   /// It tries another rank's seed for this row, as that is.
   bool imported = false;
   /// No chunk may be coarse while it runs; and whether one has been.
   bool precise = false;
   bool coarse = false;
   EpisodeParameters::Arms arms{};
+  /// See Seed::lineage.
+  std::int64_t lineage = 0;
 
   /// Of the image; `box` goes with it.
   Transform transform;
@@ -117,7 +121,7 @@ class Strategy {
   virtual std::optional<Seed> keep(const LaneReport& report, const LanePoints& points) = 0;
 };
 
-/// Gradient episodes from fresh starts and from each disjunct's best point, tuned to the model as it runs.
+/// Gradient episodes from fresh starts and from each row's best points, tuned to the model as it runs.
 /// With `transfers`, it takes even steps with a heavy momentum.
 std::unique_ptr<Strategy> make_adaptive_strategy(const Options& options, const Techniques& techniques,
                                                  bool transfers);
@@ -137,11 +141,15 @@ std::unique_ptr<Strategy> make_mutational_strategy(const Options& options, bool 
 std::unique_ptr<Strategy> make_transfer_strategy(std::unique_ptr<Strategy> inner);
 
 /// The one that `options` ask for. `quantization` must outlive it.
-std::unique_ptr<Strategy> make_strategy(const Options& options, const Engine& engine,
+std::unique_ptr<Strategy> make_strategy(const Options& options, const Techniques& techniques, const Engine& engine,
                                         std::span<const Quantization> quantization);
 
 /// Gives the lane's episode, which has its row, disjunct and transform, the goal that goes with those.
 void aim(int lane, const Refill& refill);
+
+/// The same with that disjunct and many other open ones as alternatives, where they share a box that no transform
+/// has moved.
+void aim_around(int lane, const Refill& refill);
 
 /// Begins an episode that aims at many of the row's open disjuncts. Where those have different boxes, it is
 /// one of them, drawn at random. The lane's start is left to the caller.

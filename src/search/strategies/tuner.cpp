@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "stepper/lanes.h"
+#include "search/knob.h"
 
 namespace harrow {
 namespace {
@@ -12,56 +12,60 @@ struct Range {
   float low;
   float high;
 
-  [[nodiscard]] float draw(int part, int parts, Random& random) const {
-    return low * std::exp(std::log(high / low) * (static_cast<float>(part) + random.uniform()) /
-                          static_cast<float>(parts));
-  }
+  /// `place` runs from 0 to 1.
+  [[nodiscard]] float at(float place) const { return low * std::exp(std::log(high / low) * place); }
 };
 
-constexpr Range kLeaks{0.01F, 0.6F};
-constexpr Range kFreshSizes{0.02F, 1.5F};
-constexpr Range kSeededSizes{0.003F, 0.5F};
-constexpr Range kJitters{0.003F, 0.5F};
-constexpr Range kLengths{8, 256};
-constexpr Range kSoftnesses{0.05F, 1.5F};
+const Range kFreshSizes{KNOB(FS0, 0.1), KNOB(FS1, 2.5)};
+const Range kSeededSizes{KNOB(SS0, 0.003), KNOB(SS1, 0.5)};
+const Range kJitters{KNOB(J0, 0.003), KNOB(J1, 0.5)};
+const Range kLengths{KNOB(L0, 8), KNOB(L1, 512)};
+const Range kFreshBends{KNOB(FT0, 0.7), KNOB(FT1, 6)};
+const Range kSeededBends{KNOB(ST0, 0.005), KNOB(ST1, 1)};
+const Range kFreshJumps{KNOB(FJ0, 1), KNOB(FJ1, 3)};
+const Range kSeededJumps{KNOB(SJ0, 0.2), KNOB(SJ1, 1)};
+const std::array kPersistences = {KNOB(M0, 0.5), KNOB(M1, 0.8)};
 
 }  // namespace
 
 Tuner::Tuner(const Techniques& techniques) {
-  for (const EpisodeParameters::Hyperparameter hyperparameter :
-       {EpisodeParameters::kFreshSize, EpisodeParameters::kSeededSize, EpisodeParameters::kLength})
-    bandits_[hyperparameter] = {1, 1, 1, 1};
-  for (const EpisodeParameters::Hyperparameter hyperparameter :
-       {EpisodeParameters::kJitter, EpisodeParameters::kSoftness})
-    bandits_[hyperparameter] = {1, 1, 1};
+  using enum EpisodeParameters::Hyperparameter;
+  for (const auto hyperparameter : {kFreshSize, kSeededSize, kLength}) bandits_[hyperparameter] = {1, 1, 1, 1};
+  bandits_[kJitter] = {1, 1, 1};
+  bandits_[kMomentum] = {1, 1};
   // The first arm of each of these is "no".
-  bandits_[EpisodeParameters::kSeeded] = {3, 2};
-  if (techniques.pacing) bandits_[EpisodeParameters::kPacing] = {1, 1};
-  if (techniques.splits) bandits_[EpisodeParameters::kSplit] = {2, 1};
-  if (techniques.leaks) bandits_[EpisodeParameters::kLeak] = {2, 1, 1};
+  if (techniques.pacing) bandits_[kPacing] = {1, 1};
+  if (techniques.blending) bandits_[kBlending] = {2, KNOB(ALL, 1)};
+  if (techniques.smoothing) {
+    bandits_[kFreshSmoothing] = {KNOB(FSHARP, 1), 1, 1, 1};
+    bandits_[kSeededSmoothing] = {KNOB(SSHARP, 1.5), 1, 1, 1};
+  }
 }
 
-EpisodeParameters Tuner::draw(std::optional<bool> seeded, Random& random) const {
+EpisodeParameters Tuner::draw(bool seeded, Random& random) const {
+  using enum EpisodeParameters::Hyperparameter;
   EpisodeParameters parameters;
   const auto arm = [&](EpisodeParameters::Hyperparameter hyperparameter) {
     const int drawn = bandits_[hyperparameter].draw(random);
     parameters.arms[hyperparameter] = static_cast<std::int8_t>(drawn);
     return drawn;
   };
+  const auto place = [&](int part, int parts) { return (static_cast<float>(part) + random.uniform()) / static_cast<float>(parts); };
   const auto value = [&](EpisodeParameters::Hyperparameter hyperparameter, const Range& range) {
-    return range.draw(arm(hyperparameter), bandits_[hyperparameter].arms(), random);
+    return range.at(place(arm(hyperparameter), bandits_[hyperparameter].arms()));
   };
-  parameters.seeded = seeded ? *seeded : arm(EpisodeParameters::kSeeded) == 1;
-  if (parameters.seeded) parameters.jitter = value(EpisodeParameters::kJitter, kJitters);
-  if (!parameters.seeded && arm(EpisodeParameters::kSplit) == 1)
-    parameters.splits = 1 + static_cast<int>(random.below(Start::kMostSplits));
-  parameters.self_paced = arm(EpisodeParameters::kPacing) == 1;
-  parameters.size = parameters.seeded ? value(EpisodeParameters::kSeededSize, kSeededSizes)
-                                      : value(EpisodeParameters::kFreshSize, kFreshSizes);
-  parameters.length = static_cast<int>(value(EpisodeParameters::kLength, kLengths));
-  if (const int part = arm(EpisodeParameters::kLeak); part > 0)
-    parameters.leak = kLeaks.draw(part - 1, bandits_[EpisodeParameters::kLeak].arms() - 1, random);
-  parameters.softness = value(EpisodeParameters::kSoftness, kSoftnesses);
+  if (seeded) parameters.jitter = value(kJitter, kJitters);
+  parameters.blends = !seeded && arm(kBlending) == 1;
+  parameters.self_paced = arm(kPacing) == 1;
+  parameters.persistence = kPersistences[parameters.self_paced ? 0 : arm(kMomentum)];
+  parameters.size = seeded ? value(kSeededSize, kSeededSizes) : value(kFreshSize, kFreshSizes);
+  parameters.length = static_cast<int>(value(kLength, kLengths));
+  parameters.temperatures = kJumpsOnly;
+  const auto smoothing = seeded ? kSeededSmoothing : kFreshSmoothing;
+  if (const int part = arm(smoothing); part > 0) {
+    const float heat = place(part - 1, bandits_[smoothing].arms() - 1);
+    parameters.temperatures = {(seeded ? kSeededBends : kFreshBends).at(heat), (seeded ? kSeededJumps : kFreshJumps).at(heat)};
+  }
   return parameters;
 }
 

@@ -2,39 +2,39 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
 
 #include "search/strategies/bandit.h"
-#include "search/strategies/techniques.h"
+#include "search/techniques.h"
+#include "stepper/smoothing.h"
 
 namespace harrow {
 
 /// The settings of one episode. Sizes are shares of each input's range.
 struct EpisodeParameters {
   enum Hyperparameter : std::uint8_t {
-    kSeeded,
-    kSplit,
     kPacing,
-    kLeak,
+    kMomentum,
+    kBlending,
+    kFreshSmoothing,
+    kSeededSmoothing,
     kFreshSize,
     kSeededSize,
     kJitter,
     kLength,
-    kSoftness,
     kCount
   };
 
-  /// It starts from a seed, with normal noise of `jitter`.
-  bool seeded = false;
+  /// The normal noise on a seed.
   float jitter = 0;
-  /// How many times its box is halved, which may cut off the basin that most starts drain into.
-  int splits = 0;
+  /// It climbs many disjuncts at once.
+  bool blends = false;
   /// Each input finds its own step size, instead of all falling along a cosine.
   bool self_paced = false;
   float size = 0;
+  float persistence = 0;
   int length = 0;
-  float leak = 0;
-  float softness = 0;
+  /// Of its first step.
+  Temperatures temperatures;
 
   /// The arm that each hyperparameter drew; -1 for one that had no say.
   using Arms = std::array<std::int8_t, kCount>;
@@ -47,8 +47,8 @@ class Tuner {
  public:
   explicit Tuner(const Techniques& techniques);
 
-  /// `seeded` may leave the start open.
-  EpisodeParameters draw(std::optional<bool> seeded, Random& random) const;
+  /// For an episode that starts from a seed, or else afresh.
+  EpisodeParameters draw(bool seeded, Random& random) const;
   /// The gain is the share of its spec's gap to a margin of 0 that the episode closed.
   void learn(const EpisodeParameters::Arms& arms, float gain, int steps);
 

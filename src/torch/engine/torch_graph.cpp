@@ -3,17 +3,18 @@
 namespace harrow {
 
 TorchGraph::TorchGraph(Graph graph, at::Device device)
-    : graph_(std::move(graph)), device_(device), layers_(neuron_layers(graph_)) {
-  const std::vector<int> readers = graph_.sole_readers();
-  for (int id = 0; id < std::ssize(graph_.nodes); ++id) nodes_.emplace_back(graph_, readers, id, device);
+    : graph_(std::move(graph)), device_(device), layers_(neuron_layers(graph_)), kinks_(kinks_of(graph_)) {
+  for (int id = 0; id < std::ssize(graph_.nodes); ++id) nodes_.emplace_back(graph_, id, device);
 }
 
-TorchGraph::Trace::Trace(const TorchGraph& network, const at::Tensor& inputs, const Smoothing& smoothing)
+TorchGraph::Trace::Trace(const TorchGraph& network, const at::Tensor& inputs, std::span<const Smoothing> smoothings)
     : network_(network), lanes_(inputs.size(0)), results_{{inputs}} {
-  for (size_t id = 1; id < network.nodes_.size(); ++id) {
+  size_t kink = 0;
+  for (int id = 1; id < std::ssize(network.nodes_); ++id) {
     Tensors operands;
     for (const int operand : network.graph_.nodes[id].operands) operands.push_back(results_[operand].value);
-    results_.push_back(network.nodes_[id].run(operands, lanes_, smoothing));
+    const bool is_kink = kink < network.kinks_.size() && network.kinks_[kink].node == id;
+    results_.push_back(network.nodes_[id].run(operands, lanes_, is_kink ? smoothings[kink++] : Smoothing{}));
   }
 }
 
@@ -39,6 +40,16 @@ at::Tensor TorchGraph::Trace::neurons(NeuronReading reading) const {
     parts.push_back(values);
   }
   return at::cat(parts, 1);
+}
+
+at::Tensor TorchGraph::Trace::differences() const {
+  Tensors means;
+  for (const Kink& kink : network_.kinks_) {
+    Tensors operands;
+    for (const int id : network_.graph_.nodes[kink.node].operands) operands.push_back(results_[id].value.reshape({lanes_ / 2, 2, -1}));
+    means.push_back(at::cat(operands, 2).diff(1, 1).abs_().mean(2));
+  }
+  return at::cat(means, 1);
 }
 
 at::Tensor TorchGraph::Trace::backward(const at::Tensor& output_weights) const {

@@ -21,10 +21,13 @@ class TorchGraph {
   /// One forward pass, with all of its values.
   class Trace {
    public:
-    Trace(const TorchGraph& network, const at::Tensor& inputs, const Smoothing& smoothing);
+    /// `smoothings` has one for each Kink.
+    Trace(const TorchGraph& network, const at::Tensor& inputs, std::span<const Smoothing> smoothings);
 
     [[nodiscard]] at::Tensor outputs() const;
     [[nodiscard]] at::Tensor neurons(NeuronReading reading) const;
+    /// See Pass::differences.
+    [[nodiscard]] at::Tensor differences() const;
     /// The gradient of `outputs . output_weights` with respect to the inputs. It may view other tensors.
     [[nodiscard]] at::Tensor backward(const at::Tensor& output_weights) const;
 
@@ -38,6 +41,7 @@ class TorchGraph {
   Graph graph_;
   at::Device device_;
   std::vector<NeuronLayer> layers_;
+  std::vector<Kink> kinks_;
   std::vector<TorchNode> nodes_;
 };
 

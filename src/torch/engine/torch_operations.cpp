@@ -13,11 +13,6 @@ Shape with_lanes(std::int64_t lanes, Shape shape) {
   return shape;
 }
 
-/// One number for each lane, shaped to broadcast against `like`.
-at::Tensor for_each_lane(const at::Tensor& numbers, const at::Tensor& like) {
-  return shaped(numbers, with_lanes(like.size(0), Shape(like.dim() - 1, 1)));
-}
-
 at::Tensor apply(const op::Unary& operation, const at::Tensor& x) {
   using Kind = op::Unary::Kind;
   switch (operation.kind) {
@@ -41,15 +36,9 @@ at::Tensor apply(const op::Unary& operation, const at::Tensor& x) {
 }
 
 /// The derivative at `x`, where the function's value is `y`.
-at::Tensor slope(const op::Unary& operation, const at::Tensor& x, const at::Tensor& y,
-                 const at::Tensor& softness) {
+at::Tensor slope(const op::Unary& operation, const at::Tensor& x, const at::Tensor& y, const Smoothing& smoothing) {
   using Kind = op::Unary::Kind;
   switch (operation.kind) {
-    case Kind::kRelu:
-    case Kind::kLeakyRelu: return at::where(x > 0, 1.0F, operation.first);
-    case Kind::kClip: return (x == y).to(at::kFloat);
-    case Kind::kSigmoid: return y.addcmul(y, y, -1);
-    case Kind::kTanh: return 1 - y.square();
     case Kind::kExp: return y;
     case Kind::kLog: return x.reciprocal();
     case Kind::kSqrt: return y.reciprocal().mul_(0.5);
@@ -57,28 +46,16 @@ at::Tensor slope(const op::Unary& operation, const at::Tensor& x, const at::Tens
     case Kind::kCos: return x.sin().neg_();
     case Kind::kAtan: return x.square().add_(1).reciprocal_();
     case Kind::kErf: return x.square().neg_().exp_().mul_(2 * std::numbers::inv_sqrtpi);
-    case Kind::kFloor:
-    case Kind::kTruncate:
-    case Kind::kRound: break;
+    default: return smoothed_slope(operation, x, smoothing);
   }
-  return for_each_lane(softness > 0, x);
 }
 
-NodeResult unary(const op::Unary& operation, const at::Tensor& x, const at::Tensor& y,
-                 const Smoothing& smoothing) {
-  return {y, [=](const at::Tensor& gradient) -> Tensors {
-            const bool relu = operation.kind == op::Unary::Kind::kRelu;
-            if (!operation.leaks() || !smoothing.leaks.defined())
-              return {relu ? at::threshold_backward(gradient, y, 0)
-                           : gradient * slope(operation, x, y, smoothing.softness)};
-            const at::Tensor leaks = for_each_lane(smoothing.leaks, y);
-            // The one kernel of LibTorch's that takes a slope below zero as a tensor.
-            if (relu) return {std::get<0>(at::_prelu_kernel_backward(gradient, y, leaks))};
-            return {(gradient * slope(operation, x, y, smoothing.softness)).lerp_(gradient, leaks)};
-          }};
+NodeResult unary(const op::Unary& operation, const at::Tensor& x, const Smoothing& smoothing) {
+  const at::Tensor y = apply(operation, x);
+  return {y, [=](const at::Tensor& gradient) { return Tensors{gradient * slope(operation, x, y, smoothing)}; }};
 }
 
-NodeResult binary(op::Binary::Kind kind, const at::Tensor& left, const at::Tensor& right) {
+NodeResult binary(op::Binary::Kind kind, const at::Tensor& left, const at::Tensor& right, const Smoothing& smoothing) {
   using Kind = op::Binary::Kind;
   switch (kind) {
     case Kind::kAdd:
@@ -101,29 +78,19 @@ NodeResult binary(op::Binary::Kind kind, const at::Tensor& left, const at::Tenso
     }
     case Kind::kMax: break;
   }
-  const at::Tensor first = left >= right;
-  return {at::where(first, left, right), [=](const at::Tensor& gradient) {
-            return Tensors{at::where(first, gradient, 0), gradient.masked_fill(first, 0)};
+  return {left.maximum(right), [=](const at::Tensor& gradient) {
+            return shares_of_maximum(at::stack({left, right}, 1), 1, smoothing).mul_(gradient.unsqueeze(1)).unbind(1);
           }};
 }
 
-NodeResult step(const op::Step& levels, const at::Tensor& x, const at::Tensor& softness) {
+NodeResult step(const op::Step& levels, const at::Tensor& x, const Smoothing& smoothing) {
   return {at::where(x > 0, levels.above, levels.at_zero).masked_fill_(x < 0, levels.below),
-          [=](const at::Tensor& gradient) {
-            const at::Tensor mean = x.abs().reshape({x.size(0), -1}).mean(1, /*keepdim=*/true);
-            const at::Tensor width_squared = for_each_lane((mean * softness).square_(), x);
-            const at::Tensor slope = width_squared * ((levels.above - levels.below) / 2) /
-                                     x.square().add_(width_squared + std::numeric_limits<float>::min());
-            return Tensors{gradient * slope.nan_to_num_(0, 0, 0)};
-          }};
+          [=](const at::Tensor& gradient) { return Tensors{gradient * smoothed_slope(levels, x, smoothing)}; }};
 }
 
-NodeResult softmax(const at::Tensor& x, const at::Tensor& softness) {
+NodeResult softmax(const at::Tensor& x, const Smoothing& smoothing) {
   return {x.softmax(-1), [=](const at::Tensor& gradient) {
-            const at::Tensor highest = x.amax({-1}, true);
-            const at::Tensor range =
-                highest - at::where(x < highest - op::Softmax::kMasked, highest, x).amin({-1}, true);
-            const at::Tensor softened = (x / (range * for_each_lane(softness, x)).clamp_min_(1)).softmax(-1);
+            const at::Tensor softened = softened_softmax(x, smoothing);
             return Tensors{softened * (gradient - (softened * gradient).sum({-1}, true))};
           }};
 }
@@ -178,7 +145,7 @@ NodeResult convolve(const op::Conv& conv, const Images& images, const at::Tensor
       });
 }
 
-NodeResult pool(const op::Pool& operation, const Images& images) {
+NodeResult pool(const op::Pool& operation, const Images& images, const Smoothing& smoothing) {
   const Window& window = operation.window;
   if (operation.kind == op::Pool::Kind::kSum) {
     return images.result(
@@ -190,12 +157,15 @@ NodeResult pool(const op::Pool& operation, const Images& images) {
                                          /*divisor_override=*/1);
         });
   }
-  const auto [value, places] =
-      at::max_pool2d_with_indices(images.tensor, window.kernel, window.stride, {0, 0}, window.dilation);
-  return images.result(value, [=, places = places](const at::Tensor& gradient) {
-    return at::max_pool2d_with_indices_backward(gradient, images.tensor, window.kernel, window.stride, {0, 0},
-                                                window.dilation, /*ceil_mode=*/false, places);
-  });
+  return images.result(
+      at::max_pool2d(images.tensor, window.kernel, window.stride, {0, 0}, window.dilation), [=](const at::Tensor& gradient) {
+        const std::int64_t lanes = smoothing.width.size(0);
+        const std::int64_t pixels = gradient.size(2) * gradient.size(3);
+        const at::Tensor columns = at::im2col(images.tensor, window.kernel, window.dilation, {0, 0}, window.stride);
+        const at::Tensor parts = shares_of_maximum(columns.view({lanes, -1, window.taps(), pixels}), 2, smoothing)
+                                     .mul_(gradient.reshape({lanes, -1, 1, pixels}));
+        return at::col2im(parts.view_as(columns), images.tensor.sizes().slice(2), window.kernel, window.dilation, {0, 0}, window.stride);
+      });
 }
 
 NodeResult transpose(const op::Transpose& operation, const at::Tensor& x) {
@@ -206,23 +176,9 @@ NodeResult transpose(const op::Transpose& operation, const at::Tensor& x) {
   return {x.permute(axes), [=](const at::Tensor& gradient) { return Tensors{gradient.permute(inverse)}; }};
 }
 
-/// Whether node `id` may apply the ReLU that alone reads it: its gradient must not need its value.
-bool may_rectify(const Graph& graph, const std::vector<int>& readers, int id) {
-  const auto* reader = readers[id] < 0 ? nullptr : graph.nodes[readers[id]].as<op::Unary>();
-  const Node& node = graph.nodes[id];
-  const auto* binary = node.as<op::Binary>();
-  return reader != nullptr && reader->kind == op::Unary::Kind::kRelu &&
-         (node.as<op::Dense>() != nullptr || node.as<op::Conv>() != nullptr ||
-          (binary != nullptr && binary->kind == op::Binary::Kind::kAdd));
-}
-
 }  // namespace
 
-TorchNode::TorchNode(const Graph& graph, const std::vector<int>& readers, int id, at::Device device)
-    : graph_(graph),
-      node_(graph.nodes[id]),
-      rectifies_(may_rectify(graph, readers, id)),
-      is_applied_(!node_.operands.empty() && may_rectify(graph, readers, node_.operands[0])) {
+TorchNode::TorchNode(const Graph& graph, int id, at::Device device) : graph_(graph), node_(graph.nodes[id]) {
   // On the CPU these view the graph's own memory.
   const auto upload = [&](const Floats& values) {
     return view_of(std::span(*values), {std::ssize(*values)}).to(device);
@@ -256,8 +212,7 @@ NodeResult TorchNode::dense(const at::Tensor& x) const {
   const at::Tensor& weights = constants_[0];
   const std::int64_t rows = x.numel() / weights.size(0);
   const at::Tensor flat = shaped(x, {rows, weights.size(0)});
-  const at::Tensor value =
-      rectifies_ ? at::_addmm_activation(constants_[1], flat, weights) : constants_[1].addmm(flat, weights);
+  const at::Tensor value = constants_[1].addmm(flat, weights);
   return {shaped(value, {x.size(0), node_.size()}), [rows, back = constants_[2]](const at::Tensor& gradient) {
             return Tensors{shaped(gradient, {rows, back.size(0)}).mm(back)};
           }};
@@ -290,7 +245,7 @@ NodeResult TorchNode::run(const Tensors& operands, std::int64_t lanes, const Smo
   const auto images = [&](const Window& window, float fill, bool pads) {
     return Images(operands[0], shape_of(0), window, node_.shape, fill, pads);
   };
-  NodeResult result = std::visit(
+  return std::visit(
       Overloaded{
           [&](const op::Input&) { return NodeResult{}; },
           [&](const op::Literal&) { return NodeResult{constants_[0].expand({lanes, node_.size()})}; },
@@ -306,12 +261,11 @@ NodeResult TorchNode::run(const Tensors& operands, std::int64_t lanes, const Smo
                               [scale](const at::Tensor& gradient) { return Tensors{gradient * scale}; }};
           },
           [&](const op::Unary& operation) {
-            return unary(operation, operands[0], is_applied_ ? operands[0] : apply(operation, operands[0]),
-                         smoothing);
+            return unary(operation, operands[0], smoothing);
           },
-          [&](const op::Step& levels) { return step(levels, operands[0], smoothing.softness); },
+          [&](const op::Step& levels) { return step(levels, operands[0], smoothing); },
           [&](const op::Binary& operation) {
-            return binary(operation.kind, operands[0], shaped(operands[1], operands[0].sizes()));
+            return binary(operation.kind, operands[0], shaped(operands[1], operands[0].sizes()), smoothing);
           },
           [&](const op::Dense&) { return dense(operands[0]); },
           [&](const op::MatMul&) {
@@ -327,7 +281,7 @@ NodeResult TorchNode::run(const Tensors& operands, std::int64_t lanes, const Smo
           [&](const op::Pool& operation) {
             const float fill =
                 operation.kind == op::Pool::Kind::kSum ? 0 : -std::numeric_limits<float>::infinity();
-            return pool(operation, images(operation.window, fill, /*pads=*/false));
+            return pool(operation, images(operation.window, fill, /*pads=*/false), smoothing);
           },
           [&](const op::Sum&) {
             return NodeResult{exact(0).sum({-1}, true),
@@ -335,11 +289,9 @@ NodeResult TorchNode::run(const Tensors& operands, std::int64_t lanes, const Smo
                                 return Tensors{gradient.expand(shape)};
                               }};
           },
-          [&](const op::Softmax&) { return softmax(exact(0), smoothing.softness); },
+          [&](const op::Softmax&) { return softmax(exact(0), smoothing); },
       },
       node_.operation);
-  if (rectifies_ && node_.as<op::Dense>() == nullptr) result.value.relu_();
-  return result;
 }
 
 }  // namespace harrow

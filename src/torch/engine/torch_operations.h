@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "model/graph.h"
-#include "torch/aten.h"
+#include "torch/engine/torch_kinks.h"
 
 // Each operation of a Graph in LibTorch, with its gradient. The gradients are written out, since autograd
 // would take several kernels for each surrogate.
@@ -14,12 +14,6 @@
 namespace harrow {
 
 using Tensors = std::vector<at::Tensor>;
-
-/// Each is [lane][1]; see Pass. `leaks` may be undefined, which saves work.
-struct Smoothing {
-  at::Tensor softness;
-  at::Tensor leaks;
-};
 
 struct NodeResult {
   at::Tensor value;
@@ -35,9 +29,9 @@ inline at::Tensor shaped(const at::Tensor& tensor, at::IntArrayRef shape) {
 /// One node, with its constants on the device. `graph` must outlive it.
 class TorchNode {
  public:
-  /// `readers` is the graph's sole_readers().
-  TorchNode(const Graph& graph, const std::vector<int>& readers, int id, at::Device device);
+  TorchNode(const Graph& graph, int id, at::Device device);
 
+  /// Only a Kink needs `smoothing`.
   [[nodiscard]] NodeResult run(const Tensors& operands, std::int64_t lanes, const Smoothing& smoothing) const;
 
  private:
@@ -47,9 +41,6 @@ class TorchNode {
   const Graph& graph_;
   const Node& node_;
   Tensors constants_;
-  /// It also applies the ReLU that follows it; or it is that ReLU.
-  bool rectifies_ = false;
-  bool is_applied_ = false;
 };
 
 }  // namespace harrow

@@ -7,7 +7,7 @@
 
 namespace harrow {
 
-/// Some Lanes on the device, as the rows of one tensor. Each member is a view of a column, as [lane][1].
+/// Some Lanes on the device, as the rows of one tensor. Each member views its column, as [lane][1].
 struct LaneColumns {
   static constexpr std::int64_t kWords = sizeof(Lane) / sizeof(std::int32_t);
 
@@ -19,10 +19,13 @@ struct LaneColumns {
 
   at::Tensor words;
   at::Tensor box, margin_function;
-  at::Tensor move, seed, share, distance, splits;
-  at::Tensor size, decay_steps, leak, leaky_steps;
+  at::Tensor move, seed, share, distance;
+  at::Tensor size, decay_steps;
   at::Tensor persistence, growth, shrinkage, stride;
-  at::Tensor softness, set;
+  at::Tensor spreads;
+  /// [lane][2]: for bends, and for jumps.
+  at::Tensor temperatures, cooling;
+  at::Tensor blend, set;
   at::Tensor origin, increment;
 };
 

@@ -89,8 +89,16 @@ void TensorMargins::assign(const LaneColumns& some, const at::Tensor& places) co
   unpack(table_.rows(some.margin_function), places, buffers);
 }
 
-TensorMargins::Reading TensorMargins::read(const at::Tensor& points, const at::Tensor& outputs,
-                                           bool climbs) const {
+/// Of the unmet rows, or an alternative's lowest if all of its rows are met. It uses up `levels_`.
+at::Tensor TensorMargins::row_weights(const Reading& reading, const at::Tensor& margins, const at::Tensor& blend) const {
+  constexpr float kBelowZero = -std::numeric_limits<float>::min();
+  if (!margins.defined()) return levels_.le_(reading.margins.clamp_min(kBelowZero));
+  const at::Tensor lead = (margins - reading.margins).div_(blend);
+  const at::Tensor weights = at::where(lead > -MarginFunction::kLongestLag, lead.exp(), 0).scatter_(1, reading.alternatives, 1);
+  return levels_.le_(margins.clamp_min(kBelowZero).gather(1, alternative_)).mul_(weights.gather(1, alternative_));
+}
+
+TensorMargins::Reading TensorMargins::read(const at::Tensor& points, const at::Tensor& outputs, const at::Tensor& blend, bool climbs) const {
   const at::Tensor values = widths_.general ? at::cat({outputs, points, one_}, 1) : outputs;
   std::vector<at::Tensor> factors;
   factors.reserve(variables_.size());
@@ -107,20 +115,17 @@ TensorMargins::Reading TensorMargins::read(const at::Tensor& points, const at::T
       .add_(offset_);  // the offset comes last
 
   Reading reading;
-  at::Tensor best;
+  at::Tensor by_alternative;
   if (widths_.alternatives == 1) {
     reading.margins = real_levels_.amin(1, /*keepdim=*/true);
   } else {
     levels.nan_to_num_(kUnreachable, -kUnreachable, kUnreachable);
-    std::tie(reading.margins, best) =
-        ceiling_.scatter_reduce(1, alternative_, levels, "amin").max(1, /*keepdim=*/true);
+    by_alternative = ceiling_.scatter_reduce(1, alternative_, levels, "amin");
+    std::tie(reading.margins, reading.alternatives) = by_alternative.max(1, /*keepdim=*/true);
   }
   if (!climbs) return reading;
 
-  // The unmet rows, or the lowest if all are met.
-  const at::Tensor climbing = levels.le_(reading.margins.clamp_min(-std::numeric_limits<float>::min()));
-  if (best.defined()) climbing.mul_(alternative_ == best);
-  const at::Tensor terms = climbing.gather(1, row_);
+  const at::Tensor terms = row_weights(reading, by_alternative, blend).gather(1, row_);
   at::Tensor weights = no_weights_;
   for (std::int64_t i = 0; i < widths_.degree; ++i)
     weights = weights.scatter_add(1, variables_[i], terms * product_without(i));

@@ -24,10 +24,12 @@ class TensorMargins {
   struct Reading {
     /// [lane][1]. It may be NaN, which stands for unreachable.
     at::Tensor margins;
+    /// The alternative that has that margin. Undefined while no lane has several.
+    at::Tensor alternatives;
     /// The weight of each output and input in the sum that the lane climbs. The second may be undefined.
     at::Tensor output_weights, input_weights;
   };
-  [[nodiscard]] Reading read(const at::Tensor& points, const at::Tensor& outputs, bool climbs) const;
+  [[nodiscard]] Reading read(const at::Tensor& points, const at::Tensor& outputs, const at::Tensor& blend, bool climbs) const;
 
  private:
   struct Widths {
@@ -40,6 +42,7 @@ class TensorMargins {
   };
 
   void encode(const MarginFunction& margin_function, std::span<std::int32_t> row) const;
+  [[nodiscard]] at::Tensor row_weights(const Reading& reading, const at::Tensor& margins, const at::Tensor& blend) const;
   void allocate(std::int64_t lanes, at::Device device);
 
   std::int64_t outputs_;

@@ -5,10 +5,6 @@ namespace {
 
 using Move = Start::Move;
 
-at::Tensor counters(std::int64_t first, std::int64_t count, const at::Tensor& like) {
-  return at::arange(first, first + count, like.options().dtype(at::kLong));
-}
-
 at::Tensor uniform_of(const at::Tensor& words) {
   return words.bitwise_right_shift(8).to(at::kFloat).mul_(0x1p-24);
 }
@@ -21,24 +17,6 @@ at::Tensor normal_of(const at::Tensor& words) {
   const at::Tensor pairs = words.bitwise_and(0xFF00FF) + words.bitwise_right_shift(8).bitwise_and_(0xFF00FF);
   const at::Tensor sum = pairs.bitwise_and(0xFFFF).add_(pairs.bitwise_right_shift(16));
   return uniform_of(words).add_(sum).sub_(CounterRandom::kMean).mul_(1 / CounterRandom::kDeviation);
-}
-
-/// The part of each input's range that a lane keeps to, in positions.
-struct Part {
-  at::Tensor from, to;
-};
-
-/// An input's nth split takes 2^-n of its range away, from one end or the other.
-Part split(const LaneColumns& lanes, const at::Tensor& like) {
-  const std::int64_t inputs = like.size(1);
-  const at::Tensor words =
-      lanes.random_words(counters(inputs + Lane::kSplitsCounter, Start::kMostSplits, like));
-  const at::Tensor input = words.bitwise_right_shift(1).remainder_(inputs);
-  const at::Tensor nth = (input.unsqueeze(2) == input.unsqueeze(1)).to(at::kFloat).tril_().sum(2);
-  const at::Tensor taken = nth.neg_().exp2_().mul_(counters(0, Start::kMostSplits, like) < lanes.splits);
-  const at::Tensor from_below = taken * words.bitwise_and(1);
-  return {at::zeros_like(like).scatter_add_(1, input, from_below),
-          like.new_ones(like.sizes()).scatter_add_(1, input, from_below - taken)};
 }
 
 }  // namespace
@@ -54,27 +32,17 @@ void TensorStarts::stage(const Lanes& lanes, Transfers& transfers) {
       lanes.seeds, lanes.inputs, transfers,
       [](std::span<const float> seed, std::span<std::int32_t> row) { RowWriter(row).append(seed); });
   moves_ = 0;
-  splits_ = false;
-  for (const int lane : lanes.fresh) {
-    moves_ |= 1U << static_cast<int>(lanes.all[lane].start.move);
-    splits_ = splits_ || lanes.all[lane].start.splits > 0;
-  }
+  for (const int lane : lanes.fresh) moves_ |= 1U << static_cast<int>(lanes.all[lane].start.move);
 }
 
 TensorStarts::State TensorStarts::make(const LaneColumns& fresh) const {
   const std::vector<at::Tensor> box = boxes_.rows(fresh.box).view(at::kFloat).chunk(2, 1);
   const at::Tensor seed = seeds_.rows(fresh.seed).view(at::kFloat);
   State state{box[0], box[1], seed, fresh.stride.expand_as(seed)};
-  const auto narrow = [&](const Part& part) {
-    const at::Tensor lower = points_at(part.from, state.lower, state.upper);
-    state.upper = points_at(part.to, state.lower, state.upper).maximum(lower);
-    state.lower = lower;
-  };
-  if (splits_) narrow(split(fresh, seed));
   if (moves_ == 1U << static_cast<int>(Move::kNone)) return state;
 
   const std::int64_t inputs = seed.size(1);
-  const at::Tensor all_words = fresh.random_words(counters(0, inputs + Lane::kFacesCounter + 1, seed));
+  const at::Tensor all_words = fresh.random_words(at::arange(inputs + Lane::kFacesCounter + 1, seed.options().dtype(at::kLong)));
   const at::Tensor words = all_words.narrow(1, 0, inputs);
   const at::Tensor width = box[1] - box[0];
   const at::Tensor radius = fresh.share.addcdiv(fresh.distance, width)
@@ -92,13 +60,14 @@ TensorStarts::State TensorStarts::make(const LaneColumns& fresh) const {
   if (needs(Move::kBoundary)) place(Move::kBoundary, seed.addcmul(radius, top_bit(words).mul_(2).sub_(1)));
   if (needs(Move::kNearby)) {
     const at::Tensor nearby = makes(Move::kNearby);
-    const Part part{at::where(nearby, (seed - radius).clamp_min_(0), 0),
-                    at::where(nearby, (seed + radius).clamp_max_(1), 1)};
-    narrow(part);
-    const at::Tensor magnified = (part.to - part.from).reciprocal_().masked_fill_(part.to <= part.from, 0);
+    const at::Tensor from = at::where(nearby, (seed - radius).clamp_min_(0), 0);
+    const at::Tensor to = at::where(nearby, (seed + radius).clamp_max_(1), 1);
+    state.lower = points_at(from, box[0], box[1]);
+    state.upper = points_at(to, box[0], box[1]).maximum(state.lower);
+    const at::Tensor magnified = (to - from).reciprocal_().masked_fill_(to <= from, 0);
     state.strides = at::where(nearby, state.strides * radius * magnified, state.strides);
     place(Move::kNearby,
-          seed.addcmul(radius, uniform_of(words).mul_(2).sub_(1)).sub_(part.from).mul_(magnified));
+          seed.addcmul(radius, uniform_of(words).mul_(2).sub_(1)).sub_(from).mul_(magnified));
   }
   return state;
 }

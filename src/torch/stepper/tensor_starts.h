@@ -29,7 +29,6 @@ class TensorStarts {
   DeviceTable boxes_, seeds_;
   // Of the fresh lanes, so that no kernel is launched for nothing.
   unsigned moves_ = 0;
-  bool splits_ = false;
 };
 
 }  // namespace harrow

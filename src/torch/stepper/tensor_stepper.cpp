@@ -13,7 +13,8 @@ TensorStepper::TensorStepper(const Engine& engine, const Pace& pace)
       network_(network_of(engine)),
       inputs_(engine.dimensions().inputs),
       transfers_(network_.device()),
-      margin_functions_(engine.dimensions()) {}
+      margin_functions_(engine.dimensions()),
+      annealing_(engine.dimensions().kinks) {}
 
 void TensorStepper::on_device(const std::function<void()>& work) {
   reporting_out_of_memory([&] { stream_ ? stream_->enqueue(work) : work(); });
@@ -35,7 +36,7 @@ void TensorStepper::launch(const Lanes& lanes, const Chunk& chunk, const Coverag
     }
     coverage_->share();
     std::vector<at::Tensor> results = coverage_->results();
-    results.push_back(best_margins_);
+    results.insert(results.end(), {best_margins_, best_alternatives_.to(at::kInt)});
     transfers_.download(results);
     ++counts_.chunks;
   });
@@ -47,6 +48,7 @@ void TensorStepper::allocate(const Lanes& lanes, const Coverage& coverage) {
   lanes_ = LaneColumns(at::zeros({count, LaneColumns::kWords}, floats.dtype(at::kInt)));
   steps_done_ = at::zeros({count, 1}, floats.dtype(at::kLong));
   best_margins_ = at::zeros({count, 1}, floats);
+  best_alternatives_ = at::zeros_like(steps_done_);
   readable_ = at::zeros({2 * count, inputs_}, floats);
   position_ = readable_.narrow(0, 0, count);
   best_ = readable_.narrow(0, count, count);
@@ -59,6 +61,7 @@ void TensorStepper::allocate(const Lanes& lanes, const Coverage& coverage) {
 
 void TensorStepper::upload(const Lanes& lanes) {
   starts_.stage(lanes, transfers_);
+  annealing_.stage(lanes, transfers_);
   const bool other_margins = margin_functions_.stage(lanes, transfers_);
   const bool other_constraints = constraints_.stage(lanes, transfers_);
   if (coverage_->stage(transfers_) || other_margins || other_constraints) {
@@ -96,11 +99,13 @@ void TensorStepper::begin_episodes(const at::Tensor& words) {
   momentum_.index_fill_(0, places, 0);
   steps_done_.index_fill_(0, places, 0);
   best_margins_.index_fill_(0, places, MarginFunction::kUnreachable);
+  best_alternatives_.index_fill_(0, places, 0);
+  annealing_.assign(fresh, places);
   margin_functions_.assign(fresh, places);
   constraints_.assign(fresh, places);
 }
 
-/// StepSchedule and Lanes::view_at(), for a whole chunk at once.
+/// StepSchedule, Annealing and Lanes::view_at(), for a whole chunk at once.
 std::vector<TensorStepper::StepPlan> TensorStepper::plan_steps(int steps) {
   constexpr int kPoints = StepSchedule::kCosinePoints;
   const at::Tensor step = at::arange(steps, steps_done_.options()).view({steps, 1, 1}) + steps_done_;
@@ -113,7 +118,7 @@ std::vector<TensorStepper::StepPlan> TensorStepper::plan_steps(int steps) {
   const at::Tensor share =
       (point * (std::numbers::pi / kPoints)).cos_().add_(1).div_(2).clamp_min_(StepSchedule::kLeastShare);
   const Tensors sizes = share.masked_fill_(lanes_.decay_steps == 0, 1).mul_(lanes_.size).unbind();
-  const Tensors leaks = (lanes_.leak * (step < lanes_.leaky_steps)).unbind();
+  const std::vector<Smoothing> smoothings = annealing_.plan(step);
   Tensors views(steps);
   if (views_.defined()) {
     const at::Tensor drawn =
@@ -123,7 +128,9 @@ std::vector<TensorStepper::StepPlan> TensorStepper::plan_steps(int steps) {
   }
   std::vector<StepPlan> plans;
   plans.reserve(steps);
-  for (int i = 0; i < steps; ++i) plans.push_back({sizes[i], leaks[i], views[i]});
+  const std::ptrdiff_t kinks = std::ssize(smoothings) / steps;
+  for (int i = 0; i < steps; ++i)
+    plans.push_back({sizes[i], {smoothings.begin() + i * kinks, smoothings.begin() + (i + 1) * kinks}, views[i]});
   return plans;
 }
 
@@ -145,11 +152,13 @@ at::Tensor TensorStepper::evaluate(const Chunk& chunk, const StepPlan& plan, boo
   const at::Tensor points = constraints_.apply(points_at(position_, lower_, upper_));
   const at::Tensor view = plan.view.defined() ? views_.index_select(0, plan.view.squeeze(1)) : at::Tensor();
   const at::Tensor seen = view.defined() ? points.gather(1, view) : points;
-  const TorchGraph::Trace trace(network_, seen, {lanes_.softness, plan.leak});
-  const TensorMargins::Reading reading = margin_functions_.read(seen, trace.outputs(), chunk.gradients);
+  const TorchGraph::Trace trace(network_, seen, plan.smoothings);
+  const TensorMargins::Reading reading = margin_functions_.read(seen, trace.outputs(), lanes_.blend, chunk.gradients);
   if (last || !chunk.last_counts_only) {
     if (view.defined()) reading.margins.masked_fill_(plan.view != 0, MarginFunction::kUnreachable);
-    at::where_out(best_, reading.margins > best_margins_, position_, best_);
+    const at::Tensor improves = reading.margins > best_margins_;
+    at::where_out(best_, improves, position_, best_);
+    if (reading.alternatives.defined()) at::where_out(best_alternatives_, improves, reading.alternatives, best_alternatives_);
     at::fmax_out(best_margins_, best_margins_, reading.margins);
   }
   if (last) coverage_->observe(trace, lanes_.set);
@@ -174,6 +183,7 @@ Outcome& TensorStepper::finish() {
   if (stream_) stream_->wait();
   outcome_.observation = coverage_->take_results(transfers_);
   outcome_.best_margins = transfers_.take<float>(best_margins_.numel());
+  outcome_.best_alternatives = transfers_.take<int>(best_margins_.numel());
   return outcome_;
 }
 

@@ -6,6 +6,7 @@
 
 #include "stepper/stepper.h"
 #include "torch/cuda/cuda.h"
+#include "torch/stepper/tensor_annealing.h"
 #include "torch/stepper/tensor_constraints.h"
 #include "torch/stepper/tensor_coverage.h"
 #include "torch/stepper/tensor_margins.h"
@@ -32,7 +33,8 @@ class TensorStepper : public Stepper {
  private:
   /// What each lane has in one step, as [lane][1].
   struct StepPlan {
-    at::Tensor size, leak;
+    at::Tensor size;
+    std::vector<Smoothing> smoothings;
     /// Undefined where all lanes have view 0.
     at::Tensor view;
   };
@@ -55,10 +57,11 @@ class TensorStepper : public Stepper {
   TensorStarts starts_;
   TensorConstraints constraints_;
   TensorMargins margin_functions_;
+  TensorAnnealing annealing_;
   std::optional<TensorCoverage> coverage_;
 
   LaneColumns lanes_;
-  at::Tensor steps_done_, best_margins_;                            // [lane][1]
+  at::Tensor steps_done_, best_margins_, best_alternatives_;                            // [lane][1]
   at::Tensor position_, best_, momentum_, lower_, upper_, stride_;  // [lane][input]
   at::Tensor readable_;                                             // `position_`, and then `best_`
   at::Tensor views_;                                                // [view][input], if the lanes have any

@@ -4,14 +4,15 @@
 
 namespace harrow {
 
-/// The parts of `adaptive` that the benchmark's ablation switches off. docs/search.md describes each.
+/// The parts of the search that the benchmark's ablation switches off. docs/search.md describes each.
 struct Techniques {
-  bool leaks = true;
+  bool smoothing = true;
+  bool blending = true;
   bool pacing = true;
-  bool ramp = true;
-  bool splits = true;
+  bool elites = true;
   bool tuning = true;
   bool priorities = true;
+  bool exchange = true;
 
   /// All but `names`, which commas separate. Throws InputError for an unknown one.
   static Techniques without(std::string_view names);

@@ -1,4 +1,4 @@
-#include "search/strategies/techniques.h"
+#include "search/techniques.h"
 
 #include <cstdlib>
 #include <map>
@@ -14,8 +14,8 @@ constexpr const char* kVariable = "HARROW_WITHOUT";
 Techniques Techniques::without(std::string_view names) {
   Techniques techniques;
   const std::map<std::string_view, bool*> switches = {
-      {"leaks", &techniques.leaks},   {"pacing", &techniques.pacing}, {"ramp", &techniques.ramp},
-      {"splits", &techniques.splits}, {"tuning", &techniques.tuning}, {"priorities", &techniques.priorities}};
+      {"smoothing", &techniques.smoothing}, {"blending", &techniques.blending}, {"pacing", &techniques.pacing},
+      {"elites", &techniques.elites}, {"tuning", &techniques.tuning}, {"priorities", &techniques.priorities}, {"exchange", &techniques.exchange}};
   for (const auto part : std::views::split(names, ',')) {
     const std::string_view name(part.begin(), part.end());
     const auto found = switches.find(name);

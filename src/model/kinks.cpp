@@ -1,0 +1,30 @@
+#include "model/kinks.h"
+
+#include <optional>
+
+namespace harrow {
+namespace {
+
+std::optional<Kink::Kind> kind_of(const Node& node) {
+  const auto* unary = node.as<op::Unary>();
+  const auto* binary = node.as<op::Binary>();
+  const auto* pool = node.as<op::Pool>();
+  if ((unary != nullptr && unary->bends()) || (binary != nullptr && binary->kind == op::Binary::Kind::kMax) ||
+      (pool != nullptr && pool->kind == op::Pool::Kind::kMax))
+    return Kink::Kind::kBend;
+  if ((unary != nullptr && unary->rounds()) || node.as<op::Step>() != nullptr || node.as<op::Softmax>() != nullptr)
+    return Kink::Kind::kJump;
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<Kink> kinks_of(const Graph& graph) {
+  std::vector<Kink> kinks;
+  for (int id = 0; id < std::ssize(graph.nodes); ++id) {
+    if (const std::optional<Kink::Kind> kind = kind_of(graph.nodes[id])) kinks.push_back({id, *kind});
+  }
+  return kinks;
+}
+
+}  // namespace harrow

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "model/graph.h"
+
+namespace harrow {
+
+/// A node whose true slope misleads a search, because it changes abruptly or vanishes. Engines smooth that
+/// slope over a *width* w that each lane has for each kink. Values stay exact, and a width of 0 gives the true
+/// slope.
+///
+///     ReLU, leaky ReLU, clip   each corner's slope changes evenly, from kRamp * w before it to as far after it
+///     sigmoid, tanh            the slope of f(x / s), with s = hypot(1, w)
+///     maximum, max pooling     the operands share the gradient, by weights that fall evenly from 1 at the
+///                              greatest to 0 at kRamp * w below it
+///     step                     (above - below) / 2w / (1 + (x/w)^2 / 2)^2, which is near the slope of tanh(x/w)
+///     floor, truncate, round   1: the straight-through estimator
+///     softmax                  the slope of t softmax(x / t), where t is the greatest of 1, w, and the range
+///                              of x over kSoftmaxRange
+struct Kink {
+  static constexpr float kRamp = 2.5F;
+  static constexpr float kSoftmaxRange = 8;
+  /// Stands in for a narrower width in a division.
+  static constexpr float kLeastWidth = 1e-30F;
+
+  enum class Kind : std::uint8_t {
+    /// Its true slope leads to a true peak, so smoothing must fade. These are the first three lines above.
+    kBend,
+    /// Its true slope says nothing.
+    kJump,
+  };
+
+  int node;
+  Kind kind;
+};
+
+/// In the order of their nodes.
+std::vector<Kink> kinks_of(const Graph& graph);
+
+}  // namespace harrow

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <span>
+
+#include "search/corpus.h"
+
+namespace harrow {
+
+/// Where an episode ended, before its point has been read.
+struct Contender {
+  float margin;
+  std::int64_t disjunct;
+  std::int64_t lineage;
+};
+
+/// How `adaptive` keeps a corpus. First come its *elites*, the best first: a few of the row's best points, each
+/// on a peak of its own. The rth has the energy 1 / (r * (1 + tries)). The seeds that brought new coverage follow.
+class Elites {
+ public:
+  /// The novel seeds of a corpus share the energy `novelty`.
+  Elites(int count, float novelty) : count_(count), novelty_(novelty) {}
+
+  /// Whether `contender` would be an elite, even after those that are `pending`.
+  [[nodiscard]] bool wants(const Corpus& corpus, std::span<const Contender> pending, const Contender& contender) const;
+
+  /// An elite takes the place of a worse one on the same peak, or else of the last.
+  void add(Corpus& corpus, Seed seed) const;
+
+ private:
+  int count_;
+  float novelty_;
+};
+
+}  // namespace harrow

@@ -1,0 +1,57 @@
+#include "stepper/smoothing.h"
+
+#include <cmath>
+#include <numbers>
+
+namespace harrow {
+namespace {
+
+constexpr size_t kPassFloats = 1 << 20;
+constexpr size_t kPassPoints = 256;
+/// A normal variable's standard deviation, over the mean difference between two draws of it.
+constexpr float kDeviation = 0.5F / std::numbers::inv_sqrtpi_v<float>;
+
+/// Appends the spreads of `boxes`, with one pass.
+void measure_some(Engine& engine, std::span<const Box* const> boxes, Random& random, std::vector<Floats>& all) {
+  const Dimensions& size = engine.dimensions();
+  const size_t pairs = corners_for_spreads(size) / 2;
+  const size_t kinks = size.kinks.size();
+  std::vector<float> points;
+  std::vector<float> corner(size.inputs);
+  for (const Box* box : boxes) {
+    for (size_t i = 0; i < 2 * pairs; ++i) {
+      std::ranges::generate(corner, [&] { return static_cast<float>(random.bits() & 1); });
+      std::ranges::copy(point_in(*box, corner), std::back_inserter(points));
+    }
+  }
+  const size_t lanes = 2 * pairs * boxes.size();
+  std::vector<float> outputs(lanes * size.outputs);
+  std::vector<float> differences(lanes / 2 * kinks);
+  engine.evaluate({.lanes = static_cast<int>(lanes), .inputs = points, .outputs = outputs, .differences = differences});
+  for (size_t box = 0; box < boxes.size(); ++box) {
+    std::vector<float> spreads(kinks, 0);
+    for (size_t i = 0; i < pairs * kinks; ++i)
+      spreads[i % kinks] += differences[box * pairs * kinks + i] * kDeviation / static_cast<float>(pairs);
+    std::ranges::replace_if(spreads, [](float spread) { return !std::isnormal(spread); }, 1);
+    all.push_back(share(std::move(spreads)));
+  }
+}
+
+}  // namespace
+
+int corners_for_spreads(const Dimensions& size) {
+  constexpr int kManyInputs = 64;  // any two corners are then about equally far apart
+  return size.inputs >= kManyInputs ? 2 : 8;
+}
+
+std::vector<Floats> measure_spreads(Engine& engine, std::span<const Box* const> boxes, Random& random) {
+  const Dimensions& size = engine.dimensions();
+  const size_t points = std::min(kPassFloats / (size.inputs + size.outputs), kPassPoints);
+  const size_t most = std::max<size_t>(points / corners_for_spreads(size), 1);
+  std::vector<Floats> spreads;
+  for (size_t first = 0; first < boxes.size(); first += most)
+    measure_some(engine, boxes.subspan(first, std::min(most, boxes.size() - first)), random, spreads);
+  return spreads;
+}
+
+}  // namespace harrow
