@@ -2,12 +2,12 @@
 
 import argparse
 
-from benchmarks import ablation, coverage, differential, feed, findings, mnist, scale, search, speed
+from benchmarks import ablation, coverage, differential, feed, findings, hard, mnist, scale, search, speed
 
 PARTS = {
     part.__name__: part
     for part in (
-        *(search.suites, search.together, ablation.ablation),
+        *(hard.hard, search.suites, ablation.ablation, hard.cooperation),
         *(mnist.models, coverage.masking, coverage.strategies, coverage.criteria, coverage.overhead),
         *(findings.grid, findings.targets, findings.plausible, findings.transfer),
         *(findings.causes, findings.defences, differential.selection, differential.soundness),

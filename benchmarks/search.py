@@ -72,16 +72,3 @@ def suites() -> None:
     write_table("suites", header, rows())
     known = sum(Suite(name).verdicts().count("sat") for name in BASELINE)
     plot_cactus({"Harrow, loading included": ours, "PGD in PyTorch, loading left out": theirs}, known)
-
-
-def together() -> None:
-    """All suites in one run."""
-    verdicts = [verdict for suite in all_suites() for verdict in suite.verdicts()]
-    broken = run([*(suite.instances for suite in all_suites()), "--time", 60, "--seed", 1]).broken()
-    row = [
-        len(verdicts),
-        verdicts.count("sat"),
-        len(known_among(broken, verdicts)),
-        f"{max(broken.values()):.0f} s",
-    ]
-    write_table("together", ["rows in one run of 60 s", "known", "found", "last found"], [row])

@@ -147,8 +147,8 @@ harrow_layer(options
 
 harrow_layer(workflow
   SOURCES diff_run.cpp fuzz_run.cpp run_profiles.cpp sweep_run.cpp
-  USES support spec data model engine coverage records stepper problem fuzz store cluster campaign survey diff
-       options)
+  USES support spec data model engine coverage records stepper problem search fuzz store cluster campaign survey
+       diff options)
 
 harrow_layer(api
   SOURCES run.cpp store.cpp

@@ -106,7 +106,8 @@ std::vector<Point> Probe::gradients(std::span<const Case* const> cases, std::spa
   std::vector<Point> widths(points.size(), Point(kinks.size()));
   for (size_t i = 0; i < points.size(); ++i) {
     if (const Floats own = spreads(*cases[i])) {
-      std::ranges::transform(*own, kinks, widths[i].begin(), [](float spread, const Kink& kink) { return spread * kJumpsOnly.of(kink); });
+      std::ranges::transform(*own, kinks, widths[i].begin(),
+                             [](float spread, const Kink& kink) { return spread * kJumpsOnly.of(kink); });
     }
     const auto variables = variables_of(points[i], results[i]);
     cases[i]->margin_function.for_each_climbing_term(cases[i]->margin_function.read(variables), variables,

@@ -27,8 +27,8 @@ struct Pass {
   /// Optional: receives the neurons' values (see model/neurons.h).
   std::span<float> neurons;
   NeuronReading reading = NeuronReading::kPeak;
-  /// Optional: receives, for each pair of neighbouring lanes and each Kink, the mean absolute difference between
-  /// the elements that the kink reads.
+  /// Optional: receives, for each pair of neighbouring lanes and each Kink, the mean absolute difference
+  /// between the elements that the kink reads.
   std::span<float> differences;
 };
 

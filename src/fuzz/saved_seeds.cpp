@@ -34,7 +34,8 @@ std::vector<Tensor> save_seeds(std::span<const Seed> seeds, const Effort& effort
   }
   return {std::move(positions), make_tensor("traits", ElementType::kFloat64, {count, kTraits}, traits),
           make_tensor("lineages", ElementType::kFloat32, {count, kLineage}, lineages),
-          make_tensor(kEffort, ElementType::kFloat64, {2}, std::array{static_cast<double>(effort.taken), static_cast<double>(effort.visits)})};
+          make_tensor(kEffort, ElementType::kFloat64, {2},
+                      std::array{static_cast<double>(effort.taken), static_cast<double>(effort.visits)})};
 }
 
 std::vector<Seed> restore_seeds(std::span<const Tensor> tensors) {

@@ -12,7 +12,8 @@ std::optional<Kink::Kind> kind_of(const Node& node) {
   if ((unary != nullptr && unary->bends()) || (binary != nullptr && binary->kind == op::Binary::Kind::kMax) ||
       (pool != nullptr && pool->kind == op::Pool::Kind::kMax))
     return Kink::Kind::kBend;
-  if ((unary != nullptr && unary->rounds()) || node.as<op::Step>() != nullptr || node.as<op::Softmax>() != nullptr)
+  if ((unary != nullptr && unary->rounds()) || node.as<op::Step>() != nullptr ||
+      node.as<op::Softmax>() != nullptr)
     return Kink::Kind::kJump;
   return std::nullopt;
 }

@@ -10,7 +10,7 @@ bool Corpus::add(Seed seed) {
            *other.position == *seed.position;
   };
   if (capacity_ == 0 || std::ranges::any_of(seeds_, is_copy)) return false;
-  if (seeds_.size() >= capacity_) {
+  if (is_full()) {
     const auto weakest = std::ranges::min_element(seeds_, {}, &Seed::energy);
     if (weakest->energy > seed.energy) return false;
     seeds_.erase(weakest);

@@ -42,6 +42,7 @@ class Corpus {
 
   [[nodiscard]] std::span<const Seed> seeds() const { return seeds_; }
   [[nodiscard]] bool empty() const { return seeds_.empty(); }
+  [[nodiscard]] bool is_full() const { return seeds_.size() >= capacity_; }
   [[nodiscard]] double energy() const { return energy_; }
 
   /// When full, the oldest seed of the lowest energy makes room, unless `seed` has less still. A copy of a

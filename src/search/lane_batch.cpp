@@ -71,7 +71,9 @@ void LaneBatch::assign_spreads() {
   std::set<const Row*> seen;
   std::vector<Row*> rows;
   std::vector<const Box*> boxes;
-  const auto assign = [&](int lane) { lanes_.all[lane].spreads = lanes_.spreads.number_of(episodes_[lane].row->spreads()); };
+  const auto assign = [&](int lane) {
+    lanes_.all[lane].spreads = lanes_.spreads.number_of(episodes_[lane].row->spreads());
+  };
   for (const int lane : lanes_.fresh) {
     const Episode& episode = episodes_[lane];
     lanes_.all[lane].spreads = kNoEntry;
@@ -112,7 +114,8 @@ void LaneBatch::collect(Harvest& harvest) {
     if (!episode.row->is_open()) continue;
     const float margin = outcome.best_margins[lane];
     if (episode.aims_at_many)
-      episode.disjunct = lanes_.margin_functions[lanes_.all[lane].margin_function].disjuncts[outcome.best_alternatives[lane]];
+      episode.disjunct = lanes_.margin_functions[lanes_.all[lane].margin_function]
+                             .disjuncts[outcome.best_alternatives[lane]];
     const bool deepens = episode.outlasts_hits && episode.steps_done < episode.length;
     if (margin >= 0 && (deepens || (margin < kThinMargin && episode.polish_steps > 0))) {
       if (!deepens) episode.polish_steps -= chunk.steps;

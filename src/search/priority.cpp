@@ -4,8 +4,6 @@
 #include <utility>
 #include <vector>
 
-#include "search/knob.h"
-
 namespace harrow {
 
 float Priority::gap() const {
@@ -23,7 +21,7 @@ void Priority::reweigh(std::span<Priority* const> rivals) {
   std::ranges::sort(order);
   for (size_t place = 0, rank = 0; place < order.size(); ++place) {
     if (order[place].first > order[rank].first) rank = place;  // equals share one
-    order[place].second->weight_ = std::pow(KNOB(FRONT, kFront) / (KNOB(FRONT, kFront) + static_cast<float>(rank)), KNOB(POW, 1));
+    order[place].second->weight_ = kFront / (kFront + static_cast<float>(rank));
   }
 }
 

@@ -34,8 +34,8 @@ class Priority {
   /// The row with the least of this has the next turn.
   [[nodiscard]] double served() const { return static_cast<double>(effort.granted) / weight_; }
 
-  /// Gives the one with the rth least gap, counted from 0, a weight of kFront / (kFront + r). Each doubling of
-  /// r thus gets about as much work in all, as each round of successive halving does.
+  /// Gives the one with the rth least gap, counted from 0, a weight of kFront / (kFront + r). Each doubling
+  /// of r thus gets about as much work in all, as each round of successive halving does.
   static void reweigh(std::span<Priority* const> rivals);
   static constexpr float kFront = 16;
 

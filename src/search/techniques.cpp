@@ -14,8 +14,10 @@ constexpr const char* kVariable = "HARROW_WITHOUT";
 Techniques Techniques::without(std::string_view names) {
   Techniques techniques;
   const std::map<std::string_view, bool*> switches = {
-      {"smoothing", &techniques.smoothing}, {"blending", &techniques.blending}, {"pacing", &techniques.pacing},
-      {"elites", &techniques.elites}, {"tuning", &techniques.tuning}, {"priorities", &techniques.priorities}, {"exchange", &techniques.exchange}};
+      {"smoothing", &techniques.smoothing}, {"blending", &techniques.blending},
+      {"pacing", &techniques.pacing},       {"elites", &techniques.elites},
+      {"tuning", &techniques.tuning},       {"priorities", &techniques.priorities},
+      {"exchange", &techniques.exchange}};
   for (const auto part : std::views::split(names, ',')) {
     const std::string_view name(part.begin(), part.end());
     const auto found = switches.find(name);

@@ -51,7 +51,8 @@ struct MarginFunction {
   [[nodiscard]] Reading read(const Value& value) const {
     Reading best;
     for (int alternative = 0; alternative < std::ssize(alternative_ends); ++alternative) {
-      if (const float margin = read_alternative(alternative, value); margin > best.margin) best = {margin, alternative};
+      if (const float margin = read_alternative(alternative, value); margin > best.margin)
+        best = {margin, alternative};
     }
     return best;
   }
@@ -62,7 +63,8 @@ struct MarginFunction {
   /// With a `blend` above 0, it climbs the log-sum-exp of all alternatives at that temperature instead. An
   /// alternative that is d below the best then has the weight exp(-d / blend).
   template <typename Value, typename Ascend>
-  void for_each_climbing_term(const Reading& reading, const Value& value, const Ascend& ascend, float blend = 0) const {
+  void for_each_climbing_term(const Reading& reading, const Value& value, const Ascend& ascend,
+                              float blend = 0) const {
     climb(reading, 1, value, ascend);
     for (int alternative = 0; blend > 0 && alternative < std::ssize(alternative_ends); ++alternative) {
       if (alternative == reading.alternative) continue;
@@ -75,7 +77,9 @@ struct MarginFunction {
   [[nodiscard]] int terms_begin(int row) const { return row == 0 ? 0 : rows[row - 1].terms_end; }
 
  private:
-  [[nodiscard]] int rows_begin(int alternative) const { return alternative == 0 ? 0 : alternative_ends[alternative - 1]; }
+  [[nodiscard]] int rows_begin(int alternative) const {
+    return alternative == 0 ? 0 : alternative_ends[alternative - 1];
+  }
 
   template <typename Value>
   [[nodiscard]] float read_alternative(int alternative, const Value& value) const {

@@ -159,7 +159,8 @@ class TileRunner {
   void read_margins(const simd::Tile& tile, bool counts) {
     for (size_t lane = 0; lane < used_; ++lane) {
       readings_[lane] = episodes_[lane].margin_function->read(variables_of(tile, lane));
-      const bool improves = counts && episodes_[lane].view == nullptr && readings_[lane].margin > best_[lane].margin;
+      const bool improves =
+          counts && episodes_[lane].view == nullptr && readings_[lane].margin > best_[lane].margin;
       by_lane_[lane] = improves ? 1 : 0;
       best_[lane] = improves ? readings_[lane] : best_[lane];
     }
@@ -171,14 +172,16 @@ class TileRunner {
     direct_.clear();
     for (size_t lane = 0; lane < used_; ++lane) {
       episodes_[lane].margin_function->for_each_climbing_term(
-          readings_[lane], variables_of(tile, lane), [&](const MarginFunction::Term& term, float derivative) {
+          readings_[lane], variables_of(tile, lane),
+          [&](const MarginFunction::Term& term, float derivative) {
             const size_t at = term.index * lanes_ + lane;
             if (term.input) {
               direct_.emplace_back(at, derivative);
             } else {
               weights[at] += derivative;
             }
-          }, episodes_[lane].blend);
+          },
+          episodes_[lane].blend);
     }
     std::ranges::copy(widths_, tile.widths());
     std::ranges::transform(widths_, cooling_, widths_.begin(), std::multiplies());

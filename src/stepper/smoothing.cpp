@@ -12,7 +12,8 @@ constexpr size_t kPassPoints = 256;
 constexpr float kDeviation = 0.5F / std::numbers::inv_sqrtpi_v<float>;
 
 /// Appends the spreads of `boxes`, with one pass.
-void measure_some(Engine& engine, std::span<const Box* const> boxes, Random& random, std::vector<Floats>& all) {
+void measure_some(Engine& engine, std::span<const Box* const> boxes, Random& random,
+                  std::vector<Floats>& all) {
   const Dimensions& size = engine.dimensions();
   const size_t pairs = corners_for_spreads(size) / 2;
   const size_t kinks = size.kinks.size();
@@ -27,7 +28,8 @@ void measure_some(Engine& engine, std::span<const Box* const> boxes, Random& ran
   const size_t lanes = 2 * pairs * boxes.size();
   std::vector<float> outputs(lanes * size.outputs);
   std::vector<float> differences(lanes / 2 * kinks);
-  engine.evaluate({.lanes = static_cast<int>(lanes), .inputs = points, .outputs = outputs, .differences = differences});
+  engine.evaluate(
+      {.lanes = static_cast<int>(lanes), .inputs = points, .outputs = outputs, .differences = differences});
   for (size_t box = 0; box < boxes.size(); ++box) {
     std::vector<float> spreads(kinks, 0);
     for (size_t i = 0; i < pairs * kinks; ++i)

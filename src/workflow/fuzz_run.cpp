@@ -13,10 +13,12 @@
 #include "options/option_table.h"
 #include "problem/data_rows.h"
 #include "problem/strategy_defaults.h"
+#include "search/techniques.h"
 #include "support/console.h"
 #include "support/error.h"
 #include "support/exit_status.h"
 #include "support/input_file.h"
+#include "support/machine.h"
 #include "support/text.h"
 #include "workflow/run_profiles.h"
 
@@ -41,6 +43,16 @@ void check_named_models(const Options& options, std::span<const Instance> instan
     if (std::ranges::count(instances, identify_input(file), &Instance::onnx_path) == 0)
       reject("--defended", "no row of this run has the model {}", file.string());
   }
+}
+
+/// The environment variables that change the search, as comments for a job file.
+std::string switches_in_use() {
+  std::string lines;
+  for (const char* name : {"HARROW_WITHOUT", "HARROW_PACE"}) {
+    if (const std::string value = environment_variable(name); !value.empty())
+      lines += fmt::format("# {}={:?}\n", name, value);
+  }
+  return lines;
 }
 
 void announce(const Attempt& attempt, const RankResources& resources, size_t specs) {
@@ -73,6 +85,7 @@ FinishedRun fuzz(Cluster& cluster, const Options& options, const Stopwatch& cloc
   Profiles profiles;
   cluster.together([&] {
     validate(options);
+    Techniques::from_environment();  // a misspelt name is refused before the folder is made
     if (cluster.is_root()) check_same_rules(options);
     if (!options.profile.empty()) profiles = read_profiles(options.profile);
     instances = rows_of(options);
@@ -81,7 +94,7 @@ FinishedRun fuzz(Cluster& cluster, const Options& options, const Stopwatch& cloc
   cluster.set_timeout(options.rank_timeout);
   const RankResources resources(cluster, options, time_budget(options));
   Attempt attempt = begin_attempt(cluster, options, instances, [&](std::uint64_t seed) {
-    return resolved_job(options, seed, option_table());
+    return resolved_job(options, seed, option_table()) + switches_in_use();
   });
   if (cluster.is_root() && !options.quiet) announce(attempt, resources, instances.size());
 

@@ -16,7 +16,7 @@ namespace {
 using Values = std::vector<float>;
 
 struct Results {
-  Values outputs, gradients, neurons;
+  Values outputs, gradients, neurons, differences;
 };
 
 Values draw(size_t count, float low, float high, Random& random) {
@@ -32,13 +32,12 @@ class Trial {
     Random random(size.inputs);
     inputs_ = draw(lanes_ * size.inputs, expectations.low, expectations.high, random);
     weights_ = draw(lanes_ * size.outputs, -1, 1, random);
-    softness_ = draw(lanes_, 0.05F, 1.5F, random);
+    widths_ = draw(lanes_ * size.kinks.size(), -0.3F, 1, random);
+    for (float& width : widths_) width = width < 0.05F ? 0 : width;
     direction_ = draw(inputs_.size(), -1, 1, random);
-    leaks_ = draw(lanes_, -0.5F, 0.5F, random);
-    for (float& leak : leaks_) leak = std::max(leak, 0.0F);
   }
 
-  Results run(Engine& engine) const { return run(engine, inputs_, softness_, leaks_); }
+  Results run(Engine& engine) const { return run(engine, inputs_, widths_); }
 
   /// Compares lane by lane, relative to the largest value of all.
   void expect_close(const Values& actual, const Values& expected, double tolerance, const char* what) const {
@@ -78,11 +77,19 @@ class Trial {
   }
 
  private:
-  Results run(Engine& engine, const Values& inputs, const Values& softness, const Values& leaks = {}) const {
+  Results run(Engine& engine, const Values& inputs, const Values& widths) const {
     Results results{Values(weights_.size()), Values(inputs.size()),
                     Values(lanes_ * engine.dimensions().neurons)};
-    engine.evaluate({static_cast<int>(lanes_), inputs, results.outputs, results.gradients, weights_, softness,
-                     results.neurons, leaks});
+    engine.evaluate({static_cast<int>(lanes_), inputs, results.outputs, results.gradients, weights_, widths,
+                     results.neurons});
+    const size_t pairs = lanes_ / 2;
+    results.differences.resize(pairs * engine.dimensions().kinks.size());
+    Values outputs(2 * pairs * engine.dimensions().outputs);
+    if (results.differences.empty()) return results;
+    engine.evaluate({.lanes = static_cast<int>(2 * pairs),
+                     .inputs = std::span(inputs).first(2 * pairs * engine.dimensions().inputs),
+                     .outputs = outputs,
+                     .differences = results.differences});
     return results;
   }
 
@@ -95,7 +102,7 @@ class Trial {
 
   Expectations expectations_;
   size_t lanes_;
-  Values inputs_, weights_, softness_, direction_, leaks_;
+  Values inputs_, weights_, widths_, direction_;
 };
 
 }  // namespace
@@ -125,6 +132,7 @@ void expect_engines_agree(const std::string& model_bytes, const Expectations& ex
     trial.expect_close(by_simd.outputs, reference.outputs, 1e-4, "simd's outputs");
     trial.expect_close(by_simd.neurons, by_torch.neurons, 1e-4, "neurons");
     trial.expect_close(by_simd.gradients, by_torch.gradients, 1e-3, "gradients");
+    trial.expect_close(by_simd.differences, by_torch.differences, 1e-3, "differences");
     if (expectations.differentiable) trial.expect_true_gradient(*simd);
   }
   hwy::SetSupportedTargetsForTest(0);

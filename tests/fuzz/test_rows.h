@@ -69,7 +69,7 @@ inline std::string needle_model(std::uint64_t seed = 1) {
   const std::string nearness = maker.node("Neg", {maker.node("ReduceSum", {maker.node("Abs", {offsets})})});
   const std::string rise = maker.node("Add", {nearness, maker.constant({}, {0.02F})});
   const std::string cone = maker.node("Relu", {maker.node("Mul", {rise, maker.constant({}, {50})})});
-  const std::string spike = maker.node("Mul", {cone, cone});  // so that no leak gives it away
+  const std::string spike = maker.node("Mul", {cone, cone});  // so that no smoothing gives it away
   return maker.finish({maker.node("Concat", {nearness, spike}, {{"axis", 1}})});
 }
 

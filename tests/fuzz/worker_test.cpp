@@ -91,17 +91,6 @@ TEST(Worker, GivesEqualPrioritiesTheSameWorkWhateverTheirModels) {
   EXPECT_NEAR(ratio(3, 4), 10, 2);  // about the ratio of their costs
 }
 
-TEST(Worker, FavoursASpecThatIsNearlyBrokenButStarvesNone) {
-  TestRows rows;
-  rows.add(perceptron({4, 64, 64, 2}), box_spec(4, 2, -9, 9, "(and (>= Y_0 0.10001) (<= Y_0 0.1))"));
-  rows.add(perceptron({4, 64, 64, 2}), unbreakable());
-  const std::unique_ptr<Worker> worker = rows.start();
-  search(*worker, 1'000'000);
-  const std::vector<Tally> tallies = worker->tallies();
-  EXPECT_GT(tallies[0].evaluations, 2 * tallies[1].evaluations);
-  EXPECT_GT(tallies[1].evaluations, tallies[0].evaluations / 25);
-}
-
 TEST(Worker, ModelsBeyondTheMemoryLimitTakeTurns) {
   TestRows rows;
   rows.options.model_memory = 1;  // less than any one

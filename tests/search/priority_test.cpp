@@ -2,55 +2,64 @@
 
 #include <gtest/gtest.h>
 
+#include <numbers>
+#include <vector>
+
 #include "support/random.h"
 
 namespace harrow {
 namespace {
 
-constexpr int kEpisodes = 2000;
-
-/// After episodes whose margins lie from `best - spread` to `best`.
-Priority after_margins(float best, float spread) {
-  Random random(1);
+Priority after_an_episode(float centre, float best) {
   Priority priority;
-  for (int i = 0; i < kEpisodes; ++i) priority.note(best - spread * random.uniform(), 8);
+  priority.note_centre(centre);
+  priority.note(best);
+  priority.effort.taken = 16;
   return priority;
 }
 
-TEST(Priority, FavoursAGapThatIsSmallBesideTheSpread) {
-  EXPECT_EQ(Priority().weight(), 1);
-  EXPECT_GT(after_margins(-0.001F, 1).weight(), 0.5);
-  EXPECT_LT(after_margins(-10, 1).weight(), 0.1);
-}
-
-TEST(Priority, FavoursAGapThatStillNarrows) {
-  Priority narrowing;
-  Priority stuck;
-  for (int i = 1; i <= kEpisodes; ++i) {
-    narrowing.note(i % 2 == 0 ? -1 / static_cast<float>(i) : -1, 8);
-    stuck.note(i % 2 == 0 ? -1.0F / kEpisodes : -1, 8);
-  }
-  EXPECT_GT(narrowing.weight(), 3 * stuck.weight());
+void reweigh(std::vector<Priority>& priorities) {
+  std::vector<Priority*> rivals;
+  rivals.reserve(priorities.size());
+  for (Priority& priority : priorities) rivals.push_back(&priority);
+  Priority::reweigh(rivals);
 }
 
 TEST(Priority, IgnoresTheUnitOfTheMargins) {
-  EXPECT_NEAR(after_margins(-1, 2).weight(), after_margins(-1e-6F, 2e-6F).weight(), 1e-3);
+  EXPECT_FLOAT_EQ(after_an_episode(-4, -1).gap(), 0.25F);
+  EXPECT_FLOAT_EQ(after_an_episode(-4e-9F, -1e-9F).gap(), 0.25F);
 }
 
-TEST(Priority, KeepsItsFloorOfTurnsWhateverTheMargins) {
-  constexpr float kInfinity = std::numeric_limits<float>::infinity();
-  const std::array odd = {0.0F, 1.0F, 1e-44F, 3e38F, kInfinity, std::numeric_limits<float>::quiet_NaN()};
-  for (std::uint64_t seed = 0; seed < 200; ++seed) {
+TEST(Priority, GivesEachDoublingOfTheRankAboutAsMuchWork) {
+  constexpr int kRows = 8192;
+  std::vector<Priority> priorities;
+  priorities.reserve(kRows);
+  for (int row = 0; row < kRows; ++row)
+    priorities.push_back(after_an_episode(-kRows, static_cast<float>(-1 - row)));
+  reweigh(priorities);
+  for (int first = 256; first < kRows; first *= 2) {
+    double sum = 0;
+    for (int row = first; row < 2 * first; ++row) sum += priorities[row].weight();
+    EXPECT_NEAR(sum / Priority::kFront, std::numbers::ln2, 0.04);
+  }
+}
+
+TEST(Priority, OrdersByGapAndStarvesNoneWhateverTheMargins) {
+  const std::vector<float> odd = {0, 1, -1, -INFINITY, INFINITY, NAN, -1e-40F, -1e38F};
+  for (std::uint64_t seed = 0; seed < 50; ++seed) {
     Random random(seed);
-    Priority priority;
-    for (int i = 0; i < 100; ++i) {
-      const float margin = odd.at(random.below(odd.size()));
-      priority.note(random.chance(0.02F) ? margin : -margin, 1 + static_cast<int>(random.below(256)));
-      ASSERT_TRUE(priority.weight() >= Priority::kFloor && priority.weight() <= 1) << "seed " << seed;
+    const auto margin = [&] {
+      return random.chance(0.3F) ? odd[random.below(odd.size())] : -random.uniform();
+    };
+    std::vector<Priority> priorities(1);
+    while (priorities.size() < 40) priorities.push_back(after_an_episode(margin(), margin()));
+    reweigh(priorities);
+    EXPECT_EQ(priorities[0].weight(), 1);  // it has had no episode
+    for (const Priority& one : std::span(priorities).subspan(1)) {
+      ASSERT_GE(one.weight(), Priority::kFront / (Priority::kFront + 40));
+      for (const Priority& other : std::span(priorities).subspan(1))
+        ASSERT_EQ(one.gap() < other.gap(), one.weight() > other.weight()) << "seed " << seed;
     }
-    int turns = 0;
-    for (int i = 0; i < 1000; ++i) turns += priority.takes_turn() ? 1 : 0;
-    ASSERT_NEAR(turns, 1000 * priority.weight(), 1.1);
   }
 }
 

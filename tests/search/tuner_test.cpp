@@ -14,7 +14,7 @@ using Trait = std::function<bool(const EpisodeParameters&)>;
 double share_with(const Tuner& tuner, const Trait& trait) {
   Random random(1);
   int count = 0;
-  for (int i = 0; i < 10'000; ++i) count += trait(tuner.draw(std::nullopt, random)) ? 1 : 0;
+  for (int i = 0; i < 10'000; ++i) count += trait(tuner.draw(/*seeded=*/false, random)) ? 1 : 0;
   return count / 1e4;
 }
 
@@ -22,17 +22,17 @@ double share_with(const Tuner& tuner, const Trait& trait) {
 void reward(Tuner& tuner, const Trait& trait, int episodes) {
   Random random(2);
   for (int i = 0; i < episodes; ++i) {
-    const EpisodeParameters parameters = tuner.draw(std::nullopt, random);
+    const EpisodeParameters parameters = tuner.draw(/*seeded=*/false, random);
     tuner.learn(parameters.arms, trait(parameters) && random.chance(0.02F) ? 1 : 0, parameters.length);
   }
 }
 
 TEST(Tuner, LeansTowardsWhatPaysKeepsAFloorAndForgets) {
-  const std::vector<Trait> traits = {[](const EpisodeParameters& t) { return t.seeded; },
+  const std::vector<Trait> traits = {[](const EpisodeParameters& t) { return t.blends; },
                                      [](const EpisodeParameters& t) { return !t.self_paced; },
-                                     [](const EpisodeParameters& t) { return t.leak > 0; },
-                                     [](const EpisodeParameters& t) { return t.length > 110; },
-                                     [](const EpisodeParameters& t) { return t.softness < 0.1F; }};
+                                     [](const EpisodeParameters& t) { return t.temperatures.bends == 0; },
+                                     [](const EpisodeParameters& t) { return t.length > 182; },
+                                     [](const EpisodeParameters& t) { return t.temperatures.bends > 3; }};
   for (const Trait& trait : traits) {
     Tuner tuner{Techniques()};
     const double prior = share_with(tuner, trait);
@@ -45,9 +45,13 @@ TEST(Tuner, LeansTowardsWhatPaysKeepsAFloorAndForgets) {
 }
 
 TEST(Tuner, LeavesOutATechniqueThatIsOff) {
-  const Tuner tuner(Techniques::without("leaks,pacing"));
-  EXPECT_EQ(share_with(tuner, [](const EpisodeParameters& t) { return t.leak > 0 || t.self_paced; }), 0);
-  EXPECT_THROW(Techniques::without("leeks"), InputError);
+  const Tuner tuner(Techniques::without("smoothing,blending,pacing"));
+  EXPECT_EQ(share_with(tuner,
+                       [](const EpisodeParameters& t) {
+                         return t.temperatures.bends > 0 || t.blends || t.self_paced;
+                       }),
+            0);
+  EXPECT_THROW(Techniques::without("soothing"), InputError);
 }
 
 }  // namespace

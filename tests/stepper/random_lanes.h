@@ -68,8 +68,7 @@ inline Start random_start(Lanes& lanes, Random& random) {
   std::ranges::generate(seed, [&] { return random.uniform(); });
   const auto move = static_cast<Start::Move>(random.below(static_cast<size_t>(Start::Move::kNearby) + 1));
   return {move, move == Start::Move::kScatter ? kNoEntry : lanes.seeds.add(seed), random.uniform(0.05F, 0.3F),
-          random.uniform(0, 0.1F),
-          move == Start::Move::kNearby ? 0 : static_cast<int>(random.below(Start::kMostSplits + 1))};
+          random.uniform(0, 0.1F)};
 }
 
 /// Gives each lane, with probability `fresh_share`, a new episode in a box of its own.
@@ -79,15 +78,19 @@ inline void refill_at_random(Lanes& lanes, const Dimensions& size, float fresh_s
   for (int lane = 0; lane < lanes.count(); ++lane) {
     if (!random.chance(fresh_share)) continue;
     lanes.fresh.push_back(lane);
+    std::vector<float> spreads(size.kinks.size());
+    std::ranges::generate(spreads, [&] { return random.uniform(0.1F, 1); });
     lanes.all[lane] = {lanes.boxes.add(random_box(lanes.inputs, random)),
                        lanes.margin_functions.add(random_margin_function(size, random)),
                        random_start(lanes, random),
-                       {random.uniform(0.05F, 0.2F), random.chance(0.5F) ? 0 : 30, random.uniform(0, 0.1F),
-                        static_cast<int>(random.below(12))},
+                       {random.uniform(0.05F, 0.2F), random.chance(0.5F) ? 0 : 30},
                        random.chance(0.5F)
                            ? StepRule{0.8F}
                            : StepRule{random.uniform(), 1.2F, 0.5F, random.uniform(0.1F, 0.25F)},
-                       random.uniform(0.1F, 1),
+                       random.chance(0.2F) ? kNoEntry : lanes.spreads.add(spreads),
+                       {{random.uniform(0, 0.5F), random.uniform(0.1F, 1)},
+                        {random.uniform(0.8F, 1), random.uniform(0.9F, 1)}},
+                       random.chance(0.5F) ? 0 : random.uniform(0.1F, 1),
                        lane % 3,
                        CounterRandom(random.bits())};
   }

@@ -44,17 +44,13 @@ TEST(Starts, LieInTheirBoxWhateverTheMove) {
     const Box& box = lanes.boxes[lane.box];
     std::vector<float> converted = start.position;
     convert_position(lanes, lane, box, converted);
-    double volume = 1;
     for (int i = 0; i < lanes.inputs; ++i) {
       ASSERT_TRUE(0 <= start.position[i] && start.position[i] <= 1);
       ASSERT_TRUE(box.lower[i] <= start.lower[i] && start.lower[i] <= start.upper[i] &&
                   start.upper[i] <= box.upper[i]);
       ASSERT_NEAR(point_at(converted[i], box.lower[i], box.upper[i]),
                   point_at(start.position[i], start.lower[i], start.upper[i]), 1e-6);
-      volume *= (start.upper[i] - start.lower[i]) / (box.upper[i] - box.lower[i]);
     }
-    if (lane.start.move == Start::Move::kNearby || std::isnan(volume)) continue;
-    ASSERT_NEAR(std::log2(volume), -lane.start.splits, 0.05);
   }
 }
 

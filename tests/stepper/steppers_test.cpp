@@ -49,6 +49,7 @@ class Steppers : public ::testing::Test {
     for (int lane = 0; lane < kLanes; ++lane) {
       const bool agree = close(position(*fused, lane, false), position(*tensor, lane, false)) &&
                          std::abs(expected.best_margins[lane] - actual.best_margins[lane]) < 1e-4F &&
+                         expected.best_alternatives[lane] == actual.best_alternatives[lane] &&
                          expected.observation.novel[lane] == actual.observation.novel[lane];
       same += agree ? 1 : 0;
       ASSERT_NEAR(margin_at(lane, position(*fused, lane, true)), expected.best_margins[lane], 1e-4);

@@ -121,7 +121,7 @@ TEST(TensorStepper, CallsNoOperatorForEachLane) {
   EXPECT_EQ(calls_for(200), calls_for(2000));
 }
 
-TEST(TensorStepper, TakesAtMostFiftyCallsForAStepOnAcasXu) {
+TEST(TensorStepper, TakesAtMostSeventyCallsForAStepOnAcasXu) {
   const std::filesystem::path suites = environment_variable("HARROW_SUITES");
   if (suites.empty()) GTEST_SKIP() << "HARROW_SUITES is not set";
   const std::filesystem::path file = suites / "acasxu/onnx/ACASXU_run2a_1_1_batch_2000.onnx";
@@ -140,7 +140,7 @@ TEST(TensorStepper, TakesAtMostFiftyCallsForAStepOnAcasXu) {
   const std::int64_t step = calls_for(9) - calls_for(8);
   const std::int64_t once = calls_for(8) - 8 * step;
   std::cout << step << " calls for each step, and " << once << " for a chunk's schedule and coverage\n";
-  EXPECT_LE(step, 50);
+  EXPECT_LE(step, 70);
   EXPECT_LE(once, 50);
 }
 

@@ -45,7 +45,8 @@ std::int64_t elements_of(const Graph& graph) {
 
 class Compiler {
  public:
-  explicit Compiler(const Graph& graph) : graph_(graph), readers_(graph.sole_readers()), kinks_(kinks_of(graph)) {
+  explicit Compiler(const Graph& graph)
+      : graph_(graph), readers_(graph.sole_readers()), kinks_(kinks_of(graph)) {
     const bool convolves =
         std::ranges::any_of(graph.nodes, [](const Node& n) { return n.as<op::Conv>() != nullptr; });
     program_.lanes = convolves || elements_of(graph) > kMostSlots / 64 ? kNarrowTile : kWideTile;

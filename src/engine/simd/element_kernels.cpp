@@ -30,7 +30,9 @@ struct Slice {
 
   [[nodiscard]] Vector value(int slot) const { return hn::Load(kTag, arena.value(slot)); }
   [[nodiscard]] Vector gradient(int slot) const { return hn::Load(kTag, arena.gradient(slot)); }
-  [[nodiscard]] Vector width(int kink) const { return kink == kNoKink ? splat(0) : hn::Load(kTag, arena.width(kink)); }
+  [[nodiscard]] Vector width(int kink) const {
+    return kink == kNoKink ? splat(0) : hn::Load(kTag, arena.width(kink));
+  }
   void set(int slot, Vector result) const { hn::Store(result, kTag, arena.value(slot)); }
   void add_gradient(int slot, Vector part) const {
     hn::Store(gradient(slot) + part, kTag, arena.gradient(slot));
@@ -114,7 +116,9 @@ Vector logistic_slope(Vector x) {
 class Slope {
  public:
   Slope(const op::Unary& function, Vector width)
-      : function_(function), ramp_(Ramp::of(width)), squeeze_(splat(1) / hn::Sqrt(hn::MulAdd(width, width, splat(1)))) {}
+      : function_(function),
+        ramp_(Ramp::of(width)),
+        squeeze_(splat(1) / hn::Sqrt(hn::MulAdd(width, width, splat(1)))) {}
 
   /// At `x`, where the function's value is `y`.
   Vector operator()(Vector x, Vector y) const;
@@ -157,7 +161,8 @@ void mix_lanes(const Mix& mix, const Arena arena) {
   const float* bias = mix.bias.data();
   const Write write = mix.write;
   std::array<Ramp, Vectors> ramps;
-  for (int v = 0; v < Vectors; ++v) ramps[v] = Ramp::of(slice_at(arena, v * kLanes).width(write.mask ? write.rectifier.kink : kNoKink));
+  for (int v = 0; v < Vectors; ++v)
+    ramps[v] = Ramp::of(slice_at(arena, v * kLanes).width(write.mask ? write.rectifier.kink : kNoKink));
   for (int row = 0, at = 0, rows = mix.rows.size(), target = mix.target; row < rows; ++row, ++target) {
     std::array<Vector, Vectors> sums;
     sums.fill(splat(bias[row]));
@@ -191,7 +196,9 @@ void run(const Gradient<Maximum>& gradient, const Slice slice) {
   const Vector steepness = splat(2) * Ramp::of(slice.width(gradient.of.kink)).steepness;
   for (int row = 0; row < rows.size(); ++row) {
     const Vector greatest = slice.value(gradient.of.target + row);
-    const auto weight = [&](int slot) { return hn::Max(hn::MulAdd(slice.value(slot) - greatest, steepness, splat(1)), splat(0)); };
+    const auto weight = [&](int slot) {
+      return hn::Max(hn::MulAdd(slice.value(slot) - greatest, steepness, splat(1)), splat(0));
+    };
     const auto sources = std::span(rows.sources).first(rows.ends[row]).subspan(rows.begin(row));
     Vector total = splat(0);
     for (const int slot : sources) total += weight(slot);
@@ -237,8 +244,8 @@ void run(const Gradient<Map<op::Unary>> gradient, const Slice slice) {
   const Map<op::Unary>& map = gradient.of;
   const Slope slope(map.function, slice.width(map.kink));
   for (int i = 0; i < map.count; ++i) {
-    slice.add_gradient(map.source + i,
-                       slice.gradient(map.target + i) * slope(slice.value(map.source + i), slice.value(map.target + i)));
+    slice.add_gradient(map.source + i, slice.gradient(map.target + i) *
+                                           slope(slice.value(map.source + i), slice.value(map.target + i)));
   }
 }
 
@@ -274,7 +281,8 @@ class Distribution {
       const Vector x = slice.value(first + i);
       lowest = hn::IfThenElse(x < highest_ - splat(op::Softmax::kMasked), lowest, hn::Min(lowest, x));
     }
-    const Vector least = hn::IfThenElseZero(width > splat(0), (highest_ - lowest) / splat(Kink::kSoftmaxRange));
+    const Vector least =
+        hn::IfThenElseZero(width > splat(0), (highest_ - lowest) / splat(Kink::kSoftmaxRange));
     temperature_ = hn::Max(hn::Max(width, least), splat(1));
     for (int i = 0; i < length; ++i) total_ += weight(i);
   }

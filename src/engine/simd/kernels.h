@@ -25,7 +25,9 @@ struct Arena {
 
   [[nodiscard]] float* value(int slot) const { return data + static_cast<std::ptrdiff_t>(slot) * lanes; }
   [[nodiscard]] float* gradient(int slot) const { return value(slot + gradient_offset); }
-  [[nodiscard]] const float* width(int kink) const { return widths + static_cast<std::ptrdiff_t>(kink) * lanes; }
+  [[nodiscard]] const float* width(int kink) const {
+    return widths + static_cast<std::ptrdiff_t>(kink) * lanes;
+  }
 };
 
 void execute(std::span<const Instruction> instructions, const Arena& arena);

@@ -11,7 +11,8 @@ namespace {
 
 float* thread_memory(const Program& program) {
   thread_local hwy::AlignedVector<float> memory;
-  const size_t needed = (program.kinks.size() + 2 * static_cast<size_t>(program.slots) + program.extra_slots) * program.lanes;
+  const size_t needed =
+      (program.kinks.size() + 2 * static_cast<size_t>(program.slots) + program.extra_slots) * program.lanes;
   if (memory.size() < needed) memory = hwy::AlignedVector<float>(needed);
   return memory.data();
 }
@@ -30,10 +31,12 @@ void Tile::read_differences(std::span<float> differences) const {
     std::array<float, kWideTile / 2> sums{};
     for (int at = kinks.begin(kink); at < kinks.ends[kink]; ++at) {
       const float* values = arena_.value(kinks.sources[at]);
-      for (size_t pair = 0; pair < pairs; ++pair) sums[pair] += std::abs(values[2 * pair] - values[2 * pair + 1]);
+      for (size_t pair = 0; pair < pairs; ++pair)
+        sums[pair] += std::abs(values[2 * pair] - values[2 * pair + 1]);
     }
     for (size_t pair = 0; pair < pairs; ++pair)
-      differences[pair * kinks.size() + kink] = sums[pair] / static_cast<float>(kinks.ends[kink] - kinks.begin(kink));
+      differences[pair * kinks.size() + kink] =
+          sums[pair] / static_cast<float>(kinks.ends[kink] - kinks.begin(kink));
   }
 }
 

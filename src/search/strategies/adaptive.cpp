@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <functional>
 
-#include "search/knob.h"
 #include "search/strategies/elites.h"
 #include "search/strategies/strategy.h"
 #include "stepper/mutators.h"
@@ -12,8 +11,8 @@ namespace {
 /// Of a spec's episodes, the share that near misses from other ranks may take. Their hits never wait.
 constexpr float kImportShare = 0.25F;
 /// A restart competes with the row's seeds, as one with this energy.
-const float kRestartEnergy = KNOB(C, 0.5);
-const int kElites = static_cast<int>(KNOB(ELITES, 8));
+constexpr float kRestartEnergy = 0.5F;
+constexpr int kElites = 8;
 /// All of a spec's novel seeds share this much energy.
 constexpr float kNoveltyEnergy = 0.1F;
 constexpr float kHitEnergy = 100;
@@ -22,9 +21,9 @@ constexpr float kNudgeShare = 0.5F;
 
 constexpr StepRule kSelfPaced{.growth = 1.2F, .shrinkage = 0.5F};
 /// Where annealing ends.
-const Temperatures kCoolest{KNOB(TEND, 0.002), KNOB(JEND, 0.2)};
+constexpr Temperatures kCoolest{0.002F, 0.2F};
 /// Of the gap at the centre; see Lane::blend.
-const float kBlend = KNOB(BLEND, 0.2);
+constexpr float kBlend = 0.2F;
 constexpr int kPolishSteps = 16;
 
 /// For an ensemble: even steps with a momentum that never fades, which settle on broad peaks.
@@ -33,8 +32,8 @@ constexpr float kTransferSize = 0.125F;
 constexpr int kTransferSteps = 32;
 
 /// From the centre of a row's box. Where each disjunct has a box of its own, each gets a shorter one.
-const EpisodeParameters kFirstPass{
-    .blends = true, .size = KNOB(PS, 0.6), .persistence = KNOB(PM, 0.5), .length = static_cast<int>(KNOB(PL, 16)), .temperatures = {KNOB(PT, 1.5), 2}};
+constexpr EpisodeParameters kFirstPass{
+    .blends = true, .size = 0.6F, .persistence = 0.5F, .length = 16, .temperatures = {1.5F, 2}};
 constexpr int kVisitSteps = 8;
 /// For an episode that settles in float32 what a coarse one left in doubt.
 constexpr EpisodeParameters kFinishing{
@@ -55,14 +54,16 @@ float closed_share(double best, float margin) {
 
 /// A row's episodes grow with the work that it has had, as it may be an easy one.
 int longest_episode(const Row& row, int inputs) {
-  const double kGrowth = KNOB(GROW, 12);
+  constexpr double kGrowth = 12;
   constexpr double kStepsPerInput = 64;
   const double grown = kGrowth * std::sqrt(static_cast<double>(row.priority().effort.taken));
   return static_cast<int>(std::clamp<double>(grown, kFirstPass.length, kStepsPerInput * inputs));
 }
 
 Annealing annealing_from(const Temperatures& first, int steps) {
-  const auto cooling = [&](float from, float to) { return from > to ? std::pow(to / from, 1 / static_cast<float>(steps)) : 1; };
+  const auto cooling = [&](float from, float to) {
+    return from > to ? std::pow(to / from, 1 / static_cast<float>(steps)) : 1;
+  };
   return {first, {cooling(first.bends, kCoolest.bends), cooling(first.jumps, kCoolest.jumps)}};
 }
 
@@ -80,7 +81,8 @@ class AdaptiveStrategy : public Strategy {
   [[nodiscard]] Pace pace(Pace offered, size_t /*rows*/) const override {
     constexpr std::int64_t kLeastChunks = 8;
     if (evaluations_ && offered.batches > 1)
-      offered.lanes = static_cast<int>(std::clamp<std::int64_t>(*evaluations_ / (kLeastChunks * offered.batches * offered.steps), 1, offered.lanes));
+      offered.lanes = static_cast<int>(std::clamp<std::int64_t>(
+          *evaluations_ / (kLeastChunks * offered.batches * offered.steps), 1, offered.lanes));
     return offered;
   }
 
@@ -127,7 +129,8 @@ class AdaptiveStrategy : public Strategy {
       state.best_doubtful_margin = std::max(state.best_doubtful_margin, margin);
       return wanted;
     }
-    if (techniques_.tuning) tuner_.learn(episode.arms, closed_share(row.tally().best_margin, margin), episode.steps_done);
+    if (techniques_.tuning)
+      tuner_.learn(episode.arms, closed_share(row.tally().best_margin, margin), episode.steps_done);
     row.ranking().record(episode.disjunct, margin);
     const Contender contender{margin, episode.disjunct, episode.lineage};
     wanted.best = elites_.wants(row.corpus(), state.pending, contender);
@@ -190,7 +193,8 @@ class AdaptiveStrategy : public Strategy {
       own.rule = kHeavy;
     } else {
       const int steps = refill.pace.steps;  // it holds its lane for whole chunks anyway
-      episode.length = (std::min(parameters.length, longest_episode(row, refill.lanes.inputs)) + steps - 1) / steps * steps;
+      episode.length = (std::min(parameters.length, longest_episode(row, refill.lanes.inputs)) + steps - 1) /
+                       steps * steps;
       own.schedule = parameters.self_paced ? StepSchedule{1} : StepSchedule{parameters.size, episode.length};
       own.rule = parameters.self_paced ? kSelfPaced : StepRule{};
       own.rule.persistence = parameters.persistence;
@@ -204,7 +208,8 @@ class AdaptiveStrategy : public Strategy {
     Row& row = *episode.row;
     Random& random = refill.random;
     const bool has_mail = !row.inbox().empty();
-    if (has_mail && (row.inbox().back().margin >= 0 || row.inbox().back().doubtful)) return start_from_inbox(episode, start, refill);
+    if (has_mail && (row.inbox().back().margin >= 0 || row.inbox().back().doubtful))
+      return start_from_inbox(episode, start, refill);
     if (row.priority().effort.visits < (row.plan().disjuncts().share_one_box() ? 1 : row.ranking().size()))
       return start_first_pass(episode, start, refill);
     if (has_mail && random.chance(kImportShare)) return start_from_inbox(episode, start, refill);
@@ -214,7 +219,8 @@ class AdaptiveStrategy : public Strategy {
       return start_from_corpus(episode, start, refill);
     start = {Start::Move::kScatter};
     episode.disjunct = row.ranking().draw(random);
-    if (row.domain()->has_transforms()) episode.transform = mutators::any_transform(row.domain()->limits(), random);
+    if (row.domain()->has_transforms())
+      episode.transform = mutators::any_transform(row.domain()->limits(), random);
     episode.mutator = "restart";
     return tuner_.draw(/*seeded=*/false, random);
   }

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <ranges>
 
-#include "search/knob.h"
-
 namespace harrow {
 namespace {
 
@@ -29,7 +27,8 @@ auto elites_of(const Corpus& corpus) {
 
 }  // namespace
 
-bool Elites::wants(const Corpus& corpus, std::span<const Contender> pending, const Contender& contender) const {
+bool Elites::wants(const Corpus& corpus, std::span<const Contender> pending,
+                   const Contender& contender) const {
   int room = count_;
   const auto keeps_out = [&](const Contender& other) {
     return other.margin >= contender.margin && (on_one_peak(other, contender) || --room == 0);
@@ -46,18 +45,27 @@ void Elites::add(Corpus& corpus, Seed seed) const {
                          : on_one_peak(contender_of(other), contender_of(seed));
     };
     for (const Seed& elite : elites_of(corpus)) {
-      if (is_replaced(elite) && seed.margin - elite.margin < KNOB(GAIN, kLeastGain) * std::abs(elite.margin)) seed.tries = elite.tries;
+      if (is_replaced(elite) && seed.margin - elite.margin < kLeastGain * std::abs(elite.margin))
+        seed.tries = elite.tries;
     }
     corpus.remove_if(is_replaced);
   }
-  seed.energy = seed.novel ? novelty_ : std::max(novelty_, 1.0F);  // enough to enter a full corpus
+  if (corpus.is_full() && !corpus.empty()) {  // the oldest novel seed makes room, or else the last elite
+    const auto elites = static_cast<size_t>(std::ranges::distance(elites_of(corpus)));
+    const bool has_novel = elites < corpus.seeds().size();
+    if (!has_novel && (seed.novel || seed.margin < corpus.seeds().back().margin)) return;
+    const Seed* const last = &corpus.seeds()[has_novel ? elites : elites - 1];
+    corpus.rearrange([&](std::vector<Seed>& seeds) { seeds.erase(seeds.begin() + (last - seeds.data())); });
+  }
   corpus.add(std::move(seed));
   corpus.rearrange([&](std::vector<Seed>& seeds) {
-    std::ranges::stable_sort(seeds, {}, [](const Seed& one) { return std::pair(one.novel, -one.margin); });
+    std::ranges::stable_sort(
+        seeds, {}, [](const Seed& one) { return std::pair(one.novel, one.novel ? 0 : -one.margin); });
     const std::ptrdiff_t novel = std::ranges::count_if(seeds, &Seed::novel);
     if (std::ssize(seeds) - novel > count_) seeds.erase(seeds.begin() + count_, seeds.end() - novel);
     for (int rank = 1; Seed& one : seeds)
-      one.energy = one.novel ? novelty_ / static_cast<float>(novel) : 1 / static_cast<float>(rank++ * (1 + one.tries));
+      one.energy =
+          one.novel ? novelty_ / static_cast<float>(novel) : 1 / static_cast<float>(rank++ * (1 + one.tries));
   });
 }
 

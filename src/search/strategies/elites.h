@@ -13,15 +13,17 @@ struct Contender {
   std::int64_t lineage;
 };
 
-/// How `adaptive` keeps a corpus. First come its *elites*, the best first: a few of the row's best points, each
-/// on a peak of its own. The rth has the energy 1 / (r * (1 + tries)). The seeds that brought new coverage follow.
+/// How `adaptive` keeps a corpus. First come its *elites*, the best first: a few of the row's best points,
+/// each on a peak of its own. The rth has the energy 1 / (r * (1 + tries)). The seeds that brought new
+/// coverage follow.
 class Elites {
  public:
   /// The novel seeds of a corpus share the energy `novelty`.
   Elites(int count, float novelty) : count_(count), novelty_(novelty) {}
 
   /// Whether `contender` would be an elite, even after those that are `pending`.
-  [[nodiscard]] bool wants(const Corpus& corpus, std::span<const Contender> pending, const Contender& contender) const;
+  [[nodiscard]] bool wants(const Corpus& corpus, std::span<const Contender> pending,
+                           const Contender& contender) const;
 
   /// An elite takes the place of a worse one on the same peak, or else of the last.
   void add(Corpus& corpus, Seed seed) const;

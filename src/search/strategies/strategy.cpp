@@ -14,8 +14,9 @@ void set_goal(const Goal& goal, int lane, const Refill& refill) {
       goal.margin_function ? refill.lanes.margin_functions.number_of(goal.margin_function) : kNoEntry;
 }
 
-std::unique_ptr<Strategy> named_strategy(const Options& options, const Techniques& techniques, const Engine& engine,
-                                         std::span<const Quantization> quantization, bool transfers) {
+std::unique_ptr<Strategy> named_strategy(const Options& options, const Techniques& techniques,
+                                         const Engine& engine, std::span<const Quantization> quantization,
+                                         bool transfers) {
   if (options.strategy == "paper") return make_paper_strategy(options);
   if (options.strategy != "adaptive") {
     return make_mutational_strategy(
@@ -27,8 +28,8 @@ std::unique_ptr<Strategy> named_strategy(const Options& options, const Technique
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_strategy(const Options& options, const Techniques& techniques, const Engine& engine,
-                                        std::span<const Quantization> quantization) {
+std::unique_ptr<Strategy> make_strategy(const Options& options, const Techniques& techniques,
+                                        const Engine& engine, std::span<const Quantization> quantization) {
   const bool transfers = !options.ensemble.empty();
   std::unique_ptr<Strategy> strategy = named_strategy(options, techniques, engine, quantization, transfers);
   return transfers ? make_transfer_strategy(std::move(strategy)) : std::move(strategy);
@@ -52,7 +53,8 @@ void aim(int lane, const Refill& refill) {
 void aim_around(int lane, const Refill& refill) {
   Episode& episode = refill.episodes[lane];
   Row& row = *episode.row;
-  episode.aims_at_many = row.ranking().size() > 1 && row.plan().disjuncts().share_one_box() && episode.transform.is_identity();
+  episode.aims_at_many =
+      row.ranking().size() > 1 && row.plan().disjuncts().share_one_box() && episode.transform.is_identity();
   if (!episode.aims_at_many) return aim(lane, refill);
   set_goal(row.goals().around(*row.domain(), episode.disjunct, row.ranking()), lane, refill);
 }

@@ -8,8 +8,8 @@
 #include "engine/engine.h"
 #include "harrow/options.h"
 #include "search/row.h"
-#include "search/techniques.h"
 #include "search/strategies/tuner.h"
+#include "search/techniques.h"
 #include "stepper/lanes.h"
 #include "stepper/pace.h"
 #include "support/thread_pool.h"
@@ -141,14 +141,14 @@ std::unique_ptr<Strategy> make_mutational_strategy(const Options& options, bool 
 std::unique_ptr<Strategy> make_transfer_strategy(std::unique_ptr<Strategy> inner);
 
 /// The one that `options` ask for. `quantization` must outlive it.
-std::unique_ptr<Strategy> make_strategy(const Options& options, const Techniques& techniques, const Engine& engine,
-                                        std::span<const Quantization> quantization);
+std::unique_ptr<Strategy> make_strategy(const Options& options, const Techniques& techniques,
+                                        const Engine& engine, std::span<const Quantization> quantization);
 
 /// Gives the lane's episode, which has its row, disjunct and transform, the goal that goes with those.
 void aim(int lane, const Refill& refill);
 
-/// The same with that disjunct and many other open ones as alternatives, where they share a box that no transform
-/// has moved.
+/// The same with that disjunct and many other open ones as alternatives, where they share a box that no
+/// transform has moved.
 void aim_around(int lane, const Refill& refill);
 
 /// Begins an episode that aims at many of the row's open disjuncts. Where those have different boxes, it is

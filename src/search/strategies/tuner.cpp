@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "search/knob.h"
-
 namespace harrow {
 namespace {
 
@@ -16,29 +14,30 @@ struct Range {
   [[nodiscard]] float at(float place) const { return low * std::exp(std::log(high / low) * place); }
 };
 
-const Range kFreshSizes{KNOB(FS0, 0.1), KNOB(FS1, 2.5)};
-const Range kSeededSizes{KNOB(SS0, 0.003), KNOB(SS1, 0.5)};
-const Range kJitters{KNOB(J0, 0.003), KNOB(J1, 0.5)};
-const Range kLengths{KNOB(L0, 8), KNOB(L1, 512)};
-const Range kFreshBends{KNOB(FT0, 0.7), KNOB(FT1, 6)};
-const Range kSeededBends{KNOB(ST0, 0.005), KNOB(ST1, 1)};
-const Range kFreshJumps{KNOB(FJ0, 1), KNOB(FJ1, 3)};
-const Range kSeededJumps{KNOB(SJ0, 0.2), KNOB(SJ1, 1)};
-const std::array kPersistences = {KNOB(M0, 0.5), KNOB(M1, 0.8)};
+constexpr Range kFreshSizes{0.05F, 2.5F};
+constexpr Range kSeededSizes{0.003F, 0.5F};
+constexpr Range kJitters{0.003F, 0.5F};
+constexpr Range kLengths{8, 512};
+constexpr Range kFreshBends{0.7F, 6};
+constexpr Range kSeededBends{0.005F, 1};
+constexpr Range kFreshJumps{1, 3};
+constexpr Range kSeededJumps{0.2F, 1};
+constexpr std::array kPersistences = {0.5F, 0.8F};
 
 }  // namespace
 
 Tuner::Tuner(const Techniques& techniques) {
   using enum EpisodeParameters::Hyperparameter;
-  for (const auto hyperparameter : {kFreshSize, kSeededSize, kLength}) bandits_[hyperparameter] = {1, 1, 1, 1};
+  for (const auto hyperparameter : {kFreshSize, kSeededSize, kLength})
+    bandits_[hyperparameter] = {1, 1, 1, 1};
   bandits_[kJitter] = {1, 1, 1};
   bandits_[kMomentum] = {1, 1};
   // The first arm of each of these is "no".
   if (techniques.pacing) bandits_[kPacing] = {1, 1};
-  if (techniques.blending) bandits_[kBlending] = {2, KNOB(ALL, 1)};
+  if (techniques.blending) bandits_[kBlending] = {2, 1};
   if (techniques.smoothing) {
-    bandits_[kFreshSmoothing] = {KNOB(FSHARP, 1), 1, 1, 1};
-    bandits_[kSeededSmoothing] = {KNOB(SSHARP, 1.5), 1, 1, 1};
+    bandits_[kFreshSmoothing] = {1, 1, 1, 1};
+    bandits_[kSeededSmoothing] = {1.5F, 1, 1, 1};
   }
 }
 
@@ -50,7 +49,9 @@ EpisodeParameters Tuner::draw(bool seeded, Random& random) const {
     parameters.arms[hyperparameter] = static_cast<std::int8_t>(drawn);
     return drawn;
   };
-  const auto place = [&](int part, int parts) { return (static_cast<float>(part) + random.uniform()) / static_cast<float>(parts); };
+  const auto place = [&](int part, int parts) {
+    return (static_cast<float>(part) + random.uniform()) / static_cast<float>(parts);
+  };
   const auto value = [&](EpisodeParameters::Hyperparameter hyperparameter, const Range& range) {
     return range.at(place(arm(hyperparameter), bandits_[hyperparameter].arms()));
   };
@@ -64,7 +65,8 @@ EpisodeParameters Tuner::draw(bool seeded, Random& random) const {
   const auto smoothing = seeded ? kSeededSmoothing : kFreshSmoothing;
   if (const int part = arm(smoothing); part > 0) {
     const float heat = place(part - 1, bandits_[smoothing].arms() - 1);
-    parameters.temperatures = {(seeded ? kSeededBends : kFreshBends).at(heat), (seeded ? kSeededJumps : kFreshJumps).at(heat)};
+    parameters.temperatures = {(seeded ? kSeededBends : kFreshBends).at(heat),
+                               (seeded ? kSeededJumps : kFreshJumps).at(heat)};
   }
   return parameters;
 }

@@ -55,12 +55,15 @@ class TorchEngine : public Engine {
       return view_of(values, {pass.lanes, width}).to(network_.device());
     };
     const std::int64_t kinks = std::ssize(size.kinks);
-    const at::Tensor widths = pass.widths.empty() ? at::zeros({pass.lanes, kinks}, network_.device()) : upload(pass.widths, kinks);
-    const TorchGraph::Trace trace(network(), upload(pass.inputs, size.inputs), smoothings_of(widths.t().contiguous().unsqueeze(2)));
+    const at::Tensor widths =
+        pass.widths.empty() ? at::zeros({pass.lanes, kinks}, network_.device()) : upload(pass.widths, kinks);
+    const TorchGraph::Trace trace(network(), upload(pass.inputs, size.inputs),
+                                  smoothings_of(widths.t().contiguous().unsqueeze(2)));
     view_of(pass.outputs, {pass.lanes, size.outputs}).copy_(trace.outputs());
     if (!pass.neurons.empty())
       view_of(pass.neurons, {pass.lanes, size.neurons}).copy_(trace.neurons(pass.reading));
-    if (!pass.differences.empty()) view_of(pass.differences, {pass.lanes / 2, kinks}).copy_(trace.differences());
+    if (!pass.differences.empty())
+      view_of(pass.differences, {pass.lanes / 2, kinks}).copy_(trace.differences());
     if (!pass.gradients.empty())
       view_of(pass.gradients, {pass.lanes, size.inputs})
           .copy_(trace.backward(upload(pass.output_weights, size.outputs)));

@@ -7,7 +7,8 @@ TorchGraph::TorchGraph(Graph graph, at::Device device)
   for (int id = 0; id < std::ssize(graph_.nodes); ++id) nodes_.emplace_back(graph_, id, device);
 }
 
-TorchGraph::Trace::Trace(const TorchGraph& network, const at::Tensor& inputs, std::span<const Smoothing> smoothings)
+TorchGraph::Trace::Trace(const TorchGraph& network, const at::Tensor& inputs,
+                         std::span<const Smoothing> smoothings)
     : network_(network), lanes_(inputs.size(0)), results_{{inputs}} {
   size_t kink = 0;
   for (int id = 1; id < std::ssize(network.nodes_); ++id) {
@@ -46,7 +47,8 @@ at::Tensor TorchGraph::Trace::differences() const {
   Tensors means;
   for (const Kink& kink : network_.kinks_) {
     Tensors operands;
-    for (const int id : network_.graph_.nodes[kink.node].operands) operands.push_back(results_[id].value.reshape({lanes_ / 2, 2, -1}));
+    for (const int id : network_.graph_.nodes[kink.node].operands)
+      operands.push_back(results_[id].value.reshape({lanes_ / 2, 2, -1}));
     means.push_back(at::cat(operands, 2).diff(1, 1).abs_().mean(2));
   }
   return at::cat(means, 1);

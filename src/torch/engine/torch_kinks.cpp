@@ -26,7 +26,8 @@ at::Tensor logistic_slope(const at::Tensor& x, float scale, const Smoothing& smo
 
 std::vector<Smoothing> smoothings_of(const at::Tensor& widths) {
   const std::vector<at::Tensor> own = widths.unbind();
-  const std::vector<at::Tensor> steepnesses = widths.clamp_min(Kink::kLeastWidth).reciprocal_().mul_(0.5F / Kink::kRamp).unbind();
+  const std::vector<at::Tensor> steepnesses =
+      widths.clamp_min(Kink::kLeastWidth).reciprocal_().mul_(0.5F / Kink::kRamp).unbind();
   const std::vector<at::Tensor> at_zero = widths.sign().mul_(0.5).unbind();
   std::vector<Smoothing> smoothings;
   smoothings.reserve(own.size());
@@ -39,7 +40,8 @@ at::Tensor smoothed_slope(const op::Unary& function, const at::Tensor& x, const 
   switch (function.kind) {
     case Kind::kRelu: return ramp(x, smoothing);
     case Kind::kLeakyRelu: return ramp(x, smoothing).mul_(1 - function.first).add_(function.first);
-    case Kind::kClip: return 1 - ramp(function.first - x, smoothing).add_(ramp(x - function.second, smoothing));
+    case Kind::kClip:
+      return 1 - ramp(function.first - x, smoothing).add_(ramp(x - function.second, smoothing));
     case Kind::kSigmoid: return logistic_slope(x, 1, smoothing);
     case Kind::kTanh: return logistic_slope(x, 2, smoothing).mul_(2);
     default: return for_each_lane(smoothing.width.sign(), x);
@@ -47,7 +49,8 @@ at::Tensor smoothed_slope(const op::Unary& function, const at::Tensor& x, const 
 }
 
 at::Tensor smoothed_slope(const op::Step& levels, const at::Tensor& x, const Smoothing& smoothing) {
-  const at::Tensor inverse = for_each_lane(smoothing.width.reciprocal().masked_fill_(smoothing.width <= Kink::kLeastWidth, 0), x);
+  const at::Tensor inverse =
+      for_each_lane(smoothing.width.reciprocal().masked_fill_(smoothing.width <= Kink::kLeastWidth, 0), x);
   const at::Tensor root = (x * inverse).square_().mul_(0.5).add_(1);
   return (inverse * ((levels.above - levels.below) / 2) / root.square_()).nan_to_num_(0, 0, 0);
 }
@@ -64,7 +67,8 @@ at::Tensor shares_of_maximum(const at::Tensor& operands, std::int64_t axis, cons
 at::Tensor softened_softmax(const at::Tensor& x, const Smoothing& smoothing) {
   const at::Tensor width = for_each_lane(smoothing.width, x);
   const at::Tensor highest = x.amax({-1}, true);
-  const at::Tensor range = highest - at::where(x < highest - op::Softmax::kMasked, highest, x).amin({-1}, true);
+  const at::Tensor range =
+      highest - at::where(x < highest - op::Softmax::kMasked, highest, x).amin({-1}, true);
   return (x / range.div_(Kink::kSoftmaxRange).mul_(width > 0).maximum(width).clamp_min_(1)).softmax(-1);
 }
 

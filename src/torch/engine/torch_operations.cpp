@@ -36,7 +36,8 @@ at::Tensor apply(const op::Unary& operation, const at::Tensor& x) {
 }
 
 /// The derivative at `x`, where the function's value is `y`.
-at::Tensor slope(const op::Unary& operation, const at::Tensor& x, const at::Tensor& y, const Smoothing& smoothing) {
+at::Tensor slope(const op::Unary& operation, const at::Tensor& x, const at::Tensor& y,
+                 const Smoothing& smoothing) {
   using Kind = op::Unary::Kind;
   switch (operation.kind) {
     case Kind::kExp: return y;
@@ -52,10 +53,12 @@ at::Tensor slope(const op::Unary& operation, const at::Tensor& x, const at::Tens
 
 NodeResult unary(const op::Unary& operation, const at::Tensor& x, const Smoothing& smoothing) {
   const at::Tensor y = apply(operation, x);
-  return {y, [=](const at::Tensor& gradient) { return Tensors{gradient * slope(operation, x, y, smoothing)}; }};
+  return {y,
+          [=](const at::Tensor& gradient) { return Tensors{gradient * slope(operation, x, y, smoothing)}; }};
 }
 
-NodeResult binary(op::Binary::Kind kind, const at::Tensor& left, const at::Tensor& right, const Smoothing& smoothing) {
+NodeResult binary(op::Binary::Kind kind, const at::Tensor& left, const at::Tensor& right,
+                  const Smoothing& smoothing) {
   using Kind = op::Binary::Kind;
   switch (kind) {
     case Kind::kAdd:
@@ -79,13 +82,16 @@ NodeResult binary(op::Binary::Kind kind, const at::Tensor& left, const at::Tenso
     case Kind::kMax: break;
   }
   return {left.maximum(right), [=](const at::Tensor& gradient) {
-            return shares_of_maximum(at::stack({left, right}, 1), 1, smoothing).mul_(gradient.unsqueeze(1)).unbind(1);
+            return shares_of_maximum(at::stack({left, right}, 1), 1, smoothing)
+                .mul_(gradient.unsqueeze(1))
+                .unbind(1);
           }};
 }
 
 NodeResult step(const op::Step& levels, const at::Tensor& x, const Smoothing& smoothing) {
-  return {at::where(x > 0, levels.above, levels.at_zero).masked_fill_(x < 0, levels.below),
-          [=](const at::Tensor& gradient) { return Tensors{gradient * smoothed_slope(levels, x, smoothing)}; }};
+  return {
+      at::where(x > 0, levels.above, levels.at_zero).masked_fill_(x < 0, levels.below),
+      [=](const at::Tensor& gradient) { return Tensors{gradient * smoothed_slope(levels, x, smoothing)}; }};
 }
 
 NodeResult softmax(const at::Tensor& x, const Smoothing& smoothing) {
@@ -157,15 +163,18 @@ NodeResult pool(const op::Pool& operation, const Images& images, const Smoothing
                                          /*divisor_override=*/1);
         });
   }
-  return images.result(
-      at::max_pool2d(images.tensor, window.kernel, window.stride, {0, 0}, window.dilation), [=](const at::Tensor& gradient) {
-        const std::int64_t lanes = smoothing.width.size(0);
-        const std::int64_t pixels = gradient.size(2) * gradient.size(3);
-        const at::Tensor columns = at::im2col(images.tensor, window.kernel, window.dilation, {0, 0}, window.stride);
-        const at::Tensor parts = shares_of_maximum(columns.view({lanes, -1, window.taps(), pixels}), 2, smoothing)
-                                     .mul_(gradient.reshape({lanes, -1, 1, pixels}));
-        return at::col2im(parts.view_as(columns), images.tensor.sizes().slice(2), window.kernel, window.dilation, {0, 0}, window.stride);
-      });
+  return images.result(at::max_pool2d(images.tensor, window.kernel, window.stride, {0, 0}, window.dilation),
+                       [=](const at::Tensor& gradient) {
+                         const std::int64_t lanes = smoothing.width.size(0);
+                         const std::int64_t pixels = gradient.size(2) * gradient.size(3);
+                         const at::Tensor columns =
+                             at::im2col(images.tensor, window.kernel, window.dilation, {0, 0}, window.stride);
+                         const at::Tensor parts =
+                             shares_of_maximum(columns.view({lanes, -1, window.taps(), pixels}), 2, smoothing)
+                                 .mul_(gradient.reshape({lanes, -1, 1, pixels}));
+                         return at::col2im(parts.view_as(columns), images.tensor.sizes().slice(2),
+                                           window.kernel, window.dilation, {0, 0}, window.stride);
+                       });
 }
 
 NodeResult transpose(const op::Transpose& operation, const at::Tensor& x) {
@@ -260,9 +269,7 @@ NodeResult TorchNode::run(const Tensors& operands, std::int64_t lanes, const Smo
             return NodeResult{shaped(constants_[1], shape).addcmul(operands[0], scale),
                               [scale](const at::Tensor& gradient) { return Tensors{gradient * scale}; }};
           },
-          [&](const op::Unary& operation) {
-            return unary(operation, operands[0], smoothing);
-          },
+          [&](const op::Unary& operation) { return unary(operation, operands[0], smoothing); },
           [&](const op::Step& levels) { return step(levels, operands[0], smoothing); },
           [&](const op::Binary& operation) {
             return binary(operation.kind, operands[0], shaped(operands[1], operands[0].sizes()), smoothing);

@@ -7,11 +7,17 @@ void TensorAnnealing::stage(const Lanes& lanes, Transfers& transfers) {
   if (!first_widths_.defined()) {
     first_widths_ = at::zeros({std::ssize(kinks_), lanes.count()}, transfers.device());
     cooling_ = at::zeros_like(first_widths_);
-    std::ranges::transform(kinks_, transfers.stage(1, std::ssize(kinks_), [this](const at::Tensor& words) { kinds_ = words.flatten().to(at::kLong); }).begin(),
-                           [](const Kink& kink) { return static_cast<int>(kink.kind); });
+    std::ranges::transform(
+        kinks_,
+        transfers
+            .stage(1, std::ssize(kinks_),
+                   [this](const at::Tensor& words) { kinds_ = words.flatten().to(at::kLong); })
+            .begin(),
+        [](const Kink& kink) { return static_cast<int>(kink.kind); });
   }
-  spreads_.update(lanes.spreads, std::ssize(kinks_), transfers,
-                  [](std::span<const float> spreads, std::span<std::int32_t> row) { RowWriter(row).append(spreads); });
+  spreads_.update(
+      lanes.spreads, std::ssize(kinks_), transfers,
+      [](std::span<const float> spreads, std::span<std::int32_t> row) { RowWriter(row).append(spreads); });
 }
 
 void TensorAnnealing::assign(const LaneColumns& fresh, const at::Tensor& places) const {

@@ -90,15 +90,19 @@ void TensorMargins::assign(const LaneColumns& some, const at::Tensor& places) co
 }
 
 /// Of the unmet rows, or an alternative's lowest if all of its rows are met. It uses up `levels_`.
-at::Tensor TensorMargins::row_weights(const Reading& reading, const at::Tensor& margins, const at::Tensor& blend) const {
+at::Tensor TensorMargins::row_weights(const Reading& reading, const at::Tensor& margins,
+                                      const at::Tensor& blend) const {
   constexpr float kBelowZero = -std::numeric_limits<float>::min();
   if (!margins.defined()) return levels_.le_(reading.margins.clamp_min(kBelowZero));
   const at::Tensor lead = (margins - reading.margins).div_(blend);
-  const at::Tensor weights = at::where(lead > -MarginFunction::kLongestLag, lead.exp(), 0).scatter_(1, reading.alternatives, 1);
-  return levels_.le_(margins.clamp_min(kBelowZero).gather(1, alternative_)).mul_(weights.gather(1, alternative_));
+  const at::Tensor weights =
+      at::where(lead > -MarginFunction::kLongestLag, lead.exp(), 0).scatter_(1, reading.alternatives, 1);
+  return levels_.le_(margins.clamp_min(kBelowZero).gather(1, alternative_))
+      .mul_(weights.gather(1, alternative_));
 }
 
-TensorMargins::Reading TensorMargins::read(const at::Tensor& points, const at::Tensor& outputs, const at::Tensor& blend, bool climbs) const {
+TensorMargins::Reading TensorMargins::read(const at::Tensor& points, const at::Tensor& outputs,
+                                           const at::Tensor& blend, bool climbs) const {
   const at::Tensor values = widths_.general ? at::cat({outputs, points, one_}, 1) : outputs;
   std::vector<at::Tensor> factors;
   factors.reserve(variables_.size());

@@ -29,7 +29,8 @@ class TensorMargins {
     /// The weight of each output and input in the sum that the lane climbs. The second may be undefined.
     at::Tensor output_weights, input_weights;
   };
-  [[nodiscard]] Reading read(const at::Tensor& points, const at::Tensor& outputs, const at::Tensor& blend, bool climbs) const;
+  [[nodiscard]] Reading read(const at::Tensor& points, const at::Tensor& outputs, const at::Tensor& blend,
+                             bool climbs) const;
 
  private:
   struct Widths {
@@ -42,7 +43,8 @@ class TensorMargins {
   };
 
   void encode(const MarginFunction& margin_function, std::span<std::int32_t> row) const;
-  [[nodiscard]] at::Tensor row_weights(const Reading& reading, const at::Tensor& margins, const at::Tensor& blend) const;
+  [[nodiscard]] at::Tensor row_weights(const Reading& reading, const at::Tensor& margins,
+                                       const at::Tensor& blend) const;
   void allocate(std::int64_t lanes, at::Device device);
 
   std::int64_t outputs_;

@@ -42,7 +42,8 @@ TensorStarts::State TensorStarts::make(const LaneColumns& fresh) const {
   if (moves_ == 1U << static_cast<int>(Move::kNone)) return state;
 
   const std::int64_t inputs = seed.size(1);
-  const at::Tensor all_words = fresh.random_words(at::arange(inputs + Lane::kFacesCounter + 1, seed.options().dtype(at::kLong)));
+  const at::Tensor all_words =
+      fresh.random_words(at::arange(inputs + Lane::kFacesCounter + 1, seed.options().dtype(at::kLong)));
   const at::Tensor words = all_words.narrow(1, 0, inputs);
   const at::Tensor width = box[1] - box[0];
   const at::Tensor radius = fresh.share.addcdiv(fresh.distance, width)
@@ -66,8 +67,7 @@ TensorStarts::State TensorStarts::make(const LaneColumns& fresh) const {
     state.upper = points_at(to, box[0], box[1]).maximum(state.lower);
     const at::Tensor magnified = (to - from).reciprocal_().masked_fill_(to <= from, 0);
     state.strides = at::where(nearby, state.strides * radius * magnified, state.strides);
-    place(Move::kNearby,
-          seed.addcmul(radius, uniform_of(words).mul_(2).sub_(1)).sub_(from).mul_(magnified));
+    place(Move::kNearby, seed.addcmul(radius, uniform_of(words).mul_(2).sub_(1)).sub_(from).mul_(magnified));
   }
   return state;
 }

@@ -130,7 +130,8 @@ std::vector<TensorStepper::StepPlan> TensorStepper::plan_steps(int steps) {
   plans.reserve(steps);
   const std::ptrdiff_t kinks = std::ssize(smoothings) / steps;
   for (int i = 0; i < steps; ++i)
-    plans.push_back({sizes[i], {smoothings.begin() + i * kinks, smoothings.begin() + (i + 1) * kinks}, views[i]});
+    plans.push_back(
+        {sizes[i], {smoothings.begin() + i * kinks, smoothings.begin() + (i + 1) * kinks}, views[i]});
   return plans;
 }
 
@@ -153,12 +154,14 @@ at::Tensor TensorStepper::evaluate(const Chunk& chunk, const StepPlan& plan, boo
   const at::Tensor view = plan.view.defined() ? views_.index_select(0, plan.view.squeeze(1)) : at::Tensor();
   const at::Tensor seen = view.defined() ? points.gather(1, view) : points;
   const TorchGraph::Trace trace(network_, seen, plan.smoothings);
-  const TensorMargins::Reading reading = margin_functions_.read(seen, trace.outputs(), lanes_.blend, chunk.gradients);
+  const TensorMargins::Reading reading =
+      margin_functions_.read(seen, trace.outputs(), lanes_.blend, chunk.gradients);
   if (last || !chunk.last_counts_only) {
     if (view.defined()) reading.margins.masked_fill_(plan.view != 0, MarginFunction::kUnreachable);
     const at::Tensor improves = reading.margins > best_margins_;
     at::where_out(best_, improves, position_, best_);
-    if (reading.alternatives.defined()) at::where_out(best_alternatives_, improves, reading.alternatives, best_alternatives_);
+    if (reading.alternatives.defined())
+      at::where_out(best_alternatives_, improves, reading.alternatives, best_alternatives_);
     at::fmax_out(best_margins_, best_margins_, reading.margins);
   }
   if (last) coverage_->observe(trace, lanes_.set);
