@@ -18,7 +18,8 @@ std::vector<Row*> SeedExchange::reassign(const Share& share) {
   for (Row& row : rows_) {
     if (row.is_open() && share.other_searchers[row.index()] > other_searchers_[row.index()]) {
       std::vector<Seed> seeds(row.corpus().seeds().begin(), row.corpus().seeds().end());
-      std::ranges::stable_sort(seeds, std::greater(), &Seed::energy);
+      std::ranges::stable_sort(seeds, std::greater(),
+                               [](const Seed& seed) { return std::pair(seed.margin, seed.energy); });
       for (const Seed& seed : std::span(seeds).first(std::min(seeds.size(), kSeedsHandedOver)))
         outbox_.hand_over(row.index(), seed);
     }

@@ -49,7 +49,7 @@ class TileRunner {
     }
     for (int step = 0; step < chunk.steps; ++step) {
       const bool last = step + 1 == chunk.steps;
-      follow_schedules(lanes, last);
+      follow_schedules(tile, lanes, last);
       simd::move_lanes(state, by_lane_.data(), tile.inputs());
       for (const auto& [lane, constraints] : constrained_)
         constraints->apply(tile.inputs() + lane, lanes_, scratch_);
@@ -138,7 +138,9 @@ class TileRunner {
   }
 
   /// Leaves the step's sizes in `by_lane_`.
-  void follow_schedules(const Lanes& lanes, bool last) {
+  void follow_schedules(const simd::Tile& tile, const Lanes& lanes, bool last) {
+    std::ranges::copy(widths_, tile.widths());
+    std::ranges::transform(widths_, cooling_, widths_.begin(), std::multiplies());
     for (size_t lane = 0; lane < used_; ++lane) {
       const Lane& own = lanes.all[first_ + lane];
       const int step = episodes_[lane].steps++;
@@ -183,8 +185,6 @@ class TileRunner {
           },
           episodes_[lane].blend);
     }
-    std::ranges::copy(widths_, tile.widths());
-    std::ranges::transform(widths_, cooling_, widths_.begin(), std::multiplies());
     tile.backward();
     for (const auto& [at, coefficient] : direct_) tile.gradients()[at] += coefficient;
   }

@@ -53,6 +53,11 @@ TEST_P(Smoothed, GivesEachKinkItsSlope) {
   EXPECT_THAT(gradient(clipped, x, 0), are_near({0, 0, 1, 1, 1}));
   EXPECT_THAT(gradient(clipped, x, 2), are_near({0, 0.3F, 0.5F, 0.6F, 0.5F}));
 
+  ModelMaker crossed;  // its least value lies above its greatest
+  const std::string constant = crossed.finish(
+      {crossed.node("Clip", {crossed.input({1, 5}), crossed.constant({}, {3}), crossed.constant({}, {-3})})});
+  EXPECT_THAT(gradient(constant, x, 0), are_near({0, 0, 0, 0, 0}));
+
   ModelMaker pooling;
   const std::string pooled = pooling.finish(
       {pooling.node("MaxPool", {pooling.input({1, 1, 1, 5})}, {{"kernel_shape", Shape{1, 5}}})});

@@ -146,6 +146,7 @@ TEST_F(Steppers, TakeTheSameStepsWhileGoalsGrowWiderUnderRunningLanes) {
       Lane& own = lanes.all[lane] = drawn.all[lane];
       own.box = lanes.boxes.add(box);
       own.margin_function = lanes.margin_functions.add(function);
+      if (own.spreads != kNoEntry) own.spreads = lanes.spreads.add(drawn.spreads[own.spreads]);
       own.start = {Start::Move::kScatter};
     }
     expect_the_same_steps({4});

@@ -135,7 +135,8 @@ Vector Slope::operator()(Vector x, Vector y) const {
   switch (function_.kind) {
     case Kind::kRelu:
     case Kind::kLeakyRelu: return hn::MulAdd(ramp_(x), splat(1 - function_.first), splat(function_.first));
-    case Kind::kClip: return one - ramp_(splat(function_.first) - x) - ramp_(x - splat(function_.second));
+    case Kind::kClip:
+      return hn::Max(one - ramp_(splat(function_.first) - x) - ramp_(x - splat(function_.second)), splat(0));
     case Kind::kSigmoid: return squeeze_ * logistic_slope(x * squeeze_);
     case Kind::kTanh: return splat(4) * squeeze_ * logistic_slope(splat(2) * x * squeeze_);
     case Kind::kExp: return y;

@@ -26,8 +26,9 @@ class Tile {
   /// Between forward() and backward(); see Pass::differences. It reads as many pairs as there is room for.
   void read_differences(std::span<float> differences) const;
 
-  /// To be filled between forward() and backward().
+  /// [kink][lane], to be filled before backward().
   [[nodiscard]] float* widths() const { return widths_; }
+  /// To be filled between forward() and backward().
   [[nodiscard]] float* output_weights() const { return arena_.gradient(program_.output); }
   void backward() const { execute(program_.backward, arena_); }
   [[nodiscard]] float* gradients() const { return arena_.gradient(0); }

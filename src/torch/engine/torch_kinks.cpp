@@ -41,7 +41,8 @@ at::Tensor smoothed_slope(const op::Unary& function, const at::Tensor& x, const 
     case Kind::kRelu: return ramp(x, smoothing);
     case Kind::kLeakyRelu: return ramp(x, smoothing).mul_(1 - function.first).add_(function.first);
     case Kind::kClip:
-      return 1 - ramp(function.first - x, smoothing).add_(ramp(x - function.second, smoothing));
+      return (1 - ramp(function.first - x, smoothing).add_(ramp(x - function.second, smoothing)))
+          .clamp_min_(0);
     case Kind::kSigmoid: return logistic_slope(x, 1, smoothing);
     case Kind::kTanh: return logistic_slope(x, 2, smoothing).mul_(2);
     default: return for_each_lane(smoothing.width.sign(), x);
