@@ -56,6 +56,17 @@ def test_job_ini_repeats_the_run_and_flags_win(out, tmp_path):
     assert len(stored_ids(tmp_path / "fewer")) < len(stored_ids(out))
 
 
+def test_a_switch_that_changes_the_search_is_recorded_and_a_misspelt_one_refused(out, tmp_path):
+    harrow("run", MODEL, BREAKS, "--out", out, *SHORT, env={"HARROW_WITHOUT": "pacing,elites"})
+    assert '# HARROW_WITHOUT="pacing,elites"\n' in (out / "job.ini").read_text()
+    harrow("replay", out)
+    harrow("run", "--job", out / "job.ini", "--out", tmp_path / "again")
+    assert "HARROW_WITHOUT" not in (tmp_path / "again/job.ini").read_text()
+    result = harrow("run", MODEL, BREAKS, "--out", tmp_path / "typo", env={"HARROW_WITHOUT": "pacin"}, status=2)
+    assert "is not a technique" in result.stderr
+    assert not (tmp_path / "typo").exists()
+
+
 def test_rows_count_on_through_lists_and_a_bad_one_fails_alone(out, tmp_path):
     first = tmp_path / "first.csv"
     first.write_text(f"=absent.onnx,{BREAKS},1\n{MODEL},{BREAKS},1\n")
