@@ -15,7 +15,7 @@ void Priority::reweigh(std::span<Priority* const> rivals) {
   std::vector<std::pair<float, Priority*>> order;
   order.reserve(rivals.size());
   for (Priority* rival : rivals) {
-    rival->weight_ = 1;
+    rival->weight_ = kFirstPassWeight;
     if (rival->effort.taken > 0) order.emplace_back(rival->gap(), rival);
   }
   std::ranges::sort(order);

@@ -29,15 +29,19 @@ class Priority {
   /// has ended.
   [[nodiscard]] float gap() const;
 
-  /// At most 1, and never 0.
+  /// Never 0.
   [[nodiscard]] float weight() const { return weight_; }
   /// The row with the least of this has the next turn.
-  [[nodiscard]] double served() const { return static_cast<double>(effort.granted) / weight_; }
+  [[nodiscard]] double served() const {
+    return static_cast<double>(effort.granted) / std::min(weight_, 1.0F);
+  }
 
   /// Gives the one with the rth least gap, counted from 0, a weight of kFront / (kFront + r). Each doubling
   /// of r thus gets about as much work in all, as each round of successive halving does.
   static void reweigh(std::span<Priority* const> rivals);
   static constexpr float kFront = 16;
+  /// The weight of a row that has taken no steps. It draws work to the row's model.
+  static constexpr float kFirstPassWeight = 4;
 
   Effort effort;
 

@@ -62,7 +62,9 @@ def test_a_switch_that_changes_the_search_is_recorded_and_a_misspelt_one_refused
     harrow("replay", out)
     harrow("run", "--job", out / "job.ini", "--out", tmp_path / "again")
     assert "HARROW_WITHOUT" not in (tmp_path / "again/job.ini").read_text()
-    result = harrow("run", MODEL, BREAKS, "--out", tmp_path / "typo", env={"HARROW_WITHOUT": "pacin"}, status=2)
+    result = harrow(
+        "run", MODEL, BREAKS, "--out", tmp_path / "typo", env={"HARROW_WITHOUT": "pacin"}, status=2
+    )
     assert "is not a technique" in result.stderr
     assert not (tmp_path / "typo").exists()
 

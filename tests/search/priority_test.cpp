@@ -54,7 +54,7 @@ TEST(Priority, OrdersByGapAndStarvesNoneWhateverTheMargins) {
     std::vector<Priority> priorities(1);
     while (priorities.size() < 40) priorities.push_back(after_an_episode(margin(), margin()));
     reweigh(priorities);
-    EXPECT_EQ(priorities[0].weight(), 1);  // it has had no episode
+    EXPECT_EQ(priorities[0].weight(), Priority::kFirstPassWeight);  // it has had no episode
     for (const Priority& one : std::span(priorities).subspan(1)) {
       ASSERT_GE(one.weight(), Priority::kFront / (Priority::kFront + 40));
       for (const Priority& other : std::span(priorities).subspan(1))

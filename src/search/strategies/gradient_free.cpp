@@ -98,7 +98,14 @@ class GradientFreeStrategy : public Strategy {
   }
 
   /// Its points never left the host.
-  WantedPoints review(const LaneReport& /*report*/) override { return {.best = true}; }
+  /// Single points say little of how near a row is, so its first pass is long.
+  WantedPoints review(const LaneReport& report) override {
+    constexpr std::int64_t kFirstPass = 8192;
+    Priority& priority = report.episode.row->priority();
+    priority.note(report.best_margin);
+    if (++priority.effort.visits > kFirstPass) ++priority.effort.taken;
+    return {.best = true};
+  }
 
   std::optional<Seed> keep(const LaneReport& report, const LanePoints& points) override {
     Row& row = *report.episode.row;
