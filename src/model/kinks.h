@@ -11,14 +11,14 @@ namespace harrow {
 /// slope over a *width* w that each lane has for each kink. Values stay exact, and a width of 0 gives the
 /// true slope.
 ///
-///     ReLU, leaky ReLU, clip   each corner's slope changes evenly, from kRamp * w before it to as far after
-///     it sigmoid, tanh            the slope of f(x / s), with s = hypot(1, w) maximum, max pooling     the
-///     operands share the gradient, by weights that fall evenly from 1 at the
-///                              greatest to 0 at kRamp * w below it
-///     step                     (above - below) / 2w / (1 + (x/w)^2 / 2)^2, which is near the slope of
-///     tanh(x/w) floor, truncate, round   1: the straight-through estimator softmax                  the
-///     slope of t softmax(x / t), where t is the greatest of 1, w, and the range
-///                              of x over kSoftmaxRange
+/// - ReLU, leaky ReLU, clip: a corner's slope changes evenly, from kRamp * w before it to as far after it.
+/// - Sigmoid, tanh: the slope of f(x / s), with s = hypot(1, w).
+/// - Maximum, max pooling: the operands share the gradient, by weights that fall evenly from 1 at the
+///   greatest to 0 at kRamp * w below it.
+/// - Step: (above - below) / 2w / (1 + (x/w)^2 / 2)^2, which is near the slope of tanh(x/w).
+/// - Floor, truncate, round: 1, the straight-through estimator.
+/// - Softmax: the slope of t softmax(x / t), where t is the greatest of 1, w, and the range of x over
+///   kSoftmaxRange.
 struct Kink {
   static constexpr float kRamp = 2.5F;
   static constexpr float kSoftmaxRange = 8;
@@ -26,7 +26,7 @@ struct Kink {
   static constexpr float kLeastWidth = 1e-30F;
 
   enum class Kind : std::uint8_t {
-    /// Its true slope leads to a true peak, so smoothing must fade. These are the first three lines above.
+    /// Its true slope leads to a true peak, so smoothing must fade. These are the first three items above.
     kBend,
     /// Its true slope says nothing.
     kJump,
