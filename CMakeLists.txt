@@ -24,6 +24,11 @@ if(HARROW_LIBFUZZER)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
 endif()
 
+# Where a file's flags differ from a precompiled header's, GCC passes over the header, but Clang may refuse the file.
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+endif()
+
 # The layers also go into a shared library, where calls would else be neither inlined nor direct.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
 

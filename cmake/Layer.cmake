@@ -17,6 +17,17 @@ function(harrow_sees target)
   target_include_directories(${target} PRIVATE ${HARROW_ROOT}/include ${view})
 endfunction()
 
+# harrow_precompiled(NAME HEADERS...)
+# A header for other targets to take with REUSE_FROM: HEADERS, and what nearly every file includes. clang-tidy
+# reads each file without it, and so notices a missing #include.
+function(harrow_precompiled name)
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "")
+  add_library(${name} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+  target_link_libraries(${name} PRIVATE fmt::fmt Threads::Threads)
+  target_precompile_headers(${name} PRIVATE <algorithm> <array> <cmath> <filesystem> <functional> <map> <memory>
+    <optional> <span> <string> <vector> <fmt/format.h> ${ARGN})
+endfunction()
+
 # harrow_layer(NAME SOURCES ... [USES layers...] [PUBLIC libraries...] [PRIVATE libraries...])
 # One static library for one folder of src/. It sees and links only the layers that it names, and those must have
 # been declared before it.
@@ -33,6 +44,7 @@ function(harrow_layer name)
   endforeach()
   target_link_libraries(harrow_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
   target_compile_options(harrow_${name} PRIVATE ${HARROW_WARNINGS})
+  target_precompile_headers(harrow_${name} REUSE_FROM harrow_layer_headers)
 endfunction()
 
 # harrow_module(TARGET SOURCES...)

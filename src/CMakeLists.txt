@@ -1,5 +1,7 @@
 # Each layer sees and links only the layers that it names, all of which are above it.
 
+harrow_precompiled(harrow_layer_headers)
+
 harrow_layer(support
   SOURCES build.cpp console.cpp csv.cpp element_types.cpp hash.cpp input_file.cpp installation.cpp machine.cpp
           output_file.cpp process.cpp tensors.cpp text.cpp thread_pool.cpp torch_module.cpp
@@ -140,6 +142,8 @@ harrow_layer(diff
   PRIVATE harrow_onnx_schema nlohmann_json::nlohmann_json)
 # Its time goes to the back ends, so it is built for a short build.
 target_compile_options(harrow_diff PRIVATE -O1)
+# The precompiled header suits neither -O1 nor HDF5's macros.
+set_target_properties(harrow_diff harrow_store PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 
 harrow_layer(options
   SOURCES ini.cpp job_file.cpp option_table.cpp option_values.cpp sweep.cpp

@@ -7,12 +7,17 @@ target_link_libraries(harrow_testing PUBLIC harrow_support GTest::gtest GTest::g
 target_compile_definitions(harrow_testing PUBLIC HARROW_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(harrow_testing PUBLIC ${HARROW_WARNINGS} -Wno-sign-compare -O1)
 
+harrow_precompiled(harrow_test_headers <gmock/gmock.h>)
+target_link_libraries(harrow_test_headers PRIVATE harrow_testing)
+
 # harrow_test(LAYER SOURCES...)
 # Links that layer and those that it uses.
 function(harrow_test layer)
   list(TRANSFORM ARGN PREPEND ${layer}/)
   add_executable(${layer}_test ${ARGN})
   target_link_libraries(${layer}_test PRIVATE harrow_${layer} harrow_testing GTest::gtest_main)
+  target_precompile_headers(${layer}_test REUSE_FROM harrow_test_headers)
+  target_compile_options(${layer}_test PRIVATE -fPIC) # as the header is
   add_test(NAME ${layer} COMMAND ${layer}_test)
 endfunction()
 
