@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import ablation, coverage, differential, feed, findings, hard, mnist, scale, search, speed
+from benchmarks import ablation, coverage, differential, feed, findings, hard, mnist, scale, search, sizes, speed
 
 PARTS = {
     part.__name__: part
@@ -13,6 +13,7 @@ PARTS = {
         *(findings.causes, findings.defences, differential.selection, differential.soundness),
         *(speed.engines, speed.choice, speed.loop, speed.start, feed.feed),
         *(scale.reading, scale.loading, scale.memory, scale.scaling, scale.exchange),
+        *(sizes.data, sizes.store),
     )
 }
 

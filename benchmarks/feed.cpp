@@ -22,6 +22,7 @@ class FreeStepper : public Stepper {
     inputs_ = lanes.inputs;
     outcome_.best_margins.resize(lanes.count());
     outcome_.best_alternatives.resize(lanes.count());
+    outcome_.nonfinite.resize(lanes.count());
     outcome_.observation.novel.resize(lanes.count());
     packed_lanes_.clear();
     for (const int lane : lanes.fresh) {

@@ -5,15 +5,32 @@ harrow_cache() {
   printf '%s\n' "${HARROW_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/harrow}"
 }
 
+# The same as harrow_locked, where there is no flock: the lock is a link whose target names its holder.
+harrow_locked_by_link() (
+  local link=$1.holder holder told=
+  shift
+  until ln -s "$HOSTNAME:$BASHPID" "$link" 2>/dev/null; do
+    if ! holder=$(readlink "$link"); then
+      ln -s . "$link.$BASHPID" 2>/dev/null || break # there are no links either
+      rm -f "$link.$BASHPID"
+    elif [[ $holder == "$HOSTNAME":* && ! -e /proc/${holder##*:} ]]; then
+      rm -f "$link" # its holder was killed
+    else
+      [[ -n $told ]] || echo "harrow: waiting for $holder; if that has ended, delete $link" >&2
+      told=yes
+      sleep 1
+    fi
+  done
+  trap 'rm -f "$link"' EXIT
+  "$@"
+)
+
 # Runs a command while holding the lock file $1, so that ranks or jobs that start together take turns.
 harrow_locked() {
   local lock=$1
   shift
-  if command -v flock >/dev/null; then
-    (flock 9 && "$@" 9>&-) 9>"$lock"
-  else
-    "$@"
-  fi
+  # Some Lustre and NFS mounts refuse flock.
+  (if flock 9 2>/dev/null; then "$@" 9>&-; else harrow_locked_by_link "$lock" "$@" 9>&-; fi) 9>"$lock"
 }
 
 harrow_create_environment() {

@@ -3,8 +3,9 @@
 harrow_precompiled(harrow_layer_headers)
 
 harrow_layer(support
-  SOURCES build.cpp console.cpp csv.cpp element_types.cpp hash.cpp input_file.cpp installation.cpp machine.cpp
-          output_file.cpp process.cpp tensors.cpp text.cpp thread_pool.cpp torch_module.cpp
+  SOURCES build.cpp console.cpp csv.cpp element_types.cpp hash.cpp input_file.cpp input_locator.cpp
+          installation.cpp machine.cpp output_file.cpp process.cpp seekable_file.cpp
+          tensors.cpp text.cpp thread_pool.cpp torch_module.cpp
   PUBLIC fmt::fmt Threads::Threads
   PRIVATE ZLIB::ZLIB Iconv::Iconv harrow::xxhash harrow_module_sources ${CMAKE_DL_LIBS})
 set_source_files_properties(support/build.cpp PROPERTIES
@@ -18,7 +19,8 @@ harrow_layer(spec
   USES support)
 
 harrow_layer(data
-  SOURCES arrays.cpp dataset.cpp distances.cpp frame.cpp images.cpp palette.cpp raster.cpp recipe.cpp transform.cpp
+  SOURCES array_file.cpp arrays.cpp dataset.cpp distances.cpp frame.cpp images.cpp palette.cpp raster.cpp recipe.cpp
+          transform.cpp
   USES support spec
   PRIVATE harrow::turbojpeg harrow::zip nlohmann_json::nlohmann_json PNG::PNG)
 
@@ -32,7 +34,7 @@ target_compile_options(harrow_onnx_schema PRIVATE -O1 -w)
 harrow_layer(model
   SOURCES graph.cpp indices.cpp kinks.cpp model.cpp neurons.cpp onnx_file.cpp quantization.cpp rewrite.cpp window.cpp
           wrapping.cpp onnx/activations.cpp onnx/arithmetic.cpp onnx/builder.cpp onnx/constants.cpp onnx/einsum.cpp
-          onnx/formula.cpp onnx/import.cpp onnx/indexing.cpp onnx/linear.cpp onnx/movement.cpp
+          onnx/formula.cpp onnx/functions.cpp onnx/import.cpp onnx/indexing.cpp onnx/linear.cpp onnx/movement.cpp
           onnx/normalization.cpp onnx/operator.cpp onnx/proto.cpp onnx/reductions.cpp onnx/resize.cpp
           onnx/sequences.cpp onnx/sliding_kernel.cpp onnx/value.cpp onnx/windows.cpp
   USES support
@@ -47,7 +49,7 @@ target_compile_definitions(harrow_highway INTERFACE
 
 harrow_layer(engine
   SOURCES benchmark.cpp choice.cpp engine.cpp gpu.cpp self_test.cpp
-          ort/ort_engine.cpp ort/ort_samples.cpp ort/replayer.cpp
+          ort/ort_engine.cpp ort/ort_samples.cpp ort/replayer.cpp ort/run_guard.cpp
           ort/session.cpp simd/compiler.cpp simd/element_kernels.cpp simd/neuron_kernel.cpp simd/product_kernel.cpp
           simd/products.cpp simd/simd_engine.cpp simd/stage.cpp simd/tile.cpp
   USES support model
@@ -65,7 +67,7 @@ harrow_layer(coverage
   PRIVATE nlohmann_json::nlohmann_json)
 
 harrow_layer(records
-  SOURCES contents.cpp
+  SOURCES catalog.cpp contents.cpp
   USES support spec model coverage)
 
 harrow_layer(stepper
@@ -90,13 +92,13 @@ harrow_layer(search
   USES support spec data model engine coverage records stepper problem)
 
 harrow_layer(fuzz
-  SOURCES fuzz_worker.cpp loader.cpp outbox.cpp resident_model.cpp resident_set.cpp saved_coverage.cpp saved_seeds.cpp
-          seed_exchange.cpp waiting_rows.cpp
+  SOURCES fuzz_worker.cpp loader.cpp outbox.cpp resident_model.cpp resident_set.cpp saved_coverage.cpp saved_rows.cpp
+          saved_seeds.cpp seed_exchange.cpp waiting_rows.cpp
   USES support spec data model engine coverage records stepper problem search)
 
 harrow_layer(store
-  SOURCES finding_tables.cpp format.cpp hdf5_file.cpp merge.cpp results.cpp run_folder.cpp segment_writer.cpp
-          stacks.cpp vnncomp.cpp
+  SOURCES checkpoints.cpp finding_tables.cpp hdf5_file.cpp merge.cpp results.cpp run_folder.cpp segment_writer.cpp
+          stacks.cpp store_reader.cpp store_union.cpp store_writer.cpp vnncomp.cpp
   USES support spec model coverage records
   PRIVATE HighFive::HighFive nlohmann_json::nlohmann_json)
 
@@ -114,7 +116,7 @@ add_dependencies(harrow_cluster harrow_mpi)
 
 harrow_layer(campaign
   SOURCES attempt.cpp budget.cpp campaign.cpp coverage_history.cpp exchange.cpp ledger.cpp publisher.cpp
-          rank_resources.cpp status.cpp stop_signals.cpp
+          quota.cpp same_inputs.cpp rank_resources.cpp status.cpp stop_signals.cpp
   USES support spec model engine coverage records store cluster
   PRIVATE nlohmann_json::nlohmann_json)
 
@@ -173,8 +175,8 @@ set_target_properties(harrow_library PROPERTIES OUTPUT_NAME harrow EXPORT_NAME h
 harrow_layer(cli
   SOURCES arguments.cpp bench.cpp campaign_command.cpp coverage.cpp diagnose.cpp diff.cpp differences.cpp doctor.cpp
           export.cpp failures.cpp inspect.cpp merge.cpp minimize.cpp profile.cpp replay.cpp replay_witness.cpp
-          report.cpp run.cpp spec.cpp status.cpp summary.cpp supports.cpp sweep.cpp sweep_array.cpp transfer.cpp
-          verify.cpp
+          report.cpp run.cpp spec.cpp status.cpp summary.cpp supports.cpp sweep.cpp sweep_array.cpp
+          task_progress.cpp transfer.cpp verify.cpp
   USES support spec data model engine coverage records stepper problem store cluster campaign survey diagnose diff
        options workflow api
   PRIVATE Boost::program_options nlohmann_json::nlohmann_json)

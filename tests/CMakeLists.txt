@@ -37,7 +37,7 @@ endfunction()
 harrow_test(support csv_test.cpp element_types_test.cpp files_test.cpp random_test.cpp text_test.cpp thread_pool_test.cpp)
 harrow_test(spec box_test.cpp formula_property_test.cpp input_constraints_test.cpp instances_test.cpp
   networks_test.cpp targets_test.cpp vnnlib_test.cpp)
-harrow_test(data raster_test.cpp transform_test.cpp)
+harrow_test(data array_file_test.cpp raster_test.cpp transform_test.cpp)
 harrow_test(model model_test.cpp)
 harrow_test(engine agreement.cpp choice_test.cpp gpu_test.cpp node_tests_test.cpp operators_test.cpp
   random_graphs_test.cpp suites_test.cpp)
@@ -50,10 +50,10 @@ harrow_test(problem domain_test.cpp)
 harrow_test(search corpus_test.cpp elites_test.cpp model_search_test.cpp mutant_test.cpp paper_test.cpp
   priority_test.cpp row_test.cpp schedules_test.cpp tuner_test.cpp)
 harrow_test(fuzz device_test.cpp gradient_free_test.cpp halving_test.cpp outbox_test.cpp puzzles_test.cpp
-  worker_test.cpp)
+  turns_test.cpp worker_test.cpp)
 harrow_test(store format_test.cpp run_folder_test.cpp)
 harrow_test(cluster placement_test.cpp shards_test.cpp)
-harrow_test(campaign campaign_test.cpp)
+harrow_test(campaign campaign_test.cpp quota_test.cpp)
 harrow_test(diagnose measures_test.cpp)
 harrow_test(diff reference_test.cpp)
 harrow_test(options job_file_test.cpp sweep_test.cpp)
@@ -68,6 +68,7 @@ target_compile_options(break_specs PRIVATE ${HARROW_WARNINGS})
 
 add_executable(starts_mpi cli/starts_mpi.cpp)
 target_link_libraries(starts_mpi PRIVATE harrow::harrow MPI::MPI_CXX)
+set_target_properties(starts_mpi PROPERTIES ENABLE_EXPORTS ON) # the module must find its MPI_Comm_dup
 target_compile_options(starts_mpi PRIVATE ${HARROW_WARNINGS})
 
 add_executable(feed ${PROJECT_SOURCE_DIR}/benchmarks/feed.cpp)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from harrow_analysis.tables import options_in, read_columns, read_job
 
 __all__ = ["Store", "read_store", "read_sweep"]
 
-NEWEST_FORMAT = 2
+NEWEST_FORMAT = 3
 TABLES = ("instances", "files", "findings", "reports", "tallies", "coverage", "counts", "mutators")
 
 
@@ -57,7 +58,7 @@ class Store:
         """The inputs, outputs and details of the finding with this id, in their own types and shapes."""
         tensors: dict[str, NDArray[Any]] = {}
         with h5py.File(self.file, locking=False) as store:
-            for kind in ("input", "output", "detail"):
+            for kind in ("input", "output", "original", "detail"):
                 if f"{kind}_stack" not in self.findings:
                     continue
                 stack, index = (self.findings.at[finding, f"{kind}_{part}"] for part in ("stack", "index"))
@@ -95,7 +96,12 @@ def read_sweep(folder: str | os.PathLike[str]) -> pd.DataFrame:
     def totals(run: Path) -> dict[str, Any]:
         if is_unmerged(run) or not (run / "summary.json").exists():
             return {"state": "unfinished"}
-        summary = json.loads((run / "summary.json").read_bytes())
+        try:
+            summary = json.loads((run / "summary.json").read_bytes())
+        except ValueError:
+            warnings.warn(f"{run}: summary.json is damaged; `harrow merge` makes it again", stacklevel=2)
+            return {"state": "damaged"}
+        summary |= {f"status_{status}": rows for status, rows in summary.get("statuses", {}).items()}
         return {key: value for key, value in summary.items() if not isinstance(value, list | dict)}
 
     return variants.join(pd.DataFrame([totals(Path(run)) for run in variants["folder"]]), lsuffix="_option")

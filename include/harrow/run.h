@@ -18,6 +18,10 @@ struct Summary {
   double seconds = 0;
   /// A signal or the end of a Slurm allocation cut it short, and `Options::resume` carries it on.
   bool stopped_early = false;
+  /// Rows that the budget did not reach, and rows without a violation on which the model gave NaN or
+  /// infinity.
+  std::int64_t unsearched = 0;
+  std::int64_t nonfinite = 0;
 };
 
 /// Searches for counterexamples and writes them to a run folder. Under an MPI launcher every rank must call

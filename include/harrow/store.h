@@ -19,8 +19,9 @@ struct Finding {
   /// The instance, counted from 1.
   std::int64_t row = 0;
   /// `violation`: the inputs and outputs meet the row's spec. `minimized`: so do they, and `harrow minimize`
-  /// made them from a violation. docs/differential.md has the kinds of `harrow diff`. Later releases may add
-  /// more.
+  /// made them from a violation. `nonfinite`: the inputs lie in the box, and an output is NaN or infinite.
+  /// `damaged`: its tensors no longer match their checksums. docs/differential.md has the kinds of `harrow
+  /// diff`. Later releases may add more.
   std::string kind;
   std::vector<Tensor> inputs;
   /// As ONNX Runtime computed them, with any hidden tensors that the spec declares.
@@ -38,6 +39,8 @@ struct Finding {
   std::int64_t target = -1;
   /// Named measures and tensors, such as `original` and `linf`; docs/store.md lists them.
   std::vector<Tensor> details;
+  /// Those that its rank had spent on the row by then, in that attempt; 0 in stores before format 3.
+  std::int64_t evaluations = 0;
 
   bool operator==(const Finding&) const = default;
 };
@@ -57,6 +60,8 @@ struct Result {
   std::string engine;
   /// Lanes that the search saw violate the spec. Unlike `violations`, neither confirmed nor distinct.
   std::int64_t violating_lanes = 0;
+  /// `broken`, `survived`, `unsearched`, `misclassified`, `nonfinite`, `empty` or `error`.
+  std::string status;
 };
 
 struct Store {

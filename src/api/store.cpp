@@ -6,9 +6,10 @@
 namespace harrow {
 
 Store read_store(const std::filesystem::path& path) {
-  const Contents contents = read_run(path);
-  Store store{results_of(contents), {}};
-  for (const Finding* finding : in_order(contents)) store.findings.push_back(*finding);
+  const Catalog run = read_run(path);
+  Store store{results_of(run), {}};
+  store.findings.reserve(run.findings.size());
+  for (const FindingEntry& entry : run.findings) store.findings.push_back(run.load(entry));
   return store;
 }
 

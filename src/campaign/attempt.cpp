@@ -3,13 +3,13 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
+#include "campaign/same_inputs.h"
 #include "campaign/status.h"
-#include "store/format.h"
+#include "store/checkpoints.h"
 #include "store/merge.h"
-#include "store/results.h"
+#include "store/store_writer.h"
 #include "support/build.h"
 #include "support/error.h"
-#include "support/hash.h"
 #include "support/input_file.h"
 #include "support/output_file.h"
 
@@ -17,44 +17,19 @@ namespace harrow {
 namespace {
 
 namespace fs = std::filesystem;
-using Hashes = std::map<std::string, std::string>;
-
-void check_same_instances(const std::vector<Instance>& before, const std::vector<Instance>& now,
-                          const RunFolder& folder) {
-  constexpr const char* kMend = "resume with the same inputs, or start a new run with another --out";
-  if (before.size() != now.size()) {
-    reject(folder.path().string(), "the run has {} rows, and the inputs now have {}; {}", before.size(),
-           now.size(), kMend);
-  }
-  const auto same_file = [](const fs::path& was, const fs::path& is) {
-    return was.empty() || locate_input(was) == is;
-  };
-  for (size_t row = 0; row < now.size(); ++row) {
-    if (before[row].recipe != now[row].recipe) {
-      reject(folder.path().string(), "row {} was made from its data in another way, or had another label; {}",
-             row + 1, kMend);
-    }
-    if (same_file(before[row].onnx_path, now[row].onnx_path) &&
-        same_file(before[row].vnnlib_path, now[row].vnnlib_path))
-      continue;
-    reject(folder.path().string(), "row {} was {} with {}, and is now {} with {}; {}", row + 1,
-           before[row].onnx_path.string(), before[row].vnnlib_path.string(), now[row].onnx_path.string(),
-           now[row].vnnlib_path.string(), kMend);
-  }
-}
 
 /// Each rank checks its part of the files.
 void check_same_files(const Hashes& hashes, const Cluster& cluster) {
   int turn = 0;
   for (const auto& [path, hash] : hashes) {
-    if (turn++ % cluster.size() != cluster.rank() || content_hash(read_input(path)) == hash) continue;
+    if (turn++ % cluster.size() != cluster.rank() || hash_input(path) == hash) continue;
     reject(path,
            "this file has changed since the run began; restore it, or start a new run with another --out");
   }
 }
 
 /// Rank 0's part: takes the folder, and reads what earlier attempts left.
-Hashes claim_folder(Attempt& attempt, const Options& options, const std::vector<Instance>& instances) {
+InputHashes claim_folder(Attempt& attempt, const Options& options, const std::vector<Instance>& instances) {
   attempt.folder = options.out.empty() ? RunFolder::create_under("runs") : RunFolder(options.out);
   const RunFolder& folder = attempt.folder;
   make_folders(folder.path());
@@ -64,25 +39,29 @@ Hashes claim_folder(Attempt& attempt, const Options& options, const std::vector<
     attempt.seed = options.seed ? *options.seed : std::random_device()();
     return {};
   }
-  Contents earlier = merge_run(folder);
-  check_same_instances(earlier.run().instances, instances, folder);
-  const Totals totals = totals_of(earlier, results_of(earlier));
+  const auto [earlier, totals] = merge_run(folder);
   attempt.number = earlier.run().attempt + 1;
   attempt.seed = options.seed.value_or(earlier.run().seed);
   // A killed attempt's status is more recent than its last checkpoint.
   attempt.earlier_seconds = std::max(totals.seconds, read_status(folder.status()).value_or(Status{}).seconds);
   attempt.earlier_evaluations = totals.evaluations;
-  for (const auto& [id, finding] : earlier.findings) {
-    if (is_failure(finding)) attempt.earlier_findings.push_back({finding.row - 1, id, finding.target});
+  attempt.earlier_bytes = static_cast<std::int64_t>(fs::file_size(folder.store()));
+  for (const FindingEntry* finding : earlier.failures())
+    attempt.earlier_findings.push_back({finding->row - 1, finding->id, finding->target});
+  for (const Result& result : results_of(earlier)) {
+    attempt.inheritance.evaluations.push_back(result.evaluations);
+    if (result.status == status::kNonfinite)
+      attempt.inheritance.nonfinite_rows.push_back(static_cast<int>(result.row) - 1);
   }
-  return std::move(earlier.hashes);
+  return match_inputs(earlier, instances, options, folder.path());
 }
 
 /// Gives all ranks what rank 0 found. CBOR, unlike JSON, carries paths that are not UTF-8.
 void spread(Cluster& cluster, Attempt& attempt, Hashes& hashes) {
   nlohmann::json message = {
       attempt.folder.path().string(), attempt.number, attempt.seed,           attempt.earlier_seconds,
-      attempt.earlier_evaluations,    hashes,         nlohmann::json::array()};
+      attempt.earlier_evaluations, hashes, attempt.earlier_bytes, attempt.inheritance.evaluations,
+      attempt.inheritance.nonfinite_rows, nlohmann::json::array()};
   for (const Entry& entry : attempt.earlier_findings)
     message.back().push_back({entry.row, entry.id, entry.target});
   std::string bytes;
@@ -95,7 +74,10 @@ void spread(Cluster& cluster, Attempt& attempt, Hashes& hashes) {
   attempt.earlier_seconds = message[3];
   attempt.earlier_evaluations = message[4];
   hashes = message[5].get<Hashes>();
-  for (const nlohmann::json& entry : message[6])
+  attempt.earlier_bytes = message[6];
+  message[7].get_to(attempt.inheritance.evaluations);
+  message[8].get_to(attempt.inheritance.nonfinite_rows);
+  for (const nlohmann::json& entry : message.back())
     attempt.earlier_findings.push_back({entry[0], entry[1], entry[2]});
 }
 
@@ -104,11 +86,11 @@ void spread(Cluster& cluster, Attempt& attempt, Hashes& hashes) {
 Attempt begin_attempt(Cluster& cluster, const Options& options, const std::vector<Instance>& instances,
                       const DescribeJob& describe_job) {
   Attempt attempt;
-  Hashes hashes;
+  InputHashes hashes;
   cluster.together([&] {
     if (cluster.is_root()) hashes = claim_folder(attempt, options, instances);
   });
-  spread(cluster, attempt, hashes);
+  spread(cluster, attempt, hashes.unchecked);
   const RunFolder& folder = attempt.folder;
   cluster.together([&] {
     if (!fs::is_directory(folder.path())) {
@@ -116,17 +98,18 @@ Attempt begin_attempt(Cluster& cluster, const Options& options, const std::vecto
              "rank {} does not see this folder; --out must be on a file system that all nodes share",
              cluster.rank());
     }
-    check_same_files(hashes, cluster);
-    if (attempt.number > 1 && fs::exists(folder.checkpoint()))
-      attempt.snapshots = read_store_file(folder.checkpoint()).snapshots;
+    check_same_files(hashes.unchecked, cluster);
+    if (attempt.number > 1) attempt.inheritance.snapshots = open_snapshots(folder.checkpoint());
   });
   cluster.together([&] {
     if (!cluster.is_root()) return;
-    const Manifest manifest{attempt.number, cluster.size(), describe_job(attempt.seed),
-                            attempt.seed,   build_name(),   instances};
+    hashes.checked.merge(hashes.unchecked);
+    const RunTables start{
+        Manifest{attempt.number, cluster.size(), describe_job(attempt.seed), attempt.seed, build_name(), instances},
+        std::move(hashes.checked)};
     make_folders(folder.segments());
-    publish_file(folder.manifest_segment(attempt.number), encode_store({.manifest = manifest}));
-    publish_file(folder.job(), manifest.options);
+    write_store(folder.manifest_segment(attempt.number), start, [](const auto& /*no finding*/) {}, nullptr);
+    publish_file(folder.job(), start.run().options);
   });
   return attempt;
 }

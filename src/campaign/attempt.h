@@ -8,7 +8,7 @@
 #include "campaign/ledger.h"
 #include "cluster/cluster.h"
 #include "harrow/options.h"
-#include "records/contents.h"
+#include "records/worker.h"
 #include "store/run_folder.h"
 
 namespace harrow {
@@ -24,14 +24,16 @@ struct Attempt {
   double earlier_seconds = 0;
   std::int64_t earlier_evaluations = 0;
   std::vector<Entry> earlier_findings;
-  Snapshots snapshots;
+  /// The size of store.h5.
+  std::int64_t earlier_bytes = 0;
+  Inheritance inheritance;
 };
 
 /// Makes the text of job.ini, once the seed is known.
 using DescribeJob = std::function<std::string(std::uint64_t seed)>;
 
 /// Collective. Claims the folder and publishes the manifest. To resume, it first merges what is there, and
-/// throws InputError, naming the row or the file, if the inputs are no longer the same.
+/// throws InputError, naming the row or the file, if the inputs no longer have the same content.
 Attempt begin_attempt(Cluster& cluster, const Options& options, const std::vector<Instance>& instances,
                       const DescribeJob& describe_job);
 

@@ -18,7 +18,7 @@ std::optional<double> time_budget(const Options& options) {
 
 Budget::Budget(const Options& options, const Attempt& attempt, const Cluster& cluster, const Stopwatch& clock,
                std::optional<double> allocation)
-    : clock_(attempt.earlier_seconds + clock.seconds()), time_(time_budget(options)) {
+    : clock_(attempt.earlier_seconds + clock.seconds()), time_(time_budget(options)), began_(seconds()) {
   if (options.evaluations) {
     const std::int64_t left = std::max<std::int64_t>(*options.evaluations - attempt.earlier_evaluations, 0);
     evaluations_ = left / cluster.size() + (cluster.rank() < left % cluster.size() ? 1 : 0);
@@ -31,8 +31,17 @@ double Budget::seconds_left() const {
   return time_ ? std::max(0.0, *time_ - seconds()) : -1;
 }
 
+void Budget::keep_time_to_merge(std::int64_t rows, std::int64_t bytes) {
+  constexpr double kSecondsPerRow = 1e-5;
+  constexpr double kBytesPerSecond = 3e8;
+  constexpr double kGrace = 1;
+  const double needed = kSecondsPerRow * static_cast<double>(rows) + static_cast<double>(bytes) / kBytesPerSecond;
+  const double whole = std::min(time_.value_or(kInfinity), yield_at_.value_or(kInfinity)) - began_;
+  merging_ = std::max(std::min(needed - kGrace, whole / 2), 0.0);
+}
+
 bool Budget::spent(std::int64_t evaluations) const {
-  return (evaluations_ && evaluations >= *evaluations_) || (time_ && seconds() >= *time_);
+  return (evaluations_ && evaluations >= *evaluations_) || (time_ && seconds() + merging_ >= *time_);
 }
 
 }  // namespace harrow

@@ -27,17 +27,22 @@ class Budget {
   /// Whether the budget is in evaluations, so that no decision may depend on a clock.
   [[nodiscard]] bool counts_work() const { return evaluations_.has_value(); }
 
+  /// Ends the search early enough to merge a store of so many rows and bytes in time.
+  void keep_time_to_merge(std::int64_t rows, std::int64_t bytes);
+
   /// `evaluations` are this rank's in this attempt.
   [[nodiscard]] bool spent(std::int64_t evaluations) const;
 
   /// Whether the allocation is about to end, with just enough time left to save.
-  [[nodiscard]] bool must_yield() const { return yield_at_ && seconds() >= *yield_at_; }
+  [[nodiscard]] bool must_yield() const { return yield_at_ && seconds() + merging_ >= *yield_at_; }
 
  private:
   Stopwatch clock_;
   std::optional<double> time_;
   std::optional<std::int64_t> evaluations_;
   std::optional<double> yield_at_;
+  double began_;
+  double merging_ = 0;
 };
 
 }  // namespace harrow

@@ -8,10 +8,12 @@
 #include "campaign/coverage_history.h"
 #include "campaign/exchange.h"
 #include "campaign/publisher.h"
+#include "campaign/quota.h"
 #include "campaign/status.h"
 #include "campaign/stop_signals.h"
 #include "cluster/shards.h"
 #include "store/merge.h"
+#include "support/bytes.h"
 #include "support/console.h"
 #include "support/machine.h"
 
@@ -27,8 +29,9 @@ constexpr std::chrono::microseconds kIdleNap{500};
 
 /// Room for a rank's entries in one epoch. More than that wait for the next.
 size_t entries_per_epoch(size_t rows, const Options& options, int ranks) {
-  return static_cast<size_t>(
-      std::clamp(static_cast<double>(rows) * static_cast<double>(options.per_spec) / ranks, 16.0, 1024.0));
+  constexpr double kOfAllRanks = 1 << 15;
+  const double wanted = 2 * static_cast<double>(rows) * static_cast<double>(options.per_spec);
+  return static_cast<size_t>(std::clamp(wanted, 16.0, std::max(kOfAllRanks / ranks, 1024.0)));
 }
 
 class Campaign {
@@ -45,12 +48,16 @@ class Campaign {
         ledger_(inherit_ledger()),
         shards_(workload_.group_of_row, ledger_.open(), workload_.guessed_costs, cluster_.size()),
         publisher_(SegmentWriter(attempt.folder, attempt.number, cluster_.rank())),
-        next_checkpoint_(budget.seconds() + options.checkpoint_interval) {}
+        next_checkpoint_(budget.seconds() + options.checkpoint_interval) {
+    if (cluster_.size() > 1 && options.per_spec > 1) quota_.emplace(options.per_spec, attempt.earlier_findings);
+    keep_time_to_merge({});
+  }
 
   Totals run() {
     guarded([&] {
-      worker_.restore(std::move(attempt_.snapshots));
+      worker_.restore(std::move(attempt_.inheritance));
       take_share();
+      take_published(/*all=*/true);  // so that the first status has what was found while loading
     });
     Exchange exchange(cluster_, resources_.bulk(), worker_, workload_.guessed_costs.size(),
                       entries_per_epoch(ledger_.open().size(), options_, cluster_.size()));
@@ -60,6 +67,7 @@ class Campaign {
       return conclude(exchange, state);
     } catch (const RankLost&) {
       guarded([&] { save(exchange, "failed"); });
+      if (quota_) publish_for_good(quota_->release());
       throw;
     }
   }
@@ -87,11 +95,8 @@ class Campaign {
       search_for_an_epoch(exchange);
       const Epoch epoch = exchange.apply();
       const size_t open_before = ledger_.open_count();
-      for (const Entry& entry : epoch.entries) {
-        ledger_.enter(entry);
-        if (entry.id != Entry::kClosed)
-          worker_.note_stored(static_cast<int>(entry.row), entry.id, entry.target);
-      }
+      enter(epoch.entries);
+      keep_time_to_merge(epoch);
       if (std::ranges::any_of(epoch.ranks, &Progress::failed)) return "failed";
       if (ledger_.open_count() == 0 || std::ranges::all_of(epoch.ranks, &Progress::spent)) return "finished";
       if (std::ranges::any_of(epoch.ranks, &Progress::stop)) return "stopped";
@@ -104,6 +109,21 @@ class Campaign {
         if (budget_.seconds() >= next_checkpoint_) checkpoint(exchange, "running");
       });
     }
+  }
+
+  void enter(std::span<const Entry> entries) {
+    if (quota_) guarded([&] { publish(quota_->grant(entries)); });
+    for (const Entry& entry : entries) {
+      if (entry.stage != Entry::Stage::kPublished) continue;
+      ledger_.enter(entry);
+      if (entry.id != Entry::kClosed) worker_.note_stored(static_cast<int>(entry.row), entry.id, entry.target);
+    }
+  }
+
+  void keep_time_to_merge(const Epoch& epoch) {
+    std::int64_t bytes = attempt_.earlier_bytes;
+    for (const Progress& rank : epoch.ranks) bytes += rank.stored_bytes;
+    budget_.keep_time_to_merge(std::ssize(ledger_.open()), bytes);
   }
 
   /// Searches until the epoch is over and its exchange has arrived. Under a budget of time it never waits.
@@ -119,9 +139,13 @@ class Campaign {
       if (done == 0) std::this_thread::sleep_for(kIdleNap);
     }
     // Only what is on disk is announced, and under a budget of work that must not depend on the disk's speed.
-    if (work == 0 || budget_.counts_work()) guarded([&] { publisher_.flush(); });
-    guarded([&] { std::ranges::copy(publisher_.take_published(), std::back_inserter(news_)); });
+    take_published(work == 0 || budget_.counts_work());
     exchange.wait();
+  }
+
+  void take_published(bool all) {
+    if (all) guarded([&] { publisher_.flush(); });
+    guarded([&] { std::ranges::copy(publisher_.take_published(), std::back_inserter(news_)); });
   }
 
   double advance() {
@@ -157,19 +181,28 @@ class Campaign {
       if (said_.insert(notice).second) console::line(notice);
     }
     for (const int row : output.closed_rows) news_.push_back({row, Entry::kClosed});
-    if (output.findings.empty() && output.hashes.empty()) return;
-    Contents segment{.hashes = std::move(output.hashes)};
     for (Finding& finding : output.findings) {
       finding.seconds = budget_.seconds();
       finding.rank = cluster_.rank();
-      segment.add(std::move(finding));
     }
-    publisher_.publish(std::move(segment));
+    if (quota_) quota_->claim(output.findings, news_);
+    publish(std::move(output.findings), std::move(output.hashes));
+  }
+
+  void publish(std::vector<Finding> findings, Hashes hashes = {}) {
+    if (findings.empty() && hashes.empty()) return;
+    std::vector<Entry> entries;
+    for (const Finding& finding : findings) {
+      stored_bytes_ += static_cast<std::int64_t>(bytes_in(finding));
+      if (is_failure(finding.kind, workload_.differential))
+        entries.push_back({finding.row - 1, finding.id, finding.target});
+    }
+    publisher_.publish(std::move(findings), std::move(hashes), entries);
   }
 
   [[nodiscard]] Progress progress() const {
     const Counters counters = worker_.counters();
-    return {counters, worker_.seeds(), budget_.spent(counters.evaluations), must_stop(), !failure_.empty()};
+    return {counters, worker_.seeds(), stored_bytes_, budget_.spent(counters.evaluations), must_stop(), !failure_.empty()};
   }
 
   [[nodiscard]] bool must_stop() const { return StopSignals::received() || budget_.must_yield(); }
@@ -203,7 +236,8 @@ class Campaign {
   void checkpoint(const Exchange& exchange, const char* state) {
     note_coverage();
     next_checkpoint_ = budget_.seconds() + options_.checkpoint_interval;
-    Contents contents{.snapshots = worker_.save()};
+    Contents contents;
+    contents.snapshots = worker_.save();
     for (auto& [key, snapshot] : contents.snapshots) snapshot.attempt = attempt_.number;
     contents.add(Report{.attempt = attempt_.number,
                         .rank = cluster_.rank(),
@@ -237,8 +271,25 @@ class Campaign {
     });
   }
 
+  void publish_for_good(std::vector<Finding> findings) {
+    guarded([&] {
+      publish(std::move(findings));
+      publisher_.flush();
+    });
+  }
+
+  /// Collective. What the ranks had not yet told each other.
+  std::vector<Entry> last_news() {
+    const std::vector<Entry> own(news_.begin(), news_.end());
+    std::vector<Entry> all;
+    for (const std::string& text : cluster_.gather(bytes_of(std::span(own))))
+      std::ranges::copy(values_in<Entry>(text), std::back_inserter(all));
+    return all;
+  }
+
   Totals conclude(const Exchange& exchange, const char* state) {
     save(exchange, state);
+    if (quota_) publish_for_good(quota_->grant(last_news()));
     const std::vector<std::string> failures = cluster_.gather(failure_);  // also: all ranks have saved
     const auto failed =
         std::ranges::find_if(failures, [](const std::string& failure) { return !failure.empty(); });
@@ -246,8 +297,7 @@ class Campaign {
     try {
       cluster_.together([&] {
         if (!cluster_.is_root()) return;
-        const Contents contents = merge_run(attempt_.folder);
-        summary = summary_json(totals_of(contents, results_of(contents)));
+        summary = summary_json(merge_run(attempt_.folder).totals);
         std::filesystem::remove(attempt_.folder.status());
       });
     } catch (const RankLost&) {
@@ -286,12 +336,14 @@ class Campaign {
   Cluster& cluster_;
   Worker& worker_;
   Attempt& attempt_;
-  const Budget& budget_;
+  Budget budget_;
   const Options& options_;
   Workload workload_;
   Ledger ledger_;
   Shards shards_;
   Publisher publisher_;
+  std::optional<Quota> quota_;  // where ranks could exceed it
+  std::int64_t stored_bytes_ = 0;
   CoverageHistory history_;
   std::deque<Entry> news_;  // not yet told to the other ranks
   std::set<std::string> said_;

@@ -23,13 +23,9 @@ struct Header {
 /// The facts of every group that any rank has loaded.
 std::vector<GroupFacts> agree_on_facts(Cluster& cluster, const Worker& worker, size_t groups) {
   const std::vector<GroupFacts> own = worker.facts();
-  std::string text(own.size() * sizeof(GroupFacts), '\0');
-  ByteWriter(std::as_writable_bytes(std::span(text))).write(std::span(own));
   std::vector<GroupFacts> agreed(groups);
-  for (const std::string& other : cluster.gather(text)) {
-    std::vector<GroupFacts> theirs(other.size() / sizeof(GroupFacts));
-    ByteReader(std::as_bytes(std::span(other))).read(std::span(theirs));
-    for (const GroupFacts& facts : theirs) {
+  for (const std::string& other : cluster.gather(bytes_of(std::span(own)))) {
+    for (const GroupFacts& facts : values_in<GroupFacts>(other)) {
       GroupFacts& known = agreed.at(facts.group);
       known = {facts.group, std::max(known.cost, facts.cost), std::max(known.cells, facts.cells),
                std::max(known.seed_bytes, facts.seed_bytes)};

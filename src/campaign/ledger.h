@@ -6,7 +6,7 @@
 
 namespace harrow {
 
-/// News of one row: a finding has been published, or the row cannot be searched.
+/// News of one row: a finding has been made or published, or the row cannot be searched.
 struct Entry {
   static constexpr std::uint64_t kClosed = 0;
 
@@ -15,6 +15,8 @@ struct Entry {
   std::uint64_t id = kClosed;
   /// See Finding::target.
   std::int64_t target = -1;
+  /// See Quota. A ledger takes only what is published.
+  enum class Stage : std::uint8_t { kPublished, kClaimed, kClaimedFirst } stage = Stage::kPublished;
 };
 
 /// How far each row has come. All ranks enter the same entries, so their ledgers agree.

@@ -7,6 +7,7 @@ namespace harrow {
 namespace {
 
 constexpr std::chrono::milliseconds kRest{100};
+constexpr size_t kMostWaitingBytes = 64 << 20;
 
 }  // namespace
 
@@ -21,10 +22,13 @@ Publisher::~Publisher() {
   thread_.join();
 }
 
-void Publisher::publish(Contents contents) {
-  const std::scoped_lock lock(mutex_);
+void Publisher::publish(std::vector<Finding> findings, Hashes hashes, std::span<const Entry> entries) {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return waiting_bytes_ < kMostWaitingBytes; });
   if (!segment_) segment_.emplace();
-  segment_->absorb(std::move(contents));
+  segment_->hashes.merge(hashes);
+  for (Finding& finding : findings) waiting_bytes_ += bytes_in(segment_->findings.emplace_back(std::move(finding)));
+  waiting_entries_.insert(waiting_entries_.end(), entries.begin(), entries.end());
   changed_.notify_all();
   throw_failure();
 }
@@ -65,24 +69,23 @@ void Publisher::serve() {
 void Publisher::write_waiting(std::unique_lock<std::mutex>& lock) {
   const std::optional<Contents> segment = std::exchange(segment_, std::nullopt);
   const std::optional<Contents> checkpoint = std::exchange(checkpoint_, std::nullopt);
+  const std::vector<Entry> entries = std::exchange(waiting_entries_, {});
+  waiting_bytes_ = 0;
   writing_ = true;
+  changed_.notify_all();
   lock.unlock();
-  std::vector<Entry> entries;
+  bool published = false;
   std::exception_ptr failure;
   try {
-    if (segment) {
-      writer_.publish(*segment);
-      for (const auto& [id, finding] : segment->findings) {
-        if (is_failure(finding)) entries.push_back({finding.row - 1, id, finding.target});
-      }
-    }
+    if (segment) writer_.publish(*segment);
+    published = true;
     if (checkpoint) writer_.checkpoint(*checkpoint);
   } catch (...) {
     failure = std::current_exception();
   }
   lock.lock();
   writing_ = false;
-  published_.insert(published_.end(), entries.begin(), entries.end());
+  if (published) published_.insert(published_.end(), entries.begin(), entries.end());
   if (failure && !failure_) failure_ = failure;
 }
 

@@ -22,7 +22,8 @@ class Publisher {
   ~Publisher();
 
   /// Publishes at once if the writer is at rest, else with all that arrives in the next tenth of a second.
-  void publish(Contents contents);
+  /// `entries` are for take_published(). It waits while the disk is far behind.
+  void publish(std::vector<Finding> findings, Hashes hashes, std::span<const Entry> entries);
 
   /// Takes the place of a checkpoint that is still waiting.
   void checkpoint(Contents contents);
@@ -30,7 +31,7 @@ class Publisher {
   /// Returns when everything handed over so far is on disk.
   void flush();
 
-  /// The findings that have reached the disk since the last call.
+  /// The entries whose findings have reached the disk since the last call.
   std::vector<Entry> take_published();
 
  private:
@@ -42,7 +43,8 @@ class Publisher {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::optional<Contents> segment_, checkpoint_;  // waiting
-  std::vector<Entry> published_;
+  size_t waiting_bytes_ = 0;
+  std::vector<Entry> waiting_entries_, published_;
   std::exception_ptr failure_;
   bool writing_ = false;
   bool urgent_ = false;

@@ -57,6 +57,9 @@ RankResources::RankResources(Cluster& cluster, const Options& options, std::opti
   std::vector<Resources> ranks;
   for (const std::string& text : cluster.gather(own.encode())) ranks.push_back(Resources::decode(text));
   const std::vector<Placement> placements = place_ranks(ranks);
+  if (const std::string idle = idle_cores(ranks, placements);
+      !idle.empty() && !options.threads && cluster.is_root() && cluster.name() == "MPI")
+    console::line("warning: " + idle);
   pool_ = std::make_unique<ThreadPool>(
       static_cast<int>(options.threads.value_or(placements[cluster.rank()].threads)));
 

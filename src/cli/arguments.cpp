@@ -82,6 +82,7 @@ Options Arguments::resolve(const std::vector<Option>& table) const {
     return given;
   Options earlier;
   read_job_file(folder.job(), earlier, table);
+  follow_moved_files(earlier, folder.path(), table);
   if (given.time || given.evaluations) {  // a new budget replaces the old one, of either kind
     earlier.time.reset();
     earlier.evaluations.reset();
@@ -93,7 +94,7 @@ void Arguments::apply_to(Options& options, const std::vector<Option>& table) con
   for (const Option& option : table) {
     try {
       if (!flags.contains(option.name)) continue;
-      option.parse(options, option.repeats ? fmt::to_string(fmt::join(repeated.at(option.name), "\n"))
+      option.parse(options, option.repeats ? text_of(repeated.at(option.name))
                                            : flags.at(option.name));
     } catch (const InputError& fault) {
       reject("--" + option.name, "{}", fault.what());

@@ -4,10 +4,12 @@
 
 #include "campaign/rank_resources.h"
 #include "cli/arguments.h"
+#include "cli/task_progress.h"
 #include "cluster/solo.h"
 #include "diagnose/training_data.h"
 #include "options/job_file.h"
 #include "store/merge.h"
+#include "support/console.h"
 #include "support/exit_status.h"
 #include "support/output_file.h"
 #include "support/text.h"
@@ -25,12 +27,9 @@ Syntax syntax() {
           "harrow diagnose runs/a --training train.npz",
           1,
           1,
-          {{"training", "PATH", "the data that the model was trained on, in any form that --data takes"},
+          TaskProgress::flags({{"training", "PATH", "the data that the model was trained on, in any form that --data takes"},
            {"labels", "FILE", "the labels of --training, where it does not hold them"},
-           {"json", "", "print JSON instead of text"},
-           flag_of_option("threads"),
-           flag_of_option("device"),
-           flag_of_option("engine")}};
+           {"json", "", "print JSON instead of text"}})};
 }
 
 void print_mode(const Mode& mode) {
@@ -63,10 +62,11 @@ int diagnose_command(const Words& words) {
   Options options;
   arguments->apply_to(options);
   const RunFolder folder = run_folder(arguments->operands[0]);
-  const Contents run = read_run(folder.path());
+  std::optional<TaskProgress> progress(options);
+  const Catalog run = read_run(folder.path());
   Options rules = rules_in(run.run().options, folder.job());
   rules.ensemble.clear();  // the row's own model is the one to explain
-  StoredRows rows(run, rules);
+  StoredRows rows(run, folder.path(), rules);
   SoloCluster alone;
   const RankResources resources(alone, options);
   const auto training = [&](const Instance& row, const Domain& domain) -> std::optional<Examples> {
@@ -74,7 +74,13 @@ int diagnose_command(const Words& words) {
     return read_training_data(arguments->flag("training", ""), options.labels, row, domain, rules);
   };
   const std::vector<Diagnosis> diagnoses =
-      diagnose(run, rows, training, options.engine, resources.hardware());
+      diagnose(run, rows, training, options.engine, resources.hardware(),
+               [&](const std::string& state) { return progress->go_on(state); });
+  const bool stopped = progress->was_stopped();
+  const int status = stopped && StopSignals::received() ? kExitResumable : kExitFinished;
+  progress.reset();
+  if (stopped) console::line("Stopped early; the diagnosis has only what was finished.");
+  if (stopped && diagnoses.empty()) return status;
   const std::string json = diagnoses_json(diagnoses);
   replace_file(folder.diagnosis(), json);
   if (arguments->is_on("json")) {
@@ -84,7 +90,7 @@ int diagnose_command(const Words& words) {
   } else {
     std::ranges::for_each(diagnoses, print_diagnosis);
   }
-  return kExitFinished;
+  return status;
 }
 
 }  // namespace harrow::cli

@@ -23,7 +23,7 @@ int diff_command(const Words& words) {
       "gradients. Graphs are generated, or are mutants of the given models. With a spec, it searches the box "
       "for\n"
       "the input on which two back ends differ most. Each distinct fault is located, shrunk and stored.",
-      "mpirun -n 2 harrow diff ops --time 60 --out runs/d",
+      "mpirun -n 2 --bind-to none harrow diff ops --time 60 --out runs/d",
       0,
       SIZE_MAX};
   const std::string subject = words.empty() ? "" : words[0];

@@ -12,25 +12,24 @@ namespace harrow::cli {
 namespace {
 
 /// All faults, and then for each row the largest difference in its box.
-std::vector<const Finding*> worth_showing(const Contents& run) {
-  std::vector<const Finding*> findings = in_order(run);
-  std::erase_if(findings, [](const Finding* finding) { return !is_failure(*finding); });
-  std::ranges::stable_sort(findings, {}, &Finding::kind);
-  std::ranges::copy(deepest_findings(run, kLargest), std::back_inserter(findings));
+FindingEntries worth_showing(const Catalog& run) {
+  FindingEntries findings = run.failures();
+  std::ranges::stable_sort(findings, {}, &FindingEntry::kind);
+  std::ranges::copy(run.deepest(kLargest), std::back_inserter(findings));
   return findings;
 }
 
 }  // namespace
 
-void print_differences(const std::filesystem::path& folder, const Contents& run, const Totals& totals) {
+void print_differences(const std::filesystem::path& folder, const Catalog& run, const Totals& totals) {
   fmt::print("Found {} in {} and {:.1f} s{}.\n", count_of(totals.violations, "distinct fault"),
              count_of(totals.evaluations, "case"), totals.seconds,
              totals.state == "finished" ? "" : ", and stopped early");
   std::map<std::string, std::map<std::string, std::set<std::string>>> operators;  // by kind and back end
-  for (const Finding* finding : worth_showing(run)) {
-    const diff::Note note = diff::note_of(*finding);
-    if (is_failure(*finding)) operators[finding->kind][note.backend].insert(note.operators);
-    if (!is_failure(*finding))
+  for (const FindingEntry* finding : worth_showing(run)) {
+    const diff::Note note = diff::note_of(run.load_intact(*finding));
+    if (finding->kind != kLargest) operators[finding->kind][note.backend].insert(note.operators);
+    if (finding->kind == kLargest)
       fmt::print("  row {}: {} differ by up to {:.3g}\n", finding->row, note.backend, finding->margin);
   }
   for (const auto& [kind, backends] : operators) {
@@ -50,11 +49,11 @@ void print_differences(const std::filesystem::path& folder, const Contents& run,
     fmt::print("  carry on                  harrow {} --resume --out {}\n", command_of(run), word);
 }
 
-std::int64_t export_differences(const Contents& run, const std::filesystem::path& folder) {
-  const std::vector<const Finding*> findings = worth_showing(run);
-  for (const Finding* finding : findings)
+std::int64_t export_differences(const Catalog& run, const std::filesystem::path& folder) {
+  const FindingEntries findings = worth_showing(run);
+  for (const FindingEntry* finding : findings)
     diff::export_finding(
-        *finding,
+        run.load_intact(*finding),
         folder / fmt::format("{}-{}", std::filesystem::path(finding->kind).filename().string(), finding->id));
   return std::ssize(findings);
 }

@@ -7,9 +7,9 @@
 // What the commands say and do for a run of `harrow diff`.
 namespace harrow::cli {
 
-void print_differences(const std::filesystem::path& folder, const Contents& run, const Totals& totals);
+void print_differences(const std::filesystem::path& folder, const Catalog& run, const Totals& totals);
 
 /// A folder for each finding. Returns how many.
-std::int64_t export_differences(const Contents& run, const std::filesystem::path& folder);
+std::int64_t export_differences(const Catalog& run, const std::filesystem::path& folder);
 
 }  // namespace harrow::cli

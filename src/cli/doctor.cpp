@@ -10,7 +10,7 @@
 #include "cluster/gpu_collectives.h"
 #include "engine/gpu.h"
 #include "engine/self_test.h"
-#include "store/format.h"
+#include "store/store_reader.h"
 #include "store/segment_writer.h"
 #include "support/build.h"
 #include "support/exit_status.h"
@@ -114,7 +114,7 @@ void check_collectives(const RankResources& resources) {
 
 /// Each rank publishes a segment, and rank 0 reads them all back.
 void write_and_read(Cluster& cluster, const RunFolder& folder) {
-  const auto segment_of = [](int rank) { return Contents{.hashes = {{"rank", std::to_string(rank)}}}; };
+  const auto segment_of = [](int rank) { return Contents{{.hashes = {{"rank", std::to_string(rank)}}}}; };
   cluster.together([&] {
     if (!fs::is_directory(folder.segments()))
       throw MachineError("a folder that rank 0 made is missing; choose a shared one with --out");
@@ -123,7 +123,7 @@ void write_and_read(Cluster& cluster, const RunFolder& folder) {
   cluster.together([&] {
     for (int rank = 0; rank < cluster.size() && cluster.is_root(); ++rank) {
       const fs::path file = folder.segment(1, rank, 1);
-      if (!fs::exists(file) || read_store_file(file) != segment_of(rank)) {
+      if (!fs::exists(file) || StoreReader(file).tables().hashes != segment_of(rank).hashes) {
         throw MachineError(fmt::format("{}: rank 0 does not see what rank {} wrote", file.string(), rank));
       }
     }

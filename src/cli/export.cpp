@@ -19,14 +19,13 @@ namespace harrow::cli {
 namespace {
 
 namespace fs = std::filesystem;
-using Findings = std::vector<const Finding*>;
 
 Syntax syntax() {
   return {"export",
           {"DIR --to FOLDER [--format vnncomp|png|npy] [--minimized]"},
           "Writes each broken row's counterexample with the largest margin: as ROW.txt, VNN-COMP's result "
           "file, or as\n"
-          "ROW.png or ROW.npy. With targets, those two are named ROW-TARGET. Works on a run that is going on "
+          "ROW.png or ROW.npy. With targets, those two are named ROW-TARGET, and npy also writes ROW-nonfinite. It works on a run that is going on "
           "or was killed.\n"
           "For `harrow diff`, it writes a folder for each finding, with a model, tensors and a script.",
           "harrow export runs/a --format vnncomp --to witnesses",
@@ -38,48 +37,88 @@ Syntax syntax() {
 }
 
 std::string stem_of(const Finding& finding) {
+  if (finding.kind == kNonfinite) return fmt::format("{}-{}", finding.row, kNonfinite);
   return finding.target == kNoTarget ? std::to_string(finding.row)
                                      : fmt::format("{}-{}", finding.row, finding.target);
 }
 
-std::string write_results(const Findings& findings, const fs::path& folder) {
-  std::map<std::int64_t, const Finding*> deepest;
-  for (const Finding* finding : findings) {
-    const Finding*& kept = deepest[finding->row];
-    if (kept == nullptr || finding->margin > kept->margin) kept = finding;
+/// Loads findings one at a time, and names those that are damaged instead of handing them on.
+class IntactFindings {
+ public:
+  explicit IntactFindings(const Catalog& run) : run_(run) {}
+
+  /// Returns how many were intact.
+  std::int64_t for_each(const FindingEntries& entries, const std::function<void(const Finding&)>& take) {
+    std::int64_t intact = 0;
+    for (const FindingEntry* entry : entries) {
+      const Finding finding = run_.load(*entry);
+      if (finding.kind == kDamaged) {
+        console::line(describe_damage(entry->row, entry->id) + ", so it is not written");
+        ++damaged_;
+      } else {
+        take(finding);
+        ++intact;
+      }
+    }
+    return intact;
   }
-  for (const auto& [row, finding] : deepest)
-    replace_file(folder / fmt::format("{}.txt", row), vnncomp_result(*finding));
-  return count_of(std::ssize(deepest), "result file");
+
+  [[nodiscard]] std::int64_t damaged() const { return damaged_; }
+
+ private:
+  const Catalog& run_;
+  std::int64_t damaged_ = 0;
+};
+
+std::string write_results(IntactFindings& source, FindingEntries findings, const fs::path& folder) {
+  std::ranges::stable_sort(findings, {}, [](const FindingEntry* f) { return std::pair(f->row, -f->margin); });
+  findings.erase(std::ranges::unique(findings, {}, &FindingEntry::row).begin(), findings.end());
+  const std::int64_t count = source.for_each(findings, [&](const Finding& finding) {
+    replace_file(folder / fmt::format("{}.txt", finding.row), vnncomp_result(finding));
+  });
+  return count_of(count, "result file");
 }
 
-std::string write_arrays(const Findings& findings, const fs::path& folder) {
+std::string write_arrays(IntactFindings& source, const FindingEntries& findings, const fs::path& folder) {
   std::int64_t count = 0;
-  for (const Finding* finding : findings) {
-    for (const Tensor& input : finding->inputs) {
-      const std::string suffix = finding->inputs.size() == 1 ? "" : "-" + input.name;
-      replace_file(folder / (stem_of(*finding) + suffix + ".npy"), encode_array(input));
+  source.for_each(findings, [&](const Finding& finding) {
+    for (const Tensor& input : finding.inputs) {
+      const std::string suffix = finding.inputs.size() == 1 ? "" : "-" + input.name;
+      replace_file(folder / (stem_of(finding) + suffix + ".npy"), encode_array(input));
       ++count;
     }
-  }
+  });
   return count_of(count, "array");
 }
 
-std::string write_images(const Findings& findings, StoredRows rows, const fs::path& folder) {
+std::string write_images(IntactFindings& source, const FindingEntries& findings, StoredRows rows,
+                         const fs::path& folder) {
   std::int64_t lost = 0;
-  for (const Finding* finding : rows.by_model(findings)) {
-    const auto [domain, oracle] = rows.open(finding->row);
-    const Levels levels = domain->nearest_levels(flatten(finding->inputs));
-    replace_file(folder / (stem_of(*finding) + ".png"), encode_png(levels, domain->frame()));
+  const std::int64_t count = source.for_each(rows.by_model(findings), [&](const Finding& finding) {
+    const auto [domain, oracle] = rows.open(finding.row);
+    const Levels levels = domain->nearest_levels(flatten(finding.inputs));
+    replace_file(folder / (stem_of(finding) + ".png"), encode_png(levels, domain->frame()));
     lost += oracle->breaks_at(domain->plan().spec(), domain->point_of(levels)) ? 0 : 1;
-  }
-  if (rows.rules().grid == "none" && !findings.empty()) {
+  });
+  if (rows.rules().grid == "none" && count > 0) {
     console::line(fmt::format(
         "warning: these were rounded to 8 bits, which may move them out of their boxes, and {} no longer "
         "give unsafe outputs; search with --grid u8",
         lost));
   }
-  return count_of(std::ssize(findings), "image");
+  return count_of(count, "image");
+}
+
+FindingEntries chosen_findings(const Catalog& run, bool minimized) {
+  FindingEntries findings = run.deepest(kViolation);
+  if (!minimized) return findings;
+  const std::map<std::uint64_t, const FindingEntry*> smaller = run.minimized_by_parent();
+  if (smaller.empty() && !findings.empty())
+    reject("--minimized", "the run has no such finding; run `harrow minimize` first");
+  for (const FindingEntry*& finding : findings) {
+    if (smaller.contains(finding->id)) finding = smaller.at(finding->id);
+  }
+  return findings;
 }
 
 }  // namespace
@@ -93,28 +132,30 @@ int export_command(const Words& words) {
   const fs::path folder = arguments->flag("to", "");
   if (folder.empty()) reject("harrow export", "say where to write with --to FOLDER");
 
-  const Contents run = read_run(arguments->operands[0]);
+  const std::string& place = arguments->operands[0];
+  const Catalog run = read_run(place);
   if (is_differential(run)) {
     fmt::print("Wrote {} to {}\n", count_of(export_differences(run, folder), "finding"), folder.string());
     return kExitFinished;
   }
-  Findings findings = deepest_findings(run, kViolation);
-  if (arguments->is_on("minimized")) {
-    const std::map<std::uint64_t, const Finding*> minimized = minimized_by_parent(run);
-    if (minimized.empty() && !findings.empty())
-      reject("--minimized", "the run has no such finding; run `harrow minimize` first");
-    for (const Finding*& finding : findings) {
-      if (minimized.contains(finding->id)) finding = minimized.at(finding->id);
-    }
-  }
+  FindingEntries findings = chosen_findings(run, arguments->is_on("minimized"));
   make_folders(folder);
+  IntactFindings source(run);
   std::string written;
   if (format == "png") {
-    written = write_images(findings, {run, rules_in(run.run().options, arguments->operands[0])}, folder);
+    written = write_images(source, findings, {run, place, rules_in(run.run().options, place)}, folder);
+  } else if (format == "npy") {
+    std::ranges::copy(run.deepest(kNonfinite), std::back_inserter(findings));
+    written = write_arrays(source, findings, folder);
   } else {
-    written = format == "npy" ? write_arrays(findings, folder) : write_results(findings, folder);
+    written = write_results(source, findings, folder);
   }
+  source.for_each(run.lost(), [](const Finding&) {});
   fmt::print("Wrote {} to {}\n", written, folder.string());
+  if (source.damaged() > 0) {
+    reject(place, "the store has {}; `harrow run --resume` sets such aside, and searches their rows again",
+           count_of(source.damaged(), "damaged finding"));
+  }
   return kExitFinished;
 }
 

@@ -4,6 +4,7 @@
 
 #include "cluster/launch.h"
 #include "harrow/options.h"
+#include "store/hdf5_file.h"
 #include "support/console.h"
 #include "support/exit_status.h"
 
@@ -28,6 +29,7 @@ int reporting_failures(const std::function<int()>& command) {
 }
 
 int on_all_ranks(const std::function<int(Cluster&)>& command) {
+  start_hdf5();
   const std::unique_ptr<Cluster> cluster = join_cluster(Options().rank_timeout);
   bool in_step = false;
   const int status = reporting_failures([&] {

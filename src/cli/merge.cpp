@@ -21,8 +21,7 @@ int merge_command(const Words& words) {
   if (!arguments) return kExitFinished;
   const RunFolder folder = run_folder(arguments->operands[0]);
   const Descriptor lock = folder.lock();
-  const Contents run = merge_run(folder);
-  const Totals totals = totals_of(run, results_of(run));
+  const auto [run, totals] = merge_run(folder);
   if (is_differential(run)) {
     print_differences(folder.path(), run, totals);
   } else {

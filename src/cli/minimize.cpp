@@ -1,13 +1,15 @@
 #include <fmt/format.h>
 
+#include <unordered_set>
+
 #include "campaign/rank_resources.h"
 #include "cli/arguments.h"
+#include "cli/task_progress.h"
 #include "cluster/solo.h"
 #include "diagnose/minimizer.h"
 #include "options/job_file.h"
 #include "problem/ensemble.h"
 #include "problem/stored_rows.h"
-#include "store/finding_tables.h"
 #include "store/merge.h"
 #include "store/segment_writer.h"
 #include "support/exit_status.h"
@@ -46,22 +48,53 @@ class RunMinimizer {
   std::optional<Ensemble> ensemble_;
 };
 
-void print_gains(const Contents& run) {
-  const std::map<std::uint64_t, const Finding*> minimized = minimized_by_parent(run);
+void print_gains(const Catalog& run) {
+  const std::map<std::uint64_t, const FindingEntry*> minimized = run.minimized_by_parent();
   fmt::print("The store has {}.\n", count_of(std::ssize(minimized), "minimized finding"));
-  for (const char* name : {"linf", "l2", "changed"}) {
-    double before = 0;
-    double after = 0;
-    double count = 0;
-    for (const auto& [parent, finding] : minimized) {
-      const std::vector<double> first = detail(run.findings.at(parent), name);
-      if (first.empty()) continue;  // from the first format version
-      before += first[0];
-      after += detail(*finding, name).at(0);
-      ++count;
+  struct Gain {
+    const char* name;
+    double before = 0, after = 0;
+  };
+  std::array<Gain, 3> gains = {{{"linf"}, {"l2"}, {"changed"}}};
+  double count = 0;
+  for (const FindingEntry* entry : run.of_kind(kViolation)) {
+    if (!minimized.contains(entry->id)) continue;
+    const Finding parent = run.load(*entry);
+    if (parent.details.empty()) continue;  // from the first format version
+    const Finding smaller = run.load(*minimized.at(entry->id));
+    for (Gain& gain : gains) {
+      gain.before += detail(parent, gain.name).at(0);
+      gain.after += detail(smaller, gain.name).at(0);
     }
+    ++count;
+  }
+  for (const auto& [name, before, after] : gains) {
     if (count > 0) fmt::print("  mean {}: from {:.4g} to {:.4g}\n", name, before / count, after / count);
   }
+}
+
+/// Publishes each result as it comes. Returns how many findings a stop has left out.
+std::int64_t minimize_run(const RunFolder& folder, const Options& options) {
+  TaskProgress progress(options);
+  const Catalog run = merge_run(folder).catalog;
+  StoredRows rows(run, folder.path(), rules_in(run.run().options, folder.job()));
+  SoloCluster alone;
+  const RankResources resources(alone, options);
+  RunMinimizer minimizer(rows, options.engine, resources.hardware());
+  SegmentWriter writer(folder, run.run().attempt, 0);
+  FindingEntries findings = rows.by_model(run.deepest(kViolation));
+  std::erase_if(findings, [done = run.minimized_by_parent()](const FindingEntry* f) { return done.contains(f->id); });
+  std::unordered_set<std::uint64_t> ids;
+  for (const FindingEntry& entry : run.findings) ids.insert(entry.id);
+  for (std::int64_t done = 0; done < std::ssize(findings); ++done) {
+    if (!progress.go_on(fmt::format("{} of {} minimized", done, count_of(std::ssize(findings), "finding"))))
+      return std::ssize(findings) - done;
+    const std::optional<Finding> smaller = minimizer.shrink(run.load_intact(*findings[done]));
+    if (!smaller || ids.contains(smaller->id)) continue;
+    make_folders(folder.segments());
+    writer.publish({{}, {*smaller}});
+  }
+  return 0;
 }
 
 }  // namespace
@@ -76,29 +109,19 @@ int minimize_command(const Words& words) {
       "harrow minimize runs/a",
       1,
       1,
-      {flag_of_option("threads"), flag_of_option("device"), flag_of_option("engine")}};
+      TaskProgress::flags({})};
   const std::optional<Arguments> arguments = parse_arguments(syntax, words);
   if (!arguments) return kExitFinished;
   Options options;
   arguments->apply_to(options);
   const RunFolder folder = run_folder(arguments->operands[0]);
   const Descriptor lock = folder.lock();
-  const Contents run = merge_run(folder);
-  StoredRows rows(run, rules_in(run.run().options, folder.job()));
-  SoloCluster alone;
-  const RankResources resources(alone, options);
-  RunMinimizer minimizer(rows, options.engine, resources.hardware());
-  SegmentWriter writer(folder, run.run().attempt, 0);
-  const std::map<std::uint64_t, const Finding*> done = minimized_by_parent(run);
-  for (const Finding* finding : rows.by_model(deepest_findings(run, kViolation))) {
-    if (done.contains(finding->id)) continue;
-    const std::optional<Finding> smaller = minimizer.shrink(*finding);
-    if (!smaller || run.findings.contains(smaller->id)) continue;
-    make_folders(folder.segments());
-    writer.publish({.findings = {{smaller->id, *smaller}}});
-  }
-  print_gains(merge_run(folder));
-  return kExitFinished;
+  const StopSignals signals;  // a second one must not cut the merge short
+  const std::int64_t left = minimize_run(folder, options);
+  print_gains(merge_run(folder).catalog);
+  if (left == 0) return kExitFinished;
+  fmt::print("Stopped early, with {} left. The same command carries on.\n", count_of(left, "finding"));
+  return StopSignals::received() ? kExitResumable : kExitFinished;
 }
 
 }  // namespace harrow::cli

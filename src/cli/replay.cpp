@@ -17,8 +17,10 @@ namespace {
 
 /// Why the finding does not stand; empty if it does.
 std::string fault_of(const Finding& finding, StoredRows& rows) {
+  if (finding.kind == kDamaged) return "its stored tensors are damaged";
   try {
     const auto [domain, oracle] = rows.open(finding.row);
+    if (finding.kind == kNonfinite) return oracle->examine_nonfinite(*domain, finding.inputs, transform_of(finding)).fault;
     const Oracle::Verdict verdict = oracle->examine(*domain, finding.inputs, transform_of(finding));
     const bool astray = verdict.fault.empty() && finding.target != kNoTarget &&
                         std::ranges::count(verdict.targets, finding.target) == 0;
@@ -48,19 +50,21 @@ int replay_command(const Words& words) {
   const Words& operands = arguments->operands;
   if (operands.size() == 2) reject("harrow replay", "give a run's folder, or a model, a spec and a witness");
   if (operands.size() == 3) return replay_witness(operands[0], operands[1], operands[2]);
-  const Contents run = read_run(operands[0]);
+  const Catalog run = read_run(operands[0]);
   if (is_differential(run)) {
     const auto [gone, count] = replay_faults(run, operands[0]);
     for (const std::string& line : gone) console::line(line);
     fmt::print("{} of {} hold\n", count - std::ssize(gone), count_of(count, "fault"));
     return gone.empty() ? kExitFinished : kExitViolation;
   }
-  std::vector<const Finding*> violations = in_order(run);
-  std::erase_if(violations, [](const Finding* f) { return f->kind != kViolation && f->kind != kMinimized; });
-  StoredRows rows(run, rules_in(run.run().options, operands[0]));
+  FindingEntries violations = run.lost();
+  for (const FindingEntry& finding : run.findings) {
+    if (finding.kind != kDamaged) violations.push_back(&finding);
+  }
+  StoredRows rows(run, operands[0], rules_in(run.run().options, operands[0]));
   std::int64_t failed = 0;
-  for (const Finding* finding : rows.by_model(violations)) {
-    const std::string fault = fault_of(*finding, rows);
+  for (const FindingEntry* finding : rows.by_model(violations)) {
+    const std::string fault = fault_of(run.load(*finding), rows);
     if (fault.empty()) continue;
     ++failed;
     console::line(fmt::format("row {}, finding {}: {}", finding->row, finding->id, fault));

@@ -30,7 +30,7 @@ int report_command(const Words& words) {
   // The package reads a finished run of today's format, so it gets a copy that is one.
   const TemporaryFolder scratch;
   const RunFolder copy(scratch.path());
-  write_merged(read_run(folder.path()), copy);
+  copy_merged(folder.path(), copy);
   for (const auto file : {&RunFolder::transfer, &RunFolder::diagnosis}) {
     if (std::filesystem::exists((folder.*file)()))
       std::filesystem::copy_file((folder.*file)(), (copy.*file)());

@@ -12,7 +12,7 @@ int run_command(const Words& words) {
       "Searches for inputs that meet the specs' unsafe conditions, and stores those that ONNX Runtime "
       "confirms.\n"
       "Every option is also a key of a job file. Flags win, and --no-NAME turns a switch off.",
-      "mpirun -n 2 harrow run instances.csv --time 30 --out runs/a",
+      "mpirun -n 2 --bind-to none harrow run instances.csv --time 30 --out runs/a",
       0,
       SIZE_MAX};
   return campaign_command(syntax, option_table(), words, fuzz, print_summary);

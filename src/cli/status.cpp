@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/arguments.h"
+#include "cli/summary.h"
 #include "store/merge.h"
 #include "store/results.h"
 #include "support/exit_status.h"
@@ -11,7 +12,7 @@
 namespace harrow::cli {
 namespace {
 
-void print_ranks(const Contents& run) {
+void print_ranks(const Catalog& run) {
   constexpr std::int64_t kMostShown = 32;
   for (const auto& [key, report] : run.reports) {
     if (report.attempt != run.run().attempt || report.rank >= kMostShown) continue;
@@ -41,7 +42,7 @@ int status_command(const Words& words) {
   if (!arguments) return kExitFinished;
   const RunFolder folder(arguments->operands[0]);
   const bool running = folder.has_writer();  // first: a run that ends meanwhile must not look dead
-  const Contents run = read_run(folder.path());
+  const Catalog run = read_run(folder.path());
   const Totals totals = totals_of(run, results_of(run));
   std::string state = totals.state == "unfinished" ? "dead" : totals.state;
   if (running) state = "running";
@@ -49,12 +50,16 @@ int status_command(const Words& words) {
   fmt::print("{}: attempt {} on {}; {} of {} broken, {} stored, {}\n", state, totals.attempts,
              count_of(totals.ranks, "rank"), totals.sat, count_of(totals.specs, "spec"),
              count_of(totals.violations, "counterexample"), count_of(totals.errors, "error"));
+  if (!is_differential(run)) print_statuses(totals);
+  if (running || state == "dead") fmt::print("  (rows count as searched from their rank's next checkpoint on)\n");
   if (const std::optional<Status> last = read_status(folder.status()))
     fmt::print("  last heard at {}\n", last->line());
   print_ranks(run);
   const std::string word = shell_word(folder.path().string());
   if (!running && state != "finished")
     fmt::print("Carry on with: harrow {} --resume --out {}\n", command_of(run), word);
+  if (state == "finished" && !totals.budget_for_all.empty())
+    fmt::print("Search the rest with: harrow {} --resume --out {} {}\n", command_of(run), word, totals.budget_for_all);
   if (!running && !folder.list_segments().empty())
     fmt::print("Build store.h5 and results.csv with: harrow merge {}\n", word);
   return kExitFinished;

@@ -85,44 +85,55 @@ Sweep read_sweep(Arguments arguments) {
   return plan_sweep(base, studies, pinned, job.string());
 }
 
+/// A finished run is `outdated` once one of its files has changed.
+Totals checked_progress(const RunFolder& folder, Hashes& hashes) {
+  Totals progress = progress_of(folder);
+  if (progress.state == "finished" && !changed_input(folder, hashes).empty()) progress.state = "outdated";
+  return progress;
+}
+
 void list_variants(const Sweep& sweep, const SweepPart& part) {
+  Hashes hashes;
   for (const Variant& variant : sweep.variants) {
     if (!part.has(variant.run)) continue;
     const fs::path& folder = sweep.runs[variant.run].out;
-    fmt::print("{:<9}{}  {}\n", progress_of(RunFolder(folder)).state, folder.string(), describe(variant));
+    fmt::print("{:<9}{}  {}\n", checked_progress(RunFolder(folder), hashes).state, folder.string(), describe(variant));
   }
 }
 
 void submit(const Sweep& sweep, const Arguments& arguments) {
+  Hashes hashes;
   std::vector<bool> open;
   open.reserve(sweep.runs.size());
-  for (const Options& run : sweep.runs) open.push_back(is_to_do(progress_of(RunFolder(run.out))));
+  for (const Options& run : sweep.runs) open.push_back(is_to_do(checked_progress(RunFolder(run.out), hashes)));
   const std::int64_t count = std::ranges::count(open, true);
   fmt::print("{} of {} to do.\n", count, count_of(std::ssize(open), "run"));
   if (count > 0) submit_array(arguments, sweep.folder(), open);
 }
 
 int run_and_report(Cluster& cluster, const Sweep& sweep, const SweepPart& part) {
-  int status = kExitFinished;
+  int worst = kExitFinished;
   const SweepCounts counts = run_sweep(cluster, sweep, part, [&](const VariantResult& result) {
-    status = std::max(status, result.status);
+    worst = std::max(worst, result.status);
     if (!cluster.is_root()) return;
     if (result.ran) {
-      fmt::print("{}: broke {} of {}{}, in {}\n", result.title, result.totals.sat,
+      const std::int64_t unsearched = result.totals.rows(status::kUnsearched);
+      fmt::print("{}: broke {} of {}{}{}, in {}\n", result.title, result.totals.sat,
                  count_of(result.totals.specs, "spec"),
+                 unsearched == 0 ? "" : fmt::format(" ({} not searched)", unsearched),
                  result.totals.state == "finished" ? "" : ", and stopped early", result.folder.string());
       std::fflush(stdout);
     }
     if (!result.fault.empty()) console::line(fmt::format("{}: {}", result.title, result.fault));
   });
-  if (!cluster.is_root()) return status;
+  if (!cluster.is_root()) return worst;
   fmt::print("Ran {}, and skipped {} that had finished{}. {} lists them.\n", count_of(counts.ran, "variant"),
              counts.done,
              counts.taken == 0 ? "" : fmt::format(" and {} that others are running", counts.taken),
              (sweep.folder() / "sweep.csv").string());
   if (counts.failed > 0) fmt::print("{} had errors.\n", count_of(counts.failed, "variant"));
   if (counts.stopped) fmt::print("Stopped early. The same command carries on.\n");
-  return status;
+  return worst;
 }
 
 }  // namespace

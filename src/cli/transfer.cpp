@@ -46,13 +46,12 @@ int transfer_command(const Words& words) {
   const std::optional<Arguments> arguments = parse_arguments(syntax, words);
   if (!arguments) return kExitFinished;
   const RunFolder folder = run_folder(arguments->operands[0]);
-  const Contents run = read_run(folder.path());
-  StoredRows rows(run, rules_in(run.run().options, folder.job()));
+  const Catalog run = read_run(folder.path());
+  StoredRows rows(run, folder.path(), rules_in(run.run().options, folder.job()));
   const std::span models = std::span(arguments->operands).subspan(1);
   for (const std::string& model : models) rows.cache().read_onnx(identify_input(model));  // before any work
-  const std::vector<const Finding*> findings = rows.by_model(deepest_findings(run, kViolation));
   std::vector<Transfer> results;
-  for (const std::string& model : models) results.push_back(transfer(findings, rows, model));
+  for (const std::string& model : models) results.push_back(transfer(run, rows, model));
   const std::string json =
       nlohmann::json{{"models", results}}.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) +
       "\n";

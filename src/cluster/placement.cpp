@@ -10,7 +10,7 @@
 namespace harrow {
 
 std::string Resources::encode() const {
-  return fmt::format("{}\n{}\n{}\n{}\n{}", host, nccl_host, cpus.mask, cpus.count, fmt::join(gpus, "\n"));
+  return fmt::format("{}\n{}\n{}\n{} {} {}\n{}", host, nccl_host, cpus.mask, cpus.count, cpus.on_host, cpus.per_task, fmt::join(gpus, "\n"));
 }
 
 Resources Resources::decode(const std::string& text) {
@@ -19,7 +19,7 @@ Resources Resources::decode(const std::string& text) {
   std::getline(lines, resources.host);
   std::getline(lines, resources.nccl_host);
   std::getline(lines, resources.cpus.mask);
-  lines >> resources.cpus.count;
+  lines >> resources.cpus.count >> resources.cpus.on_host >> resources.cpus.per_task;
   for (std::string gpu; lines >> gpu;) resources.gpus.push_back(gpu);
   return resources;
 }
@@ -31,10 +31,25 @@ std::vector<Placement> place_ranks(std::span<const Resources> ranks) {
   std::vector<Placement> placements;
   for (const Resources& rank : ranks) {
     const int turn = gpu_turns[{rank.host, rank.gpus}]++;
-    placements.push_back({std::max(1, rank.cpus.count / cpu_sharers[{rank.host, rank.cpus.mask}]),
+    const int share = std::max(1, rank.cpus.count / cpu_sharers[{rank.host, rank.cpus.mask}]);
+    placements.push_back({rank.cpus.per_task > 0 ? std::min(share, rank.cpus.per_task) : share,
                           rank.gpus.empty() ? -1 : turn % static_cast<int>(rank.gpus.size())});
   }
   return placements;
+}
+
+std::string idle_cores(std::span<const Resources> ranks, std::span<const Placement> placements) {
+  std::map<std::string, int> threads;  // by host
+  for (size_t rank = 0; rank < ranks.size(); ++rank) threads[ranks[rank].host] += placements[rank].threads;
+  for (size_t rank = 0; rank < ranks.size(); ++rank) {
+    const auto& [host, cpus, gpus, nccl_host] = ranks[rank];
+    if (!gpus.empty() || cpus.count >= cpus.on_host || 2 * threads[host] > cpus.on_host) continue;
+    return fmt::format(
+        "the ranks on {} are bound to {} of its {} cores, and the others are idle; use `mpirun --bind-to none`, or "
+        "srun's --cpus-per-task",
+        host, threads[host], cpus.on_host);
+  }
+  return "";
 }
 
 bool suit_nccl(std::span<const Resources> ranks, std::span<const Placement> placements) {

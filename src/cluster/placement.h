@@ -32,6 +32,10 @@ struct Placement {
 /// So a rank that Slurm or CUDA_VISIBLE_DEVICES has bound to a GPU keeps it.
 std::vector<Placement> place_ranks(std::span<const Resources> ranks);
 
+/// A warning if the launcher has bound the ranks of a host without GPUs to half of its cores or fewer; else
+/// empty.
+std::string idle_cores(std::span<const Resources> ranks, std::span<const Placement> placements);
+
 /// Whether every rank has a GPU, no two have the same one, and those on one host see the same ones.
 bool suit_nccl(std::span<const Resources> ranks, std::span<const Placement> placements);
 

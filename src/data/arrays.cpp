@@ -1,11 +1,8 @@
 #include "data/arrays.h"
 
-#include <zip.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <memory>
 #include <optional>
 #include <utility>
 
@@ -59,84 +56,58 @@ std::vector<std::byte> to_row_major(const Tensor& array) {
   return bytes;
 }
 
-Tensor parse_array(std::string_view bytes, std::string name, const std::string& file) {
+}  // namespace
+
+ArrayHeader read_array_header(const ReadAt& read, std::uint64_t size, std::string name, const std::string& file) {
   constexpr size_t kLengthAt = 8;
   const auto cut_short = [&] { reject(file, "the array is cut short; save or copy it again"); };
-  if (!bytes.starts_with(kMagic))
-    reject(file, "this is not a NumPy array; save it with numpy.save or numpy.savez");
-  if (bytes.size() < kLengthAt + 4) cut_short();
-  const size_t length_bytes = bytes[kMagic.size()] == 1 ? 2 : 4;
+  const auto text_at = [&](std::uint64_t offset, size_t length) {
+    std::string text(length, '\0');
+    read(offset, std::as_writable_bytes(std::span(text)));
+    return text;
+  };
+  const std::string start = text_at(0, std::min<std::uint64_t>(size, kLengthAt + 4));
+  if (!start.starts_with(kMagic)) reject(file, "this is not a NumPy array; save it with numpy.save or numpy.savez");
+  if (start.size() < kLengthAt + 4) cut_short();
+  const size_t length_bytes = start[kMagic.size()] == 1 ? 2 : 4;
   std::uint32_t length = 0;
-  std::memcpy(&length, &bytes[kLengthAt], length_bytes);
-  bytes.remove_prefix(kLengthAt + length_bytes);
-  if (length > bytes.size()) cut_short();
-  const std::string_view header = bytes.substr(0, length);
-  bytes.remove_prefix(length);
+  std::memcpy(&length, &start[kLengthAt], length_bytes);
+  const std::uint64_t offset = kLengthAt + length_bytes + length;
+  if (offset > size) cut_short();
+  constexpr size_t kLongestHeader = 1 << 16;  // only one of records is longer
+  const std::string header = text_at(kLengthAt + length_bytes, std::min<size_t>(length, kLongestHeader));
 
   const std::string_view description = value_of(header, "descr", file);  // such as '<f4'
   const bool simple = description.size() > 4 && description[4] == description[0];
   const std::optional<ElementType> type = simple ? type_of_code(description.substr(2, 2)) : std::nullopt;
-  if (!type) return {.name = std::move(name), .shape = {0}};
-  Tensor array{std::move(name), *type, read_shape(value_of(header, "shape", file), file), {}};
-  const size_t size = element_size(*type);
-  if (std::cmp_greater(element_count(array.shape), bytes.size() / size)) cut_short();
-  const std::span data = std::as_bytes(std::span(bytes)).first(element_count(array.shape) * size);
-  array.bytes.assign(data.begin(), data.end());
-  for (size_t at = 0; description[1] == '>' && at < data.size(); at += size)
-    std::ranges::reverse(std::span(array.bytes).subspan(at, size));
-  if (value_of(header, "fortran_order", file).starts_with("True")) array.bytes = to_row_major(array);
-  return array;
+  if (!type) return {{.name = std::move(name), .shape = {0}}};
+  const Shape shape = read_shape(value_of(header, "shape", file), file);
+  if (std::cmp_greater(element_count(shape), (size - offset) / element_size(*type))) cut_short();
+  return {{std::move(name), *type, shape},
+          offset,
+          description[1] == '>',
+          shape.size() > 1 && value_of(header, "fortran_order", file).starts_with("True")};
 }
 
-std::string unpack(zip_t* archive, zip_uint64_t index, zip_uint64_t size, const std::string& file) {
-  const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> member(zip_fopen_index(archive, index, 0),
-                                                                  zip_fclose);
-  std::string bytes;
-  std::string piece(size_t{1} << 16, '\0');
-  while (true) {
-    const zip_int64_t got = member ? zip_fread(member.get(), piece.data(), piece.size()) : -1;
-    if (got == 0) return bytes;
-    if (got < 0 || bytes.size() + got > size) reject(file, "the archive is damaged; save or copy it again");
-    bytes.append(piece, 0, got);
-  }
-}
-
-std::vector<Tensor> parse_archive(std::string_view bytes, const std::string& file) {
-  zip_source_t* source = zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr);
-  if (source == nullptr) throw std::bad_alloc();
-  const std::unique_ptr<zip_t, decltype(&zip_discard)> archive(
-      zip_open_from_source(source, ZIP_RDONLY, nullptr), zip_discard);
-  if (!archive) {
-    zip_source_free(source);
-    reject(file, "the archive is cut short or damaged; save or copy it again");
-  }
-  std::vector<Tensor> arrays;
-  zip_uint64_t room = limits::kFileBytes;
-  zip_stat_t entry;
-  for (zip_uint64_t index = 0; zip_stat_index(archive.get(), index, 0, &entry) == 0; ++index) {
-    const std::string_view name = entry.name;
-    if (!name.ends_with(".npy")) continue;
-    if (entry.size > room) reject(file, "larger than the limit of 2 GiB (unpacked)");
-    room -= entry.size;
-    arrays.push_back(parse_array(unpack(archive.get(), index, entry.size, file),
-                                 std::string(name.substr(0, name.size() - 4)), file));
-  }
-  return arrays;
-}
-
-}  // namespace
-
-std::vector<Tensor> parse_arrays(std::string_view bytes, const std::string& file) {
-  if (bytes.empty()) reject(file, "the file is empty");
-  std::vector<Tensor> arrays;
-  if (bytes.starts_with("PK")) {
-    arrays = parse_archive(bytes, file);
+Tensor read_array_slice(const ReadAt& read, const ArrayHeader& header, std::int64_t first, std::int64_t count) {
+  Tensor slice = header.layout;
+  const std::int64_t length = std::exchange(slice.shape.at(0), 1);
+  const std::int64_t width = element_count(slice.shape);
+  const size_t size = element_size(slice.type);
+  slice.shape[0] = count;
+  slice.bytes.resize(count * width * size);
+  if (header.column_major) {
+    for (std::int64_t column = 0; column < width && count > 0; ++column) {
+      read(header.offset + (column * length + first) * size,
+           std::span(slice.bytes).subspan(column * count * size, count * size));
+    }
+    slice.bytes = to_row_major(slice);
   } else {
-    arrays.push_back(parse_array(bytes, "array", file));
+    read(header.offset + first * width * size, slice.bytes);
   }
-  if (std::ranges::all_of(arrays, [](const Tensor& array) { return array.bytes.empty(); }))
-    reject(file, "it holds no array of numbers; save plain numeric arrays, not objects or text");
-  return arrays;
+  for (size_t at = 0; header.swapped && at < slice.bytes.size(); at += size)
+    std::ranges::reverse(std::span(slice.bytes).subspan(at, size));
+  return slice;
 }
 
 std::string encode_array(const Tensor& tensor) {

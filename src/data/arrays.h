@@ -1,16 +1,31 @@
 #pragma once
 
+#include <functional>
+#include <span>
 #include <string>
-#include <string_view>
-#include <vector>
 
 #include "support/tensors.h"
 
+// NumPy's `.npy` format. Readers throw InputError, which names `file`.
 namespace harrow {
 
-/// The arrays of a NumPy `.npz` file, or the one of a `.npy` file, which is named `array`. They come
-/// row-major and in the machine's byte order. One of text, objects or records comes empty. Throws InputError.
-std::vector<Tensor> parse_arrays(std::string_view bytes, const std::string& file);
+/// Fills the buffer with the bytes from an offset on, or throws.
+using ReadAt = std::function<void(std::uint64_t offset, std::span<std::byte> buffer)>;
+
+struct ArrayHeader {
+  /// Without bytes. An array of text, objects or records has the shape [0].
+  Tensor layout;
+  /// Of the first element.
+  std::uint64_t offset = 0;
+  bool swapped = false;
+  bool column_major = false;
+};
+
+/// Of an array that takes `size` bytes in all.
+ArrayHeader read_array_header(const ReadAt& read, std::uint64_t size, std::string name, const std::string& file);
+
+/// `count` entries of the first axis, row-major and in the machine's byte order.
+Tensor read_array_slice(const ReadAt& read, const ArrayHeader& header, std::int64_t first, std::int64_t count);
 
 /// The bytes of a `.npy` file.
 std::string encode_array(const Tensor& tensor);

@@ -4,9 +4,10 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <optional>
 #include <sstream>
 
-#include "data/arrays.h"
+#include "data/array_file.h"
 #include "support/error.h"
 #include "support/input_file.h"
 #include "support/limits.h"
@@ -125,47 +126,54 @@ const Tensor& find_labels(const std::vector<Tensor>& arrays, const Tensor& sampl
 }
 
 /// Each label is a number, or a row of scores.
-std::vector<std::int64_t> read_labels(const Tensor& array, std::int64_t count, const std::string& file) {
-  if (array.bytes.empty())
+std::vector<std::int64_t> read_labels(ArrayFile& source, const Tensor& samples, const std::string& file) {
+  const Tensor& array = find_labels(source.arrays(), samples, file);
+  const std::int64_t count = samples.shape[0];
+  if (element_count(array.shape) == 0)
     reject(file, "array {} holds no numbers; labels count the classes from 0", excerpt(array.name));
   if (array.shape.empty() || array.shape[0] != count) {
     reject(file, "the labels have shape {}, but there are {}", to_string(array.shape),
            count_of(count, "sample"));
   }
-  const std::vector<double> values = array.values();
-  const size_t width = values.size() / count;
+  const size_t width = element_count(array.shape) / count;
   std::vector<std::int64_t> labels;
-  for (size_t at = 0; at < values.size(); at += width) {
-    const std::span row = std::span(values).subspan(at, width);
-    if (width == 1 && !is_label(row[0]))
-      reject(file, "label {} is {}; labels count the classes from 0", at, row[0]);
-    labels.push_back(width == 1 ? static_cast<std::int64_t>(row[0])
-                                : std::ranges::max_element(row) - row.begin());
-  }
+  source.scan(array.name, [&](const Tensor& slice) {
+    const std::vector<double> values = slice.values();
+    for (size_t at = 0; at < values.size(); at += width) {
+      const std::span row = std::span(values).subspan(at, width);
+      if (width == 1 && !is_label(row[0]))
+        reject(file, "label {} is {}; labels count the classes from 0", labels.size(), row[0]);
+      labels.push_back(width == 1 ? static_cast<std::int64_t>(row[0])
+                                  : std::ranges::max_element(row) - row.begin());
+    }
+    return true;
+  });
   return labels;
 }
 
+bool lies_from_0_to_1(const Tensor& slice) {
+  const auto is_outside = [](double value) { return value < 0 || value > 1; };  // which NaN is not
+  if (slice.type != ElementType::kFloat32) return std::ranges::none_of(slice.values(), is_outside);
+  return std::ranges::none_of(
+      std::span(reinterpret_cast<const float*>(slice.bytes.data()), slice.bytes.size() / sizeof(float)), is_outside);
+}
+
 Dataset list_array(const fs::path& data, const fs::path& labels) {
-  const std::vector<Tensor> arrays = parse_arrays(read_input(data), data);
+  ArrayFile source(data);
   const std::string name = data.string();
-  const Tensor& samples = find_samples(arrays, name);
-  if (samples.shape.empty() || samples.bytes.empty())
-    reject(data.string(), "array {} holds no samples", excerpt(samples.name));
+  const Tensor& samples = find_samples(source.arrays(), name);
+  if (samples.shape.empty() || element_count(samples.shape) == 0)
+    reject(name, "array {} holds no samples", excerpt(samples.name));
   Dataset dataset{.array = samples.name,
                   .bytes = samples.type == ElementType::kUint8,
                   .elements = element_count(samples.shape) / samples.shape[0]};
-  for (size_t at = 0; at < samples.bytes.size() && dataset.unit; at += element_size(samples.type)) {
-    const double value = read_element(samples.type, &samples.bytes[at]);
-    dataset.unit = std::isnan(value) || (value >= 0 && value <= 1);
-  }
-  const std::vector<Tensor> apart =
-      labels.empty() ? std::vector<Tensor>() : parse_arrays(read_input(labels), labels);
-  const std::string source = labels.empty() ? name : labels.string();
+  if (!dataset.bytes) source.scan(samples.name, [&](const Tensor& slice) { return dataset.unit = lies_from_0_to_1(slice); });
+  std::optional<ArrayFile> apart;
   const fs::path file = identify_input(data);
-  for (const std::int64_t label :
-       read_labels(find_labels(labels.empty() ? arrays : apart, samples, source), samples.shape[0], source)) {
+  for (const std::int64_t label : labels.empty() ? read_labels(source, samples, name)
+                                                 : read_labels(apart.emplace(labels), samples, labels)) {
     const std::int64_t index = std::ssize(dataset.samples);
-    dataset.samples.push_back({fmt::format("{}#{}", data.string(), index), file, index, label});
+    dataset.samples.push_back({fmt::format("{}#{}", name, index), file, index, label});
   }
   return dataset;
 }

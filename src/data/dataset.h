@@ -9,7 +9,7 @@ namespace harrow {
 struct Sample {
   /// For the user: the image's path, or the file's with `#` and the index.
   std::string name;
-  std::filesystem::path file;
+  std::string file;
   std::int64_t index = 0;
   std::int64_t label = 0;
 };

@@ -84,19 +84,11 @@ std::vector<double> image_sample(const Recipe& recipe, const Image& image, const
   return recipe.channels_last ? values : transposed(values, height * width);
 }
 
-std::vector<double> array_sample(const Recipe& recipe, std::span<const Tensor> arrays,
-                                 const std::string& file) {
-  const auto array = std::ranges::find(arrays, recipe.array, &Tensor::name);
-  if (array == arrays.end() || array->shape.empty() || recipe.index >= array->shape[0]) {
-    reject(file, "array {} has no sample {}", excerpt(recipe.array), recipe.index);
-  }
-  const std::ptrdiff_t size = std::ssize(array->bytes) / array->shape[0];
-  const auto first = array->bytes.begin() + recipe.index * size;
-  std::vector<double> values = Tensor{.type = array->type, .bytes = {first, first + size}}.values();
-  if (array->type == ElementType::kUint8) spread_bytes(values, recipe);
+std::vector<double> array_sample(const Recipe& recipe, const Tensor& sample, const std::string& file) {
+  std::vector<double> values = sample.values();
+  if (sample.type == ElementType::kUint8) spread_bytes(values, recipe);
 
-  const Shape sample(array->shape.begin() + 1, array->shape.end());
-  const Shape given = squeezed(sample);
+  const Shape given = squeezed(sample.shape);
   const Shape wanted = squeezed(recipe.shape);
   if (std::ssize(values) == element_count(wanted)) {
     if (given == wanted || given.size() == 1 || wanted.size() == 1) return values;
@@ -106,7 +98,7 @@ std::vector<double> array_sample(const Recipe& recipe, std::span<const Tensor> a
       return transposed(values, given[0]);
   }
   reject(file, "a sample has shape {}, but the model takes {}; the first axis must count the samples",
-         to_string(sample), to_string(recipe.shape));
+         to_string(sample.shape), to_string(recipe.shape));
 }
 
 SampleSpec make_spec(const Recipe& recipe, std::vector<double> values, const std::string& place) {

@@ -1,11 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
 // What `harrow diagnose` finds. docs/findings.md gives the tests and their thresholds.
 namespace harrow {
+
+/// Told how far the work has come before each step; returns false to stop it.
+using GoOn = std::function<bool(const std::string& state)>;
 
 /// What removing something does to some failures.
 struct Effect {

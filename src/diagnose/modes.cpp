@@ -74,7 +74,7 @@ Mode mode_of(const Group& cases, const Subject& subject) {
 
 }  // namespace
 
-std::vector<Mode> failure_modes(const Subject& subject, const std::vector<Case>& cases) {
+std::vector<Mode> failure_modes(const Subject& subject, const std::vector<Case>& cases, const GoOn& go_on) {
   std::map<std::string, Group> by_outcome;
   for (const Case& one : cases) by_outcome[outcome_of(one)].push_back(&one);
   std::vector<Group> groups;
@@ -82,8 +82,9 @@ std::vector<Mode> failure_modes(const Subject& subject, const std::vector<Case>&
     std::ranges::move(split_by_direction(alike, subject), std::back_inserter(groups));
   std::ranges::stable_sort(groups, std::greater(), &Group::size);
   std::vector<Mode> modes;
-  for (const Group& group : std::span(groups).first(std::min(groups.size(), kMostModes)))
-    modes.push_back(mode_of(group, subject));
+  const size_t count = std::min(groups.size(), kMostModes);
+  while (modes.size() < count && go_on(fmt::format("{} of {} failure modes tested", modes.size(), count)))
+    modes.push_back(mode_of(groups[modes.size()], subject));
   return modes;
 }
 

@@ -40,14 +40,16 @@ std::vector<double> noise_like(std::span<const double> point, std::span<const do
   return noise;
 }
 
-Transfer transfer(std::span<const Finding* const> findings, StoredRows& rows,
+Transfer transfer(const Catalog& run, StoredRows& rows,
                   const std::filesystem::path& model) {
+  const FindingEntries findings = rows.by_model(run.deepest(kViolation));
   Transfer result{.model = model.string(), .findings = std::ssize(findings)};
   std::optional<Oracle> other;
   std::string binding;
   std::shared_ptr<const Oracle> compared;
-  for (const Finding* finding : findings) {
-    const auto [domain, oracle] = rows.open(finding->row);
+  for (const FindingEntry* entry : findings) {
+    const Finding finding = run.load_intact(*entry);
+    const auto [domain, oracle] = rows.open(finding.row);
     const SpecPlan& plan = domain->plan();
     blaming(model.string(), [&] {
       if (!other || binding != binding_of(plan.spec()))
@@ -61,13 +63,13 @@ Transfer transfer(std::span<const Finding* const> findings, StoredRows& rows,
       }
       if (other->breaks_at(plan.written(), domain->original())) return;
       ++result.counted;
-      const std::vector<double> point = flatten(finding->inputs);
+      const std::vector<double> point = flatten(finding.inputs);
       result.transferred += other->breaks_at(plan.spec(), point) ? 1 : 0;
-      const Transform transform = domain->moves_box() ? transform_of(*finding) : Transform{};
+      const Transform transform = domain->moves_box() ? transform_of(finding) : Transform{};
       const std::vector<double> original = domain->original(transform);
       const std::shared_ptr<const Box> box =
           transform.is_identity() ? domain->hull() : domain->box_around(original);
-      Random random(finding->id);
+      Random random(finding.id);
       for (int draw = 0; draw < Transfer::kNoiseDraws; ++draw)
         result.by_noise +=
             other->breaks_at(plan.spec(), noise_like(point, original, *box, domain->palette(), random)) ? 1

@@ -24,8 +24,8 @@ struct Transfer {
   double by_noise = 0;
 };
 
-/// Throws InputError.
-Transfer transfer(std::span<const Finding* const> findings, StoredRows& rows,
+/// For each row's deepest violation. Throws InputError.
+Transfer transfer(const Catalog& run, StoredRows& rows,
                   const std::filesystem::path& model);
 
 /// A random point of `box` that is as far from `original` as `point` is, by the largest and by the Euclidean

@@ -24,7 +24,7 @@ class DiffWorker : public Worker {
   }
 
   [[nodiscard]] Workload workload() const override {
-    return {std::vector(rows_.size(), 0), {1}, /*closes_rows=*/true};
+    return {std::vector(rows_.size(), 0), {1}, /*closes_rows=*/true, /*differential=*/true};
   }
 
   void assign(const Share& share) override {
@@ -103,7 +103,7 @@ class DiffWorker : public Worker {
     return snapshots;
   }
 
-  void restore(Snapshots snapshots) override { restored_ = std::move(snapshots); }
+  void restore(Inheritance inheritance) override { restored_ = std::move(inheritance.snapshots); }
 
  private:
   struct Row {
@@ -128,8 +128,9 @@ class DiffWorker : public Worker {
       triage_.output.hashes.merge(cache_.hashes_of(instance.models().at(0).path));
       if (!instance.vnnlib_path.empty()) triage_.output.hashes.merge(cache_.hashes_of(instance.vnnlib_path));
     }
-    if (const auto saved = restored_.find(key_of(row)); saved != restored_.end())
-      row.source->restore(saved->second.tensors);
+    const auto saved = restored_.find(key_of(row));
+    if (saved == restored_.end()) return;
+    if (const std::vector<Tensor> tensors = saved->second(); !tensors.empty()) row.source->restore(tensors);
   }
 
   std::vector<Instance> instances_;
@@ -141,7 +142,7 @@ class DiffWorker : public Worker {
   size_t turn_ = 0;
   std::int64_t evaluations_ = 0;
   CoverageMap no_coverage_;
-  Snapshots restored_;
+  SavedSnapshots restored_;
 };
 
 }  // namespace

@@ -4,21 +4,17 @@
 
 #include <algorithm>
 #include <deque>
+#include <set>
 #include <utility>
 
 #include "fuzz/resident_set.h"
 #include "fuzz/saved_coverage.h"
-#include "fuzz/saved_seeds.h"
 #include "fuzz/seed_exchange.h"
 #include "problem/strategy_defaults.h"
 #include "support/tensors.h"
 
 namespace harrow {
 namespace {
-
-std::string row_key(int row) {
-  return fmt::format("corpus/{}", row + 1);
-}
 
 std::vector<Row> make_rows(size_t count, SearchContext& context) {
   std::vector<Row> rows;
@@ -43,7 +39,7 @@ class FuzzWorker : public Worker {
                  .make_stepper = make_stepper,
                  .device_bytes = hardware.gpu_bytes},
         rows_(make_rows(instances_.size(), context_)),
-        resident_(instances_, rows_, hardware, context_),
+        resident_(instances_, rows_, hardware, stream, context_),
         exchange_(rows_) {}
 
   [[nodiscard]] Workload workload() const override {
@@ -63,19 +59,9 @@ class FuzzWorker : public Worker {
   }
 
   bool load_more() override {
-    const std::optional<std::vector<Row*>> wave = resident_.open_wave();
-    if (!wave) {
-      restored_.clear();
-      loading_ = false;
-      return false;
-    }
-    for (Row* row : *wave) {
-      const auto saved = restored_.find(row_key(row->index()));
-      if (!row->is_open() || saved == restored_.end()) continue;
-      row->restore(restore_seeds(saved->second.tensors));
-      row->priority().effort = restore_effort(saved->second.tensors);
-    }
-    return true;
+    if (resident_.open_wave()) return true;
+    loading_ = false;
+    return false;
   }
 
   [[nodiscard]] std::vector<GroupFacts> facts() const override {
@@ -91,12 +77,12 @@ class FuzzWorker : public Worker {
 
   double advance() override {
     if (loading_ && options_.strategy == "paper") return 0;  // its batch is as large as the number of specs
-    // Rows that had to wait for memory are opened as it comes free.
-    while ((!loading_ && load_more()) || !resident_.active().empty()) {
-      if (resident_.active().empty()) continue;
+    const bool opened = !loading_ && load_more();  // rows that had to wait, as memory comes free
+    while (!resident_.active().empty()) {
       if (const double work = serve(resident_.next_to_serve()); work > 0) return work;
     }
-    return 0;
+    constexpr double kSomeWork = 1;
+    return opened || (!loading_ && load_more()) ? kSomeWork : 0;
   }
 
   void settle() override {
@@ -108,7 +94,10 @@ class FuzzWorker : public Worker {
     in_flight_.clear();
   }
 
-  WorkerOutput take_output() override { return std::exchange(context_.output, {}); }
+  WorkerOutput take_output() override {
+    std::erase_if(context_.output.hashes, [&](const auto& file) { return !hashed_.insert(file.first).second; });
+    return std::exchange(context_.output, {});
+  }
 
   void note_stored(int row, std::uint64_t id, std::int64_t target) override {
     rows_[row].note_finding(id, target);
@@ -142,7 +131,9 @@ class FuzzWorker : public Worker {
 
   [[nodiscard]] std::int64_t seeds() const override {
     std::int64_t count = 0;
-    for (const Row& row : rows_) count += std::ssize(row.corpus().seeds());
+    for (const ResidentModel* model : resident_.active()) {
+      for (const Row* row : model->rows()) count += std::ssize(row->corpus().seeds());
+    }
     return count;
   }
 
@@ -151,7 +142,10 @@ class FuzzWorker : public Worker {
     for (const Row& row : rows_) {
       if (row.tally().engine.empty() && row.tally().message.empty()) continue;
       Tally& tally = tallies.emplace_back(row.tally());
-      if (tally.message.empty() && !row.has_findings() && tally.unconfirmed > 0) {
+      if (!tally.message.empty() || row.has_findings()) continue;
+      if (row.unvisited_boxes() > 0) {
+        tally.message = fmt::format("searched in part: {} of its disjuncts' boxes were not reached", row.unvisited_boxes());
+      } else if (tally.unconfirmed > 0) {
         tally.message = fmt::format("{} apparent violations did not meet the spec exactly when replayed",
                                     tally.unconfirmed);
       }
@@ -180,22 +174,19 @@ class FuzzWorker : public Worker {
 
   [[nodiscard]] Snapshots save() const override {
     Snapshots snapshots;
-    for (const Row& row : rows_) {
-      // The empty snapshot of a row that is done displaces its old corpus.
-      if (!row.corpus().empty() || (row.is_done() && !row.tally().engine.empty()))
-        snapshots[row_key(row.index())].tensors = save_seeds(row.corpus().seeds(), row.priority().effort);
-    }
+    resident_.saved().save(snapshots);
     for (const RowGroup& group : resident_.groups()) saved_coverage_.save(group, snapshots);
     snapshots[random_key_].tensors = {word_tensor("state", context_.random.state())};
     return snapshots;
   }
 
-  void restore(Snapshots snapshots) override {
-    restored_ = std::move(snapshots);
-    for (RowGroup& group : resident_.groups()) saved_coverage_.restore(group, restored_);
-    if (const auto saved = restored_.find(random_key_);
-        saved != restored_.end() && !saved->second.tensors.empty())
-      context_.random.set_state(word_in(saved->second.tensors[0]));
+  void restore(Inheritance inheritance) override {
+    const SavedSnapshots& snapshots = inheritance.snapshots;
+    for (RowGroup& group : resident_.groups()) saved_coverage_.restore(group, snapshots);
+    if (const auto saved = snapshots.find(random_key_); saved != snapshots.end()) {
+      for (const Tensor& state : saved->second()) context_.random.set_state(word_in(state));
+    }
+    resident_.saved().inherit(std::move(inheritance));
   }
 
  private:
@@ -216,7 +207,7 @@ class FuzzWorker : public Worker {
     double work = 0;
     ++turn_;
     in_flight_.push_back({&model, turn_ + (search == nullptr ? 0 : search->pace().in_flight - 1)});
-    if (search != nullptr) within_device_memory(model, [&] { work = search->launch(); });
+    if (search != nullptr) recovering(model, [&] { work = search->launch(); });
     resident_.charge(model, work);
     const auto due = [&] {
       return std::ranges::find_if(in_flight_, [&](const Flight& one) { return one.due <= turn_; });
@@ -230,17 +221,19 @@ class FuzzWorker : public Worker {
   }
 
   void take_in(ResidentModel& model) {
-    if (model.search() != nullptr) within_device_memory(model, [&] { model.search()->collect(); });
+    if (model.search() != nullptr) recovering(model, [&] { model.search()->collect(); });
     if (model.search() != nullptr) post_seeds(model);
     resident_.end_turn(model);
   }
 
   template <typename Step>
-  void within_device_memory(ResidentModel& model, const Step& step) {
+  void recovering(ResidentModel& model, const Step& step) {
     try {
       step();
     } catch (const OutOfDeviceMemory&) {
       resident_.make_room_on_device(model);
+    } catch (const ModelTooSlow& fault) {
+      model.fail(fault);
     }
   }
 
@@ -268,7 +261,7 @@ class FuzzWorker : public Worker {
   std::int64_t turn_ = 0;
   std::deque<Flight> in_flight_;
   SeedExchange exchange_;
-  Snapshots restored_;
+  std::set<std::string> hashed_;  // the files whose hashes have been handed over
   CoverageMap no_coverage_;
 };
 

@@ -3,8 +3,6 @@
 #include <future>
 #include <map>
 
-#include "problem/binding.h"
-
 namespace harrow {
 namespace {
 
@@ -33,7 +31,7 @@ void Loader::open_rows(std::span<Row* const> rows, const WaitingRows& waiting) {
       continue;
     }
     const auto [source, is_new] =
-        sources.try_emplace(instance.vnnlib_path.native() + instance.recipe, by_source.size());
+        sources.try_emplace(instance.vnnlib_path + instance.recipe, by_source.size());
     if (is_new) by_source.emplace_back();
     by_source[source->second].push_back(row);
   }
@@ -43,12 +41,19 @@ void Loader::open_rows(std::span<Row* const> rows, const WaitingRows& waiting) {
     try {
       const std::shared_ptr<const SpecPlan> plan = plans[i].get();
       for (Row* row : by_source[i]) row->open(plan);
-      kept_[plan->path()] = plan;
+      if (!plan->origin() && waiting.wants(plan->path())) keep(plan);
     } catch (const InputError& fault) {
       for (Row* row : by_source[i]) row->close(Row::Reason::kError, fault.what());
     }
   }
   std::erase_if(kept_, [&](const auto& entry) { return !waiting.wants(entry.first); });
+}
+
+void Loader::keep(const std::shared_ptr<const SpecPlan>& plan) {
+  constexpr double kShare = 0.125;
+  auto bytes = static_cast<double>(plan->memory());
+  for (const auto& [path, kept] : kept_) bytes += static_cast<double>(kept->memory());
+  if (kept_.empty() || bytes < kShare * kMebibyte * static_cast<double>(options_.spec_memory)) kept_[plan->path()] = plan;
 }
 
 std::vector<ResidentModel*> Loader::load_models(std::span<ResidentModel* const> models) {
@@ -61,9 +66,7 @@ std::vector<ResidentModel*> Loader::load_models(std::span<ResidentModel* const> 
     try {
       models[i]->load(ensembles[i].get());
     } catch (const InputError& fault) {
-      for (Row* row : models[i]->rows()) {
-        if (row->is_open()) row->close(Row::Reason::kError, message_of(fault, row->plan().path()));
-      }
+      models[i]->fail(fault);
     } catch (const OutOfDeviceMemory&) {
       left.push_back(models[i]);
     }

@@ -16,13 +16,15 @@ class Loader {
 
   [[nodiscard]] const InputCache& cache() const { return cache_; }
 
-  /// Each file is read once, and kept if a row in `waiting` names it too.
+  /// Each file is read once, and kept if a row in `waiting` names it too and memory allows.
   void open_rows(std::span<Row* const> rows, const WaitingRows& waiting);
 
   /// Each has open rows, and is not loaded. Returns those that the device had no room for.
   [[nodiscard]] std::vector<ResidentModel*> load_models(std::span<ResidentModel* const> models);
 
  private:
+  void keep(const std::shared_ptr<const SpecPlan>& plan);
+
   std::span<const Instance> instances_;
   const Options& options_;
   Hardware hardware_;

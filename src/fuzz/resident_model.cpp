@@ -52,7 +52,12 @@ void ResidentModel::load(std::unique_ptr<Ensemble> ensemble) {
   inputs_ = engine.dimensions().inputs;
   Coverage& coverage = coverage_for(criterion, engine.dimensions());
   coverage.adopt(std::move(criterion), outputs);
-  search_ = std::make_unique<ModelSearch>(ensemble->oracle(), engine, coverage, context_);
+  const double room = kMebibyte * static_cast<double>(context_.options.model_memory) - memory_for(file_bytes_);
+  search_ = std::make_unique<ModelSearch>(ensemble->oracle(), engine, coverage, context_, std::max(room, 1.0));
+  if (const Pace& pace = search_->pace(); pace.is_cramped && !context_.options.evaluations) {
+    output.notices.push_back(fmt::format("{}: note: --model-memory has room for only {} lanes, so threads may be idle",
+                                         ensemble->model().name(), pace.lanes));
+  }
   ensemble_ = std::move(ensemble);
   for (Row* row : rows_) {
     if (row->is_open()) bind(*row);
@@ -77,6 +82,10 @@ void ResidentModel::bind(Row& row) {
   if (!row.is_open()) return;
   context_.output.hashes.merge(cache_.hashes_of(row.plan().path()));
   search_->add(row);
+  std::vector<Candidate> suspects;
+  for (const Floats& position : row.served() == 0 ? ensemble_->suspect_positions() : std::vector<Floats>())
+    suspects.push_back({&row, row.domain()->hull(), position, 0, "sample", {}, /*nonfinite=*/true});
+  confirm_candidates(std::move(suspects), ensemble_->oracle(), context_);
 }
 
 void ResidentModel::unload() {
@@ -85,11 +94,26 @@ void ResidentModel::unload() {
   ensemble_.reset();
 }
 
+void ResidentModel::fail(const InputError& fault) {
+  for (Row* row : rows_) {
+    if (row->is_open()) row->close(Row::Reason::kError, message_of(fault, row->plan().path()));
+  }
+  search_.reset();
+  ensemble_.reset();
+}
+
+double ResidentModel::memory_for(double file_bytes) {
+  constexpr double kCopies = 6;  // the file, the graph, its weights packed both ways, and ONNX Runtime's two
+  constexpr double kSession = 1e6;
+  return kCopies * file_bytes + kSession;
+}
+
 double ResidentModel::memory() const {
-  constexpr double kCopies = 5;  // the file, the graph, its weights packed both ways, and ONNX Runtime's
-  constexpr double kLanesAndSession = 1e6;
-  constexpr double kBytesPerInput = 5e3;  // ten buffers for about a hundred lanes
-  return kCopies * file_bytes_ + kLanesAndSession + kBytesPerInput * inputs_;
+  return memory_for(file_bytes_) + (search_ ? lanes() * search_->pace().state_bytes : 0);
+}
+
+double ResidentModel::scratch_memory() const {
+  return search_ ? lanes() * search_->pace().scratch_bytes : 0;
 }
 
 double ResidentModel::device_memory() const {

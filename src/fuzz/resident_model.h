@@ -36,9 +36,17 @@ class ResidentModel {
   /// Begins to search the open rows, of which there must be one. Throws InputError if the model is at fault.
   void load(std::unique_ptr<Ensemble> ensemble);
   void unload();
+  /// Closes all its rows with this fault of the model.
+  void fail(const InputError& fault);
 
   /// An estimate of what it takes while loaded.
   [[nodiscard]] double memory() const;
+  /// What it takes beside that of the room that all models share.
+  [[nodiscard]] double scratch_memory() const;
+  /// What a model of this size takes without its lanes.
+  static double memory_for(double file_bytes);
+  /// How many episodes it runs at once; 0 unless it is loaded.
+  [[nodiscard]] int lanes() const { return search_ ? search_->pace().lanes * search_->pace().batches : 0; }
   /// The same for the device's memory; 0 on the CPU.
   [[nodiscard]] double device_memory() const;
   /// From its next loading on, it runs on the CPU.

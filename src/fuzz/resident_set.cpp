@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <climits>
 #include <functional>
 #include <map>
 #include <set>
@@ -13,16 +14,46 @@
 namespace harrow {
 namespace {
 
-constexpr double kMebibyte = 1 << 20;
-/// The evaluations that a row gets before it makes room for one that waits for memory.
-constexpr std::int64_t kTurn = 4096;
+/// A row from data is cheap to open again, so the `adaptive` strategy keeps only so much of them open.
+constexpr double kDataWindow = 128 * kMebibyte;
+/// Of that, or of `--spec-memory`: for what suspended rows keep, and for the rows that stay open.
+constexpr double kSavedShare = 0.25;
+constexpr double kPinnedShare = 0.5;
+/// Corpora grow. Past this share of `--spec-memory`, rows are suspended even if none waits.
+constexpr double kOverLimit = 1.1;
+
+double sample_bytes_of(std::span<const Instance> instances) {
+  constexpr double kBytesPerInput = 40;
+  constexpr double kBytesPerClass = 700;
+  if (instances.empty() || instances[0].recipe.empty()) return 0;
+  const Recipe recipe = Recipe::parse(instances[0].recipe, instances[0].vnnlib);
+  return kBytesPerInput * static_cast<double>(element_count(recipe.shape)) +
+         kBytesPerClass * static_cast<double>(recipe.classes);
+}
+
+/// The evaluations that pay for opening `row`. While others have never been searched, a first pass does.
+std::int64_t turn_of(const Row& row, bool others_are_new) {
+  constexpr std::int64_t kFirstPass = 16;
+  constexpr std::int64_t kSampleTurn = 64;
+  constexpr std::int64_t kFileTurn = 4096;
+  if (others_are_new && row.unvisited_boxes() == 0) return kFirstPass;
+  return row.plan().origin() ? kSampleTurn : kFileTurn;
+}
 
 }  // namespace
 
 ResidentSet::ResidentSet(std::span<const Instance> instances, std::span<Row> rows, const Hardware& hardware,
-                         SearchContext& context)
-    : rows_(rows), context_(context), loader_(instances, context.options, hardware), waiting_(instances) {
-  std::map<std::filesystem::path, int> numbers;
+                         const RandomStream& stream, SearchContext& context)
+    : instances_(instances),
+      context_(context),
+      sample_bytes_(sample_bytes_of(instances)),
+      limit_(kMebibyte * static_cast<double>(context.options.spec_memory)),
+      window_(sample_bytes_ > 0 && context.options.strategy == "adaptive" ? std::min(limit_, kDataWindow) : limit_),
+      saved_(rows, stream, kSavedShare * window_),
+      pinned_(rows.size()),
+      loader_(instances, context.options, hardware),
+      waiting_(instances) {
+  std::map<std::string, int> numbers;
   std::vector<int> first_rows;
   for (const Instance& instance : instances) {
     const auto [number, is_new] = numbers.try_emplace(instance.onnx_path, numbers.size());
@@ -46,7 +77,7 @@ void ResidentSet::expect(std::vector<Row*> rows) {
     return std::pair(groups_[group].file_bytes, group);
   });
   waiting_.clear();
-  for (const Row* row : rows) waiting_.push(row->index());
+  for (Row* row : rows) waiting_.push(*row);
   for (RowGroup& group : groups_) {
     for (auto& [binding, model] : group.bindings) {
       if (model.search() != nullptr) model.search()->drop_closed_rows();
@@ -55,14 +86,56 @@ void ResidentSet::expect(std::vector<Row*> rows) {
   }
 }
 
-std::optional<std::vector<Row*>> ResidentSet::open_wave() {
-  if (waiting_.empty() || !has_room()) return std::nullopt;
-  std::vector<Row*> wave;
-  std::set<int> touched;
-  for (const int index : waiting_.take_wave(context_.planned_threads())) {
-    if (!rows_[index].is_done()) wave.push_back(&rows_[index]);
-    touched.insert(group_of_row_[index]);
+double ResidentSet::row_memory() const {
+  double memory = saved_.memory();
+  for (const ResidentModel* model : active_) {
+    for (const Row* row : model->rows()) memory += row->is_open() ? row->memory() : 0;
   }
+  return memory;
+}
+
+double ResidentSet::room_for_rows() const {
+  constexpr double kRowsPerLane = 2;
+  double lacking = 0;
+  for (const ResidentModel* model : active_)
+    lacking += kRowsPerLane * model->lanes() - static_cast<double>(model->rows().size());
+  const double memory = row_memory();
+  return std::min(limit_ - memory, std::max(window_ - memory, lacking * sample_bytes_));
+}
+
+/// Enough rows to keep the threads busy for a moment, as far as there is room for them and their models.
+std::vector<Row*> ResidentSet::take_wave(double room) {
+  constexpr size_t kModelsPerThread = 2;
+  constexpr double kFileBytesPerThread = 4 * kMebibyte;
+  constexpr double kLeastFileBytes = 16 << 10;
+  constexpr double kSampleBytesPerThread = 64 * kMebibyte;
+  constexpr double kModelShare = 0.25;
+  const int threads = context_.planned_threads();
+  double reading = threads;
+  double model_room = kModelShare * kMebibyte * static_cast<double>(context_.options.model_memory);
+  std::set<int> models;
+  return waiting_.take([&](const Row& row) {
+    if (row.is_done()) return true;
+    if (const int group = group_of_row_[row.index()]; models.insert(group).second && groups_[group].bindings.empty())
+      model_room -= ResidentModel::memory_for(groups_[group].file_bytes);
+    const bool has_time = reading > 0;
+    const double bytes =
+        sample_bytes_ > 0 ? sample_bytes_
+                          : std::max(static_cast<double>(estimate_input_size(instances_[row.index()].vnnlib_path)),
+                                     kLeastFileBytes);
+    reading -= std::min(bytes / (sample_bytes_ > 0 ? kSampleBytesPerThread : kFileBytesPerThread), 1.0);
+    room -= bytes;
+    return has_time && room >= 0 && models.size() <= kModelsPerThread * threads && (model_room >= 0 || models.size() == 1);
+  });
+}
+
+bool ResidentSet::open_wave() {
+  const double room = waiting_.empty() ? 0 : room_for_rows();
+  if (room <= 0) return false;
+  std::vector<Row*> wave = take_wave(room);
+  std::set<int> touched;
+  for (const Row* row : wave) touched.insert(group_of_row_[row->index()]);
+  std::erase_if(wave, [](const Row* row) { return row->is_done(); });
   loader_.open_rows(wave, waiting_);
   std::vector<ResidentModel*> unloaded;
   for (Row* row : wave) {
@@ -70,10 +143,11 @@ std::optional<std::vector<Row*>> ResidentSet::open_wave() {
   }
   std::erase_if(unloaded, [](const ResidentModel* model) { return model->open_plans().empty(); });
   load(unloaded, nullptr);
+  for (Row* row : wave) saved_.take_up(*row);
   for (const int group : touched) {
     for (auto& [binding, model] : groups_[group].bindings) forget_closed(model);
   }
-  return wave;
+  return true;
 }
 
 /// Puts a row that has just been opened with its model. A model is loaded at once only the first time, for
@@ -103,13 +177,35 @@ void ResidentSet::charge(ResidentModel& model, double work) {
   constexpr double kWorkPerRow = 1e6;  // about a hundred times what ranking costs
   model.charge(work);
   work_until_ranking_ -= work;
-  if (work_until_ranking_ > 0 || !context_.techniques.priorities) return;
+  if (work_until_ranking_ > 0) return;
   std::vector<Priority*> priorities;
   for (const ResidentModel* one : active_) {
     for (Row* row : one->rows()) priorities.push_back(&row->priority());
   }
-  Priority::reweigh(priorities);
+  waiting_.list(priorities);
   work_until_ranking_ = kWorkPerRow * static_cast<double>(priorities.size());
+  may_be_over_limit_ = true;
+  if (!context_.techniques.priorities) return;
+  Priority::reweigh(priorities);
+  waiting_.reorder();
+  pin_leaders();
+}
+
+/// The rows that get most work keep their whole corpus. While some have never been searched, none does.
+void ResidentSet::pin_leaders() {
+  pinned_.assign(pinned_.size(), false);
+  if (waiting_.empty() || waiting_.round() == 0) return;
+  std::vector<const Row*> rows;
+  for (const ResidentModel* model : active_) {
+    std::ranges::copy_if(model->rows(), std::back_inserter(rows),
+                         [](const Row* row) { return row->is_open() && row->priority().effort.taken > 0; });
+  }
+  std::ranges::stable_sort(rows, std::greater(), [](const Row* row) { return row->priority().weight(); });
+  double room = kPinnedShare * window_;
+  for (const Row* row : std::span(rows).first(rows.size() / 2)) {
+    room -= row->memory();
+    pinned_[row->index()] = room >= 0;
+  }
 }
 
 ModelSearch* ResidentSet::make_ready(ResidentModel& model) {
@@ -120,21 +216,39 @@ ModelSearch* ResidentSet::make_ready(ResidentModel& model) {
 void ResidentSet::end_turn(ResidentModel& model) {
   if (ModelSearch* search = model.search()) {
     search->close_finished_rows();
-    std::vector<Row*> leaving;
-    for (Row* row : model.rows()) {
-      if (!waiting_.empty() && row->is_open() && row->evaluations_since_opened() >= kTurn)
-        leaving.push_back(row);
-    }
-    if (!leaving.empty() && !has_room()) {
-      search->settle();
-      for (Row* row : leaving) {
-        row->close(Row::Reason::kSuspended);
-        if (!row->is_done()) waiting_.push(row->index());
-      }
-      search->drop_closed_rows();
-    }
+    if (!waiting_.empty() || may_be_over_limit_) suspend_served_rows(model, *search);
   }
   forget_closed(model);
+}
+
+void ResidentSet::suspend_served_rows(ResidentModel& model, ModelSearch& search) {
+  double excess = may_be_over_limit_ ? row_memory() - kOverLimit * limit_ : 0;
+  may_be_over_limit_ = excess > 0;
+  if (excess <= 0 && (waiting_.empty() || room_for_rows() > window_ / 8)) return;
+  const int round = waiting_.empty() ? INT_MAX : waiting_.round();
+  // With more lanes than rows, a row is never without an episode, and loses those that are under way.
+  const bool interrupts = std::ssize(model.rows()) <= model.lanes();
+  const std::vector<const Row*> busy = interrupts ? std::vector<const Row*>() : search.rows_in_lanes();
+  std::vector<Row*> leaving;
+  for (Row* row : model.rows()) {
+    if (!row->is_open() || row->evaluations_since_opened() < turn_of(*row, round == 0)) continue;
+    const bool is_alone = active_.size() == 1 && model.rows().size() == 1;
+    if ((excess <= 0 || is_alone) && (round_of(*row) <= round || pinned_[row->index()])) continue;
+    const Effort& effort = row->priority().effort;
+    if ((effort.granted > 0 && effort.taken == 0) || row->has_urgent_mail() || std::ranges::binary_search(busy, row))
+      continue;
+    leaving.push_back(row);
+    excess -= row->memory();
+  }
+  if (leaving.empty()) return;
+  if (interrupts) search.settle();
+  for (Row* row : leaving) {
+    if (row->is_done()) continue;
+    saved_.keep(*row);
+    row->close(Row::Reason::kSuspended);
+    waiting_.push(*row);
+  }
+  search.drop_closed_rows();
 }
 
 void ResidentSet::forget_closed(ResidentModel& model) {
@@ -144,38 +258,42 @@ void ResidentSet::forget_closed(ResidentModel& model) {
   std::erase(active_, &model);
 }
 
-bool ResidentSet::has_room() const {
-  double memory = 0;
-  for (const ResidentModel* model : active_) {
-    for (const Row* row : model->rows()) memory += row->is_open() ? row->memory() : 0;
-  }
-  return memory < static_cast<double>(context_.options.spec_memory) * kMebibyte;
-}
-
-/// Others make room afterwards, but never `keep`.
+/// Others make room, but never `keep`.
 void ResidentSet::load(std::span<ResidentModel* const> models, const ResidentModel* keep) {
+  if (models.empty()) return;
+  double expected = 0;
+  for (const ResidentModel* model : models)
+    expected += std::max(model->memory(), ResidentModel::memory_for(model->group().file_bytes));
+  unload_down_to(room_for_models() - expected, &ResidentModel::memory, keep);
   for (ResidentModel* model : loader_.load_models(models)) {
     do {
       make_room_on_device(*model);
     } while (!loader_.load_models(std::array{model}).empty());
   }
-  unload_down_to(static_cast<double>(context_.options.model_memory) * kMebibyte, &ResidentModel::memory,
-                 keep);
+  unload_down_to(room_for_models(), &ResidentModel::memory, keep);
   if (context_.device_bytes > 0) unload_down_to(context_.device_bytes, &ResidentModel::device_memory, keep);
 }
 
-/// The most served go first.
+double ResidentSet::room_for_models() {
+  for (const ResidentModel* model : active_) scratch_ = std::max(scratch_, model->scratch_memory());
+  return kMebibyte * static_cast<double>(context_.options.model_memory) - scratch_;
+}
+
+/// Those without open rows go first, and then the most served.
 void ResidentSet::unload_down_to(double limit, double (ResidentModel::*memory)() const,
                                  const ResidentModel* keep) {
   double excess = -limit;
   std::vector<ResidentModel*> loaded;
-  for (ResidentModel* model : active_) {
-    if (model->search() == nullptr || (model->*memory)() == 0) continue;
-    excess += (model->*memory)();
-    if (model != keep) loaded.push_back(model);
+  for (RowGroup& group : groups_) {
+    for (auto& [binding, model] : group.bindings) {
+      if (model.search() == nullptr || (model.*memory)() == 0) continue;
+      excess += (model.*memory)();
+      if (&model != keep) loaded.push_back(&model);
+    }
   }
   if (excess <= 0) return;
-  std::ranges::stable_sort(loaded, std::greater(), &ResidentModel::served);
+  std::ranges::stable_sort(loaded, std::greater(),
+ [](const ResidentModel* model) { return std::pair(model->rows().empty(), model->served()); });
   for (auto model = loaded.begin(); model != loaded.end() && excess > 0; ++model) {
     excess -= ((*model)->*memory)();
     (*model)->unload();

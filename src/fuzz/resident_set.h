@@ -1,32 +1,34 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <vector>
 
 #include "fuzz/loader.h"
+#include "fuzz/saved_rows.h"
 
 namespace harrow {
 
 /// Which rows are open on a rank and which models are loaded, within the limits on memory; and whose turn it
-/// is. Rows are opened in waves, those of small models first.
+/// is. Rows are opened in waves, those of small models first. Where not all fit, they take turns by round_of().
 class ResidentSet {
  public:
   /// All arguments must outlive it.
   ResidentSet(std::span<const Instance> instances, std::span<Row> rows, const Hardware& hardware,
-              SearchContext& context);
+              const RandomStream& stream, SearchContext& context);
 
   [[nodiscard]] const std::vector<int>& group_of_row() const { return group_of_row_; }
   [[nodiscard]] std::span<RowGroup> groups() { return groups_; }
   [[nodiscard]] std::span<const RowGroup> groups() const { return groups_; }
   /// The models that have rows.
   [[nodiscard]] std::span<ResidentModel* const> active() const { return active_; }
+  [[nodiscard]] SavedRows& saved() { return saved_; }
+  [[nodiscard]] const SavedRows& saved() const { return saved_; }
 
   /// Makes `rows` the ones to open, and forgets those that have been closed meanwhile.
   void expect(std::vector<Row*> rows);
 
-  /// Opens the next few rows and loads their models. Returns them; nothing if none waits or fits.
-  std::optional<std::vector<Row*>> open_wave();
+  /// Opens the next few rows and loads their models. Returns false if none waits or fits.
+  bool open_wave();
 
   /// The active model whose turn it is; there must be one. Every row gets work by its priority. A model that
   /// is not loaded waits until it is so far behind that loading it costs little beside the work that it is
@@ -51,17 +53,31 @@ class ResidentSet {
   void load(std::span<ResidentModel* const> models, const ResidentModel* keep);
   void place(Row& row, std::vector<ResidentModel*>& unloaded);
   void forget_closed(ResidentModel& model);
-  [[nodiscard]] bool has_room() const;
+  [[nodiscard]] double row_memory() const;
+  [[nodiscard]] double room_for_rows() const;
+  std::vector<Row*> take_wave(double room);
+  void pin_leaders();
+  void suspend_served_rows(ResidentModel& model, ModelSearch& search);
+  double room_for_models();
   void unload_down_to(double limit, double (ResidentModel::*memory)() const, const ResidentModel* keep);
 
-  std::span<Row> rows_;
+  std::span<const Instance> instances_;
   SearchContext& context_;
+  /// What a row that is made from data takes when it is opened; 0 if the rows are files.
+  double sample_bytes_;
+  /// What open rows may take, and what those from data take unless the lanes need more.
+  double limit_, window_;
+  SavedRows saved_;
+  /// By row: it is among the nearest to a violation, and stays open.
+  std::vector<bool> pinned_;
+  bool may_be_over_limit_ = false;
   Loader loader_;
   WaitingRows waiting_;
   std::vector<int> group_of_row_;
   std::vector<RowGroup> groups_;  // never resized
   std::vector<ResidentModel*> active_;
   double work_until_ranking_ = 0;
+  double scratch_ = 0;  // the most that any model has needed
 };
 
 }  // namespace harrow

@@ -30,13 +30,14 @@ void SavedCoverage::save(const RowGroup& group, Snapshots& snapshots) const {
         make_tensor("signatures", ElementType::kFloat32, {std::ssize(kept) / width, width}, kept),
         make_tensor("added", ElementType::kInt64, {1}, std::vector{static_cast<double>(signatures.added())})};
   }
-  if (!tensors.empty()) snapshots[prefix_ + group.path.string()].tensors = std::move(tensors);
+  if (!tensors.empty()) snapshots[prefix_ + std::to_string(group.first_row)].tensors = std::move(tensors);
 }
 
-void SavedCoverage::restore(RowGroup& group, const Snapshots& snapshots) const {
-  const auto found = snapshots.find(prefix_ + group.path.string());
+void SavedCoverage::restore(RowGroup& group, const SavedSnapshots& snapshots) const {
+  auto found = snapshots.find(prefix_ + std::to_string(group.first_row));
+  if (found == snapshots.end()) found = snapshots.find(prefix_ + group.path.string());  // before format 3
   if (found == snapshots.end()) return;
-  const std::vector<Tensor>& tensors = found->second.tensors;
+  const std::vector<Tensor> tensors = found->second();
   if (tensors.size() == 1) {
     group.coverage.map = CoverageMap(tensors[0].bytes.size());
     group.coverage.map.merge(

@@ -13,7 +13,7 @@ class SavedCoverage {
   SavedCoverage(const CriterionChoice& choice, const Profiles& profiles, int rank);
 
   void save(const RowGroup& group, Snapshots& snapshots) const;
-  void restore(RowGroup& group, const Snapshots& snapshots) const;
+  void restore(RowGroup& group, const SavedSnapshots& snapshots) const;
 
  private:
   std::string prefix_;

@@ -1,7 +1,6 @@
 #include "fuzz/saved_seeds.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 
 #include "support/tensors.h"
@@ -13,12 +12,10 @@ namespace {
 enum Trait : std::uint8_t { kDisjunct, kMargin, kEnergy, kNovel, kTraits };
 /// A row of `lineages`, which the first format version lacks: the transform, and then the closeness.
 constexpr std::int64_t kLineage = Transform::kCount + 1;
-/// The steps taken and the visits. Older checkpoints lack it.
-constexpr const char* kEffort = "effort";
 
 }  // namespace
 
-std::vector<Tensor> save_seeds(std::span<const Seed> seeds, const Effort& effort) {
+std::vector<Tensor> save_seeds(std::span<const Seed> seeds) {
   if (seeds.empty()) return {};
   const std::int64_t count = std::ssize(seeds);
   Tensor positions{"positions", ElementType::kFloat32, {count, std::ssize(*seeds[0].position)}, {}};
@@ -33,9 +30,7 @@ std::vector<Tensor> save_seeds(std::span<const Seed> seeds, const Effort& effort
     lineages.push_back(seed.closeness);
   }
   return {std::move(positions), make_tensor("traits", ElementType::kFloat64, {count, kTraits}, traits),
-          make_tensor("lineages", ElementType::kFloat32, {count, kLineage}, lineages),
-          make_tensor(kEffort, ElementType::kFloat64, {2},
-                      std::array{static_cast<double>(effort.taken), static_cast<double>(effort.visits)})};
+          make_tensor("lineages", ElementType::kFloat32, {count, kLineage}, lineages)};
 }
 
 std::vector<Seed> restore_seeds(std::span<const Tensor> tensors) {
@@ -62,15 +57,6 @@ std::vector<Seed> restore_seeds(std::span<const Tensor> tensors) {
     seed.closeness = static_cast<float>(lineages[i * kLineage + Transform::kCount]);
   }
   return seeds;
-}
-
-Effort restore_effort(std::span<const Tensor> tensors) {
-  const auto saved = std::ranges::find(tensors, kEffort, &Tensor::name);
-  const std::vector<double> counts = saved == tensors.end() ? std::vector<double>() : saved->values();
-  const auto is_count = [](double count) { return count >= 0 && count < 0x1p53; };
-  if (counts.size() != 2 || !std::ranges::all_of(counts, is_count)) return {};
-  const auto taken = static_cast<std::int64_t>(counts[0]);
-  return {.granted = taken, .taken = taken, .visits = static_cast<std::int64_t>(counts[1])};
 }
 
 }  // namespace harrow

@@ -23,7 +23,7 @@ std::vector<Row*> SeedExchange::reassign(const Share& share) {
       for (const Seed& seed : std::span(seeds).first(std::min(seeds.size(), kSeedsHandedOver)))
         outbox_.hand_over(row.index(), seed);
     }
-    if (!mine[row.index()]) row.close(Row::Reason::kSuspended);
+    if (!mine[row.index()] && row.is_open()) row.close(Row::Reason::kSuspended);
     if (mine[row.index()] && !row.is_open() && !row.is_done()) gained.push_back(&row);
   }
   other_searchers_ = share.other_searchers;

@@ -1,49 +1,48 @@
 #include "fuzz/waiting_rows.h"
 
 #include <algorithm>
-#include <set>
-
-#include "support/input_file.h"
+#include <cmath>
 
 namespace harrow {
-namespace {
 
-// What one thread takes in one wave.
-constexpr size_t kModels = 2;
-constexpr std::uint64_t kSpecBytes = 4 << 20;
-// What a row counts as at least, and one that is made from data.
-constexpr std::uint64_t kRowBytes = 16 << 10;
-constexpr std::uint64_t kSampleBytes = 512 << 10;
-
-}  // namespace
+int round_of(const Row& row) {
+  return row.served() < 1 ? 0 : 1 + std::ilogb(row.served());
+}
 
 void WaitingRows::clear() {
-  rows_.clear();
+  heap_.clear();
   uses_.clear();
 }
 
-void WaitingRows::push(int row) {
-  rows_.push_back(row);
-  ++uses_[instances_[row].onnx_path];
-  ++uses_[instances_[row].vnnlib_path];
+void WaitingRows::push(Row& row) {
+  heap_.push_back({round_of(row), arrivals_++, &row});
+  std::ranges::push_heap(heap_, std::less<>());
+  ++uses_[instances_[row.index()].onnx_path];
+  ++uses_[instances_[row.index()].vnnlib_path];
 }
 
-std::vector<int> WaitingRows::take_wave(int threads) {
-  std::vector<int> wave;
-  std::set<std::string> models;
-  for (std::uint64_t bytes = 0; !rows_.empty() && bytes < kSpecBytes * threads; rows_.pop_front()) {
-    const Instance& instance = instances_[rows_.front()];
-    models.insert(instance.onnx_path);
-    if (models.size() > kModels * threads) break;
-    bytes += instance.recipe.empty()
-                 ? std::clamp(estimate_input_size(instance.vnnlib_path), kRowBytes, kSpecBytes)
-                 : kSampleBytes;
-    wave.push_back(rows_.front());
-    for (const std::filesystem::path* file : {&instance.onnx_path, &instance.vnnlib_path}) {
+void WaitingRows::list(std::vector<Priority*>& priorities) const {
+  for (const Entry& entry : heap_) {
+    if (!entry.row->is_done()) priorities.push_back(&entry.row->priority());
+  }
+}
+
+void WaitingRows::reorder() {
+  for (Entry& entry : heap_) entry.round = round_of(*entry.row);
+  std::ranges::make_heap(heap_, std::less<>());
+}
+
+std::vector<Row*> WaitingRows::take(const std::function<bool(const Row&)>& fits) {
+  std::vector<Row*> rows;
+  while (!heap_.empty() && (fits(*heap_.front().row) || rows.empty())) {
+    const Instance& instance = instances_[rows.emplace_back(heap_.front().row)->index()];
+    std::ranges::pop_heap(heap_, std::less<>());
+    heap_.pop_back();
+    for (const std::string* file : {&instance.onnx_path, &instance.vnnlib_path}) {
       if (--uses_[*file] == 0) uses_.erase(*file);
     }
   }
-  return wave;
+  return rows;
 }
 
 }  // namespace harrow

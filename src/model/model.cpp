@@ -44,6 +44,7 @@ Model::Model(std::vector<Network> parts) : networks(std::move(parts)) {
   for (Network& network : networks) network.file.proto.reset();
   quantization = find_quantization(lowered.graph, lowered.observed);
   obstacle = std::move(lowered.obstacle);
+  has_known_sizes = obstacle.empty() && !lowered.has_idle_nodes;
   if (obstacle.empty()) graph = simplify(std::move(lowered.graph));
 }
 

@@ -8,6 +8,7 @@
 #include "model/graph.h"
 #include "model/onnx_file.h"
 #include "model/quantization.h"
+#include "support/limits.h"
 
 namespace harrow {
 
@@ -34,6 +35,10 @@ struct Model {
   std::vector<ElementType> input_types;
   /// The same, but empty if the model rounds no input.
   std::vector<Quantization> quantization;
+  /// Lowering has seen the size of every tensor.
+  bool has_known_sizes = false;
+  /// See limits::kRunSeconds.
+  double run_seconds = limits::kRunSeconds;
 
   [[nodiscard]] int input_count() const { return static_cast<int>(input_types.size()); }
   /// For messages.

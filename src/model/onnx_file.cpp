@@ -4,6 +4,7 @@
 #include <charconv>
 #include <set>
 
+#include "model/onnx/functions.h"
 #include "model/onnx/proto.h"
 #include "support/error.h"
 #include "support/input_file.h"
@@ -126,6 +127,7 @@ OnnxFile::OnnxFile(std::string content, fs::path file, const ReadFile& read_weig
     reject(path.string(), "{}", diagnose(content));
   WeightFiles weights(path, read_weights, content.size());
   for_each_tensor(*model, [&](onnx::TensorProto& tensor) { weights.move_in(tensor); });
+  check_functions(*model, path);
   bytes =
       std::make_shared<const std::string>(weights.any() ? model->SerializeAsString() : std::move(content));
   proto = model;

@@ -10,6 +10,7 @@
 #include "spec/instances.h"
 #include "support/error.h"
 #include "support/input_file.h"
+#include "support/input_locator.h"
 #include "support/limits.h"
 #include "support/text.h"
 
@@ -130,7 +131,7 @@ void set_option(Options& options, const std::string& key, const std::string& val
   }
   const Option& option = *std::ranges::find(table, key, &Option::name);
   try {
-    option.parse(options, first ? value : option.print(options) + "\n" + value);
+    option.parse(options, first ? value : option.print(options) + kNextValue + value);
   } catch (const InputError& fault) {
     reject(key, "{}{}", fault.what(),
            value.find('|') == std::string::npos ? "" : "; several values belong under a [sweep] line");
@@ -151,6 +152,23 @@ std::vector<Study> parse_sweep_file(std::string bytes, const fs::path& file, Opt
   JobReader(identify_input(file).parent_path(), options, option_table(), &studies)
       .read(std::move(bytes), file);
   return studies;
+}
+
+void follow_moved_files(Options& options, const fs::path& folder, const std::vector<Option>& table) {
+  InputLocator locator({folder});
+  for (fs::path& input : options.inputs) {
+    ModelFiles files = parse_model_files(input.native()).value_or(ModelFiles{{"", input}});
+    for (ModelFile& file : files) file.path = locator.find(file.path);
+    input = to_string(files);
+  }
+  for (const Option& option : table) {
+    if (!option.is_path || !option.print) continue;
+    std::vector<std::string> files = values_of(option.print(options));
+    for (std::string& file : files) {
+      if (fs::path(file).is_absolute()) file = locator.find(file);
+    }
+    option.parse(options, text_of(files));
+  }
 }
 
 Options rules_in(const std::string& job, const fs::path& file) {
@@ -176,8 +194,7 @@ std::string job_file_text(const Options& options, const std::vector<Option>& tab
     const bool idle = options.data.empty() &&
                       std::ranges::count(data_options(), option.name, &Option::name) > 0 &&
                       option.print(options) == option.print({});
-    std::istringstream values(option.print && !idle ? option.print(options) : "");
-    for (std::string value; std::getline(values, value);)
+    for (const std::string& value : values_of(option.print && !idle ? option.print(options) : ""))
       text += fmt::format("{} = {}\n", option.name, ini::write_value(value));
   }
   return text;

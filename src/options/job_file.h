@@ -38,6 +38,10 @@ void set_option(Options& options, const std::string& key, const std::string& val
 /// A job file that gives `options` again from any folder, but for `out` and `resume`.
 std::string job_file_text(const Options& options, const std::vector<Option>& table = option_table());
 
+/// For the options of the run in `folder`: replaces each file that is gone with one of its name nearby. See
+/// InputLocator.
+void follow_moved_files(Options& options, const std::filesystem::path& folder, const std::vector<Option>& table);
+
 /// Of a text that job_file_text() gave, only the options that judge and rank findings.
 Options rules_in(const std::string& job, const std::filesystem::path& file);
 

@@ -81,15 +81,14 @@ OptionOf<Owner> paths(const char* name, const char* placeholder, const char* hel
           help,
           [=](Owner& options, std::string_view text) {
             (options.*member).clear();
-            std::istringstream lines{std::string(text)};
-            for (std::string line; std::getline(lines, line);) (options.*member).emplace_back(line);
+            for (const std::string& file : values_of(text)) (options.*member).emplace_back(file);
           },
           [=](const Owner& options) {
-            std::string text;
+            std::vector<std::string> files;
+            files.reserve((options.*member).size());
             for (const std::filesystem::path& file : options.*member)
-              text +=
-                  (text.empty() ? "" : "\n") + std::filesystem::absolute(file).lexically_normal().string();
-            return text;
+              files.push_back(std::filesystem::absolute(file).lexically_normal());
+            return text_of(files);
           },
           /*is_path=*/true,
           /*repeats=*/true};

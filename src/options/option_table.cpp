@@ -142,6 +142,17 @@ void validate_data(const Options& options) {
 
 }  // namespace
 
+std::vector<std::string> values_of(std::string_view text) {
+  std::vector<std::string> values;
+  std::istringstream stream{std::string(text)};
+  for (std::string value; std::getline(stream, value, kNextValue);) values.push_back(value);
+  return values;
+}
+
+std::string text_of(const std::vector<std::string>& values) {
+  return fmt::to_string(fmt::join(values, std::string_view(&kNextValue, 1)));
+}
+
 const std::vector<Option>& data_options() {
   static const std::vector<Option> table = {
       path("model", "FILE", "the classifier for --data", &Options::model),

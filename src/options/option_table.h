@@ -9,6 +9,9 @@
 
 namespace harrow {
 
+/// No file name and no argument can hold it.
+constexpr char kNextValue = '\0';
+
 /// One option, declared once for the command line, job files and job.ini. The inputs are not among them.
 template <typename Owner>
 struct OptionOf {
@@ -23,12 +26,16 @@ struct OptionOf {
   std::function<std::string(const Owner&)> print;
   /// In a job file, its value is relative to that file.
   bool is_path = false;
-  /// It may be given several times. Its text then has a line for each.
+  /// It may be given several times. Its text then has kNextValue between the values.
   bool repeats = false;
   /// For a path: `auto` stands for none, and not for a file.
   bool takes_auto = false;
 };
 using Option = OptionOf<Options>;
+
+/// The values in an option's text; none if that is empty.
+std::vector<std::string> values_of(std::string_view text);
+std::string text_of(const std::vector<std::string>& values);
 
 struct DiffOptions;
 

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <sstream>
 
 #include "support/csv.h"
 #include "support/error.h"
@@ -70,8 +69,7 @@ std::string folder_name(Options options) {
     lines.insert(fmt::format("input {} = {}", i, identify_input(options.inputs[i]).string()));
   for (const Option& option : option_table()) {
     if (!option.print || option.print(options) == option.print(defaults)) continue;
-    std::istringstream values(option.print(options));
-    for (std::string value; std::getline(values, value);)
+    for (const std::string& value : values_of(option.print(options)))
       lines.insert(option.name + " = " + (option.is_path ? identify_input(value).string() : value));
   }
   constexpr size_t kDigits = 12;

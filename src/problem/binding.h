@@ -40,7 +40,7 @@ std::string binding_of(const Spec& spec);
 
 /// Equal for rows that can share one Model.
 inline std::string use_of(const Instance& instance, const Spec& spec) {
-  return instance.onnx_path.native() + '\n' + binding_of(spec);
+  return instance.onnx_path + '\n' + binding_of(spec);
 }
 
 /// The model that `spec` speaks of. Throws SpecMismatch, or InputError for a file.

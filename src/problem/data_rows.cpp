@@ -19,7 +19,7 @@ namespace {
 std::int64_t input_elements(const Shape& shape, const Dataset& dataset, const Options& options) {
   if (!dataset.array.empty()) return dataset.elements;
   if (shape.size() < 3 || std::find(shape.begin() + 1, shape.end(), Port::kSymbolic) == shape.end()) return 0;
-  const std::filesystem::path& first = dataset.samples[0].file;
+  const std::string& first = dataset.samples[0].file;
   const Image image = decode_image(read_input(first), first);
   Shape settled(shape.begin() + 1, shape.end());
   std::ranges::replace(settled, Port::kSymbolic,
@@ -72,6 +72,7 @@ std::vector<Instance> rows_from_data(const Options& options) {
   const std::filesystem::path model = identify_input(options.model);
   const std::int64_t count = std::min(options.samples.value_or(INT64_MAX), std::ssize(dataset.samples));
   std::vector<Instance> rows;
+  rows.reserve(count);
   for (std::int64_t row = 0; row < count; ++row) {
     const Sample& sample = dataset.samples[row * std::ssize(dataset.samples) / count];
     if (sample.label >= recipe.classes) {

@@ -19,15 +19,19 @@ namespace {
 /// Rounding stays far below this, even in float16.
 constexpr double kLargestError = 1e-2;
 
+std::vector<float> sample_position(const Model& model, size_t index) {
+  Random random(index);
+  std::vector<float> position(model.input_count());
+  std::ranges::generate(position, [&] { return random.uniform(); });
+  return position;
+}
+
 /// Several boxes are on offer, since the model may fail in all of one.
 OrtSamples samples_in(std::span<const Box* const> boxes, const Model& model) {
   constexpr size_t kMostBoxes = 8;
   const size_t count = std::min(boxes.size(), kMostBoxes);
   return {model, count * OrtSamples::kPoints, [&](size_t index) {
-            Random random(index);
-            std::vector<float> position(model.input_count());
-            std::ranges::generate(position, [&] { return random.uniform(); });
-            return exact_point_in(*boxes[index % count * boxes.size() / count], position, model.input_types);
+            return exact_point_in(*boxes[index % count * boxes.size() / count], sample_position(model, index), model.input_types);
           }};
 }
 
@@ -159,6 +163,13 @@ void Ensemble::wrap(const Domain& domain) {
     whole = with_rounded_inputs(whole, origins, steps);
   }
   members_.front().engine = make_engine(name, whole, hardware_);
+}
+
+std::vector<Floats> Ensemble::suspect_positions() const {
+  std::vector<Floats> positions;
+  for (size_t index = 0; index < OrtSamples::kPoints && !members_.front().samples.are_finite(); ++index)
+    positions.push_back(share(sample_position(model(), index)));
+  return positions;
 }
 
 Criterion Ensemble::criterion(const CriterionChoice& choice, const Profiles& profiles) const {

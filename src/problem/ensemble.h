@@ -46,6 +46,8 @@ class Ensemble {
   [[nodiscard]] Graph graph() const { return members_.front().graph(); }
   /// An example.
   [[nodiscard]] const std::vector<Tensor>& outputs() const { return members_.front().samples.outputs(); }
+  /// If ONNX Runtime gave NaN or infinity at any: the positions at which it was tried. An engine may not.
+  [[nodiscard]] std::vector<Floats> suspect_positions() const;
   [[nodiscard]] Criterion criterion(const CriterionChoice& choice, const Profiles& profiles) const;
 
   /// Whether `plan`, which has the same binding, would have had it loaded in another way.

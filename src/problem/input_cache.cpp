@@ -1,6 +1,5 @@
 #include "problem/input_cache.h"
 
-#include "data/arrays.h"
 #include "data/images.h"
 #include "data/recipe.h"
 #include "problem/binding.h"
@@ -15,11 +14,18 @@ namespace fs = std::filesystem;
 InputCache::InputCache(const Options& options, Hashes known)
     : targeting_{Selection::parse(options.target, 0), Selection::parse(options.disjuncts, 1),
                  1 + static_cast<int>(options.ensemble.size())},
+      run_seconds_(std::clamp(options.time.value_or(kInfinity) / 10, limits::kLeastRunSeconds, limits::kRunSeconds)),
       hashes_(std::move(known)) {}
 
+void InputCache::expect(const fs::path& path, const std::string& hash) {
+  const std::scoped_lock lock(mutex_);
+  hashes_.try_emplace(path, hash);
+}
+
 std::shared_ptr<const Model> InputCache::read_model(const ModelFiles& files, const Spec& spec) {
-  return std::make_shared<const Model>(
-      bind_model(spec, files, [this](const fs::path& path) { return read_onnx(path); }));
+  auto model = std::make_shared<Model>(bind_model(spec, files, [this](const fs::path& path) { return read_onnx(path); }));
+  model->run_seconds = run_seconds_;
+  return model;
 }
 
 std::shared_ptr<const Model> InputCache::read_model(const fs::path& path) {
@@ -50,27 +56,35 @@ std::shared_ptr<const SpecPlan> InputCache::read_spec(const fs::path& path) {
 }
 
 std::shared_ptr<const SpecPlan> InputCache::spec_of(const Instance& instance) {
-  const fs::path& path = instance.vnnlib_path;
+  const fs::path path = instance.vnnlib_path;
   if (instance.recipe.empty()) return read_spec(path);
   const Recipe recipe = Recipe::parse(instance.recipe, path);
   SampleSpec made =
       make_spec(recipe,
                 recipe.array.empty() ? image_sample(recipe, decode_image(read(path), path), path)
-                                     : array_sample(recipe, *read_arrays(path), path),
+                                     : array_sample(recipe, open_arrays(path)->sample(recipe.array, recipe.index), path),
                 instance.vnnlib);
   return std::make_shared<const SpecPlan>(std::move(made.spec), path, targeting_,
                                           Origin{recipe, std::move(made.sample)});
 }
 
-std::shared_ptr<const std::vector<Tensor>> InputCache::read_arrays(const fs::path& path) {
+std::shared_ptr<ArrayFile> InputCache::open_arrays(const fs::path& path) {
   const std::scoped_lock lock(arrays_mutex_);
-  if (arrays_path_ != path)
-    arrays_ = std::make_shared<const std::vector<Tensor>>(parse_arrays(read(path), path));
-  arrays_path_ = path;
+  if (arrays_path_ != path) {
+    arrays_path_ = path;
+    arrays_fault_ = nullptr;
+    try {
+      arrays_ = std::make_shared<ArrayFile>(path);
+      note(path, hash_input(path));
+    } catch (...) {
+      arrays_fault_ = std::current_exception();
+    }
+  }
+  if (arrays_fault_) std::rethrow_exception(arrays_fault_);
   return arrays_;
 }
 
-InputCache::Hashes InputCache::hashes_of(const fs::path& path) const {
+Hashes InputCache::hashes_of(const fs::path& path) const {
   const std::scoped_lock lock(mutex_);
   Hashes hashes = {{path, hashes_.at(path)}};
   if (const auto found = weight_files_.find(path); found != weight_files_.end()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -7,9 +8,11 @@
 #include <set>
 #include <string>
 
+#include "data/array_file.h"
 #include "harrow/options.h"
 #include "model/model.h"
 #include "problem/spec_plan.h"
+#include "records/contents.h"
 #include "spec/instances.h"
 
 namespace harrow {
@@ -18,10 +21,11 @@ namespace harrow {
 /// for a file that is not what it was when first read.
 class InputCache {
  public:
-  using Hashes = std::map<std::string, std::string>;
-
   /// Plans get the targets of `options`. `known` has the hashes that some files must have, by path.
   explicit InputCache(const Options& options = {}, Hashes known = {});
+
+  /// Adds to `known`, unless that has the path.
+  void expect(const std::filesystem::path& path, const std::string& hash);
 
   /// A model as `spec` uses it; see bind_model(). And one on its own.
   std::shared_ptr<const Model> read_model(const ModelFiles& files, const Spec& spec);
@@ -39,9 +43,10 @@ class InputCache {
  private:
   std::string read(const std::filesystem::path& path);
   void note(const std::filesystem::path& path, const std::string& hash);
-  std::shared_ptr<const std::vector<Tensor>> read_arrays(const std::filesystem::path& path);
+  std::shared_ptr<ArrayFile> open_arrays(const std::filesystem::path& path);
 
   Targeting targeting_;
+  double run_seconds_;
   mutable std::mutex mutex_;
   Hashes hashes_;
   std::map<std::string, std::set<std::string>> weight_files_;  // by model
@@ -49,7 +54,8 @@ class InputCache {
 
   std::mutex arrays_mutex_;
   std::filesystem::path arrays_path_;
-  std::shared_ptr<const std::vector<Tensor>> arrays_;
+  std::shared_ptr<ArrayFile> arrays_;
+  std::exception_ptr arrays_fault_;  // so that a large file is not read again for each of its rows
 };
 
 }  // namespace harrow

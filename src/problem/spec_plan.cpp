@@ -6,11 +6,13 @@ namespace harrow {
 namespace {
 
 size_t memory_of(const Spec& spec) {
-  constexpr size_t kComparisonBytes = 250;
+  constexpr size_t kHeapBytes = 64;  // what the allocator adds to a comparison's lists
   size_t bytes = spec.inputs * (2 * sizeof(float) + sizeof(double));  // the box and the sample
   for_each_clause(spec.formula, [&](const Clause& clause) {
-    bytes +=
-        sizeof clause + clause.bounds.size() * sizeof(Bound) + clause.comparisons.size() * kComparisonBytes;
+    bytes += sizeof clause + (clause.bounds.capacity() + clause.implied.capacity()) * sizeof(Bound) +
+             clause.comparisons.capacity() * sizeof(Comparison);
+    for (const Comparison& comparison : clause.comparisons)
+      bytes += kHeapBytes + comparison.sides.capacity() * sizeof(Symbol) + comparison.terms.capacity() * sizeof(Term);
   });
   return bytes;
 }

@@ -5,25 +5,61 @@
 
 #include "problem/binding.h"
 #include "problem/ensemble.h"
+#include "support/input_file.h"
 
 namespace harrow {
 
-StoredRows::StoredRows(const Contents& run, Options rules)
-    : instances_(run.run().instances), rules_(std::move(rules)), cache_(rules_, run.hashes) {}
+namespace fs = std::filesystem;
 
-std::vector<const Finding*> StoredRows::by_model(std::vector<const Finding*> findings) const {
+StoredRows::StoredRows(const RunTables& run, const fs::path& place, Options rules)
+    : run_(run), locator_({place}), rules_(std::move(rules)), cache_(rules_, run.hashes) {
+  for (std::vector<fs::path>* models : {&rules_.ensemble, &rules_.defended}) {
+    for (fs::path& model : *models) model = locate_model(identify_input(model));
+  }
+}
+
+fs::path StoredRows::locate(const fs::path& was) {
+  const auto known = run_.hashes.find(was);
+  if (known == run_.hashes.end()) return locator_.find(was);
+  fs::path is = locator_.find(was, known->second);
+  cache_.expect(is, known->second);
+  return is;
+}
+
+/// Its external weights have moved with it.
+fs::path StoredRows::locate_model(const fs::path& was) {
+  fs::path is = locate(was);
+  if (is == was || !moved_models_.insert(was.parent_path()).second) return is;
+  const std::string folder = was.parent_path() / "";
+  for (auto file = run_.hashes.lower_bound(folder); file != run_.hashes.end() && file->first.starts_with(folder);
+       ++file)
+    cache_.expect(is.parent_path() / file->first.substr(folder.size()), file->second);
+  return is;
+}
+
+Instance StoredRows::instance(std::int64_t row) {
+  Instance instance = stored(row);
+  ModelFiles models = instance.models();
+  for (ModelFile& model : models) model.path = locate_model(model.path);
+  instance.onnx_path = to_string(models);
+  instance.vnnlib_path = locate(instance.vnnlib_path);
+  return instance;
+}
+
+FindingEntries StoredRows::by_model(FindingEntries findings) const {
   std::ranges::stable_sort(findings, {},
-                           [&](const Finding* f) -> const auto& { return instance(f->row).onnx_path; });
+                           [&](const FindingEntry* f) -> const auto& { return stored(f->row).onnx_path; });
   return findings;
 }
 
 StoredRows::Row StoredRows::open(std::int64_t row) {
   if (std::exchange(row_, 0) != row) {
-    std::shared_ptr<const SpecPlan> plan = cache_.spec_of(instance(row));
-    if (std::string use = use_of(instance(row), plan->spec()); !last_.oracle || use != use_) {
+    const Instance located = instance(row);
+    std::shared_ptr<const SpecPlan> plan = cache_.spec_of(located);
+    if (std::string use = use_of(located, plan->spec()); !last_.oracle || use != use_) {
       last_.oracle.reset();
       auto oracle = std::make_shared<Oracle>();
-      for (const ModelFiles& files : member_files(instance(row).models(), rules_))
+      for (const ModelFiles& files : member_files(located.models(), rules_))
         oracle->add(cache_.read_model(files, plan->spec()));
       last_.oracle = std::move(oracle);
       use_ = std::move(use);

@@ -1,27 +1,31 @@
 #pragma once
 
 #include <memory>
-#include <optional>
+#include <set>
 #include <vector>
 
 #include "problem/input_cache.h"
 #include "problem/oracle.h"
-#include "records/contents.h"
+#include "records/catalog.h"
+#include "support/input_locator.h"
 
 namespace harrow {
 
-/// The rows of a stored run, read again from the files that it searched. It holds one model at a time.
+/// The rows of a stored run, read again from the files that it searched, wherever those lie now. It holds one
+/// model at a time.
 class StoredRows {
  public:
-  /// `run` must outlive it. `rules` are the run's options.
-  StoredRows(const Contents& run, Options rules);
+  /// `run`, which lies at `place`, must outlive it. `rules` are the run's options.
+  StoredRows(const RunTables& run, const std::filesystem::path& place, Options rules);
 
   [[nodiscard]] const Options& rules() const { return rules_; }
   [[nodiscard]] InputCache& cache() { return cache_; }
-  [[nodiscard]] const Instance& instance(std::int64_t row) const { return instances_[row - 1]; }
+  /// As the run has it, and with the paths that its files have now.
+  [[nodiscard]] const Instance& stored(std::int64_t row) const { return run_.run().instances[row - 1]; }
+  [[nodiscard]] Instance instance(std::int64_t row);
 
   /// Sorts findings so that those of one model come together.
-  [[nodiscard]] std::vector<const Finding*> by_model(std::vector<const Finding*> findings) const;
+  [[nodiscard]] FindingEntries by_model(FindingEntries findings) const;
 
   struct Row {
     std::shared_ptr<const Domain> domain;
@@ -32,7 +36,12 @@ class StoredRows {
   Row open(std::int64_t row);
 
  private:
-  const std::vector<Instance>& instances_;
+  std::filesystem::path locate(const std::filesystem::path& was);
+  std::filesystem::path locate_model(const std::filesystem::path& was);
+
+  const RunTables& run_;
+  InputLocator locator_;
+  std::set<std::filesystem::path> moved_models_;
   Options rules_;
   InputCache cache_;
   std::int64_t row_ = 0;

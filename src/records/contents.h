@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -17,6 +19,9 @@ namespace harrow {
 
 constexpr const char* kViolation = "violation";
 constexpr const char* kMinimized = "minimized";
+constexpr const char* kNonfinite = "nonfinite";
+/// What a merge makes of a finding whose tensors no longer match their checksums.
+constexpr const char* kDamaged = "damaged";
 /// The input at which two back ends differ most, which need be no fault.
 constexpr const char* kLargest = "largest";
 /// See Finding::target.
@@ -55,6 +60,8 @@ struct Tally {
   std::string targets;
   /// Why the model's gradients look masked, if they do.
   std::string masking;
+  /// No input meets the row's bounds.
+  bool empty = false;
 
   bool operator==(const Tally&) const = default;
 };
@@ -128,39 +135,49 @@ struct Snapshot {
 };
 using Snapshots = std::map<std::string, Snapshot>;
 
-/// What a store file holds. A run is the union of its files, so reading one twice changes nothing.
-struct Contents {
+/// The snapshots of earlier attempts by key, each read when it is asked for. A damaged one has no tensors.
+using SavedSnapshots = std::map<std::string, std::function<std::vector<Tensor>()>>;
+
+/// The content hashes of input files, by absolute path.
+using Hashes = std::map<std::string, std::string>;
+
+/// What a store file holds beside findings and snapshots. A run is the union of its files, so reading one
+/// twice changes nothing.
+struct RunTables {
   std::optional<Manifest> manifest;
-  /// The content hash of each input file that was searched, by absolute path.
-  std::map<std::string, std::string> hashes;
-  /// By id.
-  std::map<std::uint64_t, Finding> findings;
+  /// Of each file that was searched.
+  Hashes hashes;
   /// By attempt and rank.
   std::map<std::pair<std::int64_t, std::int64_t>, Report> reports;
-  Snapshots snapshots;
 
-  /// Of two findings with one id, the earlier stays.
-  void add(Finding finding);
   void add(Report report);
-  void absorb(Contents other);
+  void absorb(RunTables other);
 
   /// The manifest of a whole run, which read_run() guarantees.
   [[nodiscard]] const Manifest& run() const;
 
+  bool operator==(const RunTables&) const = default;
+};
+
+/// All that a small store file holds, in memory.
+struct Contents : RunTables {
+  std::vector<Finding> findings;
+  Snapshots snapshots;
+
   bool operator==(const Contents&) const = default;
 };
 
-/// Whether it is a violation or a fault, and so counts for its row.
-inline bool is_failure(const Finding& finding) {
-  return finding.kind != kMinimized && finding.kind != kLargest;
+/// Whether a finding of this kind counts for its row: a violation does, and in a `differential` run a fault.
+inline bool is_failure(std::string_view kind, bool differential) {
+  return differential ? kind != kLargest && kind != kDamaged : kind == kViolation;
 }
 
 /// The recipe of a row of `harrow diff` is this and its subject.
 constexpr std::string_view kDiffRecipe = "diff ";
 
 /// The words after `harrow` that made the run: `run`, or such as `diff ops`.
-std::string command_of(const Contents& run);
-inline bool is_differential(const Contents& run) {
+std::string command_of(const RunTables& run);
+inline bool is_differential(const RunTables& run) {
   return command_of(run) != "run";
 }
 
@@ -170,10 +187,7 @@ std::uint64_t finding_id(std::int64_t row, const std::vector<Tensor>& inputs);
 /// The values of one of a finding's details; none if it lacks that.
 std::vector<double> detail(const Finding& finding, std::string_view name);
 
-/// By row, and then by time.
-std::vector<const Finding*> in_order(const Contents& contents);
-
-/// For each row and target, the finding of `kind` with the largest margin; by row and target.
-std::vector<const Finding*> deepest_findings(const Contents& contents, std::string_view kind);
+/// Of its tensors.
+size_t bytes_in(const Finding& finding);
 
 }  // namespace harrow

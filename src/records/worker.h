@@ -27,6 +27,8 @@ struct Workload {
   std::vector<double> guessed_costs;
   /// No number of findings retires a row; the worker closes those that are done.
   bool closes_rows = false;
+  /// See is_failure().
+  bool differential = false;
 };
 
 /// What a rank knows of a group once it has loaded it.
@@ -45,12 +47,21 @@ struct Share {
   std::vector<int> other_searchers;
 };
 
+/// What all ranks of earlier attempts have left.
+struct Inheritance {
+  SavedSnapshots snapshots;
+  /// By row; empty in the first attempt.
+  std::vector<std::int64_t> evaluations;
+  /// The rows with a finding of kind kNonfinite.
+  std::vector<int> nonfinite_rows;
+};
+
 /// What a worker hands over.
 struct WorkerOutput {
   /// The campaign fills in their time and rank.
   std::vector<Finding> findings;
-  /// See Contents::hashes. A file's hash comes no later than the first finding that rests on it.
-  std::map<std::string, std::string> hashes;
+  /// See RunTables::hashes. A file's hash comes no later than the first finding that rests on it.
+  Hashes hashes;
   /// Rows that are done, or cannot be searched; then their tallies say why.
   std::vector<int> closed_rows;
   /// For the user, such as why a row was closed.
@@ -123,8 +134,8 @@ class Worker {
 
   /// The campaign fills in the attempt.
   [[nodiscard]] virtual Snapshots save() const = 0;
-  /// Takes up the snapshots of all ranks of earlier attempts. Comes before the first assign().
-  virtual void restore(Snapshots snapshots) = 0;
+  /// Comes before the first assign().
+  virtual void restore(Inheritance inheritance) = 0;
 };
 
 }  // namespace harrow

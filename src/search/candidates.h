@@ -7,7 +7,7 @@
 
 namespace harrow {
 
-/// A point that the search takes for a violation, or for nearly one.
+/// A point that the search takes for a violation, or for nearly one; or at which it met NaN or infinity.
 struct Candidate {
   Row* row;
   std::shared_ptr<const Box> box;
@@ -15,6 +15,7 @@ struct Candidate {
   float margin;
   const char* mutator;
   Transform transform;
+  bool nonfinite = false;
 };
 
 /// Puts `candidates` to the oracle, as far as their rows still want findings. Those that pass are noted in

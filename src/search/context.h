@@ -14,6 +14,9 @@
 
 namespace harrow {
 
+/// The unit of `--spec-memory` and `--model-memory`.
+constexpr double kMebibyte = 1 << 20;
+
 /// What each mutator's episodes have brought.
 class YieldTable {
  public:

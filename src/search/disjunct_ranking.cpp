@@ -9,11 +9,12 @@
 
 namespace harrow {
 
-DisjunctRanking::DisjunctRanking(size_t disjuncts)
+DisjunctRanking::DisjunctRanking(size_t disjuncts, size_t turn)
     : margins_(disjuncts, MarginFunction::kUnreachable),
       retired_(disjuncts, false),
       order_(disjuncts),
       unmeasured_(disjuncts),
+      turn_(turn),
       draws_since_sort_(disjuncts) {
   std::iota(order_.begin(), order_.end(), 0);
 }

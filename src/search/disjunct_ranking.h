@@ -11,10 +11,13 @@ namespace harrow {
 /// The best margin seen for each disjunct of a spec, and the choice of which to aim at next.
 class DisjunctRanking {
  public:
-  explicit DisjunctRanking(size_t disjuncts = 0);
+  /// It goes round the disjuncts from `turn` on.
+  explicit DisjunctRanking(size_t disjuncts = 0, size_t turn = 0);
 
   [[nodiscard]] std::int64_t size() const { return std::ssize(margins_); }
   [[nodiscard]] float best(std::int64_t disjunct) const { return margins_[disjunct]; }
+  [[nodiscard]] const std::vector<float>& margins() const { return margins_; }
+  [[nodiscard]] size_t turn() const { return turn_; }
   /// The disjunct with the best margin.
   [[nodiscard]] std::int64_t leader() const { return std::ranges::max_element(margins_) - margins_.begin(); }
 
@@ -39,7 +42,7 @@ class DisjunctRanking {
   size_t retired_count_ = 0;
   std::vector<std::int32_t> order_;  // best first, as of the last sort
   size_t unmeasured_;
-  size_t turn_ = 0;
+  size_t turn_;
   size_t draws_since_sort_;
   bool changed_ = false;
 };

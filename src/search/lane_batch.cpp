@@ -33,10 +33,17 @@ void LaneBatch::drop_closed_rows() {
   }
 }
 
+void LaneBatch::list_rows(std::vector<const Row*>& rows) const {
+  for (const Episode& episode : episodes_) {
+    if (episode.row != nullptr) rows.push_back(episode.row);
+  }
+}
+
 int LaneBatch::launch(std::span<Row* const> open) {
   SearchContext& context = model_.context;
-  constexpr size_t kLeastSpareEntries = 64;
-  lanes_.trim_tables(std::max(pace_.spare_entries, kLeastSpareEntries));
+  constexpr size_t kSpareEntries = 64;
+  constexpr size_t kSpareFloats = 1 << 20;
+  lanes_.trim_tables(std::max(pace_.spare_entries, std::min(kSpareEntries, kSpareFloats / lanes_.inputs)));
   const Refill refill{idle_, open, episodes_, lanes_, pace_, model_.engine, context.random, context.pool};
   const Chunk chunk = model_.strategy.refill(refill);
 
@@ -104,6 +111,7 @@ void LaneBatch::collect(Harvest& harvest) {
   std::vector<Hit> earlier = std::exchange(polishing_, {});
   readings_.clear();
   hits_.clear();
+  nonfinite_.clear();
   const size_t were_idle = idle_.size();
   for (int lane = 0; lane < lanes_.count(); ++lane) {
     Episode& episode = episodes_[lane];
@@ -112,6 +120,7 @@ void LaneBatch::collect(Harvest& harvest) {
     episode.coarse = episode.coarse || chunk.coarse;
     episode.row->note_evaluations(chunk.steps);
     if (!episode.row->is_open()) continue;
+    if (outcome.nonfinite[lane] != 0 && episode.row->wants_nonfinite()) nonfinite_.push_back(lane);
     const float margin = outcome.best_margins[lane];
     if (episode.aims_at_many)
       episode.disjunct = lanes_.margin_functions[lanes_.all[lane].margin_function]
@@ -193,6 +202,7 @@ void LaneBatch::read_points(const Outcome& outcome, Harvest& harvest) {
     keep_deepest(*hits);
     for (const Hit& hit : *hits) requests.push_back({hit.lane, /*best=*/true});
   }
+  for (const int lane : nonfinite_) requests.push_back({lane, /*best=*/false});
   constexpr WantedPoints kBoth{true, true};
   for (const Reading& reading : readings_) {
     if (reading.wanted.value_or(kBoth).best) requests.push_back({reading.lane, /*best=*/true});
@@ -210,6 +220,10 @@ void LaneBatch::read_points(const Outcome& outcome, Harvest& harvest) {
     harvest.candidates.push_back(candidate_of(hit));
   }
   for (Hit& hit : polishing_) hit.position = next_position();
+  for (const int lane : nonfinite_) {
+    harvest.candidates.push_back(candidate_of({lane, MarginFunction::kUnreachable, next_position()}));
+    harvest.candidates.back().nonfinite = true;
+  }
   for (const Reading& reading : readings_) {
     LanePoints points;
     if (reading.wanted.value_or(kBoth).best) points.best = next_position();

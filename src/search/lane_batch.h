@@ -42,6 +42,9 @@ class LaneBatch {
   /// device, and so works after the stepper has failed.
   void settle(Harvest& harvest);
 
+  /// Adds the row of each episode that is under way.
+  void list_rows(std::vector<const Row*>& rows) const;
+
   /// Frees the lanes of the rows that are no longer open.
   void drop_closed_rows();
 
@@ -80,6 +83,7 @@ class LaneBatch {
   // Of the last chunk.
   std::vector<Reading> readings_;
   std::vector<Hit> hits_, polishing_;
+  std::vector<int> nonfinite_;  // lanes
 };
 
 }  // namespace harrow

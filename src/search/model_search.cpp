@@ -14,16 +14,17 @@ bool drop_closed(std::vector<Row*>& rows) {
 
 }  // namespace
 
-ModelSearch::ModelSearch(const Oracle& oracle, Engine& engine, Coverage& coverage, SearchContext& context)
+ModelSearch::ModelSearch(const Oracle& oracle, Engine& engine, Coverage& coverage, SearchContext& context, double bytes)
     : oracle_(oracle),
       context_(context),
+      bytes_(bytes),
       strategy_(make_strategy(context.options, context.techniques, engine, oracle.model().quantization)),
       model_{engine, oracle.model().input_types, *strategy_, coverage, context},
       pace_(new_stepper()->pace()) {}
 
 std::unique_ptr<Stepper> ModelSearch::new_stepper() const {
   return context_.make_stepper(model_.engine, model_.types,
-                               {context_.planned_threads(), context_.options.batch, context_.device_bytes});
+                               {context_.planned_threads(), context_.options.batch, context_.device_bytes, bytes_});
 }
 
 void ModelSearch::drop_closed_rows() {
@@ -35,7 +36,10 @@ void ModelSearch::drop_closed_rows() {
 }
 
 double ModelSearch::launch() {
-  const double probing = probe();
+  double probing = 0;
+  drop_closed(unprobed_);
+  for (const size_t before = open_.size(); !unprobed_.empty() && std::cmp_less(open_.size() - before, pace_.lanes);)
+    probing += probe();
   drop_closed_rows();
   if (open_.empty()) return probing;
   std::unique_ptr<LaneBatch> batch = take_idle_batch();
@@ -64,8 +68,6 @@ std::unique_ptr<LaneBatch> ModelSearch::take_idle_batch() {
 
 /// Evaluates the centres of some rows that are new. That ranks their disjuncts, and is a candidate too.
 double ModelSearch::probe() {
-  drop_closed(unprobed_);
-  if (unprobed_.empty()) return 0;
   Engine& engine = model_.engine;
   const auto inputs = static_cast<size_t>(engine.dimensions().inputs);
   const auto outputs = static_cast<size_t>(engine.dimensions().outputs);
@@ -90,7 +92,7 @@ double ModelSearch::probe() {
 }
 
 void ModelSearch::probe_one(Row& row, std::span<const float> centre, std::span<const float> outputs) {
-  row.note_evaluations(1);
+  row.note_probe();
   const SpecPlan& plan = row.plan();
   if (plan.disjuncts().share_one_box() && plan.disjuncts().listable()) {
     MarginFunction margin_function;
@@ -110,6 +112,10 @@ void ModelSearch::probe_one(Row& row, std::span<const float> centre, std::span<c
   const Judgement judgement = judge(plan.spec().formula, {x, y});
   row.note_margin(judgement.margin);
   row.priority().note_centre(static_cast<float>(judgement.margin));
+  if (!all_finite(y) && row.wants_nonfinite()) {
+    harvest_.candidates.push_back({&row, row.domain()->hull(), plan.centre(), MarginFunction::kUnreachable, "centre",
+                                   {}, /*nonfinite=*/true});
+  }
   if (judgement.holds && centre_counts) {
     row.note_hit();
     harvest_.candidates.push_back(
@@ -138,6 +144,15 @@ void ModelSearch::confirm() {
 
 std::vector<RowSeed> ModelSearch::take_seeds() {
   return std::exchange(harvest_.seeds, {});
+}
+
+std::vector<const Row*> ModelSearch::rows_in_lanes() const {
+  std::vector<const Row*> rows;
+  for (const auto* batches : {&idle_, &running_}) {
+    for (const std::unique_ptr<LaneBatch>& batch : *batches) batch->list_rows(rows);
+  }
+  std::ranges::sort(rows);
+  return rows;
 }
 
 void ModelSearch::close_finished_rows() {

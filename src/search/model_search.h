@@ -12,7 +12,8 @@ namespace harrow {
 class ModelSearch {
  public:
   /// The arguments must outlive it.
-  ModelSearch(const Oracle& oracle, Engine& engine, Coverage& coverage, SearchContext& context);
+  /// Its lanes may take `bytes` of the host's memory; 0 for no limit.
+  ModelSearch(const Oracle& oracle, Engine& engine, Coverage& coverage, SearchContext& context, double bytes = 0);
 
   /// `row` is bound to this model, and must stay where it is.
   void add(Row& row) { unprobed_.push_back(&row); }
@@ -42,6 +43,9 @@ class ModelSearch {
   void halve_batch();
   [[nodiscard]] int halvings() const { return halvings_; }
 
+  /// Those that hold a lane, sorted by address.
+  [[nodiscard]] std::vector<const Row*> rows_in_lanes() const;
+
   /// Closes the rows that have reached all their targets, or have nothing left to try.
   void close_finished_rows();
 
@@ -54,6 +58,7 @@ class ModelSearch {
 
   const Oracle& oracle_;
   SearchContext& context_;
+  double bytes_;
   std::unique_ptr<Strategy> strategy_;
   LaneBatch::Shared model_;
   std::vector<Row*> unprobed_, open_;

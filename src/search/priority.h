@@ -14,6 +14,9 @@ struct Effort {
   std::int64_t taken = 0;
   /// The episodes of its first pass that have begun.
   std::int64_t visits = 0;
+
+  /// Without the episodes that were still under way.
+  [[nodiscard]] Effort ended() const { return {taken, taken, taken == 0 ? 0 : visits}; }
 };
 
 /// How much work a row deserves, by how near it has come to a violation.
@@ -22,6 +25,9 @@ class Priority {
   /// The margin at the centre of its box, and the best of an episode.
   void note_centre(float margin) { centre_ = margin; }
   void note(float margin) { best_ = std::max(best_, margin); }
+
+  [[nodiscard]] float centre() const { return centre_; }
+  [[nodiscard]] float best() const { return best_; }
 
   /// How far the centre is from a violation; 0 if that is not known.
   [[nodiscard]] float first_gap() const { return centre_ < 0 && std::isfinite(centre_) ? -centre_ : 0; }

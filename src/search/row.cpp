@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <bit>
 
 namespace harrow {
 namespace {
@@ -21,7 +22,8 @@ void Row::open(std::shared_ptr<const SpecPlan> plan) {
   plan_ = std::move(plan);
   opened_at_ = tally_.evaluations;
   // Disjuncts too many to list count as one, whose alternatives are picked for each episode.
-  ranking_ = DisjunctRanking(plan_->disjuncts().listable() ? plan_->disjuncts().count() : 1);
+  ranking_ = DisjunctRanking(plan_->disjuncts().listable() ? plan_->disjuncts().count() : 1, ranking_.turn());
+  boxes_ = plan_->disjuncts().share_one_box() ? 1 : ranking_.size();
   const size_t affordable = std::max(kLeastSeeds, kCorpusBytes / (sizeof(float) * plan_->spec().inputs));
   corpus_ = Corpus(std::min<size_t>(context_.options.corpus, affordable));
 }
@@ -52,23 +54,36 @@ void Row::close(Reason reason, const std::string& message) {
   if (reason != Reason::kSuspended && reason != Reason::kBroken) {
     tally_.message = message;
     tally_.skipped = reason == Reason::kMisclassified;
+    tally_.empty = reason == Reason::kEmpty;
     tally_.error = reason == Reason::kError;
     context_.output.closed_rows.push_back(index());
   }
   if (reason == Reason::kEmpty || reason == Reason::kError) context_.output.notices.push_back(message);
   plan_.reset();
   domain_.reset();
-  ranking_ = DisjunctRanking();
+  priority_.effort = priority_.effort.ended();
+  ranking_ = DisjunctRanking(0, ranking_.turn());
   goals_ = {};
   spreads_.reset();
   corpus_ = Corpus();
-  inbox_ = {};
+  inbox_ = std::vector<Seed>();
 }
 
 double Row::memory() const {
-  return static_cast<double>(plan_->memory()) / static_cast<double>(plan_.use_count()) +
-         static_cast<double>(goals_.memory() +
-                             corpus_.seeds().size() * (sizeof(Seed) + sizeof(float) * plan_->spec().inputs));
+  constexpr size_t kFixedBytes = 2048;
+  constexpr size_t kBytesPerDisjunct = 14;
+  const size_t inputs = plan_->spec().inputs;
+  const bool has_own_box = domain_ && domain_->hull() != plan_->hull();
+  const auto sharers = std::max(plan_.use_count() / 2, 1L);  // a row holds it, and so does its domain
+  const size_t seeds = 2 * corpus_.seeds().size() + inbox_.size();  // a checkpoint copies the corpus
+  return static_cast<double>(kFixedBytes + plan_->memory() / sharers + goals_.memory() +
+                             kBytesPerDisjunct * ranking_.size() + seeds * (sizeof(Seed) + sizeof(float) * inputs) +
+                             (has_own_box ? inputs * (2 * sizeof(float) + sizeof(Bound)) : 0));
+}
+
+std::int64_t Row::unvisited_boxes() const {
+  const std::int64_t visits = priority_.effort.visits;  // 0 under a strategy without a first pass
+  return visits == 0 ? 0 : std::max<std::int64_t>(boxes_ - visits, 0);
 }
 
 bool Row::receive(const Seed& seed) {
@@ -87,6 +102,11 @@ bool Row::is_worth_replay(float margin, Random& random) const {
 void Row::note_failed_replay(float margin) {
   tally_.unconfirmed += margin >= 0 ? 1 : 0;
   best_unconfirmed_ = std::max(best_unconfirmed_, margin);
+}
+
+bool Row::wants_nonfinite() {
+  constexpr std::uint32_t kFreeReplays = 4;
+  return !has_nonfinite_ && (++nonfinite_points_ < kFreeReplays || std::has_single_bit(nonfinite_points_));
 }
 
 void Row::note_finding(std::uint64_t id, std::int64_t target) {
@@ -119,7 +139,10 @@ void Row::retire_reached_targets() {
   }
 }
 
-void Row::restore(std::span<const Seed> seeds) {
+void Row::restore(std::span<const Seed> seeds, std::span<const float> margins) {
+  for (std::int64_t i = 0; std::ssize(margins) == ranking_.size() && i < ranking_.size(); ++i) {
+    if (!std::isnan(margins[i])) ranking_.record(i, margins[i]);
+  }
   for (const Seed& seed : seeds) {
     if (seed.position->size() != plan_->spec().inputs || seed.disjunct < 0 ||
         seed.disjunct >= ranking_.size())

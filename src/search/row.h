@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "problem/oracle.h"
@@ -61,10 +62,19 @@ class Row {
   [[nodiscard]] double memory() const;
   [[nodiscard]] std::int64_t evaluations_since_opened() const { return tally_.evaluations - opened_at_; }
 
+  /// The evaluations that it has had in all attempts, for its priority.
+  [[nodiscard]] double served() const {
+    return static_cast<double>(earlier_evaluations_ + tally_.evaluations) / std::min(priority_.weight(), 1.0F);
+  }
+  void set_earlier_evaluations(std::int64_t count) { earlier_evaluations_ = count; }
+  /// How many of its disjuncts' own boxes the first pass has yet to reach.
+  [[nodiscard]] std::int64_t unvisited_boxes() const;
+
   // What a strategy works with.
   [[nodiscard]] Corpus& corpus() { return corpus_; }
   [[nodiscard]] const Corpus& corpus() const { return corpus_; }
   [[nodiscard]] DisjunctRanking& ranking() { return ranking_; }
+  [[nodiscard]] const DisjunctRanking& ranking() const { return ranking_; }
   [[nodiscard]] GoalCache& goals() { return goals_; }
   [[nodiscard]] Priority& priority() { return priority_; }
   [[nodiscard]] const Priority& priority() const { return priority_; }
@@ -77,6 +87,10 @@ class Row {
   /// Puts another rank's seed into the inbox, which keeps those of most energy. Returns false if it does not
   /// fit.
   bool receive(const Seed& seed);
+  /// Whether the next in the inbox is a hit, or may be one.
+  [[nodiscard]] bool has_urgent_mail() const {
+    return !inbox_.empty() && (inbox_.back().margin >= 0 || inbox_.back().doubtful);
+  }
 
   /// A strategy's own `State` for this row. It lasts until the row is done, and so outlives the strategy.
   template <typename State>
@@ -90,7 +104,11 @@ class Row {
   void set_reach(float reach) { reach_ = reach; }
 
   [[nodiscard]] const Tally& tally() const { return tally_; }
+  /// The evaluation of its centre is no search. It counts with the next, so that a row with evaluations has been
+  /// searched.
+  void note_probe() { ++probes_; }
   void note_evaluations(std::int64_t count) {
+    count += std::exchange(probes_, 0);
     tally_.evaluations += count;
     context_.evaluations += count;
   }
@@ -102,6 +120,12 @@ class Row {
   [[nodiscard]] bool is_worth_replay(float margin, Random& random) const;
   void note_failed_replay(float margin);
 
+  /// One finding of kind kNonfinite is enough.
+  [[nodiscard]] bool has_nonfinite() const { return has_nonfinite_; }
+  void note_nonfinite() { has_nonfinite_ = true; }
+  /// Whether a point that may give one is worth a replay. That is ever more seldom so.
+  bool wants_nonfinite();
+
   /// Of any rank or attempt. A row without targets closes once it has enough.
   void note_finding(std::uint64_t id, std::int64_t target);
   [[nodiscard]] bool has_finding(std::uint64_t id) const { return findings_.contains(id); }
@@ -110,8 +134,9 @@ class Row {
   /// Whether an open row has as many as are wanted, for each of its targets if it has any.
   [[nodiscard]] bool has_enough() const;
 
-  /// Takes up the seeds of an earlier attempt, as far as they fit this one's options.
-  void restore(std::span<const Seed> seeds);
+  /// Takes up the seeds and the disjuncts' margins of an earlier turn or attempt, as far as they fit this one's
+  /// options.
+  void restore(std::span<const Seed> seeds, std::span<const float> margins = {});
 
  private:
   void retire_reached_targets();
@@ -123,10 +148,14 @@ class Row {
   std::map<std::int64_t, std::int64_t> findings_by_target_;
   float best_unconfirmed_ = MarginFunction::kUnreachable;
   Priority priority_;
+  std::int64_t earlier_evaluations_ = 0;
+  std::int64_t boxes_ = 1;
+  std::uint32_t probes_ = 0, nonfinite_points_ = 0;
+  bool has_nonfinite_ = false;
   float reach_ = 1;
   std::any strategy_state_;
 
-  // While it is open.
+  // While it is open. The ranking keeps its turn beyond that.
   std::shared_ptr<const SpecPlan> plan_;
   std::shared_ptr<const Domain> domain_;
   DisjunctRanking ranking_;

@@ -16,15 +16,16 @@ struct Instance {
   std::string vnnlib;
   /// Absolute, and equal for rows that name the same file in different ways. For several networks,
   /// `onnx_path` is the text of a list of such paths.
-  std::filesystem::path onnx_path;
-  std::filesystem::path vnnlib_path;
+  /// They are strings since a path takes several times the memory, and rows may be many.
+  std::string onnx_path;
+  std::string vnnlib_path;
   /// Why the row of the list could not be understood; empty if it could.
   std::string error;
   /// If not empty, `vnnlib_path` holds data, and this says how to make a spec of it. See data/recipe.h.
   std::string recipe;
 
   [[nodiscard]] ModelFiles models() const {
-    return parse_model_files(onnx_path.native()).value_or(ModelFiles{});
+    return parse_model_files(onnx_path).value_or(ModelFiles{});
   }
 
   bool operator==(const Instance&) const = default;

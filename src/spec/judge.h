@@ -33,6 +33,9 @@ Judgement judge(const Bound& bound, const Valuation& values);
 /// are unsafe wherever the inputs lie.
 Judgement judge_within(std::span<const Bound> bounds, const Clause& formula, const Valuation& values);
 
+/// Whether the inputs meet all that some disjunct asks of inputs alone, with `bounds` in place of the root's.
+bool admits(std::span<const Bound> bounds, const Clause& formula, const Valuation& values);
+
 /// The value of a postfix expression that has no variables.
 double evaluate_constant(std::span<const Symbol> expression);
 

@@ -31,13 +31,16 @@ class ExactStepper : public Stepper {
     starts_.resize(lanes.count());
     outcome_.best_margins.resize(lanes.count());
     outcome_.best_alternatives.resize(lanes.count());
+    outcome_.nonfinite.assign(lanes.count(), 0);
     outcome_.observation.novel.resize(lanes.count());
     engine_.pool().for_each(lanes.fresh.size(), [&](size_t i, int /*thread*/) {
       const int lane = lanes.fresh[i];
       const Box& box = lanes.boxes[lanes.all[lane].box];
       starts_[lane].make(lanes, lanes.all[lane]);
       const std::vector<double> point = exact_point_in(box, starts_[lane].position, types_);
-      const Judgement judgement = judge_in(box, {point, engine_.outputs_at(point), types_});
+      const std::vector<double> outputs = engine_.outputs_at(point);
+      outcome_.nonfinite[lane] = all_finite(outputs) ? 0 : 1;
+      const Judgement judgement = judge_in(box, {point, outputs, types_});
       const auto margin = static_cast<float>(judgement.margin);
       outcome_.best_margins[lane] =
           judgement.holds ? margin : std::min(margin, -std::numeric_limits<float>::min());

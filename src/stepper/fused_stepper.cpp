@@ -58,6 +58,7 @@ class TileRunner {
       read_margins(tile, last || !chunk.last_counts_only);
       simd::latch_best(state, by_lane_.data());
       if (last) {
+        note_nonfinite(tile);
         const std::optional<NeuronReading> reading = coverage.criterion.reading();
         observation_ =
             observe(coverage, {sets_, lanes_, reading ? tile.neurons(*reading) : nullptr, tile.outputs()});
@@ -75,6 +76,7 @@ class TileRunner {
     for (size_t lane = 0; lane < used_; ++lane) {
       outcome.best_margins[first_ + lane] = best_[lane].margin;
       outcome.best_alternatives[first_ + lane] = best_[lane].alternative;
+      outcome.nonfinite[first_ + lane] = std::isnan(zeros_[lane]) ? 1 : 0;
     }
     outcome.observation.append(observation_);
   }
@@ -168,6 +170,14 @@ class TileRunner {
     }
   }
 
+  void note_nonfinite(const simd::Tile& tile) {
+    zeros_.assign(lanes_, 0);
+    const float* values = tile.outputs();
+    for (size_t output = 0; output < outputs_; ++output, values += lanes_) {
+      for (size_t lane = 0; lane < lanes_; ++lane) zeros_[lane] += 0 * values[lane];
+    }
+  }
+
   void differentiate(const simd::Tile& tile) {
     float* weights = tile.output_weights();
     std::fill_n(weights, outputs_ * lanes_, 0.0F);
@@ -230,6 +240,7 @@ class TileRunner {
   std::vector<float> by_lane_;                    // an argument for a kernel
   std::vector<std::pair<size_t, float>> direct_;  // gradient of the rows that read inputs
   std::vector<std::pair<size_t, const InputConstraints*>> constrained_;  // the lanes that have constraints
+  std::vector<float> zeros_;  // by lane; NaN where an output was not finite
   std::vector<float> scratch_;
   CoverageObservation observation_;
 };
@@ -271,6 +282,7 @@ class FusedStepper : public Stepper {
       runners_.emplace_back(engine_.dimensions(), first, std::min(tile_lanes, lanes - first), tile_lanes);
     outcome_.best_margins.resize(lanes);
     outcome_.best_alternatives.resize(lanes);
+    outcome_.nonfinite.resize(lanes);
   }
 
   TileRunner& runner_of(int lane) { return runners_[lane / engine_.program().lanes]; }

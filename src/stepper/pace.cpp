@@ -12,14 +12,28 @@ Pace cpu_pace(const Engine& engine, const PaceRequest& request) {
   constexpr int kSteps = 8;
   /// Large models take shorter chunks, so that signals and deadlines are seen in time.
   constexpr double kLongestWork = 1e11;
-  const auto lanes = static_cast<int>(request.lanes.value_or(engine.natural_batch(request.threads)));
-  const double work = engine.work(std::max(engine.natural_batch(1), lanes / request.threads));
-  return {lanes, static_cast<int>(std::clamp<double>(kLongestWork / work, 1, kSteps))};
+  constexpr double kFloatsPerInput = 12;  // six buffers, and two boxes and seeds in the tables
+  constexpr double kFloatsPerValue = 2.5;  // with its gradient, and some also before a ReLU
+  constexpr int kLeastLanes = 16;
+  const Dimensions& size = engine.dimensions();
+  Pace pace{.lanes = static_cast<int>(request.lanes.value_or(engine.natural_batch(request.threads))),
+            .state_bytes = sizeof(float) * kFloatsPerInput * size.inputs,
+            .scratch_bytes = sizeof(float) * kFloatsPerValue * (size.inputs + size.values)};
+  if (const double fit = request.host_bytes / (pace.state_bytes + pace.scratch_bytes);
+      !request.lanes && fit > 0 && fit < pace.lanes && pace.lanes > kLeastLanes) {
+    const int unit = fit >= engine.natural_batch(1) ? engine.natural_batch(1) : kLeastLanes;
+    pace.lanes = std::max(static_cast<int>(fit) / unit, 1) * unit;
+    pace.is_cramped = true;
+  }
+  const double work = engine.work(std::max(engine.natural_batch(1), pace.lanes / request.threads));
+  pace.steps = static_cast<int>(std::clamp<double>(kLongestWork / work, 1, kSteps));
+  return pace;
 }
 
 Pace gpu_pace(const Dimensions& size, const PaceRequest& request) {
   constexpr int kBatches = 2;
   constexpr int kInFlight = 4;
+  constexpr double kHostFloatsPerInput = 3;
   constexpr double kSpareFloats = 1 << 24;
   constexpr double kMostSpareEntries = 1 << 14;
   // Values and gradients, once more in a recording's own pool; and for each input, the lane's state, the
@@ -33,7 +47,8 @@ Pace gpu_pace(const Dimensions& size, const PaceRequest& request) {
             .in_flight = kInFlight,
             .tensor_cores = size.convolves,
             .spare_entries = static_cast<size_t>(std::min(kSpareFloats / size.inputs, kMostSpareEntries)),
-            .lane_bytes = lane_bytes};
+            .lane_bytes = lane_bytes,
+            .state_bytes = sizeof(float) * kHostFloatsPerInput * size.inputs};
 
   // Long chunks spare the host, but no episode is shorter than a chunk, and no deadline is seen inside one.
   constexpr double kUsualSeconds = 0.05;

@@ -22,6 +22,11 @@ struct Pace {
   size_t spare_entries = 0;
   /// An estimate of the device's memory that each lane takes. 0 on the CPU.
   double lane_bytes = 0;
+  /// The same for the host's: what the lane keeps, and the network's values, whose room all models share.
+  double state_bytes = 0;
+  double scratch_bytes = 0;
+  /// PaceRequest::host_bytes has left fewer lanes than the threads could use.
+  bool is_cramped = false;
 };
 
 struct PaceRequest {
@@ -30,6 +35,8 @@ struct PaceRequest {
   std::optional<std::int64_t> lanes;
   /// What all models together may take of a GPU's memory; 0 for no limit.
   double device_bytes = 0;
+  /// What the lanes may take of the host's, unless the user has chosen them; 0 for no limit.
+  double host_bytes = 0;
 };
 
 /// That of a CPU or of a GPU, by where `engine` runs. With HARROW_PACE=gpu it is always a GPU's.

@@ -19,6 +19,8 @@ struct Outcome {
   /// By lane: the best margin of its episode so far, and the alternative of its margin function that had it.
   std::vector<float> best_margins;
   std::vector<int> best_alternatives;
+  /// Not 0 if an output was NaN or infinite at the lane's last point.
+  std::vector<int> nonfinite;
   /// Of each lane's last point, against the coverage before the chunk.
   CoverageObservation observation;
   /// For the user; mostly empty.

@@ -7,71 +7,76 @@
 #include <set>
 
 #include "spec/targets.h"
-#include "support/tensors.h"
 
 namespace harrow {
 namespace {
 
-double measure(const Finding& finding, const char* name, double missing) {
-  const std::vector<double> values = detail(finding, name);
-  return values.empty() || std::isnan(values[0]) ? missing : values[0];
+std::string cells(std::initializer_list<double> values) {
+  std::string text;
+  for (const double value : values) text += std::isnan(value) ? "," : fmt::format(",{:.6g}", value);
+  return text;
 }
 
-std::string cells(const Finding* finding, std::initializer_list<const char*> names) {
-  std::string text;
-  for (const char* name : names) {
-    const double value = finding == nullptr ? NAN : measure(*finding, name, NAN);
-    text += std::isnan(value) ? "," : fmt::format(",{:.6g}", value);
-  }
-  return text;
+double known_or(double value, double missing) {
+  return std::isnan(value) ? missing : value;
 }
 
 }  // namespace
 
-std::map<std::uint64_t, const Finding*> minimized_by_parent(const Contents& contents) {
-  std::map<std::uint64_t, const Finding*> minimized;
-  for (const auto& [id, finding] : contents.findings) {
-    const auto parent = std::ranges::find(finding.details, "parent", &Tensor::name);
-    if (parent != finding.details.end()) minimized[word_in(*parent)] = &finding;
-  }
-  return minimized;
+void SeverityTable::add(const Finding& finding) {
+  const auto measure = [&](const char* name) {
+    const std::vector<double> values = detail(finding, name);
+    return values.empty() ? NAN : values[0];
+  };
+  const Measures measures{measure("defended"), measure("linf"), measure("l2"),  measure("changed"),
+                          measure("psnr"),     measure("ssim"), measure("jpeg")};
+  if (finding.kind == kViolation)
+    lines_.push_back({finding.id, finding.row, finding.target, finding.margin, finding.seconds, measures});
+  if (finding.kind == kMinimized) minimized_.insert_or_assign(parent_of(finding).value_or(0), measures);
 }
 
-std::string findings_csv(const Contents& contents) {
-  std::map<std::uint64_t, const Finding*> minimized = minimized_by_parent(contents);
-  std::vector<std::pair<std::array<double, 3>, const Finding*>> ranked;
-  for (const Finding* finding : in_order(contents)) {
-    if (finding->kind != kViolation) continue;
-    const Finding* smallest = minimized[finding->id] != nullptr ? minimized[finding->id] : finding;
-    ranked.push_back(
-        {{-measure(*finding, "defended", 0), -measure(*smallest, "psnr", -kInfinity), -finding->margin},
-         finding});
+std::string SeverityTable::csv() const {
+  std::vector<std::pair<double, const Line*>> ranked;  // with the least perturbation's PSNR
+  ranked.reserve(lines_.size());
+  for (const Line& line : lines_) {
+    const Measures& smallest = minimized_.contains(line.id) ? minimized_.at(line.id) : line.measures;
+    ranked.emplace_back(known_or(smallest.psnr, -kInfinity), &line);
   }
-  std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return entry.first; });
+  std::ranges::sort(ranked, {}, [](const auto& entry) {
+    const auto& [psnr, line] = entry;
+    return std::tuple(-known_or(line->measures.defended, 0), -psnr, -line->margin, line->row, line->seconds,
+                      line->id);
+  });
   std::string text =
       "severity,row,id,target,margin,defended,linf,l2,changed,psnr,ssim,jpeg,minimized_linf,minimized_l2,"
       "minimized_changed\n";
-  for (size_t place = 0; place < ranked.size(); ++place) {
-    const Finding* finding = ranked[place].second;
-    text += fmt::format("{},{},{},{},{:.6g}{}{}\n", place + 1, finding->row, finding->id,
-                        finding->target == kNoTarget ? "" : std::to_string(finding->target),
-                        finding->margin + 0.0,
-                        cells(finding, {"defended", "linf", "l2", "changed", "psnr", "ssim", "jpeg"}),
-                        cells(minimized[finding->id], {"linf", "l2", "changed"}));
+  for (size_t place = 0; const auto& [psnr, line] : ranked) {
+    const Measures& own = line->measures;
+    const auto less = minimized_.find(line->id);
+    text += fmt::format(
+        "{},{},{},{},{:.6g}{}{}\n", ++place, line->row, line->id,
+        line->target == kNoTarget ? "" : std::to_string(line->target), line->margin + 0.0,
+        cells({own.defended, own.linf, own.l2, own.changed, own.psnr, own.ssim, own.jpeg}),
+        less == minimized_.end() ? ",,," : cells({less->second.linf, less->second.l2, less->second.changed}));
   }
   return text;
 }
 
-std::string targets_csv(const Contents& contents) {
+std::pair<std::int64_t, std::int64_t> SeverityTable::jpeg_counts() const {
+  return {std::ranges::count_if(lines_, [](const Line& line) { return !std::isnan(line.measures.jpeg); }),
+          std::ranges::count_if(lines_, [](const Line& line) { return line.measures.jpeg > 0; })};
+}
+
+std::string targets_csv(const Catalog& run) {
   std::map<std::int64_t, const Tally*> targeted;  // by row
-  for (const auto& [key, report] : contents.reports) {
+  for (const auto& [key, report] : run.reports) {
     for (const Tally& tally : report.tallies) {
       if (!tally.targets.empty()) targeted[tally.row] = &tally;
     }
   }
   if (targeted.empty()) return "";
   std::set<std::pair<std::int64_t, std::int64_t>> reached;
-  for (const auto& [id, finding] : contents.findings) reached.emplace(finding.row, finding.target);
+  for (const FindingEntry* finding : run.failures()) reached.emplace(finding->row, finding->target);
 
   struct Source {
     std::int64_t specs = 0;

@@ -1,20 +1,40 @@
 #pragma once
 
-#include <map>
 #include <string>
+#include <unordered_map>
 
-#include "records/contents.h"
+#include "records/catalog.h"
 
 namespace harrow {
 
-/// What `harrow minimize` has made, by the id of the violation that it started from.
-std::map<std::uint64_t, const Finding*> minimized_by_parent(const Contents& contents);
+/// The measures of a run's violations, gathered as its findings go by.
+class SeverityTable {
+ public:
+  void add(const Finding& finding);
 
-/// The violations, the most severe first: those that passed a defence, then the smallest perturbation that is
-/// known to do, then the largest margin.
-std::string findings_csv(const Contents& contents);
+  /// The most severe first: those that passed a defence, then the smallest perturbation that is known to do,
+  /// then the largest margin.
+  [[nodiscard]] std::string csv() const;
+  /// How many were tried as JPEG images, and how many of those still broke their spec.
+  [[nodiscard]] std::pair<std::int64_t, std::int64_t> jpeg_counts() const;
+
+ private:
+  /// NaN where a finding has none.
+  struct Measures {
+    double defended, linf, l2, changed, psnr, ssim, jpeg;
+  };
+  struct Line {
+    std::uint64_t id;
+    std::int64_t row, target;
+    double margin, seconds;
+    Measures measures;
+  };
+
+  std::vector<Line> lines_;
+  std::unordered_map<std::uint64_t, Measures> minimized_;  // by parent
+};
 
 /// For each source and each target, the share of the specs that reached it. Empty if the run had no targets.
-std::string targets_csv(const Contents& contents);
+std::string targets_csv(const Catalog& run);
 
 }  // namespace harrow

@@ -1,21 +1,149 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <string>
+#include <tuple>
 
-#include "records/contents.h"
+#include "records/catalog.h"
+#include "store/stacks.h"
+#include "store/table.h"
 
 // The layout of a store file, which docs/store.md describes. Segments, checkpoints and store.h5 all have it.
-namespace harrow {
+namespace harrow::format {
 
+constexpr const char* kName = "harrow-store";
 /// Raise this with any change of layout, keep reading the earlier ones, and add a fixture to the tests.
-constexpr std::int64_t kFormatVersion = 2;
+constexpr std::int64_t kVersion = 3;
 
-/// The bytes of an HDF5 file.
-std::string encode_store(const Contents& contents);
+/// The first of a finding's details is stored apart, and once, if it has this name.
+constexpr const char* kOriginal = "original";
 
-/// Throws InputError if the file is no store, is damaged, or is of a later format.
-Contents read_store_file(const std::filesystem::path& path);
+struct FindingRecord {
+  std::uint64_t id = 0;
+  std::int64_t row = 0;
+  std::string kind;
+  double margin = 0, seconds = 0;
+  std::int64_t rank = 0;
+  std::string mutator, declarations;
+  std::int64_t target = kNoTarget, evaluations = 0;
+  std::int64_t input_stack = 0, input_index = 0, output_stack = 0, output_index = 0;
+  std::int64_t detail_stack = StackPlace::kNone, detail_index = 0;
+  std::int64_t original_stack = StackPlace::kNone, original_index = 0;
+};
+/// An entry of one of a report's lists, and whose it is.
+template <typename Entry>
+struct Reported : Entry {
+  std::int64_t attempt = 0, rank = 0;
+};
+struct HashRecord {
+  std::string path, hash;
+};
+struct SnapshotRecord {
+  std::string key;
+  std::int64_t attempt = 0, stack = 0, index = 0;
+};
 
-}  // namespace harrow
+constexpr std::tuple kInstanceColumns{
+    Column{"onnx", &Instance::onnx},           Column{"vnnlib", &Instance::vnnlib},
+    Column{"onnx_path", &Instance::onnx_path}, Column{"vnnlib_path", &Instance::vnnlib_path},
+    Column{"error", &Instance::error},         Column{"recipe", &Instance::recipe},
+};
+constexpr std::tuple kHashColumns{Column{"path", &HashRecord::path}, Column{"xxh128", &HashRecord::hash}};
+constexpr std::tuple kFindingColumns{
+    Column{"id", &FindingRecord::id},
+    Column{"row", &FindingRecord::row},
+    Column{"kind", &FindingRecord::kind},
+    Column{"margin", &FindingRecord::margin},
+    Column{"seconds", &FindingRecord::seconds},
+    Column{"rank", &FindingRecord::rank},
+    Column{"mutator", &FindingRecord::mutator},
+    Column{"declarations", &FindingRecord::declarations},
+    Column{"input_stack", &FindingRecord::input_stack},
+    Column{"input_index", &FindingRecord::input_index},
+    Column{"output_stack", &FindingRecord::output_stack},
+    Column{"output_index", &FindingRecord::output_index},
+    later(Column{"target", &FindingRecord::target}),
+    later(Column{"detail_stack", &FindingRecord::detail_stack}),
+    later(Column{"detail_index", &FindingRecord::detail_index}),
+    later(Column{"original_stack", &FindingRecord::original_stack}),
+    later(Column{"original_index", &FindingRecord::original_index}),
+    later(Column{"evaluations", &FindingRecord::evaluations}),
+};
+constexpr std::tuple kReportColumns{
+    Column{"attempt", &Report::attempt},
+    Column{"rank", &Report::rank},
+    Column{"sequence", &Report::sequence},
+    Column{"state", &Report::state},
+    Column{"host", &Report::host},
+    Column{"device", &Report::device},
+    Column{"threads", &Report::threads},
+    Column{"seconds", &Report::seconds},
+    Column{"seeds_imported", &Report::seeds_imported},
+    Column{"epochs", &Report::epochs},
+    Column{"exchange_bytes", &Report::exchange_bytes},
+    Column{"exchange_seconds", &Report::exchange_seconds},
+    Column{"covered", &Report::covered},
+    Column{"cells", &Report::cells},
+};
+constexpr std::tuple kTallyColumns{
+    Column{"row", &Tally::row},
+    Column{"evaluations", &Tally::evaluations},
+    Column{"violating_lanes", &Tally::violating_lanes},
+    Column{"unconfirmed", &Tally::unconfirmed},
+    Column{"best_margin", &Tally::best_margin},
+    Column{"engine", &Tally::engine},
+    Column{"error", &Tally::error},
+    Column{"message", &Tally::message},
+    Column{"skipped", &Tally::skipped},
+    later(Column{"label", &Tally::label}),
+    later(Column{"aims", &Tally::targets}),
+    later(Column{"masking", &Tally::masking}),
+    later(Column{"empty", &Tally::empty}),
+};
+constexpr std::tuple kCoverageColumns{
+    Column{"row", &CoverageRecord::row},         Column{"criterion", &CoverageRecord::criterion},
+    Column{"seconds", &CoverageRecord::seconds}, Column{"evaluations", &CoverageRecord::evaluations},
+    Column{"layer", &CoverageCount::layer},      Column{"label", &CoverageCount::label},
+    Column{"covered", &CoverageCount::covered},  Column{"cells", &CoverageCount::cells},
+};
+constexpr std::tuple kYieldColumns{
+    Column{"mutator", &Yield::mutator},
+    Column{"episodes", &Yield::episodes},
+    Column{"evaluations", &Yield::evaluations},
+    Column{"hits", &Yield::hits},
+};
+constexpr std::tuple kSnapshotColumns{
+    Column{"key", &SnapshotRecord::key},
+    Column{"attempt", &SnapshotRecord::attempt},
+    Column{"stack", &SnapshotRecord::stack},
+    Column{"index", &SnapshotRecord::index},
+};
+
+/// The part of kFindingColumns that a Catalog holds.
+constexpr std::tuple kEntryColumns{
+    Column{"id", &FindingEntry::id},
+    Column{"row", &FindingEntry::row},
+    Column{"kind", &FindingEntry::kind},
+    Column{"margin", &FindingEntry::margin},
+    Column{"seconds", &FindingEntry::seconds},
+    later(Column{"target", &FindingEntry::target}),
+    later(Column{"evaluations", &FindingEntry::evaluations}),
+};
+
+template <typename Entry, typename Columns>
+auto with_reporter(const Columns& columns) {
+  return std::tuple_cat(
+      std::tuple{Column{"attempt", &Reported<Entry>::attempt}, Column{"rank", &Reported<Entry>::rank}},
+      columns);
+}
+
+/// Calls `visit` with the name, the columns and the member of each of a report's lists.
+template <typename Visit>
+void for_each_list(const Visit& visit) {
+  visit("tallies", kTallyColumns, &Report::tallies);
+  visit("coverage", kCoverageColumns, &Report::coverage);
+  visit("mutators", kYieldColumns, &Report::yields);
+  visit("counts", std::tuple{Column{"name", &Count::name}, Column{"value", &Count::value}}, &Report::counts);
+}
+
+}  // namespace harrow::format

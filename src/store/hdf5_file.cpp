@@ -2,10 +2,13 @@
 
 #include <hdf5.h>
 
+#include <cstring>
 #include <highfive/highfive.hpp>
 #include <mutex>
+#include <span>
 #include <stdexcept>
 
+#include "support/hash.h"
 #include "support/tensors.h"
 
 namespace harrow {
@@ -15,23 +18,18 @@ void check(std::int64_t status, const char* call) {
   if (status < 0) throw std::runtime_error(std::string(call) + " failed");
 }
 
-struct InMemory {
+struct StoreAccess {
   static void apply(hid_t list) {
-    check(H5Pset_fapl_core(list, size_t{1} << 16, /*backing_store=*/false), "H5Pset_fapl_core");
+    // Published files never change, and some shared file systems refuse locks.
+    check(H5Pset_file_locking(list, false, true), "H5Pset_file_locking");
+    // From this version on, HDF5's own records have checksums.
+    check(H5Pset_libver_bounds(list, H5F_LIBVER_V18, H5F_LIBVER_LATEST), "H5Pset_libver_bounds");
   }
 };
 
-/// Published files never change, and some shared file systems refuse locks.
-struct WithoutLocks {
-  static void apply(hid_t list) { check(H5Pset_file_locking(list, false, true), "H5Pset_file_locking"); }
+struct Unfilled {
+  static void apply(hid_t list) { check(H5Pset_fill_time(list, H5D_FILL_TIME_NEVER), "H5Pset_fill_time"); }
 };
-
-template <typename Property>
-HighFive::FileAccessProps access_with(const Property& property) {
-  HighFive::FileAccessProps access;
-  access.add(property);
-  return access;
-}
 
 /// IEEE half precision, spelled out because HDF5 has had a name for it only since 1.14.4.
 struct Half : HighFive::DataType {
@@ -73,89 +71,153 @@ std::mutex& library_mutex() {
   return mutex;
 }
 
+/// One thread's use of the library.
+struct Turn {
+  std::scoped_lock<std::mutex> lock{library_mutex()};
+  herr_t started = start();
+  HighFive::SilenceHDF5 silence;
+
+  /// At exit, HDF5 would try again to close a file that a full disk has left open, and crash.
+  static herr_t start() {
+    static const herr_t status = (H5dont_atexit(), H5open());
+    return status;
+  }
+};
+
+constexpr const char* kChecksum = "xxh64";
+
+template <typename T>
+std::uint64_t checksum_of(std::span<const T> values) {
+  if constexpr (std::is_same_v<T, std::string>) {
+    std::uint64_t sum = 0;
+    for (const std::string& text : values)  // HDF5 ends a string at its first NUL
+      sum = hash_bytes(std::as_bytes(std::span(text.c_str(), std::strlen(text.c_str()))), sum);
+    return sum;
+  } else {
+    return hash_bytes(std::as_bytes(values));
+  }
+}
+
+template <typename Object>
+void verify(const Object& object, const std::string& attribute, std::uint64_t sum, const std::string& what) {
+  if (object.hasAttribute(attribute) && object.getAttribute(attribute).template read<std::uint64_t>() != sum)
+    throw std::runtime_error(what + " does not match its checksum");
+}
+
+HighFive::Selection select(const HighFive::File& file, const std::string& group, std::int64_t first,
+                           const Tensor& slice) {
+  std::vector<size_t> offset(slice.shape.size(), 0);
+  offset.at(0) = first;
+  return file.getDataSet(group + "/" + slice.name)
+      .select(offset, std::vector<size_t>(slice.shape.begin(), slice.shape.end()));
+}
+
 }  // namespace
 
-struct Hdf5File::Handle {
-  Handle(const std::string& name, HighFive::File::AccessMode mode, const auto& property)
-      : lock(library_mutex()), file(name, mode, access_with(property)) {}
+void start_hdf5() {
+  const Turn turn;
+}
 
-  std::scoped_lock<std::mutex> lock;
-  HighFive::SilenceHDF5 silence;
+struct Hdf5File::Handle {
   HighFive::File file;
 };
 
-// HDF5 first tries to open the name even of a file in memory, so this is one that cannot exist.
-Hdf5File::Hdf5File()
-    : handle_(std::make_unique<Handle>("/dev/null/memory.h5", HighFive::File::Truncate, InMemory{})) {}
+Hdf5File::Hdf5File(const std::filesystem::path& path, Mode mode) {
+  const Turn turn;
+  HighFive::FileAccessProps access;
+  access.add(StoreAccess{});
+  handle_ = std::make_unique<Handle>(HighFive::File(
+      path.string(), mode == Mode::kRead ? HighFive::File::ReadOnly : HighFive::File::Truncate, access));
+}
 
-Hdf5File::Hdf5File(const std::filesystem::path& path)
-    : handle_(std::make_unique<Handle>(path.string(), HighFive::File::ReadOnly, WithoutLocks{})) {}
+Hdf5File::~Hdf5File() {
+  const Turn turn;
+  handle_.reset();
+}
 
-Hdf5File::~Hdf5File() = default;
-
-std::string Hdf5File::image() const {
+void Hdf5File::flush() {
+  const Turn turn;
   handle_->file.flush();
-  const ssize_t size = H5Fget_file_image(handle_->file.getId(), nullptr, 0);
-  check(size, "H5Fget_file_image");
-  std::string bytes(static_cast<size_t>(size), '\0');
-  check(H5Fget_file_image(handle_->file.getId(), bytes.data(), bytes.size()), "H5Fget_file_image");
-  return bytes;
 }
 
 bool Hdf5File::has(const std::string& path) const {
+  const Turn turn;
   return handle_->file.exist(path);
 }
 
 bool Hdf5File::has_attribute(const std::string& name) const {
+  const Turn turn;
   return handle_->file.hasAttribute(name);
 }
 
 template <typename T>
 void Hdf5File::write_attribute(const std::string& name, const T& value) {
+  const Turn turn;
   handle_->file.createAttribute(name, value);
+  handle_->file.createAttribute(name + "_" + kChecksum, checksum_of(std::span(&value, 1)));
 }
 
 template <typename T>
 T Hdf5File::read_attribute(const std::string& name) const {
-  return handle_->file.getAttribute(name).read<T>();
+  const Turn turn;
+  T value = handle_->file.getAttribute(name).read<T>();
+  verify(handle_->file, name + "_" + kChecksum, checksum_of<T>({&value, 1}), "attribute " + name);
+  return value;
 }
 
 template <typename T>
 void Hdf5File::write_column(const std::string& path, const std::vector<T>& values) {
-  handle_->file.createDataSet(path, values);
+  const Turn turn;
+  handle_->file.createDataSet(path, values).createAttribute(kChecksum, checksum_of<T>(values));
 }
 
 template <typename T>
 std::vector<T> Hdf5File::read_column(const std::string& path) const {
+  const Turn turn;
   const HighFive::DataSet dataset = handle_->file.getDataSet(path);
-  if (dataset.getElementCount() == 0) return {};  // HighFive cannot read no strings
-  return dataset.read<std::vector<T>>();
+  std::vector<T> values;
+  if (dataset.getElementCount() > 0) dataset.read(values);  // HighFive cannot read no strings
+  verify(dataset, kChecksum, checksum_of<T>(values), "/" + path);
+  return values;
 }
 
-void Hdf5File::write_tensors(const std::string& group, const std::vector<Tensor>& tensors) {
+void Hdf5File::make_tensors(const std::string& group, const std::vector<Tensor>& layout) {
+  const Turn turn;
   HighFive::GroupCreateProps in_order;
   in_order.add(
       HighFive::LinkCreationOrder(HighFive::CreationOrder::Tracked | HighFive::CreationOrder::Indexed));
   HighFive::Group parent = handle_->file.createGroup(group, in_order);
-  for (const Tensor& tensor : tensors) {
+  HighFive::DataSetCreateProps unfilled;
+  unfilled.add(Unfilled{});
+  for (const Tensor& tensor : layout) {
     const HighFive::DataSpace space(std::vector<size_t>(tensor.shape.begin(), tensor.shape.end()));
-    HighFive::DataSet dataset = parent.createDataSet(tensor.name, space, datatype_of(tensor.type));
-    if (!tensor.bytes.empty()) dataset.write_raw(tensor.bytes.data(), datatype_of(tensor.type));
+    parent.createDataSet(tensor.name, space, datatype_of(tensor.type), unfilled);
   }
 }
 
-std::vector<Tensor> Hdf5File::read_tensors(const std::string& group) const {
+std::vector<Tensor> Hdf5File::layout_of(const std::string& group) const {
+  const Turn turn;
   const HighFive::Group parent = handle_->file.getGroup(group);
-  std::vector<Tensor> tensors;
+  std::vector<Tensor> layout;
   for (const std::string& name : parent.listObjectNames(HighFive::IndexType::CRT_ORDER)) {
     const HighFive::DataSet dataset = parent.getDataSet(name);
     const std::vector<size_t> sizes = dataset.getDimensions();
-    Tensor& tensor =
-        tensors.emplace_back(Tensor{name, element_type_of(dataset), {sizes.begin(), sizes.end()}});
-    tensor.bytes.resize(dataset.getElementCount() * element_size(tensor.type));
-    if (!tensor.bytes.empty()) dataset.read_raw(tensor.bytes.data(), datatype_of(tensor.type));
+    layout.push_back({name, element_type_of(dataset), {sizes.begin(), sizes.end()}});
   }
-  return tensors;
+  return layout;
+}
+
+void Hdf5File::write_slice(const std::string& group, std::int64_t first, const Tensor& slice) {
+  if (slice.bytes.empty()) return;
+  const Turn turn;
+  select(handle_->file, group, first, slice).write_raw(slice.bytes.data(), datatype_of(slice.type));
+}
+
+void Hdf5File::read_slice(const std::string& group, std::int64_t first, Tensor& slice) const {
+  slice.bytes.resize(element_count(slice.shape) * element_size(slice.type));
+  if (slice.bytes.empty()) return;
+  const Turn turn;
+  select(handle_->file, group, first, slice).read_raw(slice.bytes.data(), datatype_of(slice.type));
 }
 
 template void Hdf5File::write_attribute(const std::string&, const std::int64_t&);

@@ -10,20 +10,23 @@
 
 namespace harrow {
 
+/// Starts the library on this thread. A parallel build of it calls MPI then, so this must be the main one.
+void start_hdf5();
+
 /// The little of HDF5 that a store needs. `T` is std::int64_t, std::uint64_t, double or std::string. HDF5 is
-/// not thread-safe, so only one of these exists at a time: a second waits. Failures throw std::runtime_error.
+/// not thread-safe, so calls take turns. Failures throw a std::exception.
+///
+/// Columns and attributes are written with a checksum, and are held to it where they have one.
 class Hdf5File {
  public:
-  /// A new file in memory. HDF5 never writes to the disk itself, since a kill can tear its writes.
-  Hdf5File();
-  /// An existing file, read-only.
-  explicit Hdf5File(const std::filesystem::path& path);
+  enum class Mode : std::uint8_t { kRead, kCreate };
+  explicit Hdf5File(const std::filesystem::path& path, Mode mode = Mode::kRead);
   Hdf5File(const Hdf5File&) = delete;
   Hdf5File& operator=(const Hdf5File&) = delete;
   ~Hdf5File();
 
-  /// The bytes of the file as it stands.
-  [[nodiscard]] std::string image() const;
+  /// A new file is whole once this has returned.
+  void flush();
 
   [[nodiscard]] bool has(const std::string& path) const;
   [[nodiscard]] bool has_attribute(const std::string& name) const;
@@ -39,9 +42,14 @@ class Hdf5File {
   template <typename T>
   [[nodiscard]] std::vector<T> read_column(const std::string& path) const;
 
-  /// Makes a group with a dataset for each tensor, which keeps their order.
-  void write_tensors(const std::string& group, const std::vector<Tensor>& tensors);
-  [[nodiscard]] std::vector<Tensor> read_tensors(const std::string& group) const;
+  /// Makes a group with a dataset for each tensor's name, type and shape, which keeps their order.
+  void make_tensors(const std::string& group, const std::vector<Tensor>& layout);
+  /// Those of a group, without bytes.
+  [[nodiscard]] std::vector<Tensor> layout_of(const std::string& group) const;
+
+  /// A slice is the part of a dataset that starts at `first` along its first axis, and has the slice's shape.
+  void write_slice(const std::string& group, std::int64_t first, const Tensor& slice);
+  void read_slice(const std::string& group, std::int64_t first, Tensor& slice) const;
 
  private:
   struct Handle;

@@ -1,11 +1,13 @@
 #include "store/merge.h"
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
+#include "store/checkpoints.h"
 #include "store/finding_tables.h"
-#include "store/format.h"
-#include "store/results.h"
+#include "store/store_union.h"
+#include "support/console.h"
 #include "support/error.h"
 #include "support/output_file.h"
 
@@ -14,82 +16,156 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Reads the segments that are not in `seen`. Says whether one vanished before it could be read.
-bool absorb_segments(const RunFolder& folder, std::set<fs::path>& seen, Contents& contents, bool snapshots) {
-  bool vanished = false;
-  for (const fs::path& file : folder.list_segments()) {
-    if (!seen.insert(file).second) continue;
-    try {
-      Contents part = read_store_file(file);
-      if (!snapshots) part.snapshots.clear();
-      contents.absorb(std::move(part));
-    } catch (const InputError&) {
-      if (fs::exists(file)) throw;
-      vanished = true;
+/// A run's files, as they were at one moment.
+struct Reading {
+  /// A writer publishes a file's successor before it deletes the file, and the last successor is store.h5. So
+  /// list again when a file has vanished, list at least twice in case a listing straddled the change, and
+  /// read store.h5 last.
+  explicit Reading(const fs::path& path) {
+    if (fs::is_regular_file(path)) {
+      files->add(path, catalog);
+    } else {
+      const RunFolder folder(path);
+      add_segments(folder);
+      while (add_segments(folder)) {
+      }
+      if (fs::exists(folder.store())) files->add(folder.store(), catalog);
+    }
+    StoreUnion::settle(catalog);
+    check_whole(path);
+  }
+
+  /// Reads those that are new. Says whether one vanished before it could be read.
+  bool add_segments(const RunFolder& folder) {
+    bool vanished = false;
+    for (const fs::path& file : folder.list_segments()) {
+      if (!segments.insert(file).second) continue;
+      try {
+        files->add(file, catalog);
+        if (RunFolder::is_checkpoint_segment(file)) checkpoints.push_back(file);
+      } catch (const InputError& fault) {
+        if (!fs::exists(file)) {
+          vanished = true;
+        } else if (RunFolder::is_checkpoint_segment(file)) {
+          warn_of_checkpoint(fault.what());
+        } else {
+          throw InputError(fmt::format("{}; restore it, or move it away to go on without it", fault.what()));
+        }
+      }
+    }
+    return vanished;
+  }
+
+  void check_whole(const fs::path& path) const {
+    if (!catalog.manifest) reject(path.string(), "no run here; give the folder that `harrow run` wrote");
+    const auto check_row = [&](std::int64_t row) {
+      if (row < 1 || row > std::ssize(catalog.run().instances))
+        reject(path.string(), "the store is damaged: it has no row {}", row);
+    };
+    for (const FindingEntry& entry : catalog.findings) check_row(entry.row);
+    for (const auto& [key, report] : catalog.reports) {
+      for (const Tally& tally : report.tallies) check_row(tally.row);
     }
   }
-  return vanished;
-}
 
-/// A writer publishes a file's successor before it deletes the file, and the last successor is store.h5. So
-/// list again when a file has vanished, list at least twice in case a listing straddled the change, and read
-/// store.h5 last.
-Contents read_folder(const RunFolder& folder, std::set<fs::path>& seen, bool snapshots) {
-  Contents contents;
-  absorb_segments(folder, seen, contents, snapshots);
-  while (absorb_segments(folder, seen, contents, snapshots)) {
-  }
-  if (fs::exists(folder.store())) contents.absorb(read_store_file(folder.store()));
-  return contents;
-}
+  Catalog catalog;
+  std::shared_ptr<StoreUnion> files = std::make_shared<StoreUnion>();
+  std::set<fs::path> segments;
+  std::vector<fs::path> checkpoints;
+};
 
-void check_whole(const Contents& contents, const fs::path& path) {
-  if (!contents.manifest) reject(path.string(), "no run here; give the folder that `harrow run` wrote");
-  const auto check_row = [&](std::int64_t row) {
-    if (row < 1 || row > std::ssize(contents.run().instances))
-      reject(path.string(), "the store is damaged: it has no row {}", row);
-  };
-  for (const auto& [id, finding] : contents.findings) check_row(finding.row);
-  for (const auto& [key, report] : contents.reports) {
-    for (const Tally& tally : report.tallies) check_row(tally.row);
+/// Loads findings, and follows those that a compaction or a merge has moved to another file.
+class FindingLoader {
+ public:
+  FindingLoader(fs::path run, std::shared_ptr<StoreUnion> files) : run_(std::move(run)), files_(std::move(files)) {}
+
+  Finding operator()(const FindingEntry& entry) {
+    constexpr int kMostMoves = 16;
+    for (int moves = 0;; ++moves) {
+      try {
+        const auto moved = std::ranges::lower_bound(moved_, entry.id, {}, &FindingEntry::id);
+        return files_->load(moved == moved_.end() ? entry : *moved);
+      } catch (const InputError&) {
+        if (moves == kMostMoves) throw;
+      }
+      Reading now(run_);
+      files_ = now.files;
+      moved_ = std::move(now.catalog.findings);
+      std::ranges::sort(moved_, {}, &FindingEntry::id);
+    }
   }
+
+ private:
+  fs::path run_;
+  std::shared_ptr<StoreUnion> files_;
+  std::vector<FindingEntry> moved_;  // by id
+};
+
+/// Writes store.h5 and the files that follow from it, and makes `run` a catalog of that store.
+Totals write_merged(Catalog& run, const FindingStream& findings, const RunFolder& folder) {
+  SeverityTable severity;
+  std::set<std::uint64_t> damaged;
+  write_store(
+      folder.store(), run,
+      [&](const auto& take) {
+        severity = {};
+        findings([&](const Finding& finding) {
+          severity.add(finding);
+          if (finding.kind == kDamaged) damaged.insert(finding.id);
+          take(finding);
+        });
+      },
+      nullptr);
+  for (std::int32_t place = 0; FindingEntry& entry : run.findings) {
+    entry.file = 0;
+    entry.place = place++;
+    if (damaged.contains(entry.id) && std::exchange(entry.kind, kDamaged) != kDamaged) {
+      console::line(fmt::format("warning: {}, so it no longer counts; --resume searches the row again",
+                                describe_damage(entry.row, entry.id)));
+    }
+  }
+  run.load = FindingLoader(folder.store(), std::make_shared<StoreUnion>(folder.store()));
+
+  const std::vector<Result> results = results_of(run);
+  Totals totals = totals_of(run, results);
+  std::tie(totals.jpeg_tried, totals.jpeg_held) = severity.jpeg_counts();
+  publish_file(folder.results(), results_csv(results));
+  replace_file(folder.findings(), severity.csv());
+  if (const std::string matrix = targets_csv(run); !matrix.empty()) replace_file(folder.targets(), matrix);
+  publish_file(folder.summary(), summary_json(totals));
+  return totals;
 }
 
 }  // namespace
 
-Contents read_run(const fs::path& path) {
-  std::set<fs::path> seen;
-  Contents contents =
-      fs::is_regular_file(path) ? read_store_file(path) : read_folder(RunFolder(path), seen, false);
-  check_whole(contents, path);
-  return contents;
+Catalog read_run(const fs::path& path) {
+  Reading reading(path);
+  reading.catalog.load = FindingLoader(path, reading.files);
+  return std::move(reading.catalog);
 }
 
-void write_merged(const Contents& contents, const RunFolder& folder) {
-  publish_file(folder.store(), encode_store(contents));
-  const std::vector<Result> results = results_of(contents);
-  publish_file(folder.results(), results_csv(results));
-  replace_file(folder.findings(), findings_csv(contents));
-  if (const std::string matrix = targets_csv(contents); !matrix.empty())
-    replace_file(folder.targets(), matrix);
-  publish_file(folder.summary(), summary_json(totals_of(contents, results)));
-}
-
-Contents merge_run(const RunFolder& folder) {
+MergedRun merge_run(const RunFolder& folder) {
   folder.remove_unfinished();
-  std::set<fs::path> seen;
-  Contents contents = read_folder(folder, seen, true);
-  check_whole(contents, folder.path());
-  Contents checkpoint{.snapshots = std::exchange(contents.snapshots, {})};
-  write_merged(contents, folder);
-  if (!checkpoint.snapshots.empty()) {
-    if (fs::exists(folder.checkpoint())) checkpoint.absorb(read_store_file(folder.checkpoint()));
-    publish_file(folder.checkpoint(), encode_store(checkpoint));
+  Reading reading(folder.path());
+  Totals totals = write_merged(reading.catalog, reading.files->stream(reading.catalog.findings), folder);
+  if (!reading.checkpoints.empty()) {
+    if (fs::exists(folder.checkpoint())) reading.checkpoints.push_back(folder.checkpoint());
+    merge_snapshots(reading.checkpoints, folder.checkpoint());
   }
   std::error_code ignored;  // what stays is read twice, which does no harm
-  for (const fs::path& file : seen) fs::remove(file, ignored);
+  for (const fs::path& file : reading.segments) fs::remove(file, ignored);
   fs::remove(folder.segments(), ignored);
-  return contents;
+  return {std::move(reading.catalog), std::move(totals)};
+}
+
+void copy_merged(const fs::path& run, const RunFolder& copy) {
+  Catalog catalog = read_run(run);
+  write_merged(
+      catalog,
+      [&](const auto& take) {
+        for (const FindingEntry& entry : catalog.findings) take(catalog.load(entry));
+      },
+      copy);
 }
 
 }  // namespace harrow

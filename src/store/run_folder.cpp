@@ -79,6 +79,10 @@ fs::path RunFolder::checkpoint_segment(std::int64_t attempt, int rank, std::int6
   return segments() / fmt::format("a{}-r{}-{:06}-checkpoint.h5", attempt, rank, sequence);
 }
 
+bool RunFolder::is_checkpoint_segment(const Path& file) {
+  return file.native().ends_with("-checkpoint.h5");
+}
+
 std::vector<fs::path> RunFolder::list_segments() const {
   return files_ending(segments(), ".h5");
 }

@@ -37,6 +37,8 @@ class RunFolder {
   [[nodiscard]] Path manifest_segment(std::int64_t attempt) const;
   [[nodiscard]] Path segment(std::int64_t attempt, int rank, std::int64_t sequence) const;
   [[nodiscard]] Path checkpoint_segment(std::int64_t attempt, int rank, std::int64_t sequence) const;
+  /// Such a segment holds no finding.
+  [[nodiscard]] static bool is_checkpoint_segment(const Path& file);
 
   /// The published segments, sorted by name.
   [[nodiscard]] std::vector<Path> list_segments() const;

@@ -1,13 +1,14 @@
 #include "store/segment_writer.h"
 
-#include "store/format.h"
-#include "support/output_file.h"
+#include "store/store_union.h"
 
 namespace harrow {
 namespace {
 
 /// A burst of findings is compacted without waiting for a checkpoint.
 constexpr size_t kMostNewSegments = 32;
+/// A file of this size is worth its name, and is not written again.
+constexpr size_t kLargeSegment = 16 << 20;
 
 void discard(const std::filesystem::path& path) {
   std::error_code ignored;  // a file that stays only repeats what its successor holds
@@ -17,23 +18,22 @@ void discard(const std::filesystem::path& path) {
 }  // namespace
 
 void SegmentWriter::publish(const Contents& contents) {
-  write_segment(contents);
+  const std::filesystem::path path = folder_.segment(attempt_, rank_, ++sequence_);
+  write_store(path, contents);
+  note_segment(path);
   if (segments_.size() - compacted_ >= kMostNewSegments) compact();
 }
 
 void SegmentWriter::checkpoint(const Contents& contents) {
   const std::filesystem::path path = folder_.checkpoint_segment(attempt_, rank_, ++sequence_);
-  publish_file(path, encode_store(contents));
+  write_store(path, contents);
   if (checkpoint_) discard(*checkpoint_);
   checkpoint_ = path;
   compact();
 }
 
-void SegmentWriter::write_segment(const Contents& contents) {
-  const std::filesystem::path path = folder_.segment(attempt_, rank_, ++sequence_);
-  const std::string image = encode_store(contents);
-  publish_file(path, image);
-  segments_.push_back({path, image.size()});
+void SegmentWriter::note_segment(const std::filesystem::path& path) {
+  if (const size_t bytes = std::filesystem::file_size(path); bytes < kLargeSegment) segments_.push_back({path, bytes});
 }
 
 /// Joins the new segments, and older ones that are not much larger. Sizes then at least double from one file
@@ -45,11 +45,14 @@ void SegmentWriter::compact() {
     bytes += segments_[--first].bytes;
   if (segments_.size() - first > 1) {
     const std::vector<Segment> parts(segments_.begin() + static_cast<std::ptrdiff_t>(first), segments_.end());
-    Contents joined;
-    for (const Segment& part : parts) joined.absorb(read_store_file(part.path));
+    StoreUnion files;
+    Catalog joined;
+    for (const Segment& part : parts) files.add(part.path, joined);
+    StoreUnion::settle(joined);
+    const std::filesystem::path path = folder_.segment(attempt_, rank_, ++sequence_);
+    write_store(path, joined, files.stream(joined.findings), nullptr);
     segments_.resize(first);
-    compacted_ = first;
-    write_segment(joined);
+    note_segment(path);
     for (const Segment& part : parts) discard(part.path);
   }
   compacted_ = segments_.size();

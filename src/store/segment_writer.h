@@ -28,13 +28,14 @@ class SegmentWriter {
     size_t bytes;
   };
 
-  void write_segment(const Contents& contents);
+  void note_segment(const std::filesystem::path& path);
   void compact();
 
   RunFolder folder_;
   std::int64_t attempt_;
   int rank_;
   std::int64_t sequence_ = 0;
+  /// Those that are still small.
   std::vector<Segment> segments_;
   /// How many of `segments_` were there after the last compaction.
   size_t compacted_ = 0;

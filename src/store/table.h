@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <stdexcept>
 #include <string>
 #include <tuple>
@@ -17,12 +16,10 @@ template <typename Record, typename Member>
 struct Column {
   const char* name;
   Member Record::* member;
-  /// A store of the first format version lacks it, and its records keep their default.
+  /// A store of an earlier format version lacks it, and its records keep their default.
   bool added_later = false;
 
-  using Stored = std::conditional_t<
-      std::is_same_v<Member, bool>, std::int64_t,
-      std::conditional_t<std::is_same_v<Member, std::filesystem::path>, std::string, Member>>;
+  using Stored = std::conditional_t<std::is_same_v<Member, bool>, std::int64_t, Member>;
 };
 template <typename Record, typename Member>
 Column(const char*, Member Record::*) -> Column<Record, Member>;

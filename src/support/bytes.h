@@ -5,6 +5,8 @@
 #include <span>
 #include <stdexcept>
 #include <type_traits>
+#include <string>
+#include <vector>
 
 namespace harrow {
 
@@ -44,5 +46,20 @@ class ByteReader {
  private:
   std::span<const std::byte> rest_;
 };
+
+/// Plain values as a message between ranks, and back.
+template <typename T>
+std::string bytes_of(std::span<const T> values) {
+  std::string text(values.size_bytes(), '\0');
+  ByteWriter(std::as_writable_bytes(std::span(text))).write(values);
+  return text;
+}
+
+template <typename T>
+std::vector<T> values_in(const std::string& text) {
+  std::vector<T> values(text.size() / sizeof(T));
+  ByteReader(std::as_bytes(std::span(text))).read(std::span(values));
+  return values;
+}
 
 }  // namespace harrow

@@ -21,6 +21,8 @@ class Descriptor {
 
   explicit operator bool() const { return number_ >= 0; }
   [[nodiscard]] int number() const { return number_; }
+  /// Gives it up without closing it.
+  void release() { number_ = -1; }
 
  private:
   int number_;

@@ -33,7 +33,8 @@ fs::path locate_input(const fs::path& path) {
   return fs::exists(other, ignored) ? other : path;
 }
 
-InputStream::InputStream(const fs::path& path) : name_(locate_input(path).string()) {
+InputStream::InputStream(const fs::path& path, bool any_size)
+    : name_(locate_input(path).string()), any_size_(any_size) {
   gzFile file = gzopen(name_.c_str(), "rbe");
   if (file == nullptr) reject(name_, "cannot read: {}", std::generic_category().message(errno));
   file_.reset(file, gzclose);
@@ -63,8 +64,12 @@ size_t InputStream::read(std::span<char> buffer) {
   return got;
 }
 
+bool InputStream::is_gzipped() const {
+  return gzdirect(file_.get()) == 0;
+}
+
 void InputStream::check_size(std::uintmax_t bytes) const {
-  if (bytes > limits::kFileBytes) reject(name_, "larger than the limit of 2 GiB (unpacked)");
+  if (!any_size_ && bytes > limits::kFileBytes) reject(name_, "larger than the limit of 2 GiB (unpacked)");
 }
 
 std::string read_input(const fs::path& path, std::string* hash) {
@@ -75,6 +80,13 @@ std::string read_input(const fs::path& path, std::string* hash) {
   while (const size_t got = stream.read(piece)) bytes.append(piece, 0, got);
   if (hash != nullptr) *hash = stream.hash();
   return bytes;
+}
+
+std::string hash_input(const fs::path& path) {
+  InputStream stream(path, /*any_size=*/true);
+  for (std::string piece(kPieceBytes, '\0'); stream.read(piece) > 0;) {
+  }
+  return stream.hash();
 }
 
 std::uint64_t estimate_input_size(const fs::path& path) {

@@ -32,6 +32,21 @@ constexpr std::int64_t kRoomPerByte = 64;
 constexpr std::int64_t kRoomPerInput = 8192;
 constexpr std::int64_t kMostRoom = std::int64_t{1} << 31;
 
+/// What a model's functions may add to it when their calls are written out, and how deep they may nest.
+constexpr double kInlinedNodes = 1 << 15;
+constexpr double kInlinedBytes = 1 << 28;
+constexpr int kCallDepth = 64;
+
+/// The processor time of one run in ONNX Runtime: a tenth of `--time` within these, and more for a large model.
+constexpr double kLeastRunSeconds = 0.25;
+constexpr double kRunSeconds = 2;
+constexpr double kRunSecondsPerByte = 1e-7;
+constexpr double kRunSecondsPerInput = 1e-5;
+/// The memory that its tensors may take at once.
+constexpr double kRunBytes = 1 << 28;
+constexpr double kRunBytesPerByte = 64;
+constexpr double kRunBytesPerInput = 8192;
+
 /// The runs of one sweep.
 constexpr std::int64_t kSweepRuns = 100'000;
 

@@ -10,6 +10,10 @@ std::string host_name();
 struct CpuAllowance {
   int count = 1;  // lowered to a container's CPU quota, if there is one
   std::string mask;
+  /// What the job may use on this host, whatever a launcher has bound the process to.
+  int on_host = 1;
+  /// SLURM_CPUS_PER_TASK, if Slurm has not bound the process; else 0.
+  int per_task = 0;
 };
 CpuAllowance cpu_allowance();
 

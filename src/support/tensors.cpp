@@ -1,6 +1,7 @@
 #include "support/tensors.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 namespace harrow {
@@ -43,6 +44,16 @@ std::uint64_t word_in(const Tensor& tensor) {
   std::copy_n(tensor.bytes.begin(), std::min(tensor.bytes.size(), sizeof word),
               reinterpret_cast<std::byte*>(&word));
   return word;
+}
+
+bool all_finite(std::span<const double> values) {
+  return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+}
+
+size_t bytes_in(std::span<const Tensor> tensors) {
+  size_t bytes = 0;
+  for (const Tensor& tensor : tensors) bytes += tensor.bytes.size();
+  return bytes;
 }
 
 std::vector<double> flatten(std::span<const Tensor> tensors) {

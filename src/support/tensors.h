@@ -25,6 +25,10 @@ Tensor make_tensor(std::string name, ElementType type, Shape shape, std::span<co
 Tensor word_tensor(std::string name, std::uint64_t word);
 std::uint64_t word_in(const Tensor& tensor);
 
+bool all_finite(std::span<const double> values);
+
+size_t bytes_in(std::span<const Tensor> tensors);
+
 /// The elements of all `tensors`, one after the other: the numbering of a spec's variables.
 std::vector<double> flatten(std::span<const Tensor> tensors);
 

@@ -10,6 +10,7 @@
 #include "engine/gpu.h"
 #include "options/job_file.h"
 #include "support/console.h"
+#include "support/input_locator.h"
 #include "support/text.h"
 
 namespace harrow {
@@ -49,32 +50,33 @@ FinishedRun compare_backends(const std::string& subject, Cluster& cluster, const
   return {attempt.folder.path(), run_campaign(resources, *worker, attempt, budget, options)};
 }
 
-std::pair<std::vector<std::string>, std::int64_t> replay_faults(const Contents& run,
+std::pair<std::vector<std::string>, std::int64_t> replay_faults(const Catalog& run,
                                                                 const std::filesystem::path& folder) {
   DiffOptions options;
   parse_job_file(run.run().options, folder, options, diff_table(options));
   std::map<std::pair<std::string, std::string>, std::unique_ptr<diff::BackendSet>> backend_sets;
   std::vector<std::string> gone;
   std::int64_t count = 0;
-  for (const Finding* finding : in_order(run)) {
-    if (!is_failure(*finding)) continue;
+  InputLocator locator({folder});
+  for (const FindingEntry* entry : run.failures()) {
     ++count;
-    const diff::Note note = diff::note_of(*finding);
+    const Finding finding = run.load_intact(*entry);
+    const diff::Note note = diff::note_of(finding);
     std::unique_ptr<diff::BackendSet>& backends = backend_sets[{note.backend, note.adapter}];
     if (!backends) {
       const GpuList gpus = note.backend == "torch-cuda" ? find_gpus() : GpuList();
       if (note.backend == "torch-cuda" && gpus.usable.empty())
         throw MachineError("replaying torch-cuda: no GPU: " + gpus.why_none());
       options.backends = note.adapter.empty() || note.backend == "openvino" ? note.backend : "";
-      options.adapters.assign(options.backends.empty() ? 1 : 0, note.adapter);
+      options.adapters.assign(options.backends.empty() ? 1 : 0, locator.find(note.adapter));
       backends =
           std::make_unique<diff::BackendSet>(options, gpus.usable.empty() ? -1 : gpus.usable[0].number);
       backends->enable_fallback();
     }
-    const diff::Verdict verdict = backends->judge(diff::net_of(*finding), diff::mode_of(note), 0);
-    if (verdict.faults.empty() || verdict.faults[0].kind != finding->kind)
-      gone.push_back(fmt::format("finding {}: {} in {} no longer shows {}", finding->id, note.operators,
-                                 note.backend, finding->kind));
+    const diff::Verdict verdict = backends->judge(diff::net_of(finding), diff::mode_of(note), 0);
+    if (verdict.faults.empty() || verdict.faults[0].kind != finding.kind)
+      gone.push_back(fmt::format("finding {}: {} in {} no longer shows {}", finding.id, note.operators,
+                                 note.backend, finding.kind));
   }
   return {gone, count};
 }

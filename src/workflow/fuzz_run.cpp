@@ -14,6 +14,7 @@
 #include "problem/data_rows.h"
 #include "problem/strategy_defaults.h"
 #include "search/techniques.h"
+#include "store/merge.h"
 #include "support/console.h"
 #include "support/error.h"
 #include "support/exit_status.h"
@@ -25,6 +26,15 @@
 namespace harrow {
 namespace {
 
+/// Whether the models of `--ensemble` have only moved.
+bool is_same_ensemble(const Options& earlier, const Options& options) {
+  const Hashes hashes = read_run(options.out).hashes;
+  return std::ranges::equal(earlier.ensemble, options.ensemble, [&](const auto& was, const auto& is) {
+    const auto known = hashes.find(identify_input(was));
+    return known == hashes.end() || known->second == hash_input(is);
+  });
+}
+
 /// Findings that are stored must go on passing `harrow replay`, which goes by the latest attempt's options.
 void check_same_rules(const Options& options) {
   const RunFolder folder(options.out);
@@ -32,6 +42,7 @@ void check_same_rules(const Options& options) {
   const Options earlier = rules_in(read_input(folder.job()), folder.job());
   for (const Option& option : binding_options()) {
     if (option.print(earlier) == option.print(options)) continue;
+    if (option.name == "ensemble" && is_same_ensemble(earlier, options)) continue;
     reject("--" + option.name,
            "the run in {} began with {}; keep that, or start a new run with another --out",
            folder.path().string(), option.print(earlier).empty() ? "none" : excerpt(option.print(earlier)));
@@ -40,7 +51,7 @@ void check_same_rules(const Options& options) {
 
 void check_named_models(const Options& options, std::span<const Instance> instances) {
   for (const std::filesystem::path& file : options.defended) {
-    if (std::ranges::count(instances, identify_input(file), &Instance::onnx_path) == 0)
+    if (std::ranges::count(instances, identify_input(file).native(), &Instance::onnx_path) == 0)
       reject("--defended", "no row of this run has the model {}", file.string());
   }
 }
@@ -70,7 +81,8 @@ void announce(const Attempt& attempt, const RankResources& resources, size_t spe
 int exit_status(const Totals& totals, const Options& options) {
   if (totals.state == "stopped") return kExitResumable;
   if (totals.errors > 0) return kExitInput;
-  return options.fail_on_violation && totals.sat > 0 ? kExitViolation : kExitFinished;
+  const bool found = totals.sat > 0 || totals.rows(status::kNonfinite) > 0;
+  return options.fail_on_violation && found ? kExitViolation : kExitFinished;
 }
 
 std::string resolved_job(Options options, std::uint64_t seed, const std::vector<Option>& table) {

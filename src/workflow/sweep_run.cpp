@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "spec/instances.h"
+#include "store/merge.h"
 #include "support/console.h"
 #include "support/error.h"
 #include "support/exit_status.h"
@@ -16,7 +17,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-VariantResult run_variant(Cluster& cluster, const Options& options, std::string title, SweepCounts& counts) {
+VariantResult run_variant(Cluster& cluster, const Options& options, std::string title, SweepCounts& counts,
+ Hashes& hashes) {
   VariantResult result{std::move(title), options.out};
   Totals& totals = result.totals;
   const auto fail = [&](std::string fault, int status) {
@@ -26,7 +28,13 @@ VariantResult run_variant(Cluster& cluster, const Options& options, std::string 
   };
   try {
     cluster.together([&] {
-      if (cluster.is_root()) totals = progress_of(RunFolder(options.out));
+      if (!cluster.is_root()) return;
+      totals = progress_of(RunFolder(options.out));
+      if (totals.state != "finished") return;
+      if (const std::string file = changed_input(RunFolder(options.out), hashes); !file.empty()) {
+        reject(file, "this file has changed since {} was run; restore it, or delete that folder to run it anew",
+               options.out.string());
+      }
     });
     totals = parse_summary_json(cluster.broadcast(summary_json(totals)));
     if (is_to_do(totals)) {
@@ -71,9 +79,25 @@ void check_files(const Sweep& sweep) {
 Totals progress_of(const RunFolder& folder) {
   if (folder.has_writer()) return {.state = "running"};
   if (!folder.holds_run()) return {.state = "new"};
-  if (folder.list_segments().empty() && fs::exists(folder.summary()))
+  if (!folder.list_segments().empty() || !fs::exists(folder.summary())) return {.state = "dead"};
+  try {
     return parse_summary_json(read_input(folder.summary()));
-  return {.state = "dead"};
+  } catch (const InputError& fault) {
+    console::line(fmt::format("warning: {}: {}; going by the store, from which `harrow merge` makes it again",
+                              folder.summary().string(), fault.what()));
+  }
+  const Catalog run = read_run(folder.path());
+  return totals_of(run, results_of(run));
+}
+
+std::string changed_input(const RunFolder& folder, Hashes& known) {
+  const Catalog run = read_run(folder.path());
+  for (const auto& [file, hash] : run.hashes) {
+    if (!fs::exists(locate_input(file))) continue;  // an earlier place of a file that has moved
+    if (!known.contains(file)) known[file] = hash_input(file);
+    if (known[file] != hash) return file;
+  }
+  return "";
 }
 
 bool is_to_do(const Totals& progress) {
@@ -98,13 +122,14 @@ void write_list(const Sweep& sweep) {
 SweepCounts run_sweep(Cluster& cluster, const Sweep& sweep, const SweepPart& part,
                       const std::function<void(const VariantResult&)>& report) {
   SweepCounts counts;
+  Hashes hashes;
   size_t next = 0;
   for (const Variant& variant : sweep.variants) {
     if (variant.run != next) continue;  // it shares an earlier one's run
     ++next;
     if (!part.has(variant.run)) continue;
     const std::string title = fmt::format("[{}/{}] {}", next, sweep.runs.size(), describe(variant));
-    report(run_variant(cluster, sweep.runs[variant.run], title, counts));
+    report(run_variant(cluster, sweep.runs[variant.run], title, counts, hashes));
     if (counts.stopped) break;
   }
   return counts;

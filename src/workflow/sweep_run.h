@@ -26,6 +26,10 @@ void write_list(const Sweep& sweep);
 /// The totals of a run whose state may also be `new`, `running` or `dead`.
 Totals progress_of(const RunFolder& folder);
 
+/// A file that the run has searched and that has changed since; empty if there is none. `known` keeps the
+/// hashes that have been worked out.
+std::string changed_input(const RunFolder& folder, Hashes& known);
+
 /// Whether a run with that progress is neither finished nor taken.
 bool is_to_do(const Totals& progress);
 

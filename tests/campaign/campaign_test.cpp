@@ -33,9 +33,9 @@ class CountingWorker : public IdleWorker {
              {.tensors = {{"n", ElementType::kUint8, {}, {static_cast<std::byte>(restored + advances_)}}}}}};
   }
 
-  void restore(Snapshots snapshots) override {
-    if (!snapshots.empty())
-      restored = static_cast<std::uint64_t>(snapshots.at("count").tensors.at(0).bytes.at(0));
+  void restore(Inheritance inheritance) override {
+    if (!inheritance.snapshots.empty())
+      restored = static_cast<std::uint64_t>(inheritance.snapshots.at("count")().at(0).bytes.at(0));
   }
 
   std::function<void(std::uint64_t)> on_advance;

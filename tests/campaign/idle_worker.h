@@ -24,7 +24,7 @@ class IdleWorker : public Worker {
   [[nodiscard]] std::vector<Yield> yields() const override { return {}; }
   [[nodiscard]] std::vector<CoverageRecord> coverage_counts() const override { return {}; }
   [[nodiscard]] Snapshots save() const override { return {}; }
-  void restore(Snapshots /*snapshots*/) override {}
+  void restore(Inheritance /*inheritance*/) override {}
 
  private:
   CoverageMap coverage_;

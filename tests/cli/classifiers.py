@@ -79,4 +79,36 @@ def findings(folder, kind="violation"):
                 name: data[record["detail_index"]]
                 for name, data in store[f"details/{record['detail_stack']}"].items()
             }
+            record["original"] = store[f"originals/{record['original_stack']}/original"][record["original_index"]]
     return records
+
+
+def random_problem(folder, shape, count, hidden=8):
+    """A random dense network, and 8-bit samples that it gets right."""
+    random = np.random.default_rng(0)
+    inputs = int(np.prod(shape))
+    first, second = random.normal(size=(inputs, hidden)) / np.sqrt(inputs), random.normal(size=(hidden, 10))
+    first -= first.mean(0)
+    node = helper.make_node
+    nodes = [
+        node("Flatten", ["x"], ["f"]),
+        node("MatMul", ["f", "a"], ["g"]),
+        node("Tanh", ["g"], ["h"]),
+        node("MatMul", ["h", "b"], ["y"]),
+    ]
+    model = save_model(folder / "random.onnx", nodes, {"a": first, "b": second}, [1, *shape])
+    images = random.integers(0, 256, (count, *shape), np.uint8)
+    labels = [(np.tanh(image.ravel() / 255 @ first) @ second).argmax() for image in images]
+    return model, save_data(folder / "random.npz", images, labels)
+
+
+def box_spec(path, low, high, unsafe, inputs=2, outputs=2):
+    names = [f"X_{i}" for i in range(inputs)] + [f"Y_{i}" for i in range(outputs)]
+    lines = [f"(declare-const {name} Real)" for name in names]
+    lines += [f"(assert (>= {name} {low})) (assert (<= {name} {high}))" for name in names[:inputs]]
+    path.write_text("\n".join([*lines, f"(assert {unsafe})\n"]))
+    return path
+
+
+def one_operator(path, name):
+    return save_model(path, [helper.make_node(name, ["x"], ["y"])], {}, [1, 2])

@@ -13,6 +13,7 @@
 #include <filesystem>
 #include <fstream>
 #include <string>
+#include <utility>
 
 namespace {
 
@@ -48,6 +49,15 @@ extern "C" {
 
 ssize_t write(int descriptor, const void* data, size_t size) {
   if (!reach("write", path_of(descriptor))) return original(write, "write")(descriptor, data, size);
+  errno = ENOSPC;
+  return -1;
+}
+
+ssize_t pwrite64(int descriptor, const void* data, size_t size, off64_t offset) {
+  static thread_local std::string last;  // HDF5 writes a file in hundreds of pieces, which count as one call
+  static thread_local bool full = false;
+  if (const std::string path = path_of(descriptor); std::exchange(last, path) != path) full = reach("write", path);
+  if (!full) return original(pwrite64, "pwrite64")(descriptor, data, size, offset);
   errno = ENOSPC;
   return -1;
 }

@@ -48,6 +48,18 @@ def harrow(*arguments, ranks=0, status=0, env=None, cwd=None, program="harrow"):
     return result
 
 
+def peak_mebibytes(*arguments):
+    """The most memory that a command has held. Its `ru_maxrss` would include that of this process."""
+    with running(*arguments) as process:
+        peak = 0
+        while process.poll() is None:
+            with contextlib.suppress(OSError, TypeError):
+                peak = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1])
+            time.sleep(0.002)
+        assert process.returncode == 0, process.stderr.read()
+    return peak / 1024
+
+
 @contextlib.contextmanager
 def running(*arguments, ranks=0):
     """A command in the background. It and its ranks are gone afterwards."""
@@ -92,6 +104,10 @@ def wait_for(condition):
 def results(folder):
     with (folder / "results.csv").open(newline="") as file:
         return list(csv.DictReader(file))
+
+
+def statuses(folder):
+    return [row["status"] for row in results(folder)]
 
 
 def sat_rows(folder):

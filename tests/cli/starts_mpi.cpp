@@ -3,6 +3,23 @@
 #include <harrow/run.h>
 #include <mpi.h>
 
+namespace {
+
+int communicators = 0;
+
+}  // namespace
+
+// Through MPI's profiling interface, these count the communicators that Harrow holds.
+extern "C" int MPI_Comm_dup(MPI_Comm comm, MPI_Comm* newcomm) {
+  ++communicators;
+  return PMPI_Comm_dup(comm, newcomm);
+}
+
+extern "C" int MPI_Comm_free(MPI_Comm* comm) {
+  --communicators;
+  return PMPI_Comm_free(comm);
+}
+
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   harrow::Options options;
@@ -12,5 +29,5 @@ int main(int argc, char** argv) {
   options.seed = 1;
   harrow::run(options);
   MPI_Barrier(MPI_COMM_WORLD);  // aborts if Harrow has ended MPI
-  return MPI_Finalize();
+  return MPI_Finalize() + communicators;
 }

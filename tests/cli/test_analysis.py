@@ -40,9 +40,10 @@ def test_a_run_is_read_with_its_own_text_and_tensors(out, tmp_path):
         (outputs,) = session.run(None, {session.get_inputs()[0].name: tensors["X"]})
         np.testing.assert_allclose(tensors["Y"], outputs, atol=1e-5)
         assert tensors["linf"] > 0
+        assert tensors["original"].shape == (64,)
 
 
-@pytest.mark.parametrize("name", ["store-v1", "store-v2", "store-v2-diff"])
+@pytest.mark.parametrize("name", ["store-v1", "store-v2", "store-v2-diff", "store-v3"])
 def test_every_format_version_opens(name):
     store = read_store(FIXTURES / name / "store.h5")
     assert len(store.findings) > 0

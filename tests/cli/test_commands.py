@@ -133,6 +133,7 @@ def test_replay_fails_on_a_false_finding_and_on_a_changed_file(out, tmp_path):
     shutil.copy(BREAKS, spec)
     with h5py.File(out / "store.h5", "r+") as store:
         store["inputs/0/X"][0, 0, 0] = 7
+        del store["checksums"]
     assert "does not meet" in harrow("replay", out, status=1).stderr
 
 

@@ -259,6 +259,7 @@ def test_replay_holds_a_finding_to_its_transform(reader, tmp_path, out):
     for amounts, fault in (([0] * 7 + [16], "past the limits"), ([0.08] + [0] * 7, "does not meet")):
         with h5py.File(shutil.copy(out / "store.h5", tmp_path / "changed.h5"), "r+") as store:
             store["details/0/transform"][0] = amounts
+            del store["checksums"]
         assert fault in harrow("replay", tmp_path / "changed.h5", status=1).stderr
     assert (
         "began with 'all'" in harrow("run", "--resume", "--out", out, "--transforms", "blur", status=2).stderr

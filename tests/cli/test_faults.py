@@ -19,6 +19,7 @@ from harness import (
     published_ids,
     ranks_of,
     running,
+    results,
     sat_rows,
     stored_ids,
     summary,
@@ -70,6 +71,7 @@ def test_interrupting_mpirun_keeps_the_findings(out):
     wait_for(lambda: not harrow("status", out).stdout.startswith("running"))
     harrow("merge", out)
     assert_kept_once(saved, out)
+    assert all(int(row["evaluations"]) > 0 for row in results(out) if row["verdict"] == "sat")
 
 
 def test_a_running_job_can_be_read_but_not_written_and_a_dead_one_merged(out, tmp_path):

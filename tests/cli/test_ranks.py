@@ -1,5 +1,7 @@
 """Runs under mpirun."""
 
+import json
+import os
 import shutil
 
 import pytest
@@ -13,9 +15,11 @@ from harness import (
     column,
     harrow,
     results,
+    running,
     sat_rows,
     stored_ids,
     summary,
+    wait_for,
 )
 
 
@@ -90,3 +94,26 @@ def test_doctor_checks_every_rank_and_leaves_nothing(tmp_path):
         assert part in report
     assert not list(tmp_path.iterdir())
     assert "cannot create" in harrow("doctor", "--out", MODEL, ranks=2, status=2).stderr
+
+
+@pytest.mark.parametrize("budget", [("--time", 60), ("--evaluations", 1e5)])
+def test_ranks_that_share_a_row_store_about_what_was_asked_for(out, budget):
+    harrow("run", MODEL, BREAKS, "--per-spec", 100, *budget, "--seed", 1, "--threads", 1, "--out", out, ranks=4)
+    assert 100 <= summary(out)["violations"] <= 103
+
+
+def test_the_first_status_counts_what_was_found_while_loading(out):
+    specs = [BREAKS] * 600 + [HOLDS]
+    with running("run", MODEL, *specs, "--time", 600, "--threads", 1, "--out", out, ranks=2):
+        wait_for(lambda: (out / "status.json").exists())
+        assert json.loads((out / "status.json").read_text())["sat"] > 0
+
+
+def test_idle_cores_are_warned_of_and_slurms_count_is_kept_to(tmp_path):
+    if len(os.sched_getaffinity(0)) != os.cpu_count() or os.cpu_count() == 1:
+        pytest.skip("needs all of several cores")
+    run = ("run", MODEL, BREAKS, "--device", "cpu", "--out")
+    for policy in ("hwthread", "none"):
+        said = harrow(*run, tmp_path / policy, ranks=1, env={"PRTE_MCA_hwloc_default_binding_policy": policy})
+        assert ("use `mpirun --bind-to none`" in said.stderr) == (policy != "none")
+    assert "with 1 thread" in harrow(*run, tmp_path / "slurm", env={"SLURM_CPUS_PER_TASK": "1"}).stderr

@@ -12,10 +12,11 @@ def shell(tmp_path, line, programs):
     """Runs `line` after scripts/toolchain.sh, with only basic tools and the mocks `programs` on PATH."""
     folder = tmp_path / "bin"
     folder.mkdir(exist_ok=True)
-    for tool in ("grep", "sha256sum", "cut", "mkdir", "rm", "touch", "flock"):
+    for tool in ("grep", "sha256sum", "cut", "mkdir", "rm", "touch", "flock", "ln", "readlink", "sleep"):
         if not (folder / tool).exists():
             (folder / tool).symlink_to(shutil.which(tool))
     for name, body in programs.items():
+        (folder / name).unlink(missing_ok=True)
         (folder / name).write_text(f"#!/bin/sh\n{body}\n")
         (folder / name).chmod(0o755)
     env = {"PATH": str(folder), "HARROW_ROOT": str(ROOT), "HARROW_CACHE": str(tmp_path / "a cache")}
@@ -40,6 +41,16 @@ def test_an_install_is_repeated_only_if_it_failed(tmp_path, installer):
     prefix = shell(tmp_path, INSTALL, {installer: works}).stdout
     assert prefix.startswith(str(tmp_path / "a cache/env-"))
     assert shell(tmp_path, INSTALL, {installer: "exit 1"}).stdout == prefix
+
+
+def test_where_flock_is_refused_installs_still_take_turns(tmp_path):
+    works = 'while [ "$1" != --prefix ]; do shift; done; echo installing >&2; sleep 0.3; mkdir "$2"'
+    programs = {"micromamba": works, "flock": "echo 'flock: 9: No locks available' >&2; exit 71"}
+    result = shell(tmp_path, f"{INSTALL} & {INSTALL}; wait", programs)
+    first, second = result.stdout.splitlines()
+    assert (first, result.stderr.splitlines().count("installing")) == (second, 1)
+    after_a_kill = 'ln -s "$HOSTNAME:99999999" "$HARROW_CACHE/x.holder"; harrow_locked "$HARROW_CACHE/x" echo done'
+    assert shell(tmp_path, after_a_kill, programs).stdout == "done\n"
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,22 @@ TEST(Placement, RanksDivideTheCoresThatTheyShare) {
   EXPECT_THAT(placed(std::vector(9, unbound), &Placement::threads), ::testing::Each(1));
 }
 
+TEST(Placement, ARankThatSlurmHasNotBoundTakesOnlyItsTasksCores) {
+  const Resources unbound{"a", {.count = 64, .mask = "all", .on_host = 64, .per_task = 4}, {}};
+  EXPECT_THAT(placed({unbound, unbound}, &Placement::threads), ElementsAre(4, 4));
+}
+
+TEST(Placement, WarnsOnlyWhereBindingLeavesMostCoresIdle) {
+  const auto warning = [](int cores, const char* other_mask, const std::vector<std::string>& gpus = {}) {
+    const std::vector<Resources> ranks = {{"a", {cores, "0", 64}, gpus}, {"a", {cores, other_mask, 64}, gpus}};
+    return idle_cores(ranks, place_ranks(ranks));
+  };
+  EXPECT_THAT(warning(1, "1"), ::testing::HasSubstr("2 of its 64 cores"));
+  EXPECT_EQ(warning(32, "1"), "");
+  EXPECT_EQ(warning(64, "0"), "");
+  EXPECT_EQ(warning(1, "1", {"A0", "A1"}), "");
+}
+
 TEST(Placement, RanksTakeGpusByTheirPlaceOnTheNode) {
   const Resources a{"a", {}, {"A0", "A1"}};
   const Resources b{"b", {}, {"B0", "B1"}};

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "data/arrays.h"
+#include "support/tensors.h"
 #include "support/random.h"
 
 namespace harrow {
@@ -28,14 +28,6 @@ TEST(Frame, IsFoundInShapesOfImages) {
   EXPECT_EQ(sizes({3072}), (Shape{3, 32, 32}));
   for (const Shape& other : {Shape{1, 1, 1, 5}, {1, 9}, {2, 3, 8, 8}, {1, 5, 8, 8}})
     EXPECT_EQ(sizes(other), (Shape{0, 0, 0}));
-}
-
-TEST(Arrays, ReadBackAsWritten) {
-  for (const Shape& shape : {Shape{}, {2}, {1, 2, 1}}) {
-    const Tensor array =
-        make_tensor("array", ElementType::kFloat16, shape, std::vector(element_count(shape), 1.5));
-    EXPECT_THAT(parse_arrays(encode_array(array), "a.npy"), ::testing::ElementsAre(array));
-  }
 }
 
 }  // namespace

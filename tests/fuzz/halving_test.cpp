@@ -56,7 +56,7 @@ TEST(Halving, GoesOnAfterAResumeWithNoSecondFirstPass) {
   const std::unique_ptr<Worker> first = rows.start();
   search(*first, 200'000);
   const std::unique_ptr<Worker> second = rows.make_worker();
-  second->restore(first->save());
+  second->restore(inheritance_of(*first, rows.instances().size()));
   rows.assign_all(*second);
   search(*second, 200'000);
   EXPECT_THAT(second->yields(), ::testing::Each(::testing::Field(&Yield::mutator, ::testing::Ne("first"))));

@@ -53,6 +53,15 @@ class TestRows {
   std::vector<Instance> instances_;
 };
 
+/// What a later attempt would get of `worker`.
+inline Inheritance inheritance_of(const Worker& worker, size_t rows) {
+  Inheritance inheritance{.evaluations = std::vector<std::int64_t>(rows)};
+  for (const auto& [key, snapshot] : worker.save())
+    inheritance.snapshots[key] = [tensors = snapshot.tensors] { return tensors; };
+  for (const Tally& tally : worker.tallies()) inheritance.evaluations[tally.row - 1] = tally.evaluations;
+  return inheritance;
+}
+
 /// Advances until the worker has done `evaluations` in all, or has nothing left to search.
 inline std::vector<Finding> search(Worker& worker, std::int64_t evaluations) {
   while (worker.counters().evaluations < evaluations && worker.advance() > 0) {

@@ -107,18 +107,6 @@ TEST(Worker, ModelsBeyondTheMemoryLimitTakeTurns) {
   EXPECT_THAT(worker->tallies()[0].message, HasSubstr("has changed"));
 }
 
-TEST(Worker, SpecsBeyondTheMemoryLimitTakeTurns) {
-  TestRows rows;
-  rows.options.spec_memory = 1;
-  constexpr int kInputs = 6000;  // five such specs take more than that
-  for (int row = 0; row < 40; ++row)
-    rows.add(perceptron({kInputs, 1}), box_spec(kInputs, 1, 0, 1, row == 39 ? "(>= Y_0 0)" : "(>= Y_0 1e9)"));
-  const std::unique_ptr<Worker> worker = rows.start();
-  EXPECT_LT(worker->tallies().size(), 40);
-  EXPECT_EQ(search(*worker, 250'000).size(), 1);
-  for (const Tally& tally : worker->tallies()) EXPECT_GT(tally.evaluations, tally.row == 40 ? 0 : 4000);
-}
-
 TEST(Worker, SearchesBeforeTheLastFileIsRead) {
   TestRows rows;
   for (std::uint64_t seed = 0; seed < 9; ++seed) rows.add(perceptron({4, 2}, seed), easy());
@@ -148,7 +136,7 @@ TEST(Worker, TakesUpItsCorpusCoverageAndRandomStateAgain) {
   const std::unique_ptr<Worker> first = rows.start();
   search(*first, 20'000);
   const std::unique_ptr<Worker> second = rows.make_worker();
-  second->restore(first->save());
+  second->restore(inheritance_of(*first, rows.instances().size()));
   rows.assign_all(*second);
   EXPECT_GT(second->seeds(), 2);
   EXPECT_GT(second->coverage(0).covered(), 0);

@@ -1,10 +1,12 @@
 #include "fuzzers/readers.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <map>
 #include <stdexcept>
 
-#include "data/arrays.h"
+#include "data/array_file.h"
 #include "data/recipe.h"
 #include "harrow/error.h"
 #include "model/model.h"
@@ -15,6 +17,7 @@
 #include "spec/describe.h"
 #include "spec/instances.h"
 #include "spec/vnnlib.h"
+#include "support/descriptor.h"
 
 namespace harrow::testing {
 namespace {
@@ -51,15 +54,17 @@ void read_job(std::string_view bytes) {
 }
 
 void read_array(std::string_view bytes) {
-  const std::vector<Tensor> arrays = parse_arrays(bytes, kFile);
-  const Tensor& first = arrays.front();
-  if (first.shape.empty() || first.bytes.empty()) return;
+  const Descriptor memory(::memfd_create("array", MFD_CLOEXEC));
+  if (::write(memory.number(), bytes.data(), bytes.size()) != std::ssize(bytes)) throw std::bad_alloc();
+  ArrayFile file("/proc/self/fd/" + std::to_string(memory.number()));
+  const Tensor& first = file.arrays().front();
+  if (first.shape.empty() || element_count(first.shape) == 0) return;
   Recipe recipe{.array = first.name,
                 .shape = {first.shape.begin() + 1, first.shape.end()},
                 .classes = 2,
                 .range = {0, 1}};
   if (!recipe.shape.empty()) std::ranges::rotate(recipe.shape, recipe.shape.end() - 1);
-  make_spec(recipe, array_sample(recipe, arrays, kFile), kFile);
+  make_spec(recipe, array_sample(recipe, file.sample(first.name, 0), kFile), kFile);
 }
 
 void read_onnx(std::string_view bytes) {

@@ -17,6 +17,7 @@ class FakeStepper : public Stepper {
   void launch(const Lanes& lanes, const Chunk& /*chunk*/, const Coverage& /*coverage*/) override {
     outcome_.best_margins.assign(lanes.count(), 0.1F);
     outcome_.best_alternatives.assign(lanes.count(), 0);
+    outcome_.nonfinite.assign(lanes.count(), 0);
     outcome_.observation.novel.assign(lanes.count(), 0);
     outcome_.notice = "a notice";
   }

@@ -3,10 +3,10 @@
 #include <atomic>
 #include <thread>
 
-#include "store/format.h"
 #include "store/merge.h"
 #include "store/samples.h"
 #include "store/segment_writer.h"
+#include "store/store_writer.h"
 #include "support/output_file.h"
 #include "testing/scratch.h"
 
@@ -16,14 +16,12 @@ namespace {
 RunFolder begin_run(const Scratch& scratch) {
   RunFolder folder(scratch / "run");
   make_folders(folder.segments());
-  publish_file(folder.manifest_segment(1), encode_store({.manifest = manifest_of(1)}));
+  write_store(folder.manifest_segment(1), {{manifest_of(1)}});
   return folder;
 }
 
 Contents one_finding(Random& random) {
-  Contents contents;
-  contents.add(random_finding(1, random));
-  return contents;
+  return {{}, {random_finding(1, random)}};
 }
 
 TEST(RunFolder, CompactionKeepsFewFilesAndEveryFinding) {
@@ -31,18 +29,21 @@ TEST(RunFolder, CompactionKeepsFewFilesAndEveryFinding) {
   const RunFolder folder = begin_run(scratch);
   SegmentWriter writer(folder, 1, 0);
   Random random(1);
-  Contents expected{.manifest = manifest_of(1)};
+  Contents expected{{manifest_of(1)}};
   for (int i = 1; i <= 120; ++i) {
     const Contents segment = one_finding(random);
-    expected.absorb(segment);
+    expected.findings.push_back(segment.findings[0]);
     writer.publish(segment);
     if (i % 4 == 0) writer.checkpoint({});
   }
   EXPECT_LE(folder.list_segments().size(), 7);
-  EXPECT_EQ(read_run(folder.path()), expected);
-  EXPECT_EQ(merge_run(folder), expected);
+  sort_findings(expected);
+  const Catalog before = read_run(folder.path());
+  EXPECT_EQ(contents_of(read_run(folder.path())), expected);
+  EXPECT_EQ(contents_of(merge_run(folder).catalog), expected);
+  EXPECT_EQ(contents_of(before), expected);  // its files are gone
   EXPECT_TRUE(folder.list_segments().empty());
-  EXPECT_EQ(read_run(folder.store()), expected);
+  EXPECT_EQ(contents_of(read_run(folder.store())), expected);
 }
 
 TEST(RunFolder, AReaderMissesNothingWhileAWriterCompactsAndMerges) {
@@ -63,7 +64,7 @@ TEST(RunFolder, AReaderMissesNothingWhileAWriterCompactsAndMerges) {
   });
   for (size_t before = 0; before <= kFindings;) {
     before = published;
-    ASSERT_GE(read_run(folder.path()).findings.size(), std::min(before, kFindings));
+    ASSERT_GE(contents_of(read_run(folder.path())).findings.size(), std::min(before, kFindings));
   }
 }
 

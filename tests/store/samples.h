@@ -1,6 +1,8 @@
 #pragma once
 
-#include "records/contents.h"
+#include <algorithm>
+
+#include "records/catalog.h"
 #include "support/random.h"
 #include "support/tensors.h"
 
@@ -31,7 +33,19 @@ inline Finding random_finding(std::int64_t row, Random& random) {
           "restart",
           "Z A real [3]\n",
           row - 2,
-          random_tensors(random)};
+          random_tensors(random),
+          row * 10};
+}
+
+/// All of it in memory, with the findings by row and time.
+inline Contents contents_of(const Catalog& run) {
+  Contents contents{run};
+  for (const FindingEntry& entry : run.findings) contents.findings.push_back(run.load(entry));
+  return contents;
+}
+
+inline void sort_findings(Contents& contents) {
+  std::ranges::sort(contents.findings, {}, [](const Finding& f) { return std::tie(f.row, f.seconds, f.id); });
 }
 
 inline Manifest manifest_of(size_t rows) {

@@ -13,16 +13,13 @@ class Totals:
 
     specs: int
     sat: int
+    statuses: dict[str, int]
+    budget_for_all: str
     errors: int
-    skipped: int
     violations: int
     evaluations: int
     ranks: int
     seconds: float
-
-    @property
-    def unknown(self) -> int:
-        return self.specs - self.sat - self.errors - self.skipped
 
 
 @dataclass(frozen=True)

@@ -30,10 +30,10 @@ class Run:
         # The violations, the most severe first.
         self.ranking = self._csv("findings.csv")
         self.targets = self._csv("targets.csv")
-        with h5py.File(folder / "store.h5") as store:
+        with h5py.File(folder / "store.h5", locking=False) as store:
             self.job = read_job(store)
             self.build: str = store.attrs["build"]
-            self.findings = {finding["id"]: finding for finding in read_table(store, "findings")}
+            self.findings = {one["id"]: one for one in read_table(store, "findings") if one["kind"] != "damaged"}
             self.reports = read_table(store, "reports")
             self.tallies = read_table(store, "tallies")
             self.coverage = read_table(store, "coverage")
@@ -48,7 +48,7 @@ class Run:
         self.is_differential = "backends" in self.options
         # Of the findings of `harrow diff`, by id.
         self.notes: dict[int, Record] = {}
-        with h5py.File(folder / "store.h5") as store:
+        with h5py.File(folder / "store.h5", locking=False) as store:
             for number, finding in self.findings.items() if self.is_differential else ():
                 text = store[f"details/{finding['detail_stack']}/note"][finding["detail_index"]]
                 self.notes[number] = json.loads(text.tobytes())
@@ -58,7 +58,7 @@ class Run:
 
     def tensors(self, finding: Record) -> dict[str, Array]:
         """A finding's details, and all its inputs as `point`, each as a flat array."""
-        with h5py.File(self.folder / "store.h5") as store:
+        with h5py.File(self.folder / "store.h5", locking=False) as store:
 
             def stacked(group: str, kind: str) -> dict[str, Array]:
                 stack = store.get(f"{group}/{finding[f'{kind}_stack']}", {})
@@ -71,7 +71,7 @@ class Run:
             point = np.concatenate(
                 [inputs[name] for name in sorted(inputs, key=lambda name: (len(name), name))]
             )
-            return {"point": point, **stacked("details", "detail")}
+            return {"point": point, **stacked("originals", "original"), **stacked("details", "detail")}
 
     def _json(self, name: str) -> Any:
         file = self.folder / name

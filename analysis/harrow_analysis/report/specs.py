@@ -6,6 +6,8 @@ from typing import NamedTuple
 from harrow_analysis.report.run import Run
 
 MOST_NEAR_MISSES = 20
+# Other statuses are shown by their own names.
+VERDICTS = {"broken": "sat", "survived": "unknown"}
 
 
 class SpecLine(NamedTuple):
@@ -31,7 +33,7 @@ def near_misses(run: Run) -> set[str]:
     missed = [
         row
         for row in run.results
-        if row["verdict"] == "unknown" and number_in(row["best_margin"]) is not None
+        if row["status"] == "survived" and number_in(row["best_margin"]) is not None
     ]
     missed.sort(key=lambda row: -float(row["best_margin"]))
     return {row["row"] for row in missed[: min(math.ceil(len(missed) / 10), MOST_NEAR_MISSES)]}
@@ -42,7 +44,7 @@ def spec_lines(run: Run) -> list[SpecLine]:
     return [
         SpecLine(
             row=int(row["row"]),
-            verdict="near miss" if row["row"] in near else row["verdict"],
+            verdict="near miss" if row["row"] in near else VERDICTS.get(row["status"], row["status"]),
             model=row["onnx"],
             spec=row["vnnlib"],
             findings=number_in(row["violations"]),

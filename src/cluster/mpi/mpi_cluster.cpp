@@ -113,6 +113,7 @@ class MpiCluster : public Cluster {
     wait(*this);
     roll_call_.attend();
     const Watchdog watchdog(timeout_, "harrow: MPI did not shut down; the results are complete");
+    MPI_Comm_free(&communicator_);
     if (owns_mpi_) MPI_Finalize();
   }
 

@@ -8,6 +8,7 @@
 #include "diff/backends/backend.h"
 #include "diff/backends/torch_call.h"
 #include "diff/triage/record.h"
+#include "support/console.h"
 #include "support/input_file.h"
 #include "support/installation.h"
 #include "support/output_file.h"
@@ -83,7 +84,12 @@ void write_scripts(const Finding& finding, const Note& note, const fs::path& fol
   const char* script = "show_ort.py";
   if (!note.adapter.empty()) {
     script = "show_adapter.py";
-    replace_file(folder / "adapter.py", read_input(note.adapter));
+    if (fs::exists(note.adapter)) {
+      replace_file(folder / "adapter.py", read_input(note.adapter));
+    } else {
+      console::line(fmt::format("warning: {} is gone; show.py needs it as {}", note.adapter,
+                                (folder / "adapter.py").string()));
+    }
   } else if (needs_torch_module(note.backend)) {
     script = "show_torch.py";
     const Net net = net_of(finding);

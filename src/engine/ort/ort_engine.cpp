@@ -43,6 +43,8 @@ std::vector<double> OrtEngine::outputs_at(std::span<const double> point) const {
   std::vector<double> results;
   try {
     results = flatten(replayer_->run(replayer_->shape_inputs(point)));
+  } catch (const ModelTooSlow&) {
+    throw;
   } catch (const InputError&) {  // such as an index out of range, which other points avoid
     results.clear();
   }

@@ -21,7 +21,7 @@ class OrtEngine : public Engine {
   void evaluate(const Pass& pass) override;
 
   /// One point, in the model's own precision. Thread-safe. Outputs that the model fails to give there are
-  /// NaN.
+  /// NaN. Throws ModelTooSlow.
   [[nodiscard]] std::vector<double> outputs_at(std::span<const double> point) const;
 
   [[nodiscard]] ThreadPool& pool() const { return pool_; }

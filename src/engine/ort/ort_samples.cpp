@@ -61,6 +61,8 @@ OrtSamples::OrtSamples(const Model& model, size_t count, const Points& point_at)
       if (results_.emplace_back(flatten(outputs)).size() < most) continue;
       most = results_.back().size();
       outputs_ = std::move(outputs);
+    } catch (const ModelTooSlow&) {
+      throw;
     } catch (const InputError&) {
       failure = std::current_exception();
     }
@@ -73,6 +75,10 @@ OrtSamples::OrtSamples(const Model& model, size_t count, const Points& point_at)
 
 OrtSamples::OrtSamples(const Model& model)
     : OrtSamples(model, kPoints, [&](size_t index) { return random_point(model, index); }) {}
+
+bool OrtSamples::are_finite() const {
+  return std::ranges::all_of(results_, [](const std::vector<double>& outputs) { return all_finite(outputs); });
+}
 
 double OrtSamples::error_of(Engine& engine, bool on_logits) const {
   const auto width = static_cast<size_t>(engine.dimensions().outputs);

@@ -25,6 +25,7 @@ class OrtSamples {
   [[nodiscard]] const std::shared_ptr<const Replayer>& replayer() const { return replayer_; }
   /// Where the shapes depend on the input, the largest that were seen.
   [[nodiscard]] const std::vector<Tensor>& outputs() const { return outputs_; }
+  [[nodiscard]] bool are_finite() const;
 
   /// How far the engine's outputs are from ONNX Runtime's, relative to the largest: the median over the
   /// points, since a sign that flips in the last digit changes a binarized network's outputs outright.

@@ -13,7 +13,34 @@ namespace {
 using Names = std::vector<std::string>;
 
 [[noreturn]] void refuse(const std::string& file, const char* action, const OrtFailure& fault) {
-  reject(file, "ONNX Runtime cannot {} this model: {}", action, fault.what());
+  const std::string text = fmt::format("{}: ONNX Runtime cannot {} this model: {}", file, action, fault.what());
+  if (dynamic_cast<const OrtTooSlow*>(&fault) != nullptr) throw ModelTooSlow(text);
+  throw InputError(text);
+}
+
+RunLimits limits_of(const Model& model) {
+  const auto bytes = static_cast<double>(model.file_bytes());
+  const double inputs = model.input_count();
+  return {model.run_seconds + limits::kRunSecondsPerByte * bytes + limits::kRunSecondsPerInput * inputs,
+          limits::kRunBytes + limits::kRunBytesPerByte * bytes + limits::kRunBytesPerInput * inputs};
+}
+
+/// When it optimizes, ONNX Runtime computes constants where no limit reaches. So they are first computed in a
+/// run of the model as it is written. Throws OrtTooLarge.
+void try_unoptimized(const Network& network, double bytes) {
+  Names ports;
+  std::vector<Tensor> zeros;
+  for (const Port& port : network.inputs) {
+    ports.push_back(port.name);
+    zeros.push_back(make_tensor("", port.type, port.shape, std::vector<double>(element_count(port.shape))));
+  }
+  try {
+    const OrtSession session(*network.file.bytes, /*optimized=*/false, RunLimits{limits::kLeastRunSeconds, bytes});
+    std::ignore = session.run(ports, zeros, session.output_names());
+  } catch (const OrtTooLarge&) {
+    throw;
+  } catch (const OrtFailure&) {  // NOLINT(bugprone-empty-catch): zeros need not suit the model
+  }
 }
 
 /// Some tensors of one session.
@@ -46,11 +73,13 @@ struct Replayer::Part {
 
 Replayer::Replayer(const Model& model) {
   std::map<const std::string*, std::shared_ptr<OrtSession>> sessions;
+  const RunLimits limits = limits_of(model);
   for (const Network& network : model.networks) {
     Part& part = parts_.emplace_back(Part{network.file.path.string(), network.inputs});
     try {
       std::shared_ptr<OrtSession>& session = sessions[network.file.bytes.get()];
-      if (!session) session = std::make_shared<OrtSession>(*network.file.bytes);
+      if (!session && !model.has_known_sizes) try_unoptimized(network, limits.bytes);
+      if (!session) session = std::make_shared<OrtSession>(*network.file.bytes, true, limits);
       part.outputs = {session, session->output_names()};
       Names missing;
       for (const std::string& name : network.hidden) {
@@ -59,7 +88,7 @@ Replayer::Replayer(const Model& model) {
       }
       part.hidden = {missing.empty()
                          ? session
-                         : std::make_shared<OrtSession>(*network.file.bytes + extra_outputs(missing)),
+                         : std::make_shared<OrtSession>(*network.file.bytes + extra_outputs(missing), true, limits),
                      network.hidden};
     } catch (const OrtFailure& fault) {
       refuse(part.file, "load", fault);

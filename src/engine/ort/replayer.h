@@ -5,9 +5,16 @@
 #include <vector>
 
 #include "harrow/tensor.h"
+#include "harrow/error.h"
 #include "model/model.h"
 
 namespace harrow {
+
+/// Unlike a model's other failures, this one is not for one point alone.
+class ModelTooSlow : public InputError {
+ public:
+  using InputError::InputError;
+};
 
 /// Runs one candidate at a time through the untouched files in ONNX Runtime: on the CPU, with one thread and
 /// the default optimizations. This is the reference that every finding must pass.

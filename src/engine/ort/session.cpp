@@ -1,5 +1,6 @@
 #include "engine/ort/session.h"
 
+#include <fmt/format.h>
 #include <onnxruntime_cxx_api.h>
 
 #include <algorithm>
@@ -43,10 +44,15 @@ Tensor read_output(const Ort::Value& value, const std::string& name) {
 
 }  // namespace
 
-OrtSession::OrtSession(const std::string& bytes, bool optimized) {
-  // Never destroyed: ONNX Runtime's own statics may go first at exit.
-  static auto* const environment = new Ort::Env(ORT_LOGGING_LEVEL_FATAL, "harrow");
+OrtSession::OrtSession(const std::string& bytes, bool optimized, std::optional<RunLimits> limits) : limits_(limits) {
+  static const Ort::Env* const environment = [] {
+    // Never destroyed: ONNX Runtime's own statics may go first at exit.
+    auto* made = new Ort::Env(ORT_LOGGING_LEVEL_FATAL, "harrow");
+    made->RegisterAllocator(RunGuard::allocator());
+    return made;
+  }();
   Ort::SessionOptions options;
+  if (limits) options.AddConfigEntry("session.use_env_allocators", "1");
   options.SetIntraOpNumThreads(1);
   options.SetInterOpNumThreads(1);
   options.SetLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL);
@@ -61,6 +67,27 @@ std::vector<std::string> OrtSession::output_names() const {
 
 std::vector<Tensor> OrtSession::run(std::span<const std::string> ports, std::span<const Tensor> inputs,
                                     std::span<const std::string> wanted) const {
+  if (!limits_) return run_with(Ort::RunOptions(nullptr), ports, inputs, wanted);
+  if (!*too_slow_) {
+    Ort::RunOptions options;
+    const RunGuard guard(*limits_, [&] { options.SetTerminate(); });
+    try {
+      return run_with(options, ports, inputs, wanted);
+    } catch (const OrtFailure&) {
+      if (guard.ran_out_of_memory()) {
+        throw OrtTooLarge(fmt::format("its tensors take more than {:.0f} MiB, the limit for a file and inputs of this size",
+                                      limits_->bytes / (1 << 20)));
+      }
+      if (!guard.ran_out_of_time()) throw;
+    }
+    *too_slow_ = true;
+  }
+  throw OrtTooSlow(fmt::format("one evaluation takes more than the limit of {:.2g} s; look for a Loop that does not end",
+                               limits_->seconds));
+}
+
+std::vector<Tensor> OrtSession::run_with(const Ort::RunOptions& options, std::span<const std::string> ports,
+                                         std::span<const Tensor> inputs, std::span<const std::string> wanted) const {
   return translating_errors([&] {
     const Ort::MemoryInfo memory = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
     std::vector<Ort::Value> feed;
@@ -72,7 +99,7 @@ std::vector<Tensor> OrtSession::run(std::span<const std::string> ports, std::spa
     }
     std::vector<Tensor> results;
     for (const Ort::Value& result :
-         session_->Run(Ort::RunOptions(nullptr), c_strings(ports).data(), feed.data(), feed.size(),
+         session_->Run(options, c_strings(ports).data(), feed.data(), feed.size(),
                        c_strings(wanted).data(), wanted.size()))
       results.push_back(read_output(result, wanted[results.size()]));
     return results;

@@ -49,7 +49,8 @@ class Compiler {
       : graph_(graph), readers_(graph.sole_readers()), kinks_(kinks_of(graph)) {
     const bool convolves =
         std::ranges::any_of(graph.nodes, [](const Node& n) { return n.as<op::Conv>() != nullptr; });
-    program_.lanes = convolves || elements_of(graph) > kMostSlots / 64 ? kNarrowTile : kWideTile;
+    constexpr int kManyInputs = 1 << 15;  // a lane's state is several times its inputs
+    program_.lanes = convolves || graph.inputs() > kManyInputs || elements_of(graph) > kMostSlots / 64 ? kNarrowTile : kWideTile;
   }
 
   Program run() && {

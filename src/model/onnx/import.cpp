@@ -16,8 +16,6 @@ namespace {
 using Attributes = std::map<std::string, const onnx::AttributeProto*>;
 using Nodes = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
 
-constexpr int kDeepestCall = 64;
-
 std::variant<Value, std::string> read_attribute(const onnx::AttributeProto& attribute) {
   switch (attribute.type()) {
     case onnx::AttributeProto::FLOAT: return Value::scalar(attribute.f());
@@ -84,8 +82,9 @@ class Importer {
     for (const Port& port : network.inputs) attempt([&] { scope.values[port.name] = next_input(port); });
     std::vector<std::string> results = network.hidden;
     for (const onnx::ValueInfoProto& output : model_->graph().output()) results.push_back(output.name());
-    for (const onnx::NodeProto* node :
-         needed_nodes(model_->graph().node(), {results.begin(), results.end()})) {
+    const auto needed = needed_nodes(model_->graph().node(), {results.begin(), results.end()});
+    result_.has_idle_nodes = result_.has_idle_nodes || std::ssize(needed) < model_->graph().node_size();
+    for (const onnx::NodeProto* node : needed) {
       if (attempt([&] { lower(*node, scope); })) continue;
       for_each_read(*node, [&](const std::string& name) {
         if (const auto read = scope.values.find(name); read != scope.values.end()) observe(read->second);
@@ -139,7 +138,7 @@ class Importer {
   }
 
   void lower(const onnx::NodeProto& node, Scope& scope) {
-    require(scope.depth < kDeepestCall, "functions or branches nest deeper than {}", kDeepestCall);
+    require(scope.depth < limits::kCallDepth, "functions or branches nest deeper than {}", limits::kCallDepth);
     build_.reserve(
         {16 + node.input_size() + static_cast<std::int64_t>(scope.depth > 0 ? node.ByteSizeLong() : 0)});
     const auto& functions = model_->functions();

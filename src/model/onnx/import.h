@@ -14,6 +14,8 @@ struct Import {
   std::string obstacle;
   /// The nodes that are outputs, or that something which could not be lowered reads.
   std::vector<int> observed;
+  /// No output depends on them, so they were not looked at.
+  bool has_idle_nodes = false;
 };
 
 /// Lowers the networks in one pass over their nodes, which settles every shape and constant.

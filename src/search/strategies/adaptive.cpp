@@ -208,8 +208,7 @@ class AdaptiveStrategy : public Strategy {
     Row& row = *episode.row;
     Random& random = refill.random;
     const bool has_mail = !row.inbox().empty();
-    if (has_mail && (row.inbox().back().margin >= 0 || row.inbox().back().doubtful))
-      return start_from_inbox(episode, start, refill);
+    if (row.has_urgent_mail()) return start_from_inbox(episode, start, refill);
     if (row.priority().effort.visits < (row.plan().disjuncts().share_one_box() ? 1 : row.ranking().size()))
       return start_first_pass(episode, start, refill);
     if (has_mail && random.chance(kImportShare)) return start_from_inbox(episode, start, refill);

@@ -36,7 +36,7 @@ void TensorStepper::launch(const Lanes& lanes, const Chunk& chunk, const Coverag
     }
     coverage_->share();
     std::vector<at::Tensor> results = coverage_->results();
-    results.insert(results.end(), {best_margins_, best_alternatives_.to(at::kInt)});
+    results.insert(results.end(), {best_margins_, best_alternatives_.to(at::kInt), nonfinite_});
     transfers_.download(results);
     ++counts_.chunks;
   });
@@ -49,6 +49,7 @@ void TensorStepper::allocate(const Lanes& lanes, const Coverage& coverage) {
   steps_done_ = at::zeros({count, 1}, floats.dtype(at::kLong));
   best_margins_ = at::zeros({count, 1}, floats);
   best_alternatives_ = at::zeros_like(steps_done_);
+  nonfinite_ = at::zeros({count, 1}, floats.dtype(at::kInt));
   readable_ = at::zeros({2 * count, inputs_}, floats);
   position_ = readable_.narrow(0, 0, count);
   best_ = readable_.narrow(0, count, count);
@@ -164,7 +165,10 @@ at::Tensor TensorStepper::evaluate(const Chunk& chunk, const StepPlan& plan, boo
       at::where_out(best_alternatives_, improves, reading.alternatives, best_alternatives_);
     at::fmax_out(best_margins_, best_margins_, reading.margins);
   }
-  if (last) coverage_->observe(trace, lanes_.set);
+  if (last) {
+    coverage_->observe(trace, lanes_.set);
+    nonfinite_.copy_(trace.outputs().mul(0).sum(1, /*keepdim=*/true).isnan());
+  }
   if (!chunk.gradients) return {};
   at::Tensor gradient = trace.backward(reading.output_weights);
   if (reading.input_weights.defined()) gradient = gradient + reading.input_weights;
@@ -187,6 +191,7 @@ Outcome& TensorStepper::finish() {
   outcome_.observation = coverage_->take_results(transfers_);
   outcome_.best_margins = transfers_.take<float>(best_margins_.numel());
   outcome_.best_alternatives = transfers_.take<int>(best_margins_.numel());
+  outcome_.nonfinite = transfers_.take<int>(best_margins_.numel());
   return outcome_;
 }
 

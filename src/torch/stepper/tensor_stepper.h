@@ -61,7 +61,7 @@ class TensorStepper : public Stepper {
   std::optional<TensorCoverage> coverage_;
 
   LaneColumns lanes_;
-  at::Tensor steps_done_, best_margins_, best_alternatives_;        // [lane][1]
+  at::Tensor steps_done_, best_margins_, best_alternatives_, nonfinite_;  // [lane][1]
   at::Tensor position_, best_, momentum_, lower_, upper_, stride_;  // [lane][input]
   at::Tensor readable_;                                             // `position_`, and then `best_`
   at::Tensor views_;                                                // [view][input], if the lanes have any

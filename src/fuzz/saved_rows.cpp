@@ -1,0 +1,122 @@
+#include "fuzz/saved_rows.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "fuzz/saved_seeds.h"
+#include "support/tensors.h"
+#include "support/text.h"
+
+namespace harrow {
+namespace {
+
+constexpr std::string_view kRowKey = "corpus/";
+constexpr std::string_view kProgressKey = "progress/";
+constexpr const char* kMargins = "margins";
+
+/// The columns of a rank's table of progress.
+enum Progress : std::uint8_t { kRow, kTaken, kVisits, kTurn, kCentre, kBest, kColumns };
+
+std::string key_of(int row) {
+  return fmt::format("{}{}", kRowKey, row + 1);
+}
+
+}  // namespace
+
+double SavedRows::Learnt::memory() const {
+  constexpr size_t kFixedBytes = 512;
+  size_t floats = margins.size();
+  for (const Seed& seed : seeds) floats += seed.position->size();
+  return static_cast<double>(2 * (kFixedBytes + sizeof(float) * floats));  // a checkpoint copies it
+}
+
+std::vector<Tensor> SavedRows::Learnt::tensors() const {
+  std::vector<Tensor> tensors = save_seeds(seeds);
+  if (margins.size() > 1) {
+    tensors.push_back(make_tensor(kMargins, ElementType::kFloat32, {std::ssize(margins)},
+                                  std::vector<double>(margins.begin(), margins.end())));
+  }
+  return tensors;
+}
+
+SavedRows::SavedRows(std::span<Row> rows, const RandomStream& stream, double room)
+    : rows_(rows), progress_key_(fmt::format("{}{}/{}", kProgressKey, stream.attempt, stream.rank)), room_(room) {}
+
+void SavedRows::inherit(Inheritance inheritance) {
+  for (size_t row = 0; row < inheritance.evaluations.size(); ++row)
+    rows_[row].set_earlier_evaluations(inheritance.evaluations[row]);
+  for (const int row : inheritance.nonfinite_rows) rows_[row].note_nonfinite();
+  for (auto& [key, read] : inheritance.snapshots) {
+    if (key.starts_with(kProgressKey)) {
+      for (const Tensor& table : read()) inherit_progress(table);
+    } else if (key.starts_with(kRowKey)) {
+      const double row = parse_number(key.substr(kRowKey.size())).value_or(0);
+      if (row >= 1 && row <= static_cast<double>(rows_.size())) inherited_[static_cast<int>(row) - 1] = std::move(read);
+    }
+  }
+}
+
+/// Of several ranks and attempts, the one that has come furthest counts.
+void SavedRows::inherit_progress(const Tensor& table) {
+  const std::vector<double> values = table.values();
+  for (size_t at = 0; at + kColumns <= values.size(); at += kColumns) {
+    const std::span line = std::span(values).subspan(at, kColumns);
+    const auto is_count = [](double count) { return count >= 0 && count < 0x1p53; };
+    if (!std::ranges::all_of(line.first(kCentre), is_count) || line[kRow] >= static_cast<double>(rows_.size())) continue;
+    Row& row = rows_[static_cast<size_t>(line[kRow])];
+    Effort& effort = row.priority().effort;
+    effort.granted = effort.taken = std::max(effort.taken, static_cast<std::int64_t>(line[kTaken]));
+    effort.visits = std::max(effort.visits, static_cast<std::int64_t>(line[kVisits]));
+    row.ranking() = DisjunctRanking(0, std::max(row.ranking().turn(), static_cast<size_t>(line[kTurn])));
+    row.priority().note_centre(std::max(row.priority().centre(), static_cast<float>(line[kCentre])));
+    row.priority().note(static_cast<float>(line[kBest]));
+  }
+}
+
+void SavedRows::keep(const Row& row) {
+  Learnt learnt;
+  if (!row.corpus().empty()) learnt.seeds = {std::ranges::max(row.corpus().seeds(), {}, &Seed::margin)};
+  if (!row.plan().disjuncts().share_one_box()) learnt.margins = row.ranking().margins();  // else its centre tells
+  if (memory_ + learnt.memory() > room_) return;
+  memory_ += learnt.memory();
+  kept_[row.index()] = std::move(learnt);
+}
+
+void SavedRows::take_up(Row& row) {
+  if (const auto kept = kept_.extract(row.index())) {
+    memory_ -= kept.mapped().memory();
+    if (row.is_open()) row.restore(kept.mapped().seeds, kept.mapped().margins);
+  }
+  const auto saved = inherited_.find(row.index());
+  if (!row.is_open() || saved == inherited_.end() || !saved->second) return;
+  const std::vector<Tensor> tensors = std::exchange(saved->second, nullptr)();
+  const auto found = std::ranges::find(tensors, kMargins, &Tensor::name);
+  const std::vector<double> margins = found == tensors.end() ? std::vector<double>() : found->values();
+  row.restore(restore_seeds(tensors), std::vector<float>(margins.begin(), margins.end()));
+}
+
+void SavedRows::save(Snapshots& snapshots) const {
+  std::vector<double> progress;
+  for (const Row& row : rows_) {
+    if (row.is_done()) {
+      if (inherited_.contains(row.index())) snapshots[key_of(row.index())] = {};  // displaces its old corpus
+      continue;
+    }
+    if (row.tally().engine.empty()) continue;
+    const Effort effort = row.priority().effort.ended();
+    progress.insert(progress.end(), {static_cast<double>(row.index()), static_cast<double>(effort.taken),
+                                     static_cast<double>(effort.visits), static_cast<double>(row.ranking().turn()),
+                                     row.priority().centre(), row.priority().best()});
+    if (row.is_open() && (row.served() > 0 || !row.corpus().empty())) {
+      const std::span<const Seed> seeds = row.corpus().seeds();
+      snapshots[key_of(row.index())].tensors = Learnt{{seeds.begin(), seeds.end()}, row.ranking().margins()}.tensors();
+    } else if (const auto kept = kept_.find(row.index()); kept != kept_.end()) {
+      snapshots[key_of(row.index())].tensors = kept->second.tensors();
+    }
+  }
+  snapshots[progress_key_].tensors = {
+      make_tensor("rows", ElementType::kFloat64, {std::ssize(progress) / kColumns, kColumns}, progress)};
+}
+
+}  // namespace harrow

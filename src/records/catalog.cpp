@@ -1,0 +1,69 @@
+#include "records/catalog.h"
+
+#include <algorithm>
+
+#include "support/error.h"
+#include "support/tensors.h"
+
+namespace harrow {
+
+Finding Catalog::load_intact(const FindingEntry& entry) const {
+  Finding finding = load(entry);
+  if (finding.kind == kDamaged)
+    throw InputError(describe_damage(entry.row, entry.id) + "; `harrow merge` sets it aside");
+  return finding;
+}
+
+FindingEntries Catalog::of_kind(std::string_view kind) const {
+  FindingEntries entries;
+  for (const FindingEntry& entry : findings) {
+    if (entry.kind == kind) entries.push_back(&entry);
+  }
+  return entries;
+}
+
+FindingEntries Catalog::failures() const {
+  const bool differential = is_differential(*this);
+  FindingEntries entries;
+  for (const FindingEntry& entry : findings) {
+    if (is_failure(entry.kind, differential)) entries.push_back(&entry);
+  }
+  return entries;
+}
+
+FindingEntries Catalog::lost() const {
+  const FindingEntries intact = failures();
+  FindingEntries entries = of_kind(kDamaged);
+  std::erase_if(entries, [&](const FindingEntry* entry) {
+    return std::ranges::binary_search(intact, entry->row, {}, &FindingEntry::row);
+  });
+  return entries;
+}
+
+FindingEntries Catalog::deepest(std::string_view kind) const {
+  const auto target = [](const FindingEntry* entry) { return std::pair(entry->row, entry->target); };
+  FindingEntries entries = of_kind(kind);
+  std::ranges::stable_sort(entries, {},
+                           [&](const FindingEntry* entry) { return std::pair(target(entry), -entry->margin); });
+  entries.erase(std::ranges::unique(entries, {}, target).begin(), entries.end());
+  return entries;
+}
+
+std::map<std::uint64_t, const FindingEntry*> Catalog::minimized_by_parent() const {
+  std::map<std::uint64_t, const FindingEntry*> minimized;
+  for (const FindingEntry* entry : of_kind(kMinimized)) {
+    if (const std::optional<std::uint64_t> parent = parent_of(load(*entry))) minimized[*parent] = entry;
+  }
+  return minimized;
+}
+
+std::string describe_damage(std::int64_t row, std::uint64_t id) {
+  return fmt::format("row {}, finding {}: its stored tensors are damaged", row, id);
+}
+
+std::optional<std::uint64_t> parent_of(const Finding& finding) {
+  const auto parent = std::ranges::find(finding.details, "parent", &Tensor::name);
+  return parent == finding.details.end() ? std::nullopt : std::optional(word_in(*parent));
+}
+
+}  // namespace harrow

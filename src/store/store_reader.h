@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "records/catalog.h"
+
+namespace harrow {
+
+/// One open store file, of any format up to today's. Its methods throw InputError if the file is no store, is
+/// of a later format, or is damaged in more than some tensors.
+class StoreReader {
+ public:
+  explicit StoreReader(const std::filesystem::path& path);
+  StoreReader(const StoreReader&) = delete;
+  StoreReader& operator=(const StoreReader&) = delete;
+  ~StoreReader();
+
+  [[nodiscard]] RunTables tables() const;
+
+  /// In the order of the file's table.
+  [[nodiscard]] std::vector<FindingEntry> entries() const;
+  /// See FindingEntry::place and Catalog::load.
+  Finding finding(std::int32_t place);
+  /// Reading findings in the order of this key goes straight through the file.
+  std::pair<std::int64_t, std::int64_t> position_of(std::int32_t place);
+
+  /// The attempt of each snapshot, by its key.
+  std::map<std::string, std::int64_t> snapshot_attempts();
+  /// Nothing if it is damaged.
+  std::optional<Snapshot> snapshot(const std::string& key);
+
+ private:
+  struct State;
+  std::filesystem::path path_;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace harrow

@@ -1,0 +1,117 @@
+"""Damage to a run's folder is named, and worked around where it can be."""
+
+import shutil
+import signal
+
+import h5py
+import pytest
+from classifiers import findings, search
+from harness import (
+    BREAKS,
+    HOLDS,
+    MODEL,
+    PATIENCE,
+    ROOT,
+    harrow,
+    is_counterexample,
+    published_ids,
+    running,
+    statuses,
+    summary,
+    wait_for,
+)
+
+from harrow_analysis.store import read_sweep
+
+FIXTURES = ROOT / "tests/fixtures"
+
+
+def flip(file, dataset):
+    with h5py.File(file) as store:
+        offset = store[dataset].id.get_offset()
+    content = bytearray(file.read_bytes())
+    content[offset] ^= 1
+    file.write_bytes(content)
+
+
+@pytest.mark.parametrize("dataset", ["inputs/0/X", "outputs/0/Y", "originals/0/original"])
+def test_a_damaged_finding_is_never_exported_and_its_row_is_searched_again(tmp_path, out, dataset):
+    harrow("run", MODEL, BREAKS, "--evaluations", 1e5, "--seed", 1, "--out", out)
+    flip(out / "store.h5", dataset)
+    for _ in ("as it is", "merged"):
+        assert "row 1, finding" in harrow("export", out, "--to", tmp_path / "w", status=2).stderr
+        assert not list((tmp_path / "w").iterdir())
+        assert "damaged" in harrow("replay", out, status=1).stderr
+        harrow("merge", out)
+    assert statuses(out) == ["error"]
+    harrow("run", "--resume", "--out", out)
+    harrow("replay", out)
+    harrow("export", out, "--to", tmp_path / "w")
+    assert is_counterexample(MODEL, BREAKS, (tmp_path / "w/1.txt").read_text())
+
+
+def test_in_a_store_without_checksums_a_findings_id_shows_damage(tmp_path):
+    run = shutil.copytree(FIXTURES / "store-v2", tmp_path / "run")
+    flip(run / "store.h5", "inputs/0/X")
+    assert "damaged" in harrow("export", run, "--to", tmp_path / "w", status=2).stderr
+    assert len(list((tmp_path / "w").iterdir())) == 1
+
+
+def test_a_damaged_column_is_named(out):
+    harrow("run", MODEL, BREAKS, HOLDS, "--evaluations", 1e4, "--seed", 1, "--out", out)
+    flip(out / "store.h5", "findings/row")
+    assert "/findings/row does not match" in harrow("status", out, status=2).stderr
+
+
+@pytest.mark.parametrize("damage", ["cut", "flipped", "segment"])
+def test_a_run_resumes_without_its_damaged_checkpoint(out, damage):
+    harrow("run", MODEL, BREAKS, HOLDS, "--evaluations", 1e4, "--seed", 1, "--out", out)
+    file = out / ("segments/a1-r0-000009-checkpoint.h5" if damage == "segment" else "checkpoint.h5")
+    file.parent.mkdir(exist_ok=True)
+    if damage == "flipped":
+        flip(file, "state/0/positions")
+    else:
+        file.write_bytes((out / "checkpoint.h5").read_bytes()[:3000])
+    assert f"warning: {file}: " in harrow("run", "--resume", "--out", out, "--evaluations", 3e4).stderr
+    assert statuses(out) == ["broken", "survived"]
+    assert "warning" not in harrow("run", "--resume", "--out", out, "--evaluations", 5e4).stderr
+
+
+def test_a_sweep_goes_by_the_store_where_a_summary_is_damaged_and_notices_a_changed_model(tmp_path, reader):
+    model = shutil.copy(MODEL, tmp_path)
+    (tmp_path / "job.ini").write_text(f"input = {model}\ninput = {BREAKS}\n[sweep]\nrepeats = 1\n")
+    sweep = ("sweep", tmp_path / "job.ini", "--out", tmp_path / "runs")
+    harrow(*sweep)
+    (file,) = tmp_path.glob("runs/*/summary.json")
+    file.write_text("{")
+    again = harrow(*sweep)
+    assert (f"warning: {file}: " in again.stderr, "skipped 1" in again.stdout) == (True, True)
+    with pytest.warns(UserWarning, match="damaged"):
+        assert read_sweep(tmp_path / "runs")["state"].tolist() == ["damaged"]
+    shutil.copy(reader.model, model)
+    assert harrow(*sweep, "--list").stdout.startswith("outdated")
+    assert f"{model}: this file has changed" in harrow(*sweep, status=2).stderr
+
+
+def test_a_fault_is_exported_after_its_adapter_has_gone(tmp_path, out):
+    adapter = tmp_path / "adapter.py"
+    adapter.write_text("def load(model): return lambda inputs: [inputs[0] + 1]\n")
+    cases = ("--operators", "Relu", "--types", "float32", "--evaluations", 3, "--seed", 1)
+    harrow("diff", "ops", *cases, "--backends", "reference", "--adapter", adapter, "--out", out)
+    adapter.unlink()
+    assert f"{adapter} is gone" in harrow("export", out, "--to", tmp_path / "w").stderr
+    assert list(tmp_path.glob("w/*/show.py"))
+
+
+def test_minimize_and_diagnose_keep_to_a_budget_and_keep_what_is_done(reader, out):
+    search(out, reader.model, reader.data)
+    assert "Stopped early, with" in harrow("minimize", out, "--time", 1e-9).stdout
+    assert "Stopped early" in harrow("diagnose", out, "--time", 1e-9).stderr
+    assert not (out / "diagnosis.json").exists()
+    with running("minimize", out, "--engine", "torch") as process:
+        done = wait_for(lambda: published_ids(out / "segments"))
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(PATIENCE) == 75
+    assert done <= {finding["id"] for finding in findings(out, "minimized")}
+    assert "Stopped" not in harrow("minimize", out).stdout
+    assert len(findings(out, "minimized")) == summary(out)["sat"]
