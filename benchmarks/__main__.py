@@ -2,7 +2,19 @@
 
 import argparse
 
-from benchmarks import ablation, coverage, differential, feed, findings, hard, mnist, scale, search, sizes, speed
+from benchmarks import (
+    ablation,
+    coverage,
+    differential,
+    feed,
+    findings,
+    hard,
+    mnist,
+    scale,
+    search,
+    sizes,
+    speed,
+)
 
 PARTS = {
     part.__name__: part

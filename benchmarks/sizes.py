@@ -33,7 +33,9 @@ def make_problem(folder: Path, shape: tuple[int, ...], hidden: int, count: int) 
     x, y = (helper.make_tensor_value_info(name, 1, [1, *size]) for name, size in (("x", shape), ("y", [10])))
     weights = [numpy_helper.from_array(first, "a"), numpy_helper.from_array(second, "b")]
     graph = helper.make_graph(nodes, "net", [x], [y], weights)
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9), folder / "m.onnx")
+    onnx.save(
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9), folder / "m.onnx"
+    )
     images = random.integers(0, 256, (count, *shape), np.uint8)
     parts = np.array_split(images.reshape(count, inputs), max(images.size >> 26, 1))
     labels = [(np.maximum(part / np.float32(255) @ first, 0) @ second).argmax(1) for part in parts]

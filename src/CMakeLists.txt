@@ -92,8 +92,8 @@ harrow_layer(search
   USES support spec data model engine coverage records stepper problem)
 
 harrow_layer(fuzz
-  SOURCES fuzz_worker.cpp loader.cpp outbox.cpp resident_model.cpp resident_set.cpp saved_coverage.cpp saved_rows.cpp
-          saved_seeds.cpp seed_exchange.cpp waiting_rows.cpp
+  SOURCES fuzz_worker.cpp loader.cpp model_memory.cpp outbox.cpp resident_model.cpp resident_set.cpp
+          saved_coverage.cpp saved_rows.cpp saved_seeds.cpp seed_exchange.cpp waiting_rows.cpp
   USES support spec data model engine coverage records stepper problem search)
 
 harrow_layer(store

@@ -26,7 +26,8 @@ std::shared_ptr<Cluster> cluster_for_run(double timeout) {
   static std::shared_ptr<Cluster> own;
   if (own) return own;
   if (mpi_is_running()) {
-    return {join_cluster(timeout).release(), [](Cluster* cluster) { leave_or_abort(*std::unique_ptr<Cluster>(cluster)); }};
+    return {join_cluster(timeout).release(),
+            [](Cluster* cluster) { leave_or_abort(*std::unique_ptr<Cluster>(cluster)); }};
   }
   std::shared_ptr<Cluster> cluster = join_cluster(timeout);
   if (!mpi_is_running()) return cluster;

@@ -58,10 +58,16 @@ InputHashes claim_folder(Attempt& attempt, const Options& options, const std::ve
 
 /// Gives all ranks what rank 0 found. CBOR, unlike JSON, carries paths that are not UTF-8.
 void spread(Cluster& cluster, Attempt& attempt, Hashes& hashes) {
-  nlohmann::json message = {
-      attempt.folder.path().string(), attempt.number, attempt.seed,           attempt.earlier_seconds,
-      attempt.earlier_evaluations, hashes, attempt.earlier_bytes, attempt.inheritance.evaluations,
-      attempt.inheritance.nonfinite_rows, nlohmann::json::array()};
+  nlohmann::json message = {attempt.folder.path().string(),
+                            attempt.number,
+                            attempt.seed,
+                            attempt.earlier_seconds,
+                            attempt.earlier_evaluations,
+                            hashes,
+                            attempt.earlier_bytes,
+                            attempt.inheritance.evaluations,
+                            attempt.inheritance.nonfinite_rows,
+                            nlohmann::json::array()};
   for (const Entry& entry : attempt.earlier_findings)
     message.back().push_back({entry.row, entry.id, entry.target});
   std::string bytes;
@@ -104,9 +110,9 @@ Attempt begin_attempt(Cluster& cluster, const Options& options, const std::vecto
   cluster.together([&] {
     if (!cluster.is_root()) return;
     hashes.checked.merge(hashes.unchecked);
-    const RunTables start{
-        Manifest{attempt.number, cluster.size(), describe_job(attempt.seed), attempt.seed, build_name(), instances},
-        std::move(hashes.checked)};
+    const RunTables start{Manifest{attempt.number, cluster.size(), describe_job(attempt.seed), attempt.seed,
+                                   build_name(), instances},
+                          std::move(hashes.checked)};
     make_folders(folder.segments());
     write_store(folder.manifest_segment(attempt.number), start, [](const auto& /*no finding*/) {}, nullptr);
     publish_file(folder.job(), start.run().options);

@@ -32,10 +32,11 @@ double Budget::seconds_left() const {
 }
 
 void Budget::keep_time_to_merge(std::int64_t rows, std::int64_t bytes) {
-  constexpr double kSecondsPerRow = 1e-5;
+  constexpr double kSecondsPerRow = 3e-5;
   constexpr double kBytesPerSecond = 3e8;
   constexpr double kGrace = 1;
-  const double needed = kSecondsPerRow * static_cast<double>(rows) + static_cast<double>(bytes) / kBytesPerSecond;
+  const double needed =
+      kSecondsPerRow * static_cast<double>(rows) + static_cast<double>(bytes) / kBytesPerSecond;
   const double whole = std::min(time_.value_or(kInfinity), yield_at_.value_or(kInfinity)) - began_;
   merging_ = std::max(std::min(needed - kGrace, whole / 2), 0.0);
 }

@@ -49,7 +49,8 @@ class Campaign {
         shards_(workload_.group_of_row, ledger_.open(), workload_.guessed_costs, cluster_.size()),
         publisher_(SegmentWriter(attempt.folder, attempt.number, cluster_.rank())),
         next_checkpoint_(budget.seconds() + options.checkpoint_interval) {
-    if (cluster_.size() > 1 && options.per_spec > 1) quota_.emplace(options.per_spec, attempt.earlier_findings);
+    if (cluster_.size() > 1 && options.per_spec > 1)
+      quota_.emplace(options.per_spec, attempt.earlier_findings);
     keep_time_to_merge({});
   }
 
@@ -116,7 +117,8 @@ class Campaign {
     for (const Entry& entry : entries) {
       if (entry.stage != Entry::Stage::kPublished) continue;
       ledger_.enter(entry);
-      if (entry.id != Entry::kClosed) worker_.note_stored(static_cast<int>(entry.row), entry.id, entry.target);
+      if (entry.id != Entry::kClosed)
+        worker_.note_stored(static_cast<int>(entry.row), entry.id, entry.target);
     }
   }
 
@@ -202,7 +204,8 @@ class Campaign {
 
   [[nodiscard]] Progress progress() const {
     const Counters counters = worker_.counters();
-    return {counters, worker_.seeds(), stored_bytes_, budget_.spent(counters.evaluations), must_stop(), !failure_.empty()};
+    return {counters,    worker_.seeds(),  stored_bytes_, budget_.spent(counters.evaluations),
+            must_stop(), !failure_.empty()};
   }
 
   [[nodiscard]] bool must_stop() const { return StopSignals::received() || budget_.must_yield(); }

@@ -27,7 +27,8 @@ void Publisher::publish(std::vector<Finding> findings, Hashes hashes, std::span<
   changed_.wait(lock, [&] { return waiting_bytes_ < kMostWaitingBytes; });
   if (!segment_) segment_.emplace();
   segment_->hashes.merge(hashes);
-  for (Finding& finding : findings) waiting_bytes_ += bytes_in(segment_->findings.emplace_back(std::move(finding)));
+  for (Finding& finding : findings)
+    waiting_bytes_ += bytes_in(segment_->findings.emplace_back(std::move(finding)));
   waiting_entries_.insert(waiting_entries_.end(), entries.begin(), entries.end());
   changed_.notify_all();
   throw_failure();

@@ -13,8 +13,9 @@
 namespace harrow {
 
 /// Keeps ranks that search one row from each storing all of `--per-spec`. A rank claims a place for a
-/// violation, and holds it back until all ranks, seeing the claims in one order, have granted or refused that.
-/// A row's first violation does not wait, so those that ranks find at the same moment may exceed the quota.
+/// violation, and holds it back until all ranks, seeing the claims in one order, have granted or refused
+/// that. A row's first violation does not wait, so those that ranks find at the same moment may exceed the
+/// quota.
 class Quota {
  public:
   /// `places` are for each row and target. `stored` already have theirs.

@@ -47,7 +47,8 @@ class InputMatcher {
     for (const auto& [was, is] : model_folders_) near.push_back(is);
     InputLocator locator(near);
     for (const auto& [path, hash] : earlier_) {
-      if (!matched.contains(hash)) hashes_.unchecked[beside_model(path).value_or(locator.find(path, hash))] = hash;
+      if (!matched.contains(hash))
+        hashes_.unchecked[beside_model(path).value_or(locator.find(path, hash))] = hash;
     }
     return std::move(hashes_);
   }
@@ -87,8 +88,8 @@ class InputMatcher {
 
 }  // namespace
 
-InputHashes match_inputs(const RunTables& earlier, std::span<const Instance> instances, const Options& options,
-                         const fs::path& folder) {
+InputHashes match_inputs(const RunTables& earlier, std::span<const Instance> instances,
+                         const Options& options, const fs::path& folder) {
   const std::vector<Instance>& before = earlier.run().instances;
   if (before.size() != instances.size()) {
     reject(folder.string(), "the run has {} rows, and the inputs now have {}; {}", before.size(),
@@ -98,12 +99,12 @@ InputHashes match_inputs(const RunTables& earlier, std::span<const Instance> ins
   for (size_t row = 0; row < instances.size(); ++row) {
     const Instance& now = instances[row];
     if (before[row].recipe != now.recipe) {
-      reject(folder.string(), "row {} was made from its data in another way, or had another label; {}", row + 1,
-             kMend);
+      reject(folder.string(), "row {} was made from its data in another way, or had another label; {}",
+             row + 1, kMend);
     }
     if (matcher.match(before[row], now)) continue;
-    reject(folder.string(), "row {} was {} with {}, and is now {} with {}, whose content differs; {}", row + 1,
-           before[row].onnx_path, before[row].vnnlib_path, now.onnx_path, now.vnnlib_path, kMend);
+    reject(folder.string(), "row {} was {} with {}, and is now {} with {}, whose content differs; {}",
+           row + 1, before[row].onnx_path, before[row].vnnlib_path, now.onnx_path, now.vnnlib_path, kMend);
   }
   for (const fs::path& member : options.ensemble) matcher.offer(identify_input(member));
   return std::move(matcher).finish(folder);

@@ -94,8 +94,7 @@ void Arguments::apply_to(Options& options, const std::vector<Option>& table) con
   for (const Option& option : table) {
     try {
       if (!flags.contains(option.name)) continue;
-      option.parse(options, option.repeats ? text_of(repeated.at(option.name))
-                                           : flags.at(option.name));
+      option.parse(options, option.repeats ? text_of(repeated.at(option.name)) : flags.at(option.name));
     } catch (const InputError& fault) {
       reject("--" + option.name, "{}", fault.what());
     }

@@ -27,9 +27,10 @@ Syntax syntax() {
           "harrow diagnose runs/a --training train.npz",
           1,
           1,
-          TaskProgress::flags({{"training", "PATH", "the data that the model was trained on, in any form that --data takes"},
-           {"labels", "FILE", "the labels of --training, where it does not hold them"},
-           {"json", "", "print JSON instead of text"}})};
+          TaskProgress::flags(
+              {{"training", "PATH", "the data that the model was trained on, in any form that --data takes"},
+               {"labels", "FILE", "the labels of --training, where it does not hold them"},
+               {"json", "", "print JSON instead of text"}})};
 }
 
 void print_mode(const Mode& mode) {

@@ -25,7 +25,8 @@ Syntax syntax() {
           {"DIR --to FOLDER [--format vnncomp|png|npy] [--minimized]"},
           "Writes each broken row's counterexample with the largest margin: as ROW.txt, VNN-COMP's result "
           "file, or as\n"
-          "ROW.png or ROW.npy. With targets, those two are named ROW-TARGET, and npy also writes ROW-nonfinite. It works on a run that is going on "
+          "ROW.png or ROW.npy. With targets, those two are named ROW-TARGET, and npy also writes "
+          "ROW-nonfinite. It works on a run that is going on "
           "or was killed.\n"
           "For `harrow diff`, it writes a folder for each finding, with a model, tensors and a script.",
           "harrow export runs/a --format vnncomp --to witnesses",

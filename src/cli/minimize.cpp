@@ -83,7 +83,8 @@ std::int64_t minimize_run(const RunFolder& folder, const Options& options) {
   RunMinimizer minimizer(rows, options.engine, resources.hardware());
   SegmentWriter writer(folder, run.run().attempt, 0);
   FindingEntries findings = rows.by_model(run.deepest(kViolation));
-  std::erase_if(findings, [done = run.minimized_by_parent()](const FindingEntry* f) { return done.contains(f->id); });
+  std::erase_if(findings,
+                [done = run.minimized_by_parent()](const FindingEntry* f) { return done.contains(f->id); });
   std::unordered_set<std::uint64_t> ids;
   for (const FindingEntry& entry : run.findings) ids.insert(entry.id);
   for (std::int64_t done = 0; done < std::ssize(findings); ++done) {

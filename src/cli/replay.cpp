@@ -20,7 +20,8 @@ std::string fault_of(const Finding& finding, StoredRows& rows) {
   if (finding.kind == kDamaged) return "its stored tensors are damaged";
   try {
     const auto [domain, oracle] = rows.open(finding.row);
-    if (finding.kind == kNonfinite) return oracle->examine_nonfinite(*domain, finding.inputs, transform_of(finding)).fault;
+    if (finding.kind == kNonfinite)
+      return oracle->examine_nonfinite(*domain, finding.inputs, transform_of(finding)).fault;
     const Oracle::Verdict verdict = oracle->examine(*domain, finding.inputs, transform_of(finding));
     const bool astray = verdict.fault.empty() && finding.target != kNoTarget &&
                         std::ranges::count(verdict.targets, finding.target) == 0;

@@ -48,7 +48,8 @@ class SpecFolder {
     make_folders(folder_ / "vnnlib");
     replace_file(folder_ / name, fmt::format("; Made by Harrow from {:?}: {}\n", row.vnnlib, row.recipe) +
                                      write_vnnlib(plan->spec()));
-    const fs::path model = fs::path(".") / fs::path(row.onnx_path).lexically_proximate(fs::weakly_canonical(folder_));
+    const fs::path model =
+        fs::path(".") / fs::path(row.onnx_path).lexically_proximate(fs::weakly_canonical(folder_));
     list_ += fmt::format("{},{},{}\n", csv_text_cell(model.string()), name, kTimeout);
     return true;
   }

@@ -51,7 +51,8 @@ int status_command(const Words& words) {
              count_of(totals.ranks, "rank"), totals.sat, count_of(totals.specs, "spec"),
              count_of(totals.violations, "counterexample"), count_of(totals.errors, "error"));
   if (!is_differential(run)) print_statuses(totals);
-  if (running || state == "dead") fmt::print("  (rows count as searched from their rank's next checkpoint on)\n");
+  if (running || state == "dead")
+    fmt::print("  (rows count as searched from their rank's next checkpoint on)\n");
   if (const std::optional<Status> last = read_status(folder.status()))
     fmt::print("  last heard at {}\n", last->line());
   print_ranks(run);
@@ -59,7 +60,8 @@ int status_command(const Words& words) {
   if (!running && state != "finished")
     fmt::print("Carry on with: harrow {} --resume --out {}\n", command_of(run), word);
   if (state == "finished" && !totals.budget_for_all.empty())
-    fmt::print("Search the rest with: harrow {} --resume --out {} {}\n", command_of(run), word, totals.budget_for_all);
+    fmt::print("Search the rest with: harrow {} --resume --out {} {}\n", command_of(run), word,
+               totals.budget_for_all);
   if (!running && !folder.list_segments().empty())
     fmt::print("Build store.h5 and results.csv with: harrow merge {}\n", word);
   return kExitFinished;

@@ -97,7 +97,8 @@ void list_variants(const Sweep& sweep, const SweepPart& part) {
   for (const Variant& variant : sweep.variants) {
     if (!part.has(variant.run)) continue;
     const fs::path& folder = sweep.runs[variant.run].out;
-    fmt::print("{:<9}{}  {}\n", checked_progress(RunFolder(folder), hashes).state, folder.string(), describe(variant));
+    fmt::print("{:<9}{}  {}\n", checked_progress(RunFolder(folder), hashes).state, folder.string(),
+               describe(variant));
   }
 }
 
@@ -105,7 +106,8 @@ void submit(const Sweep& sweep, const Arguments& arguments) {
   Hashes hashes;
   std::vector<bool> open;
   open.reserve(sweep.runs.size());
-  for (const Options& run : sweep.runs) open.push_back(is_to_do(checked_progress(RunFolder(run.out), hashes)));
+  for (const Options& run : sweep.runs)
+    open.push_back(is_to_do(checked_progress(RunFolder(run.out), hashes)));
   const std::int64_t count = std::ranges::count(open, true);
   fmt::print("{} of {} to do.\n", count, count_of(std::ssize(open), "run"));
   if (count > 0) submit_array(arguments, sweep.folder(), open);

@@ -10,7 +10,8 @@
 namespace harrow {
 
 std::string Resources::encode() const {
-  return fmt::format("{}\n{}\n{}\n{} {} {}\n{}", host, nccl_host, cpus.mask, cpus.count, cpus.on_host, cpus.per_task, fmt::join(gpus, "\n"));
+  return fmt::format("{}\n{}\n{}\n{} {} {}\n{}", host, nccl_host, cpus.mask, cpus.count, cpus.on_host,
+                     cpus.per_task, fmt::join(gpus, "\n"));
 }
 
 Resources Resources::decode(const std::string& text) {
@@ -45,7 +46,8 @@ std::string idle_cores(std::span<const Resources> ranks, std::span<const Placeme
     const auto& [host, cpus, gpus, nccl_host] = ranks[rank];
     if (!gpus.empty() || cpus.count >= cpus.on_host || 2 * threads[host] > cpus.on_host) continue;
     return fmt::format(
-        "the ranks on {} are bound to {} of its {} cores, and the others are idle; use `mpirun --bind-to none`, or "
+        "the ranks on {} are bound to {} of its {} cores, and the others are idle; use `mpirun --bind-to "
+        "none`, or "
         "srun's --cpus-per-task",
         host, threads[host], cpus.on_host);
   }

@@ -28,7 +28,8 @@ class Member {
       handle_.reset(opened, zip_fclose);
       position_ = 0;
     }
-    if (offset != position_ && entry_.comp_method == ZIP_CM_STORE) {
+    // The header is read and not skipped, as the checksum covers it too.
+    if (offset != position_ && entry_.comp_method == ZIP_CM_STORE && position_ > 0) {
       require(zip_fseek(handle_.get(), static_cast<zip_int64_t>(offset), SEEK_SET) == 0);
       position_ = offset;
     }
@@ -71,7 +72,8 @@ struct Array {
     const Tensor& layout = header.layout;
     const std::int64_t length = layout.shape.at(0);
     if (element_count(layout.shape) == 0) return;
-    const auto bytes = static_cast<std::int64_t>(element_count(layout.shape) / length * element_size(layout.type));
+    const auto bytes =
+        static_cast<std::int64_t>(element_count(layout.shape) / length * element_size(layout.type));
     // Column by column, each slice goes through the whole file.
     const std::int64_t step = std::max<std::int64_t>((header.column_major ? 8 : 1) * kSliceBytes / bytes, 1);
     for (std::int64_t first = 0; first < length; first += step) {
@@ -80,6 +82,9 @@ struct Array {
   }
 
   void prepare() {
+    if (is_member && !is_compressed) {  // straight through, for the checksum
+      Array{read, {header.layout, header.offset}}.scan([](const Tensor&) { return true; });
+    }
     if (is_compressed || header.column_major) {
       const auto copy = std::make_shared<SeekableFile>();
       scan([&](const Tensor& slice) {
@@ -88,8 +93,6 @@ struct Array {
       });
       read = [copy](std::uint64_t offset, std::span<std::byte> buffer) { copy->read(offset, buffer); };
       header = {header.layout};
-    } else if (is_member) {
-      scan([](const Tensor&) { return true; });
     }
   }
 };
@@ -109,13 +112,15 @@ struct ArrayFile::State {
       const std::string_view member = entry.name;
       if (!member.ends_with(".npy")) continue;
       const Member read(archive.get(), entry, name);
-      arrays.push_back({read, read_array_header(read, entry.size, std::string(member.substr(0, member.size() - 4)), name),
-                        /*is_member=*/true, entry.comp_method != ZIP_CM_STORE});
+      arrays.push_back(
+          {read, read_array_header(read, entry.size, std::string(member.substr(0, member.size() - 4)), name),
+           /*is_member=*/true, entry.comp_method != ZIP_CM_STORE});
     }
   }
 
   Array& find(const std::string& array) {
-    const auto found = std::ranges::find(arrays, array, [](const Array& one) { return one.header.layout.name; });
+    const auto found =
+        std::ranges::find(arrays, array, [](const Array& one) { return one.header.layout.name; });
     if (found == arrays.end() || found->header.layout.shape.empty())
       reject(name, "it has no array {} of samples", excerpt(array));
     return *found;
@@ -136,7 +141,9 @@ ArrayFile::ArrayFile(const std::filesystem::path& path) : state_(std::make_uniqu
   if (start == "PK") {
     state_->open_archive();
   } else {
-    const ReadAt read = [&file](std::uint64_t offset, std::span<std::byte> buffer) { file.read(offset, buffer); };
+    const ReadAt read = [&file](std::uint64_t offset, std::span<std::byte> buffer) {
+      file.read(offset, buffer);
+    };
     state_->arrays.push_back({read, read_array_header(read, file.size(), "array", state_->name)});
   }
   for (const Array& array : state_->arrays) layouts_.push_back(array.header.layout);

@@ -58,7 +58,8 @@ std::vector<std::byte> to_row_major(const Tensor& array) {
 
 }  // namespace
 
-ArrayHeader read_array_header(const ReadAt& read, std::uint64_t size, std::string name, const std::string& file) {
+ArrayHeader read_array_header(const ReadAt& read, std::uint64_t size, std::string name,
+                              const std::string& file) {
   constexpr size_t kLengthAt = 8;
   const auto cut_short = [&] { reject(file, "the array is cut short; save or copy it again"); };
   const auto text_at = [&](std::uint64_t offset, size_t length) {
@@ -67,7 +68,8 @@ ArrayHeader read_array_header(const ReadAt& read, std::uint64_t size, std::strin
     return text;
   };
   const std::string start = text_at(0, std::min<std::uint64_t>(size, kLengthAt + 4));
-  if (!start.starts_with(kMagic)) reject(file, "this is not a NumPy array; save it with numpy.save or numpy.savez");
+  if (!start.starts_with(kMagic))
+    reject(file, "this is not a NumPy array; save it with numpy.save or numpy.savez");
   if (start.size() < kLengthAt + 4) cut_short();
   const size_t length_bytes = start[kMagic.size()] == 1 ? 2 : 4;
   std::uint32_t length = 0;
@@ -89,7 +91,8 @@ ArrayHeader read_array_header(const ReadAt& read, std::uint64_t size, std::strin
           shape.size() > 1 && value_of(header, "fortran_order", file).starts_with("True")};
 }
 
-Tensor read_array_slice(const ReadAt& read, const ArrayHeader& header, std::int64_t first, std::int64_t count) {
+Tensor read_array_slice(const ReadAt& read, const ArrayHeader& header, std::int64_t first,
+                        std::int64_t count) {
   Tensor slice = header.layout;
   const std::int64_t length = std::exchange(slice.shape.at(0), 1);
   const std::int64_t width = element_count(slice.shape);

@@ -22,10 +22,12 @@ struct ArrayHeader {
 };
 
 /// Of an array that takes `size` bytes in all.
-ArrayHeader read_array_header(const ReadAt& read, std::uint64_t size, std::string name, const std::string& file);
+ArrayHeader read_array_header(const ReadAt& read, std::uint64_t size, std::string name,
+                              const std::string& file);
 
 /// `count` entries of the first axis, row-major and in the machine's byte order.
-Tensor read_array_slice(const ReadAt& read, const ArrayHeader& header, std::int64_t first, std::int64_t count);
+Tensor read_array_slice(const ReadAt& read, const ArrayHeader& header, std::int64_t first,
+                        std::int64_t count);
 
 /// The bytes of a `.npy` file.
 std::string encode_array(const Tensor& tensor);

@@ -155,7 +155,8 @@ bool lies_from_0_to_1(const Tensor& slice) {
   const auto is_outside = [](double value) { return value < 0 || value > 1; };  // which NaN is not
   if (slice.type != ElementType::kFloat32) return std::ranges::none_of(slice.values(), is_outside);
   return std::ranges::none_of(
-      std::span(reinterpret_cast<const float*>(slice.bytes.data()), slice.bytes.size() / sizeof(float)), is_outside);
+      std::span(reinterpret_cast<const float*>(slice.bytes.data()), slice.bytes.size() / sizeof(float)),
+      is_outside);
 }
 
 Dataset list_array(const fs::path& data, const fs::path& labels) {
@@ -167,7 +168,8 @@ Dataset list_array(const fs::path& data, const fs::path& labels) {
   Dataset dataset{.array = samples.name,
                   .bytes = samples.type == ElementType::kUint8,
                   .elements = element_count(samples.shape) / samples.shape[0]};
-  if (!dataset.bytes) source.scan(samples.name, [&](const Tensor& slice) { return dataset.unit = lies_from_0_to_1(slice); });
+  if (!dataset.bytes)
+    source.scan(samples.name, [&](const Tensor& slice) { return dataset.unit = lies_from_0_to_1(slice); });
   std::optional<ArrayFile> apart;
   const fs::path file = identify_input(data);
   for (const std::int64_t label : labels.empty() ? read_labels(source, samples, name)

@@ -37,8 +37,7 @@ struct Recipe {
 /// The sample's values in the order of the model's input, not yet normalized. 8-bit values are spread over
 /// the recipe's range. Throw InputError if the sample does not fit.
 std::vector<double> image_sample(const Recipe& recipe, const Image& image, const std::string& file);
-std::vector<double> array_sample(const Recipe& recipe, const Tensor& sample,
-                                 const std::string& file);
+std::vector<double> array_sample(const Recipe& recipe, const Tensor& sample, const std::string& file);
 
 struct SampleSpec {
   /// Unsafe if another class scores at least as high as the label.

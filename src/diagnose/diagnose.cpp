@@ -87,9 +87,9 @@ std::vector<Diagnosis> diagnose(const Catalog& run, StoredRows& rows, const Trai
     ensemble.verify();
     const Subject subject{ensemble, hardware, domains[0]->frame()};
     const bool labelled = std::ranges::any_of(cases, [](const Case& one) { return one.label != kNoLabel; });
-    Diagnosis& diagnosis =
-        diagnoses.emplace_back(first.onnx, std::ssize(cases), failure_modes(subject, cases, with_model),
-                               unmeasured(labelled ? "The diagnosis was stopped early." : "The specs protect no class."));
+    Diagnosis& diagnosis = diagnoses.emplace_back(
+        first.onnx, std::ssize(cases), failure_modes(subject, cases, with_model),
+        unmeasured(labelled ? "The diagnosis was stopped early." : "The specs protect no class."));
     if (!labelled || !with_model("looking for a shortcut")) continue;
     measure_weaknesses(diagnosis.weaknesses, subject, cases,
                        originals_of(use.first, *domains[0], std::ssize(run.run().instances), rows),

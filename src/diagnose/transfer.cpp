@@ -40,8 +40,7 @@ std::vector<double> noise_like(std::span<const double> point, std::span<const do
   return noise;
 }
 
-Transfer transfer(const Catalog& run, StoredRows& rows,
-                  const std::filesystem::path& model) {
+Transfer transfer(const Catalog& run, StoredRows& rows, const std::filesystem::path& model) {
   const FindingEntries findings = rows.by_model(run.deepest(kViolation));
   Transfer result{.model = model.string(), .findings = std::ssize(findings)};
   std::optional<Oracle> other;

@@ -25,8 +25,7 @@ struct Transfer {
 };
 
 /// For each row's deepest violation. Throws InputError.
-Transfer transfer(const Catalog& run, StoredRows& rows,
-                  const std::filesystem::path& model);
+Transfer transfer(const Catalog& run, StoredRows& rows, const std::filesystem::path& model);
 
 /// A random point of `box` that is as far from `original` as `point` is, by the largest and by the Euclidean
 /// distance of their shades.

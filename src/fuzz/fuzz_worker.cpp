@@ -77,7 +77,7 @@ class FuzzWorker : public Worker {
 
   double advance() override {
     if (loading_ && options_.strategy == "paper") return 0;  // its batch is as large as the number of specs
-    const bool opened = !loading_ && load_more();  // rows that had to wait, as memory comes free
+    const bool opened = !loading_ && load_more();            // rows that had to wait, as memory comes free
     while (!resident_.active().empty()) {
       if (const double work = serve(resident_.next_to_serve()); work > 0) return work;
     }
@@ -95,7 +95,8 @@ class FuzzWorker : public Worker {
   }
 
   WorkerOutput take_output() override {
-    std::erase_if(context_.output.hashes, [&](const auto& file) { return !hashed_.insert(file.first).second; });
+    std::erase_if(context_.output.hashes,
+                  [&](const auto& file) { return !hashed_.insert(file.first).second; });
     return std::exchange(context_.output, {});
   }
 
@@ -144,7 +145,8 @@ class FuzzWorker : public Worker {
       Tally& tally = tallies.emplace_back(row.tally());
       if (!tally.message.empty() || row.has_findings()) continue;
       if (row.unvisited_boxes() > 0) {
-        tally.message = fmt::format("searched in part: {} of its disjuncts' boxes were not reached", row.unvisited_boxes());
+        tally.message = fmt::format("searched in part: {} of its disjuncts' boxes were not reached",
+                                    row.unvisited_boxes());
       } else if (tally.unconfirmed > 0) {
         tally.message = fmt::format("{} apparent violations did not meet the spec exactly when replayed",
                                     tally.unconfirmed);
@@ -231,7 +233,7 @@ class FuzzWorker : public Worker {
     try {
       step();
     } catch (const OutOfDeviceMemory&) {
-      resident_.make_room_on_device(model);
+      resident_.models().make_room_on_device(model);
     } catch (const ModelTooSlow& fault) {
       model.fail(fault);
     }

@@ -53,7 +53,8 @@ void Loader::keep(const std::shared_ptr<const SpecPlan>& plan) {
   constexpr double kShare = 0.125;
   auto bytes = static_cast<double>(plan->memory());
   for (const auto& [path, kept] : kept_) bytes += static_cast<double>(kept->memory());
-  if (kept_.empty() || bytes < kShare * kMebibyte * static_cast<double>(options_.spec_memory)) kept_[plan->path()] = plan;
+  if (kept_.empty() || bytes < kShare * kMebibyte * static_cast<double>(options_.spec_memory))
+    kept_[plan->path()] = plan;
 }
 
 std::vector<ResidentModel*> Loader::load_models(std::span<ResidentModel* const> models) {

@@ -52,11 +52,14 @@ void ResidentModel::load(std::unique_ptr<Ensemble> ensemble) {
   inputs_ = engine.dimensions().inputs;
   Coverage& coverage = coverage_for(criterion, engine.dimensions());
   coverage.adopt(std::move(criterion), outputs);
-  const double room = kMebibyte * static_cast<double>(context_.options.model_memory) - memory_for(file_bytes_);
-  search_ = std::make_unique<ModelSearch>(ensemble->oracle(), engine, coverage, context_, std::max(room, 1.0));
+  const double room =
+      kMebibyte * static_cast<double>(context_.options.model_memory) - memory_for(file_bytes_);
+  search_ =
+      std::make_unique<ModelSearch>(ensemble->oracle(), engine, coverage, context_, std::max(room, 1.0));
   if (const Pace& pace = search_->pace(); pace.is_cramped && !context_.options.evaluations) {
-    output.notices.push_back(fmt::format("{}: note: --model-memory has room for only {} lanes, so threads may be idle",
-                                         ensemble->model().name(), pace.lanes));
+    output.notices.push_back(
+        fmt::format("{}: note: --model-memory has room for only {} lanes, so threads may be idle",
+                    ensemble->model().name(), pace.lanes));
   }
   ensemble_ = std::move(ensemble);
   for (Row* row : rows_) {

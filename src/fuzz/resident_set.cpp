@@ -1,7 +1,5 @@
 #include "fuzz/resident_set.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <climits>
 #include <functional>
@@ -35,8 +33,10 @@ double sample_bytes_of(std::span<const Instance> instances) {
 std::int64_t turn_of(const Row& row, bool others_are_new) {
   constexpr std::int64_t kFirstPass = 16;
   constexpr std::int64_t kSampleTurn = 64;
-  constexpr std::int64_t kFileTurn = 4096;
+  constexpr std::int64_t kFileTurn = 256;
+  constexpr std::int64_t kManyBoxesTurn = 4096;
   if (others_are_new && row.unvisited_boxes() == 0) return kFirstPass;
+  if (!row.plan().disjuncts().share_one_box()) return kManyBoxesTurn;
   return row.plan().origin() ? kSampleTurn : kFileTurn;
 }
 
@@ -48,7 +48,8 @@ ResidentSet::ResidentSet(std::span<const Instance> instances, std::span<Row> row
       context_(context),
       sample_bytes_(sample_bytes_of(instances)),
       limit_(kMebibyte * static_cast<double>(context.options.spec_memory)),
-      window_(sample_bytes_ > 0 && context.options.strategy == "adaptive" ? std::min(limit_, kDataWindow) : limit_),
+      window_(sample_bytes_ > 0 && context.options.strategy == "adaptive" ? std::min(limit_, kDataWindow)
+                                                                          : limit_),
       saved_(rows, stream, kSavedShare * window_),
       pinned_(rows.size()),
       loader_(instances, context.options, hardware),
@@ -116,21 +117,30 @@ std::vector<Row*> ResidentSet::take_wave(double room) {
   std::set<int> models;
   return waiting_.take([&](const Row& row) {
     if (row.is_done()) return true;
-    if (const int group = group_of_row_[row.index()]; models.insert(group).second && groups_[group].bindings.empty())
+    if (const int group = group_of_row_[row.index()];
+        models.insert(group).second && groups_[group].bindings.empty())
       model_room -= ResidentModel::memory_for(groups_[group].file_bytes);
     const bool has_time = reading > 0;
     const double bytes =
-        sample_bytes_ > 0 ? sample_bytes_
-                          : std::max(static_cast<double>(estimate_input_size(instances_[row.index()].vnnlib_path)),
-                                     kLeastFileBytes);
+        sample_bytes_ > 0
+            ? sample_bytes_
+            : std::max(static_cast<double>(estimate_input_size(instances_[row.index()].vnnlib_path)),
+                       kLeastFileBytes);
     reading -= std::min(bytes / (sample_bytes_ > 0 ? kSampleBytesPerThread : kFileBytesPerThread), 1.0);
     room -= bytes;
-    return has_time && room >= 0 && models.size() <= kModelsPerThread * threads && (model_room >= 0 || models.size() == 1);
+    return has_time && room >= 0 && models.size() <= kModelsPerThread * threads &&
+           (model_room >= 0 || models.size() == 1);
   });
 }
 
 bool ResidentSet::open_wave() {
   const double room = waiting_.empty() ? 0 : room_for_rows();
+  context_.open_share = 1;
+  if (room <= 0 && !waiting_.empty()) {
+    double open = 0;
+    for (const ResidentModel* model : active_) open += static_cast<double>(model->rows().size());
+    context_.open_share = open / (open + static_cast<double>(waiting_.size()));
+  }
   if (room <= 0) return false;
   std::vector<Row*> wave = take_wave(room);
   std::set<int> touched;
@@ -142,7 +152,7 @@ bool ResidentSet::open_wave() {
     if (row->is_open()) place(*row, unloaded);
   }
   std::erase_if(unloaded, [](const ResidentModel* model) { return model->open_plans().empty(); });
-  load(unloaded, nullptr);
+  models_.load(unloaded, nullptr);
   for (Row* row : wave) saved_.take_up(*row);
   for (const int group : touched) {
     for (auto& [binding, model] : groups_[group].bindings) forget_closed(model);
@@ -209,7 +219,7 @@ void ResidentSet::pin_leaders() {
 }
 
 ModelSearch* ResidentSet::make_ready(ResidentModel& model) {
-  if (model.search() == nullptr && !model.open_plans().empty()) load(std::array{&model}, &model);
+  if (model.search() == nullptr && !model.open_plans().empty()) models_.load(std::array{&model}, &model);
   return model.search();
 }
 
@@ -235,7 +245,8 @@ void ResidentSet::suspend_served_rows(ResidentModel& model, ModelSearch& search)
     const bool is_alone = active_.size() == 1 && model.rows().size() == 1;
     if ((excess <= 0 || is_alone) && (round_of(*row) <= round || pinned_[row->index()])) continue;
     const Effort& effort = row->priority().effort;
-    if ((effort.granted > 0 && effort.taken == 0) || row->has_urgent_mail() || std::ranges::binary_search(busy, row))
+    if ((effort.granted > 0 && effort.taken == 0) || row->has_urgent_mail() ||
+        std::ranges::binary_search(busy, row))
       continue;
     leaving.push_back(row);
     excess -= row->memory();
@@ -256,68 +267,6 @@ void ResidentSet::forget_closed(ResidentModel& model) {
   if (!model.rows().empty()) return;
   if (!waiting_.wants(model.group().path)) model.unload();
   std::erase(active_, &model);
-}
-
-/// Others make room, but never `keep`.
-void ResidentSet::load(std::span<ResidentModel* const> models, const ResidentModel* keep) {
-  if (models.empty()) return;
-  double expected = 0;
-  for (const ResidentModel* model : models)
-    expected += std::max(model->memory(), ResidentModel::memory_for(model->group().file_bytes));
-  unload_down_to(room_for_models() - expected, &ResidentModel::memory, keep);
-  for (ResidentModel* model : loader_.load_models(models)) {
-    do {
-      make_room_on_device(*model);
-    } while (!loader_.load_models(std::array{model}).empty());
-  }
-  unload_down_to(room_for_models(), &ResidentModel::memory, keep);
-  if (context_.device_bytes > 0) unload_down_to(context_.device_bytes, &ResidentModel::device_memory, keep);
-}
-
-double ResidentSet::room_for_models() {
-  for (const ResidentModel* model : active_) scratch_ = std::max(scratch_, model->scratch_memory());
-  return kMebibyte * static_cast<double>(context_.options.model_memory) - scratch_;
-}
-
-/// Those without open rows go first, and then the most served.
-void ResidentSet::unload_down_to(double limit, double (ResidentModel::*memory)() const,
-                                 const ResidentModel* keep) {
-  double excess = -limit;
-  std::vector<ResidentModel*> loaded;
-  for (RowGroup& group : groups_) {
-    for (auto& [binding, model] : group.bindings) {
-      if (model.search() == nullptr || (model.*memory)() == 0) continue;
-      excess += (model.*memory)();
-      if (&model != keep) loaded.push_back(&model);
-    }
-  }
-  if (excess <= 0) return;
-  std::ranges::stable_sort(loaded, std::greater(),
- [](const ResidentModel* model) { return std::pair(model->rows().empty(), model->served()); });
-  for (auto model = loaded.begin(); model != loaded.end() && excess > 0; ++model) {
-    excess -= ((*model)->*memory)();
-    (*model)->unload();
-  }
-}
-
-void ResidentSet::make_room_on_device(ResidentModel& model) {
-  // Past this, a batch is so slow that others had better wait their turn.
-  constexpr int kCheapHalvings = 2;
-  double others = 0;
-  for (const ResidentModel* other : active_) others += other == &model ? 0 : other->device_memory();
-  ModelSearch* search = model.search();
-  if (search != nullptr && search->pace().lanes > 1 && (search->halvings() < kCheapHalvings || others == 0))
-    return search->halve_batch();
-  if (others > 0) {
-    constexpr double kShareLeft = 0.75;
-    context_.device_bytes = kShareLeft * others + model.device_memory();
-    return unload_down_to(context_.device_bytes, &ResidentModel::device_memory, &model);
-  }
-  if (model.is_kept_off_device()) throw MachineError(model.group().path.string() + ": out of memory");
-  model.unload();
-  model.keep_off_device();
-  context_.output.notices.push_back(fmt::format(
-      "{}: it does not fit in the device's memory; going on with the CPU", model.group().path.string()));
 }
 
 }  // namespace harrow

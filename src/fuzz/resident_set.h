@@ -3,13 +3,14 @@
 #include <span>
 #include <vector>
 
-#include "fuzz/loader.h"
+#include "fuzz/model_memory.h"
 #include "fuzz/saved_rows.h"
 
 namespace harrow {
 
 /// Which rows are open on a rank and which models are loaded, within the limits on memory; and whose turn it
-/// is. Rows are opened in waves, those of small models first. Where not all fit, they take turns by round_of().
+/// is. Rows are opened in waves, those of small models first. Where not all fit, they take turns by
+/// round_of().
 class ResidentSet {
  public:
   /// All arguments must outlive it.
@@ -21,6 +22,7 @@ class ResidentSet {
   [[nodiscard]] std::span<const RowGroup> groups() const { return groups_; }
   /// The models that have rows.
   [[nodiscard]] std::span<ResidentModel* const> active() const { return active_; }
+  [[nodiscard]] ModelMemory& models() { return models_; }
   [[nodiscard]] SavedRows& saved() { return saved_; }
   [[nodiscard]] const SavedRows& saved() const { return saved_; }
 
@@ -45,12 +47,7 @@ class ResidentSet {
   /// forgets what is no longer open.
   void end_turn(ResidentModel& model);
 
-  /// After `model` has run out of device memory: halves its batch, unloads another model, or moves it to the
-  /// CPU. Throws if it is there already.
-  void make_room_on_device(ResidentModel& model);
-
  private:
-  void load(std::span<ResidentModel* const> models, const ResidentModel* keep);
   void place(Row& row, std::vector<ResidentModel*>& unloaded);
   void forget_closed(ResidentModel& model);
   [[nodiscard]] double row_memory() const;
@@ -58,8 +55,6 @@ class ResidentSet {
   std::vector<Row*> take_wave(double room);
   void pin_leaders();
   void suspend_served_rows(ResidentModel& model, ModelSearch& search);
-  double room_for_models();
-  void unload_down_to(double limit, double (ResidentModel::*memory)() const, const ResidentModel* keep);
 
   std::span<const Instance> instances_;
   SearchContext& context_;
@@ -75,9 +70,9 @@ class ResidentSet {
   WaitingRows waiting_;
   std::vector<int> group_of_row_;
   std::vector<RowGroup> groups_;  // never resized
+  ModelMemory models_{groups_, loader_, context_};
   std::vector<ResidentModel*> active_;
   double work_until_ranking_ = 0;
-  double scratch_ = 0;  // the most that any model has needed
 };
 
 }  // namespace harrow

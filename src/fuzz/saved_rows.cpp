@@ -41,7 +41,9 @@ std::vector<Tensor> SavedRows::Learnt::tensors() const {
 }
 
 SavedRows::SavedRows(std::span<Row> rows, const RandomStream& stream, double room)
-    : rows_(rows), progress_key_(fmt::format("{}{}/{}", kProgressKey, stream.attempt, stream.rank)), room_(room) {}
+    : rows_(rows),
+      progress_key_(fmt::format("{}{}/{}", kProgressKey, stream.attempt, stream.rank)),
+      room_(room) {}
 
 void SavedRows::inherit(Inheritance inheritance) {
   for (size_t row = 0; row < inheritance.evaluations.size(); ++row)
@@ -52,7 +54,8 @@ void SavedRows::inherit(Inheritance inheritance) {
       for (const Tensor& table : read()) inherit_progress(table);
     } else if (key.starts_with(kRowKey)) {
       const double row = parse_number(key.substr(kRowKey.size())).value_or(0);
-      if (row >= 1 && row <= static_cast<double>(rows_.size())) inherited_[static_cast<int>(row) - 1] = std::move(read);
+      if (row >= 1 && row <= static_cast<double>(rows_.size()))
+        inherited_[static_cast<int>(row) - 1] = std::move(read);
     }
   }
 }
@@ -63,7 +66,9 @@ void SavedRows::inherit_progress(const Tensor& table) {
   for (size_t at = 0; at + kColumns <= values.size(); at += kColumns) {
     const std::span line = std::span(values).subspan(at, kColumns);
     const auto is_count = [](double count) { return count >= 0 && count < 0x1p53; };
-    if (!std::ranges::all_of(line.first(kCentre), is_count) || line[kRow] >= static_cast<double>(rows_.size())) continue;
+    if (!std::ranges::all_of(line.first(kCentre), is_count) ||
+        line[kRow] >= static_cast<double>(rows_.size()))
+      continue;
     Row& row = rows_[static_cast<size_t>(line[kRow])];
     Effort& effort = row.priority().effort;
     effort.granted = effort.taken = std::max(effort.taken, static_cast<std::int64_t>(line[kTaken]));
@@ -77,7 +82,8 @@ void SavedRows::inherit_progress(const Tensor& table) {
 void SavedRows::keep(const Row& row) {
   Learnt learnt;
   if (!row.corpus().empty()) learnt.seeds = {std::ranges::max(row.corpus().seeds(), {}, &Seed::margin)};
-  if (!row.plan().disjuncts().share_one_box()) learnt.margins = row.ranking().margins();  // else its centre tells
+  if (!row.plan().disjuncts().share_one_box())
+    learnt.margins = row.ranking().margins();  // else its centre tells
   if (memory_ + learnt.memory() > room_) return;
   memory_ += learnt.memory();
   kept_[row.index()] = std::move(learnt);
@@ -105,12 +111,14 @@ void SavedRows::save(Snapshots& snapshots) const {
     }
     if (row.tally().engine.empty()) continue;
     const Effort effort = row.priority().effort.ended();
-    progress.insert(progress.end(), {static_cast<double>(row.index()), static_cast<double>(effort.taken),
-                                     static_cast<double>(effort.visits), static_cast<double>(row.ranking().turn()),
-                                     row.priority().centre(), row.priority().best()});
+    progress.insert(progress.end(),
+                    {static_cast<double>(row.index()), static_cast<double>(effort.taken),
+                     static_cast<double>(effort.visits), static_cast<double>(row.ranking().turn()),
+                     row.priority().centre(), row.priority().best()});
     if (row.is_open() && (row.served() > 0 || !row.corpus().empty())) {
       const std::span<const Seed> seeds = row.corpus().seeds();
-      snapshots[key_of(row.index())].tensors = Learnt{{seeds.begin(), seeds.end()}, row.ranking().margins()}.tensors();
+      snapshots[key_of(row.index())].tensors =
+          Learnt{{seeds.begin(), seeds.end()}, row.ranking().margins()}.tensors();
     } else if (const auto kept = kept_.find(row.index()); kept != kept_.end()) {
       snapshots[key_of(row.index())].tensors = kept->second.tensors();
     }

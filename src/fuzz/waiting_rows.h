@@ -22,6 +22,7 @@ class WaitingRows {
   explicit WaitingRows(std::span<const Instance> instances) : instances_(instances) {}
 
   [[nodiscard]] bool empty() const { return heap_.empty(); }
+  [[nodiscard]] size_t size() const { return heap_.size(); }
   /// That of the next row; there must be one.
   [[nodiscard]] int round() const { return heap_.front().round; }
   /// Whether a waiting row names this model or spec, so that it is worth keeping.
@@ -43,7 +44,9 @@ class WaitingRows {
     std::int64_t arrival;
     Row* row;
 
-    bool operator<(const Entry& other) const { return std::tie(round, arrival) > std::tie(other.round, other.arrival); }
+    bool operator<(const Entry& other) const {
+      return std::tie(round, arrival) > std::tie(other.round, other.arrival);
+    }
   };
 
   std::span<const Instance> instances_;

@@ -19,7 +19,8 @@ std::string unescaped(std::string_view text) {
     auto byte = static_cast<unsigned char>(text[at]);
     if (byte == '\\') {
       const std::string_view code = text.substr(at, 4);
-      if (code.size() < 4 || code[1] != 'x' || std::from_chars(&code[2], code.end(), byte, 16).ptr != code.end())
+      if (code.size() < 4 || code[1] != 'x' ||
+          std::from_chars(&code[2], code.end(), byte, 16).ptr != code.end())
         throw InputError(fmt::format("expected a byte such as \\x0a, found {}", excerpt(code)));
       at += 3;
     }
@@ -84,7 +85,8 @@ std::string write_value(const std::string& value) {
   if (std::ranges::any_of(value, is_control)) {
     std::string escaped(kEscaping);
     for (const char byte : value)
-      escaped += is_control(byte) || byte == '\\' || byte == '\'' ? fmt::format("\\x{:02x}", byte) : std::string(1, byte);
+      escaped += is_control(byte) || byte == '\\' || byte == '\'' ? fmt::format("\\x{:02x}", byte)
+                                                                  : std::string(1, byte);
     return escaped + '\'';
   }
   if (value == trim(value) && value.find_first_of("\"'#;") == std::string::npos) return value;

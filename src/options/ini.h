@@ -5,7 +5,8 @@
 #include <vector>
 
 /// The spelling of a job file's values. A value ends where a comment starts after white space. In quotes
-/// anything goes, and a doubled quote is one. In `$'...'`, as in bash, `\xHH` is any byte. Readers throw InputError with the cause alone.
+/// anything goes, and a doubled quote is one. In `$'...'`, as in bash, `\xHH` is any byte. Readers throw
+/// InputError with the cause alone.
 namespace harrow::ini {
 
 bool starts_comment(std::string_view text);

@@ -40,7 +40,8 @@ std::string job_file_text(const Options& options, const std::vector<Option>& tab
 
 /// For the options of the run in `folder`: replaces each file that is gone with one of its name nearby. See
 /// InputLocator.
-void follow_moved_files(Options& options, const std::filesystem::path& folder, const std::vector<Option>& table);
+void follow_moved_files(Options& options, const std::filesystem::path& folder,
+                        const std::vector<Option>& table);
 
 /// Of a text that job_file_text() gave, only the options that judge and rank findings.
 Options rules_in(const std::string& job, const std::filesystem::path& file);

@@ -31,7 +31,8 @@ OrtSamples samples_in(std::span<const Box* const> boxes, const Model& model) {
   constexpr size_t kMostBoxes = 8;
   const size_t count = std::min(boxes.size(), kMostBoxes);
   return {model, count * OrtSamples::kPoints, [&](size_t index) {
-            return exact_point_in(*boxes[index % count * boxes.size() / count], sample_position(model, index), model.input_types);
+            return exact_point_in(*boxes[index % count * boxes.size() / count], sample_position(model, index),
+                                  model.input_types);
           }};
 }
 

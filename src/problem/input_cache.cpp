@@ -14,7 +14,8 @@ namespace fs = std::filesystem;
 InputCache::InputCache(const Options& options, Hashes known)
     : targeting_{Selection::parse(options.target, 0), Selection::parse(options.disjuncts, 1),
                  1 + static_cast<int>(options.ensemble.size())},
-      run_seconds_(std::clamp(options.time.value_or(kInfinity) / 10, limits::kLeastRunSeconds, limits::kRunSeconds)),
+      run_seconds_(
+          std::clamp(options.time.value_or(kInfinity) / 10, limits::kLeastRunSeconds, limits::kRunSeconds)),
       hashes_(std::move(known)) {}
 
 void InputCache::expect(const fs::path& path, const std::string& hash) {
@@ -23,7 +24,8 @@ void InputCache::expect(const fs::path& path, const std::string& hash) {
 }
 
 std::shared_ptr<const Model> InputCache::read_model(const ModelFiles& files, const Spec& spec) {
-  auto model = std::make_shared<Model>(bind_model(spec, files, [this](const fs::path& path) { return read_onnx(path); }));
+  auto model = std::make_shared<Model>(
+      bind_model(spec, files, [this](const fs::path& path) { return read_onnx(path); }));
   model->run_seconds = run_seconds_;
   return model;
 }
@@ -61,8 +63,9 @@ std::shared_ptr<const SpecPlan> InputCache::spec_of(const Instance& instance) {
   const Recipe recipe = Recipe::parse(instance.recipe, path);
   SampleSpec made =
       make_spec(recipe,
-                recipe.array.empty() ? image_sample(recipe, decode_image(read(path), path), path)
-                                     : array_sample(recipe, open_arrays(path)->sample(recipe.array, recipe.index), path),
+                recipe.array.empty()
+                    ? image_sample(recipe, decode_image(read(path), path), path)
+                    : array_sample(recipe, open_arrays(path)->sample(recipe.array, recipe.index), path),
                 instance.vnnlib);
   return std::make_shared<const SpecPlan>(std::move(made.spec), path, targeting_,
                                           Origin{recipe, std::move(made.sample)});

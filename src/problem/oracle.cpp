@@ -63,7 +63,8 @@ Oracle::Verdict Oracle::examine_nonfinite(const Domain& domain, std::span<const 
   try {
     const std::shared_ptr<const Box> box = domain.own_box(domain.moves_box() ? transform : Transform{});
     Verdict verdict{.replay = replay_on(members_.front(), spec, inputs, box.get())};
-    if (!admits(box ? *box->exact : spec.formula.bounds, spec.formula, {flatten(inputs), {}, model().input_types}))
+    if (!admits(box ? *box->exact : spec.formula.bounds, spec.formula,
+                {flatten(inputs), {}, model().input_types}))
       return {fmt::format("it lies outside the box of {}", domain.plan().path().string())};
     return all_finite(flatten(verdict.replay.outputs)) ? Verdict{"its outputs are finite"} : verdict;
   } catch (const InputError& failure) {

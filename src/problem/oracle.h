@@ -57,7 +57,8 @@ class Oracle {
   /// every member. A model that fails on these inputs is a fault too, and throws nothing.
   [[nodiscard]] Verdict examine(const Domain& domain, std::span<const Tensor> inputs,
                                 const Transform& transform) const;
-  /// A finding of kind kNonfinite must lie in its domain's box, and give NaN or infinity on the row's own model.
+  /// A finding of kind kNonfinite must lie in its domain's box, and give NaN or infinity on the row's own
+  /// model.
   [[nodiscard]] Verdict examine_nonfinite(const Domain& domain, std::span<const Tensor> inputs,
                                           const Transform& transform) const;
 

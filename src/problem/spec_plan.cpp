@@ -12,7 +12,8 @@ size_t memory_of(const Spec& spec) {
     bytes += sizeof clause + (clause.bounds.capacity() + clause.implied.capacity()) * sizeof(Bound) +
              clause.comparisons.capacity() * sizeof(Comparison);
     for (const Comparison& comparison : clause.comparisons)
-      bytes += kHeapBytes + comparison.sides.capacity() * sizeof(Symbol) + comparison.terms.capacity() * sizeof(Term);
+      bytes += kHeapBytes + comparison.sides.capacity() * sizeof(Symbol) +
+               comparison.terms.capacity() * sizeof(Term);
   });
   return bytes;
 }

@@ -31,8 +31,8 @@ fs::path StoredRows::locate_model(const fs::path& was) {
   fs::path is = locate(was);
   if (is == was || !moved_models_.insert(was.parent_path()).second) return is;
   const std::string folder = was.parent_path() / "";
-  for (auto file = run_.hashes.lower_bound(folder); file != run_.hashes.end() && file->first.starts_with(folder);
-       ++file)
+  for (auto file = run_.hashes.lower_bound(folder);
+       file != run_.hashes.end() && file->first.starts_with(folder); ++file)
     cache_.expect(is.parent_path() / file->first.substr(folder.size()), file->second);
   return is;
 }

@@ -43,8 +43,8 @@ FindingEntries Catalog::lost() const {
 FindingEntries Catalog::deepest(std::string_view kind) const {
   const auto target = [](const FindingEntry* entry) { return std::pair(entry->row, entry->target); };
   FindingEntries entries = of_kind(kind);
-  std::ranges::stable_sort(entries, {},
-                           [&](const FindingEntry* entry) { return std::pair(target(entry), -entry->margin); });
+  std::ranges::stable_sort(
+      entries, {}, [&](const FindingEntry* entry) { return std::pair(target(entry), -entry->margin); });
   entries.erase(std::ranges::unique(entries, {}, target).begin(), entries.end());
   return entries;
 }

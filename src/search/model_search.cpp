@@ -14,7 +14,8 @@ bool drop_closed(std::vector<Row*>& rows) {
 
 }  // namespace
 
-ModelSearch::ModelSearch(const Oracle& oracle, Engine& engine, Coverage& coverage, SearchContext& context, double bytes)
+ModelSearch::ModelSearch(const Oracle& oracle, Engine& engine, Coverage& coverage, SearchContext& context,
+                         double bytes)
     : oracle_(oracle),
       context_(context),
       bytes_(bytes),
@@ -23,8 +24,9 @@ ModelSearch::ModelSearch(const Oracle& oracle, Engine& engine, Coverage& coverag
       pace_(new_stepper()->pace()) {}
 
 std::unique_ptr<Stepper> ModelSearch::new_stepper() const {
-  return context_.make_stepper(model_.engine, model_.types,
-                               {context_.planned_threads(), context_.options.batch, context_.device_bytes, bytes_});
+  return context_.make_stepper(
+      model_.engine, model_.types,
+      {context_.planned_threads(), context_.options.batch, context_.device_bytes, bytes_});
 }
 
 void ModelSearch::drop_closed_rows() {
@@ -38,7 +40,8 @@ void ModelSearch::drop_closed_rows() {
 double ModelSearch::launch() {
   double probing = 0;
   drop_closed(unprobed_);
-  for (const size_t before = open_.size(); !unprobed_.empty() && std::cmp_less(open_.size() - before, pace_.lanes);)
+  for (const size_t before = open_.size();
+       !unprobed_.empty() && std::cmp_less(open_.size() - before, pace_.lanes);)
     probing += probe();
   drop_closed_rows();
   if (open_.empty()) return probing;
@@ -58,6 +61,15 @@ std::unique_ptr<LaneBatch> ModelSearch::take_idle_batch() {
   if (!std::exchange(pace_is_settled_, true)) {
     const int offered = pace_.lanes;
     pace_ = strategy_->pace(pace_, open_.size() + unprobed_.size());
+    if (context_.options.evaluations && context_.open_share < 1) {
+      // The open rows' first pass must leave enough of the budget for those that wait.
+      constexpr double kStepsPerTurn = 32;
+      constexpr int kLeastLanes = 16;
+      const double most =
+          static_cast<double>(*context_.options.evaluations) * context_.open_share / kStepsPerTurn;
+      if (most < pace_.lanes)
+        pace_.lanes = std::min(pace_.lanes, std::max(static_cast<int>(most) / kLeastLanes, 1) * kLeastLanes);
+    }
     if (context_.options.batch || halvings_ > 0) pace_.lanes = offered;
   }
   if (idle_.empty()) return std::make_unique<LaneBatch>(model_, new_stepper(), pace_);
@@ -113,8 +125,13 @@ void ModelSearch::probe_one(Row& row, std::span<const float> centre, std::span<c
   row.note_margin(judgement.margin);
   row.priority().note_centre(static_cast<float>(judgement.margin));
   if (!all_finite(y) && row.wants_nonfinite()) {
-    harvest_.candidates.push_back({&row, row.domain()->hull(), plan.centre(), MarginFunction::kUnreachable, "centre",
-                                   {}, /*nonfinite=*/true});
+    harvest_.candidates.push_back({&row,
+                                   row.domain()->hull(),
+                                   plan.centre(),
+                                   MarginFunction::kUnreachable,
+                                   "centre",
+                                   {},
+                                   /*nonfinite=*/true});
   }
   if (judgement.holds && centre_counts) {
     row.note_hit();

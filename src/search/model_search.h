@@ -13,7 +13,8 @@ class ModelSearch {
  public:
   /// The arguments must outlive it.
   /// Its lanes may take `bytes` of the host's memory; 0 for no limit.
-  ModelSearch(const Oracle& oracle, Engine& engine, Coverage& coverage, SearchContext& context, double bytes = 0);
+  ModelSearch(const Oracle& oracle, Engine& engine, Coverage& coverage, SearchContext& context,
+              double bytes = 0);
 
   /// `row` is bound to this model, and must stay where it is.
   void add(Row& row) { unprobed_.push_back(&row); }

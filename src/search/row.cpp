@@ -74,10 +74,11 @@ double Row::memory() const {
   constexpr size_t kBytesPerDisjunct = 14;
   const size_t inputs = plan_->spec().inputs;
   const bool has_own_box = domain_ && domain_->hull() != plan_->hull();
-  const auto sharers = std::max(plan_.use_count() / 2, 1L);  // a row holds it, and so does its domain
+  const auto sharers = std::max(plan_.use_count() / 2, 1L);         // a row holds it, and so does its domain
   const size_t seeds = 2 * corpus_.seeds().size() + inbox_.size();  // a checkpoint copies the corpus
   return static_cast<double>(kFixedBytes + plan_->memory() / sharers + goals_.memory() +
-                             kBytesPerDisjunct * ranking_.size() + seeds * (sizeof(Seed) + sizeof(float) * inputs) +
+                             kBytesPerDisjunct * ranking_.size() +
+                             seeds * (sizeof(Seed) + sizeof(float) * inputs) +
                              (has_own_box ? inputs * (2 * sizeof(float) + sizeof(Bound)) : 0));
 }
 

@@ -64,7 +64,8 @@ class Row {
 
   /// The evaluations that it has had in all attempts, for its priority.
   [[nodiscard]] double served() const {
-    return static_cast<double>(earlier_evaluations_ + tally_.evaluations) / std::min(priority_.weight(), 1.0F);
+    return static_cast<double>(earlier_evaluations_ + tally_.evaluations) /
+           std::min(priority_.weight(), 1.0F);
   }
   void set_earlier_evaluations(std::int64_t count) { earlier_evaluations_ = count; }
   /// How many of its disjuncts' own boxes the first pass has yet to reach.
@@ -104,8 +105,8 @@ class Row {
   void set_reach(float reach) { reach_ = reach; }
 
   [[nodiscard]] const Tally& tally() const { return tally_; }
-  /// The evaluation of its centre is no search. It counts with the next, so that a row with evaluations has been
-  /// searched.
+  /// The evaluation of its centre is no search. It counts with the next, so that a row with evaluations has
+  /// been searched.
   void note_probe() { ++probes_; }
   void note_evaluations(std::int64_t count) {
     count += std::exchange(probes_, 0);
@@ -134,8 +135,8 @@ class Row {
   /// Whether an open row has as many as are wanted, for each of its targets if it has any.
   [[nodiscard]] bool has_enough() const;
 
-  /// Takes up the seeds and the disjuncts' margins of an earlier turn or attempt, as far as they fit this one's
-  /// options.
+  /// Takes up the seeds and the disjuncts' margins of an earlier turn or attempt, as far as they fit this
+  /// one's options.
   void restore(std::span<const Seed> seeds, std::span<const float> margins = {});
 
  private:

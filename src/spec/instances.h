@@ -24,9 +24,7 @@ struct Instance {
   /// If not empty, `vnnlib_path` holds data, and this says how to make a spec of it. See data/recipe.h.
   std::string recipe;
 
-  [[nodiscard]] ModelFiles models() const {
-    return parse_model_files(onnx_path).value_or(ModelFiles{});
-  }
+  [[nodiscard]] ModelFiles models() const { return parse_model_files(onnx_path).value_or(ModelFiles{}); }
 
   bool operator==(const Instance&) const = default;
 };

@@ -93,10 +93,12 @@ Judgement judge_within(std::span<const Bound> bounds, const Clause& formula, con
 
 bool admits(std::span<const Bound> bounds, const Clause& formula, const Valuation& values) {
   const auto is_met = [&](const Comparison& comparison) {
-    return std::ranges::count(comparison.sides, Kind::kOutput, &Symbol::kind) > 0 || judge(comparison, values).holds;
+    return std::ranges::count(comparison.sides, Kind::kOutput, &Symbol::kind) > 0 ||
+           judge(comparison, values).holds;
   };
   const auto has_way = [&](const Choice& choice) {
-    return std::ranges::any_of(choice.alternatives, [&](const Clause& one) { return admits(one.bounds, one, values); });
+    return std::ranges::any_of(choice.alternatives,
+                               [&](const Clause& one) { return admits(one.bounds, one, values); });
   };
   return std::ranges::all_of(bounds, [&](const Bound& bound) { return judge(bound, values).holds; }) &&
          std::ranges::all_of(formula.comparisons, is_met) && std::ranges::all_of(formula.choices, has_way);

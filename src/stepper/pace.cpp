@@ -12,7 +12,7 @@ Pace cpu_pace(const Engine& engine, const PaceRequest& request) {
   constexpr int kSteps = 8;
   /// Large models take shorter chunks, so that signals and deadlines are seen in time.
   constexpr double kLongestWork = 1e11;
-  constexpr double kFloatsPerInput = 12;  // six buffers, and two boxes and seeds in the tables
+  constexpr double kFloatsPerInput = 12;   // six buffers, and two boxes and seeds in the tables
   constexpr double kFloatsPerValue = 2.5;  // with its gradient, and some also before a ReLU
   constexpr int kLeastLanes = 16;
   const Dimensions& size = engine.dimensions();

@@ -77,7 +77,8 @@ struct Reading {
 /// Loads findings, and follows those that a compaction or a merge has moved to another file.
 class FindingLoader {
  public:
-  FindingLoader(fs::path run, std::shared_ptr<StoreUnion> files) : run_(std::move(run)), files_(std::move(files)) {}
+  FindingLoader(fs::path run, std::shared_ptr<StoreUnion> files)
+      : run_(std::move(run)), files_(std::move(files)) {}
 
   Finding operator()(const FindingEntry& entry) {
     constexpr int kMostMoves = 16;

@@ -83,9 +83,11 @@ std::string budget_for_all(const Manifest& run, const Totals& totals) {
   constexpr double kSpare = 1.25;
   constexpr double kFactorIfNoneReached = 8;
   const auto reached = static_cast<double>(totals.specs - totals.rows(status::kUnsearched));
-  const double factor = reached > 0 ? kSpare * static_cast<double>(totals.specs) / reached : kFactorIfNoneReached;
+  const double factor =
+      reached > 0 ? kSpare * static_cast<double>(totals.specs) / reached : kFactorIfNoneReached;
   const bool counts_work = ("\n" + run.options).find("\nevaluations = auto") == std::string::npos;
-  const double needed = factor * std::max(counts_work ? static_cast<double>(totals.evaluations) : totals.seconds, 1.0);
+  const double needed =
+      factor * std::max(counts_work ? static_cast<double>(totals.evaluations) : totals.seconds, 1.0);
   const double unit = std::max(std::pow(10, std::floor(std::log10(needed)) - 1), 1.0);  // for two digits
   return fmt::format("--{} {:.0f}", counts_work ? "evaluations" : "time", std::ceil(needed / unit) * unit);
 }
@@ -124,7 +126,8 @@ std::vector<Result> results_of(const Catalog& run) {
 
 Totals totals_of(const Catalog& run, const std::vector<Result>& results) {
   const Manifest& manifest = run.run();
-  Totals totals{.state = state_of(run), .attempts = manifest.attempt, .ranks = manifest.ranks, .seed = manifest.seed};
+  Totals totals{
+      .state = state_of(run), .attempts = manifest.attempt, .ranks = manifest.ranks, .seed = manifest.seed};
   totals.specs = std::ssize(results);
   for (const char* name : status::kAll) totals.statuses[name] = 0;
   for (const Result& result : results) {
@@ -137,7 +140,8 @@ Totals totals_of(const Catalog& run, const std::vector<Result>& results) {
   totals.sat = totals.rows(status::kBroken);
   totals.errors = totals.rows(status::kError);
   totals.skipped = totals.rows(status::kMisclassified);
-  for (const FindingEntry* finding : run.failures()) totals.seconds = std::max(totals.seconds, finding->seconds);
+  for (const FindingEntry* finding : run.failures())
+    totals.seconds = std::max(totals.seconds, finding->seconds);
   for (const auto& [key, report] : run.reports) {
     totals.seconds = std::max(totals.seconds, report.seconds);
     for (const Count& count : report.counts) totals.counts[count.name] += count.value;

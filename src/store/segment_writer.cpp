@@ -33,7 +33,8 @@ void SegmentWriter::checkpoint(const Contents& contents) {
 }
 
 void SegmentWriter::note_segment(const std::filesystem::path& path) {
-  if (const size_t bytes = std::filesystem::file_size(path); bytes < kLargeSegment) segments_.push_back({path, bytes});
+  if (const size_t bytes = std::filesystem::file_size(path); bytes < kLargeSegment)
+    segments_.push_back({path, bytes});
 }
 
 /// Joins the new segments, and older ones that are not much larger. Sizes then at least double from one file

@@ -92,7 +92,8 @@ StackReader::Stack& StackReader::open(std::int64_t number) {
   if (stacks_.size() == kMostOpenStacks) stacks_.clear();
   Stack stack{file_.layout_of(stack_path(group_, number))};
   stack.size = stack.block.empty() ? INT64_MAX : stack.block[0].shape.at(0);
-  if (file_.has("checksums")) stack.checksums = file_.read_column<std::uint64_t>(checksums_path(group_, number));
+  if (file_.has("checksums"))
+    stack.checksums = file_.read_column<std::uint64_t>(checksums_path(group_, number));
   return stacks_[number] = std::move(stack);
 }
 
@@ -119,7 +120,8 @@ bool StackReader::read(StackPlace place, std::vector<Tensor>& tensors) {
   for (const Tensor& slice : stack.block) {
     const std::ptrdiff_t size = std::ssize(slice.bytes) / stack.in_block;
     const auto first = slice.bytes.begin() + (place.index - stack.first) * size;
-    tensors.push_back({slice.name, slice.type, {slice.shape.begin() + 1, slice.shape.end()}, {first, first + size}});
+    tensors.push_back(
+        {slice.name, slice.type, {slice.shape.begin() + 1, slice.shape.end()}, {first, first + size}});
   }
   return !stack.checksums ||
          stack.checksums->at(place.index) == checksum_of(std::span(tensors).last(stack.block.size()));

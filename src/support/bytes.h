@@ -4,8 +4,8 @@
 #include <cstring>
 #include <span>
 #include <stdexcept>
-#include <type_traits>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 namespace harrow {

@@ -121,6 +121,8 @@ std::optional<ElementType> type_of_onnx_code(std::int64_t code) {
 }
 
 double nearest_value(ElementType type, double value) {
+  if (type == kFloat32 && std::abs(value) <= std::numeric_limits<float>::max())
+    return static_cast<float>(value);
   return round_with(type, value, [](double x) { return std::nearbyint(x); });
 }
 

@@ -30,8 +30,8 @@ InputLocator::InputLocator(std::vector<fs::path> near) {
   near.emplace_back(".");
   for (const fs::path& start : near) {
     std::error_code ignored;
-    for (fs::path root = fs::weakly_canonical(fs::absolute(start, ignored), ignored); root.has_relative_path();
-         root = root.parent_path())
+    for (fs::path root = fs::weakly_canonical(fs::absolute(start, ignored), ignored);
+         root.has_relative_path(); root = root.parent_path())
       add_once(roots_, root);
   }
 }

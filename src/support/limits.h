@@ -37,7 +37,8 @@ constexpr double kInlinedNodes = 1 << 15;
 constexpr double kInlinedBytes = 1 << 28;
 constexpr int kCallDepth = 64;
 
-/// The processor time of one run in ONNX Runtime: a tenth of `--time` within these, and more for a large model.
+/// The processor time of one run in ONNX Runtime: a tenth of `--time` within these, and more for a large
+/// model.
 constexpr double kLeastRunSeconds = 0.25;
 constexpr double kRunSeconds = 2;
 constexpr double kRunSecondsPerByte = 1e-7;

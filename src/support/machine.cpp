@@ -46,11 +46,13 @@ CpuAllowance cpu_allowance() {
     }
   }
   const auto slurm = [&](const char* name, int otherwise) {
-    return static_cast<int>(std::clamp(parse_number(environment_variable(name)).value_or(otherwise), 0.0, 1e6));
+    return static_cast<int>(
+        std::clamp(parse_number(environment_variable(name)).value_or(otherwise), 0.0, 1e6));
   };
   const int usable = std::max(usable_cpus(), allowance.count);
   allowance.on_host = std::clamp(slurm("SLURM_CPUS_ON_NODE", usable), 1, usable);
-  if (allowance.count == ::sysconf(_SC_NPROCESSORS_ONLN)) allowance.per_task = slurm("SLURM_CPUS_PER_TASK", 0);
+  if (allowance.count == ::sysconf(_SC_NPROCESSORS_ONLN))
+    allowance.per_task = slurm("SLURM_CPUS_PER_TASK", 0);
   double quota = 0;
   double period = 0;
   if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0) {

@@ -14,7 +14,8 @@
 namespace harrow {
 namespace {
 
-constexpr const char* kChanged = "this file has changed since the run first read it; restore it, or start a new run";
+constexpr const char* kChanged =
+    "this file has changed since the run first read it; restore it, or start a new run";
 
 }  // namespace
 

@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 VariantResult run_variant(Cluster& cluster, const Options& options, std::string title, SweepCounts& counts,
- Hashes& hashes) {
+                          Hashes& hashes) {
   VariantResult result{std::move(title), options.out};
   Totals& totals = result.totals;
   const auto fail = [&](std::string fault, int status) {
@@ -32,7 +32,8 @@ VariantResult run_variant(Cluster& cluster, const Options& options, std::string 
       totals = progress_of(RunFolder(options.out));
       if (totals.state != "finished") return;
       if (const std::string file = changed_input(RunFolder(options.out), hashes); !file.empty()) {
-        reject(file, "this file has changed since {} was run; restore it, or delete that folder to run it anew",
+        reject(file,
+               "this file has changed since {} was run; restore it, or delete that folder to run it anew",
                options.out.string());
       }
     });

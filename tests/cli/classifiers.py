@@ -79,7 +79,9 @@ def findings(folder, kind="violation"):
                 name: data[record["detail_index"]]
                 for name, data in store[f"details/{record['detail_stack']}"].items()
             }
-            record["original"] = store[f"originals/{record['original_stack']}/original"][record["original_index"]]
+            record["original"] = store[f"originals/{record['original_stack']}/original"][
+                record["original_index"]
+            ]
     return records
 
 

@@ -56,7 +56,8 @@ ssize_t write(int descriptor, const void* data, size_t size) {
 ssize_t pwrite64(int descriptor, const void* data, size_t size, off64_t offset) {
   static thread_local std::string last;  // HDF5 writes a file in hundreds of pieces, which count as one call
   static thread_local bool full = false;
-  if (const std::string path = path_of(descriptor); std::exchange(last, path) != path) full = reach("write", path);
+  if (const std::string path = path_of(descriptor); std::exchange(last, path) != path)
+    full = reach("write", path);
   if (!full) return original(pwrite64, "pwrite64")(descriptor, data, size, offset);
   errno = ENOSPC;
   return -1;

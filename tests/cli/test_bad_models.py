@@ -52,7 +52,10 @@ BAD = {
     "call each other": (calls([1, 2, 0], 1), "calls itself"),
     "doubles forty times": (calls([*range(1, 41), None], 2), "written out"),
     "nests deeply": (calls([*range(1, 5000), None], 1), "nest deeper"),
-    "huge tensor": (model([node("Expand", ["x", "s"], ["big"]), MEAN], {"s": [2**27, 2]}), "its tensors take"),
+    "huge tensor": (
+        model([node("Expand", ["x", "s"], ["big"]), MEAN], {"s": [2**27, 2]}),
+        "its tensors take",
+    ),
     "huge constant": (
         model([*ZEROS, node("Add", ["x", "ones"], ["big"]), MEAN], {"s": [2**31, 2]}),
         "its tensors take",
@@ -81,7 +84,9 @@ def test_it_gets_an_error_that_names_file_and_cause(tmp_path, out, name):
 
 
 def test_so_does_a_loop_that_is_endless_only_in_a_corner_of_the_box(tmp_path, out):
-    bad = loop(node("Identity", ["v"], ["w"]), node("Greater", ["m", "edge"], ["d"]), {"edge": np.float32(0.999)})
+    bad = loop(
+        node("Identity", ["v"], ["w"]), node("Greater", ["m", "edge"], ["d"]), {"edge": np.float32(0.999)}
+    )
     bad.graph.node[0].attribute[0].g.node.insert(0, node("ReduceMin", ["v"], ["m"], keepdims=0))
     row = run_beside_a_good_model(tmp_path, out, bad)
     assert (row["engine"], "does not end" in row["message"]) == ("ort", True)

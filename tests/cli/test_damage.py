@@ -20,7 +20,6 @@ from harness import (
     summary,
     wait_for,
 )
-
 from harrow_analysis.store import read_sweep
 
 FIXTURES = ROOT / "tests/fixtures"

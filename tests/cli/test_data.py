@@ -38,7 +38,7 @@ def run(out, *flags, model=MODEL, status=0):
 def test_findings_lie_near_their_samples_and_fool_the_model(digits, tmp_path, out):
     images, labels = digits
     np.savez(tmp_path / "d.npz", x=images, y=labels)
-    assert "1 sample skipped" in run(out, "--data", tmp_path / "d.npz").stdout
+    assert "1 misclassified: skipped" in run(out, "--data", tmp_path / "d.npz").stdout
     assert summary(out)["skipped"] == 1
     assert results(out)[-1]["message"].startswith("skipped")
     assert 0 < len(sat_rows(out)) < 20

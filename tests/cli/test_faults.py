@@ -18,8 +18,8 @@ from harness import (
     harrow,
     published_ids,
     ranks_of,
-    running,
     results,
+    running,
     sat_rows,
     stored_ids,
     summary,
@@ -98,7 +98,7 @@ def test_time_spent_before_a_kill_counts(out):
         wait_for(lambda: seconds_heard() > 1)
     harrow("run", "--resume", "--out", out, "--time", 1)
     assert summary(out)["seconds"] > 1
-    assert summary(out)["evaluations"] == 0  # the first attempt never reached a checkpoint
+    assert column(out / "store.h5", "tallies/row") == []  # the first attempt never reached a checkpoint
     assert sat_rows(out) == SAT_ROWS
 
 

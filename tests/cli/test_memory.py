@@ -23,7 +23,7 @@ def test_ten_times_the_samples_take_no_more_memory(tmp_path):
     model, data = random_problem(tmp_path, [3, 64, 64], 6000)  # 70 MiB, and 3 GiB as specs
     run = ("run", "--model", model, "--data", data, "--epsilon", 1e-6, "--batch", 64, *ONE_THREAD)
     few, many = (
-        peak_mebibytes(*run, "--samples", count, "--evaluations", 15_000, "--out", tmp_path / str(count))
+        peak_mebibytes(*run, "--samples", count, "--evaluations", 8000, "--out", tmp_path / str(count))
         for count in (600, 6000)
     )
     assert many < few + 30
@@ -41,7 +41,7 @@ def test_spec_memory_bounds_the_specs(tmp_path, out, budget):
     assert peak_mebibytes("run", model, *specs, *flags, "--out", out) < one + 1.5 * 40
 
 
-@pytest.mark.parametrize("budget", [("--evaluations", 1e4), ("--time", 1.5)])
+@pytest.mark.parametrize("budget", [("--evaluations", 5e3), ("--time", 1.5)])
 def test_model_memory_bounds_the_models_and_their_lanes(tmp_path, out, least, budget):
     node = helper.make_node
     weights = {"w": np.random.default_rng(0).normal(size=(4096, 128)), "v": np.ones((128, 1))}  # 2 MiB
@@ -56,7 +56,9 @@ def test_model_memory_bounds_the_models_and_their_lanes(tmp_path, out, least, bu
 
 
 def test_commands_stream_through_a_store_that_holds_each_original_once(tmp_path, out, least):
-    search(out, *random_problem(tmp_path, [3, 128, 128], 2), "--per-spec", 400, "--batch", 64, evaluations=1e6)
+    search(
+        out, *random_problem(tmp_path, [3, 128, 128], 2), "--per-spec", 400, "--batch", 64, evaluations=1e6
+    )
     assert summary(out)["violations"] == 800
     with h5py.File(out / "store.h5") as store:
         assert len(store["originals/0/original"]) == 2

@@ -98,7 +98,9 @@ def test_doctor_checks_every_rank_and_leaves_nothing(tmp_path):
 
 @pytest.mark.parametrize("budget", [("--time", 60), ("--evaluations", 1e5)])
 def test_ranks_that_share_a_row_store_about_what_was_asked_for(out, budget):
-    harrow("run", MODEL, BREAKS, "--per-spec", 100, *budget, "--seed", 1, "--threads", 1, "--out", out, ranks=4)
+    harrow(
+        "run", MODEL, BREAKS, "--per-spec", 100, *budget, "--seed", 1, "--threads", 1, "--out", out, ranks=4
+    )
     assert 100 <= summary(out)["violations"] <= 103
 
 
@@ -114,6 +116,6 @@ def test_idle_cores_are_warned_of_and_slurms_count_is_kept_to(tmp_path):
         pytest.skip("needs all of several cores")
     run = ("run", MODEL, BREAKS, "--device", "cpu", "--out")
     for policy in ("hwthread", "none"):
-        said = harrow(*run, tmp_path / policy, ranks=1, env={"PRTE_MCA_hwloc_default_binding_policy": policy})
+        said = harrow("-n", 1, "--bind-to", policy, "harrow", *run, tmp_path / policy, program="mpirun")
         assert ("use `mpirun --bind-to none`" in said.stderr) == (policy != "none")
     assert "with 1 thread" in harrow(*run, tmp_path / "slurm", env={"SLURM_CPUS_PER_TASK": "1"}).stderr

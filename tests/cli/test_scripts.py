@@ -49,7 +49,9 @@ def test_where_flock_is_refused_installs_still_take_turns(tmp_path):
     result = shell(tmp_path, f"{INSTALL} & {INSTALL}; wait", programs)
     first, second = result.stdout.splitlines()
     assert (first, result.stderr.splitlines().count("installing")) == (second, 1)
-    after_a_kill = 'ln -s "$HOSTNAME:99999999" "$HARROW_CACHE/x.holder"; harrow_locked "$HARROW_CACHE/x" echo done'
+    after_a_kill = (
+        'ln -s "$HOSTNAME:99999999" "$HARROW_CACHE/x.holder"; harrow_locked "$HARROW_CACHE/x" echo done'
+    )
     assert shell(tmp_path, after_a_kill, programs).stdout == "done\n"
 
 

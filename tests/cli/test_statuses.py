@@ -36,7 +36,9 @@ def test_a_run_that_leaves_rows_out_says_so_first_and_its_advice_reaches_them(tm
     left = Counter(statuses(out))["unsearched"]
     assert 0 < left < 1500
     assert all((row["status"] == "unsearched") == (row["evaluations"] == "0") for row in results(out))
-    advice = re.fullmatch(rf"Not searched: {left} of 1500 specs. .* (--evaluations \d+).", said.splitlines()[0])
+    advice = re.fullmatch(
+        rf"Not searched: {left} of 1500 specs. .* (--evaluations \d+).", said.splitlines()[0]
+    )
     assert f"  {left} unsearched" in harrow("status", out).stdout
     harrow("report", out)
     assert f"Not searched: {left:,} of" in (out / "report.html").read_text()
@@ -47,7 +49,17 @@ def test_a_run_that_leaves_rows_out_says_so_first_and_its_advice_reaches_them(tm
 @pytest.mark.parametrize("engine", ["simd", "torch", "ort"])
 def test_nan_in_a_corner_of_the_box_is_a_finding_that_fails_the_gate(tmp_path, out, engine):
     spec = box_spec(tmp_path / "s.vnnlib", -0.05, 1, "(>= Y_0 50)")
-    run = ("run", one_operator(tmp_path / "log.onnx", "Log"), spec, "--engine", engine, "--seed", 1, "--out", out)
+    run = (
+        "run",
+        one_operator(tmp_path / "log.onnx", "Log"),
+        spec,
+        "--engine",
+        engine,
+        "--seed",
+        1,
+        "--out",
+        out,
+    )
     harrow(*run, "--evaluations", 3e4, "--fail-on-violation", status=1)
     harrow(*run, "--evaluations", 6e4, "--resume", "--no-fail-on-violation")
     (finding,) = findings(out, "nonfinite")
@@ -73,7 +85,11 @@ def test_nan_between_a_specs_boxes_is_no_finding_and_a_violation_goes_before_it(
 @pytest.mark.parametrize("activation", ["Relu", "Tanh", "Sigmoid"])
 def test_a_model_whose_weights_are_nan_does_not_pass(tmp_path, out, activation):
     node = helper.make_node
-    nodes = [node("MatMul", ["x", "w"], ["g"]), node(activation, ["g"], ["h"]), node("MatMul", ["h", "v"], ["y"])]
+    nodes = [
+        node("MatMul", ["x", "w"], ["g"]),
+        node(activation, ["g"], ["h"]),
+        node("MatMul", ["h", "v"], ["y"]),
+    ]
     model = save_model(tmp_path / "m.onnx", nodes, {"w": np.full((4, 3), np.nan), "v": np.eye(3)}, [1, 4])
     data = save_data(tmp_path / "d.npz", np.random.default_rng(0).random((20, 4)), np.zeros(20))
     search(out, model, data, "--fail-on-violation", evaluations=5000, status=1)

@@ -31,7 +31,8 @@ TEST(Placement, ARankThatSlurmHasNotBoundTakesOnlyItsTasksCores) {
 
 TEST(Placement, WarnsOnlyWhereBindingLeavesMostCoresIdle) {
   const auto warning = [](int cores, const char* other_mask, const std::vector<std::string>& gpus = {}) {
-    const std::vector<Resources> ranks = {{"a", {cores, "0", 64}, gpus}, {"a", {cores, other_mask, 64}, gpus}};
+    const std::vector<Resources> ranks = {{"a", {cores, "0", 64}, gpus},
+                                          {"a", {cores, other_mask, 64}, gpus}};
     return idle_cores(ranks, place_ranks(ranks));
   };
   EXPECT_THAT(warning(1, "1"), ::testing::HasSubstr("2 of its 64 cores"));

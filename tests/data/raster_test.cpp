@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "support/tensors.h"
 #include "support/random.h"
+#include "support/tensors.h"
 
 namespace harrow {
 namespace {

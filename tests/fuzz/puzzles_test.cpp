@@ -65,8 +65,11 @@ TEST_P(Puzzle, AFindingGetsMarginWhereThereIsAny) {
 }
 
 TEST_P(Puzzle, NanIsNoViolation) {
-  EXPECT_TRUE(survives(model_of("Sqrt", 1), box_spec(1, 1, -1, 1, "(<= Y_0 -0.5)")));
-  EXPECT_TRUE(breaks(model_of("Sqrt", 1), box_spec(1, 1, -9, 1, "(>= Y_0 0.999)")));
+  const auto is = [](const char* kind) { return ::testing::Field(&Finding::kind, kind); };
+  EXPECT_THAT(solve(model_of("Sqrt", 1), box_spec(1, 1, -1, 1, "(<= Y_0 -0.5)"), 20'000),
+              ::testing::ElementsAre(is(kNonfinite)));
+  EXPECT_THAT(solve(model_of("Sqrt", 1), box_spec(1, 1, -9, 1, "(>= Y_0 0.999)")),
+              ::testing::ElementsAre(is(kNonfinite), is(kViolation)));
 }
 
 TEST_P(Puzzle, EachAlternativeKeepsItsOwnBox) {

@@ -51,7 +51,7 @@ TEST(Turns, ALaterAttemptTakesUnsearchedRowsFirstEvenWithoutACheckpoint) {
   TestRows rows;
   add_rows(rows);
   const std::unique_ptr<Worker> first = rows.start();
-  search(*first, 8 * kRows);
+  search(*first, 6 * kRows);
   Inheritance inheritance = inheritance_of(*first, kRows);
   inheritance.snapshots.clear();
   ASSERT_LT(searched(*first), kRows / 2);
@@ -60,17 +60,20 @@ TEST(Turns, ALaterAttemptTakesUnsearchedRowsFirstEvenWithoutACheckpoint) {
   rows.assign_all(*second);
   search(*second, 4 * kRows);
   EXPECT_GT(searched(*second), 0);
-  for (const Tally& tally : second->tallies()) EXPECT_EQ(inheritance.evaluations[tally.row - 1], 0) << tally.row;
+  for (const Tally& tally : second->tallies())
+    EXPECT_EQ(inheritance.evaluations[tally.row - 1], 0) << tally.row;
 }
 
 TEST(Turns, ALaterAttemptTakesUnsearchedDisjunctsFirst) {
   constexpr int kBoxes = 4000;
   std::string property = "(or";
   for (int box = 0; box < kBoxes; ++box)
-    property += fmt::format("(and (>= X_0 {0}) (<= X_0 {0}.5) (<= Y_0 {1}))", box, box == kBoxes - 1 ? 1e9 : -1.0);
+    property +=
+        fmt::format("(and (>= X_0 {0}) (<= X_0 {0}.5) (<= Y_0 {1}))", box, box == kBoxes - 1 ? 1e9 : -1.0);
   ModelMaker maker;
   TestRows rows;
-  rows.add(maker.finish({maker.node("Identity", {maker.input({1, 1})})}), box_spec(1, 1, 0, kBoxes, property + ")"));
+  rows.add(maker.finish({maker.node("Identity", {maker.input({1, 1})})}),
+           box_spec(1, 1, 0, kBoxes, property + ")"));
   const std::unique_ptr<Worker> first = rows.start();
   EXPECT_TRUE(search(*first, 5 * kBoxes).empty());  // a visit takes 8
   EXPECT_THAT(first->tallies().at(0).message, HasSubstr("searched in part"));

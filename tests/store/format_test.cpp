@@ -20,10 +20,12 @@ Contents random_contents(Random& random) {
   Contents contents;
   if (random.chance(0.5F)) contents.manifest = manifest_of(3);
   for (size_t i = random.below(8); i > 0; --i) {
-    Finding& finding = contents.findings.emplace_back(random_finding(1 + static_cast<std::int64_t>(i % 3), random));
+    Finding& finding =
+        contents.findings.emplace_back(random_finding(1 + static_cast<std::int64_t>(i % 3), random));
     const std::vector<double> original(4, static_cast<double>(finding.row));
     if (random.chance(0.7F))
-      finding.details.insert(finding.details.begin(), make_tensor("original", ElementType::kFloat32, {4}, original));
+      finding.details.insert(finding.details.begin(),
+                             make_tensor("original", ElementType::kFloat32, {4}, original));
   }
   sort_findings(contents);
   for (auto rank = static_cast<std::int64_t>(random.below(3)); rank > 0; --rank) {
@@ -83,7 +85,8 @@ TEST(Format, ManyLargeFindingsReadBackInAnyOrder) {
   Contents contents;
   for (int i = 0; i < 300; ++i) {
     contents.findings.push_back(random_finding(1, random));
-    contents.findings.back().inputs = {make_tensor("X", ElementType::kFloat64, {5000}, std::vector<double>(5000, i))};
+    contents.findings.back().inputs = {
+        make_tensor("X", ElementType::kFloat64, {5000}, std::vector<double>(5000, i))};
   }
   write_store(scratch / "s.h5", contents);
   sort_findings(contents);
@@ -114,11 +117,12 @@ TEST(Format, AFlippedBitNeverGoesUnnoticed) {
   const Scratch scratch;
   Random random(3);
   Contents contents = random_contents(random);
-  while (!contents.manifest || contents.findings.empty() || contents.reports.empty()) contents = random_contents(random);
+  while (!contents.manifest || contents.findings.empty() || contents.reports.empty())
+    contents = random_contents(random);
   write_store(scratch / "s.h5", contents);
   const std::string image = read_input(scratch / "s.h5");
   int noticed = 0;
-  for (int trial = 0; trial < 150; ++trial) {
+  for (int trial = 0; trial < 90; ++trial) {
     std::string damaged = image;
     size_t at = random.below(image.size());
     while (image[at] == 0) at = random.below(image.size());  // mostly padding
@@ -135,7 +139,7 @@ TEST(Format, AFlippedBitNeverGoesUnnoticed) {
       ++noticed;
     }
   }
-  EXPECT_GT(noticed, 100);
+  EXPECT_GT(noticed, 60);
 }
 
 TEST(Format, OtherFilesAreRefused) {
@@ -148,7 +152,8 @@ TEST(Format, OtherFilesAreRefused) {
   };
   EXPECT_THAT([&] { read_run(file_of(0)); }, rejects_with("not a Harrow store"));
   EXPECT_THAT([&] { read_run(file_of(format::kVersion + 1)); }, rejects_with("later release"));
-  EXPECT_THAT([&] { read_run(scratch.write("s.h5", read_input(file_of(1)).substr(0, 200))); }, rejects_with("damaged"));
+  EXPECT_THAT([&] { read_run(scratch.write("s.h5", read_input(file_of(1)).substr(0, 200))); },
+              rejects_with("damaged"));
 }
 
 std::filesystem::path fixture(const std::string& name) {

@@ -33,7 +33,9 @@ class Run:
         with h5py.File(folder / "store.h5", locking=False) as store:
             self.job = read_job(store)
             self.build: str = store.attrs["build"]
-            self.findings = {one["id"]: one for one in read_table(store, "findings") if one["kind"] != "damaged"}
+            self.findings = {
+                one["id"]: one for one in read_table(store, "findings") if one["kind"] != "damaged"
+            }
             self.reports = read_table(store, "reports")
             self.tallies = read_table(store, "tallies")
             self.coverage = read_table(store, "coverage")

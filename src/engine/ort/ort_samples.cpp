@@ -77,7 +77,8 @@ OrtSamples::OrtSamples(const Model& model)
     : OrtSamples(model, kPoints, [&](size_t index) { return random_point(model, index); }) {}
 
 bool OrtSamples::are_finite() const {
-  return std::ranges::all_of(results_, [](const std::vector<double>& outputs) { return all_finite(outputs); });
+  return std::ranges::all_of(results_,
+                             [](const std::vector<double>& outputs) { return all_finite(outputs); });
 }
 
 double OrtSamples::error_of(Engine& engine, bool on_logits) const {

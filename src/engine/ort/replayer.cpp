@@ -13,7 +13,8 @@ namespace {
 using Names = std::vector<std::string>;
 
 [[noreturn]] void refuse(const std::string& file, const char* action, const OrtFailure& fault) {
-  const std::string text = fmt::format("{}: ONNX Runtime cannot {} this model: {}", file, action, fault.what());
+  const std::string text =
+      fmt::format("{}: ONNX Runtime cannot {} this model: {}", file, action, fault.what());
   if (dynamic_cast<const OrtTooSlow*>(&fault) != nullptr) throw ModelTooSlow(text);
   throw InputError(text);
 }
@@ -35,7 +36,8 @@ void try_unoptimized(const Network& network, double bytes) {
     zeros.push_back(make_tensor("", port.type, port.shape, std::vector<double>(element_count(port.shape))));
   }
   try {
-    const OrtSession session(*network.file.bytes, /*optimized=*/false, RunLimits{limits::kLeastRunSeconds, bytes});
+    const OrtSession session(*network.file.bytes, /*optimized=*/false,
+                             RunLimits{limits::kLeastRunSeconds, bytes});
     std::ignore = session.run(ports, zeros, session.output_names());
   } catch (const OrtTooLarge&) {
     throw;
@@ -86,9 +88,9 @@ Replayer::Replayer(const Model& model) {
         if (std::ranges::count(part.outputs.names, name) + std::ranges::count(missing, name) == 0)
           missing.push_back(name);
       }
-      part.hidden = {missing.empty()
-                         ? session
-                         : std::make_shared<OrtSession>(*network.file.bytes + extra_outputs(missing), true, limits),
+      part.hidden = {missing.empty() ? session
+                                     : std::make_shared<OrtSession>(
+                                           *network.file.bytes + extra_outputs(missing), true, limits),
                      network.hidden};
     } catch (const OrtFailure& fault) {
       refuse(part.file, "load", fault);

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "harrow/tensor.h"
 #include "harrow/error.h"
+#include "harrow/tensor.h"
 #include "model/model.h"
 
 namespace harrow {

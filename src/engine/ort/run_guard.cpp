@@ -116,7 +116,8 @@ void RunGuard::release(OrtAllocator* /*allocator*/, void* memory) {
 
 OrtAllocator* RunGuard::allocator() {
   constexpr std::uint32_t kVersionOfThreeFunctions = 17;
-  static const auto* const cpu = new Ort::MemoryInfo(Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault));
+  static const auto* const cpu =
+      new Ort::MemoryInfo(Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault));
   static OrtAllocator only{kVersionOfThreeFunctions, allocate, release,
                            [](const OrtAllocator*) -> const OrtMemoryInfo* { return *cpu; }};
   return &only;

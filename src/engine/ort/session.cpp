@@ -44,7 +44,8 @@ Tensor read_output(const Ort::Value& value, const std::string& name) {
 
 }  // namespace
 
-OrtSession::OrtSession(const std::string& bytes, bool optimized, std::optional<RunLimits> limits) : limits_(limits) {
+OrtSession::OrtSession(const std::string& bytes, bool optimized, std::optional<RunLimits> limits)
+    : limits_(limits) {
   static const Ort::Env* const environment = [] {
     // Never destroyed: ONNX Runtime's own statics may go first at exit.
     auto* made = new Ort::Env(ORT_LOGGING_LEVEL_FATAL, "harrow");
@@ -75,19 +76,22 @@ std::vector<Tensor> OrtSession::run(std::span<const std::string> ports, std::spa
       return run_with(options, ports, inputs, wanted);
     } catch (const OrtFailure&) {
       if (guard.ran_out_of_memory()) {
-        throw OrtTooLarge(fmt::format("its tensors take more than {:.0f} MiB, the limit for a file and inputs of this size",
-                                      limits_->bytes / (1 << 20)));
+        throw OrtTooLarge(
+            fmt::format("its tensors take more than {:.0f} MiB, the limit for a file and inputs of this size",
+                        limits_->bytes / (1 << 20)));
       }
       if (!guard.ran_out_of_time()) throw;
     }
     *too_slow_ = true;
   }
-  throw OrtTooSlow(fmt::format("one evaluation takes more than the limit of {:.2g} s; look for a Loop that does not end",
-                               limits_->seconds));
+  throw OrtTooSlow(
+      fmt::format("one evaluation takes more than the limit of {:.2g} s; look for a Loop that does not end",
+                  limits_->seconds));
 }
 
 std::vector<Tensor> OrtSession::run_with(const Ort::RunOptions& options, std::span<const std::string> ports,
-                                         std::span<const Tensor> inputs, std::span<const std::string> wanted) const {
+                                         std::span<const Tensor> inputs,
+                                         std::span<const std::string> wanted) const {
   return translating_errors([&] {
     const Ort::MemoryInfo memory = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
     std::vector<Ort::Value> feed;
@@ -98,9 +102,8 @@ std::vector<Tensor> OrtSession::run_with(const Ort::RunOptions& options, std::sp
                                               static_cast<ONNXTensorElementDataType>(onnx_code(input.type))));
     }
     std::vector<Tensor> results;
-    for (const Ort::Value& result :
-         session_->Run(options, c_strings(ports).data(), feed.data(), feed.size(),
-                       c_strings(wanted).data(), wanted.size()))
+    for (const Ort::Value& result : session_->Run(options, c_strings(ports).data(), feed.data(), feed.size(),
+                                                  c_strings(wanted).data(), wanted.size()))
       results.push_back(read_output(result, wanted[results.size()]));
     return results;
   });

@@ -14,7 +14,7 @@
 namespace Ort {  // NOLINT(readability-identifier-naming): ONNX Runtime's name
 struct RunOptions;
 struct Session;
-}
+}  // namespace Ort
 
 namespace harrow {
 
@@ -46,8 +46,10 @@ class OrtSession {
                                         std::span<const std::string> wanted) const;
 
  private:
-  [[nodiscard]] std::vector<Tensor> run_with(const Ort::RunOptions& options, std::span<const std::string> ports,
-                                             std::span<const Tensor> inputs, std::span<const std::string> wanted) const;
+  [[nodiscard]] std::vector<Tensor> run_with(const Ort::RunOptions& options,
+                                             std::span<const std::string> ports,
+                                             std::span<const Tensor> inputs,
+                                             std::span<const std::string> wanted) const;
 
   std::shared_ptr<Ort::Session> session_;
   std::optional<RunLimits> limits_;

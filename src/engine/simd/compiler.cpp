@@ -50,7 +50,9 @@ class Compiler {
     const bool convolves =
         std::ranges::any_of(graph.nodes, [](const Node& n) { return n.as<op::Conv>() != nullptr; });
     constexpr int kManyInputs = 1 << 15;  // a lane's state is several times its inputs
-    program_.lanes = convolves || graph.inputs() > kManyInputs || elements_of(graph) > kMostSlots / 64 ? kNarrowTile : kWideTile;
+    program_.lanes = convolves || graph.inputs() > kManyInputs || elements_of(graph) > kMostSlots / 64
+                         ? kNarrowTile
+                         : kWideTile;
   }
 
   Program run() && {

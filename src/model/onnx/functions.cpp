@@ -43,7 +43,8 @@ class Inliner {
       }
       const Size body = size_of(called->second, depth + 1);
       size.add(body);
-      size.add(passed(node.attribute(), depth), body.nodes);  // each of its nodes may use a graph that it is given
+      size.add(passed(node.attribute(), depth),
+               body.nodes);  // each of its nodes may use a graph that it is given
     }
     return size;
   }

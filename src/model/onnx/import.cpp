@@ -138,7 +138,8 @@ class Importer {
   }
 
   void lower(const onnx::NodeProto& node, Scope& scope) {
-    require(scope.depth < limits::kCallDepth, "functions or branches nest deeper than {}", limits::kCallDepth);
+    require(scope.depth < limits::kCallDepth, "functions or branches nest deeper than {}",
+            limits::kCallDepth);
     build_.reserve(
         {16 + node.input_size() + static_cast<std::int64_t>(scope.depth > 0 ? node.ByteSizeLong() : 0)});
     const auto& functions = model_->functions();

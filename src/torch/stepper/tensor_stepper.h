@@ -62,9 +62,9 @@ class TensorStepper : public Stepper {
 
   LaneColumns lanes_;
   at::Tensor steps_done_, best_margins_, best_alternatives_, nonfinite_;  // [lane][1]
-  at::Tensor position_, best_, momentum_, lower_, upper_, stride_;  // [lane][input]
-  at::Tensor readable_;                                             // `position_`, and then `best_`
-  at::Tensor views_;                                                // [view][input], if the lanes have any
+  at::Tensor position_, best_, momentum_, lower_, upper_, stride_;        // [lane][input]
+  at::Tensor readable_;                                                   // `position_`, and then `best_`
+  at::Tensor views_;  // [view][input], if the lanes have any
 
   std::map<Chunk, std::unique_ptr<cuda::Graph>> graphs_;
   int reshapings_ = 0;
