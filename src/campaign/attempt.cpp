@@ -49,7 +49,7 @@ InputHashes claim_folder(Attempt& attempt, const Options& options, const std::ve
   for (const FindingEntry* finding : earlier.failures())
     attempt.earlier_findings.push_back({finding->row - 1, finding->id, finding->target});
   for (const Result& result : results_of(earlier)) {
-    attempt.inheritance.evaluations.push_back(result.evaluations);
+    attempt.inheritance.evaluations.push_back(result.status == status::kUnsearched ? 0 : result.evaluations);
     if (result.status == status::kNonfinite)
       attempt.inheritance.nonfinite_rows.push_back(static_cast<int>(result.row) - 1);
   }

@@ -46,10 +46,16 @@ class InputMatcher {
     std::vector<fs::path> near = {folder};
     for (const auto& [was, is] : model_folders_) near.push_back(is);
     InputLocator locator(near);
+    Hashes missing;
     for (const auto& [path, hash] : earlier_) {
-      if (!matched.contains(hash))
-        hashes_.unchecked[beside_model(path).value_or(locator.find(path, hash))] = hash;
+      if (matched.contains(hash)) continue;
+      const fs::path file = beside_model(path).value_or(locator.find(path, hash));
+      (fs::exists(locate_input(file)) ? hashes_.unchecked : missing)[file] = hash;
     }
+    // The store also has the places where a file lay before it moved.
+    for (const auto& [path, hash] : hashes_.unchecked) matched.insert(hash);
+    std::erase_if(missing, [&](const auto& file) { return matched.contains(file.second); });
+    hashes_.unchecked.merge(missing);
     return std::move(hashes_);
   }
 

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include <unordered_set>
+#include <set>
 
 #include "campaign/rank_resources.h"
 #include "cli/arguments.h"
@@ -10,8 +10,10 @@
 #include "options/job_file.h"
 #include "problem/ensemble.h"
 #include "problem/stored_rows.h"
+#include "store/checkpoints.h"
 #include "store/merge.h"
 #include "store/segment_writer.h"
+#include "support/bytes.h"
 #include "support/exit_status.h"
 #include "support/output_file.h"
 #include "support/text.h"
@@ -73,6 +75,25 @@ void print_gains(const Catalog& run) {
   }
 }
 
+/// A finding that does not shrink leaves no trace in the store, so a stop saves the ids of all that were
+/// tried.
+constexpr const char* kTried = "minimize/tried";
+
+void save_tried(const std::set<std::uint64_t>& tried, std::int64_t attempt, SegmentWriter& writer) {
+  const std::vector<std::uint64_t> ids(tried.begin(), tried.end());
+  const auto bytes = std::as_bytes(std::span(ids));
+  const Tensor list{"ids", ElementType::kUint64, {std::ssize(ids)}, {bytes.begin(), bytes.end()}};
+  writer.checkpoint({{}, {}, {{kTried, {attempt, {list}}}}});
+}
+
+std::set<std::uint64_t> tried_earlier(const RunFolder& folder) {
+  const SavedSnapshots saved = open_snapshots(folder.checkpoint());
+  const std::vector<Tensor> lists = saved.contains(kTried) ? saved.at(kTried)() : std::vector<Tensor>();
+  std::vector<std::uint64_t> ids(bytes_in(lists) / sizeof(std::uint64_t));
+  if (!ids.empty()) ByteReader(lists[0].bytes).read(std::span(ids));
+  return {ids.begin(), ids.end()};
+}
+
 /// Publishes each result as it comes. Returns how many findings a stop has left out.
 std::int64_t minimize_run(const RunFolder& folder, const Options& options) {
   TaskProgress progress(options);
@@ -83,17 +104,20 @@ std::int64_t minimize_run(const RunFolder& folder, const Options& options) {
   RunMinimizer minimizer(rows, options.engine, resources.hardware());
   SegmentWriter writer(folder, run.run().attempt, 0);
   FindingEntries findings = rows.by_model(run.deepest(kViolation));
-  std::erase_if(findings,
-                [done = run.minimized_by_parent()](const FindingEntry* f) { return done.contains(f->id); });
-  std::unordered_set<std::uint64_t> ids;
+  std::set<std::uint64_t> tried = tried_earlier(folder);
+  for (const auto& [parent, smaller] : run.minimized_by_parent()) tried.insert(parent);
+  std::erase_if(findings, [&](const FindingEntry* finding) { return tried.contains(finding->id); });
+  std::set<std::uint64_t> ids;
   for (const FindingEntry& entry : run.findings) ids.insert(entry.id);
   for (std::int64_t done = 0; done < std::ssize(findings); ++done) {
-    if (!progress.go_on(fmt::format("{} of {} minimized", done, count_of(std::ssize(findings), "finding"))))
-      return std::ssize(findings) - done;
-    const std::optional<Finding> smaller = minimizer.shrink(run.load_intact(*findings[done]));
-    if (!smaller || ids.contains(smaller->id)) continue;
     make_folders(folder.segments());
-    writer.publish({{}, {*smaller}});
+    if (!progress.go_on(fmt::format("{} of {} minimized", done, count_of(std::ssize(findings), "finding")))) {
+      save_tried(tried, run.run().attempt, writer);
+      return std::ssize(findings) - done;
+    }
+    tried.insert(findings[done]->id);
+    const std::optional<Finding> smaller = minimizer.shrink(run.load_intact(*findings[done]));
+    if (smaller && !ids.contains(smaller->id)) writer.publish({{}, {*smaller}});
   }
   return 0;
 }

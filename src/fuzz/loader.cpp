@@ -46,15 +46,18 @@ void Loader::open_rows(std::span<Row* const> rows, const WaitingRows& waiting) {
       for (Row* row : by_source[i]) row->close(Row::Reason::kError, fault.what());
     }
   }
-  std::erase_if(kept_, [&](const auto& entry) { return !waiting.wants(entry.first); });
+  for (const Row* row : rows) {
+    const std::string& file = instances_[row->index()].vnnlib_path;
+    if (waiting.wants(file)) continue;
+    if (const auto kept = kept_.extract(file)) kept_bytes_ -= static_cast<double>(kept.mapped()->memory());
+  }
 }
 
 void Loader::keep(const std::shared_ptr<const SpecPlan>& plan) {
   constexpr double kShare = 0.125;
-  auto bytes = static_cast<double>(plan->memory());
-  for (const auto& [path, kept] : kept_) bytes += static_cast<double>(kept->memory());
-  if (kept_.empty() || bytes < kShare * kMebibyte * static_cast<double>(options_.spec_memory))
-    kept_[plan->path()] = plan;
+  const double bytes = kept_bytes_ + static_cast<double>(plan->memory());
+  const bool fits = kept_.empty() || bytes < kShare * kMebibyte * static_cast<double>(options_.spec_memory);
+  if (fits && kept_.try_emplace(plan->path(), plan).second) kept_bytes_ = bytes;
 }
 
 std::vector<ResidentModel*> Loader::load_models(std::span<ResidentModel* const> models) {

@@ -29,7 +29,8 @@ class Loader {
   const Options& options_;
   Hardware hardware_;
   InputCache cache_;
-  std::map<std::filesystem::path, std::shared_ptr<const SpecPlan>> kept_;
+  std::map<std::string, std::shared_ptr<const SpecPlan>> kept_;
+  double kept_bytes_ = 0;
 };
 
 }  // namespace harrow

@@ -20,6 +20,7 @@ std::vector<const SpecPlan*> ResidentModel::open_plans() const {
 
 void ResidentModel::add(Row& row) {
   rows_.push_back(&row);
+  if (!too_slow_.empty()) return row.close(Row::Reason::kError, too_slow_);
   if (search_ && ensemble_->needs_reload_for(row.plan())) unload();
   if (search_) bind(row);
 }
@@ -98,6 +99,7 @@ void ResidentModel::unload() {
 }
 
 void ResidentModel::fail(const InputError& fault) {
+  if (dynamic_cast<const ModelTooSlow*>(&fault) != nullptr) too_slow_ = fault.what();
   for (Row* row : rows_) {
     if (row->is_open()) row->close(Row::Reason::kError, message_of(fault, row->plan().path()));
   }

@@ -71,6 +71,7 @@ class ResidentModel {
   std::vector<Row*> rows_;
   double served_ = 0;
   bool off_device_ = false;
+  std::string too_slow_;  // the message, so that later rows need not wait for it
 
   // Known once it has been loaded.
   int inputs_ = 0;

@@ -61,6 +61,7 @@ std::unique_ptr<LaneBatch> ModelSearch::take_idle_batch() {
   if (!std::exchange(pace_is_settled_, true)) {
     const int offered = pace_.lanes;
     pace_ = strategy_->pace(pace_, open_.size() + unprobed_.size());
+    pace_.lanes = std::min(pace_.lanes, pace_.most_lanes);
     if (context_.options.evaluations && context_.open_share < 1) {
       // The open rows' first pass must leave enough of the budget for those that wait.
       constexpr double kStepsPerTurn = 32;

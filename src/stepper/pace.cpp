@@ -20,10 +20,11 @@ Pace cpu_pace(const Engine& engine, const PaceRequest& request) {
             .state_bytes = sizeof(float) * kFloatsPerInput * size.inputs,
             .scratch_bytes = sizeof(float) * kFloatsPerValue * (size.inputs + size.values)};
   if (const double fit = request.host_bytes / (pace.state_bytes + pace.scratch_bytes);
-      !request.lanes && fit > 0 && fit < pace.lanes && pace.lanes > kLeastLanes) {
+      !request.lanes && fit > 0) {
     const int unit = fit >= engine.natural_batch(1) ? engine.natural_batch(1) : kLeastLanes;
-    pace.lanes = std::max(static_cast<int>(fit) / unit, 1) * unit;
-    pace.is_cramped = true;
+    pace.most_lanes = std::max(static_cast<int>(std::min<double>(fit, INT_MAX)) / unit, 1) * unit;
+    pace.is_cramped = pace.lanes > pace.most_lanes;
+    pace.lanes = std::min(pace.lanes, pace.most_lanes);
   }
   const double work = engine.work(std::max(engine.natural_batch(1), pace.lanes / request.threads));
   pace.steps = static_cast<int>(std::clamp<double>(kLongestWork / work, 1, kSteps));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <climits>
 #include <cstdint>
 #include <optional>
 
@@ -27,6 +28,8 @@ struct Pace {
   double scratch_bytes = 0;
   /// PaceRequest::host_bytes has left fewer lanes than the threads could use.
   bool is_cramped = false;
+  /// How many it has room for, which no strategy may exceed.
+  int most_lanes = INT_MAX;
 };
 
 struct PaceRequest {

@@ -22,6 +22,8 @@ struct StoreAccess {
   static void apply(hid_t list) {
     // Published files never change, and some shared file systems refuse locks.
     check(H5Pset_file_locking(list, false, true), "H5Pset_file_locking");
+    // A small slice would otherwise read and write 64 KiB around it.
+    check(H5Pset_sieve_buf_size(list, 0), "H5Pset_sieve_buf_size");
     // From this version on, HDF5's own records have checksums.
     check(H5Pset_libver_bounds(list, H5F_LIBVER_V18, H5F_LIBVER_LATEST), "H5Pset_libver_bounds");
   }

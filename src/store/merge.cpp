@@ -150,7 +150,8 @@ MergedRun merge_run(const RunFolder& folder) {
   Reading reading(folder.path());
   Totals totals = write_merged(reading.catalog, reading.files->stream(reading.catalog.findings), folder);
   if (!reading.checkpoints.empty()) {
-    if (fs::exists(folder.checkpoint())) reading.checkpoints.push_back(folder.checkpoint());
+    if (fs::exists(folder.checkpoint()))
+      reading.checkpoints.insert(reading.checkpoints.begin(), folder.checkpoint());
     merge_snapshots(reading.checkpoints, folder.checkpoint());
   }
   std::error_code ignored;  // what stays is read twice, which does no harm

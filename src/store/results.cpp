@@ -117,8 +117,10 @@ std::vector<Result> results_of(const Catalog& run) {
   add_findings(run, results);
   for (Result& result : results) {
     if (!result.status.empty()) continue;
-    result.status = result.evaluations > 0 ? status::kSurvived : status::kUnsearched;
-    if (result.evaluations == 0 && result.message.empty())
+    // Before format 3, a row whose centre alone was evaluated has 1.
+    const bool searched = result.evaluations > (is_differential(run) || !result.message.empty() ? 0 : 1);
+    result.status = searched ? status::kSurvived : status::kUnsearched;
+    if (!searched && result.message.empty())
       result.message = "not searched: the run ended before its turn; --resume takes it first";
   }
   return results;

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <stdexcept>
+#include <utility>
 
 #include "support/hash.h"
 #include "support/tensors.h"
@@ -24,6 +26,8 @@ std::string checksums_path(const std::string& group, size_t stack) {
   return "checksums/" + stack_path(group, stack);
 }
 
+}  // namespace
+
 std::uint64_t hash_of_layout(std::span<const Tensor> tensors) {
   std::uint64_t hash = 0;
   for (const Tensor& tensor : tensors) {
@@ -33,33 +37,34 @@ std::uint64_t hash_of_layout(std::span<const Tensor> tensors) {
   return hash;
 }
 
-}  // namespace
-
 std::uint64_t checksum_of(std::span<const Tensor> tensors) {
   std::uint64_t sum = hash_of_layout(tensors);
   for (const Tensor& tensor : tensors) sum = hash_bytes(tensor.bytes, sum);
   return sum;
 }
 
-StackPlace StackWriter::plan(std::span<const Tensor> tensors) {
-  const auto [number, is_new] = numbers_.try_emplace(hash_of_layout(tensors), std::ssize(stacks_));
-  if (is_new) stacks_.emplace_back();
-  return {number->second, stacks_[number->second].planned++};
+StackPlace StackWriter::plan(std::uint64_t layout) {
+  const auto [number, is_new] = numbers_.try_emplace(layout, std::ssize(stacks_));
+  Stack& stack = is_new ? stacks_.emplace_back() : stacks_[number->second];
+  stack.checksums.push_back(0);
+  stack.written.push_back(false);
+  return {number->second, std::ssize(stack.checksums) - 1};
 }
 
 void StackWriter::write(StackPlace place, std::span<const Tensor> tensors) {
   if (place.stack == StackPlace::kNone) return;
   Stack& stack = stacks_.at(place.stack);
-  if (place.index < std::ssize(stack.checksums)) return;
-  if (stack.checksums.empty()) {
+  if (stack.written.at(place.index)) return;
+  if (!std::exchange(stack.exists, true)) {
     for (const Tensor& tensor : tensors) {
       Shape& shape = stack.block.emplace_back(Tensor{tensor.name, tensor.type, tensor.shape}).shape;
-      shape.insert(shape.begin(), stack.planned);
+      shape.insert(shape.begin(), std::ssize(stack.checksums));
     }
     file_.make_tensors(stack_path(group_, place.stack), stack.block);
   }
-  stack.checksums.push_back(checksum_of(tensors));
-  ++stack.in_block;
+  stack.written[place.index] = true;
+  stack.checksums[place.index] = checksum_of(tensors);
+  stack.indices.push_back(place.index);
   for (size_t i = 0; i < tensors.size(); ++i) {
     std::vector<std::byte>& bytes = stack.block.at(i).bytes;
     bytes.insert(bytes.end(), tensors[i].bytes.begin(), tensors[i].bytes.end());
@@ -69,15 +74,27 @@ void StackWriter::write(StackPlace place, std::span<const Tensor> tensors) {
   for (size_t number = 0; number < stacks_.size(); ++number) write_block(number);
 }
 
+/// Each run of neighbouring indices is one slice.
 void StackWriter::write_block(size_t number) {
   Stack& stack = stacks_[number];
+  const std::vector<std::int64_t> indices = std::exchange(stack.indices, {});
+  if (indices.empty()) return;
+  std::vector<std::ptrdiff_t> order(indices.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::ptrdiff_t entry) { return indices[entry]; });
   block_bytes_ -= bytes_in(stack.block);
   for (Tensor& slice : stack.block) {
-    slice.shape[0] = stack.in_block;
-    file_.write_slice(stack_path(group_, number), std::ssize(stack.checksums) - stack.in_block, slice);
-    slice.bytes = std::vector<std::byte>();
+    const std::vector<std::byte> bytes = std::exchange(slice.bytes, {});
+    const std::ptrdiff_t size = std::ssize(bytes) / std::ssize(indices);
+    for (size_t first = 0, end = 0; end < order.size();) {
+      const auto entry = bytes.begin() + order[end++] * size;
+      slice.bytes.insert(slice.bytes.end(), entry, entry + size);
+      if (end < order.size() && indices[order[end]] == indices[order[end - 1]] + 1) continue;
+      slice.shape[0] = static_cast<std::int64_t>(end - first);
+      file_.write_slice(stack_path(group_, number), indices[order[std::exchange(first, end)]], slice);
+      slice.bytes = std::vector<std::byte>();
+    }
   }
-  stack.in_block = 0;
 }
 
 void StackWriter::finish() {

@@ -25,24 +25,29 @@ struct StackPlace {
 /// Of their names, types, shapes and bytes.
 std::uint64_t checksum_of(std::span<const Tensor> tensors);
 
+/// Of all but their bytes.
+std::uint64_t hash_of_layout(std::span<const Tensor> tensors);
+
 /// Datasets are contiguous, so their sizes must be known first: plan() every list, and then write() each.
 class StackWriter {
  public:
   /// `file` must outlive it.
   StackWriter(Hdf5File& file, std::string group) : file_(file), group_(std::move(group)) {}
 
-  StackPlace plan(std::span<const Tensor> tensors);
-  /// In the order of plan(). A place that has been written is passed over.
+  /// The next place for a list with that hash_of_layout().
+  StackPlace plan(std::uint64_t layout);
+  /// In any order, but fastest in that of plan(). A place that has been written is passed over.
   void write(StackPlace place, std::span<const Tensor> tensors);
   void finish();
 
  private:
   struct Stack {
-    std::int64_t planned = 0;
     std::vector<std::uint64_t> checksums;
-    /// The last of the lists with a checksum, which are not in the file yet.
+    std::vector<bool> written;
+    /// The lists that are not in the file yet, one after the other, and their indices.
     std::vector<Tensor> block;
-    std::int64_t in_block = 0;
+    std::vector<std::int64_t> indices;
+    bool exists = false;
   };
 
   void write_block(size_t number);

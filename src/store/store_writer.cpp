@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <numeric>
 #include <unordered_map>
 
 #include "harrow/error.h"
@@ -29,39 +30,82 @@ std::pair<std::span<const Tensor>, std::span<const Tensor>> split_details(const 
   return {details.first(originals), details.subspan(originals)};
 }
 
-void write_findings(Hdf5File& file, const FindingStream& findings, bool even_none) {
-  StackWriter inputs(file, "inputs");
-  StackWriter outputs(file, "outputs");
-  StackWriter details(file, "details");
-  StackWriter originals(file, "originals");
-  std::unordered_map<std::uint64_t, StackPlace> known;  // originals, by checksum
-  std::vector<FindingRecord> records;
-  findings([&](const Finding& f) {
-    const auto [original, rest] = split_details(f);
-    StackPlace shared;
-    if (!original.empty()) {
-      const auto [place, is_new] = known.try_emplace(checksum_of(original));
-      shared = is_new ? place->second = originals.plan(original) : place->second;
-    }
-    const StackPlace input = inputs.plan(f.inputs);
-    const StackPlace output = outputs.plan(f.outputs);
-    const StackPlace own = rest.empty() ? StackPlace{} : details.plan(rest);
-    records.push_back({f.id, f.row, f.kind, f.margin, f.seconds, f.rank, f.mutator, f.declarations, f.target,
-                       f.evaluations, input.stack, input.index, output.stack, output.index, own.stack,
-                       own.index, shared.stack, shared.index});
-  });
-  size_t next = 0;
-  findings([&](const Finding& finding) {
-    FindingRecord& record = records.at(next++);
-    record.kind = finding.kind;  // this reading is the one that is stored, should the two differ in damage
+/// The four kinds of stack that hold a finding's tensors.
+struct FindingStacks {
+  explicit FindingStacks(Hdf5File& file)
+      : inputs(file, "inputs"),
+        outputs(file, "outputs"),
+        details(file, "details"),
+        originals(file, "originals") {}
+
+  /// What it takes to give a finding its places. Details and the original may be missing.
+  struct Layouts {
+    std::uint64_t inputs, outputs;
+    std::optional<std::uint64_t> details, original;
+    std::uint64_t original_checksum;
+  };
+
+  static Layouts layouts_of(const Finding& finding) {
+    const auto [original, rest] = split_details(finding);
+    const auto if_any = [](std::span<const Tensor> tensors) {
+      return tensors.empty() ? std::nullopt : std::optional(hash_of_layout(tensors));
+    };
+    return {hash_of_layout(finding.inputs), hash_of_layout(finding.outputs), if_any(rest), if_any(original),
+            checksum_of(original)};
+  }
+
+  void plan(const Layouts& layouts, FindingRecord& record) {
+    const auto take = [](StackPlace place, std::int64_t& stack, std::int64_t& index) {
+      stack = place.stack;
+      index = place.index;
+    };
+    take(inputs.plan(layouts.inputs), record.input_stack, record.input_index);
+    take(outputs.plan(layouts.outputs), record.output_stack, record.output_index);
+    if (layouts.details) take(details.plan(*layouts.details), record.detail_stack, record.detail_index);
+    if (!layouts.original) return;
+    const auto [place, is_new] = known_originals.try_emplace(layouts.original_checksum);
+    if (is_new) place->second = originals.plan(*layouts.original);
+    take(place->second, record.original_stack, record.original_index);
+  }
+
+  void write(const FindingRecord& record, const Finding& finding) {
     const auto [original, rest] = split_details(finding);
     inputs.write({record.input_stack, record.input_index}, finding.inputs);
     outputs.write({record.output_stack, record.output_index}, finding.outputs);
     details.write({record.detail_stack, record.detail_index}, rest);
     originals.write({record.original_stack, record.original_index}, original);
+  }
+
+  StackWriter inputs, outputs, details, originals;
+  std::unordered_map<std::uint64_t, StackPlace> known_originals;  // by checksum
+};
+
+/// The table is by row and time, and so is each stack, in whatever order the findings come.
+void write_findings(Hdf5File& file, const FindingStream& findings, bool even_none) {
+  std::vector<FindingRecord> records;
+  std::vector<FindingStacks::Layouts> layouts;
+  findings([&](const Finding& f) {
+    records.push_back({f.id, f.row, f.kind, f.margin, f.seconds, f.rank, f.mutator, f.declarations, f.target,
+                       f.evaluations});
+    layouts.push_back(FindingStacks::layouts_of(f));
   });
-  for (StackWriter* stacks : {&inputs, &outputs, &details, &originals}) stacks->finish();
-  std::ranges::sort(records, {}, [](const FindingRecord& r) { return std::tie(r.row, r.seconds, r.id); });
+  const auto key = [](const FindingRecord& record) {
+    return std::tie(record.row, record.seconds, record.id);
+  };
+  std::vector<size_t> order(records.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](size_t i) { return key(records[i]); });
+  FindingStacks stacks(file);
+  for (const size_t i : order) stacks.plan(layouts[i], records[i]);
+  size_t next = 0;
+  findings([&](const Finding& finding) {
+    FindingRecord& record = records.at(next++);
+    record.kind = finding.kind;  // this reading is the one that is stored, should the two differ in damage
+    stacks.write(record, finding);
+  });
+  for (StackWriter* one : {&stacks.inputs, &stacks.outputs, &stacks.details, &stacks.originals})
+    one->finish();
+  std::ranges::sort(records, {}, key);
   if (even_none || !records.empty()) write_table(file, "findings", kFindingColumns, records);
 }
 
@@ -84,7 +128,7 @@ void write_snapshots(Hdf5File& file, const SnapshotStream& snapshots) {
   StackWriter stacks(file, "state");
   std::vector<SnapshotRecord> records;
   snapshots([&](const std::string& key, const Snapshot& snapshot) {
-    const StackPlace place = stacks.plan(snapshot.tensors);
+    const StackPlace place = stacks.plan(hash_of_layout(snapshot.tensors));
     records.push_back({key, snapshot.attempt, place.stack, place.index});
   });
   size_t next = 0;

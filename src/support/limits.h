@@ -31,6 +31,8 @@ constexpr std::int64_t kLeastRoom = std::int64_t{1} << 24;
 constexpr std::int64_t kRoomPerByte = 64;
 constexpr std::int64_t kRoomPerInput = 8192;
 constexpr std::int64_t kMostRoom = std::int64_t{1} << 31;
+/// The same, in place of kLeastRoom, for the elements of all its values together.
+constexpr std::int64_t kLeastValues = std::int64_t{1} << 21;
 
 /// What a model's functions may add to it when their calls are written out, and how deep they may nest.
 constexpr double kInlinedNodes = 1 << 15;

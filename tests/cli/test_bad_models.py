@@ -45,6 +45,11 @@ def calls(callees, times):
 FOR_EVER = node("Identity", ["c"], ["d"])
 MEAN = node("ReduceMean", ["big"], ["y"], axes=[0])
 ZEROS = [node("ConstantOfShape", ["s"], ["z"]), node("Cos", ["z"], ["ones"])]
+SQUARINGS = [
+    node("Cos", ["z"], ["z0"]),
+    *(node("MatMul", [f"z{i}", f"z{i}"], [f"z{i + 1}"]) for i in range(2000)),
+    node("ReduceMean", ["z2000"], ["p"]),
+]
 BAD = {
     "endless loop": (loop(node("Sin", ["v"], ["w"]), FOR_EVER), "does not end"),
     "growing loop": (loop(node("Concat", ["v", "v"], ["w"], axis=0), FOR_EVER), "its tensors take more"),
@@ -59,6 +64,10 @@ BAD = {
     "huge constant": (
         model([*ZEROS, node("Add", ["x", "ones"], ["big"]), MEAN], {"s": [2**31, 2]}),
         "its tensors take",
+    ),
+    "slow constant": (
+        model([ZEROS[0], *SQUARINGS, node("Add", ["x", "p"], ["y"])], {"s": [2000, 2000]}),
+        "one evaluation takes more",
     ),
     "huge idle constant": (model([*ZEROS, node("Sin", ["x"], ["y"])], {"s": [2**31, 2]}), "its tensors take"),
 }

@@ -50,6 +50,7 @@ def test_where_the_inputs_lie_elsewhere_their_hashes_say_which_are_right(tmp_pat
         assert fault in harrow(*resume, cwd="/", status=2).stderr
         (inputs / name).write_bytes(content)
     harrow(*resume, "--evaluations", 4e4, cwd="/")
+    harrow("run", "--resume", "--out", run, "--evaluations", 6e4, cwd="/")
     harrow("replay", run, cwd="/")
 
 

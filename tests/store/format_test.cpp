@@ -91,6 +91,8 @@ TEST(Format, ManyLargeFindingsReadBackInAnyOrder) {
   write_store(scratch / "s.h5", contents);
   sort_findings(contents);
   EXPECT_EQ(read_whole({scratch / "s.h5"}), contents);
+  EXPECT_TRUE(
+      std::ranges::is_sorted(Hdf5File(scratch / "s.h5").read_column<std::int64_t>("findings/input_index")));
 }
 
 TEST(Format, AUnionDoesNotDependOnOrderOrRepeats) {

@@ -4,7 +4,8 @@
 namespace harrow::diff {
 
 Session open_in_ort(const Request& request, bool optimized) {
-  return [session = OrtSession(request.model, optimized)](const Request& next) {
+  return [session = OrtSession(request.model, optimized ? Optimizations::kDefault : Optimizations::kNone)](
+             const Request& next) {
     if (next.mode != Mode::kOutputs) throw Skip("it has no gradients");
     std::vector<std::string> ports;
     ports.reserve(next.inputs.size());

@@ -27,8 +27,8 @@ RunLimits limits_of(const Model& model) {
 }
 
 /// When it optimizes, ONNX Runtime computes constants where no limit reaches. So they are first computed in a
-/// run of the model as it is written. Throws OrtTooLarge.
-void try_unoptimized(const Network& network, double bytes) {
+/// run of the model as it is written, and left to each run if that takes too long. Throws OrtTooLarge.
+Optimizations safe_optimizations(const Network& network, const RunLimits& limits) {
   Names ports;
   std::vector<Tensor> zeros;
   for (const Port& port : network.inputs) {
@@ -36,13 +36,15 @@ void try_unoptimized(const Network& network, double bytes) {
     zeros.push_back(make_tensor("", port.type, port.shape, std::vector<double>(element_count(port.shape))));
   }
   try {
-    const OrtSession session(*network.file.bytes, /*optimized=*/false,
-                             RunLimits{limits::kLeastRunSeconds, bytes});
+    const OrtSession session(*network.file.bytes, Optimizations::kNone, limits);
     std::ignore = session.run(ports, zeros, session.output_names());
   } catch (const OrtTooLarge&) {
     throw;
+  } catch (const OrtTooSlow&) {
+    return Optimizations::kWithoutFolding;
   } catch (const OrtFailure&) {  // NOLINT(bugprone-empty-catch): zeros need not suit the model
   }
+  return Optimizations::kDefault;
 }
 
 /// Some tensors of one session.
@@ -80,17 +82,19 @@ Replayer::Replayer(const Model& model) {
     Part& part = parts_.emplace_back(Part{network.file.path.string(), network.inputs});
     try {
       std::shared_ptr<OrtSession>& session = sessions[network.file.bytes.get()];
-      if (!session && !model.has_known_sizes) try_unoptimized(network, limits.bytes);
-      if (!session) session = std::make_shared<OrtSession>(*network.file.bytes, true, limits);
+      const Optimizations optimizations =
+          model.has_known_sizes ? Optimizations::kDefault : safe_optimizations(network, limits);
+      if (!session) session = std::make_shared<OrtSession>(*network.file.bytes, optimizations, limits);
       part.outputs = {session, session->output_names()};
       Names missing;
       for (const std::string& name : network.hidden) {
         if (std::ranges::count(part.outputs.names, name) + std::ranges::count(missing, name) == 0)
           missing.push_back(name);
       }
-      part.hidden = {missing.empty() ? session
-                                     : std::make_shared<OrtSession>(
-                                           *network.file.bytes + extra_outputs(missing), true, limits),
+      part.hidden = {missing.empty()
+                         ? session
+                         : std::make_shared<OrtSession>(*network.file.bytes + extra_outputs(missing),
+                                                        optimizations, limits),
                      network.hidden};
     } catch (const OrtFailure& fault) {
       refuse(part.file, "load", fault);

@@ -44,7 +44,7 @@ Tensor read_output(const Ort::Value& value, const std::string& name) {
 
 }  // namespace
 
-OrtSession::OrtSession(const std::string& bytes, bool optimized, std::optional<RunLimits> limits)
+OrtSession::OrtSession(const std::string& bytes, Optimizations optimizations, std::optional<RunLimits> limits)
     : limits_(limits) {
   static const Ort::Env* const environment = [] {
     // Never destroyed: ONNX Runtime's own statics may go first at exit.
@@ -57,7 +57,9 @@ OrtSession::OrtSession(const std::string& bytes, bool optimized, std::optional<R
   options.SetIntraOpNumThreads(1);
   options.SetInterOpNumThreads(1);
   options.SetLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL);
-  if (!optimized) options.SetGraphOptimizationLevel(ORT_DISABLE_ALL);
+  if (optimizations == Optimizations::kWithoutFolding)
+    options.AddConfigEntry("optimization.disable_specified_optimizers", "ConstantFolding");
+  if (optimizations == Optimizations::kNone) options.SetGraphOptimizationLevel(ORT_DISABLE_ALL);
   session_ = translating_errors(
       [&] { return std::make_shared<Ort::Session>(*environment, bytes.data(), bytes.size(), options); });
 }

@@ -33,11 +33,14 @@ class OrtTooSlow : public OrtFailure {
   using OrtFailure::OrtFailure;
 };
 
+enum class Optimizations : std::uint8_t { kDefault, kWithoutFolding, kNone };
+
 /// A model in ONNX Runtime, on the CPU with one thread. It throws OrtFailure, with the cause alone.
 class OrtSession {
  public:
   /// After one run has taken too long, all others fail at once.
-  explicit OrtSession(const std::string& bytes, bool optimized = true, std::optional<RunLimits> limits = {});
+  explicit OrtSession(const std::string& bytes, Optimizations optimizations = Optimizations::kDefault,
+                      std::optional<RunLimits> limits = {});
 
   [[nodiscard]] std::vector<std::string> output_names() const;
 

@@ -73,7 +73,10 @@ std::vector<const onnx::NodeProto*> needed_nodes(const Nodes& nodes, std::set<st
 
 class Importer {
  public:
-  Importer(int inputs, std::int64_t room) : build_(inputs, room) {}
+  /// Both the room for constants and that for values grow by `allowance`.
+  Importer(int inputs, std::int64_t allowance)
+      : build_(inputs, std::min(limits::kLeastRoom + allowance, limits::kMostRoom)),
+        most_values_(limits::kLeastValues + allowance) {}
 
   void add(const Network& network) {
     model_ = network.file.proto.get();
@@ -102,6 +105,10 @@ class Importer {
   Import finish() && {
     attempt([&] {
       if (!result_.obstacle.empty()) return;
+      std::int64_t values = 0;
+      for (const Node& node : build_.graph().nodes)
+        values += node.as<op::Reshape>() != nullptr ? 0 : node.size();
+      require(values <= most_values_, "its tensors are too large for the size of its file and inputs");
       const Value all = build_.concatenate(outputs_, 0);
       result_.graph = std::move(build_).finish(all);
     });
@@ -247,6 +254,7 @@ class Importer {
   }
 
   Builder build_;
+  std::int64_t most_values_;
   const onnx::ModelProto* model_ = nullptr;
   std::int64_t inputs_taken_ = 0;
   std::vector<Value> outputs_;
@@ -256,9 +264,9 @@ class Importer {
 }  // namespace
 
 Import import_networks(std::span<const Network> networks, int inputs) {
-  std::int64_t room = limits::kLeastRoom + limits::kRoomPerInput * inputs;
-  for (const Network& network : networks) room += limits::kRoomPerByte * std::ssize(*network.file.bytes);
-  Importer importer(inputs, std::min(room, limits::kMostRoom));
+  std::int64_t allowance = limits::kRoomPerInput * inputs;
+  for (const Network& network : networks) allowance += limits::kRoomPerByte * std::ssize(*network.file.bytes);
+  Importer importer(inputs, allowance);
   for (const Network& network : networks) importer.add(network);
   return std::move(importer).finish();
 }
