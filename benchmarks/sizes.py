@@ -59,13 +59,16 @@ def data() -> None:
     """Time and memory on whole data sets, with default options, and with work in proportion to the rows."""
 
     def rows() -> Iterator[list[str]]:
-        for shape, hidden, count, epsilon in ((MNIST, 128, 100_000, 5e-4), (IMAGENET, 8, 10_000, 1e-9)):
+        for shape, hidden, count, epsilon, each in (
+            (MNIST, 128, 100_000, 5e-4, 20),
+            (IMAGENET, 8, 10_000, 1e-9, 5),
+        ):
             with tempfile.TemporaryDirectory() as scratch:
                 flags = [*make_problem(Path(scratch), shape, hidden, count), "--epsilon", epsilon]
                 for samples, budget in (
                     (count, ("--time", 60)),
-                    (count // 10, ("--evaluations", 2 * count)),
-                    (count, ("--evaluations", 20 * count)),
+                    (count // 10, ("--evaluations", each * count // 10)),
+                    (count, ("--evaluations", each * count)),
                 ):
                     out = Path(scratch, f"{samples}{budget[0]}")
                     seconds, peak = measure("run", *flags, "--samples", samples, *budget, "--out", out)
@@ -73,7 +76,7 @@ def data() -> None:
                     statuses = json.loads((out / "summary.json").read_text())["statuses"]
                     yield [
                         f"{samples:,} of {' × '.join(map(str, shape))}",
-                        "60 s" if budget[0] == "--time" else "20 evaluations a row",
+                        "60 s" if budget[0] == "--time" else f"{each} evaluations a row",
                         f"{seconds:.1f} s",
                         f"{peak:.0f}",
                         f"{statuses['broken']:,}",

@@ -33,7 +33,7 @@ double Budget::seconds_left() const {
 
 void Budget::keep_time_to_merge(std::int64_t rows, std::int64_t bytes) {
   constexpr double kSecondsPerRow = 3e-5;
-  constexpr double kBytesPerSecond = 3e8;
+  constexpr double kBytesPerSecond = 1.2e8;
   constexpr double kGrace = 1;
   const double needed =
       kSecondsPerRow * static_cast<double>(rows) + static_cast<double>(bytes) / kBytesPerSecond;

@@ -96,7 +96,7 @@ double ResidentSet::row_memory() const {
 }
 
 double ResidentSet::room_for_rows() const {
-  constexpr double kRowsPerLane = 2;
+  constexpr double kRowsPerLane = 1.25;
   double lacking = 0;
   for (const ResidentModel* model : active_)
     lacking += kRowsPerLane * model->lanes() - static_cast<double>(model->rows().size());
@@ -109,7 +109,7 @@ std::vector<Row*> ResidentSet::take_wave(double room) {
   constexpr size_t kModelsPerThread = 2;
   constexpr double kFileBytesPerThread = 4 * kMebibyte;
   constexpr double kLeastFileBytes = 16 << 10;
-  constexpr double kSampleBytesPerThread = 64 * kMebibyte;
+  constexpr double kSampleBytesPerThread = 128 * kMebibyte;
   constexpr double kModelShare = 0.25;
   const int threads = context_.planned_threads();
   double reading = threads;
