@@ -75,7 +75,7 @@ def data() -> None:
                     measure("replay", out)
                     statuses = json.loads((out / "summary.json").read_text())["statuses"]
                     yield [
-                        f"{samples:,} of {' × '.join(map(str, shape))}",
+                        f"{samples:,} of {' x '.join(map(str, shape))}",
                         "60 s" if budget[0] == "--time" else f"{each} evaluations a row",
                         f"{seconds:.1f} s",
                         f"{peak:.0f}",
