@@ -30,6 +30,7 @@ harrow_locked() {
   local lock=$1
   shift
   # Some Lustre and NFS mounts refuse flock.
+  # shellcheck disable=SC2094 # only the name of the lock is passed on
   (if flock 9 2>/dev/null; then "$@" 9>&-; else harrow_locked_by_link "$lock" "$@" 9>&-; fi) 9>"$lock"
 }
 
