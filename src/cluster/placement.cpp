@@ -42,8 +42,7 @@ std::vector<Placement> place_ranks(std::span<const Resources> ranks) {
 std::string idle_cores(std::span<const Resources> ranks, std::span<const Placement> placements) {
   std::map<std::string, int> threads;  // by host
   for (size_t rank = 0; rank < ranks.size(); ++rank) threads[ranks[rank].host] += placements[rank].threads;
-  for (size_t rank = 0; rank < ranks.size(); ++rank) {
-    const auto& [host, cpus, gpus, nccl_host] = ranks[rank];
+  for (const auto& [host, cpus, gpus, nccl_host] : ranks) {
     if (!gpus.empty() || cpus.count >= cpus.on_host || 2 * threads[host] > cpus.on_host) continue;
     return fmt::format(
         "the ranks on {} are bound to {} of its {} cores, and the others are idle; use `mpirun --bind-to "

@@ -74,9 +74,10 @@ double Row::memory() const {
   constexpr size_t kBytesPerDisjunct = 14;
   const size_t inputs = plan_->spec().inputs;
   const bool has_own_box = domain_ && domain_->hull() != plan_->hull();
-  const auto sharers = std::max(plan_.use_count() / 2, 1L);         // a row holds it, and so does its domain
+  const auto sharers = std::max(plan_.use_count() / 2, 1L);  // a row holds it, and so does its domain
+  const size_t plan_bytes = plan_->memory() / sharers;
   const size_t seeds = 2 * corpus_.seeds().size() + inbox_.size();  // a checkpoint copies the corpus
-  return static_cast<double>(kFixedBytes + plan_->memory() / sharers + goals_.memory() +
+  return static_cast<double>(kFixedBytes + plan_bytes + goals_.memory() +
                              kBytesPerDisjunct * ranking_.size() +
                              seeds * (sizeof(Seed) + sizeof(float) * inputs) +
                              (has_own_box ? inputs * (2 * sizeof(float) + sizeof(Bound)) : 0));
@@ -107,7 +108,8 @@ void Row::note_failed_replay(float margin) {
 
 bool Row::wants_nonfinite() {
   constexpr std::uint32_t kFreeReplays = 4;
-  return !has_nonfinite_ && (++nonfinite_points_ < kFreeReplays || std::has_single_bit(nonfinite_points_));
+  ++nonfinite_points_;
+  return !has_nonfinite_ && (nonfinite_points_ < kFreeReplays || std::has_single_bit(nonfinite_points_));
 }
 
 void Row::note_finding(std::uint64_t id, std::int64_t target) {
