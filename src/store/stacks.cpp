@@ -13,8 +13,9 @@
 namespace harrow {
 namespace {
 
-/// Of all blocks that wait to be written, and of one block that is read.
-constexpr size_t kWrittenBytes = 4 << 20;
+/// Of all blocks that wait to be written, and of one block that is read. Growing and sorting a block takes up
+/// to four times its size, which comes on top of the limits on memory.
+constexpr size_t kWrittenBytes = 512 << 10;
 constexpr std::int64_t kReadBytes = 128 << 10;
 constexpr size_t kMostOpenStacks = 256;
 
