@@ -9,6 +9,7 @@ dependencies:
   - nccl=2.29
   - cuda-version=13.0
   - cuda-cudart-dev
+  - cuda-nvrtc-dev
   - cuda-crt-dev_linux-64
   # Toolchain
   - gxx=15.3

@@ -1,5 +1,6 @@
 # Finds LibTorch under TORCH_ROOT or the prefix path, and makes the target harrow::torch. If that has CUDA, it sets
 # HARROW_WITH_CUDA and makes harrow::cuda; and if NCCL is there too, it sets HARROW_WITH_NCCL and makes harrow::nccl.
+# The same goes for NVRTC.
 # PyTorch's own CMake package is not used, as it insists on nvcc and on the headers of libraries that Harrow never calls.
 
 set(roots ${TORCH_ROOT})
@@ -65,6 +66,19 @@ add_library(harrow::cuda INTERFACE IMPORTED GLOBAL)
 target_include_directories(harrow::cuda INTERFACE ${CUDART_INCLUDE_DIR} ${CUDA_CRT_INCLUDE_DIR})
 target_link_libraries(harrow::cuda INTERFACE
   ${torch_libraries}/libtorch_cuda.so ${torch_libraries}/libc10_cuda.so ${CUDART_LIBRARY})
+
+find_path(NVRTC_INCLUDE_DIR nvrtc.h ${where})
+string(REGEX MATCH "\\.so\\.[0-9]+$" version "${runtime}")
+find_library(NVRTC_LIBRARY NAMES libnvrtc${version} nvrtc NAMES_PER_DIR ${where})
+file(STRINGS ${CUDART_INCLUDE_DIR}/cuda_runtime_api.h loads_kernels REGEX "CUDARTAPI cudaLibraryLoadData")
+if(NVRTC_INCLUDE_DIR AND NVRTC_LIBRARY AND loads_kernels)
+  set(HARROW_WITH_NVRTC NVRTC)
+  add_library(harrow::nvrtc INTERFACE IMPORTED GLOBAL)
+  target_include_directories(harrow::nvrtc INTERFACE ${NVRTC_INCLUDE_DIR})
+  target_link_libraries(harrow::nvrtc INTERFACE ${NVRTC_LIBRARY})
+else()
+  message(WARNING "NVRTC was not found, or CUDA is older than 12.8, so small networks will run without the chunk kernel.")
+endif()
 
 find_path(NCCL_INCLUDE_DIR nccl.h ${where})
 find_library(NCCL_LIBRARY NAMES libnccl.so.2 nccl NAMES_PER_DIR ${where})

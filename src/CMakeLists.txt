@@ -50,14 +50,14 @@ target_compile_definitions(harrow_highway INTERFACE
 harrow_layer(engine
   SOURCES benchmark.cpp choice.cpp engine.cpp gpu.cpp self_test.cpp
           ort/ort_engine.cpp ort/ort_samples.cpp ort/replayer.cpp ort/run_guard.cpp
-          ort/session.cpp simd/compiler.cpp simd/element_kernels.cpp simd/neuron_kernel.cpp simd/product_kernel.cpp
-          simd/products.cpp simd/simd_engine.cpp simd/stage.cpp simd/tile.cpp
+          ort/session.cpp simd/compiler.cpp simd/element_kernels.cpp simd/fold.cpp simd/live_product_kernel.cpp
+          simd/neuron_kernel.cpp simd/product_kernel.cpp simd/products.cpp simd/simd_engine.cpp simd/stage.cpp simd/tile.cpp
   USES support model
   PRIVATE harrow_highway harrow::onnxruntime)
 if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize=address")
-  # The checks of scopes and of pointers to locals would keep this kernel's sums out of registers. Its loads
+  # The checks of scopes and of pointers to locals would keep these kernels' sums out of registers. Their loads
   # and stores are still checked.
-  set_source_files_properties(engine/simd/product_kernel.cpp PROPERTIES COMPILE_OPTIONS
+  set_source_files_properties(engine/simd/live_product_kernel.cpp engine/simd/product_kernel.cpp PROPERTIES COMPILE_OPTIONS
     "-O3;-fno-sanitize-address-use-after-scope;-fno-sanitize=null,alignment,object-size,pointer-overflow")
 endif()
 
@@ -72,7 +72,8 @@ harrow_layer(records
 
 harrow_layer(stepper
   SOURCES benchmark.cpp exact_stepper.cpp fused_stepper.cpp lane_kernels.cpp lanes.cpp mutators.cpp pace.cpp
-          smoothing.cpp starts.cpp stepper.cpp
+          smoothing.cpp starts.cpp stepper.cpp kernel/goals.cpp kernel/host_device.cpp kernel/kernel_stepper.cpp
+          kernel/launcher.cpp kernel/network.cpp kernel/probe.cpp
   USES support spec data model engine coverage
   PRIVATE harrow_highway)
 
@@ -86,13 +87,14 @@ harrow_layer(search
           quality_limits.cpp row.cpp techniques.cpp
           strategies/adaptive.cpp strategies/bandit.cpp strategies/bin_enumerator.cpp strategies/elites.cpp
           strategies/gradient_free.cpp
-          strategies/input_diversity.cpp strategies/mutant.cpp strategies/mutational.cpp strategies/paper.cpp
+          strategies/input_diversity.cpp strategies/lane_dealer.cpp
+          strategies/mutant.cpp strategies/mutational.cpp strategies/paper.cpp
           strategies/scaling.cpp strategies/schedules.cpp strategies/strategy.cpp
           strategies/transfer.cpp strategies/tuner.cpp
   USES support spec data model engine coverage records stepper problem)
 
 harrow_layer(fuzz
-  SOURCES fuzz_worker.cpp loader.cpp model_memory.cpp outbox.cpp resident_model.cpp resident_set.cpp
+  SOURCES fuzz_worker.cpp kernel_choice.cpp loader.cpp model_memory.cpp outbox.cpp resident_model.cpp resident_set.cpp
           saved_coverage.cpp saved_rows.cpp saved_seeds.cpp seed_exchange.cpp waiting_rows.cpp
   USES support spec data model engine coverage records stepper problem search)
 

@@ -10,6 +10,7 @@
 #include "cluster/gpu_collectives.h"
 #include "engine/gpu.h"
 #include "engine/self_test.h"
+#include "stepper/kernel/device.h"
 #include "store/segment_writer.h"
 #include "store/store_reader.h"
 #include "support/build.h"
@@ -67,6 +68,23 @@ void report_torch_module(Cluster& cluster) {
   cluster.together([&] { own = torch_module_state(); });
   const std::vector<std::string> all = cluster.gather(own);
   for (const std::string& state : std::set(all.begin(), all.end())) say(cluster, "LibTorch: " + state);
+}
+
+/// For the host's GPUs, or without one for an A100 and an H100. Its lack is no failure either.
+void report_chunk_kernel(const RankResources& resources) {
+  if (!resources.cluster().is_root() || !torch_module::obstacle().empty() || gpu_architectures().empty()) return;
+  std::set<int> capabilities;
+  for (const Gpu& gpu : find_gpus().usable) capabilities.insert(gpu.capability);
+  if (capabilities.empty()) capabilities = {80, 90};
+  try {
+    for (const int capability : capabilities) {
+      const auto [registers, spilled, stack] = torch_module::entries<kernel::Entries>("doctor").footprint(capability);
+      say(resources.cluster(), fmt::format("chunk kernel: compiles for sm_{}, with {} registers, {} bytes spilled and {} on the stack",
+                                           capability, registers, spilled, stack));
+    }
+  } catch (const MachineError& fault) {
+    say(resources.cluster(), fmt::format("chunk kernel: none, as {}", fault.what()));
+  }
 }
 
 /// Every cell has its one largest value on another rank, so each rank's part shows in the result.
@@ -178,6 +196,7 @@ int doctor_command(const Words& words) {
     check_ranks(resources);
     report_torch_module(cluster);
     check_kernels(resources);
+    report_chunk_kernel(resources);
     check_collectives(resources);
     check_store(cluster, options.out);
     return kExitFinished;

@@ -110,7 +110,7 @@ std::vector<Point> Probe::gradients(std::span<const Case* const> cases, std::spa
                              [](float spread, const Kink& kink) { return spread * kJumpsOnly.of(kink); });
     }
     const auto variables = variables_of(points[i], results[i]);
-    cases[i]->margin_function.for_each_climbing_term(cases[i]->margin_function.read(variables), variables,
+    cases[i]->margin_function.view().for_each_climbing_term(cases[i]->margin_function.read(variables), variables,
                                                      [&](const MarginFunction::Term& term, float slope) {
                                                        (term.input ? direct : weights)[i][term.index] +=
                                                            slope;

@@ -68,6 +68,9 @@ class Engine {
 
   [[nodiscard]] virtual bool on_gpu() const { return false; }
 
+  /// So many neighbouring lanes run faster if their points are alike.
+  [[nodiscard]] virtual int tile_lanes() const { return 1; }
+
   /// The smallest batch that keeps `threads` busy.
   [[nodiscard]] virtual int natural_batch(int threads) const = 0;
 

@@ -158,10 +158,11 @@ class FuzzWorker : public Worker {
   [[nodiscard]] std::vector<Yield> yields() const override { return context_.yields.list(); }
 
   [[nodiscard]] std::vector<Count> counts() const override {
-    const auto& [chunks, copies, graph_replays] = context_.device_counts;
+    const auto& [chunks, copies, graph_replays, kernel_chunks, kernel_launches] = context_.device_counts;
     std::vector<Count> counts;
     if (chunks > 0) counts = {{"chunks", chunks}, {"device_copies", copies}};
     if (graph_replays > 0) counts.push_back({"graph_replays", graph_replays});
+    if (kernel_chunks > 0) counts.insert(counts.end(), {{"kernel_chunks", kernel_chunks}, {"kernel_launches", kernel_launches}});
     return counts;
   }
 

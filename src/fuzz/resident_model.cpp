@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "fuzz/kernel_choice.h"
 #include "problem/binding.h"
 #include "problem/masking.h"
 #include "problem/strategy_defaults.h"
@@ -51,12 +52,13 @@ void ResidentModel::load(std::unique_ptr<Ensemble> ensemble) {
   ensemble->wrap(domain);
   Engine& engine = ensemble->engine();
   inputs_ = engine.dimensions().inputs;
+  kernel_ = choose_kernel(*ensemble, domain, criterion, context_);
   Coverage& coverage = coverage_for(criterion, engine.dimensions());
   coverage.adopt(std::move(criterion), outputs);
   const double room =
       kMebibyte * static_cast<double>(context_.options.model_memory) - memory_for(file_bytes_);
   search_ =
-      std::make_unique<ModelSearch>(ensemble->oracle(), engine, coverage, context_, std::max(room, 1.0));
+      std::make_unique<ModelSearch>(ensemble->oracle(), engine, coverage, context_, std::max(room, 1.0), kernel_ ? &*kernel_ : nullptr);
   if (const Pace& pace = search_->pace(); pace.is_cramped && !context_.options.evaluations) {
     output.notices.push_back(
         fmt::format("{}: note: --model-memory has room for only {} lanes, so threads may be idle",
@@ -95,6 +97,7 @@ void ResidentModel::bind(Row& row) {
 void ResidentModel::unload() {
   if (search_) search_->settle();
   search_.reset();
+  kernel_.reset();
   ensemble_.reset();
 }
 
@@ -104,6 +107,7 @@ void ResidentModel::fail(const InputError& fault) {
     if (row->is_open()) row->close(Row::Reason::kError, message_of(fault, row->plan().path()));
   }
   search_.reset();
+  kernel_.reset();
   ensemble_.reset();
 }
 

@@ -3,11 +3,13 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "problem/ensemble.h"
 #include "search/model_search.h"
+#include "stepper/kernel/kernel_stepper.h"
 
 namespace harrow {
 
@@ -80,6 +82,7 @@ class ResidentModel {
   Coverage own_coverage_;  // for a binding that has other neurons than the group's first
 
   std::unique_ptr<Ensemble> ensemble_;
+  std::optional<kernel::Binding> kernel_;
   std::unique_ptr<ModelSearch> search_;
 };
 

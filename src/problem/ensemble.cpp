@@ -16,9 +16,6 @@
 namespace harrow {
 namespace {
 
-/// Rounding stays far below this, even in float16.
-constexpr double kLargestError = 1e-2;
-
 std::vector<float> sample_position(const Model& model, size_t index) {
   Random random(index);
   std::vector<float> position(model.input_count());
@@ -146,6 +143,7 @@ void Ensemble::verify_engine(Member& member) {
 
 void Ensemble::wrap(const Domain& domain) {
   if (!engine().has_gradients() || (members_.size() == 1 && !domain.on_grid())) return;
+  wrapped_ = true;
   std::vector<Graph> graphs;
   std::string name = "simd";
   for (Member& member : members_) {

@@ -17,6 +17,9 @@ namespace harrow {
 /// further members, and else it is an ensemble of one. Its methods throw InputError.
 class Ensemble {
  public:
+  /// Of an engine, against ONNX Runtime. Rounding stays far below this, even in float16.
+  static constexpr double kLargestError = 1e-2;
+
   /// Reads the files, builds their engines, and has ONNX Runtime run a few points of the boxes. `plans` are
   /// not empty, and have one binding. Any thread may do this.
   Ensemble(InputCache& cache, const ModelFiles& files, std::vector<const SpecPlan*> plans,
@@ -34,6 +37,9 @@ class Ensemble {
   /// one.
   void wrap(const Domain& domain);
 
+  /// Whether that has made engine() run something else than graph().
+  [[nodiscard]] bool is_wrapped() const { return wrapped_; }
+
   [[nodiscard]] Engine& engine() const { return *members_.front().engine; }
   [[nodiscard]] const Oracle& oracle() const { return oracle_; }
   /// For the user.
@@ -44,6 +50,10 @@ class Ensemble {
   [[nodiscard]] const EngineChoice& choice() const { return members_.front().choice; }
   /// What its engine runs, unless that is `ort`.
   [[nodiscard]] Graph graph() const { return members_.front().graph(); }
+  /// Of another engine for graph(); see OrtSamples::error_of().
+  [[nodiscard]] double error_of(Engine& other) const {
+    return members_.front().samples.error_of(other, members_.front().on_logits);
+  }
   /// An example.
   [[nodiscard]] const std::vector<Tensor>& outputs() const { return members_.front().samples.outputs(); }
   /// If ONNX Runtime gave NaN or infinity at any: the positions at which it was tried. An engine may not.
@@ -75,6 +85,7 @@ class Ensemble {
   std::string requested_;  // the value of `--engine`
   Hardware hardware_;
   bool only_orders_ = false;
+  bool wrapped_ = false;
   std::vector<Member> members_;
   Oracle oracle_;
   std::vector<std::string> notices_;

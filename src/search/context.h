@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -13,6 +14,10 @@
 #include "support/thread_pool.h"
 
 namespace harrow {
+
+namespace kernel {
+class Launcher;
+}
 
 /// The unit of `--spec-memory` and `--model-memory`.
 constexpr double kMebibyte = 1 << 20;
@@ -49,6 +54,8 @@ struct SearchContext {
   WorkerOutput output;
   std::int64_t evaluations = 0;
   DeviceCounts device_counts;
+  /// By whether it is a GPU's. Null where the chunk kernel cannot run.
+  std::map<bool, std::shared_ptr<kernel::Launcher>> kernel_launchers;
   YieldTable yields;
 
   /// The threads that batches are sized for. Under a budget in evaluations that is a fixed number, so that

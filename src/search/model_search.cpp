@@ -15,10 +15,11 @@ bool drop_closed(std::vector<Row*>& rows) {
 }  // namespace
 
 ModelSearch::ModelSearch(const Oracle& oracle, Engine& engine, Coverage& coverage, SearchContext& context,
-                         double bytes)
+                         double bytes, const kernel::Binding* kernel)
     : oracle_(oracle),
       context_(context),
       bytes_(bytes),
+      kernel_(kernel),
       strategy_(make_strategy(context.options, context.techniques, engine, oracle.model().quantization)),
       model_{engine, oracle.model().input_types, *strategy_, coverage, context},
       pace_(new_stepper()->pace()) {}
@@ -26,7 +27,7 @@ ModelSearch::ModelSearch(const Oracle& oracle, Engine& engine, Coverage& coverag
 std::unique_ptr<Stepper> ModelSearch::new_stepper() const {
   return context_.make_stepper(
       model_.engine, model_.types,
-      {context_.planned_threads(), context_.options.batch, context_.device_bytes, bytes_});
+      {context_.planned_threads(), context_.options.batch, context_.device_bytes, bytes_, kernel_});
 }
 
 void ModelSearch::drop_closed_rows() {

@@ -12,9 +12,9 @@ namespace harrow {
 class ModelSearch {
  public:
   /// The arguments must outlive it.
-  /// Its lanes may take `bytes` of the host's memory; 0 for no limit.
+  /// Its lanes may take `bytes` of the host's memory; 0 for no limit. With a `kernel`, that runs its chunks.
   ModelSearch(const Oracle& oracle, Engine& engine, Coverage& coverage, SearchContext& context,
-              double bytes = 0);
+              double bytes = 0, const kernel::Binding* kernel = nullptr);
 
   /// `row` is bound to this model, and must stay where it is.
   void add(Row& row) { unprobed_.push_back(&row); }
@@ -60,6 +60,7 @@ class ModelSearch {
   const Oracle& oracle_;
   SearchContext& context_;
   double bytes_;
+  const kernel::Binding* kernel_;
   std::unique_ptr<Strategy> strategy_;
   LaneBatch::Shared model_;
   std::vector<Row*> unprobed_, open_;

@@ -12,6 +12,7 @@ struct Techniques {
   bool elites = true;
   bool tuning = true;
   bool priorities = true;
+  bool grouping = true;
   bool exchange = true;
 
   /// All but `names`, which commas separate. Throws InputError for an unknown one.

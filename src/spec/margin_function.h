@@ -6,26 +6,18 @@
 #include <limits>
 #include <vector>
 
+#include "spec/margin_view.h"
+
 namespace harrow {
 
 /// The output layer of one lane: alternatives, each an `and` of sparse polynomial rows. A row is met when it
 /// is at least 0. The margin is the best alternative's lowest row.
 struct MarginFunction {
   static constexpr float kUnreachable = -std::numeric_limits<float>::infinity();
-  /// An alternative that is so many blends below the best has no weight.
-  static constexpr float kLongestLag = 16;
 
-  struct Term {
-    bool input;
-    int index;
-    float coefficient;
-    /// It multiplies the term before it.
-    bool factor = false;
-  };
-  struct Row {
-    int terms_end;
-    float offset;
-  };
+  using Term = MarginView::Term;
+  using Row = MarginView::Row;
+  using Reading = MarginView::Reading;
 
   std::vector<Term> terms;
   std::vector<Row> rows;
@@ -41,84 +33,12 @@ struct MarginFunction {
     disjuncts.clear();
   }
 
-  struct Reading {
-    float margin = kUnreachable;
-    int alternative = 0;
-  };
-
-  /// `value(term)` gives a term's variable. A row that is NaN is unreachable.
+  [[nodiscard]] MarginView view() const {
+    return {terms.data(), rows.data(), alternative_ends.data(), static_cast<int>(alternative_ends.size())};
+  }
   template <typename Value>
   [[nodiscard]] Reading read(const Value& value) const {
-    Reading best;
-    for (int alternative = 0; alternative < std::ssize(alternative_ends); ++alternative) {
-      if (const float margin = read_alternative(alternative, value); margin > best.margin)
-        best = {margin, alternative};
-    }
-    return best;
-  }
-
-  /// Calls `ascend(term, derivative)` for the terms of the sum that the lane climbs: the best alternative's
-  /// unmet rows, or its lowest if all are met, so that a hit gains margin.
-  ///
-  /// With a `blend` above 0, it climbs the log-sum-exp of all alternatives at that temperature instead. An
-  /// alternative that is d below the best then has the weight exp(-d / blend).
-  template <typename Value, typename Ascend>
-  void for_each_climbing_term(const Reading& reading, const Value& value, const Ascend& ascend,
-                              float blend = 0) const {
-    climb(reading, 1, value, ascend);
-    for (int alternative = 0; blend > 0 && alternative < std::ssize(alternative_ends); ++alternative) {
-      if (alternative == reading.alternative) continue;
-      const float margin = read_alternative(alternative, value);
-      if (const float lag = (reading.margin - margin) / blend; lag < kLongestLag)
-        climb({margin, alternative}, std::exp(-lag), value, ascend);
-    }
-  }
-
-  [[nodiscard]] int terms_begin(int row) const { return row == 0 ? 0 : rows[row - 1].terms_end; }
-
- private:
-  [[nodiscard]] int rows_begin(int alternative) const {
-    return alternative == 0 ? 0 : alternative_ends[alternative - 1];
-  }
-
-  template <typename Value>
-  [[nodiscard]] float read_alternative(int alternative, const Value& value) const {
-    float margin = -kUnreachable;
-    for (int row = rows_begin(alternative); row < alternative_ends[alternative]; ++row)
-      margin = std::min(margin, read_row(row, value));
-    return margin;
-  }
-
-  template <typename Value, typename Ascend>
-  void climb(const Reading& reading, float weight, const Value& value, const Ascend& ascend) const {
-    const int first = rows_begin(reading.alternative);
-    const int end = alternative_ends[reading.alternative];
-    for (int row = first; row < end; ++row) {
-      if (end - first > 1) {
-        if (const float level = read_row(row, value); level >= 0 && level > reading.margin) continue;
-      }
-      for (int term = terms_begin(row), head = term; term < rows[row].terms_end; ++term) {
-        if (!terms[term].factor) head = term;
-        float derivative = weight * terms[head].coefficient;
-        for (int other = head; other < rows[row].terms_end && (other == head || terms[other].factor);
-             ++other) {
-          if (other != term) derivative *= value(terms[other]);
-        }
-        ascend(terms[term], derivative);
-      }
-    }
-  }
-
-  template <typename Value>
-  [[nodiscard]] float read_row(int row, const Value& value) const {
-    float sum = 0;
-    for (int term = terms_begin(row); term < rows[row].terms_end;) {
-      float product = terms[term].coefficient * value(terms[term]);
-      for (++term; term < rows[row].terms_end && terms[term].factor; ++term) product *= value(terms[term]);
-      sum += product;
-    }
-    sum += rows[row].offset;  // last, so that a strict row's tiny offset breaks a tie
-    return std::isnan(sum) ? kUnreachable : sum;
+    return view().read(value);
   }
 };
 

@@ -1,10 +1,12 @@
 #include <hwy/aligned_allocator.h>
 
 #include <algorithm>
+#include <bitset>
 #include <functional>
 #include <utility>
 
 #include "coverage/observe.h"
+#include "engine/simd/fold.h"
 #include "engine/simd/simd_engine.h"
 #include "engine/simd/tile.h"
 #include "stepper/lane_kernels.h"
@@ -36,8 +38,10 @@ class TileRunner {
   /// The lane, which is one of this tile's, begins an episode in the next run().
   void note_fresh(int lane) { fresh_.push_back(lane - first_); }
 
-  void run(const simd::Tile& tile, const Lanes& lanes, const Chunk& chunk, const Coverage& coverage,
+  void run(const SimdEngine& engine, const Lanes& lanes, const Chunk& chunk, const Coverage& coverage,
            StartState& start) {
+    if (engine.skips()) fold_box(engine.program(), lanes, chunk);
+    const simd::Tile tile(engine.program(), engine.skips(), fold_ ? &*fold_ : nullptr);
     const simd::TileState state = this->state();
     for (const size_t lane : fresh_) begin_episode(state, lanes, lane, start);
     fresh_.clear();
@@ -68,6 +72,7 @@ class TileRunner {
       if (!lanes.views.empty()) pass_back_through_views(tile);
       for (const auto& [lane, constraints] : constrained_)
         constraints->pass_back(tile.gradients() + lane, lanes_, scratch_);
+      if (pinned_.any()) simd::drop_pinned(state, tile.gradients());
       simd::add_momentum(state, tile.gradients());
     }
   }
@@ -116,6 +121,18 @@ class TileRunner {
             step_rules + 2 * lanes_};
   }
 
+  /// Keeps a Fold while all lanes have one box, and the network sees nothing outside it.
+  void fold_box(const simd::Program& program, const Lanes& lanes, const Chunk& chunk) {
+    const auto own = std::span(lanes.all).subspan(first_, used_);
+    const int box = own[0].box;
+    const bool shared = std::ranges::all_of(own, [&](const Lane& lane) { return lane.box == box; }) &&
+                        lanes.boxes[box].constraints.empty() && lanes.views.empty();
+    if (shared && box == folded_box_) return;
+    folded_box_ = shared && chunk.gradients ? box : kNoEntry;
+    fold_ = folded_box_ == kNoEntry ? std::nullopt
+                                    : simd::Fold::of(program, lanes.boxes[box].lower, lanes.boxes[box].upper);
+  }
+
   void begin_episode(const simd::TileState& state, const Lanes& lanes, size_t lane, StartState& start) {
     const Lane& own = lanes.all[first_ + lane];
     start.make(lanes, own);
@@ -126,6 +143,7 @@ class TileRunner {
       state.upper[to] = start.upper[input];
       state.stride[to] = start.strides[input];
     }
+    pinned_[lane] = !std::ranges::equal(start.lower, start.upper, std::not_equal_to());
     state.persistence[lane] = own.rule.persistence;
     state.growth[lane] = own.rule.growth;
     state.shrinkage[lane] = own.rule.shrinkage;
@@ -183,7 +201,7 @@ class TileRunner {
     std::fill_n(weights, outputs_ * lanes_, 0.0F);
     direct_.clear();
     for (size_t lane = 0; lane < used_; ++lane) {
-      episodes_[lane].margin_function->for_each_climbing_term(
+      episodes_[lane].margin_function->view().for_each_climbing_term(
           readings_[lane], variables_of(tile, lane),
           [&](const MarginFunction::Term& term, float derivative) {
             const size_t at = term.index * lanes_ + lane;
@@ -243,6 +261,9 @@ class TileRunner {
   std::vector<float> zeros_;  // by lane; NaN where an output was not finite
   std::vector<float> scratch_;
   CoverageObservation observation_;
+  std::bitset<simd::kWideTile> pinned_;  // the lanes that have a pinned input
+  int folded_box_ = kNoEntry;
+  std::optional<simd::Fold> fold_;
 };
 
 class FusedStepper : public Stepper {
@@ -254,7 +275,7 @@ class FusedStepper : public Stepper {
     if (runners_.empty()) make_runners(lanes.count());
     for (const int lane : lanes.fresh) runner_of(lane).note_fresh(lane);
     engine_.pool().for_each(runners_.size(), [&](size_t index, int thread) {
-      runners_[index].run(simd::Tile(engine_.program()), lanes, chunk, coverage, starts_[thread].state);
+      runners_[index].run(engine_, lanes, chunk, coverage, starts_[thread].state);
     });
   }
 

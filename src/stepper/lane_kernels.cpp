@@ -40,6 +40,14 @@ void move_lanes(const TileState& tile, const float* sizes, float* points) {
   }
 }
 
+void drop_pinned(const TileState& tile, float* gradients) {
+  const TileState state = tile;
+  for (size_t at = 0; at < state.inputs * state.lanes; at += kLanes) {
+    const auto pinned = hn::Load(kTag, state.lower + at) == hn::Load(kTag, state.upper + at);
+    hn::Store(hn::IfThenZeroElse(pinned, hn::Load(kTag, gradients + at)), kTag, gradients + at);
+  }
+}
+
 // These two take a cache line of lanes at a time, so that they pass over the state only once.
 constexpr size_t kLine = kNarrowTile;
 constexpr size_t kVectors = kLine / kLanes;
@@ -106,6 +114,7 @@ namespace harrow::simd {
 
 HWY_EXPORT(move_lanes);
 HWY_EXPORT(latch_best);
+HWY_EXPORT(drop_pinned);
 HWY_EXPORT(add_momentum);
 
 void move_lanes(const TileState& state, const float* sizes, float* points) {
@@ -114,6 +123,10 @@ void move_lanes(const TileState& state, const float* sizes, float* points) {
 
 void latch_best(const TileState& state, const float* improved) {
   HWY_DYNAMIC_DISPATCH(latch_best)(state, improved);
+}
+
+void drop_pinned(const TileState& state, float* gradients) {
+  HWY_DYNAMIC_DISPATCH(drop_pinned)(state, gradients);
 }
 
 void add_momentum(const TileState& state, const float* gradients) {

@@ -26,6 +26,9 @@ void move_lanes(const TileState& state, const float* sizes, float* points);
 /// Makes the position the best in the lanes whose entry of `improved` is not zero.
 void latch_best(const TileState& state, const float* improved);
 
+/// Zeroes the gradients of inputs whose bounds are equal.
+void drop_pinned(const TileState& state, float* gradients);
+
 /// Also adapts the strides. A gradient that is zero or not finite adds nothing.
 void add_momentum(const TileState& state, const float* gradients);
 

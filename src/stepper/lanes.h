@@ -19,7 +19,7 @@ constexpr float kThinMargin = 1e-4F;
 constexpr int kNoEntry = -1;
 
 /// What all lanes do in one call of a stepper. Each step moves by the sign of the momentum, evaluates, and
-/// adds the gradient, divided by its magnitude, to the momentum. An episode's first step thus evaluates its
+/// adds the gradient, divided by its magnitude, to the momentum. A pinned input has no gradient. An episode's first step thus evaluates its
 /// start.
 struct Chunk {
   int steps = 1;
@@ -97,7 +97,7 @@ struct Lane {
   /// Without spreads it follows the true gradient.
   int spreads = kNoEntry;
   Annealing annealing;
-  /// See MarginFunction::for_each_climbing_term().
+  /// See MarginView::for_each_climbing_term().
   float blend = 0;
   /// See Criterion::set_of().
   int set = 0;

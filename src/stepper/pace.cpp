@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/gpu_cost.h"
+#include "stepper/kernel/kernel_stepper.h"
 #include "support/machine.h"
 
 namespace harrow {
@@ -17,6 +18,7 @@ Pace cpu_pace(const Engine& engine, const PaceRequest& request) {
   constexpr int kLeastLanes = 16;
   const Dimensions& size = engine.dimensions();
   Pace pace{.lanes = static_cast<int>(request.lanes.value_or(engine.natural_batch(request.threads))),
+            .tile_lanes = engine.tile_lanes(),
             .state_bytes = sizeof(float) * kFloatsPerInput * size.inputs,
             .scratch_bytes = sizeof(float) * kFloatsPerValue * (size.inputs + size.values)};
   if (const double fit = request.host_bytes / (pace.state_bytes + pace.scratch_bytes);
@@ -62,9 +64,23 @@ Pace gpu_pace(const Dimensions& size, const PaceRequest& request) {
   return pace;
 }
 
+/// One batch about fills a large GPU. A step takes microseconds, so chunks are long, or the host could not
+/// keep up with their episodes. Many models are under way, so that they can share launches.
+Pace kernel_pace(const kernel::Layout& layout, const PaceRequest& request) {
+  constexpr int kBlocks = 128;
+  const auto record_bytes = static_cast<double>(sizeof(float) * layout.record_floats);
+  return {.lanes = static_cast<int>(request.lanes.value_or(kBlocks * layout.lanes)),
+          .steps = 128,
+          .batches = 2,
+          .in_flight = kernel::kMostJobs,
+          .lane_bytes = record_bytes,
+          .state_bytes = record_bytes};
+}
+
 }  // namespace
 
 Pace pace_for(const Engine& engine, const PaceRequest& request) {
+  if (request.kernel != nullptr) return kernel_pace(request.kernel->network.layout, request);
   const bool as_gpu =
       engine.on_gpu() || (engine.has_gradients() && environment_variable("HARROW_PACE") == "gpu");
   return as_gpu ? gpu_pace(engine.dimensions(), request) : cpu_pace(engine, request);

@@ -8,11 +8,17 @@
 
 namespace harrow {
 
+namespace kernel {
+struct Binding;
+}
+
 /// How a stepper wants to be fed.
 struct Pace {
   int lanes = 1;
   /// Of a chunk with gradients.
   int steps = 1;
+  /// So many neighbouring lanes run faster if they share a box.
+  int tile_lanes = 1;
   /// The batches that one model may have, so that the host serves one while the other runs.
   int batches = 1;
   /// The chunks of all models that may be under way at once. With 1, each is taken in as soon as it starts.
@@ -40,9 +46,11 @@ struct PaceRequest {
   double device_bytes = 0;
   /// What the lanes may take of the host's, unless the user has chosen them; 0 for no limit.
   double host_bytes = 0;
+  /// Not null if the chunk kernel runs the model.
+  const kernel::Binding* kernel = nullptr;
 };
 
-/// That of a CPU or of a GPU, by where `engine` runs. With HARROW_PACE=gpu it is always a GPU's.
+/// That of the chunk kernel, or else of a CPU or a GPU, by where `engine` runs. With HARROW_PACE=gpu it is always a GPU's.
 Pace pace_for(const Engine& engine, const PaceRequest& request);
 
 }  // namespace harrow

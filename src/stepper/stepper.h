@@ -33,13 +33,24 @@ struct PointRequest {
   bool best;
 };
 
-/// What the tensor stepper counts, on any device.
+/// What the tensor and kernel steppers count, on any device.
 struct DeviceCounts {
   std::int64_t chunks = 0;
   /// Between host and device, either way.
   std::int64_t copies = 0;
   /// The chunks that ran as one replay of a CUDA graph.
   std::int64_t graph_replays = 0;
+  /// Those that ran in the chunk kernel, and its launches.
+  std::int64_t kernel_chunks = 0;
+  std::int64_t kernel_launches = 0;
+
+  void operator+=(const DeviceCounts& more) {
+    chunks += more.chunks;
+    copies += more.copies;
+    graph_replays += more.graph_replays;
+    kernel_chunks += more.kernel_chunks;
+    kernel_launches += more.kernel_launches;
+  }
 };
 
 /// Owns one batch of lanes. It makes their starts, and runs the wrapped model, that is input layer, network
@@ -79,7 +90,7 @@ std::unique_ptr<Stepper> make_fused_stepper(SimdEngine& engine, const Pace& pace
 std::unique_ptr<Stepper> make_exact_stepper(const OrtEngine& engine, std::span<const ElementType> types,
                                             const Pace& pace);
 
-/// The one that suits `engine`. For `torch` that is the tensor stepper, which on a GPU replays each chunk as
+/// The kernel stepper if the `request` has a kernel, and else the one that suits `engine`. For `torch` that is the tensor stepper, which on a GPU replays each chunk as
 /// one CUDA graph.
 std::unique_ptr<Stepper> make_stepper(Engine& engine, std::span<const ElementType> types,
                                       const PaceRequest& request = {});

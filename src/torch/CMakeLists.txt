@@ -12,7 +12,7 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   include(../../cmake/TorchModule.cmake)
 endif()
 include(../../cmake/LibTorch.cmake)
-string(JOIN ", " parts CPU ${HARROW_WITH_CUDA} ${HARROW_WITH_NCCL})
+string(JOIN ", " parts CPU ${HARROW_WITH_CUDA} ${HARROW_WITH_NCCL} ${HARROW_WITH_NVRTC})
 message(STATUS "Harrow's module: ${parts}; by ${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 
 # Apart from the entries, so that a test can link them.
@@ -36,6 +36,27 @@ if(HARROW_WITH_NCCL)
   target_link_libraries(harrow_torch PRIVATE harrow::nccl)
 else()
   target_sources(harrow_torch PRIVATE cuda/no_nccl.cpp)
+endif()
+
+if(HARROW_WITH_NVRTC)
+  # The module carries the kernel's headers as text.
+  set(kernel_headers support/freestanding.h spec/margin_view.h stepper/kernel/job.h stepper/kernel/layers.h
+    stepper/kernel/lane_step.h stepper/kernel/chunk_kernel.h)
+  foreach(header ${kernel_headers})
+    file(READ ${HARROW_ROOT}/src/${header} text)
+    string(APPEND kernel_names "\"${header}\",")
+    string(APPEND kernel_texts "R\"header(${text})header\",")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${HARROW_ROOT}/src/${header})
+  endforeach()
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/kernel_sources.h @ONLY CONTENT [[
+#include <array>
+constexpr std::array kKernelSourceNames = {@kernel_names@};
+constexpr std::array kKernelSources = {@kernel_texts@};
+]])
+  target_sources(harrow_torch PRIVATE cuda/kernel_compiler.cpp cuda/kernel_device.cpp)
+  target_link_libraries(harrow_torch PRIVATE harrow::nvrtc)
+else()
+  target_sources(harrow_torch PRIVATE cuda/no_nvrtc.cpp)
 endif()
 
 foreach(target harrow_tensors harrow_torch)

@@ -59,7 +59,7 @@ void check_named_models(const Options& options, std::span<const Instance> instan
 /// The environment variables that change the search, as comments for a job file.
 std::string switches_in_use() {
   std::string lines;
-  for (const char* name : {"HARROW_WITHOUT", "HARROW_PACE"}) {
+  for (const char* name : {"HARROW_WITHOUT", "HARROW_PACE", "HARROW_STEPPER"}) {
     if (const std::string value = environment_variable(name); !value.empty())
       lines += fmt::format("# {}={:?}\n", name, value);
   }

@@ -92,7 +92,7 @@ TEST(Blend, WeighsEachAlternativeByItsLag) {
   const auto weights = [&](float blend) {
     const auto value = [&](const MarginFunction::Term& term) { return outputs[term.index]; };
     std::vector<float> sums(3, 0);
-    function.for_each_climbing_term(
+    function.view().for_each_climbing_term(
         function.read(value), value,
         [&](const MarginFunction::Term& term, float slope) { sums[term.index] += slope; }, blend);
     return sums;

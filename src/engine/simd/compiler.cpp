@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <stdexcept>
 
 #include "engine/simd/stage.h"
 #include "model/indices.h"
@@ -17,6 +16,7 @@ using Slots = std::vector<int>;
 
 /// Below this share of non-zero weights, a sparse Mix beats a Product.
 constexpr double kSparseShare = 0.08;
+constexpr int kFewChannels = 4;
 /// Elements of all values together. A narrow tile then takes 4 GiB.
 constexpr std::int64_t kMostSlots = std::int64_t{1} << 25;
 
@@ -62,6 +62,8 @@ class Compiler {
       slots_.push_back(
           std::visit([&](const auto& operation) { return place(operation, node); }, node.operation));
     }
+    program_.inputs = graph_.inputs();
+    program_.outputs = graph_.outputs();
     program_.output = whole_stage(slots_.back());
     list_neurons();
     program_.backward = differentiate(stages_, stage_holding(stages_, program_.output), program_);
@@ -162,7 +164,9 @@ class Compiler {
 
   Slots place(const op::Conv& conv, const Node& node) {
     const Shape& input = operand_shape(node);
-    const int source = whole_stage(take(operand(node), channels_last(input)));
+    // An image of few channels is read in its planes, which spares a copy each way.
+    const bool planar = input[0] == 1 && input[1] <= kFewChannels && is_whole_stage(operand(node));
+    const int source = whole_stage(planar ? operand(node) : take(operand(node), channels_last(input)));
     const auto taps = static_cast<size_t>(conv.window.taps());
     LayerPlan plan{.depth = static_cast<int>(input[1] / conv.groups),
                    .width = static_cast<int>(node.shape[1] / conv.groups),
@@ -185,10 +189,12 @@ class Compiler {
         starts.push_back(first + static_cast<int>(at));
       return starts;
     };
+    if (planar && input[1] > 1) plan.source_step = input_pixels;
     std::vector<LayerPlan> plans;
     for (int group = 0; group < conv.groups; ++group) {
       plan.weights = conv.weights->data() + plan.width_stride * plan.width * group;
-      plan.sources = columns(input, source + group * plan.depth);
+      const int first = source + group * plan.depth * plan.source_step;
+      plan.sources = planar ? run_of(first, input_pixels) : columns(input, first);
       plan.targets = columns(node.shape, next_slot() + group * plan.width);
       plans.push_back(plan);
     }
@@ -225,8 +231,13 @@ class Compiler {
     return run_of(add_map(SoftmaxRows{static_cast<int>(node.shape.back())}, operand(node)), node.size());
   }
 
-  static Slots place(const op::MatMul& /*product*/, const Node& /*node*/) {
-    throw std::logic_error("compiled a graph that has an obstacle");
+  Slots place(const op::MatMul& /*product*/, const Node& node) {
+    const auto depth = static_cast<int>(operand_shape(node).back());
+    const auto columns = static_cast<int>(node.shape.back());
+    Slots targets = run_of(next_slot(), node.size());
+    add_stage(node.size(), {MatrixProduct{static_cast<int>(node.shape.rbegin()[1]), depth, columns, operand(node),
+                                          transpose_each(slots_[node.operands[1]], depth, columns), targets}});
+    return targets;
   }
 
   /// Folds a ReLU into the instruction that makes node `id`, if nothing else sees that value.
@@ -271,11 +282,14 @@ class Compiler {
     return rows;
   }
 
+  [[nodiscard]] bool is_whole_stage(const Slots& slots) const {
+    const Stage& stage = stages_[stage_holding(stages_, slots[0])];
+    return stage.count == std::ssize(slots) && slots == run_of(stage.first, stage.count);
+  }
+
   /// The first slot of a stage that holds exactly `slots`, in order. Copies them if there is none.
   int whole_stage(const Slots& slots) {
-    const Stage& stage = stages_[stage_holding(stages_, slots[0])];
-    if (stage.count == std::ssize(slots) && slots == run_of(stage.first, stage.count)) return stage.first;
-    return add_sums({run_of(1, static_cast<int>(slots.size())), slots});
+    return is_whole_stage(slots) ? slots[0] : add_sums({run_of(1, static_cast<int>(slots.size())), slots});
   }
 
   int add_sums(Rows rows) {
@@ -293,6 +307,9 @@ class Compiler {
   }
 
   int add_products(int count, std::vector<LayerPlan> plans, const std::vector<float>& bias) {
+    plans[0].is_first_layer = plans.size() == 1 && std::ranges::all_of(stages_, [](const Stage& stage) {
+      return stage.instructions.empty() || std::holds_alternative<Mix>(stage.instructions[0]);
+    });
     std::vector<Instruction> products;
     products.reserve(plans.size());
     for (const LayerPlan& plan : plans) {
@@ -352,9 +369,6 @@ class Compiler {
 }  // namespace
 
 std::string obstacle(const Graph& graph) {
-  if (std::ranges::any_of(graph.nodes, [](const Node& node) { return node.as<op::MatMul>() != nullptr; })) {
-    return "simd has no product of two computed matrices";
-  }
   return elements_of(graph) > kMostSlots ? "the activations are too large for simd's tiles" : "";
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <vector>
 
 #include "engine/simd/kernels.h"
 
@@ -14,15 +15,11 @@
 // Needs highway.h first.
 #include <hwy/contrib/math/math-inl.h>
 
-#include "engine/simd/ramp-inl.h"
+#include "engine/simd/slot-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace harrow::simd::HWY_NAMESPACE {
 namespace {
-
-Vector splat(float value) {
-  return hn::Set(kTag, value);
-}
 
 /// One vector's worth of a tile's lanes.
 struct Slice {
@@ -33,14 +30,15 @@ struct Slice {
   [[nodiscard]] Vector width(int kink) const {
     return kink == kNoKink ? splat(0) : hn::Load(kTag, arena.width(kink));
   }
-  void set(int slot, Vector result) const { hn::Store(result, kTag, arena.value(slot)); }
-  void add_gradient(int slot, Vector part) const {
-    hn::Store(gradient(slot) + part, kTag, arena.gradient(slot));
+  void set(int slot, Vector result) const {
+    hn::Store(result, kTag, arena.value(slot));
+    arena.live[slot] = true;
   }
+  void add_gradient(int slot, Vector part) const { set(slot + arena.gradient_offset, gradient(slot) + part); }
 };
 
 Slice slice_at(const Arena& arena, int lane) {
-  return {{arena.data + lane, arena.lanes, arena.gradient_offset, arena.widths + lane}};
+  return {{arena.data + lane, arena.live, arena.lanes, arena.gradient_offset, arena.widths + lane}};
 }
 
 /// Highway's Exp is only defined while the result is finite.
@@ -153,61 +151,6 @@ Vector Slope::operator()(Vector x, Vector y) const {
   return splat(2) * ramp_.at_zero;
 }
 
-/// Several vectors of lanes at a time, since finding a source costs more than adding it.
-template <int Vectors>
-void mix_lanes(const Mix& mix, const Arena arena) {
-  const int* sources = mix.rows.sources.data();
-  const float* weights = mix.weights.data();
-  const int* ends = mix.rows.ends.data();
-  const float* bias = mix.bias.data();
-  const Write write = mix.write;
-  std::array<Ramp, Vectors> ramps;
-  for (int v = 0; v < Vectors; ++v)
-    ramps[v] = Ramp::of(slice_at(arena, v * kLanes).width(write.mask ? write.rectifier.kink : kNoKink));
-  for (int row = 0, at = 0, rows = mix.rows.size(), target = mix.target; row < rows; ++row, ++target) {
-    std::array<Vector, Vectors> sums;
-    sums.fill(splat(bias[row]));
-    for (int v = 0; v < Vectors && write.accumulate; ++v)
-      sums[v] += slice_at(arena, v * kLanes).value(target);
-    for (const int end = ends[row]; at < end; ++at) {
-      for (int v = 0; v < Vectors; ++v)
-        sums[v] = hn::MulAdd(splat(weights[at]), slice_at(arena, v * kLanes).value(sources[at]), sums[v]);
-    }
-    for (int v = 0; v < Vectors; ++v) {
-      const Slice slice = slice_at(arena, v * kLanes);
-      const int kept = target + write.rectifier.offset;
-      const Vector sum = write.mask ? sums[v] * ramps[v](slice.value(kept)) : sums[v];
-      if (write.rectify) slice.set(kept, sum);
-      slice.set(target, write.rectify ? hn::Max(splat(0), sum) : sum);
-    }
-  }
-}
-
-void run(const Maximum& maximum, const Slice slice) {
-  const Rows& rows = maximum.rows;
-  for (int row = 0, at = 0; row < rows.size(); ++row) {
-    Vector greatest = hn::Neg(hn::Inf(kTag));
-    for (; at < rows.ends[row]; ++at) greatest = hn::Max(greatest, slice.value(rows.sources[at]));
-    slice.set(maximum.target + row, greatest);
-  }
-}
-
-void run(const Gradient<Maximum>& gradient, const Slice slice) {
-  const Rows& rows = gradient.of.rows;
-  const Vector steepness = splat(2) * Ramp::of(slice.width(gradient.of.kink)).steepness;
-  for (int row = 0; row < rows.size(); ++row) {
-    const Vector greatest = slice.value(gradient.of.target + row);
-    const auto weight = [&](int slot) {
-      return hn::Max(hn::MulAdd(slice.value(slot) - greatest, steepness, splat(1)), splat(0));
-    };
-    const auto sources = std::span(rows.sources).first(rows.ends[row]).subspan(rows.begin(row));
-    Vector total = splat(0);
-    for (const int slot : sources) total += weight(slot);
-    const Vector share = slice.gradient(gradient.of.target + row) / hn::Max(total, splat(1));
-    for (const int slot : sources) slice.add_gradient(slot, share * weight(slot));
-  }
-}
-
 void run(const Pairwise& pairwise, const Slice slice) {
   const int* pair = pairwise.rows.sources.data();
   for (int row = 0; row < pairwise.rows.size(); ++row, pair += 2) {
@@ -271,87 +214,189 @@ void run(const Gradient<Map<op::Step>> gradient, const Slice slice) {
   }
 }
 
-/// The softmax of `length` slots at the temperature that goes with `width`; see Kink.
-class Distribution {
- public:
-  Distribution(const Slice& slice, int first, int length, Vector width)
-      : slice_(slice), first_(first), highest_(slice.value(first)), total_(splat(0)) {
-    for (int i = 1; i < length; ++i) highest_ = hn::Max(highest_, slice.value(first + i));
-    Vector lowest = highest_;
-    for (int i = 0; i < length; ++i) {
-      const Vector x = slice.value(first + i);
-      lowest = hn::IfThenElse(x < highest_ - splat(op::Softmax::kMasked), lowest, hn::Min(lowest, x));
-    }
-    const Vector least =
-        hn::IfThenElseZero(width > splat(0), (highest_ - lowest) / splat(Kink::kSoftmaxRange));
-    temperature_ = hn::Max(hn::Max(width, least), splat(1));
-    for (int i = 0; i < length; ++i) total_ += weight(i);
+/// Writes the softmax of `length` slots from `first`, at the temperature that goes with `width` (see Kink), to
+/// `weights`, which lie `stride` floats apart. They are yet to be multiplied by the result.
+Vector softmax_weights(const Slice& slice, int first, int length, Vector width, float* weights, std::ptrdiff_t stride) {
+  Vector highest = slice.value(first);
+  for (int i = 1; i < length; ++i) highest = hn::Max(highest, slice.value(first + i));
+  Vector lowest = highest;
+  for (int i = 0; i < length && !hn::AllTrue(kTag, width == splat(0)); ++i) {
+    const Vector x = slice.value(first + i);
+    lowest = hn::IfThenElse(x < highest - splat(op::Softmax::kMasked), lowest, hn::Min(lowest, x));
   }
-
-  [[nodiscard]] Vector probability(int i) const { return weight(i) / total_; }
-
- private:
-  [[nodiscard]] Vector weight(int i) const {
-    return exponential((slice_.value(first_ + i) - highest_) / temperature_);
+  const Vector least = hn::IfThenElseZero(width > splat(0), (highest - lowest) / splat(Kink::kSoftmaxRange));
+  const Vector coldness = splat(1) / hn::Max(hn::Max(width, least), splat(1));
+  Vector total = splat(0);
+  for (int i = 0; i < length; ++i, weights += stride) {
+    const Vector weight = exponential((slice.value(first + i) - highest) * coldness);
+    hn::StoreU(weight, kTag, weights);
+    total += weight;
   }
-
-  Slice slice_;
-  int first_;
-  Vector highest_, total_, temperature_;
-};
+  return splat(1) / total;
+}
 
 void run(const Map<SoftmaxRows> map, const Slice slice) {
   const int length = map.function.length;
   for (int row = 0; row < map.count; row += length) {
-    const Distribution softmax(slice, map.source + row, length, splat(0));
-    for (int i = 0; i < length; ++i) slice.set(map.target + row + i, softmax.probability(i));
+    const int first = map.target + row;
+    const Vector scale =
+        softmax_weights(slice, map.source + row, length, splat(0), slice.arena.value(first), slice.arena.lanes);
+    for (int slot = first; slot < first + length; ++slot) slice.set(slot, slice.value(slot) * scale);
   }
 }
 
 void run(const Gradient<Map<SoftmaxRows>> gradient, const Slice slice) {
   const Map<SoftmaxRows>& map = gradient.of;
   const int length = map.function.length;
+  std::vector<float> weights(static_cast<size_t>(length) * kLanes);
   for (int row = 0; row < map.count; row += length) {
-    const Distribution softened(slice, map.source + row, length, slice.width(map.kink));
+    const Vector scale =
+        softmax_weights(slice, map.source + row, length, slice.width(map.kink), weights.data(), kLanes);
+    const auto probability = [&](int i) { return hn::LoadU(kTag, &weights[static_cast<size_t>(i) * kLanes]) * scale; };
     Vector mean = splat(0);
-    for (int i = 0; i < length; ++i) mean += softened.probability(i) * slice.gradient(map.target + row + i);
-    for (int i = 0; i < length; ++i) {
-      slice.add_gradient(map.source + row + i,
-                         softened.probability(i) * (slice.gradient(map.target + row + i) - mean));
-    }
+    for (int i = 0; i < length; ++i) mean += probability(i) * slice.gradient(map.target + row + i);
+    for (int i = 0; i < length; ++i)
+      slice.add_gradient(map.source + row + i, probability(i) * (slice.gradient(map.target + row + i) - mean));
   }
 }
 
-void run(const Mask mask, const Slice slice) {
-  const Ramp ramp = Ramp::of(slice.width(mask.rectifier.kink));
-  for (int slot = mask.first; slot < mask.first + mask.count; ++slot)
-    slice.set(slot, slice.value(slot) * ramp(slice.value(slot + mask.rectifier.offset)));
+/// `Count` neighbouring elements of one row of the result.
+template <int Count>
+HWY_INLINE void multiply_row(const MatrixProduct& product, const int* left, const int* right, const int* targets,
+                             const Slice& slice) {
+  std::array<Vector, Count> sums;
+  sums.fill(splat(0));
+  const std::ptrdiff_t depth = product.depth;
+  for (std::ptrdiff_t k = 0; k < depth; ++k) {
+    const Vector factor = slice.value(left[k]);
+    for (int i = 0; i < Count; ++i) sums[i] = hn::MulAdd(factor, slice.value(right[i * depth + k]), sums[i]);
+  }
+  for (int i = 0; i < Count; ++i)
+    slice.set(targets[i], product.accumulate ? slice.value(targets[i]) + sums[i] : sums[i]);
+}
+
+void run(const MatrixProduct& product, const Slice slice) {
+  constexpr int kTogether = 4;
+  const std::ptrdiff_t depth = product.depth;
+  const std::ptrdiff_t columns = product.columns;
+  for (std::ptrdiff_t row = 0; row * columns < std::ssize(product.targets); ++row) {
+    const int* left = &product.left[row * depth];
+    const int* right = &product.right[row / product.rows * columns * depth];
+    const int* targets = &product.targets[row * columns];
+    std::ptrdiff_t column = 0;
+    for (; column + kTogether <= columns; column += kTogether)
+      multiply_row<kTogether>(product, left, right + column * depth, targets + column, slice);
+    for (; column < columns; ++column) multiply_row<1>(product, left, right + column * depth, targets + column, slice);
+  }
 }
 
 /// The instructions above work on one vector of lanes at a time.
-template <typename Sliced>
+template <int Lanes, typename Sliced>
 void run_tile(const Sliced& instruction, const Arena& arena) {
-  for (int lane = 0; lane < arena.lanes; lane += kLanes) run(instruction, slice_at(arena, lane));
+  for (int lane = 0; lane < Lanes; lane += kLanes) run(instruction, slice_at(arena, lane));
 }
 
-void run_tile(const Mix& mix, const Arena& arena) {
-  constexpr int kWide = 4;
-  if (arena.lanes % (kWide * kLanes) != 0) return mix_lanes<kNarrowTile / kLanes>(mix, arena);
-  for (int lane = 0; lane < arena.lanes; lane += kWide * kLanes)
-    mix_lanes<kWide>(mix, slice_at(arena, lane).arena);
-}
+// Those below take whole slots, and so can tell which are dead.
 
+template <int Lanes>
 void run_tile(const Product& product, const Arena& arena) {
   simd::multiply(product, arena);
 }
 
+template <int Lanes>
+void run_tile(const Mix& mix, const Arena& arena) {
+  const int* sources = mix.rows.sources.data();
+  const float* weights = mix.weights.data();
+  const int* ends = mix.rows.ends.data();
+  const float* bias = mix.bias.data();
+  const Slots<Lanes> slots(arena, mix.write);
+  for (int row = 0, at = 0, rows = mix.rows.size(), target = mix.target; row < rows; ++row, ++target) {
+    SlotValues<Lanes> sums;
+    sums.fill(splat(bias[row]));
+    for (const int end = ends[row]; at < end; ++at) {
+      const SlotValues<Lanes> source = slots.get(sources[at]);
+      for (size_t v = 0; v < sums.size(); ++v) sums[v] = hn::MulAdd(splat(weights[at]), source[v], sums[v]);
+    }
+    slots.write(target, sums);
+  }
+}
+
+template <int Lanes>
+void run_tile(const Maximum& maximum, const Arena& arena) {
+  const Rows& rows = maximum.rows;
+  const Slots<Lanes> slots(arena);
+  for (int row = 0, at = 0; row < rows.size(); ++row) {
+    SlotValues<Lanes> greatest;
+    greatest.fill(hn::Neg(hn::Inf(kTag)));
+    for (; at < rows.ends[row]; ++at) {
+      const SlotValues<Lanes> source = slots.get_if_live(rows.sources[at]);
+      for (size_t v = 0; v < greatest.size(); ++v) greatest[v] = hn::Max(greatest[v], source[v]);
+    }
+    slots.put(maximum.target + row, greatest);
+  }
+}
+
+template <int Lanes>
+void run_tile(const Gradient<Maximum>& gradient, const Arena& arena) {
+  const Rows& rows = gradient.of.rows;
+  const Slots<Lanes> slots(arena);
+  const int offset = arena.gradient_offset;
+  SlotValues<Lanes> steepness;
+  for (int v = 0; v < Lanes / kLanes; ++v)
+    steepness[v] = splat(2) * Ramp::of(slice_at(arena, v * kLanes).width(gradient.of.kink)).steepness;
+  for (int row = 0; row < rows.size(); ++row) {
+    const int target = gradient.of.target + row;
+    if (!arena.live[target + offset]) continue;
+    const SlotValues<Lanes> greatest = slots.get_if_live(target);
+    const auto weights_of = [&](int slot) HWY_ATTR {
+      SlotValues<Lanes> weights = slots.get_if_live(slot);
+      for (size_t v = 0; v < weights.size(); ++v)
+        weights[v] = hn::Max(hn::MulAdd(weights[v] - greatest[v], steepness[v], splat(1)), splat(0));
+      return weights;
+    };
+    const auto sources = std::span(rows.sources).first(rows.ends[row]).subspan(rows.begin(row));
+    SlotValues<Lanes> total;
+    total.fill(splat(0));
+    for (const int slot : sources) {
+      const SlotValues<Lanes> weights = weights_of(slot);
+      for (size_t v = 0; v < total.size(); ++v) total[v] += weights[v];
+    }
+    SlotValues<Lanes> share = slots.get(target + offset);
+    for (size_t v = 0; v < share.size(); ++v) share[v] /= hn::Max(total[v], splat(1));
+    for (const int slot : sources) {
+      const SlotValues<Lanes> weights = weights_of(slot);
+      SlotValues<Lanes> sums = slots.get_if_live(slot + offset);
+      for (size_t v = 0; v < sums.size(); ++v) sums[v] = hn::MulAdd(share[v], weights[v], sums[v]);
+      slots.put(slot + offset, sums);
+    }
+  }
+}
+
+template <int Lanes>
+void run_tile(const Mask& mask, const Arena& arena) {
+  const Slots<Lanes> slots(arena);
+  for (int slot = mask.first; slot < mask.first + mask.count; ++slot) {
+    SlotValues<Lanes> values = slots.get_if_live(slot);
+    const SlotValues<Lanes> slopes = slots.get_if_live(slot + mask.rectifier.offset);
+    for (size_t v = 0; v < values.size(); ++v) values[v] *= slopes[v];
+    slots.put(slot, values);
+  }
+}
+
+template <int Lanes>
 void run_tile(const Clear& clear, const Arena& arena) {
-  std::fill(arena.value(clear.first), arena.value(clear.first + clear.count), 0.0F);
+  const Slots<Lanes> slots(arena);
+  for (int slot = clear.first; slot < clear.first + clear.count; ++slot) slots.clear(slot);
 }
 
 void execute(std::span<const Instruction> instructions, const Arena& arena) {
   for (const Instruction& instruction : instructions) {
-    std::visit([&](const auto& concrete) { run_tile(concrete, arena); }, instruction);
+    std::visit(
+        [&](const auto& concrete) {
+          if (arena.lanes == kWideTile) return run_tile<kWideTile>(concrete, arena);
+          run_tile<kNarrowTile>(concrete, arena);
+        },
+        instruction);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <span>
 
@@ -14,14 +15,30 @@ namespace harrow::simd {
 constexpr int kBlock = 6;
 constexpr int kTallBlock = 12;
 
+/// Flags are read a vector at a time, so that many more must follow the last.
+constexpr int kSpareFlags = 16;
+
+/// What a dead slot holds.
+alignas(64) inline constexpr std::array<float, kWideTile> kZeros{};
+
+struct Fold;
+
 /// A tile's memory, aligned for vectors.
 struct Arena {
   float* data;
+  /// By slot: false only if it holds zeros.
+  bool* live;
   int lanes;
   /// From a slot to its gradient.
   int gradient_offset;
   /// [kink][lane].
   const float* widths;
+  /// Without this, every slot stays live.
+  bool skips = true;
+  /// Where a ReLU would keep its slope, it keeps its operand.
+  bool keeps_operands = false;
+  /// May be null.
+  const Fold* fold = nullptr;
 
   [[nodiscard]] float* value(int slot) const { return data + static_cast<std::ptrdiff_t>(slot) * lanes; }
   [[nodiscard]] float* gradient(int slot) const { return value(slot + gradient_offset); }
@@ -33,6 +50,11 @@ struct Arena {
 void execute(std::span<const Instruction> instructions, const Arena& arena);
 
 void multiply(const Product& product, const Arena& arena);
+
+/// These two give the same bits, unless there is a Fold. The second skips dead sources, and the targets that
+/// a slope of zero or the Fold settles.
+void multiply_all(const Product& product, const Arena& arena);
+void multiply_live(const Product& product, const Arena& arena);
 
 /// Writes the values of all neurons, as [neuron][lane].
 void read_neurons(const Program& program, NeuronReading reading, const Arena& arena, float* values);

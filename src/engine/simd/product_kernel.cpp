@@ -1,4 +1,4 @@
-// The multiply-add kernel behind every dense and convolution layer.
+// The multiply-add kernel for a dense or convolution layer in which few slots are dead.
 
 #include <algorithm>
 #include <array>
@@ -11,77 +11,57 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "engine/simd/ramp-inl.h"
+#include "engine/simd/slot-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace harrow::simd::HWY_NAMESPACE {
 namespace {
-
-/// As many vectors as leave a block's sums, one vector each and a weight in registers: 32 of them, or 16.
-constexpr int kStrip = kLanes == 16 || HWY_ARCH_ARM_A64 ? 4 : 2;
 
 /// Up to kStrip vectors of lanes that are multiplied by the same weights: parts of one column, or of several.
 struct Strip {
   const Product* product;
   const Product::Group* group;
   std::ptrdiff_t slot_floats;
-  std::ptrdiff_t rectifier_floats;          // see Rectifier::offset
   std::array<const float*, kStrip> origin;  // of slot 0, for each vector's lanes
   std::array<const int*, kStrip> sources;
-  std::array<float*, kStrip> target;
-  std::array<const Ramp*, kStrip> ramps;
+  /// Where the sums of the block's first output go. Those of the next lie kWideTile on.
+  float* sums;
 };
 
 // The loops over a block are unrolled so that its sums live in registers.
 template <int Height, int Vectors>
 void multiply_block(const Strip& strip, int first) {
   const Product& product = *strip.product;
-  const std::ptrdiff_t stride = strip.slot_floats;
+  const std::ptrdiff_t stride = strip.slot_floats * product.source_step;
   const std::ptrdiff_t depth = product.depth;
+  const std::ptrdiff_t room = product.blocks[0].height;
   std::array<std::array<Vector, Vectors>, Height> sums;
 #pragma GCC unroll 12
   for (int row = 0; row < Height; ++row) {
 #pragma GCC unroll 4
-    for (int v = 0; v < Vectors; ++v) sums[row][v] = hn::Set(kTag, product.bias[first + row]);
+    for (int v = 0; v < Vectors; ++v) sums[row][v] = splat(product.bias[first + row]);
   }
 
-  const float* block_weights = product.weights.data() + first * depth * product.taps;
+  const float* block_weights = product.weights.data() + product.weight_starts[first];
   const std::vector<int>& taps = strip.group->taps;
   for (size_t tap = 0; tap < taps.size(); ++tap) {
-    const float* weights = block_weights + taps[tap] * depth * Height;
+    const float* weights = block_weights + taps[tap] * depth * room;
     std::array<const float*, Vectors> inputs;
 #pragma GCC unroll 4
-    for (int v = 0; v < Vectors; ++v) inputs[v] = strip.origin[v] + strip.sources[v][tap] * stride;
-    for (std::ptrdiff_t at = 0, end = depth * stride; at != end; at += stride, weights += Height) {
+    for (int v = 0; v < Vectors; ++v) inputs[v] = strip.origin[v] + strip.sources[v][tap] * strip.slot_floats;
+    for (std::ptrdiff_t at = 0, end = depth * stride; at != end; at += stride, weights += room) {
       std::array<Vector, Vectors> x;
 #pragma GCC unroll 4
       for (int v = 0; v < Vectors; ++v) x[v] = hn::Load(kTag, inputs[v] + at);
 #pragma GCC unroll 12
       for (int row = 0; row < Height; ++row) {
-        const Vector weight = hn::Set(kTag, weights[row]);
+        const Vector weight = splat(weights[row]);
 #pragma GCC unroll 4
         for (int v = 0; v < Vectors; ++v) sums[row][v] = hn::MulAdd(weight, x[v], sums[row][v]);
       }
     }
   }
-
-  const Write write = product.write;
-  const std::ptrdiff_t kept = strip.rectifier_floats;
-#pragma GCC unroll 4
-  for (int v = 0; v < Vectors; ++v) {
-    float* target = strip.target[v] + first * stride;
-#pragma GCC unroll 12
-    for (int row = 0; row < Height; ++row, target += stride) {
-      Vector result = sums[row][v];
-      if (write.accumulate) result = hn::Add(result, hn::Load(kTag, target));
-      if (write.rectify) {
-        hn::Store(result, kTag, target + kept);
-        result = hn::Max(hn::Zero(kTag), result);
-      }
-      if (write.mask) result = hn::Mul(result, (*strip.ramps[v])(hn::Load(kTag, target + kept)));
-      hn::Store(result, kTag, target);
-    }
-  }
+  store_sums<Height, Vectors>(sums, strip.sums);
 }
 
 using BlockKernel = void (*)(const Strip&, int);
@@ -101,35 +81,42 @@ constexpr auto all_kernels(std::integer_sequence<int, Vectors...> /*vectors*/) {
 
 constexpr auto kKernels = all_kernels(std::make_integer_sequence<int, kStrip>());
 
-void multiply(const Product& product, const Arena& arena) {
-  const size_t column_vectors = static_cast<size_t>(arena.lanes) / kLanes;
-  const size_t widest = product.blocks[0].height > kBlock ? 1 : kStrip;
-  const Rectifier& rectifier = product.write.rectifier;
-  std::array<Ramp, kWideTile / kLanes> ramps;
-  for (size_t part = 0; part < column_vectors && product.write.mask; ++part)
-    ramps[part] = Ramp::of(hn::Load(kTag, arena.width(rectifier.kink) + part * kLanes));
+template <int Lanes>
+void multiply_columns(const Product& product, const Arena& arena) {
+  constexpr size_t kColumnVectors = Lanes / kLanes;
+  constexpr size_t kParts = std::max<size_t>(kColumnVectors / kStrip, 1);  // strips in one column
+  const size_t widest = product.blocks[0].height > kBlock ? 1 : std::max<size_t>(kStrip / kColumnVectors, 1);
+  const Slots<Lanes> slots(arena, product.write);
+  const int step = product.target_step;
+  HWY_ALIGN std::array<float, size_t{kTallBlock} * kWideTile> sums;
+  std::array<Strip, kParts> strips;
   for (const Product::Group& group : product.groups) {
-    Strip strip{&product, &group, arena.lanes, std::ptrdiff_t{rectifier.offset} * arena.lanes};
-    size_t column = 0;
-    size_t part = 0;
-    for (size_t left = group.targets.size() * column_vectors; left > 0;) {
-      const size_t vectors =
-          left == widest + 1 ? std::max<size_t>(widest - 1, 1) : std::min(left, widest);  // no lone last one
-      for (size_t v = 0; v < vectors; ++v) {
-        strip.origin[v] = arena.data + part * kLanes;
-        strip.sources[v] = group.sources.data() + column * group.taps.size();
-        strip.target[v] = arena.value(group.targets[column]) + part * kLanes;
-        strip.ramps[v] = &ramps[part];
-        if (++part == column_vectors) {
-          part = 0;
-          ++column;
+    for (size_t first = 0, columns = 0; first < group.targets.size(); first += columns) {
+      const size_t left = group.targets.size() - first;
+      columns = left == widest + 1 ? std::max<size_t>(widest - 1, 1) : std::min(left, widest);  // no lone last one
+      const size_t vectors = columns * kColumnVectors / kParts;
+      for (size_t part = 0; part < kParts; ++part) {
+        strips[part] = {&product, &group, Lanes, {}, {}, &sums[part * kStrip * kLanes]};
+        for (size_t v = 0, at = part * kStrip; v < vectors; ++v, ++at) {
+          strips[part].origin[v] = arena.data + at % kColumnVectors * kLanes;
+          strips[part].sources[v] = group.sources.data() + (first + at / kColumnVectors) * group.taps.size();
         }
       }
-      for (const Product::Block& block : product.blocks)
-        kKernels[vectors - 1][block.height - 1](strip, block.first);
-      left -= vectors;
+      for (const Product::Block block : product.blocks) {
+        for (const Strip& strip : strips) kKernels[vectors - 1][block.height - 1](strip, block.first);
+        for (size_t column = 0; column < columns; ++column) {
+          const int target = group.targets[first + column] + block.first * step;
+          for (int row = 0; row < block.height; ++row)
+            slots.write(target + row * step, Slots<Lanes>::load(&sums[size_t{kWideTile} * row + column * Lanes]));
+        }
+      }
     }
   }
+}
+
+void multiply_all(const Product& product, const Arena& arena) {
+  if (arena.lanes == kWideTile) return multiply_columns<kWideTile>(product, arena);
+  multiply_columns<kNarrowTile>(product, arena);
 }
 
 double spin_multipliers(size_t rounds) {
@@ -165,13 +152,13 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace harrow::simd {
 
-HWY_EXPORT(multiply);
+HWY_EXPORT(multiply_all);
 HWY_EXPORT(spin_multipliers);
 HWY_EXPORT(vector_lanes);
 HWY_EXPORT(instruction_set);
 
-void multiply(const Product& product, const Arena& arena) {
-  HWY_DYNAMIC_DISPATCH(multiply)(product, arena);
+void multiply_all(const Product& product, const Arena& arena) {
+  HWY_DYNAMIC_DISPATCH(multiply_all)(product, arena);
 }
 
 double spin_multipliers(size_t rounds) {

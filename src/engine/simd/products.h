@@ -19,6 +19,11 @@ struct LayerPlan {
   /// The first slot of each input column and of each output column.
   std::vector<int> sources;
   std::vector<int> targets;
+  /// From one slot of a column to the next.
+  int source_step = 1;
+  int target_step = 1;
+  /// See Product.
+  bool is_first_layer = false;
   /// Which column reads which, by rising tap within a column.
   std::vector<Link> links;
 
@@ -28,5 +33,8 @@ struct LayerPlan {
 
 /// Packs the weights and groups the columns. `bias` may be null.
 Product make_product(const LayerPlan& plan, const float* bias, int tile_lanes);
+
+/// Skipping pays while less than this share of the multiply-adds is left.
+float paying_share(const Product& product, int tile_lanes);
 
 }  // namespace harrow::simd

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <variant>
 #include <vector>
 
@@ -9,6 +10,9 @@
 /// memory is an array of *slots*: one slot holds one element of one value for every lane of the tile, so
 /// every instruction works on full vectors, whatever the layer's shape. A slot's gradient lies
 /// `Program::slots` on.
+///
+/// A slot is *dead* while it is known to be zero in every lane. Lanes that share a box leave most ReLUs off, so
+/// most slots are dead, and instructions skip them.
 namespace harrow::simd {
 
 /// The lanes of a tile. That of a dense network is wide, so that a weight, once loaded, serves several
@@ -22,7 +26,7 @@ constexpr int kNoKink = -1;
 /// A ReLU that is a part of the instruction before it.
 struct Rectifier {
   int kink = kNoKink;
-  /// From a slot that an instruction writes to the one that keeps the value before the ReLU.
+  /// From a slot that an instruction writes to the one that keeps the ReLU's slope.
   int offset = 0;
 };
 
@@ -30,7 +34,7 @@ struct Rectifier {
 struct Write {
   /// Add to what the slots hold.
   bool accumulate = false;
-  /// Apply ReLU.
+  /// Apply ReLU, and keep its slope.
   bool rectify = false;
   /// The slots are the gradient of rectified ones, and now complete: apply ReLU's slope.
   bool mask = false;
@@ -39,7 +43,7 @@ struct Write {
 };
 
 /// A dense or convolution layer, or its transpose. Each *column* (a pixel, or a row of a matrix) is `width`
-/// consecutive slots, computed from `depth` consecutive slots for each of its taps.
+/// slots, computed from `depth` slots for each of its taps.
 struct Product {
   /// Columns that use the same taps. Padding and strides thus cost no arithmetic.
   struct Group {
@@ -56,11 +60,35 @@ struct Product {
   int depth = 0;
   int width = 0;
   int taps = 0;
+  /// From one slot of a column to the next.
+  int source_step = 1;
+  int target_step = 1;
   std::vector<Block> blocks;
-  std::vector<float> weights;  // [block][tap][depth][output in block]
+  /// [block][tap][depth][output in block]. Each block has room for as many outputs as the first.
+  std::vector<float> weights;
+  /// Where each output's first weight lies.
+  std::vector<std::ptrdiff_t> weight_starts;
   std::vector<float> bias;
   std::vector<Group> groups;
   Write write;
+  /// A few columns of each side, which tell about how many slots are dead.
+  std::vector<int> sampled_sources, sampled_targets;
+  /// Otherwise zero times a weight is not zero, and nothing can be skipped.
+  bool has_finite_weights = true;
+  /// Only Mixes lie between it and the inputs; see Fold.
+  bool is_first_layer = false;
+};
+
+/// A product of two computed matrices, for each of a batch. Its factors are lists of slots.
+struct MatrixProduct {
+  int rows = 0;
+  int depth = 0;
+  int columns = 0;
+  std::vector<int> left;     // [batch][row][depth]
+  std::vector<int> right;    // [batch][column][depth]
+  std::vector<int> targets;  // [batch][row][column]
+  /// Add to what the slots hold.
+  bool accumulate = false;
 };
 
 /// For each of a run of targets, a list of slots.
@@ -129,7 +157,7 @@ struct Clear {
 };
 
 using Instruction =
-    std::variant<Product, Mix, Maximum, Pairwise, Map<op::Unary>, Map<op::Step>, Map<SoftmaxRows>,
+    std::variant<Product, MatrixProduct, Mix, Maximum, Pairwise, Map<op::Unary>, Map<op::Step>, Map<SoftmaxRows>,
                  Gradient<Maximum>, Gradient<Pairwise>, Gradient<Map<op::Unary>>, Gradient<Map<op::Step>>,
                  Gradient<Map<SoftmaxRows>>, Mask, Clear>;
 
@@ -139,8 +167,10 @@ struct Program {
   int lanes = 0;
   /// Slots for values. As many follow for their gradients.
   int slots = 0;
-  /// These come last, and keep values before a ReLU.
+  /// These come last, and keep ReLUs' slopes.
   int extra_slots = 0;
+  int inputs = 0;
+  int outputs = 0;
   int output = 0;
   std::vector<Instruction> forward;
   std::vector<Instruction> backward;

@@ -35,6 +35,10 @@ struct Ramp {
   }
 };
 
+HWY_INLINE Vector splat(float value) {
+  return hn::Set(kTag, value);
+}
+
 }  // namespace harrow::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -43,14 +43,14 @@ void evaluate_tile(const simd::Tile& tile, size_t index, const Pass& pass, const
   const auto lanes = static_cast<size_t>(tile.lanes());
   const TileRange range{index * lanes, std::min(lanes, pass.lanes - index * lanes), lanes};
   range.load(pass.inputs, size.inputs, tile.inputs());
-  tile.forward();
+  const size_t kinks = size.kinks.size();
+  range.load(pass.widths, kinks, tile.widths());
+  if (!pass.differences.empty())
+    tile.forward_for_differences(pass.differences.subspan(range.first / 2 * kinks, range.used / 2 * kinks));
+  if (pass.differences.empty() || !pass.gradients.empty()) tile.forward();
   range.store(tile.outputs(), size.outputs, pass.outputs);
   if (!pass.neurons.empty()) range.store(tile.neurons(pass.reading), size.neurons, pass.neurons);
-  const size_t kinks = size.kinks.size();
-  if (!pass.differences.empty())
-    tile.read_differences(pass.differences.subspan(range.first / 2 * kinks, range.used / 2 * kinks));
   if (pass.gradients.empty()) return;
-  range.load(pass.widths, kinks, tile.widths());
   range.load(pass.output_weights, size.outputs, tile.output_weights());
   tile.backward();
   range.store(tile.gradients(), size.inputs, pass.gradients);
@@ -58,8 +58,8 @@ void evaluate_tile(const simd::Tile& tile, size_t index, const Pass& pass, const
 
 }  // namespace
 
-SimdEngine::SimdEngine(const Graph& graph, ThreadPool& pool)
-    : Engine(dimensions_of(graph)), program_(simd::compile(graph)), pool_(pool) {}
+SimdEngine::SimdEngine(const Graph& graph, ThreadPool& pool, bool skips)
+    : Engine(dimensions_of(graph)), program_(simd::compile(graph)), pool_(pool), skips_(skips) {}
 
 int SimdEngine::natural_batch(int threads) const {
   // A thread of a tiny network takes several tiles, so that handing them out costs little beside them.
@@ -77,7 +77,7 @@ void SimdEngine::evaluate(const Pass& pass) {
   const auto tiles = static_cast<size_t>(tiles_for(pass.lanes));
   const size_t runs = std::min(tiles, kRunsPerThread * pool_.size());
   pool_.for_each(runs, [&](size_t run, int /*thread*/) {
-    const simd::Tile tile(program_);
+    const simd::Tile tile(program_, skips_);
     for (size_t index = run * tiles / runs; index < (run + 1) * tiles / runs; ++index)
       evaluate_tile(tile, index, pass, dimensions());
   });

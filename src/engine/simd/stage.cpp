@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "model/indices.h"
 #include "support/overloaded.h"
 
 namespace harrow::simd {
@@ -31,8 +32,8 @@ class Differentiator {
   }
 
  private:
-  /// Has the instructions that complete a stage's gradient apply its ReLU's slope, if they can. The values
-  /// before the ReLU wait in the gradient's own slots, unless something else writes those first.
+  /// Has the instructions that complete a stage's gradient apply its ReLU's slope, if they can. The slopes
+  /// wait in the gradient's own slots, unless something else writes those first.
   void mask(size_t index) {
     Stage& stage = stages_[index];
     const std::vector<size_t>& writers = last_writers_[index];
@@ -52,6 +53,7 @@ class Differentiator {
   void reverse(const Stage& stage) {
     std::visit(Overloaded{
                    [&](const Product&) { reverse_products(stage.plans); },
+                   [&](const MatrixProduct& product) { reverse_matrices(product); },
                    [&](const Mix& mix) { reverse_mix(mix); },
                    [&](const Maximum& maximum) { add_gradient(maximum, maximum.rows.sources); },
                    [&](const Pairwise& pairwise) { add_gradient(pairwise, pairwise.rows.sources); },
@@ -71,6 +73,21 @@ class Differentiator {
       last_writers_[index].push_back(backward_.size());
       backward_.emplace_back(std::move(product));
     }
+  }
+
+  void reverse_matrices(const MatrixProduct& product) {
+    for (const std::vector<int>* factor : {&product.left, &product.right}) {
+      for (const int source : *factor) prepare_to_add(stage_holding(stages_, source));
+    }
+    const auto gradients = [&](std::vector<int> slots) {
+      for (int& slot : slots) slot += offset_;
+      return slots;
+    };
+    const auto& [rows, depth, columns, left, right, targets, accumulate] = product;
+    backward_.emplace_back(MatrixProduct{rows, columns, depth, gradients(targets),
+                                         transpose_each(right, columns, depth), gradients(left), true});
+    backward_.emplace_back(MatrixProduct{columns, rows, depth, gradients(transpose_each(targets, rows, columns)),
+                                         transpose_each(left, rows, depth), gradients(right), true});
   }
 
   /// One transposed Mix for each stage that `mix` reads.
@@ -140,6 +157,11 @@ Write* write_of(Instruction& instruction) {
   if (auto* product = std::get_if<Product>(&instruction)) return &product->write;
   auto* mix = std::get_if<Mix>(&instruction);
   return mix == nullptr ? nullptr : &mix->write;
+}
+
+std::vector<int> transpose_each(const std::vector<int>& matrices, int rows, int columns) {
+  const Shape shape{std::ssize(matrices) / rows / columns, rows, columns};
+  return take(matrices, transpose_indices(shape, Shape{0, 2, 1}));
 }
 
 size_t stage_holding(const std::vector<Stage>& stages, int slot) {

@@ -24,6 +24,9 @@ struct Stage {
 /// Null unless it is a Product or a Mix.
 Write* write_of(Instruction& instruction);
 
+/// `matrices` lie one after the other, row-major.
+std::vector<int> transpose_each(const std::vector<int>& matrices, int rows, int columns);
+
 /// The position in `stages` of the one that holds `slot`.
 size_t stage_holding(const std::vector<Stage>& stages, int slot);
 

@@ -5,26 +5,58 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <valarray>
 
 namespace harrow::simd {
 namespace {
 
+size_t all_slots(const Program& program) {
+  return 2 * static_cast<size_t>(program.slots) + program.extra_slots;
+}
+
 float* thread_memory(const Program& program) {
   thread_local hwy::AlignedVector<float> memory;
-  const size_t needed =
-      (program.kinks.size() + 2 * static_cast<size_t>(program.slots) + program.extra_slots) * program.lanes;
+  const size_t needed = (program.kinks.size() + all_slots(program)) * program.lanes;
   if (memory.size() < needed) memory = hwy::AlignedVector<float>(needed);
   return memory.data();
 }
 
+/// All live, since nothing is known of the memory.
+bool* thread_flags(const Program& program) {
+  thread_local std::valarray<bool> flags;
+  const size_t needed = all_slots(program) + kSpareFlags;
+  if (flags.size() < needed) flags.resize(needed);
+  std::fill_n(&flags[0], needed, true);
+  return &flags[0];
+}
+
 }  // namespace
 
-Tile::Tile(const Program& program)
+Tile::Tile(const Program& program, bool skips, const Fold* fold)
     : program_(program),
       widths_(thread_memory(program)),
-      arena_{widths_ + program.kinks.ends.size() * program.lanes, program.lanes, program.slots, widths_} {}
+      arena_{.data = widths_ + program.kinks.ends.size() * program.lanes,
+             .live = thread_flags(program),
+             .lanes = program.lanes,
+             .gradient_offset = program.slots,
+             .widths = widths_,
+             .skips = skips,
+             .fold = fold} {}
 
-void Tile::read_differences(std::span<float> differences) const {
+void Tile::forward() const {
+  execute(program_.forward, arena_);
+}
+
+void Tile::backward() const {
+  std::fill_n(arena_.live + program_.slots + program_.output, program_.outputs, true);
+  execute(program_.backward, arena_);
+  std::fill_n(arena_.live + program_.slots, program_.inputs, true);  // the caller may add to them
+}
+
+void Tile::forward_for_differences(std::span<float> differences) const {
+  Arena arena = arena_;
+  arena.keeps_operands = true;
+  execute(program_.forward, arena);
   const Rows& kinks = program_.kinks;
   const size_t pairs = differences.size() / std::max(kinks.size(), 1);
   for (int kink = 0; kink < kinks.size(); ++kink) {

@@ -12,25 +12,27 @@ namespace harrow::simd {
 /// belongs to the calling thread and serves all programs, so a thread can use only one Tile at a time.
 class Tile {
  public:
-  explicit Tile(const Program& program);
+  /// Unless it `skips`, it does all of the arithmetic. `fold` may be null; with one, the inputs must lie in its
+  /// box, and the gradients of pinned inputs mean nothing.
+  Tile(const Program& program, bool skips, const Fold* fold = nullptr);
 
   [[nodiscard]] int lanes() const { return arena_.lanes; }
 
   [[nodiscard]] float* inputs() const { return arena_.value(0); }
-  void forward() const { execute(program_.forward, arena_); }
+  /// [kink][lane], to be filled before forward().
+  [[nodiscard]] float* widths() const { return widths_; }
+  void forward() const;
   [[nodiscard]] const float* outputs() const { return arena_.value(program_.output); }
 
   /// Valid until the thread's next call.
   [[nodiscard]] const float* neurons(NeuronReading reading) const;
 
-  /// Between forward() and backward(); see Pass::differences. It reads as many pairs as there is room for.
-  void read_differences(std::span<float> differences) const;
+  /// A forward() that backward() cannot follow. It gives as many pairs of Pass::differences as there is room for.
+  void forward_for_differences(std::span<float> differences) const;
 
-  /// [kink][lane], to be filled before backward().
-  [[nodiscard]] float* widths() const { return widths_; }
   /// To be filled between forward() and backward().
   [[nodiscard]] float* output_weights() const { return arena_.gradient(program_.output); }
-  void backward() const { execute(program_.backward, arena_); }
+  void backward() const;
   [[nodiscard]] float* gradients() const { return arena_.gradient(0); }
 
  private:

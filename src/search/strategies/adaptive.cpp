@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <functional>
 
 #include "search/strategies/elites.h"
+#include "search/strategies/lane_dealer.h"
 #include "search/strategies/strategy.h"
 #include "stepper/mutators.h"
 
@@ -67,6 +67,13 @@ Annealing annealing_from(const Temperatures& first, int steps) {
   return {first, {cooling(first.bends, kCoolest.bends), cooling(first.jumps, kCoolest.jumps)}};
 }
 
+/// Has `episode` end with its group. Its length then says nothing of the arm that it drew.
+void follow(const Episode& leader, Episode& episode) {
+  constexpr auto kLength = EpisodeParameters::kLength;
+  episode.length = leader.length - leader.steps_done;
+  episode.arms[kLength] = leader.steps_done == 0 ? leader.arms[kLength] : std::int8_t{-1};
+}
+
 class AdaptiveStrategy : public Strategy {
  public:
   AdaptiveStrategy(const Options& options, const Techniques& techniques, bool transfers)
@@ -75,7 +82,8 @@ class AdaptiveStrategy : public Strategy {
         transfers_(transfers),
         techniques_(techniques),
         elites_(techniques.elites ? kElites : 1, novelty_),
-        tuner_(techniques) {}
+        tuner_(techniques),
+        dealer_(techniques.grouping) {}
 
   /// Episodes learn from those before them, so a budget of evaluations must last for several chunks.
   [[nodiscard]] Pace pace(Pace offered, size_t /*rows*/) const override {
@@ -96,20 +104,12 @@ class AdaptiveStrategy : public Strategy {
     return false;
   }
 
-  /// Each lane goes to the row that has had least for its priority.
   Chunk refill(const Refill& refill) override {
-    queue_.clear();
-    if (!refill.idle.empty()) {
-      for (const Row* row : refill.open) queue_.emplace_back(row->priority().served(), queue_.size());
-    }
-    std::ranges::make_heap(queue_, std::greater());
+    dealer_.begin(refill);
     for (const int lane : refill.idle) {
-      std::ranges::pop_heap(queue_, std::greater());
-      Row& row = *refill.open[queue_.back().second];
-      begin_episode(row, lane, refill);
-      row.priority().effort.granted += refill.episodes[lane].length;
-      queue_.back().first = row.priority().served();
-      std::ranges::push_heap(queue_, std::greater());
+      const LaneDealer::Turn turn = dealer_.deal(lane, refill);
+      begin_episode(turn, lane, refill);
+      turn.row.priority().effort.granted += refill.episodes[lane].length;
     }
     return {.steps = refill.pace.steps,
             .coarse = refill.pace.tensor_cores && std::ranges::none_of(refill.episodes, &Episode::precise)};
@@ -171,12 +171,14 @@ class AdaptiveStrategy : public Strategy {
   }
 
  private:
-  void begin_episode(Row& row, int lane, const Refill& refill) {
+  void begin_episode(const LaneDealer::Turn& turn, int lane, const Refill& refill) {
+    Row& row = turn.row;
     Episode& episode = refill.episodes[lane];
     Lane& own = refill.lanes.all[lane];
     // Once a hit has failed its replay, the row's margins are too fine for coarse chunks.
     episode = {.row = &row,
                .polish_steps = kPolishSteps,
+               .grouped = turn.grouped,
                .precise = row.tally().unconfirmed > 0,
                .lineage = static_cast<std::int64_t>(refill.random.bits())};
     const EpisodeParameters parameters = choose_start(episode, own.start, refill);
@@ -195,6 +197,7 @@ class AdaptiveStrategy : public Strategy {
       const int steps = refill.pace.steps;  // it holds its lane for whole chunks anyway
       episode.length = (std::min(parameters.length, longest_episode(row, refill.lanes.inputs)) + steps - 1) /
                        steps * steps;
+      if (turn.leader != nullptr) follow(*turn.leader, episode);
       own.schedule = parameters.self_paced ? StepSchedule{1} : StepSchedule{parameters.size, episode.length};
       own.rule = parameters.self_paced ? kSelfPaced : StepRule{};
       own.rule.persistence = parameters.persistence;
@@ -280,8 +283,7 @@ class AdaptiveStrategy : public Strategy {
   Techniques techniques_;
   Elites elites_;
   Tuner tuner_;
-  /// Priority::served(), and the row's place among the open ones.
-  std::vector<std::pair<double, size_t>> queue_;
+  LaneDealer dealer_;
 };
 
 }  // namespace

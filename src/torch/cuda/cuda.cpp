@@ -13,14 +13,11 @@
 #include <regex>
 
 #include "harrow/error.h"
+#include "torch/cuda/check.h"
 #include "torch/out_of_memory.h"
 
 namespace harrow::cuda {
 namespace {
-
-void check_cuda(cudaError_t status, const char* call) {
-  if (status != cudaSuccess) throw MachineError(std::string(call) + " failed: " + cudaGetErrorString(status));
-}
 
 cudaDeviceProp properties_of(int gpu) {
   cudaDeviceProp properties{};

@@ -96,7 +96,7 @@ at::Tensor TensorMargins::row_weights(const Reading& reading, const at::Tensor& 
   if (!margins.defined()) return levels_.le_(reading.margins.clamp_min(kBelowZero));
   const at::Tensor lead = (margins - reading.margins).div_(blend);
   const at::Tensor weights =
-      at::where(lead > -MarginFunction::kLongestLag, lead.exp(), 0).scatter_(1, reading.alternatives, 1);
+      at::where(lead > -MarginView::kLongestLag, lead.exp(), 0).scatter_(1, reading.alternatives, 1);
   return levels_.le_(margins.clamp_min(kBelowZero).gather(1, alternative_))
       .mul_(weights.gather(1, alternative_));
 }

@@ -141,11 +141,12 @@ void TensorStepper::run_chunk(const Chunk& chunk) {
   const StrideLimits limits{at::where(steady, 0.0F, StepRule::kShortestStride),
                             at::where(steady, INFINITY, StepRule::kLongestStride)};
   const std::vector<StepPlan> plans = plan_steps(chunk.steps);
+  const at::Tensor pinned = lower_ == upper_;
   for (const StepPlan& plan : plans) {
     const at::Tensor direction = momentum_.sign().mul_(stride_);
     position_.addcmul_(direction, plan.size).clamp_(0, 1);
     const at::Tensor gradient = evaluate(chunk, plan, &plan == &plans.back());
-    if (chunk.gradients) add_momentum(gradient, direction, limits);
+    if (chunk.gradients) add_momentum(gradient.masked_fill(pinned, 0), direction, limits);
   }
 }
 
@@ -212,8 +213,7 @@ std::vector<std::vector<float>> TensorStepper::read(std::span<const PointRequest
 }
 
 void TensorStepper::report(DeviceCounts& counts) {
-  counts.chunks += std::exchange(counts_.chunks, 0);
-  counts.graph_replays += std::exchange(counts_.graph_replays, 0);
+  counts += std::exchange(counts_, {});
   counts.copies += transfers_.take_copies();
 }
 

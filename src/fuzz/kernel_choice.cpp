@@ -1,0 +1,91 @@
+#include "fuzz/kernel_choice.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "stepper/kernel/probe.h"
+#include "support/error.h"
+#include "support/machine.h"
+#include "support/torch_module.h"
+
+namespace harrow {
+namespace {
+
+constexpr const char* kVariable = "HARROW_STEPPER";
+/// An H100's, which is the most that any GPU gives a block.
+constexpr size_t kMostSharedBytes = size_t{227} << 10;
+
+/// Null if the kernel cannot run on that device.
+std::shared_ptr<kernel::Launcher> launcher_for(const Engine& engine, SearchContext& context) {
+  const auto [known, is_new] = context.kernel_launchers.try_emplace(engine.on_gpu());
+  if (!is_new) return known->second;
+  try {
+    known->second = std::make_shared<kernel::Launcher>(
+        engine.on_gpu() ? torch_module::entries<kernel::Entries>("the chunk kernel").make_device()
+                        : kernel::make_host_device(context.pool.size(), kMostSharedBytes));
+  } catch (const MachineError& fault) {
+    context.output.notices.push_back(fmt::format("note: running without the chunk kernel: {}", fault.what()));
+  }
+  return known->second;
+}
+
+/// Whether each input whose gradient is far from zero moves the way that the engine says.
+bool climbs_as(Engine& engine, kernel::Probe& probe, const Box& box) {
+  Random random(0);
+  std::vector<float> position(engine.dimensions().inputs);
+  std::vector<float> weights(engine.dimensions().outputs);
+  std::ranges::generate(position, [&] { return random.uniform(); });
+  std::ranges::generate(weights, [&] { return random.normal(); });
+  const std::vector<float> point = point_in(box, position);
+  const auto gradient_by = [&](Engine& one) {
+    std::vector<float> outputs(weights.size());
+    std::vector<float> gradient(point.size());
+    one.evaluate({.lanes = 1, .inputs = point, .outputs = outputs, .gradients = gradient, .output_weights = weights});
+    return gradient;
+  };
+  const std::vector<float> expected = gradient_by(engine);
+  const float least = 0.01F * std::abs(std::ranges::max(expected, {}, [](float g) { return std::abs(g); }));
+  return std::ranges::equal(expected, gradient_by(probe), [&](float gradient, float rises) {
+    return !(std::abs(gradient) > least) || (gradient > 0) == (rises > 0);
+  });
+}
+
+/// Empty if there is none.
+std::string fault_of(const kernel::Binding& binding, const Ensemble& ensemble, const Box& box) {
+  kernel::Probe probe(binding, ensemble.engine().dimensions());
+  try {
+    if (const double error = ensemble.error_of(probe); !(error <= Ensemble::kLargestError))
+      return fmt::format("is off by {:.2g} from ONNX Runtime", error);
+    return climbs_as(ensemble.engine(), probe, box) ? "" : "has other gradients than the engine";
+  } catch (const OutOfDeviceMemory&) {
+    throw;
+  } catch (const MachineError& fault) {
+    return fmt::format("failed ({})", fault.what());
+  }
+}
+
+}  // namespace
+
+std::optional<kernel::Binding> choose_kernel(const Ensemble& ensemble, const Domain& domain, const Criterion& criterion, SearchContext& context) {
+  const std::string wish = environment_variable(kVariable);
+  if (!wish.empty() && wish != "kernel" && wish != "tensor") reject(kVariable, "it must be kernel or tensor");
+  const Engine& engine = ensemble.engine();
+  const bool wanted = wish.empty() ? engine.on_gpu() : wish == "kernel";
+  if (!wanted || !engine.has_gradients() || ensemble.is_wrapped() || !kernel::observes(criterion)) return std::nullopt;
+  const Graph graph = ensemble.graph();
+  if (!kernel::Network::of(graph, kMostSharedBytes)) return std::nullopt;  // before the kernel is compiled
+  std::shared_ptr<kernel::Launcher> launcher = launcher_for(engine, context);
+  if (!launcher) return std::nullopt;
+  std::optional<kernel::Network> network = kernel::Network::of(graph, launcher->device().shared_bytes());
+  if (!network) return std::nullopt;
+  kernel::Binding binding{std::move(*network), std::move(launcher)};
+  const std::string fault = fault_of(binding, ensemble, *domain.plan().hull());
+  if (fault.empty()) return binding;
+  context.output.notices.push_back(fmt::format("{}: warning: the chunk kernel {}; falling back to the stepper of {}",
+                                               ensemble.model().name(), fault, engine.name()));
+  return std::nullopt;
+}
+
+}  // namespace harrow

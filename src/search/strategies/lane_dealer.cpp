@@ -1,0 +1,35 @@
+#include "search/strategies/lane_dealer.h"
+
+namespace harrow {
+
+void LaneDealer::begin(const Refill& refill) {
+  const std::int64_t lanes = groups_ ? refill.pace.tile_lanes : 1;
+  const auto takes_tiles = [&](const Row& row) {
+    return lanes > 1 && row.priority().effort.taken >= kStepsBeforeGroups * lanes &&
+           row.plan().disjuncts().share_one_box();
+  };
+  const std::span<Row* const> rows = refill.open.first(refill.idle.empty() ? 0 : refill.open.size());
+  grouped_.assign(rows, takes_tiles);
+  single_.assign(rows, std::not_fn(takes_tiles));
+}
+
+LaneDealer::Turn LaneDealer::deal(int lane, const Refill& refill) {
+  if (grouped_.empty()) return {single_.front()};
+  const int first = lane - lane % refill.pace.tile_lanes;
+  const std::span<const Episode> tile = refill.episodes.subspan(first).first(
+      std::min<size_t>(refill.pace.tile_lanes, refill.episodes.size() - first));
+  bool vacant = true;
+  for (const Episode& episode : tile) {
+    if (episode.row == nullptr) continue;
+    vacant = false;
+    if (episode.grouped && episode.steps_done < episode.length) return {*episode.row, true, &episode};
+  }
+  // A tile that has been split takes long to come together again, so the other rows wait a little for one.
+  constexpr double kPatience = 1.25;
+  Row& row = grouped_.front();
+  if (single_.empty() || row.priority().served() <= (vacant ? kPatience : 1) * single_.front().priority().served())
+    return {row, true};
+  return {single_.front()};
+}
+
+}  // namespace harrow
