@@ -40,14 +40,14 @@ harrow_test(spec box_test.cpp formula_property_test.cpp input_constraints_test.c
 harrow_test(data array_file_test.cpp raster_test.cpp transform_test.cpp)
 harrow_test(model model_test.cpp)
 harrow_test(engine agreement.cpp choice_test.cpp gpu_test.cpp node_tests_test.cpp operators_test.cpp
-  random_graphs_test.cpp suites_test.cpp)
+  random_graphs_test.cpp skipping_test.cpp suites_test.cpp)
 target_link_libraries(engine_test PRIVATE harrow_highway harrow_onnx_schema)
 cmake_path(REPLACE_FILENAME ONNX_PROTO backend/test/data/node OUTPUT_VARIABLE node_tests)
 set_source_files_properties(engine/node_tests_test.cpp PROPERTIES COMPILE_DEFINITIONS ONNX_NODE_TESTS="${node_tests}")
 harrow_test(coverage coverage_test.cpp)
-harrow_test(stepper pace_test.cpp smoothing_test.cpp starts_test.cpp steppers_test.cpp)
+harrow_test(stepper kernel_test.cpp pace_test.cpp smoothing_test.cpp starts_test.cpp steppers_test.cpp)
 harrow_test(problem domain_test.cpp)
-harrow_test(search corpus_test.cpp elites_test.cpp model_search_test.cpp mutant_test.cpp paper_test.cpp
+harrow_test(search corpus_test.cpp elites_test.cpp lane_dealer_test.cpp model_search_test.cpp mutant_test.cpp paper_test.cpp
   priority_test.cpp row_test.cpp schedules_test.cpp tuner_test.cpp)
 harrow_test(fuzz device_test.cpp gradient_free_test.cpp halving_test.cpp outbox_test.cpp puzzles_test.cpp
   turns_test.cpp worker_test.cpp)
@@ -61,6 +61,15 @@ harrow_test(api run_test.cpp)
 foreach(layer engine stepper fuzz)
   add_dependencies(${layer}_test harrow_torch)
 endforeach()
+
+# The chunk kernel's tests once more, with ThreadSanitizer on the threads that stand in for a GPU's.
+if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize=address")
+  add_executable(kernel_races_test ${PROJECT_SOURCE_DIR}/src/stepper/kernel/host_device.cpp stepper/kernel_test.cpp)
+  target_link_libraries(kernel_races_test PRIVATE harrow_stepper harrow_testing GTest::gtest_main)
+  target_compile_options(kernel_races_test PRIVATE -fsanitize=thread)
+  target_link_options(kernel_races_test PRIVATE -fsanitize=thread)
+  add_test(NAME kernel_races COMMAND kernel_races_test)
+endif()
 
 add_executable(break_specs ${PROJECT_SOURCE_DIR}/examples/cpp/break_specs.cpp)
 target_link_libraries(break_specs PRIVATE harrow::harrow)
@@ -113,7 +122,7 @@ cmake_path(GET MPIEXEC_EXECUTABLE PARENT_PATH mpi_programs)
 set(paths PATH=path_list_prepend:${mpi_programs} PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
   PYTHONPATH=path_list_prepend:${PROJECT_SOURCE_DIR}/analysis)
 foreach(area analysis bad_models cases commands coverage crashes damage data diagnose diff faults findings install
-             manual memory models module moving paper ranks report scripts standard statuses suites sweep)
+             kernel manual memory models module moving paper ranks report scripts standard statuses suites sweep)
   add_test(NAME cli_${area} COMMAND ${Python3_EXECUTABLE} -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${area}.py)
   set_tests_properties(cli_${area} PROPERTIES ENVIRONMENT_MODIFICATION
     "${paths}")

@@ -72,15 +72,19 @@ void report_torch_module(Cluster& cluster) {
 
 /// For the host's GPUs, or without one for an A100 and an H100. Its lack is no failure either.
 void report_chunk_kernel(const RankResources& resources) {
-  if (!resources.cluster().is_root() || !torch_module::obstacle().empty() || gpu_architectures().empty()) return;
+  if (!resources.cluster().is_root() || !torch_module::obstacle().empty() || gpu_architectures().empty())
+    return;
   std::set<int> capabilities;
   for (const Gpu& gpu : find_gpus().usable) capabilities.insert(gpu.capability);
   if (capabilities.empty()) capabilities = {80, 90};
   try {
     for (const int capability : capabilities) {
-      const auto [registers, spilled, stack] = torch_module::entries<kernel::Entries>("doctor").footprint(capability);
-      say(resources.cluster(), fmt::format("chunk kernel: compiles for sm_{}, with {} registers, {} bytes spilled and {} on the stack",
-                                           capability, registers, spilled, stack));
+      const auto [registers, spilled, stack] =
+          torch_module::entries<kernel::Entries>("doctor").footprint(capability);
+      say(resources.cluster(),
+          fmt::format(
+              "chunk kernel: compiles for sm_{}, with {} registers, {} bytes spilled and {} on the stack",
+              capability, registers, spilled, stack));
     }
   } catch (const MachineError& fault) {
     say(resources.cluster(), fmt::format("chunk kernel: none, as {}", fault.what()));

@@ -110,11 +110,11 @@ std::vector<Point> Probe::gradients(std::span<const Case* const> cases, std::spa
                              [](float spread, const Kink& kink) { return spread * kJumpsOnly.of(kink); });
     }
     const auto variables = variables_of(points[i], results[i]);
-    cases[i]->margin_function.view().for_each_climbing_term(cases[i]->margin_function.read(variables), variables,
-                                                     [&](const MarginFunction::Term& term, float slope) {
-                                                       (term.input ? direct : weights)[i][term.index] +=
-                                                           slope;
-                                                     });
+    cases[i]->margin_function.view().for_each_climbing_term(
+        cases[i]->margin_function.read(variables), variables,
+        [&](const MarginFunction::Term& term, float slope) {
+          (term.input ? direct : weights)[i][term.index] += slope;
+        });
   }
   std::vector<Point> values = run(points, &Pass::gradients, engine_.dimensions().inputs, weights, widths);
   for (size_t i = 0; i < points.size(); ++i) {

@@ -162,7 +162,8 @@ class FuzzWorker : public Worker {
     std::vector<Count> counts;
     if (chunks > 0) counts = {{"chunks", chunks}, {"device_copies", copies}};
     if (graph_replays > 0) counts.push_back({"graph_replays", graph_replays});
-    if (kernel_chunks > 0) counts.insert(counts.end(), {{"kernel_chunks", kernel_chunks}, {"kernel_launches", kernel_launches}});
+    if (kernel_chunks > 0)
+      counts.insert(counts.end(), {{"kernel_chunks", kernel_chunks}, {"kernel_launches", kernel_launches}});
     return counts;
   }
 

@@ -42,7 +42,8 @@ bool climbs_as(Engine& engine, kernel::Probe& probe, const Box& box) {
   const auto gradient_by = [&](Engine& one) {
     std::vector<float> outputs(weights.size());
     std::vector<float> gradient(point.size());
-    one.evaluate({.lanes = 1, .inputs = point, .outputs = outputs, .gradients = gradient, .output_weights = weights});
+    one.evaluate(
+        {.lanes = 1, .inputs = point, .outputs = outputs, .gradients = gradient, .output_weights = weights});
     return gradient;
   };
   const std::vector<float> expected = gradient_by(engine);
@@ -68,12 +69,14 @@ std::string fault_of(const kernel::Binding& binding, const Ensemble& ensemble, c
 
 }  // namespace
 
-std::optional<kernel::Binding> choose_kernel(const Ensemble& ensemble, const Domain& domain, const Criterion& criterion, SearchContext& context) {
+std::optional<kernel::Binding> choose_kernel(const Ensemble& ensemble, const Domain& domain,
+                                             const Criterion& criterion, SearchContext& context) {
   const std::string wish = environment_variable(kVariable);
   if (!wish.empty() && wish != "kernel" && wish != "tensor") reject(kVariable, "it must be kernel or tensor");
   const Engine& engine = ensemble.engine();
   const bool wanted = wish.empty() ? engine.on_gpu() : wish == "kernel";
-  if (!wanted || !engine.has_gradients() || ensemble.is_wrapped() || !kernel::observes(criterion)) return std::nullopt;
+  if (!wanted || !engine.has_gradients() || ensemble.is_wrapped() || !kernel::observes(criterion))
+    return std::nullopt;
   const Graph graph = ensemble.graph();
   if (!kernel::Network::of(graph, kMostSharedBytes)) return std::nullopt;  // before the kernel is compiled
   std::shared_ptr<kernel::Launcher> launcher = launcher_for(engine, context);
@@ -83,8 +86,9 @@ std::optional<kernel::Binding> choose_kernel(const Ensemble& ensemble, const Dom
   kernel::Binding binding{std::move(*network), std::move(launcher)};
   const std::string fault = fault_of(binding, ensemble, *domain.plan().hull());
   if (fault.empty()) return binding;
-  context.output.notices.push_back(fmt::format("{}: warning: the chunk kernel {}; falling back to the stepper of {}",
-                                               ensemble.model().name(), fault, engine.name()));
+  context.output.notices.push_back(
+      fmt::format("{}: warning: the chunk kernel {}; falling back to the stepper of {}",
+                  ensemble.model().name(), fault, engine.name()));
   return std::nullopt;
 }
 

@@ -9,10 +9,11 @@
 namespace harrow {
 
 /// The chunk kernel, for a model on a GPU that it covers, once it has given ONNX Runtime's outputs and the
-/// engine's gradients in the box of `domain`. Otherwise the engine's own stepper serves, and a failure leaves a
-/// notice. `ensemble` has been verified and wrapped.
+/// engine's gradients in the box of `domain`. Otherwise the engine's own stepper serves, and a failure leaves
+/// a notice. `ensemble` has been verified and wrapped.
 ///
 /// HARROW_STEPPER=tensor never takes the kernel, and HARROW_STEPPER=kernel also runs it on the CPU.
-std::optional<kernel::Binding> choose_kernel(const Ensemble& ensemble, const Domain& domain, const Criterion& criterion, SearchContext& context);
+std::optional<kernel::Binding> choose_kernel(const Ensemble& ensemble, const Domain& domain,
+                                             const Criterion& criterion, SearchContext& context);
 
 }  // namespace harrow

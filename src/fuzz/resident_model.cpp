@@ -57,8 +57,8 @@ void ResidentModel::load(std::unique_ptr<Ensemble> ensemble) {
   coverage.adopt(std::move(criterion), outputs);
   const double room =
       kMebibyte * static_cast<double>(context_.options.model_memory) - memory_for(file_bytes_);
-  search_ =
-      std::make_unique<ModelSearch>(ensemble->oracle(), engine, coverage, context_, std::max(room, 1.0), kernel_ ? &*kernel_ : nullptr);
+  search_ = std::make_unique<ModelSearch>(ensemble->oracle(), engine, coverage, context_, std::max(room, 1.0),
+                                          kernel_ ? &*kernel_ : nullptr);
   if (const Pace& pace = search_->pace(); pace.is_cramped && !context_.options.evaluations) {
     output.notices.push_back(
         fmt::format("{}: note: --model-memory has room for only {} lanes, so threads may be idle",

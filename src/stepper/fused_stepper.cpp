@@ -40,15 +40,23 @@ class TileRunner {
 
   void run(const SimdEngine& engine, const Lanes& lanes, const Chunk& chunk, const Coverage& coverage,
            StartState& start) {
-    if (engine.skips()) fold_box(engine.program(), lanes, chunk);
+    const std::span<const Lane> all = std::span(lanes.all).subspan(first_, used_);
+    const bool one_box = std::ranges::all_of(all, [&](const Lane& lane) { return lane.box == all[0].box; });
+    if (engine.skips()) fold_box(engine.program(), lanes, one_box ? all[0].box : kNoEntry, chunk);
     const simd::Tile tile(engine.program(), engine.skips(), fold_ ? &*fold_ : nullptr);
-    const simd::TileState state = this->state();
+    simd::TileState state = this->state();
     for (const size_t lane : fresh_) begin_episode(state, lanes, lane, start);
     fresh_.clear();
+    if (one_box &&
+        std::ranges::none_of(all, [](const Lane& lane) { return lane.start.move == Start::Move::kNearby; })) {
+      state.common_lower = lanes.boxes[all[0].box].lower.data();
+      state.common_upper = lanes.boxes[all[0].box].upper.data();
+    }
+    state.steady = std::ranges::all_of(
+        all, [](const Lane& lane) { return lane.rule.growth == 1 && lane.rule.shrinkage == 1; });
     constrained_.clear();
     for (size_t lane = 0; lane < used_; ++lane) {
-      const Lane& own = lanes.all[first_ + lane];
-      if (const InputConstraints& constraints = lanes.boxes[own.box].constraints; !constraints.empty())
+      if (const InputConstraints& constraints = lanes.boxes[all[lane].box].constraints; !constraints.empty())
         constrained_.emplace_back(lane, &constraints);
     }
     for (int step = 0; step < chunk.steps; ++step) {
@@ -121,12 +129,9 @@ class TileRunner {
             step_rules + 2 * lanes_};
   }
 
-  /// Keeps a Fold while all lanes have one box, and the network sees nothing outside it.
-  void fold_box(const simd::Program& program, const Lanes& lanes, const Chunk& chunk) {
-    const auto own = std::span(lanes.all).subspan(first_, used_);
-    const int box = own[0].box;
-    const bool shared = std::ranges::all_of(own, [&](const Lane& lane) { return lane.box == box; }) &&
-                        lanes.boxes[box].constraints.empty() && lanes.views.empty();
+  /// Keeps a Fold while all lanes have one `box`, and the network sees nothing outside it.
+  void fold_box(const simd::Program& program, const Lanes& lanes, int box, const Chunk& chunk) {
+    const bool shared = box != kNoEntry && lanes.boxes[box].constraints.empty() && lanes.views.empty();
     if (shared && box == folded_box_) return;
     folded_box_ = shared && chunk.gradients ? box : kNoEntry;
     fold_ = folded_box_ == kNoEntry ? std::nullopt

@@ -24,15 +24,18 @@ constexpr size_t kLanes = hn::MaxLanes(kTag);
 void move_lanes(const TileState& tile, const float* sizes, float* points) {
   const TileState state = tile;
   const Vector zero = hn::Zero(kTag);
-  for (size_t at = 0; at < state.inputs * state.lanes;) {
+  const bool common = state.common_lower != nullptr;
+  for (size_t input = 0, at = 0; input < state.inputs; ++input) {
     for (size_t lane = 0; lane < state.lanes; lane += kLanes, at += kLanes) {
       const Vector momentum = hn::Load(kTag, state.momentum + at);
       const Vector length = hn::LoadU(kTag, sizes + lane) * hn::Load(kTag, state.stride + at);
       const Vector step = hn::IfThenElseZero(momentum != zero, hn::CopySign(length, momentum));
       const Vector position = hn::Clamp(hn::Load(kTag, state.position + at) + step, zero, hn::Set(kTag, 1));
       hn::Store(position, kTag, state.position + at);
-      const Vector lower = hn::Load(kTag, state.lower + at);
-      const Vector upper = hn::Load(kTag, state.upper + at);
+      const Vector lower =
+          common ? hn::Set(kTag, state.common_lower[input]) : hn::Load(kTag, state.lower + at);
+      const Vector upper =
+          common ? hn::Set(kTag, state.common_upper[input]) : hn::Load(kTag, state.upper + at);
       const Vector point =
           hn::MulAdd(position, upper, hn::NegMulAdd(position, lower, lower));  // as point_at()
       hn::Store(hn::Clamp(point, lower, upper), kTag, points + at);
@@ -93,6 +96,7 @@ void add_momentum(const TileState& tile, const float* gradients) {
         const Vector before = hn::Load(kTag, state.momentum + at);
         const Vector after = hn::MulAdd(before, hn::Load(kTag, state.persistence + lane), gradient);
         hn::Store(after, kTag, state.momentum + at);
+        if (state.steady) continue;
         const Vector stride = hn::Load(kTag, state.stride + at);
         const Vector adapted =
             stride * hn::IfThenElse(before * after < zero, hn::Load(kTag, state.shrinkage + lane),

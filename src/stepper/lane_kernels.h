@@ -18,6 +18,11 @@ struct TileState {
   float* persistence;
   float* growth;
   float* shrinkage;
+  /// What all lanes have in common spares passes over memory. Unless null, the bounds that they share:
+  const float* common_lower = nullptr;
+  const float* common_upper = nullptr;
+  /// No stride ever changes.
+  bool steady = false;
 };
 
 /// Moves each lane by its entry of `sizes`, and writes the points that it arrives at.

@@ -19,8 +19,8 @@ constexpr float kThinMargin = 1e-4F;
 constexpr int kNoEntry = -1;
 
 /// What all lanes do in one call of a stepper. Each step moves by the sign of the momentum, evaluates, and
-/// adds the gradient, divided by its magnitude, to the momentum. A pinned input has no gradient. An episode's first step thus evaluates its
-/// start.
+/// adds the gradient, divided by its magnitude, to the momentum. A pinned input has no gradient. An episode's
+/// first step thus evaluates its start.
 struct Chunk {
   int steps = 1;
   bool gradients = true;

@@ -50,7 +50,8 @@ struct PaceRequest {
   const kernel::Binding* kernel = nullptr;
 };
 
-/// That of the chunk kernel, or else of a CPU or a GPU, by where `engine` runs. With HARROW_PACE=gpu it is always a GPU's.
+/// That of the chunk kernel, or else of a CPU or a GPU, by where `engine` runs. With HARROW_PACE=gpu it is
+/// always a GPU's.
 Pace pace_for(const Engine& engine, const PaceRequest& request);
 
 }  // namespace harrow

@@ -90,8 +90,8 @@ std::unique_ptr<Stepper> make_fused_stepper(SimdEngine& engine, const Pace& pace
 std::unique_ptr<Stepper> make_exact_stepper(const OrtEngine& engine, std::span<const ElementType> types,
                                             const Pace& pace);
 
-/// The kernel stepper if the `request` has a kernel, and else the one that suits `engine`. For `torch` that is the tensor stepper, which on a GPU replays each chunk as
-/// one CUDA graph.
+/// The kernel stepper if the `request` has a kernel, and else the one that suits `engine`. For `torch` that
+/// is the tensor stepper, which on a GPU replays each chunk as one CUDA graph.
 std::unique_ptr<Stepper> make_stepper(Engine& engine, std::span<const ElementType> types,
                                       const PaceRequest& request = {});
 

@@ -1,4 +1,5 @@
-// What the module exports, but for the entries of NCCL and of the chunk kernel. Each layer above declares the struct that it uses.
+// What the module exports, but for the entries of NCCL and of the chunk kernel. Each layer above declares the
+// struct that it uses.
 
 #include <dlfcn.h>
 #include <torch/version.h>

@@ -50,9 +50,7 @@ def count_known(out, suite, evaluations, *flags, **how):
 def test_known_counterexamples_are_found_and_no_others(out, suite, ranks, evaluations, at_least):
     assert count_known(out, suite, evaluations, ranks=ranks) >= at_least
     assert all(int(row["evaluations"]) > 0 for row in results(out))
-    assert summary(out)["engines"] == [
-        {"cctsdb_yolo": "ort", "lsnc": "torch", "vit": "torch"}.get(suite, "simd")
-    ]
+    assert summary(out)["engines"] == [{"cctsdb_yolo": "ort"}.get(suite, "simd")]
     assert_exports_counterexamples(out, Path(SUITES) / suite)
 
 

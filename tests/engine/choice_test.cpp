@@ -13,11 +13,19 @@ Model model_of(const std::string& type) {
                      "m.onnx");
 }
 
+Model too_large_for_simd() {
+  ModelMaker maker;
+  std::string x = maker.input({1, 1 << 20});
+  for (int layer = 0; layer < 33; ++layer) x = maker.node("Tanh", {x});
+  return parse_model(maker.finish({x}), "m.onnx");
+}
+
 TEST(Choice, AutoTakesTheFastestEngineThatCovers) {
   ThreadPool pool(1);
   EXPECT_EQ(choose_engine("auto", model_of("Relu"), {pool}).name, "simd");
   EXPECT_EQ(choose_engine("auto", model_of("Relu"), {pool, 0}).name, "torch");
-  EXPECT_EQ(choose_engine("auto", model_of("MatMul"), {pool}).name, "torch");
+  EXPECT_EQ(choose_engine("auto", model_of("MatMul"), {pool}).name, "simd");
+  EXPECT_EQ(choose_engine("auto", too_large_for_simd(), {pool}).name, "torch");
   const EngineChoice fallback = choose_engine("auto", model_of("Det"), {pool});
   EXPECT_EQ(fallback.name, "ort");
   EXPECT_THAT(fallback.reason, ::testing::HasSubstr("Det"));
@@ -35,12 +43,12 @@ TEST(Choice, AnOptionalGpuIsTakenOnlyWhereItIsExpectedToBeFaster) {
   EXPECT_EQ(small.name, "simd");
   EXPECT_THAT(small.reason, ::testing::HasSubstr("with a batch of 4, the CPU is expected to be"));
   EXPECT_EQ(choose_engine("auto", model, {pool, 0}, 4).name, "torch");
-  EXPECT_EQ(choose_engine("auto", model_of("MatMul"), hardware, 4).name, "torch");
+  EXPECT_EQ(choose_engine("auto", too_large_for_simd(), hardware, 4).name, "torch");
 }
 
 TEST(Choice, ANamedEngineIsNeverSwappedSilently) {
   ThreadPool pool(1);
-  EXPECT_THAT([&] { choose_engine("simd", model_of("MatMul"), {pool}); },
+  EXPECT_THAT([&] { choose_engine("simd", too_large_for_simd(), {pool}); },
               rejects_with("m.onnx: the simd engine cannot"));
 }
 

@@ -11,7 +11,7 @@ constexpr std::int64_t kSide = 4;
 /// A node that keeps the shape [1,4,4,4], so that any values can be combined.
 std::string random_node(ModelMaker& maker, const std::string& x, const std::string& other, Random& random) {
   const Attributes window = {{"kernel_shape", Shape{3, 2}}, {"pads", Shape{1, 0, 1, 1}}};
-  switch (random.below(12)) {
+  switch (random.below(14)) {
     case 0:
       return maker.node("Conv", {x, maker.weights({kSide, kSide, 3, 2}, -0.4F, 0.4F), maker.weights({kSide})},
                         window);
@@ -30,6 +30,10 @@ std::string random_node(ModelMaker& maker, const std::string& x, const std::stri
     case 9:
       return maker.node("Gather", {x, maker.integers({2, 0, 2, 1})},
                         {{"axis", 1 + static_cast<int>(random.below(3))}});
+    case 10: return maker.node("MatMul", {maker.node("Softmax", {x}), other});
+    case 11:
+      return maker.node(
+          "Relu", {maker.node("Add", {maker.node("MatMul", {x, maker.weights({kSide, kSide})}), other})});
     default: return maker.node("Relu", {x});
   }
 }

@@ -26,6 +26,8 @@ ENVIRONMENT = {
     "NCCL_DEBUG": "WARN",
     # The CPU's runs then draw the same random numbers as a GPU's.
     "HARROW_PACE": "gpu",
+    # The checks of the chunk kernel ask for it.
+    "HARROW_STEPPER": "tensor",
 }
 MPIRUN = ("mpirun", "--oversubscribe", "--bind-to", "none")
 ONE_GPU = {"CUDA_VISIBLE_DEVICES": os.environ.get("CUDA_VISIBLE_DEVICES", "0").partition(",")[0]}
@@ -75,6 +77,7 @@ class Machine:
         self.on_device = (
             ("--device", "cuda") if device == "cuda" else ("--device", "cpu", "--engine", "torch")
         )
+        self.with_kernel = {"HARROW_STEPPER": "" if device == "cuda" else "kernel"}
 
     def new_folder(self):
         return Path(tempfile.mkdtemp(dir=self.work))

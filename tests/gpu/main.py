@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import checks
+import kernel_checks
 import timed_checks
 from machine import Machine, Skip
 
@@ -53,8 +54,10 @@ def main():
         machine = Machine(arguments.bundle, work, arguments.device, started + SECONDS[arguments.device])
         rows = [attempt(machine, *check) for check in checks.FIRST]
         with ThreadPoolExecutor(max(2, len(os.sched_getaffinity(0)) // 4)) as pool:
-            rows += pool.map(lambda check: attempt(machine, *check), checks.SIDE_BY_SIDE)
-        rows += [attempt(machine, *check) for check in timed_checks.TIMED]
+            rows += pool.map(
+                lambda check: attempt(machine, *check), checks.SIDE_BY_SIDE + kernel_checks.SIDE_BY_SIDE
+            )
+        rows += [attempt(machine, *check) for check in kernel_checks.TIMED + timed_checks.TIMED]
     failed = sum(row[1] == "FAILED" for row in rows)
     skipped = sum(row[1] == "skipped" for row in rows)
     print(

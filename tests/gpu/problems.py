@@ -9,14 +9,26 @@ from benchmarks.model_maker import ModelMaker
 SIDE, CLASSES, SPECS = 10, 4, 4
 
 
-def small_dense():
+def small_dense(seed=0):
     """With the shape of ACAS Xu."""
-    maker, chance = ModelMaker([1, 5]), np.random.default_rng(0)
+    maker, chance = ModelMaker([1, 5]), np.random.default_rng(seed)
     x = "x"
     for depth, width in itertools.pairwise([5, *[50] * 6, 5]):
         weights, bias = chance.normal(0, (2 / depth) ** 0.5, (depth, width)), chance.normal(0, 0.1, width)
         x = maker.dense(x if x == "x" else maker.node("Relu", x), weights, bias)
     return maker.finish(x, 5)
+
+
+def write_small_dense_list(folder, models):
+    """So many such models, each with one spec that no search breaks."""
+    lines = [
+        f"(declare-const X_{i} Real) (declare-const Y_{i} Real) (assert (<= 0 X_{i} 1))" for i in range(5)
+    ]
+    (folder / "spec.vnnlib").write_text("\n".join([*lines, "(assert (>= Y_0 (+ Y_1 20)))"]))
+    for seed in range(models):
+        (folder / f"{seed}.onnx").write_bytes(small_dense(seed))
+    (folder / "instances.csv").write_text("".join(f"{seed}.onnx,spec.vnnlib,60\n" for seed in range(models)))
+    return folder / "instances.csv"
 
 
 def small_convolutional(seed):

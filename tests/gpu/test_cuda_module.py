@@ -25,6 +25,14 @@ def test_doctor_lists_the_architectures_of_its_kernels(tmp_path):
     )
 
 
+def test_the_chunk_kernel_compiles_for_an_a100_and_an_h100_without_spills(tmp_path):
+    report = harrow("doctor", "--device", "cpu", cwd=tmp_path, env={"CUDA_VISIBLE_DEVICES": ""}).stdout
+    found = re.findall(
+        r"chunk kernel: compiles for (\w+), with \d+ registers, 0 bytes spilled and 0 on", report
+    )
+    assert found == ["sm_80", "sm_90"], report
+
+
 def test_it_searches_on_the_cpu(tmp_path):
     harrow(
         "run",

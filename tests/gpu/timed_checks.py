@@ -100,7 +100,9 @@ def known_counterexamples(machine):
     if machine.device == "cpu" or not os.environ.get("HARROW_SUITES"):
         raise Skip("it needs a GPU and HARROW_SUITES")
     folders = [Path(os.environ["HARROW_SUITES"]).absolute() / suite for suite in SUITES]
-    run = machine.run_on_device(*(folder / "instances.csv" for folder in folders), "--time", 40)
+    run = machine.run_on_device(
+        *(folder / "instances.csv" for folder in folders), "--time", 40, env=machine.with_kernel
+    )
     verdicts = [
         row["verdict"]
         for folder in folders

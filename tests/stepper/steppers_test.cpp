@@ -153,6 +153,23 @@ TEST_F(Steppers, TakeTheSameStepsWhileGoalsGrowWiderUnderRunningLanes) {
   }
 }
 
+// The fused stepper then folds the box into the first layer, and keeps its bounds only once.
+TEST_F(Steppers, TakeTheSameStepsWhereLanesShareABox) {
+  Random random(7);
+  for (int chunk = 0; chunk < 8; ++chunk) {
+    refill_at_random(lanes, simd.dimensions(), 1, random);
+    Box box = random_box(kInputs, random);
+    for (int input = 2; input < kInputs; input += 1 + chunk % 2) box.upper[input] = box.lower[input];
+    const int shared = lanes.boxes.add(box);
+    for (Lane& lane : lanes.all) {
+      lane.box = shared;
+      if (chunk % 4 < 2) lane.start = {Start::Move::kScatter};
+      if (chunk % 3 == 0) lane.rule = {0.8F};
+    }
+    expect_the_same_steps({5});
+  }
+}
+
 TEST_F(Steppers, Climb) {
   Random random(2);
   refill_at_random(lanes, simd.dimensions(), 1, random);

@@ -1,7 +1,6 @@
 #include "engine/simd/compiler.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "engine/simd/stage.h"
 #include "model/indices.h"
@@ -19,12 +18,6 @@ constexpr double kSparseShare = 0.08;
 constexpr int kFewChannels = 4;
 /// Elements of all values together. A narrow tile then takes 4 GiB.
 constexpr std::int64_t kMostSlots = std::int64_t{1} << 25;
-
-Slots run_of(int first, int count) {
-  Slots slots(count);
-  std::iota(slots.begin(), slots.end(), first);
-  return slots;
-}
 
 std::vector<int> channels_last(const Shape& shape) {
   return transpose_indices(shape, Shape{0, 2, 3, 1});
@@ -70,7 +63,10 @@ class Compiler {
     list_kinks();
     for (Stage& stage : stages_) {
       for (Instruction& instruction : stage.instructions) {
-        if (stage.is_rectified()) *write_of(instruction) = {.rectify = true, .rectifier = stage.rectifier};
+        if (stage.is_rectified()) {
+          write_of(instruction)->rectify = true;
+          write_of(instruction)->rectifier = stage.rectifier;
+        }
         program_.forward.push_back(std::move(instruction));
       }
     }
@@ -115,6 +111,9 @@ class Compiler {
 
   Slots place(const op::Binary& binary, const Node& node) {
     using Kind = op::Binary::Kind;
+    for (int side = 0; side < 2 && binary.kind == Kind::kAdd; ++side) {
+      if (add_residual(node.operands[side], node.operands[1 - side])) return slots_[node.operands[side]];
+    }
     const std::vector<int> order = memory_order(operand(node));
     Rows rows = zip(node, order);
     if (binary.kind == Kind::kAdd) return lay_out(order, add_sums(std::move(rows)));
@@ -134,7 +133,10 @@ class Compiler {
                    .weights = weights.data(),
                    .depth_stride = static_cast<size_t>(width),
                    .width_stride = 1};
-    const int source = whole_stage(operand(node));
+    // The weights take a flattened image in the order in which it lies, which spares a copy each way.
+    if (node.size() == width) plan.input_order = memory_order(operand(node));
+    const int source =
+        whole_stage(plan.input_order.empty() ? operand(node) : take(operand(node), plan.input_order));
     for (int column = 0; column < node.size() / width; ++column) {
       plan.sources.push_back(source + column * depth);
       plan.targets.push_back(next_slot() + column * width);
@@ -235,9 +237,27 @@ class Compiler {
     const auto depth = static_cast<int>(operand_shape(node).back());
     const auto columns = static_cast<int>(node.shape.back());
     Slots targets = run_of(next_slot(), node.size());
-    add_stage(node.size(), {MatrixProduct{static_cast<int>(node.shape.rbegin()[1]), depth, columns, operand(node),
-                                          transpose_each(slots_[node.operands[1]], depth, columns), targets}});
+    add_stage(node.size(),
+              {MatrixProduct{static_cast<int>(node.shape.rbegin()[1]), depth, columns, operand(node),
+                             transpose_each(slots_[node.operands[1]], depth, columns), targets}});
     return targets;
+  }
+
+  /// Has the layer that makes node `id` add node `other`, if an activation follows and the two lie alike.
+  bool add_residual(int id, int other) {
+    const int activation = readers_[slots_.size()];
+    if (readers_[id] < 0 || activation < 0 || graph_.nodes[activation].as<op::Unary>() == nullptr)
+      return false;
+    if (graph_.nodes[id].as<op::Conv>() == nullptr && graph_.nodes[id].as<op::Dense>() == nullptr)
+      return false;
+    Stage& stage = stages_[stage_holding(stages_, slots_[id][0])];
+    const int offset = slots_[other][0] - slots_[id][0];
+    const auto lie_alike = [&](int own, int added) { return added - own == offset; };
+    if (stage.plans.size() != 1 || stage.plans[0].is_first_layer || offset > -stage.count ||
+        !std::ranges::equal(slots_[id], slots_[other], lie_alike))
+      return false;
+    write_of(stage.instructions[0])->addend = offset;
+    return true;
   }
 
   /// Folds a ReLU into the instruction that makes node `id`, if nothing else sees that value.
@@ -307,9 +327,10 @@ class Compiler {
   }
 
   int add_products(int count, std::vector<LayerPlan> plans, const std::vector<float>& bias) {
-    plans[0].is_first_layer = plans.size() == 1 && std::ranges::all_of(stages_, [](const Stage& stage) {
-      return stage.instructions.empty() || std::holds_alternative<Mix>(stage.instructions[0]);
-    });
+    plans[0].is_first_layer =
+        plans.size() == 1 && std::ranges::all_of(stages_, [](const Stage& stage) {
+          return stage.instructions.empty() || std::holds_alternative<Mix>(stage.instructions[0]);
+        });
     std::vector<Instruction> products;
     products.reserve(plans.size());
     for (const LayerPlan& plan : plans) {

@@ -214,9 +214,10 @@ void run(const Gradient<Map<op::Step>> gradient, const Slice slice) {
   }
 }
 
-/// Writes the softmax of `length` slots from `first`, at the temperature that goes with `width` (see Kink), to
-/// `weights`, which lie `stride` floats apart. They are yet to be multiplied by the result.
-Vector softmax_weights(const Slice& slice, int first, int length, Vector width, float* weights, std::ptrdiff_t stride) {
+/// Writes the softmax of `length` slots from `first`, at the temperature that goes with `width` (see Kink),
+/// to `weights`, which lie `stride` floats apart. They are yet to be multiplied by the result.
+Vector softmax_weights(const Slice& slice, int first, int length, Vector width, float* weights,
+                       std::ptrdiff_t stride) {
   Vector highest = slice.value(first);
   for (int i = 1; i < length; ++i) highest = hn::Max(highest, slice.value(first + i));
   Vector lowest = highest;
@@ -239,8 +240,8 @@ void run(const Map<SoftmaxRows> map, const Slice slice) {
   const int length = map.function.length;
   for (int row = 0; row < map.count; row += length) {
     const int first = map.target + row;
-    const Vector scale =
-        softmax_weights(slice, map.source + row, length, splat(0), slice.arena.value(first), slice.arena.lanes);
+    const Vector scale = softmax_weights(slice, map.source + row, length, splat(0), slice.arena.value(first),
+                                         slice.arena.lanes);
     for (int slot = first; slot < first + length; ++slot) slice.set(slot, slice.value(slot) * scale);
   }
 }
@@ -252,18 +253,21 @@ void run(const Gradient<Map<SoftmaxRows>> gradient, const Slice slice) {
   for (int row = 0; row < map.count; row += length) {
     const Vector scale =
         softmax_weights(slice, map.source + row, length, slice.width(map.kink), weights.data(), kLanes);
-    const auto probability = [&](int i) { return hn::LoadU(kTag, &weights[static_cast<size_t>(i) * kLanes]) * scale; };
+    const auto probability = [&](int i) {
+      return hn::LoadU(kTag, &weights[static_cast<size_t>(i) * kLanes]) * scale;
+    };
     Vector mean = splat(0);
     for (int i = 0; i < length; ++i) mean += probability(i) * slice.gradient(map.target + row + i);
     for (int i = 0; i < length; ++i)
-      slice.add_gradient(map.source + row + i, probability(i) * (slice.gradient(map.target + row + i) - mean));
+      slice.add_gradient(map.source + row + i,
+                         probability(i) * (slice.gradient(map.target + row + i) - mean));
   }
 }
 
 /// `Count` neighbouring elements of one row of the result.
 template <int Count>
-HWY_INLINE void multiply_row(const MatrixProduct& product, const int* left, const int* right, const int* targets,
-                             const Slice& slice) {
+HWY_INLINE void multiply_row(const MatrixProduct& product, const int* left, const int* right,
+                             const int* targets, const Slice& slice) {
   std::array<Vector, Count> sums;
   sums.fill(splat(0));
   const std::ptrdiff_t depth = product.depth;
@@ -286,7 +290,8 @@ void run(const MatrixProduct& product, const Slice slice) {
     std::ptrdiff_t column = 0;
     for (; column + kTogether <= columns; column += kTogether)
       multiply_row<kTogether>(product, left, right + column * depth, targets + column, slice);
-    for (; column < columns; ++column) multiply_row<1>(product, left, right + column * depth, targets + column, slice);
+    for (; column < columns; ++column)
+      multiply_row<1>(product, left, right + column * depth, targets + column, slice);
   }
 }
 
@@ -329,46 +334,91 @@ void run_tile(const Maximum& maximum, const Arena& arena) {
     SlotValues<Lanes> greatest;
     greatest.fill(hn::Neg(hn::Inf(kTag)));
     for (; at < rows.ends[row]; ++at) {
-      const SlotValues<Lanes> source = slots.get_if_live(rows.sources[at]);
+      const SlotValues<Lanes> source = slots.get(rows.sources[at]);
       for (size_t v = 0; v < greatest.size(); ++v) greatest[v] = hn::Max(greatest[v], source[v]);
     }
     slots.put(maximum.target + row, greatest);
   }
 }
 
+/// Calls `take(slot, part)` with each source's part of the gradient of one row; see Kink.
 template <int Lanes>
-void run_tile(const Gradient<Maximum>& gradient, const Arena& arena) {
-  const Rows& rows = gradient.of.rows;
-  const Slots<Lanes> slots(arena);
-  const int offset = arena.gradient_offset;
-  SlotValues<Lanes> steepness;
-  for (int v = 0; v < Lanes / kLanes; ++v)
-    steepness[v] = splat(2) * Ramp::of(slice_at(arena, v * kLanes).width(gradient.of.kink)).steepness;
-  for (int row = 0; row < rows.size(); ++row) {
-    const int target = gradient.of.target + row;
-    if (!arena.live[target + offset]) continue;
-    const SlotValues<Lanes> greatest = slots.get_if_live(target);
-    const auto weights_of = [&](int slot) HWY_ATTR {
-      SlotValues<Lanes> weights = slots.get_if_live(slot);
-      for (size_t v = 0; v < weights.size(); ++v)
-        weights[v] = hn::Max(hn::MulAdd(weights[v] - greatest[v], steepness[v], splat(1)), splat(0));
-      return weights;
-    };
-    const auto sources = std::span(rows.sources).first(rows.ends[row]).subspan(rows.begin(row));
-    SlotValues<Lanes> total;
-    total.fill(splat(0));
-    for (const int slot : sources) {
-      const SlotValues<Lanes> weights = weights_of(slot);
+class MaximumShares {
+ public:
+  MaximumShares(const Maximum& maximum, const Arena& arena)
+      : maximum_(maximum), slots_(arena), offset_(arena.gradient_offset) {
+    for (int v = 0; v < Lanes / kLanes; ++v)
+      steepness_[v] = splat(2) * Ramp::of(slice_at(arena, v * kLanes).width(maximum.kink)).steepness;
+  }
+
+  [[nodiscard]] std::span<const int> sources(int row) const {
+    return std::span(maximum_.rows.sources).first(maximum_.rows.ends[row]).subspan(maximum_.rows.begin(row));
+  }
+
+  template <typename Take>
+  HWY_INLINE void share(int row, const Take& take) const {
+    const Values greatest = slots_.get(maximum_.target + row);
+    Values total{};
+    for (const int slot : sources(row)) {
+      const Values weights = weights_of(slot, greatest);
       for (size_t v = 0; v < total.size(); ++v) total[v] += weights[v];
     }
-    SlotValues<Lanes> share = slots.get(target + offset);
-    for (size_t v = 0; v < share.size(); ++v) share[v] /= hn::Max(total[v], splat(1));
-    for (const int slot : sources) {
-      const SlotValues<Lanes> weights = weights_of(slot);
-      SlotValues<Lanes> sums = slots.get_if_live(slot + offset);
-      for (size_t v = 0; v < sums.size(); ++v) sums[v] = hn::MulAdd(share[v], weights[v], sums[v]);
-      slots.put(slot + offset, sums);
+    Values unit = slots_.get(maximum_.target + row + offset_);
+    for (size_t v = 0; v < unit.size(); ++v) unit[v] /= hn::Max(total[v], splat(1));
+    for (const int slot : sources(row)) {
+      Values part = weights_of(slot, greatest);
+      for (size_t v = 0; v < part.size(); ++v) part[v] *= unit[v];
+      take(slot + offset_, part);
     }
+  }
+
+ private:
+  using Values = SlotValues<Lanes>;
+
+  [[nodiscard]] HWY_INLINE Values weights_of(int slot, const Values& greatest) const {
+    Values weights = slots_.get(slot);
+    for (size_t v = 0; v < weights.size(); ++v)
+      weights[v] = hn::Max(hn::MulAdd(weights[v] - greatest[v], steepness_[v], splat(1)), splat(0));
+    return weights;
+  }
+
+  const Maximum& maximum_;
+  Slots<Lanes> slots_;
+  int offset_;
+  Values steepness_;
+};
+
+template <int Lanes>
+void run_tile(const Gradient<Maximum>& gradient, const Arena& arena) {
+  const MaximumShares<Lanes> shares(gradient.of, arena);
+  const Slots<Lanes> slots(arena, {.accumulate = true});
+  for (int row = 0; row < gradient.of.rows.size(); ++row) {
+    if (arena.live[gradient.of.target + row + arena.gradient_offset])
+      shares.share(row, [&](int slot, const SlotValues<Lanes>& part) HWY_ATTR { slots.write(slot, part); });
+  }
+}
+
+template <int Lanes>
+void run_tile(const Unpool& unpool, const Arena& arena) {
+  const MaximumShares<Lanes> shares(unpool.of, arena);
+  const Slots<Lanes> slots(arena, unpool.write);
+  // Slots that hold their own slopes, and are dead, have their gradients already.
+  const bool holds_slopes = unpool.write.mask && unpool.write.rectifier.offset == 0;
+  const bool* live = arena.live + arena.gradient_offset;
+  for (int row = 0; row < unpool.of.rows.size(); ++row) {
+    int open = holds_slopes ? 0 : 1;
+    for (const int slot : shares.sources(row)) open += static_cast<int>(live[slot]);
+    if (open > 0)
+      shares.share(row, [&](int slot, const SlotValues<Lanes>& part) HWY_ATTR { slots.write(slot, part); });
+  }
+}
+
+template <int Lanes>
+void run_tile(const Gate& gate, const Arena& arena) {
+  for (int row = 0, at = 0; row < gate.rows.size(); ++row) {
+    int live = 0;
+    for (; at < gate.rows.ends[row]; ++at) live += static_cast<int>(arena.live[gate.rows.sources[at]]);
+    arena.live[gate.target + row] = live > 0;
   }
 }
 
@@ -376,8 +426,8 @@ template <int Lanes>
 void run_tile(const Mask& mask, const Arena& arena) {
   const Slots<Lanes> slots(arena);
   for (int slot = mask.first; slot < mask.first + mask.count; ++slot) {
-    SlotValues<Lanes> values = slots.get_if_live(slot);
-    const SlotValues<Lanes> slopes = slots.get_if_live(slot + mask.rectifier.offset);
+    SlotValues<Lanes> values = slots.get(slot);
+    const SlotValues<Lanes> slopes = slots.get(slot + mask.rectifier.offset);
     for (size_t v = 0; v < values.size(); ++v) values[v] *= slopes[v];
     slots.put(slot, values);
   }
@@ -385,8 +435,8 @@ void run_tile(const Mask& mask, const Arena& arena) {
 
 template <int Lanes>
 void run_tile(const Clear& clear, const Arena& arena) {
-  const Slots<Lanes> slots(arena);
-  for (int slot = clear.first; slot < clear.first + clear.count; ++slot) slots.clear(slot);
+  std::fill(arena.value(clear.first), arena.value(clear.first + clear.count), 0.0F);
+  std::fill_n(arena.live + clear.first, clear.count, !arena.skips);
 }
 
 void execute(std::span<const Instruction> instructions, const Arena& arena) {

@@ -38,7 +38,7 @@ class Folder {
     }
     fold_.varies.resize(fold_.first + kSpareFlags);
     fold_.bias.resize(columns * layer.width);
-    fold_.ceilings.resize(fold_.bias.size(), INFINITY);
+    fold_.ceilings.resize(fold_.bias.size() + kSpareFlags, INFINITY);
     slots_.resize(fold_.first);
     for (size_t input = 0; input < lower.size(); ++input) {
       const double low = lower[input];
@@ -67,22 +67,24 @@ class Folder {
     const auto is_finite = [](float bias) { return std::isfinite(bias); };
     if (left_ >= paying_share(layer_, tile_lanes) * all_ || !std::ranges::all_of(fold_.bias, is_finite))
       return std::nullopt;
+    fold_.varying_share = static_cast<float>(varying_ / all_);
     return std::move(fold_);
   }
 
  private:
   void fold_column(const Product::Group& group, size_t column) {
-    const std::ptrdiff_t room = layer_.blocks[0].height;
+    const std::ptrdiff_t room = layer_.panel;
     for (std::vector<Term>& terms : terms_) terms.clear();
     for (size_t tap = 0; tap < group.taps.size(); ++tap) {
       for (int input = 0; input < layer_.depth; ++input) {
         const int slot = group.sources[column * group.taps.size() + tap] + input * layer_.source_step;
-        terms_[fold_.varies[slot] ? 1 : 0].push_back({(group.taps[tap] * layer_.depth + input) * room, slots_[slot]});
+        terms_[fold_.varies[slot] ? 1 : 0].push_back(
+            {(group.taps[tap] * layer_.depth + input) * room, slots_[slot]});
       }
     }
     const auto& [constant, varying] = terms_;
     for (int output = 0; output < layer_.width; ++output) {
-      const float* weights = &layer_.weights[layer_.weight_starts[output]];
+      const float* weights = layer_.weights_of(output);
       const int at = group.targets[column] + output - fold_.first;
       Interval sum{layer_.bias[output], 0, std::abs(layer_.bias[output])};
       for (const Term& term : constant) sum.add(weights[term.weight], term.value);
@@ -93,6 +95,7 @@ class Folder {
         fold_.ceilings[at] = static_cast<float>(sum.centre + sum.radius);
       }
       all_ += static_cast<double>(constant.size() + varying.size());
+      varying_ += static_cast<double>(varying.size());
       left_ += fold_.ceilings[at] <= 0 ? 0 : static_cast<double>(varying.size());
     }
   }
@@ -105,13 +108,14 @@ class Folder {
   const Product& layer_;
   Fold fold_;
   std::vector<Interval> slots_;
-  std::array<std::vector<Term>, 2> terms_;  // of one column: the constant ones, and the others
-  double all_ = 0, left_ = 0;               // multiply-adds
+  std::array<std::vector<Term>, 2> terms_;   // of one column: the constant ones, and the others
+  double all_ = 0, varying_ = 0, left_ = 0;  // multiply-adds
 };
 
 }  // namespace
 
-std::optional<Fold> Fold::of(const Program& program, std::span<const float> lower, std::span<const float> upper) {
+std::optional<Fold> Fold::of(const Program& program, std::span<const float> lower,
+                             std::span<const float> upper) {
   const auto after = std::ranges::find_if(program.forward, [](const Instruction& instruction) {
     const auto* mix = std::get_if<Mix>(&instruction);
     return mix == nullptr || mix->write.rectify;

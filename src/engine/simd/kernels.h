@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <span>
 
@@ -17,9 +16,6 @@ constexpr int kTallBlock = 12;
 
 /// Flags are read a vector at a time, so that many more must follow the last.
 constexpr int kSpareFlags = 16;
-
-/// What a dead slot holds.
-alignas(64) inline constexpr std::array<float, kWideTile> kZeros{};
 
 struct Fold;
 
@@ -49,10 +45,11 @@ struct Arena {
 
 void execute(std::span<const Instruction> instructions, const Arena& arena);
 
+/// By whichever of the two below is expected to be faster.
 void multiply(const Product& product, const Arena& arena);
 
 /// These two give the same bits, unless there is a Fold. The second skips dead sources, and the targets that
-/// a slope of zero or the Fold settles.
+/// the gate or the Fold settles.
 void multiply_all(const Product& product, const Arena& arena);
 void multiply_live(const Product& product, const Arena& arena);
 

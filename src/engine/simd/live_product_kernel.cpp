@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
-#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -37,12 +37,13 @@ struct Column {
 
 /// `origin` is slot 0, at the first of the lanes.
 template <int Height, int Vectors>
-void multiply_outputs(const Column& column, const std::uint32_t* outputs, const float* origin, float* results) {
+void multiply_outputs(const Column& column, const std::uint32_t* outputs, const float* origin,
+                      float* results) {
   std::array<std::array<Vector, Vectors>, Height> sums;
   std::array<const float*, Height> weights;
 #pragma GCC unroll 8
   for (int row = 0; row < Height; ++row) {
-    weights[row] = column.product->weights.data() + column.product->weight_starts[outputs[row]];
+    weights[row] = column.product->weights_of(outputs[row]);
 #pragma GCC unroll 4
     for (int v = 0; v < Vectors; ++v) sums[row][v] = splat(column.bias[outputs[row]]);
   }
@@ -62,6 +63,25 @@ void multiply_outputs(const Column& column, const std::uint32_t* outputs, const 
   store_sums<Height, Vectors>(sums, results);
 }
 
+/// The same for a whole panel of a cache line's outputs, in one vector of lanes.
+[[maybe_unused]] void multiply_panel(const Column& column, const std::uint32_t* outputs, const float* origin,
+                                     float* results) {
+  constexpr int kHeight = CacheLine::kFloats;
+  std::array<std::array<Vector, 1>, kHeight> sums;
+#pragma GCC unroll 16
+  for (int row = 0; row < kHeight; ++row) sums[row][0] = splat(column.bias[outputs[0] + row]);
+  const float* panel = column.product->weights_of(outputs[0]);
+  const std::ptrdiff_t next_panel = std::ptrdiff_t{column.product->taps} * column.product->depth * kHeight;
+  for (size_t term = 0; term < column.terms; ++term) {
+    const Vector x = hn::Load(kTag, origin + column.sources[term]);
+    const float* weights = panel + column.weights[term];
+    __builtin_prefetch(weights + next_panel);
+#pragma GCC unroll 16
+    for (int row = 0; row < kHeight; ++row) sums[row][0] = hn::MulAdd(splat(weights[row]), x, sums[row][0]);
+  }
+  store_sums<kHeight, 1>(sums, results);
+}
+
 template <int Vectors, int... Heights>
 constexpr auto kernels_by_height(std::integer_sequence<int, Heights...> /*heights*/) {
   return std::array{multiply_outputs<Heights + 1, Vectors>...};
@@ -69,16 +89,25 @@ constexpr auto kernels_by_height(std::integer_sequence<int, Heights...> /*height
 
 constexpr hn::RebindToUnsigned<Tag> kWords;
 
-/// Which of a vector's worth of flags, but no more than `left`, are true.
-HWY_INLINE hn::Mask<decltype(kWords)> read_flags(const bool* flags, int left) {
-  const auto bytes = hn::LoadU(hn::Rebind<std::uint8_t, Tag>(), reinterpret_cast<const std::uint8_t*>(flags));
-  return hn::And(hn::PromoteTo(kWords, bytes) != hn::Zero(kWords), hn::FirstN(kWords, std::min(left, kLanes)));
+using Words = hn::Vec<decltype(kWords)>;
+using Chosen = hn::Mask<decltype(kWords)>;
+
+Words words(int value) {
+  return hn::Set(kWords, static_cast<std::uint32_t>(value));
 }
 
-/// Writes `first + i * step` for each i in `chosen`, and something after those.
-HWY_INLINE void list(hn::Mask<decltype(kWords)> chosen, std::uint32_t first, std::uint32_t step, std::uint32_t* to) {
-  const auto all = hn::Iota(kWords, 0) * hn::Set(kWords, step) + hn::Set(kWords, first);
-  hn::StoreU(hn::Compress(all, chosen), kWords, to);
+/// A vector's worth of flags.
+HWY_INLINE Chosen read_flags(const bool* flags) {
+  const auto bytes = hn::LoadU(hn::Rebind<std::uint8_t, Tag>(), reinterpret_cast<const std::uint8_t*>(flags));
+  return hn::PromoteTo(kWords, bytes) != hn::Zero(kWords);
+}
+
+/// The same for flags that lie `step` apart, of which there are only `count`.
+HWY_INLINE Chosen read_flags(const bool* flags, std::ptrdiff_t step, int count) {
+  if (step == 1) return read_flags(flags);
+  std::array<bool, kLanes> gathered{};
+  for (int i = 0; i < std::min(count, kLanes); ++i) gathered[i] = flags[i * step];
+  return read_flags(gathered.data());
 }
 
 template <int Lanes>
@@ -117,70 +146,65 @@ class LiveProduct {
  private:
   /// Clears the others. Returns how many there are.
   int list_outputs(int target) {
-    const Write& write = product_.write;
     const int step = product_.target_step;
-    if (forward_fold_ != nullptr) {
-      column_.bias = &forward_fold_->bias[target - forward_fold_->first];
-      const float* ceilings = &forward_fold_->ceilings[target - forward_fold_->first];
-      return choose_outputs(target, [&](int output) { return !(ceilings[output] <= floor_); });
-    }
-    if (backward_fold_ != nullptr) {
-      const bool* varies = &backward_fold_->varies[target - arena_.gradient_offset];
-      return choose_outputs(target, [&](std::ptrdiff_t output) { return varies[output * step]; });
-    }
-    if (!write.mask) {
-      std::iota(outputs_, outputs_ + product_.width, 0);
-      return product_.width;
-    }
-    const bool* sloped = arena_.live + target + write.rectifier.offset;
-    if (write.rectifier.offset != 0 || step != 1)
-      return choose_outputs(target, [&](std::ptrdiff_t output) { return sloped[output * step]; });
-    size_t count = 0;  // the slots hold their own slopes, so the others are clear already
-    for (int first = 0; first < product_.width; first += kLanes) {
-      const auto chosen = read_flags(sloped + first, product_.width - first);
-      list(chosen, first, 1, outputs_ + count);
-      count += hn::CountTrue(kWords, chosen);
+    const int width = product_.width;
+    const int slope = product_.write.rectify ? product_.write.rectifier.offset : 0;
+    const bool* live = arena_.live;
+    if (forward_fold_ != nullptr) column_.bias = &forward_fold_->bias[target - forward_fold_->first];
+    size_t count = 0;
+    for (int first = 0, slot = target; first < width; first += kLanes, slot += kLanes * step) {
+      const Words outputs = hn::Iota(kWords, first);
+      const Chosen all = outputs < words(width);
+      const Chosen wanted = hn::And(all, wanted_from(slot, width - first));
+      hn::StoreU(hn::Compress(outputs, wanted), kWords, outputs_ + count);
+      count += hn::CountTrue(kWords, wanted);
+      const Chosen filled = hn::Or(read_flags(live + slot, step, width - first),
+                                   read_flags(live + slot + slope, step, width - first));
+      for (auto stale = hn::BitsFromMask(kWords, hn::AndNot(wanted, hn::And(all, filled))); stale != 0;
+           stale &= stale - 1) {
+        slots_.clear(slot + std::countr_zero(stale) * step);
+        slots_.clear(slot + std::countr_zero(stale) * step + slope);
+      }
     }
     return static_cast<int>(count);
   }
 
-  template <typename Wanted>
-  HWY_INLINE int choose_outputs(int slot, const Wanted& is_wanted) {
-    const int slope = product_.write.rectify ? product_.write.rectifier.offset : 0;
-    int count = 0;
-    for (int output = 0; output < product_.width; ++output, slot += product_.target_step) {
-      const bool wanted = is_wanted(output);
-      outputs_[count] = output;
-      count += static_cast<int>(wanted);
-      if (const int stale = static_cast<int>(!wanted) & (arena_.live[slot] | arena_.live[slot + slope]); stale != 0) {
-        slots_.clear(slot);
-        slots_.clear(slot + slope);
-      }
+  /// Of a vector's worth of the targets from `slot`, of which the column has `left`.
+  [[nodiscard]] HWY_INLINE Chosen wanted_from(int slot, int left) const {
+    if (forward_fold_ != nullptr) {
+      const Vector ceilings = hn::LoadU(kTag, &forward_fold_->ceilings[slot - forward_fold_->first]);
+      return hn::RebindMask(kWords, hn::Not(ceilings <= splat(floor_)));
     }
-    return count;
+    if (backward_fold_ != nullptr)
+      return read_flags(&backward_fold_->varies[slot - arena_.gradient_offset], product_.target_step, left);
+    if (product_.gate) return read_flags(arena_.live + slot + *product_.gate, product_.target_step, left);
+    return hn::FirstN(kWords, kLanes);
   }
 
   void list_terms(const std::vector<int>& taps, const int* sources) {
     const bool* live = forward_fold_ != nullptr ? &forward_fold_->varies[0] : arena_.live;
     const int depth = product_.depth;
-    const int room = product_.blocks[0].height;
+    const int room = product_.panel;
     const int step = product_.source_step;
+    const Column column = column_;
     size_t count = 0;
-    for (size_t tap = 0; tap < taps.size(); ++tap) {
-      const int source = sources[tap];
-      const int weight = taps[tap] * depth;
+    for (const int tap : taps) {
+      const int source = *sources++;
       if (step == 1 && depth > 2) {
         for (int first = 0; first < depth; first += kLanes) {
-          const auto chosen = read_flags(live + source + first, depth - first);
-          list(chosen, (source + first) * Lanes, Lanes, column_.sources + count);
-          list(chosen, (weight + first) * room, room, column_.weights + count);
+          const Words all = hn::Iota(kWords, first);
+          const Chosen chosen = hn::And(read_flags(live + source + first), all < words(depth));
+          const Words inputs = hn::Compress(all, chosen);
+          hn::StoreU(hn::ShiftLeft<std::countr_zero(unsigned{Lanes})>(inputs + words(source)), kWords,
+                     column.sources + count);
+          hn::StoreU((inputs + words(tap * depth)) * words(room), kWords, column.weights + count);
           count += hn::CountTrue(kWords, chosen);
         }
         continue;
       }
       for (int input = 0, slot = source; input < depth; ++input, slot += step) {
-        column_.sources[count] = slot * Lanes;
-        column_.weights[count] = (weight + input) * room;
+        column.sources[count] = static_cast<std::uint32_t>(slot) * Lanes;
+        column.weights[count] = (tap * depth + input) * room;
         count += static_cast<size_t>(live[slot]);
       }
     }
@@ -194,12 +218,15 @@ class LiveProduct {
     static constexpr auto kKernels = kernels_by_height<kVectors>(std::make_integer_sequence<int, kHeight>());
     const Slots<Lanes> slots = slots_;
     const int step = product_.target_step;
-    HWY_ALIGN std::array<float, size_t{kHeight} * kWideTile> sums;
+    HWY_ALIGN std::array<float, size_t{CacheLine::kFloats} * kWideTile> sums;
     for (int first = 0, height = 0; first < outputs; first += height) {
       const int left = outputs - first;
+      const bool whole = Lanes == kLanes && outputs == product_.width && left >= CacheLine::kFloats;
       height = left >= 2 * kHeight ? kHeight : (left > kHeight ? (left + 1) / 2 : left);
+      const auto kernel = whole ? multiply_panel : kKernels[height - 1];
+      if (whole) height = CacheLine::kFloats;
       for (int lane = 0; lane < Lanes; lane += kVectors * kLanes)
-        kKernels[height - 1](column_, outputs_ + first, arena_.data + lane, &sums[lane]);
+        kernel(column_, outputs_ + first, arena_.data + lane, &sums[lane]);
       for (int row = 0; row < height; ++row) {
         slots.write(target + static_cast<int>(outputs_[first + row]) * step,
                     Slots<Lanes>::load(&sums[size_t{kWideTile} * row]));

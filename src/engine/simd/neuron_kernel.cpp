@@ -26,9 +26,7 @@ void read_layer(const Rows& neurons, int first, int end, NeuronReading reading, 
     const auto slots = std::span(neurons.sources).first(neurons.ends[neuron]).subspan(neurons.begin(neuron));
     Vector total = hn::Zero(kTag);
     if (reading == NeuronReading::kPeak && slots.size() > 1) {
-      for (const int slot : slots) {  // a dead one is not fetched
-        total = hn::Max(total, hn::Abs(hn::Load(kTag, arena.live[slot] ? arena.value(slot) : kZeros.data())));
-      }
+      for (const int slot : slots) total = hn::Max(total, hn::Abs(hn::Load(kTag, arena.value(slot))));
     } else {
       for (const int slot : slots) {
         const Vector element = hn::Load(kTag, arena.value(slot));

@@ -34,7 +34,7 @@ void multiply_block(const Strip& strip, int first) {
   const Product& product = *strip.product;
   const std::ptrdiff_t stride = strip.slot_floats * product.source_step;
   const std::ptrdiff_t depth = product.depth;
-  const std::ptrdiff_t room = product.blocks[0].height;
+  const std::ptrdiff_t room = product.panel;
   std::array<std::array<Vector, Vectors>, Height> sums;
 #pragma GCC unroll 12
   for (int row = 0; row < Height; ++row) {
@@ -42,7 +42,7 @@ void multiply_block(const Strip& strip, int first) {
     for (int v = 0; v < Vectors; ++v) sums[row][v] = splat(product.bias[first + row]);
   }
 
-  const float* block_weights = product.weights.data() + product.weight_starts[first];
+  const float* block_weights = product.weights_of(first);
   const std::vector<int>& taps = strip.group->taps;
   for (size_t tap = 0; tap < taps.size(); ++tap) {
     const float* weights = block_weights + taps[tap] * depth * room;
@@ -93,7 +93,8 @@ void multiply_columns(const Product& product, const Arena& arena) {
   for (const Product::Group& group : product.groups) {
     for (size_t first = 0, columns = 0; first < group.targets.size(); first += columns) {
       const size_t left = group.targets.size() - first;
-      columns = left == widest + 1 ? std::max<size_t>(widest - 1, 1) : std::min(left, widest);  // no lone last one
+      columns =
+          left == widest + 1 ? std::max<size_t>(widest - 1, 1) : std::min(left, widest);  // no lone last one
       const size_t vectors = columns * kColumnVectors / kParts;
       for (size_t part = 0; part < kParts; ++part) {
         strips[part] = {&product, &group, Lanes, {}, {}, &sums[part * kStrip * kLanes]};
@@ -107,7 +108,8 @@ void multiply_columns(const Product& product, const Arena& arena) {
         for (size_t column = 0; column < columns; ++column) {
           const int target = group.targets[first + column] + block.first * step;
           for (int row = 0; row < block.height; ++row)
-            slots.write(target + row * step, Slots<Lanes>::load(&sums[size_t{kWideTile} * row + column * Lanes]));
+            slots.write(target + row * step,
+                        Slots<Lanes>::load(&sums[size_t{kWideTile} * row + column * Lanes]));
         }
       }
     }

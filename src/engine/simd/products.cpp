@@ -6,37 +6,52 @@
 #include <numbers>
 #include <numeric>
 
+#include "engine/simd/fold.h"
 #include "engine/simd/kernels.h"
 
 namespace harrow::simd {
 namespace {
 
 /// Blocks of nearly equal height, since a short last one would leave the multipliers idle.
-std::vector<Product::Block> split_outputs(int width, int tallest) {
-  const int count = (width + tallest - 1) / tallest;
+std::vector<Product::Block> split_outputs(Product::Block all, int tallest) {
+  const int count = (all.height + tallest - 1) / tallest;
   std::vector<Product::Block> blocks;
-  for (int block = 0, first = 0; block < count; ++block) {
-    blocks.push_back({first, width / count + (block < width % count ? 1 : 0)});
+  for (int block = 0, first = all.first; block < count; ++block) {
+    blocks.push_back({first, all.height / count + (block < all.height % count ? 1 : 0)});
     first += blocks.back().height;
   }
   return blocks;
 }
 
-void pack_weights(const LayerPlan& plan, Product& product) {
-  const int room = product.blocks[0].height;
-  product.weights.reserve(product.blocks.size() * plan.taps * plan.depth * room);
-  for (const Product::Block& block : product.blocks) {
-    for (int row = 0; row < block.height; ++row)
-      product.weight_starts.push_back(std::ssize(product.weights) + row);
+/// A narrow tile does few multiply-adds with each weight. So that it fetches no more than it uses when it
+/// skips inputs, the weights of one input fill a cache line.
+std::vector<Product::Block> panels_of(int width, int tile_lanes) {
+  if (tile_lanes == kWideTile) return split_outputs({0, width}, kBlock);
+  std::vector<Product::Block> panels;
+  for (int first = 0; first < width; first += CacheLine::kFloats)
+    panels.push_back({first, std::min(CacheLine::kFloats, width - first)});
+  return panels;
+}
+
+void pack_weights(const LayerPlan& plan, const std::vector<Product::Block>& panels, Product& product) {
+  const auto place = [](const std::vector<int>& order, int i) { return order.empty() ? i : order[i]; };
+  product.panel = panels[0].height;
+  product.lines.resize(panels.size() * plan.taps * plan.depth * product.panel / CacheLine::kFloats + 1);
+  auto* packed = reinterpret_cast<float*>(product.lines.data());
+  std::ptrdiff_t at = 0;
+  for (const Product::Block& panel : panels) {
+    for (int row = 0; row < panel.height; ++row) product.weight_starts.push_back(at + row);
     for (int tap = 0; tap < plan.taps; ++tap) {
-      for (int input = 0; input < plan.depth; ++input) {
-        const float* weights = plan.weights + tap * plan.tap_stride + input * plan.depth_stride;
-        for (int row = 0; row < room; ++row)
-          product.weights.push_back(row < block.height ? weights[(block.first + row) * plan.width_stride] : 0);
+      for (int input = 0; input < plan.depth; ++input, at += product.panel) {
+        const float* weights =
+            plan.weights + tap * plan.tap_stride + place(plan.input_order, input) * plan.depth_stride;
+        for (int row = 0; row < panel.height; ++row)
+          packed[at + row] = weights[place(plan.output_order, panel.first + row) * plan.width_stride];
       }
     }
   }
-  product.has_finite_weights = std::ranges::all_of(product.weights, [](float w) { return std::isfinite(w); });
+  product.has_finite_weights =
+      std::all_of(packed, packed + at, [](float weight) { return std::isfinite(weight); });
 }
 
 /// By the golden ratio, so that the samples do not line up in an image.
@@ -88,6 +103,7 @@ LayerPlan LayerPlan::transposed(int offset) const {
   LayerPlan back = *this;
   std::swap(back.depth, back.width);
   std::swap(back.depth_stride, back.width_stride);
+  std::swap(back.input_order, back.output_order);
   std::swap(back.sources, back.targets);
   std::swap(back.source_step, back.target_step);
   for (int& slot : back.sources) slot += offset;
@@ -98,15 +114,20 @@ LayerPlan LayerPlan::transposed(int offset) const {
 }
 
 Product make_product(const LayerPlan& plan, const float* bias, int tile_lanes) {
-  Product product{.depth = plan.depth, .width = plan.width, .taps = plan.taps,
+  Product product{.depth = plan.depth,
+                  .width = plan.width,
+                  .taps = plan.taps,
                   .source_step = plan.source_step,
                   .target_step = plan.target_step,
                   .sampled_sources = sample_columns(plan.sources),
                   .sampled_targets = sample_columns(plan.targets),
                   .is_first_layer = plan.is_first_layer};
   const bool one_vector = plan.targets.size() == 1 && tile_lanes == vector_lanes();
-  product.blocks = split_outputs(plan.width, one_vector ? kTallBlock : kBlock);
-  pack_weights(plan, product);
+  const std::vector<Product::Block> panels = panels_of(plan.width, tile_lanes);
+  for (const Product::Block& panel : panels)
+    std::ranges::copy(split_outputs(panel, one_vector ? kTallBlock : kBlock),
+                      std::back_inserter(product.blocks));
+  pack_weights(plan, panels, product);
   product.bias =
       bias == nullptr ? std::vector<float>(plan.width, 0) : std::vector<float>(bias, bias + plan.width);
   product.groups = group_columns(plan);
@@ -115,18 +136,30 @@ Product make_product(const LayerPlan& plan, const float* bias, int tile_lanes) {
 
 void multiply(const Product& product, const Arena& arena) {
   if (!arena.skips || !product.has_finite_weights) return multiply_all(product, arena);
-  if (arena.fold != nullptr && product.is_first_layer) return multiply_live(product, arena);
+  if (arena.fold != nullptr && product.is_first_layer) {
+    const bool forward = product.sampled_targets[0] < arena.gradient_offset;
+    if (forward || arena.fold->varying_share < paying_share(product, arena.lanes))
+      return multiply_live(product, arena);
+  }
   float share = live_share(product.sampled_sources, 0, product.depth, product.source_step, arena);
-  if (const Write& write = product.write; write.mask)
-    share *= live_share(product.sampled_targets, write.rectifier.offset, product.width, product.target_step, arena);
-  return share < paying_share(product, arena.lanes) ? multiply_live(product, arena) : multiply_all(product, arena);
+  if (product.gate)
+    share *= live_share(product.sampled_targets, *product.gate, product.width, product.target_step, arena);
+  return share < paying_share(product, arena.lanes) ? multiply_live(product, arena)
+                                                    : multiply_all(product, arena);
 }
 
 float paying_share(const Product& product, int tile_lanes) {
-  // Listing a source costs as much as some multiply-adds, and each of the others a little more.
-  constexpr float kListing = 32;
-  const float slowdown = tile_lanes == kWideTile ? 1.1F : 1.25F;
-  return (1 - kListing / static_cast<float>(product.width * tile_lanes)) / slowdown;
+  // In multiply-adds of 16 lanes: what it costs to list a column's sources, and to begin the column.
+  const auto depth = static_cast<float>(product.depth);
+  const float listing =
+      product.source_step == 1 ? std::min(12 * std::ceil(depth / 16), 4 * depth) : 4 * depth;
+  constexpr float kColumn = 60;
+  const auto taps = static_cast<float>(product.taps);
+  // A source feeds few sums in a thin layer, and then waits for its load, or for the sum before it.
+  const auto sums = static_cast<float>(product.width * tile_lanes) / kNarrowTile;
+  const float dense = std::max(sums, 2.5F);
+  const float live = std::max(sums, 4.0F) * (tile_lanes == kWideTile ? 1.1F : 1.2F);
+  return (dense - (listing + kColumn / taps) / depth) / live;
 }
 
 }  // namespace harrow::simd

@@ -16,6 +16,8 @@ struct LayerPlan {
   size_t tap_stride = 0;
   size_t depth_stride = 0;
   size_t width_stride = 0;
+  /// Unless empty: the place among the weights of each input, and of each output.
+  std::vector<int> input_order, output_order;
   /// The first slot of each input column and of each output column.
   std::vector<int> sources;
   std::vector<int> targets;

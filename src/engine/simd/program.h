@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <optional>
 #include <variant>
 #include <vector>
 
@@ -11,8 +13,8 @@
 /// every instruction works on full vectors, whatever the layer's shape. A slot's gradient lies
 /// `Program::slots` on.
 ///
-/// A slot is *dead* while it is known to be zero in every lane. Lanes that share a box leave most ReLUs off, so
-/// most slots are dead, and instructions skip them.
+/// A slot is *dead* while it is known to be zero in every lane. Lanes that share a box leave most ReLUs off,
+/// so most slots are dead, and instructions skip them.
 namespace harrow::simd {
 
 /// The lanes of a tile. That of a dense network is wide, so that a weight, once loaded, serves several
@@ -40,6 +42,13 @@ struct Write {
   bool mask = false;
   /// For either of those.
   Rectifier rectifier;
+  /// Unless this is 0, first add the slots that lie so far on, as a residual connection does.
+  int addend = 0;
+};
+
+struct alignas(64) CacheLine {
+  static constexpr int kFloats = 16;
+  std::array<float, kFloats> floats;
 };
 
 /// A dense or convolution layer, or its transpose. Each *column* (a pixel, or a row of a matrix) is `width`
@@ -64,19 +73,28 @@ struct Product {
   int source_step = 1;
   int target_step = 1;
   std::vector<Block> blocks;
-  /// [block][tap][depth][output in block]. Each block has room for as many outputs as the first.
-  std::vector<float> weights;
+  /// The weights are [panel][tap][depth][output in panel]. A *panel* is one or more blocks, and has room for
+  /// so many outputs.
+  int panel = 0;
+  std::vector<CacheLine> lines;
   /// Where each output's first weight lies.
   std::vector<std::ptrdiff_t> weight_starts;
   std::vector<float> bias;
   std::vector<Group> groups;
   Write write;
+  /// If it has one: a target can be left at zero while the slot that lies so far on is dead.
+  std::optional<int> gate;
   /// A few columns of each side, which tell about how many slots are dead.
   std::vector<int> sampled_sources, sampled_targets;
   /// Otherwise zero times a weight is not zero, and nothing can be skipped.
   bool has_finite_weights = true;
   /// Only Mixes lie between it and the inputs; see Fold.
   bool is_first_layer = false;
+
+  /// The weight of each further input, and tap, lies `panel` on.
+  [[nodiscard]] const float* weights_of(size_t output) const {
+    return reinterpret_cast<const float*>(lines.data()) + weight_starts[output];
+  }
 };
 
 /// A product of two computed matrices, for each of a batch. Its factors are lists of slots.
@@ -144,6 +162,19 @@ struct Gradient {
   Forward of;
 };
 
+/// The same for a Maximum whose rows take each slot of one stage once, as most pooling does. It writes that
+/// stage's gradient in one pass.
+struct Unpool {
+  Maximum of;
+  Write write;
+};
+
+/// Sets only flags: each of a run of targets is live if any slot of its row is. See Product::gate.
+struct Gate {
+  int target = 0;
+  Rows rows;
+};
+
 /// Applies ReLU's slope to `count` slots of a gradient, where no Write can.
 struct Mask {
   int first = 0;
@@ -157,9 +188,9 @@ struct Clear {
 };
 
 using Instruction =
-    std::variant<Product, MatrixProduct, Mix, Maximum, Pairwise, Map<op::Unary>, Map<op::Step>, Map<SoftmaxRows>,
-                 Gradient<Maximum>, Gradient<Pairwise>, Gradient<Map<op::Unary>>, Gradient<Map<op::Step>>,
-                 Gradient<Map<SoftmaxRows>>, Mask, Clear>;
+    std::variant<Product, MatrixProduct, Mix, Maximum, Pairwise, Map<op::Unary>, Map<op::Step>,
+                 Map<SoftmaxRows>, Gradient<Maximum>, Gradient<Pairwise>, Gradient<Map<op::Unary>>,
+                 Gradient<Map<op::Step>>, Gradient<Map<SoftmaxRows>>, Unpool, Gate, Mask, Clear>;
 
 /// A graph, compiled. The inputs are the first slots, and the outputs start at `output`, both row-major.
 struct Program {
@@ -167,7 +198,7 @@ struct Program {
   int lanes = 0;
   /// Slots for values. As many follow for their gradients.
   int slots = 0;
-  /// These come last, and keep ReLUs' slopes.
+  /// These come last, and serve ReLUs' slopes and Gates.
   int extra_slots = 0;
   int inputs = 0;
   int outputs = 0;

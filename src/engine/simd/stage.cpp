@@ -2,12 +2,20 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "model/indices.h"
 #include "support/overloaded.h"
 
 namespace harrow::simd {
 namespace {
+
+/// Would fill `stage` with the slots that lie `offset` on.
+Mix copy_into(const Stage& stage, int offset) {
+  return {stage.first,
+          {run_of(1, stage.count), run_of(stage.first + offset, stage.count)},
+          std::vector(stage.count, 1.0F)};
+}
 
 class Differentiator {
  public:
@@ -28,6 +36,7 @@ class Differentiator {
       reverse(stages_[index]);
     }
     prepare_to_add(0);
+    gate_pools();
     return std::move(backward_);
   }
 
@@ -47,15 +56,38 @@ class Differentiator {
       Write& write = *write_of(backward_[writer]);
       write.mask = true;
       write.rectifier = from_gradient;
+      if (auto* product = std::get_if<Product>(&backward_[writer])) product->gate = from_gradient.offset;
     }
+  }
+
+  /// A pooled value needs no gradient if no ReLU in its window has a slope.
+  void gate_pools() {
+    std::vector<Instruction> gates;
+    for (const Instruction& instruction : backward_) {
+      const auto* unpool = std::get_if<Unpool>(&instruction);
+      if (unpool == nullptr || !unpool->write.mask) continue;
+      const size_t index = stage_holding(stages_, unpool->of.target);
+      Gate gate{2 * offset_ + extra_slots_, unpool->of.rows};
+      for (int& slot : gate.rows.sources) slot += offset_ + unpool->write.rectifier.offset;
+      for (const size_t writer : last_writers_[index]) {
+        if (auto* product = std::get_if<Product>(&backward_[writer]))
+          product->gate = gate.target - offset_ - stages_[index].first;
+      }
+      extra_slots_ += gate.rows.size();
+      gates.emplace_back(std::move(gate));
+    }
+    backward_.insert(backward_.begin(), gates.begin(), gates.end());
   }
 
   void reverse(const Stage& stage) {
     std::visit(Overloaded{
-                   [&](const Product&) { reverse_products(stage.plans); },
+                   [&](const Product& product) {
+                     if (product.write.addend != 0) reverse_mix(copy_into(stage, product.write.addend));
+                     reverse_products(stage.plans);
+                   },
                    [&](const MatrixProduct& product) { reverse_matrices(product); },
                    [&](const Mix& mix) { reverse_mix(mix); },
-                   [&](const Maximum& maximum) { add_gradient(maximum, maximum.rows.sources); },
+                   [&](const Maximum& maximum) { reverse_maximum(maximum); },
                    [&](const Pairwise& pairwise) { add_gradient(pairwise, pairwise.rows.sources); },
                    [&]<typename Function>(const Map<Function>& map) { add_gradient(map, {map.source}); },
                    [](const auto&) {},  // backward instructions are in no stage
@@ -75,6 +107,17 @@ class Differentiator {
     }
   }
 
+  void reverse_maximum(const Maximum& maximum) {
+    std::vector<int> sources = maximum.rows.sources;
+    std::ranges::sort(sources);
+    if (sources.empty()) return;
+    const size_t index = stage_holding(stages_, sources[0]);
+    if (sources != run_of(stages_[index].first, stages_[index].count)) return add_gradient(maximum, sources);
+    const bool accumulate = claim(index);
+    last_writers_[index].push_back(backward_.size());
+    backward_.emplace_back(Unpool{maximum, {accumulate}});
+  }
+
   void reverse_matrices(const MatrixProduct& product) {
     for (const std::vector<int>* factor : {&product.left, &product.right}) {
       for (const int source : *factor) prepare_to_add(stage_holding(stages_, source));
@@ -86,7 +129,8 @@ class Differentiator {
     const auto& [rows, depth, columns, left, right, targets, accumulate] = product;
     backward_.emplace_back(MatrixProduct{rows, columns, depth, gradients(targets),
                                          transpose_each(right, columns, depth), gradients(left), true});
-    backward_.emplace_back(MatrixProduct{columns, rows, depth, gradients(transpose_each(targets, rows, columns)),
+    backward_.emplace_back(MatrixProduct{columns, rows, depth,
+                                         gradients(transpose_each(targets, rows, columns)),
                                          transpose_each(left, rows, depth), gradients(right), true});
   }
 
@@ -146,7 +190,8 @@ class Differentiator {
   int offset_;
   int lanes_;
   std::vector<bool> written_;
-  /// By stage: the Products or the Mix that last wrote all of its gradient. Empty if it was something else.
+  /// By stage: the instructions with a Write that last wrote all of its gradient. Empty if it was something
+  /// else.
   std::vector<std::vector<size_t>> last_writers_;
   std::vector<Instruction> backward_;
 };
@@ -155,8 +200,15 @@ class Differentiator {
 
 Write* write_of(Instruction& instruction) {
   if (auto* product = std::get_if<Product>(&instruction)) return &product->write;
+  if (auto* unpool = std::get_if<Unpool>(&instruction)) return &unpool->write;
   auto* mix = std::get_if<Mix>(&instruction);
   return mix == nullptr ? nullptr : &mix->write;
+}
+
+std::vector<int> run_of(int first, int count) {
+  std::vector<int> slots(count);
+  std::iota(slots.begin(), slots.end(), first);
+  return slots;
 }
 
 std::vector<int> transpose_each(const std::vector<int>& matrices, int rows, int columns) {

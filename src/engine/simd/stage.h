@@ -21,8 +21,11 @@ struct Stage {
   [[nodiscard]] bool is_rectified() const { return rectifier.kink != kNoKink; }
 };
 
-/// Null unless it is a Product or a Mix.
+/// Null unless it has one.
 Write* write_of(Instruction& instruction);
+
+/// So many consecutive slots.
+std::vector<int> run_of(int first, int count);
 
 /// `matrices` lie one after the other, row-major.
 std::vector<int> transpose_each(const std::vector<int>& matrices, int rows, int columns);

@@ -1,10 +1,13 @@
 #include "engine/simd/tile.h"
 
-#include <hwy/aligned_allocator.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
 #include <valarray>
 
 namespace harrow::simd {
@@ -15,10 +18,22 @@ size_t all_slots(const Program& program) {
 }
 
 float* thread_memory(const Program& program) {
-  thread_local hwy::AlignedVector<float> memory;
-  const size_t needed = (program.kinks.size() + all_slots(program)) * program.lanes;
-  if (memory.size() < needed) memory = hwy::AlignedVector<float>(needed);
-  return memory.data();
+  // In huge pages, where the system gives them on request: a tile's accesses are scattered over megabytes.
+  constexpr size_t kHugePage = 2 << 20;
+  thread_local std::unique_ptr<void, decltype(&std::free)> memory(nullptr, std::free);
+  thread_local size_t bytes = 0;
+  const size_t needed = sizeof(float) * (program.kinks.size() + all_slots(program)) * program.lanes;
+  if (bytes < needed) {
+    const size_t rounded = (needed + kHugePage - 1) / kHugePage * kHugePage;
+    bytes = 0;
+    memory.reset();
+    memory.reset(std::aligned_alloc(kHugePage, rounded));
+    if (!memory) throw std::bad_alloc();
+    ::madvise(memory.get(), rounded, MADV_HUGEPAGE);
+    std::memset(memory.get(), 0, rounded);
+    bytes = rounded;
+  }
+  return static_cast<float*>(memory.get());
 }
 
 /// All live, since nothing is known of the memory.

@@ -12,8 +12,8 @@ namespace harrow::simd {
 /// belongs to the calling thread and serves all programs, so a thread can use only one Tile at a time.
 class Tile {
  public:
-  /// Unless it `skips`, it does all of the arithmetic. `fold` may be null; with one, the inputs must lie in its
-  /// box, and the gradients of pinned inputs mean nothing.
+  /// Unless it `skips`, it does all of the arithmetic. `fold` may be null; with one, the inputs must lie in
+  /// its box, and the gradients of pinned inputs mean nothing.
   Tile(const Program& program, bool skips, const Fold* fold = nullptr);
 
   [[nodiscard]] int lanes() const { return arena_.lanes; }
@@ -27,7 +27,8 @@ class Tile {
   /// Valid until the thread's next call.
   [[nodiscard]] const float* neurons(NeuronReading reading) const;
 
-  /// A forward() that backward() cannot follow. It gives as many pairs of Pass::differences as there is room for.
+  /// A forward() that backward() cannot follow. It gives as many pairs of Pass::differences as there is room
+  /// for.
   void forward_for_differences(std::span<float> differences) const;
 
   /// To be filled between forward() and backward().

@@ -178,7 +178,7 @@ class AdaptiveStrategy : public Strategy {
     // Once a hit has failed its replay, the row's margins are too fine for coarse chunks.
     episode = {.row = &row,
                .polish_steps = kPolishSteps,
-               .grouped = turn.grouped,
+               .group = turn.group,
                .precise = row.tally().unconfirmed > 0,
                .lineage = static_cast<std::int64_t>(refill.random.bits())};
     const EpisodeParameters parameters = choose_start(episode, own.start, refill);
@@ -217,14 +217,16 @@ class AdaptiveStrategy : public Strategy {
     if (has_mail && random.chance(kImportShare)) return start_from_inbox(episode, start, refill);
     if (row.plan().has_targets())
       row.corpus().remove_if([&](const Seed& seed) { return !row.ranking().is_open(seed.disjunct); });
-    if (const double energy = row.corpus().energy(); random.uniform() * (energy + kRestartEnergy) < energy)
-      return start_from_corpus(episode, start, refill);
+    Random of_group(episode.group.value_or(0));
+    Random& settings = episode.group ? of_group : random;
+    if (const double energy = row.corpus().energy(); settings.uniform() * (energy + kRestartEnergy) < energy)
+      return start_from_corpus(episode, start, refill, settings);
     start = {Start::Move::kScatter};
     episode.disjunct = row.ranking().draw(random);
     if (row.domain()->has_transforms())
       episode.transform = mutators::any_transform(row.domain()->limits(), random);
     episode.mutator = "restart";
-    return tuner_.draw(/*seeded=*/false, random);
+    return tuner_.draw(/*seeded=*/false, settings);
   }
 
   EpisodeParameters start_first_pass(Episode& episode, Start& start, const Refill& refill) const {
@@ -255,12 +257,13 @@ class AdaptiveStrategy : public Strategy {
     return seed.doubtful ? kFinishing : tuner_.draw(/*seeded=*/true, refill.random);
   }
 
-  EpisodeParameters start_from_corpus(Episode& episode, Start& start, const Refill& refill) const {
+  EpisodeParameters start_from_corpus(Episode& episode, Start& start, const Refill& refill,
+                                      Random& settings) const {
     Row& row = *episode.row;
     Random& random = refill.random;
     const size_t index = row.corpus().draw_index(random);
     const Seed& seed = row.corpus().seeds()[index];
-    const EpisodeParameters parameters = tuner_.draw(/*seeded=*/true, random);
+    const EpisodeParameters parameters = tuner_.draw(/*seeded=*/true, settings);
     start = {Start::Move::kNoise, refill.lanes.seeds.number_of(seed.position), parameters.jitter};
     episode.disjunct = seed.disjunct;
     episode.transform = seed.transform;

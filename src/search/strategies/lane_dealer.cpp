@@ -22,13 +22,14 @@ LaneDealer::Turn LaneDealer::deal(int lane, const Refill& refill) {
   for (const Episode& episode : tile) {
     if (episode.row == nullptr) continue;
     vacant = false;
-    if (episode.grouped && episode.steps_done < episode.length) return {*episode.row, true, &episode};
+    if (episode.group && episode.steps_done < episode.length) return {*episode.row, episode.group, &episode};
   }
   // A tile that has been split takes long to come together again, so the other rows wait a little for one.
   constexpr double kPatience = 1.25;
   Row& row = grouped_.front();
-  if (single_.empty() || row.priority().served() <= (vacant ? kPatience : 1) * single_.front().priority().served())
-    return {row, true};
+  if (single_.empty() ||
+      row.priority().served() <= (vacant ? kPatience : 1) * single_.front().priority().served())
+    return {row, refill.random.bits()};
   return {single_.front()};
 }
 

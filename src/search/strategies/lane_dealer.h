@@ -1,15 +1,17 @@
 #pragma once
 
-#include <vector>
+#include <cstdint>
+#include <optional>
 
 #include "search/strategies/row_queue.h"
 #include "search/strategies/strategy.h"
 
 namespace harrow {
 
-/// Gives each idle lane to a row, by the rows' priorities. A row that has had much work gets a whole tile at a
-/// time, since lanes that share a box leave the same neurons off, and the engine skips those. The tile's
-/// episodes are a *group*: they end together, so that the tile can pass to another row.
+/// Gives each idle lane to a row, by the rows' priorities. A row that has had much work gets a whole tile at
+/// a time, since lanes that share a box leave the same neurons off, and the engine skips those. The tile's
+/// episodes are a *group*: they end together, so that the tile can pass to another row. They also draw the
+/// same settings, as one lane with wide ramps would keep the neurons alive for all.
 class LaneDealer {
  public:
   /// A row gets whole tiles once it has taken so many steps for each lane of one.
@@ -17,8 +19,8 @@ class LaneDealer {
 
   struct Turn {
     Row& row;
-    /// The episode belongs to a group.
-    bool grouped = false;
+    /// See Episode::group.
+    std::optional<std::uint64_t> group;
     /// One that is under way in that group; null for the first.
     const Episode* leader = nullptr;
   };

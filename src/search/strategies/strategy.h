@@ -41,8 +41,8 @@ struct Episode {
   bool aims_at_many = false;
   /// It tries another rank's seed for this row, as that is.
   bool imported = false;
-  /// See LaneDealer.
-  bool grouped = false;
+  /// The key of its group, if it has one; see LaneDealer.
+  std::optional<std::uint64_t> group;
   /// No chunk may be coarse while it runs; and whether one has been.
   bool precise = false;
   bool coarse = false;

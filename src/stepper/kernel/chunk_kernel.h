@@ -55,7 +55,8 @@ class ChunkRunner {
     const Layout& layout = *job_.layout;
     if (block_.thread() == 0) *reinterpret_cast<Layout*>(shared_) = layout;
     const auto* weights = reinterpret_cast<const Quad*>(job_.layout + 1);
-    each((layout.points - layout.weights) / kQuad, [&](int i) { reinterpret_cast<Quad*>(shared_ + layout.weights)[i] = weights[i]; });
+    each((layout.points - layout.weights) / kQuad,
+         [&](int i) { reinterpret_cast<Quad*>(shared_ + layout.weights)[i] = weights[i]; });
     each(layout.records - layout.points, [&](int i) { shared_[layout.points + i] = 0; });  // for spare lanes
     const float* records = own_records(layout);
     each(lanes_ * layout.record_floats, [&](int i) { shared_[layout.records + i] = records[i]; });
@@ -76,7 +77,8 @@ class ChunkRunner {
   void note_firing(int values, const Layer& layer, int neuron) const {
     int first = -1;
     for (int lane = lanes_ - 1; lane >= 0; --lane) {
-      if (shared_[values + neuron * layout_.lanes + lane] > job_.threshold) first = index_ * layout_.lanes + lane;
+      if (shared_[values + neuron * layout_.lanes + lane] > job_.threshold)
+        first = index_ * layout_.lanes + lane;
     }
     job_.firings[index_ * layout_.neurons + layer.first_neuron + neuron] = first;
   }
@@ -85,8 +87,9 @@ class ChunkRunner {
     for (int index = layout_.layer_count - 1; index >= 0; --index) {
       const Layer layer = layout_.layers[index];
       const int slopes = index == 0 ? -1 : layout_.layers[index - 1].slopes;
-      each(quads_in(layer.depth) * quads_in(layout_.lanes),
-           [&](int task) { backward_task(shared_, layout_, layer, slopes, buffer(index + 1), buffer(index), task); });
+      each(quads_in(layer.depth) * quads_in(layout_.lanes), [&](int task) {
+        backward_task(shared_, layout_, layer, slopes, buffer(index + 1), buffer(index), task);
+      });
       block_.sync();
     }
   }

@@ -28,7 +28,8 @@ std::vector<Dependence> dependences_of(const InputConstraints& constraints) {
   for (const InputConstraint& constraint : constraints.all) {
     const auto input = static_cast<int>(constraint.input);
     for (const Term& source : constraint.sources)
-      all.push_back({input, static_cast<int>(source.index), static_cast<float>(source.coefficient), constraint.lower, constraint.upper});
+      all.push_back({input, static_cast<int>(source.index), static_cast<float>(source.coefficient),
+                     constraint.lower, constraint.upper});
     if (constraint.sources.empty()) all.push_back({input, input, 0, constraint.lower, constraint.upper});
   }
   return all;
@@ -47,7 +48,8 @@ Goals::Goals(const Lanes& lanes)
   }
   for (const int number : lanes.boxes.added_since(0)) {
     const std::vector<Dependence> dependences = dependences_of(lanes.boxes[number].constraints);
-    set_entry(bytes, box_entries, number, BoxEntry{append(bytes, dependences), static_cast<int>(dependences.size())});
+    set_entry(bytes, box_entries, number,
+              BoxEntry{append(bytes, dependences), static_cast<int>(dependences.size())});
   }
 }
 

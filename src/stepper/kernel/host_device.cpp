@@ -44,7 +44,8 @@ struct HostBlock {
 /// The results reach the host no sooner than they would from a GPU.
 class HostLaunch : public Launch {
  public:
-  explicit HostLaunch(std::span<const Buffer* const> downloads) : downloads_(downloads.begin(), downloads.end()) {}
+  explicit HostLaunch(std::span<const Buffer* const> downloads)
+      : downloads_(downloads.begin(), downloads.end()) {}
 
   void wait() override {
     for (const Buffer* buffer : downloads_)
@@ -73,7 +74,8 @@ class HostDevice : public Device {
       std::vector<std::jthread> threads(threads_);
       for (int thread = 0; thread < threads_; ++thread) {
         threads[thread] = std::jthread([&, thread] {
-          run_block(HostBlock{thread, threads_, barrier}, reinterpret_cast<float*>(shared.data()), work.jobs, block);
+          run_block(HostBlock{thread, threads_, barrier}, reinterpret_cast<float*>(shared.data()), work.jobs,
+                    block);
         });
       }
     }

@@ -78,7 +78,9 @@ class Record {
   static int floats_for(int inputs, int kinks) { return (kHeadFloats + 6 * inputs + 2 * kinks) | 1; }
 
   Record(float* records, int lane, const Layout& layout)
-      : floats_(records + static_cast<long>(lane) * layout.record_floats), inputs_(layout.inputs), kinks_(layout.kinks) {}
+      : floats_(records + static_cast<long>(lane) * layout.record_floats),
+        inputs_(layout.inputs),
+        kinks_(layout.kinks) {}
 
   [[nodiscard]] Episode& episode() const { return *reinterpret_cast<Episode*>(floats_); }
   // By input.
@@ -128,7 +130,8 @@ struct Job {
   float* records;
   /// [block][neuron]: receives the first lane in which the neuron fires in the last step, or -1.
   int* firings;
-  /// A MarginEntry for each margin function, at `box_entries` a BoxEntry for each box, and what they point to.
+  /// A MarginEntry for each margin function, at `box_entries` a BoxEntry for each box, and what they point
+  /// to.
   const char* goals;
   int box_entries;
   int lanes;

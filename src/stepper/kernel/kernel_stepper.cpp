@@ -28,19 +28,22 @@ class KernelStepper : public Stepper {
   ~KernelStepper() override {
     try {
       if (ticket_) launcher_->wait(*ticket_);
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next launch reports a broken device
+    } catch (
+        const std::exception&) {  // NOLINT(bugprone-empty-catch): the next launch reports a broken device
     }
   }
 
   void launch(const Lanes& lanes, const Chunk& chunk, const Coverage& coverage) override {
-    if (!lanes.views.empty() || !observes(coverage.criterion)) throw std::logic_error("the kernel does not cover this chunk");
+    if (!lanes.views.empty() || !observes(coverage.criterion))
+      throw std::logic_error("the kernel does not cover this chunk");
     coverage_ = &coverage;
     std::vector<const Buffer*> uploads;
     if (!state_) {
       allocate(lanes.count());
       uploads.push_back(weights_.get());
     }
-    if (const std::array versions = {lanes.boxes.version(), lanes.margin_functions.version()}; std::exchange(versions_, versions) != versions) {
+    if (const std::array versions = {lanes.boxes.version(), lanes.margin_functions.version()};
+        std::exchange(versions_, versions) != versions) {
       pack_goals(lanes);
       uploads.push_back(goals_.get());
     }
@@ -108,7 +111,8 @@ class KernelStepper : public Stepper {
   void pack_goals(const Lanes& lanes) {
     const Goals goals(lanes);
     // With room to grow, since freeing memory waits for all that the device has to do.
-    if (!goals_ || goals_->on_host().size() < goals.bytes.size()) goals_ = launcher_->device().allocate(4 * goals.bytes.size());
+    if (!goals_ || goals_->on_host().size() < goals.bytes.size())
+      goals_ = launcher_->device().allocate(4 * goals.bytes.size());
     std::ranges::copy(goals.bytes, goals_->on_host().begin());
     box_entries_ = goals.box_entries;
   }
@@ -134,7 +138,8 @@ class KernelStepper : public Stepper {
       to.stride()[i] = start_.strides[i];
     }
     for (int kink = 0; kink < layout_.kinks; ++kink) {
-      to.widths()[kink] = own.spreads == kNoEntry ? 0 : lanes.spreads[own.spreads][kink] * own.annealing.first.bends;
+      to.widths()[kink] =
+          own.spreads == kNoEntry ? 0 : lanes.spreads[own.spreads][kink] * own.annealing.first.bends;
       to.cooling()[kink] = own.annealing.cooling.bends;
     }
   }

@@ -17,7 +17,8 @@ struct Binding {
 /// Whether the kernel can observe this criterion.
 bool observes(const CriterionChoice& criterion);
 
-/// Runs each chunk in one launch, which it shares with other models. It takes no views. `binding` must outlive it.
+/// Runs each chunk in one launch, which it shares with other models. It takes no views. `binding` must
+/// outlive it.
 std::unique_ptr<Stepper> make_stepper(const Binding& binding, const Pace& pace);
 
 }  // namespace harrow::kernel

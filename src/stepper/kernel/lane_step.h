@@ -42,7 +42,9 @@ class LaneStep {
   /// Reads the margin from the `outputs`, and writes its gradient to `weights`.
   void judge(int outputs, int weights, bool last) const {
     const MarginView function = margin_function();
-    const auto value = [&](const MarginView::Term& term) { return at(term.input ? layout_.points : outputs, term.index); };
+    const auto value = [&](const MarginView::Term& term) {
+      return at(term.input ? layout_.points : outputs, term.index);
+    };
     const MarginView::Reading reading = function.read(value);
     Episode& episode = record_.episode();
     if ((last || !job_.last_counts_only) && reading.margin > episode.best_margin) {
@@ -59,7 +61,9 @@ class LaneStep {
     for (int i = 0; i < kQuad * quads_in(layout_.outputs); ++i) at(weights, i) = 0;
     function.for_each_climbing_term(
         reading, value,
-        [&](const MarginView::Term& term, float derivative) { at(term.input ? layout_.direct : weights, term.index) += derivative; },
+        [&](const MarginView::Term& term, float derivative) {
+          at(term.input ? layout_.direct : weights, term.index) += derivative;
+        },
         episode.blend);
     const int slopes = layout_.layers[layout_.layer_count - 1].slopes;
     for (int i = 0; i < layout_.outputs && slopes >= 0; ++i) at(weights, i) *= at(slopes, i);
@@ -67,7 +71,8 @@ class LaneStep {
 
   /// Takes in the network's `gradients`, and adapts the strides.
   void add_momentum(int gradients) const {
-    for (int i = 0; i < layout_.inputs; ++i) at(layout_.direct, i) = at(gradients, i) += at(layout_.direct, i);
+    for (int i = 0; i < layout_.inputs; ++i)
+      at(layout_.direct, i) = at(gradients, i) += at(layout_.direct, i);
     const Dependences all = dependences();
     for (const Dependence* one = all.first; one != all.end; ++one)
       at(gradients, one->source) += one->coefficient * at(layout_.direct, one->input);
@@ -81,10 +86,12 @@ class LaneStep {
     const Episode& episode = record_.episode();
     for (int i = 0; i < layout_.inputs; ++i) {
       const float before = record_.momentum()[i];
-      const float after = record_.momentum()[i] = fmaf(before, episode.persistence, usable ? at(gradients, i) * scale : 0);
+      const float after = record_.momentum()[i] =
+          fmaf(before, episode.persistence, usable ? at(gradients, i) * scale : 0);
       const float stride = record_.stride()[i];
-      record_.stride()[i] = freestanding::clamp(stride * (before * after < 0 ? episode.shrinkage : episode.growth),
-                                                fminf(stride, kShortestStride), fmaxf(stride, kLongestStride));
+      record_.stride()[i] =
+          freestanding::clamp(stride * (before * after < 0 ? episode.shrinkage : episode.growth),
+                              fminf(stride, kShortestStride), fmaxf(stride, kLongestStride));
     }
   }
 
@@ -103,7 +110,8 @@ class LaneStep {
 
   [[nodiscard]] MarginView margin_function() const {
     const MarginEntry entry = goal<MarginEntry>(0)[static_cast<int>(record_.episode().margin_function)];
-    return {goal<MarginView::Term>(entry.terms), goal<MarginView::Row>(entry.rows), goal<int>(entry.alternative_ends), entry.alternatives};
+    return {goal<MarginView::Term>(entry.terms), goal<MarginView::Row>(entry.rows),
+            goal<int>(entry.alternative_ends), entry.alternatives};
   }
 
   [[nodiscard]] Dependences dependences() const {
@@ -114,11 +122,13 @@ class LaneStep {
   /// As InputConstraints::apply().
   void apply_constraints() const {
     const Dependences all = dependences();
-    for (int i = 0; i < layout_.inputs && all.first != all.end; ++i) at(layout_.direct, i) = at(layout_.points, i);
+    for (int i = 0; i < layout_.inputs && all.first != all.end; ++i)
+      at(layout_.direct, i) = at(layout_.points, i);
     for (const Dependence* one = all.first; one != all.end; ++one) {
       float& sum = at(layout_.points, one->input);
       sum += one->coefficient * at(layout_.direct, one->source);
-      if (one + 1 == all.end || one[1].input != one->input) sum = freestanding::clamp(sum, one->lower, one->upper);
+      if (one + 1 == all.end || one[1].input != one->input)
+        sum = freestanding::clamp(sum, one->lower, one->upper);
     }
   }
 
@@ -129,8 +139,10 @@ class LaneStep {
     const auto decay_steps = static_cast<int>(episode.decay_steps);
     episode.steps += 1;
     if (decay_steps == 0) return episode.size;
-    const int point = freestanding::min(freestanding::max(step - 1, 0) * kCosinePoints / decay_steps, kCosinePoints - 1);
-    return episode.size * fmaxf(kLeastShare, (1 + freestanding::cos_pi(static_cast<float>(point) / kCosinePoints)) / 2);
+    const int point =
+        freestanding::min(freestanding::max(step - 1, 0) * kCosinePoints / decay_steps, kCosinePoints - 1);
+    return episode.size *
+           fmaxf(kLeastShare, (1 + freestanding::cos_pi(static_cast<float>(point) / kCosinePoints)) / 2);
   }
 
   const Job& job_;

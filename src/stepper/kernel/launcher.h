@@ -8,8 +8,8 @@
 
 namespace harrow::kernel {
 
-/// Puts the jobs of all models on one device together into launches, so that they fill it together. Which jobs
-/// share a launch changes no result.
+/// Puts the jobs of all models on one device together into launches, so that they fill it together. Which
+/// jobs share a launch changes no result.
 class Launcher {
  public:
   /// A job's receipt. It must be waited for before its buffers go.
@@ -26,7 +26,8 @@ class Launcher {
   [[nodiscard]] Device& device() const { return *device_; }
 
   /// The job waits for others while the device has enough to do.
-  std::shared_ptr<Ticket> submit(const Job& job, size_t shared_bytes, std::span<const Buffer* const> uploads, const Buffer& download);
+  std::shared_ptr<Ticket> submit(const Job& job, size_t shared_bytes, std::span<const Buffer* const> uploads,
+                                 const Buffer& download);
   /// Once for each ticket.
   void wait(const Ticket& ticket);
 

@@ -47,7 +47,8 @@ inline Quad rectify(Quad& values, const Quad& steepness, const Quad& at_zero, fl
 }
 
 /// `from` and `to` are places in shared memory.
-inline void forward_task(float* shared, const Layout& layout, const Layer& layer, int from, int to, int task) {
+inline void forward_task(float* shared, const Layout& layout, const Layer& layer, int from, int to,
+                         int task) {
   const QuadRows sources = rows_at(shared, from, layout.lanes);
   const QuadRows weights = rows_at(shared, layer.weights, layer.width);
   const int lanes = task % sources.row_quads;
@@ -70,16 +71,18 @@ inline void forward_task(float* shared, const Layout& layout, const Layer& layer
     const Quad at_zero = ramps(2 * layer.kink + 1, lanes);
     const QuadRows slopes = rows_at(shared, layer.slopes, layout.lanes);
     HARROW_UNROLL
-    for (int i = 0; i < kQuad; ++i) slopes(kQuad * neurons + i, lanes) = rectify(sums[i], steepness, at_zero, layer.leak);
+    for (int i = 0; i < kQuad; ++i)
+      slopes(kQuad * neurons + i, lanes) = rectify(sums[i], steepness, at_zero, layer.leak);
   }
   const QuadRows targets = rows_at(shared, to, layout.lanes);
   HARROW_UNROLL
   for (int i = 0; i < kQuad; ++i) targets(kQuad * neurons + i, lanes) = sums[i];
 }
 
-/// From the gradient before the layer's ReLU to that before the ReLU of the layer below, whose `slopes` are -1
-/// if it has none.
-inline void backward_task(float* shared, const Layout& layout, const Layer& layer, int slopes, int from, int to, int task) {
+/// From the gradient before the layer's ReLU to that before the ReLU of the layer below, whose `slopes` are
+/// -1 if it has none.
+inline void backward_task(float* shared, const Layout& layout, const Layer& layer, int slopes, int from,
+                          int to, int task) {
   const QuadRows sources = rows_at(shared, from, layout.lanes);
   const QuadRows weights = rows_at(shared, layer.weights, layer.width);
   const int lanes = task % sources.row_quads;

@@ -49,7 +49,8 @@ class Chain {
     const bool scales = layout.layer_count == 0 && scaling_ != nullptr;
     for (size_t at = 0; at < dense.weights->size(); ++at) {
       const float weight = (*dense.weights)[at];
-      floats[first + at / width * row + at % width] = scales ? weight * (*scaling_->scale)[at / width] : weight;
+      floats[first + at / width * row + at % width] =
+          scales ? weight * (*scaling_->scale)[at / width] : weight;
       if (scales) floats[bias + at % width] += weight * (*scaling_->shift)[at / width];
     }
     layout.layers[layout.layer_count++] = {.depth = width_,
@@ -67,7 +68,8 @@ class Chain {
   bool add(const op::Unary& unary) {
     Layout& layout = network_.layout;
     const bool rectifies = unary.kind == op::Unary::Kind::kRelu || unary.kind == op::Unary::Kind::kLeakyRelu;
-    if (!rectifies || layout.layer_count == 0 || layout.layers[layout.layer_count - 1].kink >= 0) return false;
+    if (!rectifies || layout.layer_count == 0 || layout.layers[layout.layer_count - 1].kink >= 0)
+      return false;
     layout.layers[layout.layer_count - 1].kink = layout.kinks++;
     layout.layers[layout.layer_count - 1].leak = unary.first;
     return true;

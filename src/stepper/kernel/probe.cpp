@@ -29,7 +29,8 @@ void Probe::evaluate(const Pass& pass) {
     const std::span<const float> point = pass.inputs.subspan(lane * inputs, inputs);
     read_outputs(point, pass.outputs.subspan(lane * outputs, outputs));
     if (!pass.gradients.empty())
-      read_directions(point, pass.output_weights.subspan(lane * outputs, outputs), pass.gradients.subspan(lane * inputs, inputs));
+      read_directions(point, pass.output_weights.subspan(lane * outputs, outputs),
+                      pass.gradients.subspan(lane * inputs, inputs));
   }
 }
 
@@ -45,10 +46,12 @@ void Probe::read_outputs(std::span<const float> point, std::span<float> outputs)
 }
 
 /// One whole step takes each input with a positive gradient to its upper bound.
-void Probe::read_directions(std::span<const float> point, std::span<const float> weights, std::span<float> directions) const {
+void Probe::read_directions(std::span<const float> point, std::span<const float> weights,
+                            std::span<float> directions) const {
   Lanes lanes = lanes_at(point, 1);
   MarginFunction sum{.rows = {{dimensions().outputs, 0}}, .alternative_ends = {1}};
-  for (int output = 0; output < dimensions().outputs; ++output) sum.terms.push_back({false, output, weights[output]});
+  for (int output = 0; output < dimensions().outputs; ++output)
+    sum.terms.push_back({false, output, weights[output]});
   lanes.all[0].margin_function = lanes.margin_functions.add(std::move(sum));
   const Coverage none;
   const std::unique_ptr<Stepper> stepper = make_stepper(binding_, {});

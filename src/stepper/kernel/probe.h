@@ -19,7 +19,8 @@ class Probe : public Engine {
 
  private:
   void read_outputs(std::span<const float> point, std::span<float> outputs) const;
-  void read_directions(std::span<const float> point, std::span<const float> weights, std::span<float> directions) const;
+  void read_directions(std::span<const float> point, std::span<const float> weights,
+                       std::span<float> directions) const;
 
   const Binding& binding_;
 };

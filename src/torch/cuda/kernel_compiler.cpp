@@ -29,10 +29,12 @@ extern "C" __global__ void __launch_bounds__(harrow::kernel::kThreads)
 )";
 
 void check_nvrtc(nvrtcResult status, const std::string& log = "") {
-  if (status != NVRTC_SUCCESS) throw MachineError(std::string("NVRTC says ") + nvrtcGetErrorString(status) + "\n" + log);
+  if (status != NVRTC_SUCCESS)
+    throw MachineError(std::string("NVRTC says ") + nvrtcGetErrorString(status) + "\n" + log);
 }
 
-std::string text_of(nvrtcProgram program, nvrtcResult (*size_of)(nvrtcProgram, size_t*), nvrtcResult (*get)(nvrtcProgram, char*)) {
+std::string text_of(nvrtcProgram program, nvrtcResult (*size_of)(nvrtcProgram, size_t*),
+                    nvrtcResult (*get)(nvrtcProgram, char*)) {
   size_t size = 0;
   check_nvrtc(size_of(program, &size));
   std::string text(size, '\0');
@@ -44,7 +46,8 @@ std::string text_of(nvrtcProgram program, nvrtcResult (*size_of)(nvrtcProgram, s
 int count_in(const std::string& log, const std::string& unit) {
   const std::regex pattern("([0-9]+) " + unit);
   int sum = -1;
-  for (auto match = std::sregex_iterator(log.begin(), log.end(), pattern); match != std::sregex_iterator(); ++match)
+  for (auto match = std::sregex_iterator(log.begin(), log.end(), pattern); match != std::sregex_iterator();
+       ++match)
     sum = std::max(sum, 0) + std::stoi((*match)[1]);
   return sum;
 }
@@ -53,16 +56,19 @@ int count_in(const std::string& log, const std::string& unit) {
 
 CompiledKernel compile_kernel(int capability) {
   nvrtcProgram program = nullptr;
-  check_nvrtc(nvrtcCreateProgram(&program, kEntry, "harrow_kernel.cu", static_cast<int>(kKernelSources.size()),
-                                 kKernelSources.data(), kKernelSourceNames.data()));
+  check_nvrtc(nvrtcCreateProgram(&program, kEntry, "harrow_kernel.cu",
+                                 static_cast<int>(kKernelSources.size()), kKernelSources.data(),
+                                 kKernelSourceNames.data()));
   const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(&program, nvrtcDestroyProgram);
   const std::string architecture = "--gpu-architecture=sm_" + std::to_string(capability);
-  const std::array options = {architecture.c_str(), "--std=c++20", "--device-as-default-execution-space", "--ptxas-options=--verbose"};
+  const std::array options = {architecture.c_str(), "--std=c++20", "--device-as-default-execution-space",
+                              "--ptxas-options=--verbose"};
   const nvrtcResult status = nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data());
   const std::string log = text_of(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog);
   check_nvrtc(status, log);
-  return {text_of(program, nvrtcGetCUBINSize, nvrtcGetCUBIN),
-          {count_in(log, "registers"), count_in(log, "bytes spill stores"), count_in(log, "bytes stack frame")}};
+  return {
+      text_of(program, nvrtcGetCUBINSize, nvrtcGetCUBIN),
+      {count_in(log, "registers"), count_in(log, "bytes spill stores"), count_in(log, "bytes stack frame")}};
 }
 
 }  // namespace harrow::cuda

@@ -12,7 +12,8 @@ namespace {
 template <typename Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cudaError_t (*)(Handle)>;
 
-Owned<void*> allocate_with(cudaError_t (*allocate)(void**, size_t), cudaError_t (*release)(void*), size_t bytes) {
+Owned<void*> allocate_with(cudaError_t (*allocate)(void**, size_t), cudaError_t (*release)(void*),
+                           size_t bytes) {
   void* memory = nullptr;
   check_cuda(allocate(&memory, bytes), "allocating for the chunk kernel");
   return {memory, release};
@@ -22,9 +23,13 @@ Owned<void*> allocate_with(cudaError_t (*allocate)(void**, size_t), cudaError_t 
 class GpuBuffer : public kernel::Buffer {
  public:
   explicit GpuBuffer(size_t bytes)
-      : bytes_(bytes), host_(allocate_with(cudaMallocHost, cudaFreeHost, bytes)), device_(allocate_with(cudaMalloc, cudaFree, bytes)) {}
+      : bytes_(bytes),
+        host_(allocate_with(cudaMallocHost, cudaFreeHost, bytes)),
+        device_(allocate_with(cudaMalloc, cudaFree, bytes)) {}
 
-  [[nodiscard]] std::span<std::byte> on_host() const override { return {static_cast<std::byte*>(host_.get()), bytes_}; }
+  [[nodiscard]] std::span<std::byte> on_host() const override {
+    return {static_cast<std::byte*>(host_.get()), bytes_};
+  }
   [[nodiscard]] std::byte* on_device() const override { return static_cast<std::byte*>(device_.get()); }
 
  private:
@@ -43,7 +48,8 @@ class GpuLaunch : public kernel::Launch {
       copy(buffer->on_device(), buffer->on_host().data(), buffer->on_host().size(), cudaMemcpyHostToDevice);
     kernel::Jobs jobs = work.jobs;
     std::array<void*, 1> arguments = {&jobs};
-    check_cuda(cudaLaunchKernel(function, dim3(work.blocks), dim3(kernel::kThreads), arguments.data(), work.shared_bytes, stream),
+    check_cuda(cudaLaunchKernel(function, dim3(work.blocks), dim3(kernel::kThreads), arguments.data(),
+                                work.shared_bytes, stream),
                "cudaLaunchKernel");
     for (const kernel::Buffer* buffer : work.downloads)
       copy(buffer->on_host().data(), buffer->on_device(), buffer->on_host().size(), cudaMemcpyDeviceToHost);
@@ -70,21 +76,29 @@ int attribute(cudaDeviceAttr which) {
 class GpuDevice : public kernel::Device {
  public:
   GpuDevice()
-      : compiled_(compile_kernel(10 * attribute(cudaDevAttrComputeCapabilityMajor) + attribute(cudaDevAttrComputeCapabilityMinor))),
+      : compiled_(compile_kernel(10 * attribute(cudaDevAttrComputeCapabilityMajor) +
+                                 attribute(cudaDevAttrComputeCapabilityMinor))),
         shared_bytes_(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)),
         multiprocessors_(attribute(cudaDevAttrMultiProcessorCount)) {
     cudaLibrary_t library = nullptr;
-    check_cuda(cudaLibraryLoadData(&library, compiled_.cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0), "cudaLibraryLoadData");
+    check_cuda(
+        cudaLibraryLoadData(&library, compiled_.cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
+        "cudaLibraryLoadData");
     library_.reset(library);
     check_cuda(cudaLibraryGetKernel(&function_, library, CompiledKernel::kName), "cudaLibraryGetKernel");
-    check_cuda(cudaFuncSetAttribute(function_, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes_), "cudaFuncSetAttribute");
+    check_cuda(cudaFuncSetAttribute(function_, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes_),
+               "cudaFuncSetAttribute");
   }
 
   [[nodiscard]] size_t shared_bytes() const override { return shared_bytes_; }
   [[nodiscard]] int multiprocessors() const override { return multiprocessors_; }
 
-  std::unique_ptr<kernel::Buffer> allocate(size_t bytes) override { return std::make_unique<GpuBuffer>(bytes); }
-  std::unique_ptr<kernel::Launch> launch(const kernel::Work& work) override { return std::make_unique<GpuLaunch>(function_, work); }
+  std::unique_ptr<kernel::Buffer> allocate(size_t bytes) override {
+    return std::make_unique<GpuBuffer>(bytes);
+  }
+  std::unique_ptr<kernel::Launch> launch(const kernel::Work& work) override {
+    return std::make_unique<GpuLaunch>(function_, work);
+  }
 
  private:
   CompiledKernel compiled_;
