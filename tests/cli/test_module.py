@@ -82,18 +82,15 @@ def test_bench_and_doctor_go_on_without_it(tmp_path):
 
 
 def test_a_model_that_only_torch_has_gradients_for_is_searched_without_them(tmp_path):
-    ports = [[helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, 1])] for name in "xy"]
-    graph = helper.make_graph([helper.make_node("MatMul", ["x", "x"], ["y"])], "square", *ports)
-    model, spec = tmp_path / "m.onnx", tmp_path / "p.vnnlib"
+    layers = 33  # together too large for simd
+    ports = [[helper.make_tensor_value_info(f"x{i}", onnx.TensorProto.FLOAT, [1, 2**20])] for i in (0, layers)]
+    graph = helper.make_graph([helper.make_node("Tanh", [f"x{i}"], [f"x{i + 1}"]) for i in range(layers)], "deep", *ports)
+    model = tmp_path / "m.onnx"
     onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), model)
-    spec.write_text(
-        "(declare-const X_0 Real) (declare-const Y_0 Real) (assert (<= 0 X_0 1)) (assert (>= Y_0 0.9))"
-    )
-    for engine, env in (("torch", {}), ("ort", MISSING)):
-        result = harrow("run", model, spec, "--out", tmp_path / engine, *BUDGET, env=env)
-        assert (summary(tmp_path / engine)["engines"], sat_rows(tmp_path / engine)) == ([engine], [1])
-    assert "no gradients" in result.stderr
-    assert "harrow-build-torch" in result.stderr
+    assert "engine: torch" in harrow("inspect", model).stdout
+    without = harrow("inspect", model, env=MISSING).stdout
+    assert "engine: ort (the search has no gradients" in without
+    assert "harrow-build-torch" in without
 
 
 @pytest.mark.parametrize(

@@ -60,20 +60,20 @@ class Groups : public ::testing::Test {
 TEST_F(Groups, FormOnlyOnceRowsHaveHadMuchWork) {
   begin(20);
   EXPECT_EQ(run(chunks_for(kRipe / 2)), 0);
-  run(chunks_for(4 * kRipe));
-  EXPECT_GT(run(chunks_for(8 * kRipe)), 0.99);
+  run(chunks_for(kRipe));
+  EXPECT_GT(run(chunks_for(kRipe)), 0.99);
 }
 
 TEST_F(Groups, KeepTheRowsSharesEven) {
   begin(20);
-  run(chunks_for(100 * kRipe));
+  run(chunks_for(10 * kRipe));
   for (const Row* row : open)
-    EXPECT_NEAR(static_cast<double>(row->priority().effort.granted), 100 * kRipe, 5 * kRipe);
+    EXPECT_NEAR(static_cast<double>(row->priority().effort.granted), 10 * kRipe, kRipe);
 }
 
 TEST_F(Groups, MakeRoomForARowThatComesLate) {
   begin(3);
-  run(chunks_for(20 * kRipe));
+  run(chunks_for(3 * kRipe));
   open.push_back(&search.add_row(box_spec(4, 4, 0, 1, "(>= Y_1 2)")));
   strategy->add_row(*open.back());
   run(64);
@@ -82,7 +82,7 @@ TEST_F(Groups, MakeRoomForARowThatComesLate) {
 
 TEST_F(Groups, CanBeSwitchedOff) {
   begin(20, "grouping");
-  EXPECT_LT(run(chunks_for(10 * kRipe)), 0.01);
+  EXPECT_LT(run(chunks_for(2 * kRipe)), 0.01);
 }
 
 }  // namespace

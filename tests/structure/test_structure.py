@@ -55,7 +55,7 @@ def test_a_folder_sees_only_those_that_it_names(source, header, visible):
 
 
 def test_only_the_module_includes_libtorch_cuda_or_nccl():
-    foreign = re.compile(r'^#include (<(ATen/|c10/|torch/|cuda|nccl)|"\.\./)', re.MULTILINE)
+    foreign = re.compile(r'^#include (<(ATen/|c10/|torch/|cuda|nccl|nvrtc)|"\.\./)', re.MULTILINE)
     files = [file for file in SOURCES.rglob("*") if file.suffix in (".h", ".cpp")]
     assert {file.relative_to(SOURCES).parts[0] for file in files if foreign.search(file.read_text())} == {
         "torch"

@@ -18,17 +18,12 @@ LaneDealer::Turn LaneDealer::deal(int lane, const Refill& refill) {
   const int first = lane - lane % refill.pace.tile_lanes;
   const std::span<const Episode> tile = refill.episodes.subspan(first).first(
       std::min<size_t>(refill.pace.tile_lanes, refill.episodes.size() - first));
-  bool vacant = true;
   for (const Episode& episode : tile) {
-    if (episode.row == nullptr) continue;
-    vacant = false;
-    if (episode.group && episode.steps_done < episode.length) return {*episode.row, episode.group, &episode};
+    if (episode.row != nullptr && episode.group && episode.steps_done < episode.length) return {*episode.row, episode.group, &episode};
   }
-  // A tile that has been split takes long to come together again, so the other rows wait a little for one.
-  constexpr double kPatience = 1.25;
   Row& row = grouped_.front();
   if (single_.empty() ||
-      row.priority().served() <= (vacant ? kPatience : 1) * single_.front().priority().served())
+      row.priority().served() <= single_.front().priority().served())
     return {row, refill.random.bits()};
   return {single_.front()};
 }

@@ -14,8 +14,9 @@ namespace harrow {
 /// same settings, as one lane with wide ramps would keep the neurons alive for all.
 class LaneDealer {
  public:
-  /// A row gets whole tiles once it has taken so many steps for each lane of one.
-  static constexpr int kStepsBeforeGroups = 64;
+  /// A row gets whole tiles once it has taken so many steps for each lane of one. A group then adds at most
+  /// half to its work. Earlier groups cost more findings than their speed gains.
+  static constexpr int kStepsBeforeGroups = 1024;
 
   struct Turn {
     Row& row;

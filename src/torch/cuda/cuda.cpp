@@ -13,7 +13,6 @@
 #include <regex>
 
 #include "harrow/error.h"
-#include "torch/cuda/check.h"
 #include "torch/out_of_memory.h"
 
 namespace harrow::cuda {
@@ -148,6 +147,14 @@ class CapturedGraph : public Graph {
 };
 
 }  // namespace
+
+void check_cuda(int status, const char* call) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // or LibTorch would report it as its own
+  const std::string message = std::string(call) + " failed: " + cudaGetErrorString(static_cast<cudaError_t>(status));
+  if (status == cudaErrorMemoryAllocation) throw OutOfDeviceMemory(message);
+  throw MachineError(message);
+}
 
 std::vector<Gpu> list() {
   int count = 0;

@@ -1,9 +1,11 @@
 // The chunk kernel's Device on a GPU.
 
+#include <cuda_runtime_api.h>
+
 #include <array>
 #include <type_traits>
 
-#include "torch/cuda/check.h"
+#include "torch/cuda/cuda.h"
 #include "torch/cuda/kernel_compiler.h"
 
 namespace harrow::cuda {
