@@ -23,7 +23,15 @@ PARTS = {
         *(mnist.models, coverage.masking, coverage.strategies, coverage.criteria, coverage.overhead),
         *(findings.grid, findings.targets, findings.plausible, findings.transfer),
         *(findings.causes, findings.defences, differential.selection, differential.soundness),
-        *(speed.engines, speed.choice, speed.loop, speed.start, feed.feed),
+        *(
+            speed.engines,
+            speed.skipping,
+            speed.transformers,
+            speed.choice,
+            speed.loop,
+            speed.start,
+            feed.feed,
+        ),
         *(scale.reading, scale.loading, scale.memory, scale.scaling, scale.exchange),
         *(sizes.data, sizes.store),
     )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import torch
 from benchmarks.baseline.network import Network, tune
+from benchmarks.hard import digits, hard_folder
 from benchmarks.manual import write_table
 from benchmarks.runs import bench, run
 from benchmarks.stand_ins import LAYOUTS, stand_in
@@ -101,6 +102,54 @@ def loop() -> None:
     write_table(
         "loop", ["model", "whole run, one thread", "share of the bare engine", "two threads / one"], rows()
     )
+
+
+def skipping() -> None:
+    """Whole runs on one spec that holds, on one thread, against PyTorch and the processor's peak."""
+    torch.set_num_threads(1)
+
+    def measure(name: str, model: Path, flags: list[object], seconds: int) -> list[str]:
+        network = Network(read_bytes(model))
+        trials = []
+        for seed in range(1, REPEATS + 1):
+            report = bench(model, 1, "--engine", "simd")
+            result = run([*flags, "--time", seconds, "--threads", 1, "--device", "cpu", "--seed", seed])
+            if result.broken():
+                raise ValueError(f"the spec for {name} does not hold")
+            rate = result.summary["evaluations"] / result.summary["seconds"]
+            trials.append((tune(network)[0], rate, report["peak_gflops"], report["multiply_adds"]))
+        baseline, rate, peak, multiply_adds = map(max, zip(*trials, strict=True))
+        dense = 4 * multiply_adds * rate / 1e9
+        return [
+            name,
+            f"{baseline:,.0f}",
+            f"{rate:,.0f}",
+            f"{rate / baseline:.1f}",
+            f"{dense / peak:.2f} times {peak:.0f}",
+        ]
+
+    def rows() -> Iterator[list[str]]:
+        for case, spec in (("mnistfc 256x4", "prop_0_0.03"), ("resnet_2b", "prop_22_")):
+            suite, model, _ = CASES[case]
+            files = next(row for row in Suite(suite).rows() if model in row[0].name and spec in row[1].name)
+            yield measure(case, files[0], [*files], 10)
+        trades = hard_folder() / "mnist_robust/smallcnn_trades.onnx"
+        yield measure("TRADES, ε = 0.3", trades, [*digits("trades", 0.3), "--samples", 1], 40)
+
+    header = ["model", "PyTorch", "whole run", "run / PyTorch", "as dense arithmetic, against peak GFLOP/s"]
+    write_table("skipping", header, rows())
+
+
+def transformers() -> None:
+    """`simd` against `torch` on the vision transformers, on one thread."""
+
+    def measure(model: Path) -> list[str]:
+        reports = [bench(model, 1) for _ in range(REPEATS)]
+        libtorch, simd = (max(rate_of(report, name) for report in reports) for name in ("torch", "simd"))
+        return [model.name.partition(".")[0], f"{libtorch:,.0f}", f"{simd:,.0f}", f"{simd / libtorch:.1f}"]
+
+    models = sorted({model for model, _ in Suite("vit").rows()})
+    write_table("transformers", ["model", "`torch`", "`simd`", "`simd` / `torch`"], map(measure, models))
 
 
 def start() -> None:

@@ -83,8 +83,12 @@ def test_bench_and_doctor_go_on_without_it(tmp_path):
 
 def test_a_model_that_only_torch_has_gradients_for_is_searched_without_them(tmp_path):
     layers = 33  # together too large for simd
-    ports = [[helper.make_tensor_value_info(f"x{i}", onnx.TensorProto.FLOAT, [1, 2**20])] for i in (0, layers)]
-    graph = helper.make_graph([helper.make_node("Tanh", [f"x{i}"], [f"x{i + 1}"]) for i in range(layers)], "deep", *ports)
+    ports = [
+        [helper.make_tensor_value_info(f"x{i}", onnx.TensorProto.FLOAT, [1, 2**20])] for i in (0, layers)
+    ]
+    graph = helper.make_graph(
+        [helper.make_node("Tanh", [f"x{i}"], [f"x{i + 1}"]) for i in range(layers)], "deep", *ports
+    )
     model = tmp_path / "m.onnx"
     onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), model)
     assert "engine: torch" in harrow("inspect", model).stdout

@@ -12,7 +12,7 @@ namespace harrow::simd {
 
 /// The most outputs in a Product's block: normally, and when there is only one vector to multiply.
 constexpr int kBlock = 6;
-constexpr int kTallBlock = 12;
+constexpr int kTallBlock = CacheLine::kFloats;
 
 /// Flags are read a vector at a time, so that many more must follow the last.
 constexpr int kSpareFlags = 16;

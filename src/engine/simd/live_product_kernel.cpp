@@ -33,12 +33,21 @@ struct Column {
   std::uint32_t* weights;
   size_t terms;
   const float* bias;
+  /// Slot 0, and the column's first.
+  const float* origin;
+  int target;
+
+  [[nodiscard]] auto slot_of(const std::uint32_t* outputs) const {
+    return [outputs, first = target, step = product->target_step](size_t row, size_t /*column*/) {
+      return first + static_cast<int>(outputs[row]) * step;
+    };
+  }
 };
 
-/// `origin` is slot 0, at the first of the lanes.
-template <int Height, int Vectors>
-void multiply_outputs(const Column& column, const std::uint32_t* outputs, const float* origin,
-                      float* results) {
+template <int Lanes, int Height, int Vectors>
+void multiply_outputs(const Column& column, const std::uint32_t* outputs, int part,
+                      BlockWriter<Lanes>& writer) {
+  const float* origin = column.origin + std::ptrdiff_t{part} * Vectors * kLanes;
   std::array<std::array<Vector, Vectors>, Height> sums;
   std::array<const float*, Height> weights;
 #pragma GCC unroll 8
@@ -60,12 +69,12 @@ void multiply_outputs(const Column& column, const std::uint32_t* outputs, const 
       for (int v = 0; v < Vectors; ++v) sums[row][v] = hn::MulAdd(weight, x[v], sums[row][v]);
     }
   }
-  store_sums<Height, Vectors>(sums, results);
+  writer.write(sums, part, column.slot_of(outputs));
 }
 
 /// The same for a whole panel of a cache line's outputs, in one vector of lanes.
-[[maybe_unused]] void multiply_panel(const Column& column, const std::uint32_t* outputs, const float* origin,
-                                     float* results) {
+template <int Lanes>
+void multiply_panel(const Column& column, const std::uint32_t* outputs, BlockWriter<Lanes>& writer) {
   constexpr int kHeight = CacheLine::kFloats;
   std::array<std::array<Vector, 1>, kHeight> sums;
 #pragma GCC unroll 16
@@ -73,18 +82,18 @@ void multiply_outputs(const Column& column, const std::uint32_t* outputs, const 
   const float* panel = column.product->weights_of(outputs[0]);
   const std::ptrdiff_t next_panel = std::ptrdiff_t{column.product->taps} * column.product->depth * kHeight;
   for (size_t term = 0; term < column.terms; ++term) {
-    const Vector x = hn::Load(kTag, origin + column.sources[term]);
+    const Vector x = hn::Load(kTag, column.origin + column.sources[term]);
     const float* weights = panel + column.weights[term];
     __builtin_prefetch(weights + next_panel);
 #pragma GCC unroll 16
     for (int row = 0; row < kHeight; ++row) sums[row][0] = hn::MulAdd(splat(weights[row]), x, sums[row][0]);
   }
-  store_sums<kHeight, 1>(sums, results);
+  writer.write(sums, 0, column.slot_of(outputs));
 }
 
-template <int Vectors, int... Heights>
+template <int Lanes, int Vectors, int... Heights>
 constexpr auto kernels_by_height(std::integer_sequence<int, Heights...> /*heights*/) {
-  return std::array{multiply_outputs<Heights + 1, Vectors>...};
+  return std::array{multiply_outputs<Lanes, Heights + 1, Vectors>...};
 }
 
 constexpr hn::RebindToUnsigned<Tag> kWords;
@@ -114,7 +123,10 @@ template <int Lanes>
 class LiveProduct {
  public:
   LiveProduct(const Product& product, const Arena& arena)
-      : product_(product), arena_(arena), slots_(arena, product.write), column_{&product} {
+      : product_(product),
+        arena_(arena),
+        writer_(arena, product.write),
+        column_{.product = &product, .origin = arena.data} {
     thread_local std::vector<std::uint32_t> lists;
     const size_t terms = static_cast<size_t>(product.taps) * product.depth + kLanes;
     lists.resize(std::max(lists.size(), 2 * terms + product.width + kLanes));
@@ -162,8 +174,8 @@ class LiveProduct {
                                    read_flags(live + slot + slope, step, width - first));
       for (auto stale = hn::BitsFromMask(kWords, hn::AndNot(wanted, hn::And(all, filled))); stale != 0;
            stale &= stale - 1) {
-        slots_.clear(slot + std::countr_zero(stale) * step);
-        slots_.clear(slot + std::countr_zero(stale) * step + slope);
+        writer_.slots.clear(slot + std::countr_zero(stale) * step);
+        writer_.slots.clear(slot + std::countr_zero(stale) * step + slope);
       }
     }
     return static_cast<int>(count);
@@ -212,31 +224,28 @@ class LiveProduct {
   }
 
   /// In blocks of nearly equal height.
-  void multiply(int target, int outputs) const {
+  void multiply(int target, int outputs) {
     constexpr int kVectors = std::min(Lanes / kLanes, kStrip);
     constexpr int kHeight = kVectors == 1 ? kTallest : kBlock;
-    static constexpr auto kKernels = kernels_by_height<kVectors>(std::make_integer_sequence<int, kHeight>());
-    const Slots<Lanes> slots = slots_;
-    const int step = product_.target_step;
-    HWY_ALIGN std::array<float, size_t{CacheLine::kFloats} * kWideTile> sums;
-    for (int first = 0, height = 0; first < outputs; first += height) {
+    static constexpr auto kKernels =
+        kernels_by_height<Lanes, kVectors>(std::make_integer_sequence<int, kHeight>());
+    column_.target = target;
+    int first = 0;
+    if constexpr (Lanes == kLanes) {
+      for (; outputs == product_.width && first + CacheLine::kFloats <= outputs; first += CacheLine::kFloats)
+        multiply_panel(column_, outputs_ + first, writer_);
+    }
+    for (int height = 0; first < outputs; first += height) {
       const int left = outputs - first;
-      const bool whole = Lanes == kLanes && outputs == product_.width && left >= CacheLine::kFloats;
-      height = left >= 2 * kHeight ? kHeight : (left > kHeight ? (left + 1) / 2 : left);
-      const auto kernel = whole ? multiply_panel : kKernels[height - 1];
-      if (whole) height = CacheLine::kFloats;
-      for (int lane = 0; lane < Lanes; lane += kVectors * kLanes)
-        kernel(column_, outputs_ + first, arena_.data + lane, &sums[lane]);
-      for (int row = 0; row < height; ++row) {
-        slots.write(target + static_cast<int>(outputs_[first + row]) * step,
-                    Slots<Lanes>::load(&sums[size_t{kWideTile} * row]));
-      }
+      height = std::min(left > kHeight ? (left + 1) / 2 : left, kHeight);
+      for (int part = 0; part < BlockWriter<Lanes>::kParts; ++part)
+        kKernels[height - 1](column_, outputs_ + first, part, writer_);
     }
   }
 
   const Product& product_;
   Arena arena_;
-  Slots<Lanes> slots_;
+  BlockWriter<Lanes> writer_;
   Column column_;
   std::uint32_t* outputs_ = nullptr;
   /// The arena's, if this is the first layer, or its transpose.

@@ -21,22 +21,21 @@ namespace {
 struct Strip {
   const Product* product;
   const Product::Group* group;
-  std::ptrdiff_t slot_floats;
   std::array<const float*, kStrip> origin;  // of slot 0, for each vector's lanes
   std::array<const int*, kStrip> sources;
-  /// Where the sums of the block's first output go. Those of the next lie kWideTile on.
-  float* sums;
+  const int* targets;  // by column
+  int part;
 };
 
 // The loops over a block are unrolled so that its sums live in registers.
-template <int Height, int Vectors>
-void multiply_block(const Strip& strip, int first) {
+template <int Lanes, int Height, int Vectors>
+void multiply_block(const Strip& strip, int first, BlockWriter<Lanes>& writer) {
   const Product& product = *strip.product;
-  const std::ptrdiff_t stride = strip.slot_floats * product.source_step;
+  const std::ptrdiff_t stride = std::ptrdiff_t{Lanes} * product.source_step;
   const std::ptrdiff_t depth = product.depth;
   const std::ptrdiff_t room = product.panel;
   std::array<std::array<Vector, Vectors>, Height> sums;
-#pragma GCC unroll 12
+#pragma GCC unroll 16
   for (int row = 0; row < Height; ++row) {
 #pragma GCC unroll 4
     for (int v = 0; v < Vectors; ++v) sums[row][v] = splat(product.bias[first + row]);
@@ -48,12 +47,13 @@ void multiply_block(const Strip& strip, int first) {
     const float* weights = block_weights + taps[tap] * depth * room;
     std::array<const float*, Vectors> inputs;
 #pragma GCC unroll 4
-    for (int v = 0; v < Vectors; ++v) inputs[v] = strip.origin[v] + strip.sources[v][tap] * strip.slot_floats;
+    for (int v = 0; v < Vectors; ++v)
+      inputs[v] = strip.origin[v] + strip.sources[v][tap] * std::ptrdiff_t{Lanes};
     for (std::ptrdiff_t at = 0, end = depth * stride; at != end; at += stride, weights += room) {
       std::array<Vector, Vectors> x;
 #pragma GCC unroll 4
       for (int v = 0; v < Vectors; ++v) x[v] = hn::Load(kTag, inputs[v] + at);
-#pragma GCC unroll 12
+#pragma GCC unroll 16
       for (int row = 0; row < Height; ++row) {
         const Vector weight = splat(weights[row]);
 #pragma GCC unroll 4
@@ -61,56 +61,54 @@ void multiply_block(const Strip& strip, int first) {
       }
     }
   }
-  store_sums<Height, Vectors>(sums, strip.sums);
+  writer.write(sums, strip.part,
+               [first, step = product.target_step, targets = strip.targets](size_t row, size_t column) {
+                 return targets[column] + (first + static_cast<int>(row)) * step;
+               });
 }
 
-using BlockKernel = void (*)(const Strip&, int);
+template <int Lanes>
+using BlockKernel = void (*)(const Strip&, int, BlockWriter<Lanes>&);
 
 /// The kernels for `Vectors`, by height less one.
-template <int Vectors, int... Heights>
-constexpr std::array<BlockKernel, kTallBlock> kernels_by_height(
+template <int Lanes, int Vectors, int... Heights>
+constexpr std::array<BlockKernel<Lanes>, kTallBlock> kernels_by_height(
     std::integer_sequence<int, Heights...> /*heights*/) {
-  return {multiply_block<Heights + 1, Vectors>...};
+  return {multiply_block<Lanes, Heights + 1, Vectors>...};
 }
 
-template <int... Vectors>
-constexpr auto all_kernels(std::integer_sequence<int, Vectors...> /*vectors*/) {
-  return std::array{kernels_by_height<Vectors + 1>(
-      std::make_integer_sequence<int, Vectors == 0 ? kTallBlock : kBlock>())...};
+/// By columns less one.
+template <int Lanes, int... Columns>
+constexpr auto all_kernels(std::integer_sequence<int, Columns...> /*columns*/) {
+  constexpr int kVectors = std::min(Lanes / kLanes, kStrip);
+  return std::array<std::array<BlockKernel<Lanes>, kTallBlock>, sizeof...(Columns)>{
+      kernels_by_height<Lanes, (Columns + 1) * kVectors>(
+          std::make_integer_sequence<int, (Columns + 1) * kVectors == 1 ? kTallBlock : kBlock>())...};
 }
-
-constexpr auto kKernels = all_kernels(std::make_integer_sequence<int, kStrip>());
 
 template <int Lanes>
 void multiply_columns(const Product& product, const Arena& arena) {
   constexpr size_t kColumnVectors = Lanes / kLanes;
-  constexpr size_t kParts = std::max<size_t>(kColumnVectors / kStrip, 1);  // strips in one column
-  const size_t widest = product.blocks[0].height > kBlock ? 1 : std::max<size_t>(kStrip / kColumnVectors, 1);
-  const Slots<Lanes> slots(arena, product.write);
-  const int step = product.target_step;
-  HWY_ALIGN std::array<float, size_t{kTallBlock} * kWideTile> sums;
+  constexpr size_t kParts = BlockWriter<Lanes>::kParts;
+  constexpr size_t kWidest = std::max<size_t>(kStrip / kColumnVectors, 1);
+  static constexpr auto kKernels = all_kernels<Lanes>(std::make_integer_sequence<int, kWidest>());
+  const size_t widest = product.blocks[0].height > kBlock ? 1 : kWidest;
+  BlockWriter<Lanes> writer(arena, product.write);
   std::array<Strip, kParts> strips;
   for (const Product::Group& group : product.groups) {
     for (size_t first = 0, columns = 0; first < group.targets.size(); first += columns) {
       const size_t left = group.targets.size() - first;
       columns =
           left == widest + 1 ? std::max<size_t>(widest - 1, 1) : std::min(left, widest);  // no lone last one
-      const size_t vectors = columns * kColumnVectors / kParts;
       for (size_t part = 0; part < kParts; ++part) {
-        strips[part] = {&product, &group, Lanes, {}, {}, &sums[part * kStrip * kLanes]};
-        for (size_t v = 0, at = part * kStrip; v < vectors; ++v, ++at) {
+        strips[part] = {&product, &group, {}, {}, &group.targets[first], static_cast<int>(part)};
+        for (size_t v = 0, at = part * kStrip; v < columns * kColumnVectors / kParts; ++v, ++at) {
           strips[part].origin[v] = arena.data + at % kColumnVectors * kLanes;
           strips[part].sources[v] = group.sources.data() + (first + at / kColumnVectors) * group.taps.size();
         }
       }
       for (const Product::Block block : product.blocks) {
-        for (const Strip& strip : strips) kKernels[vectors - 1][block.height - 1](strip, block.first);
-        for (size_t column = 0; column < columns; ++column) {
-          const int target = group.targets[first + column] + block.first * step;
-          for (int row = 0; row < block.height; ++row)
-            slots.write(target + row * step,
-                        Slots<Lanes>::load(&sums[size_t{kWideTile} * row + column * Lanes]));
-        }
+        for (const Strip& strip : strips) kKernels[columns - 1][block.height - 1](strip, block.first, writer);
       }
     }
   }

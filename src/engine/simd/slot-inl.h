@@ -8,6 +8,7 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -19,16 +20,6 @@ namespace harrow::simd::HWY_NAMESPACE {
 
 /// As many vectors as leave a block's sums, one vector each and a weight in registers: 32 of them, or 16.
 constexpr int kStrip = kLanes == 16 || HWY_ARCH_ARM_A64 ? 4 : 2;
-
-/// Moves a block's sums from registers to rows of kWideTile floats.
-template <int Height, int Vectors>
-HWY_INLINE void store_sums(const std::array<std::array<Vector, Vectors>, Height>& sums, float* rows) {
-#pragma GCC unroll 16
-  for (int row = 0; row < Height; ++row, rows += kWideTile) {
-#pragma GCC unroll 4
-    for (std::ptrdiff_t v = 0; v < Vectors; ++v) hn::Store(sums[row][v], kTag, rows + v * kLanes);
-  }
-}
 
 template <int Lanes>
 using SlotValues = std::array<Vector, Lanes / kLanes>;
@@ -94,6 +85,47 @@ class Slots {
   Write write_;
   Vector dead_;  // zero, or what nothing equals
   std::array<Ramp, Lanes / kLanes> ramps_;
+};
+
+/// Takes a block's sums from the registers. Where those hold only a part of each slot, the parts wait here.
+template <int Lanes>
+class BlockWriter {
+ public:
+  static constexpr int kSlotVectors = Lanes / kLanes;
+  /// The strips that one slot takes.
+  static constexpr int kParts = std::max(kSlotVectors / kStrip, 1);
+
+  BlockWriter(const Arena& arena, const Write& write) : slots(arena, write) {}
+
+  /// `slot_of(row, column)` says where a result goes. A block's parts come in order.
+  template <size_t Height, size_t Vectors, typename SlotOf>
+  HWY_INLINE void write(const std::array<std::array<Vector, Vectors>, Height>& sums, int part,
+                        const SlotOf& slot_of) {
+    if constexpr (kParts == 1) {
+      const Slots<Lanes> own = slots;  // which the stores cannot change
+#pragma GCC unroll 4
+      for (size_t column = 0; column < Vectors / kSlotVectors; ++column) {
+#pragma GCC unroll 16
+        for (size_t row = 0; row < Height; ++row) {
+          SlotValues<Lanes> values;
+          for (size_t v = 0; v < kSlotVectors; ++v) values[v] = sums[row][column * kSlotVectors + v];
+          own.write(slot_of(row, column), values);
+        }
+      }
+    } else {
+#pragma GCC unroll 6
+      for (size_t row = 0; row < Height; ++row) {
+        for (size_t v = 0; v < Vectors; ++v) parts_[row][part * Vectors + v] = sums[row][v];
+      }
+      for (size_t row = 0; row < Height && part + 1 == kParts; ++row)
+        slots.write(slot_of(row, 0), parts_[row]);
+    }
+  }
+
+  Slots<Lanes> slots;
+
+ private:
+  std::array<SlotValues<Lanes>, kParts == 1 ? 0 : kBlock> parts_;
 };
 
 }  // namespace harrow::simd::HWY_NAMESPACE

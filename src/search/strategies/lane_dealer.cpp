@@ -19,11 +19,11 @@ LaneDealer::Turn LaneDealer::deal(int lane, const Refill& refill) {
   const std::span<const Episode> tile = refill.episodes.subspan(first).first(
       std::min<size_t>(refill.pace.tile_lanes, refill.episodes.size() - first));
   for (const Episode& episode : tile) {
-    if (episode.row != nullptr && episode.group && episode.steps_done < episode.length) return {*episode.row, episode.group, &episode};
+    if (episode.row != nullptr && episode.group && episode.steps_done < episode.length)
+      return {*episode.row, episode.group, &episode};
   }
   Row& row = grouped_.front();
-  if (single_.empty() ||
-      row.priority().served() <= single_.front().priority().served())
+  if (single_.empty() || row.priority().served() <= single_.front().priority().served())
     return {row, refill.random.bits()};
   return {single_.front()};
 }

@@ -151,7 +151,8 @@ class CapturedGraph : public Graph {
 void check_cuda(int status, const char* call) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // or LibTorch would report it as its own
-  const std::string message = std::string(call) + " failed: " + cudaGetErrorString(static_cast<cudaError_t>(status));
+  const std::string message =
+      std::string(call) + " failed: " + cudaGetErrorString(static_cast<cudaError_t>(status));
   if (status == cudaErrorMemoryAllocation) throw OutOfDeviceMemory(message);
   throw MachineError(message);
 }

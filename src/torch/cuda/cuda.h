@@ -17,7 +17,8 @@ std::vector<Gpu> list();
 std::vector<std::string> architectures();
 void use(int gpu);
 
-/// Unless the cudaError_t `status` is a success, throws OutOfDeviceMemory or another MachineError. Only with CUDA.
+/// Unless the cudaError_t `status` is a success, throws OutOfDeviceMemory or another MachineError. Only with
+/// CUDA.
 void check_cuda(int status, const char* call);
 
 /// A queue of work on the current GPU, which runs beside that of other streams. When it goes, the memory that
