@@ -168,6 +168,8 @@ TEST_F(Skipping, AFoldChangesOnlyTheRounding) {
     ++folds;
     for (std::uint64_t pass = 0; pass < kPasses; ++pass) {
       const Results expected = pass_through({engine.program(), /*skips=*/false}, size, box, pass);
+      // Another box leaves other values in the thread's memory.
+      pass_through({engine.program(), /*skips=*/false}, size, {size.inputs, 0, random}, pass);
       const Results actual = pass_through({engine.program(), /*skips=*/true, &*fold}, size, box, pass);
       ASSERT_EQ(share_apart(actual.outputs, expected.outputs), 0);
       ASSERT_EQ(share_apart(actual.neurons, expected.neurons), 0);
