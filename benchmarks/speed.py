@@ -108,10 +108,10 @@ def skipping() -> None:
     """Whole runs on one spec that holds, on one thread, against PyTorch and the processor's peak."""
     torch.set_num_threads(1)
 
-    def measure(name: str, model: Path, flags: list[object], seconds: int) -> list[str]:
+    def measure(name: str, model: Path, flags: list[object], seconds: int, repeats: int) -> list[str]:
         network = Network(read_bytes(model))
         trials = []
-        for seed in range(1, REPEATS + 1):
+        for seed in range(1, repeats + 1):
             report = bench(model, 1, "--engine", "simd")
             result = run([*flags, "--time", seconds, "--threads", 1, "--device", "cpu", "--seed", seed])
             if result.broken():
@@ -132,9 +132,9 @@ def skipping() -> None:
         for case, spec in (("mnistfc 256x4", "prop_0_0.03"), ("resnet_2b", "prop_22_")):
             suite, model, _ = CASES[case]
             files = next(row for row in Suite(suite).rows() if model in row[0].name and spec in row[1].name)
-            yield measure(case, files[0], [*files], 10)
+            yield measure(case, files[0], [*files], 2, LOOP_REPEATS)
         trades = hard_folder() / "mnist_robust/smallcnn_trades.onnx"
-        yield measure("TRADES, ε = 0.3", trades, [*digits("trades", 0.3), "--samples", 1], 40)
+        yield measure("TRADES, ε = 0.3", trades, [*digits("trades", 0.3), "--samples", 1], 40, REPEATS)
 
     header = ["model", "PyTorch", "whole run", "run / PyTorch", "as dense arithmetic, against peak GFLOP/s"]
     write_table("skipping", header, rows())

@@ -408,8 +408,12 @@ void run_tile(const Unpool& unpool, const Arena& arena) {
   for (int row = 0; row < unpool.of.rows.size(); ++row) {
     int open = holds_slopes ? 0 : 1;
     for (const int slot : shares.sources(row)) open += static_cast<int>(live[slot]);
-    if (open > 0)
+    if (open == 0) continue;
+    if (holds_slopes && !live[unpool.of.target + row]) {
+      for (const int slot : shares.sources(row)) slots.clear(slot + arena.gradient_offset);
+    } else {
       shares.share(row, [&](int slot, const SlotValues<Lanes>& part) HWY_ATTR { slots.write(slot, part); });
+    }
   }
 }
 

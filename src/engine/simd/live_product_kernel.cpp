@@ -56,6 +56,7 @@ void multiply_outputs(const Column& column, const std::uint32_t* outputs, int pa
 #pragma GCC unroll 4
     for (int v = 0; v < Vectors; ++v) sums[row][v] = splat(column.bias[outputs[row]]);
   }
+#pragma GCC unroll 2
   for (size_t term = 0; term < column.terms; ++term) {
     const float* source = origin + column.sources[term];
     const size_t at = column.weights[term];
@@ -81,6 +82,7 @@ void multiply_panel(const Column& column, const std::uint32_t* outputs, BlockWri
   for (int row = 0; row < kHeight; ++row) sums[row][0] = splat(column.bias[outputs[0] + row]);
   const float* panel = column.product->weights_of(outputs[0]);
   const std::ptrdiff_t next_panel = std::ptrdiff_t{column.product->taps} * column.product->depth * kHeight;
+#pragma GCC unroll 2
   for (size_t term = 0; term < column.terms; ++term) {
     const Vector x = hn::Load(kTag, column.origin + column.sources[term]);
     const float* weights = panel + column.weights[term];
@@ -200,12 +202,17 @@ class LiveProduct {
     const int step = product_.source_step;
     const Column column = column_;
     size_t count = 0;
-    for (const int tap : taps) {
-      const int source = *sources++;
+    for (size_t at = 0; at < taps.size(); ++at) {
+      const int tap = taps[at];
+      const int source = sources[at];
       if (step == 1 && depth > 2) {
-        for (int first = 0; first < depth; first += kLanes) {
+        int length = depth;  // taps that follow each other, in the image too, are listed as one
+        for (; at + 1 < taps.size() && taps[at + 1] == taps[at] + 1 && sources[at + 1] == source + length;
+             ++at)
+          length += depth;
+        for (int first = 0; first < length; first += kLanes) {
           const Words all = hn::Iota(kWords, first);
-          const Chosen chosen = hn::And(read_flags(live + source + first), all < words(depth));
+          const Chosen chosen = hn::And(read_flags(live + source + first), all < words(length));
           const Words inputs = hn::Compress(all, chosen);
           hn::StoreU(hn::ShiftLeft<std::countr_zero(unsigned{Lanes})>(inputs + words(source)), kWords,
                      column.sources + count);
