@@ -51,7 +51,8 @@ harrow_layer(engine
   SOURCES benchmark.cpp choice.cpp engine.cpp gpu.cpp self_test.cpp
           ort/ort_engine.cpp ort/ort_samples.cpp ort/replayer.cpp ort/run_guard.cpp
           ort/session.cpp simd/compiler.cpp simd/element_kernels.cpp simd/fold.cpp simd/live_product_kernel.cpp
-          simd/neuron_kernel.cpp simd/product_kernel.cpp simd/products.cpp simd/simd_engine.cpp simd/stage.cpp simd/tile.cpp
+          simd/neuron_kernel.cpp simd/product_kernel.cpp simd/products.cpp simd/simd_engine.cpp
+          simd/slot_kernels.cpp simd/stage.cpp simd/tile.cpp
   USES support model
   PRIVATE harrow_highway harrow::onnxruntime)
 if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize=address")

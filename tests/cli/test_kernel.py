@@ -30,7 +30,8 @@ def write_problem(folder, shift, activation="Relu"):
         helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), folder / "m.onnx"
     )
     (folder / "p.vnnlib").write_text(
-        f"(declare-const X_0 Real) (declare-const Y_0 Real) (assert (<= {shift} X_0 {shift + 4})) (assert (>= Y_0 99))"
+        f"(declare-const X_0 Real) (declare-const Y_0 Real) (assert (<= {shift} X_0 {shift + 4}))"
+        "(assert (>= Y_0 99))"
     )
     return folder / "m.onnx", folder / "p.vnnlib"
 

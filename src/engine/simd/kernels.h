@@ -45,6 +45,9 @@ struct Arena {
 
 void execute(std::span<const Instruction> instructions, const Arena& arena);
 
+/// For the instructions that slot_kernels.cpp leaves to element_kernels.cpp.
+void execute_by_vectors(const Instruction& instruction, const Arena& arena);
+
 /// By whichever of the two below is expected to be faster.
 void multiply(const Product& product, const Arena& arena);
 
