@@ -138,6 +138,7 @@ TEST_F(Skipping, ChangesNoBitOfOutputsNeuronsOrGradients) {
       Random random(seed);
       const simd::Tile tile(engine.program(), skips);
       std::vector<Results> all;
+      all.reserve(kPasses);
       for (std::uint64_t pass = 0; pass < kPasses; ++pass)
         all.push_back(pass_through(tile, engine.dimensions(), {engine.dimensions().inputs, 0, random}, pass));
       return all;

@@ -36,7 +36,8 @@ class Groups : public ::testing::Test {
                      ? 1
                      : 0;
       for (Episode& episode : episodes) {
-        if ((episode.steps_done += kPace.steps) < episode.length) continue;
+        episode.steps_done += kPace.steps;
+        if (episode.steps_done < episode.length) continue;
         episode.row->priority().effort.taken += episode.steps_done;
         episode = {};
       }

@@ -28,8 +28,7 @@ class KernelStepper : public Stepper {
   ~KernelStepper() override {
     try {
       if (ticket_) launcher_->wait(*ticket_);
-    } catch (
-        const std::exception&) {  // NOLINT(bugprone-empty-catch): the next launch reports a broken device
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next launch reports it
     }
   }
 
