@@ -43,6 +43,10 @@ struct Arena {
   }
 };
 
+inline bool writes_gradients(const Product& product, const Arena& arena) {
+  return product.groups[0].targets[0] >= arena.gradient_offset;
+}
+
 void execute(std::span<const Instruction> instructions, const Arena& arena);
 
 /// For the instructions that slot_kernels.cpp leaves to element_kernels.cpp.

@@ -137,7 +137,7 @@ class LiveProduct {
     column_.bias = product.bias.data();
     outputs_ = column_.weights + terms;
     if (product.is_first_layer && arena.fold != nullptr)
-      (product.groups[0].targets[0] < arena.gradient_offset ? forward_fold_ : backward_fold_) = arena.fold;
+      (writes_gradients(product, arena) ? backward_fold_ : forward_fold_) = arena.fold;
     if (product.write.rectify) {
       // Below this, no lane's ReLU has a slope.
       const float* widths = arena.width(product.write.rectifier.kink);

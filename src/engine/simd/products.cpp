@@ -137,8 +137,7 @@ Product make_product(const LayerPlan& plan, const float* bias, int tile_lanes) {
 void multiply(const Product& product, const Arena& arena) {
   if (!arena.skips || !product.has_finite_weights) return multiply_all(product, arena);
   if (arena.fold != nullptr && product.is_first_layer) {
-    const bool forward = product.sampled_targets[0] < arena.gradient_offset;
-    if (forward || arena.fold->varying_share < paying_share(product, arena.lanes))
+    if (!writes_gradients(product, arena) || arena.fold->varying_share < paying_share(product, arena.lanes))
       return multiply_live(product, arena);
   }
   float share = live_share(product.sampled_sources, 0, product.depth, product.source_step, arena);
