@@ -1,6 +1,5 @@
 """Reads runs and sweeps into pandas and NumPy."""
 
-import json
 import os
 import warnings
 from functools import cached_property
@@ -11,12 +10,24 @@ import h5py
 import pandas as pd
 from numpy.typing import NDArray
 
+from harrow_analysis.summaries import is_unmerged, read_summary
 from harrow_analysis.tables import options_in, read_columns, read_job
 
 __all__ = ["Store", "read_store", "read_sweep"]
 
-NEWEST_FORMAT = 3
-TABLES = ("instances", "files", "findings", "reports", "tallies", "coverage", "counts", "mutators")
+NEWEST_FORMAT = 4
+TABLES = (
+    "instances",
+    "files",
+    "findings",
+    "reports",
+    "tallies",
+    "coverage",
+    "counts",
+    "mutators",
+    "classes",
+    "epsilons",
+)
 
 
 class Store:
@@ -49,10 +60,11 @@ class Store:
         file = self.file.with_name("results.csv")
         if not file.exists():
             raise FileNotFoundError(f"{file}: no such file; `harrow merge` makes it from a folder's store.h5")
-        results = read_csv(file, "message", "engine").set_index("row")
+        results = read_csv(file, "message", "engine", "expected").set_index("row")
         instances = self.table("instances")
         # The file has them escaped for spreadsheets.
-        return results.assign(onnx=instances["onnx"].to_numpy(), vnnlib=instances["vnnlib"].to_numpy())
+        names = [name for name in ("onnx", "vnnlib", "list") if name in instances]
+        return results.assign(**{name: instances[name].to_numpy() for name in names})
 
     def tensors(self, finding: int) -> dict[str, NDArray[Any]]:
         """The inputs, outputs and details of the finding with this id, in their own types and shapes."""
@@ -68,10 +80,6 @@ class Store:
 
 def read_csv(file: Path, *texts: str) -> pd.DataFrame:
     return pd.read_csv(file, converters=dict.fromkeys(texts, str), encoding_errors="replace")
-
-
-def is_unmerged(folder: Path) -> bool:
-    return any(folder.glob("segments/*.h5"))
 
 
 def read_store(path: str | os.PathLike[str]) -> Store:
@@ -94,14 +102,12 @@ def read_sweep(folder: str | os.PathLike[str]) -> pd.DataFrame:
     variants["folder"] = [str(file.with_name(name)) for name in variants["folder"]]
 
     def totals(run: Path) -> dict[str, Any]:
-        if is_unmerged(run) or not (run / "summary.json").exists():
-            return {"state": "unfinished"}
-        try:
-            summary = json.loads((run / "summary.json").read_bytes())
-        except ValueError:
+        summary = read_summary(run)
+        if summary["state"] == "damaged":
             warnings.warn(f"{run}: summary.json is damaged; `harrow merge` makes it again", stacklevel=2)
-            return {"state": "damaged"}
         summary |= {f"status_{status}": rows for status, rows in summary.get("statuses", {}).items()}
-        return {key: value for key, value in summary.items() if not isinstance(value, list | dict)}
+        # An interval is a list, but null where it is unknown.
+        plain = (key for key in summary if not key.endswith("_interval"))
+        return {key: summary[key] for key in plain if not isinstance(summary[key], list | dict)}
 
     return variants.join(pd.DataFrame([totals(Path(run)) for run in variants["folder"]]), lsuffix="_option")

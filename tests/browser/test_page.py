@@ -3,6 +3,8 @@
 import sys
 from pathlib import Path
 
+import numpy as np
+import onnxruntime
 import pytest
 from browser import firefox
 from selenium.webdriver.support.select import Select
@@ -40,13 +42,15 @@ def page(driver, report):
     return driver
 
 
-def column(page, number):
+def column(page, name):
+    number = [header.text for header in page.find_elements("css selector", "#specs th")].index(name) + 1
     return [cell.text for cell in page.find_elements("css selector", f"#specs td:nth-child({number})")]
 
 
 def test_it_opens_on_the_outcome_and_stays_small(page):
     assert page.find_element("tag name", "h1").text.endswith("of 20,000 specs")
     assert page.find_element("id", "shown").text == "1 to 15 of 20000"
+    assert set(column(page, "status")) == {"broken"}
     assert page.execute_script("return document.querySelectorAll('*').length") < 2000
     assert page.execute_script("return performance.getEntriesByType('resource').length") == 0
     widths = page.execute_script("return [...document.images].map((image) => image.naturalWidth)")
@@ -57,21 +61,40 @@ def test_the_table_sorts_by_number_and_turns_pages(page):
     header = page.find_element("css selector", "#specs th button")
     header.click()
     header.click()
-    assert column(page, 1)[:2] == ["20,000", "19,999"]
+    assert column(page, "row")[:2] == ["20,000", "19,999"]
     page.find_element("id", "next").click()
-    assert column(page, 1)[0] == "19,985"
+    assert column(page, "row")[0] == "19,985"
 
 
-def test_the_table_filters_by_verdict_and_by_text(page):
-    Select(page.find_element("id", "verdict")).select_by_visible_text("near miss")
+def test_the_table_filters_by_status_and_by_text(page):
+    Select(page.find_element("id", "status")).select_by_visible_text("near miss")
     assert page.find_element("id", "shown").text == "1 to 15 of 20"
-    Select(page.find_element("id", "verdict")).select_by_visible_text("sat")
+    Select(page.find_element("id", "status")).select_by_visible_text("broken")
     page.find_element("id", "filter").send_keys("IMAGE1_")
-    assert {Path(name).name for name in column(page, 4)} == {"image1_eps0.1.vnnlib"}
+    assert {Path(name).name for name in column(page, "spec")} == {"image1_eps0.1.vnnlib"}
 
 
 def test_a_hostile_name_stays_text(page):
     page.find_element("id", "filter").send_keys("<script>")
-    assert column(page, 4) == [HOSTILE]
+    assert column(page, "spec") == [HOSTILE]
     assert page.title.startswith("Harrow")
     assert not page.find_elements("css selector", "#specs b")
+
+
+def test_a_curve_is_on_the_first_screen_and_class_names_stay_text(driver, tmp_path):
+    session = onnxruntime.InferenceSession(MODEL)
+    (port,) = session.get_inputs()
+    samples = np.random.default_rng(0).random((10, *port.shape[1:]), np.float32)
+    labels = [session.run(None, {port.name: sample[None]})[0].argmax() for sample in samples]
+    np.savez(tmp_path / "data.npz", x=samples, y=labels)
+    (tmp_path / "classes.txt").write_text("".join(f"{HOSTILE}{i}\n" for i in range(10)))
+    flags = ("--data", "data.npz", "--classes", "classes.txt", "--epsilon", "0.02,0.2", "--evaluations", 5000)
+    harrow("run", "--model", MODEL, *flags, "--seed", 1, "--out", "run", cwd=tmp_path)
+    harrow("report", tmp_path / "run")
+    driver.get((tmp_path / "run/report.html").as_uri())
+    chart = driver.find_element("css selector", "#curve svg").rect
+    assert 200 < chart["height"] < driver.execute_script("return innerHeight") - chart["y"]
+    assert set(column(driver, "label")) == {f"{HOSTILE}{label}" for label in labels}
+    assert f"taken for {HOSTILE}" in driver.find_element("css selector", "article h3").text
+    assert driver.title.startswith("Harrow")
+    assert driver.execute_script("return document.body.scrollWidth <= innerWidth")

@@ -6,6 +6,7 @@ import h5py
 import numpy as np
 import onnxruntime
 import pytest
+from classifiers import search
 from harness import BREAKS, HOLDS, MODEL, ROOT, harrow, stored_ids
 from harrow_analysis.store import read_store
 
@@ -43,12 +44,23 @@ def test_a_run_is_read_with_its_own_text_and_tensors(out, tmp_path):
         assert tensors["original"].shape == (64,)
 
 
+def test_a_run_on_data_has_its_classes_and_radii(reader, tmp_path, out):
+    names = ["NA", "=1+1", *"cdefghij"]
+    (classes := tmp_path / "classes.txt").write_text("\n".join(names))
+    search(out, reader.model, reader.data, "--classes", classes, epsilon="0.05,0.15", evaluations=5000)
+    store = read_store(out)
+    assert store.table("classes")["name"].tolist() == names
+    assert store.table("epsilons")["epsilon"].tolist() == [0.05, 0.15]
+    assert store.results["label"].tolist() == reader.labels.tolist()
+
+
 @pytest.mark.parametrize("name", ["store-v1", "store-v2", "store-v2-diff", "store-v3"])
 def test_every_format_version_opens(name):
     store = read_store(FIXTURES / name / "store.h5")
     assert len(store.findings) > 0
     assert all("X" in store.tensors(finding) for finding in store.findings.index)
     assert store.table("mutators").empty == (name == "store-v1")
+    assert store.table("classes").empty
 
 
 def test_what_would_be_read_in_part_is_refused(tmp_path):

@@ -6,9 +6,12 @@ import html
 import json
 import re
 import shutil
+from pathlib import Path
 
-from classifiers import save_data, save_model, search, train
-from harness import LIST, ROOT, harrow, summary
+import pytest
+from classifiers import box_spec, findings, one_operator, random_problem, save_data, save_model, search, train
+from harness import BREAKS, HOLDS, LIST, MODEL, ROOT, SAT_ROWS, harrow, results, summary
+from harrow_analysis.store import read_sweep
 from onnx.helper import make_node
 
 # It would end a script, a title or an attribute, and has an entity and a template's braces.
@@ -37,7 +40,31 @@ def ratings(page):
 def text_in(page, opening):
     """The text of the first element whose opening tag starts so, as `section id="cases"`."""
     inner = re.search(rf"<{opening}[^>]*>(.*?)</{opening.split()[0]}>", page, re.DOTALL)[1]
-    return html.unescape(re.sub(r"<[^>]*>", "", inner))
+    return plain(inner)
+
+
+def plain(markup):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
+
+
+def cards(page):
+    return [plain(card) for card in re.findall(r"<article>(.*?)</article>", page, re.DOTALL)]
+
+
+def table_in(page, section):
+    """The lines of a section's table, each from its headers to its cells."""
+    markup = re.search(rf'<section id="{section}">(.*?)</section>', page, re.DOTALL)[1]
+    header, *lines = (
+        [plain(cell) for cell in re.findall(r"<t[hd][ >].*?</t[hd]>", line, re.DOTALL)]
+        for line in re.findall(r"<tr>(.*?)</tr>", markup, re.DOTALL)
+    )
+    if data := re.search(r'<script id="spec-data"[^>]*>(.*?)</script>', markup):
+        lines = json.loads(data[1])
+    return [dict(zip(header, line, strict=True)) for line in lines]
+
+
+def sections(page):
+    return re.findall(r'<section id="(\w+)"', page)
 
 
 def test_a_plain_run_gets_no_rating_that_it_has_not_earned(out):
@@ -47,7 +74,145 @@ def test_a_plain_run_gets_no_rating_that_it_has_not_earned(out):
     assert ratings(page) == ["Low", "not measured", "High", "not measured", "not measured", "not measured"]
     assert page.count("<img") == 3 * summary(out)["sat"] > 0
     assert "Coverage (nc)" in page
+    assert [row["row"] for row in table_in(page, "specs")[:3]] == SAT_ROWS
+    assert sections(page)[:2] == ["specs", "findings"]
+    assert "accuracy" not in text_in(page, "header")
     assert not re.search(r"https?:|(src|href)=\"(?!data:)", page)
+
+
+def test_a_run_on_data_leads_with_accuracy_and_names_each_mistake(reader, tmp_path, out):
+    names = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+    (classes := tmp_path / "classes.txt").write_text("\n".join(names))
+    search(out, reader.model, reader.data, "--classes", classes, epsilon="0.03,0.08,0.15")
+    harrow("minimize", out, "--spec-evaluations", 300)
+    page, totals = report(out), summary(out)
+    assert text_in(page, "h1") == f"Robust accuracy is at most {totals['robust_accuracy']:.1%} at L∞ ε = 0.15"
+    for kind, words in (("clean", "clean accuracy"), ("robust", "robust accuracy, an upper bound")):
+        share, (low, high) = totals[f"{kind}_accuracy"], totals[f"{kind}_interval"]
+        assert f"{share:.1%} {words} 95% interval: {low:.1%} to {high:.1%}" in text_in(page, "header")
+    assert sections(page)[:3] == ["curve", "findings", "specs"]
+    shares = [point["robust_accuracy"] for point in totals["curve"]]
+    assert [line["robust accuracy, at most"] for line in table_in(page, "curve")] == [
+        f"{s:.1%}" for s in shares
+    ]
+    heights = [float(y) for y in re.findall(r'cy="(\S+)" r="3.5"', page)]
+    assert heights == pytest.approx([190 - 180 * s for s in [totals["clean_accuracy"], *shares]], abs=0.1)
+
+    rows = {int(row["row"]): row for row in results(out)}
+    assert len(cards(page)) == min(totals["sat"], 12) > 0
+    for card in cards(page):
+        number, label, predicted = re.match(r"Row (\d+): (\w+) taken for (\w+)", card).groups()
+        assert label == names[reader.labels[int(number) - 1]] != predicted
+        assert predicted in names
+        assert re.search(r"L∞ L2 L1 L0 found( [\d.e-]+){4} minimized( [\d.e-]+){4}", card)
+    broken = table_in(page, "specs")[: totals["sat"]]
+    assert [line["broken at ε"] for line in broken] == sorted(
+        float(rows[b["row"]]["epsilon"]) for b in broken
+    )
+    assert all(line["predicted"] == names[int(rows[line["row"]]["predicted"])] for line in broken)
+
+
+def test_an_unknown_accuracy_is_no_number(tmp_path, out):
+    search(out, *random_problem(tmp_path, [1, 8, 8], 1500), epsilon="1e-6,2e-6", evaluations=500)
+    assert summary(out)["robust_accuracy"] is None
+    page = report(out)
+    assert text_in(page, "h1").startswith("Robust accuracy is unknown")
+    assert "unknown robust accuracy" in text_in(page, "header")
+    assert [line["robust accuracy, at most"] for line in table_in(page, "curve")] == ["unknown"] * 2
+    assert 'class="estimate"' not in page
+
+
+def test_sensor_data_is_no_picture_and_shows_the_inputs_that_moved_most(tmp_path, out):
+    weights = {"w": [[float(i == 70)] for i in range(100)]}
+    nodes = [make_node("Flatten", ["x"], ["f"]), make_node("MatMul", ["f", "w"], ["y"])]
+    model = save_model(tmp_path / "m.onnx", nodes, weights, [1, 1, 10, 10])
+    moves = box_spec(tmp_path / "moves.vnnlib", -1, 1, "(>= Y_0 0.5)", inputs=100, outputs=1)
+    moves.write_text(moves.read_text().replace("(<= X_70 1)", "(<= X_70 9)").replace("Y_0 0.5", "Y_0 8"))
+    fixed = box_spec(tmp_path / "fixed.vnnlib", 1, 1, "(>= Y_0 0.99)", inputs=100, outputs=1)
+    harrow("run", model, moves, fixed, "--evaluations", 5000, "--seed", 1, "--out", out)
+    page = report(out)
+    moved, unmoved = sorted(cards(page))
+    assert "Of 100 inputs, these moved most: input original value change X_70 4 " in moved
+    assert moved.count("X_") <= 8
+    assert "None of its 100 inputs moved" in unmoved
+    assert "<img" not in page
+    assert not re.search(r"PSNR|\binf\b", text_in(page, "body"))
+
+
+def test_inputs_go_under_the_specs_own_names(out):
+    case = ROOT / "tests/cases/list-two-networks"
+    harrow("run", case / "instances.csv", "--evaluations", 20_000, "--seed", 1, "--out", out)
+    page = report(out)
+    (finding,) = findings(out)
+    lines = table_in(page, "findings")
+    assert [line["input"] for line in lines] == ["A[0,0]", "A[0,1]", "B[0,0]", "B[0,1]"]
+    assert [float(line["value"]) for line in lines[:2]] == pytest.approx(finding["x"][0], rel=1e-3)
+    assert "Q[0,0]" in text_in(page, 'p class="answer"')
+
+
+def test_the_worst_case_is_shown_and_not_counted(tmp_path, out):
+    spec = box_spec(tmp_path / "spec.vnnlib", -1, 1, "(>= Y_0 0.01)")
+    model = one_operator(tmp_path / "m.onnx", "Sin")
+    spec.write_text(spec.read_text().replace("(<= X_0 1)", "(<= X_0 2.5)"))
+    harrow("run", model, spec, "--keep-going", "--evaluations", 20_000, "--seed", 1, "--out", out)
+    page = report(out)
+    (card,) = cards(page)
+    assert "worst case" in card
+    assert f"margin {max(one['margin'] for one in findings(out, 'worst')):.3g}" in card
+    assert "<b>1</b>counterexample" in page
+    for section in ("mutators", "ranks"):
+        assert sum(int(line["findings"]) for line in table_in(page, section)) == 1
+    assert "1 finding against" in text_in(page, 'section id="scorecard"')
+
+
+def test_a_suite_has_totals_and_opens_on_a_contradiction(tmp_path, out):
+    other = shutil.copy(MODEL, tmp_path / "other.onnx")
+    (tmp_path / "a.csv").write_text(f"{MODEL},{HOLDS},60\n{MODEL},{BREAKS},60\n")
+    (tmp_path / "b.csv").write_text(f"{other},{BREAKS},60\n")
+    verdicts = f"{MODEL},{HOLDS},sat\n{MODEL},{BREAKS},sat\n{other},{BREAKS},unsat\n"
+    (tmp_path / "expected.csv").write_text("onnx,vnnlib,verdict\n" + verdicts)
+    flags = ("--expected", "expected.csv", "--evaluations", 30_000, "--seed", 1, "--out", out)
+    harrow("run", "a.csv", "b.csv", *flags, cwd=tmp_path, status=None)
+    page = report(out)
+    assert text_in(page, "header").startswith("Contradicted: 1 row")
+    assert f"Row 3: {other}" in text_in(page, "header")
+    assert "Missed row 1:" in text_in(page, 'section id="expected"')
+    assert [(row["row"], row["expected"]) for row in table_in(page, "specs")] == [
+        (3, "unsat"),
+        (2, "sat"),
+        (1, "sat"),
+    ]
+    for section in ("lists", "models"):
+        assert [line["broken"] for line in table_in(page, section)] in (
+            ["1 of 2", "1 of 1"],
+            ["1 of 1", "1 of 2"],
+        )
+
+
+def test_a_sweep_has_means_and_ranges_over_its_finished_runs(reader, tmp_path, out):
+    (job := tmp_path / "job.ini").write_text(
+        f"model = {reader.model}\ndata = {reader.data}\nevaluations = 3000\n"
+        "[sweep <blink>]\nrepeats = 2\nepsilon = 0.02 | 0.1\n"
+    )
+    harrow("sweep", job, "--out", out)
+    runs = [Path(folder) for folder in read_sweep(out)["folder"]]
+    for run, share in zip(runs, (0.5, 0.6), strict=False):
+        (run / "summary.json").write_text(json.dumps(summary(run) | {"robust_accuracy": share}))
+    shutil.rmtree(runs[3])
+    page = report(out)
+    assert "<blink" not in page
+    assert "Not finished: 1 of 4 runs" in plain(page)
+    whole, half = table_in(page, "variants")
+    assert [whole[key] for key in ("study", "epsilon", "runs")] == ["<blink>", "0.02", "2 finished"]
+    assert whole["robust accuracy"] == "55.0% 50.0% to 60.0%"
+    assert half["robust accuracy"] == f"{summary(runs[2])['robust_accuracy']:.1%}"
+    assert half["runs"] == "1 finished 1 unfinished"
+
+    (runs[0] / "summary.json").write_text(json.dumps(summary(runs[0]) | {"robust_accuracy": None}))
+    (runs[2] / "summary.json").write_text("{")
+    whole, half = table_in(report(out), "variants")
+    assert (whole["robust accuracy"], half["robust accuracy"]) == ("unknown", "")
+    assert half["runs"] == "0 finished 1 damaged 1 unfinished"
 
 
 def test_a_run_with_all_the_evidence_gets_six_highs(reader, tmp_path, out):
@@ -82,7 +247,8 @@ def test_a_point_with_few_inputs_is_drawn_in_its_box_and_names_stay_text(tmp_pat
     harrow("run", model, spec, "--evaluations", 5000, "--out", out)
     harrow("diagnose", out)
     page = report(out)
-    assert '<circle cx="300.0"' in page
+    assert '<circle cx="100.0"' in page
+    assert "Y_0 = 5" in text_in(page, 'p class="answer"')
     assert "<img" not in page
     assert name in html.unescape(page)
     assert ratings(page)[0] == "Medium"
@@ -91,18 +257,19 @@ def test_a_point_with_few_inputs_is_drawn_in_its_box_and_names_stay_text(tmp_pat
 def test_hostile_text_stays_text_in_each_part_of_a_search(reader, tmp_path):
     (folder := tmp_path / HOSTILE).mkdir(parents=True)
     model = train(folder / "rounding.onnx", *reader.training, levels=7)
-    search(folder / "run", model, shutil.copy(reader.data, folder), epsilon=0.2)
+    (classes := folder / "classes.txt").write_text("".join(f"{HOSTILE}{i}\n" for i in range(10)))
+    flags = ("--classes", classes, "--target", "all")
+    search(folder / "run", model, shutil.copy(reader.data, folder), *flags, epsilon=0.2)
     harrow("transfer", folder / "run", shutil.copy(reader.model, folder))
     harrow("diagnose", folder / "run")
     page = report(folder / "run")
     assert "<blink" not in page
-    sections = (f'section id="{name}"' for name in ("findings", "transfer", "diagnoses"))
-    for part in ("title", 'p class="note"', 'p class="warning"', *sections):
+    parts = (f'section id="{name}"' for name in ("findings", "targets", "transfer", "diagnoses"))
+    for part in ("title", "h3", 'p class="note"', 'p class="warning"', *parts):
         assert HOSTILE in text_in(page, part), part
     # A job file doubles its quotes.
     assert HOSTILE.replace('"', '""') in text_in(page, "pre")
-    data = re.search(r'<script id="spec-data"[^>]*>(.*?)</script>', page)[1]
-    assert json.loads(data)[0][2] == str(model)
+    assert {row["label"] for row in table_in(page, "specs")} == {f"{HOSTILE}{i}" for i in reader.labels}
 
 
 def test_a_back_ends_message_stays_text(tmp_path, out):
@@ -119,6 +286,11 @@ def test_the_policy_lets_the_pages_own_script_run(out):
     (script,) = re.findall(r"<script>(.*?)</script>", page, re.DOTALL)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     assert f"script-src 'sha256-{digest}'" in html.unescape(page)
+
+
+@pytest.mark.parametrize("name", ["store-v2", "store-v3"])
+def test_an_older_store_gets_its_findings_shown(name, out):
+    assert cards(report(shutil.copytree(ROOT / "tests/fixtures" / name, out)))
 
 
 def test_it_reports_on_a_killed_run_of_the_first_format_without_its_files(out):

@@ -4,10 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from harrow_analysis.report.run import Array
-
 Series = Sequence[tuple[float, float]]
 
 MOST_POINTS = 400
@@ -25,6 +21,12 @@ class Frame:
     right: int
     top: int
     bottom: int
+
+    def x_at(self, share: float) -> float:
+        return round(self.left + (self.right - self.left) * share, 1)
+
+    def y_at(self, share: float) -> float:
+        return round(self.bottom - (self.bottom - self.top) * share, 1)
 
 
 FRAME = Frame(width=480, height=230, left=52, right=466, top=10, bottom=190)
@@ -55,12 +57,30 @@ class TimeChart:
 
 
 @dataclass(frozen=True)
-class BoundedInput:
-    value: float
-    lower: float
-    upper: float
-    # From 0 at the lower bound to 1 at the upper one.
-    place: float
+class Estimate:
+    """A share of the samples, and its 95% interval."""
+
+    share: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Dot:
+    x: float
+    y: float
+    # The y of each end of its interval.
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class CurveChart:
+    frame: Frame
+    unit: str
+    across: list[Tick]
+    up: list[Tick]
+    dots: list[Dot]
 
 
 def ticks(most: float, least_step: float) -> list[float]:
@@ -77,10 +97,10 @@ def over_time(lines: Mapping[str, Series], seconds: float, unit: str = "") -> Ti
     up = ticks(max((y for line in lines.values() for _, y in line), default=1), 1e-3 if unit else 1)
 
     def x_of(time: float) -> float:
-        return round(FRAME.left + (FRAME.right - FRAME.left) * time / across[-1], 1)
+        return FRAME.x_at(time / across[-1])
 
     def y_of(value: float) -> float:
-        return round(FRAME.bottom - (FRAME.bottom - FRAME.top) * value / up[-1], 1)
+        return FRAME.y_at(value / up[-1])
 
     def points_of(line: Series) -> list[tuple[float, float]]:
         kept = [*line[:: len(line) // MOST_POINTS + 1], *line[-1:]]
@@ -96,8 +116,17 @@ def over_time(lines: Mapping[str, Series], seconds: float, unit: str = "") -> Ti
     )
 
 
-def point_in_box(point: Array, lower: Array, upper: Array) -> list[BoundedInput]:
-    """An input whose bounds meet is placed in the middle."""
-    with np.errstate(all="ignore"):
-        places = np.nan_to_num((point / 2 - lower / 2) / (upper / 2 - lower / 2), nan=0.5).clip(0, 1)
-    return [BoundedInput(*numbers) for numbers in np.column_stack([point, lower, upper, places]).tolist()]
+def over_radius(curve: Mapping[float, Estimate | None]) -> CurveChart:
+    """An unknown accuracy gets no dot."""
+    across = ticks(max(curve), 1e-12)
+    return CurveChart(
+        frame=FRAME,
+        unit="%",
+        across=[Tick(radius, FRAME.x_at(radius / across[-1])) for radius in across],
+        up=[Tick(value, FRAME.y_at(value / 100)) for value in ticks(100, 1)],
+        dots=[
+            Dot(FRAME.x_at(radius / across[-1]), *map(FRAME.y_at, (known.share, known.low, known.high)))
+            for radius, known in curve.items()
+            if known
+        ],
+    )

@@ -27,8 +27,8 @@ class Suspect:
 
 @dataclass(frozen=True)
 class ClassPair:
-    source: int
-    target: int
+    source: str
+    target: str
     findings: int
 
 
@@ -67,23 +67,26 @@ def suspect(record: Record) -> Suspect:
     return Suspect(record["name"], record["confirmed"], removed, control)
 
 
-def mode(record: Record) -> Mode:
+def mode(run: Run, record: Record) -> Mode:
     return Mode(
         outcome=record["outcome"],
         findings=record["findings"],
-        pairs=[ClassPair(p["source"], p["target"], p["findings"]) for p in record["pairs"][:MOST_PAIRS]],
+        pairs=[
+            ClassPair(run.class_name(p["source"]), run.class_name(p["target"]), p["findings"])
+            for p in record["pairs"][:MOST_PAIRS]
+        ],
         rows=list(dict.fromkeys(record["rows"])),
         suspects=[suspect(one) for one in record["suspects"]],
     )
 
 
-def diagnosis(record: Record) -> Diagnosis:
+def diagnosis(run: Run, record: Record) -> Diagnosis:
     weaknesses = [Weakness(one["kind"], one["verdict"], one["evidence"]) for one in record["weaknesses"]]
-    modes = [mode(one) for one in record["modes"]]
+    modes = [mode(run, one) for one in record["modes"]]
     return Diagnosis(record["model"], weaknesses, modes[:MOST_MODES], modes[MOST_MODES:])
 
 
 def diagnoses(run: Run) -> Diagnoses:
     """The models with the most findings first."""
     shown = sorted(run.diagnoses, key=lambda record: -record["findings"])[:MOST_MODELS]
-    return Diagnoses([diagnosis(record) for record in shown], len(run.diagnoses) - len(shown))
+    return Diagnoses([diagnosis(run, record) for record in shown], len(run.diagnoses) - len(shown))

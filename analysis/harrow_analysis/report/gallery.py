@@ -1,106 +1,116 @@
-"""The most severe findings, as pictures."""
+"""The most severe findings: what the model answered, and to which input."""
 
-import base64
-import io
+import math
 from dataclasses import dataclass
 
-import numpy as np
-from PIL import Image
-
-from harrow_analysis.report.charts import BoundedInput, point_in_box
-from harrow_analysis.report.run import Array, Run
+from harrow_analysis.report.inputs import BoundedInput, MovedInput, most_moved, point_in_box
+from harrow_analysis.report.pictures import pictures
+from harrow_analysis.report.run import Array, Record, Run
+from harrow_analysis.report.wording import NORMS, number
 
 MOST_SHOWN = 12
-LARGEST_SIDE = 256
 TRANSFORM = ("brightness", "contrast", "blur", "across", "down", "scale", "shear", "rotation")
+# The detail that holds a perturbation's size in each norm.
+SIZES = {"linf": "linf", "l2": "l2", "l1": "l1", "l0": "changed"}
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A store from before format 4 has neither `mistake` nor `comparisons`."""
+
+    # As in "7 taken for 2".
+    mistake: str
+    comparisons: str
+    margin: float | None
 
 
 @dataclass(frozen=True)
 class Card:
-    """An image has `pictures`, a point with few inputs has `box`, and any other finding has neither."""
+    """A picture has `pictures`, a point with few inputs has `box`, and any other has `moved`."""
 
-    severity: int
     row: int
     target: str
+    model: str
     spec: str
+    answer: Answer
+    is_worst: bool
+    is_defended: bool
+    # The row's worst case, if that is another finding.
+    worst: Answer | None
     inputs: int
-    # From a caption to a PNG file in base64.
     pictures: dict[str, str]
     box: list[BoundedInput]
+    # None if the store has no original.
+    moved: list[MovedInput] | None
+    # From "found" and "minimized" to the perturbation's size in each norm.
+    sizes: dict[str, dict[str, float]]
     measures: list[str]
 
 
-def shades_of(values: Array, details: dict[str, Array]) -> Array:
-    """As rows, columns and channels, from 0 for black to 1 for white."""
-    channels, height, width, channels_last = map(int, details["frame"])
-    if channels_last:
-        pixels = values.reshape(height, width, channels)
-    else:
-        pixels = values.reshape(channels, height, width).transpose(1, 2, 0)
-    return (pixels - details["black"]) / (details["white"] - details["black"])
+def answer(run: Run, finding: Record) -> Answer:
+    label, predicted = run.results[finding["row"] - 1]["label"], finding["predicted"]
+    is_known = label and predicted >= 0
+    return Answer(
+        mistake=f"{run.class_name(label)} taken for {run.class_name(predicted)}" if is_known else "",
+        comparisons=finding["answer"],
+        margin=finding["margin"] if math.isfinite(finding["margin"]) else None,
+    )
 
 
-def png_in_base64(shades: Array) -> str:
-    levels = np.rint(255 * np.nan_to_num(shades).clip(0, 1)).astype(np.uint8)
-    image = Image.fromarray(levels[..., 0] if levels.shape[2] == 1 else levels)
-    image.thumbnail((LARGEST_SIDE, LARGEST_SIDE))
-    image.save(file := io.BytesIO(), "PNG")
-    return base64.b64encode(file.getvalue()).decode()
+def sizes(details: dict[str, Array]) -> dict[str, float]:
+    return {NORMS[norm]: details[key].item() for norm, key in SIZES.items() if key in details}
 
 
-def pictures(details: dict[str, Array], minimized: dict[str, Array] | None) -> dict[str, str]:
-    original, found = shades_of(details["original"], details), shades_of(details["point"], details)
-    # Mid-grey is no change, and the largest change is black or white.
-    half_range = 2 * max(float(np.abs(found - original).max()), 1e-9)
-    row = {"original": original, "counterexample": found, "difference": 0.5 + (found - original) / half_range}
-    if minimized:
-        row["minimized"] = 0.5 + (shades_of(minimized["point"], details) - original) / half_range
-    return {caption: png_in_base64(shades) for caption, shades in row.items()}
-
-
-def measures(ranked: dict[str, str], details: dict[str, Array]) -> list[str]:
-    names = {"margin": "margin", "linf": "L∞", "l2": "L2", "psnr": "PSNR", "ssim": "SSIM"}
-    parts = [f"{name} {float(ranked[key]):.3g}" for key, name in names.items() if ranked[key]]
-    if ranked["changed"]:
-        parts.append(f"{float(ranked['changed']):.0f} changed")
-    parts += [
-        f"{name} {amount:.2g}"
-        for name, amount in zip(TRANSFORM, details.get("transform", ()), strict=False)
-        if amount
-    ]
-    if ranked["minimized_linf"]:
-        parts.append(
-            f"minimized to L∞ {float(ranked['minimized_linf']):.3g}, "
-            f"{float(ranked['minimized_changed']):.0f} changed"
-        )
-    if ranked["defended"] == "1":
-        parts.append("passes a defence")
-    return parts
+def measures(finding: Record, details: dict[str, Array]) -> list[str]:
+    parts = [f"ε = {number(finding['epsilon'])}"] if finding["epsilon"] else []
+    # An unchanged picture has an infinite PSNR.
+    if "frame" in details and math.isfinite(psnr := details["psnr"].item()):
+        parts += [f"PSNR {psnr:.3g} dB", f"SSIM {details['ssim'].item():.3g}"]
+    amounts = zip(TRANSFORM, details.get("transform", ()), strict=False)
+    return parts + [f"{name} {amount:.2g}" for name, amount in amounts if amount]
 
 
 def card(run: Run, ranked: dict[str, str]) -> Card:
-    number, row = int(ranked["id"]), int(ranked["row"])
-    details = run.tensors(run.findings[number])
-    images, box = {}, []
+    finding = run.findings[int(ranked["id"])]
+    row, details = run.results[finding["row"] - 1], run.tensors(finding)
+    smallest = run.minimized.get((finding["row"], finding["target"]))
+    minimized = run.tensors(smallest) if smallest else None
+    worst = run.worst.get((finding["row"], finding["target"]))
+
+    images, box, moved = {}, [], None
     if "frame" in details:
-        smaller = run.minimized.get(number)
-        images = pictures(details, run.tensors(run.findings[smaller]) if smaller else None)
+        images = pictures(details, minimized)
     elif "lower" in details:
-        box = point_in_box(details["point"], details["lower"], details["upper"])
+        box = point_in_box(finding["declarations"], details["point"], details["lower"], details["upper"])
+    elif "original" in details:
+        moved = most_moved(finding["declarations"], details["point"], details["original"])
+
+    # Other specs have no original but the box's centre, from which a distance says little.
+    perturbations = {"found": sizes(details)} if "linf" in details and (row["label"] or images) else {}
+    if minimized:
+        perturbations = {"found": sizes(details), "minimized": sizes(minimized)}
+    target = ranked["target"]
     return Card(
-        severity=int(ranked["severity"]),
-        row=row,
-        target=ranked["target"],
-        spec=run.results[row - 1]["vnnlib"],
+        row=finding["row"],
+        target=run.class_name(target) if target and run.is_set("target") else target,
+        model=row["onnx"],
+        spec=row["vnnlib"],
+        answer=answer(run, finding),
+        is_worst=finding["kind"] == "worst",
+        is_defended=ranked["defended"] == "1",
+        worst=answer(run, worst) if worst and finding["kind"] != "worst" else None,
         inputs=len(details["point"]),
         pictures=images,
         box=box,
-        measures=measures(ranked, details),
+        moved=moved,
+        sizes=perturbations,
+        measures=measures(finding, details),
     )
 
 
 def cards(run: Run) -> list[Card]:
     """The most severe finding of each row, for the rows where that is worst."""
-    by_row = {ranked["row"]: ranked for ranked in reversed(run.ranking)}
-    shown = sorted(by_row.values(), key=lambda ranked: int(ranked["severity"]))[:MOST_SHOWN]
-    return [card(run, ranked) for ranked in shown]
+    by_row: dict[str, dict[str, str]] = {}
+    for ranked in run.ranking:
+        by_row.setdefault(ranked["row"], ranked)
+    return [card(run, ranked) for ranked in list(by_row.values())[:MOST_SHOWN]]

@@ -35,6 +35,11 @@ def totals(run: Run) -> Totals:
     return Totals(**{field.name: run.summary[field.name] for field in fields(Totals)})
 
 
+def only_model(run: Run) -> str | None:
+    models = {row["onnx"] for row in run.results}
+    return models.pop() if len(models) == 1 else None
+
+
 def caveats(run: Run) -> Caveats:
     state = None if run.summary["state"] == "finished" else run.summary["state"]
     masked = {

@@ -39,11 +39,22 @@ def targets(run: Run) -> Targets | None:
         return None
     names = list(run.targets[0])[2:]
     shown = names[:MOST_TARGETS]
+
+    def named(name: str) -> str:
+        """Under --disjuncts, targets are no classes; nor is a source such as `row 3`."""
+        return run.class_name(name) if run.is_set("target") and name.isdigit() else name
+
     sources = [
-        Source(row["source"], int(row["specs"]), [float(row[name]) if row[name] else None for name in shown])
+        Source(
+            named(row["source"]),
+            int(row["specs"]),
+            [float(row[name]) if row[name] else None for name in shown],
+        )
         for row in run.targets[:MOST_SOURCES]
     ]
-    return Targets(shown, sources, is_cut=len(names) > MOST_TARGETS or len(run.targets) > MOST_SOURCES)
+    return Targets(
+        list(map(named, shown)), sources, is_cut=len(names) > MOST_TARGETS or len(run.targets) > MOST_SOURCES
+    )
 
 
 def transfers(run: Run) -> list[Transfer]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from harrow_analysis.report.wording import count_of, percent, thousands
+from harrow_analysis.report.wording import count_of, number, percent, thousands
 
 FOLDER = Path(__file__).parent
 
@@ -20,7 +20,12 @@ def render(template: str, /, **values: object) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"count_of": count_of, "percent": percent, "thousands": thousands}
+    environment.filters |= {
+        "count_of": count_of,
+        "number": number,
+        "percent": percent,
+        "thousands": thousands,
+    }
     # The table of specs may have tens of thousands of rows.
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     script = (FOLDER / "specs.js").read_text(encoding="utf-8")

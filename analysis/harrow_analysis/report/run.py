@@ -2,6 +2,7 @@
 
 import csv
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,26 @@ from harrow_analysis.tables import options_in, read_columns, read_job
 Record = dict[str, Any]
 Array = NDArray[np.float64]
 
+UNCOUNTED = ("minimized", "largest", "worst")
+
 
 def read_table(store: h5py.File, name: str) -> list[Record]:
     columns = {key: data.tolist() for key, data in read_columns(store, name).items()}
     return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
+
+
+def read_csv(file: Path) -> list[dict[str, str]]:
+    """A file that is missing has no lines."""
+    if not file.exists():
+        return []
+    csv.field_size_limit(1 << 30)
+    with file.open(newline="", encoding="utf-8", errors="replace") as lines:
+        return list(csv.DictReader(lines))
+
+
+def by_row_and_target(findings: Iterable[Record], kind: str) -> dict[tuple[int, int], Record]:
+    """Of several, the last."""
+    return {(one["row"], one["target"]): one for one in findings if one["kind"] == kind}
 
 
 class Run:
@@ -26,10 +43,10 @@ class Run:
         self.summary: Record = self._json("summary.json")
         self.transfers: list[Record] = self._json("transfer.json").get("models", [])
         self.diagnoses: list[Record] = self._json("diagnosis.json").get("models", [])
-        self.results = self._csv("results.csv")
-        # The violations, the most severe first.
-        self.ranking = self._csv("findings.csv")
-        self.targets = self._csv("targets.csv")
+        self.results = read_csv(folder / "results.csv")
+        # The violations and the worst cases, the most severe first.
+        self.ranking = read_csv(folder / "findings.csv")
+        self.targets = read_csv(folder / "targets.csv")
         with h5py.File(folder / "store.h5", locking=False) as store:
             self.job = read_job(store)
             self.build: str = store.attrs["build"]
@@ -40,12 +57,15 @@ class Run:
             self.tallies = read_table(store, "tallies")
             self.coverage = read_table(store, "coverage")
             self.mutators = read_table(store, "mutators")
-            # From the id of a violation to that of what `harrow minimize` made of it.
-            self.minimized = {
-                int(store[f"details/{finding['detail_stack']}/parent"][finding["detail_index"]]): number
-                for number, finding in self.findings.items()
-                if finding["kind"] == "minimized"
-            }
+            self.classes: list[str] = [one["name"] for one in read_table(store, "classes")]
+        self.violations = [
+            one for one in self.ranking if self.findings[int(one["id"])]["kind"] == "violation"
+        ]
+        # The findings that totals count.
+        self.counted = [one for one in self.findings.values() if one["kind"] not in UNCOUNTED]
+        # By row and target: the latest that `harrow minimize` made, and the worst case.
+        self.minimized = by_row_and_target(self.findings.values(), "minimized")
+        self.worst = by_row_and_target(sorted(self.findings.values(), key=lambda one: one["margin"]), "worst")
         self.options = options_in(self.job)
         self.is_differential = "backends" in self.options
         # Of the findings of `harrow diff`, by id.
@@ -57,6 +77,11 @@ class Run:
 
     def is_set(self, option: str) -> bool:
         return self.options.get(option, "none") not in ("none", "auto")
+
+    def class_name(self, label: int | str) -> str:
+        """Its number, if the user gave it no name."""
+        name = self.classes[int(label)] if 0 <= int(label) < len(self.classes) else ""
+        return name or str(label)
 
     def tensors(self, finding: Record) -> dict[str, Array]:
         """A finding's details, and all its inputs as `point`, each as a flat array."""
@@ -78,10 +103,3 @@ class Run:
     def _json(self, name: str) -> Any:
         file = self.folder / name
         return json.loads(file.read_bytes()) if file.exists() else {}
-
-    def _csv(self, name: str) -> list[dict[str, str]]:
-        if not (self.folder / name).exists():
-            return []
-        csv.field_size_limit(1 << 30)
-        with (self.folder / name).open(newline="", encoding="utf-8", errors="replace") as file:
-            return list(csv.DictReader(file))

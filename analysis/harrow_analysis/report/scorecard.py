@@ -1,5 +1,6 @@
 """The six metrics for DNN fuzzers, rated from one run's evidence. docs/findings.md gives the rules."""
 
+import math
 from dataclasses import dataclass
 
 from harrow_analysis.report.run import Run
@@ -20,14 +21,14 @@ class Score:
 
 
 def measured(run: Run, name: str) -> list[float]:
-    return [float(ranked[name]) for ranked in run.ranking if ranked[name]]
+    return [float(ranked[name]) for ranked in run.violations if ranked[name]]
 
 
 def severity(run: Run) -> Rating:
     if passed := int(sum(measured(run, "defended"))):
         return "High", f"{count_of(passed, 'finding')} on a model that was declared as defended."
     unlabelled = {tally["row"] for tally in run.tallies if tally["label"] < 0 and tally["engine"]}
-    if others := sum(int(ranked["row"]) in unlabelled for ranked in run.ranking if ranked["linf"]):
+    if others := sum(int(ranked["row"]) in unlabelled for ranked in run.violations if ranked["linf"]):
         return (
             "Medium",
             f"{count_of(others, 'finding')} against stated properties other than a label; "
@@ -42,7 +43,7 @@ def targeting(run: Run) -> Rating:
     if not run.targets:
         return UNMEASURED, "The run had no --target or --disjuncts."
     wanted = {(tally["row"], aim) for tally in run.tallies for aim in tally["aims"].split(",") if aim}
-    reached = {(ranked["row"], ranked["target"]) for ranked in run.ranking}
+    reached = {(ranked["row"], ranked["target"]) for ranked in run.violations}
     return "High", f"{len(reached):,} of {count_of(len(wanted), 'chosen target')} reached."
 
 
@@ -55,6 +56,8 @@ def plausibility(run: Run) -> Rating:
     if not (similarities := measured(run, "ssim")):
         return "High", evidence
     psnr = min(measured(run, "psnr"))
+    if math.isinf(psnr):  # no picture was changed
+        return "High", evidence
     evidence += f" The least PSNR is {psnr:.3g} dB, and the least SSIM {min(similarities):.2f}."
     if psnr < LEAST_PLAUSIBLE_PSNR:
         return "Low", evidence + " Those bounds let an image become another; set --min-psnr or --min-ssim."
@@ -68,7 +71,7 @@ def reproducibility(run: Run) -> Rating:
     jpeg = f" {held:,} of {tried:,} also outlast JPEG at quality 75." if tried else ""
     return (
         "High",
-        f"Each of {count_of(len(run.ranking), 'finding')} was confirmed after a PNG round trip.{jpeg}",
+        f"Each of {count_of(len(run.violations), 'finding')} was confirmed after a PNG round trip.{jpeg}",
     )
 
 
@@ -118,6 +121,6 @@ METRICS = {
 
 
 def scores(run: Run) -> list[Score]:
-    if not run.ranking:
+    if not run.violations:
         return [Score(metric, UNMEASURED, "There is no finding.") for metric in METRICS]
     return [Score(metric, *rate(run)) for metric, rate in METRICS.items()]

@@ -76,9 +76,8 @@ def mutators(run: Run) -> list[Mutator]:
     totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for record in run.mutators:
         totals[record["mutator"]].update({key: record[key] for key in ("episodes", "evaluations", "hits")})
-    for finding in run.findings.values():
-        if finding["kind"] not in ("minimized", "largest"):
-            totals[finding["mutator"]]["findings"] += 1
+    for finding in run.counted:
+        totals[finding["mutator"]]["findings"] += 1
     return [
         Mutator(name, total["findings"], total["hits"], total["episodes"], total["evaluations"])
         for name, total in sorted(totals.items(), key=lambda item: -item[1]["findings"])
@@ -91,11 +90,7 @@ def ranks(run: Run) -> list[Rank]:
     for tally in run.tallies:
         evaluations[tally["rank"]] += tally["evaluations"]
         specs[tally["rank"]].add(tally["row"])
-    findings = Counter(
-        finding["rank"]
-        for finding in run.findings.values()
-        if finding["kind"] not in ("minimized", "largest")
-    )
+    findings = Counter(finding["rank"] for finding in run.counted)
     return [
         Rank(rank, report["host"], report["device"], evaluations[rank], len(specs[rank]), findings[rank])
         for rank, report in sorted({report["rank"]: report for report in run.reports}.items())

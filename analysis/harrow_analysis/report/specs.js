@@ -1,19 +1,21 @@
-// Sorts, filters and pages the table of specs. Text only ever enters the page through textContent.
+// Sorts, filters and pages the table of rows. Text only ever enters the page through textContent.
 "use strict";
 const PAGE = 15;
-const [VERDICT, MODEL, SPEC, MESSAGE] = [1, 2, 3, 8];
+const PATHS = ["list", "model", "spec", "sample"];
 const rows = JSON.parse(document.getElementById("spec-data").textContent);
-const [filter, verdict, shown, previous, next] = ["filter", "verdict", "shown", "previous", "next"].map((id) =>
+const [filter, wantedStatus, shown, previous, next] = ["filter", "status", "shown", "previous", "next"].map((id) =>
   document.getElementById(id),
 );
 const headers = [...document.querySelectorAll("#specs th")];
+const columns = headers.map((header) => header.textContent);
+const STATUS = columns.indexOf("status");
 const collator = new Intl.Collator("en", { numeric: true });
 let first = 0;
 
 function isWanted(row, words) {
-  const kind = row[VERDICT];
-  if (verdict.value && kind !== verdict.value && !(verdict.value === "unknown" && kind === "near miss")) return false;
-  return [MODEL, SPEC, MESSAGE].some((column) => row[column].toLowerCase().includes(words));
+  const statuses = row[STATUS] === "near miss" ? ["", "near miss", "survived"] : ["", row[STATUS]];
+  if (!statuses.includes(wantedStatus.value)) return false;
+  return row.some((cell, column) => column !== STATUS && typeof cell === "string" && cell.toLowerCase().includes(words));
 }
 
 function lineOf(row) {
@@ -21,8 +23,8 @@ function lineOf(row) {
   row.forEach((value, column) => {
     const text = line.insertCell().appendChild(document.createElement("span"));
     text.textContent = typeof value === "number" && Number.isInteger(value) ? value.toLocaleString("en") : value;
-    if (column === VERDICT) text.className = `badge ${value.replace(" ", "-")}`;
-    if (column === MODEL || column === SPEC) text.className = "path";
+    if (column === STATUS) text.className = `badge ${value.replace(" ", "-")}`;
+    if (PATHS.includes(columns[column])) text.className = "path";
   });
   return line;
 }
@@ -52,7 +54,7 @@ function sortBy(column) {
 
 headers.forEach((header, column) => header.addEventListener("click", () => sortBy(column)));
 filter.addEventListener("input", () => show(0));
-verdict.addEventListener("change", () => show(0));
+wantedStatus.addEventListener("change", () => show(0));
 previous.addEventListener("click", () => show(first - PAGE));
 next.addEventListener("click", () => show(first + PAGE));
 show(0);

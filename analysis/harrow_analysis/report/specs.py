@@ -1,27 +1,24 @@
-"""The table of specs. The page holds its data, and specs.js shows one part of it at a time."""
+"""The table of rows. The page holds its data, and specs.js shows one part of it at a time."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from harrow_analysis.report.run import Run
+from harrow_analysis.report.suites import contradicts
+
+Cell = str | float | None
 
 MOST_NEAR_MISSES = 20
-# Other statuses are shown by their own names.
-VERDICTS = {"broken": "sat", "survived": "unknown"}
+# In the table's order.
+STATUSES = ("broken", "error", "nonfinite", "near miss", "survived", "unsearched", "misclassified", "empty")
 
 
-class SpecLine(NamedTuple):
-    """Becomes a JSON array, so specs.js and the table's header depend on this order."""
-
-    row: int
-    verdict: str
-    model: str
-    spec: str
-    findings: float | None
-    first_seconds: float | None
-    evaluations: float | None
-    best_margin: float | None
-    message: str
+@dataclass(frozen=True)
+class SpecTable:
+    columns: list[str]
+    lines: list[list[Cell]]
+    # Those that occur.
+    statuses: list[str]
 
 
 def number_in(cell: str) -> float | None:
@@ -39,19 +36,42 @@ def near_misses(run: Run) -> set[str]:
     return {row["row"] for row in missed[: min(math.ceil(len(missed) / 10), MOST_NEAR_MISSES)]}
 
 
-def spec_lines(run: Run) -> list[SpecLine]:
+def cells(run: Run, row: dict[str, str]) -> dict[str, Cell]:
+    return {
+        "row": int(row["row"]),
+        "status": row["status"],
+        "expected": row["expected"],
+        "list": row["list"],
+        "model": row["onnx"],
+        "sample" if run.summary["samples"] else "spec": row["vnnlib"],
+        "label": row["label"] and run.class_name(row["label"]),
+        "predicted": row["predicted"] and run.class_name(row["predicted"]),
+        "broken at ε": number_in(row["epsilon"]),
+        "findings": number_in(row["violations"]),
+        "first, s": number_in(row["first_seconds"]),
+        "searched, s": number_in(row["seconds"]),
+        "evaluations": number_in(row["evaluations"]),
+        "best margin": number_in(row["best_margin"]),
+        "message": row["message"],
+    }
+
+
+def spec_table(run: Run) -> SpecTable:
+    """Broken rows first. It has no empty column, and names lists and models only if there are several."""
     near = near_misses(run)
-    return [
-        SpecLine(
-            row=int(row["row"]),
-            verdict="near miss" if row["row"] in near else VERDICTS.get(row["status"], row["status"]),
-            model=row["onnx"],
-            spec=row["vnnlib"],
-            findings=number_in(row["violations"]),
-            first_seconds=number_in(row["first_seconds"]),
-            evaluations=number_in(row["evaluations"]),
-            best_margin=number_in(row["best_margin"]),
-            message=row["message"],
-        )
-        for row in run.results
-    ]
+    rows = [row | {"status": "near miss"} if row["row"] in near else row for row in run.results]
+    rows.sort(
+        key=lambda row: (not contradicts(row), STATUSES.index(row["status"]), number_in(row["epsilon"]) or 0)
+    )
+    lines = [cells(run, row) for row in rows]
+
+    def is_shown(column: str) -> bool:
+        values = {line[column] for line in lines}
+        return len(values) > 1 if column in ("list", "model") else not values <= {"", None}
+
+    columns = list(filter(is_shown, lines[0] if lines else ()))
+    return SpecTable(
+        columns=columns,
+        lines=[[line[column] for column in columns] for line in lines],
+        statuses=sorted({row["status"] for row in rows}, key=STATUSES.index),
+    )

@@ -1,0 +1,42 @@
+"""Clean and robust accuracy, for a run on data."""
+
+from dataclasses import dataclass
+
+from harrow_analysis.report.charts import CurveChart, Estimate, over_radius
+from harrow_analysis.report.run import Run
+from harrow_analysis.report.wording import NORMS
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """An accuracy that is unknown is None."""
+
+    samples: int
+    # Empty for a store that does not say.
+    norm: str
+    clean: Estimate | None
+    # At the largest radius.
+    robust: Estimate | None
+    # By rising radius.
+    curve: dict[float, Estimate | None]
+    chart: CurveChart | None
+
+
+def estimate(share: float | None, interval: list[float] | None) -> Estimate | None:
+    return None if share is None or interval is None else Estimate(share, *interval)
+
+
+def accuracy(run: Run) -> Accuracy | None:
+    summary = run.summary
+    if not summary["samples"]:
+        return None
+    clean = estimate(summary["clean_accuracy"], summary["clean_interval"])
+    curve = {one["epsilon"]: estimate(one["robust_accuracy"], one["interval"]) for one in summary["curve"]}
+    return Accuracy(
+        samples=summary["samples"],
+        norm=NORMS.get(summary["norm"], ""),
+        clean=clean,
+        robust=estimate(summary["robust_accuracy"], summary["robust_interval"]),
+        curve=curve,
+        chart=over_radius({0.0: clean} | curve) if len(curve) > 1 and any(curve.values()) else None,
+    )

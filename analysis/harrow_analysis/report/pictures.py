@@ -1,0 +1,40 @@
+"""Draws a finding whose input is a picture."""
+
+import base64
+import io
+
+import numpy as np
+from PIL import Image
+
+from harrow_analysis.report.run import Array
+
+LARGEST_SIDE = 256
+
+
+def shades_of(values: Array, details: dict[str, Array]) -> Array:
+    """As rows, columns and channels, from 0 for black to 1 for white."""
+    channels, height, width, channels_last = map(int, details["frame"])
+    if channels_last:
+        pixels = values.reshape(height, width, channels)
+    else:
+        pixels = values.reshape(channels, height, width).transpose(1, 2, 0)
+    return (pixels - details["black"]) / (details["white"] - details["black"])
+
+
+def png_in_base64(shades: Array) -> str:
+    levels = np.rint(255 * np.nan_to_num(shades).clip(0, 1)).astype(np.uint8)
+    image = Image.fromarray(levels[..., 0] if levels.shape[2] == 1 else levels)
+    image.thumbnail((LARGEST_SIDE, LARGEST_SIDE))
+    image.save(file := io.BytesIO(), "PNG")
+    return base64.b64encode(file.getvalue()).decode()
+
+
+def pictures(details: dict[str, Array], minimized: dict[str, Array] | None) -> dict[str, str]:
+    """From a caption to a PNG file in base64."""
+    original, found = shades_of(details["original"], details), shades_of(details["point"], details)
+    # Mid-grey is no change, and the largest change is black or white.
+    half_range = 2 * max(float(np.abs(found - original).max()), 1e-9)
+    row = {"original": original, "counterexample": found, "difference": 0.5 + (found - original) / half_range}
+    if minimized:
+        row["minimized"] = 0.5 + (shades_of(minimized["point"], details) - original) / half_range
+    return {caption: png_in_base64(shades) for caption, shades in row.items()}
