@@ -1,0 +1,83 @@
+"""Turns arrays, tensors, data sets and loaders into samples and labels."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harrow._errors import InputError
+
+type Array = NDArray[Any]
+
+
+def is_torch(value: object, module: str, name: str) -> bool:
+    """Whoever holds one of PyTorch's objects has imported it."""
+    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+
+
+def as_array(values: Any, what: str) -> Array:
+    if is_torch(values, "torch", "Tensor"):
+        values = values.detach().cpu()
+        if values.dtype is sys.modules["torch"].bfloat16:  # NumPy has none
+            values = values.float()
+    try:
+        array = np.asarray(values)
+    except ValueError as fault:
+        raise InputError(f"{what}: {fault}") from None
+    if array.dtype.kind not in "biuf" or array.ndim == 0 or array.size == 0:
+        raise InputError(f"{what} must be an array of numbers, with an entry for each sample")
+    return np.ascontiguousarray(array)
+
+
+def in_order(loader: Any) -> Any:
+    """Rows are matched across runs by their place, so shuffling is undone."""
+    from torch.utils import data
+
+    if type(loader.sampler) is not data.RandomSampler or len(loader.sampler) != len(loader.dataset):
+        return loader
+    kept = ("batch_size", "collate_fn", "num_workers", "worker_init_fn")
+    return data.DataLoader(loader.dataset, **{name: getattr(loader, name) for name in kept})
+
+
+def from_batches(batches: Iterable[Any]) -> tuple[Array, Array]:
+    samples, labels = [], []
+    for batch in batches:
+        if not isinstance(batch, tuple | list) or len(batch) < 2:
+            raise InputError(f"data must yield pairs of samples and labels, and gave {type(batch).__name__}")
+        samples.append(as_array(batch[0], "a batch's samples"))
+        labels.append(as_array(batch[1], "a batch's labels"))
+    if len({batch.shape[1:] for batch in samples}) != 1:
+        raise InputError("data must yield at least one sample, and all of one shape")
+    return np.concatenate(samples), np.concatenate(labels)
+
+
+def samples_and_labels(data: Any, labels: Any) -> tuple[Array, Any]:
+    """`labels` are handed back if `data` has none."""
+    if is_torch(data, "torch.utils.data", "Dataset"):
+        data = sys.modules["torch.utils.data"].DataLoader(data, batch_size=256)
+    if is_torch(data, "torch.utils.data", "DataLoader"):
+        if labels is not None:
+            raise InputError("a Dataset or a DataLoader brings its own labels; leave out labels=")
+        return from_batches(in_order(data))
+    if labels is None:
+        if not isinstance(data, tuple | list) or len(data) != 2:
+            raise InputError("data has no labels; give the pair (samples, labels), or labels=")
+        data, labels = data
+    return as_array(data, "data"), labels
+
+
+def class_names(data: Any) -> Sequence[object] | None:
+    """Those of a data set such as torchvision's, also inside a loader or a subset."""
+    while not hasattr(data, "classes") and hasattr(data, "dataset"):
+        data = data.dataset
+    names = getattr(data, "classes", None)
+    # A target_transform may renumber the labels.
+    return names if isinstance(names, list | tuple) and not getattr(data, "target_transform", None) else None
+
+
+def class_lines(names: Iterable[object]) -> str:
+    """A tuple holds synonyms, as in ImageNet's list."""
+    texts = (str(name[0] if isinstance(name, tuple) else name) for name in names)
+    return "".join(f"{' '.join(text.split()) or label}\n" for label, text in enumerate(texts))

@@ -1,0 +1,95 @@
+"""A run that has ended."""
+
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from harrow_analysis.store import Store, read_store
+from numpy.typing import NDArray
+
+from harrow._errors import InputError
+from harrow._flags import PathLike, words_of
+from harrow._program import check_call
+
+type Counterexamples = dict[int, dict[str, NDArray[Any]]]
+
+
+def tensors_by_row(store: Store, findings: pd.DataFrame) -> Counterexamples:
+    """Of each row's last finding."""
+    rows = findings["row"].drop_duplicates(keep="last").sort_values()
+    return {int(row): store.tensors(finding) for finding, row in rows.items()}
+
+
+class Run:
+    """What `harrow.run` returns. `Run(folder)` opens an earlier one. It serves as its folder's path."""
+
+    __module__ = "harrow"
+
+    def __init__(self, folder: PathLike) -> None:
+        self.folder = Path(folder).absolute()
+        try:
+            read_store(self.folder)
+            self.summary: dict[str, Any] = json.loads((self.folder / "summary.json").read_bytes())
+        except (OSError, ValueError) as fault:
+            raise InputError(str(fault)) from None
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    @property
+    def clean_accuracy(self) -> float | None:
+        """A share of all samples. None without data, or while it is unknown."""
+        return self.summary.get("clean_accuracy")
+
+    @property
+    def robust_accuracy(self) -> float | None:
+        """An upper bound, at the largest epsilon. None without data, or while a sample is unsearched."""
+        return self.summary.get("robust_accuracy")
+
+    @property
+    def curve(self) -> pd.DataFrame:
+        """`robust_accuracy` for each `epsilon`, with its 95% interval from `low` to `high`."""
+        points = [
+            (point["epsilon"], point["robust_accuracy"], *(point["interval"] or (None, None)))
+            for point in self.summary.get("curve", ())
+        ]
+        return pd.DataFrame(points, columns=["epsilon", "robust_accuracy", "low", "high"], dtype=float)
+
+    @cached_property
+    def results(self) -> pd.DataFrame:
+        """results.csv, by row. Rows count from 1."""
+        return read_store(self.folder).results
+
+    @cached_property
+    def counterexamples(self) -> Counterexamples:
+        """For each broken row, the input `X`, the output `Y` and the details of its best violation."""
+        store = read_store(self.folder)
+        violations = store.findings.query("kind == 'violation'").sort_values("margin", kind="stable")
+        if "epsilon" in violations:
+            violations = violations.sort_values("epsilon", ascending=False, kind="stable")
+        return tensors_by_row(store, violations)
+
+    def minimize(self, norm: str | None = None, **flags: Any) -> Counterexamples:
+        """Shrinks the perturbations in `norm`, by default the run's, and adds them to the store."""
+        check_call(["minimize", str(self.folder), *words_of(flags | {"norm": norm, "quiet": True})])
+        store = read_store(self.folder)
+        return self.counterexamples | tensors_by_row(store, store.findings.query("kind == 'minimized'"))
+
+    def report(self, to: PathLike | None = None) -> Path:
+        """Writes one self-contained HTML page, by default into the run's folder."""
+        page = self.folder / "report.html" if to is None else Path(to).absolute()
+        check_call(["report", str(self.folder), f"--to={page}"])
+        return page
+
+    def __repr__(self) -> str:
+        facts = [f"{rows} {status}" for status, rows in self.summary.get("statuses", {}).items() if rows]
+        if self.summary.get("curve"):
+            clean = "unknown" if self.clean_accuracy is None else f"{self.clean_accuracy:.1%}"
+            robust = "unknown" if self.robust_accuracy is None else f"at most {self.robust_accuracy:.1%}"
+            radius = f"{self.summary['norm']} {self.summary['curve'][-1]['epsilon']:g}"
+            facts = [f"clean accuracy {clean}", f"robust accuracy {robust} at {radius}", *facts]
+        here = Path.cwd()
+        folder = self.folder.relative_to(here) if self.folder.is_relative_to(here) else self.folder
+        return f"<Run {folder}: {', '.join(facts)}>"

@@ -1,0 +1,119 @@
+"""`harrow.run`: from a user's objects to files, through the program, to a Run."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from harrow_analysis.store import read_store
+
+from harrow._data import Array, as_array, class_lines, class_names, is_torch, samples_and_labels
+from harrow._errors import GateError, InputError, MachineError, warn
+from harrow._flags import PathLike, is_path, operand, words_of
+from harrow._inputs import Inputs, run_folder
+from harrow._program import EXIT_GATE, EXIT_INPUT, EXIT_STOPPED, Outcome, call
+from harrow._progress import progress
+from harrow._results import Run
+
+IMAGE_AXES = 4
+
+
+def write_data(inputs: Inputs, data: Any, labels: Any, classes: Any) -> tuple[dict[str, Any], Array | None]:
+    """Gives the flags that name the files, and the samples if they were in memory."""
+    samples = None
+    if classes is None:
+        classes = class_names(data)
+    if classes is not None and not is_path(classes):
+        classes = inputs.add("classes.txt", lambda file: file.write_text(class_lines(classes), "utf-8"))
+    if data is not None and not is_path(data):
+        samples, labels = samples_and_labels(data, labels)
+        data = inputs.add("data.npy", lambda file: np.save(file, samples))
+    if labels is not None and not is_path(labels):
+        labels = inputs.add("labels.npy", lambda file: np.save(file, as_array(labels, "labels")))
+    return {"data": data, "labels": labels, "classes": classes}, samples
+
+
+def write_model(inputs: Inputs, model: Any, samples: Array | None) -> Path:
+    if not is_torch(model, "torch.nn", "Module"):
+        raise InputError(
+            f"model must be an ONNX file's path or a torch.nn.Module, not {type(model).__name__}"
+        )
+    if samples is None:
+        raise InputError("to export the module, give example=, a batch of inputs as it takes them")
+    from harrow._export import export  # it imports PyTorch
+
+    return inputs.add("model.onnx", lambda file: export(model, samples, file))
+
+
+def conclude(outcome: Outcome, folder: Path) -> Run:
+    if outcome.status == EXIT_STOPPED:
+        raise MachineError(f"{folder}: the run was stopped early; carry it on with resume=True and that out=")
+    if outcome.status not in (0, EXIT_GATE, EXIT_INPUT) or not outcome.stdout.strip():
+        raise outcome.error()
+    ended = Run(folder)
+    if outcome.status == EXIT_GATE:
+        raise GateError(f"the gate failed: {ended}", ended)
+    if outcome.status == EXIT_INPUT:
+        failed = ended.results.query("status == 'error'")["message"]
+        if failed.empty:
+            raise outcome.error()
+        text = f"{len(failed)} of {len(ended.results)} rows failed; row {failed.index[0]}: {failed.iloc[0]}"
+        if len(failed) == len(ended.results):
+            raise InputError(text)
+        options = read_store(folder).options
+        if any(key.startswith("fail-") and options[key] not in ("false", "auto") for key in options):
+            raise GateError(f"the gate failed, as {text}", ended)
+        warn(text)
+    if unsearched := ended.summary["statuses"].get("unsearched"):
+        warn(f"the budget ended before {unsearched} rows were searched; raise it, or give spec_evaluations=")
+    return ended
+
+
+def run(
+    model: Any = None,
+    data: Any = None,
+    *,
+    labels: Any = None,
+    specs: PathLike | Iterable[PathLike] = (),
+    example: Any = None,
+    ranks: int = 1,
+    **flags: Any,
+) -> Run:
+    """Searches for counterexamples, as `harrow run` does.
+
+    Args:
+        model: an ONNX file's path, or a `torch.nn.Module`, which is left as it is.
+        data: a path, a pair of samples and labels, a `Dataset` or a `DataLoader`.
+        labels: an array or a path, if `data` holds only the samples.
+        specs: VNN-LIB files for `model`, or instance lists.
+        example: a batch of the module's inputs. It is needed with `specs`, or if `data` is a path.
+        ranks: how many MPI ranks to start.
+        flags: those of `harrow run --help`, such as `epsilon=[0.05, 0.1]` or `keep_going=True`.
+
+    Raises:
+        InputError, MachineError: the run could not be made.
+        GateError: it ended, and failed `fail_below` or `fail_on_violation`.
+    """
+    with run_folder(flags.get("out")) as inputs:
+        files, samples = write_data(inputs, data, labels, flags.get("classes"))
+        if samples is not None and samples.ndim == IMAGE_AXES and samples.min() < 0 and "range" not in flags:
+            warn(
+                "the images have negative values, so epsilon is in normalized units and no pixel is clipped; "
+                "give images from 0 to 1 with mean= and std=, or give range="
+            )
+        if model is not None and not is_path(model):
+            model = write_model(inputs, model, samples if example is None else as_array(example, "example"))
+        operands = [specs] if isinstance(specs, str) or not isinstance(specs, Iterable) else list(specs)
+        if operands and model is not None:
+            operands.insert(0, model)
+        else:
+            files["model"] = model
+        settled = flags | files | {"out": inputs.folder, "quiet": True, "json": True}
+        words = ["run", *map(operand, operands), *words_of(settled)]
+        try:
+            with progress(inputs.folder, quiet=bool(flags.get("quiet"))) as update:
+                outcome = call(words, ranks=ranks, poll=update)
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note(f"Carry on with harrow.run(out={str(inputs.folder)!r}, resume=True)")
+            raise
+        return conclude(outcome, inputs.folder)
