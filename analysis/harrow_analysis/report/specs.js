@@ -18,11 +18,15 @@ function isWanted(row, words) {
   return row.some((cell, column) => column !== STATUS && typeof cell === "string" && cell.toLowerCase().includes(words));
 }
 
+function wordFor(number) {
+  return Number.isInteger(number) || Math.abs(number) >= 1000 ? Math.round(number).toLocaleString("en") : Number(number.toPrecision(4));
+}
+
 function lineOf(row) {
   const line = document.createElement("tr");
   row.forEach((value, column) => {
     const text = line.insertCell().appendChild(document.createElement("span"));
-    text.textContent = typeof value === "number" && Number.isInteger(value) ? value.toLocaleString("en") : value;
+    text.textContent = typeof value === "number" ? wordFor(value) : value;
     if (column === STATUS) text.className = `badge ${value.replace(" ", "-")}`;
     if (PATHS.includes(columns[column])) text.className = "path";
   });
