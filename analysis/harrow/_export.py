@@ -50,8 +50,8 @@ def tensors_in(output: Any) -> list[Array]:
 
 
 @contextmanager
-def hushed() -> Iterator[None]:
-    """The exporters' remarks on PyTorch's own insides are of no use to the caller."""
+def exporter_messages() -> Iterator[None]:
+    """Hides the remarks on PyTorch's own insides, and makes an error of the one that matters."""
     logger = logging.getLogger("torch.onnx")
     level = logger.level
     logger.setLevel(logging.ERROR)
@@ -59,6 +59,8 @@ def hushed() -> Iterator[None]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DeprecationWarning)
             warnings.simplefilter("ignore", FutureWarning)
+            # The older exporter would keep only the branch that the example takes.
+            warnings.filterwarnings("error", "Converting a tensor to a Python")
             yield
     finally:
         logger.setLevel(level)
@@ -100,7 +102,7 @@ def export(module: Any, samples: Array, file: Path) -> None:
         # The optimizer of onnxscript 0.5 gives two convolutions with the same input the same folded bias.
         options = {"optimize": False, "external_data": False} if dynamo else {}
         try:
-            with hushed():
+            with exporter_messages():
                 torch.onnx.export(module, (probes[0].clone(),), file, dynamo=dynamo, verbose=False, **options)
             drop_stack_traces(file)
             check(file, probes, expected)

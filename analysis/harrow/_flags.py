@@ -25,7 +25,7 @@ def values_of(value: Any) -> list[str]:
     if is_path(value):
         return [os.fspath(value)]
     if hasattr(value, "__array__"):
-        value = np.asarray(value).ravel()
+        value = [str(item) for item in np.asarray(value).ravel()]
     if not isinstance(value, Iterable):
         return [str(value)]
     items = list(value)

@@ -1,6 +1,7 @@
 """Finds the program, runs one of its commands, and passes on what it says."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -16,7 +17,8 @@ from tqdm.auto import tqdm
 from harrow._errors import InputError, MachineError, warn
 
 BUNDLED = Path(__file__).parents[1] / "harrow_bundle/bin"
-MPI_FLAGS = ("--bind-to", "none", "--oversubscribe", "--quiet")
+MPI_FLAGS = ("--bind-to", "none", "--oversubscribe")
+MPI_EXIT_NOTICE = re.compile(r"-{20,}\n\w+ detected that one or more processes exited.*?-{20,}", re.DOTALL)
 POLL_SECONDS = 0.2
 EXIT_GATE, EXIT_INPUT, EXIT_STOPPED = 1, 2, 75
 
@@ -53,7 +55,7 @@ class Messages:
             stream.seek(self.read)
             lines, end, _ = stream.read().rpartition(b"\n")
         self.read += len(lines + end)
-        for line in lines.decode(errors="replace").splitlines():
+        for line in MPI_EXIT_NOTICE.sub("", lines.decode(errors="replace")).strip().splitlines():
             if "warning: " in line:
                 warn(line.removeprefix("warning: "))
                 continue

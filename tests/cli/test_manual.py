@@ -13,12 +13,14 @@ from harness import BREAKS, DIGITS, ENVIRONMENT, MODEL, PATIENCE, ROOT, harrow
 from PIL import Image
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
-# These need a cluster, a download or a whole build. tests/slurm, tests/package and tests/pytorch run them;
-# here the files that they name must exist.
+TUTORIAL = ROOT / "docs/tutorial.md"  # tests/wheel runs it
+# These need a cluster, a download or a whole build. tests/slurm, tests/package, tests/wheel and tests/pytorch
+# run them; here the files that they name must exist.
 ELSEWHERE = re.compile(
     r"source scripts/env|(\w+=\S+ )?(scripts/(?!harrow)|tests/)|sbatch |cmake |micromamba |python -m pytest"
-    r"|\S*harrow_environment|python -m harrow_analysis.paper runs/full|torch\."
+    r"|\S*harrow_environment|python -m harrow_analysis.paper runs/full|pip install |python3 -m venv "
 )
+NEEDS_PYTORCH = re.compile(r"\b(torch|module|loader)\b")
 # Stand-ins that cut budgets and ranks down, and play Slurm.
 MOCKS = {
     "harrow": """
@@ -78,13 +80,15 @@ def execute(command, desk):
     assert result.returncode == 0, f"{command[-1]}\n{result.stdout}{result.stderr}"
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if blocks(p) and p != TUTORIAL], ids=lambda page: page.name
+)
 def test_what_a_page_shows_works(page, desk):
     for language, text in blocks(page):
         if language == "ini":
             (desk / "shown.ini").write_text(text)
             execute(["bash", "-c", "harrow sweep shown.ini --list"], desk)
-        elif language == "python" and not ELSEWHERE.match(text):
+        elif language == "python" and not NEEDS_PYTORCH.search(text):
             execute([sys.executable, "-c", text], desk)
         for line in text.splitlines() if language == "bash" else ():
             for file in re.findall(r"(?<![\w/])(?:scripts|tests|slurm|jobs|examples)/[\w./-]+", line):

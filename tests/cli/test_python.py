@@ -1,0 +1,204 @@
+"""`import harrow` on ONNX files and arrays. tests/wheel has what needs PyTorch."""
+
+import json
+import os
+import pickle
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import classifiers
+import harness
+import harrow
+import numpy as np
+import pytest
+from harness import BREAKS, ENVIRONMENT, HOLDS, LIST, MODEL, PATIENCE, ROOT, SAT_ROWS
+from harrow._flags import words_of
+
+BUDGET = {"spec_evaluations": 500, "seed": 1}
+SPECS = {"evaluations": 20_000, "seed": 1}
+
+
+@pytest.fixture(autouse=True)
+def desk(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, value in ENVIRONMENT.items():
+        monkeypatch.setenv(name, value)
+    return tmp_path
+
+
+@pytest.fixture(scope="module")
+def digits(tmp_path_factory):
+    """A model, 30 images from 0 to 1, and their labels."""
+    training, (images, labels) = classifiers.digits()
+    model = classifiers.train(tmp_path_factory.mktemp("digits") / "net.onnx", *training)
+    return model, np.float32(images[:30] / 255), labels[:30]
+
+
+def test_keywords_become_flags():
+    flags = {
+        "keep_going": True,
+        "resume": False,
+        "seed": None,
+        "epsilon": np.float32([0.1, 0.25]),
+        "target": range(2),
+        "transforms": ["blur", "rotation=10"],
+        "ensemble": [str(MODEL), Path("b,c.onnx")],
+        "data": "-a b.npz",
+    }
+    assert list(words_of(flags)) == [
+        "--keep-going",
+        "--no-resume",
+        "--epsilon=0.1,0.25",
+        "--target=0,1",
+        "--transforms=blur,rotation=10",
+        f"--ensemble={MODEL}",
+        "--ensemble=b,c.onnx",
+        "--data=-a b.npz",
+    ]
+
+
+def test_arrays_give_accuracy_a_curve_counterexamples_and_a_report(digits):
+    model, images, labels = digits
+    names = [f"digit <{n}>" for n in range(10)]
+    run = harrow.run(model, (images, labels), epsilon=[0.02, 0.1, 0.2], classes=names, **BUDGET)
+
+    right = classifiers.predict(model, images) == labels
+    assert run.clean_accuracy == pytest.approx(right.mean())
+    broken = np.array(list(run.counterexamples)) - 1
+    assert run.robust_accuracy == pytest.approx((right.sum() - len(broken)) / len(images))
+    assert list(run.results["label"]) == list(labels)
+    points = np.concatenate([found["X"] for found in run.counterexamples.values()])
+    assert (classifiers.predict(model, points) != labels[broken]).all()
+    distances = np.abs(points - images[broken]).max(axis=(1, 2, 3))
+    assert (distances <= run.results["epsilon"].iloc[broken] + 1e-6).all()
+    assert list(run.curve["epsilon"]) == [0.02, 0.1, 0.2]
+    curve = [(right.sum() - (distances <= e + 1e-6).sum()) / len(images) for e in run.curve["epsilon"]]
+    assert list(run.curve["robust_accuracy"]) == pytest.approx(curve)
+    assert curve[0] > curve[-1]
+    assert f"robust accuracy at most {run.robust_accuracy:.1%} at linf 0.2" in repr(run)
+    assert "digit &lt;" in run.report().read_text()
+
+    harness.harrow("replay", shutil.move(run.folder, "moved"))
+
+
+def test_minimize_gives_smaller_counterexamples(digits):
+    model, images, labels = digits
+    run = harrow.run(model, images[:4], labels=labels[:4], epsilon=0.4, **BUDGET)
+    smallest = run.minimize("l2", spec_evaluations=500)
+    assert list(smallest) == list(run.counterexamples) != []
+    for row, found in smallest.items():
+        before, after = (np.linalg.norm(x["X"] - images[row - 1]) for x in (run.counterexamples[row], found))
+        assert after < before
+        assert classifiers.predict(model, [found["X"]]) != labels[row - 1]
+
+
+def test_the_gate_fails_for_a_worse_release_and_carries_its_run(digits, desk):
+    model, *data = digits
+    (images, labels), _ = classifiers.digits()
+    worse = classifiers.train(desk / "worse.onnx", images[:40], labels[:40])
+    old = harrow.run(model, data, epsilon=0.05, fail_below=0.1, **BUDGET)
+    with pytest.raises(harrow.GateError, match="robust accuracy") as failure:
+        harrow.run(worse, data, epsilon=0.05, start_from=old, fail_below=old.robust_accuracy, **BUDGET)
+    new = pickle.loads(pickle.dumps(failure.value)).run
+    assert new.robust_accuracy < old.robust_accuracy
+
+    rows = harrow.compare(old, new.folder).query("change == 'newly_broken'")["new_row"]
+    lost = (old.results["status"] == "survived") & (new.results["status"] != "survived")
+    assert sorted(rows) == list(lost.index[lost]) != []
+    with pytest.raises(harrow.GateError, match="newly_broken"):
+        harrow.compare(old, new, fail_on_regression=True)
+    harrow.compare(old, old, fail_on_regression=True)
+
+
+def test_a_list_runs_on_two_ranks_and_opens_again():
+    run = harrow.run(specs=LIST, ranks=2, evaluations=100_000, seed=1)
+    assert run.summary["ranks"] == 2
+    again = harrow.Run(str(run.folder))
+    assert list(again.counterexamples) == SAT_ROWS
+    assert again.robust_accuracy is None
+    assert again.curve.empty
+    assert "3 broken, 9 survived" in repr(again)
+
+
+def test_a_run_of_an_earlier_release_opens(desk):
+    shutil.copytree(ROOT / "tests/fixtures/store-v2", "old")
+    harness.harrow("merge", "old")
+    assert harrow.Run("old").counterexamples
+
+
+def test_rows_that_fail_warn_and_fail_a_gate(desk):
+    (desk / "-bad.vnnlib").write_text("(assert")
+    with pytest.warns(UserWarning, match=r"1 of 2 rows failed; row 2: .*bad.vnnlib:1") as caught:
+        run = harrow.run(MODEL, specs=[BREAKS, "-bad.vnnlib"], **SPECS)
+    assert caught[0].filename == __file__
+    assert list(run.results["status"]) == ["broken", "error"]
+    with pytest.raises(harrow.GateError):
+        harrow.run(MODEL, specs=[HOLDS, "-bad.vnnlib"], fail_on_violation=True, **SPECS)
+    with pytest.raises(harrow.InputError, match=r"bad.vnnlib:1"):
+        harrow.run(MODEL, specs="-bad.vnnlib", **SPECS)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"epsilom": 0.1}, "--epsilom"),
+        ({"norm": "l7", "ranks": 2}, "^--norm"),
+        ({"model": 3}, "not int"),
+        ({"labels": None}, "no labels"),
+        ({"labels": ["cat"] * 30}, "labels must be an array of numbers"),
+        ({"labels": [1, 2]}, "30 samples"),
+        ({"out": "/dev/null/a"}, "out="),
+    ],
+)
+def test_bad_input_raises_and_leaves_nothing(digits, desk, change, message):
+    arguments = dict(zip(("model", "data", "labels"), digits, strict=True), epsilon=0.1)
+    with pytest.raises(harrow.InputError, match=message):
+        harrow.run(**arguments | change)
+    assert not list(desk.glob("runs/*"))
+
+
+def test_a_run_is_not_overwritten(digits):
+    model, images, labels = digits
+    run = harrow.run(model, (images[:2], labels[:2]), epsilon=0.3, **BUDGET)
+    files = sorted(run.folder.rglob("*"))
+    with pytest.raises(harrow.InputError, match="holds a run"):
+        harrow.run(model, (images[:3], labels[:3]), epsilon=0.3, out=run.folder)
+    assert sorted(run.folder.rglob("*")) == files
+
+
+def test_normalized_images_get_a_warning(digits):
+    model, images, labels = digits
+    with pytest.warns(UserWarning, match="normalized units"):
+        harrow.run(model, (images[:2] - 0.5, labels[:2]), epsilon=0.3, **BUDGET)
+
+
+def test_notes_warnings_and_failures_of_the_program_reach_the_user(desk, monkeypatch, capsys):
+    monkeypatch.setenv("PATH", str(desk))
+    with pytest.raises(harrow.MachineError, match="not on PATH"):
+        harrow.run(specs=LIST, quiet=True)
+    (desk / "harrow").write_text("#!/bin/sh\nprintf 'note: a\\nwarning: b\\ndisk full\\n' >&2; exit 3")
+    (desk / "harrow").chmod(0o755)
+    with pytest.warns(UserWarning, match="^b$"), pytest.raises(harrow.MachineError, match=r"^disk full$"):
+        harrow.run(specs=LIST, quiet=True)
+    assert capsys.readouterr().err.startswith("note: a\n")
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_ctrl_c_keeps_the_run_which_then_resumes(desk, ranks):
+    code = f"import harrow; harrow.run(specs={str(LIST)!r}, time={PATIENCE}, ranks={ranks}, out='a', seed=1)"
+    restored = f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler); {code}"
+    log = desk / "log"
+    with log.open("w") as file:
+        process = subprocess.Popen([sys.executable, "-c", restored], stderr=file, process_group=0)
+    try:
+        harness.wait_for(lambda: "3 of 12 broken" in log.read_text())
+    finally:
+        os.killpg(process.pid, signal.SIGINT)  # as a terminal does
+        process.wait(PATIENCE)
+    assert "KeyboardInterrupt\nCarry on with harrow.run(out='a', resume=True)" in log.read_text()
+    assert json.loads((desk / "a/summary.json").read_text())["state"] == "stopped"
+    run = harrow.run(out="a", resume=True, evaluations=1)
+    assert (run.summary["attempts"], list(run.counterexamples)) == (2, SAT_ROWS)
