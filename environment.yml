@@ -45,3 +45,4 @@ dependencies:
   - pandas=3.0
   - scipy=1.18
   - matplotlib-base=3.11
+  - tqdm=4

@@ -10,6 +10,7 @@ from benchmarks import (
     findings,
     hard,
     mnist,
+    robustness,
     scale,
     search,
     sizes,
@@ -20,6 +21,7 @@ PARTS = {
     part.__name__: part
     for part in (
         *(hard.hard, search.suites, ablation.ablation, hard.cooperation),
+        *(robustness.norms, robustness.minimize),
         *(mnist.models, coverage.masking, coverage.strategies, coverage.criteria, coverage.overhead),
         *(findings.grid, findings.targets, findings.plausible, findings.transfer),
         *(findings.causes, findings.defences, differential.selection, differential.soundness),

@@ -12,3 +12,8 @@ dependencies:
   - matplotlib-base=3.10
   - mlxtend=0.23
   - pillow
+  - scipy
+  - pip
+  - pip:
+      - foolbox==3.3.4
+      - pyautoattack==0.2.0

@@ -58,6 +58,7 @@ requirements:
     - pandas
     - pillow
     - scipy
+    - tqdm
 
 tests:
   - script:

@@ -13,7 +13,7 @@ set_source_files_properties(support/build.cpp PROPERTIES
 set_source_files_properties(support/installation.cpp PROPERTIES COMPILE_DEFINITIONS "HARROW_PYTHON=\"${HARROW_PYTHON}\"")
 
 harrow_layer(spec
-  SOURCES box.cpp clause_builder.cpp describe.cpp disjuncts.cpp implied_bounds.cpp input_constraints.cpp
+  SOURCES ball.cpp box.cpp clause_builder.cpp describe.cpp disjuncts.cpp expected.cpp implied_bounds.cpp input_constraints.cpp
           instances.cpp judge.cpp lexer.cpp model_files.cpp polynomial.cpp targets.cpp variables.cpp vnnlib.cpp
           witness.cpp writer.cpp
   USES support)
@@ -68,13 +68,14 @@ harrow_layer(coverage
   PRIVATE nlohmann_json::nlohmann_json)
 
 harrow_layer(records
-  SOURCES catalog.cpp contents.cpp
-  USES support spec model coverage)
+  SOURCES catalog.cpp contents.cpp row_matching.cpp
+  USES support spec model coverage
+  PRIVATE nlohmann_json::nlohmann_json)
 
 harrow_layer(stepper
-  SOURCES benchmark.cpp exact_stepper.cpp fused_stepper.cpp lane_kernels.cpp lanes.cpp mutators.cpp pace.cpp
-          smoothing.cpp starts.cpp stepper.cpp kernel/goals.cpp kernel/host_device.cpp kernel/kernel_stepper.cpp
-          kernel/launcher.cpp kernel/network.cpp kernel/probe.cpp
+  SOURCES ball_kernel.cpp benchmark.cpp exact_stepper.cpp fused_stepper.cpp lane_kernels.cpp lanes.cpp mutators.cpp pace.cpp
+          smoothing.cpp starts.cpp stepper.cpp tile_balls.cpp kernel/goals.cpp kernel/host_device.cpp
+          kernel/kernel_stepper.cpp kernel/launcher.cpp kernel/network.cpp kernel/probe.cpp
   USES support spec data model engine coverage
   PRIVATE harrow_highway)
 
@@ -96,12 +97,13 @@ harrow_layer(search
 
 harrow_layer(fuzz
   SOURCES fuzz_worker.cpp kernel_choice.cpp loader.cpp model_memory.cpp outbox.cpp resident_model.cpp resident_set.cpp
-          saved_coverage.cpp saved_rows.cpp saved_seeds.cpp seed_exchange.cpp waiting_rows.cpp
+          row_timeouts.cpp saved_coverage.cpp saved_rows.cpp saved_seeds.cpp seed_exchange.cpp waiting_rows.cpp
   USES support spec data model engine coverage records stepper problem search)
 
 harrow_layer(store
-  SOURCES checkpoints.cpp finding_tables.cpp hdf5_file.cpp merge.cpp results.cpp run_folder.cpp segment_writer.cpp
-          stacks.cpp store_reader.cpp store_union.cpp store_writer.cpp vnncomp.cpp
+  SOURCES accuracy.cpp checkpoints.cpp comparison.cpp finding_tables.cpp hdf5_file.cpp merge.cpp results.cpp
+          run_folder.cpp segment_writer.cpp stacks.cpp store_reader.cpp store_union.cpp store_writer.cpp summary.cpp
+          vnncomp.cpp
   USES support spec model coverage records
   PRIVATE HighFive::HighFive nlohmann_json::nlohmann_json)
 
@@ -129,8 +131,8 @@ harrow_layer(survey
   PRIVATE nlohmann_json::nlohmann_json)
 
 harrow_layer(diagnose
-  SOURCES bands.cpp case.cpp diagnose.cpp diagnosis.cpp interventions.cpp minimizer.cpp modes.cpp patch.cpp
-          shortcut.cpp training.cpp training_data.cpp transfer.cpp
+  SOURCES bands.cpp case.cpp descent.cpp diagnose.cpp diagnosis.cpp interventions.cpp minimizer.cpp modes.cpp
+          patch.cpp shortcut.cpp training.cpp training_data.cpp transfer.cpp
   USES support spec data model engine coverage records stepper problem
   PRIVATE nlohmann_json::nlohmann_json)
 
@@ -152,12 +154,13 @@ set_target_properties(harrow_diff harrow_store PROPERTIES DISABLE_PRECOMPILE_HEA
 
 harrow_layer(options
   SOURCES ini.cpp job_file.cpp option_table.cpp option_values.cpp sweep.cpp
-  USES support spec data model coverage problem diff)
+  USES support spec data model coverage records problem diff)
 
 harrow_layer(workflow
-  SOURCES diff_run.cpp fuzz_run.cpp run_profiles.cpp sweep_run.cpp
+  SOURCES diff_run.cpp earlier_findings.cpp fuzz_run.cpp minimize_run.cpp run_profiles.cpp sweep_results.cpp
+          sweep_run.cpp
   USES support spec data model engine coverage records stepper problem search fuzz store cluster campaign survey
-       diff options)
+       diagnose diff options)
 
 harrow_layer(api
   SOURCES run.cpp store.cpp
@@ -176,8 +179,8 @@ set_target_properties(harrow_library PROPERTIES OUTPUT_NAME harrow EXPORT_NAME h
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 harrow_layer(cli
-  SOURCES arguments.cpp bench.cpp campaign_command.cpp coverage.cpp diagnose.cpp diff.cpp differences.cpp doctor.cpp
-          export.cpp failures.cpp inspect.cpp merge.cpp minimize.cpp profile.cpp replay.cpp replay_witness.cpp
+  SOURCES arguments.cpp bench.cpp campaign_command.cpp compare.cpp coverage.cpp diagnose.cpp diff.cpp differences.cpp
+          doctor.cpp export.cpp failures.cpp inspect.cpp merge.cpp minimize.cpp profile.cpp replay.cpp replay_witness.cpp
           report.cpp run.cpp spec.cpp status.cpp summary.cpp supports.cpp sweep.cpp sweep_array.cpp
           task_progress.cpp transfer.cpp verify.cpp
   USES support spec data model engine coverage records stepper problem store cluster campaign survey diagnose diff

@@ -75,6 +75,16 @@ struct Options {
   std::optional<double> min_ssim;
   std::vector<std::filesystem::path> ensemble;
   std::vector<std::filesystem::path> defended;
+
+  std::string norm = "linf";
+  /// For a curve: the further radii of `--epsilon`, rising. `epsilon` is the largest.
+  std::vector<double> smaller_epsilons;
+  std::filesystem::path classes;
+  std::optional<std::int64_t> spec_evaluations;
+  bool list_timeouts = false;
+  std::vector<std::filesystem::path> expected;
+  std::filesystem::path start_from;
+  std::optional<double> fail_below;
 };
 
 }  // namespace harrow

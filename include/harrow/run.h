@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 
 #include "harrow/options.h"
 
@@ -22,6 +23,9 @@ struct Summary {
   /// infinity.
   std::int64_t unsearched = 0;
   std::int64_t nonfinite = 0;
+  /// For a run on data, as shares of all samples, once they are known. The latter is an upper bound.
+  std::optional<double> clean_accuracy;
+  std::optional<double> robust_accuracy;
 };
 
 /// Searches for counterexamples and writes them to a run folder. Under an MPI launcher every rank must call

@@ -19,7 +19,7 @@ struct Finding {
   /// The instance, counted from 1.
   std::int64_t row = 0;
   /// `violation`: the inputs and outputs meet the row's spec. `minimized`: so do they, and `harrow minimize`
-  /// made them from a violation. `nonfinite`: the inputs lie in the box, and an output is NaN or infinite.
+  /// made them from a violation. `worst`: so do they, more deeply than the violations that `--keep-going` had stored. `nonfinite`: the inputs lie in the box, and an output is NaN or infinite.
   /// `damaged`: its tensors no longer match their checksums. docs/differential.md has the kinds of `harrow
   /// diff`. Later releases may add more.
   std::string kind;
@@ -41,6 +41,12 @@ struct Finding {
   std::vector<Tensor> details;
   /// Those that its rank had spent on the row by then, in that attempt; 0 in stores before format 3.
   std::int64_t evaluations = 0;
+  /// If the spec protects a label, the class that the inputs were taken for; else -1.
+  std::int64_t predicted = -1;
+  /// For a row from data, the smallest radius of the run that holds it; else, and before format 4, 0.
+  double epsilon = 0;
+  /// For any other spec, the comparisons that it meets, with their values.
+  std::string answer;
 
   bool operator==(const Finding&) const = default;
 };
@@ -62,6 +68,15 @@ struct Result {
   std::int64_t violating_lanes = 0;
   /// `broken`, `survived`, `unsearched`, `misclassified`, `nonfinite`, `empty` or `error`.
   std::string status;
+  std::string list;
+  /// `sat`, `unsat` or `unknown`, under `--expected`.
+  std::string expected;
+  std::optional<std::int64_t> label;
+  std::optional<std::int64_t> predicted;
+  /// The smallest radius of the run at which it is broken.
+  std::optional<double> epsilon;
+  /// Its share of the time, under `--list-timeouts`.
+  std::optional<double> seconds;
 };
 
 struct Store {

@@ -52,7 +52,7 @@ Summary run(const Options& options) {
             totals.seconds,
             totals.state == "stopped",
             totals.rows(status::kUnsearched),
-            totals.rows(status::kNonfinite)};
+            totals.rows(status::kNonfinite), totals.clean_accuracy, totals.robust_accuracy};
   } catch (const RankLost& lost) {
     console::line(lost.what());
     cluster->abort(kExitMachine);

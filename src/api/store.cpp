@@ -1,7 +1,7 @@
 #include "harrow/store.h"
 
 #include "store/merge.h"
-#include "store/results.h"
+#include "store/summary.h"
 
 namespace harrow {
 

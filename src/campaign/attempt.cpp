@@ -5,6 +5,7 @@
 
 #include "campaign/same_inputs.h"
 #include "campaign/status.h"
+#include "records/run_options.h"
 #include "store/checkpoints.h"
 #include "store/merge.h"
 #include "store/store_writer.h"
@@ -47,9 +48,10 @@ InputHashes claim_folder(Attempt& attempt, const Options& options, const std::ve
   attempt.earlier_evaluations = totals.evaluations;
   attempt.earlier_bytes = static_cast<std::int64_t>(fs::file_size(folder.store()));
   for (const FindingEntry* finding : earlier.failures())
-    attempt.earlier_findings.push_back({finding->row - 1, finding->id, finding->target});
+    attempt.earlier_findings.push_back({finding->row - 1, finding->id, finding->target, finding->epsilon});
   for (const Result& result : results_of(earlier)) {
     attempt.inheritance.evaluations.push_back(result.status == status::kUnsearched ? 0 : result.evaluations);
+    attempt.inheritance.seconds.push_back(result.seconds.value_or(0));
     if (result.status == status::kNonfinite)
       attempt.inheritance.nonfinite_rows.push_back(static_cast<int>(result.row) - 1);
   }
@@ -67,9 +69,10 @@ void spread(Cluster& cluster, Attempt& attempt, Hashes& hashes) {
                             attempt.earlier_bytes,
                             attempt.inheritance.evaluations,
                             attempt.inheritance.nonfinite_rows,
+ attempt.inheritance.seconds,
                             nlohmann::json::array()};
   for (const Entry& entry : attempt.earlier_findings)
-    message.back().push_back({entry.row, entry.id, entry.target});
+    message.back().push_back({entry.row, entry.id, entry.target, entry.epsilon});
   std::string bytes;
   nlohmann::json::to_cbor(message, bytes);
   message = nlohmann::json::from_cbor(cluster.broadcast(bytes));
@@ -83,14 +86,15 @@ void spread(Cluster& cluster, Attempt& attempt, Hashes& hashes) {
   attempt.earlier_bytes = message[6];
   message[7].get_to(attempt.inheritance.evaluations);
   message[8].get_to(attempt.inheritance.nonfinite_rows);
+  message[9].get_to(attempt.inheritance.seconds);
   for (const nlohmann::json& entry : message.back())
-    attempt.earlier_findings.push_back({entry[0], entry[1], entry[2]});
+    attempt.earlier_findings.push_back({entry[0], entry[1], entry[2], entry[3]});
 }
 
 }  // namespace
 
 Attempt begin_attempt(Cluster& cluster, const Options& options, const std::vector<Instance>& instances,
-                      const DescribeJob& describe_job) {
+                      const DescribeJob& describe_job, const std::vector<std::string>& classes) {
   Attempt attempt;
   InputHashes hashes;
   cluster.together([&] {
@@ -111,7 +115,7 @@ Attempt begin_attempt(Cluster& cluster, const Options& options, const std::vecto
     if (!cluster.is_root()) return;
     hashes.checked.merge(hashes.unchecked);
     const RunTables start{Manifest{attempt.number, cluster.size(), describe_job(attempt.seed), attempt.seed,
-                                   build_name(), instances},
+                                   build_name(), instances, options.data.empty() ? "" : options.norm, epsilons_of(options), classes},
                           std::move(hashes.checked)};
     make_folders(folder.segments());
     write_store(folder.manifest_segment(attempt.number), start, [](const auto& /*no finding*/) {}, nullptr);

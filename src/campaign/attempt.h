@@ -35,6 +35,6 @@ using DescribeJob = std::function<std::string(std::uint64_t seed)>;
 /// Collective. Claims the folder and publishes the manifest. To resume, it first merges what is there, and
 /// throws InputError, naming the row or the file, if the inputs no longer have the same content.
 Attempt begin_attempt(Cluster& cluster, const Options& options, const std::vector<Instance>& instances,
-                      const DescribeJob& describe_job);
+                      const DescribeJob& describe_job, const std::vector<std::string>& classes = {});
 
 }  // namespace harrow

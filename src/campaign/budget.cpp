@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "records/run_options.h"
+
 namespace harrow {
 namespace {
 
@@ -13,12 +15,13 @@ constexpr double kMostReserve = 120;
 }  // namespace
 
 std::optional<double> time_budget(const Options& options) {
-  return options.time || options.evaluations ? options.time : kDefaultSeconds;
+  const bool has_other = options.evaluations || options.spec_evaluations || options.list_timeouts;
+  return options.time || has_other ? options.time : kDefaultSeconds;
 }
 
 Budget::Budget(const Options& options, const Attempt& attempt, const Cluster& cluster, const Stopwatch& clock,
                std::optional<double> allocation)
-    : clock_(attempt.earlier_seconds + clock.seconds()), time_(time_budget(options)), began_(seconds()) {
+    : clock_(attempt.earlier_seconds + clock.seconds()), time_(time_budget(options)), began_(seconds()), counts_work_(harrow::counts_work(options)) {
   if (options.evaluations) {
     const std::int64_t left = std::max<std::int64_t>(*options.evaluations - attempt.earlier_evaluations, 0);
     evaluations_ = left / cluster.size() + (cluster.rank() < left % cluster.size() ? 1 : 0);

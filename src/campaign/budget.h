@@ -25,7 +25,7 @@ class Budget {
   [[nodiscard]] double seconds_left() const;
 
   /// Whether the budget is in evaluations, so that no decision may depend on a clock.
-  [[nodiscard]] bool counts_work() const { return evaluations_.has_value(); }
+  [[nodiscard]] bool counts_work() const { return counts_work_; }
 
   /// Ends the search early enough to merge a store of so many rows and bytes in time.
   void keep_time_to_merge(std::int64_t rows, std::int64_t bytes);
@@ -42,6 +42,7 @@ class Budget {
   std::optional<std::int64_t> evaluations_;
   std::optional<double> yield_at_;
   double began_;
+  bool counts_work_;
   double merging_ = 0;
 };
 

@@ -79,7 +79,7 @@ class Campaign {
                   options_.keep_going || workload_.closes_rows);
     for (const Entry& entry : attempt_.earlier_findings) {
       ledger.enter(entry);
-      worker_.note_stored(static_cast<int>(entry.row), entry.id, entry.target);
+      worker_.note_stored(static_cast<int>(entry.row), entry.id, entry.target, entry.epsilon);
     }
     return ledger;
   }
@@ -118,7 +118,7 @@ class Campaign {
       if (entry.stage != Entry::Stage::kPublished) continue;
       ledger_.enter(entry);
       if (entry.id != Entry::kClosed)
-        worker_.note_stored(static_cast<int>(entry.row), entry.id, entry.target);
+        worker_.note_stored(static_cast<int>(entry.row), entry.id, entry.target, entry.epsilon);
     }
   }
 
@@ -150,11 +150,19 @@ class Campaign {
     guarded([&] { std::ranges::copy(publisher_.take_published(), std::back_inserter(news_)); });
   }
 
+  template <typename Step>
+  std::invoke_result_t<Step> charged(const Step& step) {
+    const Stopwatch clock;
+    const auto result = step();
+    if (options_.list_timeouts) worker_.charge(clock.seconds());
+    return result;
+  }
+
   double advance() {
     double work = 0;
     if (!may_search()) return work;
     guarded([&] {
-      work = worker_.advance();
+      work = charged([&] { return worker_.advance(); });
       collect();
     });
     return work;
@@ -165,7 +173,7 @@ class Campaign {
     worker_.assign({shards_.rows_of(cluster_.rank()), shards_.other_searchers(cluster_.rank())});
     const Stopwatch clock;
     double searched = 0;
-    while (may_search() && worker_.load_more()) {
+    while (may_search() && charged([&] { return worker_.load_more(); })) {
       cluster_.keep_alive();
       collect();
       for (bool busy = !budget_.counts_work(); busy && searched < kSearchWhileLoading * clock.seconds();) {
@@ -197,7 +205,7 @@ class Campaign {
     for (const Finding& finding : findings) {
       stored_bytes_ += static_cast<std::int64_t>(bytes_in(finding));
       if (is_failure(finding.kind, workload_.differential))
-        entries.push_back({finding.row - 1, finding.id, finding.target});
+        entries.push_back({finding.row - 1, finding.id, finding.target, finding.epsilon});
     }
     publisher_.publish(std::move(findings), std::move(hashes), entries);
   }

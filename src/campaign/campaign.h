@@ -4,7 +4,7 @@
 #include "campaign/budget.h"
 #include "campaign/rank_resources.h"
 #include "records/worker.h"
-#include "store/results.h"
+#include "store/summary.h"
 
 namespace harrow {
 

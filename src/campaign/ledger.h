@@ -15,6 +15,8 @@ struct Entry {
   std::uint64_t id = kClosed;
   /// See Finding::target.
   std::int64_t target = -1;
+  /// See Finding::epsilon.
+  double epsilon = 0;
   /// See Quota. A ledger takes only what is published.
   enum class Stage : std::uint8_t { kPublished, kClaimed, kClaimedFirst } stage = Stage::kPublished;
 };

@@ -23,7 +23,7 @@ void Quota::claim(std::vector<Finding>& findings, std::deque<Entry>& news) {
     bool waits = false;
     if (finding.kind == kViolation) {
       waits = !taken_.try_emplace({finding.row - 1, finding.target}, 0).second;
-      news.push_back({finding.row - 1, finding.id, finding.target,
+      news.push_back({finding.row - 1, finding.id, finding.target, finding.epsilon,
                       waits ? Entry::Stage::kClaimed : Entry::Stage::kClaimedFirst});
     }
     Finding& place = waits ? held_[finding.id] : ready.emplace_back();

@@ -58,6 +58,10 @@ std::string Status::line() const {
                      time_left(*this));
 }
 
+std::string Status::json() const {
+  return nlohmann::json(*this).dump(2) + "\n";
+}
+
 std::optional<Status> read_status(const std::filesystem::path& file) {
   try {
     return nlohmann::json::parse(std::ifstream(file)).get<Status>();
@@ -92,7 +96,7 @@ void StatusDisplay::update(Status status) {
   }
   if (status.seconds >= next_write_) {
     next_write_ = status.seconds + kFileSeconds;
-    replace_file(file_, nlohmann::json(status).dump(2) + "\n");
+    replace_file(file_, status.json());
   }
 }
 

@@ -25,6 +25,8 @@ struct Status {
 
   /// All of it in one line.
   [[nodiscard]] std::string line() const;
+  /// The text of status.json.
+  [[nodiscard]] std::string json() const;
 };
 
 /// Nothing if the file is missing or unreadable: it is never synced, as it is only a view of the store.

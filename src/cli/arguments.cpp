@@ -9,6 +9,7 @@
 #include "options/job_file.h"
 #include "options/option_table.h"
 #include "options/option_values.h"
+#include "support/console.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -104,18 +105,24 @@ void Arguments::apply_to(Options& options, const std::vector<Option>& table) con
 std::optional<Arguments> parse_arguments(const Syntax& syntax, const Words& words) {
   po::options_description known;
   Arguments arguments;
-  for (const po::option& given :
-       split(syntax, words, known).options) {  // of a repeated flag, the last counts
+  std::map<std::string, int> times;
+  for (const po::option& given : split(syntax, words, known).options) {
     const std::string& key = given.string_key;
     if (key.empty()) {
       arguments.operands.push_back(given.value.at(0));
-    } else if (!given.value.empty()) {
-      arguments.flags[key] = arguments.repeated[key].emplace_back(given.value[0]);
-    } else if (key.starts_with("no-")) {
-      arguments.flags[key.substr(3)] = "false";
-    } else {
-      arguments.flags[key] = "true";
+      continue;
     }
+    const bool turns_off = given.value.empty() && key.starts_with("no-");
+    const std::string name = turns_off ? key.substr(3) : key;
+    ++times[name];
+    arguments.flags[name] = !given.value.empty() ? arguments.repeated[name].emplace_back(given.value[0])
+                            : turns_off          ? "false"
+                                                 : "true";
+  }
+  for (const Flag& flag : syntax.flags) {
+    if (flag.repeats || times[flag.name] < 2 || !speaks_for_launch()) continue;
+    console::line(fmt::format("note: --{} is given {} times; the last value counts, which is {}", flag.name,
+                              times[flag.name], excerpt(arguments.flags[flag.name])));
   }
   if (arguments.flags.contains("help")) {
     if (speaks_for_launch()) print_help(syntax);
@@ -139,7 +146,7 @@ RunFolder run_folder(const std::string& operand) {
 
 Flag flag_of_option(const std::string& name) {
   const Option& option = *std::ranges::find(option_table(), name, &Option::name);
-  return {option.name, option.placeholder, option.help};
+  return {option.name, option.placeholder, option.help, option.repeats};
 }
 
 std::vector<Flag> with_survey_flags(std::vector<Flag> own) {
@@ -147,7 +154,7 @@ std::vector<Flag> with_survey_flags(std::vector<Flag> own) {
   own.push_back({"job", "FILE", "read options and inputs from an INI file"});
   for (const char* name : {"threads", "device", "engine"}) own.push_back(flag_of_option(name));
   for (const Option& option : data_options()) {
-    if (option.name != "epsilon") own.push_back(flag_of_option(option.name));
+    if (option.name != "epsilon" && option.name != "norm") own.push_back(flag_of_option(option.name));
   }
   return own;
 }
@@ -157,6 +164,7 @@ Options survey_options(const Arguments& arguments) {
   if (!options.data.empty()) {
     if (options.model.empty()) reject("--data", "it needs --model FILE");
     options.epsilon = 1;  // only the samples are used, so any box will do
+    options.smaller_epsilons.clear();
   }
   validate(options);
   return options;

@@ -17,6 +17,8 @@ struct Flag {
   std::string placeholder;
   /// Empty for a flag that the help does not list.
   std::string help;
+  /// Each of its values counts, and not only the last.
+  bool repeats = false;
 };
 
 /// What a command accepts, and its help.

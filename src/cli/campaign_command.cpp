@@ -1,9 +1,14 @@
 #include "cli/campaign_command.h"
 
+#include <fmt/format.h>
+
 #include <csignal>
+#include <nlohmann/json.hpp>
 
 #include "campaign/stop_signals.h"
 #include "cli/failures.h"
+#include "cli/summary.h"
+#include "support/console.h"
 #include "support/exit_status.h"
 
 namespace harrow::cli {
@@ -20,14 +25,22 @@ int campaign_command(Syntax syntax, const std::vector<Option>& table, const Word
   const Stopwatch clock;
   outlast_signals();
   syntax.flags.push_back({"job", "FILE", "read options and inputs from an INI file"});
-  for (const Option& option : table) syntax.flags.push_back({option.name, option.placeholder, option.help});
+  syntax.flags.push_back({"json", "", "print the summary as JSON"});
+  for (const Option& option : table) syntax.flags.push_back({option.name, option.placeholder, option.help, option.repeats});
   return on_all_ranks([&](Cluster& cluster) {
     const std::optional<Arguments> arguments = parse_arguments(syntax, words);
     if (!arguments) return kExitFinished;
     Options options;
     cluster.together([&] { options = arguments->resolve(table); });
     const FinishedRun finished = run(cluster, options, clock);
-    if (cluster.is_root()) summarize(finished.folder, finished.totals);
+    if (!cluster.is_root()) return exit_status(finished.totals, options);
+    arguments->is_on("json") ? print_json(finished.folder, finished.totals, nlohmann::json::object())
+                             : summarize(finished.folder, finished.totals);
+    if (is_below_gate(finished.totals, options)) {
+      std::fflush(stdout);
+      console::line(fmt::format("--fail-below {}: the robust accuracy is {}", percent(options.fail_below),
+                                percent(finished.totals.robust_accuracy)));
+    }
     return exit_status(finished.totals, options);
   });
 }

@@ -13,6 +13,7 @@ int run_command(const Words& words);
 int sweep_command(const Words& words);
 int diff_command(const Words& words);
 int status_command(const Words& words);
+int compare_command(const Words& words);
 int merge_command(const Words& words);
 int export_command(const Words& words);
 int replay_command(const Words& words);

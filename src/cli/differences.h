@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "store/results.h"
+#include "store/summary.h"
 
 // What the commands say and do for a run of `harrow diff`.
 namespace harrow::cli {

@@ -72,7 +72,7 @@ class IntactFindings {
 };
 
 std::string write_results(IntactFindings& source, FindingEntries findings, const fs::path& folder) {
-  std::ranges::stable_sort(findings, {}, [](const FindingEntry* f) { return std::pair(f->row, -f->margin); });
+  std::ranges::stable_sort(findings, {}, [](const FindingEntry* f) { return std::tuple(f->row, f->epsilon, -f->margin); });
   findings.erase(std::ranges::unique(findings, {}, &FindingEntry::row).begin(), findings.end());
   const std::int64_t count = source.for_each(findings, [&](const Finding& finding) {
     replace_file(folder / fmt::format("{}.txt", finding.row), vnncomp_result(finding));
@@ -96,7 +96,7 @@ std::string write_images(IntactFindings& source, const FindingEntries& findings,
                          const fs::path& folder) {
   std::int64_t lost = 0;
   const std::int64_t count = source.for_each(rows.by_model(findings), [&](const Finding& finding) {
-    const auto [domain, oracle] = rows.open(finding.row);
+    const auto [domain, oracle] = rows.open(finding.row, finding.epsilon);
     const Levels levels = domain->nearest_levels(flatten(finding.inputs));
     replace_file(folder / (stem_of(finding) + ".png"), encode_png(levels, domain->frame()));
     lost += oracle->breaks_at(domain->plan().spec(), domain->point_of(levels)) ? 0 : 1;

@@ -19,7 +19,7 @@ namespace {
 std::string fault_of(const Finding& finding, StoredRows& rows) {
   if (finding.kind == kDamaged) return "its stored tensors are damaged";
   try {
-    const auto [domain, oracle] = rows.open(finding.row);
+    const auto [domain, oracle] = rows.open(finding.row, finding.epsilon);
     if (finding.kind == kNonfinite)
       return oracle->examine_nonfinite(*domain, finding.inputs, transform_of(finding)).fault;
     const Oracle::Verdict verdict = oracle->examine(*domain, finding.inputs, transform_of(finding));
@@ -38,7 +38,7 @@ int replay_command(const Words& words) {
       "replay",
       {"DIR", "MODEL SPEC WITNESS"},
       "Runs every stored counterexample through ONNX Runtime again, on the files that the run searched, and\n"
-      "evaluates its spec, and the run's transforms, grid and quality limits, with no tolerance. Exits with "
+      "evaluates its spec, and the run's norm, transforms, grid and quality limits, with no tolerance. Exits with "
       "0 only if "
       "all hold.\n"
       "With three files, it judges any tool's result file in the same way, and says which assertions fail.",

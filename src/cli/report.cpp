@@ -14,7 +14,7 @@ namespace harrow::cli {
 int report_command(const Words& words) {
   const Syntax syntax{"report",
                       {"DIR [--to FILE]"},
-                      "Writes one self-contained page about a run, also one that is going on or was killed. "
+                      "Writes one self-contained page about a sweep or a run, also one that is going on or was killed. "
                       "It takes in what\n"
                       "`harrow minimize`, `harrow transfer` and `harrow diagnose` have saved.",
                       "harrow report runs/a",
@@ -23,22 +23,24 @@ int report_command(const Words& words) {
                       {{"to", "FILE", "where to write (default DIR/report.html)"}}};
   const std::optional<Arguments> arguments = parse_arguments(syntax, words);
   if (!arguments) return kExitFinished;
-  const RunFolder folder = run_folder(arguments->operands[0]);
+  const std::string& place = arguments->operands[0];
+  const bool is_sweep = !RunFolder(place).holds_run() && std::filesystem::exists(std::filesystem::path(place) / "sweep.csv");
+  const RunFolder folder = is_sweep ? RunFolder(place) : run_folder(place);
   const std::filesystem::path page = arguments->flag("to", folder.report());
   if (page.has_parent_path()) make_folders(page.parent_path());
 
-  // The package reads a finished run of today's format, so it gets a copy that is one.
   const TemporaryFolder scratch;
   const RunFolder copy(scratch.path());
-  copy_merged(folder.path(), copy);
-  for (const auto file : {&RunFolder::transfer, &RunFolder::diagnosis}) {
-    if (std::filesystem::exists((folder.*file)()))
-      std::filesystem::copy_file((folder.*file)(), (copy.*file)());
+  Words command = {python_program(), "-P", "-m", "harrow_analysis.report", scratch.path(), "--title=" + place};
+  if (is_sweep) {
+    command.push_back("--sweep=" + place);
+  } else {  // the package reads a finished run of today's format, so it gets a copy that is one
+    copy_merged(folder.path(), copy);
+    for (const auto file : {&RunFolder::transfer, &RunFolder::diagnosis}) {
+      if (std::filesystem::exists((folder.*file)())) std::filesystem::copy_file((folder.*file)(), (copy.*file)());
+    }
   }
-  const int status = Process({python_program(), "-P", "-m", "harrow_analysis.report", scratch.path(),
-                              "--title=" + folder.path().string()},
-                             {python_path_entry()})
-                         .wait();
+  const int status = Process(command, {python_path_entry()}).wait();
   if (status != 0) {
     throw MachineError(fmt::format(
         "{} could not write the report; it needs numpy, h5py, jinja2 and pillow, or set HARROW_PYTHON",

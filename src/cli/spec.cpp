@@ -74,6 +74,8 @@ int spec_command(const Words& words) {
   if (folder.empty() || options.data.empty())
     reject("harrow spec", "it needs --model, --data, --epsilon and --to");
   validate(options);
+  if (options.norm != "linf" || !options.smaller_epsilons.empty())
+    reject("harrow spec", "a VNN-LIB file holds one box, so it needs --norm linf and one --epsilon");
   const fs::path list = folder / "instances.csv";
   if (std::error_code ignored; fs::exists(list, ignored))
     reject(list.string(), "this list exists already; choose another folder with --to");

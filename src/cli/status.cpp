@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <nlohmann/json.hpp>
+
 #include "cli/arguments.h"
 #include "cli/summary.h"
 #include "store/merge.h"
-#include "store/results.h"
+#include "store/summary.h"
 #include "support/exit_status.h"
 #include "support/text.h"
 
@@ -30,14 +32,14 @@ void print_ranks(const Catalog& run) {
 int status_command(const Words& words) {
   const Syntax syntax{
       "status",
-      {"DIR"},
+      {"DIR [--json]"},
       "Shows how far a run has come. The first word is its state: running, finished, stopped (by a signal "
       "or\n"
       "the end of its allocation), failed, or dead (killed without warning). Changes nothing.",
       "harrow status runs/a",
       1,
       1,
-      {}};
+      {{"json", "", "print JSON: the totals so far, and the last progress"}}};
   const std::optional<Arguments> arguments = parse_arguments(syntax, words);
   if (!arguments) return kExitFinished;
   const RunFolder folder(arguments->operands[0]);
@@ -46,14 +48,20 @@ int status_command(const Words& words) {
   const Totals totals = totals_of(run, results_of(run));
   std::string state = totals.state == "unfinished" ? "dead" : totals.state;
   if (running) state = "running";
+  const std::optional<Status> last = read_status(folder.status());
+  if (arguments->is_on("json")) {
+    print_json(folder.path(), totals, {{"state", state}, {"progress", nlohmann::json::parse(last ? last->json() : "null")}});
+    return kExitFinished;
+  }
 
   fmt::print("{}: attempt {} on {}; {} of {} broken, {} stored, {}\n", state, totals.attempts,
              count_of(totals.ranks, "rank"), totals.sat, count_of(totals.specs, "spec"),
              count_of(totals.violations, "counterexample"), count_of(totals.errors, "error"));
   if (!is_differential(run)) print_statuses(totals);
+  print_accuracy(totals);
   if (running || state == "dead")
     fmt::print("  (rows count as searched from their rank's next checkpoint on)\n");
-  if (const std::optional<Status> last = read_status(folder.status()))
+  if (last)
     fmt::print("  last heard at {}\n", last->line());
   print_ranks(run);
   const std::string word = shell_word(folder.path().string());

@@ -3,12 +3,84 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "store/run_folder.h"
 #include "support/text.h"
 
 namespace harrow::cli {
+
+namespace {
+
+using Table = std::vector<std::vector<std::string>>;
+
+std::string with_interval(std::optional<double> share, const std::optional<Interval>& interval) {
+  return percent(share) + (interval ? fmt::format(" ({} to {})", percent((*interval)[0]), percent((*interval)[1])) : "");
+}
+
+void print_subtotals(const char* name, const std::vector<Subtotal>& groups) {
+  constexpr size_t kMostShown = 50;
+  if (groups.size() < 2 || groups.size() > kMostShown) return;
+  Table table = {{name, "specs", "broken", "survived", "unsearched", "other"}};
+  for (const Subtotal& group : groups) {
+    std::vector<std::string>& line = table.emplace_back(std::vector{group.name, std::to_string(group.specs)});
+    std::int64_t other = group.specs;
+    for (const char* one : {status::kBroken, status::kSurvived, status::kUnsearched}) {
+      line.push_back(std::to_string(group.statuses.at(one)));
+      other -= group.statuses.at(one);
+    }
+    line.push_back(std::to_string(other));
+  }
+  fmt::print("\n");
+  print_table(table);
+}
+
+void print_expectations(const std::map<std::string, std::int64_t>& counts) {
+  if (counts.empty()) return;
+  fmt::print("  {} of the {} that were expected to be sat, and {} with no known verdict\n", counts.at("found"),
+             counts.at("found") + counts.at("missed"), counts.at("new"));
+  if (counts.at("contradicted") > 0) {
+    fmt::print("  {} expected to be unsat but broken: see the expected column\n", count_of(counts.at("contradicted"), "row"));
+  }
+}
+
+}  // namespace
+
+std::string percent(std::optional<double> share) {
+  return share ? fmt::format("{:.4g}%", 100 * *share) : "unknown";
+}
+
+void print_table(const Table& lines) {
+  std::vector<size_t> widths(lines[0].size(), 0);
+  for (const std::vector<std::string>& line : lines) {
+    for (size_t i = 0; i < line.size(); ++i) widths[i] = std::max(widths[i], line[i].size());
+  }
+  for (const std::vector<std::string>& line : lines) {
+    std::string text;
+    for (size_t i = 0; i < line.size(); ++i) text += fmt::format("  {:<{}}", line[i], widths[i]);
+    fmt::print("{}\n", text.substr(0, text.find_last_not_of(' ') + 1));
+  }
+}
+
+void print_accuracy(const Totals& totals) {
+  if (totals.samples == 0) return;
+  fmt::print("Clean accuracy: {} on {}.\n", with_interval(totals.clean_accuracy, totals.clean_interval),
+             count_of(totals.samples, "sample"));
+  const std::vector<CurvePoint> unstated = {{0, totals.robust_accuracy, totals.robust_interval}};
+  for (const auto& [epsilon, share, interval] : totals.curve.empty() ? unstated : totals.curve) {
+    fmt::print("Robust accuracy{}: {}{}.\n", epsilon > 0 ? fmt::format(" at {} {:.6g}", totals.norm, epsilon) : "",
+               share ? "at most " : "", share ? with_interval(share, interval) : "unknown, as some samples were not searched there");
+  }
+  fmt::print("  Robust accuracy is an upper bound: a longer search may break more. Brackets hold 95% confidence intervals.\n");
+  if (totals.errors > 0) fmt::print("  Rows with an error count as wrong.\n");
+}
+
+void print_json(const std::filesystem::path& folder, const Totals& totals, const nlohmann::json& more) {
+  nlohmann::json all = nlohmann::json::parse(summary_json(totals));
+  all["folder"] = folder.string();
+  all.update(more);
+  fmt::print("{}\n", all.dump(2, ' ', false, nlohmann::json::error_handler_t::replace));
+}
 
 void print_statuses(const Totals& totals) {
   const auto print = [&](const char* status, const char* meaning) {
@@ -32,18 +104,21 @@ void print_summary(const std::filesystem::path& folder, const Totals& totals) {
     fmt::print("Not searched: {} of {}. Reaching all should take {}.\n", unsearched,
                count_of(totals.specs, "spec"), totals.budget_for_all);
   }
+  print_accuracy(totals);
   fmt::print("Broke {} of {} in {:.1f} s{}.\n", totals.sat, count_of(totals.specs, "spec"), totals.seconds,
              totals.state == "finished" ? "" : ", and stopped early");
   fmt::print("  {} confirmed by ONNX Runtime\n", count_of(totals.violations, "counterexample"));
   if (totals.jpeg_tried > 0)
     fmt::print("  all outlast a PNG round trip, and {} of {} a JPEG one\n", totals.jpeg_held,
                totals.jpeg_tried);
+  print_expectations(totals.expected);
   print_statuses(totals);
   if (!totals.engines.empty()) {
     fmt::print("  {} evaluations ({}/s) by {} on {}\n", abbreviate(evaluations),
                abbreviate(evaluations / std::max(totals.seconds, 1e-3)), fmt::join(totals.engines, " and "),
                count_of(totals.ranks, "rank"));
   }
+  totals.lists.size() > 1 ? print_subtotals("list", totals.lists) : print_subtotals("model", totals.models);
 
   const std::string run = shell_word(folder.string());
   fmt::print("\nNext:\n  see each spec's verdict   {}\n", RunFolder(folder).results().string());
@@ -60,8 +135,7 @@ void print_summary(const std::filesystem::path& folder, const Totals& totals) {
   } else if (unsearched > 0) {
     fmt::print("  search the rest           harrow run --resume --out {} {}\n", run, totals.budget_for_all);
   } else if (totals.rows(status::kSurvived) > 0) {
-    fmt::print("  search longer             harrow run --resume --out {} --time {:.0f}\n", run,
-               std::max(60.0, 4 * std::round(totals.seconds)));
+    fmt::print("  search longer             harrow run --resume --out {} {}\n", run, totals.longer_budget);
   }
 }
 

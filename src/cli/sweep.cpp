@@ -5,6 +5,7 @@
 
 #include "cli/campaign_command.h"
 #include "cli/failures.h"
+#include "cli/summary.h"
 #include "cli/sweep_array.h"
 #include "support/console.h"
 #include "support/error.h"
@@ -12,6 +13,7 @@
 #include "support/input_file.h"
 #include "support/limits.h"
 #include "support/text.h"
+#include "workflow/sweep_results.h"
 #include "workflow/sweep_run.h"
 
 namespace harrow::cli {
@@ -37,10 +39,10 @@ Syntax sweep_syntax() {
                  {"part", "I/N", "take only every Nth run, from the Ith on"},
                  {"slurm", "", "submit the runs as a Slurm array"},
                  {"tasks", "N", "the array's tasks (default: one for each run, up to 1000)"},
-                 {"sbatch", "NAME=VALUE", "an option for sbatch, such as partition=gpu; may repeat"}}};
+                 {"sbatch", "NAME=VALUE", "an option for sbatch, such as partition=gpu; may repeat", /*repeats=*/true}}};
   for (const Option& option : option_table()) {
     if (option.name != "out" && option.name != "resume")
-      syntax.flags.push_back({option.name, option.placeholder, ""});
+      syntax.flags.push_back({option.name, option.placeholder, "", option.repeats});
   }
   return syntax;
 }
@@ -129,10 +131,12 @@ int run_and_report(Cluster& cluster, const Sweep& sweep, const SweepPart& part) 
     if (!result.fault.empty()) console::line(fmt::format("{}: {}", result.title, result.fault));
   });
   if (!cluster.is_root()) return worst;
+  print_table(write_results(sweep));
   fmt::print("Ran {}, and skipped {} that had finished{}. {} lists them.\n", count_of(counts.ran, "variant"),
              counts.done,
              counts.taken == 0 ? "" : fmt::format(" and {} that others are running", counts.taken),
              (sweep.folder() / "sweep.csv").string());
+  fmt::print("sweep-results.csv has their totals. For a page: harrow report {}\n", shell_word(sweep.folder().string()));
   if (counts.failed > 0) fmt::print("{} had errors.\n", count_of(counts.failed, "variant"));
   if (counts.stopped) fmt::print("Stopped early. The same command carries on.\n");
   return worst;

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <map>
 #include <optional>
-#include <sstream>
 
 #include "data/array_file.h"
 #include "support/error.h"
@@ -58,32 +57,34 @@ void add_images(const fs::path& folder, std::int64_t label, int depth, std::vect
 /// A class goes by its whole line, or by the line's first word, as in `n01440764 tench`.
 std::map<std::string, std::int64_t> read_class_names(const fs::path& file) {
   std::map<std::string, std::int64_t> labels;
-  std::istringstream lines(decode_text(read_input(file), file));
-  std::int64_t label = 0;
-  for (std::string line; std::getline(lines, line);) {
-    const std::string name(trim(line));
-    if (name.empty()) continue;
+  for (std::int64_t label = 0; const std::string& name : read_names(file)) {
     labels.try_emplace(name.substr(0, name.find_first_of(" \t,")), label);
     labels[name] = label++;
   }
   return labels;
 }
 
-Dataset list_images(const fs::path& root, const fs::path& names_file) {
+std::vector<fs::path> folders_in(const fs::path& root) {
   std::vector<fs::path> folders = entries_of(root);
   std::erase_if(folders, [](const fs::path& entry) {
     std::error_code ignored;
     return !fs::is_directory(entry, ignored);
   });
-  const auto number = [](const fs::path& folder) {
-    return parse_number(folder.filename().native()).value_or(-1);
-  };
-  const bool numbered = std::ranges::all_of(folders, is_label, number);
+  return folders;
+}
+
+double number_of(const fs::path& folder) {
+  return parse_number(folder.filename().native()).value_or(-1);
+}
+
+Dataset list_images(const fs::path& root, const fs::path& names_file) {
+  const std::vector<fs::path> folders = folders_in(root);
+  const bool numbered = std::ranges::all_of(folders, is_label, number_of);
   const auto names =
       names_file.empty() ? std::map<std::string, std::int64_t>() : read_class_names(names_file);
   Dataset dataset;
   for (const fs::path& folder : folders) {
-    std::int64_t label = numbered ? static_cast<std::int64_t>(number(folder)) : &folder - folders.data();
+    std::int64_t label = numbered ? static_cast<std::int64_t>(number_of(folder)) : &folder - folders.data();
     if (!names_file.empty()) {
       const auto named = names.find(folder.filename());
       if (named == names.end())
@@ -181,6 +182,23 @@ Dataset list_array(const fs::path& data, const fs::path& labels) {
 }
 
 }  // namespace
+
+std::vector<std::string> read_names(const fs::path& file) {
+  std::vector<std::string> names = split(decode_text(read_input(file), file), '\n');
+  std::erase(names, "");
+  return names;
+}
+
+std::vector<std::string> list_classes(const fs::path& data, const fs::path& labels) {
+  if (std::error_code ignored; !fs::is_directory(data, ignored)) return {};
+  if (!labels.empty()) return read_names(labels);
+  const std::vector<fs::path> folders = folders_in(data);
+  if (std::ranges::all_of(folders, is_label, number_of)) return {};
+  std::vector<std::string> names;
+  names.reserve(folders.size());
+  for (const fs::path& folder : folders) names.push_back(folder.filename());
+  return names;
+}
 
 Dataset list_dataset(const fs::path& data, const fs::path& labels) {
   std::error_code ignored;

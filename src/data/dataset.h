@@ -30,4 +30,10 @@ struct Dataset {
 /// is a list of the classes' names or an array of labels. Throws InputError.
 Dataset list_dataset(const std::filesystem::path& data, const std::filesystem::path& labels);
 
+/// The lines of a text file that are not blank. Throws InputError.
+std::vector<std::string> read_names(const std::filesystem::path& file);
+
+/// The names of that data's classes, by label; none if it has only numbers.
+std::vector<std::string> list_classes(const std::filesystem::path& data, const std::filesystem::path& labels);
+
 }  // namespace harrow

@@ -42,6 +42,7 @@ Distances distances_between(std::span<const double> first, std::span<const doubl
     const double gap = std::abs(first[i] - second[i]);
     distances.linf = std::max(distances.linf, gap);
     distances.changed += gap > Distances::kRounding ? 1 : 0;
+    distances.l1 += gap;
     squares += gap * gap;
   }
   distances.l2 = std::sqrt(squares);

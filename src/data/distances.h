@@ -13,6 +13,7 @@ struct Distances {
 
   double linf = 0;
   double l2 = 0;
+  double l1 = 0;
   std::int64_t changed = 0;
   /// In decibels; infinite for equal points.
   double psnr = 0;

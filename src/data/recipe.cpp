@@ -46,12 +46,18 @@ Frame frame_for(const Recipe& recipe, const Image& image) {
 }  // namespace
 
 std::string Recipe::text() const {
-  return nlohmann::json(*this).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  nlohmann::json recipe = *this;
+  // Left out for L∞, so that a run from before there were others can be resumed.
+  if (norm != Norm::kLinf) recipe["norm"] = kNormNames.at(static_cast<size_t>(norm));
+  return recipe.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 Recipe Recipe::parse(const std::string& text, const std::string& file) {
   try {
-    return nlohmann::json::parse(text).get<Recipe>();
+    const nlohmann::json fields = nlohmann::json::parse(text);
+    Recipe recipe = fields.get<Recipe>();
+    recipe.norm = norm_named(fields.value("norm", "linf"));
+    return recipe;
   } catch (const nlohmann::json::exception& fault) {
     reject(file, "the store's recipe for this sample is damaged ({})", fault.what());
   }
@@ -117,7 +123,7 @@ SampleSpec make_spec(const Recipe& recipe, std::vector<double> values, const std
       return (std::clamp(x, low, high) - of_channel(recipe.mean)) / of_channel(recipe.deviation);
     };
     spec.formula.bounds.push_back(
-        {.input = i, .low = normalized(value - recipe.epsilon), .high = normalized(value + recipe.epsilon)});
+        {.input = i, .low = normalized(value - recipe.reach()), .high = normalized(value + recipe.reach())});
     values[i] = normalized(value);
   }
   Alternatives rivals;

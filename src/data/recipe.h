@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "data/images.h"
+#include "spec/ball.h"
 #include "spec/spec.h"
 
 namespace harrow {
@@ -28,6 +29,11 @@ struct Recipe {
   /// The shorter side of an image before it is cropped; 0 for just enough to cover the input.
   std::int64_t resize = 0;
   bool cubic = false;
+  /// That of `epsilon`.
+  Norm norm = Norm::kLinf;
+
+  /// How far one value may move.
+  [[nodiscard]] double reach() const { return norm == Norm::kL0 ? kInfinity : epsilon; }
 
   /// As JSON, and back. parse() throws InputError.
   [[nodiscard]] std::string text() const;
@@ -40,7 +46,7 @@ std::vector<double> image_sample(const Recipe& recipe, const Image& image, const
 std::vector<double> array_sample(const Recipe& recipe, const Tensor& sample, const std::string& file);
 
 struct SampleSpec {
-  /// Unsafe if another class scores at least as high as the label.
+  /// Unsafe if another class scores at least as high as the label. Its box lies around the ball.
   Spec spec;
   /// Normalized.
   std::vector<double> sample;

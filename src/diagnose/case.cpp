@@ -32,9 +32,7 @@ Case::Case(const Finding& finding, const Domain& domain) : row(finding.row), lab
   disjunct = target != plan.targets().end() ? plan.disjuncts().at(target - plan.targets().begin())
                                             : plan.disjuncts().nearest({inputs, outputs});
   if (label != kNoLabel) {
-    std::vector<double> rivals = outputs;
-    rivals.at(label) = -kInfinity;
-    outcome = std::ranges::max_element(rivals) - rivals.begin();
+    outcome = best_rival(outputs, label);
   } else if (finding.target != kNoTarget) {
     outcome = finding.target;
   } else if (plan.disjuncts().listable()) {

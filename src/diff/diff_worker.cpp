@@ -60,7 +60,7 @@ class DiffWorker : public Worker {
   }
 
   WorkerOutput take_output() override { return std::exchange(triage_.output, {}); }
-  void note_stored(int /*row*/, std::uint64_t id, std::int64_t /*target*/) override {
+  void note_stored(int /*row*/, std::uint64_t id, std::int64_t /*target*/, double /*epsilon*/) override {
     triage_.known.insert(id);
   }
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "fuzz/resident_set.h"
+#include "fuzz/row_timeouts.h"
 #include "fuzz/saved_coverage.h"
 #include "fuzz/seed_exchange.h"
 #include "problem/strategy_defaults.h"
@@ -40,10 +41,11 @@ class FuzzWorker : public Worker {
                  .device_bytes = hardware.gpu_bytes},
         rows_(make_rows(instances_.size(), context_)),
         resident_(instances_, rows_, hardware, stream, context_),
-        exchange_(rows_) {}
+        exchange_(rows_),
+ timeouts_(rows_) {}
 
   [[nodiscard]] Workload workload() const override {
-    Workload workload{resident_.group_of_row(), {}, !options_.target.empty() || !options_.disjuncts.empty()};
+    Workload workload{resident_.group_of_row(), {}, !options_.target.empty() || !options_.disjuncts.empty() || !options_.smaller_epsilons.empty()};
     for (const RowGroup& group : resident_.groups()) workload.guessed_costs.push_back(1 + group.file_bytes);
     return workload;
   }
@@ -100,9 +102,11 @@ class FuzzWorker : public Worker {
     return std::exchange(context_.output, {});
   }
 
-  void note_stored(int row, std::uint64_t id, std::int64_t target) override {
-    rows_[row].note_finding(id, target);
+  void note_stored(int row, std::uint64_t id, std::int64_t target, double epsilon) override {
+    rows_[row].note_finding(id, target, epsilon);
   }
+
+  void charge(double seconds) override { timeouts_.charge(seconds); }
 
   CoverageMap& coverage(int group) override {
     return context_.techniques.exchange ? resident_.groups()[group].coverage.map : no_coverage_;
@@ -190,6 +194,8 @@ class FuzzWorker : public Worker {
     if (const auto saved = snapshots.find(random_key_); saved != snapshots.end()) {
       for (const Tensor& state : saved->second()) context_.random.set_state(word_in(state));
     }
+    if (options_.list_timeouts) timeouts_.set(instances_, inheritance.seconds);
+    context_.earlier_findings = std::move(inheritance.earlier_findings);
     resident_.saved().inherit(std::move(inheritance));
   }
 
@@ -265,6 +271,7 @@ class FuzzWorker : public Worker {
   std::int64_t turn_ = 0;
   std::deque<Flight> in_flight_;
   SeedExchange exchange_;
+  RowTimeouts timeouts_;
   std::set<std::string> hashed_;  // the files whose hashes have been handed over
   CoverageMap no_coverage_;
 };

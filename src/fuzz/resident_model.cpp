@@ -59,7 +59,7 @@ void ResidentModel::load(std::unique_ptr<Ensemble> ensemble) {
       kMebibyte * static_cast<double>(context_.options.model_memory) - memory_for(file_bytes_);
   search_ = std::make_unique<ModelSearch>(ensemble->oracle(), engine, coverage, context_, std::max(room, 1.0),
                                           kernel_ ? &*kernel_ : nullptr);
-  if (const Pace& pace = search_->pace(); pace.is_cramped && !context_.options.evaluations) {
+  if (const Pace& pace = search_->pace(); pace.is_cramped && !counts_work(context_.options)) {
     output.notices.push_back(
         fmt::format("{}: note: --model-memory has room for only {} lanes, so threads may be idle",
                     ensemble->model().name(), pace.lanes));
@@ -92,6 +92,7 @@ void ResidentModel::bind(Row& row) {
   for (const Floats& position : row.served() == 0 ? ensemble_->suspect_positions() : std::vector<Floats>())
     suspects.push_back({&row, row.domain()->hull(), position, 0, "sample", {}, /*nonfinite=*/true});
   confirm_candidates(std::move(suspects), ensemble_->oracle(), context_);
+  try_precedents(row, ensemble_->oracle(), context_);
 }
 
 void ResidentModel::unload() {

@@ -81,6 +81,7 @@ void ResidentSet::expect(std::vector<Row*> rows) {
   for (Row* row : rows) waiting_.push(*row);
   for (RowGroup& group : groups_) {
     for (auto& [binding, model] : group.bindings) {
+      for (Row* row : model.rows()) row->take_narrowing();  // it waits already, or has left
       if (model.search() != nullptr) model.search()->drop_closed_rows();
       forget_closed(model);
     }
@@ -263,6 +264,11 @@ void ResidentSet::suspend_served_rows(ResidentModel& model, ModelSearch& search)
 }
 
 void ResidentSet::forget_closed(ResidentModel& model) {
+  const size_t waited = waiting_.size();
+  for (Row* row : model.rows()) {
+    if (row->take_narrowing()) waiting_.push(*row);
+  }
+  if (waiting_.size() > waited && model.search() != nullptr) model.search()->drop_closed_rows();
   model.drop_closed_rows();
   if (!model.rows().empty()) return;
   if (!waiting_.wants(model.group().path)) model.unload();

@@ -70,6 +70,7 @@ void SavedRows::inherit_progress(const Tensor& table) {
         line[kRow] >= static_cast<double>(rows_.size()))
       continue;
     Row& row = rows_[static_cast<size_t>(line[kRow])];
+    if (row.is_narrowed()) continue;  // that may have been at another radius
     Effort& effort = row.priority().effort;
     effort.granted = effort.taken = std::max(effort.taken, static_cast<std::int64_t>(line[kTaken]));
     effort.visits = std::max(effort.visits, static_cast<std::int64_t>(line[kVisits]));
@@ -80,7 +81,7 @@ void SavedRows::inherit_progress(const Tensor& table) {
 }
 
 void SavedRows::keep(const Row& row) {
-  Learnt learnt;
+  Learnt learnt{.epsilon = row.epsilon()};
   if (!row.corpus().empty()) learnt.seeds = {std::ranges::max(row.corpus().seeds(), {}, &Seed::margin)};
   if (!row.plan().disjuncts().share_one_box())
     learnt.margins = row.ranking().margins();  // else its centre tells
@@ -92,11 +93,19 @@ void SavedRows::keep(const Row& row) {
 void SavedRows::take_up(Row& row) {
   if (const auto kept = kept_.extract(row.index())) {
     memory_ -= kept.mapped().memory();
-    if (row.is_open()) row.restore(kept.mapped().seeds, kept.mapped().margins);
+    if (row.is_open() && kept.mapped().epsilon == row.epsilon()) row.restore(kept.mapped().seeds, kept.mapped().margins);
   }
   const auto saved = inherited_.find(row.index());
   if (!row.is_open() || saved == inherited_.end() || !saved->second) return;
   const std::vector<Tensor> tensors = std::exchange(saved->second, nullptr)();
+  if (row.is_narrowed()) {  // their margins may be of another radius, so they are tried anew
+    for (Seed& seed : restore_seeds(tensors)) {
+      seed.disjunct = Row::kNoDisjunct;
+      seed.transform = {};
+      row.receive(seed);
+    }
+    return;
+  }
   const auto found = std::ranges::find(tensors, kMargins, &Tensor::name);
   const std::vector<double> margins = found == tensors.end() ? std::vector<double>() : found->values();
   row.restore(restore_seeds(tensors), std::vector<float>(margins.begin(), margins.end()));

@@ -32,6 +32,8 @@ class SavedRows {
   struct Learnt {
     std::vector<Seed> seeds;
     std::vector<float> margins;
+    /// See Row::epsilon().
+    double epsilon = 0;
 
     [[nodiscard]] double memory() const;
     [[nodiscard]] std::vector<Tensor> tensors() const;

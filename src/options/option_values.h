@@ -19,8 +19,10 @@ Parser<std::int64_t> whole_number(std::int64_t most);
 Parser<double> number_from(double least, double most);
 double positive_number(std::string_view text);
 /// These two take fractions such as `8/255` too.
-double radius(std::string_view text);
+std::vector<double> radii(std::string_view text);  // rising, and each once
 std::vector<double> number_list(std::string_view text);
+/// From 0 to 1, or in percent with its sign.
+double share_number(std::string_view text);
 std::uint64_t seed_number(std::string_view text);
 bool truth(std::string_view text);
 

@@ -62,6 +62,7 @@ std::string folder_name(Options options) {
   const Options defaults;
   options.seed.reset();
   options.quiet = options.fail_on_violation = false;
+  options.fail_below.reset();
   options.checkpoint_interval = defaults.checkpoint_interval;
   options.rank_timeout = defaults.rank_timeout;
   std::set<std::string> lines;
@@ -122,18 +123,20 @@ Sweep plan_sweep(const Options& base, const std::vector<Study>& studies, const s
   return sweep;
 }
 
-std::string sweep_csv(const Sweep& sweep) {
+std::string sweep_csv(const Sweep& sweep, const std::string& heading, const std::vector<std::string>& cells) {
   std::set<std::string> keys;
   for (const Variant& variant : sweep.variants) {
     for (const auto& [key, value] : variant.values) keys.insert(key);
   }
   std::string text = "folder,study,repeat";
   for (const std::string& key : keys) text += "," + key;
+  if (!cells.empty()) text += "," + heading;
   for (const Variant& variant : sweep.variants) {
     text += fmt::format("\n{},{},{}", sweep.runs[variant.run].out.filename().string(),
                         csv_text_cell(variant.study), variant.repeat);
     for (const std::string& key : keys)
       text += "," + (variant.values.contains(key) ? csv_text_cell(variant.values.at(key)) : "");
+    if (!cells.empty()) text += "," + cells[variant.run];
   }
   return text + "\n";
 }

@@ -8,6 +8,7 @@
 #include "data/recipe.h"
 #include "engine/ort/ort_samples.h"
 #include "problem/input_cache.h"
+#include "spec/expected.h"
 #include "support/error.h"
 #include "support/input_file.h"
 #include "support/text.h"
@@ -43,12 +44,15 @@ Recipe common_recipe(const Options& options, const Dataset& dataset) {
                 .range = options.range,
                 .epsilon = options.epsilon.value_or(0),
                 .resize = options.resize.value_or(0),
-                .cubic = options.interpolation == "bicubic"};
+                .cubic = options.interpolation == "bicubic",
+.norm = norm_named(options.norm)};
   if (recipe.classes < 2)
     reject(options.model.string(),
            "specs from data need a first output with a score for each of at least two classes");
   if (recipe.range.empty() && (dataset.bytes || dataset.unit))
     recipe.range = {0, dataset.bytes && !is_real(input.type) ? 255.0 : 1.0};
+  if (recipe.norm == Norm::kL0 && recipe.range.empty())
+    reject("--norm l0", "a value that changes may go anywhere in its range, so give that with --range");
   if (!is_real(input.type) && options.deviation.empty() && recipe.epsilon < 1) {
     reject("--epsilon", "the model takes whole numbers, which {} cannot change; give it in those, such as 8",
            recipe.epsilon);
@@ -87,7 +91,21 @@ std::vector<Instance> rows_from_data(const Options& options) {
 }
 
 std::vector<Instance> rows_of(const Options& options) {
-  return options.data.empty() ? read_instances(options.inputs) : rows_from_data(options);
+  if (!options.data.empty()) return rows_from_data(options);
+  std::vector<Instance> rows = read_instances(options.inputs);
+  for (const std::filesystem::path& file : options.expected) read_expected(file, rows);
+  return rows;
+}
+
+std::vector<std::string> classes_of(const Options& options, std::span<const Instance> rows) {
+  if (options.classes.empty()) return list_classes(options.data, options.labels);
+  std::vector<std::string> names = read_names(options.classes);
+  const std::int64_t scores = options.data.empty() ? 0 : Recipe::parse(rows[0].recipe, rows[0].vnnlib).classes;
+  if (std::ssize(names) < scores) {
+    reject(options.classes.string(), "it has {}, but the model scores {} classes; give one a line",
+           count_of(std::ssize(names), "name"), scores);
+  }
+  return names;
 }
 
 }  // namespace harrow

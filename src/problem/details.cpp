@@ -4,7 +4,9 @@
 
 #include "data/distances.h"
 #include "harrow/error.h"
+#include "problem/binding.h"
 #include "records/contents.h"
+#include "spec/describe.h"
 #include "support/input_file.h"
 
 namespace harrow {
@@ -63,8 +65,6 @@ void add_box(const Box& box, std::vector<Tensor>& details) {
                  {list("lower", lower, ElementType::kFloat64), list("upper", upper, ElementType::kFloat64)});
 }
 
-}  // namespace
-
 std::vector<Tensor> details_of(const Domain& domain, const Oracle& oracle, std::span<const Tensor> inputs,
                                const Transform& transform, const Options& options) {
   const std::vector<double> point = flatten(inputs);
@@ -77,12 +77,13 @@ std::vector<Tensor> details_of(const Domain& domain, const Oracle& oracle, std::
       scalar("linf", distances.linf * domain.palette().range()),
       scalar("l2", distances.l2 * domain.palette().range()),
       scalar("changed", static_cast<double>(distances.changed), ElementType::kInt64),
-      scalar("psnr", distances.psnr),
+      scalar("l1", distances.l1 * domain.palette().range()),
       scalar("defended", is_defended(oracle.model(), options) ? 1 : 0, ElementType::kUint8)};
-  if (!domain.frame().is_image()) {
+  if (!domain.is_picture()) {
     if (point.size() <= kFewInputs) add_box(*domain.plan().hull(), details);
     return details;
   }
+  details.push_back(scalar("psnr", distances.psnr));
   details.push_back(scalar("ssim", ssim(shades, before, domain.frame())));
   if (domain.on_grid())
     details.push_back(scalar("jpeg", outlasts_jpeg(domain, oracle, point) ? 1 : 0, ElementType::kUint8));
@@ -92,6 +93,27 @@ std::vector<Tensor> details_of(const Domain& domain, const Oracle& oracle, std::
   std::ranges::transform(point, residual, residual.begin(), std::minus());
   details.insert(details.end(), {list("transform", transform.amounts), list("residual", residual)});
   return details;
+}
+
+}  // namespace
+
+void complete(Finding& finding, Oracle::Replay replay, const Domain& domain, const Oracle& oracle,
+              const Transform& transform, const Options& options) {
+  const SpecPlan& plan = domain.plan();
+  const std::vector<double> inputs = flatten(finding.inputs);
+  const std::vector<double> outputs = flatten(replay.outputs);
+  finding.outputs = std::move(replay.outputs);
+  finding.margin = replay.judgement.margin;
+  finding.declarations = declarations_of(plan.spec());
+  finding.details = details_of(domain, oracle, finding.inputs, transform, options);
+  finding.epsilon = domain.least_radius(inputs, transform, options.smaller_epsilons);
+  if (finding.kind == kNonfinite) return;
+  if (plan.label() != kNoLabel) {
+    finding.predicted = best_rival(std::span(outputs).first(plan.spec().outputs), plan.label());
+  } else {
+    const Valuation values{inputs, outputs, oracle.model().input_types};
+    finding.answer = describe(plan.spec(), plan.disjuncts().nearest(values), values);
+  }
 }
 
 Transform transform_of(const Finding& finding) {

@@ -9,9 +9,9 @@
 // A finding's details, which docs/store.md lists.
 namespace harrow {
 
-/// For `inputs` that have passed the oracle.
-std::vector<Tensor> details_of(const Domain& domain, const Oracle& oracle, std::span<const Tensor> inputs,
-                               const Transform& transform, const Options& options);
+/// Fills in all of `finding` that follows from its inputs, for which the oracle has given `replay`.
+void complete(Finding& finding, Oracle::Replay replay, const Domain& domain, const Oracle& oracle,
+              const Transform& transform, const Options& options);
 
 Transform transform_of(const Finding& finding);
 

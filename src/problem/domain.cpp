@@ -56,6 +56,15 @@ Palette palette_of(const SpecPlan& plan, const Model& model, const Options& opti
           last};
 }
 
+bool shows_picture(const SpecPlan& plan, const Model& model, const Frame& frame, const Options& options) {
+  const bool is_stated = options.grid != "none" || options.layout != "auto" || !options.mean.empty() ||
+                         !options.deviation.empty() || options.min_psnr || options.min_ssim;
+  const auto [low, high] = extent_of(*plan.hull());
+  return is_stated || (frame.channels == 3 && !is_flat(input_shape(model))) ||
+         (plan.label() != kNoLabel && low >= 0 && high <= Palette::kWhite) ||
+         (plan.origin() && plan.origin()->recipe.array.empty());
+}
+
 }  // namespace
 
 bool runs_past_one(const SpecPlan& plan) {
@@ -65,7 +74,7 @@ bool runs_past_one(const SpecPlan& plan) {
 Domain::Domain(std::shared_ptr<const SpecPlan> plan, const Model& model, const Options& options)
     : plan_(std::move(plan)),
       type_(model.input_types.empty() ? ElementType::kFloat32 : model.input_types[0]),
-      frame_(frame_of(input_shape(model), has_channels_last(input_shape(model), options.layout))),
+      frame_(options.layout == "flat" ? Frame{} : frame_of(input_shape(model), has_channels_last(input_shape(model), options.layout))),
       palette_(palette_of(*plan_, model, options)),
       on_grid_(options.grid == "u8"),
       min_psnr_(options.min_psnr),
@@ -81,6 +90,58 @@ Domain::Domain(std::shared_ptr<const SpecPlan> plan, const Model& model, const O
            min_ssim_ ? "--min-ssim" : "--transforms");
   if (frame_.is_image() && plan_->disjuncts().share_one_box() && hull_->constraints.empty()) limits_ = limits;
   has_transforms_ = !limits_.free().empty();
+  is_picture_ = frame_.is_image() && (has_transforms_ || shows_picture(*plan_, model, frame_, options));
+  if (const std::optional<Origin>& origin = plan_->origin()) hull_ = with_ball(hull_, origin->sample);
+}
+
+Floats Domain::centre() const {
+  if (!hull_->ball) return plan_->centre();
+  std::vector<float> position(hull_->lower.size());
+  for (size_t i = 0; i < position.size(); ++i)
+    position[i] = position_of(hull_->ball->centre[i], hull_->lower[i], hull_->upper[i]);
+  return share(std::move(position));
+}
+
+Ball Domain::ball_around(std::span<const double> point, const Box& box, Norm norm, double radius) const {
+  Ball ball{norm, radius, {point.begin(), point.end()}, std::vector<float>(point.size())};
+  const std::optional<Origin>& origin = plan_->origin();
+  for (size_t i = 0; i < point.size(); ++i) {
+    const double weight = origin ? entry_for(origin->recipe.deviation, i, point.size(), origin->recipe.channels_last)
+                                 : palette_.range() / palette_.span(i);
+    ball.weights[i] = std::isnormal(weight) ? static_cast<float>(weight) : 1;
+    if (norm == Norm::kLinf) continue;
+    // The other norms add up, so an input that stays must lie at the centre exactly.
+    double& centre = ball.centre[i];
+    const double level = Palette::kWhite * palette_.shade(i, centre);
+    if (on_grid_ && std::abs(level - std::round(level)) < kLevelRounding)
+      centre = palette_.value_of_level(i, std::round(level));
+    centre = nearest_value(type_, centre);
+    const Bound& bound = (*box.exact)[i];
+    if (centre < bound.low) centre = value_above(type_, bound.low);
+    if (centre > bound.high) centre = value_below(type_, bound.high);
+  }
+  return ball;
+}
+
+std::shared_ptr<const Box> Domain::with_ball(std::shared_ptr<const Box> box, std::span<const double> centre) const {
+  const Recipe& recipe = plan_->origin().value().recipe;
+  if (recipe.norm == Norm::kLinf) return box;
+  auto rounded = std::make_shared<Box>(*box);
+  rounded->ball = std::make_shared<const Ball>(ball_around(centre, *box, recipe.norm, recipe.epsilon));
+  return rounded;
+}
+
+double Domain::least_radius(std::span<const double> point, const Transform& transform,
+                            std::span<const double> radii) const {
+  const std::optional<Origin>& origin = plan_->origin();
+  if (!origin) return 0;
+  const Transform applied = moves_box_ ? transform : Transform{};
+  for (const double radius : radii) {
+    if (radius >= origin->recipe.epsilon) break;
+    const Ball ball = ball_around(original(applied), *box({}, applied), origin->recipe.norm, radius);
+    if (ball.distance_to(point) <= ball.inner_radius()) return radius;
+  }
+  return origin->recipe.epsilon;
 }
 
 std::vector<double> Domain::original(const Transform& transform) const {
@@ -138,21 +199,23 @@ std::shared_ptr<const Box> Domain::box_around(std::span<const double> transforme
       bound.low = std::max(bound.low, transformed[bound.input] - reach);
       bound.high = std::min(bound.high, transformed[bound.input] + reach);
     }
-    return finish(std::move(bounds), hull_->disjunct);
+    Box part = *finish(std::move(bounds), hull_->disjunct);
+    part.ball = hull_->ball;
+    return std::make_shared<const Box>(std::move(part));
   }
   const Recipe& recipe = plan_->origin()->recipe;
   for (Bound& bound : bounds) {
     const size_t i = bound.input;
-    const double reach = recipe.epsilon / palette_.range() * palette_.span(i);
+    const double reach = recipe.reach() / palette_.range() * palette_.span(i);
     bound.low = std::max(transformed[i] - reach, recipe.range.empty() ? -kInfinity : palette_.value(i, 0));
     bound.high = std::min(transformed[i] + reach, recipe.range.empty() ? kInfinity : palette_.value(i, 1));
   }
-  return finish(std::move(bounds), hull_->disjunct);
+  return with_ball(finish(std::move(bounds), hull_->disjunct), transformed);
 }
 
 std::shared_ptr<const Box> Domain::own_box(const Transform& transform) const {
   if (moves_box_) return box({}, transform);
-  return on_grid_ && plan_->origin() ? hull_ : nullptr;
+  return (on_grid_ && plan_->origin()) || hull_->ball ? hull_ : nullptr;
 }
 
 std::shared_ptr<const Box> Domain::finish(std::vector<Bound> bounds, const Disjunct& disjunct) const {
@@ -197,8 +260,10 @@ std::vector<double> Domain::point_of(const Levels& levels) const {
 
 std::vector<double> Domain::exact_point(const Box& box, std::span<const float> position,
                                         std::span<const ElementType> types) const {
-  const std::vector<double> point = exact_point_in(box, position, types);
-  return on_grid_ ? point_of(nearest_levels(point)) : point;
+  std::vector<double> point = exact_point_in(box, position, types);
+  if (!on_grid_) return point;
+  const auto round = [&](const std::vector<double>& near) { return point_of(nearest_levels(near)); };
+  return box.ball ? box.ball->fit(point, round) : round(point);
 }
 
 std::string Domain::shortfall(std::span<const double> point, std::span<const double> original) const {

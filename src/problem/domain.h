@@ -14,7 +14,7 @@
 
 namespace harrow {
 
-/// The inputs that may be tried for one spec on one model: its boxes, as the options move, round and
+/// The inputs that may be tried for one spec on one model: its boxes, within its ball if its norm has one, as the options move, round and
 /// limit them. It is immutable, so threads may share it.
 class Domain {
  public:
@@ -23,10 +23,20 @@ class Domain {
 
   [[nodiscard]] const SpecPlan& plan() const { return *plan_; }
   [[nodiscard]] const Frame& frame() const { return frame_; }
+  /// Whether that frame is worth drawing. A table of sensor readings can have the shape of an image.
+  [[nodiscard]] bool is_picture() const { return is_picture_; }
   [[nodiscard]] const Palette& palette() const { return palette_; }
 
   /// The sample that the spec was made from; or else the point that its box lies around. Then transformed.
   [[nodiscard]] std::vector<double> original(const Transform& transform = {}) const;
+
+  /// The position where a search begins: that of the ball's centre, or else the middle of any box.
+  [[nodiscard]] Floats centre() const;
+  /// The ball around `point`, which original() gave and `box` holds.
+  [[nodiscard]] Ball ball_around(std::span<const double> point, const Box& box, Norm norm, double radius) const;
+  /// For a spec from data, the first of these rising `radii` that surely holds `point`, or else its own.
+  [[nodiscard]] double least_radius(std::span<const double> point, const Transform& transform,
+                                    std::span<const double> radii) const;
 
   /// Of the image mutations. All are 0 where there are none.
   [[nodiscard]] const TransformLimits& limits() const { return limits_; }
@@ -39,7 +49,7 @@ class Domain {
                                                const Transform& transform = {}) const;
   /// The box of the residuals around what original() gave for some transform.
   [[nodiscard]] std::shared_ptr<const Box> box_around(std::span<const double> transformed) const;
-  /// What a finding must lie in, if not in the bounds that the spec writes.
+  /// What a finding must lie in, if that is not just the bounds that the spec writes.
   [[nodiscard]] std::shared_ptr<const Box> own_box(const Transform& transform) const;
 
   [[nodiscard]] bool on_grid() const { return on_grid_; }
@@ -59,6 +69,7 @@ class Domain {
  private:
   [[nodiscard]] std::vector<double> inferred_original() const;
   [[nodiscard]] std::shared_ptr<const Box> finish(std::vector<Bound> bounds, const Disjunct& disjunct) const;
+  [[nodiscard]] std::shared_ptr<const Box> with_ball(std::shared_ptr<const Box> box, std::span<const double> centre) const;
   void snap(Bound& bound) const;
 
   std::shared_ptr<const SpecPlan> plan_;
@@ -66,6 +77,7 @@ class Domain {
   Frame frame_;
   Palette palette_;
   TransformLimits limits_;
+  bool is_picture_ = false;
   bool has_transforms_ = false;
   bool moves_box_ = false;
   bool on_grid_;

@@ -57,10 +57,11 @@ std::shared_ptr<const SpecPlan> InputCache::read_spec(const fs::path& path) {
   return plan;
 }
 
-std::shared_ptr<const SpecPlan> InputCache::spec_of(const Instance& instance) {
+std::shared_ptr<const SpecPlan> InputCache::spec_of(const Instance& instance, double epsilon) {
   const fs::path path = instance.vnnlib_path;
   if (instance.recipe.empty()) return read_spec(path);
-  const Recipe recipe = Recipe::parse(instance.recipe, path);
+  Recipe recipe = Recipe::parse(instance.recipe, path);
+  if (epsilon > 0) recipe.epsilon = epsilon;
   SampleSpec made =
       make_spec(recipe,
                 recipe.array.empty()

@@ -34,8 +34,8 @@ class InputCache {
 
   /// A spec that is still in use is not read again.
   std::shared_ptr<const SpecPlan> read_spec(const std::filesystem::path& path);
-  /// The same, or the spec that the instance's recipe makes.
-  std::shared_ptr<const SpecPlan> spec_of(const Instance& instance);
+  /// The same, or the spec that the instance's recipe makes, at `epsilon` unless that is 0.
+  std::shared_ptr<const SpecPlan> spec_of(const Instance& instance, double epsilon = 0);
 
   /// Of a file that has been read, and of its external weights.
   [[nodiscard]] Hashes hashes_of(const std::filesystem::path& path) const;

@@ -20,6 +20,14 @@ Oracle::Replay replay_on(const Oracle::Member& member, const Spec& spec, std::sp
   return replay;
 }
 
+/// How `point` lies outside the ball of `box`; empty if it does not, or if there is none.
+std::string excess_of(std::span<const double> point, const Box* box) {
+  if (box == nullptr || !box->ball || box->ball->holds(point)) return "";
+  const Ball& ball = *box->ball;
+  return fmt::format("its {} distance is {}, above {}", kNormNames.at(static_cast<size_t>(ball.norm)),
+                     ball.distance_to(point), ball.radius);
+}
+
 }  // namespace
 
 void Oracle::add(const std::shared_ptr<const Model>& model, std::shared_ptr<const Replayer> replayer) {
@@ -46,6 +54,7 @@ Oracle::Verdict Oracle::examine(const Domain& domain, std::span<const Tensor> in
   }
   try {
     const std::shared_ptr<const Box> box = domain.own_box(applied);
+    if (std::string fault = excess_of(point, box.get()); !fault.empty()) return {fault};
     if (!domain.on_grid()) return replay_on_all(domain.plan(), inputs, box.get());
     const std::string file = encode_png(domain.nearest_levels(point), domain.frame());
     const std::vector<Tensor> decoded =
@@ -63,6 +72,7 @@ Oracle::Verdict Oracle::examine_nonfinite(const Domain& domain, std::span<const 
   try {
     const std::shared_ptr<const Box> box = domain.own_box(domain.moves_box() ? transform : Transform{});
     Verdict verdict{.replay = replay_on(members_.front(), spec, inputs, box.get())};
+    if (std::string fault = excess_of(flatten(inputs), box.get()); !fault.empty()) return {fault};
     if (!admits(box ? *box->exact : spec.formula.bounds, spec.formula,
                 {flatten(inputs), {}, model().input_types}))
       return {fmt::format("it lies outside the box of {}", domain.plan().path().string())};

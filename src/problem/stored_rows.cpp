@@ -52,10 +52,10 @@ FindingEntries StoredRows::by_model(FindingEntries findings) const {
   return findings;
 }
 
-StoredRows::Row StoredRows::open(std::int64_t row) {
-  if (std::exchange(row_, 0) != row) {
+StoredRows::Row StoredRows::open(std::int64_t row, double epsilon) {
+  if (std::exchange(opened_, {}) != std::pair(row, epsilon)) {
     const Instance located = instance(row);
-    std::shared_ptr<const SpecPlan> plan = cache_.spec_of(located);
+    std::shared_ptr<const SpecPlan> plan = cache_.spec_of(located, epsilon);
     if (std::string use = use_of(located, plan->spec()); !last_.oracle || use != use_) {
       last_.oracle.reset();
       auto oracle = std::make_shared<Oracle>();
@@ -66,7 +66,7 @@ StoredRows::Row StoredRows::open(std::int64_t row) {
     }
     last_.domain = std::make_shared<const Domain>(std::move(plan), last_.oracle->model(), rules_);
   }
-  row_ = row;
+  opened_ = {row, epsilon};
   return last_;
 }
 

@@ -32,8 +32,8 @@ class StoredRows {
     /// The same one for rows that follow each other on one model.
     std::shared_ptr<const Oracle> oracle;
   };
-  /// Counted from 1. Throws InputError, also if a file has changed.
-  Row open(std::int64_t row);
+  /// Counted from 1; see Finding::epsilon for the radius. Throws InputError, also if a file has changed.
+  Row open(std::int64_t row, double epsilon = 0);
 
  private:
   std::filesystem::path locate(const std::filesystem::path& was);
@@ -44,7 +44,7 @@ class StoredRows {
   std::set<std::filesystem::path> moved_models_;
   Options rules_;
   InputCache cache_;
-  std::int64_t row_ = 0;
+  std::pair<std::int64_t, double> opened_;
   std::string use_;  // the files and the binding of the last row's oracle
   Row last_;
 };

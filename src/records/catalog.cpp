@@ -1,11 +1,23 @@
 #include "records/catalog.h"
 
 #include <algorithm>
+#include <set>
 
 #include "support/error.h"
 #include "support/tensors.h"
 
 namespace harrow {
+namespace {
+
+template <typename Key>
+FindingEntries deepest_by(FindingEntries entries, const Key& key) {
+  std::ranges::stable_sort(
+      entries, {}, [&](const FindingEntry* entry) { return std::tuple(key(entry), entry->epsilon, -entry->margin); });
+  entries.erase(std::ranges::unique(entries, {}, key).begin(), entries.end());
+  return entries;
+}
+
+}  // namespace
 
 Finding Catalog::load_intact(const FindingEntry& entry) const {
   Finding finding = load(entry);
@@ -41,12 +53,20 @@ FindingEntries Catalog::lost() const {
 }
 
 FindingEntries Catalog::deepest(std::string_view kind) const {
-  const auto target = [](const FindingEntry* entry) { return std::pair(entry->row, entry->target); };
   FindingEntries entries = of_kind(kind);
-  std::ranges::stable_sort(
-      entries, {}, [&](const FindingEntry* entry) { return std::pair(target(entry), -entry->margin); });
-  entries.erase(std::ranges::unique(entries, {}, target).begin(), entries.end());
-  return entries;
+  if (kind == kViolation) std::ranges::copy(of_kind(kWorst), std::back_inserter(entries));
+  return deepest_by(std::move(entries),
+                    [](const FindingEntry* entry) { return std::pair(entry->row, entry->target); });
+}
+
+FindingEntries Catalog::deepest_of_each_row() const {
+  return deepest_by(deepest(kViolation), [](const FindingEntry* entry) { return entry->row; });
+}
+
+void Catalog::drop_outdone() {
+  std::set<std::uint64_t> kept;
+  for (const FindingEntry* entry : deepest(kViolation)) kept.insert(entry->id);
+  std::erase_if(findings, [&](const FindingEntry& entry) { return entry.kind == kWorst && !kept.contains(entry.id); });
 }
 
 std::map<std::uint64_t, const FindingEntry*> Catalog::minimized_by_parent() const {

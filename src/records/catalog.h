@@ -17,6 +17,8 @@ struct FindingEntry {
   double seconds = 0;
   std::int64_t target = kNoTarget;
   std::int64_t evaluations = 0;
+  std::int64_t predicted = kNoLabel;
+  double epsilon = 0;
   /// Which of the run's files holds it, and where in that file's table.
   std::int32_t file = 0;
   std::int32_t place = 0;
@@ -39,10 +41,16 @@ struct Catalog : RunTables {
   [[nodiscard]] FindingEntries failures() const;
   /// The damaged findings of rows that have no other failure.
   [[nodiscard]] FindingEntries lost() const;
-  /// For each row and target, the finding of `kind` with the largest margin; by row and target.
+  /// For each row and target, the finding of `kind` at the smallest radius, and then with the largest margin;
+  /// by row and target. Those of kind kWorst count as violations.
   [[nodiscard]] FindingEntries deepest(std::string_view kind) const;
-  /// What `harrow minimize` has made, by the id of the violation that it started from.
+  /// The same for violations, whatever their target.
+  [[nodiscard]] FindingEntries deepest_of_each_row() const;
+  /// The latest that `harrow minimize` has made of each violation, by that one's id.
   [[nodiscard]] std::map<std::uint64_t, const FindingEntry*> minimized_by_parent() const;
+
+  /// Forgets the findings of kind kWorst that a deeper one has outdone.
+  void drop_outdone();
 };
 
 /// For the user.

@@ -19,6 +19,8 @@ namespace harrow {
 
 constexpr const char* kViolation = "violation";
 constexpr const char* kMinimized = "minimized";
+/// Under `--keep-going`: a violation that is deeper than those stored before it, and does not count.
+constexpr const char* kWorst = "worst";
 constexpr const char* kNonfinite = "nonfinite";
 /// What a merge makes of a finding whose tensors no longer match their checksums.
 constexpr const char* kDamaged = "damaged";
@@ -37,6 +39,10 @@ struct Manifest {
   std::uint64_t seed = 0;
   std::string build;
   std::vector<Instance> instances;
+  /// For a run on data, from format 4 on: its norm, its radii, rising, and the classes' names if it has any.
+  std::string norm;
+  std::vector<double> epsilons;
+  std::vector<std::string> classes;
 
   bool operator==(const Manifest&) const = default;
 };
@@ -62,6 +68,11 @@ struct Tally {
   std::string masking;
   /// No input meets the row's bounds.
   bool empty = false;
+  /// For a row from data: the class that its sample is taken for, and the radius that it was last searched at.
+  std::int64_t predicted = kNoLabel;
+  double epsilon = 0;
+  /// Its share of the rank's time, under `--list-timeouts`.
+  double seconds = 0;
 
   bool operator==(const Tally&) const = default;
 };

@@ -47,6 +47,9 @@ struct Share {
   std::vector<int> other_searchers;
 };
 
+/// For a row, the counterexamples that `--start-from` has for it.
+using EarlierFindings = std::function<std::vector<Finding>(int row)>;
+
 /// What all ranks of earlier attempts have left.
 struct Inheritance {
   SavedSnapshots snapshots;
@@ -54,6 +57,10 @@ struct Inheritance {
   std::vector<std::int64_t> evaluations;
   /// The rows with a finding of kind kNonfinite.
   std::vector<int> nonfinite_rows;
+  /// By row, as `evaluations` is; see Tally::seconds.
+  std::vector<double> seconds;
+  /// These are of another run. It may be null.
+  EarlierFindings earlier_findings;
 };
 
 /// What a worker hands over.
@@ -108,7 +115,10 @@ class Worker {
   virtual WorkerOutput take_output() = 0;
 
   /// Tells of a finding that any rank or earlier attempt has stored.
-  virtual void note_stored(int row, std::uint64_t id, std::int64_t target) = 0;
+  virtual void note_stored(int row, std::uint64_t id, std::int64_t target, double epsilon) = 0;
+
+  /// Under `--list-timeouts`: how long the last load_more() or advance() took.
+  virtual void charge(double /*seconds*/) {}
 
   /// Empty for a group that this rank has never loaded.
   virtual CoverageMap& coverage(int group) = 0;

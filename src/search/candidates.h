@@ -16,10 +16,16 @@ struct Candidate {
   const char* mutator;
   Transform transform;
   bool nonfinite = false;
+  /// Unless empty, the very point, in place of `position`.
+  std::vector<double> point;
 };
 
 /// Puts `candidates` to the oracle, as far as their rows still want findings. Those that pass are noted in
 /// their rows, and go to the context's output.
 void confirm_candidates(std::vector<Candidate> candidates, const Oracle& oracle, SearchContext& context);
+
+/// For a row that has just been bound: puts the counterexamples of `--start-from` to the oracle. If the row
+/// stays open, those and its own from a larger radius become its first starts.
+void try_precedents(Row& row, const Oracle& oracle, SearchContext& context);
 
 }  // namespace harrow

@@ -7,6 +7,7 @@
 
 #include "coverage/profile.h"
 #include "harrow/options.h"
+#include "records/run_options.h"
 #include "records/worker.h"
 #include "search/techniques.h"
 #include "stepper/stepper.h"
@@ -57,10 +58,12 @@ struct SearchContext {
   /// By whether it is a GPU's. Null where the chunk kernel cannot run.
   std::map<bool, std::shared_ptr<kernel::Launcher>> kernel_launchers;
   YieldTable yields;
+  /// It may be null.
+  EarlierFindings earlier_findings;
 
   /// The threads that batches are sized for. Under a budget in evaluations that is a fixed number, so that
   /// the findings do not depend on the machine.
-  [[nodiscard]] int planned_threads() const { return options.evaluations ? 8 : pool.size(); }
+  [[nodiscard]] int planned_threads() const { return counts_work(options) ? 8 : pool.size(); }
 };
 
 }  // namespace harrow

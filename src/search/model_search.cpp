@@ -90,7 +90,7 @@ double ModelSearch::probe() {
   const std::span<Row* const> rows = std::span(unprobed_).first(std::min(unprobed_.size(), most));
   std::vector<float> centres;
   for (const Row* row : rows) {
-    std::ranges::copy(point_in(*row->domain()->hull(), *row->plan().centre()), std::back_inserter(centres));
+    std::ranges::copy(point_in(*row->domain()->hull(), *row->domain()->centre()), std::back_inserter(centres));
   }
   const auto count = static_cast<int>(rows.size());
   std::vector<float> results(rows.size() * outputs);
@@ -129,7 +129,7 @@ void ModelSearch::probe_one(Row& row, std::span<const float> centre, std::span<c
   if (!all_finite(y) && row.wants_nonfinite()) {
     harvest_.candidates.push_back({&row,
                                    row.domain()->hull(),
-                                   plan.centre(),
+                                   row.domain()->centre(),
                                    MarginFunction::kUnreachable,
                                    "centre",
                                    {},
@@ -138,7 +138,7 @@ void ModelSearch::probe_one(Row& row, std::span<const float> centre, std::span<c
   if (judgement.holds && centre_counts) {
     row.note_hit();
     harvest_.candidates.push_back(
-        {&row, row.domain()->hull(), plan.centre(), static_cast<float>(judgement.margin), "centre"});
+        {&row, row.domain()->hull(), row.domain()->centre(), static_cast<float>(judgement.margin), "centre"});
   }
 }
 
@@ -180,7 +180,7 @@ void ModelSearch::close_finished_rows() {
       if (!row->is_open()) continue;
       const std::string exhaustion = strategy_->exhaustion(*row);
       const bool reached = row->plan().has_targets() && !context_.options.keep_going && row->has_enough();
-      if (reached || !exhaustion.empty()) row->close(Row::Reason::kFinished, exhaustion);
+      if (reached || row->has_spent_evaluations() || !exhaustion.empty()) row->close(Row::Reason::kFinished, exhaustion);
     }
   }
 }

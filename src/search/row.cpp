@@ -33,6 +33,10 @@ void Row::bind(const Oracle& oracle, std::string_view engine, const std::string&
   const bool misclassified =
       tally_.engine.empty() && plan_->origin() && oracle.breaks_at(plan_->written(), plan_->origin()->sample);
   tally_.label = plan_->label();
+  if (const std::optional<Origin>& origin = plan_->origin()) {
+    const auto scores = [&] { return flatten(oracle.replay(plan_->written(), oracle.inputs_at(origin->sample)).outputs); };
+    tally_.predicted = misclassified ? best_rival(std::span<const double>(scores()).first(plan_->spec().outputs), tally_.label) : tally_.label;
+  }
   if (misclassified)
     return close(Reason::kMisclassified, "skipped: the model already gets this sample wrong");
   if (const std::string vacancy = domain_->vacancy(); !vacancy.empty())
@@ -50,6 +54,7 @@ void Row::close(Reason reason, const std::string& message) {
   if (reason != Reason::kSuspended) {
     done_ = true;
     strategy_state_.reset();
+    precedents_ = {};
   }
   if (reason != Reason::kSuspended && reason != Reason::kBroken) {
     tally_.message = message;
@@ -96,9 +101,27 @@ bool Row::receive(const Seed& seed) {
 }
 
 bool Row::is_worth_replay(float margin, Random& random) const {
-  if (margin < -kRoundingError || has_enough()) return false;
+  if (margin < -kRoundingError) return false;
+  if (has_enough()) return is_deeper(margin);
   if (margin > best_unconfirmed_) return true;
   return margin >= 0 && random.uniform() * static_cast<float>(tally_.unconfirmed) < kFreeFailures;
+}
+
+bool Row::is_deeper(float margin) const {
+  constexpr float kLeastGain = 1e-4F;
+  return context_.options.keep_going && margin > depth_ * (1 + kLeastGain);
+}
+
+bool Row::has_spent_evaluations() const {
+  // How an earlier attempt has shared its evaluations among the radii is not known.
+  const std::int64_t spent = tally_.evaluations + (is_narrowed() ? -narrowed_at_ : earlier_evaluations_);
+  return spent >= context_.options.spec_evaluations.value_or(INT64_MAX);
+}
+
+void Row::charge(double seconds) {
+  tally_.seconds += seconds;
+  if (is_open() && tally_.seconds >= timeout_)
+    close(Reason::kFinished, has_findings() ? "" : "it has reached its list's timeout");
 }
 
 void Row::note_failed_replay(float margin) {
@@ -112,14 +135,30 @@ bool Row::wants_nonfinite() {
   return !has_nonfinite_ && (nonfinite_points_ < kFreeReplays || std::has_single_bit(nonfinite_points_));
 }
 
-void Row::note_finding(std::uint64_t id, std::int64_t target) {
+void Row::note_finding(std::uint64_t id, std::int64_t target, double epsilon) {
   const bool is_new = findings_.insert(id).second;
-  if (target != kNoTarget) {
+  if (!context_.options.smaller_epsilons.empty()) {
+    narrow_below(epsilon > 0 ? epsilon : context_.options.epsilon.value());
+  } else if (target != kNoTarget) {
     findings_by_target_[target] += is_new ? 1 : 0;
     if (is_open()) retire_reached_targets();
   } else if (!context_.options.keep_going && std::ssize(findings_) >= context_.options.per_spec) {
     close(Reason::kBroken);
   }
+}
+
+void Row::narrow_below(double broken) {
+  if (broken > epsilon_ || done_) return;
+  const std::vector<double>& radii = context_.options.smaller_epsilons;
+  const auto reached = std::ranges::lower_bound(radii, broken);
+  if (reached == radii.begin()) return close(Reason::kFinished);
+  was_narrowed_ = was_narrowed_ || is_open();
+  close(Reason::kSuspended);
+  epsilon_ = reached[-1];
+  narrowed_at_ = tally_.evaluations;
+  priority_ = {};
+  strategy_state_.reset();
+  tally_.best_margin = best_unconfirmed_ = MarginFunction::kUnreachable;
 }
 
 std::int64_t Row::findings_for(std::int64_t target) const {
@@ -128,6 +167,7 @@ std::int64_t Row::findings_for(std::int64_t target) const {
 }
 
 bool Row::has_enough() const {
+  if (!context_.options.smaller_epsilons.empty()) return false;
   const std::int64_t wanted = context_.options.per_spec;
   if (!plan_->has_targets()) return std::ssize(findings_) >= wanted;
   return std::ranges::all_of(plan_->targets(),

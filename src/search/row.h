@@ -23,14 +23,24 @@ namespace harrow {
 class Row {
  public:
   /// `index` counts from 0. `context` must outlive it.
-  Row(int index, SearchContext& context) : context_(context), tally_{.row = index + 1} {}
+  Row(int index, SearchContext& context) : context_(context), tally_{.row = index + 1}, epsilon_(context.options.epsilon.value_or(0)) {}
 
   [[nodiscard]] int index() const { return static_cast<int>(tally_.row) - 1; }
   [[nodiscard]] bool is_open() const { return plan_ != nullptr; }
   /// No rank will search it again.
   [[nodiscard]] bool is_done() const { return done_; }
 
+  /// `plan` is at epsilon().
   void open(std::shared_ptr<const SpecPlan> plan);
+
+  /// For a row from data, the largest radius at which it is not broken; 0 for others. When that falls, the row
+  /// is suspended, and its search begins anew.
+  [[nodiscard]] double epsilon() const { return epsilon_; }
+  [[nodiscard]] bool is_narrowed() const { return epsilon_ < context_.options.epsilon.value_or(0); }
+  /// Whether that has suspended it since the last call.
+  bool take_narrowing() { return std::exchange(was_narrowed_, false); }
+  /// Its own finding at a larger radius, to start from.
+  [[nodiscard]] std::vector<Finding>& precedents() { return precedents_; }
 
   /// Throws InputError if the options do not suit the spec or the model.
   [[nodiscard]] Domain domain_on(const Model& model) const { return {plan_, model, context_.options}; }
@@ -45,7 +55,7 @@ class Row {
     kSuspended,
     /// It has enough findings, which every rank can count for itself.
     kBroken,
-    /// Every target is reached, or every point tried.
+    /// Every target or radius is reached, every point tried, or its own budget spent.
     kFinished,
     kMisclassified,
     kEmpty,
@@ -68,6 +78,11 @@ class Row {
            std::min(priority_.weight(), 1.0F);
   }
   void set_earlier_evaluations(std::int64_t count) { earlier_evaluations_ = count; }
+  /// Whether it has had `--spec-evaluations` at this radius.
+  [[nodiscard]] bool has_spent_evaluations() const;
+  void set_timeout(double seconds) { timeout_ = seconds; }
+  /// Counts its share of the time, and closes it once that is its timeout.
+  void charge(double seconds);
   /// How many of its disjuncts' own boxes the first pass has yet to reach.
   [[nodiscard]] std::int64_t unvisited_boxes() const;
 
@@ -109,6 +124,7 @@ class Row {
   /// been searched.
   void note_probe() { ++probes_; }
   void note_evaluations(std::int64_t count) {
+    if (count > 0 && is_open()) tally_.epsilon = epsilon_;
     count += std::exchange(probes_, 0);
     tally_.evaluations += count;
     context_.evaluations += count;
@@ -120,6 +136,9 @@ class Row {
   /// failing. So is a new best that misses by a rounding error, which ONNX Runtime may not make.
   [[nodiscard]] bool is_worth_replay(float margin, Random& random) const;
   void note_failed_replay(float margin);
+  /// Whether `--keep-going` wants a hit with this margin in the search as the row's worst case.
+  [[nodiscard]] bool is_deeper(float margin) const;
+  void note_depth(float margin) { depth_ = std::max(depth_, margin); }
 
   /// One finding of kind kNonfinite is enough.
   [[nodiscard]] bool has_nonfinite() const { return has_nonfinite_; }
@@ -128,7 +147,7 @@ class Row {
   bool wants_nonfinite();
 
   /// Of any rank or attempt. A row without targets closes once it has enough.
-  void note_finding(std::uint64_t id, std::int64_t target);
+  void note_finding(std::uint64_t id, std::int64_t target, double epsilon = 0);
   [[nodiscard]] bool has_finding(std::uint64_t id) const { return findings_.contains(id); }
   [[nodiscard]] bool has_findings() const { return !findings_.empty(); }
   [[nodiscard]] std::int64_t findings_for(std::int64_t target) const;
@@ -141,9 +160,16 @@ class Row {
 
  private:
   void retire_reached_targets();
+  void narrow_below(double broken);
 
   SearchContext& context_;
   Tally tally_;
+  double epsilon_;
+  bool was_narrowed_ = false;
+  std::int64_t narrowed_at_ = 0;  // its evaluations by then
+  std::vector<Finding> precedents_;
+  double timeout_ = kInfinity;
+  float depth_ = 0;
   bool done_ = false;
   std::unordered_set<std::uint64_t> findings_;
   std::map<std::int64_t, std::int64_t> findings_by_target_;

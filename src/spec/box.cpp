@@ -80,6 +80,21 @@ std::vector<double> add_constraint(const Box& box, std::vector<double> point,
   return point;
 }
 
+std::vector<double> fit_to_ball(const Box& box, std::vector<double> point,
+                                std::span<const ElementType> types) {
+  const Ball& ball = *box.ball;
+  for (size_t i = 0; i < point.size(); ++i) {
+    // A narrow input far from 0 is rounded by more than its position is.
+    const double dust = std::max<double>(Ball::kDust * (box.upper[i] - box.lower[i]),
+                                         std::numeric_limits<float>::epsilon() * std::abs(ball.centre[i]));
+    if (std::abs(point[i] - ball.centre[i]) <= dust) point[i] = ball.centre[i];
+  }
+  return ball.fit(point, [&](std::vector<double> nearer) {
+    for (size_t i = 0; i < nearer.size(); ++i) nearer[i] = snap(nearer[i], (*box.exact)[i], types[i]);
+    return nearer;
+  });
+}
+
 }  // namespace
 
 std::vector<Bound> sparse_hull(const Clause& formula) {
@@ -150,7 +165,7 @@ std::vector<double> exact_point_in(const Box& box, std::span<const float> positi
                    ? point_at(position[i], box.lower[i], box.upper[i])
                    : snap(between(position[i], bound.low, bound.high), bound, types[i]);
   }
-  if (box.constraints.empty()) return point;
+  if (box.constraints.empty()) return box.ball ? fit_to_ball(box, std::move(point), types) : point;
   for (const InputConstraint& constraint : box.constraints.all)
     point[constraint.input] =
         between(position[constraint.input], constraint.least_slack, constraint.most_slack);

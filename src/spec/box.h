@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "spec/ball.h"
 #include "spec/disjuncts.h"
 #include "spec/input_constraints.h"
 #include "spec/spec.h"
@@ -32,6 +33,8 @@ struct Box {
   std::shared_ptr<const std::vector<Bound>> exact;
   /// The disjunct; for a whole spec, its root alone.
   Disjunct disjunct;
+  /// Unless null, only the part of the box that lies in it counts.
+  std::shared_ptr<const Ball> ball;
 };
 
 /// For each input, the smallest interval that holds it in every disjunct. An unbounded input may be missing.
@@ -54,7 +57,7 @@ inline float position_of(double point, float lower, float upper) {
 std::vector<float> point_in(const Box& box, std::span<const float> position);
 
 /// The point at `position` in the model's own `types`, one for each input. Where rounding would break a
-/// constraint, it tries rounder numbers nearby.
+/// constraint, it tries rounder numbers nearby. A point outside the ball is drawn in.
 std::vector<double> exact_point_in(const Box& box, std::span<const float> position,
                                    std::span<const ElementType> types);
 

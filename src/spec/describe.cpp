@@ -70,6 +70,30 @@ std::string describe(const Spec& spec, const Comparison& comparison) {
                      describe_side(spec, comparison, -sign, -sign * comparison.offset));
 }
 
+std::string describe(const Spec& spec, const Disjunct& disjunct, const Valuation& values) {
+  std::vector<std::pair<double, const Comparison*>> met;
+  for (const Clause* clause : disjunct) {
+    for (const Comparison& comparison : clause->comparisons) {
+      if (std::ranges::any_of(comparison.terms, &Term::output))
+        met.emplace_back(judge(comparison, values).margin, &comparison);
+    }
+  }
+  if (met.empty()) return "";
+  std::ranges::stable_sort(met, {}, [](const auto& one) { return one.first; });
+  std::vector<std::string> parts;
+  std::vector<std::string> facts;
+  for (const auto& [margin, comparison] : std::span(met).first(std::min(met.size(), kShown))) {
+    parts.push_back(describe(spec, *comparison));
+    for (const Term& term : std::span(comparison->terms).first(std::min(comparison->terms.size(), kShown))) {
+      std::string fact = fmt::format("{} = {:.6g}", variable_name(spec, term.output, term.index),
+                                     (term.output ? values.outputs : values.inputs)[term.index]);
+      if (std::ranges::count(facts, fact) == 0) facts.push_back(std::move(fact));
+    }
+  }
+  if (met.size() > kShown) parts.push_back(fmt::format("{} more", met.size() - kShown));
+  return fmt::format("{}, as {}", fmt::join(parts, " and "), fmt::join(facts, ", "));
+}
+
 std::vector<std::string> describe(const Spec& spec) {
   const Disjuncts disjuncts(spec.formula);
   std::vector<std::string> lines = {

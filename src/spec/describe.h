@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "spec/spec.h"
+#include "spec/disjuncts.h"
 
 namespace harrow {
 
@@ -12,5 +12,9 @@ std::vector<std::string> describe(const Spec& spec);
 
 /// Such as `2 Y_1 >= Y_0 + 1`.
 std::string describe(const Spec& spec, const Comparison& comparison);
+
+/// The first few comparisons of `disjunct` that read outputs, the tightest first, and their variables'
+/// `values`. Such as `Y_0 >= 3.99, as Y_0 = 4.02`.
+std::string describe(const Spec& spec, const Disjunct& disjunct, const Valuation& values);
 
 }  // namespace harrow

@@ -69,6 +69,8 @@ std::vector<Instance> parse_instance_list(std::string bytes, const fs::path& lis
     Instance& instance = instances.emplace_back();
     instance.onnx = record.cells[0];
     instance.vnnlib = record.cells.size() > 1 ? record.cells[1] : "";
+    instance.list = list.string();
+    if (record.cells.size() > 2) instance.timeout = std::max(parse_number(record.cells[2]).value_or(0), 0.0);
     if (const std::string fault = fault_of(record); !fault.empty()) {
       instance.error = at_line(list.string(), record.line) + ": " + fault;
       continue;

@@ -23,6 +23,11 @@ struct Instance {
   std::string error;
   /// If not empty, `vnnlib_path` holds data, and this says how to make a spec of it. See data/recipe.h.
   std::string recipe;
+  /// The list that names it, as the user wrote that, and its timeout there in seconds, or 0.
+  std::string list;
+  double timeout = 0;
+  /// See read_expected().
+  std::string expected;
 
   [[nodiscard]] ModelFiles models() const { return parse_model_files(onnx_path).value_or(ModelFiles{}); }
 

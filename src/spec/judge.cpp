@@ -42,6 +42,10 @@ bool is_nearest(const Bound& bound, double value, ElementType type) {
          (value == nearest_value(type, bound.low) || value == nearest_value(type, bound.high));
 }
 
+bool reads_outputs(const Comparison& comparison) {
+  return std::ranges::count(comparison.sides, Kind::kOutput, &Symbol::kind) > 0;
+}
+
 Judgement judge(const Choice& choice, const Valuation& values) {
   Judgement any{false, -kInfinity};
   for (const Clause& alternative : choice.alternatives) {
@@ -68,9 +72,10 @@ Judgement judge(const Comparison& comparison, const Valuation& values) {
   };
   const std::vector<double> sides = evaluate(comparison.sides, values, ElementType::kFloat64);
   const double slack = sides[0] == sides[1] ? 0 : sides[0] - sides[1];  // infinities can be equal
-  return {holds(sides) && (comparison.arithmetic == ElementType::kFloat64 ||
-                           holds(evaluate(comparison.sides, values, comparison.arithmetic))),
-          std::isnan(slack) ? -kInfinity : slack};
+  const bool met = holds(sides) && (comparison.arithmetic == ElementType::kFloat64 ||
+                                    holds(evaluate(comparison.sides, values, comparison.arithmetic)));
+  if (met && !reads_outputs(comparison)) return {};
+  return {met, std::isnan(slack) ? -kInfinity : slack};
 }
 
 Judgement judge(const Clause& formula, const Valuation& values) {
@@ -93,8 +98,7 @@ Judgement judge_within(std::span<const Bound> bounds, const Clause& formula, con
 
 bool admits(std::span<const Bound> bounds, const Clause& formula, const Valuation& values) {
   const auto is_met = [&](const Comparison& comparison) {
-    return std::ranges::count(comparison.sides, Kind::kOutput, &Symbol::kind) > 0 ||
-           judge(comparison, values).holds;
+    return reads_outputs(comparison) || judge(comparison, values).holds;
   };
   const auto has_way = [&](const Choice& choice) {
     return std::ranges::any_of(choice.alternatives,

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <charconv>
 #include <map>
 #include <sstream>
@@ -67,6 +68,14 @@ std::optional<std::int64_t> label_of(const Spec& spec) {
     label = contest->label;
   }
   return label;
+}
+
+std::int64_t best_rival(std::span<const double> scores, std::int64_t label) {
+  std::int64_t best = label == 0 ? 1 : 0;
+  for (std::int64_t rival = best; rival < std::ssize(scores); ++rival) {
+    if (rival != label && (scores[rival] > scores[best] || std::isnan(scores[best]))) best = rival;
+  }
+  return best;
 }
 
 Selection Selection::parse(std::string_view text, std::int64_t least) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,9 @@ namespace harrow {
 /// The class that a robustness spec protects: each disjunct says no more than that another output is at least
 /// as high. Nothing for any other spec.
 std::optional<std::int64_t> label_of(const Spec& spec);
+
+/// The class other than `label` with the highest of `scores`.
+std::int64_t best_rival(std::span<const double> scores, std::int64_t label);
 
 /// Some numbers, or all that there are.
 struct Selection {

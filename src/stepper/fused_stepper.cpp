@@ -12,6 +12,7 @@
 #include "stepper/lane_kernels.h"
 #include "stepper/starts.h"
 #include "stepper/stepper.h"
+#include "stepper/tile_balls.h"
 
 namespace harrow {
 namespace {
@@ -62,6 +63,7 @@ class TileRunner {
     for (int step = 0; step < chunk.steps; ++step) {
       const bool last = step + 1 == chunk.steps;
       follow_schedules(tile, lanes, last);
+      if (balls_) balls_->move(state, by_lane_, tile.inputs());
       simd::move_lanes(state, by_lane_.data(), tile.inputs());
       for (const auto& [lane, constraints] : constrained_)
         constraints->apply(tile.inputs() + lane, lanes_, scratch_);
@@ -148,6 +150,10 @@ class TileRunner {
       state.upper[to] = start.upper[input];
       state.stride[to] = start.strides[input];
     }
+    if (const Ball* ball = lanes.boxes[own.box].ball.get()) {
+      if (!balls_) balls_.emplace(ball->norm, inputs_, lanes_);
+      balls_->begin_episode(lane, *ball, own.ball, start);
+    }
     pinned_[lane] = !std::ranges::equal(start.lower, start.upper, std::not_equal_to());
     state.persistence[lane] = own.rule.persistence;
     state.growth[lane] = own.rule.growth;
@@ -186,10 +192,10 @@ class TileRunner {
   void read_margins(const simd::Tile& tile, bool counts) {
     for (size_t lane = 0; lane < used_; ++lane) {
       readings_[lane] = episodes_[lane].margin_function->read(variables_of(tile, lane));
-      const bool improves =
-          counts && episodes_[lane].view == nullptr && readings_[lane].margin > best_[lane].margin;
+      const float score = balls_ ? balls_->score(lane, readings_[lane].margin) : readings_[lane].margin;
+      const bool improves = counts && episodes_[lane].view == nullptr && score > best_[lane].margin;
       by_lane_[lane] = improves ? 1 : 0;
-      best_[lane] = improves ? readings_[lane] : best_[lane];
+      if (improves) best_[lane] = {score, readings_[lane].alternative};
     }
   }
 
@@ -269,6 +275,7 @@ class TileRunner {
   std::bitset<simd::kWideTile> pinned_;  // the lanes that have a pinned input
   int folded_box_ = kNoEntry;
   std::optional<simd::Fold> fold_;
+  std::optional<TileBalls> balls_;
 };
 
 class FusedStepper : public Stepper {

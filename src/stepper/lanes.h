@@ -15,12 +15,18 @@ namespace harrow {
 /// A hit with less margin than this could vanish in another runtime's last digits.
 constexpr float kThinMargin = 1e-4F;
 
+/// A projection onto a ball shrinks all changes by one threshold, which so many bisections find.
+constexpr int kProjectionRounds = 16;
+
 /// In place of a number in a Table.
 constexpr int kNoEntry = -1;
 
 /// What all lanes do in one call of a stepper. Each step moves by the sign of the momentum, evaluates, and
 /// adds the gradient, divided by its magnitude, to the momentum. A pinned input has no gradient. An episode's
 /// first step thus evaluates its start.
+///
+/// In a box with a ball, a step follows the momentum itself, except under L∞. Its length is twice its size
+/// times stride_in_ball(). The lane then goes to the nearest point that lies in both the ball and the box.
 struct Chunk {
   int steps = 1;
   bool gradients = true;
@@ -87,6 +93,18 @@ struct StepRule {
   float stride = 1;
 };
 
+/// For a lane whose box has a ball.
+struct BallRule {
+  static constexpr float kLeastShare = 1e-9F;
+
+  /// Of the ball's radius, what the lane starts with.
+  float share = 1;
+  /// Above 0, the lane looks for the nearest hit, as DDN and FMN do. With f = 1 + `tightening` * the step's
+  /// size, its radius becomes a hit's distance over f, and grows by f after a miss. In place of its margin, a
+  /// hit scores the ball's radius over its distance.
+  float tightening = 0;
+};
+
 /// The few numbers that describe a lane's episode. A device gets them as they are.
 struct Lane {
   int box = kNoEntry;
@@ -105,6 +123,7 @@ struct Lane {
   CounterRandom random;
   static constexpr int kFacesCounter = 0;
   static constexpr int kViewsCounter = 1;
+  BallRule ball;
 };
 
 /// The seam between the scheduler and a stepper.
@@ -125,6 +144,7 @@ struct Lanes {
   /// The lanes that begin a new episode in this chunk. The others stay as they were.
   std::vector<int> fresh;
 
+  /// All have a ball of one norm, or none has any.
   Table<Box> boxes;
   Table<MarginFunction> margin_functions;
   /// Positions.

@@ -11,6 +11,22 @@ constexpr size_t kPassPoints = 256;
 /// A normal variable's standard deviation, over the mean difference between two draws of it.
 constexpr float kDeviation = 0.5F / std::numbers::inv_sqrtpi_v<float>;
 
+/// Draws `corner` in to the Euclidean length of the longest perturbation in the ball.
+void shorten(std::span<float> corner, const Ball& ball) {
+  if (ball.norm == Norm::kLinf) return;
+  double squares = 0;
+  double widest = 0;
+  for (size_t i = 0; i < corner.size(); ++i) {
+    const double change = std::abs(corner[i] - ball.centre[i]) * ball.weights[i];
+    squares += change * change;
+    widest = std::max(widest, change);
+  }
+  const double share =
+      stride_in_ball(ball.norm, static_cast<float>(ball.radius), static_cast<float>(widest)) / std::sqrt(squares);
+  for (size_t i = 0; i < corner.size() && share < 1; ++i)
+    corner[i] = static_cast<float>(std::lerp(ball.centre[i], corner[i], share));
+}
+
 /// Appends the spreads of `boxes`, with one pass.
 void measure_some(Engine& engine, std::span<const Box* const> boxes, Random& random,
                   std::vector<Floats>& all) {
@@ -23,6 +39,7 @@ void measure_some(Engine& engine, std::span<const Box* const> boxes, Random& ran
     for (size_t i = 0; i < 2 * pairs; ++i) {
       std::ranges::generate(corner, [&] { return static_cast<float>(random.bits() & 1); });
       std::ranges::copy(point_in(*box, corner), std::back_inserter(points));
+      if (box->ball) shorten(std::span(points).last(corner.size()), *box->ball);
     }
   }
   const size_t lanes = 2 * pairs * boxes.size();

@@ -29,42 +29,49 @@ void SeverityTable::add(const Finding& finding) {
     return values.empty() ? NAN : values[0];
   };
   const Measures measures{measure("defended"), measure("linf"), measure("l2"),  measure("changed"),
-                          measure("psnr"),     measure("ssim"), measure("jpeg")};
-  if (finding.kind == kViolation)
-    lines_.push_back({finding.id, finding.row, finding.target, finding.margin, finding.seconds, measures});
-  if (finding.kind == kMinimized) minimized_.insert_or_assign(parent_of(finding).value_or(0), measures);
+                          measure("psnr"),     measure("ssim"), measure("jpeg"), measure("l1")};
+  const Line line{finding.id, finding.row, finding.target, finding.margin, finding.seconds, measures, finding.predicted, finding.epsilon, finding.kind == kWorst};
+  if (finding.kind == kViolation || line.is_worst) lines_.push_back(line);
+  if (finding.kind != kMinimized) return;
+  Line& latest = minimized_.try_emplace(parent_of(finding).value_or(0), line).first->second;
+  if (latest.seconds < line.seconds) latest = line;
 }
 
 std::string SeverityTable::csv() const {
-  std::vector<std::pair<double, const Line*>> ranked;  // with the least perturbation's PSNR
+  std::vector<std::pair<double, const Line*>> ranked;  // with how slight its perturbation is, in decibels
   ranked.reserve(lines_.size());
   for (const Line& line : lines_) {
-    const Measures& smallest = minimized_.contains(line.id) ? minimized_.at(line.id) : line.measures;
-    ranked.emplace_back(known_or(smallest.psnr, -kInfinity), &line);
+    const Measures& least = minimized_.contains(line.id) ? minimized_.at(line.id).measures : line.measures;
+    // Without a label, or without a change, the distance from the box's centre says nothing.
+    const bool is_attack = line.predicted != kNoLabel && least.changed > 0;
+    ranked.emplace_back(is_attack ? known_or(least.psnr, -20 * std::log10(least.l2)) : -kInfinity, &line);
   }
   std::ranges::sort(ranked, {}, [](const auto& entry) {
-    const auto& [psnr, line] = entry;
-    return std::tuple(-known_or(line->measures.defended, 0), -psnr, -line->margin, line->row, line->seconds,
+    const auto& [slightness, line] = entry;
+    return std::tuple(-known_or(line->measures.defended, 0), -slightness, -line->margin, line->row, line->seconds,
                       line->id);
   });
   std::string text =
       "severity,row,id,target,margin,defended,linf,l2,changed,psnr,ssim,jpeg,minimized_linf,minimized_l2,"
-      "minimized_changed\n";
-  for (size_t place = 0; const auto& [psnr, line] : ranked) {
+      "minimized_changed,l1,minimized_l1,predicted,epsilon\n";
+  const auto unless = [](auto value, auto none) { return value == none ? "" : fmt::to_string(value); };
+  for (size_t place = 0; const auto& [slightness, line] : ranked) {
     const Measures& own = line->measures;
-    const auto less = minimized_.find(line->id);
-    text += fmt::format(
-        "{},{},{},{},{:.6g}{}{}\n", ++place, line->row, line->id,
-        line->target == kNoTarget ? "" : std::to_string(line->target), line->margin + 0.0,
-        cells({own.defended, own.linf, own.l2, own.changed, own.psnr, own.ssim, own.jpeg}),
-        less == minimized_.end() ? ",,," : cells({less->second.linf, less->second.l2, less->second.changed}));
+    const Measures less = minimized_.contains(line->id) ? minimized_.at(line->id).measures
+                                                        : Measures{.linf = NAN, .l2 = NAN, .changed = NAN, .l1 = NAN};
+    text += fmt::format("{},{},{},{},{:.6g}{},{},{}\n", ++place, line->row, line->id,
+        unless(line->target, kNoTarget), line->margin + 0.0,
+        cells({own.defended, own.linf, own.l2, own.changed, own.psnr, own.ssim, own.jpeg, less.linf, less.l2, less.changed, own.l1, less.l1}),
+        unless(line->predicted, kNoLabel), unless(line->epsilon, 0.0));
   }
   return text;
 }
 
 std::pair<std::int64_t, std::int64_t> SeverityTable::jpeg_counts() const {
-  return {std::ranges::count_if(lines_, [](const Line& line) { return !std::isnan(line.measures.jpeg); }),
-          std::ranges::count_if(lines_, [](const Line& line) { return line.measures.jpeg > 0; })};
+  const auto count_from = [&](double least) {
+    return std::ranges::count_if(lines_, [&](const Line& line) { return !line.is_worst && line.measures.jpeg >= least; });
+  };
+  return {count_from(0), count_from(1)};
 }
 
 std::string targets_csv(const Catalog& run) {

@@ -12,8 +12,8 @@ class SeverityTable {
  public:
   void add(const Finding& finding);
 
-  /// The most severe first: those that passed a defence, then the smallest perturbation that is known to do,
-  /// then the largest margin.
+  /// The most severe first: those that passed a defence; then wrong labels, by the smallest perturbation that
+  /// is known to give them; then the others, by the largest margin.
   [[nodiscard]] std::string csv() const;
   /// How many were tried as JPEG images, and how many of those still broke their spec.
   [[nodiscard]] std::pair<std::int64_t, std::int64_t> jpeg_counts() const;
@@ -21,17 +21,20 @@ class SeverityTable {
  private:
   /// NaN where a finding has none.
   struct Measures {
-    double defended, linf, l2, changed, psnr, ssim, jpeg;
+    double defended, linf, l2, changed, psnr, ssim, jpeg, l1;
   };
   struct Line {
     std::uint64_t id;
     std::int64_t row, target;
     double margin, seconds;
     Measures measures;
+    std::int64_t predicted;
+    double epsilon;
+    bool is_worst;
   };
 
   std::vector<Line> lines_;
-  std::unordered_map<std::uint64_t, Measures> minimized_;  // by parent
+  std::unordered_map<std::uint64_t, Line> minimized_;  // the latest, by parent
 };
 
 /// For each source and each target, the share of the specs that reached it. Empty if the run had no targets.

@@ -13,7 +13,7 @@ namespace harrow::format {
 
 constexpr const char* kName = "harrow-store";
 /// Raise this with any change of layout, keep reading the earlier ones, and add a fixture to the tests.
-constexpr std::int64_t kVersion = 3;
+constexpr std::int64_t kVersion = 4;
 
 /// The first of a finding's details is stored apart, and once, if it has this name.
 constexpr const char* kOriginal = "original";
@@ -25,7 +25,9 @@ struct FindingRecord {
   double margin = 0, seconds = 0;
   std::int64_t rank = 0;
   std::string mutator, declarations;
-  std::int64_t target = kNoTarget, evaluations = 0;
+  std::int64_t target = kNoTarget, evaluations = 0, predicted = kNoLabel;
+  double epsilon = 0;
+  std::string answer;
   std::int64_t input_stack = 0, input_index = 0, output_stack = 0, output_index = 0;
   std::int64_t detail_stack = StackPlace::kNone, detail_index = 0;
   std::int64_t original_stack = StackPlace::kNone, original_index = 0;
@@ -47,6 +49,7 @@ constexpr std::tuple kInstanceColumns{
     Column{"onnx", &Instance::onnx},           Column{"vnnlib", &Instance::vnnlib},
     Column{"onnx_path", &Instance::onnx_path}, Column{"vnnlib_path", &Instance::vnnlib_path},
     Column{"error", &Instance::error},         Column{"recipe", &Instance::recipe},
+ later(Column{"list", &Instance::list}), later(Column{"timeout", &Instance::timeout}), later(Column{"expected", &Instance::expected}),
 };
 constexpr std::tuple kHashColumns{Column{"path", &HashRecord::path}, Column{"xxh128", &HashRecord::hash}};
 constexpr std::tuple kFindingColumns{
@@ -68,6 +71,7 @@ constexpr std::tuple kFindingColumns{
     later(Column{"original_stack", &FindingRecord::original_stack}),
     later(Column{"original_index", &FindingRecord::original_index}),
     later(Column{"evaluations", &FindingRecord::evaluations}),
+ later(Column{"predicted", &FindingRecord::predicted}), later(Column{"epsilon", &FindingRecord::epsilon}), later(Column{"answer", &FindingRecord::answer}),
 };
 constexpr std::tuple kReportColumns{
     Column{"attempt", &Report::attempt},
@@ -99,6 +103,7 @@ constexpr std::tuple kTallyColumns{
     later(Column{"aims", &Tally::targets}),
     later(Column{"masking", &Tally::masking}),
     later(Column{"empty", &Tally::empty}),
+ later(Column{"predicted", &Tally::predicted}), later(Column{"epsilon", &Tally::epsilon}), later(Column{"seconds", &Tally::seconds}),
 };
 constexpr std::tuple kCoverageColumns{
     Column{"row", &CoverageRecord::row},         Column{"criterion", &CoverageRecord::criterion},
@@ -128,6 +133,7 @@ constexpr std::tuple kEntryColumns{
     Column{"seconds", &FindingEntry::seconds},
     later(Column{"target", &FindingEntry::target}),
     later(Column{"evaluations", &FindingEntry::evaluations}),
+ later(Column{"predicted", &FindingEntry::predicted}), later(Column{"epsilon", &FindingEntry::epsilon}),
 };
 
 template <typename Entry, typename Columns>

@@ -85,7 +85,7 @@ class FindingLoader {
     for (int moves = 0;; ++moves) {
       try {
         const auto moved = std::ranges::lower_bound(moved_, entry.id, {}, &FindingEntry::id);
-        return files_->load(moved == moved_.end() ? entry : *moved);
+        return files_->load(moved == moved_.end() || moved->id != entry.id ? entry : *moved);
       } catch (const InputError&) {
         if (moves == kMostMoves) throw;
       }
@@ -133,6 +133,7 @@ Totals write_merged(Catalog& run, const FindingStream& findings, const RunFolder
   publish_file(folder.results(), results_csv(results));
   replace_file(folder.findings(), severity.csv());
   if (const std::string matrix = targets_csv(run); !matrix.empty()) replace_file(folder.targets(), matrix);
+  if (const std::string curve = curve_csv(totals); !curve.empty()) replace_file(folder.curve(), curve);
   publish_file(folder.summary(), summary_json(totals));
   return totals;
 }
@@ -148,6 +149,7 @@ Catalog read_run(const fs::path& path) {
 MergedRun merge_run(const RunFolder& folder) {
   folder.remove_unfinished();
   Reading reading(folder.path());
+  reading.catalog.drop_outdone();
   Totals totals = write_merged(reading.catalog, reading.files->stream(reading.catalog.findings), folder);
   if (!reading.checkpoints.empty()) {
     if (fs::exists(folder.checkpoint()))
@@ -162,6 +164,7 @@ MergedRun merge_run(const RunFolder& folder) {
 
 void copy_merged(const fs::path& run, const RunFolder& copy) {
   Catalog catalog = read_run(run);
+  catalog.drop_outdone();
   write_merged(
       catalog,
       [&](const auto& take) {

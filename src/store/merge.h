@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "records/catalog.h"
-#include "store/results.h"
+#include "store/summary.h"
 #include "store/run_folder.h"
 
 namespace harrow {

@@ -95,7 +95,7 @@ void RunFolder::check_vacant() const {
   if (holds_run()) {
     reject(path_.string(), "this folder holds a run; choose another --out, or carry it on with --resume");
   }
-  for (const Path& file : {checkpoint(), results(), summary(), findings(), targets(), job(), status()}) {
+  for (const Path& file : {checkpoint(), results(), summary(), findings(), targets(), curve(), job(), status()}) {
     if (is_there(file)) reject(file.string(), "a run would overwrite this file; choose another --out");
   }
 }
@@ -105,7 +105,7 @@ void RunFolder::remove_unfinished() const {
   for (const Path& file : files_ending(segments(), kUnfinishedSuffix)) fs::remove(file, ignored);
   for (const Path& file : files_ending(path_, kUnfinishedSuffix)) {  // users' own files may lie here too
     for (const Path& own :
-         {store(), checkpoint(), results(), summary(), findings(), targets(), job(), profile(), status()}) {
+         {store(), checkpoint(), results(), summary(), findings(), targets(), curve(), job(), profile(), status()}) {
       if (file.stem().stem() == own.filename()) fs::remove(file, ignored);
     }
   }

@@ -26,6 +26,7 @@ class RunFolder {
   [[nodiscard]] Path job() const { return path_ / "job.ini"; }
   [[nodiscard]] Path findings() const { return path_ / "findings.csv"; }
   [[nodiscard]] Path targets() const { return path_ / "targets.csv"; }
+  [[nodiscard]] Path curve() const { return path_ / "curve.csv"; }
   [[nodiscard]] Path profile() const { return path_ / "run-profile.json"; }
   [[nodiscard]] Path transfer() const { return path_ / "transfer.json"; }
   [[nodiscard]] Path diagnosis() const { return path_ / "diagnosis.json"; }

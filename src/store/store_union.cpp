@@ -20,7 +20,7 @@ void StoreUnion::add(const std::filesystem::path& file, Catalog& catalog) {
 void StoreUnion::settle(Catalog& catalog) {
   std::vector<FindingEntry>& entries = catalog.findings;
   std::ranges::sort(entries, {}, [](const FindingEntry& entry) {
-    return std::tuple(entry.id, entry.kind == kDamaged, entry.seconds, entry.file);
+    return std::tuple(entry.id, entry.kind == kDamaged, entry.kind == kWorst, entry.seconds, entry.file);
   });
   entries.erase(std::ranges::unique(entries, {}, &FindingEntry::id).begin(), entries.end());
   std::ranges::sort(entries, {},

@@ -21,6 +21,9 @@ void write_manifest(Hdf5File& file, const Manifest& manifest) {
   file.write_attribute("seed", manifest.seed);
   file.write_attribute("build", manifest.build);
   write_table(file, "instances", kInstanceColumns, manifest.instances);
+  file.write_attribute("norm", manifest.norm);
+  file.write_column("epsilons/epsilon", manifest.epsilons);
+  file.write_column("classes/name", manifest.classes);
 }
 
 /// A finding's details, with the original apart.
@@ -86,7 +89,7 @@ void write_findings(Hdf5File& file, const FindingStream& findings, bool even_non
   std::vector<FindingStacks::Layouts> layouts;
   findings([&](const Finding& f) {
     records.push_back({f.id, f.row, f.kind, f.margin, f.seconds, f.rank, f.mutator, f.declarations, f.target,
-                       f.evaluations});
+                       f.evaluations, f.predicted, f.epsilon, f.answer});
     layouts.push_back(FindingStacks::layouts_of(f));
   });
   const auto key = [](const FindingRecord& record) {

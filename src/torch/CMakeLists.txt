@@ -18,8 +18,8 @@ message(STATUS "Harrow's module: ${parts}; by ${CMAKE_CXX_COMPILER_ID} ${CMAKE_C
 # Apart from the entries, so that a test can link them.
 add_library(harrow_tensors OBJECT torch_interpreter.cpp engine/torch_engine.cpp engine/torch_graph.cpp
   engine/torch_kinks.cpp engine/torch_operations.cpp stepper/lane_columns.cpp stepper/tensor_annealing.cpp
-  stepper/tensor_constraints.cpp stepper/tensor_coverage.cpp stepper/tensor_margins.cpp stepper/tensor_starts.cpp
-  stepper/tensor_stepper.cpp stepper/transfers.cpp)
+  stepper/tensor_balls.cpp stepper/tensor_constraints.cpp stepper/tensor_coverage.cpp stepper/tensor_margins.cpp
+  stepper/tensor_starts.cpp stepper/tensor_stepper.cpp stepper/transfers.cpp)
 target_precompile_headers(harrow_tensors PRIVATE aten.h)
 target_link_libraries(harrow_tensors PUBLIC harrow::torch)
 if(HARROW_WITH_CUDA)

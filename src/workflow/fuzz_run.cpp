@@ -21,6 +21,7 @@
 #include "support/input_file.h"
 #include "support/machine.h"
 #include "support/text.h"
+#include "workflow/earlier_findings.h"
 #include "workflow/run_profiles.h"
 
 namespace harrow {
@@ -56,6 +57,14 @@ void check_named_models(const Options& options, std::span<const Instance> instan
   }
 }
 
+void check_timeouts(std::span<const Instance> instances) {
+  for (const Instance& row : instances) {
+    if (row.timeout > 0 || !row.error.empty()) continue;
+    if (row.list.empty()) reject("--list-timeouts", "it needs instance lists; for a model and its specs, use --time");
+    reject(row.list, "--list-timeouts needs seconds in the third column, and the row of {} has none", excerpt(row.vnnlib));
+  }
+}
+
 /// The environment variables that change the search, as comments for a job file.
 std::string switches_in_use() {
   std::string lines;
@@ -78,11 +87,16 @@ void announce(const Attempt& attempt, const RankResources& resources, size_t spe
 
 }  // namespace
 
+bool is_below_gate(const Totals& totals, const Options& options) {
+  constexpr double kRounding = 1e-12;  // as of 90.1% and 901 of 1000
+  return options.fail_below && totals.robust_accuracy.value_or(-1) < *options.fail_below - kRounding;
+}
+
 int exit_status(const Totals& totals, const Options& options) {
   if (totals.state == "stopped") return kExitResumable;
   if (totals.errors > 0) return kExitInput;
   const bool found = totals.sat > 0 || totals.rows(status::kNonfinite) > 0;
-  return options.fail_on_violation && found ? kExitViolation : kExitFinished;
+  return (options.fail_on_violation && found) || is_below_gate(totals, options) ? kExitViolation : kExitFinished;
 }
 
 std::string resolved_job(Options options, std::uint64_t seed, const std::vector<Option>& table) {
@@ -94,6 +108,8 @@ std::string resolved_job(Options options, std::uint64_t seed, const std::vector<
 FinishedRun fuzz(Cluster& cluster, const Options& options, const Stopwatch& clock) {
   const StopSignals signals;
   std::vector<Instance> instances;
+  std::vector<std::string> classes;
+  EarlierFindings precedents;
   Profiles profiles;
   cluster.together([&] {
     validate(options);
@@ -102,12 +118,16 @@ FinishedRun fuzz(Cluster& cluster, const Options& options, const Stopwatch& cloc
     if (!options.profile.empty()) profiles = read_profiles(options.profile);
     instances = rows_of(options);
     check_named_models(options, instances);
+    if (options.list_timeouts) check_timeouts(instances);
+    classes = classes_of(options, instances);
+    if (!options.start_from.empty()) precedents = earlier_findings(options.start_from, instances);
   });
   cluster.set_timeout(options.rank_timeout);
   const RankResources resources(cluster, options, time_budget(options));
   Attempt attempt = begin_attempt(cluster, options, instances, [&](std::uint64_t seed) {
     return resolved_job(options, seed, option_table()) + switches_in_use();
-  });
+  }, classes);
+  attempt.inheritance.earlier_findings = std::move(precedents);
   if (cluster.is_root() && !options.quiet) announce(attempt, resources, instances.size());
 
   const Budget budget(options, attempt, cluster, clock, allocation_seconds_left());

@@ -4,7 +4,7 @@
 
 #include "cluster/cluster.h"
 #include "options/option_table.h"
-#include "store/results.h"
+#include "store/summary.h"
 #include "support/stopwatch.h"
 
 namespace harrow {
@@ -13,6 +13,9 @@ struct FinishedRun {
   std::filesystem::path folder;
   Totals totals;
 };
+
+/// Whether `--fail-below` fails the run. An accuracy that is not known does.
+bool is_below_gate(const Totals& totals, const Options& options);
 
 int exit_status(const Totals& totals, const Options& options);
 

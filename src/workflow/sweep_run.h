@@ -4,7 +4,7 @@
 
 #include "cluster/cluster.h"
 #include "options/sweep.h"
-#include "store/results.h"
+#include "store/summary.h"
 #include "store/run_folder.h"
 
 namespace harrow {

@@ -14,7 +14,7 @@ class IdleWorker : public Worker {
   double advance() override { return 0; }
   void settle() override {}
   WorkerOutput take_output() override { return {}; }
-  void note_stored(int /*row*/, std::uint64_t /*id*/, std::int64_t /*target*/) override {}
+  void note_stored(int /*row*/, std::uint64_t /*id*/, std::int64_t /*target*/, double /*epsilon*/) override {}
   CoverageMap& coverage(int /*group*/) override { return coverage_; }
   void offer(std::span<std::byte> /*block*/) override {}
   void accept(std::span<const std::byte> /*block*/) override {}

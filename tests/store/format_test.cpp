@@ -4,7 +4,7 @@
 #include "store/finding_tables.h"
 #include "store/hdf5_file.h"
 #include "store/merge.h"
-#include "store/results.h"
+#include "store/summary.h"
 #include "store/samples.h"
 #include "store/store_union.h"
 #include "store/vnncomp.h"

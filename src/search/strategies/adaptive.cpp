@@ -74,6 +74,21 @@ void follow(const Episode& leader, Episode& episode) {
   episode.arms[kLength] = leader.steps_done == 0 ? leader.arms[kLength] : std::int8_t{-1};
 }
 
+/// Noise for a box would drown a seed in a ball, and a point anywhere in it would be projected to the same few.
+void fit_to_ball(Start& start, const Domain& domain, const Refill& refill) {
+  constexpr float kRestartNoise = 0.3F;
+  if (start.move == Start::Move::kScatter)
+    start = {Start::Move::kNoise, refill.lanes.seeds.number_of(domain.centre()), kRestartNoise};
+  const Box& box = *domain.hull();
+  if (box.ball->norm != Norm::kL2 || start.share == 0) return;
+  double squares = 0;
+  for (size_t i = 0; i < box.lower.size(); ++i) {
+    const double width = (box.upper[i] - box.lower[i]) * box.ball->weights[i];
+    squares += width * width;
+  }
+  start.share *= static_cast<float>(std::min(2 * box.ball->radius / std::sqrt(squares), 1.0));
+}
+
 class AdaptiveStrategy : public Strategy {
  public:
   AdaptiveStrategy(const Options& options, const Techniques& techniques, bool transfers)
@@ -100,7 +115,7 @@ class AdaptiveStrategy : public Strategy {
     const float margin = row.ranking().best(disjunct);
     if (margin < 0 || margin >= kThinMargin) return true;
     row.inbox().push_back(
-        {.position = row.plan().centre(), .disjunct = disjunct, .margin = margin, .origin = "centre"});
+        {.position = row.domain()->centre(), .disjunct = disjunct, .margin = margin, .origin = "centre"});
     return false;
   }
 
@@ -181,7 +196,12 @@ class AdaptiveStrategy : public Strategy {
                .group = turn.group,
                .precise = row.tally().unconfirmed > 0,
                .lineage = static_cast<std::int64_t>(refill.random.bits())};
-    const EpisodeParameters parameters = choose_start(episode, own.start, refill);
+    EpisodeParameters parameters = choose_start(episode, own.start, refill);
+    if (row.domain()->hull()->ball) {
+      parameters.self_paced = false;  // on a sphere, a step size for each input would bend the gradient
+      fit_to_ball(own.start, *row.domain(), refill);
+      episode.outlasts_hits = episode.precise;  // rounding into the ball has cost a hit its margin
+    }
     episode.arms = parameters.arms;
     if (parameters.blends) {
       aim_around(lane, refill);
@@ -233,7 +253,7 @@ class AdaptiveStrategy : public Strategy {
     Row& row = *episode.row;
     const bool one_box = row.plan().disjuncts().share_one_box();
     const std::int64_t visit = row.priority().effort.visits++;
-    start = {.seed = refill.lanes.seeds.number_of(row.plan().centre())};
+    start = {.seed = refill.lanes.seeds.number_of(row.domain()->centre())};
     episode.disjunct = one_box ? row.ranking().leader() : visit;
     if (!row.ranking().is_open(episode.disjunct)) episode.disjunct = row.ranking().draw(refill.random);
     episode.mutator = "first";

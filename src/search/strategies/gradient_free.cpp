@@ -75,7 +75,7 @@ class GradientFreeStrategy : public Strategy {
     RowState& state = state_of(row);
     state.spread = kFirstSpread;
     if (!state.bins && !row.domain()->has_transforms() && !row.domain()->on_grid() &&
-        !row.domain()->has_quality_limits() && !row.plan().has_targets())
+        !row.domain()->has_quality_limits() && !row.plan().has_targets() && !row.domain()->hull()->ball)
       state.bins = BinEnumerator::of(row.plan(), quantization_);
     return true;
   }
@@ -134,7 +134,7 @@ class GradientFreeStrategy : public Strategy {
     const float draw =
         row.corpus().empty() ? random.uniform() * (kRestartShare + kCornerShare) : random.uniform();
     const bool imported = !row.inbox().empty();
-    Seed parent{row.plan().centre(), Row::kNoDisjunct};
+    Seed parent{row.domain()->centre(), Row::kNoDisjunct};
     if (imported) {
       parent = row.inbox().back();
       row.inbox().pop_back();
@@ -152,8 +152,11 @@ class GradientFreeStrategy : public Strategy {
       episode.transform = mutators::any_transform(row.domain()->limits(), random);
     const Disjunct disjunct = whole ? Disjunct() : disjunct_at(row, episode.disjunct, start, refill.engine);
     episode.box = row.domain()->box(disjunct, episode.transform);
-    if (!whole && row.plan().disjuncts().share_one_box())
-      episode.box = std::make_shared<const Box>(box_with(*episode.box->exact, disjunct));
+    if (!whole && row.plan().disjuncts().share_one_box()) {
+      Box own = box_with(*episode.box->exact, disjunct);
+      own.ball = episode.box->ball;
+      episode.box = std::make_shared<const Box>(std::move(own));
+    }
     if (!imported) mutate(episode, draw, start, random);
     if (std::optional<BinEnumerator>& bins = state_of(row).bins; bins && !bins->visit(start)) {
       bins->visit_next(start);

@@ -29,7 +29,7 @@ class PaperStrategy : public Strategy {
 
   bool add_row(Row& row) override {
     row.corpus().add(
-        {.position = row.plan().centre(), .margin = MarginFunction::kUnreachable, .energy = kFirstEnergy});
+        {.position = row.domain()->centre(), .margin = MarginFunction::kUnreachable, .energy = kFirstEnergy});
     return true;
   }
 

@@ -26,6 +26,8 @@ LaneColumns::LaneColumns(const at::Tensor& rows) : words(rows) {
   set = integer(offsetof(Lane, set));
   origin = integer(offsetof(Lane, random.origin));
   increment = integer(offsetof(Lane, random.increment));
+  ball_share = real(offsetof(Lane, ball.share));
+  tightening = real(offsetof(Lane, ball.tightening));
 }
 
 at::Tensor LaneColumns::random_words(const at::Tensor& counters) const {

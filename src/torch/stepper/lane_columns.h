@@ -27,6 +27,7 @@ struct LaneColumns {
   at::Tensor temperatures, cooling;
   at::Tensor blend, set;
   at::Tensor origin, increment;
+  at::Tensor ball_share, tightening;
 };
 
 }  // namespace harrow

@@ -55,6 +55,8 @@ void TensorStepper::allocate(const Lanes& lanes, const Coverage& coverage) {
   best_ = readable_.narrow(0, count, count);
   for (at::Tensor* buffer : {&momentum_, &lower_, &upper_, &stride_})
     *buffer = at::zeros({count, inputs_}, floats);
+  if (const Ball* ball = lanes.boxes[lanes.all[0].box].ball.get())
+    balls_.emplace(ball->norm, lanes, network_.device());
   coverage_.emplace(coverage, lanes.count(), transfers_);
   transfers_.stage(std::span(lanes.views),
                    [this](const at::Tensor& words) { views_ = words.view({-1, inputs_}).to(at::kLong); });
@@ -63,6 +65,7 @@ void TensorStepper::allocate(const Lanes& lanes, const Coverage& coverage) {
 void TensorStepper::upload(const Lanes& lanes) {
   starts_.stage(lanes, transfers_);
   annealing_.stage(lanes, transfers_);
+  if (balls_) balls_->stage(lanes, transfers_);
   const bool other_margins = margin_functions_.stage(lanes, transfers_);
   const bool other_constraints = constraints_.stage(lanes, transfers_);
   if (coverage_->stage(transfers_) || other_margins || other_constraints) {
@@ -102,6 +105,7 @@ void TensorStepper::begin_episodes(const at::Tensor& words) {
   best_margins_.index_fill_(0, places, MarginFunction::kUnreachable);
   best_alternatives_.index_fill_(0, places, 0);
   annealing_.assign(fresh, places);
+  if (balls_) balls_->assign(fresh, places, start.lower, start.upper);
   margin_functions_.assign(fresh, places);
   constraints_.assign(fresh, places);
 }
@@ -144,27 +148,29 @@ void TensorStepper::run_chunk(const Chunk& chunk) {
   const at::Tensor pinned = lower_ == upper_;
   for (const StepPlan& plan : plans) {
     const at::Tensor direction = momentum_.sign().mul_(stride_);
-    position_.addcmul_(direction, plan.size).clamp_(0, 1);
-    const at::Tensor gradient = evaluate(chunk, plan, &plan == &plans.back());
+    const at::Tensor distances = balls_ ? balls_->move(position_, momentum_, plan.size) : at::Tensor();
+    if (!balls_) position_.addcmul_(direction, plan.size).clamp_(0, 1);
+    const at::Tensor gradient = evaluate(chunk, plan, distances, &plan == &plans.back());
     if (chunk.gradients) add_momentum(gradient.masked_fill(pinned, 0), direction, limits);
   }
 }
 
 /// Latches the best points, and returns the gradient if the chunk has any.
-at::Tensor TensorStepper::evaluate(const Chunk& chunk, const StepPlan& plan, bool last) {
+at::Tensor TensorStepper::evaluate(const Chunk& chunk, const StepPlan& plan, const at::Tensor& distances, bool last) {
   const at::Tensor points = constraints_.apply(points_at(position_, lower_, upper_));
   const at::Tensor view = plan.view.defined() ? views_.index_select(0, plan.view.squeeze(1)) : at::Tensor();
   const at::Tensor seen = view.defined() ? points.gather(1, view) : points;
   const TorchGraph::Trace trace(network_, seen, plan.smoothings);
   const TensorMargins::Reading reading =
       margin_functions_.read(seen, trace.outputs(), lanes_.blend, chunk.gradients);
+  const at::Tensor scores = balls_ ? balls_->score(reading.margins, distances, plan.size, lanes_) : reading.margins;
   if (last || !chunk.last_counts_only) {
-    if (view.defined()) reading.margins.masked_fill_(plan.view != 0, MarginFunction::kUnreachable);
-    const at::Tensor improves = reading.margins > best_margins_;
+    if (view.defined()) scores.masked_fill_(plan.view != 0, MarginFunction::kUnreachable);
+    const at::Tensor improves = scores > best_margins_;
     at::where_out(best_, improves, position_, best_);
     if (reading.alternatives.defined())
       at::where_out(best_alternatives_, improves, reading.alternatives, best_alternatives_);
-    at::fmax_out(best_margins_, best_margins_, reading.margins);
+    at::fmax_out(best_margins_, best_margins_, scores);
   }
   if (last) {
     coverage_->observe(trace, lanes_.set);

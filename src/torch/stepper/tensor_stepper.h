@@ -7,6 +7,7 @@
 #include "stepper/stepper.h"
 #include "torch/cuda/cuda.h"
 #include "torch/stepper/tensor_annealing.h"
+#include "torch/stepper/tensor_balls.h"
 #include "torch/stepper/tensor_constraints.h"
 #include "torch/stepper/tensor_coverage.h"
 #include "torch/stepper/tensor_margins.h"
@@ -47,7 +48,7 @@ class TensorStepper : public Stepper {
   void upload(const Lanes& lanes);
   void begin_episodes(const at::Tensor& words);
   std::vector<StepPlan> plan_steps(int steps);
-  at::Tensor evaluate(const Chunk& chunk, const StepPlan& plan, bool last);
+  at::Tensor evaluate(const Chunk& chunk, const StepPlan& plan, const at::Tensor& distances, bool last);
   void add_momentum(const at::Tensor& gradient, const at::Tensor& direction, const StrideLimits& limits);
 
   std::unique_ptr<cuda::Stream> stream_;  // null on the CPU; it goes last, after all that it has allocated
@@ -59,6 +60,7 @@ class TensorStepper : public Stepper {
   TensorMargins margin_functions_;
   TensorAnnealing annealing_;
   std::optional<TensorCoverage> coverage_;
+  std::optional<TensorBalls> balls_;
 
   LaneColumns lanes_;
   at::Tensor steps_done_, best_margins_, best_alternatives_, nonfinite_;  // [lane][1]

@@ -1,0 +1,120 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "cli/arguments.h"
+#include "cli/summary.h"
+#include "store/comparison.h"
+#include "store/merge.h"
+#include "support/console.h"
+#include "support/error.h"
+#include "support/exit_status.h"
+#include "support/text.h"
+
+namespace harrow::cli {
+namespace {
+
+using Json = nlohmann::json;
+
+struct Side {
+  explicit Side(std::string place)
+      : folder(std::move(place)), run(read_run(folder)), totals(totals_of(run, results_of(run))) {
+    if (is_differential(run)) reject(folder, "this is a run of `harrow diff`, whose rows cannot be compared");
+  }
+
+  [[nodiscard]] Json json() const {
+    const Json summary = Json::parse(summary_json(totals));
+    return {{"folder", folder}, {"clean_accuracy", summary["clean_accuracy"]}, {"robust_accuracy", summary["robust_accuracy"]}};
+  }
+
+  /// Such as `broken at 0.1, 7 taken for 2`.
+  [[nodiscard]] std::string describe(const std::optional<Result>& result) const {
+    if (!result) return "absent";
+    const std::vector<std::string>& names = run.run().classes;
+    const auto name_of = [&](std::int64_t label) { return label < std::ssize(names) ? excerpt(names[label]) : std::to_string(label); };
+    std::string text = result->status;
+    if (result->epsilon && run.run().epsilons.size() > 1) text += fmt::format(" at {:.6g}", *result->epsilon);
+    if (result->label && result->predicted && result->predicted != result->label)
+      text += fmt::format(", {} taken for {}", name_of(*result->label), name_of(*result->predicted));
+    return text;
+  }
+
+  std::string folder;
+  Catalog run;
+  Totals totals;
+};
+
+const Result& either(const RowChange& row) {
+  return row.after ? *row.after : row.before.value();
+}
+
+void print_json(const Side& earlier, const Side& later, const std::vector<RowChange>& changes) {
+  Json all = {{"old", earlier.json()}, {"new", later.json()}, {"rows", Json::array()}};
+  for (const std::string_view kind : change::kAll) all["counts"][kind] = std::ranges::count(changes, kind, &RowChange::change);
+  for (const RowChange& row : changes) {
+    Json& line = all["rows"].emplace_back(Json{{"change", row.change}, {"spec", either(row).vnnlib}});
+    for (const auto& [side, result] : {std::pair("old", &row.before), std::pair("new", &row.after)}) {
+      line[fmt::format("{}_row", side)] = *result ? Json(result->value().row) : Json();
+      line[fmt::format("{}_status", side)] = *result ? Json(result->value().status) : Json();
+    }
+  }
+  fmt::print("{}\n", all.dump(2, ' ', false, Json::error_handler_t::replace));
+}
+
+void print_text(const Side& earlier, const Side& later, const std::vector<RowChange>& changes) {
+  if (later.totals.samples > 0) {
+    fmt::print("Clean accuracy: {}, and was {}.\nRobust accuracy, at most: {}, and was {}.\n",
+               percent(later.totals.clean_accuracy), percent(earlier.totals.clean_accuracy),
+               percent(later.totals.robust_accuracy), percent(earlier.totals.robust_accuracy));
+  }
+  constexpr std::int64_t kMostShown = 10;
+  for (const std::string_view kind : change::kAll) {
+    const std::int64_t count = std::ranges::count(changes, kind, &RowChange::change);
+    if (count == 0 && kind != change::kNewlyBroken) continue;
+    std::string title(kind);
+    std::ranges::replace(title, '_', ' ');
+    fmt::print("{} {}\n", count, title);
+    const std::int64_t most = kind == change::kNewlyBroken ? count : kind == change::kStillUnbroken ? 0 : kMostShown;
+    for (std::int64_t shown = 0; const RowChange& row : changes) {
+      if (row.change != kind || shown++ >= most) continue;
+      fmt::print("  row {}, {:?}: {}; was {}\n", either(row).row, either(row).vnnlib, later.describe(row.after),
+                 earlier.describe(row.before));
+    }
+    if (most > 0 && count > most) fmt::print("  and {} more, which --json lists\n", count - most);
+  }
+}
+
+}  // namespace
+
+int compare_command(const Words& words) {
+  const Syntax syntax{
+      "compare",
+      {"OLD NEW [options]"},
+      "Compares two runs on the same specs or samples, row by row: newly broken, mended, still broken. Their\n"
+      "models may differ.",
+      "harrow compare runs/a runs/b --fail-on-regression",
+      2,
+      2,
+      {{"json", "", "print JSON, with every row"},
+       {"fail-on-regression", "", "exit with status 1 if a row is newly broken, or NEW has not searched it"}}};
+  const std::optional<Arguments> arguments = parse_arguments(syntax, words);
+  if (!arguments) return kExitFinished;
+  const Side earlier(arguments->operands[0]);
+  const Side later(arguments->operands[1]);
+  const std::vector<RowChange> changes = compare_runs(earlier.run, later.run);
+  if (std::ranges::none_of(changes, [](const RowChange& row) { return row.before && row.after; }))
+    reject(later.folder, "it has no spec or sample in common with {}", earlier.folder);
+  if (const Manifest &was = earlier.run.run(), &is = later.run.run();
+      !was.norm.empty() && (was.norm != is.norm || was.epsilons != is.epsilons)) {
+    console::line(fmt::format("warning: the runs ask different questions: {} {}, and then {} {}", was.norm,
+                              fmt::join(was.epsilons, ","), is.norm, fmt::join(is.epsilons, ",")));
+  }
+  (arguments->is_on("json") ? print_json : print_text)(earlier, later, changes);
+  const bool regressed = std::ranges::any_of(changes, [](const RowChange& row) {
+    return row.change == change::kNewlyBroken || row.change == change::kUnknown;
+  });
+  return regressed && arguments->is_on("fail-on-regression") ? kExitViolation : kExitFinished;
+}
+
+}  // namespace harrow::cli

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace harrow {
+
+/// How the size of a perturbation is measured. L0 counts the inputs that change.
+enum class Norm : std::uint8_t { kLinf, kL2, kL1, kL0 };
+constexpr std::array<std::string_view, 4> kNormNames = {"linf", "l2", "l1", "l0"};
+
+/// `name` is one of kNormNames.
+Norm norm_named(std::string_view name);
+
+/// The Euclidean length of the longest perturbation of size `radius` that moves no input by more than
+/// `widest`. Steps are shares of it. Under L∞ it is how far one input may move.
+float stride_in_ball(Norm norm, float radius, float widest);
+
+/// The points within `radius` of `centre`.
+struct Ball {
+  /// A search keeps this share of the radius clear, so that a finding lies inside however it is measured.
+  static constexpr double kClearance = 1e-5;
+  /// A change below this share of an input's range is what a position's rounding leaves, and is undone.
+  static constexpr float kDust = 1e-6F;
+
+  Norm norm = Norm::kLinf;
+  double radius = 0;
+  /// In the model's own types.
+  std::vector<double> centre;
+  /// For each input, what a change of 1 counts for. It undoes the normalization.
+  std::vector<float> weights;
+
+  /// Not a number if an input is none.
+  [[nodiscard]] double distance_to(std::span<const double> point) const;
+  [[nodiscard]] bool holds(std::span<const double> point) const { return distance_to(point) <= radius; }
+  /// The radius that a search uses.
+  [[nodiscard]] double inner_radius() const { return norm == Norm::kL0 ? radius : radius * (1 - kClearance); }
+
+  /// `point`, moved toward the centre until it is no farther than `size`, up to rounding.
+  [[nodiscard]] std::vector<double> drawn_in(std::vector<double> point, double size) const;
+
+  /// The first of ever nearer points that lies in the ball after `round`; the centre if none does.
+  template <typename Round>
+  [[nodiscard]] std::vector<double> fit(const std::vector<double>& point, const Round& round) const {
+    constexpr double kGrowth = 3;
+    for (double spare = kClearance; spare < 1; spare *= kGrowth) {
+      std::vector<double> inside = round(drawn_in(point, inner_radius() * (1 + kClearance - spare)));
+      if (holds(inside)) return inside;
+    }
+    return centre;
+  }
+};
+
+}  // namespace harrow

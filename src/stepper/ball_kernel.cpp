@@ -1,0 +1,151 @@
+#include "stepper/ball_kernel.h"
+
+#include "stepper/lanes.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "stepper/ball_kernel.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace harrow::simd::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Tag = hn::CappedTag<float, 16>;
+using Vector = hn::Vec<Tag>;
+constexpr Tag kTag;
+
+/// The step of the lanes in one vector, from lane `first` on.
+template <Norm Kind>
+class BallStep {
+ public:
+  BallStep(const TileState& state, const BallState& balls, float* changes, size_t first)
+      : state_(state), balls_(balls), changes_(changes), first_(first), end_(state.inputs * state.lanes) {}
+
+  void run() const {
+    const Vector radius = hn::LoadU(kTag, balls_.radii + first_);
+    Vector inside = move();
+    Vector outside = hn::Zero(kTag);
+    if constexpr (Kind == Norm::kLinf) {
+      inside = radius;
+    } else {
+      inside = hn::IfThenZeroElse(size_at(outside) <= radius, inside);
+      for (int round = 0; round < kProjectionRounds; ++round) {
+        const Vector middle = (inside + outside) * hn::Set(kTag, 0.5F);
+        const auto fits = size_at(middle) <= radius;
+        inside = hn::IfThenElse(fits, middle, inside);
+        outside = hn::IfThenElse(fits, outside, middle);
+      }
+    }
+    hn::StoreU(size_at(inside), kTag, balls_.distances + first_);
+    for (size_t at = first_; at < end_; at += state_.lanes) {
+      const Vector width = above(at) - below(at);
+      hn::Store(hn::IfThenElseZero(width > hn::Zero(kTag), (shrunk(at, inside) - below(at)) / width), kTag,
+                state_.position + at);
+    }
+  }
+
+ private:
+  [[nodiscard]] HWY_INLINE Vector below(size_t at) const { return hn::Load(kTag, balls_.below + at); }
+  [[nodiscard]] HWY_INLINE Vector above(size_t at) const { return hn::Load(kTag, balls_.above + at); }
+  [[nodiscard]] HWY_INLINE Vector clipped(Vector change, size_t at) const {
+    return hn::Clamp(change, below(at), above(at));
+  }
+
+  /// The momentum in the units of the norm, without what points out of the box.
+  [[nodiscard]] HWY_INLINE Vector direction(size_t at) const {
+    const Vector zero = hn::Zero(kTag);
+    const Vector momentum = hn::Load(kTag, state_.momentum + at);
+    const Vector position = hn::Load(kTag, state_.position + at);
+    const Vector width = above(at) - below(at);
+    const auto is_free = hn::Or(hn::And(momentum > zero, position < hn::Set(kTag, 1)),
+                                hn::And(momentum < zero, position > zero));
+    const Vector span = hn::Load(kTag, state_.upper + at) - hn::Load(kTag, state_.lower + at);
+    const Vector size =
+        Kind == Norm::kLinf ? hn::CopySign(hn::Set(kTag, 1), momentum) : momentum * span / width;
+    return hn::IfThenElseZero(hn::And(is_free, width > zero), size);
+  }
+
+  /// Writes the changes that the step leads to. Returns a threshold at which none of them is left.
+  [[nodiscard]] HWY_INLINE Vector move() const {
+    Vector squares = hn::Zero(kTag);
+    for (size_t at = first_; at < end_; at += state_.lanes) {
+      const Vector way = direction(at);
+      hn::Store(way, kTag, changes_ + at);
+      squares = hn::MulAdd(way, way, squares);
+    }
+    Vector length = hn::LoadU(kTag, balls_.lengths + first_);
+    if (Kind != Norm::kLinf) length = hn::IfThenElseZero(squares > hn::Zero(kTag), length / hn::Sqrt(squares));
+    Vector largest = hn::Zero(kTag);
+    for (size_t at = first_; at < end_; at += state_.lanes) {
+      const Vector width = above(at) - below(at);
+      Vector change = hn::MulAdd(hn::Load(kTag, state_.position + at), width, below(at));
+      change = hn::IfThenElseZero(hn::Abs(change) > width * hn::Set(kTag, Ball::kDust), change);
+      change = hn::MulAdd(hn::Load(kTag, changes_ + at), length, change);
+      hn::Store(change, kTag, changes_ + at);
+      largest = hn::Max(largest, Kind == Norm::kL0 ? worth(change, at) : hn::Abs(change));
+    }
+    return Kind == Norm::kL2 ? hn::Set(kTag, 1) : largest;
+  }
+
+  /// How much nearer to `change` the box lets an input come, in squares, than if it stayed.
+  [[nodiscard]] HWY_INLINE Vector worth(Vector change, size_t at) const {
+    const Vector kept = clipped(change, at);
+    return kept * (change + change - kept);
+  }
+
+  [[nodiscard]] HWY_INLINE Vector shrunk(size_t at, Vector threshold) const {
+    const Vector change = hn::Load(kTag, changes_ + at);
+    const Vector within = hn::Clamp(change, hn::Neg(threshold), threshold);
+    if constexpr (Kind == Norm::kLinf) return clipped(within, at);
+    if constexpr (Kind == Norm::kL2) return clipped(hn::NegMulAdd(threshold, change, change), at);
+    if constexpr (Kind == Norm::kL1) return clipped(change - within, at);
+    return clipped(hn::IfThenElseZero(worth(change, at) > threshold, change), at);
+  }
+
+  [[nodiscard]] HWY_INLINE Vector size_at(Vector threshold) const {
+    Vector size = hn::Zero(kTag);
+    for (size_t at = first_; at < end_; at += state_.lanes) {
+      const Vector change = shrunk(at, threshold);
+      if constexpr (Kind == Norm::kLinf) size = hn::Max(size, hn::Abs(change));
+      if constexpr (Kind == Norm::kL2) size = hn::MulAdd(change, change, size);
+      if constexpr (Kind == Norm::kL1) size += hn::Abs(change);
+      if constexpr (Kind == Norm::kL0) size += hn::IfThenElseZero(change != hn::Zero(kTag), hn::Set(kTag, 1));
+    }
+    return Kind == Norm::kL2 ? hn::Sqrt(size) : size;
+  }
+
+  TileState state_;
+  BallState balls_;
+  float* changes_;
+  size_t first_;
+  size_t end_;
+};
+
+void move_in_balls(const TileState& state, const BallState& balls, float* scratch) {
+  for (size_t first = 0; first < state.lanes; first += hn::MaxLanes(kTag)) {
+    switch (balls.norm) {
+      case Norm::kLinf: BallStep<Norm::kLinf>(state, balls, scratch, first).run(); break;
+      case Norm::kL2: BallStep<Norm::kL2>(state, balls, scratch, first).run(); break;
+      case Norm::kL1: BallStep<Norm::kL1>(state, balls, scratch, first).run(); break;
+      case Norm::kL0: BallStep<Norm::kL0>(state, balls, scratch, first).run(); break;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace harrow::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace harrow::simd {
+
+HWY_EXPORT(move_in_balls);
+
+void move_in_balls(const TileState& state, const BallState& balls, float* scratch) {
+  HWY_DYNAMIC_DISPATCH(move_in_balls)(state, balls, scratch);
+}
+
+}  // namespace harrow::simd
+#endif

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+
+#include "records/catalog.h"
+
+namespace harrow {
+
+/// The ends of Wilson's 95% confidence interval.
+using Interval = std::array<double, 2>;
+Interval interval_of(std::int64_t successes, std::int64_t trials);
+
+/// A share of all samples. It is not known while a sample could still count either way.
+struct Accuracy {
+  std::optional<double> share;
+  std::optional<Interval> interval;
+};
+
+/// The samples that the model gets right. A row with an error does not count as right.
+Accuracy clean_accuracy(std::span<const Result> results);
+
+/// Those that it gets right, and for which a search at `epsilon` or a larger radius has found nothing.
+Accuracy robust_accuracy(const Catalog& run, std::span<const Result> results, double epsilon);
+
+}  // namespace harrow

@@ -1,0 +1,44 @@
+#include "store/comparison.h"
+
+#include "records/row_matching.h"
+#include "store/results.h"
+
+namespace harrow {
+namespace {
+
+bool fails(const Result& result) {
+  return result.status == status::kBroken || result.status == status::kMisclassified ||
+         result.status == status::kNonfinite;
+}
+
+std::string_view change_of(const std::optional<Result>& before, const Result& after, bool same_radii) {
+  if (after.status == status::kUnsearched || after.status == status::kError) return change::kUnknown;
+  const bool failed = before && fails(*before);
+  if (!fails(after)) return failed ? change::kMended : before ? change::kStillUnbroken : change::kAdded;
+  const bool nearer = failed && same_radii && before->epsilon && after.epsilon && after.epsilon < before->epsilon;
+  return failed && !nearer ? change::kStillBroken : change::kNewlyBroken;
+}
+
+}  // namespace
+
+std::vector<RowChange> compare_runs(const Catalog& earlier, const Catalog& later) {
+  const std::vector<Result> before = results_of(earlier);
+  const std::vector<int> matches = match_rows(earlier, later);
+  const bool same_radii = earlier.run().epsilons == later.run().epsilons;
+  std::vector<bool> matched(before.size(), false);
+  std::vector<RowChange> changes;
+  for (const Result& after : results_of(later)) {
+    std::optional<Result> was;
+    if (const int row = matches[after.row - 1]; row != kNoRow) {
+      was = before[row];
+      matched[row] = true;
+    }
+    changes.push_back({change_of(was, after, same_radii), was, after});
+  }
+  for (const Result& was : before) {
+    if (!matched[was.row - 1]) changes.push_back({change::kRemoved, was, std::nullopt});
+  }
+  return changes;
+}
+
+}  // namespace harrow

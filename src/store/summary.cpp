@@ -1,0 +1,180 @@
+#include "store/summary.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "harrow/error.h"
+#include "support/text.h"
+
+/// Null stands for a value that is not known.
+template <typename T>
+struct nlohmann::adl_serializer<std::optional<T>> {
+  static void to_json(json& text, const std::optional<T>& value) { text = value ? json(*value) : json(); }
+  static void from_json(const json& text, std::optional<T>& value) {
+    value = text.is_null() ? std::nullopt : std::optional(text.get<T>());
+  }
+};
+
+namespace harrow {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Subtotal, name, specs, evaluations, statuses)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CurvePoint, epsilon, robust_accuracy, interval)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Totals, state, attempts, ranks, engines, seed, seconds, specs,
+ sat, errors, skipped, violations, violating_lanes, evaluations, seeds_imported, covered, cells, jpeg_tried,
+ jpeg_held, counts, statuses, budget_for_all, longer_budget, samples, norm, clean_accuracy, robust_accuracy, clean_interval, robust_interval, curve, lists, models, expected)
+
+namespace {
+
+/// The value of an option in the run's job file, if that is a number.
+std::optional<double> number_in(const Manifest& run, const std::string& key) {
+  for (const std::string& line : split(run.options, '\n')) {
+    if (line.starts_with(key + " = ")) return parse_number(line.substr(line.rfind(' ') + 1));
+  }
+  return std::nullopt;
+}
+
+std::string longer_budget(const Manifest& run, const Totals& totals) {
+  constexpr double kFactor = 4;
+  if (const std::optional<double> each = number_in(run, "spec-evaluations"))
+    return fmt::format("--spec-evaluations {:.0f}", kFactor * *each);
+  return fmt::format("--time {:.0f}{}", std::max(60.0, kFactor * std::round(totals.seconds)),
+                     run.options.find("\nlist-timeouts = true") == std::string::npos ? "" : " --no-list-timeouts");
+}
+
+/// By a `key` of the rows, in the order of their first ones. Rows without one are left out.
+std::vector<Subtotal> subtotals(const Manifest& run, std::span<const Result> results,
+                                std::string Instance::* key, std::string Instance::* name) {
+  std::vector<Subtotal> groups;
+  std::map<std::string_view, size_t> places;
+  for (const Result& result : results) {
+    const Instance& row = run.instances[result.row - 1];
+    if ((row.*key).empty()) continue;
+    const auto [place, is_new] = places.try_emplace(row.*key, groups.size());
+    if (is_new) {
+      groups.push_back({row.*name});
+      for (const char* one : status::kAll) groups.back().statuses[one] = 0;
+    }
+    Subtotal& group = groups[place->second];
+    ++group.specs;
+    ++group.statuses[result.status];
+    group.evaluations += result.evaluations;
+  }
+  return groups;
+}
+
+std::map<std::string, std::int64_t> expectations(std::span<const Result> results) {
+  if (std::ranges::all_of(results, &std::string::empty, &Result::expected)) return {};
+  std::map<std::string, std::int64_t> counts = {{"found", 0}, {"missed", 0}, {"contradicted", 0}, {"new", 0}};
+  for (const Result& result : results) {
+    if (result.expected == "sat") {
+      ++counts[result.verdict == "sat" ? "found" : "missed"];
+    } else if (result.verdict == "sat") {
+      ++counts[result.expected == "unsat" ? "contradicted" : "new"];
+    }
+  }
+  return counts;
+}
+
+void add_accuracy(const Catalog& run, std::span<const Result> results, Totals& totals) {
+  totals.samples = totals.specs;
+  totals.norm = run.run().norm;
+  const Accuracy clean = clean_accuracy(results);
+  const Accuracy robust = robust_accuracy(run, results, kInfinity);
+  std::tie(totals.clean_accuracy, totals.clean_interval) = std::tie(clean.share, clean.interval);
+  std::tie(totals.robust_accuracy, totals.robust_interval) = std::tie(robust.share, robust.interval);
+  for (const double epsilon : run.run().epsilons) {
+    const Accuracy here = robust_accuracy(run, results, epsilon);
+    totals.curve.push_back({epsilon, here.share, here.interval});
+  }
+}
+
+/// By what the rows that were reached have cost, with some to spare.
+std::string budget_for_all(const Manifest& run, const Totals& totals) {
+  constexpr double kSpare = 1.25;
+  constexpr double kFactorIfNoneReached = 8;
+  const auto reached = static_cast<double>(totals.specs - totals.rows(status::kUnsearched));
+  const double factor =
+      reached > 0 ? kSpare * static_cast<double>(totals.specs) / reached : kFactorIfNoneReached;
+  const bool counts_work = number_in(run, "evaluations").has_value();
+  const double needed =
+      factor * std::max(counts_work ? static_cast<double>(totals.evaluations) : totals.seconds, 1.0);
+  const double unit = std::max(std::pow(10, std::floor(std::log10(needed)) - 1), 1.0);  // for two digits
+  return fmt::format("--{} {:.0f}", counts_work ? "evaluations" : "time", std::ceil(needed / unit) * unit);
+}
+
+std::string state_of(const Catalog& contents) {
+  std::set<std::string> states;
+  for (std::int64_t rank = 0; rank < contents.run().ranks; ++rank) {
+    const auto report = contents.reports.find({contents.run().attempt, rank});
+    states.insert(report == contents.reports.end() ? "running" : report->second.state);
+  }
+  if (states.contains("failed")) return "failed";
+  return states.size() != 1 || states.contains("running") ? "unfinished" : *states.begin();
+}
+
+}  // namespace
+
+Totals totals_of(const Catalog& run, const std::vector<Result>& results) {
+  const Manifest& manifest = run.run();
+  Totals totals{
+      .state = state_of(run), .attempts = manifest.attempt, .ranks = manifest.ranks, .seed = manifest.seed};
+  totals.specs = std::ssize(results);
+  for (const char* name : status::kAll) totals.statuses[name] = 0;
+  for (const Result& result : results) {
+    if (!result.engine.empty()) totals.engines.insert(result.engine);
+    ++totals.statuses[result.status];
+    totals.violations += result.violations;
+    totals.violating_lanes += result.violating_lanes;
+    totals.evaluations += result.evaluations;
+  }
+  totals.sat = totals.rows(status::kBroken);
+  totals.errors = totals.rows(status::kError);
+  totals.skipped = totals.rows(status::kMisclassified);
+  for (const FindingEntry* finding : run.failures())
+    totals.seconds = std::max(totals.seconds, finding->seconds);
+  for (const auto& [key, report] : run.reports) {
+    totals.seconds = std::max(totals.seconds, report.seconds);
+    for (const Count& count : report.counts) totals.counts[count.name] += count.value;
+    totals.seeds_imported += report.seeds_imported;
+    totals.covered = std::max(totals.covered, report.covered);
+    totals.cells = std::max(totals.cells, report.cells);
+  }
+  if (totals.rows(status::kUnsearched) > 0) totals.budget_for_all = budget_for_all(manifest, totals);
+  totals.longer_budget = longer_budget(manifest, totals);
+  totals.lists = subtotals(manifest, results, &Instance::list, &Instance::list);
+  totals.models = subtotals(manifest, results, &Instance::onnx_path, &Instance::onnx);
+  totals.expected = expectations(results);
+  if (!is_differential(run) && !results.empty() && !manifest.instances[0].recipe.empty())
+    add_accuracy(run, results, totals);
+  return totals;
+}
+
+std::string curve_csv(const Totals& totals) {
+  if (totals.curve.size() < 2) return "";
+  std::string text = "epsilon,robust_accuracy,low,high\n";
+  for (const auto& [epsilon, share, interval] : totals.curve) {
+    text += share && interval ? fmt::format("{},{},{:.4f},{:.4f}\n", epsilon, *share, (*interval)[0], (*interval)[1])
+                              : fmt::format("{},,,\n", epsilon);
+  }
+  return text;
+}
+
+std::string summary_json(const Totals& totals) {
+  return nlohmann::json(totals).dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
+}
+
+Totals parse_summary_json(const std::string& text) {
+  try {
+    const nlohmann::json summary = nlohmann::json::parse(text);
+    Totals totals = summary.get<Totals>();
+    totals.state = summary.at("state");
+    return totals;
+  } catch (const nlohmann::json::exception&) {
+    throw InputError("this summary is damaged");
+  }
+}
+
+}  // namespace harrow
