@@ -19,9 +19,10 @@ struct Finding {
   /// The instance, counted from 1.
   std::int64_t row = 0;
   /// `violation`: the inputs and outputs meet the row's spec. `minimized`: so do they, and `harrow minimize`
-  /// made them from a violation. `worst`: so do they, more deeply than the violations that `--keep-going` had stored. `nonfinite`: the inputs lie in the box, and an output is NaN or infinite.
-  /// `damaged`: its tensors no longer match their checksums. docs/differential.md has the kinds of `harrow
-  /// diff`. Later releases may add more.
+  /// made them from a violation. `worst`: so do they, more deeply than the violations that `--keep-going` had
+  /// stored. `nonfinite`: the inputs lie in the box, and an output is NaN or infinite. `damaged`: its tensors
+  /// no longer match their checksums. docs/differential.md has the kinds of `harrow diff`. Later releases may
+  /// add more.
   std::string kind;
   std::vector<Tensor> inputs;
   /// As ONNX Runtime computed them, with any hidden tensors that the spec declares.

@@ -52,7 +52,9 @@ Summary run(const Options& options) {
             totals.seconds,
             totals.state == "stopped",
             totals.rows(status::kUnsearched),
-            totals.rows(status::kNonfinite), totals.clean_accuracy, totals.robust_accuracy};
+            totals.rows(status::kNonfinite),
+            totals.clean_accuracy,
+            totals.robust_accuracy};
   } catch (const RankLost& lost) {
     console::line(lost.what());
     cluster->abort(kExitMachine);

@@ -69,7 +69,7 @@ void spread(Cluster& cluster, Attempt& attempt, Hashes& hashes) {
                             attempt.earlier_bytes,
                             attempt.inheritance.evaluations,
                             attempt.inheritance.nonfinite_rows,
- attempt.inheritance.seconds,
+                            attempt.inheritance.seconds,
                             nlohmann::json::array()};
   for (const Entry& entry : attempt.earlier_findings)
     message.back().push_back({entry.row, entry.id, entry.target, entry.epsilon});
@@ -114,11 +114,13 @@ Attempt begin_attempt(Cluster& cluster, const Options& options, const std::vecto
   cluster.together([&] {
     if (!cluster.is_root()) return;
     hashes.checked.merge(hashes.unchecked);
-    const RunTables start{Manifest{attempt.number, cluster.size(), describe_job(attempt.seed), attempt.seed,
-                                   build_name(), instances, options.data.empty() ? "" : options.norm, epsilons_of(options), classes},
-                          std::move(hashes.checked)};
+    const RunTables start{
+        Manifest{attempt.number, cluster.size(), describe_job(attempt.seed), attempt.seed, build_name(),
+                 instances, options.data.empty() ? "" : options.norm, epsilons_of(options), classes},
+        std::move(hashes.checked)};
     make_folders(folder.segments());
-    write_store(folder.manifest_segment(attempt.number), start, [](const auto& /*no finding*/) {}, nullptr);
+    write_store(
+        folder.manifest_segment(attempt.number), start, [](const auto& /*no finding*/) {}, nullptr);
     publish_file(folder.job(), start.run().options);
   });
   return attempt;

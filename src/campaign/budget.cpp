@@ -21,7 +21,10 @@ std::optional<double> time_budget(const Options& options) {
 
 Budget::Budget(const Options& options, const Attempt& attempt, const Cluster& cluster, const Stopwatch& clock,
                std::optional<double> allocation)
-    : clock_(attempt.earlier_seconds + clock.seconds()), time_(time_budget(options)), began_(seconds()), counts_work_(harrow::counts_work(options)) {
+    : clock_(attempt.earlier_seconds + clock.seconds()),
+      time_(time_budget(options)),
+      began_(seconds()),
+      counts_work_(harrow::counts_work(options)) {
   if (options.evaluations) {
     const std::int64_t left = std::max<std::int64_t>(*options.evaluations - attempt.earlier_evaluations, 0);
     evaluations_ = left / cluster.size() + (cluster.rank() < left % cluster.size() ? 1 : 0);

@@ -25,14 +25,18 @@ struct Side {
 
   [[nodiscard]] Json json() const {
     const Json summary = Json::parse(summary_json(totals));
-    return {{"folder", folder}, {"clean_accuracy", summary["clean_accuracy"]}, {"robust_accuracy", summary["robust_accuracy"]}};
+    return {{"folder", folder},
+            {"clean_accuracy", summary["clean_accuracy"]},
+            {"robust_accuracy", summary["robust_accuracy"]}};
   }
 
   /// Such as `broken at 0.1, 7 taken for 2`.
   [[nodiscard]] std::string describe(const std::optional<Result>& result) const {
     if (!result) return "absent";
     const std::vector<std::string>& names = run.run().classes;
-    const auto name_of = [&](std::int64_t label) { return label < std::ssize(names) ? excerpt(names[label]) : std::to_string(label); };
+    const auto name_of = [&](std::int64_t label) {
+      return label < std::ssize(names) ? excerpt(names[label]) : std::to_string(label);
+    };
     std::string text = result->status;
     if (result->epsilon && run.run().epsilons.size() > 1) text += fmt::format(" at {:.6g}", *result->epsilon);
     if (result->label && result->predicted && result->predicted != result->label)
@@ -51,7 +55,8 @@ const Result& either(const RowChange& row) {
 
 void print_json(const Side& earlier, const Side& later, const std::vector<RowChange>& changes) {
   Json all = {{"old", earlier.json()}, {"new", later.json()}, {"rows", Json::array()}};
-  for (const std::string_view kind : change::kAll) all["counts"][kind] = std::ranges::count(changes, kind, &RowChange::change);
+  for (const std::string_view kind : change::kAll)
+    all["counts"][kind] = std::ranges::count(changes, kind, &RowChange::change);
   for (const RowChange& row : changes) {
     Json& line = all["rows"].emplace_back(Json{{"change", row.change}, {"spec", either(row).vnnlib}});
     for (const auto& [side, result] : {std::pair("old", &row.before), std::pair("new", &row.after)}) {
@@ -75,11 +80,13 @@ void print_text(const Side& earlier, const Side& later, const std::vector<RowCha
     std::string title(kind);
     std::ranges::replace(title, '_', ' ');
     fmt::print("{} {}\n", count, title);
-    const std::int64_t most = kind == change::kNewlyBroken ? count : kind == change::kStillUnbroken ? 0 : kMostShown;
+    const std::int64_t most = kind == change::kNewlyBroken     ? count
+                              : kind == change::kStillUnbroken ? 0
+                                                               : kMostShown;
     for (std::int64_t shown = 0; const RowChange& row : changes) {
       if (row.change != kind || shown++ >= most) continue;
-      fmt::print("  row {}, {:?}: {}; was {}\n", either(row).row, either(row).vnnlib, later.describe(row.after),
-                 earlier.describe(row.before));
+      fmt::print("  row {}, {:?}: {}; was {}\n", either(row).row, either(row).vnnlib,
+                 later.describe(row.after), earlier.describe(row.before));
     }
     if (most > 0 && count > most) fmt::print("  and {} more, which --json lists\n", count - most);
   }
@@ -88,16 +95,17 @@ void print_text(const Side& earlier, const Side& later, const std::vector<RowCha
 }  // namespace
 
 int compare_command(const Words& words) {
-  const Syntax syntax{
-      "compare",
-      {"OLD NEW [options]"},
-      "Compares two runs on the same specs or samples, row by row: newly broken, mended, still broken. Their\n"
-      "models may differ.",
-      "harrow compare runs/a runs/b --fail-on-regression",
-      2,
-      2,
-      {{"json", "", "print JSON, with every row"},
-       {"fail-on-regression", "", "exit with status 1 if a row is newly broken, or NEW has not searched it"}}};
+  const Syntax syntax{"compare",
+                      {"OLD NEW [options]"},
+                      "Compares two runs on the same specs or samples, row by row: newly broken, mended, "
+                      "still broken. Their\n"
+                      "models may differ.",
+                      "harrow compare runs/a runs/b --fail-on-regression",
+                      2,
+                      2,
+                      {{"json", "", "print JSON, with every row"},
+                       {"fail-on-regression", "",
+                        "exit with status 1 if a row is newly broken, or NEW has not searched it"}}};
   const std::optional<Arguments> arguments = parse_arguments(syntax, words);
   if (!arguments) return kExitFinished;
   const Side earlier(arguments->operands[0]);
@@ -105,7 +113,7 @@ int compare_command(const Words& words) {
   const std::vector<RowChange> changes = compare_runs(earlier.run, later.run);
   if (std::ranges::none_of(changes, [](const RowChange& row) { return row.before && row.after; }))
     reject(later.folder, "it has no spec or sample in common with {}", earlier.folder);
-  if (const Manifest &was = earlier.run.run(), &is = later.run.run();
+  if (const Manifest& was = earlier.run.run(), &is = later.run.run();
       !was.norm.empty() && (was.norm != is.norm || was.epsilons != is.epsilons)) {
     console::line(fmt::format("warning: the runs ask different questions: {} {}, and then {} {}", was.norm,
                               fmt::join(was.epsilons, ","), is.norm, fmt::join(is.epsilons, ",")));

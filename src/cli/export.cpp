@@ -72,7 +72,8 @@ class IntactFindings {
 };
 
 std::string write_results(IntactFindings& source, FindingEntries findings, const fs::path& folder) {
-  std::ranges::stable_sort(findings, {}, [](const FindingEntry* f) { return std::tuple(f->row, f->epsilon, -f->margin); });
+  std::ranges::stable_sort(findings, {},
+                           [](const FindingEntry* f) { return std::tuple(f->row, f->epsilon, -f->margin); });
   findings.erase(std::ranges::unique(findings, {}, &FindingEntry::row).begin(), findings.end());
   const std::int64_t count = source.for_each(findings, [&](const Finding& finding) {
     replace_file(folder / fmt::format("{}.txt", finding.row), vnncomp_result(finding));

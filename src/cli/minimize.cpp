@@ -26,7 +26,8 @@ void print_gains(const Catalog& run, const std::string& norm) {
   std::vector<double> after;
   for (const FindingEntry* entry : run.deepest(kViolation)) {
     const std::vector<double> first = detail(run.load(*entry), name);
-    const std::vector<double> last = minimized.contains(entry->id) ? detail(run.load(*minimized.at(entry->id)), name) : first;
+    const std::vector<double> last =
+        minimized.contains(entry->id) ? detail(run.load(*minimized.at(entry->id)), name) : first;
     if (first.empty() || last.empty()) continue;  // from an earlier format version
     before.push_back(first[0]);
     after.push_back(last[0]);
@@ -42,13 +43,15 @@ int minimize_command(const Words& words) {
   const Syntax syntax{
       "minimize",
       {"DIR [options]"},
-      "Looks for the smallest perturbation that breaks each broken row, and each of its targets. The results are added\n"
+      "Looks for the smallest perturbation that breaks each broken row, and each of its targets. The results "
+      "are added\n"
       "to the store and to findings.csv; `harrow export --minimized` writes the latest.",
       "harrow minimize runs/a --norm l2",
       1,
       1,
-      TaskProgress::flags({{"norm", "linf|l2|l1|l0", "how a perturbation is measured (default: as in the run)"},
-                           {"spec-evaluations", "N", "evaluations for each finding (default 1000)"}})};
+      TaskProgress::flags(
+          {{"norm", "linf|l2|l1|l0", "how a perturbation is measured (default: as in the run)"},
+           {"spec-evaluations", "N", "evaluations for each finding (default 1000)"}})};
   const StopSignals signals;  // a second one must not cut the merge short
   return on_all_ranks([&](Cluster& cluster) {
     const std::optional<Arguments> arguments = parse_arguments(syntax, words);
@@ -64,7 +67,8 @@ int minimize_command(const Words& words) {
     }();
     if (cluster.is_root()) {
       print_gains(read_run(folder.path()), norm);
-      if (left > 0) fmt::print("Stopped early, with {} left. The same command carries on.\n", count_of(left, "finding"));
+      if (left > 0)
+        fmt::print("Stopped early, with {} left. The same command carries on.\n", count_of(left, "finding"));
     }
     return left > 0 && StopSignals::received() ? kExitResumable : kExitFinished;
   });

@@ -38,7 +38,8 @@ int replay_command(const Words& words) {
       "replay",
       {"DIR", "MODEL SPEC WITNESS"},
       "Runs every stored counterexample through ONNX Runtime again, on the files that the run searched, and\n"
-      "evaluates its spec, and the run's norm, transforms, grid and quality limits, with no tolerance. Exits with "
+      "evaluates its spec, and the run's norm, transforms, grid and quality limits, with no tolerance. Exits "
+      "with "
       "0 only if "
       "all hold.\n"
       "With three files, it judges any tool's result file in the same way, and says which assertions fail.",

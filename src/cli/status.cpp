@@ -50,7 +50,8 @@ int status_command(const Words& words) {
   if (running) state = "running";
   const std::optional<Status> last = read_status(folder.status());
   if (arguments->is_on("json")) {
-    print_json(folder.path(), totals, {{"state", state}, {"progress", nlohmann::json::parse(last ? last->json() : "null")}});
+    print_json(folder.path(), totals,
+               {{"state", state}, {"progress", nlohmann::json::parse(last ? last->json() : "null")}});
     return kExitFinished;
   }
 
@@ -61,8 +62,7 @@ int status_command(const Words& words) {
   print_accuracy(totals);
   if (running || state == "dead")
     fmt::print("  (rows count as searched from their rank's next checkpoint on)\n");
-  if (last)
-    fmt::print("  last heard at {}\n", last->line());
+  if (last) fmt::print("  last heard at {}\n", last->line());
   print_ranks(run);
   const std::string word = shell_word(folder.path().string());
   if (!running && state != "finished")

@@ -15,7 +15,8 @@ namespace {
 using Table = std::vector<std::vector<std::string>>;
 
 std::string with_interval(std::optional<double> share, const std::optional<Interval>& interval) {
-  return percent(share) + (interval ? fmt::format(" ({} to {})", percent((*interval)[0]), percent((*interval)[1])) : "");
+  return percent(share) +
+         (interval ? fmt::format(" ({} to {})", percent((*interval)[0]), percent((*interval)[1])) : "");
 }
 
 void print_subtotals(const char* name, const std::vector<Subtotal>& groups) {
@@ -37,10 +38,11 @@ void print_subtotals(const char* name, const std::vector<Subtotal>& groups) {
 
 void print_expectations(const std::map<std::string, std::int64_t>& counts) {
   if (counts.empty()) return;
-  fmt::print("  {} of the {} that were expected to be sat, and {} with no known verdict\n", counts.at("found"),
-             counts.at("found") + counts.at("missed"), counts.at("new"));
+  fmt::print("  {} of the {} that were expected to be sat, and {} with no known verdict\n",
+             counts.at("found"), counts.at("found") + counts.at("missed"), counts.at("new"));
   if (counts.at("contradicted") > 0) {
-    fmt::print("  {} expected to be unsat but broken: see the expected column\n", count_of(counts.at("contradicted"), "row"));
+    fmt::print("  {} expected to be unsat but broken: see the expected column\n",
+               count_of(counts.at("contradicted"), "row"));
   }
 }
 
@@ -68,10 +70,13 @@ void print_accuracy(const Totals& totals) {
              count_of(totals.samples, "sample"));
   const std::vector<CurvePoint> unstated = {{0, totals.robust_accuracy, totals.robust_interval}};
   for (const auto& [epsilon, share, interval] : totals.curve.empty() ? unstated : totals.curve) {
-    fmt::print("Robust accuracy{}: {}{}.\n", epsilon > 0 ? fmt::format(" at {} {:.6g}", totals.norm, epsilon) : "",
-               share ? "at most " : "", share ? with_interval(share, interval) : "unknown, as some samples were not searched there");
+    fmt::print("Robust accuracy{}: {}{}.\n",
+               epsilon > 0 ? fmt::format(" at {} {:.6g}", totals.norm, epsilon) : "", share ? "at most " : "",
+               share ? with_interval(share, interval) : "unknown, as some samples were not searched there");
   }
-  fmt::print("  Robust accuracy is an upper bound: a longer search may break more. Brackets hold 95% confidence intervals.\n");
+  fmt::print(
+      "  Robust accuracy is an upper bound: a longer search may break more. Brackets hold 95% confidence "
+      "intervals.\n");
   if (totals.errors > 0) fmt::print("  Rows with an error count as wrong.\n");
 }
 

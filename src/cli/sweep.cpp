@@ -39,7 +39,8 @@ Syntax sweep_syntax() {
                  {"part", "I/N", "take only every Nth run, from the Ith on"},
                  {"slurm", "", "submit the runs as a Slurm array"},
                  {"tasks", "N", "the array's tasks (default: one for each run, up to 1000)"},
-                 {"sbatch", "NAME=VALUE", "an option for sbatch, such as partition=gpu; may repeat", /*repeats=*/true}}};
+                 {"sbatch", "NAME=VALUE", "an option for sbatch, such as partition=gpu; may repeat",
+                  /*repeats=*/true}}};
   for (const Option& option : option_table()) {
     if (option.name != "out" && option.name != "resume")
       syntax.flags.push_back({option.name, option.placeholder, "", option.repeats});
@@ -136,7 +137,8 @@ int run_and_report(Cluster& cluster, const Sweep& sweep, const SweepPart& part) 
              counts.done,
              counts.taken == 0 ? "" : fmt::format(" and {} that others are running", counts.taken),
              (sweep.folder() / "sweep.csv").string());
-  fmt::print("sweep-results.csv has their totals. For a page: harrow report {}\n", shell_word(sweep.folder().string()));
+  fmt::print("sweep-results.csv has their totals. For a page: harrow report {}\n",
+             shell_word(sweep.folder().string()));
   if (counts.failed > 0) fmt::print("{} had errors.\n", count_of(counts.failed, "variant"));
   if (counts.stopped) fmt::print("Stopped early. The same command carries on.\n");
   return worst;

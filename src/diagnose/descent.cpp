@@ -53,7 +53,9 @@ void Descent::make_goals(const Disjunct& own) {
   }
   for (auto& one : nearest) {
     one.first = goal_of({&one, 1})
-                    ->read([&](const MarginFunction::Term& term) { return (term.input ? original : outputs)[term.index]; })
+                    ->read([&](const MarginFunction::Term& term) {
+                      return (term.input ? original : outputs)[term.index];
+                    })
                     .margin;
   }
   std::ranges::stable_sort(nearest, std::greater(), [](const auto& one) { return one.first; });
@@ -67,7 +69,10 @@ void Descent::make_goals(const Disjunct& own) {
     goals_.push_back(goal_of({&one, 1}));
 }
 
-static float T(const char* name, float usual) { const char* v = std::getenv(name); return v ? std::atof(v) : usual; }
+static float T(const char* name, float usual) {
+  const char* v = std::getenv(name);
+  return v ? std::atof(v) : usual;
+}
 
 Lane Descent::episode(Stage stage, int length, Lanes& lanes, Random& random) {
   const bool afresh = stage == Stage::kFirst || stage == Stage::kExplore;
@@ -76,8 +81,9 @@ Lane Descent::episode(Stage stage, int length, Lanes& lanes, Random& random) {
   const float size = afresh                    ? T("A", 1) * random.log_uniform(0.3F, 0.6F)
                      : stage == Stage::kRefine ? T("B", 1) * random.log_uniform(0.05F, 0.4F)
                                                : T("C", 1) * random.log_uniform(0.01F, 0.03F);
-  const float heat = afresh ? T("D", 1) * random.log_uniform(0.7F, 2)
-                     : stage == Stage::kRefine ? T("E", 1) * random.log_uniform(0.02F, 0.5F) : 0;
+  const float heat = afresh                    ? T("D", 1) * random.log_uniform(0.7F, 2)
+                     : stage == Stage::kRefine ? T("E", 1) * random.log_uniform(0.02F, 0.5F)
+                                               : 0;
   constexpr float kCoolest = 0.002F;
   const float cooling = heat > 0 ? std::pow(kCoolest / heat, 1 / static_cast<float>(length)) : 1;
   return {.box = lanes.boxes.number_of(box_),
@@ -94,7 +100,8 @@ Lane Descent::episode(Stage stage, int length, Lanes& lanes, Random& random) {
 
 Floats Descent::position_of_point(std::span<const double> point) const {
   std::vector<float> position(point.size());
-  for (size_t i = 0; i < point.size(); ++i) position[i] = position_of(point[i], box_->lower[i], box_->upper[i]);
+  for (size_t i = 0; i < point.size(); ++i)
+    position[i] = position_of(point[i], box_->lower[i], box_->upper[i]);
   return share(std::move(position));
 }
 
@@ -122,7 +129,8 @@ bool Descent::accept(const std::vector<double>& point) {
   const double distance = box_->ball->distance_to(rounded);
   if (!(distance < distance_)) return rounded == best_;
   Oracle::Verdict verdict = ensemble_.oracle().examine(domain_, inputs, transform_);
-  const bool is_thin = !climbs() && verdict.replay.judgement.margin < std::min<double>(kThinMargin, finding_.margin);
+  const bool is_thin =
+      !climbs() && verdict.replay.judgement.margin < std::min<double>(kThinMargin, finding_.margin);
   if (!verdict.fault.empty() || is_thin ||
       (finding_.target != kNoTarget && std::ranges::count(verdict.targets, finding_.target) == 0))
     return false;

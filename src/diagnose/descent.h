@@ -32,7 +32,9 @@ class Descent {
   [[nodiscard]] Lane episode(Stage stage, int length, Lanes& lanes, Random& random);
 
   /// Whether a lane with this score has come nearer than the best point.
-  [[nodiscard]] bool is_gain(float score) const { return score > 0 && box_->ball->radius / score < distance_; }
+  [[nodiscard]] bool is_gain(float score) const {
+    return score > 0 && box_->ball->radius / score < distance_;
+  }
   void offer(std::span<const float> position);
 
   /// In place of episodes: draws the best point in as far as the oracle allows.

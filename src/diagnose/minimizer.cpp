@@ -43,7 +43,8 @@ std::vector<std::optional<Finding>> Minimizer::run(std::span<const Task> tasks,
   stages.front() = kFirst;
   stages.back() = kPolish;
   bool going = !climbing.empty();
-  for (auto stage = stages.begin(); stage != stages.end() && going; ++stage) going = run_stage(climbing, *stage, go_on);
+  for (auto stage = stages.begin(); stage != stages.end() && going; ++stage)
+    going = run_stage(climbing, *stage, go_on);
   std::vector<std::optional<Finding>> results;
   results.reserve(all.size());
   for (Descent& descent : all) {
@@ -60,7 +61,8 @@ bool Minimizer::run_stage(std::span<Descent* const> descents, Descent::Stage sta
   lanes_.trim_tables(0);
   lanes_.fresh.resize(lanes_.count());
   std::iota(lanes_.fresh.begin(), lanes_.fresh.end(), 0);
-  for (const int lane : lanes_.fresh) lanes_.all[lane] = descent_of(lane).episode(stage, length_, lanes_, random_);
+  for (const int lane : lanes_.fresh)
+    lanes_.all[lane] = descent_of(lane).episode(stage, length_, lanes_, random_);
   std::vector<float> scores;
   bool going = true;
   for (int done = 0; done < length_ && going; done += stepper_->pace().steps) {
@@ -74,7 +76,8 @@ bool Minimizer::run_stage(std::span<Descent* const> descents, Descent::Stage sta
     if (descent_of(lane).is_gain(scores[lane])) requests.push_back({lane, /*best=*/true});
   }
   if (requests.empty()) return going;
-  std::ranges::stable_sort(requests, std::greater(), [&](const PointRequest& one) { return scores[one.lane]; });
+  std::ranges::stable_sort(requests, std::greater(),
+                           [&](const PointRequest& one) { return scores[one.lane]; });
   const std::vector<std::vector<float>> positions = stepper_->read(requests);
   for (size_t i = 0; i < requests.size(); ++i) descent_of(requests[i].lane).offer(positions[i]);
   return going;

@@ -26,12 +26,13 @@ class Minimizer {
     /// If it has a ball, that has the same norm.
     std::shared_ptr<const Domain> domain;
   };
-  /// For each of at most batch() tasks, a finding of kind kMinimized that is nearer to the original; nothing if there is none.
-  /// Between chunks it asks `go_on`, and returns what it has once that says no.
+  /// For each of at most batch() tasks, a finding of kind kMinimized that is nearer to the original; nothing
+  /// if there is none. Between chunks it asks `go_on`, and returns what it has once that says no.
   std::vector<std::optional<Finding>> run(std::span<const Task> tasks, const std::function<bool()>& go_on);
 
  private:
-  bool run_stage(std::span<Descent* const> descents, Descent::Stage stage, const std::function<bool()>& go_on);
+  bool run_stage(std::span<Descent* const> descents, Descent::Stage stage,
+                 const std::function<bool()>& go_on);
 
   const Ensemble& ensemble_;
   const Options& rules_;

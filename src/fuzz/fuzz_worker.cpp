@@ -42,10 +42,13 @@ class FuzzWorker : public Worker {
         rows_(make_rows(instances_.size(), context_)),
         resident_(instances_, rows_, hardware, stream, context_),
         exchange_(rows_),
- timeouts_(rows_) {}
+        timeouts_(rows_) {}
 
   [[nodiscard]] Workload workload() const override {
-    Workload workload{resident_.group_of_row(), {}, !options_.target.empty() || !options_.disjuncts.empty() || !options_.smaller_epsilons.empty()};
+    Workload workload{
+        resident_.group_of_row(),
+        {},
+        !options_.target.empty() || !options_.disjuncts.empty() || !options_.smaller_epsilons.empty()};
     for (const RowGroup& group : resident_.groups()) workload.guessed_costs.push_back(1 + group.file_bytes);
     return workload;
   }

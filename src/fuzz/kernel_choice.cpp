@@ -75,7 +75,8 @@ std::optional<kernel::Binding> choose_kernel(const Ensemble& ensemble, const Dom
   if (!wish.empty() && wish != "kernel" && wish != "tensor") reject(kVariable, "it must be kernel or tensor");
   const Engine& engine = ensemble.engine();
   const bool wanted = wish.empty() ? engine.on_gpu() : wish == "kernel";
-  if (!wanted || !engine.has_gradients() || ensemble.is_wrapped() || domain.hull()->ball || !kernel::observes(criterion))
+  if (!wanted || !engine.has_gradients() || ensemble.is_wrapped() || domain.hull()->ball ||
+      !kernel::observes(criterion))
     return std::nullopt;
   const Graph graph = ensemble.graph();
   if (!kernel::Network::of(graph, kMostSharedBytes)) return std::nullopt;  // before the kernel is compiled

@@ -30,13 +30,14 @@ void Loader::open_rows(std::span<Row* const> rows, const WaitingRows& waiting) {
       row->close(Row::Reason::kError, instance.error);
       continue;
     }
-    const auto [source, is_new] =
-        sources.try_emplace(instance.recipe.empty() ? instance.vnnlib_path : std::to_string(row->index()), by_source.size());
+    const auto [source, is_new] = sources.try_emplace(
+        instance.recipe.empty() ? instance.vnnlib_path : std::to_string(row->index()), by_source.size());
     if (is_new) by_source.emplace_back();
     by_source[source->second].push_back(row);
   }
-  auto plans = load_each(hardware_.pool, by_source.size(),
-                         [&](size_t i) { return cache_.spec_of(instances_[by_source[i][0]->index()], by_source[i][0]->epsilon()); });
+  auto plans = load_each(hardware_.pool, by_source.size(), [&](size_t i) {
+    return cache_.spec_of(instances_[by_source[i][0]->index()], by_source[i][0]->epsilon());
+  });
   for (size_t i = 0; i < by_source.size(); ++i) {
     try {
       const std::shared_ptr<const SpecPlan> plan = plans[i].get();

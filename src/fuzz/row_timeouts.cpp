@@ -5,7 +5,8 @@
 namespace harrow {
 
 void RowTimeouts::set(std::span<const Instance> instances, std::span<const double> spent) {
-  for (Row& row : rows_) row.set_timeout(instances[row.index()].timeout - (spent.empty() ? 0 : spent[row.index()]));
+  for (Row& row : rows_)
+    row.set_timeout(instances[row.index()].timeout - (spent.empty() ? 0 : spent[row.index()]));
   charged_.assign(rows_.size(), kNeverOpened);
 }
 

@@ -93,7 +93,8 @@ void SavedRows::keep(const Row& row) {
 void SavedRows::take_up(Row& row) {
   if (const auto kept = kept_.extract(row.index())) {
     memory_ -= kept.mapped().memory();
-    if (row.is_open() && kept.mapped().epsilon == row.epsilon()) row.restore(kept.mapped().seeds, kept.mapped().margins);
+    if (row.is_open() && kept.mapped().epsilon == row.epsilon())
+      row.restore(kept.mapped().seeds, kept.mapped().margins);
   }
   const auto saved = inherited_.find(row.index());
   if (!row.is_open() || saved == inherited_.end() || !saved->second) return;

@@ -31,13 +31,17 @@ std::vector<Option> search_options() {
              &Options::time, positive_number),
       option("evaluations", "N", "budget in evaluations instead; with --seed the run repeats exactly",
              &Options::evaluations, whole_number(kHuge)),
-      option("spec-evaluations", "N", "a spec retires after N evaluations; with several radii, N at each", &Options::spec_evaluations, whole_number(kHuge)),
-      toggle("list-timeouts", "a row retires once its share of the time is its list's timeout", &Options::list_timeouts),
+      option("spec-evaluations", "N", "a spec retires after N evaluations; with several radii, N at each",
+             &Options::spec_evaluations, whole_number(kHuge)),
+      toggle("list-timeouts", "a row retires once its share of the time is its list's timeout",
+             &Options::list_timeouts),
       option("per-spec", "N", "a spec retires after N distinct violations (default 1)", &Options::per_spec,
              whole_number(kHuge)),
-      toggle("keep-going", "retire no broken spec; store --per-spec violations, and the worst", &Options::keep_going),
+      toggle("keep-going", "retire no broken spec; store --per-spec violations, and the worst",
+             &Options::keep_going),
       toggle("fail-on-violation", "exit with status 1 if anything is found", &Options::fail_on_violation),
-      option("fail-below", "A", "exit with status 1 if robust accuracy is below A, such as 0.9 or 90%", &Options::fail_below, share_number),
+      option("fail-below", "A", "exit with status 1 if robust accuracy is below A, such as 0.9 or 90%",
+             &Options::fail_below, share_number),
       option("seed", "N", "seed of the random numbers (default: random, and recorded)", &Options::seed,
              seed_number),
       choice("strategy", {"adaptive", "paper", "critical", "deephunter", "tensorfuzz"},
@@ -127,9 +131,12 @@ void set_epsilons(Options& options, std::string_view text) {
 }
 
 void validate_search(const Options& options) {
-  const bool wants_more = options.per_spec > 1 || options.keep_going || !options.target.empty() || !options.disjuncts.empty();
+  const bool wants_more =
+      options.per_spec > 1 || options.keep_going || !options.target.empty() || !options.disjuncts.empty();
   if (!options.smaller_epsilons.empty() && wants_more) {
-    reject("--epsilon", "a curve takes one finding at each radius, so several radii do not go with --per-spec, --keep-going, --target or --disjuncts");
+    reject("--epsilon",
+           "a curve takes one finding at each radius, so several radii do not go with --per-spec, "
+           "--keep-going, --target or --disjuncts");
   }
   if (!options.target.empty() && !options.disjuncts.empty())
     reject("--target", "give either it or --disjuncts");
@@ -148,7 +155,8 @@ void validate_data(const Options& options) {
   if (std::ranges::any_of(options.deviation, [](double deviation) { return deviation <= 0; }))
     reject("--std", "each number must be above 0");
   if (options.data.empty()) {
-    if (options.fail_below) reject("--fail-below", "only --data gives an accuracy; for specs, use --fail-on-violation");
+    if (options.fail_below)
+      reject("--fail-below", "only --data gives an accuracy; for specs, use --fail-on-violation");
     for (const Option& option : data_options()) {
       if (!describes_pixels(option) && option.print(options) != option.print({}))
         reject("--" + option.name, "this option makes specs from data, and needs --data");
@@ -158,10 +166,12 @@ void validate_data(const Options& options) {
   if (!options.inputs.empty()) reject("--data", "give either data or lists and specs, not both");
   if (options.model.empty() || !options.epsilon) reject("--data", "it needs --model FILE and --epsilon E");
   if (options.list_timeouts) reject("--list-timeouts", "data has no list; use --spec-evaluations N");
-  if (!options.expected.empty()) reject("--expected", "it needs lists or specs; for data, see `harrow compare`");
+  if (!options.expected.empty())
+    reject("--expected", "it needs lists or specs; for data, see `harrow compare`");
   for (const double epsilon : epsilons_of(options)) {
     if (options.norm == "l0" && epsilon != std::floor(epsilon))
-      reject("--epsilon", "under --norm l0 it counts the values that may change, and {} is no whole number", epsilon);
+      reject("--epsilon", "under --norm l0 it counts the values that may change, and {} is no whole number",
+             epsilon);
   }
 }
 
@@ -184,15 +194,19 @@ const std::vector<Option>& data_options() {
       path("data", "PATH", "labelled data: a folder of images by class, or .npy or .npz", &Options::data),
       path("labels", "FILE", "an array of labels, or for images the classes' names, one a line",
            &Options::labels),
-      {"epsilon", "E,...", "the radius before normalization, such as 2/255; several give a curve", set_epsilons,
-       [](const Options& options) { return options.epsilon ? fmt::to_string(fmt::join(epsilons_of(options), ",")) : "auto"; }},
-      choice("norm", {kNormNames.begin(), kNormNames.end()}, "how that radius is measured (default linf)", &Options::norm),
+      {"epsilon", "E,...", "the radius before normalization, such as 2/255; several give a curve",
+       set_epsilons,
+       [](const Options& options) {
+         return options.epsilon ? fmt::to_string(fmt::join(epsilons_of(options), ",")) : "auto";
+       }},
+      choice("norm", {kNormNames.begin(), kNormNames.end()}, "how that radius is measured (default linf)",
+             &Options::norm),
       numbers("range", "LOW,HIGH", "the values that data may take (default 0,1 where it fits)",
               &Options::range),
       numbers("mean", "M,...", "subtracted from each channel (default 0)", &Options::mean),
       numbers("std", "S,...", "then divides each channel (default 1)", &Options::deviation),
-      choice("layout", {"auto", "nchw", "nhwc", "flat"}, "where the input has its channels; flat if it is no image",
-             &Options::layout),
+      choice("layout", {"auto", "nchw", "nhwc", "flat"},
+             "where the input has its channels; flat if it is no image", &Options::layout),
       option("resize", "N", "scale an image's shorter side to N before cropping it", &Options::resize,
              whole_number(1 << 14)),
       choice("interpolation", {"bilinear", "bicubic"}, "how images are scaled (default bilinear)",
@@ -211,10 +225,14 @@ const std::vector<Option>& option_table() {
     all.push_back(
         or_auto(paths("defended", "MODEL", "this model has a defence, so its findings rank first; may repeat",
                       &Options::defended)));
-    all.insert(all.end(), {
-      or_auto(path("start-from", "DIR", "try the counterexamples of this run first; its model may be another", &Options::start_from)),
-      or_auto(paths("expected", "FILE", "a CSV file of MODEL,SPEC,VERDICT to compare with; may repeat", &Options::expected)),
-      or_auto(path("classes", "FILE", "the names of the model's classes, one a line", &Options::classes))});
+    all.insert(all.end(), {or_auto(path("start-from", "DIR",
+                                        "try the counterexamples of this run first; its model may be another",
+                                        &Options::start_from)),
+                           or_auto(paths("expected", "FILE",
+                                         "a CSV file of MODEL,SPEC,VERDICT to compare with; may repeat",
+                                         &Options::expected)),
+                           or_auto(path("classes", "FILE", "the names of the model's classes, one a line",
+                                        &Options::classes))});
     all.insert(all.end(), data_options().begin(), data_options().end());
     return all;
   }();

@@ -75,14 +75,16 @@ std::vector<double> radii(std::string_view text) {
   }
   std::ranges::sort(values);
   // `0,03` has a decimal comma, and must not pass for two radii.
-  if (values.empty() || values[0] <= 0) expected("a number above 0, such as 0.03 or 8/255, or several with commas between them", text);
+  if (values.empty() || values[0] <= 0)
+    expected("a number above 0, such as 0.03 or 8/255, or several with commas between them", text);
   values.erase(std::ranges::unique(values).begin(), values.end());
   return values;
 }
 
 double share_number(std::string_view text) {
   const bool in_percent = text.ends_with('%');
-  const double value = parse_number(trim(text.substr(0, text.size() - (in_percent ? 1 : 0)))).value_or(-1) / (in_percent ? 100 : 1);
+  const double value = parse_number(trim(text.substr(0, text.size() - (in_percent ? 1 : 0)))).value_or(-1) /
+                       (in_percent ? 100 : 1);
   if (value < 0 || value > 1) expected("a share from 0 to 1, or one in percent such as 90%", text);
   return value;
 }

@@ -36,8 +36,10 @@ struct Sweep {
 Sweep plan_sweep(const Options& base, const std::vector<Study>& studies, const std::set<std::string>& pinned,
                  const std::string& place);
 
-/// The text of sweep.csv: a line for each variant. Further columns need a `heading`, and `cells` for each run.
-std::string sweep_csv(const Sweep& sweep, const std::string& heading = "", const std::vector<std::string>& cells = {});
+/// The text of sweep.csv: a line for each variant. Further columns need a `heading`, and `cells` for each
+/// run.
+std::string sweep_csv(const Sweep& sweep, const std::string& heading = "",
+                      const std::vector<std::string>& cells = {});
 
 /// Such as `batch=1 scale=0.1, repeat 2`.
 std::string describe(const Variant& variant);

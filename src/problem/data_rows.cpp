@@ -45,7 +45,7 @@ Recipe common_recipe(const Options& options, const Dataset& dataset) {
                 .epsilon = options.epsilon.value_or(0),
                 .resize = options.resize.value_or(0),
                 .cubic = options.interpolation == "bicubic",
-.norm = norm_named(options.norm)};
+                .norm = norm_named(options.norm)};
   if (recipe.classes < 2)
     reject(options.model.string(),
            "specs from data need a first output with a score for each of at least two classes");
@@ -100,7 +100,8 @@ std::vector<Instance> rows_of(const Options& options) {
 std::vector<std::string> classes_of(const Options& options, std::span<const Instance> rows) {
   if (options.classes.empty()) return list_classes(options.data, options.labels);
   std::vector<std::string> names = read_names(options.classes);
-  const std::int64_t scores = options.data.empty() ? 0 : Recipe::parse(rows[0].recipe, rows[0].vnnlib).classes;
+  const std::int64_t scores =
+      options.data.empty() ? 0 : Recipe::parse(rows[0].recipe, rows[0].vnnlib).classes;
   if (std::ssize(names) < scores) {
     reject(options.classes.string(), "it has {}, but the model scores {} classes; give one a line",
            count_of(std::ssize(names), "name"), scores);

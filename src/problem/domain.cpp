@@ -74,7 +74,9 @@ bool runs_past_one(const SpecPlan& plan) {
 Domain::Domain(std::shared_ptr<const SpecPlan> plan, const Model& model, const Options& options)
     : plan_(std::move(plan)),
       type_(model.input_types.empty() ? ElementType::kFloat32 : model.input_types[0]),
-      frame_(options.layout == "flat" ? Frame{} : frame_of(input_shape(model), has_channels_last(input_shape(model), options.layout))),
+      frame_(options.layout == "flat"
+                 ? Frame{}
+                 : frame_of(input_shape(model), has_channels_last(input_shape(model), options.layout))),
       palette_(palette_of(*plan_, model, options)),
       on_grid_(options.grid == "u8"),
       min_psnr_(options.min_psnr),
@@ -106,8 +108,9 @@ Ball Domain::ball_around(std::span<const double> point, const Box& box, Norm nor
   Ball ball{norm, radius, {point.begin(), point.end()}, std::vector<float>(point.size())};
   const std::optional<Origin>& origin = plan_->origin();
   for (size_t i = 0; i < point.size(); ++i) {
-    const double weight = origin ? entry_for(origin->recipe.deviation, i, point.size(), origin->recipe.channels_last)
-                                 : palette_.range() / palette_.span(i);
+    const double weight =
+        origin ? entry_for(origin->recipe.deviation, i, point.size(), origin->recipe.channels_last)
+               : palette_.range() / palette_.span(i);
     ball.weights[i] = std::isnormal(weight) ? static_cast<float>(weight) : 1;
     if (norm == Norm::kLinf) continue;
     // The other norms add up, so an input that stays must lie at the centre exactly.
@@ -123,7 +126,8 @@ Ball Domain::ball_around(std::span<const double> point, const Box& box, Norm nor
   return ball;
 }
 
-std::shared_ptr<const Box> Domain::with_ball(std::shared_ptr<const Box> box, std::span<const double> centre) const {
+std::shared_ptr<const Box> Domain::with_ball(std::shared_ptr<const Box> box,
+                                             std::span<const double> centre) const {
   const Recipe& recipe = plan_->origin().value().recipe;
   if (recipe.norm == Norm::kLinf) return box;
   auto rounded = std::make_shared<Box>(*box);

@@ -14,8 +14,8 @@
 
 namespace harrow {
 
-/// The inputs that may be tried for one spec on one model: its boxes, within its ball if its norm has one, as the options move, round and
-/// limit them. It is immutable, so threads may share it.
+/// The inputs that may be tried for one spec on one model: its boxes, within its ball if its norm has one, as
+/// the options move, round and limit them. It is immutable, so threads may share it.
 class Domain {
  public:
   /// Throws InputError if the options do not suit the spec or the model.
@@ -33,7 +33,8 @@ class Domain {
   /// The position where a search begins: that of the ball's centre, or else the middle of any box.
   [[nodiscard]] Floats centre() const;
   /// The ball around `point`, which original() gave and `box` holds.
-  [[nodiscard]] Ball ball_around(std::span<const double> point, const Box& box, Norm norm, double radius) const;
+  [[nodiscard]] Ball ball_around(std::span<const double> point, const Box& box, Norm norm,
+                                 double radius) const;
   /// For a spec from data, the first of these rising `radii` that surely holds `point`, or else its own.
   [[nodiscard]] double least_radius(std::span<const double> point, const Transform& transform,
                                     std::span<const double> radii) const;
@@ -69,7 +70,8 @@ class Domain {
  private:
   [[nodiscard]] std::vector<double> inferred_original() const;
   [[nodiscard]] std::shared_ptr<const Box> finish(std::vector<Bound> bounds, const Disjunct& disjunct) const;
-  [[nodiscard]] std::shared_ptr<const Box> with_ball(std::shared_ptr<const Box> box, std::span<const double> centre) const;
+  [[nodiscard]] std::shared_ptr<const Box> with_ball(std::shared_ptr<const Box> box,
+                                                     std::span<const double> centre) const;
   void snap(Bound& bound) const;
 
   std::shared_ptr<const SpecPlan> plan_;

@@ -11,8 +11,9 @@ namespace {
 
 template <typename Key>
 FindingEntries deepest_by(FindingEntries entries, const Key& key) {
-  std::ranges::stable_sort(
-      entries, {}, [&](const FindingEntry* entry) { return std::tuple(key(entry), entry->epsilon, -entry->margin); });
+  std::ranges::stable_sort(entries, {}, [&](const FindingEntry* entry) {
+    return std::tuple(key(entry), entry->epsilon, -entry->margin);
+  });
   entries.erase(std::ranges::unique(entries, {}, key).begin(), entries.end());
   return entries;
 }
@@ -66,7 +67,8 @@ FindingEntries Catalog::deepest_of_each_row() const {
 void Catalog::drop_outdone() {
   std::set<std::uint64_t> kept;
   for (const FindingEntry* entry : deepest(kViolation)) kept.insert(entry->id);
-  std::erase_if(findings, [&](const FindingEntry& entry) { return entry.kind == kWorst && !kept.contains(entry.id); });
+  std::erase_if(findings,
+                [&](const FindingEntry& entry) { return entry.kind == kWorst && !kept.contains(entry.id); });
 }
 
 std::map<std::uint64_t, const FindingEntry*> Catalog::minimized_by_parent() const {

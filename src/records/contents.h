@@ -68,7 +68,8 @@ struct Tally {
   std::string masking;
   /// No input meets the row's bounds.
   bool empty = false;
-  /// For a row from data: the class that its sample is taken for, and the radius that it was last searched at.
+  /// For a row from data: the class that its sample is taken for, and the radius that it was last searched
+  /// at.
   std::int64_t predicted = kNoLabel;
   double epsilon = 0;
   /// Its share of the rank's time, under `--list-timeouts`.

@@ -19,15 +19,17 @@ struct RowKey {
 };
 
 std::vector<RowKey> keys_of(const RunTables& run) {
-  const auto name_of = [](const std::string& path) { return std::filesystem::path(path).filename().string(); };
+  const auto name_of = [](const std::string& path) {
+    return std::filesystem::path(path).filename().string();
+  };
   std::vector<RowKey> keys;
   for (const Instance& row : run.run().instances) {
     const auto hash = run.hashes.find(row.vnnlib_path);
     const auto recipe = nlohmann::json::parse(row.recipe, nullptr, /*allow_exceptions=*/false);
-    keys.push_back({name_of(row.onnx_path), row.vnnlib_path, name_of(row.vnnlib_path),
-                    hash == run.hashes.end() ? "" : hash->second,
-                    recipe.is_object() ? fmt::format("{} {}", recipe.value("index", 0), recipe.value("label", 0))
-                                       : ""});
+    keys.push_back(
+        {name_of(row.onnx_path), row.vnnlib_path, name_of(row.vnnlib_path),
+         hash == run.hashes.end() ? "" : hash->second,
+         recipe.is_object() ? fmt::format("{} {}", recipe.value("index", 0), recipe.value("label", 0)) : ""});
   }
   return keys;
 }
@@ -39,7 +41,7 @@ std::vector<int> match_rows(const RunTables& earlier, const RunTables& later) {
   const std::vector<RowKey> after = keys_of(later);
   std::vector<int> matches(after.size(), kNoRow);
   std::vector<bool> taken(before.size(), false);
-  const auto pair_by = [&](bool by_model, std::string RowKey::* file) {
+  const auto pair_by = [&](bool by_model, std::string RowKey::*file) {
     const auto text_of = [&](const RowKey& key) {
       return fmt::format("{:?} {:?} {}", by_model ? key.model : "", key.*file, key.sample);
     };

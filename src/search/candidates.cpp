@@ -26,9 +26,10 @@ void confirm(const Candidate& candidate, const Oracle& oracle, SearchContext& co
   const bool is_surplus = row.has_enough();
   if (is_surplus && !row.is_deeper(candidate.margin)) return;
   const Domain& domain = *row.domain();
-  Finding finding{.inputs = oracle.inputs_at(
-      candidate.point.empty() ? domain.exact_point(*candidate.box, *candidate.position, oracle.model().input_types)
-                              : candidate.point)};
+  Finding finding{.inputs = oracle.inputs_at(candidate.point.empty()
+                                                 ? domain.exact_point(*candidate.box, *candidate.position,
+                                                                      oracle.model().input_types)
+                                                 : candidate.point)};
   const std::uint64_t id = finding.id = finding_id(row.tally().row, finding.inputs);
   if (row.has_finding(id)) return;
   Oracle::Verdict verdict = oracle.examine(domain, finding.inputs, candidate.transform);
@@ -75,7 +76,8 @@ Seed seed_of(const Finding& finding, const Row& row, const char* origin) {
   }
   std::vector<float> position(point.size());
   for (size_t i = 0; i < point.size(); ++i)
-    position[i] = box->constraints.is_dependent(i) ? 0.5F : position_of(point[i], box->lower[i], box->upper[i]);
+    position[i] =
+        box->constraints.is_dependent(i) ? 0.5F : position_of(point[i], box->lower[i], box->upper[i]);
   seed.position = share(std::move(position));
   return seed;
 }
@@ -95,12 +97,19 @@ void try_precedents(Row& row, const Oracle& oracle, SearchContext& context) {
     for (const Finding& finding : context.earlier_findings(row.index())) {
       std::vector<double> point = flatten(finding.inputs);
       if (!row.is_open() || point.size() != row.plan().spec().inputs || !all_finite(point)) continue;
-      if (row.inbox().size() < kMostStarts) row.inbox().insert(row.inbox().begin(), seed_of(finding, row, kEarlier));
-      confirm({.row = &row, .margin = MarginFunction::kUnreachable, .mutator = kEarlier, .transform = transform_of(finding), .point = std::move(point)}, oracle, context);
+      if (row.inbox().size() < kMostStarts)
+        row.inbox().insert(row.inbox().begin(), seed_of(finding, row, kEarlier));
+      confirm({.row = &row,
+               .margin = MarginFunction::kUnreachable,
+               .mutator = kEarlier,
+               .transform = transform_of(finding),
+               .point = std::move(point)},
+              oracle, context);
     }
   }
   if (!row.is_open()) return;
-  for (const Finding& finding : std::exchange(row.precedents(), {})) row.inbox().push_back(seed_of(finding, row, "wider"));
+  for (const Finding& finding : std::exchange(row.precedents(), {}))
+    row.inbox().push_back(seed_of(finding, row, "wider"));
 }
 
 }  // namespace harrow

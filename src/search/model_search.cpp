@@ -90,7 +90,8 @@ double ModelSearch::probe() {
   const std::span<Row* const> rows = std::span(unprobed_).first(std::min(unprobed_.size(), most));
   std::vector<float> centres;
   for (const Row* row : rows) {
-    std::ranges::copy(point_in(*row->domain()->hull(), *row->domain()->centre()), std::back_inserter(centres));
+    std::ranges::copy(point_in(*row->domain()->hull(), *row->domain()->centre()),
+                      std::back_inserter(centres));
   }
   const auto count = static_cast<int>(rows.size());
   std::vector<float> results(rows.size() * outputs);
@@ -180,7 +181,8 @@ void ModelSearch::close_finished_rows() {
       if (!row->is_open()) continue;
       const std::string exhaustion = strategy_->exhaustion(*row);
       const bool reached = row->plan().has_targets() && !context_.options.keep_going && row->has_enough();
-      if (reached || row->has_spent_evaluations() || !exhaustion.empty()) row->close(Row::Reason::kFinished, exhaustion);
+      if (reached || row->has_spent_evaluations() || !exhaustion.empty())
+        row->close(Row::Reason::kFinished, exhaustion);
     }
   }
 }

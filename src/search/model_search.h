@@ -47,7 +47,8 @@ class ModelSearch {
   /// Those that hold a lane, sorted by address.
   [[nodiscard]] std::vector<const Row*> rows_in_lanes() const;
 
-  /// Closes the rows that have reached all their targets, have had `--spec-evaluations`, or have nothing left to try.
+  /// Closes the rows that have reached all their targets, have had `--spec-evaluations`, or have nothing left
+  /// to try.
   void close_finished_rows();
 
  private:

@@ -34,8 +34,13 @@ void Row::bind(const Oracle& oracle, std::string_view engine, const std::string&
       tally_.engine.empty() && plan_->origin() && oracle.breaks_at(plan_->written(), plan_->origin()->sample);
   tally_.label = plan_->label();
   if (const std::optional<Origin>& origin = plan_->origin()) {
-    const auto scores = [&] { return flatten(oracle.replay(plan_->written(), oracle.inputs_at(origin->sample)).outputs); };
-    tally_.predicted = misclassified ? best_rival(std::span<const double>(scores()).first(plan_->spec().outputs), tally_.label) : tally_.label;
+    const auto scores = [&] {
+      return flatten(oracle.replay(plan_->written(), oracle.inputs_at(origin->sample)).outputs);
+    };
+    tally_.predicted =
+        misclassified
+            ? best_rival(std::span<const double>(scores()).first(plan_->spec().outputs), tally_.label)
+            : tally_.label;
   }
   if (misclassified)
     return close(Reason::kMisclassified, "skipped: the model already gets this sample wrong");

@@ -23,7 +23,8 @@ namespace harrow {
 class Row {
  public:
   /// `index` counts from 0. `context` must outlive it.
-  Row(int index, SearchContext& context) : context_(context), tally_{.row = index + 1}, epsilon_(context.options.epsilon.value_or(0)) {}
+  Row(int index, SearchContext& context)
+      : context_(context), tally_{.row = index + 1}, epsilon_(context.options.epsilon.value_or(0)) {}
 
   [[nodiscard]] int index() const { return static_cast<int>(tally_.row) - 1; }
   [[nodiscard]] bool is_open() const { return plan_ != nullptr; }
@@ -33,8 +34,8 @@ class Row {
   /// `plan` is at epsilon().
   void open(std::shared_ptr<const SpecPlan> plan);
 
-  /// For a row from data, the largest radius at which it is not broken; 0 for others. When that falls, the row
-  /// is suspended, and its search begins anew.
+  /// For a row from data, the largest radius at which it is not broken; 0 for others. When that falls, the
+  /// row is suspended, and its search begins anew.
   [[nodiscard]] double epsilon() const { return epsilon_; }
   [[nodiscard]] bool is_narrowed() const { return epsilon_ < context_.options.epsilon.value_or(0); }
   /// Whether that has suspended it since the last call.

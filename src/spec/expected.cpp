@@ -15,8 +15,9 @@ namespace fs = std::filesystem;
 /// Empty for a word that is no verdict.
 std::string verdict_of(const std::string& cell) {
   static const std::map<std::string, std::string> verdicts = {
-      {"sat", "sat"},     {"violated", "sat"},    {"unsafe", "sat"},      {"unsat", "unsat"},  {"holds", "unsat"},
-      {"safe", "unsat"}, {"unknown", "unknown"}, {"timeout", "unknown"}, {"error", "unknown"}};
+      {"sat", "sat"},         {"violated", "sat"},    {"unsafe", "sat"},
+      {"unsat", "unsat"},     {"holds", "unsat"},     {"safe", "unsat"},
+      {"unknown", "unknown"}, {"timeout", "unknown"}, {"error", "unknown"}};
   const auto found = verdicts.find(lowercase(cell));
   return found == verdicts.end() ? "" : found->second;
 }

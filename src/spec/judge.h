@@ -18,7 +18,8 @@ struct Valuation {
 struct Judgement {
   bool holds = true;
   /// The least slack of an `and`, the greatest of an `or`: negative outside the unsafe region, and larger the
-  /// deeper inside. What is asked of inputs alone does not count once it is met, so a formula without outputs gives infinity.
+  /// deeper inside. What is asked of inputs alone does not count once it is met, so a formula without outputs
+  /// gives infinity.
   double margin = kInfinity;
 };
 

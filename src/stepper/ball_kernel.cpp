@@ -59,8 +59,8 @@ class BallStep {
     const Vector momentum = hn::Load(kTag, state_.momentum + at);
     const Vector position = hn::Load(kTag, state_.position + at);
     const Vector width = above(at) - below(at);
-    const auto is_free = hn::Or(hn::And(momentum > zero, position < hn::Set(kTag, 1)),
-                                hn::And(momentum < zero, position > zero));
+    const auto is_free =
+        hn::Or(hn::And(momentum > zero, position < hn::Set(kTag, 1)), hn::And(momentum<zero, position> zero));
     const Vector span = hn::Load(kTag, state_.upper + at) - hn::Load(kTag, state_.lower + at);
     const Vector size =
         Kind == Norm::kLinf ? hn::CopySign(hn::Set(kTag, 1), momentum) : momentum * span / width;
@@ -76,7 +76,8 @@ class BallStep {
       squares = hn::MulAdd(way, way, squares);
     }
     Vector length = hn::LoadU(kTag, balls_.lengths + first_);
-    if (Kind != Norm::kLinf) length = hn::IfThenElseZero(squares > hn::Zero(kTag), length / hn::Sqrt(squares));
+    if (Kind != Norm::kLinf)
+      length = hn::IfThenElseZero(squares > hn::Zero(kTag), length / hn::Sqrt(squares));
     Vector largest = hn::Zero(kTag);
     for (size_t at = first_; at < end_; at += state_.lanes) {
       const Vector width = above(at) - below(at);

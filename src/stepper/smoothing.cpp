@@ -22,7 +22,8 @@ void shorten(std::span<float> corner, const Ball& ball) {
     widest = std::max(widest, change);
   }
   const double share =
-      stride_in_ball(ball.norm, static_cast<float>(ball.radius), static_cast<float>(widest)) / std::sqrt(squares);
+      stride_in_ball(ball.norm, static_cast<float>(ball.radius), static_cast<float>(widest)) /
+      std::sqrt(squares);
   for (size_t i = 0; i < corner.size() && share < 1; ++i)
     corner[i] = static_cast<float>(std::lerp(ball.centre[i], corner[i], share));
 }
@@ -51,7 +52,8 @@ void measure_some(Engine& engine, std::span<const Box* const> boxes, Random& ran
     std::vector<float> spreads(kinks, 0);
     for (size_t i = 0; i < pairs * kinks; ++i)
       spreads[i % kinks] += differences[box * pairs * kinks + i] * kDeviation / static_cast<float>(pairs);
-    std::ranges::replace_if(spreads, [](float spread) { return !std::isnormal(spread); }, 1);
+    std::ranges::replace_if(
+        spreads, [](float spread) { return !std::isnormal(spread); }, 1);
     all.push_back(share(std::move(spreads)));
   }
 }

@@ -33,7 +33,8 @@ void TileBalls::move(const simd::TileState& state, std::span<float> sizes, float
     lengths_[lane] = 2 * lanes_[lane].size * stride_in_ball(norm_, radii_[lane], lanes_[lane].widest);
   }
   simd::move_in_balls(
-      state, {norm_, below_.data(), above_.data(), radii_.data(), lengths_.data(), distances_.data()}, scratch);
+      state, {norm_, below_.data(), above_.data(), radii_.data(), lengths_.data(), distances_.data()},
+      scratch);
 }
 
 float TileBalls::score(size_t lane, float margin) {

@@ -15,7 +15,8 @@ std::string_view change_of(const std::optional<Result>& before, const Result& af
   if (after.status == status::kUnsearched || after.status == status::kError) return change::kUnknown;
   const bool failed = before && fails(*before);
   if (!fails(after)) return failed ? change::kMended : before ? change::kStillUnbroken : change::kAdded;
-  const bool nearer = failed && same_radii && before->epsilon && after.epsilon && after.epsilon < before->epsilon;
+  const bool nearer =
+      failed && same_radii && before->epsilon && after.epsilon && after.epsilon < before->epsilon;
   return failed && !nearer ? change::kStillBroken : change::kNewlyBroken;
 }
 

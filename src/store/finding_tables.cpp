@@ -28,9 +28,10 @@ void SeverityTable::add(const Finding& finding) {
     const std::vector<double> values = detail(finding, name);
     return values.empty() ? NAN : values[0];
   };
-  const Measures measures{measure("defended"), measure("linf"), measure("l2"),  measure("changed"),
+  const Measures measures{measure("defended"), measure("linf"), measure("l2"),   measure("changed"),
                           measure("psnr"),     measure("ssim"), measure("jpeg"), measure("l1")};
-  const Line line{finding.id, finding.row, finding.target, finding.margin, finding.seconds, measures, finding.predicted, finding.epsilon, finding.kind == kWorst};
+  const Line line{finding.id, finding.row,       finding.target,  finding.margin,        finding.seconds,
+                  measures,   finding.predicted, finding.epsilon, finding.kind == kWorst};
   if (finding.kind == kViolation || line.is_worst) lines_.push_back(line);
   if (finding.kind != kMinimized) return;
   Line& latest = minimized_.try_emplace(parent_of(finding).value_or(0), line).first->second;
@@ -48,8 +49,8 @@ std::string SeverityTable::csv() const {
   }
   std::ranges::sort(ranked, {}, [](const auto& entry) {
     const auto& [slightness, line] = entry;
-    return std::tuple(-known_or(line->measures.defended, 0), -slightness, -line->margin, line->row, line->seconds,
-                      line->id);
+    return std::tuple(-known_or(line->measures.defended, 0), -slightness, -line->margin, line->row,
+                      line->seconds, line->id);
   });
   std::string text =
       "severity,row,id,target,margin,defended,linf,l2,changed,psnr,ssim,jpeg,minimized_linf,minimized_l2,"
@@ -57,19 +58,22 @@ std::string SeverityTable::csv() const {
   const auto unless = [](auto value, auto none) { return value == none ? "" : fmt::to_string(value); };
   for (size_t place = 0; const auto& [slightness, line] : ranked) {
     const Measures& own = line->measures;
-    const Measures less = minimized_.contains(line->id) ? minimized_.at(line->id).measures
-                                                        : Measures{.linf = NAN, .l2 = NAN, .changed = NAN, .l1 = NAN};
+    const Measures less = minimized_.contains(line->id)
+                              ? minimized_.at(line->id).measures
+                              : Measures{.linf = NAN, .l2 = NAN, .changed = NAN, .l1 = NAN};
     text += fmt::format("{},{},{},{},{:.6g}{},{},{}\n", ++place, line->row, line->id,
-        unless(line->target, kNoTarget), line->margin + 0.0,
-        cells({own.defended, own.linf, own.l2, own.changed, own.psnr, own.ssim, own.jpeg, less.linf, less.l2, less.changed, own.l1, less.l1}),
-        unless(line->predicted, kNoLabel), unless(line->epsilon, 0.0));
+                        unless(line->target, kNoTarget), line->margin + 0.0,
+                        cells({own.defended, own.linf, own.l2, own.changed, own.psnr, own.ssim, own.jpeg,
+                               less.linf, less.l2, less.changed, own.l1, less.l1}),
+                        unless(line->predicted, kNoLabel), unless(line->epsilon, 0.0));
   }
   return text;
 }
 
 std::pair<std::int64_t, std::int64_t> SeverityTable::jpeg_counts() const {
   const auto count_from = [&](double least) {
-    return std::ranges::count_if(lines_, [&](const Line& line) { return !line.is_worst && line.measures.jpeg >= least; });
+    return std::ranges::count_if(
+        lines_, [&](const Line& line) { return !line.is_worst && line.measures.jpeg >= least; });
   };
   return {count_from(0), count_from(1)};
 }

@@ -46,10 +46,15 @@ struct SnapshotRecord {
 };
 
 constexpr std::tuple kInstanceColumns{
-    Column{"onnx", &Instance::onnx},           Column{"vnnlib", &Instance::vnnlib},
-    Column{"onnx_path", &Instance::onnx_path}, Column{"vnnlib_path", &Instance::vnnlib_path},
-    Column{"error", &Instance::error},         Column{"recipe", &Instance::recipe},
- later(Column{"list", &Instance::list}), later(Column{"timeout", &Instance::timeout}), later(Column{"expected", &Instance::expected}),
+    Column{"onnx", &Instance::onnx},
+    Column{"vnnlib", &Instance::vnnlib},
+    Column{"onnx_path", &Instance::onnx_path},
+    Column{"vnnlib_path", &Instance::vnnlib_path},
+    Column{"error", &Instance::error},
+    Column{"recipe", &Instance::recipe},
+    later(Column{"list", &Instance::list}),
+    later(Column{"timeout", &Instance::timeout}),
+    later(Column{"expected", &Instance::expected}),
 };
 constexpr std::tuple kHashColumns{Column{"path", &HashRecord::path}, Column{"xxh128", &HashRecord::hash}};
 constexpr std::tuple kFindingColumns{
@@ -71,7 +76,9 @@ constexpr std::tuple kFindingColumns{
     later(Column{"original_stack", &FindingRecord::original_stack}),
     later(Column{"original_index", &FindingRecord::original_index}),
     later(Column{"evaluations", &FindingRecord::evaluations}),
- later(Column{"predicted", &FindingRecord::predicted}), later(Column{"epsilon", &FindingRecord::epsilon}), later(Column{"answer", &FindingRecord::answer}),
+    later(Column{"predicted", &FindingRecord::predicted}),
+    later(Column{"epsilon", &FindingRecord::epsilon}),
+    later(Column{"answer", &FindingRecord::answer}),
 };
 constexpr std::tuple kReportColumns{
     Column{"attempt", &Report::attempt},
@@ -103,7 +110,9 @@ constexpr std::tuple kTallyColumns{
     later(Column{"aims", &Tally::targets}),
     later(Column{"masking", &Tally::masking}),
     later(Column{"empty", &Tally::empty}),
- later(Column{"predicted", &Tally::predicted}), later(Column{"epsilon", &Tally::epsilon}), later(Column{"seconds", &Tally::seconds}),
+    later(Column{"predicted", &Tally::predicted}),
+    later(Column{"epsilon", &Tally::epsilon}),
+    later(Column{"seconds", &Tally::seconds}),
 };
 constexpr std::tuple kCoverageColumns{
     Column{"row", &CoverageRecord::row},         Column{"criterion", &CoverageRecord::criterion},
@@ -133,7 +142,8 @@ constexpr std::tuple kEntryColumns{
     Column{"seconds", &FindingEntry::seconds},
     later(Column{"target", &FindingEntry::target}),
     later(Column{"evaluations", &FindingEntry::evaluations}),
- later(Column{"predicted", &FindingEntry::predicted}), later(Column{"epsilon", &FindingEntry::epsilon}),
+    later(Column{"predicted", &FindingEntry::predicted}),
+    later(Column{"epsilon", &FindingEntry::epsilon}),
 };
 
 template <typename Entry, typename Columns>

@@ -3,8 +3,8 @@
 #include <filesystem>
 
 #include "records/catalog.h"
-#include "store/summary.h"
 #include "store/run_folder.h"
+#include "store/summary.h"
 
 namespace harrow {
 

@@ -90,8 +90,8 @@ std::vector<Result> results_of(const Catalog& run) {
                        .onnx = instance.onnx,
                        .vnnlib = instance.vnnlib,
                        .verdict = "unknown",
-.list = instance.list,
-.expected = instance.expected});
+                       .list = instance.list,
+                       .expected = instance.expected});
   }
   add_tallies(run, results);
   add_findings(run, results);
@@ -112,11 +112,13 @@ std::string results_csv(const std::vector<Result>& results) {
       "lanes,status,list,label,predicted,epsilon,seconds,expected\n";
   const auto cell = [](const auto& number) { return number ? fmt::to_string(*number) : ""; };
   for (const Result& r : results) {
-    text += fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n", r.row, csv_text_cell(r.onnx),
-                        csv_text_cell(r.vnnlib), r.verdict, r.violations,
+    text += fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n", r.row,
+                        csv_text_cell(r.onnx), csv_text_cell(r.vnnlib), r.verdict, r.violations,
                         r.first_seconds ? fmt::format("{:.3f}", *r.first_seconds) : "", r.evaluations,
                         r.best_margin ? fmt::format("{:.6g}", *r.best_margin + 0.0) : "",
-                        csv_text_cell(r.message), r.engine, r.violating_lanes, r.status, csv_text_cell(r.list), cell(r.label), cell(r.predicted), cell(r.epsilon), r.seconds ? fmt::format("{:.3f}", *r.seconds) : "", r.expected);
+                        csv_text_cell(r.message), r.engine, r.violating_lanes, r.status,
+                        csv_text_cell(r.list), cell(r.label), cell(r.predicted), cell(r.epsilon),
+                        r.seconds ? fmt::format("{:.3f}", *r.seconds) : "", r.expected);
   }
   return text;
 }

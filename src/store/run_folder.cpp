@@ -44,7 +44,7 @@ bool is_there(const fs::path& path) {
 }
 
 struct flock whole_file() {
-  struct flock range{};
+  struct flock range {};
   range.l_type = F_WRLCK;
   range.l_whence = SEEK_SET;
   return range;
@@ -95,7 +95,8 @@ void RunFolder::check_vacant() const {
   if (holds_run()) {
     reject(path_.string(), "this folder holds a run; choose another --out, or carry it on with --resume");
   }
-  for (const Path& file : {checkpoint(), results(), summary(), findings(), targets(), curve(), job(), status()}) {
+  for (const Path& file :
+       {checkpoint(), results(), summary(), findings(), targets(), curve(), job(), status()}) {
     if (is_there(file)) reject(file.string(), "a run would overwrite this file; choose another --out");
   }
 }
@@ -104,8 +105,8 @@ void RunFolder::remove_unfinished() const {
   std::error_code ignored;
   for (const Path& file : files_ending(segments(), kUnfinishedSuffix)) fs::remove(file, ignored);
   for (const Path& file : files_ending(path_, kUnfinishedSuffix)) {  // users' own files may lie here too
-    for (const Path& own :
-         {store(), checkpoint(), results(), summary(), findings(), targets(), curve(), job(), profile(), status()}) {
+    for (const Path& own : {store(), checkpoint(), results(), summary(), findings(), targets(), curve(),
+                            job(), profile(), status()}) {
       if (file.stem().stem() == own.filename()) fs::remove(file, ignored);
     }
   }

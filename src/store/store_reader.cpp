@@ -25,11 +25,11 @@ auto naming_damage(const std::filesystem::path& path, const Read& read) {
 
 Manifest read_manifest(const Hdf5File& file) {
   Manifest manifest{file.read_attribute<std::int64_t>("attempt"),
-          file.read_attribute<std::int64_t>("ranks"),
-          file.read_attribute<std::string>("options"),
-          file.read_attribute<std::uint64_t>("seed"),
-          file.read_attribute<std::string>("build"),
-          read_table<Instance>(file, "instances", kInstanceColumns)};
+                    file.read_attribute<std::int64_t>("ranks"),
+                    file.read_attribute<std::string>("options"),
+                    file.read_attribute<std::uint64_t>("seed"),
+                    file.read_attribute<std::string>("build"),
+                    read_table<Instance>(file, "instances", kInstanceColumns)};
   if (!file.has_attribute("norm")) return manifest;  // before format 4
   manifest.norm = file.read_attribute<std::string>("norm");
   manifest.epsilons = file.read_column<double>("epsilons/epsilon");
@@ -39,12 +39,11 @@ Manifest read_manifest(const Hdf5File& file) {
 
 void read_reports(const Hdf5File& file, RunTables& tables) {
   for (Report& report : read_table<Report>(file, "reports", kReportColumns)) tables.add(std::move(report));
-  for_each_list(
-      [&]<typename Entry>(const char* name, const auto& columns, std::vector<Entry> Report::* list) {
-        for (Reported<Entry>& record : read_table<Reported<Entry>>(file, name, with_reporter<Entry>(columns)))
-          (tables.reports.at({record.attempt, record.rank}).*list)
-              .push_back(std::move(static_cast<Entry&>(record)));
-      });
+  for_each_list([&]<typename Entry>(const char* name, const auto& columns, std::vector<Entry> Report::*list) {
+    for (Reported<Entry>& record : read_table<Reported<Entry>>(file, name, with_reporter<Entry>(columns)))
+      (tables.reports.at({record.attempt, record.rank}).*list)
+          .push_back(std::move(static_cast<Entry&>(record)));
+  });
 }
 
 /// Before it had a column, only the message told of an empty row.
@@ -120,7 +119,8 @@ Finding StoreReader::finding(std::int32_t place) {
   return naming_damage(path_, [&] {
     const FindingRecord& r = state_->record(place);
     Finding f{r.id, r.row, r.kind, {}, {}, r.margin, r.seconds, r.rank, r.mutator, r.declarations, r.target};
-    std::tie(f.evaluations, f.predicted, f.epsilon, f.answer) = std::tie(r.evaluations, r.predicted, r.epsilon, r.answer);
+    std::tie(f.evaluations, f.predicted, f.epsilon, f.answer) =
+        std::tie(r.evaluations, r.predicted, r.epsilon, r.answer);
     bool intact = state_->inputs.read({r.input_stack, r.input_index}, f.inputs);
     intact &= state_->outputs.read({r.output_stack, r.output_index}, f.outputs);
     intact &= state_->originals.read({r.original_stack, r.original_index}, f.details);

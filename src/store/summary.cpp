@@ -23,8 +23,12 @@ namespace harrow {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Subtotal, name, specs, evaluations, statuses)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CurvePoint, epsilon, robust_accuracy, interval)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Totals, state, attempts, ranks, engines, seed, seconds, specs,
- sat, errors, skipped, violations, violating_lanes, evaluations, seeds_imported, covered, cells, jpeg_tried,
- jpeg_held, counts, statuses, budget_for_all, longer_budget, samples, norm, clean_accuracy, robust_accuracy, clean_interval, robust_interval, curve, lists, models, expected)
+                                                sat, errors, skipped, violations, violating_lanes,
+                                                evaluations, seeds_imported, covered, cells, jpeg_tried,
+                                                jpeg_held, counts, statuses, budget_for_all, longer_budget,
+                                                samples, norm, clean_accuracy, robust_accuracy,
+                                                clean_interval, robust_interval, curve, lists, models,
+                                                expected)
 
 namespace {
 
@@ -40,13 +44,14 @@ std::string longer_budget(const Manifest& run, const Totals& totals) {
   constexpr double kFactor = 4;
   if (const std::optional<double> each = number_in(run, "spec-evaluations"))
     return fmt::format("--spec-evaluations {:.0f}", kFactor * *each);
-  return fmt::format("--time {:.0f}{}", std::max(60.0, kFactor * std::round(totals.seconds)),
-                     run.options.find("\nlist-timeouts = true") == std::string::npos ? "" : " --no-list-timeouts");
+  return fmt::format(
+      "--time {:.0f}{}", std::max(60.0, kFactor * std::round(totals.seconds)),
+      run.options.find("\nlist-timeouts = true") == std::string::npos ? "" : " --no-list-timeouts");
 }
 
 /// By a `key` of the rows, in the order of their first ones. Rows without one are left out.
 std::vector<Subtotal> subtotals(const Manifest& run, std::span<const Result> results,
-                                std::string Instance::* key, std::string Instance::* name) {
+                                std::string Instance::*key, std::string Instance::*name) {
   std::vector<Subtotal> groups;
   std::map<std::string_view, size_t> places;
   for (const Result& result : results) {
@@ -156,8 +161,9 @@ std::string curve_csv(const Totals& totals) {
   if (totals.curve.size() < 2) return "";
   std::string text = "epsilon,robust_accuracy,low,high\n";
   for (const auto& [epsilon, share, interval] : totals.curve) {
-    text += share && interval ? fmt::format("{},{},{:.4f},{:.4f}\n", epsilon, *share, (*interval)[0], (*interval)[1])
-                              : fmt::format("{},,,\n", epsilon);
+    text += share && interval
+                ? fmt::format("{},{},{:.4f},{:.4f}\n", epsilon, *share, (*interval)[0], (*interval)[1])
+                : fmt::format("{},,,\n", epsilon);
   }
   return text;
 }

@@ -60,8 +60,10 @@ void check_named_models(const Options& options, std::span<const Instance> instan
 void check_timeouts(std::span<const Instance> instances) {
   for (const Instance& row : instances) {
     if (row.timeout > 0 || !row.error.empty()) continue;
-    if (row.list.empty()) reject("--list-timeouts", "it needs instance lists; for a model and its specs, use --time");
-    reject(row.list, "--list-timeouts needs seconds in the third column, and the row of {} has none", excerpt(row.vnnlib));
+    if (row.list.empty())
+      reject("--list-timeouts", "it needs instance lists; for a model and its specs, use --time");
+    reject(row.list, "--list-timeouts needs seconds in the third column, and the row of {} has none",
+           excerpt(row.vnnlib));
   }
 }
 
@@ -96,7 +98,8 @@ int exit_status(const Totals& totals, const Options& options) {
   if (totals.state == "stopped") return kExitResumable;
   if (totals.errors > 0) return kExitInput;
   const bool found = totals.sat > 0 || totals.rows(status::kNonfinite) > 0;
-  return (options.fail_on_violation && found) || is_below_gate(totals, options) ? kExitViolation : kExitFinished;
+  return (options.fail_on_violation && found) || is_below_gate(totals, options) ? kExitViolation
+                                                                                : kExitFinished;
 }
 
 std::string resolved_job(Options options, std::uint64_t seed, const std::vector<Option>& table) {
@@ -124,9 +127,10 @@ FinishedRun fuzz(Cluster& cluster, const Options& options, const Stopwatch& cloc
   });
   cluster.set_timeout(options.rank_timeout);
   const RankResources resources(cluster, options, time_budget(options));
-  Attempt attempt = begin_attempt(cluster, options, instances, [&](std::uint64_t seed) {
-    return resolved_job(options, seed, option_table()) + switches_in_use();
-  }, classes);
+  Attempt attempt = begin_attempt(
+      cluster, options, instances,
+      [&](std::uint64_t seed) { return resolved_job(options, seed, option_table()) + switches_in_use(); },
+      classes);
   attempt.inheritance.earlier_findings = std::move(precedents);
   if (cluster.is_root() && !options.quiet) announce(attempt, resources, instances.size());
 

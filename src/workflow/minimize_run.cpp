@@ -62,12 +62,14 @@ class RankMinimizer {
     std::erase_if(all, [&](const FindingEntry* finding) { return tried_.contains(finding->id); });
     Cluster& cluster = resources_.cluster();
     const size_t first = all.size() * cluster.rank() / cluster.size();
-    const std::span own = std::span(all).subspan(first, all.size() * (cluster.rank() + 1) / cluster.size() - first);
+    const std::span own =
+        std::span(all).subspan(first, all.size() * (cluster.rank() + 1) / cluster.size() - first);
     size_t done = 0;
     bool going = true;
     const auto ask = [&] {
       cluster.keep_alive();
-      return going = going && go_on(fmt::format("{} of {} minimized", done, count_of(std::ssize(own), "finding")));
+      return going = going &&
+                     go_on(fmt::format("{} of {} minimized", done, count_of(std::ssize(own), "finding")));
     };
     while (done < own.size() && ask()) {
       const std::vector<Minimizer::Task> tasks = load_batch(own.subspan(done));
@@ -87,7 +89,8 @@ class RankMinimizer {
     for (const FindingEntry* entry : findings) {
       const auto [domain, oracle] = rows_.open(entry->row, entry->epsilon);
       // The engine may leave out a Softmax, and has a grid, for specs of one kind alone.
-      const std::tuple use(oracle, domain->plan().only_orders(), rules_.grid != "none" && runs_past_one(domain->plan()));
+      const std::tuple use(oracle, domain->plan().only_orders(),
+                           rules_.grid != "none" && runs_past_one(domain->plan()));
       if (!tasks.empty() && (use != use_ || tasks.size() == minimizer_->batch())) break;
       if (std::exchange(use_, use) != use) {
         minimizer_.reset();
@@ -117,7 +120,8 @@ class RankMinimizer {
     const std::vector<std::uint64_t> ids(tried_.begin(), tried_.end());
     const auto bytes = std::as_bytes(std::span(ids));
     const Tensor list{"ids", ElementType::kUint64, {std::ssize(ids)}, {bytes.begin(), bytes.end()}};
-    writer_.checkpoint({{}, {}, {{prefix_ + std::to_string(resources_.cluster().rank()), {run_.run().attempt, {list}}}}});
+    writer_.checkpoint(
+        {{}, {}, {{prefix_ + std::to_string(resources_.cluster().rank()), {run_.run().attempt, {list}}}}});
   }
 
   const Catalog& run_;
@@ -138,8 +142,8 @@ class RankMinimizer {
 
 }  // namespace
 
-Minimizing minimize_run(Cluster& cluster, const RunFolder& folder, const std::string& norm, const Options& options,
-                        const std::function<bool(const std::string&)>& go_on) {
+Minimizing minimize_run(Cluster& cluster, const RunFolder& folder, const std::string& norm,
+                        const Options& options, const std::function<bool(const std::string&)>& go_on) {
   Descriptor lock;
   cluster.together([&] {
     if (!cluster.is_root()) return;
@@ -154,7 +158,9 @@ Minimizing minimize_run(Cluster& cluster, const RunFolder& folder, const std::st
     const std::string searched = run.run().norm.empty() ? "linf" : run.run().norm;
     own.norm = norm.empty() ? searched : norm;
     if (searched != "linf" && searched != own.norm) {
-      reject("--norm", "the run's findings must stay in their {0} balls, so it can be minimized only in {0}; search again with --norm {1} or linf",
+      reject("--norm",
+             "the run's findings must stay in their {0} balls, so it can be minimized only in {0}; search "
+             "again with --norm {1} or linf",
              searched, own.norm);
     }
   });

@@ -19,7 +19,7 @@ struct Minimizing {
 /// Collective. Minimizes the deepest finding of each row and target, in `norm` or else the run's own, and
 /// merges the results into the store. It leaves out those that have had the same norm and budget. `go_on` is
 /// told how far this rank has come, and returns false to stop.
-Minimizing minimize_run(Cluster& cluster, const RunFolder& folder, const std::string& norm, const Options& options,
-                        const std::function<bool(const std::string&)>& go_on);
+Minimizing minimize_run(Cluster& cluster, const RunFolder& folder, const std::string& norm,
+                        const Options& options, const std::function<bool(const std::string&)>& go_on);
 
 }  // namespace harrow

@@ -16,7 +16,8 @@ std::string spread_of(const std::vector<double>& values) {
   if (values.empty()) return "";
   const auto [least, most] = std::ranges::minmax(values);
   const double mean = std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
-  return least == most ? fmt::format("{:.6g}", mean) : fmt::format("{:.6g} ({:.6g} to {:.6g})", mean, least, most);
+  return least == most ? fmt::format("{:.6g}", mean)
+                       : fmt::format("{:.6g} ({:.6g} to {:.6g})", mean, least, most);
 }
 
 std::string cells_of(const Totals& totals) {
@@ -38,9 +39,13 @@ struct Repeats {
 std::vector<std::vector<std::string>> write_results(const Sweep& sweep) {
   std::vector<Totals> runs;
   std::vector<std::string> cells;
-  for (const Options& run : sweep.runs) cells.push_back(cells_of(runs.emplace_back(progress_of(RunFolder(run.out)))));
-  replace_file(sweep.folder() / "sweep-results.csv",
-               sweep_csv(sweep, "state,specs,sat,unsearched,errors,run_evaluations,seconds,clean_accuracy,robust_accuracy", cells));
+  for (const Options& run : sweep.runs)
+    cells.push_back(cells_of(runs.emplace_back(progress_of(RunFolder(run.out)))));
+  replace_file(
+      sweep.folder() / "sweep-results.csv",
+      sweep_csv(sweep,
+                "state,specs,sat,unsearched,errors,run_evaluations,seconds,clean_accuracy,robust_accuracy",
+                cells));
 
   std::vector<Repeats> groups;
   std::map<std::string, size_t> places;
@@ -57,10 +62,11 @@ std::vector<std::vector<std::string>> write_results(const Sweep& sweep) {
     if (totals.robust_accuracy) group.percents.push_back(std::round(1000 * *totals.robust_accuracy) / 10);
   }
   const bool on_data = std::ranges::any_of(runs, [](const Totals& totals) { return totals.samples > 0; });
-  std::vector<std::vector<std::string>> table = {{"variant", "finished", "broken", "unsearched", on_data ? "robust %, at most" : ""}};
+  std::vector<std::vector<std::string>> table = {
+      {"variant", "finished", "broken", "unsearched", on_data ? "robust %, at most" : ""}};
   for (const Repeats& group : groups) {
-    table.push_back({group.name, fmt::format("{} of {}", group.broken.size(), group.planned), spread_of(group.broken),
-                     spread_of(group.unsearched), spread_of(group.percents)});
+    table.push_back({group.name, fmt::format("{} of {}", group.broken.size(), group.planned),
+                     spread_of(group.broken), spread_of(group.unsearched), spread_of(group.percents)});
   }
   return table;
 }

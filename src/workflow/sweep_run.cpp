@@ -67,7 +67,8 @@ void check_files(const Sweep& sweep) {
   for (const Options& run : sweep.runs) {
     if (run.inputs.empty() && run.data.empty())
       reject("harrow sweep", "nothing to search; give the job file an `input`");
-    for (const auto* list : {&run.inputs, &run.ensemble, &run.expected}) files.insert(list->begin(), list->end());
+    for (const auto* list : {&run.inputs, &run.ensemble, &run.expected})
+      files.insert(list->begin(), list->end());
     files.insert({run.model, run.data, run.labels, run.profile, run.classes, run.start_from});
   }
   for (const fs::path& file : files) {

@@ -4,8 +4,8 @@
 
 #include "cluster/cluster.h"
 #include "options/sweep.h"
-#include "store/summary.h"
 #include "store/run_folder.h"
+#include "store/summary.h"
 
 namespace harrow {
 

@@ -74,7 +74,8 @@ void follow(const Episode& leader, Episode& episode) {
   episode.arms[kLength] = leader.steps_done == 0 ? leader.arms[kLength] : std::int8_t{-1};
 }
 
-/// Noise for a box would drown a seed in a ball, and a point anywhere in it would be projected to the same few.
+/// Noise for a box would drown a seed in a ball, and a point anywhere in it would be projected to the same
+/// few.
 void fit_to_ball(Start& start, const Domain& domain, const Refill& refill) {
   constexpr float kRestartNoise = 0.3F;
   if (start.move == Start::Move::kScatter)

@@ -5,7 +5,8 @@ namespace harrow {
 TensorBalls::TensorBalls(Norm norm, const Lanes& lanes, at::Device device) : norm_(norm) {
   for (at::Tensor* buffer : {&below_, &above_, &weights_})
     *buffer = at::zeros({lanes.count(), lanes.inputs}, device);
-  for (at::Tensor* buffer : {&radius_, &full_radius_, &widest_}) *buffer = at::zeros({lanes.count(), 1}, device);
+  for (at::Tensor* buffer : {&radius_, &full_radius_, &widest_})
+    *buffer = at::zeros({lanes.count(), 1}, device);
 }
 
 void TensorBalls::stage(const Lanes& lanes, Transfers& transfers) {

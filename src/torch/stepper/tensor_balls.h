@@ -30,7 +30,7 @@ class TensorBalls {
 
   Norm norm_;
   DeviceTable table_;
-  at::Tensor below_, above_, weights_;         // [lane][input]
+  at::Tensor below_, above_, weights_;        // [lane][input]
   at::Tensor radius_, full_radius_, widest_;  // [lane][1]
 };
 

@@ -58,8 +58,9 @@ void TensorStepper::allocate(const Lanes& lanes, const Coverage& coverage) {
   if (const Ball* ball = lanes.boxes[lanes.all[0].box].ball.get())
     balls_.emplace(ball->norm, lanes, network_.device());
   coverage_.emplace(coverage, lanes.count(), transfers_);
-  transfers_.stage(std::span(lanes.views),
-                   [this](const at::Tensor& words) { views_ = words.view({-1, inputs_}).to(at::kLong); });
+  transfers_.stage(std::span(lanes.views), [this](const at::Tensor& words) {
+    views_ = words.view({-1, inputs_}).to(at::kLong);
+  });
 }
 
 void TensorStepper::upload(const Lanes& lanes) {
@@ -156,14 +157,16 @@ void TensorStepper::run_chunk(const Chunk& chunk) {
 }
 
 /// Latches the best points, and returns the gradient if the chunk has any.
-at::Tensor TensorStepper::evaluate(const Chunk& chunk, const StepPlan& plan, const at::Tensor& distances, bool last) {
+at::Tensor TensorStepper::evaluate(const Chunk& chunk, const StepPlan& plan, const at::Tensor& distances,
+                                   bool last) {
   const at::Tensor points = constraints_.apply(points_at(position_, lower_, upper_));
   const at::Tensor view = plan.view.defined() ? views_.index_select(0, plan.view.squeeze(1)) : at::Tensor();
   const at::Tensor seen = view.defined() ? points.gather(1, view) : points;
   const TorchGraph::Trace trace(network_, seen, plan.smoothings);
   const TensorMargins::Reading reading =
       margin_functions_.read(seen, trace.outputs(), lanes_.blend, chunk.gradients);
-  const at::Tensor scores = balls_ ? balls_->score(reading.margins, distances, plan.size, lanes_) : reading.margins;
+  const at::Tensor scores =
+      balls_ ? balls_->score(reading.margins, distances, plan.size, lanes_) : reading.margins;
   if (last || !chunk.last_counts_only) {
     if (view.defined()) scores.masked_fill_(plan.view != 0, MarginFunction::kUnreachable);
     const at::Tensor improves = scores > best_margins_;
