@@ -35,8 +35,8 @@ function(harrow_mpi_test name)
 endfunction()
 
 harrow_test(support csv_test.cpp element_types_test.cpp files_test.cpp random_test.cpp text_test.cpp thread_pool_test.cpp)
-harrow_test(spec box_test.cpp formula_property_test.cpp input_constraints_test.cpp instances_test.cpp
-  networks_test.cpp targets_test.cpp vnnlib_test.cpp)
+harrow_test(spec ball_test.cpp box_test.cpp formula_property_test.cpp input_constraints_test.cpp
+  instances_test.cpp networks_test.cpp targets_test.cpp vnnlib_test.cpp)
 harrow_test(data array_file_test.cpp raster_test.cpp transform_test.cpp)
 harrow_test(model model_test.cpp)
 harrow_test(engine agreement.cpp choice_test.cpp gpu_test.cpp node_tests_test.cpp operators_test.cpp

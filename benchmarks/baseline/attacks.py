@@ -51,7 +51,9 @@ def measure(attack: Attack, samples: Samples, norm: str) -> Outcome:
     points = attack(samples).detach()
     seconds = time.perf_counter() - started
     sizes = np.linalg.norm((points - samples.images).flatten(1).double().numpy(), ORDERS[norm], axis=1)
-    return Outcome(np.where(samples.are_wrong(points), sizes, np.inf)[~samples.are_wrong(samples.images)], seconds)
+    return Outcome(
+        np.where(samples.are_wrong(points), sizes, np.inf)[~samples.are_wrong(samples.images)], seconds
+    )
 
 
 def auto_attack(norm: str, epsilon: float, samples: Samples) -> Tensor:
@@ -67,7 +69,9 @@ def in_foolbox(attack: Any, epsilon: float | None, samples: Samples) -> Tensor:
 def minimal_attacks(norm: str, steps: int) -> dict[str, Attack]:
     """Foolbox's attacks that look for the smallest perturbation."""
     fmn = {"linf": "LInfFMNAttack", "l2": "L2FMNAttack", "l1": "L1FMNAttack", "l0": "L0FMNAttack"}[norm]
-    kinds = {"FMN": getattr(foolbox.attacks, fmn)} | ({"DDN": foolbox.attacks.DDNAttack} if norm == "l2" else {})
+    kinds = {"FMN": getattr(foolbox.attacks, fmn)} | (
+        {"DDN": foolbox.attacks.DDNAttack} if norm == "l2" else {}
+    )
     return {f"{name}-{steps}": partial(in_foolbox, kind(steps=steps), None) for name, kind in kinds.items()}
 
 

@@ -119,8 +119,7 @@ Attempt begin_attempt(Cluster& cluster, const Options& options, const std::vecto
                  instances, options.data.empty() ? "" : options.norm, epsilons_of(options), classes},
         std::move(hashes.checked)};
     make_folders(folder.segments());
-    write_store(
-        folder.manifest_segment(attempt.number), start, [](const auto& /*no finding*/) {}, nullptr);
+    write_store(folder.manifest_segment(attempt.number), start, [](const auto& /*no finding*/) {}, nullptr);
     publish_file(folder.job(), start.run().options);
   });
   return attempt;

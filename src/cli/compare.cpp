@@ -113,7 +113,7 @@ int compare_command(const Words& words) {
   const std::vector<RowChange> changes = compare_runs(earlier.run, later.run);
   if (std::ranges::none_of(changes, [](const RowChange& row) { return row.before && row.after; }))
     reject(later.folder, "it has no spec or sample in common with {}", earlier.folder);
-  if (const Manifest& was = earlier.run.run(), &is = later.run.run();
+  if (const Manifest &was = earlier.run.run(), &is = later.run.run();
       !was.norm.empty() && (was.norm != is.norm || was.epsilons != is.epsilons)) {
     console::line(fmt::format("warning: the runs ask different questions: {} {}, and then {} {}", was.norm,
                               fmt::join(was.epsilons, ","), is.norm, fmt::join(is.epsilons, ",")));

@@ -58,7 +58,7 @@ int verify_command(const Words& words) {
                       1,
                       1,
                       {{"network", "NAME=FILE",
-                        "once for each network that is not equal-to another; for VNN-LIB 1.0, FILE will do"},
+                        "once for each network that is not equal-to another; for VNN-LIB 1.0, FILE will do", /*repeats=*/true},
                        {"timeout", "SECONDS", "wall-clock budget (default 60)"},
                        {"serialise-assignments", "DIR",
                         "write the counterexample there, as one TensorProto NAME.pb a variable"},

@@ -47,8 +47,8 @@ Instance StoredRows::instance(std::int64_t row) {
 }
 
 FindingEntries StoredRows::by_model(FindingEntries findings) const {
-  std::ranges::stable_sort(
-      findings, {}, [&](const FindingEntry* f) -> const auto& { return stored(f->row).onnx_path; });
+  std::ranges::stable_sort(findings, {},
+                           [&](const FindingEntry* f) -> const auto& { return stored(f->row).onnx_path; });
   return findings;
 }
 

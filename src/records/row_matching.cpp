@@ -41,7 +41,7 @@ std::vector<int> match_rows(const RunTables& earlier, const RunTables& later) {
   const std::vector<RowKey> after = keys_of(later);
   std::vector<int> matches(after.size(), kNoRow);
   std::vector<bool> taken(before.size(), false);
-  const auto pair_by = [&](bool by_model, std::string RowKey::*file) {
+  const auto pair_by = [&](bool by_model, std::string RowKey::* file) {
     const auto text_of = [&](const RowKey& key) {
       return fmt::format("{:?} {:?} {}", by_model ? key.model : "", key.*file, key.sample);
     };

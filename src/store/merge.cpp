@@ -117,7 +117,7 @@ Totals write_merged(Catalog& run, const FindingStream& findings, const RunFolder
         });
       },
       nullptr);
-  for (std::int32_t place = 0; FindingEntry & entry : run.findings) {
+  for (std::int32_t place = 0; FindingEntry& entry : run.findings) {
     entry.file = 0;
     entry.place = place++;
     if (damaged.contains(entry.id) && std::exchange(entry.kind, kDamaged) != kDamaged) {

@@ -44,7 +44,7 @@ bool is_there(const fs::path& path) {
 }
 
 struct flock whole_file() {
-  struct flock range {};
+  struct flock range{};
   range.l_type = F_WRLCK;
   range.l_whence = SEEK_SET;
   return range;

@@ -39,11 +39,12 @@ Manifest read_manifest(const Hdf5File& file) {
 
 void read_reports(const Hdf5File& file, RunTables& tables) {
   for (Report& report : read_table<Report>(file, "reports", kReportColumns)) tables.add(std::move(report));
-  for_each_list([&]<typename Entry>(const char* name, const auto& columns, std::vector<Entry> Report::*list) {
-    for (Reported<Entry>& record : read_table<Reported<Entry>>(file, name, with_reporter<Entry>(columns)))
-      (tables.reports.at({record.attempt, record.rank}).*list)
-          .push_back(std::move(static_cast<Entry&>(record)));
-  });
+  for_each_list(
+      [&]<typename Entry>(const char* name, const auto& columns, std::vector<Entry> Report::* list) {
+        for (Reported<Entry>& record : read_table<Reported<Entry>>(file, name, with_reporter<Entry>(columns)))
+          (tables.reports.at({record.attempt, record.rank}).*list)
+              .push_back(std::move(static_cast<Entry&>(record)));
+      });
 }
 
 /// Before it had a column, only the message told of an empty row.

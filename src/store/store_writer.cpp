@@ -117,13 +117,14 @@ void write_reports(Hdf5File& file, const RunTables& tables) {
   reports.reserve(tables.reports.size());
   for (const auto& [key, report] : tables.reports) reports.push_back(report);
   write_table(file, "reports", kReportColumns, reports);
-  for_each_list([&]<typename Entry>(const char* name, const auto& columns, std::vector<Entry> Report::*list) {
-    std::vector<Reported<Entry>> records;
-    for (const Report& report : reports) {
-      for (const Entry& entry : report.*list) records.push_back({entry, report.attempt, report.rank});
-    }
-    write_table(file, name, with_reporter<Entry>(columns), records);
-  });
+  for_each_list(
+      [&]<typename Entry>(const char* name, const auto& columns, std::vector<Entry> Report::* list) {
+        std::vector<Reported<Entry>> records;
+        for (const Report& report : reports) {
+          for (const Entry& entry : report.*list) records.push_back({entry, report.attempt, report.rank});
+        }
+        write_table(file, name, with_reporter<Entry>(columns), records);
+      });
 }
 
 void write_snapshots(Hdf5File& file, const SnapshotStream& snapshots) {

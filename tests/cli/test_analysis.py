@@ -54,13 +54,13 @@ def test_a_run_on_data_has_its_classes_and_radii(reader, tmp_path, out):
     assert store.results["label"].tolist() == reader.labels.tolist()
 
 
-@pytest.mark.parametrize("name", ["store-v1", "store-v2", "store-v2-diff", "store-v3"])
+@pytest.mark.parametrize("name", ["store-v1", "store-v2", "store-v2-diff", "store-v3", "store-v4"])
 def test_every_format_version_opens(name):
     store = read_store(FIXTURES / name / "store.h5")
     assert len(store.findings) > 0
     assert all("X" in store.tensors(finding) for finding in store.findings.index)
     assert store.table("mutators").empty == (name == "store-v1")
-    assert store.table("classes").empty
+    assert store.table("classes").empty == (name != "store-v4")
 
 
 def test_what_would_be_read_in_part_is_refused(tmp_path):

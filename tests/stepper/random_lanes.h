@@ -63,6 +63,18 @@ inline Box random_box(int inputs, Random& random) {
   return box;
 }
 
+/// A ball that is smaller than the box, around any of its points.
+inline Box with_random_ball(Box box, Norm norm, Random& random) {
+  Ball ball{norm, norm == Norm::kL0 ? static_cast<float>(1 + random.below(3)) : random.uniform(0.05F, 0.3F)};
+  for (size_t i = 0; i < box.lower.size(); ++i) {
+    ball.centre.push_back(point_at(random.chance(0.3F) ? 0 : random.uniform(), box.lower[i], box.upper[i]));
+    ball.weights.push_back(random.uniform(0.5F, 2));
+  }
+  box.constraints = {};
+  box.ball = std::make_shared<const Ball>(std::move(ball));
+  return box;
+}
+
 inline Start random_start(Lanes& lanes, Random& random) {
   std::vector<float> seed(lanes.inputs);
   std::ranges::generate(seed, [&] { return random.uniform(); });

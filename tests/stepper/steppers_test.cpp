@@ -170,6 +170,69 @@ TEST_F(Steppers, TakeTheSameStepsWhereLanesShareABox) {
   }
 }
 
+class SteppersInBalls : public Steppers, public ::testing::WithParamInterface<Norm> {
+ protected:
+  /// Gives each fresh lane a ball of its own.
+  void refill(float fresh_share, float tightening, Random& random) {
+    refill_at_random(lanes, simd.dimensions(), fresh_share, random);
+    for (const int lane : lanes.fresh) {
+      Lane& own = lanes.all[lane];
+      own.box = lanes.boxes.add(with_random_ball(lanes.boxes[own.box], GetParam(), random));
+      own.rule = {own.rule.persistence};
+      own.ball.tightening = tightening;
+      if (own.start.move == Start::Move::kNearby) own.start = {Start::Move::kScatter};
+    }
+  }
+
+  /// As a share of the radius.
+  [[nodiscard]] double distance_of(Stepper& stepper, int lane) const {
+    const Box& box = lanes.boxes[lanes.all[lane].box];
+    const std::vector<float> point = point_in(box, position(stepper, lane, true));
+    std::vector<double> settled(point.begin(), point.end());
+    for (int i = 0; i < kInputs; ++i) {
+      if (std::abs(settled[i] - box.ball->centre[i]) < 1e-6) settled[i] = box.ball->centre[i];
+    }
+    return box.ball->distance_to(settled) / box.ball->radius;
+  }
+};
+
+TEST_P(SteppersInBalls, TakeTheSameStepsAndStayInside) {
+  Random random(8);
+  for (int chunk = 0; chunk < 5; ++chunk) {
+    refill(1, 0, random);
+    expect_the_same_steps({1 + 2 * chunk});
+    for (Stepper* stepper : {fused.get(), tensor.get()}) {
+      int on_the_sphere = 0;
+      for (int lane = 0; lane < kLanes; ++lane) {
+        ASSERT_LE(distance_of(*stepper, lane), 1 + 1e-5);
+        on_the_sphere += distance_of(*stepper, lane) > 0.99 ? 1 : 0;
+      }
+      EXPECT_GT(on_the_sphere, kLanes / 2);
+    }
+  }
+}
+
+TEST_P(SteppersInBalls, ScoreAHitByItsNearnessWhileTheyTighten) {
+  Random random(9);
+  refill(1, 1, random);
+  for (Stepper* stepper : {fused.get(), tensor.get()}) {
+    stepper->launch(lanes, {32}, coverage);
+    const std::vector<float> scores = stepper->finish().best_margins;
+    EXPECT_GT(std::ranges::count_if(scores, [](float score) { return score > 2; }), kLanes / 4);
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const float margin = margin_at(lane, position(*stepper, lane, true));
+      if (scores[lane] < 0) {
+        EXPECT_NEAR(scores[lane], margin, 1e-4);
+      } else {
+        EXPECT_GE(margin, -1e-4);
+        EXPECT_NEAR(1 / scores[lane], distance_of(*stepper, lane), 1e-3);
+      }
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Norms, SteppersInBalls, ::testing::Values(Norm::kLinf, Norm::kL2, Norm::kL1, Norm::kL0));
+
 TEST_F(Steppers, Climb) {
   Random random(2);
   refill_at_random(lanes, simd.dimensions(), 1, random);

@@ -217,7 +217,7 @@ TEST(Format, TheFixtureOfVersion3OpensWhole) {
 }
 
 TEST(Format, AMergeCarriesEveryEarlierVersionOverWhole) {
-  for (const char* name : {"store-v1", "store-v2", "store-v2-diff", "store-v3"}) {
+  for (const char* name : {"store-v1", "store-v2", "store-v2-diff", "store-v3", "store-v4"}) {
     const Scratch scratch;
     std::filesystem::copy(fixture(name), scratch / "run", std::filesystem::copy_options::recursive);
     merge_run(RunFolder(scratch / "run"));

@@ -58,9 +58,8 @@ void TensorStepper::allocate(const Lanes& lanes, const Coverage& coverage) {
   if (const Ball* ball = lanes.boxes[lanes.all[0].box].ball.get())
     balls_.emplace(ball->norm, lanes, network_.device());
   coverage_.emplace(coverage, lanes.count(), transfers_);
-  transfers_.stage(std::span(lanes.views), [this](const at::Tensor& words) {
-    views_ = words.view({-1, inputs_}).to(at::kLong);
-  });
+  transfers_.stage(std::span(lanes.views),
+                   [this](const at::Tensor& words) { views_ = words.view({-1, inputs_}).to(at::kLong); });
 }
 
 void TensorStepper::upload(const Lanes& lanes) {
