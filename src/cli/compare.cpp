@@ -53,7 +53,7 @@ const Result& either(const RowChange& row) {
   return row.after ? *row.after : row.before.value();
 }
 
-void print_json(const Side& earlier, const Side& later, const std::vector<RowChange>& changes) {
+void print_changes_as_json(const Side& earlier, const Side& later, const std::vector<RowChange>& changes) {
   Json all = {{"old", earlier.json()}, {"new", later.json()}, {"rows", Json::array()}};
   for (const std::string_view kind : change::kAll)
     all["counts"][kind] = std::ranges::count(changes, kind, &RowChange::change);
@@ -67,7 +67,7 @@ void print_json(const Side& earlier, const Side& later, const std::vector<RowCha
   fmt::print("{}\n", all.dump(2, ' ', false, Json::error_handler_t::replace));
 }
 
-void print_text(const Side& earlier, const Side& later, const std::vector<RowChange>& changes) {
+void print_changes(const Side& earlier, const Side& later, const std::vector<RowChange>& changes) {
   if (later.totals.samples > 0) {
     fmt::print("Clean accuracy: {}, and was {}.\nRobust accuracy, at most: {}, and was {}.\n",
                percent(later.totals.clean_accuracy), percent(earlier.totals.clean_accuracy),
@@ -118,7 +118,7 @@ int compare_command(const Words& words) {
     console::line(fmt::format("warning: the runs ask different questions: {} {}, and then {} {}", was.norm,
                               fmt::join(was.epsilons, ","), is.norm, fmt::join(is.epsilons, ",")));
   }
-  (arguments->is_on("json") ? print_json : print_text)(earlier, later, changes);
+  (arguments->is_on("json") ? print_changes_as_json : print_changes)(earlier, later, changes);
   const bool regressed = std::ranges::any_of(changes, [](const RowChange& row) {
     return row.change == change::kNewlyBroken || row.change == change::kUnknown;
   });

@@ -1,6 +1,7 @@
 #include "diagnose/descent.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "diagnose/case.h"
 #include "problem/details.h"
