@@ -70,20 +70,15 @@ void Descent::make_goals(const Disjunct& own) {
     goals_.push_back(goal_of({&one, 1}));
 }
 
-static float T(const char* name, float usual) {
-  const char* v = std::getenv(name);
-  return v ? std::atof(v) : usual;
-}
-
 Lane Descent::episode(Stage stage, int length, Lanes& lanes, Random& random) {
   const bool afresh = stage == Stage::kFirst || stage == Stage::kExplore;
   const auto share = static_cast<float>(distance_ / box_->ball->radius);
   const size_t goal = stage == Stage::kExplore ? 1 + explored_++ % (goals_.size() - 1) : 0;
-  const float size = afresh                    ? T("A", 1) * random.log_uniform(0.3F, 0.6F)
-                     : stage == Stage::kRefine ? T("B", 1) * random.log_uniform(0.05F, 0.4F)
-                                               : T("C", 1) * random.log_uniform(0.01F, 0.03F);
-  const float heat = afresh                    ? T("D", 1) * random.log_uniform(0.7F, 2)
-                     : stage == Stage::kRefine ? T("E", 1) * random.log_uniform(0.02F, 0.5F)
+  const float size = afresh                    ? random.log_uniform(0.3F, 0.6F)
+                     : stage == Stage::kRefine ? random.log_uniform(0.05F, 0.4F)
+                                               : random.log_uniform(0.01F, 0.03F);
+  const float heat = afresh                    ? random.log_uniform(0.7F, 2)
+                     : stage == Stage::kRefine ? random.log_uniform(0.02F, 0.5F)
                                                : 0;
   constexpr float kCoolest = 0.002F;
   const float cooling = heat > 0 ? std::pow(kCoolest / heat, 1 / static_cast<float>(length)) : 1;
@@ -91,12 +86,12 @@ Lane Descent::episode(Stage stage, int length, Lanes& lanes, Random& random) {
           .margin_function = lanes.margin_functions.number_of(goals_[goal]),
           .start = {.seed = lanes.seeds.number_of(position_of_point(afresh ? box_->ball->centre : best_))},
           .schedule = {size, length},
-          .rule = {.persistence = T("F", 0.5F)},
+          .rule = {.persistence = 0.5F},
           .spreads = lanes.spreads.number_of(spreads_),
           .annealing = {{share * heat, share * kJumpsOnly.jumps}, {cooling, 1}},
           .blend = stage == Stage::kFirst ? 0.2F * gap_ : 0,
           .random = CounterRandom(random.bits()),
-          .ball = {share, stage == Stage::kFirst ? T("G", 0.5F) : T("H", 0.2F)}};
+          .ball = {share, stage == Stage::kFirst ? 0.5F : 0.2F}};
 }
 
 Floats Descent::position_of_point(std::span<const double> point) const {

@@ -14,6 +14,14 @@ int episode_length(std::int64_t evaluations, int chunk) {
   return std::max(static_cast<int>(steps) / chunk, 1) * chunk;
 }
 
+/// Half of the episodes try other disjuncts, and the rest start from the best point so far.
+Descent::Stage stage_of(std::int64_t episode, std::int64_t episodes) {
+  using enum Descent::Stage;
+  if (episode == 0) return kFirst;
+  if (episode == episodes - 1) return kPolish;
+  return episode < episodes / 2 ? kExplore : kRefine;
+}
+
 }  // namespace
 
 Minimizer::Minimizer(const Ensemble& ensemble, const Options& rules, Norm norm, std::int64_t evaluations,
@@ -23,7 +31,7 @@ Minimizer::Minimizer(const Ensemble& ensemble, const Options& rules, Norm norm, 
       norm_(norm),
       stepper_(make_stepper(ensemble.engine(), ensemble.model().input_types, {.threads = threads})),
       length_(episode_length(evaluations, stepper_->pace().steps)),
-      episodes_(static_cast<int>(std::min<std::int64_t>(evaluations / length_, INT_MAX))),
+      episodes_(std::max<std::int64_t>(evaluations / length_, 2)),
       lanes_(stepper_->pace().lanes, ensemble.engine().dimensions().inputs) {}
 
 std::vector<std::optional<Finding>> Minimizer::run(std::span<const Task> tasks,
@@ -35,16 +43,9 @@ std::vector<std::optional<Finding>> Minimizer::run(std::span<const Task> tasks,
     Descent& descent = all.emplace_back(task.finding, *task.domain, ensemble_, norm_);
     if (descent.climbs()) climbing.push_back(&descent);
   }
-  // Half of the episodes try other disjuncts, and the rest start from the best point so far.
-  using enum Descent::Stage;
-  const int exploring = std::max(episodes_ - 2, 0) / 2;
-  std::vector<Descent::Stage> stages(std::max(episodes_, 2), kRefine);
-  std::fill_n(stages.begin() + 1, exploring, kExplore);
-  stages.front() = kFirst;
-  stages.back() = kPolish;
   bool going = !climbing.empty();
-  for (auto stage = stages.begin(); stage != stages.end() && going; ++stage)
-    going = run_stage(climbing, *stage, go_on);
+  for (std::int64_t episode = 0; episode < episodes_ && going; ++episode)
+    going = run_stage(climbing, stage_of(episode, episodes_), go_on);
   std::vector<std::optional<Finding>> results;
   results.reserve(all.size());
   for (Descent& descent : all) {

@@ -39,7 +39,7 @@ class Minimizer {
   Norm norm_;
   std::unique_ptr<Stepper> stepper_;
   int length_;
-  int episodes_;
+  std::int64_t episodes_;
   Lanes lanes_;
   Coverage no_coverage_;
   Random random_{1};

@@ -179,6 +179,7 @@ void ModelSearch::close_finished_rows() {
   for (const std::vector<Row*>* rows : {&open_, &unprobed_}) {
     for (Row* row : *rows) {
       if (!row->is_open()) continue;
+      row->note_turn();
       const std::string exhaustion = strategy_->exhaustion(*row);
       const bool reached = row->plan().has_targets() && !context_.options.keep_going && row->has_enough();
       if (reached || row->has_spent_evaluations() || !exhaustion.empty())

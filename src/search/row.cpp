@@ -123,6 +123,11 @@ bool Row::has_spent_evaluations() const {
   return spent >= context_.options.spec_evaluations.value_or(INT64_MAX);
 }
 
+void Row::note_turn() {
+  constexpr std::int64_t kFirstPass = 16;
+  has_resisted_ = has_resisted_ || (tally_.best_margin < 0 && evaluations_since_opened() > kFirstPass);
+}
+
 void Row::charge(double seconds) {
   tally_.seconds += seconds;
   if (is_open() && tally_.seconds >= timeout_)
@@ -160,6 +165,7 @@ void Row::narrow_below(double broken) {
   was_narrowed_ = was_narrowed_ || is_open();
   close(Reason::kSuspended);
   epsilon_ = reached[-1];
+  if (has_resisted_) tally_.epsilon = epsilon_;
   narrowed_at_ = tally_.evaluations;
   priority_ = {};
   strategy_state_.reset();

@@ -81,6 +81,8 @@ class Row {
   void set_earlier_evaluations(std::int64_t count) { earlier_evaluations_ = count; }
   /// Whether it has had `--spec-evaluations` at this radius.
   [[nodiscard]] bool has_spent_evaluations() const;
+  /// It is still open after a chunk. Once it has withstood a first pass, it counts as searched at all smaller radii, also if it breaks later.
+  void note_turn();
   void set_timeout(double seconds) { timeout_ = seconds; }
   /// Counts its share of the time, and closes it once that is its timeout.
   void charge(double seconds);
@@ -167,6 +169,7 @@ class Row {
   Tally tally_;
   double epsilon_;
   bool was_narrowed_ = false;
+  bool has_resisted_ = false;
   std::int64_t narrowed_at_ = 0;  // its evaluations by then
   std::vector<Finding> precedents_;
   double timeout_ = kInfinity;

@@ -5,7 +5,7 @@ import signal
 
 import h5py
 import pytest
-from classifiers import findings, search
+from classifiers import findings, save_data, search
 from harness import (
     BREAKS,
     HOLDS,
@@ -102,8 +102,9 @@ def test_a_fault_is_exported_after_its_adapter_has_gone(tmp_path, out):
     assert list(tmp_path.glob("w/*/show.py"))
 
 
-def test_minimize_and_diagnose_keep_to_a_budget_and_keep_what_is_done(reader, out):
-    search(out, reader.model, reader.data)
+def test_minimize_and_diagnose_keep_to_a_budget_and_keep_what_is_done(reader, tmp_path, out):
+    several_batches = save_data(tmp_path / "many.npz", *(part[:1200] for part in reader.training))
+    search(out, reader.model, several_batches, evaluations=100_000)
     assert "Stopped early, with" in harrow("minimize", out, "--time", 1e-9).stdout
     assert "Stopped early" in harrow("diagnose", out, "--time", 1e-9).stderr
     assert not (out / "diagnosis.json").exists()

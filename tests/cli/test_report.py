@@ -113,7 +113,7 @@ def test_a_run_on_data_leads_with_accuracy_and_names_each_mistake(reader, tmp_pa
 
 
 def test_an_unknown_accuracy_is_no_number(tmp_path, out):
-    search(out, *random_problem(tmp_path, [1, 8, 8], 1500), epsilon="1e-6,2e-6", evaluations=500)
+    search(out, *random_problem(tmp_path, [1, 28, 28], 1500), epsilon="1e-6,2e-6", evaluations=500)
     assert summary(out)["robust_accuracy"] is None
     page = report(out)
     assert text_in(page, "h1").startswith("Robust accuracy is unknown")
@@ -196,7 +196,7 @@ def test_a_sweep_has_means_and_ranges_over_its_finished_runs(reader, tmp_path, o
     )
     harrow("sweep", job, "--out", out)
     runs = [Path(folder) for folder in read_sweep(out)["folder"]]
-    for run, share in zip(runs, (0.5, 0.6), strict=False):
+    for run, share in zip(runs[::2], (0.5, 0.6), strict=True):
         (run / "summary.json").write_text(json.dumps(summary(run) | {"robust_accuracy": share}))
     shutil.rmtree(runs[3])
     page = report(out)
@@ -205,7 +205,7 @@ def test_a_sweep_has_means_and_ranges_over_its_finished_runs(reader, tmp_path, o
     whole, half = table_in(page, "variants")
     assert [whole[key] for key in ("study", "epsilon", "runs")] == ["<blink>", "0.02", "2 finished"]
     assert whole["robust accuracy"] == "55.0% 50.0% to 60.0%"
-    assert half["robust accuracy"] == f"{summary(runs[2])['robust_accuracy']:.1%}"
+    assert half["robust accuracy"] == f"{summary(runs[1])['robust_accuracy']:.1%}"
     assert half["runs"] == "1 finished 1 unfinished"
 
     (runs[0] / "summary.json").write_text(json.dumps(summary(runs[0]) | {"robust_accuracy": None}))

@@ -128,7 +128,7 @@ def test_each_sample_gets_its_budget_and_the_run_repeats(linear, tmp_path):
         measure(run, linear, [0.3], "--norm", "l2", "--threads", threads, each=5000)
     spent = [[int(row["evaluations"]) for row in results(run) if row["status"] == "survived"] for run in runs]
     assert spent[0] == spent[1]
-    assert 5000 <= min(spent[0]) <= max(spent[0]) < 7500
+    assert 5000 <= min(spent[0]) <= np.median(spent[0]) < 6000
 
 
 @pytest.mark.parametrize("norm", ["l2", "l1", "l0"])

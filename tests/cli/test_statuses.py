@@ -42,7 +42,7 @@ def test_a_run_that_leaves_rows_out_says_so_first_and_its_advice_reaches_them(tm
     assert f"  {left} unsearched" in harrow("status", out).stdout
     harrow("report", out)
     assert f"Not searched: {left:,} of" in (out / "report.html").read_text()
-    assert harrow("run", "--resume", "--out", out, *advice[1].split()).stdout.startswith("Broke")
+    assert harrow("run", "--resume", "--out", out, *advice[1].split()).stdout.startswith("Clean accuracy")
     assert summary(out)["statuses"]["unsearched"] == 0
 
 

@@ -61,7 +61,7 @@ TEST(Worker, UnderThePapersStrategyCountsEveryViolatingLaneAndStoresTheQuota) {
   rows.add(maker.finish({maker.node("Identity", {maker.input({1, 2})})}),
            box_spec(2, 2, 0, 10, "(or (>= Y_0 5.9) (>= Y_1 5.9))"));
   const std::unique_ptr<Worker> worker = rows.start();
-  EXPECT_EQ(search(*worker, 20'000).size(), 3);
+  EXPECT_EQ(std::ranges::count(search(*worker, 20'000), kViolation, &Finding::kind), 3);
   EXPECT_GT(worker->tallies()[0].violating_lanes, 1000);
 }
 

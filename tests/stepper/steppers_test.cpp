@@ -172,15 +172,19 @@ TEST_F(Steppers, TakeTheSameStepsWhereLanesShareABox) {
 
 class SteppersInBalls : public Steppers, public ::testing::WithParamInterface<Norm> {
  protected:
-  /// Gives each fresh lane a ball of its own.
-  void refill(float fresh_share, float tightening, Random& random) {
-    refill_at_random(lanes, simd.dimensions(), fresh_share, random);
+  /// Gives each lane a new episode in a ball of its own.
+  void refill(float tightening, Random& random) {
+    Lanes drawn(kLanes, kInputs);
+    refill_at_random(drawn, simd.dimensions(), 1, random);
+    lanes.fresh = drawn.fresh;
     for (const int lane : lanes.fresh) {
-      Lane& own = lanes.all[lane];
-      own.box = lanes.boxes.add(with_random_ball(lanes.boxes[own.box], GetParam(), random));
+      Lane& own = lanes.all[lane] = drawn.all[lane];
+      own.box = lanes.boxes.add(with_random_ball(drawn.boxes[own.box], GetParam(), random));
+      own.margin_function = lanes.margin_functions.add(drawn.margin_functions[own.margin_function]);
+      if (own.spreads != kNoEntry) own.spreads = lanes.spreads.add(drawn.spreads[own.spreads]);
+      own.start = {Start::Move::kScatter};
       own.rule = {own.rule.persistence};
       own.ball.tightening = tightening;
-      if (own.start.move == Start::Move::kNearby) own.start = {Start::Move::kScatter};
     }
   }
 
@@ -199,7 +203,7 @@ class SteppersInBalls : public Steppers, public ::testing::WithParamInterface<No
 TEST_P(SteppersInBalls, TakeTheSameStepsAndStayInside) {
   Random random(8);
   for (int chunk = 0; chunk < 5; ++chunk) {
-    refill(1, 0, random);
+    refill(0, random);
     expect_the_same_steps({1 + 2 * chunk});
     for (Stepper* stepper : {fused.get(), tensor.get()}) {
       int on_the_sphere = 0;
@@ -214,7 +218,7 @@ TEST_P(SteppersInBalls, TakeTheSameStepsAndStayInside) {
 
 TEST_P(SteppersInBalls, ScoreAHitByItsNearnessWhileTheyTighten) {
   Random random(9);
-  refill(1, 1, random);
+  refill(1, random);
   for (Stepper* stepper : {fused.get(), tensor.get()}) {
     stepper->launch(lanes, {32}, coverage);
     const std::vector<float> scores = stepper->finish().best_margins;

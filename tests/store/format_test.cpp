@@ -237,8 +237,8 @@ TEST(Results, AddUpOverRanksAndAttempts) {
   run.findings = {{.id = 1, .row = 2, .kind = kViolation, .margin = 0.5, .seconds = 1.25},
                   {.id = 2, .row = 5, .kind = kViolation, .margin = 2, .evaluations = 77}};  // never tallied
   const std::string text = results_csv(results_of(run));
-  EXPECT_THAT(text, HasSubstr(",'=p,unknown,0,,11,-2,,,0,survived\n"));
-  EXPECT_THAT(text, HasSubstr(",sat,1,1.250,1,0.5,,,0,broken\n"));
+  EXPECT_THAT(text, HasSubstr(",'=p,unknown,0,,11,-2,,,0,survived,,,,,,\n"));
+  EXPECT_THAT(text, HasSubstr(",sat,1,1.250,1,0.5,,,0,broken,,,,,,\n"));
   EXPECT_THAT(text, HasSubstr(R"(,error,0,,0,,"bad, ""file""",,0,error)"));
   EXPECT_THAT(text, HasSubstr(R"(,unknown,0,,0,,"not searched)"));
   EXPECT_THAT(text, HasSubstr(",sat,1,0.000,77,2,"));

@@ -95,18 +95,19 @@ class AdaptiveStrategy : public Strategy {
   AdaptiveStrategy(const Options& options, const Techniques& techniques, bool transfers)
       : novelty_(static_cast<float>(options.novelty.value_or(kNoveltyEnergy))),
         evaluations_(options.evaluations),
+        radii_(1 + std::ssize(options.smaller_epsilons)),
         transfers_(transfers),
         techniques_(techniques),
         elites_(techniques.elites ? kElites : 1, novelty_),
         tuner_(techniques),
         dealer_(techniques.grouping) {}
 
-  /// Episodes learn from those before them, so a budget of evaluations must last for several chunks.
+  /// Episodes learn from those before them, so a budget of evaluations must last for several chunks at each radius.
   [[nodiscard]] Pace pace(Pace offered, size_t /*rows*/) const override {
     constexpr std::int64_t kLeastChunks = 8;
-    if (evaluations_ && offered.batches > 1)
+    if (evaluations_ && (offered.batches > 1 || radii_ > 1))
       offered.lanes = static_cast<int>(std::clamp<std::int64_t>(
-          *evaluations_ / (kLeastChunks * offered.batches * offered.steps), 1, offered.lanes));
+          *evaluations_ / (kLeastChunks * radii_ * offered.batches * offered.steps), 1, offered.lanes));
     return offered;
   }
 
@@ -303,6 +304,7 @@ class AdaptiveStrategy : public Strategy {
 
   float novelty_;
   std::optional<std::int64_t> evaluations_;
+  std::int64_t radii_;
   bool transfers_;
   Techniques techniques_;
   Elites elites_;
