@@ -115,17 +115,16 @@ def plausible() -> None:
             "`--min-ssim 0.7`": ("--min-psnr", "auto", "--min-ssim", 0.7),
         }
         for label, flags in variants.items():
+            means = {}
             with job("plausible", *flags) as (out, _):
-                harrow("minimize", out)
-                lines = lines_of(out / "findings.csv")
+                for norm, key in (("linf", "linf"), ("l2", "l2"), ("l0", "changed")):
+                    harrow("minimize", out, "--norm", norm)
+                    lines = lines_of(out / "findings.csv")
+                    means[key] = [
+                        statistics.mean(float(line[prefix + key] or line[key]) for line in lines)
+                        for prefix in ("", "minimized_")
+                    ]
             least = [f"{min(float(line[key]) for line in lines):.3g}" for key in ("psnr", "ssim")]
-            means = {
-                key: [
-                    statistics.mean(float(line[prefix + key] or line[key]) for line in lines)
-                    for prefix in ("", "minimized_")
-                ]
-                for key in ("linf", "l2", "changed")
-            }
             yield [
                 label,
                 len(lines),

@@ -18,11 +18,11 @@ SAMPLES = 100
 NAMES = {"linf": "L∞", "l2": "L2", "l1": "L1", "l0": "L0"}
 MODELS = {"linf": "trades", "l2": "ddn", "l1": "ddn", "l0": "ddn"}
 RADII = {"linf": 0.3, "l2": 2.0, "l1": 10.0, "l0": 10.0}
-SECONDS = 4
+SECONDS = 15
 # Within these every sample is broken at once, which gives `minimize` its starts.
 WIDE_RADII = {"linf": 1.0, "l2": 8.0}
 # Foolbox's steps, and the evaluations for each sample that take Harrow no longer.
-BUDGETS = {100: 300, 1000: 2000}
+BUDGETS = {100: 100, 1000: 1000}
 
 
 @cache

@@ -18,6 +18,8 @@ from benchmarks.baseline.network import Network, Tensor
 ORDERS = {"linf": np.inf, "l2": 2, "l1": 1, "l0": 0}
 # These libraries project in float32, so a point may lie outside its ball by this share.
 ROUNDING = 1e-5
+# The default, 1, does far worse in L∞ and L0.
+FMN_STEP_SIZES = {"linf": 100, "l2": 1, "l1": 1, "l0": 30}
 
 Attack = Callable[["Samples"], Tensor]
 
@@ -69,9 +71,9 @@ def in_foolbox(attack: Any, epsilon: float | None, samples: Samples) -> Tensor:
 def minimal_attacks(norm: str, steps: int) -> dict[str, Attack]:
     """Foolbox's attacks that look for the smallest perturbation."""
     fmn = {"linf": "LInfFMNAttack", "l2": "L2FMNAttack", "l1": "L1FMNAttack", "l0": "L0FMNAttack"}[norm]
-    kinds = {"FMN": getattr(foolbox.attacks, fmn)} | (
-        {"DDN": foolbox.attacks.DDNAttack} if norm == "l2" else {}
-    )
+    kinds = {"FMN": partial(getattr(foolbox.attacks, fmn), max_stepsize=FMN_STEP_SIZES[norm])}
+    if norm == "l2":
+        kinds["DDN"] = foolbox.attacks.DDNAttack
     return {f"{name}-{steps}": partial(in_foolbox, kind(steps=steps), None) for name, kind in kinds.items()}
 
 

@@ -12,8 +12,8 @@ Norm norm_named(std::string_view name) {
 }
 
 float stride_in_ball(Norm norm, float radius, float widest) {
-  if (norm == Norm::kL1) return std::sqrt(radius * std::min(radius, widest));
-  return norm == Norm::kL0 ? std::sqrt(radius) * widest : radius;
+  if (norm == Norm::kL1) return kL1Overshoot * std::sqrt(radius * std::min(radius, widest));
+  return norm == Norm::kL0 ? kL0Overshoot * std::sqrt(radius) * widest : radius;
 }
 
 double Ball::distance_to(std::span<const double> point) const {

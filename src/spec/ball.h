@@ -15,8 +15,12 @@ constexpr std::array<std::string_view, 4> kNormNames = {"linf", "l2", "l1", "l0"
 /// `name` is one of kNormNames.
 Norm norm_named(std::string_view name);
 
+/// A sparse projection keeps only a few inputs of a step, so the step must be longer for any to move far.
+constexpr float kL1Overshoot = 4;
+constexpr float kL0Overshoot = 32;
+
 /// The Euclidean length of the longest perturbation of size `radius` that moves no input by more than
-/// `widest`. Steps are shares of it. Under L∞ it is how far one input may move.
+/// `widest`, times the norm's overshoot. Steps are shares of it. Under L∞ it is how far one input may move.
 float stride_in_ball(Norm norm, float radius, float widest);
 
 /// The points within `radius` of `centre`.
@@ -42,13 +46,13 @@ struct Ball {
   /// `point`, moved toward the centre until it is no farther than `size`, up to rounding.
   [[nodiscard]] std::vector<double> drawn_in(std::vector<double> point, double size) const;
 
-  /// The first of ever nearer points that lies in the ball after `round`; the centre if none does.
+  /// The first of ever nearer points that keeps half the clearance after `round`; the centre if none does.
   template <typename Round>
   [[nodiscard]] std::vector<double> fit(const std::vector<double>& point, const Round& round) const {
     constexpr double kGrowth = 3;
     for (double spare = kClearance; spare < 1; spare *= kGrowth) {
       std::vector<double> inside = round(drawn_in(point, inner_radius() * (1 + kClearance - spare)));
-      if (holds(inside)) return inside;
+      if (distance_to(inside) <= (inner_radius() + radius) / 2) return inside;
     }
     return centre;
   }

@@ -53,18 +53,21 @@ class BallStep {
     return hn::Clamp(change, below(at), above(at));
   }
 
-  /// The momentum in the units of the norm, without what points out of the box.
+  /// The momentum in the units of the norm.
   [[nodiscard]] HWY_INLINE Vector direction(size_t at) const {
-    const Vector zero = hn::Zero(kTag);
     const Vector momentum = hn::Load(kTag, state_.momentum + at);
-    const Vector position = hn::Load(kTag, state_.position + at);
     const Vector width = above(at) - below(at);
-    const auto is_free =
-        hn::Or(hn::And(momentum > zero, position < hn::Set(kTag, 1)), hn::And(momentum<zero, position> zero));
     const Vector span = hn::Load(kTag, state_.upper + at) - hn::Load(kTag, state_.lower + at);
     const Vector size =
         Kind == Norm::kLinf ? hn::CopySign(hn::Set(kTag, 1), momentum) : momentum * span / width;
-    return hn::IfThenElseZero(hn::And(is_free, width > zero), size);
+    return hn::IfThenElseZero(hn::And(momentum != hn::Zero(kTag), width > hn::Zero(kTag)), size);
+  }
+
+  /// `way`, or 0 if it points out of the box.
+  [[nodiscard]] HWY_INLINE Vector unless_blocked(Vector way, size_t at) const {
+    const Vector zero = hn::Zero(kTag);
+    const Vector position = hn::Load(kTag, state_.position + at);
+    return hn::IfThenElseZero(hn::IfThenElse(way > zero, hn::Set(kTag, 1) - position, position) > zero, way);
   }
 
   /// Writes the changes that the step leads to. Returns a threshold at which none of them is left.
@@ -73,7 +76,7 @@ class BallStep {
     for (size_t at = first_; at < end_; at += state_.lanes) {
       const Vector way = direction(at);
       hn::Store(way, kTag, changes_ + at);
-      squares = hn::MulAdd(way, way, squares);
+      squares = hn::MulAdd(unless_blocked(way, at), way, squares);
     }
     Vector length = hn::LoadU(kTag, balls_.lengths + first_);
     if (Kind != Norm::kLinf)

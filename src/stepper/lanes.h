@@ -25,8 +25,8 @@ constexpr int kNoEntry = -1;
 /// adds the gradient, divided by its magnitude, to the momentum. A pinned input has no gradient. An episode's
 /// first step thus evaluates its start.
 ///
-/// In a box with a ball, a step follows the momentum itself, except under L∞. Its length is twice its size
-/// times stride_in_ball(). The lane then goes to the nearest point that lies in both the ball and the box.
+/// In a box with a ball, a step follows the momentum itself, except under L∞. The part of it that
+/// does not point out of the box is as long as twice its size times stride_in_ball(). The lane then goes to the nearest point that lies in both the ball and the box.
 struct Chunk {
   int steps = 1;
   bool gradients = true;

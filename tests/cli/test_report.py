@@ -209,7 +209,7 @@ def test_a_sweep_has_means_and_ranges_over_its_finished_runs(reader, tmp_path, o
     assert half["runs"] == "1 finished 1 unfinished"
 
     (runs[0] / "summary.json").write_text(json.dumps(summary(runs[0]) | {"robust_accuracy": None}))
-    (runs[2] / "summary.json").write_text("{")
+    (runs[1] / "summary.json").write_text("{")
     whole, half = table_in(report(out), "variants")
     assert (whole["robust accuracy"], half["robust accuracy"]) == ("unknown", "")
     assert half["runs"] == "0 finished 1 damaged 1 unfinished"

@@ -1,6 +1,7 @@
 """`harrow sweep`, here and with a mock of sbatch."""
 
 import os
+import re
 import signal
 
 import pytest
@@ -17,6 +18,7 @@ from harness import (
     wait_for,
 )
 from harrow_analysis.store import read_store, read_sweep
+from pandas import read_csv
 
 
 @pytest.fixture
@@ -30,6 +32,14 @@ def job(tmp_path):
 
 def states(*arguments):
     return [line.split()[0] for line in harrow("sweep", *arguments, "--list").stdout.splitlines()]
+
+
+def test_a_sweep_ends_with_a_table_of_results(job, out):
+    harrow("sweep", job, "--out", out, "--part", "2/2")
+    assert list(read_csv(out / "sweep-results.csv")["state"]) == ["new", "finished"] * 2
+    said = harrow("sweep", job, "--out", out).stdout
+    assert list(read_csv(out / "sweep-results.csv")["sat"]) == [len(SAT_ROWS)] * 4
+    assert len(re.findall(rf"batch = \d+ +2 of 2 +{len(SAT_ROWS)} +0$", said, re.MULTILINE)) == 2
 
 
 def test_each_variant_runs_once_and_is_the_run_that_its_options_give(job, out, tmp_path):

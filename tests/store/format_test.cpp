@@ -216,6 +216,22 @@ TEST(Format, TheFixtureOfVersion3OpensWhole) {
   EXPECT_FALSE(open_snapshots(fixture("store-v3/checkpoint.h5")).at("corpus/2")().empty());
 }
 
+TEST(Format, TheFixtureOfVersion4OpensWhole) {
+  const Catalog run = read_run(fixture("store-v4"));
+  const Totals totals = totals_of(run, results_of(run));
+  EXPECT_EQ(totals.norm, "l2");
+  EXPECT_THAT(run.run().classes, ::testing::ElementsAre("left", "right"));
+  EXPECT_EQ(totals.clean_accuracy, 0.75);
+  std::vector<std::optional<double>> shares;
+  for (const CurvePoint& point : totals.curve) shares.push_back(point.robust_accuracy);
+  EXPECT_THAT(shares, ::testing::ElementsAre(0.75, 0.5, 0.25));
+  EXPECT_EQ(run.minimized_by_parent().size(), 2);
+  for (const Finding& finding : contents_of(run).findings) {
+    EXPECT_EQ(finding_id(finding.row, finding.inputs), finding.id);
+    EXPECT_GT(finding.epsilon, 0);
+  }
+}
+
 TEST(Format, AMergeCarriesEveryEarlierVersionOverWhole) {
   for (const char* name : {"store-v1", "store-v2", "store-v2-diff", "store-v3", "store-v4"}) {
     const Scratch scratch;

@@ -34,13 +34,14 @@ void TensorBalls::assign(const LaneColumns& fresh, const at::Tensor& places, con
 
 at::Tensor TensorBalls::step(const at::Tensor& position, const at::Tensor& momentum,
                              const at::Tensor& size) const {
+  if (norm_ == Norm::kLinf) return momentum.sign().mul_(2 * size * radius_);
+  const at::Tensor way = (momentum / weights_).masked_fill_(above_ <= below_, 0);
   const at::Tensor is_blocked = at::where(momentum > 0, position >= 1, position <= 0);
-  if (norm_ == Norm::kLinf) return momentum.sign().masked_fill_(is_blocked, 0).mul_(2 * size * radius_);
-  const at::Tensor way = (momentum / weights_).masked_fill_(is_blocked, 0);
+  const at::Tensor length = at::linalg_vector_norm(way.masked_fill(is_blocked, 0), 2, 1, /*keepdim=*/true);
   at::Tensor stride = radius_;  // as stride_in_ball()
-  if (norm_ == Norm::kL1) stride = (radius_ * radius_.minimum(widest_)).sqrt_();
-  if (norm_ == Norm::kL0) stride = radius_.sqrt().mul_(widest_);
-  return way * (2 * size * stride / at::linalg_vector_norm(way, 2, 1, /*keepdim=*/true)).nan_to_num_(0, 0, 0);
+  if (norm_ == Norm::kL1) stride = (radius_ * radius_.minimum(widest_)).sqrt_().mul_(kL1Overshoot);
+  if (norm_ == Norm::kL0) stride = radius_.sqrt().mul_(widest_).mul_(kL0Overshoot);
+  return way * (2 * size * stride / length).nan_to_num_(0, 0, 0);
 }
 
 at::Tensor TensorBalls::size_of(const at::Tensor& change) const {
