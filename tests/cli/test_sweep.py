@@ -39,7 +39,7 @@ def test_a_sweep_ends_with_a_table_of_results(job, out):
     assert list(read_csv(out / "sweep-results.csv")["state"]) == ["new", "finished"] * 2
     said = harrow("sweep", job, "--out", out).stdout
     assert list(read_csv(out / "sweep-results.csv")["sat"]) == [len(SAT_ROWS)] * 4
-    assert len(re.findall(rf"batch = \d+ +2 of 2 +{len(SAT_ROWS)} +0$", said, re.MULTILINE)) == 2
+    assert len(re.findall(rf"batch=\d+ +2 of 2 +{len(SAT_ROWS)} +0$", said, re.MULTILINE)) == 2
 
 
 def test_each_variant_runs_once_and_is_the_run_that_its_options_give(job, out, tmp_path):
