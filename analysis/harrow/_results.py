@@ -1,6 +1,7 @@
 """A run that has ended."""
 
 import json
+import math
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -66,7 +67,9 @@ class Run:
     def counterexamples(self) -> Counterexamples:
         """For each broken row, the input `X`, the output `Y` and the details of its best violation."""
         store = read_store(self.folder)
-        violations = store.findings.query("kind == 'violation'").sort_values("margin", kind="stable")
+        violations = store.findings.query("kind in ['violation', 'worst']").sort_values(
+            "margin", kind="stable"
+        )
         if "epsilon" in violations:
             violations = violations.sort_values("epsilon", ascending=False, kind="stable")
         return tensors_by_row(store, violations)
@@ -74,8 +77,17 @@ class Run:
     def minimize(self, norm: str | None = None, **flags: Any) -> Counterexamples:
         """Shrinks the perturbations in `norm`, by default the run's, and adds them to the store."""
         check_call(["minimize", str(self.folder), *words_of(flags | {"norm": norm, "quiet": True})])
+        self.summary = Run(self.folder).summary
+        vars(self).pop("results", None)
         store = read_store(self.folder)
-        return self.counterexamples | tensors_by_row(store, store.findings.query("kind == 'minimized'"))
+        norm = (norm or self.summary.get("norm") or "linf").lower()
+        size = "changed" if norm == "l0" else norm
+        smallest = dict(self.counterexamples)
+        for finding, row in store.findings.query("kind == 'minimized'")["row"].items():
+            tensors = store.tensors(finding)
+            if tensors.get(size, math.inf) <= smallest.get(row, {}).get(size, math.inf):
+                smallest[row] = tensors
+        return smallest
 
     def report(self, to: PathLike | None = None) -> Path:
         """Writes one self-contained HTML page, by default into the run's folder."""

@@ -84,9 +84,11 @@ Options Arguments::resolve(const std::vector<Option>& table) const {
   Options earlier;
   read_job_file(folder.job(), earlier, table);
   follow_moved_files(earlier, folder.path(), table);
-  if (given.time || given.evaluations) {  // a new budget replaces the old one, of either kind
+  if (given.time || given.evaluations || given.spec_evaluations || given.list_timeouts) {
+    // A new budget replaces the old one, of any kind.
     earlier.time.reset();
     earlier.evaluations.reset();
+    earlier.spec_evaluations.reset();
   }
   return overlay(earlier, table);
 }

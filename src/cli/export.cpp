@@ -34,7 +34,8 @@ Syntax syntax() {
           1,
           {{"to", "FOLDER", "where to write; made if it is missing"},
            {"format", "vnncomp|png|npy", "the files' format (default vnncomp)"},
-           {"minimized", "", "write what `harrow minimize` has made of them, where there is that"}}};
+           {"minimized", "", "write what `harrow minimize` has made of them, where there is that"},
+           {"norm", "linf|l2|l1|l0", "with --minimized: the smallest in this norm (default: the latest)"}}};
 }
 
 std::string stem_of(const Finding& finding) {
@@ -111,10 +112,10 @@ std::string write_images(IntactFindings& source, const FindingEntries& findings,
   return count_of(count, "image");
 }
 
-FindingEntries chosen_findings(const Catalog& run, bool minimized) {
+FindingEntries chosen_findings(const Catalog& run, bool minimized, const std::string& norm) {
   FindingEntries findings = run.deepest(kViolation);
   if (!minimized) return findings;
-  const std::map<std::uint64_t, const FindingEntry*> smaller = run.minimized_by_parent();
+  const std::map<std::uint64_t, const FindingEntry*> smaller = run.minimized_by_parent(norm);
   if (smaller.empty() && !findings.empty())
     reject("--minimized", "the run has no such finding; run `harrow minimize` first");
   for (const FindingEntry*& finding : findings) {
@@ -131,6 +132,9 @@ int export_command(const Words& words) {
   const std::string format = lowercase(arguments->flag("format", "vnncomp"));
   if (format != "vnncomp" && format != "png" && format != "npy")
     reject("--format", "expected vnncomp, png or npy, found {}", excerpt(format));
+  const std::string norm = lowercase(arguments->flag("norm", ""));
+  if (!norm.empty() && std::ranges::count(kNormNames, norm) == 0)
+    reject("--norm", "expected linf, l2, l1 or l0, found {}", excerpt(norm));
   const fs::path folder = arguments->flag("to", "");
   if (folder.empty()) reject("harrow export", "say where to write with --to FOLDER");
 
@@ -140,7 +144,7 @@ int export_command(const Words& words) {
     fmt::print("Wrote {} to {}\n", count_of(export_differences(run, folder), "finding"), folder.string());
     return kExitFinished;
   }
-  FindingEntries findings = chosen_findings(run, arguments->is_on("minimized"));
+  FindingEntries findings = chosen_findings(run, arguments->is_on("minimized"), norm);
   make_folders(folder);
   IntactFindings source(run);
   std::string written;

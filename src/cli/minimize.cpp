@@ -20,18 +20,17 @@ double median_of(std::vector<double> values) {
 }
 
 void print_gains(const Catalog& run, const std::string& norm) {
-  const std::map<std::uint64_t, const FindingEntry*> minimized = run.minimized_by_parent();
+  const std::map<std::uint64_t, const FindingEntry*> minimized = run.minimized_by_parent(norm);
   fmt::print("The store has {}.\n", count_of(std::ssize(minimized), "minimized finding"));
-  const std::string name = norm == "l0" ? "changed" : norm;
   std::vector<double> before;
   std::vector<double> after;
   for (const FindingEntry* entry : run.deepest(kViolation)) {
-    const std::vector<double> first = detail(run.load(*entry), name);
-    const std::vector<double> last =
-        minimized.contains(entry->id) ? detail(run.load(*minimized.at(entry->id)), name) : first;
-    if (first.empty() || last.empty()) continue;  // from an earlier format version
-    before.push_back(first[0]);
-    after.push_back(last[0]);
+    const FindingEntry* smallest = minimized.contains(entry->id) ? minimized.at(entry->id) : entry;
+    const std::optional<double> first = perturbation_size(run.load(*entry), norm);
+    const std::optional<double> last = perturbation_size(run.load(*smallest), norm);
+    if (!first || !last) continue;
+    before.push_back(*first);
+    after.push_back(std::min(*first, *last));
   }
   if (before.empty()) return;
   fmt::print("  median {} of {}: from {:.4g} to {:.4g}\n", norm, count_of(std::ssize(before), "finding"),
@@ -46,7 +45,7 @@ int minimize_command(const Words& words) {
       {"DIR [options]"},
       "Looks for the smallest perturbation that breaks each broken row, and each of its targets. The results "
       "are added\n"
-      "to the store and to findings.csv; `harrow export --minimized` writes the latest.",
+      "to the store and to findings.csv; `harrow export --minimized` writes them.",
       "harrow minimize runs/a --norm l2",
       1,
       1,

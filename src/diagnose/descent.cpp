@@ -118,7 +118,6 @@ void Descent::bisect() {
   }
 }
 
-/// Returns whether `point` is a finding that is no farther than the best, which it then replaces.
 bool Descent::accept(const std::vector<double>& point) {
   const std::vector<Tensor> inputs = ensemble_.oracle().inputs_at(point);
   std::vector<double> rounded = flatten(inputs);

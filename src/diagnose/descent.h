@@ -36,6 +36,8 @@ class Descent {
     return score > 0 && box_->ball->radius / score < distance_;
   }
   void offer(std::span<const float> position);
+  /// Returns whether `point` is a finding that is no farther than the best, which it then replaces.
+  bool accept(const std::vector<double>& point);
 
   /// In place of episodes: draws the best point in as far as the oracle allows.
   void bisect();
@@ -44,7 +46,6 @@ class Descent {
 
  private:
   void make_goals(const Disjunct& own);
-  bool accept(const std::vector<double>& point);
   [[nodiscard]] Floats position_of_point(std::span<const double> point) const;
 
   const Finding& finding_;

@@ -41,6 +41,7 @@ std::vector<std::optional<Finding>> Minimizer::run(std::span<const Task> tasks,
   std::vector<Descent*> climbing;
   for (const Task& task : tasks) {
     Descent& descent = all.emplace_back(task.finding, *task.domain, ensemble_, norm_);
+    if (!task.head_start.empty()) descent.accept(task.head_start);
     if (descent.climbs()) climbing.push_back(&descent);
   }
   bool going = !climbing.empty();

@@ -25,6 +25,8 @@ class Minimizer {
     Finding finding;
     /// If it has a ball, that has the same norm.
     std::shared_ptr<const Domain> domain;
+    /// Unless empty, the nearest point of an earlier call.
+    std::vector<double> head_start;
   };
   /// For each of at most batch() tasks, a finding of kind kMinimized that is nearer to the original; nothing
   /// if there is none. Between chunks it asks `go_on`, and returns what it has once that says no.

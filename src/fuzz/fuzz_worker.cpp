@@ -109,7 +109,12 @@ class FuzzWorker : public Worker {
     rows_[row].note_finding(id, target, epsilon);
   }
 
-  void charge(double seconds) override { timeouts_.charge(seconds); }
+  void charge(double seconds) override {
+    timeouts_.charge(seconds);
+    for (const ResidentModel* model : resident_.active()) {
+      if (model->search() != nullptr) model->search()->close_spent_rows();
+    }
+  }
 
   CoverageMap& coverage(int group) override {
     return context_.techniques.exchange ? resident_.groups()[group].coverage.map : no_coverage_;

@@ -255,7 +255,7 @@ void ResidentSet::suspend_served_rows(ResidentModel& model, ModelSearch& search)
   if (leaving.empty()) return;
   if (interrupts) search.settle();
   for (Row* row : leaving) {
-    if (row->is_done()) continue;
+    if (!row->is_open()) continue;  // settling has confirmed a hit of it
     saved_.keep(*row);
     row->close(Row::Reason::kSuspended);
     waiting_.push(*row);

@@ -65,6 +65,20 @@ bool shows_picture(const SpecPlan& plan, const Model& model, const Frame& frame,
          (plan.origin() && plan.origin()->recipe.array.empty());
 }
 
+/// Whether `point` meets the bounds of a sample's spec at `radius`. Most findings lie right on them.
+bool lies_in_box(std::span<const double> point, const Origin& origin, double radius) {
+  const Recipe& recipe = origin.recipe;
+  const double rounding = recipe.mean.empty() && recipe.deviation.empty() ? 0 : 1e-12;
+  for (size_t i = 0; i < point.size(); ++i) {
+    double reach = recipe.deviation.empty()
+                       ? radius
+                       : radius / entry_for(recipe.deviation, i, point.size(), recipe.channels_last);
+    reach -= rounding * (1 + std::abs(origin.sample[i]) + reach);
+    if (!(point[i] >= origin.sample[i] - reach && point[i] <= origin.sample[i] + reach)) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 bool runs_past_one(const SpecPlan& plan) {
@@ -142,6 +156,10 @@ double Domain::least_radius(std::span<const double> point, const Transform& tran
   const Transform applied = moves_box_ ? transform : Transform{};
   for (const double radius : radii) {
     if (radius >= origin->recipe.epsilon) break;
+    if (origin->recipe.norm == Norm::kLinf && applied.is_identity()) {
+      if (lies_in_box(point, *origin, radius)) return radius;
+      continue;
+    }
     const Ball ball = ball_around(original(applied), *box({}, applied), origin->recipe.norm, radius);
     if (ball.distance_to(point) <= ball.inner_radius()) return radius;
   }

@@ -10,9 +10,9 @@ namespace harrow {
 namespace {
 
 template <typename Key>
-FindingEntries deepest_by(FindingEntries entries, const Key& key) {
+FindingEntries deepest_by(const Catalog& run, FindingEntries entries, const Key& key) {
   std::ranges::stable_sort(entries, {}, [&](const FindingEntry* entry) {
-    return std::tuple(key(entry), entry->epsilon, -entry->margin);
+    return std::tuple(key(entry), run.radius_of(*entry), -entry->margin);
   });
   entries.erase(std::ranges::unique(entries, {}, key).begin(), entries.end());
   return entries;
@@ -25,6 +25,10 @@ Finding Catalog::load_intact(const FindingEntry& entry) const {
   if (finding.kind == kDamaged)
     throw InputError(describe_damage(entry.row, entry.id) + "; `harrow merge` sets it aside");
   return finding;
+}
+
+double Catalog::radius_of(const FindingEntry& entry) const {
+  return entry.epsilon > 0 || run().epsilons.empty() ? entry.epsilon : run().epsilons.back();
 }
 
 FindingEntries Catalog::of_kind(std::string_view kind) const {
@@ -56,12 +60,12 @@ FindingEntries Catalog::lost() const {
 FindingEntries Catalog::deepest(std::string_view kind) const {
   FindingEntries entries = of_kind(kind);
   if (kind == kViolation) std::ranges::copy(of_kind(kWorst), std::back_inserter(entries));
-  return deepest_by(std::move(entries),
+  return deepest_by(*this, std::move(entries),
                     [](const FindingEntry* entry) { return std::pair(entry->row, entry->target); });
 }
 
 FindingEntries Catalog::deepest_of_each_row() const {
-  return deepest_by(deepest(kViolation), [](const FindingEntry* entry) { return entry->row; });
+  return deepest_by(*this, deepest(kViolation), [](const FindingEntry* entry) { return entry->row; });
 }
 
 void Catalog::drop_outdone() {
@@ -71,12 +75,23 @@ void Catalog::drop_outdone() {
                 [&](const FindingEntry& entry) { return entry.kind == kWorst && !kept.contains(entry.id); });
 }
 
-std::map<std::uint64_t, const FindingEntry*> Catalog::minimized_by_parent() const {
+std::map<std::uint64_t, const FindingEntry*> Catalog::minimized_by_parent(std::string_view norm) const {
   std::map<std::uint64_t, const FindingEntry*> minimized;
+  std::map<std::uint64_t, double> least;
   for (const FindingEntry* entry : of_kind(kMinimized)) {
-    if (const std::optional<std::uint64_t> parent = parent_of(load(*entry))) minimized[*parent] = entry;
+    const Finding finding = load(*entry);
+    const std::optional<std::uint64_t> parent = parent_of(finding);
+    const double size = perturbation_size(finding, norm).value_or(kInfinity);
+    if (!parent || size > least.try_emplace(*parent, size).first->second) continue;
+    least[*parent] = size;
+    minimized[*parent] = entry;
   }
   return minimized;
+}
+
+std::optional<double> perturbation_size(const Finding& finding, std::string_view norm) {
+  const std::vector<double> size = detail(finding, norm == "l0" ? "changed" : norm);
+  return size.empty() ? std::nullopt : std::optional(size[0]);
 }
 
 std::string describe_damage(std::int64_t row, std::uint64_t id) {

@@ -36,6 +36,9 @@ struct Catalog : RunTables {
   /// The same, but it throws for a damaged one too.
   [[nodiscard]] Finding load_intact(const FindingEntry& entry) const;
 
+  /// Its `epsilon`. One from before format 4 has none, and lies within the run's largest.
+  [[nodiscard]] double radius_of(const FindingEntry& entry) const;
+
   [[nodiscard]] FindingEntries of_kind(std::string_view kind) const;
   /// Those that count for their rows.
   [[nodiscard]] FindingEntries failures() const;
@@ -46,12 +49,17 @@ struct Catalog : RunTables {
   [[nodiscard]] FindingEntries deepest(std::string_view kind) const;
   /// The same for violations, whatever their target.
   [[nodiscard]] FindingEntries deepest_of_each_row() const;
-  /// The latest that `harrow minimize` has made of each violation, by that one's id.
-  [[nodiscard]] std::map<std::uint64_t, const FindingEntry*> minimized_by_parent() const;
+  /// The smallest in `norm` that `harrow minimize` has made of each violation, by that one's id. Without a
+  /// norm, the latest.
+  [[nodiscard]] std::map<std::uint64_t, const FindingEntry*> minimized_by_parent(
+      std::string_view norm = "") const;
 
   /// Forgets the findings of kind kWorst that a deeper one has outdone.
   void drop_outdone();
 };
+
+/// Nothing if the finding's format version has not recorded it.
+std::optional<double> perturbation_size(const Finding& finding, std::string_view norm);
 
 /// For the user.
 std::string describe_damage(std::int64_t row, std::uint64_t id);

@@ -103,6 +103,7 @@ void try_precedents(Row& row, const Oracle& oracle, SearchContext& context) {
                .margin = MarginFunction::kUnreachable,
                .mutator = kEarlier,
                .transform = transform_of(finding),
+               .nonfinite = finding.kind == kNonfinite,
                .point = std::move(point)},
               oracle, context);
     }

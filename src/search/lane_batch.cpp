@@ -254,6 +254,12 @@ Candidate LaneBatch::candidate_of(const Hit& hit) const {
   return {episode.row, episode.box, hit.position, hit.margin, episode.mutator, episode.transform};
 }
 
+void LaneBatch::offer_unfinished_hits(bool (*leaving)(const Row&), Harvest& harvest) const {
+  for (const Hit& hit : polishing_) {
+    if (leaving(*episodes_[hit.lane].row)) harvest.candidates.push_back(candidate_of(hit));
+  }
+}
+
 void LaneBatch::settle(Harvest& harvest) {
   for (const Hit& hit : std::exchange(polishing_, {})) {
     if (!episodes_[hit.lane].row->is_open()) continue;

@@ -42,6 +42,9 @@ class LaneBatch {
   /// device, and so works after the stepper has failed.
   void settle(Harvest& harvest);
 
+  /// Makes candidates of those hits, for the rows that are `leaving`. Their episodes go on.
+  void offer_unfinished_hits(bool (*leaving)(const Row&), Harvest& harvest) const;
+
   /// Adds the row of each episode that is under way.
   void list_rows(std::vector<const Row*>& rows) const;
 

@@ -182,8 +182,21 @@ void ModelSearch::close_finished_rows() {
       row->note_turn();
       const std::string exhaustion = strategy_->exhaustion(*row);
       const bool reached = row->plan().has_targets() && !context_.options.keep_going && row->has_enough();
-      if (reached || row->has_spent_evaluations() || !exhaustion.empty())
-        row->close(Row::Reason::kFinished, exhaustion);
+      if (reached || !exhaustion.empty()) row->close(Row::Reason::kFinished, exhaustion);
+    }
+  }
+  close_spent_rows();
+}
+
+void ModelSearch::close_spent_rows() {
+  const auto is_spent = [](const Row& row) { return row.is_open() && row.has_spent_budget(); };
+  for (const auto* batches : {&idle_, &running_}) {
+    for (const std::unique_ptr<LaneBatch>& batch : *batches) batch->offer_unfinished_hits(is_spent, harvest_);
+  }
+  confirm();
+  for (const std::vector<Row*>* rows : {&open_, &unprobed_}) {
+    for (Row* row : *rows) {
+      if (is_spent(*row)) row->close_for_budget();
     }
   }
 }

@@ -47,9 +47,12 @@ class ModelSearch {
   /// Those that hold a lane, sorted by address.
   [[nodiscard]] std::vector<const Row*> rows_in_lanes() const;
 
-  /// Closes the rows that have reached all their targets, have had `--spec-evaluations`, or have nothing left
-  /// to try.
+  /// Ends a turn. Closes the rows that have reached all their targets or have nothing left to try, and the
+  /// spent ones.
   void close_finished_rows();
+  /// Closes those that have had a budget of their own, once the oracle has seen the hits that they were
+  /// polishing.
+  void close_spent_rows();
 
  private:
   double probe();

@@ -117,21 +117,24 @@ bool Row::is_deeper(float margin) const {
   return context_.options.keep_going && margin > depth_ * (1 + kLeastGain);
 }
 
-bool Row::has_spent_evaluations() const {
+bool Row::has_spent_budget() const {
+  if (tally_.seconds >= timeout_) return true;
   // How an earlier attempt has shared its evaluations among the radii is not known.
   const std::int64_t spent = tally_.evaluations + (is_narrowed() ? -narrowed_at_ : earlier_evaluations_);
-  return spent >= context_.options.spec_evaluations.value_or(INT64_MAX);
+  const std::int64_t budget = context_.options.spec_evaluations.value_or(INT64_MAX);
+  // A wide batch can spend a budget in one chunk, before any episode has come far.
+  return spent - (turns_ < kLeastChunks ? evaluations_since_opened() : 0) >= budget;
+}
+
+void Row::close_for_budget() {
+  const bool timed_out = tally_.seconds >= timeout_ && !has_findings();
+  close(Reason::kFinished, timed_out ? "it has reached its list's timeout" : "");
 }
 
 void Row::note_turn() {
   constexpr std::int64_t kFirstPass = 16;
+  ++turns_;
   has_resisted_ = has_resisted_ || (tally_.best_margin < 0 && evaluations_since_opened() > kFirstPass);
-}
-
-void Row::charge(double seconds) {
-  tally_.seconds += seconds;
-  if (is_open() && tally_.seconds >= timeout_)
-    close(Reason::kFinished, has_findings() ? "" : "it has reached its list's timeout");
 }
 
 void Row::note_failed_replay(float margin) {
@@ -167,6 +170,7 @@ void Row::narrow_below(double broken) {
   epsilon_ = reached[-1];
   if (has_resisted_) tally_.epsilon = epsilon_;
   narrowed_at_ = tally_.evaluations;
+  turns_ = 0;
   priority_ = {};
   strategy_state_.reset();
   tally_.best_margin = best_unconfirmed_ = MarginFunction::kUnreachable;

@@ -79,13 +79,17 @@ class Row {
            std::min(priority_.weight(), 1.0F);
   }
   void set_earlier_evaluations(std::int64_t count) { earlier_evaluations_ = count; }
-  /// Whether it has had `--spec-evaluations` at this radius.
-  [[nodiscard]] bool has_spent_evaluations() const;
-  /// It is still open after a chunk. Once it has withstood a first pass, it counts as searched at all smaller radii, also if it breaks later.
+  /// Whether it has had `--spec-evaluations` at this radius, or has reached its timeout.
+  [[nodiscard]] bool has_spent_budget() const;
+  void close_for_budget();
+  /// Episodes learn from those before them, so a budget should last for so many chunks.
+  static constexpr std::int64_t kLeastChunks = 8;
+  /// It is still open after a chunk. Once it has withstood a first pass, it counts as searched at all smaller
+  /// radii, also if it breaks later.
   void note_turn();
   void set_timeout(double seconds) { timeout_ = seconds; }
-  /// Counts its share of the time, and closes it once that is its timeout.
-  void charge(double seconds);
+  /// Counts its share of the time.
+  void charge(double seconds) { tally_.seconds += seconds; }
   /// How many of its disjuncts' own boxes the first pass has yet to reach.
   [[nodiscard]] std::int64_t unvisited_boxes() const;
 
@@ -170,6 +174,7 @@ class Row {
   double epsilon_;
   bool was_narrowed_ = false;
   bool has_resisted_ = false;
+  std::int64_t turns_ = 0;        // at this radius
   std::int64_t narrowed_at_ = 0;  // its evaluations by then
   std::vector<Finding> precedents_;
   double timeout_ = kInfinity;

@@ -26,7 +26,8 @@ constexpr int kNoEntry = -1;
 /// first step thus evaluates its start.
 ///
 /// In a box with a ball, a step follows the momentum itself, except under L∞. The part of it that
-/// does not point out of the box is as long as twice its size times stride_in_ball(). The lane then goes to the nearest point that lies in both the ball and the box.
+/// does not point out of the box is as long as twice its size times stride_in_ball(). The lane then goes to
+/// the nearest point that lies in both the ball and the box.
 struct Chunk {
   int steps = 1;
   bool gradients = true;

@@ -36,22 +36,32 @@ Accuracy clean_accuracy(std::span<const Result> results) {
   return accuracy_of(right, results);
 }
 
-Accuracy robust_accuracy(const Catalog& run, std::span<const Result> results, double epsilon) {
-  std::vector<double> searched(results.size(), kInfinity);  // the smallest radius
+std::vector<bool> unsearched_at(const Catalog& run, std::span<const Result> results, double epsilon) {
+  std::vector<double> found_at(results.size(),
+                               0);  // by the search, which knows nothing of minimized findings
+  for (const FindingEntry* finding : run.deepest_of_each_row())
+    found_at[finding->row - 1] = run.radius_of(*finding);
+  std::vector<bool> unsearched;
+  unsearched.reserve(results.size());
+  for (const Result& result : results)
+    unsearched.push_back(result.status == status::kUnsearched || result.epsilon > epsilon);
   for (const auto& [key, report] : run.reports) {
     for (const Tally& tally : report.tallies) {
-      if (tally.epsilon > 0) searched[tally.row - 1] = std::min(searched[tally.row - 1], tally.epsilon);
+      if (tally.epsilon >= epsilon && tally.epsilon < found_at[tally.row - 1])
+        unsearched[tally.row - 1] = false;
     }
   }
-  std::int64_t robust = 0;
-  for (const Result& result : results) {
-    if (result.status == status::kUnsearched) return {};
-    const bool holds_here = result.status == status::kBroken && result.epsilon.value_or(0) > epsilon;
-    const double radius = searched[result.row - 1];
-    if (holds_here && (radius >= result.epsilon || radius < epsilon)) return {};
-    robust += holds_here || result.status == status::kSurvived || result.status == status::kEmpty ? 1 : 0;
-  }
-  return accuracy_of(robust, results);
+  return unsearched;
+}
+
+Accuracy robust_accuracy(const Catalog& run, std::span<const Result> results, double epsilon) {
+  if (const std::vector<bool> open = unsearched_at(run, results, epsilon);
+      std::count(open.begin(), open.end(), true) > 0)
+    return {};
+  const auto is_robust = [&](const Result& result) {
+    return result.epsilon > epsilon || result.status == status::kSurvived || result.status == status::kEmpty;
+  };
+  return accuracy_of(std::ranges::count_if(results, is_robust), results);
 }
 
 }  // namespace harrow

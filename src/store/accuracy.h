@@ -21,6 +21,10 @@ struct Accuracy {
 /// The samples that the model gets right. A row with an error does not count as right.
 Accuracy clean_accuracy(std::span<const Result> results);
 
+/// For each row, whether it is unsearched, or is broken only at larger radii and has had no search at this
+/// one.
+std::vector<bool> unsearched_at(const Catalog& run, std::span<const Result> results, double epsilon);
+
 /// Those that it gets right, and for which a search at `epsilon` or a larger radius has found nothing.
 Accuracy robust_accuracy(const Catalog& run, std::span<const Result> results, double epsilon);
 

@@ -1,6 +1,7 @@
 #include "store/comparison.h"
 
 #include "records/row_matching.h"
+#include "store/accuracy.h"
 #include "store/results.h"
 
 namespace harrow {
@@ -15,9 +16,21 @@ std::string_view change_of(const std::optional<Result>& before, const Result& af
   if (after.status == status::kUnsearched || after.status == status::kError) return change::kUnknown;
   const bool failed = before && fails(*before);
   if (!fails(after)) return failed ? change::kMended : before ? change::kStillUnbroken : change::kAdded;
-  const bool nearer =
-      failed && same_radii && before->epsilon && after.epsilon && after.epsilon < before->epsilon;
+  const bool nearer = failed && same_radii && before->status == status::kBroken &&
+                      (after.status == status::kMisclassified ||
+                       (before->epsilon && after.epsilon && after.epsilon < before->epsilon));
   return failed && !nearer ? change::kStillBroken : change::kNewlyBroken;
+}
+
+/// A row that is still broken might be so at a radius that it has not been searched at.
+void mark_unsearched(const Catalog& later, std::span<const Result> results, std::span<RowChange> changes) {
+  for (const double epsilon : later.run().epsilons) {
+    const std::vector<bool> unsearched = unsearched_at(later, results, epsilon);
+    for (size_t row = 0; row < results.size(); ++row) {
+      if (unsearched[row] && changes[row].change == change::kStillBroken)
+        changes[row].change = change::kUnknown;
+    }
+  }
 }
 
 }  // namespace
@@ -28,7 +41,8 @@ std::vector<RowChange> compare_runs(const Catalog& earlier, const Catalog& later
   const bool same_radii = earlier.run().epsilons == later.run().epsilons;
   std::vector<bool> matched(before.size(), false);
   std::vector<RowChange> changes;
-  for (const Result& after : results_of(later)) {
+  const std::vector<Result> results = results_of(later);
+  for (const Result& after : results) {
     std::optional<Result> was;
     if (const int row = matches[after.row - 1]; row != kNoRow) {
       was = before[row];
@@ -36,6 +50,7 @@ std::vector<RowChange> compare_runs(const Catalog& earlier, const Catalog& later
     }
     changes.push_back({change_of(was, after, same_radii), was, after});
   }
+  mark_unsearched(later, results, changes);
   for (const Result& was : before) {
     if (!matched[was.row - 1]) changes.push_back({change::kRemoved, was, std::nullopt});
   }

@@ -12,9 +12,10 @@ namespace harrow {
 /// What has become of a row from one run to another. A row *fails* if it is broken, misclassified or
 /// nonfinite.
 namespace change {
-/// It fails, and did not before; or it is broken at a smaller radius of one curve.
+/// It fails, and did not before; or it was broken, and now is at a smaller radius of one curve, or is
+/// misclassified.
 constexpr std::string_view kNewlyBroken = "newly_broken";
-/// The later run has not searched it.
+/// The later run has not searched it, or not at each radius.
 constexpr std::string_view kUnknown = "unknown";
 constexpr std::string_view kRemoved = "removed";
 /// It is new, and does not fail.

@@ -34,15 +34,17 @@ void SeverityTable::add(const Finding& finding) {
                   measures,   finding.predicted, finding.epsilon, finding.kind == kWorst};
   if (finding.kind == kViolation || line.is_worst) lines_.push_back(line);
   if (finding.kind != kMinimized) return;
-  Line& latest = minimized_.try_emplace(parent_of(finding).value_or(0), line).first->second;
-  if (latest.seconds < line.seconds) latest = line;
+  Measures& least = minimized_.try_emplace(parent_of(finding).value_or(0), measures).first->second;
+  for (const auto norm : {&Measures::linf, &Measures::l2, &Measures::l1, &Measures::changed})
+    least.*norm = std::fmin(least.*norm, measures.*norm);
+  least.psnr = std::fmax(least.psnr, measures.psnr);
 }
 
 std::string SeverityTable::csv() const {
   std::vector<std::pair<double, const Line*>> ranked;  // with how slight its perturbation is, in decibels
   ranked.reserve(lines_.size());
   for (const Line& line : lines_) {
-    const Measures& least = minimized_.contains(line.id) ? minimized_.at(line.id).measures : line.measures;
+    const Measures& least = minimized_.contains(line.id) ? minimized_.at(line.id) : line.measures;
     // Without a label, or without a change, the distance from the box's centre says nothing.
     const bool is_attack = line.predicted != kNoLabel && least.changed > 0;
     ranked.emplace_back(is_attack ? known_or(least.psnr, -20 * std::log10(least.l2)) : -kInfinity, &line);
@@ -59,7 +61,7 @@ std::string SeverityTable::csv() const {
   for (size_t place = 0; const auto& [slightness, line] : ranked) {
     const Measures& own = line->measures;
     const Measures less = minimized_.contains(line->id)
-                              ? minimized_.at(line->id).measures
+                              ? minimized_.at(line->id)
                               : Measures{.linf = NAN, .l2 = NAN, .changed = NAN, .l1 = NAN};
     text += fmt::format("{},{},{},{},{:.6g}{},{},{}\n", ++place, line->row, line->id,
                         unless(line->target, kNoTarget), line->margin + 0.0,

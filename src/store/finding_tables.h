@@ -34,7 +34,7 @@ class SeverityTable {
   };
 
   std::vector<Line> lines_;
-  std::unordered_map<std::uint64_t, Line> minimized_;  // the latest, by parent
+  std::unordered_map<std::uint64_t, Measures> minimized_;  // the best of each, by parent
 };
 
 /// For each source and each target, the share of the specs that reached it. Empty if the run had no targets.

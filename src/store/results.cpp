@@ -65,7 +65,11 @@ void add_findings(const Catalog& run, std::vector<Result>& results) {
     if (result.violations == 0) continue;
     raise(result.best_margin, finding->margin);
     result.predicted = finding->predicted == kNoLabel ? std::nullopt : std::optional(finding->predicted);
-    if (finding->epsilon > 0) result.epsilon = finding->epsilon;
+    if (run.radius_of(*finding) > 0) result.epsilon = run.radius_of(*finding);
+  }
+  for (const FindingEntry* finding : run.of_kind(kMinimized)) {
+    std::optional<double>& epsilon = results[finding->row - 1].epsilon;
+    if (epsilon) epsilon = std::min(*epsilon, run.radius_of(*finding));
   }
   for (const auto& [kind, status, message] :
        {std::tuple(kDamaged, status::kError, "its finding is damaged; --resume searches the row again"),

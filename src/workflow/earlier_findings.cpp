@@ -17,10 +17,16 @@ EarlierFindings earlier_findings(const std::filesystem::path& folder,
            "no row of {} has a spec or a sample of this run; their files must have the same names",
            folder.string());
   }
-  return [run, deepest = run->deepest(kViolation), matches = std::move(matches)](int row) {
+  FindingEntries all;
+  for (const char* kind : {kViolation, kWorst, kNonfinite})
+    std::ranges::copy(run->of_kind(kind), std::back_inserter(all));
+  std::ranges::stable_sort(all, {}, [](const FindingEntry* entry) {
+    return std::tuple(entry->row, entry->kind == kNonfinite, entry->epsilon, -entry->margin);
+  });
+  return [run, all = std::move(all), matches = std::move(matches)](int row) {
     std::vector<Finding> findings;
     for (const FindingEntry* entry :
-         std::ranges::equal_range(deepest, matches[row] + 1, {}, &FindingEntry::row)) {
+         std::ranges::equal_range(all, matches[row] + 1, {}, &FindingEntry::row)) {
       if (Finding finding = run->load(*entry); finding.kind != kDamaged)
         findings.push_back(std::move(finding));
     }

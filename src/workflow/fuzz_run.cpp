@@ -123,7 +123,15 @@ FinishedRun fuzz(Cluster& cluster, const Options& options, const Stopwatch& cloc
     check_named_models(options, instances);
     if (options.list_timeouts) check_timeouts(instances);
     classes = classes_of(options, instances);
-    if (!options.start_from.empty()) precedents = earlier_findings(options.start_from, instances);
+    if (options.start_from.empty()) return;
+    if (options.resume && RunFolder(options.out).holds_run() &&
+        !std::filesystem::exists(options.start_from)) {
+      if (cluster.is_root())
+        console::line(fmt::format("warning: {} is gone, so no more rows start from its findings",
+                                  options.start_from.string()));
+    } else {
+      precedents = earlier_findings(options.start_from, instances);
+    }
   });
   cluster.set_timeout(options.rank_timeout);
   const RankResources resources(cluster, options, time_budget(options));

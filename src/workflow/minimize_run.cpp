@@ -48,7 +48,9 @@ class RankMinimizer {
         rules_(rows_.rules()),
         writer_(folder, run.run().attempt, resources.cluster().rank()),
         prefix_(fmt::format("minimize/{}/{}/", options_.norm, evaluations_)),
-        tried_(tried_earlier(folder, prefix_)) {
+        tried_(tried_earlier(folder, prefix_)),
+        smallest_(run.minimized_by_parent(options_.norm)) {
+    rules_.smaller_epsilons = run.run().epsilons;
     rules_.engine = options_.engine;
     for (const FindingEntry& entry : run.findings) {
       ids_.insert(entry.id);
@@ -102,6 +104,8 @@ class RankMinimizer {
                                                  resources_.threads());
       }
       tasks.push_back({run_.load_intact(*entry), domain});
+      if (smallest_.contains(entry->id))
+        tasks.back().head_start = flatten(run_.load_intact(*smallest_.at(entry->id)).inputs);
     }
     return tasks;
   }
@@ -133,6 +137,7 @@ class RankMinimizer {
   SegmentWriter writer_;
   std::string prefix_;
   std::set<std::uint64_t> tried_, ids_;
+  std::map<std::uint64_t, const FindingEntry*> smallest_;
   double latest_ = 0;
   Stopwatch clock_;
   std::tuple<std::shared_ptr<const Oracle>, bool, bool> use_;

@@ -14,7 +14,9 @@ FAILING = ("broken", "misclassified")
 
 def release(folder, name, *flags, each=300, status=0):
     inputs = ("--model", folder / "model.onnx", "--data", folder / "test.npz", "--epsilon", 0.06)
-    return harrow("run", *inputs, "--spec-evaluations", each, "--seed", 1, "--out", folder / name, *flags, status=status)
+    return harrow(
+        "run", *inputs, "--spec-evaluations", each, "--seed", 1, "--out", folder / name, *flags, status=status
+    )
 
 
 def failing(folder):
@@ -32,7 +34,9 @@ def releases(reader, tmp_path_factory):
     release(folder, "same", *gate)
     train(folder / "model.onnx", *(part[::20] for part in reader.training))
     refusal = release(folder, "worse", *gate, status=1)
-    return SimpleNamespace(folder=folder, refusal=refusal, **{name: folder / name for name in ("good", "same", "worse")})
+    return SimpleNamespace(
+        folder=folder, refusal=refusal, **{name: folder / name for name in ("good", "same", "worse")}
+    )
 
 
 def test_the_worse_release_fails_and_its_rows_are_named(releases):
@@ -40,7 +44,8 @@ def test_the_worse_release_fails_and_its_rows_are_named(releases):
     assert summary(releases.worse)["robust_accuracy"] < summary(releases.good)["robust_accuracy"]
     text = harrow("compare", releases.good, releases.worse, "--fail-on-regression", status=1).stdout
     named = re.search(r"\d+ newly broken\n((  .*\n)+)", text)[1]
-    assert set(map(int, re.findall(r"row (\d+),", named))) == failing(releases.worse) - failing(releases.good)
+    rows = set(map(int, re.findall(r"row (\d+),", named)))
+    assert rows - failing(releases.good) == failing(releases.worse) - failing(releases.good) != set()
     assert "taken for" in named
 
 
@@ -58,16 +63,28 @@ def test_an_earlier_counterexample_counts_only_if_it_breaks_the_new_model(releas
 
 def test_the_other_way_round_rows_are_mended(releases):
     changes = json.loads(harrow("compare", releases.worse, releases.good, "--json").stdout)
-    rows = {kind: {row["new_row"] for row in changes["rows"] if row["change"] == kind} for kind in changes["counts"]}
+    rows = {
+        kind: {row["new_row"] for row in changes["rows"] if row["change"] == kind}
+        for kind in changes["counts"]
+    }
     assert rows["mended"] == failing(releases.worse) - failing(releases.good)
     assert rows["still_broken"] == failing(releases.worse) & failing(releases.good)
     assert changes["counts"] == {kind: len(some) for kind, some in rows.items()}
 
 
+def test_a_broken_sample_that_is_now_misclassified_is_newly_broken(releases):
+    pairs = zip(results(releases.good), results(releases.worse), strict=True)
+    lost = {int(old["row"]) for old, new in pairs if (old["status"], new["status"]) == FAILING}
+    rows = json.loads(harrow("compare", releases.good, releases.worse, "--json").stdout)["rows"]
+    assert {row["change"] for row in rows if row["new_row"] in lost} == {"newly_broken"}
+
+
 def test_a_release_that_was_not_searched_does_not_pass(releases):
     release(releases.folder, "short", "--evaluations", 30, "--batch", 1, "--fail-below", "1%", status=1)
     assert "unsearched" in statuses(releases.folder / "short")
-    text = harrow("compare", releases.worse, releases.folder / "short", "--fail-on-regression", status=1).stdout
+    text = harrow(
+        "compare", releases.worse, releases.folder / "short", "--fail-on-regression", status=1
+    ).stdout
     assert re.search(r"\d+ unknown", text)
 
 
@@ -85,7 +102,17 @@ def test_specs_are_matched_whatever_their_order(tmp_path):
     lines = moved.read_text().splitlines()
     moved.write_text("\n".join(reversed(lines)))
     harrow("run", LIST, "--evaluations", 30_000, "--seed", 1, "--out", tmp_path / "a")
-    harrow("run", moved, "--start-from", tmp_path / "a", "--spec-evaluations", 1, "--out", tmp_path / "b", ranks=2)
+    harrow(
+        "run",
+        moved,
+        "--start-from",
+        tmp_path / "a",
+        "--spec-evaluations",
+        1,
+        "--out",
+        tmp_path / "b",
+        ranks=2,
+    )
     rows = json.loads(harrow("compare", tmp_path / "a", tmp_path / "b", "--json").stdout)["rows"]
     broken = {(row["old_row"], row["new_row"]) for row in rows if row["change"] == "still_broken"}
     assert broken == {(row, len(lines) + 1 - row) for row in SAT_ROWS}

@@ -60,7 +60,10 @@ def test_verdicts_are_compared_with_the_expected_ones(tmp_path, out):
 
 
 def test_a_bad_file_of_verdicts_is_refused(tmp_path, out):
-    for line, cause in ((MODEL, BREAKS, "perhaps"), ":1: expected MODEL,SPEC"), (("a.onnx", "b", "sat"), ": no line"):
+    for line, cause in (
+        ((MODEL, BREAKS, "perhaps"), ":1: expected MODEL,SPEC"),
+        (("a.onnx", "b", "sat"), ": no line"),
+    ):
         expected = write_list(tmp_path / "expected.csv", line)
         refused = harrow("run", MODEL, BREAKS, "--expected", expected, "--out", out, status=2)
         assert f"{expected}{cause}" in refused.stderr

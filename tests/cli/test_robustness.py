@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 from types import SimpleNamespace
 
@@ -51,12 +52,16 @@ def linear(tmp_path_factory):
         return min(sizes) if (sample @ weights).argmax() == label else 0
 
     return SimpleNamespace(
-        model=save_model(folder / "linear.onnx", [make_node("MatMul", ["x", "w"], ["y"])], {"w": weights}, [1, 30]),
+        model=save_model(
+            folder / "linear.onnx", [make_node("MatMul", ["x", "w"], ["y"])], {"w": weights}, [1, 30]
+        ),
         data=save_data(folder / "data.npz", samples, labels),
         weights=weights,
         samples=samples,
         labels=labels,
-        distances={n: np.array([distance(*pair, n) for pair in zip(samples, labels, strict=True)]) for n in ORDERS},
+        distances={
+            n: np.array([distance(*pair, n) for pair in zip(samples, labels, strict=True)]) for n in ORDERS
+        },
     )
 
 
@@ -88,7 +93,9 @@ def test_the_curve_is_the_true_one_and_every_finding_lies_in_its_ball(linear, no
     for finding in findings(out):
         assert size_of(finding, linear.samples[finding["row"] - 1], norm) <= finding["epsilon"]
         assert 0 <= finding["x"].min() <= finding["x"].max() <= 1
-        assert predict(linear.model, [finding["x"]]) == finding["predicted"] != linear.labels[finding["row"] - 1]
+        assert (
+            predict(linear.model, [finding["x"]]) == finding["predicted"] != linear.labels[finding["row"] - 1]
+        )
     harrow("replay", out)
 
 
@@ -101,9 +108,13 @@ def test_a_run_leads_with_its_accuracy_and_rows_say_what_they_were_taken_for(lin
     assert lines[0] == "Clean accuracy: 90% (76.95% to 96.04%) on 40 samples."
     assert lines[1].startswith(f"Robust accuracy at linf 0.06: at most {robust / 0.4:g}% (")
     assert "upper bound" in lines[2]
-    for row, label, answer in zip(results(out), linear.labels, predict(linear.model, linear.samples), strict=True):
+    for row, label, answer in zip(
+        results(out), linear.labels, predict(linear.model, linear.samples), strict=True
+    ):
         assert int(row["label"]) == label
-        assert int(row["predicted"]) != label if row["status"] == "broken" else int(row["predicted"]) == answer
+        assert (
+            int(row["predicted"]) != label if row["status"] == "broken" else int(row["predicted"]) == answer
+        )
 
 
 def test_unsearched_samples_leave_the_accuracy_unknown_until_the_run_is_resumed(linear, out):
@@ -133,7 +144,9 @@ def test_each_sample_gets_its_budget_and_the_run_repeats(linear, tmp_path):
 
 @pytest.mark.parametrize("norm", ["l2", "l1", "l0"])
 @pytest.mark.parametrize(
-    "flags", [("--grid", "u8"), ("--engine", "ort"), ("--strategy", "paper"), ("--mean", 0.1, "--std", 0.8)], ids=str
+    "flags",
+    [("--grid", "u8"), ("--engine", "ort"), ("--strategy", "paper"), ("--mean", 0.1, "--std", 0.8)],
+    ids=str,
 )
 def test_a_ball_holds_with_other_options(reader, norm, flags, out):
     epsilon = {"l2": 1.5, "l1": 6, "l0": 8}[norm]
@@ -169,6 +182,72 @@ def test_minimize_finds_the_true_distance(linear, norm, engine, out):
         size = np.linalg.norm(change, ORDERS[norm])
         assert size == pytest.approx(linear.distances[norm][finding["row"] - 1], rel=0.01, abs=1e-3)
     harrow("replay", out)
+
+
+def test_minimizing_again_loses_nothing_in_any_norm(linear, out, tmp_path):
+    def least(norm):
+        lines = csv.DictReader((out / "findings.csv").read_text().splitlines())
+        return np.array(
+            [float(line[f"minimized_{norm}"]) for line in sorted(lines, key=lambda line: line["id"])]
+        )
+
+    measure(out, linear, [1])
+    harrow("minimize", out, "--norm", "l2")
+    first = least("l2")
+    harrow("minimize", out, "--norm", "l2", "--spec-evaluations", 1)
+    harrow("minimize", out, "--norm", "linf")
+    assert (least("l2") <= first).all()
+    harrow("export", out, "--minimized", "--norm", "l2", "--format", "npy", "--to", tmp_path / "points")
+    sizes = {}
+    for file in (tmp_path / "points").iterdir():
+        row = int(re.match(r"\d+", file.name)[0]) - 1
+        sizes[row] = size_of({"x": np.load(file)}, linear.samples[row], "l2")
+    assert sizes == pytest.approx(dict(enumerate(linear.distances["l2"][4:], 4)), rel=0.01, abs=1e-3)
+
+
+def test_a_minimized_finding_counts_in_the_curve(linear, out):
+    inputs = ("--model", linear.model, "--data", linear.data, "--epsilon", "0.06,1")
+    harrow("run", *inputs, "--evaluations", 400, "--batch", 40, "--seed", 1, "--out", out)
+    assert curve(out)[0.06] != true_curve(linear, "linf")[0.06]
+    harrow("minimize", out)
+    near = [row["epsilon"] == "0.06" or row["status"] == "misclassified" for row in results(out)]
+    assert near == list(linear.distances["linf"] <= 0.06)
+    harrow("replay", out)
+
+
+@pytest.mark.parametrize("flags", [(), ("--mean", 0, "--std", 1)], ids=str)
+def test_a_curve_starts_from_an_earlier_one_at_each_radius(linear, flags, out, tmp_path):
+    measure(tmp_path / "old", linear, RADII["linf"], *flags)
+    measure(out, linear, RADII["linf"], *flags, "--start-from", tmp_path / "old")
+    assert curve(out) == true_curve(linear, "linf")
+    if not flags:
+        assert {finding["mutator"] for finding in findings(out)} == {b"earlier"}
+    harrow("replay", out)
+    shutil.rmtree(tmp_path / "old")
+    assert "is gone" in harrow("run", "--resume", "--out", out, "--spec-evaluations", 800).stderr
+
+
+def test_a_resumed_curve_takes_another_radius_and_another_kind_of_budget(linear, out):
+    inputs = ("--model", linear.model, "--data", linear.data, "--epsilon", "0.03,0.12")
+    harrow("run", *inputs, "--evaluations", 20_000, "--seed", 1, "--out", out)
+    harrow("run", "--resume", "--out", out, "--epsilon", "0.03,0.06,0.12", "--spec-evaluations", 3000)
+    assert curve(out) == true_curve(linear, "linf")
+
+
+def test_a_curve_takes_turns_in_little_memory(reader, tmp_path, out):
+    data = save_data(tmp_path / "many.npz", *(part[:600] for part in reader.training))
+    problem = SimpleNamespace(model=reader.model, data=data)
+    measure(tmp_path / "roomy", problem, [0.05, 0.1, 0.2], each=200)
+    measure(out, problem, [0.05, 0.1, 0.2], "--spec-memory", 1, each=200)
+    assert curve(out) == pytest.approx(curve(tmp_path / "roomy"), abs=0.02)
+
+
+def test_one_sample_has_its_budget_in_several_chunks(linear, out):
+    inputs = ("--model", linear.model, "--data", linear.data, "--samples", 7, "--epsilon", 1e-4)
+    harrow("run", *inputs, "--spec-evaluations", 300, "--out", out)
+    assert {300 <= int(row["evaluations"]) < 900 for row in results(out) if row["status"] == "survived"} == {
+        True
+    }
 
 
 def test_keep_going_keeps_the_worst_case(linear, out):

@@ -17,11 +17,12 @@ inline void load(Worker& worker, const Share& share) {
 /// A fuzz worker on files in a scratch folder, driven by hand.
 class TestRows {
  public:
-  void add(const std::string& model, const std::string& spec) {
+  void add(const std::string& model, const std::string& spec, double timeout = 0) {
     const std::string model_name = std::to_string(std::hash<std::string>()(model)) + ".onnx";
     const std::string spec_name = std::to_string(instances_.size()) + ".vnnlib";
     instances_.push_back(
         {model_name, spec_name, scratch_.write(model_name, model), scratch_.write(spec_name, spec), ""});
+    instances_.back().timeout = timeout;
   }
 
   [[nodiscard]] const std::vector<Instance>& instances() const { return instances_; }

@@ -54,6 +54,21 @@ TEST(Worker, StoresDistinctFindingsUpToTheQuota) {
   }
 }
 
+TEST(Worker, AHitThatIsStillBeingPolishedOutlastsItsRowsTimeout) {
+  ModelMaker maker;
+  TestRows rows;
+  rows.options.batch = 1;
+  rows.options.list_timeouts = true;
+  rows.add(maker.finish({maker.node("Identity", {maker.input({1, 1})})}),
+           box_spec(1, 1, 0, 1, "(>= Y_0 0.99999)"), /*timeout=*/1);
+  const std::unique_ptr<Worker> worker = rows.start();
+  worker->restore({});
+  worker->advance();
+  ASSERT_TRUE(worker->take_output().findings.empty());
+  worker->charge(2);
+  EXPECT_EQ(worker->take_output().findings.size(), 1);
+}
+
 TEST(Worker, UnderThePapersStrategyCountsEveryViolatingLaneAndStoresTheQuota) {
   ModelMaker maker;
   TestRows rows;

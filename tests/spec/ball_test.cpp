@@ -26,7 +26,8 @@ TEST(Ball, AnyPositionGivesAPointOfTheModelsTypeInBothBallAndBox) {
   constexpr size_t kInputs = 12;
   Random random(1);
   for (int trial = 0; trial < 4000; ++trial) {
-    const ElementType type = std::array{ElementType::kFloat32, ElementType::kFloat16, ElementType::kInt32}.at(trial % 3);
+    const ElementType type =
+        std::array{ElementType::kFloat32, ElementType::kFloat16, ElementType::kInt32}.at(trial % 3);
     const double scale = type == ElementType::kInt32 ? 50 : random.log_uniform(1e-2F, 1e3F);
     Ball ball{kNorms.at(1 + random.below(3)), scale * random.log_uniform(0.01F, 3)};
     if (ball.norm == Norm::kL0) ball.radius = static_cast<double>(1 + random.below(5));
@@ -35,7 +36,9 @@ TEST(Ball, AnyPositionGivesAPointOfTheModelsTypeInBothBallAndBox) {
     for (size_t i = 0; i < kInputs; ++i) {
       const double centre = ball.centre.emplace_back(nearest_value(type, 3 * scale * random.normal()));
       ball.weights.push_back(random.uniform(0.2F, 3));
-      spec.formula.bounds.push_back({.input = static_cast<std::uint32_t>(i), .low = centre - scale * random.uniform(), .high = centre + scale * random.uniform()});
+      spec.formula.bounds.push_back({.input = static_cast<std::uint32_t>(i),
+                                     .low = centre - scale * random.uniform(),
+                                     .high = centre + scale * random.uniform()});
       position.push_back(random.uniform());
     }
     Box box = box_of(spec);

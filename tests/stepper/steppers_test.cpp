@@ -235,7 +235,8 @@ TEST_P(SteppersInBalls, ScoreAHitByItsNearnessWhileTheyTighten) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Norms, SteppersInBalls, ::testing::Values(Norm::kLinf, Norm::kL2, Norm::kL1, Norm::kL0));
+INSTANTIATE_TEST_SUITE_P(Norms, SteppersInBalls,
+                         ::testing::Values(Norm::kLinf, Norm::kL2, Norm::kL1, Norm::kL0));
 
 TEST_F(Steppers, Climb) {
   Random random(2);

@@ -260,6 +260,18 @@ TEST(Results, AddUpOverRanksAndAttempts) {
   EXPECT_THAT(text, HasSubstr(",sat,1,0.000,77,2,"));
 }
 
+TEST(Results, AFindingWithoutARadiusCountsOnlyAtTheLargest) {
+  Manifest manifest = manifest_of(1);
+  manifest.epsilons = {0.05, 0.1};
+  Catalog run{{manifest}};
+  run.findings = {{.id = 1, .row = 1, .kind = kViolation, .margin = 0.5}};
+  EXPECT_EQ(results_of(run)[0].epsilon, 0.1);
+  EXPECT_EQ(robust_accuracy(run, results_of(run), 0.05).share, std::nullopt);
+  run.add(Report{.attempt = 2, .tallies = {{.row = 1, .evaluations = 50, .epsilon = 0.05}}});
+  EXPECT_EQ(robust_accuracy(run, results_of(run), 0.05).share, 1);
+  EXPECT_EQ(robust_accuracy(run, results_of(run), 0.1).share, 0);
+}
+
 TEST(Results, AWitnessHasEveryDigit) {
   const Finding finding{.inputs = {make_tensor("X", ElementType::kFloat32, {2}, std::vector{0.1, -2.0})},
                         .outputs = {make_tensor("Y", ElementType::kFloat32, {1}, std::vector{0.5})}};

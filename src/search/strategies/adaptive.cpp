@@ -95,6 +95,7 @@ class AdaptiveStrategy : public Strategy {
   AdaptiveStrategy(const Options& options, const Techniques& techniques, bool transfers)
       : novelty_(static_cast<float>(options.novelty.value_or(kNoveltyEnergy))),
         evaluations_(options.evaluations),
+        spec_evaluations_(options.spec_evaluations),
         radii_(1 + std::ssize(options.smaller_epsilons)),
         transfers_(transfers),
         techniques_(techniques),
@@ -102,12 +103,15 @@ class AdaptiveStrategy : public Strategy {
         tuner_(techniques),
         dealer_(techniques.grouping) {}
 
-  /// Episodes learn from those before them, so a budget of evaluations must last for several chunks at each radius.
-  [[nodiscard]] Pace pace(Pace offered, size_t /*rows*/) const override {
-    constexpr std::int64_t kLeastChunks = 8;
+  /// A budget of evaluations must last for Row::kLeastChunks at each radius.
+  [[nodiscard]] Pace pace(Pace offered, size_t rows) const override {
+    const auto last_for = [&](double evaluations) {
+      const auto steps = static_cast<double>(Row::kLeastChunks * offered.batches * offered.steps);
+      offered.lanes = static_cast<int>(std::clamp<double>(evaluations / steps, 1, offered.lanes));
+    };
     if (evaluations_ && (offered.batches > 1 || radii_ > 1))
-      offered.lanes = static_cast<int>(std::clamp<std::int64_t>(
-          *evaluations_ / (kLeastChunks * radii_ * offered.batches * offered.steps), 1, offered.lanes));
+      last_for(static_cast<double>(*evaluations_) / static_cast<double>(radii_));
+    if (spec_evaluations_) last_for(static_cast<double>(*spec_evaluations_) * static_cast<double>(rows));
     return offered;
   }
 
@@ -303,7 +307,7 @@ class AdaptiveStrategy : public Strategy {
   }
 
   float novelty_;
-  std::optional<std::int64_t> evaluations_;
+  std::optional<std::int64_t> evaluations_, spec_evaluations_;
   std::int64_t radii_;
   bool transfers_;
   Techniques techniques_;
