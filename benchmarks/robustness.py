@@ -18,7 +18,7 @@ SAMPLES = 100
 NAMES = {"linf": "L∞", "l2": "L2", "l1": "L1", "l0": "L0"}
 MODELS = {"linf": "trades", "l2": "ddn", "l1": "ddn", "l0": "ddn"}
 RADII = {"linf": 0.3, "l2": 2.0, "l1": 10.0, "l0": 10.0}
-SECONDS = 15
+SECONDS = (4, 60)
 # Within these every sample is broken at once, which gives `minimize` its starts.
 WIDE_RADII = {"linf": 1.0, "l2": 8.0}
 # Foolbox's steps, and the evaluations for each sample that take Harrow no longer.
@@ -51,6 +51,12 @@ def flags_for(norm: str, epsilon: float, seed: int) -> list[object]:
     return [*digits(MODELS[norm], epsilon), "--norm", norm, "--samples", SAMPLES, "--seed", seed]
 
 
+def broken_in(norm: str, seconds: int) -> str:
+    runs = [run([*flags_for(norm, RADII[norm], seed), "--time", seconds]) for seed in SEEDS]
+    counts = ", ".join(str(len(one.broken())) for one in runs)
+    return f"{counts} in {max(one.wall_seconds for one in runs):.1f} s"
+
+
 def norms() -> None:
     """Samples broken in each norm, beside AutoAttack and Foolbox."""
 
@@ -58,16 +64,20 @@ def norms() -> None:
         epsilon = RADII[norm]
         others = bounded_outcomes(norm) | minimal_outcomes(norm, 100) | minimal_outcomes(norm, 1000)
         cells = {name: f"{one.broken(epsilon)} in {one.seconds:.0f} s" for name, one in others.items()}
-        runs = [run([*flags_for(norm, epsilon, seed), "--time", SECONDS]) for seed in SEEDS]
-        counts = ", ".join(str(len(one.broken())) for one in runs)
         return [
             f"{NAMES[norm]} {epsilon:g}, {MODELS[norm].upper()} model",
-            f"{counts} in {max(one.wall_seconds for one in runs):.1f} s",
+            *(broken_in(norm, seconds) for seconds in SECONDS),
             cells.pop("AutoAttack", "has no L0"),
             "; ".join(f"{name}: {cell}" for name, cell in cells.items()),
         ]
 
-    write_table("norms", ["radius", "Harrow, by seed", "AutoAttack", "Foolbox"], map(row, NAMES))
+    header = [
+        "radius",
+        *(f"Harrow by seed, `--time {seconds}`" for seconds in SECONDS),
+        "AutoAttack",
+        "Foolbox",
+    ]
+    write_table("norms", header, map(row, NAMES))
 
 
 def minimized(norm: str, evaluations: int) -> Outcome:

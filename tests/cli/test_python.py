@@ -106,7 +106,8 @@ def test_the_gate_fails_for_a_worse_release_and_carries_its_run(digits, desk):
     assert new.robust_accuracy < old.robust_accuracy
 
     rows = harrow.compare(old, new.folder).query("change == 'newly_broken'")["new_row"]
-    lost = (old.results["status"] == "survived") & (new.results["status"] != "survived")
+    rank = {"survived": 0, "broken": 1, "misclassified": 2}
+    lost = new.results["status"].map(rank) > old.results["status"].map(rank)
     assert sorted(rows) == list(lost.index[lost]) != []
     with pytest.raises(harrow.GateError, match="newly_broken"):
         harrow.compare(old, new, fail_on_regression=True)

@@ -111,7 +111,10 @@ class AdaptiveStrategy : public Strategy {
     };
     if (evaluations_ && (offered.batches > 1 || radii_ > 1))
       last_for(static_cast<double>(*evaluations_) / static_cast<double>(radii_));
-    if (spec_evaluations_) last_for(static_cast<double>(*spec_evaluations_) * static_cast<double>(rows));
+    constexpr double kSurvivingShare = 0.25;  // a guess; those that break early leave their lanes to these
+    if (spec_evaluations_)
+      last_for(static_cast<double>(*spec_evaluations_) *
+               std::ceil(kSurvivingShare * static_cast<double>(rows)));
     return offered;
   }
 
