@@ -34,7 +34,7 @@ class Samples:
         self.module.forward = self.network
 
     def are_wrong(self, points: Tensor) -> NDArray[np.bool_]:
-        return np.array([self.network.replay(point).argmax() for point in points]) != self.labels.numpy()
+        return np.asarray([self.network.replay(point).argmax() for point in points] != self.labels.numpy())
 
 
 @dataclass

@@ -74,7 +74,7 @@ bool lies_in_box(std::span<const double> point, const Origin& origin, double rad
                        ? radius
                        : radius / entry_for(recipe.deviation, i, point.size(), recipe.channels_last);
     reach -= rounding * (1 + std::abs(origin.sample[i]) + reach);
-    if (!(point[i] >= origin.sample[i] - reach && point[i] <= origin.sample[i] + reach)) return false;
+    if (point[i] < origin.sample[i] - reach || point[i] > origin.sample[i] + reach) return false;
   }
   return true;
 }

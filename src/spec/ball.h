@@ -50,9 +50,11 @@ struct Ball {
   template <typename Round>
   [[nodiscard]] std::vector<double> fit(const std::vector<double>& point, const Round& round) const {
     constexpr double kGrowth = 3;
-    for (double spare = kClearance; spare < 1; spare *= kGrowth) {
+    double spare = kClearance;
+    while (spare < 1) {
       std::vector<double> inside = round(drawn_in(point, inner_radius() * (1 + kClearance - spare)));
       if (distance_to(inside) <= (inner_radius() + radius) / 2) return inside;
+      spare *= kGrowth;
     }
     return centre;
   }

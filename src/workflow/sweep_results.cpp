@@ -39,6 +39,7 @@ struct Repeats {
 std::vector<std::vector<std::string>> write_results(const Sweep& sweep) {
   std::vector<Totals> runs;
   std::vector<std::string> cells;
+  cells.reserve(sweep.runs.size());
   for (const Options& run : sweep.runs)
     cells.push_back(cells_of(runs.emplace_back(progress_of(RunFolder(run.out)))));
   replace_file(

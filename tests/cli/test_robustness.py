@@ -19,7 +19,7 @@ RADII = {"linf": [0.03, 0.06, 0.12], "l2": [0.15, 0.3, 0.6], "l1": [0.5, 1, 2], 
 
 
 def least_size(slopes, room, lead, norm):
-    """Of the smallest change that gains `lead`, where each input gains its slope for each unit of its room."""
+    """Of the smallest change that gains `lead`, where each input gains its slope per unit of room."""
     if slopes @ room < lead:
         return np.inf
     if norm == "l0":

@@ -223,6 +223,7 @@ TEST(Format, TheFixtureOfVersion4OpensWhole) {
   EXPECT_THAT(run.run().classes, ::testing::ElementsAre("left", "right"));
   EXPECT_EQ(totals.clean_accuracy, 0.75);
   std::vector<std::optional<double>> shares;
+  shares.reserve(totals.curve.size());
   for (const CurvePoint& point : totals.curve) shares.push_back(point.robust_accuracy);
   EXPECT_THAT(shares, ::testing::ElementsAre(0.75, 0.5, 0.25));
   EXPECT_EQ(run.minimized_by_parent().size(), 2);
