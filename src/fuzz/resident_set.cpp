@@ -31,11 +31,10 @@ double sample_bytes_of(std::span<const Instance> instances) {
 
 /// The evaluations that pay for opening `row`. While others have never been searched, a first pass does.
 std::int64_t turn_of(const Row& row, bool others_are_new) {
-  constexpr std::int64_t kFirstPass = 16;
   constexpr std::int64_t kSampleTurn = 64;
   constexpr std::int64_t kFileTurn = 256;
   constexpr std::int64_t kManyBoxesTurn = 4096;
-  if (others_are_new && row.unvisited_boxes() == 0) return kFirstPass;
+  if (others_are_new && row.unvisited_boxes() == 0) return Row::kFirstPassSteps;
   if (!row.plan().disjuncts().share_one_box()) return kManyBoxesTurn;
   return row.plan().origin() ? kSampleTurn : kFileTurn;
 }

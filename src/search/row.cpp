@@ -132,9 +132,8 @@ void Row::close_for_budget() {
 }
 
 void Row::note_turn() {
-  constexpr std::int64_t kFirstPass = 16;
   ++turns_;
-  has_resisted_ = has_resisted_ || (tally_.best_margin < 0 && evaluations_since_opened() > kFirstPass);
+  has_resisted_ = has_resisted_ || (tally_.best_margin < 0 && evaluations_since_opened() > kFirstPassSteps);
 }
 
 void Row::note_failed_replay(float margin) {

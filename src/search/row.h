@@ -84,6 +84,8 @@ class Row {
   void close_for_budget();
   /// Episodes learn from those before them, so a budget should last for so many chunks.
   static constexpr std::int64_t kLeastChunks = 8;
+  /// The length of its first episode.
+  static constexpr int kFirstPassSteps = 16;
   /// It is still open after a chunk. Once it has withstood a first pass, it counts as searched at all smaller
   /// radii, also if it breaks later.
   void note_turn();

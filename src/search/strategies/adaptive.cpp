@@ -32,8 +32,11 @@ constexpr float kTransferSize = 0.125F;
 constexpr int kTransferSteps = 32;
 
 /// From the centre of a row's box. Where each disjunct has a box of its own, each gets a shorter one.
-constexpr EpisodeParameters kFirstPass{
-    .blends = true, .size = 0.6F, .persistence = 0.5F, .length = 16, .temperatures = {1.5F, 2}};
+constexpr EpisodeParameters kFirstPass{.blends = true,
+                                       .size = 0.6F,
+                                       .persistence = 0.5F,
+                                       .length = Row::kFirstPassSteps,
+                                       .temperatures = {1.5F, 2}};
 constexpr int kVisitSteps = 8;
 /// For an episode that settles in float32 what a coarse one left in doubt.
 constexpr EpisodeParameters kFinishing{
