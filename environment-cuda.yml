@@ -31,8 +31,7 @@ dependencies:
   - nlohmann_json=3.12
   - xxhash=0.8
   - zlib=1.3
-  - libpng=1.6
-  - libjpeg-turbo=3.2
+  - leptonica=1.87
   - libzip=1.12
   - libiconv=1.18
   # Python. The onnx package also provides onnx-ml.proto, which the build compiles.
@@ -42,6 +41,7 @@ dependencies:
   - onnxruntime=1.24.2=*cpu
   - h5py=3.16
   - scikit-learn=1.9
+  - skl2onnx=1.20
   # Tests
   - gtest=1.17
   - pytest=9.1

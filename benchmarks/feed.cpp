@@ -67,7 +67,7 @@ std::unique_ptr<Stepper> make_free_stepper(Engine& engine, std::span<const Eleme
 /// From the first chunk on, but without the loading.
 double feeding_rate(const Options& options, double seconds) {
   ThreadPool pool(1);
-  const std::vector<Instance> instances = rows_of(options);
+  const std::vector<Instance> instances = rows_of(options).instances;
   const std::unique_ptr<Worker> worker =
       make_fuzz_worker(instances, options, {pool}, {}, {}, make_free_stepper);
   Share share{std::vector<int>(instances.size()), std::vector<int>(instances.size())};

@@ -39,8 +39,7 @@ requirements:
     - nlohmann_json 3.12.*
     - xxhash 0.8.*
     - zlib 1.3.*
-    - libpng 1.6.*
-    - libjpeg-turbo 3.2.*
+    - leptonica 1.87.*
     - libzip 1.12.*
     - libiconv 1.18.*
     - python 3.12.*

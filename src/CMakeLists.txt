@@ -14,15 +14,15 @@ set_source_files_properties(support/installation.cpp PROPERTIES COMPILE_DEFINITI
 
 harrow_layer(spec
   SOURCES ball.cpp box.cpp clause_builder.cpp describe.cpp disjuncts.cpp expected.cpp implied_bounds.cpp input_constraints.cpp
-          instances.cpp judge.cpp lexer.cpp model_files.cpp polynomial.cpp targets.cpp variables.cpp vnnlib.cpp
-          witness.cpp writer.cpp
+          instances.cpp judge.cpp lexer.cpp macros.cpp model_files.cpp piecewise.cpp polynomial.cpp property.cpp
+          targets.cpp variables.cpp vnnlib.cpp witness.cpp writer.cpp
   USES support)
 
 harrow_layer(data
-  SOURCES array_file.cpp arrays.cpp dataset.cpp distances.cpp frame.cpp images.cpp palette.cpp raster.cpp recipe.cpp
-          transform.cpp
+  SOURCES array_file.cpp arrays.cpp columns.cpp dataset.cpp distances.cpp frame.cpp image_folder.cpp images.cpp labels.cpp
+          palette.cpp raster.cpp raw_arrays.cpp recipe.cpp table.cpp table_layout.cpp transform.cpp
   USES support spec
-  PRIVATE harrow::turbojpeg harrow::zip nlohmann_json::nlohmann_json PNG::PNG)
+  PRIVATE harrow::leptonica harrow::zip nlohmann_json::nlohmann_json)
 
 add_library(harrow_onnx_schema STATIC)
 cmake_path(GET ONNX_PROTO PARENT_PATH onnx_proto_folder)
@@ -32,11 +32,12 @@ target_link_libraries(harrow_onnx_schema PUBLIC protobuf::libprotobuf)
 target_compile_options(harrow_onnx_schema PRIVATE -O1 -w)
 
 harrow_layer(model
-  SOURCES graph.cpp indices.cpp kinks.cpp model.cpp neurons.cpp onnx_file.cpp quantization.cpp rewrite.cpp window.cpp
-          wrapping.cpp onnx/activations.cpp onnx/arithmetic.cpp onnx/builder.cpp onnx/constants.cpp onnx/einsum.cpp
-          onnx/formula.cpp onnx/functions.cpp onnx/import.cpp onnx/indexing.cpp onnx/linear.cpp onnx/movement.cpp
-          onnx/normalization.cpp onnx/operator.cpp onnx/proto.cpp onnx/reductions.cpp onnx/resize.cpp
-          onnx/sequences.cpp onnx/sliding_kernel.cpp onnx/value.cpp onnx/windows.cpp
+  SOURCES graph.cpp indices.cpp kinks.cpp model.cpp network.cpp neurons.cpp nnet.cpp onnx_file.cpp quantization.cpp
+          rewrite.cpp window.cpp wrapping.cpp onnx/activations.cpp onnx/arithmetic.cpp onnx/blocked.cpp onnx/builder.cpp
+          onnx/constants.cpp onnx/control_flow.cpp onnx/einsum.cpp onnx/formula.cpp onnx/functions.cpp onnx/fused.cpp
+          onnx/import.cpp onnx/indexing.cpp onnx/linear.cpp onnx/movement.cpp onnx/normalization.cpp onnx/operator.cpp
+          onnx/opsets.cpp onnx/proto.cpp onnx/quantized.cpp onnx/recurrent.cpp onnx/reductions.cpp onnx/resize.cpp
+          onnx/sequences.cpp onnx/signature.cpp onnx/sliding_kernel.cpp onnx/tabular.cpp onnx/value.cpp onnx/windows.cpp
   USES support
   PRIVATE harrow_onnx_schema)
 
@@ -80,9 +81,11 @@ harrow_layer(stepper
   PRIVATE harrow_highway)
 
 harrow_layer(problem
-  SOURCES binding.cpp data_rows.cpp details.cpp domain.cpp ensemble.cpp input_cache.cpp masking.cpp oracle.cpp
-          spec_plan.cpp stored_rows.cpp strategy_defaults.cpp
-  USES support spec data model engine coverage records)
+  SOURCES binding.cpp data_reader.cpp data_rows.cpp details.cpp domain.cpp ensemble.cpp input_cache.cpp masking.cpp
+          oracle.cpp reference_model.cpp spec_maker.cpp spec_plan.cpp stored_rows.cpp strategy_defaults.cpp
+          table_rows.cpp
+  USES support spec data model engine coverage records
+  PRIVATE nlohmann_json::nlohmann_json)
 
 harrow_layer(search
   SOURCES candidates.cpp corpus.cpp disjunct_ranking.cpp goals.cpp lane_batch.cpp model_search.cpp priority.cpp

@@ -1,10 +1,11 @@
 """Turns arrays, tensors, data sets and loaders into samples and labels."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from harrow._errors import InputError
@@ -53,7 +54,7 @@ def from_batches(batches: Iterable[Any]) -> tuple[Array, Array]:
     return np.concatenate(samples), np.concatenate(labels)
 
 
-def samples_and_labels(data: Any, labels: Any) -> tuple[Array, Any]:
+def samples_and_labels(data: Any, labels: Any) -> tuple[Array | pd.DataFrame | dict[str, Array], Any]:
     """`labels` are handed back if `data` has none."""
     if is_torch(data, "torch.utils.data", "Dataset"):
         data = sys.modules["torch.utils.data"].DataLoader(data, batch_size=256)
@@ -61,11 +62,21 @@ def samples_and_labels(data: Any, labels: Any) -> tuple[Array, Any]:
         if labels is not None:
             raise InputError("a Dataset or a DataLoader brings its own labels; leave out labels=")
         return from_batches(in_order(data))
-    if labels is None:
-        if not isinstance(data, tuple | list) or len(data) != 2:
-            raise InputError("data has no labels; give the pair (samples, labels), or labels=")
+    if labels is None and isinstance(data, tuple | list) and len(data) == 2:
         data, labels = data
+    if isinstance(data, pd.DataFrame):
+        return data, labels
+    if isinstance(data, Mapping):
+        return {name: as_array(values, name) for name, values in data.items()}, labels
     return as_array(data, "data"), labels
+
+
+def label_lines(labels: Any) -> str | None:
+    """The text of a file for labels that are names; None for numbers."""
+    if is_torch(labels, "torch", "Tensor") or np.ndim(labels) != 1:
+        return None
+    column = pd.Series(list(labels))
+    return None if pd.api.types.is_numeric_dtype(column) else column.to_csv(index=False, header=False)
 
 
 def class_names(data: Any) -> Sequence[object] | None:

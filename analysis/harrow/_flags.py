@@ -1,4 +1,4 @@
-"""Turns keyword arguments into flags. Only the program knows which flags there are."""
+"""Turns keyword arguments into flags. The program checks their names and values."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,6 +8,9 @@ from typing import Any, TypeGuard
 import numpy as np
 
 type PathLike = str | os.PathLike[str]
+
+# Flags that are given once for each NAME=VALUE.
+REPEATED = ("column", "network")
 
 
 def is_path(value: object) -> TypeGuard[PathLike]:
@@ -39,5 +42,10 @@ def words_of(flags: Mapping[str, Any]) -> Iterator[str]:
         name = key.replace("_", "-")
         if isinstance(value, bool | np.bool_):
             yield f"--{name}" if value else f"--no-{name}"
+        elif isinstance(value, Mapping):
+            pairs = [f"{entry}={','.join(values_of(rule))}" for entry, rule in value.items()]
+            yield from (f"--{name}={word}" for word in (pairs if name in REPEATED else [",".join(pairs)]))
+        elif name in REPEATED and isinstance(value, list | tuple):
+            yield from (f"--{name}={word}" for word in value)
         elif value is not None:
             yield from (f"--{name}={word}" for word in values_of(value))

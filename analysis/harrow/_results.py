@@ -2,6 +2,7 @@
 
 import json
 import math
+import tempfile
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -74,6 +75,16 @@ class Run:
             violations = violations.sort_values("epsilon", ascending=False, kind="stable")
         return tensors_by_row(store, violations)
 
+    @property
+    def table(self) -> pd.DataFrame:
+        """The same findings as rows under their columns' names, by `row` and `part`."""
+        with tempfile.TemporaryDirectory() as folder:
+            check_call(["export", str(self.folder), "--format=csv", f"--to={folder}"])
+            file = Path(folder, "counterexamples.csv")
+            if file.stat().st_size == 0:
+                return pd.DataFrame(columns=["row", "part"]).set_index(["row", "part"])
+            return pd.read_csv(file, index_col=[0, 1], keep_default_na=False)
+
     def minimize(self, norm: str | None = None, **flags: Any) -> Counterexamples:
         """Shrinks the perturbations in `norm`, by default the run's, and adds them to the store."""
         check_call(["minimize", str(self.folder), *words_of(flags | {"norm": norm, "quiet": True})])
@@ -101,7 +112,11 @@ class Run:
             clean = "unknown" if self.clean_accuracy is None else f"{self.clean_accuracy:.1%}"
             robust = "unknown" if self.robust_accuracy is None else f"at most {self.robust_accuracy:.1%}"
             radius = f"{self.summary['norm']} {self.summary['curve'][-1]['epsilon']:g}"
-            facts = [f"clean accuracy {clean}", f"robust accuracy {robust} at {radius}", *facts]
+            kept = self.summary.get("kept", "label")
+            if kept == "label":
+                facts = [f"clean accuracy {clean}", f"robust accuracy {robust} at {radius}", *facts]
+            else:
+                facts = [f"{robust} keep the {kept} at {radius}", *facts]
         here = Path.cwd()
         folder = self.folder.relative_to(here) if self.folder.is_relative_to(here) else self.folder
         return f"<Run {folder}: {', '.join(facts)}>"

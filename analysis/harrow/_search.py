@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from harrow_analysis.store import read_store
 
-from harrow._data import Array, as_array, class_lines, class_names, is_torch, samples_and_labels
+from harrow._data import Array, as_array, class_lines, class_names, is_torch, label_lines, samples_and_labels
 from harrow._errors import GateError, InputError, MachineError, warn
 from harrow._flags import PathLike, is_path, operand, words_of
 from harrow._inputs import Inputs, run_folder
@@ -18,6 +19,14 @@ from harrow._results import Run
 IMAGE_AXES = 4
 
 
+def write_samples(inputs: Inputs, samples: Array | pd.DataFrame | dict[str, Array]) -> Path:
+    if isinstance(samples, pd.DataFrame):
+        return inputs.add("data.csv", lambda file: samples.to_csv(file, index=False))
+    if isinstance(samples, dict):
+        return inputs.add("data.npz", lambda file: np.savez(file, allow_pickle=False, **samples))
+    return inputs.add("data.npy", lambda file: np.save(file, samples))
+
+
 def write_data(inputs: Inputs, data: Any, labels: Any, classes: Any) -> tuple[dict[str, Any], Array | None]:
     """Gives the flags that name the files, and the samples if they were in memory."""
     samples = None
@@ -26,10 +35,14 @@ def write_data(inputs: Inputs, data: Any, labels: Any, classes: Any) -> tuple[di
     if classes is not None and not is_path(classes):
         classes = inputs.add("classes.txt", lambda file: file.write_text(class_lines(classes), "utf-8"))
     if data is not None and not is_path(data):
-        samples, labels = samples_and_labels(data, labels)
-        data = inputs.add("data.npy", lambda file: np.save(file, samples))
+        given, labels = samples_and_labels(data, labels)
+        data = write_samples(inputs, given)
+        samples = given if isinstance(given, np.ndarray) else None
     if labels is not None and not is_path(labels):
-        labels = inputs.add("labels.npy", lambda file: np.save(file, as_array(labels, "labels")))
+        if lines := label_lines(labels):
+            labels = inputs.add("labels.txt", lambda file: file.write_text(lines, "utf-8"))
+        else:
+            labels = inputs.add("labels.npy", lambda file: np.save(file, as_array(labels, "labels")))
     return {"data": data, "labels": labels, "classes": classes}, samples
 
 
@@ -83,7 +96,8 @@ def run(
 
     Args:
         model: an ONNX file's path, or a `torch.nn.Module`, which is left as it is.
-        data: a path, a pair of samples and labels, a `Dataset` or a `DataLoader`.
+        data: a path, samples, a pair of those and labels, a `Dataset` or a `DataLoader`. Samples are an array,
+            a DataFrame, or a dict with an array for each of the model's inputs.
         labels: an array or a path, if `data` holds only the samples.
         specs: VNN-LIB files for `model`, or instance lists.
         example: a batch of the module's inputs. It is needed with `specs`, or if `data` is a path.

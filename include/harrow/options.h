@@ -13,7 +13,7 @@ namespace harrow {
 struct Options {
   /// Instance lists, or one model and its specs.
   std::vector<std::filesystem::path> inputs;
-  /// In place of `inputs`: robustness specs for a model, made from labelled data.
+  /// In place of `inputs`: specs for a model, made from data or from a box.
   std::filesystem::path model;
   std::filesystem::path data;
   std::filesystem::path labels;
@@ -85,6 +85,26 @@ struct Options {
   std::vector<std::filesystem::path> expected;
   std::filesystem::path start_from;
   std::optional<double> fail_below;
+
+  /// As the flags spell them.
+  std::string outputs;
+  std::string hold;
+  bool nnet_scaling = true;
+  std::string label_column;
+  /// Each is one value of `--column`.
+  std::vector<std::string> columns;
+  std::optional<double> cutoff;
+
+  /// With `model`: a property in place of robustness. `protected_columns` is `--protected`.
+  std::optional<double> at_least;
+  std::optional<double> at_most;
+  std::optional<double> tolerance;
+  std::vector<std::string> increasing;
+  std::vector<std::string> decreasing;
+  std::vector<std::string> protected_columns;
+  std::filesystem::path agrees_with;
+  /// Empty for all, or numbers with commas between them.
+  std::string elements;
 };
 
 }  // namespace harrow

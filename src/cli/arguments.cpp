@@ -9,6 +9,7 @@
 #include "options/job_file.h"
 #include "options/option_table.h"
 #include "options/option_values.h"
+#include "spec/instances.h"
 #include "support/console.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -73,6 +74,8 @@ Options Arguments::overlay(Options options, const std::vector<Option>& table) co
   if (flags.contains("job")) read_job_file(flags.at("job"), options, table);
   apply_to(options, table);
   if (!operands.empty()) options.inputs.assign(operands.begin(), operands.end());
+  if (repeated.contains("network"))
+    put_model_first(options.inputs, models_of_networks(repeated.at("network")));
   return options;
 }
 
@@ -151,6 +154,17 @@ Flag flag_of_option(const std::string& name) {
   return {option.name, option.placeholder, option.help, option.repeats};
 }
 
+Flag network_flag() {
+  return {"network", "NAME=FILE",
+          "once for each network that is not equal-to another; for VNN-LIB 1.0, FILE will do",
+          /*repeats=*/true};
+}
+
+std::vector<Flag> with_wiring_flags(std::vector<Flag> own) {
+  for (const Option& option : wiring_options()) own.push_back(flag_of_option(option.name));
+  return own;
+}
+
 std::vector<Flag> with_survey_flags(std::vector<Flag> own) {
   own.push_back({"json", "", "print JSON instead of a table"});
   own.push_back({"job", "FILE", "read options and inputs from an INI file"});
@@ -158,7 +172,7 @@ std::vector<Flag> with_survey_flags(std::vector<Flag> own) {
   for (const Option& option : data_options()) {
     if (option.name != "epsilon" && option.name != "norm") own.push_back(flag_of_option(option.name));
   }
-  return own;
+  return with_wiring_flags(std::move(own));
 }
 
 Options survey_options(const Arguments& arguments) {

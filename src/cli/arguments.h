@@ -64,6 +64,11 @@ RunFolder run_folder(const std::string& operand);
 /// The flag of one of `harrow run`'s options, so that it means the same in every command.
 Flag flag_of_option(const std::string& name);
 
+Flag network_flag();
+
+/// `own`, and then the flags that say how a spec meets a model's file.
+std::vector<Flag> with_wiring_flags(std::vector<Flag> own);
+
 /// `own`, and then the flags of a command that runs a job's samples through its model without searching.
 std::vector<Flag> with_survey_flags(std::vector<Flag> own);
 

@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "harrow/options.h"
+
 // Each command takes the words after its name, and returns the exit status. InputError and MachineError are
 // reported by the caller.
 namespace harrow::cli {
@@ -31,6 +33,7 @@ int verify_command(const Words& words);
 int supports_command(const Words& words);
 
 /// `harrow replay MODEL SPEC WITNESS`.
-int replay_witness(const std::string& model, const std::string& spec_file, const std::string& witness_file);
+int replay_witness(const std::string& model, const std::string& spec_file, const std::string& witness_file,
+                   const Options& options);
 
 }  // namespace harrow::cli

@@ -68,7 +68,10 @@ void print_changes_as_json(const Side& earlier, const Side& later, const std::ve
 }
 
 void print_changes(const Side& earlier, const Side& later, const std::vector<RowChange>& changes) {
-  if (later.totals.samples > 0) {
+  if (later.totals.samples > 0 && later.totals.kept != "label") {
+    fmt::print("Samples that keep the {}, at most: {}, and was {}.\n", later.totals.kept,
+               percent(later.totals.robust_accuracy), percent(earlier.totals.robust_accuracy));
+  } else if (later.totals.samples > 0) {
     fmt::print("Clean accuracy: {}, and was {}.\nRobust accuracy, at most: {}, and was {}.\n",
                percent(later.totals.clean_accuracy), percent(earlier.totals.clean_accuracy),
                percent(later.totals.robust_accuracy), percent(earlier.totals.robust_accuracy));

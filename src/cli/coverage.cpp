@@ -93,7 +93,7 @@ int coverage_command(const Words& words) {
         reject("--coverage", "{} needs a --profile of the training data; make one with `harrow profile`",
                choice.name());
       if (choice.needs_profile()) profiles = read_profiles(options.profile);
-      instances = rows_of(options);
+      instances = rows_of(options).instances;
     });
     const RankResources resources(cluster, options);
     Sampler sampler(cluster, instances, options, resources.hardware());

@@ -6,6 +6,7 @@
 #include "data/arrays.h"
 #include "options/job_file.h"
 #include "problem/stored_rows.h"
+#include "problem/table_rows.h"
 #include "store/finding_tables.h"
 #include "store/merge.h"
 #include "store/vnncomp.h"
@@ -21,21 +22,22 @@ namespace {
 namespace fs = std::filesystem;
 
 Syntax syntax() {
-  return {"export",
-          {"DIR --to FOLDER [--format vnncomp|png|npy] [--minimized]"},
-          "Writes each broken row's counterexample with the largest margin: as ROW.txt, VNN-COMP's result "
-          "file, or as\n"
-          "ROW.png or ROW.npy. With targets, those two are named ROW-TARGET, and npy also writes "
-          "ROW-nonfinite. It works on a run that is going on "
-          "or was killed.\n"
-          "For `harrow diff`, it writes a folder for each finding, with a model, tensors and a script.",
-          "harrow export runs/a --format vnncomp --to witnesses",
-          1,
-          1,
-          {{"to", "FOLDER", "where to write; made if it is missing"},
-           {"format", "vnncomp|png|npy", "the files' format (default vnncomp)"},
-           {"minimized", "", "write what `harrow minimize` has made of them, where there is that"},
-           {"norm", "linf|l2|l1|l0", "with --minimized: the smallest in this norm (default: the latest)"}}};
+  return {
+      "export",
+      {"DIR --to FOLDER [--format vnncomp|png|npy|csv] [--minimized]"},
+      "Writes each broken row's counterexample with the largest margin: as ROW.txt, VNN-COMP's result "
+      "file, or as\n"
+      "ROW.png or ROW.npy. With targets, those two are named ROW-TARGET, and npy also writes "
+      "ROW-nonfinite. csv writes all as the rows of counterexamples.csv.\nIt works on a run that is going on "
+      "or was killed.\n"
+      "For `harrow diff`, it writes a folder for each finding, with a model, tensors and a script.",
+      "harrow export runs/a --format vnncomp --to witnesses",
+      1,
+      1,
+      {{"to", "FOLDER", "where to write; made if it is missing"},
+       {"format", "vnncomp|png|npy|csv", "the files' format (default vnncomp)"},
+       {"minimized", "", "write what `harrow minimize` has made of them, where there is that"},
+       {"norm", "linf|l2|l1|l0", "with --minimized: the smallest in this norm (default: the latest)"}}};
 }
 
 std::string stem_of(const Finding& finding) {
@@ -94,6 +96,13 @@ std::string write_arrays(IntactFindings& source, const FindingEntries& findings,
   return count_of(count, "array");
 }
 
+std::string write_table(IntactFindings& source, const FindingEntries& findings, const fs::path& folder) {
+  TableWriter table;
+  const std::int64_t count = source.for_each(findings, [&](const Finding& finding) { table.add(finding); });
+  replace_file(folder / "counterexamples.csv", table.text());
+  return "a table of " + count_of(count, "counterexample");
+}
+
 std::string write_images(IntactFindings& source, const FindingEntries& findings, StoredRows rows,
                          const fs::path& folder) {
   std::int64_t lost = 0;
@@ -130,8 +139,8 @@ int export_command(const Words& words) {
   const std::optional<Arguments> arguments = parse_arguments(syntax(), words);
   if (!arguments) return kExitFinished;
   const std::string format = lowercase(arguments->flag("format", "vnncomp"));
-  if (format != "vnncomp" && format != "png" && format != "npy")
-    reject("--format", "expected vnncomp, png or npy, found {}", excerpt(format));
+  if (format != "vnncomp" && format != "png" && format != "npy" && format != "csv")
+    reject("--format", "expected vnncomp, png, npy or csv, found {}", excerpt(format));
   const std::string norm = lowercase(arguments->flag("norm", ""));
   if (!norm.empty() && std::ranges::count(kNormNames, norm) == 0)
     reject("--norm", "expected linf, l2, l1 or l0, found {}", excerpt(norm));
@@ -150,6 +159,8 @@ int export_command(const Words& words) {
   std::string written;
   if (format == "png") {
     written = write_images(source, findings, {run, place, rules_in(run.run().options, place)}, folder);
+  } else if (format == "csv") {
+    written = write_table(source, findings, folder);
   } else if (format == "npy") {
     std::ranges::copy(run.deepest(kNonfinite), std::back_inserter(findings));
     written = write_arrays(source, findings, folder);

@@ -8,6 +8,7 @@
 #include "problem/ensemble.h"
 #include "problem/input_cache.h"
 #include "spec/describe.h"
+#include "support/console.h"
 #include "support/exit_status.h"
 #include "support/text.h"
 
@@ -17,7 +18,8 @@ namespace {
 void print_network(const Network& network) {
   fmt::print("Model {}\n", network.file.path.string());
   for (const Port& port : network.inputs)
-    fmt::print("  input: {} {} {}\n", excerpt(port.name), to_string(port.type), to_string(port.shape));
+    fmt::print("  input: {} {} {}\n", excerpt(port.name), port.is_text ? "string" : to_string(port.type),
+               to_string(port.shape));
   std::vector<std::string> operators;
   operators.reserve(network.file.operators.size());
   for (const auto& [name, count] : network.file.operators)
@@ -28,10 +30,18 @@ void print_network(const Network& network) {
 void print_model(const Ensemble& ensemble) {
   const Model& model = ensemble.model();
   for (const Network& network : model.networks) print_network(network);
-  for (const Tensor& output : ensemble.outputs()) {
-    fmt::print("  {}: {} {}\n", output.name[0] == 'H' ? "hidden" : "output", to_string(output.type),
-               to_string(output.shape));
+  auto tensor = ensemble.outputs().begin();
+  for (const Network& network : model.networks) {
+    const auto print = [&](const char* kind, const std::string& name) {
+      fmt::print("  {}: {} {}, called {}\n", kind, to_string(tensor->type), to_string(tensor->shape),
+                 excerpt(name));
+      ++tensor;
+    };
+    for (const std::string& name : network.hidden) print("hidden", name);
+    for (const Output& output : network.outputs) print("output", output.name);
   }
+  for (size_t code = 0; code < model.strings.size(); ++code)
+    fmt::print("  string {}: {}\n", code, excerpt(model.strings[code]));
   if (model.graph) {
     fmt::print("  size: {} multiply-adds, {}\n", abbreviate(model.graph->multiply_adds()),
                count_of(neuron_count(*model.graph), "neuron"));
@@ -57,20 +67,21 @@ int inspect_command(const Words& words) {
       "harrow inspect model.onnx spec.vnnlib",
       1,
       2,
-      {flag_of_option("engine"), flag_of_option("device")}};
+      with_wiring_flags({flag_of_option("engine"), flag_of_option("device")})};
   const std::optional<Arguments> arguments = parse_arguments(syntax, words);
   if (!arguments) return kExitFinished;
   Options options;
   arguments->apply_to(options);
   SoloCluster alone;
   const RankResources resources(alone, options);
-  InputCache cache;
+  InputCache cache(options);
   const Words& files = arguments->operands;
   const auto show = [&](const std::shared_ptr<const Model>& model, const Spec& spec) {
     const Box box = box_of(spec);
     Ensemble ensemble(model, box, options.engine, resources.hardware());
     ensemble.verify();
     print_model(ensemble);
+    for (const std::string& remark : remarks_on(spec, *model, ensemble.outputs())) console::line(remark);
     check_outputs(spec, *model, ensemble.outputs());
   };
   if (files.size() == 1) {

@@ -46,12 +46,19 @@ int replay_command(const Words& words) {
       "harrow replay runs/a",
       1,
       3,
-      {}};
+      with_wiring_flags({})};
   const std::optional<Arguments> arguments = parse_arguments(syntax, words);
   if (!arguments) return kExitFinished;
   const Words& operands = arguments->operands;
   if (operands.size() == 2) reject("harrow replay", "give a run's folder, or a model, a spec and a witness");
-  if (operands.size() == 3) return replay_witness(operands[0], operands[1], operands[2]);
+  if (operands.size() == 3) {
+    Options options;
+    arguments->apply_to(options);
+    return replay_witness(operands[0], operands[1], operands[2], options);
+  }
+  if (!arguments->flags.empty())
+    reject("harrow replay", "a run is replayed with its own options, so --{} goes only with three files",
+           arguments->flags.begin()->first);
   const Catalog run = read_run(operands[0]);
   if (is_differential(run)) {
     const auto [gone, count] = replay_faults(run, operands[0]);

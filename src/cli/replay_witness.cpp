@@ -9,6 +9,7 @@
 #include "spec/variables.h"
 #include "spec/vnnlib.h"
 #include "spec/witness.h"
+#include "support/console.h"
 #include "support/error.h"
 #include "support/exit_status.h"
 #include "support/input_file.h"
@@ -97,8 +98,9 @@ void print_misstatement(const Spec& spec, std::span<const double> stated, std::s
 
 }  // namespace
 
-int replay_witness(const std::string& model, const std::string& spec_file, const std::string& witness_file) {
-  InputCache cache;
+int replay_witness(const std::string& model, const std::string& spec_file, const std::string& witness_file,
+                   const Options& options) {
+  InputCache cache(options);
   const std::shared_ptr<const SpecPlan> plan = cache.read_spec(spec_file);
   const Spec& spec = plan->spec();
   InputStream stream(witness_file);
@@ -113,6 +115,7 @@ int replay_witness(const std::string& model, const std::string& spec_file, const
     const std::vector<Tensor> inputs = oracle.inputs_at(witness.inputs);
     const Oracle::Replay replay = oracle.replay(spec, inputs);
     const std::vector<double> outputs = flatten(replay.outputs);
+    for (const std::string& remark : remarks_on(spec, oracle.model(), replay.outputs)) console::line(remark);
     fmt::print("{}\n", replay.judgement.holds ? "valid" : "invalid");
     if (!replay.judgement.holds)
       print_failures(spec_file, spec, {flatten(inputs), outputs, oracle.model().input_types});

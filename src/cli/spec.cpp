@@ -22,35 +22,44 @@ namespace fs = std::filesystem;
 constexpr int kTimeout = 60;
 
 Syntax syntax() {
-  Syntax syntax{
-      "spec",
-      {"--model FILE --data PATH --epsilon E --to FOLDER [options]"},
-      "Writes the robustness specs that `harrow run` would make from the same options, as VNN-LIB 1.0 files\n"
-      "and an instance list. Samples that the model already gets wrong are skipped.",
-      "harrow spec --model net.onnx --data images --epsilon 2/255 --to specs",
-      0,
-      0,
-      {{"to", "FOLDER", "where to write; it must not hold a list yet"}}};
-  for (const Option& option : data_options()) syntax.flags.push_back(flag_of_option(option.name));
+  Syntax syntax{"spec",
+                {"--model FILE --data PATH --epsilon E --to FOLDER [options]",
+                 "--model FILE --range LOW,HIGH PROPERTY --to FOLDER [options]"},
+                "Writes the specs that `harrow run` would make from the same options, as VNN-LIB files and "
+                "an instance list.\n"
+                "Under robustness, samples that the model already gets wrong are skipped.",
+                "harrow spec --model net.onnx --data images --epsilon 2/255 --to specs",
+                0,
+                0,
+                {{"to", "FOLDER", "where to write; it must not hold a list yet"}}};
+  syntax.flags.push_back({"job", "FILE", "read options from an INI file"});
+  syntax.flags.push_back(flag_of_option("classes"));
+  for (const std::vector<Option>* part : {&wiring_options(), &data_options(), &property_options()}) {
+    for (const Option& option : *part) syntax.flags.push_back(flag_of_option(option.name));
+  }
   return syntax;
 }
 
 class SpecFolder {
  public:
-  explicit SpecFolder(fs::path folder) : folder_(std::move(folder)) {}
+  SpecFolder(fs::path folder, const Options& options) : folder_(std::move(folder)), cache_(options) {}
 
   /// Returns false, and writes nothing, for a sample that the model gets wrong.
   bool add(const Instance& row, size_t number) {
     const std::shared_ptr<const SpecPlan> plan = cache_.spec_of(row);
     if (!oracle_) oracle_.emplace(cache_.read_model(row.models(), plan->spec()));
-    if (oracle_->breaks_at(plan->spec(), plan->origin().value().sample)) return false;
+    if (plan->kept_class() != kNoLabel && oracle_->breaks_at(plan->spec(), plan->origin().value().sample))
+      return false;
     const std::string name = fmt::format("vnnlib/{}.vnnlib", number);
     make_folders(folder_ / "vnnlib");
-    replace_file(folder_ / name, fmt::format("; Made by Harrow from {:?}: {}\n", row.vnnlib, row.recipe) +
-                                     write_vnnlib(plan->spec()));
-    const fs::path model =
-        fs::path(".") / fs::path(row.onnx_path).lexically_proximate(fs::weakly_canonical(folder_));
-    list_ += fmt::format("{},{},{}\n", csv_text_cell(model.string()), name, kTimeout);
+    std::string text = fmt::format("; Made by Harrow from {:?}: {}\n", row.vnnlib, row.recipe);
+    for (size_t code = 0; const std::string& string : oracle_->model().strings)
+      text += fmt::format("; String {} is {:?}\n", code++, string);
+    replace_file(folder_ / name, text + write_vnnlib(plan->spec()));
+    ModelFiles models = row.models();
+    for (ModelFile& model : models)
+      model.path = fs::path(".") / model.path.lexically_proximate(fs::weakly_canonical(folder_));
+    list_ += fmt::format("{},{},{}\n", csv_text_cell(to_string(models)), name, kTimeout);
     return true;
   }
 
@@ -68,11 +77,10 @@ class SpecFolder {
 int spec_command(const Words& words) {
   const std::optional<Arguments> arguments = parse_arguments(syntax(), words);
   if (!arguments) return kExitFinished;
-  Options options;
-  arguments->apply_to(options);
+  const Options options = arguments->overlay({});
   const fs::path folder = arguments->flag("to", "");
-  if (folder.empty() || options.data.empty())
-    reject("harrow spec", "it needs --model, --data, --epsilon and --to");
+  if (folder.empty() || options.model.empty())
+    reject("harrow spec", "it needs --to and --model, with --data and --epsilon or with a property");
   validate(options);
   if (options.norm != "linf" || !options.smaller_epsilons.empty())
     reject("harrow spec", "a VNN-LIB file holds one box, so it needs --norm linf and one --epsilon");
@@ -80,9 +88,10 @@ int spec_command(const Words& words) {
   if (std::error_code ignored; fs::exists(list, ignored))
     reject(list.string(), "this list exists already; choose another folder with --to");
 
-  const std::vector<Instance> rows = rows_from_data(options);
+  const auto [rows, classes, notes] = rows_of(options);
+  for (const std::string& note : notes) console::line(note);
   make_folders(folder);
-  SpecFolder specs(folder);
+  SpecFolder specs(folder, options);
   std::int64_t written = 0;
   std::int64_t failed = 0;
   for (size_t row = 0; row < rows.size(); ++row) {

@@ -66,17 +66,21 @@ void print_table(const Table& lines) {
 
 void print_accuracy(const Totals& totals) {
   if (totals.samples == 0) return;
-  fmt::print("Clean accuracy: {} on {}.\n", with_interval(totals.clean_accuracy, totals.clean_interval),
-             count_of(totals.samples, "sample"));
+  if (totals.kept == "label") {
+    fmt::print("Clean accuracy: {} on {}.\n", with_interval(totals.clean_accuracy, totals.clean_interval),
+               count_of(totals.samples, "sample"));
+  }
+  const std::string measure =
+      totals.kept == "label" ? "Robust accuracy" : "Samples that keep the " + totals.kept;
   const std::vector<CurvePoint> unstated = {{0, totals.robust_accuracy, totals.robust_interval}};
   for (const auto& [epsilon, share, interval] : totals.curve.empty() ? unstated : totals.curve) {
-    fmt::print("Robust accuracy{}: {}{}.\n",
+    fmt::print("{}{}: {}{}.\n", measure,
                epsilon > 0 ? fmt::format(" at {} {:.6g}", totals.norm, epsilon) : "", share ? "at most " : "",
                share ? with_interval(share, interval) : "unknown, as some samples were not searched there");
   }
   fmt::print(
-      "  Robust accuracy is an upper bound: a longer search may break more. Brackets hold 95% confidence "
-      "intervals.\n");
+      "  {} is an upper bound: a longer search may break more. Brackets hold 95% confidence intervals.\n",
+      totals.kept == "label" ? measure : "That");
   if (totals.errors > 0) fmt::print("  Rows with an error count as wrong.\n");
 }
 

@@ -18,7 +18,7 @@ std::vector<Capability> capabilities() {
   Words types = {"real"};
   for (const ElementType type : element_types()) types.emplace_back(to_string(type));
   return {
-      {"onnx-opset-versions", "the first and the last", {"7", "25"}},
+      {"onnx-opset-versions", "the first and the last", {"1", "26"}},
       {"onnx-element-types", "the types that a spec may declare", types},
       {"onnx-operators", "those with gradients; others that ONNX Runtime has run without",
        lowered_operators()},

@@ -6,6 +6,7 @@
 #include "cluster/solo.h"
 #include "harrow/store.h"
 #include "model/onnx_file.h"
+#include "spec/instances.h"
 #include "store/vnncomp.h"
 #include "support/error.h"
 #include "support/exit_status.h"
@@ -18,22 +19,6 @@ namespace harrow::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// The model argument of `harrow run` that the values of `--network` stand for.
-std::string models_of(const Words& networks) {
-  if (networks.empty()) reject("harrow verify", "give each network's model with --network NAME=FILE");
-  ModelFiles files;
-  for (const std::string& network : networks) {
-    const size_t equals = network.find('=');
-    const bool named = equals != std::string::npos && equals > 0 && network.find_first_of("/[") > equals;
-    if (!named && networks.size() == 1) return network;
-    if (!named) reject("--network", "expected NAME=FILE, found {}", excerpt(network));
-    if (std::ranges::count(files, network.substr(0, equals), &ModelFile::network) > 0)
-      reject("--network", "{} is given twice", excerpt(network.substr(0, equals)));
-    files.push_back({network.substr(0, equals), network.substr(equals + 1)});
-  }
-  return to_string(files);
-}
 
 void print_violation(const Finding& violation, const fs::path& folder) {
   if (folder.empty()) return fmt::print("{}", vnncomp_result(violation));
@@ -50,27 +35,28 @@ void print_violation(const Finding& violation, const fs::path& folder) {
 
 int verify_command(const Words& words) {
   const Stopwatch clock;
-  const Syntax syntax{"verify",
-                      {"SPEC --network NAME=FILE... [options]"},
-                      "Searches one spec, and prints `sat` and a counterexample, `timed-out` or `unknown`. "
-                      "It never prints `unsat`.",
-                      "harrow verify spec.vnnlib --network f=model.onnx --timeout 10",
-                      1,
-                      1,
-                      {{"network", "NAME=FILE",
-                        "once for each network that is not equal-to another; for VNN-LIB 1.0, FILE will do",
-                        /*repeats=*/true},
-                       {"timeout", "SECONDS", "wall-clock budget (default 60)"},
-                       {"serialise-assignments", "DIR",
-                        "write the counterexample there, as one TensorProto NAME.pb a variable"},
-                       flag_of_option("seed"),
-                       flag_of_option("threads"),
-                       flag_of_option("device"),
-                       flag_of_option("engine")}};
+  const Syntax syntax{
+      "verify",
+      {"SPEC --network NAME=FILE... [options]"},
+      "Searches one spec, and prints `sat` and a counterexample, `timed-out` or `unknown`. "
+      "It never prints `unsat`.",
+      "harrow verify spec.vnnlib --network f=model.onnx --timeout 10",
+      1,
+      1,
+      with_wiring_flags({network_flag(),
+                         {"timeout", "SECONDS", "wall-clock budget (default 60)"},
+                         {"serialise-assignments", "DIR",
+                          "write the counterexample there, as one TensorProto NAME.pb a variable"},
+                         flag_of_option("seed"),
+                         flag_of_option("threads"),
+                         flag_of_option("device"),
+                         flag_of_option("engine")})};
   std::optional<Arguments> arguments = parse_arguments(syntax, words);
   if (!arguments) return kExitFinished;
+  if (!arguments->repeated.contains("network"))
+    reject("harrow verify", "give each network's model with --network NAME=FILE");
   const TemporaryFolder scratch;
-  Options options{.inputs = {models_of(arguments->repeated["network"]), arguments->operands[0]},
+  Options options{.inputs = {models_of_networks(arguments->repeated["network"]), arguments->operands[0]},
                   .out = scratch.path(),
                   .quiet = true};
   arguments->apply_to(options);

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "data/arrays.h"
+#include "data/raw_arrays.h"
 #include "support/error.h"
 #include "support/seekable_file.h"
 #include "support/text.h"
@@ -144,7 +145,11 @@ ArrayFile::ArrayFile(const std::filesystem::path& path) : state_(std::make_uniqu
     const ReadAt read = [&file](std::uint64_t offset, std::span<std::byte> buffer) {
       file.read(offset, buffer);
     };
-    state_->arrays.push_back({read, read_array_header(read, file.size(), "array", state_->name)});
+    std::vector<ArrayHeader> headers;
+    if (start != "\x93N") headers = read_cifar_headers(file.size(), state_->name);
+    if (headers.empty()) headers = read_idx_header(read, file.size(), state_->name);
+    if (headers.empty()) headers = {read_array_header(read, file.size(), "array", state_->name)};
+    for (const ArrayHeader& header : headers) state_->arrays.push_back({read, header});
   }
   for (const Array& array : state_->arrays) layouts_.push_back(array.header.layout);
   if (std::ranges::all_of(layouts_, [](const Tensor& array) { return element_count(array.shape) == 0; }))

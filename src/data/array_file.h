@@ -10,8 +10,9 @@
 
 namespace harrow {
 
-/// A NumPy `.npz` or `.npy` file of any size, read as it is needed. What is compressed is unpacked into a
-/// temporary file without a name. Its methods throw InputError, and MachineError if that does not fit.
+/// A NumPy `.npz` or `.npy` file, an IDX file or a CIFAR batch of any size, read as it is needed. What is
+/// compressed is unpacked into a temporary file without a name. Its methods throw InputError, and
+/// MachineError if that does not fit.
 class ArrayFile {
  public:
   explicit ArrayFile(const std::filesystem::path& path);
@@ -19,8 +20,8 @@ class ArrayFile {
   ArrayFile& operator=(const ArrayFile&) = delete;
   ~ArrayFile();
 
-  /// Without their bytes. That of a `.npy` file is named `array`. One of text, objects or records has the
-  /// shape [0].
+  /// Without their bytes. That of a `.npy` or IDX file is named `array`. One of text, objects or records has
+  /// the shape [0].
   [[nodiscard]] const std::vector<Tensor>& arrays() const { return layouts_; }
 
   /// Hands the array to `take` in slices along its first axis, which it must have, until that returns false.

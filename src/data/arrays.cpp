@@ -69,7 +69,9 @@ ArrayHeader read_array_header(const ReadAt& read, std::uint64_t size, std::strin
   };
   const std::string start = text_at(0, std::min<std::uint64_t>(size, kLengthAt + 4));
   if (!start.starts_with(kMagic))
-    reject(file, "this is not a NumPy array; save it with numpy.save or numpy.savez");
+    reject(file,
+           "this is not a NumPy array, nor an IDX or CIFAR file; save it with numpy.save or numpy.savez, or "
+           "as .csv");
   if (start.size() < kLengthAt + 4) cut_short();
   const size_t length_bytes = start[kMagic.size()] == 1 ? 2 : 4;
   std::uint32_t length = 0;
@@ -105,6 +107,11 @@ Tensor read_array_slice(const ReadAt& read, const ArrayHeader& header, std::int6
            std::span(slice.bytes).subspan(column * count * size, count * size));
     }
     slice.bytes = to_row_major(slice);
+  } else if (header.gap > 0) {
+    for (std::int64_t entry = 0; entry < count; ++entry) {
+      read(header.offset + (first + entry) * (width * size + header.gap),
+           std::span(slice.bytes).subspan(entry * width * size, width * size));
+    }
   } else {
     read(header.offset + first * width * size, slice.bytes);
   }

@@ -19,6 +19,8 @@ struct ArrayHeader {
   std::uint64_t offset = 0;
   bool swapped = false;
   bool column_major = false;
+  /// Bytes of other things between two entries of the first axis.
+  std::uint64_t gap = 0;
 };
 
 /// Of an array that takes `size` bytes in all.

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -11,12 +13,17 @@ struct Sample {
   std::string name;
   std::string file;
   std::int64_t index = 0;
+  /// As the data has it: a number, or a place in Dataset::label_names. See data/labels.h.
   std::int64_t label = 0;
 };
 
-/// Labelled data, listed but not yet turned into specs.
+/// Data, listed but not yet turned into specs.
 struct Dataset {
   std::vector<Sample> samples;
+  bool has_labels = false;
+  /// If the labels are names: those, sorted. With `is_in_order`, they are the model's classes in its order.
+  std::vector<std::string> label_names;
+  bool is_in_order = false;
   /// The name of the array that holds the samples; empty for images.
   std::string array;
   /// Whether the values are 8-bit ones, or else all lie from 0 to 1.
@@ -24,16 +31,25 @@ struct Dataset {
   bool unit = true;
   /// Of one sample of an array.
   std::int64_t elements = 0;
+  /// The same for the arrays that are named after the model's inputs.
+  std::map<std::string, std::int64_t> named_inputs;
 };
 
-/// `data` is a folder with a folder of images for each class, or a NumPy file. `labels`, which may be empty,
-/// is a list of the classes' names or an array of labels. Throws InputError.
-Dataset list_dataset(const std::filesystem::path& data, const std::filesystem::path& labels);
+struct DataRequest {
+  std::filesystem::path data;
+  /// It may be empty. For images it has the classes' names, and else the labels.
+  std::filesystem::path labels;
+  /// Without this, labels are left unread, and so may be anything.
+  bool wants_labels = true;
+  /// The names of the model's inputs, the one that is perturbed first.
+  std::vector<std::string> inputs;
+};
 
-/// The lines of a text file that are not blank. Throws InputError.
-std::vector<std::string> read_names(const std::filesystem::path& file);
+/// These throw InputError.
+Dataset list_images(const DataRequest& request);
+Dataset list_arrays(const DataRequest& request);
 
-/// The names of that data's classes, by label; none if it has only numbers.
-std::vector<std::string> list_classes(const std::filesystem::path& data, const std::filesystem::path& labels);
+/// Gives the samples the labels in `file`, which is an array or text.
+void read_labels(const std::filesystem::path& file, Dataset& dataset);
 
 }  // namespace harrow

@@ -1,109 +1,24 @@
 #include "data/images.h"
 
-#include <png.h>
-#include <turbojpeg.h>
-
 #include <algorithm>
 #include <cmath>
-#include <memory>
+#include <span>
 
+#include "data/leptonica.h"
 #include "support/error.h"
 #include "support/limits.h"
-#include "support/text.h"
 
 namespace harrow {
 namespace {
 
-Image blank_image(std::int64_t height, std::int64_t width, const std::string& file) {
-  if (height * width > limits::kPixels)
-    reject(file, "the image has more pixels than the limit of {}", limits::kPixels);
-  return {height, width, std::vector<std::uint8_t>(height * width * Image::kChannels)};
-}
-
-/// libpng reports an error by a long jump, so the functions that it may leave own nothing.
-class PngReader {
- public:
-  explicit PngReader(std::string_view bytes)
-      : rest_(bytes),
-        png_(png_create_read_struct(
-            PNG_LIBPNG_VER_STRING, nullptr, [](png_structp png, png_const_charp) { png_longjmp(png, 1); },
-            [](png_structp, png_const_charp) {})),
-        info_(png_create_info_struct(png_)) {
-    if (info_ == nullptr) throw std::bad_alloc();
-    png_set_read_fn(png_, &rest_, [](png_structp png, png_bytep data, size_t size) {
-      auto& rest = *static_cast<std::string_view*>(png_get_io_ptr(png));
-      if (rest.copy(reinterpret_cast<char*>(data), size) < size) png_longjmp(png, 1);
-      rest.remove_prefix(size);
-    });
-  }
-  PngReader(const PngReader&) = delete;
-  PngReader& operator=(const PngReader&) = delete;
-  ~PngReader() { png_destroy_read_struct(&png_, &info_, nullptr); }
-
-  bool read_header() {
-    if (setjmp(png_jmpbuf(png_)) != 0) return false;
-    png_read_info(png_, info_);
-    png_set_expand(png_);
-    png_set_scale_16(png_);
-    png_set_strip_alpha(png_);
-    png_set_gray_to_rgb(png_);
-    passes_ = png_set_interlace_handling(png_);
-    png_read_update_info(png_, info_);
-    return true;
-  }
-
-  [[nodiscard]] std::int64_t height() const { return png_get_image_height(png_, info_); }
-  [[nodiscard]] std::int64_t width() const { return png_get_image_width(png_, info_); }
-
-  bool read_pixels(Image& image) {
-    if (setjmp(png_jmpbuf(png_)) != 0) return false;
-    for (std::int64_t row = 0; row < passes_ * image.height; ++row) {
-      png_read_row(png_, &image.pixels[row % image.height * image.width * Image::kChannels], nullptr);
-    }
-    return true;
-  }
-
- private:
-  std::string_view rest_;
-  png_structp png_;
-  png_infop info_;
-  int passes_ = 1;
-};
-
-Image decode_png(std::string_view bytes, const std::string& file) {
-  if (PngReader reader(bytes); reader.read_header()) {
-    Image image = blank_image(reader.height(), reader.width(), file);
-    if (reader.read_pixels(image)) return image;
-  }
-  reject(file, "the PNG image is cut short or damaged; copy it again");
-}
-
-Image decode_jpeg(std::string_view bytes, const std::string& file) {
-  const std::unique_ptr<void, decltype(&tjDestroy)> decoder(tjInitDecompress(), tjDestroy);
-  if (!decoder) throw std::bad_alloc();
-  const auto check = [&](int status) {
-    const std::string cause = tjGetErrorStr2(decoder.get());
-    // Other viewers pass over warnings too, unless pixels are missing.
-    const bool harmless = tjGetErrorCode(decoder.get()) == TJERR_WARNING &&
-                          lowercase(cause).find("premature") == std::string::npos;
-    if (status != 0 && !harmless) reject(file, "cannot decode the JPEG image: {}", cause);
-  };
-  const auto* data = reinterpret_cast<const unsigned char*>(bytes.data());
-  int width = 0;
-  int height = 0;
-  int subsampling = 0;
-  int colours = 0;
-  check(tjDecompressHeader3(decoder.get(), data, bytes.size(), &width, &height, &subsampling, &colours));
-  if (width <= 0 || height <= 0) reject(file, "the JPEG file holds no image");
-  Image image = blank_image(height, width, file);
-  const bool inks = colours == TJCS_CMYK || colours == TJCS_YCCK;
-  std::vector<std::uint8_t> plates(inks ? image.pixels.size() / 3 * 4 : 0);
-  check(tjDecompress2(decoder.get(), data, bytes.size(), (inks ? plates : image.pixels).data(), width, 0,
-                      height, inks ? TJPF_CMYK : TJPF_RGB, TJFLAG_ACCURATEDCT | TJFLAG_LIMITSCANS));
-  for (size_t i = 0; inks && i < image.pixels.size(); ++i) {  // inks are stored inverted
-    image.pixels[i] = static_cast<std::uint8_t>((plates[i + i / 3] * plates[i / 3 * 4 + 3] + 127) / 255);
-  }
-  return image;
+/// Viewers pass over a JPEG file's lesser faults too, unless its end is missing.
+PIX* read_jpeg(std::string_view bytes) {
+  int warnings = 0;
+  Picture picture(
+      pixReadMemJpeg(octets_of(bytes), bytes.size(), 0, 1, &warnings, L_JPEG_CONTINUE_WITH_BAD_DATA));
+  return warnings > 0 && bytes.find("\xFF\xD9", bytes.rfind("\xFF\xDA")) == std::string_view::npos
+             ? nullptr
+             : picture.release();
 }
 
 double weight_at(double distance, bool cubic) {
@@ -146,9 +61,29 @@ Image resample_rows(const Image& image, double factor, bool cubic, std::int64_t 
 }  // namespace
 
 Image decode_image(std::string_view bytes, const std::string& file) {
-  if (bytes.starts_with("\x89PNG")) return decode_png(bytes, file);
-  if (bytes.starts_with("\xFF\xD8")) return decode_jpeg(bytes, file);
-  reject(file, "{}", bytes.empty() ? "the file is empty" : "this is neither a PNG nor a JPEG image");
+  constexpr size_t kSignatureBytes = 12;
+  prepare_leptonica();
+  int format = IFF_UNKNOWN;
+  if (bytes.size() >= kSignatureBytes) findFileFormatBuffer(octets_of(bytes), &format);
+  if (format == IFF_UNKNOWN || format == IFF_SPIX || format == IFF_JP2)
+    reject(file, "{}",
+           bytes.empty() ? "the file is empty" : "this is no PNG, JPEG, BMP, PNM, GIF, TIFF or WebP image");
+  const Picture stored(format == IFF_JFIF_JPEG ? read_jpeg(bytes)
+                                               : pixReadMem(octets_of(bytes), bytes.size()));
+  const bool fits =
+      stored && std::int64_t{pixGetWidth(stored.get())} * pixGetHeight(stored.get()) <= limits::kPixels;
+  const Picture plain(fits ? pixRemoveColormap(stored.get(), REMOVE_CMAP_TO_FULL_COLOR) : nullptr);
+  const Picture colours(plain ? pixConvertTo32(plain.get()) : nullptr);
+  if (!colours)
+    reject(file, "the image is cut short or damaged, or has more than {} pixels; copy it again",
+           limits::kPixels);
+  Image image{pixGetHeight(colours.get()), pixGetWidth(colours.get())};
+  image.pixels.reserve(image.height * image.width * Image::kChannels);
+  for (const l_uint32 pixel : std::span(pixGetData(colours.get()), image.height * image.width)) {
+    for (const int shift : {L_RED_SHIFT, L_GREEN_SHIFT, L_BLUE_SHIFT})
+      image.pixels.push_back(static_cast<std::uint8_t>(pixel >> shift));
+  }
+  return image;
 }
 
 Image scale_and_crop(const Image& image, double factor, bool cubic, std::int64_t height, std::int64_t width) {

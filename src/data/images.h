@@ -16,7 +16,7 @@ struct Image {
   std::vector<std::uint8_t> pixels;
 };
 
-/// Decodes a PNG or a JPEG as it is stored: alpha, gamma and orientation are ignored. Throws InputError.
+/// Decodes an image as it is stored: alpha, gamma and orientation are ignored. Throws InputError.
 Image decode_image(std::string_view bytes, const std::string& file);
 
 /// Scales `image` by `factor`, with antialiasing, and cuts `height` by `width` pixels out of

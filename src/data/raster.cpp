@@ -1,12 +1,10 @@
 #include "data/raster.h"
 
-#include <png.h>
-#include <turbojpeg.h>
-
 #include <algorithm>
 #include <memory>
 
 #include "data/images.h"
+#include "data/leptonica.h"
 #include "harrow/error.h"
 
 namespace harrow {
@@ -21,48 +19,40 @@ Frame canvas_for(const Frame& frame, size_t levels) {
                           : Frame{1, (count + kLongestRow - 1) / kLongestRow, std::min(count, kLongestRow)};
 }
 
-/// Pixel by pixel, as image files have them.
-Levels interleaved(const Levels& levels, const Frame& frame) {
-  Levels pixels(frame.channels * frame.height * frame.width);
-  for (std::int64_t i = 0; i < std::ssize(levels); ++i)
-    pixels[i] = levels[frame.index(i % frame.channels, 0, i / frame.channels)];
-  return pixels;
+/// `write` is one of Leptonica's functions.
+template <typename Write>
+std::string encoded(const Levels& levels, const Frame& canvas, const Write& write) {
+  prepare_leptonica();
+  const bool grey = canvas.channels == 1;
+  const Picture picture(
+      pixCreate(static_cast<int>(canvas.width), static_cast<int>(canvas.height), grey ? 8 : 32));
+  for (std::int64_t pixel = 0; picture && pixel * canvas.channels < std::ssize(levels); ++pixel) {
+    const auto level = [&](std::int64_t channel) { return levels[canvas.index(channel, 0, pixel)]; };
+    const auto column = static_cast<int>(pixel % canvas.width);
+    const auto row = static_cast<int>(pixel / canvas.width);
+    grey ? pixSetPixel(picture.get(), column, row, level(0))
+         : pixSetRGBPixel(picture.get(), column, row, level(0), level(1), level(2));
+  }
+  l_uint8* bytes = nullptr;
+  size_t size = 0;
+  const bool failed = write(&bytes, &size, picture.get()) != 0;
+  const std::unique_ptr<l_uint8, decltype(&lept_free)> owner(bytes, lept_free);
+  if (failed) throw InputError("cannot encode an image of this size");
+  return {reinterpret_cast<const char*>(bytes), size};
 }
 
 }  // namespace
 
 std::string encode_png(const Levels& levels, const Frame& frame) {
-  const Frame canvas = canvas_for(frame, levels.size());
-  png_image image{
-      .version = PNG_IMAGE_VERSION,
-      .width = static_cast<png_uint_32>(canvas.width),
-      .height = static_cast<png_uint_32>(canvas.height),
-      .format = static_cast<png_uint_32>(canvas.channels == 1 ? PNG_FORMAT_GRAY : PNG_FORMAT_RGB)};
-  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
-  std::string file(size, '\0');
-  if (png_image_write_to_memory(&image, file.data(), &size, 0, interleaved(levels, canvas).data(), 0,
-                                nullptr) == 0)
-    throw InputError(std::string("cannot encode a PNG image: ") + image.message);
-  file.resize(size);
-  return file;
+  return encoded(levels, canvas_for(frame, levels.size()), [](l_uint8** bytes, size_t* size, PIX* picture) {
+    return pixWriteMemPng(bytes, size, picture, 0);
+  });
 }
 
 std::string encode_jpeg(const Levels& levels, const Frame& frame) {
-  const std::unique_ptr<void, decltype(&tjDestroy)> encoder(tjInitCompress(), tjDestroy);
-  if (!encoder) throw std::bad_alloc();
-  const auto width = static_cast<int>(frame.width);
-  const auto height = static_cast<int>(frame.height);
-  const bool grey = frame.channels == 1;
-  const int sampling = grey ? TJSAMP_GRAY : TJSAMP_420;
-  unsigned long size = tjBufSize(width, height, sampling);
-  std::string file(size, '\0');
-  auto* bytes = reinterpret_cast<unsigned char*>(file.data());
-  if (tjCompress2(encoder.get(), interleaved(levels, frame).data(), width, 0, height,
-                  grey ? TJPF_GRAY : TJPF_RGB, &bytes, &size, sampling, kJpegQuality,
-                  TJFLAG_NOREALLOC | TJFLAG_ACCURATEDCT) != 0)
-    throw InputError(std::string("cannot encode a JPEG image: ") + tjGetErrorStr2(encoder.get()));
-  file.resize(size);
-  return file;
+  return encoded(levels, frame, [](l_uint8** bytes, size_t* size, PIX* picture) {
+    return pixWriteMemJpeg(bytes, size, picture, kJpegQuality, 0);
+  });
 }
 
 Levels decode_levels(const std::string& file, const Frame& frame, size_t count) {

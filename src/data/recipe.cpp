@@ -2,20 +2,67 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "data/frame.h"
 #include "data/palette.h"
-#include "spec/clause_builder.h"
 #include "support/error.h"
+#include "support/optional_json.h"
 #include "support/text.h"
 
 namespace harrow {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Recipe, array, index, label, shape, classes, channels_last, range, epsilon,
                                    mean, deviation, resize, cubic)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Property, at_least, at_most, tolerance, increasing, decreasing,
+                                   protected_columns, agrees, elements)
+NLOHMANN_JSON_SERIALIZE_ENUM(Recipe::Source, {{Recipe::Source::kFile, "file"},
+                                              {Recipe::Source::kTable, "table"},
+                                              {Recipe::Source::kPixels, "pixels"},
+                                              {Recipe::Source::kValues, "values"},
+                                              {Recipe::Source::kBox, "box"}})
 
 namespace {
+
+/// Shows `visit` the members that the text has only if they are set. So a run from before they were there can
+/// be resumed.
+template <typename Visit>
+void for_later_members(const Visit& visit) {
+  visit("source", &Recipe::source);
+  visit("label_column", &Recipe::label_column);
+  visit("columns", &Recipe::columns);
+  visit("arrays", &Recipe::arrays);
+  visit("cutoff", &Recipe::cutoff);
+  visit("property", &Recipe::property);
+}
+
+double normalized(const Recipe& recipe, double value, size_t input, size_t inputs) {
+  return (value - entry_for(recipe.mean, input, inputs, recipe.channels_last)) /
+         entry_for(recipe.deviation, input, inputs, recipe.channels_last);
+}
+
+Range normalized(const Recipe& recipe, Range range, size_t input, size_t inputs) {
+  for (double& value : range.values) value = normalized(recipe, value, input, inputs);
+  return {normalized(recipe, range.low, input, inputs), normalized(recipe, range.high, input, inputs),
+          std::move(range.values)};
+}
+
+/// With no ranges yet.
+Region region_of(const Recipe& recipe, const Columns& columns) {
+  Region region;
+  for (std::uint32_t input = 0; input < columns.size(); ++input) {
+    if (!columns[input].name.empty()) region.names[input] = columns[input].name;
+    if (!columns[input].is_whole) continue;
+    if (normalized(recipe, 0, input, columns.size()) != 0 ||
+        normalized(recipe, 1, input, columns.size()) != 1) {
+      reject("--mean and --std",
+             "column {} holds whole numbers, which would not stay so; export the scaler with the model, or "
+             "give --column '*=real'",
+             excerpt(name_of(columns, input)));
+    }
+    region.whole.push_back(input);
+  }
+  return region;
+}
 
 void spread_bytes(std::vector<double>& values, const Recipe& recipe) {
   const double low = recipe.range.at(0);
@@ -47,7 +94,9 @@ Frame frame_for(const Recipe& recipe, const Image& image) {
 
 std::string Recipe::text() const {
   nlohmann::json recipe = *this;
-  // Left out for L∞, so that a run from before there were others can be resumed.
+  for_later_members([&](const char* name, auto member) {
+    if (this->*member != Recipe{}.*member) recipe[name] = this->*member;
+  });
   if (norm != Norm::kLinf) recipe["norm"] = kNormNames.at(static_cast<size_t>(norm));
   return recipe.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
@@ -57,6 +106,8 @@ Recipe Recipe::parse(const std::string& text, const std::string& file) {
     const nlohmann::json fields = nlohmann::json::parse(text);
     Recipe recipe = fields.get<Recipe>();
     recipe.norm = norm_named(fields.value("norm", "linf"));
+    for_later_members(
+        [&](const char* name, auto member) { recipe.*member = fields.value(name, recipe.*member); });
     return recipe;
   } catch (const nlohmann::json::exception& fault) {
     reject(file, "the store's recipe for this sample is damaged ({})", fault.what());
@@ -107,34 +158,47 @@ std::vector<double> array_sample(const Recipe& recipe, const Tensor& sample, con
          to_string(sample.shape), to_string(recipe.shape));
 }
 
-SampleSpec make_spec(const Recipe& recipe, std::vector<double> values, const std::string& place) {
-  const double low = recipe.range.empty() ? -kInfinity : recipe.range.at(0);
-  const double high = recipe.range.empty() ? kInfinity : recipe.range.at(1);
-  Spec spec{static_cast<std::uint32_t>(values.size()), static_cast<std::uint32_t>(recipe.classes)};
-  spec.formula.bounds.reserve(values.size());
-  for (std::uint32_t i = 0; i < values.size(); ++i) {
+Region region_around(const Recipe& recipe, const Columns& columns, std::vector<double>& values,
+                     const std::string& place) {
+  InputColumn usual;
+  if (!recipe.range.empty()) usual.range = {recipe.range.at(0), recipe.range.at(1)};
+  Region region = region_of(recipe, columns);
+  region.ranges.reserve(values.size());
+  for (size_t i = 0; i < values.size(); ++i) {
+    const InputColumn& column = columns.empty() ? usual : columns.at(i);
     const double value = values[i];
-    if (!std::isfinite(value) || value < low || value > high)
-      reject(place, "the sample holds {}, which is outside {} to {}; set --range", value, low, high);
-    const auto of_channel = [&](const std::vector<double>& numbers) {
-      return entry_for(numbers, i, values.size(), recipe.channels_last);
-    };
-    const auto normalized = [&](double x) {
-      return (std::clamp(x, low, high) - of_channel(recipe.mean)) / of_channel(recipe.deviation);
-    };
-    spec.formula.bounds.push_back(
-        {.input = i, .low = normalized(value - recipe.reach()), .high = normalized(value + recipe.reach())});
-    values[i] = normalized(value);
+    const bool is_inside = std::isfinite(value) && value >= column.range.low && value <= column.range.high;
+    if (!is_inside && columns.empty())
+      reject(place, "the sample holds {}, which is outside {} to {}; set --range", value, usual.range.low,
+             usual.range.high);
+    if ((!is_inside && column.range.values.empty()) || (column.is_whole && value != std::floor(value))) {
+      reject(place, "column {} has {}, and takes {}numbers from {} to {}; set --column",
+             excerpt(name_of(columns, i)), value, column.is_whole ? "whole " : "", column.range.low,
+             column.range.high);
+    }
+    const Range near = column.around(value, recipe.reach());
+    if (!std::isfinite(near.high - near.low)) whole_range(recipe, columns, i);
+    region.ranges.push_back(normalized(recipe, near, i, values.size()));
+    values[i] = normalized(recipe, value, i, values.size());
   }
-  Alternatives rivals;
-  for (std::int64_t rival = 0; rival < recipe.classes; ++rival) {
-    if (rival == recipe.label) continue;
-    Clause wins;
-    add_ranking(wins, rival, recipe.label, /*strict=*/false);
-    rivals.add(std::move(wins));
+  return region;
+}
+
+Range whole_range(const Recipe& recipe, const Columns& columns, size_t input) {
+  if (input >= columns.size()) reject("--epsilon", "it takes a value past all numbers; set --range");
+  const Range& range = columns[input].range;
+  if (!std::isfinite(range.high - range.low)) {
+    reject("--column", "{} needs a range; give {}, or --range for all", excerpt(name_of(columns, input)),
+           shell_word(name_of(columns, input) + (columns[input].is_text ? "=is:A,is:B" : "=LOW..HIGH")));
   }
-  std::move(rivals).add_to(spec.formula);
-  return {std::move(spec), std::move(values)};
+  return normalized(recipe, range, input, columns.size());
+}
+
+Region whole_region(const Recipe& recipe, const Columns& columns) {
+  Region region = region_of(recipe, columns);
+  for (size_t input = 0; input < columns.size(); ++input)
+    region.ranges.push_back(whole_range(recipe, columns, input));
+  return region;
 }
 
 }  // namespace harrow

@@ -57,7 +57,7 @@ bool climbs_as(Engine& engine, kernel::Probe& probe, const Box& box) {
 std::string fault_of(const kernel::Binding& binding, const Ensemble& ensemble, const Box& box) {
   kernel::Probe probe(binding, ensemble.engine().dimensions());
   try {
-    if (const double error = ensemble.error_of(probe); !(error <= Ensemble::kLargestError))
+    if (const double error = ensemble.error_of(probe); !(error <= Ensemble::largest_error(ensemble.model())))
       return fmt::format("is off by {:.2g} from ONNX Runtime", error);
     return climbs_as(ensemble.engine(), probe, box) ? "" : "has other gradients than the engine";
   } catch (const OutOfDeviceMemory&) {

@@ -10,6 +10,17 @@
 #include "problem/strategy_defaults.h"
 
 namespace harrow {
+namespace {
+
+/// For a row's message: those notices without their files.
+std::string remark_of(const std::vector<std::string>& remarks) {
+  std::string all;
+  for (const std::string& remark : remarks)
+    all += (all.empty() ? "" : "; ") + remark.substr(remark.find(std::string(": ") + kRemark) + 2);
+  return all;
+}
+
+}  // namespace
 
 std::vector<const SpecPlan*> ResidentModel::open_plans() const {
   std::vector<const SpecPlan*> plans;
@@ -36,7 +47,8 @@ void ResidentModel::load(std::unique_ptr<Ensemble> ensemble) {
   const Domain domain = (*std::ranges::find_if(rows_, &Row::is_open))->domain_on(ensemble->model());
   Criterion criterion = ensemble->criterion(chosen_criterion(context_.options), context_.profiles);
   const int outputs = ensemble->engine().dimensions().outputs;
-  if (!was_ever_loaded()) masking_ = masking_of(ensemble->engine(), *domain.plan().hull());
+  if (!was_ever_loaded() && ensemble->model().categories.empty())
+    masking_ = masking_of(ensemble->engine(), *domain.plan().hull());
   if (!masking_.empty()) {
     output.notices.push_back(
         fmt::format("{}: warning: its gradients look masked: {}; plain gradient attacks will overrate it",
@@ -81,7 +93,7 @@ Coverage& ResidentModel::coverage_for(const Criterion& criterion, const Dimensio
 void ResidentModel::bind(Row& row) {
   try {
     ensemble_->check_outputs_of(row.plan().spec());
-    row.bind(ensemble_->oracle(), ensemble_->engine().name(), masking_);
+    row.bind(ensemble_->oracle(), ensemble_->engine().name(), masking_, remark_of(ensemble_->remarks()));
   } catch (const InputError& fault) {
     row.close(Row::Reason::kError, message_of(fault, row.plan().path()));
   }

@@ -69,6 +69,8 @@ struct Unary {
   /// kLeakyRelu: the slope below zero. kClip: the limits.
   float first = 0;
   float second = 0;
+  /// kRound: it is no part of the model, and only gives whole-numbered inputs their values.
+  bool is_cast = false;
 
   [[nodiscard]] bool bends() const { return kind <= Kind::kTanh; }
   [[nodiscard]] bool rounds() const { return kind >= Kind::kFloor; }

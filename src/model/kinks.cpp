@@ -23,7 +23,9 @@ std::optional<Kink::Kind> kind_of(const Node& node) {
 std::vector<Kink> kinks_of(const Graph& graph) {
   std::vector<Kink> kinks;
   for (int id = 0; id < std::ssize(graph.nodes); ++id) {
-    if (const std::optional<Kink::Kind> kind = kind_of(graph.nodes[id])) kinks.push_back({id, *kind});
+    const auto* unary = graph.nodes[id].as<op::Unary>();
+    if (const std::optional<Kink::Kind> kind = kind_of(graph.nodes[id]))
+      kinks.push_back({id, *kind, unary != nullptr && unary->is_cast});
   }
   return kinks;
 }

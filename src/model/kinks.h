@@ -34,6 +34,8 @@ struct Kink {
 
   int node;
   Kind kind;
+  /// See op::Unary.
+  bool is_cast = false;
 };
 
 /// In the order of their nodes.

@@ -1,7 +1,7 @@
 #include "model/model.h"
 
 #include <algorithm>
-#include <cmath>
+#include <set>
 
 #include "model/onnx/import.h"
 #include "model/onnx/operator.h"
@@ -15,34 +15,45 @@
 namespace harrow {
 namespace {
 
-Shape settle_shape(Shape shape, std::int64_t elements) {
-  if (shape.size() > 1 && shape[0] == Port::kSymbolic) shape[0] = 1;
-  const auto with_size = [&](std::int64_t size) {
-    Shape settled = shape;
-    std::ranges::replace(settled, Port::kSymbolic, size);
-    return settled;
-  };
-  const auto open = static_cast<double>(std::ranges::count(shape, Port::kSymbolic));
-  const double share = static_cast<double>(elements) / static_cast<double>(element_count(with_size(1)));
-  const std::int64_t size =
-      open == 0 ? 1 : std::max<std::int64_t>(std::llround(std::pow(share, 1 / open)), 1);
-  return with_size(element_count(with_size(size)) == elements ? size : 1);
+std::vector<std::string> strings_of(std::span<const Network> networks) {
+  std::vector<std::string> strings;
+  std::set<std::string_view> seen;
+  for (const Network& network : networks) {
+    std::ranges::copy_if(network.file.strings, std::back_inserter(strings),
+                         [&](const std::string& text) { return seen.insert(text).second; });
+  }
+  return strings;
+}
+
+bool quantizes(const Network& network) {
+  return std::ranges::any_of(network.file.operators, [](const auto& entry) {
+    return entry.first.find("Quantize") != std::string::npos || entry.first.starts_with("QLinear");
+  });
 }
 
 }  // namespace
 
-Model::Model(std::vector<Network> parts) : networks(std::move(parts)) {
+Model::Model(std::vector<Network> parts, std::span<const std::uint32_t> whole)
+    : networks(std::move(parts)),
+      strings(strings_of(networks)),
+      is_quantized(std::ranges::any_of(networks, quantizes)) {
   for (const Network& network : networks) {
-    for (const Port& port : network.inputs) {
-      if (element_count(port.shape) > limits::kVariables - input_count()) {
+    for (const Port& port : network.shares_inputs ? std::span<const Port>() : network.inputs) {
+      if (element_count(port.shape) > (limits::kVariables - input_count()) ||
+          element_count(port.shape) > limits::kElements / network.batch) {
         reject(name(), "the inputs have more elements than the limit of {}", limits::kVariables);
       }
       input_types.insert(input_types.end(), element_count(port.shape), port.type);
     }
   }
-  Import lowered = import_networks(networks, input_count());
+  for (const std::uint32_t input : whole) {
+    if (is_real(input_types.at(input))) input_types[input] = ElementType::kInt64;
+  }
+  Import lowered = import_networks(networks, input_types, strings);
   for (Network& network : networks) network.file.proto.reset();
-  quantization = find_quantization(lowered.graph, lowered.observed);
+  InputUses uses = trace_inputs(lowered.graph, lowered.uses);
+  quantization = std::move(uses.quantization);
+  categories = std::move(uses.categories);
   obstacle = std::move(lowered.obstacle);
   has_known_sizes = obstacle.empty() && !lowered.has_idle_nodes;
   if (obstacle.empty()) graph = simplify(std::move(lowered.graph));
@@ -66,19 +77,6 @@ std::string Model::hash() const {
   ContentHash content;
   for (const Network& network : networks) content.add(*network.file.bytes);
   return content.text();
-}
-
-Network plain_network(OnnxFile file, std::int64_t inputs) {
-  std::vector<Port> ports = file.inputs;
-  for (Port& port : ports) {
-    if (!port.ranked) {
-      reject(file.path.string(),
-             "input {} has no shape; export the model with one, or declare it in a VNN-LIB 2.0 spec",
-             excerpt(port.name));
-    }
-    port.shape = settle_shape(port.shape, ports.size() == 1 ? inputs : 0);
-  }
-  return {std::move(file), std::move(ports), {}};
 }
 
 Model parse_model(std::string bytes, const std::filesystem::path& path) {

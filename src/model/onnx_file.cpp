@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <charconv>
-#include <set>
 
+#include "model/nnet.h"
 #include "model/onnx/functions.h"
+#include "model/onnx/opsets.h"
 #include "model/onnx/proto.h"
+#include "model/onnx/signature.h"
 #include "support/error.h"
 #include "support/input_file.h"
 #include "support/limits.h"
@@ -15,32 +17,6 @@ namespace harrow {
 namespace {
 
 namespace fs = std::filesystem;
-
-Port read_port(const onnx::ValueInfoProto& info, const std::string& file) {
-  const onnx::TypeProto::Tensor& tensor = info.type().tensor_type();
-  const std::optional<ElementType> type = type_of_onnx_code(tensor.elem_type());
-  if (!type) {
-    reject(file,
-           "input {} is no tensor of a type that a spec can describe; see `harrow supports "
-           "--onnx-element-types`",
-           excerpt(info.name()));
-  }
-  Port port{info.name(), *type, {}, tensor.has_shape()};
-  for (const auto& dimension : tensor.shape().dim())
-    port.shape.push_back(dimension.dim_value() > 0 ? dimension.dim_value() : Port::kSymbolic);
-  return port;
-}
-
-std::vector<Port> read_inputs(const onnx::GraphProto& graph, const std::string& file) {
-  std::set<std::string> weights;
-  for (const onnx::TensorProto& tensor : graph.initializer()) weights.insert(tensor.name());
-  std::vector<Port> inputs;
-  for (const onnx::ValueInfoProto& info : graph.input()) {
-    if (!weights.contains(info.name())) inputs.push_back(read_port(info, file));
-  }
-  if (inputs.empty()) reject(file, "the model has no input to search");
-  return inputs;
-}
 
 bool is_inside(const fs::path& file, const fs::path& folder) {
   return !folder.empty() && std::ranges::mismatch(folder, file).in1 == folder.end();
@@ -121,20 +97,28 @@ const char* diagnose(std::string_view content) {
 
 }  // namespace
 
-OnnxFile::OnnxFile(std::string content, fs::path file, const ReadFile& read_weights) : path(std::move(file)) {
+OnnxFile::OnnxFile(std::string content, fs::path file, const ReadFile& read_weights, bool nnet_scaling)
+    : path(std::move(file)) {
+  if (has_extension(path, ".nnet")) {
+    ConvertedNnet converted = convert_nnet(std::move(content), path, nnet_scaling);
+    content = std::move(converted.bytes);
+    conversion = std::move(converted.description);
+    input_limits = std::move(converted.input_limits);
+  }
   const auto model = std::make_shared<onnx::ModelProto>();
   if (!model->ParseFromString(content) || model->graph().output().empty())
     reject(path.string(), "{}", diagnose(content));
   WeightFiles weights(path, read_weights, content.size());
   for_each_tensor(*model, [&](onnx::TensorProto& tensor) { weights.move_in(tensor); });
   check_functions(*model, path);
-  bytes =
-      std::make_shared<const std::string>(weights.any() ? model->SerializeAsString() : std::move(content));
-  proto = model;
-  inputs = read_inputs(model->graph(), path.string());
-  outputs = model->graph().output_size();
-  opset = standard_opset(model->opset_import(), 0);
   for (const onnx::NodeProto& node : model->graph().node()) ++operators[node.op_type()];
+  const std::string change = fit_opsets(*model, path);
+  conversion += change;
+  bytes = std::make_shared<const std::string>(weights.any() || !change.empty() ? model->SerializeAsString()
+                                                                               : std::move(content));
+  proto = model;
+  opset = standard_opset(model->opset_import(), 0);
+  read_signature(*model, *this);
 }
 
 bool OnnxFile::has_tensor(const std::string& name) const {

@@ -1,6 +1,8 @@
 #include "model/quantization.h"
 
 #include <algorithm>
+#include <cmath>
+#include <set>
 
 #include "model/indices.h"
 
@@ -12,6 +14,8 @@ struct Trace {
   int input = -1;
   float scale = 1;
   float shift = 0;
+  /// The input takes only whole numbers.
+  bool is_whole = false;
 };
 using Traces = std::vector<Trace>;
 
@@ -25,26 +29,67 @@ class Tracer {
 
   /// Notes that the elements of a node are rounded by `function`, or else used in any way.
   void observe(int id, const op::Unary* function = nullptr) {
-    for (const Trace& trace : traces_[id]) {
-      if (trace.input < 0 || trace.scale == 0) continue;
-      Quantization seen{Quantization::Kind::kContinuous};
-      if (function != nullptr && function->rounds())
-        seen = {Quantization::Kind::kBinned, function->kind, trace.scale, trace.shift};
-      Quantization& quantization = quantization_[trace.input];
-      quantization = quantization.kind == Quantization::Kind::kUnused || quantization == seen
-                         ? seen
-                         : Quantization{Quantization::Kind::kContinuous};
+    for (const Trace& trace : traces_[id]) observe(trace, function);
+  }
+
+  void observe(const Uses::Split& split) {
+    if (traces_[split.node].empty()) return;
+    const Trace& trace = traces_[split.node][split.element];
+    if (trace.input < 0 || trace.scale == 0) return;
+    const float threshold = (split.threshold - trace.shift) / trace.scale;
+    if (!std::isfinite(threshold)) return observe(trace, nullptr);
+    Quantization& quantization = quantization_[trace.input];
+    if (quantization.kind != Quantization::Kind::kSplit)
+      quantization.kind = kind_with_split(quantization, trace);
+    if (!trace.is_whole) return quantization.thresholds.push_back(threshold);
+    constexpr float kDoubt = 1e-3F;  // on which side of it a whole number is
+    quantization.thresholds.push_back(std::floor(threshold - kDoubt) + 0.5F);
+    quantization.thresholds.push_back(std::floor(threshold + kDoubt) + 0.5F);
+  }
+
+  void observe(const Uses::Lookup& lookup, std::map<std::uint32_t, std::vector<double>>& categories) const {
+    for (const Trace& trace : traces_[lookup.node]) {
+      if (trace.input < 0 || trace.scale != 1 || trace.shift != 0 || categories.contains(trace.input))
+        continue;
+      const std::set<double> keys(lookup.keys->begin(), lookup.keys->end());
+      categories[trace.input] = {keys.begin(), keys.end()};
     }
   }
 
   [[nodiscard]] const std::vector<Quantization>& quantizations() const { return quantization_; }
 
  private:
+  static Quantization::Kind kind_with_split(const Quantization& before, const Trace& trace) {
+    if (before.kind == Quantization::Kind::kUnused) return Quantization::Kind::kSplit;
+    return trace.is_whole ? before.kind : Quantization::Kind::kContinuous;
+  }
+
+  void observe(const Trace& trace, const op::Unary* function) {
+    if (trace.input < 0 || trace.scale == 0) return;
+    Quantization seen{Quantization::Kind::kContinuous};
+    if (trace.is_whole) {
+      seen = {Quantization::Kind::kBinned, op::Unary::Kind::kRound};
+    } else if (function != nullptr && function->rounds()) {
+      seen = {Quantization::Kind::kBinned, function->kind, trace.scale, trace.shift};
+    }
+    Quantization& quantization = quantization_[trace.input];
+    seen.thresholds = quantization.thresholds;
+    const bool is_new = quantization.kind == Quantization::Kind::kUnused ||
+                        (quantization.kind == Quantization::Kind::kSplit && trace.is_whole);
+    if (!is_new && quantization != seen)
+      seen = {.kind = Quantization::Kind::kContinuous, .thresholds = seen.thresholds};
+    quantization = std::move(seen);
+  }
+
   /// Empty for a node none of whose elements has an input.
   Traces follow(const Node& node) {
     if (std::ranges::all_of(node.operands, [&](int id) { return traces_[id].empty(); })) return {};
     Traces traces = traces_[node.operands[0]];
     if (node.as<op::Reshape>() != nullptr) return traces;
+    if (const auto* unary = node.as<op::Unary>(); unary != nullptr && unary->is_cast) {
+      for (Trace& trace : traces) trace.is_whole = true;
+      return traces;
+    }
     if (const auto* transpose = node.as<op::Transpose>())
       return take(traces, transpose_indices(graph_.nodes[node.operands[0]].shape, transpose->axes));
     if (const auto* gather = node.as<op::Gather>()) {
@@ -82,16 +127,25 @@ class Tracer {
 
 }  // namespace
 
-std::vector<Quantization> find_quantization(const Graph& graph, std::span<const int> observed) {
+InputUses trace_inputs(const Graph& graph, const Uses& uses) {
   const auto rounds = [](const Node& node) {
     return node.as<op::Unary>() != nullptr && node.as<op::Unary>()->rounds();
   };
-  if (std::ranges::none_of(graph.nodes, rounds)) return {};
+  if (uses.splits.empty() && std::ranges::none_of(graph.nodes, rounds)) return {};
   Tracer tracer(graph);
-  for (const int id : observed) tracer.observe(id);
-  return std::ranges::count(tracer.quantizations(), Quantization::Kind::kBinned, &Quantization::kind) > 0
-             ? tracer.quantizations()
-             : std::vector<Quantization>();
+  InputUses found;
+  for (const int id : uses.observed) tracer.observe(id);
+  for (const Uses::Split& split : uses.splits) tracer.observe(split);
+  for (const Uses::Lookup& lookup : uses.lookups) tracer.observe(lookup, found.categories);
+  const auto has_steps = [](const Quantization& one) {
+    return one.kind == Quantization::Kind::kBinned || !one.thresholds.empty();
+  };
+  if (std::ranges::any_of(tracer.quantizations(), has_steps)) found.quantization = tracer.quantizations();
+  for (Quantization& one : found.quantization) {
+    std::ranges::sort(one.thresholds);
+    one.thresholds.erase(std::ranges::unique(one.thresholds).begin(), one.thresholds.end());
+  }
+  return found;
 }
 
 }  // namespace harrow

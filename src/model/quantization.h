@@ -1,26 +1,55 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <map>
 #include <vector>
 
 #include "model/graph.h"
 
 namespace harrow {
 
-/// How a model sees one input x. If it has bins, then only as `rounding(scale * x + shift)`.
+/// How a model sees one input x. If it has bins, then only as `rounding(scale * x + shift)`. If it is split,
+/// then only by which of the `thresholds` it lies between.
 struct Quantization {
-  enum class Kind : std::uint8_t { kUnused, kBinned, kContinuous };
+  enum class Kind : std::uint8_t { kUnused, kBinned, kSplit, kContinuous };
   Kind kind = Kind::kUnused;
   op::Unary::Kind rounding = op::Unary::Kind::kFloor;
   float scale = 1;
   float shift = 0;
+  /// Rising. An input of any kind may have some.
+  std::vector<float> thresholds;
 
   bool operator==(const Quantization&) const = default;
 };
 
-/// The quantization of each input, or nothing if none has bins. `graph` may be a part of a model, whose rest
-/// reads the nodes `observed`.
-std::vector<Quantization> find_quantization(const Graph& graph, std::span<const int> observed);
+/// What a model does with the nodes of its graph, beyond what the graph shows.
+struct Uses {
+  /// A tree compares an element with a threshold. That is NaN for a test of equality.
+  struct Split {
+    int node;
+    int element;
+    float threshold;
+  };
+  /// Each element is looked up among some keys.
+  struct Lookup {
+    int node;
+    Floats keys;
+  };
+
+  /// Outputs, and what something that could not be lowered reads.
+  std::vector<int> observed;
+  std::vector<Split> splits;
+  std::vector<Lookup> lookups;
+};
+
+struct InputUses {
+  /// For each input; or nothing, if none has bins or thresholds.
+  std::vector<Quantization> quantization;
+  /// The rising keys of the inputs that are looked up as they are.
+  std::map<std::uint32_t, std::vector<double>> categories;
+};
+
+/// `graph` may be a part of a model.
+InputUses trace_inputs(const Graph& graph, const Uses& uses);
 
 }  // namespace harrow

@@ -36,6 +36,8 @@ class JobReader {
         reject(at_line(file.string(), number), "{}", fault.what());
       }
     }
+    if (!networks_.empty())
+      put_model_first(options_.inputs, resolve_models(folder_, models_of_networks(networks_)));
   }
 
  private:
@@ -50,6 +52,7 @@ class JobReader {
     std::ranges::replace(key, '_', '-');
     const std::string_view text = line.substr(equals + 1);
     if (study_ != nullptr) return vary(key, ini::read_alternatives(text));
+    if (key == "network") return networks_.push_back(ini::read_value(text));
     const bool first = seen_.insert(key).second;
     set_option(options_, key, checked(key, ini::read_value(text), first), first, table_);
   }
@@ -118,6 +121,7 @@ class JobReader {
   std::vector<Study>* studies_;
   Study* study_ = nullptr;  // the section being read
   std::set<std::string> seen_;
+  std::vector<std::string> networks_;
 };
 
 }  // namespace
@@ -191,8 +195,11 @@ std::string job_file_text(const Options& options, const std::vector<Option>& tab
         "input = {}\n",
         ini::write_value(is_model_list(input.native()) ? resolve_models({}, input) : fs::absolute(input)));
   for (const Option& option : table) {
-    const bool idle = options.data.empty() &&
-                      std::ranges::count(data_options(), option.name, &Option::name) > 0 &&
+    const auto is_in = [&](const std::vector<Option>& part) {
+      return std::ranges::count(part, option.name, &Option::name) > 0;
+    };
+    const bool idle = (is_in(wiring_options()) || is_in(property_options()) ||
+                       (options.data.empty() && is_in(data_options()))) &&
                       option.print(options) == option.print({});
     for (const std::string& value : values_of(option.print && !idle ? option.print(options) : ""))
       text += fmt::format("{} = {}\n", option.name, ini::write_value(value));

@@ -60,6 +60,15 @@ OptionOf<Owner> numbers(const char* name, const char* placeholder, const char* h
           [=](const Owner& options) { return fmt::format("{}", fmt::join(options.*member, ",")); }};
 }
 
+/// With commas between them.
+template <typename Owner>
+OptionOf<Owner> names(const char* name, const char* placeholder, const char* help,
+                      std::vector<std::string> Owner::* member) {
+  return {name, placeholder, help,
+          [=](Owner& options, std::string_view text) { options.*member = split(text, ','); },
+          [=](const Owner& options) { return fmt::format("{}", fmt::join(options.*member, ",")); }};
+}
+
 template <typename Owner>
 OptionOf<Owner> path(const char* name, const char* placeholder, const char* help,
                      std::filesystem::path Owner::* member) {

@@ -3,9 +3,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
+#include "data/columns.h"
 #include "diff/diff_options.h"
+#include "model/network.h"
 #include "options/option_kinds.h"
 #include "problem/strategy_defaults.h"
 #include "records/run_options.h"
@@ -117,6 +120,66 @@ std::vector<Option> finding_options() {
   };
 }
 
+std::string any_text(std::string_view text) {
+  return std::string(trim(text));
+}
+
+double any_number(std::string_view text) {
+  const std::vector<double> numbers = number_list(text);
+  if (numbers.size() != 1) expected("a number", text);
+  return numbers[0];
+}
+
+void set_columns(Options& options, std::string_view text) {
+  options.columns = values_of(text);
+  parse_rules(options.columns);
+}
+
+bool has_property(const Options& options) {
+  return std::ranges::any_of(property_options(),
+                             [&](const Option& option) { return option.print(options) != option.print({}); });
+}
+
+void validate_property(const Options& options) {
+  const bool is_bounded = options.at_least || options.at_most;
+  const bool is_monotonic = !options.increasing.empty() || !options.decreasing.empty();
+  const bool has_two_rows = is_monotonic || !options.protected_columns.empty();
+  const bool compares = has_two_rows || !options.agrees_with.empty();
+  if (std::ranges::count(std::array{is_bounded, is_monotonic, !options.protected_columns.empty(),
+                                    !options.agrees_with.empty()},
+                         true) > 1 ||
+      (is_bounded && options.tolerance))
+    throw InputError(
+        "a run checks one property: bounds, --tolerance, monotonicity, --protected or --agrees-with");
+  if (options.at_least && options.at_most && options.at_least > options.at_most)
+    reject("--at-least", "it is above --at-most");
+  if (!options.elements.empty() && !is_bounded && !is_monotonic && !options.tolerance)
+    reject("--elements", "it needs a property of the outputs' values, such as --tolerance");
+  if (options.data.empty() && !is_bounded && !compares)
+    reject("--tolerance", "on its own it needs --data, whose outputs it keeps near");
+  if (!options.target.empty()) reject("--target", "it goes only with robustness; try --disjuncts");
+  if (compares && !options.ensemble.empty())
+    reject("--ensemble", "it does not go with a property that compares two answers");
+  if (has_two_rows && options.grid != "none")
+    reject("--grid", "it does not go with a property that compares two rows");
+}
+
+/// A ball and a curve have one radius for all inputs.
+void validate_radii(const Options& options) {
+  const bool has_own_radii = !options.increasing.empty() || !options.decreasing.empty() ||
+                             !options.protected_columns.empty() ||
+                             std::ranges::any_of(parse_rules(options.columns),
+                                                 [](const ColumnRule& rule) { return rule.radius > 0; });
+  if (has_own_radii && (options.norm != "linf" || !options.smaller_epsilons.empty()))
+    reject(options.norm != "linf" ? "--norm" : "--epsilon",
+           "where a column has a radius of its own, or two rows are compared, there is one L∞ radius for the "
+           "others");
+  if (!options.epsilon && !has_own_radii &&
+      (!has_property(options) || options.norm != "linf" ||
+       (options.tolerance && options.agrees_with.empty())))
+    reject("--data", "it needs --model FILE and --epsilon E");
+}
+
 /// The data options that also say how the inputs of a VNN-LIB spec stand for an image.
 bool describes_pixels(const Option& option) {
   return option.name == "range" || option.name == "mean" || option.name == "std" || option.name == "layout";
@@ -154,17 +217,25 @@ void validate_data(const Options& options) {
   }
   if (std::ranges::any_of(options.deviation, [](double deviation) { return deviation <= 0; }))
     reject("--std", "each number must be above 0");
+  if (has_property(options)) validate_property(options);
   if (options.data.empty()) {
     if (options.fail_below)
       reject("--fail-below", "only --data gives an accuracy; for specs, use --fail-on-violation");
+    const bool is_box = has_property(options) && !options.model.empty();
     for (const Option& option : data_options()) {
-      if (!describes_pixels(option) && option.print(options) != option.print({}))
-        reject("--" + option.name, "this option makes specs from data, and needs --data");
+      if (describes_pixels(option) || option.print(options) == option.print({})) continue;
+      if (!is_box) reject("--" + option.name, "this option makes specs from data, and needs --data");
+      if (option.name != "model" && option.name != "column" && option.name != "cutoff")
+        reject("--" + option.name, "it needs --data; a box is given by --range and --column");
     }
-    return;
+    if (has_property(options) && !is_box)
+      throw InputError("a property needs --model FILE, and --data or --range");
+    if (!is_box) return;
   }
-  if (!options.inputs.empty()) reject("--data", "give either data or lists and specs, not both");
-  if (options.model.empty() || !options.epsilon) reject("--data", "it needs --model FILE and --epsilon E");
+  if (!options.inputs.empty())
+    reject(options.data.empty() ? "--model" : "--data", "give either data or lists and specs, not both");
+  if (options.model.empty()) reject("--data", "it needs --model FILE and --epsilon E");
+  if (!options.data.empty()) validate_radii(options);
   if (options.list_timeouts) reject("--list-timeouts", "data has no list; use --spec-evaluations N");
   if (!options.expected.empty())
     reject("--expected", "it needs lists or specs; for data, see `harrow compare`");
@@ -190,10 +261,17 @@ std::string text_of(const std::vector<std::string>& values) {
 
 const std::vector<Option>& data_options() {
   static const std::vector<Option> table = {
-      path("model", "FILE", "the classifier for --data", &Options::model),
-      path("data", "PATH", "labelled data: a folder of images by class, or .npy or .npz", &Options::data),
-      path("labels", "FILE", "an array of labels, or for images the classes' names, one a line",
+      path("model", "FILE", "the model for --data, or for a property on a box", &Options::model),
+      path("data", "PATH", "a folder of images by class, or .csv, .npy, .npz, IDX or a CIFAR batch",
+           &Options::data),
+      path("labels", "FILE", "labels, as an array or text; for folders, the classes' names, one a line",
            &Options::labels),
+      option("label-column", "NAME|N|none", "the column of a CSV file that has the labels",
+             &Options::label_column, any_text),
+      {"column", "NAME=RULE,...", "such as age=18..90,radius:2,whole or job=free; may repeat", set_columns,
+       [](const Options& options) { return text_of(options.columns); }, /*is_path=*/false, /*repeats=*/true},
+      option("cutoff", "T", "one output means class 1 above this (default 0.5 for a sigmoid, else 0)",
+             &Options::cutoff, any_number),
       {"epsilon", "E,...", "the radius before normalization, such as 2/255; several give a curve",
        set_epsilons,
        [](const Options& options) {
@@ -217,6 +295,41 @@ const std::vector<Option>& data_options() {
   return table;
 }
 
+const std::vector<Option>& property_options() {
+  static const std::vector<Option> table = {
+      option("at-least", "LOW", "property: the outputs stay at least this", &Options::at_least, any_number),
+      option("at-most", "HIGH", "property: the outputs stay at most this", &Options::at_most, any_number),
+      option("tolerance", "T", "property: they stay this near their original values; or the slack of another",
+             &Options::tolerance, number_from(0, 1e300)),
+      names("increasing", "COLUMN,...", "property: no output falls where one of these rises",
+            &Options::increasing),
+      names("decreasing", "COLUMN,...", "property: no output rises where one of these rises",
+            &Options::decreasing),
+      names("protected", "COLUMN,...", "property: the answer does not change with these",
+            &Options::protected_columns),
+      or_auto(
+          path("agrees-with", "MODEL", "property: this model gives the same answer", &Options::agrees_with)),
+      option("elements", "N,...", "the outputs that a property speaks of, counted from 0 (default: all)",
+             &Options::elements, selection_from(0)),
+  };
+  return table;
+}
+
+const std::vector<Option>& wiring_options() {
+  static const std::vector<Option> table = {
+      option("outputs", "NAME,...", "the model's outputs that specs read (default: by their sizes)",
+             &Options::outputs, any_text),
+      option("hold", "NAME=NUMBER,...", "fills inputs that specs leave out, such as a mask", &Options::hold,
+             [](std::string_view text) {
+               Wiring::parse("", any_text(text));
+               return any_text(text);
+             }),
+      toggle("nnet-scaling", "a .nnet file's inputs are raw, and are scaled as it says (default: on)",
+             &Options::nnet_scaling),
+  };
+  return table;
+}
+
 const std::vector<Option>& option_table() {
   static const std::vector<Option> table = [] {
     std::vector<Option> all = search_options();
@@ -233,7 +346,8 @@ const std::vector<Option>& option_table() {
                                          &Options::expected)),
                            or_auto(path("classes", "FILE", "the names of the model's classes, one a line",
                                         &Options::classes))});
-    all.insert(all.end(), data_options().begin(), data_options().end());
+    for (const std::vector<Option>* part : {&wiring_options(), &data_options(), &property_options()})
+      all.insert(all.end(), part->begin(), part->end());
     return all;
   }();
   return table;
@@ -274,6 +388,7 @@ const std::vector<Option>& binding_options() {
   static const std::vector<Option> table = [] {
     std::vector<Option> all = finding_options();
     std::ranges::copy_if(data_options(), std::back_inserter(all), describes_pixels);
+    all.insert(all.end(), wiring_options().begin(), wiring_options().end());
     return all;
   }();
   return table;

@@ -48,6 +48,12 @@ std::vector<Option> diff_table(DiffOptions& own);
 /// The part of the table that makes specs from data.
 const std::vector<Option>& data_options();
 
+/// Those that give it another property than robustness.
+const std::vector<Option>& property_options();
+
+/// Those that say how a spec meets a model's file.
+const std::vector<Option>& wiring_options();
+
 /// The options that decide what counts as a finding. They cannot change within a run.
 const std::vector<Option>& binding_options();
 

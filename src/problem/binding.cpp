@@ -1,6 +1,6 @@
 #include "problem/binding.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
@@ -34,23 +34,71 @@ void check_tensor(const Declaration& declared, ElementType type, const Shape& sh
   }
 }
 
-Network declared_network(const NetworkDeclaration& declared, const OnnxFile& file) {
-  const std::string name = file.path.string();
-  if (declared.inputs.size() != file.inputs.size()) {
+/// The ports that a network's declarations stand for, by position. Those with an initializer may all be
+/// declared, or none.
+std::vector<Port> declared_ports(const NetworkDeclaration& declared, const OnnxFile& file,
+                                 const Wiring& wiring) {
+  const size_t count = declared.inputs.size() + declared.initialized.size();
+  const std::vector<Port> searched = searched_inputs(file, wiring);
+  if (count != searched.size() && count != file.listed_inputs.size()) {
     mismatch("network {} declares {}, but {} has {} apart from its weights", declared.name,
-             count_of(std::ssize(declared.inputs), "input"), name, file.inputs.size());
+             count_of(static_cast<std::int64_t>(count), "input"), file.path.string(), searched.size());
   }
-  Network network{file, file.inputs, {}};
+  const std::vector<Port>& ports = count == searched.size() ? searched : file.listed_inputs;
+  for (const Declaration& input : declared.initialized) {
+    if (!ports[input.position].has_initializer && !wiring.held.contains(ports[input.position].name))
+      mismatch("{} has no bounds, and {} has no initializer for it; bound each of its elements", input.name,
+               file.path.string());
+  }
+  std::vector<Port> used;
+  for (const Declaration& input : declared.inputs) {
+    used.push_back(ports[input.position]);
+    if (!input.tensor.empty() && input.tensor != used.back().name)
+      mismatch("{} is declared as {}, but the input in its place is {}", input.name, excerpt(input.tensor),
+               excerpt(used.back().name));
+  }
+  return used;
+}
+
+void choose_outputs(const NetworkDeclaration& declared, Wiring wiring, Network& network) {
+  std::int64_t variables = 0;
+  std::vector<std::string> named;
+  for (const Declaration& output : declared.outputs) {
+    variables += element_count(output.shape);
+    if (!output.tensor.empty()) named.push_back(output.tensor);
+  }
+  if (named.size() == declared.outputs.size()) wiring.outputs = named;
+  network.choose_outputs(wiring, variables);
+  const std::vector<Output>& all = network.file.outputs;
+  if (wiring.outputs.empty() && declared.outputs.size() == all.size() &&
+      std::ranges::all_of(all, [](const Output& one) { return one.type.has_value(); })) {
+    network.outputs = all;
+    network.outputs_are_guessed = false;
+  }
+}
+
+Network declared_network(const NetworkDeclaration& declared, const OnnxFile& file, const Wiring& wiring) {
+  const std::string name = file.path.string();
+  Network network{.file = file,
+                  .inputs = declared_ports(declared, file, wiring),
+                  .shares_inputs = declared.shares_inputs};
+  const std::int64_t batch = fixed_batch(network.inputs);
+  if (batch > 1 && declared.inputs[0].shape.size() == network.inputs[0].shape.size() &&
+      declared.inputs[0].shape[0] == 1)
+    network.batch = batch;
   for (size_t i = 0; i < network.inputs.size(); ++i) {
     Port& port = network.inputs[i];
     const Shape& wanted = declared.inputs[i].shape;
     if (!port.ranked) port.shape = wanted;
+    if (network.batch > 1) port.shape[0] = 1;
     for (size_t axis = 0; axis < port.shape.size(); ++axis) {
       if (port.shape[axis] == Port::kSymbolic)
         port.shape[axis] = wanted.size() == port.shape.size() ? wanted[axis] : 1;
     }
     check_tensor(declared.inputs[i], port.type, port.shape, name);
   }
+  network.hold(wiring);
+  choose_outputs(declared, wiring, network);
   for (const Declaration& hidden : declared.hidden) {
     if (!file.has_tensor(hidden.tensor)) {
       mismatch("{} has no tensor {} for {}; name a node's output, not the node", name, excerpt(hidden.tensor),
@@ -85,30 +133,36 @@ std::map<std::string, std::filesystem::path> assign_files(const Spec& spec, cons
 }  // namespace
 
 std::string binding_of(const Spec& spec) {
-  std::string binding = std::to_string(spec.inputs);
+  std::string binding = fmt::format("{} {} {}", spec.inputs, spec.outputs, spec.whole_inputs);
   for (const NetworkDeclaration& network : spec.networks) {
-    binding += fmt::format("\n{} {} {}", network.name, network.source, network.isomorphic_to);
+    binding += fmt::format("\n{} {} {}", network.name, network.source, network.isomorphic_to) +
+               (network.shares_inputs ? "=" : "");
     for (const Declaration& input : network.inputs)
-      binding += fmt::format(" {}{}", input.type_name(), to_string(input.shape));
-    for (const Declaration& hidden : network.hidden) binding += fmt::format(" {:?}", hidden.tensor);
+      binding += fmt::format(" {}{}{}", input.position, input.type_name(), to_string(input.shape));
+    for (const auto* tensors : {&network.hidden, &network.outputs}) {
+      for (const Declaration& tensor : *tensors) binding += fmt::format(" {:?}", tensor.tensor);
+      binding += ';';
+    }
   }
   return binding;
 }
 
-Model bind_model(const Spec& spec, const ModelFiles& files,
+Model bind_model(const Spec& spec, const ModelFiles& files, const Wiring& wiring,
                  const std::function<OnnxFile(const std::filesystem::path&)>& open) {
   std::vector<Network> networks;
   if (spec.networks.empty()) {
     if (files.size() != 1)
       mismatch("a VNN-LIB 1.0 spec has one network, but {} models are given", files.size());
-    networks.push_back(plain_network(open(files[0].path), spec.inputs));
+    networks.push_back(plain_network(open(files[0].path), spec.inputs, spec.outputs, wiring));
     double inputs = 0;
     for (const Port& port : networks[0].inputs) inputs += static_cast<double>(element_count(port.shape));
     if (inputs != spec.inputs) {
-      mismatch("the spec has {}, but {} has {:.0f}; is it the right model?", count_of(spec.inputs, "input"),
-               files[0].path.string(), inputs);
+      mismatch(
+          "the spec has {}, but {} has {:.0f}; is it the right model?{}", count_of(spec.inputs, "input"),
+          files[0].path.string(), inputs,
+          networks[0].inputs.size() > 1 ? " --hold NAME=NUMBER fixes an input that the spec leaves out" : "");
     }
-    return Model(std::move(networks));
+    return Model(std::move(networks), spec.whole_inputs);
   }
   const std::map<std::string, std::filesystem::path> paths = assign_files(spec, files);
   std::map<std::filesystem::path, OnnxFile> opened;
@@ -120,10 +174,10 @@ Model bind_model(const Spec& spec, const ModelFiles& files,
       mismatch("network {} is declared isomorphic to {}, but {} has other operators", declared.name,
                declared.isomorphic_to, path.string());
     }
-    networks.push_back(declared_network(declared, opened.at(path)));
+    networks.push_back(declared_network(declared, opened.at(path), wiring));
   }
   opened.clear();
-  return Model(std::move(networks));
+  return Model(std::move(networks), spec.whole_inputs);
 }
 
 void check_outputs(const Spec& spec, const Model& model, std::span<const Tensor> outputs) {
@@ -136,9 +190,9 @@ void check_outputs(const Spec& spec, const Model& model, std::span<const Tensor>
   for (size_t i = 0; i < spec.networks.size(); ++i) {
     const NetworkDeclaration& network = spec.networks[i];
     const OnnxFile& file = model.networks[i].file;
-    if (network.outputs.size() != file.outputs) {
+    if (network.outputs.size() != model.networks[i].outputs.size()) {
       mismatch("network {} declares {}, but {} has {}", network.name,
-               count_of(std::ssize(network.outputs), "output"), file.path.string(), file.outputs);
+               count_of(std::ssize(network.outputs), "output"), file.path.string(), file.outputs.size());
     }
     for (const auto* tensors : {&network.hidden, &network.outputs}) {
       for (const Declaration& declared : *tensors) {
@@ -147,6 +201,36 @@ void check_outputs(const Spec& spec, const Model& model, std::span<const Tensor>
       }
     }
   }
+}
+
+std::vector<std::string> remarks_on(const Spec& spec, const Model& model, std::span<const Tensor> outputs) {
+  std::vector<std::string> remarks;
+  const auto add = [&](const Network& network, const std::string& text) {
+    const std::string remark = fmt::format("{}: note: {}", network.file.path.string(), text);
+    if (std::ranges::count(remarks, remark) == 0) remarks.push_back(remark);
+  };
+  const std::int64_t elements = std::ssize(flatten(outputs));
+  for (const Network& network : model.networks) {
+    if (!network.file.conversion.empty())
+      add(network, fmt::format("it is {}, and findings are confirmed on that", network.file.conversion));
+    std::vector<std::string> read;
+    std::vector<std::string> unread;
+    for (const Output& output : network.file.outputs)
+      (std::ranges::count(network.outputs, output.name, &Output::name) > 0 ? read : unread)
+          .push_back(excerpt(output.name));
+    const bool is_part = spec.outputs > 0 && spec.outputs < elements;
+    const bool is_mixed = read.size() > 1 && std::ranges::any_of(network.outputs, &Output::has_scores) &&
+                          !std::ranges::all_of(network.outputs, &Output::has_scores);
+    if (spec.outputs == 0 || (!is_part && (!network.outputs_are_guessed || (unread.empty() && !is_mixed))))
+      continue;
+    add(network,
+        fmt::format("the spec's outputs are {}{}{}{}",
+                    is_part ? fmt::format("the first {} of the {} values of ", spec.outputs, elements) : "",
+                    fmt::join(read, " and then "),
+                    unread.empty() ? "" : fmt::format(", not {}", fmt::join(unread, " or ")),
+                    network.file.outputs.size() > 1 ? "; --outputs chooses others" : ""));
+  }
+  return remarks;
 }
 
 std::string declarations_of(const Spec& spec) {
@@ -159,6 +243,7 @@ std::string declarations_of(const Spec& spec) {
     }
   };
   for (const NetworkDeclaration& network : spec.networks) {
+    if (network.shares_inputs) counts['X'] = 0;
     list('X', network.inputs);
     list('H', network.hidden);
     list('Y', network.outputs);

@@ -44,11 +44,15 @@ inline std::string use_of(const Instance& instance, const Spec& spec) {
 }
 
 /// The model that `spec` speaks of. Throws SpecMismatch, or InputError for a file.
-Model bind_model(const Spec& spec, const ModelFiles& files,
+Model bind_model(const Spec& spec, const ModelFiles& files, const Wiring& wiring,
                  const std::function<OnnxFile(const std::filesystem::path&)>& open);
 
 /// Throws SpecMismatch unless `outputs`, which a Replayer gave, are those that the spec declares.
 void check_outputs(const Spec& spec, const Model& model, std::span<const Tensor> outputs);
+
+/// For the user: which of the `outputs` a spec reads, unless that is plainly all, and how a file was
+/// converted.
+std::vector<std::string> remarks_on(const Spec& spec, const Model& model, std::span<const Tensor> outputs);
 
 /// See Finding::declarations.
 std::string declarations_of(const Spec& spec);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "harrow/options.h"
@@ -7,13 +8,16 @@
 
 namespace harrow {
 
-/// One instance, with its recipe, for each sample of `options.data`. Throws InputError.
-std::vector<Instance> rows_from_data(const Options& options);
+struct Rows {
+  std::vector<Instance> instances;
+  /// The names of the classes, by label; none if they have only numbers.
+  std::vector<std::string> classes;
+  /// For the user: what Harrow has made of the data, where that was not said.
+  std::vector<std::string> notes;
+};
 
-/// Those, or without data the rows of the inputs.
-std::vector<Instance> rows_of(const Options& options);
-
-/// The names of the classes of those `rows`, by label; none if they have only numbers. Throws InputError.
-std::vector<std::string> classes_of(const Options& options, std::span<const Instance> rows);
+/// The rows of the inputs; or one with its recipe for each sample of the data, or for a box. Throws
+/// InputError.
+Rows rows_of(const Options& options);
 
 }  // namespace harrow

@@ -5,6 +5,7 @@
 #include "data/distances.h"
 #include "harrow/error.h"
 #include "problem/binding.h"
+#include "problem/table_rows.h"
 #include "records/contents.h"
 #include "spec/describe.h"
 #include "support/input_file.h"
@@ -65,6 +66,21 @@ void add_box(const Box& box, std::vector<Tensor>& details) {
                  {list("lower", lower, ElementType::kFloat64), list("upper", upper, ElementType::kFloat64)});
 }
 
+/// `point`, but where an input of no declared type has missed its bounds by rounding, with the bound.
+std::vector<double> as_written(const SpecPlan& plan, std::vector<double> point) {
+  if (plan.origin() || !plan.disjuncts().share_one_box()) return point;
+  std::vector<bool> is_typed;
+  for (const NetworkDeclaration& network : plan.spec().networks) {
+    for (const Declaration& input : network.inputs)
+      is_typed.insert(is_typed.end(), element_count(input.shape), input.type.has_value());
+  }
+  for (const Bound& bound : plan.spec().formula.bounds) {
+    if (bound.low <= bound.high && (is_typed.empty() || !is_typed[bound.input]))
+      point[bound.input] = std::clamp(point[bound.input], bound.low, bound.high);
+  }
+  return point;
+}
+
 std::vector<Tensor> details_of(const Domain& domain, const Oracle& oracle, std::span<const Tensor> inputs,
                                const Transform& transform, const Options& options) {
   const std::vector<double> point = flatten(inputs);
@@ -79,6 +95,10 @@ std::vector<Tensor> details_of(const Domain& domain, const Oracle& oracle, std::
       scalar("changed", static_cast<double>(distances.changed), ElementType::kInt64),
       scalar("l1", distances.l1 * domain.palette().range()),
       scalar("defended", is_defended(oracle.model(), options) ? 1 : 0, ElementType::kUint8)};
+  if (std::optional<Tensor> table = table_of(domain.plan(), oracle.model(), point))
+    details.push_back(std::move(*table));
+  if (const std::vector<double> written = as_written(domain.plan(), point); written != point)
+    details.push_back(list("written", written, ElementType::kFloat64));
   if (!domain.is_picture()) {
     if (point.size() <= kFewInputs) add_box(*domain.plan().hull(), details);
     return details;
@@ -103,13 +123,15 @@ void complete(Finding& finding, Oracle::Replay replay, const Domain& domain, con
   const std::vector<double> inputs = flatten(finding.inputs);
   const std::vector<double> outputs = flatten(replay.outputs);
   finding.outputs = std::move(replay.outputs);
+  if (plan.spec().networks.empty())
+    oracle.members()[0].replayer->add_later_outputs(finding.inputs, finding.outputs);
   finding.margin = replay.judgement.margin;
   finding.declarations = declarations_of(plan.spec());
   finding.details = details_of(domain, oracle, finding.inputs, transform, options);
   finding.epsilon = domain.least_radius(inputs, transform, options.smaller_epsilons);
   if (finding.kind == kNonfinite) return;
-  if (plan.label() != kNoLabel) {
-    finding.predicted = best_rival(std::span(outputs).first(plan.spec().outputs), plan.label());
+  if (plan.kept_class() != kNoLabel) {
+    finding.predicted = best_rival(std::span(outputs).first(plan.spec().outputs), plan.kept_class());
   } else {
     const Valuation values{inputs, outputs, oracle.model().input_types};
     finding.answer = describe(plan.spec(), plan.disjuncts().nearest(values), values);

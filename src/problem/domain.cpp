@@ -14,8 +14,28 @@ namespace {
 constexpr double kLevelRounding = 1e-3;
 
 Shape input_shape(const Model& model) {
-  const bool single = model.networks.size() == 1 && model.networks[0].inputs.size() == 1;
-  return single ? model.networks[0].inputs[0].shape : Shape{};
+  const Shape& first = model.networks[0].inputs[0].shape;
+  return element_count(first) == model.input_count() ? first : Shape{};
+}
+
+/// Whole numbers are values of any real type too.
+ElementType type_of(const Model& model) {
+  const auto real = std::ranges::find_if(model.input_types, is_real);
+  return real != model.input_types.end() ? *real : model.input_types.at(0);
+}
+
+/// A spec in normalized units lies outside the limits of a `.nnet` file, which would clip all of it to one
+/// value.
+void check_input_limits(const Box& box, const Model& model) {
+  const std::vector<std::pair<double, double>>& limits = model.networks[0].file.input_limits;
+  for (const Bound& bound : std::span(*box.exact).first(std::min(limits.size(), box.exact->size()))) {
+    const auto [least, most] = limits[bound.input];
+    if (bound.low > bound.high || (bound.low <= most && bound.high >= least)) continue;
+    reject(model.name(),
+           "it takes input {} from {} to {}, and the spec has it from {} to {}; if the spec is in normalized "
+           "units, give --no-nnet-scaling",
+           bound.input, least, most, bound.low, bound.high);
+  }
 }
 
 std::pair<double, double> extent_of(const Box& box) {
@@ -87,8 +107,8 @@ bool runs_past_one(const SpecPlan& plan) {
 
 Domain::Domain(std::shared_ptr<const SpecPlan> plan, const Model& model, const Options& options)
     : plan_(std::move(plan)),
-      type_(model.input_types.empty() ? ElementType::kFloat32 : model.input_types[0]),
-      frame_(options.layout == "flat"
+      type_(type_of(model)),
+      frame_(options.layout == "flat" || !plan_->spec().input_names.empty()
                  ? Frame{}
                  : frame_of(input_shape(model), has_channels_last(input_shape(model), options.layout))),
       palette_(palette_of(*plan_, model, options)),
@@ -96,6 +116,7 @@ Domain::Domain(std::shared_ptr<const SpecPlan> plan, const Model& model, const O
       min_psnr_(options.min_psnr),
       min_ssim_(options.min_ssim),
       hull_(on_grid_ ? finish(*plan_->hull()->exact, plan_->hull()->disjunct) : plan_->hull()) {
+  check_input_limits(*plan_->hull(), model);
   const bool asked = options.transforms != "auto";
   const TransformLimits limits = TransformLimits::parse(asked                     ? options.transforms
                                                         : mutates_images(options) ? "all"

@@ -50,14 +50,12 @@ std::vector<ModelFiles> member_files(const ModelFiles& files, const Options& opt
   return members;
 }
 
-Ensemble::Ensemble(InputCache& cache, const ModelFiles& files, std::vector<const SpecPlan*> plans,
+Ensemble::Ensemble(InputCache& cache, const ModelFiles& files, const std::vector<const SpecPlan*>& plans,
                    const Options& options, const Hardware& hardware)
     : requested_(options.engine),
       hardware_(hardware),
       only_orders_(std::ranges::all_of(plans, &SpecPlan::only_orders)) {
   const Spec& first = plans.at(0)->spec();
-  // The spec with the most outputs goes first, for a model whose shapes depend on the input.
-  std::ranges::stable_sort(plans, std::greater(), [](const SpecPlan* plan) { return plan->spec().outputs; });
   std::vector<const Box*> boxes;
   boxes.reserve(plans.size());
   for (const SpecPlan* plan : plans) boxes.push_back(plan->hull().get());
@@ -65,6 +63,8 @@ Ensemble::Ensemble(InputCache& cache, const ModelFiles& files, std::vector<const
   if (!lanes && options.strategy == "paper") lanes = std::ssize(plans);
   for (const ModelFiles& member : member_files(files, options))
     add(cache.read_model(member, first), boxes, lanes);
+  remarks_ = remarks_on(first, model(), outputs());
+  notices_.insert(notices_.begin(), remarks_.begin(), remarks_.end());
 }
 
 Ensemble::Ensemble(const std::shared_ptr<const Model>& model, const Box& box, std::string engine,
@@ -125,7 +125,7 @@ void Ensemble::verify_engine(Member& member) {
   const bool automatic = requested_ == "auto";
   while (member.choice.name != "ort") {
     const double error = member.samples.error_of(*member.engine, member.on_logits);
-    if (error <= kLargestError) return;
+    if (error <= largest_error(*member.model)) return;
     const std::string cause =
         fmt::format("the {} engine is off by {:.2g} from ONNX Runtime", member.choice.name, error);
     if (automatic) {
@@ -186,9 +186,7 @@ Criterion Ensemble::criterion(const CriterionChoice& choice, const Profiles& pro
 bool Ensemble::needs_reload_for(const SpecPlan& plan) const {
   const bool too_coarse =
       requested_ == "auto" && engine().has_gradients() && needs_float64(model(), *plan.hull());
-  const bool may_grow =
-      !model().graph && std::cmp_greater(plan.spec().outputs, engine().dimensions().outputs);
-  return too_coarse || may_grow || (!plan.only_orders() && std::ranges::any_of(members_, &Member::on_logits));
+  return too_coarse || (!plan.only_orders() && std::ranges::any_of(members_, &Member::on_logits));
 }
 
 void Ensemble::check_outputs_of(const Spec& spec) const {

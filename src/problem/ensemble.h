@@ -17,12 +17,13 @@ namespace harrow {
 /// further members, and else it is an ensemble of one. Its methods throw InputError.
 class Ensemble {
  public:
-  /// Of an engine, against ONNX Runtime. Rounding stays far below this, even in float16.
-  static constexpr double kLargestError = 1e-2;
+  /// Of an engine, against ONNX Runtime. Rounding stays far below this, even in float16. A quantized model
+  /// may be some levels off, and ONNX Runtime's 8-bit sums saturate on some processors.
+  static double largest_error(const Model& model) { return model.is_quantized ? 0.15 : 1e-2; }
 
   /// Reads the files, builds their engines, and has ONNX Runtime run a few points of the boxes. `plans` are
   /// not empty, and have one binding. Any thread may do this.
-  Ensemble(InputCache& cache, const ModelFiles& files, std::vector<const SpecPlan*> plans,
+  Ensemble(InputCache& cache, const ModelFiles& files, const std::vector<const SpecPlan*>& plans,
            const Options& options, const Hardware& hardware);
   /// The same for one model and one box, with no layer left out.
   Ensemble(const std::shared_ptr<const Model>& model, const Box& box, std::string engine,
@@ -44,6 +45,8 @@ class Ensemble {
   [[nodiscard]] const Oracle& oracle() const { return oracle_; }
   /// For the user.
   [[nodiscard]] const std::vector<std::string>& notices() const { return notices_; }
+  /// Those of them that each row records; see remarks_on().
+  [[nodiscard]] const std::vector<std::string>& remarks() const { return remarks_; }
 
   // These are of the rows' own model.
   [[nodiscard]] const Model& model() const { return *members_.front().model; }
@@ -89,6 +92,7 @@ class Ensemble {
   std::vector<Member> members_;
   Oracle oracle_;
   std::vector<std::string> notices_;
+  std::vector<std::string> remarks_;
 };
 
 /// The files of the rows' own model, and then those of each member of `--ensemble`.

@@ -1,8 +1,8 @@
 #include "problem/input_cache.h"
 
-#include "data/images.h"
 #include "data/recipe.h"
 #include "problem/binding.h"
+#include "problem/data_reader.h"
 #include "spec/vnnlib.h"
 #include "support/error.h"
 #include "support/input_file.h"
@@ -12,11 +12,13 @@ namespace harrow {
 namespace fs = std::filesystem;
 
 InputCache::InputCache(const Options& options, Hashes known)
-    : targeting_{Selection::parse(options.target, 0), Selection::parse(options.disjuncts, 1),
+    : wiring_(Wiring::parse(options.outputs, options.hold, options.nnet_scaling)),
+      targeting_{Selection::parse(options.target, 0), Selection::parse(options.disjuncts, 1),
                  1 + static_cast<int>(options.ensemble.size())},
       run_seconds_(
           std::clamp(options.time.value_or(kInfinity) / 10, limits::kLeastRunSeconds, limits::kRunSeconds)),
-      hashes_(std::move(known)) {}
+      hashes_(std::move(known)),
+      data_(std::make_shared<DataReader>(*this)) {}
 
 void InputCache::expect(const fs::path& path, const std::string& hash) {
   const std::scoped_lock lock(mutex_);
@@ -25,22 +27,24 @@ void InputCache::expect(const fs::path& path, const std::string& hash) {
 
 std::shared_ptr<const Model> InputCache::read_model(const ModelFiles& files, const Spec& spec) {
   auto model = std::make_shared<Model>(
-      bind_model(spec, files, [this](const fs::path& path) { return read_onnx(path); }));
+      bind_model(spec, files, wiring_, [this](const fs::path& path) { return read_onnx(path); }));
   model->run_seconds = run_seconds_;
   return model;
 }
 
 std::shared_ptr<const Model> InputCache::read_model(const fs::path& path) {
-  return std::make_shared<const Model>(std::vector{plain_network(read_onnx(path))});
+  return std::make_shared<const Model>(std::vector{plain_network(read_onnx(path), 0, 0, wiring_)});
 }
 
 OnnxFile InputCache::read_onnx(const fs::path& path) {
-  return {read(path), path, [&](const fs::path& weights) {
+  return {read(path), path,
+          [&](const fs::path& weights) {
             std::string content = read(weights);
             const std::scoped_lock lock(mutex_);
             weight_files_[path].insert(weights);
             return content;
-          }};
+          },
+          wiring_.nnet_scaling};
 }
 
 std::shared_ptr<const SpecPlan> InputCache::read_spec(const fs::path& path) {
@@ -62,30 +66,8 @@ std::shared_ptr<const SpecPlan> InputCache::spec_of(const Instance& instance, do
   if (instance.recipe.empty()) return read_spec(path);
   Recipe recipe = Recipe::parse(instance.recipe, path);
   if (epsilon > 0) recipe.epsilon = epsilon;
-  SampleSpec made =
-      make_spec(recipe,
-                recipe.array.empty()
-                    ? image_sample(recipe, decode_image(read(path), path), path)
-                    : array_sample(recipe, open_arrays(path)->sample(recipe.array, recipe.index), path),
-                instance.vnnlib);
-  return std::make_shared<const SpecPlan>(std::move(made.spec), path, targeting_,
-                                          Origin{recipe, std::move(made.sample)});
-}
-
-std::shared_ptr<ArrayFile> InputCache::open_arrays(const fs::path& path) {
-  const std::scoped_lock lock(arrays_mutex_);
-  if (arrays_path_ != path) {
-    arrays_path_ = path;
-    arrays_fault_ = nullptr;
-    try {
-      arrays_ = std::make_shared<ArrayFile>(path);
-      note(path, hash_input(path));
-    } catch (...) {
-      arrays_fault_ = std::current_exception();
-    }
-  }
-  if (arrays_fault_) std::rethrow_exception(arrays_fault_);
-  return arrays_;
+  MadeSpec made = data_->spec_of(instance, recipe);
+  return std::make_shared<const SpecPlan>(std::move(made.spec), path, targeting_, std::move(made.origin));
 }
 
 Hashes InputCache::hashes_of(const fs::path& path) const {

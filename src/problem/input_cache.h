@@ -1,6 +1,5 @@
 #pragma once
 
-#include <exception>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -8,7 +7,6 @@
 #include <set>
 #include <string>
 
-#include "data/array_file.h"
 #include "harrow/options.h"
 #include "model/model.h"
 #include "problem/spec_plan.h"
@@ -17,12 +15,18 @@
 
 namespace harrow {
 
+class DataReader;
+
 /// Reads models and specs, and remembers each file's hash. Thread-safe. Its methods throw InputError, also
 /// for a file that is not what it was when first read.
 class InputCache {
  public:
-  /// Plans get the targets of `options`. `known` has the hashes that some files must have, by path.
+  /// Models get the wiring of `options`, and plans its targets. `known` has the hashes that some files must
+  /// have, by path.
   explicit InputCache(const Options& options = {}, Hashes known = {});
+  InputCache(const InputCache&) = delete;
+  InputCache& operator=(const InputCache&) = delete;
+  ~InputCache() = default;
 
   /// Adds to `known`, unless that has the path.
   void expect(const std::filesystem::path& path, const std::string& hash);
@@ -40,22 +44,21 @@ class InputCache {
   /// Of a file that has been read, and of its external weights.
   [[nodiscard]] Hashes hashes_of(const std::filesystem::path& path) const;
 
- private:
+  [[nodiscard]] const Wiring& wiring() const { return wiring_; }
+
+  /// A whole file; and the hash of one that is read in another way.
   std::string read(const std::filesystem::path& path);
   void note(const std::filesystem::path& path, const std::string& hash);
-  std::shared_ptr<ArrayFile> open_arrays(const std::filesystem::path& path);
 
+ private:
+  Wiring wiring_;
   Targeting targeting_;
   double run_seconds_;
   mutable std::mutex mutex_;
   Hashes hashes_;
   std::map<std::string, std::set<std::string>> weight_files_;  // by model
   std::map<std::string, std::weak_ptr<const SpecPlan>> specs_;
-
-  std::mutex arrays_mutex_;
-  std::filesystem::path arrays_path_;
-  std::shared_ptr<ArrayFile> arrays_;
-  std::exception_ptr arrays_fault_;  // so that a large file is not read again for each of its rows
+  std::shared_ptr<DataReader> data_;
 };
 
 }  // namespace harrow

@@ -31,7 +31,12 @@ std::string masking_of(Engine& engine, const Box& box) {
   std::ranges::generate(weights, [&] { return random.normal(); });
   std::vector<float> before(weights.size());
   std::vector<float> gradients(points.size());
-  engine.evaluate({kPoints, points, before, gradients, weights});
+  std::vector<float> widths;  // whole-numbered inputs are no defence
+  for (size_t point = 0; point < kPoints; ++point) {
+    for (const Kink& kink : engine.dimensions().kinks) widths.push_back(kink.is_cast ? 1 : 0);
+  }
+  if (std::ranges::count(widths, 1) == 0) widths.clear();
+  engine.evaluate({kPoints, points, before, gradients, weights, widths});
 
   std::vector<bool> sloped(kPoints, false);
   for (size_t i = 0; i < points.size(); ++i) {

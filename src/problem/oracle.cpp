@@ -1,6 +1,7 @@
 #include "problem/oracle.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "problem/binding.h"
 #include "support/error.h"
@@ -17,6 +18,12 @@ Oracle::Replay replay_on(const Oracle::Member& member, const Spec& spec, std::sp
   check_outputs(spec, *member.model, replay.outputs);
   replay.judgement = judge_within(box != nullptr ? *box->exact : spec.formula.bounds, spec.formula,
                                   {point, flatten(replay.outputs), member.model->input_types});
+  const auto are_whole = [](const std::vector<std::uint32_t>& which, const std::vector<double>& values) {
+    return std::ranges::all_of(which, [&](std::uint32_t i) { return values[i] == std::floor(values[i]); });
+  };
+  if (!are_whole(spec.whole_inputs, point) ||
+      (!spec.whole_outputs.empty() && !are_whole(spec.whole_outputs, flatten(replay.outputs))))
+    replay.judgement = {false, -kInfinity};
   return replay;
 }
 

@@ -28,8 +28,12 @@ struct Targeting {
 /// What a spec was made from, if from data.
 struct Origin {
   Recipe recipe;
-  /// Normalized.
+  /// Normalized. For a spec on two rows, it is there twice.
   std::vector<double> sample;
+  /// The class that it must keep, if that is the property.
+  std::int64_t label = kNoLabel;
+  /// For a table: the sample as the file has it, by input.
+  std::vector<std::string> cells;
 };
 
 /// A spec, prepared for searching. Rows that name the same file share one.
@@ -52,6 +56,8 @@ class SpecPlan {
   }
   /// See label_of().
   [[nodiscard]] std::int64_t label() const { return label_; }
+  /// The same; but a sample has a class also where one score decides it, and none under another property.
+  [[nodiscard]] std::int64_t kept_class() const { return origin_ ? origin_->label : label_; }
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] const Disjuncts& disjuncts() const { return disjuncts_; }
   /// The box around all disjuncts.

@@ -47,6 +47,9 @@ struct Manifest {
   bool operator==(const Manifest&) const = default;
 };
 
+/// Begins a row's message that says how its files were read, and nothing of its search.
+constexpr const char* kRemark = "note: ";
+
 /// What one rank has done for one row during one attempt.
 struct Tally {
   std::int64_t row = 0;

@@ -28,12 +28,13 @@ void Row::open(std::shared_ptr<const SpecPlan> plan) {
   corpus_ = Corpus(std::min<size_t>(context_.options.corpus, affordable));
 }
 
-void Row::bind(const Oracle& oracle, std::string_view engine, const std::string& masking) {
+void Row::bind(const Oracle& oracle, std::string_view engine, const std::string& masking,
+               const std::string& remark) {
   domain_ = std::make_shared<const Domain>(domain_on(oracle.model()));
-  const bool misclassified =
-      tally_.engine.empty() && plan_->origin() && oracle.breaks_at(plan_->written(), plan_->origin()->sample);
-  tally_.label = plan_->label();
-  if (const std::optional<Origin>& origin = plan_->origin()) {
+  tally_.label = plan_->kept_class();
+  bool misclassified = false;
+  if (const std::optional<Origin>& origin = plan_->origin(); origin && tally_.label != kNoLabel) {
+    misclassified = tally_.engine.empty() && oracle.breaks_at(plan_->written(), origin->sample);
     const auto scores = [&] {
       return flatten(oracle.replay(plan_->written(), oracle.inputs_at(origin->sample)).outputs);
     };
@@ -49,6 +50,7 @@ void Row::bind(const Oracle& oracle, std::string_view engine, const std::string&
   tally_.engine = engine;
   tally_.targets = fmt::to_string(fmt::join(plan_->targets(), ","));
   tally_.masking = masking;
+  tally_.message = remark;
   goals_ = {};
   spreads_.reset();
   corpus_.remove_if([&](const Seed& seed) { return !domain_->limits().admit(seed.transform); });
@@ -62,7 +64,8 @@ void Row::close(Reason reason, const std::string& message) {
     precedents_ = {};
   }
   if (reason != Reason::kSuspended && reason != Reason::kBroken) {
-    tally_.message = message;
+    const bool keeps_remark = reason == Reason::kFinished && !tally_.message.empty();
+    tally_.message = !keeps_remark ? message : message + (message.empty() ? "" : "; ") + tally_.message;
     tally_.skipped = reason == Reason::kMisclassified;
     tally_.empty = reason == Reason::kEmpty;
     tally_.error = reason == Reason::kError;

@@ -48,7 +48,8 @@ class Row {
 
   /// Meets the model that `engine` runs, or closes the row if there is nothing to search on it. `masking` is
   /// what masking_of() said. Throws InputError.
-  void bind(const Oracle& oracle, std::string_view engine, const std::string& masking);
+  void bind(const Oracle& oracle, std::string_view engine, const std::string& masking,
+            const std::string& remark = "");
 
   enum class Reason : std::uint8_t {
     /// It moves to another rank, or makes room for a row that waits. The only one after which it may open

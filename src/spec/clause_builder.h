@@ -15,8 +15,10 @@ struct Expression {
 
   void add_variable(const Symbol& variable, ElementType declared) {
     postfix.push_back(variable);
-    type = type.value_or(declared) == declared ? declared : ElementType::kFloat64;
+    add_type(declared);
   }
+
+  void add_type(ElementType other) { type = type.value_or(other) == other ? other : ElementType::kFloat64; }
 
   void clear() {
     postfix.clear();

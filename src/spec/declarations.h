@@ -14,8 +14,10 @@ struct Declaration {
   /// Missing for `real`, which fits any floating-point type.
   std::optional<ElementType> type;
   Shape shape;
-  /// For a hidden tensor: its name in the model.
+  /// Its name in the model. A hidden tensor has one, and an output may.
   std::string tensor;
+  /// Among its network's inputs as they are written, or among its outputs.
+  size_t position = 0;
 
   [[nodiscard]] const char* type_name() const { return type ? to_string(*type) : "real"; }
 };
@@ -30,6 +32,10 @@ struct NetworkDeclaration {
   std::vector<Declaration> inputs;
   std::vector<Declaration> hidden;
   std::vector<Declaration> outputs;
+  /// Inputs that are no variables, and keep the values that the model has for them.
+  std::vector<Declaration> initialized;
+  /// Its inputs are no variables either, but those of the first network.
+  bool shares_inputs = false;
 };
 
 }  // namespace harrow

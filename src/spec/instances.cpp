@@ -5,6 +5,7 @@
 #include "support/csv.h"
 #include "support/error.h"
 #include "support/input_file.h"
+#include "support/limits.h"
 #include "support/text.h"
 
 namespace harrow {
@@ -25,21 +26,64 @@ fs::path resolve(const fs::path& folder, std::string cell) {
   return identify_input(folder / cell);
 }
 
+bool is_model(const fs::path& file) {
+  return is_model_list(file.native()) || has_extension(file, ".onnx") || has_extension(file, ".nnet");
+}
+
 /// Titles and column names come before the first row that gives a timeout or names a file.
 bool is_heading(const CsvRecord& record, const fs::path& folder) {
   if (record.cells.size() > 2 && parse_number(record.cells[2])) return false;
   return std::ranges::none_of(record.cells, [&](const std::string& cell) {
     std::error_code ignored;
-    return is_model_list(cell) || has_extension(cell, ".onnx") || has_extension(cell, ".vnnlib") ||
+    return is_model(cell) || has_extension(cell, ".vnnlib") ||
            fs::is_regular_file(locate_input(folder / cell), ignored);
   });
 }
 
-std::string fault_of(const CsvRecord& record) {
+/// Where a list has its cells. Without a model's column, the model is named beside the list.
+struct ListColumns {
+  std::optional<size_t> model = 0;
+  size_t spec = 1;
+  size_t timeout = 2;
+
+  /// Follows `heading` if that names the columns, and says so.
+  bool read(const std::vector<std::string>& heading) {
+    const auto find = [&](std::initializer_list<std::string_view> words) -> std::optional<size_t> {
+      for (const std::string_view word : words) {
+        const auto has_it = [&](const std::string& cell) {
+          return lowercase(cell).find(word) != std::string::npos;
+        };
+        if (const auto cell = std::ranges::find_if(heading, has_it); cell != heading.end())
+          return cell - heading.begin();
+      }
+      return std::nullopt;
+    };
+    const std::optional<size_t> of_specs = find({"vnnlib", "spec", "prop", "query"});
+    const std::optional<size_t> of_models = find({"onnx", "model", "net"});
+    if (!of_specs || (model && (!of_models || of_models == of_specs))) return false;
+    *this = {model ? of_models : std::nullopt, *of_specs,
+             find({"timeout", "time", "seconds"}).value_or(limits::kColumns)};
+    return true;
+  }
+};
+
+std::string cell_of(const CsvRecord& record, size_t column) {
+  return column < record.cells.size() ? record.cells[column] : "";
+}
+
+std::string fault_of(const CsvRecord& record, const Instance& row, bool names_models) {
   if (record.unclosed_quote) return "a quote is never closed";
-  if (record.cells.size() < 2 || record.cells[1].empty()) return "expected MODEL,SPEC,TIMEOUT";
-  if (!parse_model_files(record.cells[0])) return kMalformedModels;
+  if (names_models && record.cells.size() == 1 && has_extension(record.cells[0], ".vnnlib"))
+    return "it names a spec alone; give the model before the list: harrow run MODEL LIST.csv";
+  if (!names_models && is_model(row.vnnlib))
+    return "it names a model of its own; give the list alone: harrow run LIST.csv";
+  if (row.onnx.empty() || row.vnnlib.empty()) return "expected MODEL,SPEC,TIMEOUT";
+  if (!parse_model_files(row.onnx)) return kMalformedModels;
   return "";
+}
+
+bool is_list(const fs::path& file) {
+  return has_extension(file, ".csv") || has_extension(file, ".tsv");
 }
 
 }  // namespace
@@ -52,34 +96,60 @@ fs::path resolve_models(const fs::path& folder, const std::string& argument) {
   return to_string(*files);
 }
 
-std::vector<Instance> read_instance_list(const fs::path& list) {
-  return parse_instance_list(read_input(list), list);
+std::vector<Instance> read_instance_list(const fs::path& list, const std::string& model) {
+  return parse_instance_list(read_input(list), list, model);
 }
 
-std::vector<Instance> parse_instance_list(std::string bytes, const fs::path& list) {
+std::vector<Instance> parse_instance_list(std::string bytes, const fs::path& list, const std::string& model) {
   const fs::path folder = list.parent_path();
   const std::string text = decode_text(std::move(bytes), list);
   if (text.find('\0') != std::string::npos)
     reject(list.string(), "this is not text; an instance list is a CSV file");
   std::vector<Instance> instances;
   std::vector<std::string> heading;
+  size_t indent = 0;
+  ListColumns columns = model.empty() ? ListColumns{} : ListColumns{std::nullopt, 0, 1};
   for (const CsvRecord& record : parse_csv(text)) {
-    if (instances.empty() && is_heading(record, folder)) heading = record.cells;
+    if (instances.empty() && is_heading(record, folder)) {
+      heading = record.cells;
+      if (columns.read(heading)) indent = record.indent;
+    }
     if (record.cells == heading) continue;  // lists that were joined repeat it
     Instance& instance = instances.emplace_back();
-    instance.onnx = record.cells[0];
-    instance.vnnlib = record.cells.size() > 1 ? record.cells[1] : "";
+    // A heading with an empty first cell, as for pandas's index, has lost that.
+    const size_t shift = indent - std::min(indent, record.indent);
+    instance.onnx = columns.model ? cell_of(record, *columns.model + shift) : model;
+    instance.vnnlib = cell_of(record, columns.spec + shift);
     instance.list = list.string();
-    if (record.cells.size() > 2) instance.timeout = std::max(parse_number(record.cells[2]).value_or(0), 0.0);
-    if (const std::string fault = fault_of(record); !fault.empty()) {
+    instance.timeout = std::max(parse_number(cell_of(record, columns.timeout + shift)).value_or(0), 0.0);
+    if (const std::string fault = fault_of(record, instance, model.empty()); !fault.empty()) {
       instance.error = at_line(list.string(), record.line) + ": " + fault;
       continue;
     }
-    instance.onnx_path = resolve_models(folder, instance.onnx);
+    instance.onnx_path = resolve_models(model.empty() ? folder : fs::path(), instance.onnx);
     instance.vnnlib_path = resolve(folder, instance.vnnlib);
   }
   if (instances.empty()) reject(list.string(), "no instances; each line should read MODEL,SPEC,TIMEOUT");
   return instances;
+}
+
+std::string models_of_networks(std::span<const std::string> networks) {
+  ModelFiles files;
+  for (const std::string& network : networks) {
+    const size_t equals = network.find('=');
+    const bool named = equals != std::string::npos && equals > 0 && network.find_first_of("/[") > equals;
+    if (!named && networks.size() == 1) return network;
+    if (!named) reject("--network", "expected NAME=FILE, found {}", excerpt(network));
+    if (std::ranges::count(files, network.substr(0, equals), &ModelFile::network) > 0)
+      reject("--network", "{} is given twice", excerpt(network.substr(0, equals)));
+    files.push_back({network.substr(0, equals), network.substr(equals + 1)});
+  }
+  return to_string(files);
+}
+
+void put_model_first(std::vector<fs::path>& arguments, const fs::path& model) {
+  if (!arguments.empty() && is_model(arguments[0])) arguments.erase(arguments.begin());
+  arguments.insert(arguments.begin(), model);
 }
 
 std::vector<Instance> read_instances(std::span<const fs::path> arguments) {
@@ -89,11 +159,11 @@ std::vector<Instance> read_instances(std::span<const fs::path> arguments) {
   const fs::path& first = arguments[0];
   if (has_extension(first, ".vnnlib"))
     reject(first.string(), "the model comes first: harrow run MODEL SPEC...");
-  if ((has_extension(first, ".onnx") || is_model_list(first.native())) && arguments.size() == 1) {
+  if (is_model(first) && arguments.size() == 1) {
     reject(first.string(), "a model needs at least one spec: harrow run MODEL SPEC...");
   }
   std::vector<Instance> instances;
-  if (arguments.size() == 1 || has_extension(first, ".csv") || has_extension(first, ".tsv")) {
+  if (arguments.size() == 1 || is_list(first)) {
     for (const fs::path& list : arguments) {
       const std::vector<Instance> rows = read_instance_list(list);
       instances.insert(instances.end(), rows.begin(), rows.end());
@@ -101,6 +171,10 @@ std::vector<Instance> read_instances(std::span<const fs::path> arguments) {
     return instances;
   }
   for (const fs::path& spec : arguments.subspan(1)) {
+    if (is_list(spec)) {
+      std::ranges::copy(read_instance_list(spec, first.string()), std::back_inserter(instances));
+      continue;
+    }
     instances.push_back(
         {first.string(), spec.string(), resolve_models({}, first.string()), identify_input(spec), ""});
   }

@@ -35,15 +35,24 @@ struct Instance {
 };
 
 /// The rows of an instance list. A bad row comes back with its `error`; a bad file throws InputError.
-std::vector<Instance> read_instance_list(const std::filesystem::path& list);
+/// With a `model`, the list names only specs.
+std::vector<Instance> read_instance_list(const std::filesystem::path& list, const std::string& model = "");
 
 /// The same for a list's bytes.
-std::vector<Instance> parse_instance_list(std::string bytes, const std::filesystem::path& list);
+std::vector<Instance> parse_instance_list(std::string bytes, const std::filesystem::path& list,
+                                          const std::string& model = "");
 
 /// A model argument, which may be a list, with its relative paths taken from `folder`. Throws InputError.
 std::filesystem::path resolve_models(const std::filesystem::path& folder, const std::string& argument);
 
-/// The instances that `harrow run`'s arguments stand for: lists, or one model and its specs.
+/// The model argument that the values of `--network` stand for. Throws InputError.
+std::string models_of_networks(std::span<const std::string> networks);
+
+/// Puts `model` before the specs among `arguments`, in place of any other.
+void put_model_first(std::vector<std::filesystem::path>& arguments, const std::filesystem::path& model);
+
+/// The instances that `harrow run`'s arguments stand for: lists, or one model and its specs or lists of
+/// those.
 std::vector<Instance> read_instances(std::span<const std::filesystem::path> arguments);
 
 }  // namespace harrow

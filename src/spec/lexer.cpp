@@ -43,6 +43,14 @@ Lexer::Lexer(TextSource source, std::string file)
   drained_ = true;
 }
 
+Lexer::Lexer(std::string text, const Lexer& origin)
+    : file_(origin.file_),
+      buffer_(std::move(text) + ' '),
+      end_(buffer_.size() - 1),
+      drained_(true),
+      line_(origin.taken_line_),
+      taken_line_(origin.taken_line_) {}
+
 void Lexer::refill() {
   if (drained_ || end_ - at_ > limits::kWordBytes + 1) return;
   std::memmove(buffer_.data(), &buffer_[at_], end_ - at_);
@@ -78,8 +86,8 @@ void Lexer::skip_space() {
 size_t Lexer::end_of_token() const {
   const char first = buffer_[at_];
   if (first == '(' || first == ')') return at_ + 1;
-  if (first == '"' || first == '[') {
-    const size_t close = std::string_view(buffer_).substr(0, end_).find(first == '[' ? ']' : '"', at_ + 1);
+  if (first == '"' || first == '[' || first == '|') {
+    const size_t close = std::string_view(buffer_).substr(0, end_).find(first == '[' ? ']' : first, at_ + 1);
     if (close - at_ >= limits::kWordBytes) fail("a {} is never closed", first == '[' ? "'['" : "quote");
     return close + 1;
   }
@@ -96,7 +104,7 @@ std::string_view Lexer::take() {
   if (token.size() > limits::kWordBytes) {
     fail("{} is longer than the limit of {} bytes for a word", excerpt(token), limits::kWordBytes);
   }
-  if (token[0] == '[' || token[0] == '"') line_ += std::ranges::count(token, '\n');
+  if (token[0] == '[' || token[0] == '"' || token[0] == '|') line_ += std::ranges::count(token, '\n');
   at_ += token.size();
   return token;
 }
@@ -111,6 +119,13 @@ bool Lexer::closes() {
   taken_line_ = line_;
   ++at_;
   return true;
+}
+
+void Lexer::skip_rest() {
+  for (size_t depth = 0; depth > 0 || peek() != ')';) {
+    const std::string_view token = take();
+    depth = depth + (token == "(" ? 1 : 0) - (token == ")" ? 1 : 0);
+  }
 }
 
 bool Lexer::take_list(Shape& numbers) {

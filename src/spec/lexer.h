@@ -18,11 +18,13 @@ using TextSource = std::function<size_t(std::span<char>)>;
 /// `text` must outlive the result.
 TextSource source_of(std::string_view text);
 
-/// Splits S-expression text into brackets, words and quoted strings, skipping white space and `;` comments.
-/// It holds only a small piece of the text at a time.
+/// Splits S-expression text into brackets, words, and text between quotes or bars, skipping white space and
+/// `;` comments. It holds only a small piece of the text at a time.
 class Lexer {
  public:
   Lexer(TextSource source, std::string file);
+  /// For `text` that stands in for what `origin` has last taken, also in messages.
+  Lexer(std::string text, const Lexer& origin);
 
   /// The first letter of the next token; nothing at the end of the text.
   std::optional<char> peek() {
@@ -35,12 +37,15 @@ class Lexer {
   void expect(std::string_view token);
   /// Takes the next token if it is `)`.
   bool closes();
+  /// Takes all up to the `)` that closes the current bracket, but not that.
+  void skip_rest();
   /// Takes a list such as `[1, 2]` into `numbers`, if one comes next. Clears them in any case.
   bool take_list(Shape& numbers);
 
   /// Of the token last taken.
   [[nodiscard]] size_t line() const { return taken_line_; }
   [[nodiscard]] const std::string& file() const { return file_; }
+  [[nodiscard]] bool is_stand_in() const { return !source_; }
 
   /// Throws an InputError at the line of the token last taken.
   template <typename... Args>

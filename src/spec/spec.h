@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <map>
+#include <string>
 #include <vector>
 
 #include "spec/declarations.h"
@@ -83,6 +85,11 @@ struct Spec {
   Clause formula;
   /// Empty in VNN-LIB 1.0.
   std::vector<NetworkDeclaration> networks;
+  /// The variables that must be whole numbers, whatever their type in the model. Rising.
+  std::vector<std::uint32_t> whole_inputs;
+  std::vector<std::uint32_t> whole_outputs;
+  /// The inputs that have names of their own, as a table's columns do.
+  std::map<std::uint32_t, std::string> input_names;
 };
 
 /// Calls `visit` for `clause` and every clause under it.

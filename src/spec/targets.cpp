@@ -40,8 +40,13 @@ std::optional<Contest> contest_in(const Disjunct& disjunct) {
 
 TargetedSpec without_choices(const Spec& spec) {
   const Clause& root = spec.formula;
-  return {
-      {spec.inputs, spec.outputs, {root.bounds, root.comparisons, {Choice{}}, root.implied}, spec.networks}};
+  return {{spec.inputs,
+           spec.outputs,
+           {root.bounds, root.comparisons, {Choice{}}, root.implied},
+           spec.networks,
+           spec.whole_inputs,
+           spec.whole_outputs,
+           spec.input_names}};
 }
 
 /// Adds what `disjunct` asks beyond its root as one more alternative, and returns that.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "spec/variables.h"
 #include "support/text.h"
@@ -28,6 +29,7 @@ class WitnessReader {
       place(network.inputs, input);
       place(network.hidden, output);
       place(network.outputs, output);
+      for (const Declaration& tensor : network.initialized) initialized_.insert(tensor.name);
     }
   }
 
@@ -46,6 +48,7 @@ class WitnessReader {
   void entry(const std::string& word) {
     if (const auto tensor = tensors_.find(word); tensor != tensors_.end())
       return read_tensor(word, tensor->second);
+    if (initialized_.contains(word)) return skip_tensor(word);
     if (const std::optional<Symbol> variable = parse_numbered_variable(word)) {
       const bool input = variable->kind == Symbol::Kind::kInput;
       std::vector<double>& values = input ? witness_.inputs : witness_.outputs;
@@ -61,10 +64,20 @@ class WitnessReader {
     }
   }
 
-  void read_tensor(const std::string& name, std::span<double> values) {
+  Shape read_shape(const std::string& name) {
     lexer_.take();  // its type
     Shape shape;
     if (!lexer_.take_list(shape)) lexer_.fail("expected a line such as `{} float32 [1,2]`", name);
+    return shape;
+  }
+
+  /// The replay has the model's own values for it.
+  void skip_tensor(const std::string& name) {
+    for (std::int64_t left = element_count(read_shape(name)); left > 0; --left) number();
+  }
+
+  void read_tensor(const std::string& name, std::span<double> values) {
+    const Shape shape = read_shape(name);
     if (element_count(shape) != std::ssize(values)) {
       witness_.fault =
           fmt::format("it gives {} the shape {}, which is not the spec's", name, to_string(shape));
@@ -93,6 +106,7 @@ class WitnessReader {
   const Spec& spec_;
   Witness witness_;
   std::map<std::string, std::span<double>> tensors_;
+  std::set<std::string> initialized_;
 };
 
 }  // namespace

@@ -35,7 +35,8 @@ void add_tallies(const Catalog& run, std::vector<Result>& results) {
       if (!tally.engine.empty()) result.engine = tally.engine;
       // A later attempt's word replaces an earlier one's; within an attempt, an error prevails.
       std::int64_t& attempt = attempt_of_message[tally.row - 1];
-      if (attempt < report.attempt || tally.error || result.message.empty()) {
+      if (attempt < report.attempt || tally.error || result.message.empty() ||
+          (result.message.starts_with(kRemark) && !tally.message.empty())) {
         attempt = report.attempt;
         result.verdict = tally.error ? "error" : "unknown";
         result.status = status_of(tally);
@@ -101,10 +102,11 @@ std::vector<Result> results_of(const Catalog& run) {
   add_findings(run, results);
   for (Result& result : results) {
     if (!result.status.empty()) continue;
+    const bool is_explained = !result.message.empty() && !result.message.starts_with(kRemark);
     // Before format 3, a row whose centre alone was evaluated has 1.
-    const bool searched = result.evaluations > (is_differential(run) || !result.message.empty() ? 0 : 1);
+    const bool searched = result.evaluations > (is_differential(run) || is_explained ? 0 : 1);
     result.status = searched ? status::kSurvived : status::kUnsearched;
-    if (!searched && result.message.empty())
+    if (!searched && !is_explained)
       result.message = "not searched: the run ended before its turn; --resume takes it first";
   }
   return results;

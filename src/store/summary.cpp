@@ -4,19 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "harrow/error.h"
+#include "support/optional_json.h"
 #include "support/text.h"
-
-/// Null stands for a value that is not known.
-template <typename T>
-struct nlohmann::adl_serializer<std::optional<T>> {
-  static void to_json(json& text, const std::optional<T>& value) { text = value ? json(*value) : json(); }
-  static void from_json(const json& text, std::optional<T>& value) {
-    value = text.is_null() ? std::nullopt : std::optional(text.get<T>());
-  }
-};
 
 namespace harrow {
 
@@ -26,7 +17,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Totals, state, attempts, ranks, 
                                                 sat, errors, skipped, violations, violating_lanes,
                                                 evaluations, seeds_imported, covered, cells, jpeg_tried,
                                                 jpeg_held, counts, statuses, budget_for_all, longer_budget,
-                                                samples, norm, clean_accuracy, robust_accuracy,
+                                                samples, kept, norm, clean_accuracy, robust_accuracy,
                                                 clean_interval, robust_interval, curve, lists, models,
                                                 expected)
 
@@ -84,9 +75,13 @@ std::map<std::string, std::int64_t> expectations(std::span<const Result> results
 }
 
 void add_accuracy(const Catalog& run, std::span<const Result> results, Totals& totals) {
+  const auto recipe =
+      nlohmann::json::parse(run.run().instances[0].recipe, nullptr, /*allow_exceptions=*/false);
+  if (!recipe.is_object() || recipe.value("source", "") == "box") return;
+  if (recipe.value("label", 0) < 0) totals.kept = recipe.contains("property") ? "property" : "answer";
   totals.samples = totals.specs;
   totals.norm = run.run().norm;
-  const Accuracy clean = clean_accuracy(results);
+  const Accuracy clean = totals.kept == "label" ? clean_accuracy(results) : Accuracy{};
   const Accuracy robust = robust_accuracy(run, results, kInfinity);
   std::tie(totals.clean_accuracy, totals.clean_interval) = std::tie(clean.share, clean.interval);
   std::tie(totals.robust_accuracy, totals.robust_interval) = std::tie(robust.share, robust.interval);

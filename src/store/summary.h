@@ -59,6 +59,9 @@ struct Totals {
 
   /// For a run on data; see store/accuracy.h. The robust accuracy is that at the largest radius.
   std::int64_t samples = 0;
+  /// What a sample must keep: its `label`, the model's own `answer`, or a `property`. Only the first has a
+  /// clean accuracy.
+  std::string kept = "label";
   std::string norm;
   std::optional<double> clean_accuracy, robust_accuracy;
   std::optional<Interval> clean_interval, robust_interval;

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <iterator>
+#include <optional>
 
+#include "records/contents.h"
 #include "spec/lexer.h"
 #include "support/tensors.h"
 
@@ -14,6 +16,7 @@ namespace {
 struct Assigned {
   Tensor tensor;
   std::string type;  // as declared
+  std::optional<size_t> first_input;
 };
 
 std::vector<Tensor> all_tensors(const Finding& violation) {
@@ -29,6 +32,8 @@ std::vector<Assigned> declared_tensors(const Finding& violation) {
     const auto found = std::ranges::find(stored, lexer.take(), &Tensor::name);
     if (found == stored.end()) lexer.fail("a finding lacks a tensor that it declares");
     Assigned& assigned = declared.emplace_back(Assigned{*found, ""});
+    if (found - stored.begin() < std::ssize(violation.inputs))
+      assigned.first_input = flatten({stored.begin(), found}).size();
     assigned.tensor.name = lexer.take();
     assigned.type = lexer.take();
     lexer.take_list(assigned.tensor.shape);
@@ -36,17 +41,25 @@ std::vector<Assigned> declared_tensors(const Finding& violation) {
   return declared;
 }
 
+/// The inputs, flat. One whose bounds hold no value of the model's type is as the spec wrote it.
+std::vector<std::string> input_texts(const Finding& violation) {
+  const std::vector<double> written = detail(violation, "written");
+  std::vector<std::string> texts;
+  for (const double value : flatten(violation.inputs)) {
+    const double own = texts.size() < written.size() ? written[texts.size()] : value;
+    texts.push_back(own == value ? fmt::format("{:.17g}", value) : fmt::to_string(own));
+  }
+  return texts;
+}
+
 std::string numbered_result(const Finding& violation) {
   std::string text = "sat\n(";
-  const auto list = [&](char letter, const std::vector<Tensor>& tensors) {
-    size_t index = 0;
-    for (const double value : flatten(tensors)) {
-      const char* separator = text.back() == '(' ? "" : "\n ";
-      fmt::format_to(std::back_inserter(text), "{}({}_{} {:.17g})", separator, letter, index++, value);
-    }
-  };
-  list('X', violation.inputs);
-  list('Y', violation.outputs);
+  for (size_t index = 0; const std::string& value : input_texts(violation)) {
+    fmt::format_to(std::back_inserter(text), "{}(X_{} {})", index == 0 ? "" : "\n ", index, value);
+    ++index;
+  }
+  for (size_t index = 0; const double value : flatten(violation.outputs))
+    fmt::format_to(std::back_inserter(text), "\n (Y_{} {:.17g})", index++, value);
   return text + ")\n";
 }
 
@@ -55,9 +68,11 @@ std::string numbered_result(const Finding& violation) {
 std::string vnncomp_result(const Finding& violation) {
   if (violation.declarations.empty()) return numbered_result(violation);
   std::string text = "sat\n";
-  for (const auto& [tensor, type] : declared_tensors(violation)) {
+  const std::vector<std::string> inputs = input_texts(violation);
+  for (const auto& [tensor, type, first_input] : declared_tensors(violation)) {
     text += fmt::format("{} {} {}\n", tensor.name, type, to_string(tensor.shape));
-    for (const double value : tensor.values()) fmt::format_to(std::back_inserter(text), "{:.17g}\n", value);
+    for (size_t i = 0; const double value : tensor.values())
+      text += (first_input ? inputs[*first_input + i++] : fmt::format("{:.17g}", value)) + '\n';
   }
   return text;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,9 +12,40 @@ struct CsvRecord {
   std::vector<std::string> cells;
   /// A quote was opened and never closed. The record then ends with its line, so that the rest survive.
   bool unclosed_quote = false;
+  /// How many empty cells have been dropped at its start.
+  size_t indent = 0;
+  /// Where it begins in the text.
+  size_t offset = 0;
 };
 
-/// Splits decoded text into records. The delimiter (comma, semicolon or tab) is detected, cells are trimmed,
+/// Reads the records of decoded text one at a time, as parse_csv() gives them.
+class CsvReader {
+ public:
+  /// Begins at `offset`, which counts as line 1.
+  CsvReader(std::string_view text, char delimiter, size_t offset = 0)
+      : text_(text), rest_(text.substr(offset)), delimiter_(delimiter) {}
+
+  std::optional<CsvRecord> next();
+
+ private:
+  CsvRecord read_record();
+  std::string read_cell(CsvRecord& record);
+  bool read_quoted(std::string& cell);
+  /// Takes the text before `stop` or the end of the line.
+  std::string_view take_until(char stop);
+  /// Steps over what ended a cell, and says whether the record goes on.
+  bool end_cell();
+
+  std::string_view text_;
+  std::string_view rest_;
+  char delimiter_;
+  size_t line_ = 1;
+};
+
+/// Of comma, semicolon and tab, the one that splits most of the first records.
+char delimiter_of(std::string_view text);
+
+/// Splits decoded text into records. The delimiter is detected, cells are trimmed,
 /// and empty cells at either end of a record are dropped, as are blank records and `#` comments.
 std::vector<CsvRecord> parse_csv(std::string_view text);
 

@@ -17,6 +17,13 @@ constexpr size_t kWordBytes = 4096;
 constexpr size_t kDegree = 16;
 /// Steps to multiply out one comparison, for each of its symbols.
 constexpr size_t kExpansion = 1024;
+/// Bytes that writing out a spec's `let` and `define-fun` may make, and symbols that splitting its `ite` and
+/// `abs` into cases may. Each byte or symbol that is written so allows kGrowth more.
+constexpr size_t kMacroBytes = size_t{1} << 24;
+constexpr size_t kCaseSymbols = size_t{1} << 21;
+constexpr size_t kGrowth = 64;
+/// Columns of one table.
+constexpr size_t kColumns = size_t{1} << 20;
 /// Networks of one spec.
 constexpr size_t kNetworks = 256;
 /// Axes of one tensor.

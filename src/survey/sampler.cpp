@@ -19,7 +19,7 @@ constexpr size_t kBatchPoints = 256;
 class Batcher {
  public:
   Batcher(const Options& options, const Hardware& hardware, const std::function<void(const Batch&)>& visit)
-      : options_(options), hardware_(hardware), visit_(visit) {}
+      : options_(options), hardware_(hardware), visit_(visit), cache_(options) {}
 
   /// Makes the row's model the current one. Throws InputError.
   std::shared_ptr<const SpecPlan> open(const Instance& instance) {
@@ -87,7 +87,13 @@ std::string model_key(const std::string& xxh128, const std::vector<int>& layers)
 
 Sampler::Sampler(Cluster& cluster, std::span<const Instance> instances, const Options& options,
                  const Hardware& hardware)
-    : cluster_(cluster), instances_(instances), options_{.engine = options.engine}, hardware_(hardware) {
+    : cluster_(cluster),
+      instances_(instances),
+      options_{.engine = options.engine,
+               .outputs = options.outputs,
+               .hold = options.hold,
+               .nnet_scaling = options.nnet_scaling},
+      hardware_(hardware) {
   std::vector<std::tuple<std::filesystem::path, std::int64_t, int>> order;
   for (int row = 0; row < std::ssize(instances); ++row) {
     const Instance& instance = instances[row];

@@ -119,10 +119,12 @@ FinishedRun fuzz(Cluster& cluster, const Options& options, const Stopwatch& cloc
     Techniques::from_environment();  // a misspelt name is refused before the folder is made
     if (cluster.is_root()) check_same_rules(options);
     if (!options.profile.empty()) profiles = read_profiles(options.profile);
-    instances = rows_of(options);
+    Rows rows = rows_of(options);
+    instances = std::move(rows.instances);
+    classes = std::move(rows.classes);
+    for (size_t i = 0; i < rows.notes.size() && cluster.is_root(); ++i) console::line(rows.notes[i]);
     check_named_models(options, instances);
     if (options.list_timeouts) check_timeouts(instances);
-    classes = classes_of(options, instances);
     if (options.start_from.empty()) return;
     if (options.resume && RunFolder(options.out).holds_run() &&
         !std::filesystem::exists(options.start_from)) {

@@ -7,7 +7,9 @@
 #include <stdexcept>
 
 #include "data/array_file.h"
+#include "data/labels.h"
 #include "data/recipe.h"
+#include "data/table_layout.h"
 #include "harrow/error.h"
 #include "model/model.h"
 #include "model/neurons.h"
@@ -17,7 +19,9 @@
 #include "spec/describe.h"
 #include "spec/instances.h"
 #include "spec/vnnlib.h"
+#include "spec/writer.h"
 #include "support/descriptor.h"
+#include "support/text.h"
 
 namespace harrow::testing {
 namespace {
@@ -41,7 +45,8 @@ void read_spec(std::string_view bytes) {
 }
 
 void read_list(std::string_view bytes) {
-  for (const Instance& row : parse_instance_list(std::string(bytes), kFile)) {
+  for (const Instance& row :
+       parse_instance_list(std::string(bytes), kFile, bytes.starts_with('#') ? "m.onnx" : "")) {
     if (row.error.empty() && row.models().empty()) throw std::logic_error("a row lost its models");
   }
 }
@@ -64,14 +69,55 @@ void read_array(std::string_view bytes) {
                 .classes = 2,
                 .range = {0, 1}};
   if (!recipe.shape.empty()) std::ranges::rotate(recipe.shape, recipe.shape.end() - 1);
-  make_spec(recipe, array_sample(recipe, file.sample(first.name, 0), kFile), kFile);
+  std::vector<double> sample = array_sample(recipe, file.sample(first.name, 0), kFile);
+  region_around(recipe, {}, sample, kFile);
+}
+
+/// Its first line has the rules of `--column`, with `;` between them. Or it reads `labels`, and those follow.
+void read_table(std::string_view bytes) {
+  const std::string_view first_line = bytes.substr(0, bytes.find('\n'));
+  const std::string text(bytes.substr(first_line.size()));
+  if (first_line == "labels") {
+    Dataset dataset{.samples = {{"a.png"}, {"b.png"}, {"c.png"}}};
+    read_text_labels(text, kFile, dataset);
+    number_labels(dataset, 3, {"-1", "0", "1"}, {"ant", "bee", "cat"}, kFile);
+    return;
+  }
+  const std::vector<ColumnRule> rules = parse_rules(split(first_line, ';'));
+  const std::vector<std::string> strings = {"clerk", "chef"};
+  Columns columns = {{.name = "age"}, {.name = "job", .is_whole = true, .is_text = true}, {.name = "pay"}};
+  const CsvTable table(text, kFile);
+  const TableLayout layout = TableLayout::of(table, columns, rules, "", 2);
+  layout.fill(table, columns, rules, {}, strings);
+  describe(columns);
+  Dataset dataset{.samples = std::vector<Sample>(table.rows())};
+  if (layout.label) set_labels(table.cells_of(*layout.label), dataset);
+  std::vector<double> sample = layout.sample(table, table.rows() - 1, columns, strings);
+  const Spec spec = keeps_class(region_around({.epsilon = 1}, columns, sample, kFile), {2}, 0);
+  if (!judge_within(spec.formula.bounds, spec.formula, {sample, std::vector<double>{0, 1}}).holds)
+    throw std::logic_error("a sample lies outside its own spec");
+  try {
+    parse_vnnlib(write_vnnlib(spec), kFile);
+  } catch (const InputError& fault) {
+    throw std::logic_error(fault.what());
+  }
+}
+
+void read_image(std::string_view bytes) {
+  decode_image(bytes, kFile);
+}
+
+void read_nnet(std::string_view bytes) {
+  parse_model(std::string(bytes), std::string(kFile) + ".nnet");
 }
 
 void read_onnx(std::string_view bytes) {
-  Network network = plain_network({std::string(bytes), kFile, {}});
+  constexpr std::int64_t kSampleOfBatch = 4;
+  Network network = plain_network({std::string(bytes), kFile, {}}, kSampleOfBatch, std::ssize(bytes) % 4);
   // A model with many inputs rightly takes much memory, and is lowered only for a spec that bounds them all.
   if (network.inputs.size() > 8 ||
-      std::ranges::any_of(network.inputs, [](const Port& port) { return element_count(port.shape) > 512; }))
+      std::ranges::any_of(network.inputs, [](const Port& port) { return element_count(port.shape) > 512; }) ||
+      network.batch > 512)
     return;
   const Model model({std::move(network)});
   if (model.graph) neuron_count(*model.graph);
@@ -80,11 +126,9 @@ void read_onnx(std::string_view bytes) {
 }  // namespace
 
 bool feed_reader(std::string_view name, std::string_view bytes) {
-  static const std::map<std::string_view, void (*)(std::string_view)> readers = {{"spec", read_spec},
-                                                                                 {"list", read_list},
-                                                                                 {"job", read_job},
-                                                                                 {"array", read_array},
-                                                                                 {"onnx", read_onnx}};
+  static const std::map<std::string_view, void (*)(std::string_view)> readers = {
+      {"spec", read_spec},   {"list", read_list},   {"job", read_job},   {"array", read_array},
+      {"table", read_table}, {"image", read_image}, {"nnet", read_nnet}, {"onnx", read_onnx}};
   try {
     readers.at(name)(bytes);
     return true;

@@ -19,10 +19,10 @@ inline std::shared_ptr<const Domain> around_an_image(bool from_data, const Optio
   image.resize(3 * 9 * 9);
   std::ranges::generate(image, [&] { return std::clamp(random.uniform(-0.2F, 1.2F), 0.0F, 1.0F); });
   const Recipe recipe{.shape = {1, 3, 9, 9}, .classes = 2, .range = {0, 1}, .epsilon = kEpsilon};
-  SampleSpec made = make_spec(recipe, image, "image");
+  Spec spec = keeps_class(region_around(recipe, {}, image, "image"), {2}, 0);
   const auto plan =
-      std::make_shared<const SpecPlan>(std::move(made.spec), "image", Targeting(),
-                                       from_data ? std::optional(Origin{recipe, image}) : std::nullopt);
+      std::make_shared<const SpecPlan>(std::move(spec), "image", Targeting(),
+                                       from_data ? std::optional(Origin{recipe, image, 0}) : std::nullopt);
   return std::make_shared<const Domain>(plan, identity_model(recipe.shape), options);
 }
 

@@ -12,6 +12,8 @@ class Accuracy:
     """An accuracy that is unknown is None."""
 
     samples: int
+    # What a sample must keep: its "label", the model's own "answer", or a "property".
+    kept: str
     # Empty for a store that does not say.
     norm: str
     clean: Estimate | None
@@ -34,6 +36,7 @@ def accuracy(run: Run) -> Accuracy | None:
     curve = {one["epsilon"]: estimate(one["robust_accuracy"], one["interval"]) for one in summary["curve"]}
     return Accuracy(
         samples=summary["samples"],
+        kept=summary.get("kept", "label"),
         norm=NORMS.get(summary["norm"], ""),
         clean=clean,
         robust=estimate(summary["robust_accuracy"], summary["robust_interval"]),

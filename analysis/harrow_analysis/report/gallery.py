@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from harrow_analysis.report.inputs import BoundedInput, MovedInput, most_moved, point_in_box
+from harrow_analysis.report.inputs import BoundedInput, MovedInput, Table, most_moved, point_in_box, table_in
 from harrow_analysis.report.pictures import pictures
 from harrow_analysis.report.run import Array, Record, Run
 from harrow_analysis.report.wording import NORMS, number
@@ -26,7 +26,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Card:
-    """A picture has `pictures`, a point with few inputs has `box`, and any other has `moved`."""
+    """A picture has `pictures`, rows have `table`, a point with few inputs has `box`, and any other `moved`."""
 
     row: int
     target: str
@@ -39,6 +39,7 @@ class Card:
     worst: Answer | None
     inputs: int
     pictures: dict[str, str]
+    table: Table | None
     box: list[BoundedInput]
     # None if the store has no original.
     moved: list[MovedInput] | None
@@ -87,6 +88,8 @@ def card(run: Run, ranked: dict[str, str]) -> Card:
 
     # Other specs have no original but the box's centre, from which a distance says little.
     perturbations = {"found": sizes(details)} if "linf" in details and (row["label"] or images) else {}
+    if "table" in details:  # its columns have units of their own
+        perturbations = {}
     if minimized:
         perturbations = {"found": sizes(details), "minimized": sizes(minimized)}
     target = ranked["target"]
@@ -101,6 +104,7 @@ def card(run: Run, ranked: dict[str, str]) -> Card:
         worst=answer(run, worst) if worst and finding["kind"] != "worst" else None,
         inputs=len(details["point"]),
         pictures=images,
+        table=table_in(details["table"]) if "table" in details else None,
         box=box,
         moved=moved,
         sizes=perturbations,

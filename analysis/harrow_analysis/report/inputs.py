@@ -7,8 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from harrow_analysis.report.run import Array
+from harrow_analysis.table_rows import table_rows
 
 MOST_MOVED = 8
+MOST_COLUMNS = 32
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,45 @@ class MovedInput:
     name: str
     original: float
     value: float
+
+
+@dataclass(frozen=True)
+class TableLine:
+    """One column, in each row of the finding."""
+
+    name: str
+    cells: list[str]
+    differs: bool
+
+
+@dataclass(frozen=True)
+class Table:
+    parts: list[str]
+    lines: list[TableLine]
+    left_out: int
+
+
+def same_value(cells: list[str]) -> bool:
+    """The model takes a number in float32, and the file may spell it in any way."""
+    try:
+        with np.errstate(over="ignore"):
+            return len({np.float32(cell.replace(",", ".")) for cell in cells}) == 1
+    except ValueError:
+        return len(set(cells)) == 1
+
+
+def table_in(detail: Array) -> Table:
+    columns, parts = table_rows(detail)
+    by_column = [list(cells) for cells in zip(*parts.values(), strict=True)]
+    lines = [
+        TableLine(name, cells, not same_value(cells)) for name, cells in zip(columns, by_column, strict=True)
+    ]
+    shown = (
+        lines
+        if len(lines) <= MOST_COLUMNS
+        else sorted(lines, key=lambda line: not line.differs)[:MOST_COLUMNS]
+    )
+    return Table(list(parts), shown, len(lines) - len(shown))
 
 
 def input_name(declarations: str, index: int) -> str:

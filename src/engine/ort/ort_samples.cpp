@@ -20,10 +20,16 @@ std::vector<double> random_point(const Model& model, size_t index) {
   return point;
 }
 
-bool has_random_operator(const Network& network) {
-  return std::ranges::any_of(network.file.operators, [](const auto& entry) {
-    return entry.first.starts_with("Random") || entry.first == "Bernoulli" || entry.first == "Multinomial";
-  });
+bool reads_random_output(const Network& network) {
+  return std::ranges::any_of(network.outputs, &Output::is_random);
+}
+
+/// A model may fail on a category that it does not know.
+std::vector<double> with_known_categories(std::vector<double> point, const Model& model) {
+  for (const auto& [input, keys] : model.categories)
+    point[input] =
+        std::ranges::min(keys, {}, [value = point[input]](double key) { return std::abs(key - value); });
+  return point;
 }
 
 void apply_softmax(std::span<float> logits) {
@@ -51,10 +57,11 @@ OrtSamples::OrtSamples(const Model& model, size_t count, const Points& point_at)
     : replayer_(std::make_shared<const Replayer>(model)) {
   std::exception_ptr failure;
   size_t most = 0;
-  bool random = !model.graph && std::ranges::any_of(model.networks, has_random_operator);
+  bool random = !model.graph && std::ranges::any_of(model.networks, reads_random_output);
   for (size_t index = 0; index < count && (!model.graph || results_.size() < kPoints); ++index) {
     try {
-      const std::vector<Tensor> inputs = replayer_->shape_inputs(point_at(index));
+      const std::vector<Tensor> inputs =
+          replayer_->shape_inputs(with_known_categories(point_at(index), model));
       std::vector<Tensor> outputs = replayer_->run(inputs);
       if (!model.graph && results_.size() < kPoints) random = random || replayer_->run(inputs) != outputs;
       for (const double value : flatten(inputs)) points_.push_back(static_cast<float>(value));

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "engine/ort/session.h"
+#include "model/indices.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -21,23 +22,66 @@ using Names = std::vector<std::string>;
 
 RunLimits limits_of(const Model& model) {
   const auto bytes = static_cast<double>(model.file_bytes());
-  const double inputs = model.input_count();
+  double inputs = model.input_count();
+  for (const Network& network : model.networks)
+    inputs = std::max(inputs, static_cast<double>(network.batch) * model.input_count());
   return {model.run_seconds + limits::kRunSecondsPerByte * bytes + limits::kRunSecondsPerInput * inputs,
           limits::kRunBytes + limits::kRunBytesPerByte * bytes + limits::kRunBytesPerInput * inputs};
 }
 
+template <typename Named>
+Names names_of(const std::vector<Named>& all) {
+  Names names;
+  for (const Named& one : all) names.push_back(one.name);
+  return names;
+}
+
+Tensor filled(const Port& port, double value) {
+  return make_tensor("", port.type, port.shape, std::vector<double>(element_count(port.shape), value));
+}
+
+/// What a network's file takes, given the inputs that are searched.
+struct Feed {
+  explicit Feed(const Network& network) : ports(names_of(network.inputs)), batch(network.batch) {
+    for (const auto& [port, value] : network.held) {
+      ports.push_back(port.name);
+      held.push_back(filled(port, value));
+    }
+  }
+
+  [[nodiscard]] std::vector<Tensor> run(const OrtSession& session, std::span<const Tensor> given,
+                                        const Names& wanted) const {
+    if (held.empty() && batch == 1) return session.run(ports, given, wanted);
+    std::vector<Tensor> all(given.begin(), given.end());
+    for (size_t i = 0; i < given.size() && batch > 1; ++i) {
+      all[i].shape.at(0) = batch;
+      for (std::int64_t copy = 1; copy < batch; ++copy)
+        std::ranges::copy(given[i].bytes, std::back_inserter(all[i].bytes));
+    }
+    all.insert(all.end(), held.begin(), held.end());
+    std::vector<Tensor> results = session.run(ports, all, wanted);
+    for (Tensor& result : results) {
+      if (result.shape.empty() || result.shape[0] != batch) continue;
+      result.shape[0] = 1;
+      result.bytes.resize(result.bytes.size() / batch);
+    }
+    return results;
+  }
+
+  Names ports;
+  std::vector<Tensor> held;
+  std::int64_t batch;
+};
+
 /// When it optimizes, ONNX Runtime computes constants where no limit reaches. So they are first computed in a
 /// run of the model as it is written, and left to each run if that takes too long. Throws OrtTooLarge.
-Optimizations safe_optimizations(const Network& network, const RunLimits& limits) {
-  Names ports;
+Optimizations safe_optimizations(const Network& network, const RunLimits& limits, const Names& strings) {
   std::vector<Tensor> zeros;
-  for (const Port& port : network.inputs) {
-    ports.push_back(port.name);
-    zeros.push_back(make_tensor("", port.type, port.shape, std::vector<double>(element_count(port.shape))));
-  }
+  zeros.reserve(network.inputs.size());
+  for (const Port& port : network.inputs) zeros.push_back(filled(port, 0));
   try {
-    const OrtSession session(*network.file.bytes, Optimizations::kNone, limits);
-    std::ignore = session.run(ports, zeros, session.output_names());
+    const OrtSession session(*network.file.bytes, Optimizations::kNone, limits, strings);
+    std::ignore = Feed(network).run(session, zeros, session.output_names());
   } catch (const OrtTooLarge&) {
     throw;
   } catch (const OrtTooSlow&) {
@@ -53,24 +97,53 @@ struct Fetch {
   Names names;
 };
 
+/// A map has its scores by key, and the model's order is that of its classes.
+void restore_order(Tensor& scores, const std::vector<int>& places) {
+  const std::vector<double> sorted = scores.values();
+  if (!places.empty() && places.size() == sorted.size())
+    scores = make_tensor(scores.name, scores.type, scores.shape, take(sorted, places));
+}
+
+/// The file's tensors that follow those that are read, if those are its first.
+Names later_outputs(const Network& network) {
+  const Names all = names_of(network.file.outputs);
+  const Names read = names_of(network.outputs);
+  Names later;
+  if (read.size() > all.size() || !std::equal(read.begin(), read.end(), all.begin())) return later;
+  for (const Output& output : std::span(network.file.outputs).subspan(read.size())) {
+    if (output.type && output.places.empty() && !output.is_random) later.push_back(output.name);
+  }
+  return later;
+}
+
 }  // namespace
 
 struct Replayer::Part {
   std::string file;
   std::vector<Port> inputs;
+  bool shares_inputs;
+  Feed feed;
+  std::vector<Output> read;
   Fetch outputs;
+  Fetch later;
   /// Exposing a tensor can change how the graph is optimized, so these have a session of their own.
   Fetch hidden;
 
   void fetch(const Fetch& wanted, std::span<const Tensor> given, char letter,
              std::vector<Tensor>& results) const {
     if (wanted.names.empty()) return;
-    Names ports;
-    for (const Port& port : inputs) ports.push_back(port.name);
-    for (Tensor& result : wanted.session->run(ports, given, wanted.names)) {
-      result.name = numbered_tensor(
+    if (given.size() < inputs.size()) reject(file, "an input of the model is not given");
+    std::vector<Tensor> fetched;
+    try {
+      fetched = feed.run(*wanted.session, given.first(inputs.size()), wanted.names);
+    } catch (const OrtFailure& fault) {
+      refuse(file, "run", fault);
+    }
+    for (size_t i = 0; i < fetched.size(); ++i) {
+      if (&wanted == &outputs && !read[i].places.empty()) restore_order(fetched[i], read[i].places);
+      fetched[i].name = numbered_tensor(
           letter, std::ranges::count(results, letter, [](const Tensor& tensor) { return tensor.name[0]; }));
-      results.push_back(std::move(result));
+      results.push_back(std::move(fetched[i]));
     }
   }
 };
@@ -79,25 +152,33 @@ Replayer::Replayer(const Model& model) {
   std::map<const std::string*, std::shared_ptr<OrtSession>> sessions;
   const RunLimits limits = limits_of(model);
   for (const Network& network : model.networks) {
-    Part& part = parts_.emplace_back(Part{network.file.path.string(), network.inputs});
+    Part& part = parts_.emplace_back(Part{network.file.path.string(), network.inputs, network.shares_inputs,
+                                          Feed(network), network.outputs});
     try {
       std::shared_ptr<OrtSession>& session = sessions[network.file.bytes.get()];
-      const Optimizations optimizations =
-          model.has_known_sizes ? Optimizations::kDefault : safe_optimizations(network, limits);
-      if (!session) session = std::make_shared<OrtSession>(*network.file.bytes, optimizations, limits);
-      part.outputs = {session, session->output_names()};
+      const Optimizations optimizations = model.has_known_sizes
+                                              ? Optimizations::kDefault
+                                              : safe_optimizations(network, limits, model.strings);
+      if (!session)
+        session = std::make_shared<OrtSession>(*network.file.bytes, optimizations, limits, model.strings);
+      part.outputs = {session, names_of(network.outputs)};
+      part.later = {session, later_outputs(network)};
       Names missing;
       for (const std::string& name : network.hidden) {
-        if (std::ranges::count(part.outputs.names, name) + std::ranges::count(missing, name) == 0)
+        if (std::ranges::count(network.file.outputs, name, &Output::name) +
+                std::ranges::count(missing, name) ==
+            0)
           missing.push_back(name);
       }
       part.hidden = {missing.empty()
                          ? session
                          : std::make_shared<OrtSession>(*network.file.bytes + extra_outputs(missing),
-                                                        optimizations, limits),
+                                                        optimizations, limits, model.strings),
                      network.hidden};
     } catch (const OrtFailure& fault) {
-      refuse(part.file, "load", fault);
+      refuse(network.file.conversion.empty() ? part.file
+                                             : fmt::format("{} ({})", part.file, network.file.conversion),
+             "load", fault);
     }
   }
 }
@@ -107,7 +188,7 @@ Replayer::~Replayer() = default;
 std::vector<Tensor> Replayer::shape_inputs(std::span<const double> point) const {
   std::vector<Tensor> tensors;
   for (const Part& part : parts_) {
-    for (const Port& port : part.inputs) {
+    for (const Port& port : part.shares_inputs ? std::span<const Port>() : part.inputs) {
       const auto size = static_cast<size_t>(element_count(port.shape));
       tensors.push_back(
           make_tensor(numbered_tensor('X', tensors.size()), port.type, port.shape, point.first(size)));
@@ -119,17 +200,17 @@ std::vector<Tensor> Replayer::shape_inputs(std::span<const double> point) const 
 
 std::vector<Tensor> Replayer::run(std::span<const Tensor> inputs) const {
   std::vector<Tensor> results;
+  std::span<const Tensor> rest = inputs;
   for (const Part& part : parts_) {
-    if (inputs.size() < part.inputs.size()) reject(part.file, "an input of the model is not given");
-    try {
-      part.fetch(part.hidden, inputs.first(part.inputs.size()), 'H', results);
-      part.fetch(part.outputs, inputs.first(part.inputs.size()), 'Y', results);
-    } catch (const OrtFailure& fault) {
-      refuse(part.file, "run", fault);
-    }
-    inputs = inputs.subspan(part.inputs.size());
+    part.fetch(part.hidden, part.shares_inputs ? inputs : rest, 'H', results);
+    part.fetch(part.outputs, part.shares_inputs ? inputs : rest, 'Y', results);
+    if (!part.shares_inputs) rest = rest.subspan(part.inputs.size());
   }
   return results;
+}
+
+void Replayer::add_later_outputs(std::span<const Tensor> inputs, std::vector<Tensor>& results) const {
+  if (parts_.size() == 1) parts_[0].fetch(parts_[0].later, inputs, 'Y', results);
 }
 
 std::string numbered_tensor(char letter, size_t position) {

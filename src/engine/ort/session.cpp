@@ -4,7 +4,10 @@
 #include <onnxruntime_cxx_api.h>
 
 #include <algorithm>
+#include <cstring>
+#include <regex>
 #include <stdexcept>
+#include <utility>
 
 #include "support/element_types.h"
 #include "support/text.h"
@@ -17,9 +20,7 @@ auto translating_errors(const Work& work) {
   try {
     return work();
   } catch (const Ort::Exception& fault) {
-    std::string cause(trim(fault.what()));
-    std::ranges::replace(cause, '\n', ' ');
-    throw OrtFailure(cause);
+    throw OrtFailure(without_source_places(fault.what()));
   }
 }
 
@@ -30,9 +31,49 @@ std::vector<const char*> c_strings(std::span<const std::string> names) {
   return pointers;
 }
 
+Tensor read_maps(const Ort::Value& sequence, const std::string& name) {
+  const Ort::AllocatorWithDefaultOptions allocator;
+  Tensor rows{name, ElementType::kFloat32, {0, 0}};
+  for (; std::cmp_less(rows.shape[0], sequence.GetCount()); ++rows.shape[0]) {
+    const Ort::Value map = sequence.GetValue(static_cast<int>(rows.shape[0]), allocator);
+    if (map.IsTensor())
+      throw OrtFailure("an output is a sequence of tensors; a spec can only describe tensors");
+    const Ort::Value scores = map.GetValue(1, allocator);
+    rows.shape[1] = static_cast<std::int64_t>(scores.GetTensorTypeAndShapeInfo().GetElementCount());
+    const auto* data = static_cast<const std::byte*>(scores.GetTensorRawData());
+    rows.bytes.insert(rows.bytes.end(), data, data + rows.shape[1] * sizeof(float));
+  }
+  return rows;
+}
+
+Ort::Value text_tensor(const Tensor& codes, std::span<const std::string> strings) {
+  Ort::Value tensor = Ort::Value::CreateTensor(Ort::AllocatorWithDefaultOptions(), codes.shape.data(),
+                                               codes.shape.size(), ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING);
+  for (size_t i = 0; const double code : codes.values()) {
+    const bool is_known = code >= 0 && code < static_cast<double>(strings.size());
+    tensor.FillStringTensorElement((is_known ? strings[static_cast<size_t>(code)] : strings.back()).c_str(),
+                                   i++);
+  }
+  return tensor;
+}
+
+/// Past the function that `text` begins with: a whole signature, or else a single word.
+size_t end_of_function(std::string_view text, bool has_signature) {
+  int depth = 0;
+  bool has_parameters = !has_signature;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '(' || text[at] == '[') ++depth;
+    if (text[at] == ')' || text[at] == ']') has_parameters = --depth == 0 || has_parameters;
+    const std::string_view rest = text.substr(at);
+    if (depth == 0 && has_parameters && rest[0] == ' ' && !rest.starts_with(" const") &&
+        !rest.starts_with(" [with"))
+      return at + 1;
+  }
+  return has_parameters ? text.size() : 0;
+}
+
 Tensor read_output(const Ort::Value& value, const std::string& name) {
-  if (!value.IsTensor())
-    throw OrtFailure("an output is a sequence or a map; a spec can only describe tensors");
+  if (!value.IsTensor()) return read_maps(value, name);
   const Ort::TensorTypeAndShapeInfo info = value.GetTensorTypeAndShapeInfo();
   const std::optional<ElementType> type = type_of_onnx_code(info.GetElementType());
   if (!type)
@@ -44,8 +85,26 @@ Tensor read_output(const Ort::Value& value, const std::string& name) {
 
 }  // namespace
 
-OrtSession::OrtSession(const std::string& bytes, Optimizations optimizations, std::optional<RunLimits> limits)
-    : limits_(limits) {
+std::string without_source_places(std::string_view message) {
+  constexpr size_t kLongest = 2000;
+  static const std::regex place(R"(([\w./+-]*\.(?:cc|cpp|h)):\d+:? )");
+  std::string rest(trim(message.substr(0, kLongest)));
+  std::ranges::replace(rest, '\n', ' ');
+  std::string text;
+  for (std::smatch found; std::regex_search(rest, found, place);) {
+    const std::string after = found.suffix();
+    text += found.prefix().str() + (found.prefix().str().ends_with(':') ? " " : "");
+    rest = after.substr(end_of_function(after, found.str(1).find('/') != std::string::npos));
+    // It goes on with the C++ condition that has failed.
+    if (const size_t end = rest.find(" was false. "); end != std::string::npos)
+      rest.erase(0, end + std::strlen(" was false. "));
+  }
+  return text + rest;
+}
+
+OrtSession::OrtSession(const std::string& bytes, Optimizations optimizations, std::optional<RunLimits> limits,
+                       std::vector<std::string> strings)
+    : limits_(limits), strings_(std::move(strings)) {
   static const Ort::Env* const environment = [] {
     // Never destroyed: ONNX Runtime's own statics may go first at exit.
     auto* made = new Ort::Env(ORT_LOGGING_LEVEL_FATAL, "harrow");
@@ -62,6 +121,15 @@ OrtSession::OrtSession(const std::string& bytes, Optimizations optimizations, st
   if (optimizations == Optimizations::kNone) options.SetGraphOptimizationLevel(ORT_DISABLE_ALL);
   session_ = translating_errors(
       [&] { return std::make_shared<Ort::Session>(*environment, bytes.data(), bytes.size(), options); });
+  for (size_t i = 0; const std::string& name : session_->GetInputNames()) {
+    const Ort::TypeInfo type = session_->GetInputTypeInfo(i++);
+    if (type.GetONNXType() == ONNX_TYPE_TENSOR &&
+        type.GetTensorTypeAndShapeInfo().GetElementType() == ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING)
+      text_ports_.insert(name);
+  }
+  std::string other = "?";
+  while (std::ranges::count(strings_, other) > 0) other += '?';
+  strings_.push_back(std::move(other));
 }
 
 std::vector<std::string> OrtSession::output_names() const {
@@ -98,6 +166,10 @@ std::vector<Tensor> OrtSession::run_with(const Ort::RunOptions& options, std::sp
     const Ort::MemoryInfo memory = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
     std::vector<Ort::Value> feed;
     for (const Tensor& input : inputs) {
+      if (text_ports_.contains(ports[feed.size()])) {
+        feed.push_back(text_tensor(input, strings_));
+        continue;
+      }
       // ONNX Runtime does not write to its inputs, but its interface is not const.
       feed.push_back(Ort::Value::CreateTensor(memory, const_cast<std::byte*>(input.bytes.data()),
                                               input.bytes.size(), input.shape.data(), input.shape.size(),

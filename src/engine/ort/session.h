@@ -3,6 +3,7 @@
 #include <atomic>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -33,18 +34,22 @@ class OrtTooSlow : public OrtFailure {
   using OrtFailure::OrtFailure;
 };
 
+/// A message of ONNX Runtime's on one line, without the places in its source that it names.
+std::string without_source_places(std::string_view message);
+
 enum class Optimizations : std::uint8_t { kDefault, kWithoutFolding, kNone };
 
 /// A model in ONNX Runtime, on the CPU with one thread. It throws OrtFailure, with the cause alone.
 class OrtSession {
  public:
-  /// After one run has taken too long, all others fail at once.
+  /// After one run has taken too long, all others fail at once. For `strings`, see Model.
   explicit OrtSession(const std::string& bytes, Optimizations optimizations = Optimizations::kDefault,
-                      std::optional<RunLimits> limits = {});
+                      std::optional<RunLimits> limits = {}, std::vector<std::string> strings = {});
 
   [[nodiscard]] std::vector<std::string> output_names() const;
 
-  /// `inputs` are those of the model's `ports`. The results have the names in `wanted`. Thread-safe.
+  /// `inputs` are those of the model's `ports`. The results have the names in `wanted`; a sequence of maps
+  /// becomes a row for each, by rising key. Thread-safe.
   [[nodiscard]] std::vector<Tensor> run(std::span<const std::string> ports, std::span<const Tensor> inputs,
                                         std::span<const std::string> wanted) const;
 
@@ -56,6 +61,8 @@ class OrtSession {
 
   std::shared_ptr<Ort::Session> session_;
   std::optional<RunLimits> limits_;
+  std::set<std::string> text_ports_;
+  std::vector<std::string> strings_;  // the last is none of the others
   std::shared_ptr<std::atomic<bool>> too_slow_ = std::make_shared<std::atomic<bool>>(false);
 };
 

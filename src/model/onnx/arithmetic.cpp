@@ -65,7 +65,9 @@ Value cast_to(const Formula& x, ElementType type) {
 Value cast(const Call& call) {
   const std::optional<ElementType> type = type_of_onnx_code(call.integer("to", 0));
   if (!type) throw Unsupported(fmt::format("a cast to element type {}", call.integer("to", 0)));
-  return cast_to(call.operand(0), *type);
+  Value result = cast_to(call.operand(0), *type);
+  result.onnx_type = onnx_code(*type);
+  return result;
 }
 
 Value cast_like(const Call& call) {

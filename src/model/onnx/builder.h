@@ -6,6 +6,7 @@
 #include "model/graph.h"
 #include "model/indices.h"
 #include "model/onnx/value.h"
+#include "model/quantization.h"
 
 namespace harrow {
 
@@ -50,12 +51,14 @@ class Builder {
   Value sum(const Value& value);
 
   [[nodiscard]] const Graph& graph() const { return graph_; }
+  [[nodiscard]] Uses& uses() { return uses_; }
 
   /// The graph, ending in `output`.
   Graph finish(const Value& output) &&;
 
  private:
   Graph graph_;
+  Uses uses_;
   std::int64_t room_;
   /// The operands of the nodes that divide by a constant's reciprocal. That can fall short of a whole number,
   /// so a rounding takes the true quotient.

@@ -167,6 +167,25 @@ Formula softmax(const Formula& x, size_t axis) {
   return x.with(x.build().emit(op::Softmax{}, {rows}, rows->shape)).transpose(swapped);
 }
 
+Formula matches(const Formula& x, const Value& keys) {
+  return abs(x.reshape(joined(x->shape, {1})) - keys).step(1, 1, 0);
+}
+
+Formula slice(const Formula& x, std::int64_t axis, std::int64_t first, std::int64_t count) {
+  const size_t along = normalize_axis(axis, x->rank());
+  require(first >= 0 && count >= 0 && count <= x->shape[along] - first, "a part lies outside {}",
+          to_string(x->shape));
+  return x.with(x.build().pick_along(x, along, sequence(count, first)));
+}
+
+Formula stack(Builder& build, std::vector<Value> parts, std::int64_t axis) {
+  const size_t along = normalize_axis(axis, parts.at(0).rank() + 1);
+  for (Value& part : parts)
+    part =
+        build.reshape(part, joined(joined(part_of(part.shape, 0, along), {1}), part_of(part.shape, along)));
+  return {build, build.concatenate(parts, along)};
+}
+
 Formula matmul(const Formula& left, const Value& right) {
   require(left->rank() > 0 && right.rank() > 0 &&
               left->shape.back() == right.shape.end()[right.rank() > 1 ? -2 : -1],

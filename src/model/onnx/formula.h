@@ -80,6 +80,15 @@ Formula reduce(Reduction kind, const Formula& x, const Integers& axes);
 
 Formula softmax(const Formula& x, size_t axis);
 
+/// Adds a last axis with an entry for each of `keys`, which is 1 where `x` equals it, and else 0.
+Formula matches(const Formula& x, const Value& keys);
+
+/// `count` entries of `axis`, from `first` on.
+Formula slice(const Formula& x, std::int64_t axis, std::int64_t first, std::int64_t count);
+
+/// Joins values of one shape along a new `axis`.
+Formula stack(Builder& build, std::vector<Value> parts, std::int64_t axis);
+
 /// NumPy's matmul.
 Formula matmul(const Formula& left, const Value& right);
 

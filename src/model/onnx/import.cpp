@@ -16,7 +16,7 @@ namespace {
 using Attributes = std::map<std::string, const onnx::AttributeProto*>;
 using Nodes = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
 
-std::variant<Value, std::string> read_attribute(const onnx::AttributeProto& attribute) {
+Attribute read_attribute(const onnx::AttributeProto& attribute, const StringCodes& strings) {
   switch (attribute.type()) {
     case onnx::AttributeProto::FLOAT: return Value::scalar(attribute.f());
     case onnx::AttributeProto::INT: return Value::integer(attribute.i());
@@ -25,14 +25,17 @@ std::variant<Value, std::string> read_attribute(const onnx::AttributeProto& attr
                        std::vector<float>(attribute.floats().begin(), attribute.floats().end()));
     case onnx::AttributeProto::INTS:
       return Value::of({attribute.ints_size()}, Integers(attribute.ints().begin(), attribute.ints().end()));
-    case onnx::AttributeProto::TENSOR: return read_constant(attribute.t());
+    case onnx::AttributeProto::TENSOR: return read_constant(attribute.t(), strings);
     case onnx::AttributeProto::STRING: return attribute.s();
+    case onnx::AttributeProto::STRINGS:
+      return std::vector<std::string>(attribute.strings().begin(), attribute.strings().end());
     default: throw Unsupported(fmt::format("the type of attribute {}", excerpt(attribute.name())));
   }
 }
 
-/// The names of a graph, of a branch inside it, or of one call of a function.
+/// The names of a graph, of one run of a subgraph, or of one call of a function.
 struct Scope {
+  const StringCodes& strings;
   Scope* outer = nullptr;
   std::int64_t opset = 0;
   int depth = 0;
@@ -50,7 +53,7 @@ struct Scope {
   const Value& lookup(const std::string& name) {
     if (const auto known = values.find(name); known != values.end()) return known->second;
     if (const auto weights = initializers.find(name); weights != initializers.end())
-      return values[name] = read_constant(*weights->second);
+      return values[name] = read_constant(*weights->second, strings);
     if (outer == nullptr)
       throw Unsupported(fmt::format("tensor {} is not computed before it is used", excerpt(name)));
     return outer->lookup(name);
@@ -73,29 +76,41 @@ std::vector<const onnx::NodeProto*> needed_nodes(const Nodes& nodes, std::set<st
 
 class Importer {
  public:
-  /// Both the room for constants and that for values grow by `allowance`.
-  Importer(int inputs, std::int64_t allowance)
-      : build_(inputs, std::min(limits::kLeastRoom + allowance, limits::kMostRoom)),
-        most_values_(limits::kLeastValues + allowance) {}
+  /// Both the room for constants and that for values grow by `allowance`. With `copies`, a network of a fixed
+  /// batch is lowered for that many copies of a sample, and else for the sample alone.
+  Importer(std::span<const ElementType> types, std::span<const std::string> strings, std::int64_t allowance,
+           bool copies)
+      : build_(static_cast<int>(types.size()), std::min(limits::kLeastRoom + allowance, limits::kMostRoom)),
+        most_values_(limits::kLeastValues + allowance),
+        types_(types),
+        copies_(copies) {
+    for (const std::string& text : strings) strings_.emplace(text, strings_.size());
+  }
 
   void add(const Network& network) {
     model_ = network.file.proto.get();
-    Scope scope{.opset = network.file.opset};
+    batch_ = copies_ ? 1 : network.batch;
+    Scope scope{.strings = strings_, .opset = network.file.opset};
     scope.add_initializers(model_->graph());
-    for (const Port& port : network.inputs) attempt([&] { scope.values[port.name] = next_input(port); });
+    add_inputs(network, scope);
     std::vector<std::string> results = network.hidden;
-    for (const onnx::ValueInfoProto& output : model_->graph().output()) results.push_back(output.name());
+    for (const Output& output : network.outputs) results.push_back(output.name);
     const auto needed = needed_nodes(model_->graph().node(), {results.begin(), results.end()});
     result_.has_idle_nodes = result_.has_idle_nodes || std::ssize(needed) < model_->graph().node_size();
     for (const onnx::NodeProto* node : needed) {
-      if (attempt([&] { lower(*node, scope); })) continue;
+      is_split_ = false;
+      if (attempt([&] { lower(*node, scope); }) || is_split_) continue;
       for_each_read(*node, [&](const std::string& name) {
         if (const auto read = scope.values.find(name); read != scope.values.end()) observe(read->second);
       });
     }
     for (const std::string& name : results) {
       attempt([&] {
-        const Value& value = scope.lookup(name);
+        Value value = scope.lookup(name);
+        if (network.batch > 1 && part_of(value.shape, 0, 1) == Shape{network.batch}) {
+          require(copies_, "its batch is fixed");
+          value = build_.pick_along(value, 0, {0});
+        }
         observe(value);
         outputs_.push_back(build_.reshape(value, {value.size()}));
       });
@@ -103,6 +118,7 @@ class Importer {
   }
 
   Import finish() && {
+    result_.uses = build_.uses();
     attempt([&] {
       if (!result_.obstacle.empty()) return;
       std::int64_t values = 0;
@@ -130,18 +146,49 @@ class Importer {
   }
 
   void observe(const Value& value) {
-    if (!value.constant()) result_.observed.push_back(value.node);
+    if (!value.constant()) build_.uses().observed.push_back(value.node);
     if (!value.items) return;
     for (const Value& item : *value.items) {
-      if (!item.constant()) result_.observed.push_back(item.node);
+      if (!item.constant()) build_.uses().observed.push_back(item.node);
+    }
+  }
+
+  void add_inputs(const Network& network, Scope& scope) {
+    if (network.shares_inputs) inputs_taken_ = 0;
+    for (const Port& port : network.inputs) {
+      attempt([&] {
+        Value value = next_input(port);
+        if (copies_ && network.batch > 1)
+          value = build_.broadcast(value, joined({network.batch}, part_of(port.shape, 1)));
+        value.whole = !is_real(port.type);
+        value.onnx_type = onnx_code(port.type);
+        scope.values[port.name] = std::move(value);
+      });
+    }
+    for (const auto& [port, number] : network.held) {
+      attempt([&] {
+        Shape shape = port.shape;
+        if (!shape.empty() && network.batch > 1 && shape[0] == network.batch) shape[0] /= batch_;
+        const Formula value(build_, Value::scalar(static_cast<float>(nearest_value(port.type, number))));
+        scope.values[port.name] = build_.broadcast(is_real(port.type) ? value : as_whole(value), shape);
+      });
     }
   }
 
   Value next_input(const Port& port) {
     const std::int64_t size = element_count(port.shape);
-    const Integers elements = sequence(size, std::exchange(inputs_taken_, inputs_taken_ + size));
-    const Formula value = Formula(build_, build_.pick(build_.input(), {elements})).reshape(port.shape);
-    return is_real(port.type) ? value : as_whole(value.apply(op::Unary::Kind::kRound));
+    const std::int64_t first = std::exchange(inputs_taken_, inputs_taken_ + size);
+    Value value = build_.pick(build_.input(), {sequence(size, first)});
+    const std::span<const ElementType> types = types_.subspan(first, size);
+    if (!std::ranges::all_of(types, is_real)) {
+      const Value rounded = build_.unary({.kind = op::Unary::Kind::kRound, .is_cast = true}, value);
+      std::vector<int> picks(size);
+      for (int i = 0; i < size; ++i) picks[i] = is_real(types[i]) ? i : i + static_cast<int>(size);
+      value = std::ranges::none_of(types, is_real)
+                  ? rounded
+                  : build_.gather({value, rounded}, std::move(picks), {size});
+    }
+    return build_.reshape(value, port.shape);
   }
 
   void lower(const onnx::NodeProto& node, Scope& scope) {
@@ -154,38 +201,31 @@ class Importer {
       return candidate.name() == node.op_type() && candidate.domain() == node.domain() &&
              candidate.overload() == node.overload();
     });
-    std::vector<Value> results;
-    if (function != functions.end()) {
-      results = call_function(*function, node, scope);
-    } else if (node.op_type() == "If" && node.input_size() == 1) {
-      results = take_branch(node, scope);
-    } else {
-      results = call_operator(node, scope);
-    }
+    const std::vector<Value> results =
+        function != functions.end() ? call_function(*function, node, scope) : call_operator(node, scope);
     for (int i = 0; i < node.output_size() && i < std::ssize(results); ++i)
       scope.values[node.output(i)] = results[i];
   }
 
   std::vector<Value> call_operator(const onnx::NodeProto& node, Scope& scope) {
-    const auto lowering = operator_table().find(node.op_type());
-    require(lowering != operator_table().end() && is_standard_domain(node.domain()),
-            "operator {} is not supported", excerpt(node.op_type()));
+    const bool is_standard = is_standard_domain(node.domain());
+    const bool has_trees = node.domain() == "ai.onnx.ml" && node.op_type().starts_with("TreeEnsemble");
+    const auto lowering =
+        operator_table().find(is_standard ? node.op_type() : node.domain() + "." + node.op_type());
+    require(lowering != operator_table().end() || has_trees, "operator {} is not supported",
+            excerpt(node.op_type()));
     const auto explain = [&](const char* cause) {
       const std::string name = node.name().empty() ? "" : " " + excerpt(node.name());
       return Unsupported(fmt::format("{} node{} is not supported: {}", node.op_type(), name, cause));
     };
     try {
-      Call call{build_, scope.opset, {}, {}, static_cast<size_t>(node.output_size())};
-      bool whole = !node.op_type().starts_with("Cast");  // a result is of integers if all inputs are
-      for (const std::string& name : node.input()) {
-        const std::optional<Value>& input = call.inputs.emplace_back(
-            is_absent(name, scope) ? std::nullopt : std::optional(scope.lookup(name)));
-        whole = whole && (!input || input->is_integer());
-        if (input) build_.check_room(input->shape);
+      const Call call = resolve(node, scope);
+      if (has_trees) {
+        is_split_ = note_splits(call) && scope.depth == 0;
+        throw Unsupported("trees have no slope");
       }
-      for (const auto& [name, attribute] : attributes_of(node, scope))
-        call.attributes[name] = read_attribute(*attribute);
       std::vector<Value> results = lowering->second(call);
+      const bool whole = is_standard && keeps_integers(node, call);
       for (Value& result : results) result.whole = !result.constant() && (result.whole || whole);
       return results;
     } catch (const Unsupported& obstacle) {
@@ -193,6 +233,30 @@ class Importer {
     } catch (const std::out_of_range&) {
       throw explain("an attribute or a shape has too few entries");
     }
+  }
+
+  Call resolve(const onnx::NodeProto& node, Scope& scope) {
+    Call call{build_, scope.opset, {}, {}, static_cast<size_t>(node.output_size()), &strings_, batch_};
+    for (const std::string& name : node.input()) {
+      const std::optional<Value>& input =
+          call.inputs.emplace_back(is_absent(name, scope) ? std::nullopt : std::optional(scope.lookup(name)));
+      if (input) build_.check_room(input->shape);
+    }
+    for (const auto& [name, attribute] : attributes_of(node, scope)) {
+      const Body body = [this, attribute, &scope](const std::vector<Value>& inputs) {
+        return run_subgraph(attribute->g(), inputs, scope);
+      };
+      call.attributes[name] = attribute->has_g() ? body : read_attribute(*attribute, strings_);
+    }
+    return call;
+  }
+
+  /// Most operators give integers if all their inputs are.
+  static bool keeps_integers(const onnx::NodeProto& node, const Call& call) {
+    return !node.op_type().starts_with("Cast") &&
+           std::ranges::none_of(node.attribute(), &onnx::AttributeProto::has_g) &&
+           std::ranges::all_of(call.inputs,
+                               [](const std::optional<Value>& one) { return !one || one->is_integer(); });
   }
 
   static bool is_absent(const std::string& name, const Scope& scope) {
@@ -215,7 +279,8 @@ class Importer {
 
   std::vector<Value> call_function(const onnx::FunctionProto& function, const onnx::NodeProto& node,
                                    Scope& caller) {
-    Scope scope{.opset = standard_opset(function.opset_import(), caller.opset),
+    Scope scope{.strings = strings_,
+                .opset = standard_opset(function.opset_import(), caller.opset),
                 .depth = caller.depth + 1,
                 .attributes = attributes_of(node, caller)};
     for (const onnx::AttributeProto& usual : function.attribute_proto())
@@ -233,29 +298,33 @@ class Importer {
     return results;
   }
 
-  /// Exporters branch on shapes, which are constant here.
-  std::vector<Value> take_branch(const onnx::NodeProto& node, Scope& outer) {
-    const Value& condition = outer.lookup(node.input(0));
-    require(condition.constant(), "an If node branches on the input");
-    const onnx::AttributeProto* branch =
-        attributes_of(node, outer)[condition.as_scalar() != 0 ? "then_branch" : "else_branch"];
-    if (branch == nullptr) throw Unsupported("an If node lacks a branch");
-    Scope scope{.outer = &outer,
+  std::vector<Value> run_subgraph(const onnx::GraphProto& graph, const std::vector<Value>& inputs,
+                                  Scope& outer) {
+    require(graph.input_size() == std::ssize(inputs), "a subgraph has other inputs than it is given");
+    build_.reserve({16, graph.initializer_size() + graph.output_size() + std::ssize(outer.attributes) +
+                            std::ssize(outer.absent)});
+    Scope scope{.strings = strings_,
+                .outer = &outer,
                 .opset = outer.opset,
                 .depth = outer.depth + 1,
                 .attributes = outer.attributes,
                 .absent = outer.absent};
-    scope.add_initializers(branch->g());
-    for (const onnx::NodeProto& inner : branch->g().node()) lower(inner, scope);
+    scope.add_initializers(graph);
+    for (int i = 0; i < graph.input_size(); ++i) scope.values[graph.input(i).name()] = inputs[i];
+    for (const onnx::NodeProto& inner : graph.node()) lower(inner, scope);
     std::vector<Value> results;
-    for (const onnx::ValueInfoProto& output : branch->g().output())
-      results.push_back(scope.lookup(output.name()));
+    for (const onnx::ValueInfoProto& output : graph.output()) results.push_back(scope.lookup(output.name()));
     return results;
   }
 
   Builder build_;
   std::int64_t most_values_;
+  std::span<const ElementType> types_;
+  bool copies_;
+  StringCodes strings_;
   const onnx::ModelProto* model_ = nullptr;
+  std::int64_t batch_ = 1;  // see Call
+  bool is_split_ = false;   // the last node is trees, whose use of their input has been noted
   std::int64_t inputs_taken_ = 0;
   std::vector<Value> outputs_;
   Import result_;
@@ -263,12 +332,19 @@ class Importer {
 
 }  // namespace
 
-Import import_networks(std::span<const Network> networks, int inputs) {
-  std::int64_t allowance = limits::kRoomPerInput * inputs;
+Import import_networks(std::span<const Network> networks, std::span<const ElementType> input_types,
+                       std::span<const std::string> strings) {
+  std::int64_t allowance = limits::kRoomPerInput * std::ssize(input_types);
   for (const Network& network : networks) allowance += limits::kRoomPerByte * std::ssize(*network.file.bytes);
-  Importer importer(inputs, allowance);
-  for (const Network& network : networks) importer.add(network);
-  return std::move(importer).finish();
+  const auto lowered = [&](bool copies) {
+    Importer importer(input_types, strings, allowance, copies);
+    for (const Network& network : networks) importer.add(network);
+    return std::move(importer).finish();
+  };
+  Import alone = lowered(/*copies=*/false);
+  if (alone.obstacle.empty() || std::ranges::max_element(networks, {}, &Network::batch)->batch == 1)
+    return alone;
+  return lowered(/*copies=*/true);
 }
 
 }  // namespace harrow

@@ -86,8 +86,7 @@ Value rotary_embedding(const Call& call) {
   require(half > 0 && 2 * half <= features, "more features to rotate than there are");
   const auto table = [&](size_t position) {
     Value angles = call.input(position);
-    if (call.has_input(3))
-      angles = operator_table().at("Gather")({build, call.opset, {angles, call.input(3)}, {}, 1})[0];
+    if (call.has_input(3)) angles = call.as("Gather", {angles, call.input(3)}, {});
     return build.reshape(angles, {angles.shape.at(0), 1, angles.shape.at(1), half});
   };
   const bool interleaved = call.integer("interleaved", 0) != 0;

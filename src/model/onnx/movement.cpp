@@ -16,6 +16,8 @@ std::int64_t clamp_position(std::int64_t position, std::int64_t size, std::int64
 Value reshape(const Call& call) {
   const Value& data = call.input(0);
   Shape shape = call.integer_setting("shape", 1, {});
+  if (!data.constant() && !shape.empty() && shape[0] == call.batch && part_of(data.shape, 0, 1) == Shape{1})
+    shape[0] = 1;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] == 0 && call.integer("allowzero", 0) == 0) shape[axis] = data.shape.at(axis);
   }
@@ -68,7 +70,7 @@ Value concat(const Call& call) {
   return call.build.concatenate(call.all_inputs(), call.axis(1));
 }
 
-Value slice(const Call& call) {
+Value slice_by_steps(const Call& call) {
   const Value& data = call.input(0);
   const Integers starts = call.integer_setting("starts", 1, {});
   const Integers ends = call.integer_setting("ends", 2, {});
@@ -209,7 +211,7 @@ OperatorTable movement_operators() {
       {"Identity", single([](const Call& call) { return call.input(0); })},
       {"Pad", single(pad)},
       {"Reshape", single(reshape)},
-      {"Slice", single(slice)},
+      {"Slice", single(slice_by_steps)},
       {"SpaceToDepth", single(space_to_depth)},
       {"Split", split},
       {"Squeeze", single(squeeze)},

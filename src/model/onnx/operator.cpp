@@ -1,5 +1,7 @@
 #include "model/onnx/operator.h"
 
+#include "support/text.h"
+
 namespace harrow {
 
 const Value& Call::input(size_t position) const {
@@ -40,6 +42,31 @@ std::string Call::text(const std::string& name, const std::string& fallback) con
   return value != nullptr ? *value : fallback;
 }
 
+std::vector<std::string> Call::texts(const std::string& name) const {
+  const auto found = attributes.find(name);
+  const auto* list =
+      found == attributes.end() ? nullptr : std::get_if<std::vector<std::string>>(&found->second);
+  return list != nullptr ? *list : std::vector<std::string>();
+}
+
+const Body& Call::body(const std::string& name) const {
+  const auto found = attributes.find(name);
+  const Body* graph = found == attributes.end() ? nullptr : std::get_if<Body>(&found->second);
+  if (graph == nullptr) throw Unsupported(fmt::format("its {} is missing", name));
+  return *graph;
+}
+
+Formula Call::as(const std::string& type, std::vector<std::optional<Value>> operands) const {
+  return as(type, std::move(operands), attributes);
+}
+
+Formula Call::as(const std::string& type, std::vector<std::optional<Value>> operands,
+                 std::map<std::string, Attribute> given) const {
+  const auto lowering = operator_table().find(type);
+  require(lowering != operator_table().end(), "it applies {}", excerpt(type));
+  return {build, lowering->second({build, opset, std::move(operands), std::move(given), 1, strings}).at(0)};
+}
+
 const Value* Call::setting(const std::string& name, size_t position) const {
   return has_input(position) ? &input(position) : attribute(name);
 }
@@ -52,9 +79,11 @@ Integers Call::integer_setting(const std::string& name, size_t position, const I
 const OperatorTable& operator_table() {
   static const OperatorTable table = [] {
     OperatorTable all;
-    for (const auto part : {activation_operators, arithmetic_operators, constant_operators,
-                            indexing_operators, linear_operators, movement_operators, normalization_operators,
-                            reduction_operators, resize_operators, sequence_operators, window_operators}) {
+    for (const auto part :
+         {activation_operators, arithmetic_operators, blocked_operators, constant_operators,
+          control_flow_operators, fused_operators, indexing_operators, linear_operators, movement_operators,
+          normalization_operators, quantized_operators, recurrent_operators, reduction_operators,
+          resize_operators, sequence_operators, tabular_operators, window_operators}) {
       all.merge(part());
     }
     return all;

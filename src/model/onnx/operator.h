@@ -11,13 +11,20 @@
 
 namespace harrow {
 
+/// Lowers a subgraph on the given inputs, and returns its outputs.
+using Body = std::function<std::vector<Value>(const std::vector<Value>&)>;
+using Attribute = std::variant<Value, std::string, std::vector<std::string>, Body>;
+
 /// One ONNX node, with its inputs resolved. Numeric attributes are constants.
 struct Call {
   Builder& build;
   std::int64_t opset;
   std::vector<std::optional<Value>> inputs;
-  std::map<std::string, std::variant<Value, std::string>> attributes;
+  std::map<std::string, Attribute> attributes;
   size_t output_count;
+  const StringCodes* strings = nullptr;
+  /// The model was exported for a batch of so many samples, and is lowered for one.
+  std::int64_t batch = 1;
 
   [[nodiscard]] bool has_input(size_t position) const { return position < inputs.size() && inputs[position]; }
   [[nodiscard]] const Value& input(size_t position) const;
@@ -34,6 +41,16 @@ struct Call {
   [[nodiscard]] Integers integers(const std::string& name, const Integers& fallback) const;
   [[nodiscard]] float real(const std::string& name, float fallback) const;
   [[nodiscard]] std::string text(const std::string& name, const std::string& fallback) const;
+  [[nodiscard]] std::vector<std::string> texts(const std::string& name) const;
+  [[nodiscard]] const Body& body(const std::string& name) const;
+
+  /// The first output of another operator on `operands`, with this node's attributes or with `given` ones.
+  [[nodiscard]] Formula as(const std::string& type, std::vector<std::optional<Value>> operands) const;
+  [[nodiscard]] Formula as(const std::string& type, std::vector<std::optional<Value>> operands,
+                           std::map<std::string, Attribute> given) const;
+  [[nodiscard]] std::optional<Value> optional_input(size_t position) const {
+    return position < inputs.size() ? inputs[position] : std::nullopt;
+  }
 
   /// A setting that early opsets give as attribute `name`, and later ones as input `position`. Null if
   /// absent.
@@ -49,19 +66,29 @@ using OperatorTable = std::map<std::string, Lowering>;
 /// Adapts the lowering of an operator that has one output.
 Lowering single(std::function<Value(const Call&)> lower);
 
-/// All of the tables below.
+/// All of the tables below. An operator outside ONNX's own domain goes by `DOMAIN.NAME`.
 const OperatorTable& operator_table();
+
+/// Trees have no slope to follow, and are not lowered. This notes their thresholds among the builder's uses,
+/// and says whether those are all that the node makes of its input.
+bool note_splits(const Call& call);
 
 OperatorTable activation_operators();
 OperatorTable arithmetic_operators();
+OperatorTable blocked_operators();
 OperatorTable constant_operators();
+OperatorTable control_flow_operators();
+OperatorTable fused_operators();
 OperatorTable indexing_operators();
 OperatorTable linear_operators();
 OperatorTable movement_operators();
 OperatorTable normalization_operators();
+OperatorTable quantized_operators();
+OperatorTable recurrent_operators();
 OperatorTable reduction_operators();
 OperatorTable resize_operators();
 OperatorTable sequence_operators();
+OperatorTable tabular_operators();
 OperatorTable window_operators();
 
 }  // namespace harrow

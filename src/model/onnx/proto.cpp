@@ -88,13 +88,36 @@ std::int64_t standard_opset(const OpsetList& opsets, std::int64_t fallback) {
   return fallback;
 }
 
-Value read_constant(const onnx::TensorProto& tensor) {
-  const std::optional<ElementType> type = type_of_onnx_code(tensor.data_type());
-  if (!type) throw Unsupported(fmt::format("a constant of element type {}", tensor.data_type()));
+Value read_constant(const onnx::TensorProto& tensor, const StringCodes& strings) {
   const Shape shape(tensor.dims().begin(), tensor.dims().end());
   check_shape(shape);
-  return is_real(*type) ? Value::of(shape, read_reals(tensor, *type))
-                        : Value::of(shape, read_integers(tensor, *type));
+  const std::optional<ElementType> type = type_of_onnx_code(tensor.data_type());
+  Value value;
+  if (type) {
+    value = is_real(*type) ? Value::of(shape, read_reals(tensor, *type))
+                           : Value::of(shape, read_integers(tensor, *type));
+  } else if (tensor.data_type() == onnx::TensorProto::STRING) {
+    value = Value::of(shape, codes_of({tensor.string_data().begin(), tensor.string_data().end()}, strings));
+  } else {
+    require(tensor.data_type() == onnx::TensorProto::INT4 || tensor.data_type() == onnx::TensorProto::UINT4,
+            "a constant of element type {}", tensor.data_type());
+    Integers halves = nibbles_of(read_integers(tensor, ElementType::kUint8));
+    if (element_count(shape) % 2 == 1 && !halves.empty()) halves.pop_back();
+    for (std::int64_t& half : halves)
+      half -= tensor.data_type() == onnx::TensorProto::INT4 && half > 7 ? 16 : 0;
+    value = Value::of(shape, std::move(halves));
+  }
+  value.onnx_type = tensor.data_type();
+  return value;
+}
+
+std::string add_node(onnx::GraphProto& graph, const char* type, const std::vector<std::string>& inputs,
+                     std::string output) {
+  onnx::NodeProto& node = *graph.add_node();
+  node.set_op_type(type);
+  node.mutable_input()->Assign(inputs.begin(), inputs.end());
+  node.add_output(output);
+  return output;
 }
 
 void for_each_tensor(onnx::ModelProto& model, const TensorVisit& visit) {

@@ -129,7 +129,10 @@ Formula resample(const Formula& x, const Stretch& stretch, const Method& method)
 Value resize(const Call& call) {
   const Method method = method_of(call);
   Formula x = call.operand(0);
-  for (const Stretch& stretch : stretches_of(call)) {
+  const std::vector<Stretch> stretches = stretches_of(call);
+  // ONNX Runtime then copies its input, whatever the scales are.
+  if (std::ranges::all_of(stretches, [](const Stretch& one) { return one.from == one.to; })) return x;
+  for (const Stretch& stretch : stretches) {
     require(x->shape[stretch.axis] == stretch.from, "an axis is named twice");
     if (stretch.scale != 1) x = resample(x, stretch, method);
   }

@@ -39,15 +39,9 @@ Value split_to_sequence(const Call& call) {
 }
 
 Value concat_from_sequence(const Call& call) {
-  std::vector<Value> parts = items_of(call);
-  const bool stacked = call.integer("new_axis", 0) != 0;
-  const size_t axis = normalize_axis(call.integer("axis", 0), parts.at(0).rank() + (stacked ? 1 : 0));
-  for (Value& part : parts) {
-    if (stacked)
-      part = call.build.reshape(part,
-                                joined(joined(part_of(part.shape, 0, axis), {1}), part_of(part.shape, axis)));
-  }
-  return call.build.concatenate(parts, axis);
+  const std::vector<Value>& parts = items_of(call);
+  if (call.integer("new_axis", 0) != 0) return stack(call.build, parts, call.integer("axis", 0));
+  return call.build.concatenate(parts, normalize_axis(call.integer("axis", 0), parts.at(0).rank()));
 }
 
 Value insert(const Call& call) {

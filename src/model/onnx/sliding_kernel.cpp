@@ -9,8 +9,9 @@ namespace {
 
 void fit(const Call& call, Slide& slide) {
   if (const std::string mode = call.text("auto_pad", "NOTSET"); mode.starts_with("SAME")) {
-    const std::int64_t total =
-        ((slide.input + slide.stride - 1) / slide.stride - 1) * slide.stride + slide.extent() - slide.input;
+    // ONNX Runtime pads a pool as if it had no dilation.
+    const std::int64_t total = ((slide.input + slide.stride - 1) / slide.stride - 1) * slide.stride +
+                               (call.has_input(1) ? slide.extent() : slide.kernel) - slide.input;
     require(total >= -1 || slide.extent() == 1, "automatic padding with a stride longer than the kernel");
     slide.before = std::max<std::int64_t>(mode == "SAME_UPPER" ? total : total + 1, 0) / 2;
     slide.after = std::max<std::int64_t>(total, 0) - slide.before;

@@ -47,6 +47,21 @@ std::int64_t Value::as_integer() const {
   return as_integers().front();
 }
 
+Integers codes_of(const std::vector<std::string>& strings, const StringCodes& codes) {
+  Integers numbers;
+  for (const std::string& text : strings) {
+    require(codes.contains(text), "strings that no input is compared with");
+    numbers.push_back(codes.at(text));
+  }
+  return numbers;
+}
+
+Integers nibbles_of(const Integers& bytes) {
+  Integers halves;
+  for (const std::int64_t byte : bytes) halves.insert(halves.end(), {byte & 15, (byte >> 4) & 15});
+  return halves;
+}
+
 Shape part_of(const Shape& shape, size_t begin, size_t end) {
   end = std::min(end, shape.size());
   return {shape.begin() + static_cast<std::ptrdiff_t>(std::min(begin, end)),

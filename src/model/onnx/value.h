@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <map>
 #include <memory>
 #include <stdexcept>
 #include <utility>
@@ -34,6 +35,8 @@ struct Value {
   /// A node's result has an integer type in the model.
   bool whole = false;
   std::shared_ptr<const std::vector<Value>> items;
+  /// Its TensorProto.DataType, where a file or a cast has given it; else 0.
+  std::int64_t onnx_type = 0;
 
   static Value of(Shape shape, std::vector<float> values);
   static Value of(Shape shape, Integers values);
@@ -51,6 +54,15 @@ struct Value {
   [[nodiscard]] float as_scalar() const;
   [[nodiscard]] std::int64_t as_integer() const;
 };
+
+/// The number that stands for each of a model's strings.
+using StringCodes = std::map<std::string, std::int64_t>;
+
+/// Throws Unsupported for a string that has none.
+Integers codes_of(const std::vector<std::string>& strings, const StringCodes& codes);
+
+/// Two numbers of four bits from each byte, the lower first.
+Integers nibbles_of(const Integers& bytes);
 
 /// Throws Unsupported if `shape` has a negative size or too many elements.
 void check_shape(const Shape& shape);

@@ -114,14 +114,15 @@ SlidingKernel plan_pool(const Call& call) {
 Value average_pool(const Call& call) {
   const SlidingKernel sliding = plan_pool(call);
   const bool count_padding = call.integer("count_include_pad", 0) != 0;
+  const bool count_overhang = count_padding && call.opset < 19;  // as ONNX Runtime does
   Formula counts(call.build, Value::scalar(1));
   for (const Slide& slide : sliding.slides) {
     call.build.reserve({slide.output, slide.kernel});
     std::vector<float> along(slide.output);
     for (std::int64_t i = 0; i < slide.output * slide.kernel; ++i) {
       const std::int64_t at = slide.source(i / slide.kernel, i % slide.kernel);
-      along[i / slide.kernel] +=
-          (count_padding ? at < slide.input + slide.after : at >= 0 && at < slide.input) ? 1 : 0;
+      const bool counted = count_padding ? at < slide.input + slide.after : at >= 0 && at < slide.input;
+      along[i / slide.kernel] += counted || count_overhang ? 1 : 0;
     }
     counts = counts.reshape(joined(counts->shape, {1})) * Value::of({slide.output}, along);
   }

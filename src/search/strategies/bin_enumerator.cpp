@@ -28,18 +28,25 @@ bool compares_free_inputs(const SpecPlan& plan) {
 }  // namespace
 
 double BinEnumerator::Axis::rounded(float position, float doubt) const {
-  const float scaled = point_at(position, lower, upper) * quantization.scale;
-  const bool exact = std::abs(quantization.scale) == 1 && quantization.shift == 0;
-  return op::Unary{quantization.rounding}(
-      scaled + quantization.shift + (exact ? 0 : doubt * (std::abs(scaled) + std::abs(quantization.shift))));
+  const float scaled = point_at(position, lower, upper) * quantization->scale;
+  const bool exact = std::abs(quantization->scale) == 1 && quantization->shift == 0;
+  return op::Unary{quantization->rounding}(
+      scaled + quantization->shift +
+      (exact ? 0 : doubt * (std::abs(scaled) + std::abs(quantization->shift))));
+}
+
+size_t BinEnumerator::Axis::bin_at(float position) const {
+  return cells ? cells->cell_at(position)
+               : std::min(static_cast<size_t>(std::max(rounded(position, 0) - first, 0.0)), count - 1);
 }
 
 float BinEnumerator::Axis::middle(size_t bin) const {
+  if (cells) return cells->position_in(bin);
   double value = first + static_cast<double>(bin);
-  if (quantization.rounding == op::Unary::Kind::kFloor) value += 0.5;
-  if (quantization.rounding == op::Unary::Kind::kTruncate && value != 0) value += std::copysign(0.5, value);
+  if (quantization->rounding == op::Unary::Kind::kFloor) value += 0.5;
+  if (quantization->rounding == op::Unary::Kind::kTruncate && value != 0) value += std::copysign(0.5, value);
   return static_cast<float>(std::clamp(
-      ((value - quantization.shift) / quantization.scale - lower) / (double{upper} - lower), 0.0, 1.0));
+      ((value - quantization->shift) / quantization->scale - lower) / (double{upper} - lower), 0.0, 1.0));
 }
 
 std::optional<BinEnumerator> BinEnumerator::of(const SpecPlan& plan,
@@ -52,12 +59,15 @@ std::optional<BinEnumerator> BinEnumerator::of(const SpecPlan& plan,
   for (const Bound& range : *box.exact) {
     const Quantization& quantization = quantizations[range.input];
     if (range.low >= range.high || quantization.kind == Quantization::Kind::kUnused) continue;
-    Axis axis{range.input, quantization, box.lower[range.input], box.upper[range.input]};
-    axis.first = std::min(axis.rounded(0, -kDoubt), axis.rounded(1, -kDoubt));
-    const double last = std::max(axis.rounded(0, kDoubt), axis.rounded(1, kDoubt));
+    Axis axis{range.input, &quantization, box.lower[range.input], box.upper[range.input]};
+    if (quantization.kind == Quantization::Kind::kSplit)
+      axis.cells.emplace(quantization.thresholds, axis.lower, axis.upper);
+    axis.first = axis.cells ? 0 : std::min(axis.rounded(0, -kDoubt), axis.rounded(1, -kDoubt));
+    const double last = axis.cells ? static_cast<double>(axis.cells->count() - 1)
+                                   : std::max(axis.rounded(0, kDoubt), axis.rounded(1, kDoubt));
     total *= last - axis.first + 1;
     const bool few = total <= kMostBins && std::max(last, -axis.first) < kLargestBin;
-    if (quantization.kind != Quantization::Kind::kBinned || !few) return std::nullopt;
+    if (quantization.kind == Quantization::Kind::kContinuous || !few) return std::nullopt;
     axis.count = static_cast<size_t>(last - axis.first) + 1;
     if (axis.lower < axis.upper) bins.axes_.push_back(axis);
   }
@@ -72,9 +82,7 @@ bool BinEnumerator::visit(std::span<float> position) {
   size_t bin = 0;
   size_t weight = 1;
   for (const Axis& axis : axes_) {
-    const size_t index =
-        std::min(static_cast<size_t>(std::max(axis.rounded(position[axis.input], 0) - axis.first, 0.0)),
-                 axis.count - 1);
+    const size_t index = axis.bin_at(position[axis.input]);
     position[axis.input] = axis.middle(index);
     bin += weight * index;
     weight *= axis.count;

@@ -7,14 +7,16 @@
 
 #include "model/quantization.h"
 #include "problem/spec_plan.h"
+#include "search/strategies/threshold_cells.h"
 
 namespace harrow {
 
-/// The few points that a model can tell apart in a box, where it rounds every free input; and which of them
-/// have been tried.
+/// The few points that a model can tell apart in a box, where it rounds or splits every free input; and which
+/// of them have been tried.
 class BinEnumerator {
  public:
   /// Nothing if the spec or the model sees more of some free input than its bin, or if there are too many.
+  /// `quantizations` must outlive it.
   static std::optional<BinEnumerator> of(const SpecPlan& plan, std::span<const Quantization> quantizations);
 
   [[nodiscard]] size_t count() const { return visited_.size(); }
@@ -29,14 +31,16 @@ class BinEnumerator {
  private:
   struct Axis {
     std::uint32_t input;
-    Quantization quantization;
+    const Quantization* quantization;
     float lower;
     float upper;
     double first = 0;
     size_t count = 0;
+    std::optional<ThresholdCells> cells;
 
     /// What the model makes of the input, given a relative error of `doubt` in scaling it.
     [[nodiscard]] double rounded(float position, float doubt) const;
+    [[nodiscard]] size_t bin_at(float position) const;
     [[nodiscard]] float middle(size_t bin) const;
   };
 

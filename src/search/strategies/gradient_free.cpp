@@ -17,6 +17,8 @@ constexpr float kRestartShare = 0.15F;
 constexpr float kCornerShare = 0.1F;
 constexpr float kCoordinateShare = 0.2F;
 constexpr float kBlockShare = 0.25F;
+/// For a model of trees, this share of all moves goes by their thresholds instead.
+constexpr float kThresholdShare = 0.75F;
 
 /// The step size grows with a success and shrinks with a failure, so that it rests where a fifth succeed.
 constexpr float kFirstSpread = 0.3F;
@@ -69,7 +71,10 @@ void recombine(const Corpus& corpus, std::int64_t disjunct, std::span<const std:
 
 class GradientFreeStrategy : public Strategy {
  public:
-  explicit GradientFreeStrategy(std::span<const Quantization> quantization) : quantization_(quantization) {}
+  explicit GradientFreeStrategy(std::span<const Quantization> quantization)
+      : quantization_(quantization),
+        has_thresholds_(std::ranges::any_of(
+            quantization, [](const Quantization& one) { return !one.thresholds.empty(); })) {}
 
   bool add_row(Row& row) override {
     RowState& state = state_of(row);
@@ -128,7 +133,7 @@ class GradientFreeStrategy : public Strategy {
   }
 
  private:
-  static void begin_episode(Row& row, int lane, const Refill& refill) {
+  void begin_episode(Row& row, int lane, const Refill& refill) const {
     Random& random = refill.random;
     Episode& episode = refill.episodes[lane];
     const float draw =
@@ -167,8 +172,11 @@ class GradientFreeStrategy : public Strategy {
   }
 
   /// Moves only the free inputs. `draw` picks the move.
-  static void mutate(Episode& episode, float draw, std::span<float> start, Random& random) {
+  void mutate(Episode& episode, float draw, std::span<float> start, Random& random) const {
     const std::vector<std::uint32_t> free = free_inputs(*episode.box);
+    if (has_thresholds_ && random.chance(kThresholdShare) &&
+        cross_thresholds(episode, free, /*restarts=*/draw < kRestartShare + kCornerShare, start, random))
+      return;
     const auto falls_in = [&](float share) { return (draw -= share) < 0; };
     const auto end = [&] { return random.chance(0.5F) ? 1.0F : 0.0F; };
     if (falls_in(kRestartShare) || free.empty()) {
@@ -196,6 +204,29 @@ class GradientFreeStrategy : public Strategy {
     }
   }
 
+  /// Takes each input to any of its cells, or a few to cells near theirs. Returns false if none has several.
+  bool cross_thresholds(Episode& episode, std::span<const std::uint32_t> free, bool restarts,
+                        std::span<float> start, Random& random) const {
+    const Box& box = *episode.box;
+    std::vector<std::pair<std::uint32_t, ThresholdCells>> cut;
+    for (const std::uint32_t input : free) {
+      const ThresholdCells cells(quantization_[input].thresholds, box.lower[input], box.upper[input]);
+      if (cells.count() > 1 && !box.constraints.is_dependent(input)) cut.emplace_back(input, cells);
+    }
+    if (cut.empty()) return false;
+    episode.mutator = "threshold";
+    for (size_t moves = 0; restarts ? moves < cut.size() : moves == 0 || random.chance(0.5F); ++moves) {
+      const auto& [input, cells] = cut[restarts ? moves : random.below(cut.size())];
+      const auto step = restarts
+                            ? random.below(cells.count())
+                            : static_cast<size_t>(random.log_uniform(1, static_cast<float>(cells.count())));
+      start[input] = cells.position_in(
+          (cells.cell_at(start[input]) + (random.chance(0.5F) ? step : cells.count() - step)) %
+          cells.count());
+    }
+    return true;
+  }
+
   /// Among equals the newer comes first, so that the search drifts across plateaus.
   static void admit(Corpus& corpus, const Seed& seed) {
     corpus.add(seed);
@@ -215,6 +246,7 @@ class GradientFreeStrategy : public Strategy {
   }
 
   std::span<const Quantization> quantization_;
+  bool has_thresholds_;
   size_t turn_ = 0;
 };
 

@@ -6,7 +6,7 @@ namespace harrow {
 namespace {
 
 /// A hyperparameter's arms divide its range evenly on a logarithmic scale.
-struct Range {
+struct LogRange {
   float low;
   float high;
 
@@ -14,14 +14,14 @@ struct Range {
   [[nodiscard]] float at(float place) const { return low * std::exp(std::log(high / low) * place); }
 };
 
-constexpr Range kFreshSizes{0.05F, 2.5F};
-constexpr Range kSeededSizes{0.003F, 0.5F};
-constexpr Range kJitters{0.003F, 0.5F};
-constexpr Range kLengths{8, 512};
-constexpr Range kFreshBends{0.7F, 6};
-constexpr Range kSeededBends{0.005F, 1};
-constexpr Range kFreshJumps{1, 3};
-constexpr Range kSeededJumps{0.2F, 1};
+constexpr LogRange kFreshSizes{0.05F, 2.5F};
+constexpr LogRange kSeededSizes{0.003F, 0.5F};
+constexpr LogRange kJitters{0.003F, 0.5F};
+constexpr LogRange kLengths{8, 512};
+constexpr LogRange kFreshBends{0.7F, 6};
+constexpr LogRange kSeededBends{0.005F, 1};
+constexpr LogRange kFreshJumps{1, 3};
+constexpr LogRange kSeededJumps{0.2F, 1};
 constexpr std::array kPersistences = {0.5F, 0.8F};
 
 }  // namespace
@@ -52,7 +52,7 @@ EpisodeParameters Tuner::draw(bool seeded, Random& random) const {
   const auto place = [&](int part, int parts) {
     return (static_cast<float>(part) + random.uniform()) / static_cast<float>(parts);
   };
-  const auto value = [&](EpisodeParameters::Hyperparameter hyperparameter, const Range& range) {
+  const auto value = [&](EpisodeParameters::Hyperparameter hyperparameter, const LogRange& range) {
     return range.at(place(arm(hyperparameter), bandits_[hyperparameter].arms()));
   };
   if (seeded) parameters.jitter = value(kJitter, kJitters);

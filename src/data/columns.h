@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "spec/property.h"
+
+namespace harrow {
+
+/// One input of a model, as a column of a table.
+struct InputColumn {
+  /// Empty if it goes by its number alone, as in `X_3`.
+  std::string name;
+  /// All that it may hold. With `values`, it is categorical.
+  Range range{-kInfinity, kInfinity};
+  bool is_whole = false;
+  /// Its values are the numbers of the model's strings.
+  bool is_text = false;
+  /// How far a sample may move in it. Without one, that is `--epsilon`, and a category stays.
+  std::optional<double> radius;
+
+  /// What a sample with this `value` may become.
+  [[nodiscard]] Range around(double value, double epsilon) const;
+  /// Makes it categorical.
+  void take_only(std::vector<double> values);
+};
+using Columns = std::vector<InputColumn>;
+
+std::string name_of(const Columns& columns, size_t input);
+
+/// The input that `name` stands for. Throws InputError, which names `flag`.
+size_t find_column(const Columns& columns, std::string_view name, std::string_view flag);
+
+/// One value of `--column`.
+struct ColumnRule {
+  enum class Kind : std::uint8_t { kAsFound, kReal, kWhole, kCategorical, kSkipped };
+
+  /// `*` stands for all.
+  std::string name;
+  Kind kind = Kind::kAsFound;
+  std::optional<std::pair<double, double>> range;
+  std::optional<double> radius;
+  /// The radius is a share of the range.
+  bool is_share = false;
+  std::vector<std::string> values;
+
+  /// Throws InputError with the cause alone.
+  static ColumnRule parse(std::string_view text);
+};
+std::vector<ColumnRule> parse_rules(std::span<const std::string> texts);
+
+/// The number of one of a model's `strings`; for any other, the one after the last.
+double code_of(std::string_view text, std::span<const std::string> strings);
+
+/// Later rules win. `found` gives the distinct values that the data has for an input. Throws InputError.
+void apply_rules(std::span<const ColumnRule> rules, Columns& columns, std::span<const std::string> strings,
+                 const std::function<std::vector<double>(size_t input)>& found);
+
+/// For the user: one line that says what a search makes of them.
+std::string describe(const Columns& columns);
+
+}  // namespace harrow

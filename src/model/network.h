@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "model/onnx_file.h"
+
+namespace harrow {
+
+/// What the user has said of how a spec meets a model's file.
+struct Wiring {
+  /// The outputs that specs read, by name. If empty, Harrow chooses.
+  std::vector<std::string> outputs;
+  /// Inputs that specs leave out, with the value of all their elements.
+  std::map<std::string, double> held;
+  bool nnet_scaling = true;
+
+  /// From the values of `--outputs` and `--hold`. Throws InputError with the cause alone.
+  static Wiring parse(const std::string& outputs, const std::string& held, bool nnet_scaling = true);
+};
+
+/// One use of an ONNX file.
+struct Network {
+  OnnxFile file;
+  /// Those that are searched, for one sample and with every size settled.
+  std::vector<Port> inputs;
+  /// Inner tensors that count as outputs, ahead of the file's own.
+  std::vector<std::string> hidden;
+  /// Those of the file that are read.
+  std::vector<Output> outputs;
+  /// Harrow has chosen them, not the user.
+  bool outputs_are_guessed = false;
+  std::vector<std::pair<Port, double>> held;
+  /// The file takes so many samples at once. It is given copies of one, and its first answer counts.
+  std::int64_t batch = 1;
+  /// It has no inputs of its own, and reads those of the first network.
+  bool shares_inputs = false;
+
+  /// Adds the inputs of `wiring.held`. Their open sizes are those of the first of `inputs`.
+  void hold(const Wiring& wiring);
+  /// Takes the outputs that `wiring` names, or else those that a spec with so many `variables` most likely
+  /// means. With 0 variables, they are all that hold numbers and are not random. Throws InputError.
+  void choose_outputs(const Wiring& wiring, std::int64_t variables);
+};
+
+/// The inputs of `file` that `wiring` does not hold. Throws InputError if it names one that is not there.
+std::vector<Port> searched_inputs(const OnnxFile& file, const Wiring& wiring);
+
+/// The first size of all `ports`, if they have axes after it and it is the same; else 1.
+std::int64_t fixed_batch(const std::vector<Port>& ports);
+
+/// `file` as a VNN-LIB 1.0 spec with so many `inputs` and `outputs` uses it. Symbolic sizes are 1; but those
+/// after the first are equal and larger if that gives `inputs` elements. So a fixed batch may count as 1.
+Network plain_network(OnnxFile file, std::int64_t inputs = 0, std::int64_t outputs = 0,
+                      const Wiring& wiring = {});
+
+}  // namespace harrow

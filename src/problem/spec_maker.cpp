@@ -1,0 +1,124 @@
+#include "problem/spec_maker.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/error.h"
+#include "support/text.h"
+
+namespace harrow {
+namespace {
+
+/// Where no sample gives a class to start from, each class takes a comparison with every other.
+constexpr std::int64_t kMostClassesOnBox = 256;
+
+/// Widens `region` for the first of two rows, and says what the second may be.
+std::vector<Variation> variations_of(const Ingredients& given, Region& region) {
+  const Property& property = given.recipe.property;
+  std::vector<Variation> variations;
+  const auto vary = [&](const std::vector<std::string>& names, const char* flag, int direction) {
+    for (const std::string& name : names) {
+      const auto input = static_cast<std::uint32_t>(find_column(given.columns, name, flag));
+      const InputColumn& column = given.columns[input];
+      if (std::ranges::count(variations, input, &Variation::input) > 0)
+        reject(flag, "{} is named twice", excerpt(name));
+      if (direction != 0 && column.is_text)
+        reject(flag, "{} holds strings, which have no order", excerpt(name));
+      const bool keeps_near = column.radius > 0 && !given.sample.empty();
+      const Range second =
+          keeps_near ? region.ranges[input] : whole_range(given.recipe, given.columns, input);
+      if (!keeps_near && second.low >= second.high)
+        reject(flag, "{} has only one value; give it more with --column", excerpt(name));
+      variations.push_back({input, second, direction});
+      if (direction != 0) region.ranges[input] = second;
+    }
+  };
+  vary(property.increasing, "--increasing", 1);
+  vary(property.decreasing, "--decreasing", -1);
+  vary(property.protected_columns, "--protected", 0);
+  return variations;
+}
+
+std::vector<double> own_outputs(const Ingredients& given) {
+  std::vector<double> outputs;
+  try {
+    outputs = given.model().outputs_at(given.sample);
+  } catch (const InputError& fault) {
+    reject(given.place, "{}", fault.what());
+  }
+  if (std::ssize(outputs) < given.recipe.classes || !all_finite(outputs))
+    reject(given.place, "the model gives NaN or infinity for the sample itself");
+  return outputs;
+}
+
+std::vector<Range> limits_of(const Ingredients& given) {
+  const Property& property = given.recipe.property;
+  if (!property.tolerance) {
+    return std::vector(given.recipe.classes,
+                       Range{property.at_least.value_or(-kInfinity), property.at_most.value_or(kInfinity)});
+  }
+  std::vector<Range> limits;
+  for (const double value : own_outputs(given))
+    limits.push_back({value - *property.tolerance, value + *property.tolerance});
+  return limits;
+}
+
+Likeness likeness_of(const Ingredients& given, const Scores& scores) {
+  const std::optional<double>& tolerance = given.recipe.property.tolerance;
+  if (tolerance) return {tolerance};
+  if (!given.sample.empty()) return {.label = scores.class_of(own_outputs(given))};
+  if (scores.classes() > kMostClassesOnBox)
+    reject(given.place, "on a box, classes can be compared only up to {}; give --tolerance, or --data",
+           kMostClassesOnBox);
+  return {};
+}
+
+Spec property_spec(const Ingredients& given, Region region, const Scores& scores) {
+  const Property& property = given.recipe.property;
+  if (property.agrees) return agrees(region, scores, given.model().declaration(), likeness_of(given, scores));
+  if (!property.has_two_rows()) return stays_within(region, scores, limits_of(given));
+  const std::vector<Variation> variations = variations_of(given, region);
+  return property.is_monotonicity()
+             ? is_monotonic(region, scores, given.model().declaration(), variations,
+                            property.tolerance.value_or(0))
+             : ignores(region, scores, given.model().declaration(), variations, likeness_of(given, scores));
+}
+
+}  // namespace
+
+Columns plain_columns(const Recipe& recipe, const ReferenceModel& model) {
+  Columns columns = model.columns();
+  for (size_t input = 0, position = 0; const Port& port : model.network().inputs) {
+    const bool stays = !recipe.arrays.empty() && recipe.arrays.at(position++) != recipe.array;
+    for (InputColumn& column : std::span(columns).subspan(input, element_count(port.shape))) {
+      if (stays) column.radius = 0;
+      if (!stays && column.range.values.empty() && !column.is_text && !recipe.range.empty())
+        column.range = {recipe.range.at(0), recipe.range.at(1)};
+      ++input;
+    }
+  }
+  apply_rules(parse_rules(recipe.columns), columns, model.strings(),
+              [](size_t) { return std::vector<double>(); });
+  return columns;
+}
+
+MadeSpec make_spec(Ingredients ingredients) {
+  const Recipe& recipe = ingredients.recipe;
+  const Scores scores{static_cast<std::uint32_t>(recipe.classes), recipe.property.elements, recipe.cutoff};
+  if (recipe.source == Recipe::Source::kBox)
+    return {property_spec(ingredients, whole_region(recipe, ingredients.columns), scores)};
+  Region region = region_around(recipe, ingredients.columns, ingredients.sample, ingredients.place);
+  MadeSpec made{.origin = Origin{recipe, ingredients.sample}};
+  if (recipe.property.is_robustness()) {
+    made.origin->label =
+        recipe.label == Recipe::kOwnAnswer ? scores.class_of(own_outputs(ingredients)) : recipe.label;
+    made.spec = keeps_class(region, scores, made.origin->label);
+    return made;
+  }
+  made.spec = property_spec(ingredients, std::move(region), scores);
+  if (recipe.property.has_two_rows())
+    std::ranges::copy(ingredients.sample, std::back_inserter(made.origin->sample));
+  return made;
+}
+
+}  // namespace harrow

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "harrow/store.h"
+#include "model/model.h"
+#include "problem/spec_plan.h"
+
+// A finding as rows of a table, for a spec whose inputs have names or are strings.
+namespace harrow {
+
+/// The detail `table`, which docs/store.md describes.
+std::optional<Tensor> table_of(const SpecPlan& plan, const Model& model, std::span<const double> point);
+
+/// A CSV file with a line for the original, if there is one, and for each row of a finding.
+class TableWriter {
+ public:
+  /// A finding without that detail has a column for each input. Throws InputError.
+  void add(const Finding& finding);
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+ private:
+  std::string heading_;
+  std::string text_;
+};
+
+}  // namespace harrow
