@@ -15,13 +15,14 @@ from benchmarks import (
     search,
     sizes,
     speed,
+    twins,
 )
 
 PARTS = {
     part.__name__: part
     for part in (
         *(hard.hard, search.suites, ablation.ablation, hard.cooperation),
-        *(robustness.norms, robustness.minimize),
+        *(robustness.norms, robustness.minimize, twins.twins),
         *(mnist.models, coverage.masking, coverage.strategies, coverage.criteria, coverage.overhead),
         *(findings.grid, findings.targets, findings.plausible, findings.transfer),
         *(findings.causes, findings.defences, differential.selection, differential.soundness),

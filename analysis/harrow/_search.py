@@ -21,7 +21,9 @@ IMAGE_AXES = 4
 
 def write_samples(inputs: Inputs, samples: Array | pd.DataFrame | dict[str, Array]) -> Path:
     if isinstance(samples, pd.DataFrame):
-        return inputs.add("data.csv", lambda file: samples.to_csv(file, index=False))
+        # A heading of numbers could be taken for a row.
+        table = samples.rename(columns=lambda name: name if isinstance(name, str) else f"X_{name}")
+        return inputs.add("data.csv", lambda file: table.to_csv(file, index=False))
     if isinstance(samples, dict):
         return inputs.add("data.npz", lambda file: np.savez(file, allow_pickle=False, **samples))
     return inputs.add("data.npy", lambda file: np.save(file, samples))

@@ -35,7 +35,9 @@ def decisions() -> pd.DataFrame:
 def main() -> None:
     table = decisions()
     features = table.drop(columns="decision").astype({"age": "float32", "income": "float32"})
-    encoding = make_column_transformer((StandardScaler(), ["age", "income"]), (OneHotEncoder(), ["job", "sex"]))
+    encoding = make_column_transformer(
+        (StandardScaler(), ["age", "income"]), (OneHotEncoder(), ["job", "sex"])
+    )
     network = MLPClassifier((32,), learning_rate_init=0.02, max_iter=1000, random_state=0)
     pipeline = make_pipeline(encoding, network).fit(features[KEPT:], table["decision"][KEPT:])
     Path("loans.onnx").write_bytes(to_onnx(pipeline, features[:1]).SerializeToString())

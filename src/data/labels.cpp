@@ -136,6 +136,12 @@ std::vector<std::string> number_labels(Dataset& dataset, std::int64_t count,
   std::optional<Places> places = dataset.is_in_order ? std::nullopt : places_among(dataset, names);
   if (!places && are_named && !dataset.is_in_order) places = places_among(dataset, given);
   if (!places && are_named) {
+    if (!dataset.is_in_order && !names.empty() && !parse_number(names[0])) {
+      reject(place,
+             "its labels, such as {}, are not the model's, such as {}; list them in the model's order with "
+             "--classes",
+             excerpt(dataset.label_names[0]), excerpt(names[0]));
+    }
     if (!dataset.is_in_order && std::ssize(dataset.label_names) != count) {
       reject(place,
              "it has {} by name, such as {}, but the model scores {}; list the model's in its order, one a "

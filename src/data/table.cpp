@@ -31,16 +31,21 @@ bool is_missing(const std::string& cell) {
 bool is_heading(const Cells& first, std::span<const Cells> later) {
   size_t words = 0;
   size_t counted = 0;
+  size_t own_words = 0;  // that no later row has
   for (size_t i = 0; i < first.size(); ++i) {
     counted += first[i] == std::to_string(counted) ? 1 : 0;
     if (number_in_cell(first[i]) || is_missing(first[i])) continue;
     ++words;
+    own_words +=
+        std::ranges::none_of(later, [&](const Cells& row) { return i < row.size() && row[i] == first[i]; })
+            ? 1
+            : 0;
     if (std::ranges::any_of(later,
                             [&](const Cells& row) { return i < row.size() && number_in_cell(row[i]); }))
       return true;
   }
   const size_t filled = first.size() - std::ranges::count(first, "");
-  return words == filled || (counted == filled && counted > 2);
+  return words == filled || (counted > 1 && counted + own_words == filled && filled > 2);
 }
 
 void note(CsvTable::Field& field, const std::string& cell) {

@@ -35,17 +35,22 @@ size_t find_field(const CsvTable& table, const std::string& name, const char* fl
          excerpt(name), fields.size());
 }
 
-/// Nothing unless each input has a field of its name.
+/// Nothing if no input has a field of its name.
 Fields match_names(const CsvTable& table, const Columns& inputs, const Fields& offered) {
   std::map<std::string, size_t> by_name;
   for (const size_t field : offered) by_name.try_emplace(simplified(table.fields()[field].name), field);
   for (const size_t field : offered) by_name[table.fields()[field].name] = field;
   Fields fields;
+  const InputColumn* missing = nullptr;
   for (const InputColumn& input : inputs) {
+    if (input.name.empty() || !table.has_heading()) return {};
     const auto found = by_name.find(by_name.contains(input.name) ? input.name : simplified(input.name));
-    if (input.name.empty() || found == by_name.end()) return {};
-    fields.push_back(found->second);
+    if (found == by_name.end()) missing = &input;
+    if (found != by_name.end()) fields.push_back(found->second);
   }
+  if (missing != nullptr && !fields.empty())
+    reject(table.file(), "its heading names some of the model's inputs, but not {}; rename that column",
+           excerpt(missing->name));
   return fields;
 }
 

@@ -52,7 +52,7 @@ Transfer transfer(const Catalog& run, StoredRows& rows, const std::filesystem::p
     const SpecPlan& plan = domain->plan();
     blaming(model.string(), [&] {
       if (!other || binding != binding_of(plan.spec()))
-        other.emplace(rows.cache().read_model({{"", identify_input(model)}}, plan.spec()));
+        other.emplace(rows.cache().read_model({{"", identify_input(model)}}, plan.spec(), &oracle->model()));
       binding = binding_of(plan.spec());
       if (std::exchange(compared, oracle) != oracle) {
         const auto is_other = [&](const Oracle::Member& member) {

@@ -155,13 +155,14 @@ class FuzzWorker : public Worker {
     for (const Row& row : rows_) {
       if (row.tally().engine.empty() && row.tally().message.empty()) continue;
       Tally& tally = tallies.emplace_back(row.tally());
-      if (!tally.message.empty() || row.has_findings()) continue;
+      if (row.has_findings() || (!tally.message.empty() && !tally.message.starts_with(kRemark))) continue;
+      const std::string remark = tally.message.empty() ? "" : "; " + tally.message;
       if (row.unvisited_boxes() > 0) {
-        tally.message = fmt::format("searched in part: {} of its disjuncts' boxes were not reached",
-                                    row.unvisited_boxes());
+        tally.message = fmt::format("searched in part: {} of its disjuncts' boxes were not reached{}",
+                                    row.unvisited_boxes(), remark);
       } else if (tally.unconfirmed > 0) {
-        tally.message = fmt::format("{} apparent violations did not meet the spec exactly when replayed",
-                                    tally.unconfirmed);
+        tally.message = fmt::format("{} apparent violations did not meet the spec exactly when replayed{}",
+                                    tally.unconfirmed, remark);
       }
     }
     return tallies;

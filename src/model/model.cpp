@@ -19,6 +19,8 @@ std::vector<std::string> strings_of(std::span<const Network> networks) {
   std::vector<std::string> strings;
   std::set<std::string_view> seen;
   for (const Network& network : networks) {
+    const bool follows = !strings.empty() && network.file.strings != networks[0].file.strings;
+    if (follows && seen.insert(Model::kOtherString).second) strings.emplace_back(Model::kOtherString);
     std::ranges::copy_if(network.file.strings, std::back_inserter(strings),
                          [&](const std::string& text) { return seen.insert(text).second; });
   }

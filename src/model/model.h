@@ -15,6 +15,9 @@ namespace harrow {
 
 /// The networks that a spec speaks of, usually one, as they are and side by side in one Graph.
 struct Model {
+  /// Keeps the place after one model's strings, where those of another follow.
+  static constexpr const char* kOtherString = "(another)";
+
   /// The inputs in `whole` take only whole numbers, whatever their type in the files. Throws InputError if
   /// the inputs are past the limit.
   explicit Model(std::vector<Network> parts, std::span<const std::uint32_t> whole = {});

@@ -43,6 +43,8 @@ struct Output {
   /// A sigmoid makes it.
   bool is_sigmoid = false;
   bool is_random = false;
+  /// Of its two scores, the lower is that of the class which the model gives.
+  bool is_inverted = false;
 
   [[nodiscard]] bool has_scores() const { return type && is_real(*type); }
 };

@@ -16,6 +16,8 @@ struct Trace {
   float shift = 0;
   /// The input takes only whole numbers.
   bool is_whole = false;
+  /// A cast to an integer type has been noted, and so is all that the model sees of it.
+  bool is_cast = false;
 };
 using Traces = std::vector<Trace>;
 
@@ -35,7 +37,7 @@ class Tracer {
   void observe(const Uses::Split& split) {
     if (traces_[split.node].empty()) return;
     const Trace& trace = traces_[split.node][split.element];
-    if (trace.input < 0 || trace.scale == 0) return;
+    if (trace.input < 0 || trace.scale == 0 || trace.is_cast) return;
     const float threshold = (split.threshold - trace.shift) / trace.scale;
     if (!std::isfinite(threshold)) return observe(trace, nullptr);
     Quantization& quantization = quantization_[trace.input];
@@ -65,7 +67,7 @@ class Tracer {
   }
 
   void observe(const Trace& trace, const op::Unary* function) {
-    if (trace.input < 0 || trace.scale == 0) return;
+    if (trace.input < 0 || trace.scale == 0 || trace.is_cast) return;
     Quantization seen{Quantization::Kind::kContinuous};
     if (trace.is_whole) {
       seen = {Quantization::Kind::kBinned, op::Unary::Kind::kRound};
@@ -117,7 +119,10 @@ class Tracer {
       return traces;
     }
     for (const int id : node.operands) observe(id, node.as<op::Unary>());
-    return {};
+    if (node.as<op::Unary>() == nullptr || node.as<op::Unary>()->kind != op::Unary::Kind::kTruncate)
+      return {};
+    for (Trace& trace : traces) trace.is_cast = true;
+    return traces;
   }
 
   const Graph& graph_;
@@ -131,7 +136,7 @@ InputUses trace_inputs(const Graph& graph, const Uses& uses) {
   const auto rounds = [](const Node& node) {
     return node.as<op::Unary>() != nullptr && node.as<op::Unary>()->rounds();
   };
-  if (uses.splits.empty() && std::ranges::none_of(graph.nodes, rounds)) return {};
+  if (uses.splits.empty() && uses.lookups.empty() && std::ranges::none_of(graph.nodes, rounds)) return {};
   Tracer tracer(graph);
   InputUses found;
   for (const int id : uses.observed) tracer.observe(id);

@@ -34,8 +34,8 @@ void check_tensor(const Declaration& declared, ElementType type, const Shape& sh
   }
 }
 
-/// The ports that a network's declarations stand for, by position. Those with an initializer may all be
-/// declared, or none.
+/// The ports that a network's declarations stand for, by name if it has that, or else by position. Those with
+/// an initializer may all be declared, or none.
 std::vector<Port> declared_ports(const NetworkDeclaration& declared, const OnnxFile& file,
                                  const Wiring& wiring) {
   const size_t count = declared.inputs.size() + declared.initialized.size();
@@ -52,10 +52,10 @@ std::vector<Port> declared_ports(const NetworkDeclaration& declared, const OnnxF
   }
   std::vector<Port> used;
   for (const Declaration& input : declared.inputs) {
-    used.push_back(ports[input.position]);
-    if (!input.tensor.empty() && input.tensor != used.back().name)
-      mismatch("{} is declared as {}, but the input in its place is {}", input.name, excerpt(input.tensor),
-               excerpt(used.back().name));
+    const auto named = std::ranges::find(ports, input.tensor, &Port::name);
+    used.push_back(named != ports.end() && !input.tensor.empty() ? *named : ports[input.position]);
+    if (std::ranges::count(used, used.back().name, &Port::name) > 1)
+      mismatch("two declarations stand for input {} of {}", excerpt(used.back().name), file.path.string());
   }
   return used;
 }
@@ -109,6 +109,33 @@ Network declared_network(const NetworkDeclaration& declared, const OnnxFile& fil
   return network;
 }
 
+/// Of `wiring`, what suits a model that is compared with the one that it was given for.
+Wiring wiring_for(const OnnxFile& file, Wiring wiring) {
+  std::erase_if(wiring.held, [&](const auto& held) {
+    return std::ranges::count(file.listed_inputs, held.first, &Port::name) == 0;
+  });
+  const auto is_there = [&](const std::string& name) {
+    return std::ranges::count(file.outputs, name, &Output::name) > 0;
+  };
+  if (!std::ranges::all_of(wiring.outputs, is_there)) wiring.outputs.clear();
+  return wiring;
+}
+
+/// Inputs of the same names go in the same order, and strings have the same numbers.
+OnnxFile aligned(OnnxFile file, const Model& like) {
+  const std::vector<Port>& order = like.networks[0].file.inputs;
+  const auto place = [&](const Port& port) {
+    return std::ranges::find(order, port.name, &Port::name) - order.begin();
+  };
+  if (std::ranges::is_permutation(file.inputs, order, {}, &Port::name, &Port::name))
+    std::ranges::sort(file.inputs, {}, place);
+  if (!like.strings.empty()) {
+    file.strings.insert(file.strings.begin(), Model::kOtherString);
+    file.strings.insert(file.strings.begin(), like.strings.begin(), like.strings.end());
+  }
+  return file;
+}
+
 /// The file of each network that is not equal to another.
 std::map<std::string, std::filesystem::path> assign_files(const Spec& spec, const ModelFiles& files) {
   std::map<std::string, std::filesystem::path> paths;
@@ -138,7 +165,8 @@ std::string binding_of(const Spec& spec) {
     binding += fmt::format("\n{} {} {}", network.name, network.source, network.isomorphic_to) +
                (network.shares_inputs ? "=" : "");
     for (const Declaration& input : network.inputs)
-      binding += fmt::format(" {}{}{}", input.position, input.type_name(), to_string(input.shape));
+      binding +=
+          fmt::format(" {}{}{}{:?}", input.position, input.type_name(), to_string(input.shape), input.tensor);
     for (const auto* tensors : {&network.hidden, &network.outputs}) {
       for (const Declaration& tensor : *tensors) binding += fmt::format(" {:?}", tensor.tensor);
       binding += ';';
@@ -148,12 +176,19 @@ std::string binding_of(const Spec& spec) {
 }
 
 Model bind_model(const Spec& spec, const ModelFiles& files, const Wiring& wiring,
-                 const std::function<OnnxFile(const std::filesystem::path&)>& open) {
+                 const std::function<OnnxFile(const std::filesystem::path&)>& open, const Model* like) {
+  const auto read = [&](const std::filesystem::path& path) {
+    return like != nullptr ? aligned(open(path), *like) : open(path);
+  };
   std::vector<Network> networks;
+  const auto own_wiring = [&](const OnnxFile& file) {
+    return like == nullptr && networks.empty() ? wiring : wiring_for(file, wiring);
+  };
   if (spec.networks.empty()) {
     if (files.size() != 1)
       mismatch("a VNN-LIB 1.0 spec has one network, but {} models are given", files.size());
-    networks.push_back(plain_network(open(files[0].path), spec.inputs, spec.outputs, wiring));
+    const OnnxFile file = read(files[0].path);
+    networks.push_back(plain_network(file, spec.inputs, spec.outputs, own_wiring(file)));
     double inputs = 0;
     for (const Port& port : networks[0].inputs) inputs += static_cast<double>(element_count(port.shape));
     if (inputs != spec.inputs) {
@@ -168,13 +203,13 @@ Model bind_model(const Spec& spec, const ModelFiles& files, const Wiring& wiring
   std::map<std::filesystem::path, OnnxFile> opened;
   for (const NetworkDeclaration& declared : spec.networks) {
     const std::filesystem::path& path = paths.at(declared.source);
-    if (!opened.contains(path)) opened.emplace(path, open(path));
+    if (!opened.contains(path)) opened.emplace(path, read(path));
     if (!declared.isomorphic_to.empty() &&
         opened.at(path).operators != opened.at(paths.at(declared.isomorphic_to)).operators) {
       mismatch("network {} is declared isomorphic to {}, but {} has other operators", declared.name,
                declared.isomorphic_to, path.string());
     }
-    networks.push_back(declared_network(declared, opened.at(path), wiring));
+    networks.push_back(declared_network(declared, opened.at(path), own_wiring(opened.at(path))));
   }
   opened.clear();
   return Model(std::move(networks), spec.whole_inputs);
@@ -213,6 +248,8 @@ std::vector<std::string> remarks_on(const Spec& spec, const Model& model, std::s
   for (const Network& network : model.networks) {
     if (!network.file.conversion.empty())
       add(network, fmt::format("it is {}, and findings are confirmed on that", network.file.conversion));
+    if (network.batch > 1)
+      add(network, fmt::format("it takes a batch of {}, and is given copies of one sample", network.batch));
     std::vector<std::string> read;
     std::vector<std::string> unread;
     for (const Output& output : network.file.outputs)

@@ -43,9 +43,11 @@ inline std::string use_of(const Instance& instance, const Spec& spec) {
   return instance.onnx_path + '\n' + binding_of(spec);
 }
 
-/// The model that `spec` speaks of. Throws SpecMismatch, or InputError for a file.
+/// The model that `spec` speaks of; or one that takes the same points as `like`, which is that. Throws
+/// SpecMismatch, or InputError for a file.
 Model bind_model(const Spec& spec, const ModelFiles& files, const Wiring& wiring,
-                 const std::function<OnnxFile(const std::filesystem::path&)>& open);
+                 const std::function<OnnxFile(const std::filesystem::path&)>& open,
+                 const Model* like = nullptr);
 
 /// Throws SpecMismatch unless `outputs`, which a Replayer gave, are those that the spec declares.
 void check_outputs(const Spec& spec, const Model& model, std::span<const Tensor> outputs);

@@ -61,6 +61,8 @@ class Lister {
     } else {
       is_table(options_.data) ? list_table() : list_array_file();
     }
+    check_not_inverted(file_);
+    if (recipe_.property.agrees) check_not_inverted(cache_.read_onnx(options_.agrees_with));
     choose_scores();
     settle_values();
     settle_classes();
@@ -85,12 +87,14 @@ class Lister {
     return wanted;
   }
 
-  /// The elements of one sample, if all open sizes are `side`.
-  [[nodiscard]] std::int64_t elements_with(std::int64_t side) const {
+  /// The elements of one sample, if all open sizes are `side`. The first of three axes may be an image's
+  /// channels.
+  [[nodiscard]] std::int64_t elements_with(std::int64_t side, bool three_are_image = true) const {
     std::int64_t elements = 0;
     for (const Port& port : ports_) {
       Shape shape = port.shape;
-      if (shape.size() > 1 && (shape[0] == Port::kSymbolic || (fixed_batch(ports_) > 1 && shape.size() != 3)))
+      if (shape.size() > 1 && (shape[0] == Port::kSymbolic ||
+                               (fixed_batch(ports_) > 1 && (shape.size() != 3 || !three_are_image))))
         shape[0] = 1;
       std::ranges::replace(shape, Port::kSymbolic, side);
       elements += std::min(element_count(shape), limits::kElements);
@@ -167,10 +171,12 @@ class Lister {
     const CsvTable table(read_input(options_.data), options_.data);
     recipe_.source = Source::kTable;
     recipe_.array = "table";
-    load(elements_with(1));
+    load(elements_with(1, /*three_are_image=*/elements_with(1) <= std::ssize(table.fields())));
     const std::vector<ColumnRule> rules = parse_rules(options_.columns);
     const bool wants_labels = recipe_.property.is_robustness();
-    const std::int64_t classes = std::max<std::int64_t>(std::ssize(flatten(model_->outputs())), 2);
+    std::int64_t classes = 2;
+    for (const Output& output : file_.outputs)
+      classes = std::max(classes, output.size.value_or(limits::kVariables));
     Columns columns = model_->columns();
     const TableLayout layout = TableLayout::of(table, columns, rules, options_.label_column,
                                                wants_labels || !table.has_heading() ? classes : 0);
@@ -191,7 +197,7 @@ class Lister {
       note(options_.data, "column {} is taken for the labels; --label-column names another",
            name.empty() ? std::to_string(*layout.label + 1) : excerpt(name));
     }
-    if (holds_images(table)) {
+    if (holds_images(table, all.is_whole)) {
       recipe_.source = dataset_.bytes ? Source::kPixels : Source::kValues;
       note(options_.data, "its rows are taken for {}images; if they are none, give --layout flat",
            dataset_.bytes ? "8-bit " : "");
@@ -202,15 +208,22 @@ class Lister {
     layout.fill(table, columns, rules, recipe_.range, model_->strings());
     note(options_.data, "its columns are {}; --column changes that", describe(columns));
     check_something_moves(columns);
+    for (std::int64_t row = 0; row < table.rows() && first_sample_.empty(); ++row) {
+      try {
+        first_sample_ = layout.sample(table, row, columns, model_->strings());
+      } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): its own row will say so
+      }
+    }
     columns_ = std::move(columns);
   }
 
-  [[nodiscard]] bool holds_images(const CsvTable& table) const {
+  [[nodiscard]] bool holds_images(const CsvTable& table, bool all_whole) const {
     if (options_.layout == "flat" || ports_.size() > 1 ||
         !frame_of(recipe_.shape, recipe_.channels_last).is_image())
       return false;
-    return !is_flat(recipe_.shape) ||
-           (options_.columns.empty() && (dataset_.bytes || dataset_.unit || !table.has_heading()));
+    if (!is_flat(recipe_.shape)) return true;
+    if (!options_.columns.empty() || recipe_.property.has_two_rows()) return false;
+    return dataset_.bytes || !table.has_heading() || (dataset_.unit && !all_whole);
   }
 
   void check_something_moves(const Columns& columns) const {
@@ -218,7 +231,10 @@ class Lister {
       const Range near = column.around(column.range.low, recipe_.reach());
       return near.low < near.high;
     };
-    if (recipe_.property.is_robustness() && std::ranges::none_of(columns, moves))
+    const Property& property = recipe_.property;
+    const bool must_move = property.is_robustness() || (!property.has_two_rows() && options_.epsilon) ||
+                           (property.tolerance && !property.has_two_rows() && !property.agrees);
+    if (must_move && std::ranges::none_of(columns, moves))
       reject(options_.data.string(),
              "no column can change by --epsilon {}; raise that, or give a radius or a range with --column",
              recipe_.epsilon);
@@ -227,7 +243,7 @@ class Lister {
   /// Without `--outputs`, the first tensor of scores; or a later one, if only that has a score for each
   /// label.
   void choose_scores() {
-    const std::vector<Tensor>& tensors = model_->outputs();
+    const std::vector<Tensor> tensors = model_->outputs(first_sample_);
     scores_ = model_->network().outputs;
     recipe_.classes = std::ssize(flatten(tensors));
     if (!options_.outputs.empty()) return;
@@ -245,6 +261,13 @@ class Lister {
         recipe_.classes == 0)
       reject(options_.model.string(),
              "it is not clear which of its outputs has the scores; name it with --outputs");
+  }
+
+  void check_not_inverted(const OnnxFile& file) const {
+    if (!options_.outputs.empty() || std::ranges::none_of(file.outputs, &Output::is_inverted)) return;
+    reject(file.path.string(),
+           "ONNX Runtime gives a two-class SVC's scores under each other's labels; fit it with "
+           "probability=True");
   }
 
   void settle_values() {
@@ -283,6 +306,10 @@ class Lister {
              count_of(std::ssize(given), "name"), classes);
     }
     rows_.classes = number_labels(dataset_, classes, file_.classes, given, options_.data);
+    if (!dataset_.array.empty() && !dataset_.label_names.empty() && rows_.classes == dataset_.label_names &&
+        rows_.classes != file_.classes)
+      note(options_.data, "its labels are numbered in sorted order, from {}; --classes gives the model's",
+           excerpt(rows_.classes[0]));
     if (!given.empty()) rows_.classes = given;
     if (property.is_robustness() && !dataset_.has_labels)
       note(options_.data, "it has no labels, so the model's own answer for each sample is taken as right");
@@ -340,6 +367,7 @@ class Lister {
   Recipe recipe_;
   Dataset dataset_;
   Columns columns_;
+  std::vector<double> first_sample_;  // of a table, whose model may refuse made-up ones
   std::unique_ptr<ReferenceModel> model_;
   std::int64_t inputs_ = 0;
   std::vector<Output> scores_;

@@ -62,7 +62,7 @@ Ensemble::Ensemble(InputCache& cache, const ModelFiles& files, const std::vector
   std::optional<std::int64_t> lanes = options.batch;
   if (!lanes && options.strategy == "paper") lanes = std::ssize(plans);
   for (const ModelFiles& member : member_files(files, options))
-    add(cache.read_model(member, first), boxes, lanes);
+    add(cache.read_model(member, first, members_.empty() ? nullptr : &model()), boxes, lanes);
   remarks_ = remarks_on(first, model(), outputs());
   notices_.insert(notices_.begin(), remarks_.begin(), remarks_.end());
 }

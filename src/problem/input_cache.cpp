@@ -25,9 +25,10 @@ void InputCache::expect(const fs::path& path, const std::string& hash) {
   hashes_.try_emplace(path, hash);
 }
 
-std::shared_ptr<const Model> InputCache::read_model(const ModelFiles& files, const Spec& spec) {
+std::shared_ptr<const Model> InputCache::read_model(const ModelFiles& files, const Spec& spec,
+                                                    const Model* like) {
   auto model = std::make_shared<Model>(
-      bind_model(spec, files, wiring_, [this](const fs::path& path) { return read_onnx(path); }));
+      bind_model(spec, files, wiring_, [this](const fs::path& path) { return read_onnx(path); }, like));
   model->run_seconds = run_seconds_;
   return model;
 }

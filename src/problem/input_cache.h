@@ -32,7 +32,8 @@ class InputCache {
   void expect(const std::filesystem::path& path, const std::string& hash);
 
   /// A model as `spec` uses it; see bind_model(). And one on its own.
-  std::shared_ptr<const Model> read_model(const ModelFiles& files, const Spec& spec);
+  std::shared_ptr<const Model> read_model(const ModelFiles& files, const Spec& spec,
+                                          const Model* like = nullptr);
   std::shared_ptr<const Model> read_model(const std::filesystem::path& path);
   OnnxFile read_onnx(const std::filesystem::path& path);
 

@@ -1,5 +1,7 @@
 #include "problem/reference_model.h"
 
+#include "engine/ort/ort_samples.h"
+
 namespace harrow {
 namespace {
 
@@ -10,7 +12,7 @@ Declaration declared(char letter, size_t position, ElementType type, const Shape
 
 }  // namespace
 
-ReferenceModel::ReferenceModel(Network network) : model_({std::move(network)}), samples_(model_) {
+ReferenceModel::ReferenceModel(Network network) : model_({std::move(network)}), replayer_(model_) {
   model_.graph.reset();
 }
 
@@ -28,18 +30,33 @@ Columns ReferenceModel::columns() const {
   return columns;
 }
 
-NetworkDeclaration ReferenceModel::declaration() const {
+std::vector<Tensor> ReferenceModel::outputs(std::span<const double> sample) const {
+  for (size_t trial = 0;; ++trial) {
+    try {
+      const bool takes_sample = trial == 0 && !sample.empty();
+      return replayer_.run(replayer_.shape_inputs(takes_sample ? std::vector(sample.begin(), sample.end())
+                                                               : usual_point(model_, trial)));
+    } catch (const InputError&) {
+      if (trial == OrtSamples::kPoints) throw;
+    }
+  }
+}
+
+NetworkDeclaration ReferenceModel::declaration(std::span<const double> sample) const {
   NetworkDeclaration declaration;
-  for (const Port& port : network().inputs)
-    declaration.inputs.push_back(declared('X', declaration.inputs.size(), port.type, port.shape));
-  for (const Tensor& output : outputs())
+  for (const Port& port : network().inputs) {
+    Declaration& input =
+        declaration.inputs.emplace_back(declared('X', declaration.inputs.size(), port.type, port.shape));
+    // Another model may have them in another order.
+    if (network().inputs.size() > 1 && port.name.find('"') == std::string::npos) input.tensor = port.name;
+  }
+  for (const Tensor& output : outputs(sample))
     declaration.outputs.push_back(declared('Y', declaration.outputs.size(), output.type, output.shape));
   return declaration;
 }
 
 std::vector<double> ReferenceModel::outputs_at(std::span<const double> point) const {
-  const Replayer& replayer = *samples_.replayer();
-  return flatten(replayer.run(replayer.shape_inputs(point)));
+  return flatten(replayer_.run(replayer_.shape_inputs(point)));
 }
 
 }  // namespace harrow

@@ -27,8 +27,8 @@ std::vector<Variation> variations_of(const Ingredients& given, Region& region) {
       const bool keeps_near = column.radius > 0 && !given.sample.empty();
       const Range second =
           keeps_near ? region.ranges[input] : whole_range(given.recipe, given.columns, input);
-      if (!keeps_near && second.low >= second.high)
-        reject(flag, "{} has only one value; give it more with --column", excerpt(name));
+      if (second.low >= second.high)
+        reject(flag, "{} can take only one value; give it more with --column", excerpt(name));
       variations.push_back({input, second, direction});
       if (direction != 0) region.ranges[input] = second;
     }
@@ -75,13 +75,14 @@ Likeness likeness_of(const Ingredients& given, const Scores& scores) {
 
 Spec property_spec(const Ingredients& given, Region region, const Scores& scores) {
   const Property& property = given.recipe.property;
-  if (property.agrees) return agrees(region, scores, given.model().declaration(), likeness_of(given, scores));
+  if (property.agrees)
+    return agrees(region, scores, given.model().declaration(given.sample), likeness_of(given, scores));
   if (!property.has_two_rows()) return stays_within(region, scores, limits_of(given));
   const std::vector<Variation> variations = variations_of(given, region);
-  return property.is_monotonicity()
-             ? is_monotonic(region, scores, given.model().declaration(), variations,
-                            property.tolerance.value_or(0))
-             : ignores(region, scores, given.model().declaration(), variations, likeness_of(given, scores));
+  return property.is_monotonicity() ? is_monotonic(region, scores, given.model().declaration(given.sample),
+                                                   variations, property.tolerance.value_or(0))
+                                    : ignores(region, scores, given.model().declaration(given.sample),
+                                              variations, likeness_of(given, scores));
 }
 
 }  // namespace

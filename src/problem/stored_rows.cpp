@@ -60,7 +60,8 @@ StoredRows::Row StoredRows::open(std::int64_t row, double epsilon) {
       last_.oracle.reset();
       auto oracle = std::make_shared<Oracle>();
       for (const ModelFiles& files : member_files(located.models(), rules_))
-        oracle->add(cache_.read_model(files, plan->spec()));
+        oracle->add(
+            cache_.read_model(files, plan->spec(), oracle->members().empty() ? nullptr : &oracle->model()));
       last_.oracle = std::move(oracle);
       use_ = std::move(use);
     }

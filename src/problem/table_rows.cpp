@@ -67,7 +67,7 @@ std::optional<Tensor> table_of(const SpecPlan& plan, const Model& model, std::sp
         if (table.rows.size() == 1) table.columns.push_back(variable_name(spec, /*output=*/false, input));
         const bool is_known = value >= 0 && value < static_cast<double>(model.strings.size());
         const std::string unknown =
-            row.size() < table.original.size() ? table.original[row.size()] : "(another)";
+            row.size() < table.original.size() ? table.original[row.size()] : Model::kOtherString;
         row.push_back(!port.is_text ? number_text(value, model.input_types[input])
                       : is_known    ? model.strings[static_cast<size_t>(value)]
                                     : unknown);

@@ -14,9 +14,16 @@ struct RowKey {
   std::string model;
   /// Of the spec's or the sample's file. The hash is empty if the run has not searched it.
   std::string path, name, hash;
-  /// The sample's index and label.
+  /// The sample's index and label, and the kind of its property.
   std::string sample;
 };
+
+/// A property with other limits is still the same one.
+std::string sample_of(const nlohmann::json& recipe) {
+  nlohmann::json property = recipe.value("property", nlohmann::json::object());
+  for (nlohmann::json& member : property) member = member.is_number() ? nlohmann::json(0) : member;
+  return fmt::format("{} {} {}", recipe.value("index", 0), recipe.value("label", 0), property.dump());
+}
 
 std::vector<RowKey> keys_of(const RunTables& run) {
   const auto name_of = [](const std::string& path) {
@@ -26,10 +33,9 @@ std::vector<RowKey> keys_of(const RunTables& run) {
   for (const Instance& row : run.run().instances) {
     const auto hash = run.hashes.find(row.vnnlib_path);
     const auto recipe = nlohmann::json::parse(row.recipe, nullptr, /*allow_exceptions=*/false);
-    keys.push_back(
-        {name_of(row.onnx_path), row.vnnlib_path, name_of(row.vnnlib_path),
-         hash == run.hashes.end() ? "" : hash->second,
-         recipe.is_object() ? fmt::format("{} {}", recipe.value("index", 0), recipe.value("label", 0)) : ""});
+    keys.push_back({name_of(row.onnx_path), row.vnnlib_path, name_of(row.vnnlib_path),
+                    hash == run.hashes.end() ? "" : hash->second,
+                    recipe.is_object() ? sample_of(recipe) : ""});
   }
   return keys;
 }

@@ -15,6 +15,7 @@ class Macros {
   /// Reads the rest of a `define-fun`, or of a `define-const`, which has no list of parameters.
   void define(Lexer& lexer, bool has_parameters);
 
+  [[nodiscard]] bool empty() const { return defined_.empty(); }
   /// Whether `name` is defined, with or without parameters.
   [[nodiscard]] bool has(std::string_view name, bool with_parameters) const;
 

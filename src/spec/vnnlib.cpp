@@ -36,6 +36,14 @@ Relation opposite(Relation relation) {
   return static_cast<Relation>(static_cast<unsigned>(relation) ^ 1U);
 }
 
+/// Of the term that written-out `text` begins with.
+bool is_condition(std::string_view text) {
+  const std::string_view word = text.substr(0, text.find(' ')).substr(text.starts_with('(') ? 1 : 0);
+  return relation_named(word) ||
+         std::ranges::count(std::array<std::string_view, 7>{"and", "or", "not", "=>", "xor", "true", "false"},
+                            word) > 0;
+}
+
 bool asserts_nothing(std::string_view command) {
   return command.starts_with("set-") || command.starts_with("get-") || command == "check-sat" ||
          command == "echo" || command == "exit" || command == "push";
@@ -143,7 +151,10 @@ class Parser {
     }
     const std::string head(lexer_->take());
     if (const std::optional<Relation> relation = relation_named(head)) {
-      comparison(clause, head, *relation, negated, depth);
+      const bool may_join_conditions =
+          *relation >= Relation::kEqual && (lexer_->peek() == '(' || !macros_.empty());
+      may_join_conditions ? equality(clause, head, *relation, negated, depth)
+                          : comparison(clause, head, *relation, negated, depth);
     } else if (head == "not") {
       condition(clause, !negated, depth + 1);
       lexer_->expect(")");
@@ -189,6 +200,15 @@ class Parser {
     }
     if (head == "=>" && operands != 2) lexer_->fail("'=>' needs two operands, and has {}", operands);
     if (!all) std::move(any).add_to(clause);
+  }
+
+  /// `=` or `distinct`, of numbers or of two conditions.
+  void equality(Clause& clause, const std::string& head, Relation relation, bool negated, int depth) {
+    std::string operands;
+    while (!lexer_->closes()) operands += macros_.term(*lexer_) + ' ';
+    if (!is_condition(operands))
+      return reading(operands + ')', [&] { comparison(clause, head, relation, negated, depth); });
+    condition_in("(xor " + operands + ')', clause, negated != (relation == Relation::kEqual), depth);
   }
 
   /// As in SMT-LIB, `(<= a b c)` chains.
@@ -259,6 +279,9 @@ class Parser {
     };
     if (head == "to_real") {
       expression(side, depth + 1);
+    } else if (head == "^") {
+      const Expression base = next();
+      power(side, base);
     } else if (head == "abs") {
       const Expression value = next();
       Expression negative = value;
@@ -276,9 +299,21 @@ class Parser {
       side.postfix.push_back(
           piecewise_.choice(std::move(holds), std::move(fails), std::move(chosen), next()));
     } else {
-      lexer_->fail("unknown operator {}; expected +, -, *, /, abs, min, max or ite", excerpt(head));
+      lexer_->fail("unknown operator {}; expected +, -, *, /, ^, abs, min, max or ite", excerpt(head));
     }
     lexer_->expect(")");
+  }
+
+  void power(Expression& side, const Expression& base) {
+    const double exponent = parse_number(lexer_->take()).value_or(0);
+    if (exponent < 1 || exponent > limits::kDegree || exponent != std::floor(exponent))
+      lexer_->fail("'^' takes a whole exponent from 1 to {}", limits::kDegree);
+    for (int factor = 0; factor < exponent; ++factor) {
+      macros_.spend(*lexer_, factor > 0 ? sizeof(Symbol) * base.postfix.size() : 0);
+      side.postfix.insert(side.postfix.end(), base.postfix.begin(), base.postfix.end());
+      if (factor > 0) side.postfix.push_back({Kind::kMultiply});
+    }
+    if (base.type) side.add_type(*base.type);
   }
 
   /// A condition inside a comparison, and its negation.

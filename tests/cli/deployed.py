@@ -12,11 +12,15 @@ LEVELS = onnxruntime.GraphOptimizationLevel
 
 def save(path, nodes, weights, inputs, outputs=("y",), opset=17, ir_version=9):
     """`inputs` gives each one's shape, or its type and shape."""
-    typed = {name: one if isinstance(one, tuple) else (onnx.TensorProto.FLOAT, one) for name, one in inputs.items()}
+    typed = {
+        name: one if isinstance(one, tuple) else (onnx.TensorProto.FLOAT, one) for name, one in inputs.items()
+    }
     ports = [helper.make_tensor_value_info(name, *one) for name, one in typed.items()]
     results = [onnx.ValueInfoProto(name=one) if isinstance(one, str) else one for one in outputs]
     arrays = {name: np.asarray(value) for name, value in weights.items()}
-    constants = [numpy_helper.from_array(np.float32(a) if a.dtype == float else a, name) for name, a in arrays.items()]
+    constants = [
+        numpy_helper.from_array(np.float32(a) if a.dtype == float else a, name) for name, a in arrays.items()
+    ]
     domains = {"": opset} | {one.domain: 1 for one in nodes if one.domain}
     opsets = [helper.make_opsetid(*entry) for entry in domains.items()]
     graph = helper.make_graph(nodes, "net", ports, results, constants)
@@ -34,7 +38,7 @@ def convolutional(path):
     nodes = [
         node("Conv", ["x", "c1", "b1"], ["a"], pads=[1] * 4),
         node("Relu", ["a"], ["b"]),
-        node("Conv", ["b", "c2", "b1"], ["c"], pads=[1] * 4),
+        node("Conv", ["b", "c2", "b3"], ["c"], pads=[1] * 4),
         node("Add", ["c", "b"], ["d"]),
         node("Relu", ["d"], ["e"]),
         node("MaxPool", ["e"], ["f"], kernel_shape=[2, 2], strides=[2, 2]),
@@ -46,7 +50,12 @@ def convolutional(path):
     ]
     weights = {"c1": normal(16, 1, 3, 3), "c2": normal(16, 16, 3, 3), "b1": normal(16) / 4, "b2": normal(32)}
     first = normal(256, 32)
-    return save(path, nodes, weights | {"w1": first - first.mean(0), "w2": normal(32, 4)}, {"x": [1, 1, 8, 8]})
+    return save(
+        path,
+        nodes,
+        weights | {"b3": normal(16, seed=1) / 4, "w1": first - first.mean(0), "w2": normal(32, 4)},
+        {"x": [1, 1, 8, 8]},
+    )
 
 
 def optimized(source, path, level=LEVELS.ORT_ENABLE_EXTENDED):
@@ -71,7 +80,9 @@ def quantized(source, path, samples, form):
         quantization.quantize_dynamic(source, path, weight_type=quantization.QuantType.QUInt8)
     else:
         kinds = {"activation_type": quantization.QuantType.QUInt8, "per_channel": True, "reduce_range": True}
-        quantization.quantize_static(source, path, Calibration(samples), quantization.QuantFormat[form], **kinds)
+        quantization.quantize_static(
+            source, path, Calibration(samples), quantization.QuantFormat[form], **kinds
+        )
     return path
 
 
@@ -103,11 +114,15 @@ def recurrent(path, unrolled, steps=8, width=8, size=16):
                 node("Tanh", [f"c{t + 1}"], [f"u{t}"]),
                 node("Mul", [o.upper(), f"u{t}"], [f"h{t + 1}"]),
             ]
-    return save(path, [*nodes, node("MatMul", [f"h{steps}", "out"], ["y"])], weights, {"x": [1, steps, width]})
+    return save(
+        path, [*nodes, node("MatMul", [f"h{steps}", "out"], ["y"])], weights, {"x": [1, steps, width]}
+    )
 
 
 def pinned_spec(path, point, outputs, unsafe):
-    lines = [f"(declare-const X_{i} Real) (assert (= X_{i} {x!r}))" for i, x in enumerate(np.ravel(point).tolist())]
+    lines = [
+        f"(declare-const X_{i} Real) (assert (= X_{i} {x!r}))" for i, x in enumerate(np.ravel(point).tolist())
+    ]
     lines += [f"(declare-const Y_{i} Real)" for i in range(outputs)]
     path.write_text("\n".join([*lines, f"(assert {unsafe})\n"]))
     return path

@@ -22,7 +22,9 @@ def assert_lowered_rightly(model, tolerance=1e-4):
     specs = []
     for number in range(3):
         point = np.float32(random.random(port.shape))
-        outputs = np.concatenate([np.ravel(one) for one in session.run(None, {port.name: point})]).astype(float)
+        outputs = np.concatenate([np.ravel(one) for one in session.run(None, {port.name: point})]).astype(
+            float
+        )
         weights = random.normal(size=outputs.size) / np.sqrt(outputs.size) / np.abs(outputs).max()
         terms = " ".join(f"(* {weight} Y_{i})" for i, weight in enumerate(weights))
         unsafe = f"(>= (+ {terms}) {weights @ outputs + 1})"
@@ -34,7 +36,10 @@ def assert_lowered_rightly(model, tolerance=1e-4):
 
 def body(nodes, inputs, outputs):
     def ports(names):
-        return [helper.make_tensor_value_info(name, kind, None) for name, kind in names.items()]
+        return [
+            helper.make_tensor_value_info(name, kind, None if kind == FLOAT else [])
+            for name, kind in names.items()
+        ]
 
     return helper.make_graph(nodes, "body", ports(inputs), ports(outputs))
 
@@ -69,7 +74,7 @@ POOL = {"kernel_shape": [3, 3], "strides": [2, 2]}
 LINEAR = {"coefficients": normal(12).tolist(), "intercepts": [0.1, 0.2, 0.3], **ML}
 NIBBLES = np.random.default_rng(0).integers(0, 256, (5, 2, 8), np.uint8)
 OPERATORS = {
-    "rnn": layer("RNN", 1, activations=["Relu", "LeakyRelu"], activation_alpha=[0.3]),
+    "rnn": layer("RNN", 1, activations=["Relu", "LeakyRelu"], activation_alpha=[0.2, 0.3]),
     "gru": layer("GRU", 3),
     "gru-of-pytorch": layer("GRU", 3, 1, direction="reverse", linear_before_reset=1),
     "lstm": layer("LSTM", 4, inputs=("b", "n", "h", "c", "p")),
@@ -117,9 +122,13 @@ def plain(tmp_path_factory):
 def deploy(form, plain, path):
     model, samples, _ = plain
     if form in ("fused", "blocked"):
-        return deployed.optimized(model, path, LEVELS.ORT_ENABLE_ALL if form == "blocked" else LEVELS.ORT_ENABLE_EXTENDED)
+        return deployed.optimized(
+            model, path, LEVELS.ORT_ENABLE_ALL if form == "blocked" else LEVELS.ORT_ENABLE_EXTENDED
+        )
     if form.startswith("fused-"):
-        return deployed.optimized(deploy(form.removeprefix("fused-"), plain, path.with_name("q.onnx")), path, LEVELS.ORT_ENABLE_ALL)
+        return deployed.optimized(
+            deploy(form.removeprefix("fused-"), plain, path.with_name("q.onnx")), path, LEVELS.ORT_ENABLE_ALL
+        )
     return deployed.quantized(model, path, samples, form)
 
 
@@ -128,7 +137,9 @@ FORMS = ["QDQ", "QOperator", "dynamic", "fused", "blocked"]
 
 @pytest.mark.parametrize("form", [*FORMS, "fused-QDQ", "fused-dynamic"])
 def test_what_onnx_runtimes_tools_make_is_lowered_rightly(plain, tmp_path, form):
-    assert_lowered_rightly(deploy(form, plain, tmp_path / "m.onnx"), 1e-4 if form in ("fused", "blocked") else 0.02)
+    assert_lowered_rightly(
+        deploy(form, plain, tmp_path / "m.onnx"), 1e-4 if form in ("fused", "blocked") else 0.02
+    )
 
 
 def broken(folder, model, data, epsilon):
@@ -145,8 +156,9 @@ def test_it_shows_nearly_all_counterexamples_of_its_plain_twin(plain, tmp_path, 
         np.save(data := tmp_path / "sequences.npy", samples[:, 0])
     else:
         model = deploy(form, plain, tmp_path / "m.onnx")
-    wanted = broken(tmp_path / "twin", twin, data, 0.05)
-    found = broken(tmp_path / "own", model, data, 0.05)
+    epsilon = 0.25 if form == "recurrent" else 0.015
+    wanted = broken(tmp_path / "twin", twin, data, epsilon)
+    found = broken(tmp_path / "own", model, data, epsilon)
     print(f"{form}: {found} of {wanted}")
     assert 20 < wanted < 95
     assert found >= 0.95 * wanted
@@ -156,12 +168,13 @@ def test_it_shows_nearly_all_counterexamples_of_its_plain_twin(plain, tmp_path, 
 def test_a_tree_is_searched_between_its_thresholds(tmp_path, out):
     """Its one high leaf has a millionth of each of two scaled inputs' ranges."""
     tests = [(0, 2001.0), (0, 2001.002), (1, 3.0), (1, 3.002)]
+    onward = [(4, 1), (2, 5), (6, 3), (8, 7)]  # for true and for false; leaf 8 is the high one
     tree = node(
-        "TreeEnsembleRegressor", ["s"], ["y"], n_targets=1, nodes_treeids=[0] * 6, nodes_nodeids=range(6),
-        nodes_featureids=[feature for feature, _ in tests] + [0, 0], nodes_values=[t for _, t in tests] + [0.0, 0.0],
-        nodes_modes=["BRANCH_LEQ"] * 4 + ["LEAF"] * 2, nodes_truenodeids=[5, 2, 5, 4, 0, 0],
-        nodes_falsenodeids=[1, 5, 3, 5, 0, 0], target_treeids=[0, 0], target_nodeids=[4, 5], target_ids=[0, 0],
-        target_weights=[1.0, 0.0], **ML,
+        "TreeEnsembleRegressor", ["s"], ["y"], n_targets=1, nodes_treeids=[0] * 9, nodes_nodeids=range(9),
+        nodes_featureids=[feature for feature, _ in tests] + [0] * 5, nodes_values=[t for _, t in tests] + [0.0] * 5,
+        nodes_modes=["BRANCH_LEQ"] * 4 + ["LEAF"] * 5, nodes_truenodeids=[true for true, _ in onward] + [0] * 5,
+        nodes_falsenodeids=[false for _, false in onward] + [0] * 5, target_treeids=[0] * 5,
+        target_nodeids=range(4, 9), target_ids=[0] * 5, target_weights=[0.0] * 4 + [1.0], **ML,
     )  # fmt: skip
     nodes = [node("Scaler", ["x"], ["s"], offset=[-1.0, 0.0], scale=[2.0, 2.0], **ML), tree]
     model = save(tmp_path / "m.onnx", nodes, {}, {"x": [1, 2]})

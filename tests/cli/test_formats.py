@@ -18,10 +18,14 @@ LABELS = SCORES.argmax(1)
 EPSILON = 0.03
 
 
-def exact_statuses(scores, weights):
-    """The model is linear, and few pixels are near an end of their range."""
-    gaps = [(row - row.max() + EPSILON * np.abs(weights - weights[:, [row.argmax()]]).sum(0)) for row in scores]
-    return ["broken" if gap.max() > 0 else "survived" for gap in gaps]
+def exact_statuses(weights):
+    """The model is linear, so each rival does best at a corner."""
+    found = []
+    for image in IMAGES.reshape(9, -1, 1) / 255:
+        gains = weights - weights[:, [(image.T @ weights).argmax()]]
+        corners = np.clip(image + EPSILON * np.sign(gains), 0, 1)
+        found.append("broken" if (corners * gains).sum(0).max() > 0 else "survived")
+    return found
 
 
 def linear(path, weights, shape, last="Identity"):
@@ -32,15 +36,23 @@ def linear(path, weights, shape, last="Identity"):
 @pytest.fixture
 def find(tmp_path, out):
     model = linear(tmp_path / "m.onnx", WEIGHTS, ["n", 1, 6, 6])
-    return lambda data, *flags, **how: search(out, model, data, *flags, epsilon=EPSILON, evaluations=3000, cwd=tmp_path, **how)
+    return lambda data, *flags, **how: search(
+        out, model, data, *flags, epsilon=EPSILON, evaluations=3000, cwd=tmp_path, **how
+    )
 
 
 def idx(array):
-    return bytes([0, 0, 8, array.ndim]) + struct.pack(f">{array.ndim}I", *array.shape) + np.uint8(array).tobytes()
+    return (
+        bytes([0, 0, 8, array.ndim])
+        + struct.pack(f">{array.ndim}I", *array.shape)
+        + np.uint8(array).tobytes()
+    )
 
 
 def table(heading, *columns, mark=","):
-    return "\n".join(mark.join(map(str, row)) for row in [*heading, *np.column_stack(columns).tolist()]).encode()
+    return "\n".join(
+        mark.join(map(str, row)) for row in [*heading, *np.column_stack(columns).tolist()]
+    ).encode()
 
 
 PIXELS = IMAGES.reshape(9, -1)
@@ -64,7 +76,7 @@ def test_a_file_of_samples(tmp_path, out, find, form):
         (tmp_path / name).write_bytes(content)
     data, *labels = FORMS[form]
     find(data, *(f"--labels={name}" for name in labels))
-    assert statuses(out) == exact_statuses(SCORES, WEIGHTS)
+    assert statuses(out) == exact_statuses(WEIGHTS)
     assert set(statuses(out)) == {"broken", "survived"}
     assert [int(row["label"]) for row in results(out)] == LABELS.tolist()
     assert summary(out)["clean_accuracy"] == (None if form == "no labels" else 1)
@@ -77,8 +89,15 @@ def test_a_cifar_batch(tmp_path, out, coarse):
     weights = normal(3072, 3) - normal(3072, 3).mean(0)
     labels = (images / 255 @ weights).argmax(1)
     np.uint8(np.column_stack([[7] * 4] * coarse + [labels, images])).tofile(tmp_path / "test_batch.bin")
-    search(out, linear(tmp_path / "m.onnx", weights, [1, 3, 32, 32]), tmp_path / "test_batch.bin", evaluations=500)
-    assert [(int(row["label"]), row["status"]) for row in results(out)] == [(label, "broken") for label in labels]
+    search(
+        out,
+        linear(tmp_path / "m.onnx", weights, [1, 3, 32, 32]),
+        tmp_path / "test_batch.bin",
+        evaluations=500,
+    )
+    assert [(int(row["label"]), row["status"]) for row in results(out)] == [
+        (label, "broken") for label in labels
+    ]
 
 
 def write_images(folder, places, endings=("png",)):
@@ -93,7 +112,7 @@ def test_images_of_any_common_format_with_their_labels_in_a_list(tmp_path, out, 
     write_images(tmp_path / "d", [""] * 9, ("png", "bmp", "ppm", "pgm", "gif", "tiff", "webp"))
     (tmp_path / "val.txt").write_text("".join(f"{i}.img {LABELS[i]}\n" for i in reversed(range(9))))
     find("d", "--labels", "val.txt")
-    assert statuses(out) == exact_statuses(SCORES, WEIGHTS)
+    assert statuses(out) == exact_statuses(WEIGHTS)
 
 
 def test_the_parts_of_a_data_set_are_no_classes(tmp_path, find):
@@ -126,7 +145,7 @@ def test_one_output_is_a_binary_classifier(tmp_path, out, last, cutoff):
     np.savez(tmp_path / "d.npz", x=IMAGES, y=[1 - labels[0], *labels[1:]])
     said = search(out, model, tmp_path / "d.npz", epsilon=EPSILON, evaluations=3000).stderr
     assert f"class 1 above {cutoff};" in said
-    assert statuses(out) == ["misclassified", *exact_statuses(SCORES[1:, :2], WEIGHTS[:, :2])]
+    assert statuses(out) == ["misclassified", *exact_statuses(WEIGHTS[:, :2])[1:]]
     assert all(row["predicted"] != row["label"] for row in results(out) if row["status"] != "survived")
     np.save(tmp_path / "d.npy", IMAGES)
     alone = search(tmp_path / "alone", model, tmp_path / "d.npy", evaluations=3000, status=0 if cutoff else 2)

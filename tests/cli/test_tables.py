@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import harrow as package
 import numpy as np
 import onnxruntime
 import pandas as pd
@@ -12,11 +13,11 @@ from harness import ROOT, harrow, results, sat_rows, statuses, summary
 from skl2onnx import to_onnx
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
-
-import harrow as package
+from sklearn.svm import SVC
 
 FEATURES = ["age", "income", "job", "sex"]
 
@@ -101,31 +102,124 @@ def test_monotonicity_finds_nearly_every_row_with_a_dip(loans, out):
 
 @pytest.mark.parametrize(
     "flags",
-    [("--epsilon", 3, "--column", "job=free"), ("--protected", "sex,job"), ("--increasing", "income", "--decreasing", "age")],
+    [
+        ("--epsilon", 3, "--column", "job=free"),
+        ("--protected", "sex,job"),
+        ("--increasing", "income", "--decreasing", "age"),
+    ],
 )
 def test_written_specs_break_as_the_run_does_and_keep_their_names(loans, tmp_path, out, flags):
     run(out, loans, *flags, "--samples", 20)
-    harrow("spec", "--model", "loans.onnx", "--data", "loans.csv", *flags, "--samples", 20, "--to", tmp_path / "s", cwd=loans)
-    harrow("run", tmp_path / "s/instances.csv", "--evaluations", 40_000, "--seed", 1, "--out", tmp_path / "again")
-    again = [int(row["vnnlib"].split("/")[1].split(".")[0]) for row in results(tmp_path / "again") if row["verdict"] == "sat"]
+    harrow(
+        "spec",
+        "--model",
+        "loans.onnx",
+        "--data",
+        "loans.csv",
+        *flags,
+        "--samples",
+        20,
+        "--to",
+        tmp_path / "s",
+        cwd=loans,
+    )
+    harrow(
+        "run", tmp_path / "s/instances.csv", "--evaluations", 40_000, "--seed", 1, "--out", tmp_path / "again"
+    )
+    again = [
+        int(row["vnnlib"].split("/")[1].split(".")[0])
+        for row in results(tmp_path / "again")
+        if row["verdict"] == "sat"
+    ]
     assert again == sat_rows(out)
     assert_could_exist(package.Run(tmp_path / "again").table, pd.read_csv(loans / "loans.csv"))
 
 
-@pytest.mark.parametrize("last", [LogisticRegression(), RandomForestClassifier(5, max_depth=4, random_state=0)])
+@pytest.mark.parametrize(
+    "last", [LogisticRegression(), RandomForestClassifier(5, max_depth=4, random_state=0)]
+)
 def test_other_pipelines_from_python(loans, tmp_path, out, last):
     data = pd.read_csv(loans / "loans.csv")
     features = data[FEATURES].astype({"income": "float32"})
-    steps = (StandardScaler(), ["income"]), (StandardScaler(), ["age"]), (OneHotEncoder(), ["job"]), (OrdinalEncoder(), ["sex"])
+    steps = (
+        (StandardScaler(), ["income"]),
+        (StandardScaler(), ["age"]),
+        (OneHotEncoder(), ["job"]),
+        (OrdinalEncoder(), ["sex"]),
+    )
     pipeline = make_pipeline(make_column_transformer(*steps), last).fit(features, data["decision"])
     (model := tmp_path / "m.onnx").write_bytes(to_onnx(pipeline, features[:1]).SerializeToString())
     rules = {"age": "radius:5", "income": ["5..200", "radius:5"]}
-    ended = package.run(model, features[FEATURES[::-1]], labels=data["decision"], column=rules, evaluations=20_000, seed=1, out=out, quiet=True)
+    ended = package.run(
+        model,
+        features[FEATURES[::-1]],
+        labels=data["decision"],
+        column=rules,
+        evaluations=20_000,
+        seed=1,
+        out=out,
+        quiet=True,
+    )
     assert ended.clean_accuracy == pipeline.score(features, data["decision"])
     assert ended.summary["engines"] == ["simd" if isinstance(last, LogisticRegression) else "ort"]
     (found,) = parts(out, "found")
     assert found["age"].dtype == np.int64
     assert (pipeline.predict(found) != data["decision"].to_numpy()[found.index - 1]).all()
+
+
+def exported(path, features, labels, *steps, last=None):
+    pipeline = make_pipeline(make_column_transformer(*steps), last or LogisticRegression())
+    first = features[:1] if isinstance(features, pd.DataFrame) else np.float32(features[:1])
+    path.write_bytes(to_onnx(pipeline.fit(features, labels), first).SerializeToString())
+    return path
+
+
+def test_a_second_model_may_order_its_inputs_and_strings_otherwise(loans, tmp_path, out):
+    data = pd.read_csv(loans / "loans.csv").astype({"age": "float32", "income": "float32"})
+    scaled = (StandardScaler(), ["age", "income"])
+    imputed = make_pipeline(SimpleImputer(strategy="constant", missing_values=""), OneHotEncoder())
+    first = exported(tmp_path / "a.onnx", data[FEATURES], data["decision"], scaled, (imputed, ["job", "sex"]))
+    second = exported(
+        tmp_path / "b.onnx", data[FEATURES[::-1]], data["decision"], scaled, (OneHotEncoder(), ["sex", "job"])
+    )
+    near = ("--epsilon", 5, "--column", "job=free", "--samples", 20)
+    run(tmp_path / "agreement", loans, *near, "--agrees-with", second, "--tolerance", 0.01, model=first)
+    assert set(statuses(tmp_path / "agreement")) == {"survived"}
+    run(out, loans, *near, model=first)
+    broken = len(sat_rows(out))
+    assert broken > 0
+    assert f"{broken} of {broken}" in harrow("transfer", out, second).stdout
+
+
+@pytest.mark.parametrize("encoder", [OneHotEncoder(), OrdinalEncoder()])
+def test_numbers_that_the_model_encodes_are_categories(tmp_path, out, encoder):
+    random = np.random.default_rng(0)
+    x = np.column_stack([random.uniform(0, 9, 30).round(2), random.choice([10, 20, 50], 30)])
+    labels = np.int64(x[:, 0] > 4)
+    exported(tmp_path / "m.onnx", x, labels, ("passthrough", [0]), (encoder, [1]))
+    pd.DataFrame({"size": x[:, 0], "zone": x[:, 1], "y": labels}).to_csv(tmp_path / "d.csv")
+    run(out, tmp_path, "--epsilon", 2, model="m.onnx", data=("--data", "d.csv"))
+    assert set(parts(out, "found")[0]["zone"]) <= {10, 20, 50}
+
+
+def test_what_would_give_a_wrong_answer_is_refused(loans, tmp_path, out):
+    data = pd.read_csv(loans / "loans.csv")
+    for message, table in {
+        "but not 'sex'": data.rename(columns={"sex": "gender"}),
+        "are not the model's": data.replace({"granted": "approved"}),
+    }.items():
+        table.to_csv(tmp_path / "d.csv", index=False)
+        assert (
+            message in run(out, loans, "--epsilon", 1, data=("--data", tmp_path / "d.csv"), status=2).stderr
+        )
+    svc = exported(
+        tmp_path / "svc.onnx",
+        data[["income"]].astype("float32"),
+        data["decision"],
+        (StandardScaler(), ["income"]),
+        last=SVC(),
+    )
+    assert "probability=True" in run(out, loans, "--increasing", "income", model=svc, status=2).stderr
 
 
 def test_labels_are_those_of_the_model_and_need_not_count_from_0(tmp_path, out):
@@ -140,9 +234,19 @@ def test_labels_are_those_of_the_model_and_need_not_count_from_0(tmp_path, out):
 @pytest.fixture
 def curves(tmp_path):
     """y = (x0 - x1 * x1, x0), and a copy whose first output is 0.1 higher."""
-    nodes = [node("Mul", ["x", "x"], ["q"]), node("MatMul", ["q", "a"], ["m"]), node("Gemm", ["x", "b", "m"], ["s"]), node("Add", ["s", "c"], ["y"])]
+    nodes = [
+        node("Mul", ["x", "x"], ["q"]),
+        node("MatMul", ["q", "a"], ["m"]),
+        node("Gemm", ["x", "b", "m"], ["s"]),
+        node("Add", ["s", "c"], ["y"]),
+    ]
     for name, shift in (("m.onnx", 0.0), ("copy.onnx", 0.1)):
-        save(tmp_path / name, nodes, {"a": [[0, 0], [-1.0, 0]], "b": [[1.0, 1], [0, 0]], "c": [shift, 0]}, {"x": [1, 2]})
+        save(
+            tmp_path / name,
+            nodes,
+            {"a": [[0, 0], [-1.0, 0]], "b": [[1.0, 1], [0, 0]], "c": [shift, 0]},
+            {"x": [1, 2]},
+        )
     return tmp_path
 
 
@@ -183,7 +287,9 @@ def test_a_property_on_a_box_and_its_written_spec(curves, out, flags, status):
 
 
 def test_a_job_file_holds_a_property_and_the_run_resumes(loans, out):
-    (loans / "fair.ini").write_text("model = loans.onnx\nprotected = sex\ncolumn = age=18..80,whole\ncolumn = income=0..200\n")
+    (loans / "fair.ini").write_text(
+        "model = loans.onnx\nprotected = sex\ncolumn = age=18..80,whole\ncolumn = income=0..200\n"
+    )
     harrow("run", "--job", loans / "fair.ini", "--evaluations", 10_000, "--seed", 1, "--out", out)
     first, second = parts(out, "first", "second")
     assert (first["sex"] != second["sex"]).all()
@@ -200,6 +306,8 @@ def test_a_job_file_holds_a_property_and_the_run_resumes(loans, out):
         (("--column", "job=is:pilot,free"), "'pilot' is no value that the model knows"),
         (("--epsilon", 0.5, "--column", "income=fixed"), "no column can change"),
         (("--epsilon", 1, "--column", "age=30..40"), "loans.csv:2: column 'age' has"),
+        (("--epsilon", 0.5, "--column", "income=fixed", "--tolerance", 0.1), "no column can change"),
+        (("--decreasing", "age", "--column", "age=radius:0.5"), "'age' can take only one value"),
         (("--protected", "sex", "--at-most", 1), "a run checks one property"),
     ],
 )

@@ -20,12 +20,17 @@ def run(out, *arguments, **how):
 
 def witness(out):
     harrow("export", out, "--to", out)
-    return {name: float(value) for name, value in re.findall(r"\((\w+) (\S+?)\)", (out / "1.txt").read_text())}
+    return {
+        name: float(value) for name, value in re.findall(r"\((\w+) (\S+?)\)", (out / "1.txt").read_text())
+    }
 
 
 def label_first(path, keys=None):
     """Class 2 always wins. With `keys`, the scores come in a ZipMap."""
-    nodes = [node("Gemm", ["x", "w", "b"], ["scores"]), node("ArgMax", ["scores"], ["label"], axis=1, keepdims=0)]
+    nodes = [
+        node("Gemm", ["x", "w", "b"], ["scores"]),
+        node("ArgMax", ["scores"], ["label"], axis=1, keepdims=0),
+    ]
     if keys:
         nodes.append(node("ZipMap", ["scores"], ["map"], classlabels_strings=keys, **ML))
     weights = {"w": np.eye(2, 3) / 10, "b": [0, 0.5, 1]}
@@ -86,7 +91,9 @@ def test_a_further_input_comes_from_the_data_or_is_held(tmp_path, out):
     assert statuses(out) == ["broken", "survived"]
     harrow("replay", out)
     np.savez(tmp_path / "x.npz", x=[[0.6, 0.5]], y=[0])
-    assert "--hold mask=NUMBER" in search(tmp_path / "a", model, tmp_path / "x.npz", status=2).stderr.replace("'", "")
+    assert "--hold mask=NUMBER" in search(tmp_path / "a", model, tmp_path / "x.npz", status=2).stderr.replace(
+        "'", ""
+    )
     search(tmp_path / "b", model, tmp_path / "x.npz", "--hold", "mask=1", evaluations=2000)
     run(tmp_path / "c", model, box_spec(tmp_path / "p.vnnlib", 0, 1, "(>= Y_0 1.9)"), "--hold", "mask=2")
     for folder in (tmp_path / "b", tmp_path / "c"):
@@ -94,7 +101,9 @@ def test_a_further_input_comes_from_the_data_or_is_held(tmp_path, out):
         harrow("replay", folder)
 
 
-@pytest.mark.parametrize("declared", ["", "(declare-input W float32 [2])", "(declare-input W float32 [2] initialized)"])
+@pytest.mark.parametrize(
+    "declared", ["", "(declare-input W float32 [2])", "(declare-input W float32 [2] initialized)"]
+)
 def test_an_input_with_an_initializer_may_be_declared_or_not(tmp_path, out, declared):
     model = save(tmp_path / "m.onnx", [node("Mul", ["x", "w"], ["y"])], {"w": [2.0, 3]}, {"w": [2], "x": [2]})
     text = f"(declare-network f {declared} (declare-input X float32 [2]) (declare-output Y float32 [2]))"
@@ -103,7 +112,9 @@ def test_an_input_with_an_initializer_may_be_declared_or_not(tmp_path, out, decl
     run(out, model, tmp_path / "p.vnnlib")
     assert findings(out)[0]["x"][1] > 0.96
     if declared.endswith("])"):  # with bounds, it is searched too
-        (tmp_path / "q.vnnlib").write_text(text.replace("2.9", "4.9") + "(assert (and (= W[0] 1) (<= 4 W[1] 5)))")
+        (tmp_path / "q.vnnlib").write_text(
+            text.replace("2.9", "4.9") + "(assert (and (= W[0] 1) (<= 4 W[1] 5)))"
+        )
         run(tmp_path / "both", model, tmp_path / "q.vnnlib")
         assert statuses(tmp_path / "both") == ["broken"]
 
@@ -132,11 +143,20 @@ def test_an_opset_below_7_is_converted_and_that_is_recorded(tmp_path, out):
 
 def test_a_later_opset_is_read_as_the_last_and_no_message_quotes_a_source_file(tmp_path, out):
     spec = box_spec(tmp_path / "p.vnnlib", 0, 1, "(>= Y_0 0.9)")
-    run(out, save(tmp_path / "m.onnx", [node("Relu", ["x"], ["y"])], {}, {"x": [2]}, opset=26, ir_version=13), spec)
+    run(
+        out,
+        save(tmp_path / "m.onnx", [node("Relu", ["x"], ["y"])], {}, {"x": [2]}, opset=26, ir_version=13),
+        spec,
+    )
     assert "read as opset 25, not 26" in results(out)[0]["message"]
-    faulty = {"a": [node("Reshape", ["x", "s"], ["y"])], "b": [node("Relu", ["x"], ["y"], domain="com.example")]}
+    faulty = {
+        "a": [node("Reshape", ["x", "s"], ["y"])],
+        "b": [node("Relu", ["x"], ["y"], domain="com.example")],
+    }
     for name, nodes in faulty.items():
-        model = save(tmp_path / f"{name}.onnx", nodes, {"s": [3]}, {"x": ["n"]}, [onnx.ValueInfoProto(name="y")])
+        model = save(
+            tmp_path / f"{name}.onnx", nodes, {"s": [3]}, {"x": ["n"]}, [onnx.ValueInfoProto(name="y")]
+        )
         said = run(tmp_path / name, model, spec, status=2).stderr
         assert "ONNX Runtime cannot" in said
         assert not re.search(r"\.(cc|h):\d|onnxruntime::", said)
@@ -147,7 +167,10 @@ NNET = "// y = 2 relu(x0 - x1) + 1\n2,2,1,2,\n2,1,1,\n0,\n100,0,\n200,50,\n100,0
 
 def test_a_nnet_file_is_scaled_as_it_says_unless_that_is_turned_off(tmp_path, out):
     (model := tmp_path / "m.nnet").write_text(NNET)
-    assert "with its scaling" in run(out, model, pinned_spec(tmp_path / "raw.vnnlib", [175, 12.5], 1, "(>= Y_0 0)")).stderr
+    assert (
+        "with its scaling"
+        in run(out, model, pinned_spec(tmp_path / "raw.vnnlib", [175, 12.5], 1, "(>= Y_0 0)")).stderr
+    )
     assert witness(out)["Y_0"] == 25
     normalized = pinned_spec(tmp_path / "normalized.vnnlib", [0.75, 0.25], 1, "(>= Y_0 0)")
     assert "--no-nnet-scaling" in run(tmp_path / "a", model, normalized, status=2).stderr
@@ -173,8 +196,12 @@ def test_bytes_and_whole_numbers_draw_no_warning_and_stay_whole(tmp_path, out):
 def test_networks_are_named_by_flags_or_in_a_job_file(tmp_path, out):
     for name, factor in (("old", 1.0), ("new", 2.0)):
         save(tmp_path / f"{name}.onnx", [node("Mul", ["x", "w"], ["y"])], {"w": factor}, {"x": [1]})
-    networks = "".join(f"(declare-network {n} (declare-input X{n} real [1]) (declare-output Y{n} real [1]))" for n in "fg")
-    (tmp_path / "p.vnnlib").write_text(networks + "(assert (and (<= 0 Xf[0] 1) (= Xg[0] Xf[0]) (>= (- Yg[0] Yf[0]) 0.9)))")
+    networks = "".join(
+        f"(declare-network {n} (declare-input X{n} real [1]) (declare-output Y{n} real [1]))" for n in "fg"
+    )
+    (tmp_path / "p.vnnlib").write_text(
+        networks + "(assert (and (<= 0 Xf[0] 1) (= Xg[0] Xf[0]) (>= (- Yg[0] Yf[0]) 0.9)))"
+    )
     run(out, "p.vnnlib", "--network", "f=old.onnx", "--network", "g=new.onnx", cwd=tmp_path)
     (tmp_path / "job.ini").write_text("network = g=old.onnx\nnetwork = f=new.onnx\ninput = p.vnnlib\n")
     run(tmp_path / "swapped", "--job", tmp_path / "job.ini")

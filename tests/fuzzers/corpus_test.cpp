@@ -39,7 +39,8 @@ TEST(Models, ThatAreChangedAtRandomAreLoweredOrRefused) {
   EXPECT_GT(accepted, 100);
 }
 
-INSTANTIATE_TEST_SUITE_P(Readers, Corpus, ::testing::Values("spec", "list", "job", "array", "onnx"),
+INSTANTIATE_TEST_SUITE_P(Readers, Corpus,
+                         ::testing::Values("spec", "list", "job", "array", "table", "image", "nnet", "onnx"),
                          [](const auto& reader) { return reader.param; });
 
 }  // namespace

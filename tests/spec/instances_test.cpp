@@ -14,12 +14,28 @@ TEST(Instances, OrdinaryVariantsNameTheSameFiles) {
            "./onnx/a b.onnx.gz,onnx/../p.vnnlib\n\n",
            "\xEF\xBB\xBFMy suite\r\nmodel;spec;timeout\r\n\"onnx/a b.onnx\";p.vnnlib;1,5\r\n;;\r\n",
            "onnx\\a b.onnx\tp.vnnlib\t60\n",
+           "seconds,Property,Network\n60,p.vnnlib,onnx/a b.onnx\n",
+           ",vnnlib,note,onnx\n0,p.vnnlib,,onnx/a b.onnx\n",
        }) {
     const std::vector<Instance> rows = read_instance_list(scratch.write("list.csv", text));
     ASSERT_EQ(rows.size(), 1) << text;
     EXPECT_EQ(rows[0].onnx_path, scratch / "onnx/a b.onnx.gz") << text;
     EXPECT_EQ(rows[0].vnnlib_path, scratch / "p.vnnlib") << text;
   }
+}
+
+TEST(Instances, AListMayHoldSpecsAlone) {
+  const Scratch scratch;
+  for (const char* text : {"p.vnnlib,5\nq.vnnlib\n", "timeout,spec\n5,p.vnnlib\n0,q.vnnlib\n"}) {
+    const std::vector<Instance> rows =
+        read_instances(std::array{scratch / "m.onnx", scratch.write("specs.csv", text)});
+    ASSERT_EQ(rows.size(), 2);
+    EXPECT_EQ(rows[0].timeout, 5);
+    EXPECT_EQ(rows[1].onnx_path, scratch / "m.onnx");
+    EXPECT_EQ(rows[1].vnnlib_path, scratch / "q.vnnlib");
+  }
+  EXPECT_THAT(read_instance_list(scratch.write("specs.csv", "p.vnnlib")).at(0).error,
+              ::testing::HasSubstr("MODEL LIST.csv"));
 }
 
 TEST(Instances, ABadRowKeepsItsPlace) {

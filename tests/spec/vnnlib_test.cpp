@@ -31,6 +31,48 @@ TEST(Vnnlib, ReadsNumbersAndBoundsInEveryForm) {
   EXPECT_EQ(spec.outputs, 0);
 }
 
+TEST(Vnnlib, OtherSpellingsAreTheSameVariables) {
+  for (const auto& [first, second, output] : {std::tuple("x_0", "x_1", "y_0"),
+                                              {"X0", "X1", "Y0"},
+                                              {"X_0_0", "X_0_1", "Y_0_0"},
+                                              {"X[0]", "X[1]", "Y[0]"},
+                                              {"input_0", "input_1", "y"},
+                                              {"|x_0|", "|x_1|", "out_0"}}) {
+    const Spec spec = parse_vnnlib(
+        fmt::format(
+            "(set-info :source |a (b|)(set-option :x true)(declare-fun {1} () Int)(declare-const {0} Real)"
+            "(declare-const {2} Real)(assert (and (= {0} 1) (< 1 {1} 3.5) (>= {2} (to_real {1}))))(get-value "
+            "({0}))",
+            first, second, output),
+        "p");
+    EXPECT_THAT(box_of(spec).lower, ::testing::ElementsAre(1, 2)) << first;
+    EXPECT_THAT(box_of(spec).upper, ::testing::ElementsAre(1, 3)) << first;
+    EXPECT_THAT(spec.whole_inputs, ::testing::ElementsAre(1)) << first;
+    EXPECT_EQ(spec.outputs, 1);
+  }
+}
+
+TEST(Vnnlib, ADistanceBoundsAnInputInOneBoxAndADefinitionNamesIt) {
+  const Spec spec = parse_vnnlib(
+      "(declare-const X_0 Real)(define-fun |my age| () Real X_0)(assert (<= (abs (- |my age| 5)) 2))", "p");
+  EXPECT_EQ(Disjuncts(spec.formula).count(), 1);
+  EXPECT_THAT(box_of(spec).lower, ::testing::ElementsAre(3));
+  EXPECT_THAT(box_of(spec).upper, ::testing::ElementsAre(7));
+  EXPECT_EQ(spec.input_names.at(0), "my age");
+}
+
+TEST(Vnnlib, WhatWouldGrowWithoutEndIsRefused) {
+  std::string doubled = "(>= a 0)";
+  std::string distance;
+  for (int i = 0; i < 60; ++i) {
+    doubled = fmt::format("(let ((a (+ a a))) {})", doubled);
+    distance += " (abs Y_0)";
+  }
+  EXPECT_THAT([&] { spec_of("(let ((a Y_0)) " + doubled + ")"); }, rejects_with("p.vnnlib:5: written out"));
+  EXPECT_THAT([&] { spec_of("(<= (+" + distance + ") 1)"); }, rejects_with("too many cases"));
+  EXPECT_THAT([&] { spec_of("(or (is_int X_0) (>= Y_0 0))"); }, rejects_with("is_int"));
+}
+
 TEST(Vnnlib, NamesWithAnIndexForEachAxisCountInRowMajorOrder) {
   const auto parse = [](const std::string& inputs) {
     std::string text = "(declare-fun fc_2_1 () Real)(declare-fun fc_2_0 () Real)";

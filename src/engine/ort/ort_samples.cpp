@@ -13,13 +13,6 @@ namespace {
 
 constexpr double kUnlike = std::numeric_limits<double>::infinity();
 
-std::vector<double> random_point(const Model& model, size_t index) {
-  Random random(index);
-  std::vector<double> point(model.input_count());
-  std::ranges::generate(point, [&] { return random.uniform(); });
-  return point;
-}
-
 bool reads_random_output(const Network& network) {
   return std::ranges::any_of(network.outputs, &Output::is_random);
 }
@@ -53,6 +46,13 @@ double relative_error(std::span<const float> outputs, std::span<const double> ex
 
 }  // namespace
 
+std::vector<double> usual_point(const Model& model, size_t index) {
+  Random random(index);
+  std::vector<double> point(model.input_count());
+  std::ranges::generate(point, [&] { return random.uniform(); });
+  return with_known_categories(std::move(point), model);
+}
+
 OrtSamples::OrtSamples(const Model& model, size_t count, const Points& point_at)
     : replayer_(std::make_shared<const Replayer>(model)) {
   std::exception_ptr failure;
@@ -81,7 +81,7 @@ OrtSamples::OrtSamples(const Model& model, size_t count, const Points& point_at)
 }
 
 OrtSamples::OrtSamples(const Model& model)
-    : OrtSamples(model, kPoints, [&](size_t index) { return random_point(model, index); }) {}
+    : OrtSamples(model, kPoints, [&](size_t index) { return usual_point(model, index); }) {}
 
 bool OrtSamples::are_finite() const {
   return std::ranges::all_of(results_,

@@ -9,6 +9,9 @@
 
 namespace harrow {
 
+/// Random point number `index`, from 0 to 1 or at categories that the model knows.
+std::vector<double> usual_point(const Model& model, size_t index);
+
 /// What ONNX Runtime makes of a model at a few points: the shapes of its outputs, and values to hold the
 /// other engines to.
 class OrtSamples {
@@ -19,7 +22,7 @@ class OrtSamples {
   /// Takes kPoints of `count` points, or all if the model has no graph, whose shapes may then vary. Those on
   /// which it fails are left out. Throws InputError if that is all of them, or if the model is random.
   OrtSamples(const Model& model, size_t count, const Points& point_at);
-  /// At random points from 0 to 1.
+  /// At usual points.
   explicit OrtSamples(const Model& model);
 
   [[nodiscard]] const std::shared_ptr<const Replayer>& replayer() const { return replayer_; }

@@ -51,6 +51,8 @@ std::vector<Activation> activations_of(const Call& call, const std::vector<std::
     for (int i = 0; i < parameters; ++i) {
       const std::string parameter = i == 0 ? "alpha" : "beta";
       const Value* list = call.attribute("activation_" + parameter);
+      if (usual.size() == 1)
+        taken[parameter] = activations.size() - 1;  // ONNX Runtime's RNN has one for each
       if (list != nullptr && std::cmp_less(taken[parameter], list->size()))
         activation.attributes[parameter] = Value::scalar(list->as_reals()->at(taken[parameter]++));
     }

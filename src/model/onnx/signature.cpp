@@ -95,6 +95,15 @@ std::optional<std::int64_t> size_of(const onnx::TypeProto::Tensor& tensor) {
   return tensor.has_shape() ? std::optional(element_count(shape)) : std::nullopt;
 }
 
+bool is_binary_svc(const onnx::NodeProto* node) {
+  if (node == nullptr || node->op_type() != "SVMClassifier") return false;
+  const auto size_of_list = [&](const char* name) {
+    const auto list = std::ranges::find(node->attribute(), name, &onnx::AttributeProto::name);
+    return list == node->attribute().end() ? 0 : list->ints_size() + list->floats_size();
+  };
+  return size_of_list("vectors_per_class") == 2 && size_of_list("prob_a") == 0;
+}
+
 Output read_output(const onnx::ValueInfoProto& info, const Makers& makers) {
   Output output{info.name(), type_of_onnx_code(info.type().tensor_type().elem_type()),
                 size_of(info.type().tensor_type())};
@@ -102,8 +111,10 @@ Output read_output(const onnx::ValueInfoProto& info, const Makers& makers) {
   const onnx::NodeProto* source = source_of(info.name(), makers);
   if (source == nullptr) return output;
   output.is_sigmoid = ends_in_sigmoid(*source);
-  if (const onnx::AttributeProto* keys = labels_of(*source);
-      keys != nullptr && source->op_type() == "ZipMap") {
+  const bool is_map = source->op_type() == "ZipMap" && source->input_size() == 1;
+  output.is_inverted =
+      (is_map || output.has_scores()) && is_binary_svc(is_map ? source_of(source->input(0), makers) : source);
+  if (const onnx::AttributeProto* keys = labels_of(*source); keys != nullptr && is_map) {
     output.places = keys->strings().empty() ? sorted_places(keys->ints()) : sorted_places(keys->strings());
     output.type = ElementType::kFloat32;
     output.size = std::ssize(output.places);

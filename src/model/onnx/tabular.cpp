@@ -82,7 +82,9 @@ Value feature_vectorizer(const Call& call) {
 }
 
 void note_categories(const Call& call, const Value& x, const Value& keys) {
-  if (!x.constant()) call.build.uses().lookups.push_back({x.node, keys.as_reals()});
+  const Floats values = keys.as_reals();
+  if (!x.constant() && std::ranges::all_of(*values, [](float key) { return std::isfinite(key); }))
+    call.build.uses().lookups.push_back({x.node, values});
 }
 
 Value one_hot_encoder(const Call& call) {
@@ -93,8 +95,7 @@ Value one_hot_encoder(const Call& call) {
 
 Value look_up(const Call& call, const Value& keys, const Value& values, const Value& otherwise) {
   const Formula x = call.operand(0);
-  if (!call.texts("keys_strings").empty() || !call.texts("cats_strings").empty())
-    note_categories(call, x, keys);
+  if (keys.size() > 1) note_categories(call, x, keys);  // an imputer has a single key
   const Formula usual = x.with(otherwise).reshape({});
   const Formula result =
       reduce(kSum, matches(x, keys) * (x.with(values) - usual), {-1}).reshape(x->shape) + usual;
@@ -134,12 +135,17 @@ Formula transformed(const Call& call, const Formula& scores) {
 }
 
 std::vector<Value> linear_classifier(const Call& call) {
-  Formula scores = linear_scores(call, required(call, "intercepts").size());
-  if (scores->shape.at(1) == 1) scores = scores.with(call.build.concatenate({-scores, scores}, 1));
-  Formula label = call.as("ArgMax", {scores}, {{"axis", Value::integer(1)}, {"keepdims", Value::integer(0)}});
+  const Formula scores = linear_scores(call, required(call, "intercepts").size());
+  const bool is_single = scores->shape.at(1) == 1;
+  const auto beside = [&](const Formula& first) {
+    return scores.with(call.build.concatenate({first, scores}, 1));
+  };
+  Formula label = call.as("ArgMax", {is_single ? beside(-scores) : scores},
+                          {{"axis", Value::integer(1)}, {"keepdims", Value::integer(0)}});
   if (const Value* labels = call.attribute("classlabels_ints"))
     label = call.as("Gather", {*labels, label}, {});
-  return {as_whole(label), transformed(call, scores)};
+  // ONNX Runtime takes a single score for a probability, whatever the transform.
+  return {as_whole(label), is_single ? beside(-scores + 1) : transformed(call, scores)};
 }
 
 }  // namespace
