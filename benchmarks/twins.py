@@ -20,7 +20,7 @@ EVALUATIONS = 100_000
 SIDE = 28
 
 
-class RowReader(nn.Module):
+class RowReader(nn.Module):  # type: ignore[misc]
     """An LSTM that reads an image row by row."""
 
     def __init__(self) -> None:
@@ -46,10 +46,10 @@ class RowReader(nn.Module):
 class Calibration:
     def __init__(self, name: str) -> None:
         with np.load(mnist.FOLDER / "train.npz") as data:
-            self.feeds = iter([{name: np.float32(image[None] / 255)} for image in data["x"][:256]])
+            self.feeds = iter([{name: (image[None] / 255).astype(np.float32)} for image in data["x"][:256]])
 
     def get_next(self) -> dict[str, NDArray[np.float32]] | None:
-        return next(self.feeds, None)  # type: ignore[arg-type]
+        return next(self.feeds, None)
 
 
 def deployed(plain: Path, folder: Path) -> Iterator[tuple[str, Path]]:
@@ -85,7 +85,7 @@ def lines(folder: Path) -> Iterator[list[object]]:
             yield [f"{title}, ε = {epsilon}", form, *counts]
     training, _ = mnist.split()
     reader = mnist.train(RowReader, training, 1)
-    for reader.unrolled in (False, True):  # type: ignore[assignment]
+    for reader.unrolled in (False, True):
         torch.onnx.export(reader, (training[0][:1],), folder / f"lstm-{reader.unrolled}.onnx", dynamo=False)
     model, twin = folder / "lstm-False.onnx", folder / "lstm-True.onnx"
     counts = weak_samples(model, 0.02), weak_samples(twin, 0.02), weak_samples(model, 0.02, "ort")

@@ -98,8 +98,8 @@ def run(
 
     Args:
         model: an ONNX file's path, or a `torch.nn.Module`, which is left as it is.
-        data: a path, samples, a pair of those and labels, a `Dataset` or a `DataLoader`. Samples are an array,
-            a DataFrame, or a dict with an array for each of the model's inputs.
+        data: a path, samples, a pair of those and labels, a `Dataset` or a `DataLoader`. Samples are an
+            array, a DataFrame, or a dict with an array for each of the model's inputs.
         labels: an array or a path, if `data` holds only the samples.
         specs: VNN-LIB files for `model`, or instance lists.
         example: a batch of the module's inputs. It is needed with `specs`, or if `data` is a path.

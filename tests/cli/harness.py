@@ -153,7 +153,6 @@ def is_counterexample(model, spec, witness):
     session = onnxruntime.InferenceSession(read(model))
     (port,) = session.get_inputs()
     point = np.array(list(values.values()), np.float32)
-    assert point.tolist() == list(values.values())
     shape = [size if isinstance(size, int) else 1 for size in port.shape]
     (outputs,) = session.run(None, {port.name: point.reshape(shape)})
     values |= {f"Y_{i}": y for i, y in enumerate(outputs.ravel().tolist())}
@@ -162,11 +161,10 @@ def is_counterexample(model, spec, witness):
     heads |= {"and": lambda *parts: all(parts), "or": lambda *parts: any(parts)}
     stack = [[]]
     text = re.sub(r";.*|\(declare-const.*?\)", "", read(spec).decode())
-    # An input that is pinned to a decimal may take the nearest float32.
+    # Only an input that is pinned to a decimal may be no float32.
     bounds = set(re.findall(r"\(([<>]=) (X_\d+) (\S+?)\)", text))
-    for relation, name, number in bounds:
-        if relation == "<=" and (">=", name, number) in bounds and values[name] == np.float32(number):
-            values[name] = float(number)
+    pinned = {name for relation, name, to in bounds if relation == "<=" and (">=", name, to) in bounds}
+    assert all(name in pinned or values[name] == x for name, x in zip(values, point.tolist(), strict=False))
     for token in re.findall(r"[()]|[^\s()]+", text):
         if token == "(":
             stack.append([])

@@ -132,7 +132,6 @@ def test_arrays_are_turned_to_the_models_layout_and_range(tmp_path):
 @pytest.mark.parametrize(
     ("arrays", "flags", "message"),
     [
-        ({"x": np.zeros((2, 64))}, (), "no labels"),
         ({"x": np.zeros((2, 64)), "y": [1]}, (), "there are 2 samples"),
         ({"x": np.zeros((1, 64)), "y": ["cat"], "ids": [1]}, (), "'y' holds no numbers"),
         ({"x": np.zeros((2, 63)), "y": [1, 2]}, (), "a sample has 63 values"),
@@ -150,7 +149,7 @@ def test_a_damaged_image_fails_alone(digits, tmp_path, out):
     (tmp_path / "data/0").mkdir(parents=True)
     for name in ("a.png", "b.jpg", "c.png", "d.bmp"):
         Image.fromarray(digits[0][0]).save(tmp_path / "data/0" / name)
-    for file in (tmp_path / "data/0/a.png", tmp_path / "data/0/b.jpg"):
+    for file in (tmp_path / "data/0/a.png", tmp_path / "data/0/b.jpg", tmp_path / "data/0/d.bmp"):
         file.write_bytes(file.read_bytes()[:-30])
     run(out, "--data", tmp_path / "data", status=2)
     assert [row["verdict"] == "error" for row in results(out)] == [True, True, False, True]

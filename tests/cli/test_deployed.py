@@ -79,30 +79,92 @@ OPERATORS = {
     "gru-of-pytorch": layer("GRU", 3, 1, direction="reverse", linear_before_reset=1),
     "lstm": layer("LSTM", 4, inputs=("b", "n", "h", "c", "p")),
     "lstm-clipped": layer("LSTM", 4, 1, ("b",), direction="forward", clip=0.5, input_forget=1),
-    "scan": ([node("Scan", ["s0", "x"], ["y", "z"], body=SCAN, num_scan_inputs=1, scan_input_axes=[1], scan_input_directions=[1], scan_output_axes=[1])], STATE, [3, 4]),
+    "scan": (
+        [
+            node(
+                "Scan",
+                ["s0", "x"],
+                ["y", "z"],
+                body=SCAN,
+                num_scan_inputs=1,
+                scan_input_axes=[1],
+                scan_input_directions=[1],
+                scan_output_axes=[1],
+            )
+        ],
+        STATE,
+        [3, 4],
+    ),
     "loop": ([node("Loop", ["count", "", "s0"], ["y", "z"], body=LOOP)], STATE | {"count": 4}, [4, 3]),
     "average-past-the-end": (*one("AveragePool", [1, 1, 6, 6], ceil_mode=1, count_include_pad=1, **POOL), 11),
-    "average-past-the-end-19": (*one("AveragePool", [1, 1, 6, 6], ceil_mode=1, count_include_pad=1, **POOL), 19),
+    "average-past-the-end-19": (
+        *one("AveragePool", [1, 1, 6, 6], ceil_mode=1, count_include_pad=1, **POOL),
+        19,
+    ),
     "dilated-same-pool": one("MaxPool", [1, 1, 9, 8], auto_pad="SAME_UPPER", dilations=[2, 2], **POOL),
     "resize-to-the-same": one("Resize", [1, 1, 4, 4], [None, [1, 1, 1.2, 1.2]], mode="linear"),
     "resize-one-axis": one("Resize", [1, 1, 4, 4], [None, [1, 1, 1.2, 2.0]], mode="linear"),
-    "fused-gemm": one("FusedGemm", [1, 4], [normal(4, 9), normal(9)], activation="LeakyRelu", activation_alpha=0.3, **MS),
-    "fused-clip": one("FusedConv", [1, 2, 4, 4], [normal(3, 2, 3, 3)], activation="Clip", activation_params=[0.0, 0.5], **MS),
+    "fused-gemm": one(
+        "FusedGemm", [1, 4], [normal(4, 9), normal(9)], activation="LeakyRelu", activation_alpha=0.3, **MS
+    ),
+    "fused-clip": one(
+        "FusedConv", [1, 2, 4, 4], [normal(3, 2, 3, 3)], activation="Clip", activation_params=[0.0, 0.5], **MS
+    ),
     "fused-product": one("FusedMatMul", [2, 3, 4], [normal(5, 3)], transA=1, transB=1, alpha=0.5, **MS),
     "bias-gelu": one("BiasGelu", [2, 5], [normal(5)], **MS),
     "fast-gelu": one("FastGelu", [2, 5], [normal(5)], **MS),
     "quick-gelu": one("QuickGelu", [2, 5], **MS),
-    "skip-norm": one("SkipLayerNormalization", [1, 2, 5], [normal(1, 2, 5), normal(5), normal(5, seed=1), normal(5, seed=2)], **MS),
-    "attention": one("Attention", [1, 3, 4], [normal(4, 12), normal(12), np.int32([[1, 1, 0]])], num_heads=2, **MS),
-    "heads": one("MultiHeadAttention", [1, 3, 4], [normal(1, 5, 4), normal(1, 5, 4, seed=1), normal(12)], num_heads=2, **MS),
+    "skip-norm": one(
+        "SkipLayerNormalization",
+        [1, 2, 5],
+        [normal(1, 2, 5), normal(5), normal(5, seed=1), normal(5, seed=2)],
+        **MS,
+    ),
+    "attention": one(
+        "Attention", [1, 3, 4], [normal(4, 12), normal(12), np.int32([[1, 1, 0]])], num_heads=2, **MS
+    ),
+    "heads": one(
+        "MultiHeadAttention",
+        [1, 3, 4],
+        [normal(1, 5, 4), normal(1, 5, 4, seed=1), normal(12)],
+        num_heads=2,
+        **MS,
+    ),
     "four-bits": one("MatMulNBits", [2, 32], [NIBBLES, normal(10)], K=32, N=5, bits=4, block_size=16, **MS),
     "scaler": one("Scaler", [1, 3], offset=[1.0, 2.0, 3.0], scale=[2.0, 0.5, 1.0], **ML),
     "normalizer": one("Normalizer", [2, 3], norm="MAX", **ML),
     "binarizer": one("Binarizer", [1, 9], threshold=0.5, **ML),
     "regressor": one("LinearRegressor", [1, 4], targets=3, **LINEAR),
-    "classifier": ([node("LinearClassifier", ["x"], ["y", "z"], classlabels_ints=[5, 7, 9], post_transform="SOFTMAX", **LINEAR)], {}, [1, 4]),
-    "one-score": ([node("LinearClassifier", ["x"], ["y", "z"], classlabels_ints=[0, 1], coefficients=[1.0, -2.0], intercepts=[0.3], **ML)], {}, [1, 2]),
-}  # fmt: skip
+    "classifier": (
+        [
+            node(
+                "LinearClassifier",
+                ["x"],
+                ["y", "z"],
+                classlabels_ints=[5, 7, 9],
+                post_transform="SOFTMAX",
+                **LINEAR,
+            )
+        ],
+        {},
+        [1, 4],
+    ),
+    "one-score": (
+        [
+            node(
+                "LinearClassifier",
+                ["x"],
+                ["y", "z"],
+                classlabels_ints=[0, 1],
+                coefficients=[1.0, -2.0],
+                intercepts=[0.3],
+                **ML,
+            )
+        ],
+        {},
+        [1, 2],
+    ),
+}
 
 
 @pytest.mark.parametrize("name", OPERATORS)
@@ -170,12 +232,23 @@ def test_a_tree_is_searched_between_its_thresholds(tmp_path, out):
     tests = [(0, 2001.0), (0, 2001.002), (1, 3.0), (1, 3.002)]
     onward = [(4, 1), (2, 5), (6, 3), (8, 7)]  # for true and for false; leaf 8 is the high one
     tree = node(
-        "TreeEnsembleRegressor", ["s"], ["y"], n_targets=1, nodes_treeids=[0] * 9, nodes_nodeids=range(9),
-        nodes_featureids=[feature for feature, _ in tests] + [0] * 5, nodes_values=[t for _, t in tests] + [0.0] * 5,
-        nodes_modes=["BRANCH_LEQ"] * 4 + ["LEAF"] * 5, nodes_truenodeids=[true for true, _ in onward] + [0] * 5,
-        nodes_falsenodeids=[false for _, false in onward] + [0] * 5, target_treeids=[0] * 5,
-        target_nodeids=range(4, 9), target_ids=[0] * 5, target_weights=[0.0] * 4 + [1.0], **ML,
-    )  # fmt: skip
+        "TreeEnsembleRegressor",
+        ["s"],
+        ["y"],
+        n_targets=1,
+        nodes_treeids=[0] * 9,
+        nodes_nodeids=range(9),
+        nodes_featureids=[feature for feature, _ in tests] + [0] * 5,
+        nodes_values=[t for _, t in tests] + [0.0] * 5,
+        nodes_modes=["BRANCH_LEQ"] * 4 + ["LEAF"] * 5,
+        nodes_truenodeids=[true for true, _ in onward] + [0] * 5,
+        nodes_falsenodeids=[false for _, false in onward] + [0] * 5,
+        target_treeids=[0] * 5,
+        target_nodeids=range(4, 9),
+        target_ids=[0] * 5,
+        target_weights=[0.0] * 4 + [1.0],
+        **ML,
+    )
     nodes = [node("Scaler", ["x"], ["s"], offset=[-1.0, 0.0], scale=[2.0, 2.0], **ML), tree]
     model = save(tmp_path / "m.onnx", nodes, {}, {"x": [1, 2]})
     box = ("--model", model, "--range", "0,1024", "--evaluations", 5000, "--seed", 1)

@@ -1,6 +1,7 @@
 """Differential fuzzing, mostly of a back end with planted faults."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -111,6 +112,12 @@ def test_a_back_end_against_itself_gives_no_finding(subject, backend, out):
     assert not stored_ids(out)
 
 
+def departs(note):
+    """Whether the engines follow ONNX Runtime here, against the standard. test_deployed.py checks that."""
+    settings = {"MaxPool": "auto_pad=SAME.* dilations", "AveragePool": "ceil_mode=1 count_include_pad=1"}
+    return note["operators"] in settings and re.search(settings[note["operators"]], note["attributes"])
+
+
 @pytest.mark.parametrize("subject", ["ops", "models", "grads"])
 def test_harrows_engines_agree_with_the_reference(subject, out):
     diff(
@@ -124,7 +131,7 @@ def test_harrows_engines_agree_with_the_reference(subject, out):
         "float32",
         cases=2000,
     )
-    assert [note for note in exported(out) if note["kind"] != "rounding"] == []
+    assert [note for note in exported(out) if note["kind"] != "rounding" and not departs(note)] == []
 
 
 def test_generated_graphs_are_valid_and_finite(out):

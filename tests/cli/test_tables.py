@@ -25,7 +25,7 @@ FEATURES = ["age", "income", "job", "sex"]
 @pytest.fixture(scope="module")
 def loans(tmp_path_factory):
     folder = tmp_path_factory.mktemp("loans")
-    subprocess.run([sys.executable, ROOT / "examples/loans/make.py"], cwd=folder, check=True)
+    subprocess.run([sys.executable, ROOT / "examples/loans/train.py"], cwd=folder, check=True)
     return folder
 
 

@@ -162,7 +162,8 @@ def test_a_later_opset_is_read_as_the_last_and_no_message_quotes_a_source_file(t
         assert not re.search(r"\.(cc|h):\d|onnxruntime::", said)
 
 
-NNET = "// y = 2 relu(x0 - x1) + 1\n2,2,1,2,\n2,1,1,\n0,\n100,0,\n200,50,\n100,0,5,\n100,50,10,\n1,-1,\n0,\n2,\n1,\n"
+NNET = "// y = 2 relu(x0 - x1) + 1\n"
+NNET += "2,2,1,2,\n2,1,1,\n0,\n100,0,\n200,50,\n100,0,5,\n100,50,10,\n1,-1,\n0,\n2,\n1,\n"
 
 
 def test_a_nnet_file_is_scaled_as_it_says_unless_that_is_turned_off(tmp_path, out):

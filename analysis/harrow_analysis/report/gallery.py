@@ -26,7 +26,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Card:
-    """A picture has `pictures`, rows have `table`, a point with few inputs has `box`, and any other `moved`."""
+    """A picture has `pictures`, rows have `table`, a point with few inputs `box`, and any other `moved`."""
 
     row: int
     target: str
