@@ -36,8 +36,21 @@ Relation opposite(Relation relation) {
   return static_cast<Relation>(static_cast<unsigned>(relation) ^ 1U);
 }
 
+/// What follows the term that written-out `text` begins with.
+std::string_view after_term(std::string_view text) {
+  int open = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '(') ++open;
+    if (text[i] == ')') --open;
+    if (text[i] == ' ' && open <= 0) return text.substr(i + 1);
+  }
+  return {};
+}
+
 /// Of the term that written-out `text` begins with.
 bool is_condition(std::string_view text) {
+  constexpr std::string_view kChoice = "(ite ";
+  while (text.starts_with(kChoice)) text = after_term(text.substr(kChoice.size()));
   const std::string_view word = text.substr(0, text.find(' ')).substr(text.starts_with('(') ? 1 : 0);
   return relation_named(word) ||
          std::ranges::count(std::array<std::string_view, 7>{"and", "or", "not", "=>", "xor", "true", "false"},

@@ -104,8 +104,8 @@ def centre_of_spec(tmp_path, shape, data, *flags):
 )
 @pytest.mark.parametrize(("kind", "mode"), [("png", "RGB"), ("png", "P"), ("jpg", "RGB"), ("jpg", "CMYK")])
 def test_images_are_prepared_as_pillow_would(tmp_path, shape, axes, method, kind, mode):
-    (tmp_path / "data/cat").mkdir(parents=True)
-    file = tmp_path / f"data/cat/a.{kind}"
+    (tmp_path / "data/0").mkdir(parents=True)
+    file = tmp_path / f"data/0/a.{kind}"
     Image.fromarray(np.random.default_rng(1).integers(0, 256, (40, 60, 3), np.uint8)).convert(mode).save(file)
     file.write_bytes(file.read_bytes().replace(b"\xff\xda", b"stray\xff\xda", kind == "jpg"))
     pixels = (

@@ -63,12 +63,12 @@ MODELS = {
         """g (float[3,1,1] x) => (float[1,1,1] y)
            <float[1,4,1] w = {1, 1, 1, 1}, float[1,4,1] r = {1, 1, 1, 1}>
            { every, y = LSTM<hidden_size=1>(x, w, r) }""",
-        [(-1, 1)] * 3, "(>= Y_0 0.78)", "ort", np.float32,
+        [(-1, 1)] * 3, "(>= Y_0 0.78)", "simd", np.float32,
     ),
     "quantized": (
         """g (float[2] x) => (float[1] y) <float s = {0.1}, int8 z = {0}>
            { q = QuantizeLinear(x, s, z) d = DequantizeLinear(q, s, z) y = ReduceSum(d) }""",
-        [(-1, 1)] * 2, "(<= 1.25 Y_0 1.35)", "ort", np.float32,
+        [(-1, 1)] * 2, "(<= 1.25 Y_0 1.35)", "simd", np.float32,
     ),
     "a shape that depends on the input": (
         """g (float[4] x) => (float[k] y) <float z = {0.0}> { c = Greater(x, z) y = Compress(x, c) }""",

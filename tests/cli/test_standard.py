@@ -67,7 +67,7 @@ def test_supports_answers_each_question():
     assert all(answers.values())
     assert answers["--arithmetic-complexity-theories"] == ["BND", "OUTC", "LIN", "POLY"]
     manual = set(re.findall(r"\w+", (ROOT / "docs/inputs.md").read_text()))
-    assert set(answers["--onnx-operators"]) <= manual
+    assert {name.rpartition(".")[2] for name in answers["--onnx-operators"]} <= manual
     assert harrow("--name").stdout == "Harrow\n"
     assert re.fullmatch(r"\d+\.\d+\.\d+\n", harrow("--version").stdout)
 

@@ -63,8 +63,9 @@ TEST(Options, ValuesFromAProgramAreCheckedLikeFlags) {
 }
 
 TEST(Options, AreAllInTheManual) {
-  const std::string manual =
-      read_input(HARROW_SOURCE_DIR "/docs/options.md") + read_input(HARROW_SOURCE_DIR "/docs/data.md");
+  std::string manual;
+  for (const std::string page : {"options", "data", "properties"})
+    manual += read_input(HARROW_SOURCE_DIR "/docs/" + page + ".md");
   for (const Option& option : option_table())
     EXPECT_NE(manual.find("`--" + option.name), std::string::npos) << option.name;
 }

@@ -62,7 +62,7 @@ TEST(Networks, FaultsNameTheLineAndTheCause) {
               rejects_with("p:5: A[0,2] is no element of A, whose shape is [1,2]"));
   EXPECT_THAT([] { spec_of("(> A[0] 0)"); }, rejects_with("one index for each axis"));
   EXPECT_THAT([] { spec_of("(> A[0,-1] 0)"); }, rejects_with("whole numbers"));
-  EXPECT_THAT([] { spec_of("(> B[0] 0)"); }, rejects_with("declared variable, found 'B'"));
+  EXPECT_THAT([] { spec_of("(> B[0] 0)"); }, rejects_with("declared variable, found 'B[0]'"));
   const auto declare = [](const std::string& parts) {
     return [=] { parse_vnnlib("(declare-network f " + parts + ")", "p"); };
   };

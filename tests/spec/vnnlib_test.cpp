@@ -110,7 +110,7 @@ TEST(Vnnlib, FaultsNameTheLineAndTheCause) {
   const std::vector<std::pair<std::string, std::string>> faults = {
       {"(<= Y_0)", "p.vnnlib:5: '<=' needs two operands"},
       {"(<= Y_2 0)", "p.vnnlib:5: Y_2 is not declared"},
-      {"\n(xor (<= Y_0 0))", "p.vnnlib:6: unknown operator 'xor'"},
+      {"\n(nor (<= Y_0 0))", "p.vnnlib:6: unknown operator 'nor'"},
       {"(<= Y_0 1,5)", "found '1,5'"},
       {"(<= (/ Y_0 Y_1) 1)", "p.vnnlib:5: '/' divides only by a constant"},
       {"(<= X_0 (/ 1 0))", "not a finite number"},
