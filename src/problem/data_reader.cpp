@@ -3,11 +3,32 @@
 #include <fmt/ranges.h>
 
 #include "problem/input_cache.h"
+#include "support/error.h"
 #include "support/input_file.h"
+#include "support/text.h"
 
 namespace harrow {
 
+namespace {
+
 using Source = Recipe::Source;
+
+/// Some encoders ignore a string that they do not know, and others fail on it.
+void check_strings(const ReferenceModel& model, const Columns& columns, std::span<const double> sample,
+                   std::span<const std::string> cells, const std::string& place) {
+  for (size_t input = 0; input < columns.size(); ++input) {
+    if (!columns[input].is_text || sample[input] < static_cast<double>(model.strings().size())) continue;
+    try {
+      std::ignore = model.outputs_at(sample);
+      return;
+    } catch (const InputError& fault) {
+      reject(place, "column {} has {}, which the model does not know ({})", excerpt(name_of(columns, input)),
+             excerpt(cells[input]), fault.what());
+    }
+  }
+}
+
+}  // namespace
 
 std::shared_ptr<const ReferenceModel> DataReader::model_of(const Instance& instance, const Recipe& recipe,
                                                            std::int64_t inputs) {
@@ -59,9 +80,13 @@ MadeSpec DataReader::spec_from_table(const Instance& instance, const Recipe& rec
     sample = array_sample(recipe, make_tensor("", ElementType::kUint8, {std::ssize(sample)}, sample), path);
   if (recipe.source != Source::kTable)
     return make(needs_columns(recipe) ? plain_columns(recipe, *model) : Columns());
+  const std::vector<std::string> line = open->table.cells(recipe.index);
+  std::vector<std::string> cells;
+  cells.reserve(sample.size());
+  for (const size_t field : open->layout.fields) cells.push_back(line[field]);
+  check_strings(*model, open->columns, sample, cells, open->table.place(recipe.index));
   MadeSpec made = make(open->columns);
-  const std::vector<std::string> cells = open->table.cells(recipe.index);
-  for (const size_t field : open->layout.fields) made.origin.value().cells.push_back(cells[field]);
+  made.origin.value().cells = std::move(cells);
   return made;
 }
 

@@ -167,6 +167,14 @@ def test_other_pipelines_from_python(loans, tmp_path, out, last):
     assert (pipeline.predict(found) != data["decision"].to_numpy()[found.index - 1]).all()
 
 
+def test_a_string_that_the_model_refuses_fails_its_row_alone(loans, tmp_path, out):
+    (tmp_path / "t.csv").write_text("age,income,job,sex\n30,50,baker,male\n40,60,Baker,female\n")
+    flags = ("--data", tmp_path / "t.csv", "--epsilon", 1, "--evaluations", 1000, "--out", out)
+    harrow("run", "--model", loans / "loans.onnx", *flags, status=2)
+    assert [row["verdict"] == "error" for row in results(out)] == [False, True]
+    assert "t.csv:3: column 'job' has 'Baker', which the model does not know" in results(out)[1]["message"]
+
+
 def exported(path, features, labels, *steps, last=None):
     pipeline = make_pipeline(make_column_transformer(*steps), last or LogisticRegression())
     first = features[:1] if isinstance(features, pd.DataFrame) else np.float32(features[:1])
