@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "harrow/error.h"
 #include "spec/polynomial.h"
@@ -101,7 +102,7 @@ void Piecewise::split(Clause& clause, const Expression& greater, const Expressio
   for (const size_t which : {0, 1}) {
     spend(size_of(cases.conditions[which]));
     Clause one = cases.conditions[which];
-    if (cases.kind != Cases::Kind::kChoice && !(slope < 0 || slope > 0)) {
+    if (cases.kind != Cases::Kind::kChoice && !std::islessgreater(slope, 0.0)) {
       const size_t higher = cases.kind == Cases::Kind::kGreatest ? which : 1 - which;
       split(one, cases.values[higher], cases.values[1 - higher], /*strict=*/false, depth + 1);
     }

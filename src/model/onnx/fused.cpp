@@ -40,7 +40,7 @@ Value convolution(const Call& call) {
 
 Value product(const Call& call) {
   const auto operand = [&](size_t position, const std::string& letter) {
-    const Formula x = call.operand(position);
+    Formula x = call.operand(position);
     if (x->rank() < 2) return x;
     Integers axes = sequence(x->rank());
     if (call.integer("transBatch" + letter, 0) != 0)

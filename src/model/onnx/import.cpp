@@ -186,7 +186,7 @@ class Importer {
       for (int i = 0; i < size; ++i) picks[i] = is_real(types[i]) ? i : i + static_cast<int>(size);
       value = std::ranges::none_of(types, is_real)
                   ? rounded
-                  : build_.gather({value, rounded}, std::move(picks), {size});
+                  : build_.gather({value, rounded}, picks, {size});
     }
     return build_.reshape(value, port.shape);
   }

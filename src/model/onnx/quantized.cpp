@@ -31,7 +31,7 @@ std::pair<float, float> limits_of(std::int64_t type) {
 /// to broadcast against `x`. A missing one is 0.
 Formula setting_for(const Call& call, size_t position, const Value& x, std::int64_t axis) {
   if (!call.has_input(position)) return {call.build, Value::scalar(0)};
-  const Formula setting = call.operand(position);
+  Formula setting = call.operand(position);
   if (setting->size() == 1) return setting.reshape({});
   const size_t along = normalize_axis(axis, x.rank());
   if (const std::int64_t block = call.integer("block_size", 0); block > 0) {
