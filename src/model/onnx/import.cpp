@@ -184,9 +184,7 @@ class Importer {
       const Value rounded = build_.unary({.kind = op::Unary::Kind::kRound, .is_cast = true}, value);
       std::vector<int> picks(size);
       for (int i = 0; i < size; ++i) picks[i] = is_real(types[i]) ? i : i + static_cast<int>(size);
-      value = std::ranges::none_of(types, is_real)
-                  ? rounded
-                  : build_.gather({value, rounded}, picks, {size});
+      value = std::ranges::none_of(types, is_real) ? rounded : build_.gather({value, rounded}, picks, {size});
     }
     return build_.reshape(value, port.shape);
   }
