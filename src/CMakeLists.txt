@@ -81,9 +81,9 @@ harrow_layer(stepper
   PRIVATE harrow_highway)
 
 harrow_layer(problem
-  SOURCES binding.cpp data_reader.cpp data_rows.cpp details.cpp domain.cpp ensemble.cpp input_cache.cpp masking.cpp
-          oracle.cpp reference_model.cpp spec_maker.cpp spec_plan.cpp stored_rows.cpp strategy_defaults.cpp
-          table_rows.cpp
+  SOURCES binding.cpp data_listing.cpp data_reader.cpp data_rows.cpp details.cpp domain.cpp ensemble.cpp
+          input_cache.cpp masking.cpp oracle.cpp reference_model.cpp spec_maker.cpp spec_plan.cpp stored_rows.cpp
+          strategy_defaults.cpp table_rows.cpp
   USES support spec data model engine coverage records
   PRIVATE nlohmann_json::nlohmann_json)
 

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "data/dataset.h"
+#include "data/recipe.h"
+#include "harrow/options.h"
+#include "model/network.h"
+#include "problem/reference_model.h"
+
+namespace harrow {
+
+/// The samples of `--data`, or the one of a box, and how they enter the model.
+struct DataListing {
+  Dataset dataset;
+  /// What all samples share.
+  Recipe recipe;
+  /// With the sizes that the data settles, which give it `inputs` elements.
+  std::unique_ptr<ReferenceModel> model;
+  std::int64_t inputs = 0;
+  /// Whether the input that a sample's values are for takes whole numbers.
+  bool is_whole = false;
+  /// Only for a table, whose model may refuse a made-up sample.
+  Columns columns;
+  std::vector<double> first_sample;
+  /// See Rows::notes.
+  std::vector<std::string> notes;
+
+  template <typename... Args>
+  void note(const std::filesystem::path& file, fmt::format_string<Args...> text, Args&&... args) {
+    notes.push_back(
+        fmt::format("{}: note: {}", file.string(), fmt::format(text, std::forward<Args>(args)...)));
+  }
+};
+
+/// `recipe` has what the options say. Throws InputError.
+DataListing list_data(const Options& options, const OnnxFile& file, const Wiring& wiring, Recipe recipe);
+
+}  // namespace harrow
