@@ -98,6 +98,8 @@ class JobReader {
   /// `value`, with a path made relative to the current folder.
   [[nodiscard]] std::string checked(const std::string& key, const std::string& value, bool first) const {
     if (value.empty()) throw InputError(fmt::format("{} has no value", excerpt(key)));
+    if (value.find(kNextValue) != std::string::npos)
+      throw InputError("this line has a zero byte; save the file again, as UTF-8");
     if (key == "input") return is_model_list(value) ? resolve_models(folder_, value) : resolve(value);
     if (key == "repeats") throw InputError("repeats belongs under a [sweep] line");
     const auto option = std::ranges::find(table_, key, &Option::name);

@@ -69,6 +69,11 @@ OptionOf<Owner> names(const char* name, const char* placeholder, const char* hel
           [=](const Owner& options) { return fmt::format("{}", fmt::join(options.*member, ",")); }};
 }
 
+/// An empty path, which stands for no file, stays empty.
+inline std::filesystem::path absolute_or_empty(const std::filesystem::path& file) {
+  return file.empty() ? file : std::filesystem::absolute(file);
+}
+
 template <typename Owner>
 OptionOf<Owner> path(const char* name, const char* placeholder, const char* help,
                      std::filesystem::path Owner::* member) {
@@ -76,9 +81,7 @@ OptionOf<Owner> path(const char* name, const char* placeholder, const char* help
           placeholder,
           help,
           [=](Owner& options, std::string_view text) { options.*member = text; },
-          [=](const Owner& options) {
-            return (options.*member).empty() ? "" : std::filesystem::absolute(options.*member).string();
-          },
+          [=](const Owner& options) { return absolute_or_empty(options.*member).string(); },
           /*is_path=*/true};
 }
 
@@ -90,13 +93,16 @@ OptionOf<Owner> paths(const char* name, const char* placeholder, const char* hel
           help,
           [=](Owner& options, std::string_view text) {
             (options.*member).clear();
-            for (const std::string& file : values_of(text)) (options.*member).emplace_back(file);
+            for (const std::string& file : values_of(text)) {
+              if (file.empty()) option_values::expected("a file's name", file);
+              (options.*member).emplace_back(file);
+            }
           },
           [=](const Owner& options) {
             std::vector<std::string> files;
             files.reserve((options.*member).size());
             for (const std::filesystem::path& file : options.*member)
-              files.push_back(std::filesystem::absolute(file).lexically_normal());
+              files.push_back(absolute_or_empty(file).lexically_normal());
             return text_of(files);
           },
           /*is_path=*/true,

@@ -395,6 +395,8 @@ const std::vector<Option>& binding_options() {
 }
 
 void validate(const Options& options) {
+  if (std::ranges::any_of(options.inputs, &std::filesystem::path::empty))
+    throw InputError("the name of an input file is empty");
   for (const Option& option : option_table()) {
     if (!option.print) continue;
     Options parsed = options;

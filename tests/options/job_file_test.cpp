@@ -35,6 +35,7 @@ TEST(JobFile, FaultsNameTheLine) {
       {"seed = 2", "a.ini:2: seed is set a second"},
       {"engine = fast", "one of auto, simd, torch, ort"},
       {"time", "expected KEY = VALUE"},
+      {std::string("expected = a\0\0b", 15), "a.ini:2: this line has a zero byte"},
       {"per-spec = 1.5", "a whole number"},
   };
   for (const auto& fault : faults) {
@@ -60,6 +61,14 @@ TEST(Options, ValuesFromAProgramAreCheckedLikeFlags) {
   EXPECT_THAT([] { validate({.per_spec = 0}); }, rejects_with("--per-spec"));
   EXPECT_THAT([] { validate({.strategy = "Paper"}); }, rejects_with("--strategy"));
   EXPECT_THAT([] { validate({.resume = true}); }, rejects_with("--out"));
+}
+
+TEST(Options, AFileWithoutANameIsRefused) {
+  for (const auto files : {&Options::inputs, &Options::expected}) {
+    Options options;
+    options.*files = {"", "a.csv"};
+    EXPECT_THROW(validate(options), InputError);
+  }
 }
 
 TEST(Options, AreAllInTheManual) {
