@@ -56,7 +56,8 @@ class Upgrade {
     const std::string& type = node.op_type();
     if (const auto broadcast = take_attribute(node, "broadcast")) {
       if (const auto axis = take_attribute(node, "axis"); axis && broadcast->i() != 0) align(node, axis->i());
-    } else if (type == "PRelu" && node.input_size() == 2 && ranks_[node.input(1)] == 1) {
+    } else if (type == "PRelu" && node.input_size() == 2 && ranks_.contains(node.input(1)) &&
+               ranks_[node.input(1)] == 1) {
       align(node, 1);
     } else if (type == "Reshape") {
       if (const auto shape = take_attribute(node, "shape"))
