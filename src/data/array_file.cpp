@@ -152,8 +152,11 @@ ArrayFile::ArrayFile(const std::filesystem::path& path) : state_(std::make_uniqu
     for (const ArrayHeader& header : headers) state_->arrays.push_back({read, header});
   }
   for (const Array& array : state_->arrays) layouts_.push_back(array.header.layout);
-  if (std::ranges::all_of(layouts_, [](const Tensor& array) { return element_count(array.shape) == 0; }))
-    reject(state_->name, "it holds no array of numbers; save plain numeric arrays, not objects or text");
+  const auto is_empty = [](const Array& array) {
+    return element_count(array.header.layout.shape) == 0 && array.header.strings == 0;
+  };
+  if (std::ranges::all_of(state_->arrays, is_empty))
+    reject(state_->name, "it holds no array of numbers; save plain numeric arrays, not objects or records");
 }
 
 ArrayFile::~ArrayFile() = default;
@@ -161,6 +164,13 @@ ArrayFile::~ArrayFile() = default;
 void ArrayFile::scan(const std::string& array, const std::function<bool(const Tensor&)>& take) {
   const std::scoped_lock lock(state_->mutex);
   state_->find(array).scan(take);
+}
+
+std::vector<std::string> ArrayFile::strings(const std::string& array, std::int64_t count) {
+  const std::scoped_lock lock(state_->mutex);
+  const Array& found = state_->find(array);
+  if (found.header.strings != count) return {};
+  return read_array_strings(found.read, found.header, state_->name);
 }
 
 Tensor ArrayFile::sample(const std::string& array, std::int64_t index) {

@@ -32,6 +32,9 @@ class ArrayFile {
   /// finds any damage. Thread-safe.
   Tensor sample(const std::string& array, std::int64_t index);
 
+  /// The strings of an array of text, if it has `count` of them. Else none.
+  std::vector<std::string> strings(const std::string& array, std::int64_t count);
+
  private:
   struct State;
   std::unique_ptr<State> state_;

@@ -56,6 +56,15 @@ std::vector<std::byte> to_row_major(const Tensor& array) {
   return bytes;
 }
 
+/// The bytes of each string, if `code` is one of NumPy's for text, such as `U5`, and not too long. Else 0.
+std::uint64_t string_bytes_of(std::string_view code) {
+  if (!code.starts_with('U') && !code.starts_with('S')) return 0;
+  const double length = parse_number(code.substr(1, code.find_first_of("'\"") - 1)).value_or(0);
+  return length < 1 || length > limits::kWordBytes
+             ? 0
+             : static_cast<std::uint64_t>(length) * (code[0] == 'U' ? sizeof(char32_t) : 1);
+}
+
 }  // namespace
 
 ArrayHeader read_array_header(const ReadAt& read, std::uint64_t size, std::string name,
@@ -84,9 +93,19 @@ ArrayHeader read_array_header(const ReadAt& read, std::uint64_t size, std::strin
   const std::string_view description = value_of(header, "descr", file);  // such as '<f4'
   const bool simple = description.size() > 4 && description[4] == description[0];
   const std::optional<ElementType> type = simple ? type_of_code(description.substr(2, 2)) : std::nullopt;
-  if (!type) return {{.name = std::move(name), .shape = {0}}};
+  const std::uint64_t string_bytes = description.size() > 4 ? string_bytes_of(description.substr(2)) : 0;
+  if (!type && string_bytes == 0) return {{.name = std::move(name), .shape = {0}}};
   const Shape shape = read_shape(value_of(header, "shape", file), file);
-  if (std::cmp_greater(element_count(shape), (size - offset) / element_size(*type))) cut_short();
+  if (std::cmp_greater(element_count(shape), (size - offset) / (type ? element_size(*type) : string_bytes)))
+    cut_short();
+  if (!type) {
+    const char* wide = description[1] == '>' ? "UTF-32BE" : "UTF-32LE";
+    return {.layout = {.name = std::move(name), .shape = {0}},
+            .offset = offset,
+            .strings = element_count(shape),
+            .string_bytes = string_bytes,
+            .encoding = description[2] == 'U' ? wide : "UTF-8"};
+  }
   return {{std::move(name), *type, shape},
           offset,
           description[1] == '>',
@@ -118,6 +137,18 @@ Tensor read_array_slice(const ReadAt& read, const ArrayHeader& header, std::int6
   for (size_t at = 0; header.swapped && at < slice.bytes.size(); at += size)
     std::ranges::reverse(std::span(slice.bytes).subspan(at, size));
   return slice;
+}
+
+std::vector<std::string> read_array_strings(const ReadAt& read, const ArrayHeader& header,
+                                            const std::string& file) {
+  std::vector<std::string> strings;
+  std::string padded(header.string_bytes, '\0');
+  for (std::int64_t index = 0; index < header.strings; ++index) {
+    read(header.offset + index * padded.size(), std::as_writable_bytes(std::span(padded)));
+    const std::string text = to_utf8(padded, header.encoding, file);
+    strings.push_back(text.substr(0, text.find('\0')));
+  }
+  return strings;
 }
 
 std::string encode_array(const Tensor& tensor) {

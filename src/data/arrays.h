@@ -3,6 +3,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "support/tensors.h"
 
@@ -21,6 +22,10 @@ struct ArrayHeader {
   bool column_major = false;
   /// Bytes of other things between two entries of the first axis.
   std::uint64_t gap = 0;
+  /// Of an array of text: how many strings it has, the bytes of each, and iconv's name for their encoding.
+  std::int64_t strings = 0;
+  std::uint64_t string_bytes = 0;
+  const char* encoding = nullptr;
 };
 
 /// Of an array that takes `size` bytes in all.
@@ -30,6 +35,10 @@ ArrayHeader read_array_header(const ReadAt& read, std::uint64_t size, std::strin
 /// `count` entries of the first axis, row-major and in the machine's byte order.
 Tensor read_array_slice(const ReadAt& read, const ArrayHeader& header, std::int64_t first,
                         std::int64_t count);
+
+/// All strings of an array of text, as UTF-8.
+std::vector<std::string> read_array_strings(const ReadAt& read, const ArrayHeader& header,
+                                            const std::string& file);
 
 /// The bytes of a `.npy` file.
 std::string encode_array(const Tensor& tensor);

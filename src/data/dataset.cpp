@@ -60,9 +60,12 @@ std::int64_t class_in(std::span<const double> row, const std::string& file, size
 
 void read_label_array(ArrayFile& source, const Tensor& array, const std::string& file, Dataset& dataset) {
   const std::int64_t count = std::ssize(dataset.samples);
-  if (element_count(array.shape) == 0)
-    reject(file, "array {} holds no numbers; give labels that are names in a text file, with --labels",
-           excerpt(array.name));
+  if (element_count(array.shape) == 0) {
+    const std::vector<std::string> names = source.strings(array.name, count);
+    if (!names.empty()) return set_labels(names, dataset);
+    reject(file, "array {} holds neither numbers nor {}; save names with .astype(str), one for each sample",
+           excerpt(array.name), count_of(count, "name"));
+  }
   if (array.shape.empty() || array.shape[0] != count) {
     reject(file, "the labels have shape {}, but there are {}", to_string(array.shape),
            count_of(count, "sample"));

@@ -13,10 +13,9 @@
 #include "support/error.h"
 
 namespace harrow {
-namespace {
 
-std::string from_utf16(std::string bytes, const std::string& file) {
-  const std::unique_ptr<void, decltype(&iconv_close)> converter(iconv_open("UTF-8", "UTF-16"), iconv_close);
+std::string to_utf8(std::string bytes, const char* encoding, const std::string& file) {
+  const std::unique_ptr<void, decltype(&iconv_close)> converter(iconv_open("UTF-8", encoding), iconv_close);
   std::string text(2 * bytes.size(), '\0');
   char* from = bytes.data();
   char* to = text.data();
@@ -26,16 +25,14 @@ std::string from_utf16(std::string bytes, const std::string& file) {
   text.resize(text.size() - room);
   if (left > 0) {
     reject(at_line(file, 1 + std::ranges::count(text, '\n')),
-           "this UTF-16 text is damaged or cut off; save the file again, as UTF-8");
+           "this {} text is damaged or cut off; save the file again, as UTF-8", encoding);
   }
   return text;
 }
 
-}  // namespace
-
 std::string decode_text(std::string bytes, const std::string& file) {
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
-    bytes = from_utf16(std::move(bytes), file);
+    bytes = to_utf8(std::move(bytes), "UTF-16", file);
   while (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
   size_t kept = bytes.find('\r');
   if (kept == std::string::npos) return bytes;

@@ -8,6 +8,9 @@
 
 namespace harrow {
 
+/// `encoding` is a name of iconv's. Throws InputError, which names `file`, if the bytes are not in it.
+std::string to_utf8(std::string bytes, const char* encoding, const std::string& file);
+
 /// A text file's bytes as UTF-8 with `\n` line ends and no byte-order mark. Takes UTF-16 with a mark too,
 /// and throws InputError, which names `file`, if that is damaged.
 std::string decode_text(std::string bytes, const std::string& file);

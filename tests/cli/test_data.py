@@ -133,7 +133,8 @@ def test_arrays_are_turned_to_the_models_layout_and_range(tmp_path):
     ("arrays", "flags", "message"),
     [
         ({"x": np.zeros((2, 64)), "y": [1]}, (), "there are 2 samples"),
-        ({"x": np.zeros((1, 64)), "y": ["cat"], "ids": [1]}, (), "'y' holds no numbers"),
+        ({"x": np.zeros((1, 64)), "y": [None], "ids": [1]}, (), "'y' holds neither numbers nor 1 name"),
+        ({"x": np.zeros((1, 64)), "y": ["ant", "bee"]}, (), "'y' holds neither numbers nor 1 name"),
         ({"x": np.zeros((2, 63)), "y": [1, 2]}, (), "a sample has 63 values"),
         ({"x": np.zeros((2, 64)), "y": [1, 10]}, (), "d.npz#1: its label is 10"),
         ({"x": np.full((1, 64), 7.0), "y": [1]}, ("--range", "0,1"), "d.npz#0: the sample holds 7"),

@@ -1,6 +1,7 @@
 """Data as it is kept: each form of the same samples gives the same rows."""
 
 import gzip
+import io
 import struct
 
 import numpy as np
@@ -55,6 +56,12 @@ def table(heading, *columns, mark=","):
     ).encode()
 
 
+def saved(save_with, *arrays):
+    save_with(file := io.BytesIO(), *arrays)
+    return file.getvalue()
+
+
+ACCENTED = np.array(["ant", "bee", "crème brûlée"])[LABELS]
 PIXELS = IMAGES.reshape(9, -1)
 HEADING = [f"p{i}" for i in range(36)]
 FORMS = {
@@ -66,6 +73,12 @@ FORMS = {
     "numbers as text": {"images": idx(IMAGES), "l.txt": table([], LABELS).replace(b"\n", b"\r\n")},
     "names as text": {"images": idx(IMAGES), "l.csv": table([["id", "kind"]], range(9), NAMES[LABELS])},
     "one-hot text": {"images": idx(IMAGES), "l.csv": table([], np.eye(3)[LABELS])},
+    "names in an archive": {"d.npz": saved(np.savez_compressed, IMAGES, ACCENTED)},
+    "names in a big-endian column": {
+        "images": idx(IMAGES),
+        "l.npy": saved(np.save, ACCENTED.astype(">U12")[:, None]),
+    },
+    "names as bytes": {"images": idx(IMAGES), "l.npy": saved(np.save, np.char.encode(ACCENTED))},
     "no labels": {"images": idx(IMAGES)},
 }
 

@@ -63,6 +63,7 @@ void read_array(std::string_view bytes) {
   if (::write(memory.number(), bytes.data(), bytes.size()) != std::ssize(bytes)) throw std::bad_alloc();
   ArrayFile file("/proc/self/fd/" + std::to_string(memory.number()));
   const Tensor& first = file.arrays().front();
+  if (!file.arrays().back().shape.empty()) file.strings(file.arrays().back().name, 3);
   if (first.shape.empty() || element_count(first.shape) == 0) return;
   Recipe recipe{.array = first.name,
                 .shape = {first.shape.begin() + 1, first.shape.end()},
