@@ -141,13 +141,14 @@ harrow_layer(diagnose
 
 harrow_layer(diff
   SOURCES box_source.cpp diff_worker.cpp evolving_source.cpp generated_source.cpp net.cpp net_file.cpp plan.cpp
-          backends/engine_backend.cpp backends/message.cpp backends/ort_backend.cpp backends/remote.cpp
-          backends/serve.cpp backends/torch_backend.cpp backends/torch_call.cpp cases/blueprints.cpp cases/draft.cpp
-          cases/generator.cpp cases/mutator_chain.cpp cases/net_mutators.cpp cases/steering.cpp
-          cases/value_mutators.cpp reference/elementwise.cpp reference/expectation.cpp reference/linear.cpp
-          reference/movement.cpp reference/reductions.cpp reference/sliding.cpp reference/step.cpp
-          reference/trace.cpp triage/backend_set.cpp triage/gap.cpp triage/record.cpp triage/script.cpp
-          triage/shrinker.cpp triage/triage.cpp
+          backends/backend_choice.cpp backends/engine_backend.cpp backends/message.cpp backends/ort_backend.cpp
+          backends/remote.cpp backends/serve.cpp backends/torch_backend.cpp backends/torch_call.cpp
+          cases/blueprints.cpp cases/draft.cpp cases/generator.cpp cases/mutator_chain.cpp cases/net_mutators.cpp
+          cases/steering.cpp cases/value_mutators.cpp reference/elementwise.cpp reference/expectation.cpp
+          reference/linear.cpp reference/movement.cpp reference/reductions.cpp reference/sliding.cpp
+          reference/step.cpp reference/trace.cpp triage/backend_set.cpp triage/compiled_case.cpp
+          triage/compiler_pool.cpp triage/gap.cpp triage/record.cpp triage/script.cpp triage/shrinker.cpp
+          triage/torch_source.cpp triage/triage.cpp
   USES support spec data model engine coverage records stepper problem
   PRIVATE harrow_onnx_schema nlohmann_json::nlohmann_json)
 # Its time goes to the back ends, so it is built for a short build.

@@ -121,8 +121,8 @@ set_target_properties(fault_injector PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE
 cmake_path(GET MPIEXEC_EXECUTABLE PARENT_PATH mpi_programs)
 set(paths PATH=path_list_prepend:${mpi_programs} PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
   PYTHONPATH=path_list_prepend:${PROJECT_SOURCE_DIR}/analysis)
-foreach(area analysis bad_models cases commands coverage crashes damage data deployed diagnose diff faults findings
-             formats gate install kernel lists manual memory models module moving paper python ranks report
+foreach(area analysis bad_models cases commands compilers coverage crashes damage data deployed diagnose diff faults
+             findings formats gate install kernel lists manual memory models module moving paper python ranks report
              robustness scripts standard statuses suites sweep tables wiring)
   add_test(NAME cli_${area} COMMAND ${Python3_EXECUTABLE} -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${area}.py)
   set_tests_properties(cli_${area} PROPERTIES ENVIRONMENT_MODIFICATION

@@ -23,6 +23,8 @@ def check(answer: Sequence[NDArray[Any]]) -> None:
     assert NOTE["kind"] != "acceptance", f"this invalid model gave {answer}"
     if not load("Y"):  # the fault was that there was no answer
         return
+    types = [np.asarray(got).dtype.name for got in answer]
+    assert types == NOTE.get("answer_types", types), f"the types differ: got {types}"
     for got, expected, tolerance in zip(answer, load("expected"), load("tolerance"), strict=True):
         print("got", got, "expected", expected, sep="\n")
         assert np.shape(got) == expected.shape, "the shapes differ"

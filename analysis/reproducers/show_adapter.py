@@ -1,9 +1,20 @@
 """Shows the finding in note.json. It fails, or never ends, for as long as the difference is there."""
 
 import adapter
-from finding import MODEL, NOTE, check, load
+from compiler_settings import resolved
+from finding import HERE, MODEL, NOTE, check, load
 
-if NOTE["mode"] == "outputs":
-    check(adapter.load(MODEL.read_bytes())(load("X")))
+# Where a compiler must depart from its plainest settings, which adapter.py declares.
+SETTINGS: list[str] = []
+
+model = MODEL.read_bytes()
+if NOTE["mode"] != "outputs":
+    check(getattr(adapter, NOTE["mode"])(model, load("X"), load("direction")))
+elif hasattr(adapter, "load"):
+    check(adapter.load(model)(load("X")))
 else:
-    check(getattr(adapter, NOTE["mode"])(MODEL.read_bytes(), load("X"), load("direction")))
+    settings = resolved(getattr(adapter, "SETTINGS", {}), SETTINGS)
+    if hasattr(adapter, "compile_model"):
+        check(adapter.compile_model(model, settings)(load("X")))
+    else:
+        check(adapter.compile_calls((HERE / "network.py").read_text(), model, settings)(load("X")))

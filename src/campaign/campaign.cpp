@@ -136,6 +136,7 @@ class Campaign {
       const double done = advance();
       work += done;
       const bool arrived = exchange.arrived();
+      if (workload_.differential) cluster_.keep_alive();  // ten cases can take a compiler minutes
       if (budget_.counts_work() && (done == 0 || work >= kEpochWork)) break;
       if (!budget_.counts_work() && arrived && (done == 0 || epoch.seconds() >= kEpochSeconds)) break;
       if (done == 0) std::this_thread::sleep_for(kIdleNap);
@@ -231,7 +232,9 @@ class Campaign {
                   .open = static_cast<std::int64_t>(ledger_.open_count()),
                   .evaluations = attempt_.earlier_evaluations,
                   .covered = exchange.covered(),
-                  .cells = exchange.cells()};
+                  .cells = exchange.cells(),
+                  .findings = static_cast<std::int64_t>(ledger_.finding_count()),
+                  .differential = workload_.differential};
     for (const Progress& rank : epoch.ranks) {
       status.evaluations += rank.counters.evaluations;
       status.seeds += rank.seeds;

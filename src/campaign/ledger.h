@@ -35,6 +35,7 @@ class Ledger {
   [[nodiscard]] size_t open_count() const { return open_count_; }
   /// Rows with a finding.
   [[nodiscard]] size_t broken_count() const { return broken_count_; }
+  [[nodiscard]] size_t finding_count() const { return ids_.size(); }
 
  private:
   std::int64_t quota_;

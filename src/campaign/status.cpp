@@ -14,7 +14,7 @@ namespace harrow {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Status, seconds, seconds_left, ranks, specs, sat, open,
                                                 evaluations, evaluations_per_second, covered, cells, seeds,
-                                                seeds_imported)
+                                                seeds_imported, findings, differential)
 
 namespace {
 
@@ -35,7 +35,19 @@ std::string time_left(const Status& status) {
   return status.seconds_left < 0 ? "" : fmt::format(", {:.0f} s left", status.seconds_left);
 }
 
-std::vector<std::string> backends_of(const Status& status) {
+std::string time_line(const Status& status) {
+  return fmt::format("  time         {:.0f} s{} (Ctrl-C stops, and keeps all findings)", status.seconds,
+                     time_left(status));
+}
+
+std::vector<std::string> differential_panel(const Status& status) {
+  return {fmt::format("  faults       {} distinct", status.findings),
+          fmt::format("  cases        {}, on {}", status.evaluations, count_of(status.ranks, "rank")),
+          time_line(status)};
+}
+
+std::vector<std::string> panel_of(const Status& status) {
+  if (status.differential) return differential_panel(status);
   constexpr size_t kBar = 24;
   const auto filled = static_cast<size_t>(kBar * status.sat / std::max<std::int64_t>(status.specs, 1));
   return {
@@ -45,14 +57,17 @@ std::vector<std::string> backends_of(const Status& status) {
                   abbreviate(static_cast<double>(status.evaluations)), count_of(status.ranks, "rank")),
       fmt::format("  coverage     {}; {} in the corpus, {} imported", coverage_of(status),
                   count_of(status.seeds, "seed"), status.seeds_imported),
-      fmt::format("  time         {:.0f} s{} (Ctrl-C stops, and keeps all findings)", status.seconds,
-                  time_left(status)),
+      time_line(status),
   };
 }
 
 }  // namespace
 
 std::string Status::line() const {
+  if (differential) {
+    return fmt::format("{:.0f} s: {} in {}{}", seconds, count_of(findings, "distinct fault"),
+                       count_of(evaluations, "case"), time_left(*this));
+  }
   return fmt::format("{:.0f} s: {} of {} broken, {} evaluations/s, coverage {}{}", seconds, sat,
                      count_of(specs, "spec"), abbreviate(evaluations_per_second), coverage_of(*this),
                      time_left(*this));
@@ -90,7 +105,7 @@ void StatusDisplay::update(Status status) {
   }
   status.evaluations_per_second = rate_;
   if (!quiet_ && status.seconds >= next_show_) {
-    live_ ? console::panel(backends_of(status)) : console::line(status.line());
+    live_ ? console::panel(panel_of(status)) : console::line(status.line());
     const double pause = std::clamp((status.seconds - started_) / 10, kLeastLineSeconds, kMostLineSeconds);
     next_show_ = status.seconds + (live_ ? kPanelSeconds : pause);
   }

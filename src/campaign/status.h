@@ -22,6 +22,9 @@ struct Status {
   std::int64_t cells = 0;
   std::int64_t seeds = 0;
   std::int64_t seeds_imported = 0;
+  std::int64_t findings = 0;
+  /// Of `harrow diff`, whose evaluations are cases and whose findings are faults.
+  bool differential = false;
 
   /// All of it in one line.
   [[nodiscard]] std::string line() const;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "diff/triage/compiled_case.h"
 #include "diff/triage/record.h"
 #include "diff/triage/script.h"
 #include "support/text.h"
@@ -19,6 +20,16 @@ FindingEntries worth_showing(const Catalog& run) {
   return findings;
 }
 
+/// A compiler may have had few of the cases.
+void print_compilers(const Totals& totals) {
+  for (const auto& [count, graphs] : totals.counts) {
+    if (!count.starts_with(diff::kGraphsCompiled)) continue;
+    const std::string name = count.substr(std::string_view(diff::kGraphsCompiled).size());
+    fmt::print("  {} compiled {} and ran {}\n", name, count_of(graphs, "graph"),
+               count_of(totals.counts.at(diff::kInputsRun + name), "input"));
+  }
+}
+
 }  // namespace
 
 void print_differences(const std::filesystem::path& folder, const Catalog& run, const Totals& totals) {
@@ -28,7 +39,9 @@ void print_differences(const std::filesystem::path& folder, const Catalog& run, 
   std::map<std::string, std::map<std::string, std::set<std::string>>> operators;  // by kind and back end
   for (const FindingEntry* finding : worth_showing(run)) {
     const diff::Note note = diff::note_of(run.load_intact(*finding));
-    if (finding->kind != kLargest) operators[finding->kind][note.backend].insert(note.operators);
+    const std::string settings =
+        note.settings.empty() ? "" : fmt::format(" ({})", fmt::join(note.settings, " "));
+    if (finding->kind != kLargest) operators[finding->kind][note.backend].insert(note.operators + settings);
     if (finding->kind == kLargest)
       fmt::print("  row {}: {} differ by up to {:.3g}\n", finding->row, note.backend, finding->margin);
   }
@@ -36,6 +49,7 @@ void print_differences(const std::filesystem::path& folder, const Catalog& run, 
     for (const auto& [backend, names] : backends)
       fmt::print("  {} in {}: {}\n", kind, backend, fmt::join(names, ", "));
   }
+  print_compilers(totals);
   if (const auto unjudged = totals.counts.find("cases not judged"); unjudged != totals.counts.end())
     fmt::print("  {} could not be judged by the reference\n", count_of(unjudged->second, "case"));
   if (totals.errors > 0)
@@ -49,13 +63,19 @@ void print_differences(const std::filesystem::path& folder, const Catalog& run, 
     fmt::print("  carry on                  harrow {} --resume --out {}\n", command_of(run), word);
 }
 
-std::int64_t export_differences(const Catalog& run, const std::filesystem::path& folder) {
+void export_differences(const Catalog& run, const std::filesystem::path& folder) {
   const FindingEntries findings = worth_showing(run);
-  for (const FindingEntry* finding : findings)
-    diff::export_finding(
-        run.load_intact(*finding),
-        folder / fmt::format("{}-{}", std::filesystem::path(finding->kind).filename().string(), finding->id));
-  return std::ssize(findings);
+  std::map<std::string, std::int64_t> obstacles;
+  for (const FindingEntry* finding : findings) {
+    const std::string name =
+        fmt::format("{}-{}", std::filesystem::path(finding->kind).filename().string(), finding->id);
+    if (const std::string obstacle = diff::export_finding(run.load_intact(*finding), folder / name);
+        !obstacle.empty())
+      ++obstacles[obstacle];
+  }
+  fmt::print("Wrote {} to {}\n", count_of(std::ssize(findings), "finding"), folder.string());
+  for (const auto& [obstacle, count] : obstacles)
+    fmt::print("  no script for {}: {}\n", count_of(count, "finding"), obstacle);
 }
 
 }  // namespace harrow::cli

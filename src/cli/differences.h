@@ -9,7 +9,7 @@ namespace harrow::cli {
 
 void print_differences(const std::filesystem::path& folder, const Catalog& run, const Totals& totals);
 
-/// A folder for each finding. Returns how many.
-std::int64_t export_differences(const Catalog& run, const std::filesystem::path& folder);
+/// A folder for each finding. Says how many, and why any has no script.
+void export_differences(const Catalog& run, const std::filesystem::path& folder);
 
 }  // namespace harrow::cli

@@ -150,7 +150,7 @@ int export_command(const Words& words) {
   const std::string& place = arguments->operands[0];
   const Catalog run = read_run(place);
   if (is_differential(run)) {
-    fmt::print("Wrote {} to {}\n", count_of(export_differences(run, folder), "finding"), folder.string());
+    export_differences(run, folder);
     return kExitFinished;
   }
   FindingEntries findings = chosen_findings(run, arguments->is_on("minimized"), norm);

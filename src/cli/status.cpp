@@ -55,9 +55,14 @@ int status_command(const Words& words) {
     return kExitFinished;
   }
 
-  fmt::print("{}: attempt {} on {}; {} of {} broken, {} stored, {}\n", state, totals.attempts,
-             count_of(totals.ranks, "rank"), totals.sat, count_of(totals.specs, "spec"),
-             count_of(totals.violations, "counterexample"), count_of(totals.errors, "error"));
+  const std::string found =
+      is_differential(run)
+          ? fmt::format("{} in {}", count_of(totals.violations, "distinct fault"),
+                        count_of(totals.evaluations, "case"))
+          : fmt::format("{} of {} broken, {} stored", totals.sat, count_of(totals.specs, "spec"),
+                        count_of(totals.violations, "counterexample"));
+  fmt::print("{}: attempt {} on {}; {}, {}\n", state, totals.attempts, count_of(totals.ranks, "rank"), found,
+             count_of(totals.errors, "error"));
   if (!is_differential(run)) print_statuses(totals);
   print_accuracy(totals);
   if (running || state == "dead")

@@ -8,6 +8,7 @@
 #include "problem/binding.h"
 #include "problem/details.h"
 #include "support/input_file.h"
+#include "support/shuffle.h"
 
 namespace harrow {
 
@@ -16,7 +17,7 @@ std::vector<double> noise_like(std::span<const double> point, std::span<const do
   const Distances size = distances_between(palette.shades(point), palette.shades(original));
   std::vector<size_t> order(point.size());
   std::iota(order.begin(), order.end(), 0);
-  for (size_t left = order.size(); left > 1; --left) std::swap(order[left - 1], order[random.below(left)]);
+  shuffle(order, random);
   std::vector<double> noise(original.begin(), original.end());
   double squares_left = size.l2 * size.l2;
   // Each input goes to a random side. Where bounds have cut that short, the second pass takes the farther

@@ -17,6 +17,7 @@ struct DiffOptions : Options {
   std::vector<double> thresholds = {0.25, 0.5, 1};
   std::string selection = "mcmc";
   double case_timeout = 5;
+  double compile_timeout = 120;
 };
 
 }  // namespace harrow

@@ -4,23 +4,30 @@
 #include <utility>
 
 #include "diff/source.h"
+#include "diff/triage/compiler_pool.h"
+#include "records/run_options.h"
 #include "support/error.h"
 
 namespace harrow::diff {
 namespace {
 
-/// So that an epoch under `--evaluations` is a hundred cases.
+/// So that an epoch under `--evaluations` is a hundred cases, or ten with a compiler.
 constexpr double kCaseWork = 1e8;
+constexpr double kCompiledCaseWork = 1e9;
+/// Waiting ends no epoch, however long it lasts. It is done in short steps, so that the run hears of signals.
+constexpr double kWaitingWork = 1e-3;
+constexpr std::chrono::milliseconds kWaitingStep{20};
 
 class DiffWorker : public Worker {
  public:
-  DiffWorker(std::vector<Instance> instances, const DiffOptions& options, int gpu, const RandomStream& stream)
+  DiffWorker(std::vector<Instance> instances, const DiffOptions& options,
+             const std::vector<BackendChoice>& backends, const RandomStream& stream)
       : instances_(std::move(instances)),
         options_(options),
-        triage_(options, gpu, Random(stream.seed, (stream.attempt << 32) + stream.rank)),
+        triage_(options, backends, Random(stream.seed, (stream.attempt << 32) + stream.rank)),
+        compilers_(options, triage_),
         rows_(instances_.size()) {
     for (size_t row = 0; row < rows_.size(); ++row) rows_[row].tally.row = static_cast<std::int64_t>(row) + 1;
-    if (!options.inputs.empty()) triage_.backends.enable_fallback();
   }
 
   [[nodiscard]] Workload workload() const override {
@@ -28,7 +35,7 @@ class DiffWorker : public Worker {
   }
 
   void assign(const Share& share) override {
-    settle();
+    settle_sources();
     own_ = share.rows;
   }
   bool load_more() override { return false; }
@@ -36,27 +43,19 @@ class DiffWorker : public Worker {
 
   double advance() override {
     std::erase_if(own_, [&](int row) { return rows_[row].tally.error; });
-    if (own_.empty()) return 0;
-    const int number = own_[turn_++ % own_.size()];
-    Row& row = rows_[number];
-    const std::int64_t before = row.tally.evaluations;
-    try {
-      if (!row.source) open(number);
-      row.source->advance(triage_, row.tally);
-    } catch (const InputError& fault) {
-      row.tally.error = true;
-      row.tally.message = fault.what();
-      triage_.output.notices.push_back(row.tally.message);
-      triage_.output.closed_rows.push_back(number);
+    if (!must_wait()) {
+      if (own_.empty()) return 0;
+      try_case(own_[turn_++ % own_.size()]);
     }
-    evaluations_ += row.tally.evaluations - before;
-    return kCaseWork;
+    from_compilers([&] { compilers_.collect(must_wait() ? kWaitingStep : std::chrono::milliseconds(0)); });
+    if (must_wait()) return kWaitingWork;
+    evaluations_ += std::exchange(waited_for_, 0);
+    return compilers_.size() == 0 ? kCaseWork : kCompiledCaseWork;
   }
 
   void settle() override {
-    for (Row& row : rows_) {
-      if (row.source) row.source->settle(triage_, row.tally);
-    }
+    from_compilers([&] { compilers_.interrupt(); });
+    settle_sources();
   }
 
   WorkerOutput take_output() override { return std::exchange(triage_.output, {}); }
@@ -113,6 +112,50 @@ class DiffWorker : public Worker {
 
   static std::string key_of(const Row& row) { return fmt::format("cases/{}", row.tally.row); }
 
+  /// A budget of work gives each back end each case, so that a seed repeats its run. Under a budget of time,
+  /// a busy compiler misses the cases that others can take.
+  [[nodiscard]] bool must_wait() const {
+    if (counts_work(options_)) return compilers_.busy() > 0;
+    return triage_.backends.has_only_compilers() && compilers_.busy() == compilers_.size();
+  }
+
+  void try_case(int number) {
+    Row& row = rows_[number];
+    const std::int64_t before = row.tally.evaluations;
+    if (compilers_.busy() < compilers_.size()) triage_.last_case.emplace();
+    try {
+      if (!row.source) open(number);
+      row.source->advance(triage_, row.tally);
+    } catch (const InputError& fault) {
+      close(number, fault);
+    }
+    std::optional<Case> last = std::exchange(triage_.last_case, {});
+    if (last && !last->nets.empty()) compilers_.offer(std::move(*last));
+    waited_for_ += row.tally.evaluations - before;
+  }
+
+  /// A compiler that no longer starts can test no row.
+  void from_compilers(const std::function<void()>& step) {
+    try {
+      step();
+    } catch (const InputError& fault) {
+      for (const int number : std::exchange(own_, {})) close(number, fault);
+    }
+  }
+
+  void close(int number, const InputError& fault) {
+    rows_[number].tally.error = true;
+    rows_[number].tally.message = fault.what();
+    triage_.output.notices.emplace_back(fault.what());
+    triage_.output.closed_rows.push_back(number);
+  }
+
+  void settle_sources() {
+    for (Row& row : rows_) {
+      if (row.source) row.source->settle(triage_, row.tally);
+    }
+  }
+
   void open(int number) {
     const Instance& instance = instances_[number];
     if (!instance.error.empty()) throw InputError(instance.error);
@@ -136,20 +179,23 @@ class DiffWorker : public Worker {
   std::vector<Instance> instances_;
   const DiffOptions& options_;
   Triage triage_;
+  CompilerPool compilers_;
   InputCache cache_;
   std::vector<Row> rows_;
   std::vector<int> own_;
   size_t turn_ = 0;
-  std::int64_t evaluations_ = 0;
+  /// A case joins the first once no compiler is waited for, so that no budget ends before that.
+  std::int64_t evaluations_ = 0, waited_for_ = 0;
   CoverageMap no_coverage_;
   SavedSnapshots restored_;
 };
 
 }  // namespace
 
-std::unique_ptr<Worker> make_diff_worker(std::vector<Instance> rows, const DiffOptions& options, int gpu,
+std::unique_ptr<Worker> make_diff_worker(std::vector<Instance> rows, const DiffOptions& options,
+                                         const std::vector<BackendChoice>& backends,
                                          const RandomStream& stream) {
-  return std::make_unique<DiffWorker>(std::move(rows), options, gpu, stream);
+  return std::make_unique<DiffWorker>(std::move(rows), options, backends, stream);
 }
 
 }  // namespace harrow::diff

@@ -2,14 +2,15 @@
 
 #include <memory>
 
-#include "diff/diff_options.h"
+#include "diff/backends/backend_choice.h"
 #include "records/worker.h"
 #include "spec/instances.h"
 
 namespace harrow::diff {
 
 /// The worker that tests back ends against each other. `options` must be settled, and outlive it.
-std::unique_ptr<Worker> make_diff_worker(std::vector<Instance> rows, const DiffOptions& options, int gpu,
+std::unique_ptr<Worker> make_diff_worker(std::vector<Instance> rows, const DiffOptions& options,
+                                         const std::vector<BackendChoice>& backends,
                                          const RandomStream& stream);
 
 }  // namespace harrow::diff

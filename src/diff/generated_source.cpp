@@ -31,7 +31,7 @@ class GeneratedSource : public Source {
       return;
     }
     const Verdict verdict = triage.examine(net, Mode::kOutputs, "generate", tally);
-    const bool valid = verdict.expectation && verdict.accepted;
+    const bool valid = verdict.expectation && (verdict.accepted || triage.backends.has_only_compilers());
     const auto is_finite = [&](const std::string& name) {
       return verdict.expectation->trace.is_finite(name);
     };

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "diff/backends/backend.h"
+#include "diff/backends/remote.h"
 #include "diff/cases/blueprints.h"
 #include "diff/triage/record.h"
 #include "support/error.h"
@@ -41,13 +42,11 @@ DiffOptions settled(DiffOptions options, const std::string& subject, int gpu) {
     options.backends = gradients ? "reference,torch,simd,torch-engine" : "reference,torch,ort,ort-plain,simd";
     if (gpu >= 0) options.backends += ",torch-cuda";
   }
-  std::vector<std::string> backends = {kReference, "openvino"};
+  std::vector<std::string> backends = {kReference};
   backends.insert(backends.end(), kBuiltInBackends.begin(), kBuiltInBackends.end());
+  for (const ShippedAdapter& adapter : kShippedAdapters) backends.emplace_back(adapter.name);
   options.backends = checked("--backends", options.backends, backends);
-  const std::vector<std::string> chosen = split(options.backends, ',');
-  if (chosen.size() + options.adapters.size() < 2 || chosen_backends(options, gpu).empty())
-    reject("--backends", "it takes two to differ");
-  if (gpu < 0 && std::ranges::count(chosen, "torch-cuda") > 0)
+  if (gpu < 0 && std::ranges::count(split(options.backends, ','), "torch-cuda") > 0)
     reject("--backends", "torch-cuda needs a GPU, and there is none");
 
   std::vector<std::string> operators;
@@ -62,6 +61,20 @@ DiffOptions settled(DiffOptions options, const std::string& subject, int gpu) {
   if (options.thresholds.size() != 3 || std::ranges::min(options.thresholds) <= 0)
     reject("--thresholds", "expected three numbers above 0, for L1, L2 and L-infinity");
   return options;
+}
+
+std::vector<BackendChoice> backends_for(const DiffOptions& options, const std::string& subject, int gpu) {
+  std::vector<BackendChoice> choices = chosen_backends(options, gpu);
+  for (BackendChoice& choice : choices) {
+    choice = probed(std::move(choice));
+    if (choice.is_compiler && subject == "grads")
+      reject("harrow diff grads", "{} is a compiler, and those are tested on outputs alone", choice.name);
+  }
+  // A compiler is always held to the reference.
+  const bool is_alone = split(options.backends, ',').size() + options.adapters.size() < 2;
+  if (choices.empty() || (is_alone && !choices[0].is_compiler))
+    reject("--backends", "it takes two to differ");
+  return choices;
 }
 
 std::vector<Instance> rows_for(const DiffOptions& options, const std::string& subject) {

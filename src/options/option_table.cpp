@@ -358,9 +358,10 @@ std::vector<Option> diff_table(DiffOptions& own) {
     return lowercase(trim(text)) == "auto" ? "auto" : std::string(trim(text));
   };
   const std::vector<OptionOf<DiffOptions>> added = {
-      option("backends", "NAME,...",
-             "reference, torch, torch-cuda, ort, ort-plain, simd, torch-engine, openvino",
-             &DiffOptions::backends, list),
+      option(
+          "backends", "NAME,...",
+          "reference, torch, torch-cuda, ort, ort-plain, simd, torch-engine, openvino, iree, tvm, inductor",
+          &DiffOptions::backends, list),
       paths("adapter", "FILE", "a further back end, in Python; may repeat", &DiffOptions::adapters),
       option("operators", "NAME,...|all", "the ONNX operators to generate", &DiffOptions::operators, list),
       option("types", "NAME,...", "of float16, float32 and float64", &DiffOptions::types, list),
@@ -369,7 +370,9 @@ std::vector<Option> diff_table(DiffOptions& own) {
       choice("selection", {"mcmc", "uniform"},
              "of mutators; uniform also has no power schedule (default mcmc)", &DiffOptions::selection),
       option("case-timeout", "SECONDS", "a back end that takes longer for one case hangs (default 5)",
-             &DiffOptions::case_timeout, positive_number)};
+             &DiffOptions::case_timeout, positive_number),
+      option("compile-timeout", "SECONDS", "the same for a compiler (default 120)",
+             &DiffOptions::compile_timeout, positive_number)};
   std::vector<Option> all;
   all.reserve(option_table().size());
   for (const OptionOf<DiffOptions>& one : added) {

@@ -45,7 +45,9 @@ Process::~Process() {
 }
 
 int Process::end() {
-  if (id_ >= 0) ::kill(id_, SIGKILL);
+  if (id_ < 0) return wait();
+  ::kill(id_, SIGKILL);
+  ::kill(-id_, SIGKILL);
   return wait();
 }
 

@@ -21,7 +21,8 @@ class Process {
 
   /// Its exit status, or minus the signal that ended it.
   int wait();
-  /// The same, but it is killed first. One that is dying already keeps its own status.
+  /// The same, but it is killed first, with the process group that it leads, if any. One that is dying
+  /// already keeps its own status.
   int end();
 
  private:

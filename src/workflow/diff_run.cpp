@@ -1,5 +1,7 @@
 #include "workflow/diff_run.h"
 
+#include <algorithm>
+
 #include "campaign/campaign.h"
 #include "campaign/rank_resources.h"
 #include "campaign/stop_signals.h"
@@ -25,16 +27,22 @@ FinishedRun compare_backends(const std::string& subject, Cluster& cluster, const
                              const Stopwatch& clock) {
   const StopSignals signals;
   cluster.together([&] { validate(given); });
-  cluster.set_timeout(given.rank_timeout + kTimeoutsPerCase * given.case_timeout);
+  cluster.set_timeout(given.rank_timeout);
   const RankResources resources(cluster, given);
   const int gpu = resources.hardware().gpu;
   DiffOptions options;
   std::vector<Instance> rows;
+  std::vector<diff::BackendChoice> backends;
   cluster.together([&] {
     options = diff::settled(given, subject, gpu);
     rows = diff::rows_for(options, subject);
-    diff::BackendSet(options, gpu).start_optional();  // before a folder is made
+    backends = diff::backends_for(options, subject, gpu);  // before a folder is made
   });
+  // It is also silent while its compilers compile a model for the search of a box.
+  const auto compilers =
+      static_cast<double>(std::ranges::count(backends, true, &diff::BackendChoice::is_compiler));
+  cluster.set_timeout(given.rank_timeout + kTimeoutsPerCase * given.case_timeout +
+                      compilers * given.compile_timeout);
   Attempt attempt = begin_attempt(cluster, options, rows, [&](std::uint64_t seed) {
     return resolved_job(options, seed, diff_table(options));
   });
@@ -45,8 +53,8 @@ FinishedRun compare_backends(const std::string& subject, Cluster& cluster, const
         count_of(cluster.size(), "rank"), attempt.seed, attempt.folder.path().string()));
   }
   const Budget budget(options, attempt, cluster, clock, allocation_seconds_left());
-  const std::unique_ptr<Worker> worker =
-      diff::make_diff_worker(std::move(rows), options, gpu, {attempt.seed, attempt.number, cluster.rank()});
+  const std::unique_ptr<Worker> worker = diff::make_diff_worker(
+      std::move(rows), options, backends, {attempt.seed, attempt.number, cluster.rank()});
   return {attempt.folder.path(), run_campaign(resources, *worker, attempt, budget, options)};
 }
 
@@ -67,13 +75,13 @@ std::pair<std::vector<std::string>, std::int64_t> replay_faults(const Catalog& r
       const GpuList gpus = note.backend == "torch-cuda" ? find_gpus() : GpuList();
       if (note.backend == "torch-cuda" && gpus.usable.empty())
         throw MachineError("replaying torch-cuda: no GPU: " + gpus.why_none());
-      options.backends = note.adapter.empty() || note.backend == "openvino" ? note.backend : "";
-      options.adapters.assign(options.backends.empty() ? 1 : 0, locator.find(note.adapter));
-      backends =
-          std::make_unique<diff::BackendSet>(options, gpus.usable.empty() ? -1 : gpus.usable[0].number);
+      diff::BackendChoice choice = diff::backend_of(note, gpus.usable.empty() ? -1 : gpus.usable[0].number);
+      if (!choice.adapter.empty()) choice.adapter = std::filesystem::absolute(locator.find(choice.adapter));
+      backends = std::make_unique<diff::BackendSet>(options, std::vector{diff::probed(std::move(choice))});
       backends->enable_fallback();
     }
-    const diff::Verdict verdict = backends->judge(diff::net_of(finding), diff::mode_of(note), 0);
+    const diff::Verdict verdict =
+        backends->judge_alone(0, diff::net_of(finding), diff::mode_of(note), note.settings);
     if (verdict.faults.empty() || verdict.faults[0].kind != finding.kind)
       gone.push_back(fmt::format("finding {}: {} in {} no longer shows {}", finding.id, note.operators,
                                  note.backend, finding.kind));

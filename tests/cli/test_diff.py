@@ -1,10 +1,8 @@
 """Differential fuzzing, mostly of a back end with planted faults."""
 
-import json
 import re
+import shutil
 import signal
-import subprocess
-import sys
 from pathlib import Path
 
 import h5py
@@ -13,39 +11,13 @@ import onnx
 import onnxruntime
 import pytest
 from classifiers import save_model
-from harness import BREAKS, MODEL, harrow, results, running, stored_ids, summary, wait_for
+from differences import diff, exported, shows
+from harness import BREAKS, MODEL, ROOT, harrow, results, running, stored_ids, summary, wait_for
 
 FAULTY = Path(__file__).with_name("faulty_backend.py")
 ON_FAULTY = ("--backends", "reference", "--adapter", FAULTY, "--types", "float32", "--case-timeout", 2)
 OPERATORS = "Conv,BatchNormalization,Add,Relu,Concat,LogSoftmax,Transpose,ReduceMean,Sqrt,Gemm,Erf,Neg"
 GRAVE = {"wrong", "gradient", "crash", "hang"}
-
-
-def diff(out, *arguments, cases, **how):
-    return harrow("diff", *arguments, "--evaluations", cases, "--seed", 1, "--out", out, **how)
-
-
-def exported(out):
-    """Each finding's note, with its kind and its folder."""
-    harrow("export", out, "--to", out / "findings")
-    folders = sorted(file.parent for file in out.glob("findings/*/note.json"))
-    return [
-        json.loads((one / "note.json").read_text()) | {"kind": one.name.split("-")[0], "folder": one}
-        for one in folders
-    ]
-
-
-def shows(note, **how):
-    """Whether the finding's script fails."""
-    try:
-        return (
-            subprocess.run(
-                [sys.executable, note["folder"] / "show.py"], capture_output=True, **how
-            ).returncode
-            != 0
-        )
-    except subprocess.TimeoutExpired:
-        return True
 
 
 @pytest.fixture(scope="module")
@@ -170,12 +142,63 @@ def test_the_largest_difference_in_a_box_is_real(out):
     assert np.array_equal(onnxruntime.InferenceSession(MODEL).run(None, {"pixels": x})[0], first)
     assert 0 < np.abs(first - second).max() == note["largest"] < 1e-4
     assert results(out)[0]["verdict"] == "unknown"
+    assert "is no fault" in note["why_no_script"]
+
+
+def test_a_script_shows_its_finding_after_the_adapter_is_gone(tmp_path, out):
+    adapter = shutil.copy(FAULTY, tmp_path)
+    diff(out, "ops", "--backends", "reference", "--adapter", adapter, "--operators", "Gemm", cases=20)
+    Path(adapter).unlink()
+    notes = [note for note in exported(out) if note["kind"] == "wrong"]
+    assert notes
+    assert all(shows(note) and not shows(note, env={"SOUND": "1"}) for note in notes)
+
+
+def test_a_script_shows_an_answer_of_the_wrong_type(tmp_path, out):
+    adapter = tmp_path / "widening.py"
+    adapter.write_text("def load(model):\n    return lambda inputs: [-inputs[0].astype('float64')]\n")
+    diff(
+        out,
+        "ops",
+        "--backends",
+        "reference",
+        "--adapter",
+        adapter,
+        "--operators",
+        "Neg",
+        "--types",
+        "float32",
+        cases=3,
+    )
+    (note,) = exported(out)
+    assert shows(note)
+    (note["folder"] / "adapter.py").write_text(adapter.read_text().replace("float64", "float32"))
+    assert not shows(note)
+
+
+def test_an_old_store_says_why_a_finding_has_no_script(out):
+    said = harrow("export", ROOT / "tests/fixtures/store-v2-diff", "--to", out).stdout
+    assert re.search("no script for 1 finding: .*faulty_backend.py is gone", said)
+    assert [file.name for file in out.glob("*/*.py")] == []
+
+
+def test_a_fault_of_an_engine_says_why_it_has_no_script(out):
+    flags = ("--backends", "reference,simd", "--operators", "AveragePool,MaxPool", "--types", "float32")
+    diff(out, "ops", *flags, cases=1000)
+    notes = exported(out)
+    assert notes
+    assert all("Harrow's own engine" in note["why_no_script"] for note in notes)
 
 
 def test_it_stops_resumes_on_two_ranks_replays_and_reports(out):
     flags = ("diff", "ops", *ON_FAULTY, "--operators", "Gemm,Sqrt,Relu", "--seed", 1, "--out", out)
     with running(*flags, "--evaluations", 10**9) as process:
         wait_for(lambda: list(out.glob("segments/*r0*")))
+        wait_for((out / "status.json").exists)
+        status = harrow("status", out).stdout
+        assert re.search(r"; \d+ distinct faults? in \d+ cases?, ", status)
+        assert re.search(r"last heard at \d+ s: \d+ distinct faults? in \d+ cases?\n", status)
+        assert not re.search("spec|broken|counterexample", status)
         process.send_signal(signal.SIGINT)
         assert process.wait() == 75
     first = set(stored_ids(out))
@@ -201,6 +224,8 @@ def test_it_stops_resumes_on_two_ranks_replays_and_reports(out):
         (("ops", "--operators", "Convolution"), "--operators: expected"),
         (("ops", "--thresholds", "1"), "three numbers"),
         (("ops", MODEL), "takes no files"),
+        (("ops", "--backends", "tvm"), "-m pip install apache-tvm onnx"),
+        (("ops", "--backends", "ort,iree"), "-m pip install iree-base-compiler iree-base-runtime onnx"),
         (("ops", "--adapter", "absent.py"), "absent.py: this back end does not start: FileNotFoundError"),
     ],
     ids=str,

@@ -4,8 +4,11 @@ import json
 import os
 import resource
 import runpy
+import select
 import signal
+import subprocess
 import sys
+import threading
 from collections.abc import Sequence
 from functools import lru_cache
 from io import BufferedIOBase
@@ -13,6 +16,12 @@ from socket import socket
 from typing import Any
 
 import numpy as np
+
+from harrow_analysis.adapters.compiler_settings import choices, resolved
+
+SOCKET = 3
+# An adapter has one of these functions. The last is Inductor's alone, and may change.
+ENTRIES = ("load", "compile_model", "compile_calls")
 
 
 def read_frame(stream: BufferedIOBase) -> bytes:
@@ -41,16 +50,70 @@ def keep_quiet() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
 
 
+def end_with_rank() -> None:
+    """The programs that an adapter starts join its process group, which the rank kills as a whole."""
+    os.setpgid(0, 0)
+
+    def watch() -> None:
+        hangup = select.poll()
+        hangup.register(SOCKET, select.POLLRDHUP)
+        hangup.poll()
+        os.killpg(0, signal.SIGKILL)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+class Adapter:
+    """An adapter's file, and the last model that it has loaded."""
+
+    def __init__(self, file: str) -> None:
+        self.names = runpy.run_path(file)
+        self.entry = next((name for name in ENTRIES if name in self.names), "")
+        if not self.entry:
+            raise NameError("it has no function load(model), or compile_model(model, settings)")
+        self.declared = {} if self.entry == "load" else self.names.get("SETTINGS", {})
+        self.load = lru_cache(1)(self._load)
+
+    def description(self) -> str:
+        return json.dumps({"entry": self.entry, "settings": choices(self.declared)})
+
+    def _load(self, model: bytes, calls: str, chosen: tuple[str, ...]) -> Any:
+        settings = resolved(self.declared, chosen)
+        arguments = {
+            "load": (model,),
+            "compile_model": (model, settings),
+            "compile_calls": (calls, model, settings),
+        }
+        return self.names[self.entry](*arguments[self.entry])
+
+    def answer(self, head: dict[str, Any], model: bytes, arrays: list[Any]) -> Any:
+        inputs, directions = arrays[: head["inputs"]], arrays[head["inputs"] :]
+        if head["mode"] == "outputs":
+            return self.load(model, head["calls"], tuple(head["settings"]))(inputs)
+        if head["mode"] not in self.names:
+            raise NotImplementedError("it has no such gradients")
+        return self.names[head["mode"]](model, inputs, directions)
+
+
+def failure(fault: Exception) -> tuple[str, str]:
+    """The status and the message of the reply."""
+    if not isinstance(fault, subprocess.CalledProcessError):
+        return "skipped" if isinstance(fault, NotImplementedError) else "refused", str(fault)
+    said = os.fsdecode(fault.stderr or "").strip().partition("\n")[0]
+    if fault.returncode > 0:
+        return "refused", said or f"exit status {fault.returncode}"
+    return "crashed", f"{signal.strsignal(-fault.returncode)}: {said}".removesuffix(": ")
+
+
 def serve(file: str, stream: BufferedIOBase) -> None:
     keep_quiet()
+    end_with_rank()
     try:
-        adapter = runpy.run_path(file)
-        if "load" not in adapter:
-            raise NameError("it has no function load(model)")
+        adapter = Adapter(file)
+        description = adapter.description()
     except Exception as fault:
         return reply(stream, "refused", f"{type(fault).__name__}: {fault}")
-    load = lru_cache(1)(adapter["load"])
-    reply(stream, "answered")
+    reply(stream, "answered", description)
     while True:
         signal.alarm(0)
         head, model = json.loads(read_frame(stream)), read_frame(stream)
@@ -58,22 +121,14 @@ def serve(file: str, stream: BufferedIOBase) -> None:
             np.frombuffer(read_frame(stream), one["type"]).reshape(one["shape"]).copy()
             for one in head["tensors"]
         ]
-        inputs, directions = arrays[: head["inputs"]], arrays[head["inputs"] :]
         signal.alarm(int(min(10 * head["seconds"] + 60, 1e9)))
         try:
-            if head["mode"] != "outputs" and head["mode"] not in adapter:
-                raise NotImplementedError("it has no such gradients")
-            answer = (
-                load(model)(inputs)
-                if head["mode"] == "outputs"
-                else adapter[head["mode"]](model, inputs, directions)
-            )
-            answer = [np.asarray(array) for array in answer]
+            answer = [np.asarray(array) for array in adapter.answer(head, model, arrays)]
         except Exception as fault:
-            reply(stream, "skipped" if isinstance(fault, NotImplementedError) else "refused", str(fault))
+            reply(stream, *failure(fault))
         else:
             reply(stream, "answered", arrays=answer)
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1], socket(fileno=3).makefile("rwb"))
+    serve(sys.argv[1], socket(fileno=SOCKET).makefile("rwb"))

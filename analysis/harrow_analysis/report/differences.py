@@ -45,6 +45,7 @@ class Cases:
 
 def fault(finding: Record, note: Record) -> Fault:
     mode = "" if note["mode"] == "outputs" else f"{note['mode']} mode"
+    phrases = (note["type"], note["shapes"], note["attributes"], mode, *note.get("settings", ()))
     return Fault(
         id=finding["id"],
         row=finding["row"],
@@ -52,7 +53,7 @@ def fault(finding: Record, note: Record) -> Fault:
         tone=KINDS[finding["kind"]],
         backend=note["backend"],
         operators=note["operators"],
-        case=[phrase for phrase in (note["type"], note["shapes"], note["attributes"], mode) if phrase],
+        case=[phrase for phrase in phrases if phrase],
         message=note["message"],
         largest=note["largest"],
     )

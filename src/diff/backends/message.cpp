@@ -14,7 +14,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::array kStatusNames = {"answered", "skipped", "refused"};
+constexpr std::array kStatusNames = {"answered", "skipped", "refused", "crashed"};
 
 void add_frame(std::string& message, std::string_view bytes) {
   const std::uint64_t size = bytes.size();
@@ -45,7 +45,8 @@ void send_message(int socket, json head, std::string_view model,
 
 class Reader {
  public:
-  Reader(int socket, double seconds) : socket_(socket), seconds_(seconds) {}
+  Reader(int socket, double seconds, std::stop_token stop = {})
+      : socket_(socket), seconds_(seconds), stop_(std::move(stop)) {}
 
   std::string frame() {
     std::uint64_t size = 0;
@@ -75,7 +76,7 @@ class Reader {
     while (size > 0) {
       pollfd wanted{socket_, POLLIN, 0};
       if (::poll(&wanted, 1, kPollMilliseconds) <= 0) {
-        if (clock_.seconds() > seconds_) throw Silence(true);
+        if (clock_.seconds() > seconds_ || stop_.stop_requested()) throw Silence(true);
         continue;
       }
       const ssize_t got = ::recv(socket_, data, size, 0);
@@ -87,6 +88,7 @@ class Reader {
 
   int socket_;
   double seconds_;
+  std::stop_token stop_;
   Stopwatch clock_;
 };
 
@@ -102,7 +104,9 @@ Enum named(const Names& names, const std::string& name) {
 void send(int socket, const Request& request) {
   const json head = {{"mode", kModeNames.at(static_cast<size_t>(request.mode))},
                      {"inputs", request.inputs.size()},
-                     {"seconds", request.seconds}};
+                     {"seconds", request.seconds},
+                     {"settings", request.settings},
+                     {"calls", request.calls}};
   send_message(socket, head, request.model, {&request.inputs, &request.directions});
 }
 
@@ -123,8 +127,8 @@ Request receive_request(int socket) {
   return request;
 }
 
-Reply receive_reply(int socket, double seconds) {
-  Reader reader(socket, seconds);
+Reply receive_reply(int socket, double seconds, const std::stop_token& stop) {
+  Reader reader(socket, seconds, stop);
   try {
     const json head = json::parse(reader.frame());
     reader.frame();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <stop_token>
 
 #include "diff/mode.h"
 #include "support/tensors.h"
@@ -9,6 +10,9 @@
 // 8 bytes and its bytes: a head in JSON, a model, and then the tensors that the head describes.
 namespace harrow::diff {
 
+/// Where a compiler departs from its plainest settings, each as NAME=VALUE. Passes run in this order.
+using Settings = std::vector<std::string>;
+
 struct Request {
   std::string model;
   Mode mode = Mode::kOutputs;
@@ -16,10 +20,14 @@ struct Request {
   std::vector<Tensor> directions;
   /// How long the rank will wait. A process that takes far longer ends itself, in case the rank has died.
   double seconds = 0;
+  /// For a compiler.
+  Settings settings;
+  /// For one that reads no ONNX: the model as torch_source() gives it.
+  std::string calls;
 };
 
 struct Reply {
-  /// The last two are never sent.
+  /// The last is never sent. A crash is, if it was of a program that the back end had started.
   enum class Status : std::uint8_t { kAnswered, kSkipped, kRefused, kCrashed, kHung };
 
   Status status = Status::kAnswered;
@@ -37,6 +45,7 @@ struct Silence : std::runtime_error {
 void send(int socket, const Request& request);
 void send(int socket, const Reply& reply);
 Request receive_request(int socket);
-Reply receive_reply(int socket, double seconds);
+/// A request to `stop` makes the other side late at once.
+Reply receive_reply(int socket, double seconds, const std::stop_token& stop);
 
 }  // namespace harrow::diff

@@ -3,8 +3,11 @@
 #include <sys/socket.h>
 
 #include <cstring>
+#include <nlohmann/json.hpp>
 
+#include "diff/backends/backend.h"
 #include "support/error.h"
+#include "support/input_file.h"
 #include "support/installation.h"
 #include "support/text.h"
 
@@ -21,23 +24,19 @@ std::vector<std::string> command_of(const BackendChoice& choice) {
   return {"/proc/self/exe", "diff", "serve", choice.name, std::to_string(choice.gpu)};
 }
 
-}  // namespace
-
-std::vector<BackendChoice> chosen_backends(const DiffOptions& options, int gpu) {
-  std::vector<BackendChoice> choices;
-  for (const std::string& name : split(options.backends, ',')) {
-    if (name == kReference) continue;
-    choices.push_back(
-        {name, name == "openvino" ? python_packages() / "harrow_analysis/adapters/for_openvino.py" : "",
-         gpu});
-  }
-  for (const std::filesystem::path& file : options.adapters)
-    choices.push_back({file.stem(), std::filesystem::absolute(file)});
-  return choices;
+/// What to do about an adapter that says `message` and does not start.
+std::string advice_for(const BackendChoice& choice, std::string_view message) {
+  if (choice.adapter.empty()) return "";
+  const std::string place = fmt::format("; it runs in {}, which HARROW_PYTHON can change", python_program());
+  if (choice.shipped() == nullptr || !message.starts_with("ModuleNotFoundError")) return place;
+  return fmt::format("{}. Install it with: {} -m pip install {}", place, shell_word(python_program()),
+                     choice.shipped()->packages);
 }
 
-void Remote::start() {
-  for (int tries = 1; !process_; ++tries) {
+}  // namespace
+
+std::string Remote::start() {
+  for (int tries = 1;; ++tries) {
     std::array<int, 2> ends{};
     if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
       throw MachineError(
@@ -52,19 +51,17 @@ void Remote::start() {
           ends[1]);
     }
     const Reply ready = await(kStartSeconds);
-    if (ready.status == Reply::Status::kAnswered) return;
+    if (ready.status == Reply::Status::kAnswered || stop_.stop_requested()) return ready.message;
     process_.reset();
     if (tries < kStarts && ready.status == Reply::Status::kCrashed) continue;
-    reject(choice.adapter.empty() ? choice.name : choice.adapter.string(),
-           "this back end does not start: {}{}", ready.message,
-           choice.adapter.empty()
-               ? ""
-               : fmt::format("; it runs in {}, which HARROW_PYTHON can change", python_program()));
+    reject(choice.adapter.empty() || choice.shipped() != nullptr ? choice.name : choice.adapter.string(),
+           "this back end does not start: {}{}", ready.message, advice_for(choice, ready.message));
   }
 }
 
 void Remote::ask(const Request& request) {
-  start();
+  if (!process_ && !stop_.stop_requested()) start();
+  if (stop_.stop_requested()) return end();
   try {
     send(socket_->number(), request);
   } catch (const Silence&) {
@@ -73,15 +70,29 @@ void Remote::ask(const Request& request) {
 }
 
 Reply Remote::await(double seconds) {
+  if (!process_) return {Reply::Status::kSkipped};
   try {
-    return receive_reply(socket_->number(), seconds);
+    return receive_reply(socket_->number(), seconds, stop_);
   } catch (const Silence& silence) {
     const int status = process_->end();
     process_.reset();
+    if (stop_.stop_requested()) return {Reply::Status::kSkipped};
     if (silence.late) return {Reply::Status::kHung, fmt::format("no answer in {} s", seconds)};
     return {Reply::Status::kCrashed,
             status < 0 ? ::strsignal(-status) : fmt::format("exit status {}", status)};
   }
+}
+
+BackendChoice probed(BackendChoice choice) {
+  if (choice.adapter.empty() && !needs_torch_module(choice.name)) return choice;
+  const std::string said = Remote(choice).start();
+  if (choice.adapter.empty()) return choice;
+  const nlohmann::json description = nlohmann::json::parse(said);
+  choice.source = read_input(choice.adapter);
+  choice.is_compiler = description.at("entry") != "load";
+  choice.takes_calls = description.at("entry") == "compile_calls";
+  choice.settings = description.at("settings");
+  return choice;
 }
 
 }  // namespace harrow::diff

@@ -4,6 +4,8 @@
 #include <array>
 #include <numeric>
 
+#include "support/shuffle.h"
+
 namespace harrow::diff {
 namespace {
 
@@ -153,8 +155,7 @@ bool reduce(Layer& layer, const Shape& shape, Draft& draft) {
 bool transpose(Layer& layer, const Shape& shape, Draft& draft) {
   Shape order(shape.size());
   std::iota(order.begin(), order.end(), 0);
-  for (size_t left = order.size(); left > 1; --left)
-    std::swap(order[left - 1], order[draft.random.below(left)]);
+  shuffle(order, draft.random);
   if (draft.random.chance(0.8F)) layer.attributes["perm"] = order;
   return shape.size() > 1;
 }

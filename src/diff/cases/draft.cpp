@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "diff/cases/blueprints.h"
+#include "support/shuffle.h"
 
 namespace harrow::diff {
 namespace {
@@ -23,6 +24,22 @@ Tensor random_input(const std::string& name, ElementType type, const Shape& shap
   const float size = random.log_uniform(0.5F, 8);
   return make_tensor(name, type, shape,
                      uniform_values(shape, random.chance(0.25F) ? 0 : -size, size, random));
+}
+
+Net with_other_inputs(Net net, Random& random) {
+  for (Tensor& input : net.inputs) {
+    if (!is_real(input.type)) continue;
+    std::vector<double> values = input.values();
+    switch (random.below(3)) {
+      case 0: shuffle(values, random); break;
+      case 1:
+        for (double& value : values) value *= random.log_uniform(0.25F, 2);
+        break;
+      default: values = random_input(input.name, input.type, input.shape, random).values();
+    }
+    fill(input, values);
+  }
+  return net;
 }
 
 Draft::Draft(Net net, Random& its_random, const Fallback& fallback)

@@ -46,4 +46,7 @@ class Draft {
 /// Uniform in a range of random place and width.
 Tensor random_input(const std::string& name, ElementType type, const Shape& shape, Random& random);
 
+/// `net` with its real inputs shuffled, scaled or drawn anew. The first two mostly keep them in its domain.
+Net with_other_inputs(Net net, Random& random);
+
 }  // namespace harrow::diff

@@ -4,16 +4,32 @@
 
 #include "diff/backends/backend.h"
 #include "diff/net_file.h"
+#include "diff/triage/torch_source.h"
+#include "harrow/error.h"
 
 namespace harrow::diff {
 namespace {
 
 using Status = Reply::Status;
 
-std::set<std::string> operators_in(const Net& net) {
-  std::set<std::string> operators;
-  for (const Layer& layer : net.layers) operators.insert(layer.op);
-  return operators;
+std::set<std::string> operators_and_settings(const Net& net, const Settings& settings) {
+  std::set<std::string> names(settings.begin(), settings.end());
+  for (const Layer& layer : net.layers) names.insert(layer.op);
+  return names;
+}
+
+/// `request` for a back end that takes calls; nothing if its model cannot be said in them.
+std::optional<Request> with_calls(Request request) {
+  try {
+    const Net net = read_net(request.model, request.inputs, "the case");
+    std::optional<std::string> calls = torch_source(net);
+    if (!calls) return std::nullopt;
+    request.calls = std::move(*calls);
+    request.model = write_net(net);  // so that its initializers are the constants of the calls
+    return request;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
 }
 
 bool is_finite_throughout(const Net& net, const Trace& trace) {
@@ -58,17 +74,18 @@ std::string_view kind_of(const Gap& gap) {
 
 }  // namespace
 
-BackendSet::BackendSet(const DiffOptions& options, int gpu)
-    : has_reference_(options.backends.find(kReference) != std::string::npos),
+BackendSet::BackendSet(const DiffOptions& options, const std::vector<BackendChoice>& choices,
+                       std::stop_token stop)
+    : stop_(std::move(stop)),
+      has_reference_(options.backends.find(kReference) != std::string::npos),
       thresholds_(options.thresholds),
-      timeout_(options.case_timeout) {
-  for (BackendChoice& choice : chosen_backends(options, gpu)) remotes_.emplace_back(std::move(choice));
+      timeout_(options.case_timeout),
+      compile_timeout_(options.compile_timeout) {
+  for (const BackendChoice& choice : choices) remotes_.emplace_back(choice, stop_);
 }
 
-void BackendSet::start_optional() {
-  for (Remote& remote : remotes_) {
-    if (!remote.choice.adapter.empty() || needs_torch_module(remote.choice.name)) remote.start();
-  }
+bool BackendSet::has_only_compilers() const {
+  return std::ranges::all_of(remotes_, [](const Remote& remote) { return remote.choice.is_compiler; });
 }
 
 void BackendSet::enable_fallback() {
@@ -79,15 +96,22 @@ void BackendSet::enable_fallback() {
   };
 }
 
-std::vector<Reply> BackendSet::ask(Request request, const std::function<bool(size_t)>& takes_part) {
-  request.seconds = timeout_;
+std::vector<Reply> BackendSet::ask(Request request, const Filter& takes_part) {
+  const auto seconds_for = [&](size_t backend) {
+    return choice(backend).is_compiler ? compile_timeout_ : timeout_;
+  };
+  std::vector<size_t> asked;
+  for (size_t backend = 0; backend < size(); ++backend) {
+    if (!takes_part(backend)) continue;
+    request.seconds = seconds_for(backend);
+    const std::optional<Request> translated =
+        choice(backend).takes_calls ? with_calls(request) : std::nullopt;
+    if (choice(backend).takes_calls && !translated) continue;
+    remotes_[backend].ask(translated ? *translated : request);
+    asked.push_back(backend);
+  }
   std::vector<Reply> replies(size(), {Status::kSkipped});
-  for (size_t backend = 0; backend < size(); ++backend) {
-    if (takes_part(backend)) remotes_[backend].ask(request);
-  }
-  for (size_t backend = 0; backend < size(); ++backend) {
-    if (takes_part(backend)) replies[backend] = remotes_[backend].await(timeout_);
-  }
+  for (const size_t backend : asked) replies[backend] = remotes_[backend].await(seconds_for(backend));
   return replies;
 }
 
@@ -95,17 +119,28 @@ std::vector<Reply> BackendSet::ask_all(Request request) {
   return ask(std::move(request), [](size_t /*backend*/) { return true; });
 }
 
-void BackendSet::spare(size_t backend, const Net& net) {
-  spared_.emplace(backend, operators_in(net));
+void BackendSet::spare(size_t backend, const Net& net, const Settings& settings) {
+  spared_.emplace(backend, operators_and_settings(net, settings));
 }
 
-bool BackendSet::is_spared(size_t backend, const Net& net) const {
+bool BackendSet::is_spared(size_t backend, const Net& net, const Settings& settings) const {
   return std::ranges::any_of(spared_, [&](const auto& entry) {
-    return entry.first == backend && std::ranges::includes(operators_in(net), entry.second);
+    return entry.first == backend &&
+           std::ranges::includes(operators_and_settings(net, settings), entry.second);
   });
 }
 
-Verdict BackendSet::judge(const Net& net, Mode mode, std::optional<size_t> only) {
+Verdict BackendSet::judge(const Net& net, Mode mode) {
+  return judge(net, mode, {}, has_reference_,
+               [&](size_t backend) { return !choice(backend).is_compiler && !is_spared(backend, net); });
+}
+
+Verdict BackendSet::judge_alone(size_t backend, const Net& net, Mode mode, const Settings& settings) {
+  return judge(net, mode, settings, /*with_reference=*/true, [&](size_t other) { return other == backend; });
+}
+
+Verdict BackendSet::judge(const Net& net, Mode mode, const Settings& settings, bool with_reference,
+                          const Filter& takes_part) {
   Verdict verdict;
   try {
     verdict.expectation.emplace(net, mode, fallback_);
@@ -116,21 +151,24 @@ Verdict BackendSet::judge(const Net& net, Mode mode, std::optional<size_t> only)
     return verdict;
   }
   const std::optional<Expectation>& expected = verdict.expectation;
-  const bool suits_engines = expected && is_finite_throughout(net, expected->trace);
+  verdict.is_finite = expected && is_finite_throughout(net, expected->trace);
   const std::vector<Tensor> none;
-  std::vector<Reply> replies = ask({write_net(net, expected ? expected->outputs : none), mode, net.inputs,
-                                    expected ? expected->directions : none},
-                                   [&](size_t backend) {
-                                     return (only ? backend == *only : !is_spared(backend, net)) &&
-                                            (suits_engines || !choice(backend).is_engine());
-                                   });
+  std::vector<Reply> replies =
+      ask({.model = write_net(net, expected ? expected->outputs : none),
+           .mode = mode,
+           .inputs = net.inputs,
+           .directions = expected ? expected->directions : none,
+           .settings = settings},
+          [&](size_t backend) {
+            return takes_part(backend) && (verdict.is_finite || !choice(backend).is_engine());
+          });
   for (Reply& reply : replies) {
     verdict.accepted = verdict.accepted || reply.status == Status::kAnswered;
     if (expected) unflatten(reply.tensors, expected->answer);
   }
   for (size_t backend = 0; backend < size(); ++backend) {
-    if (std::optional<Fault> fault = fault_of(backend, replies, has_reference_ || only, verdict))
-      verdict.faults.push_back(std::move(*fault));
+    if (std::optional<Fault> fault = fault_of(backend, replies, with_reference, verdict))
+      verdict.faults.emplace_back(std::move(*fault)).settings = settings;
   }
   if (mode == Mode::kOutputs) return verdict;
   std::erase_if(verdict.faults, [](const Fault& fault) { return fault.kind == kind::kRounding; });

@@ -27,6 +27,7 @@ struct Fault {
   std::string message;
   Gap gap;
   std::vector<Tensor> answer;
+  Settings settings;
 
   /// Whether it is in the numbers of an answer.
   [[nodiscard]] bool is_numeric() const { return !answer.empty() && kind != kind::kAcceptance; }
@@ -38,6 +39,8 @@ struct Verdict {
   /// Missing if the net is invalid, and then `invalidity` says why; or if the reference cannot judge it.
   std::optional<Expectation> expectation;
   std::string invalidity;
+  /// The net is valid, and no layer reads NaN or infinity.
+  bool is_finite = false;
   /// Some back end has answered.
   bool accepted = false;
   /// The largest distance of any answer, in tolerances.
@@ -50,38 +53,48 @@ struct Verdict {
 /// The back ends of one rank. Two must differ for there to be a fault, and the reference says whose it is.
 class BackendSet {
  public:
-  /// Goes by `backends`, `adapters`, `thresholds` and `case_timeout`. Its methods throw as Remote::start()
-  /// does.
-  BackendSet(const DiffOptions& options, int gpu);
+  /// `choices` must be probed. See Remote for `stop`. Its methods throw as Remote::start() does.
+  BackendSet(const DiffOptions& options, const std::vector<BackendChoice>& choices,
+             std::stop_token stop = {});
 
   [[nodiscard]] size_t size() const { return remotes_.size(); }
   [[nodiscard]] const BackendChoice& choice(size_t backend) const { return remotes_[backend].choice; }
-  /// Starts the back ends that need Python or LibTorch, since those may be missing.
-  void start_optional();
+  [[nodiscard]] bool has_only_compilers() const;
+  [[nodiscard]] bool is_interrupted() const { return stop_.stop_requested(); }
 
   /// Lets ONNX Runtime stand in for the reference where that has no rule.
   void enable_fallback();
   [[nodiscard]] const Fallback& fallback() const { return fallback_; }
 
-  /// With `only`, that back end alone is held to the reference.
-  Verdict judge(const Net& net, Mode mode, std::optional<size_t> only = {});
+  /// All but the compilers, which are too slow to wait for.
+  Verdict judge(const Net& net, Mode mode);
+  /// Holds one back end to the reference.
+  Verdict judge_alone(size_t backend, const Net& net, Mode mode, const Settings& settings = {});
 
-  /// By back end, with no judgement.
+  /// By back end, with no judgement. Compilers have their plainest settings.
   std::vector<Reply> ask_all(Request request);
 
-  /// The back end no longer gets nets that have all the operators of `net`.
-  void spare(size_t backend, const Net& net);
+  /// Its next case gets a new process.
+  void restart(size_t backend) { remotes_[backend].end(); }
+
+  /// The back end no longer gets cases that have all the operators of `net`, and all of `settings`.
+  void spare(size_t backend, const Net& net, const Settings& settings = {});
+  [[nodiscard]] bool is_spared(size_t backend, const Net& net, const Settings& settings = {}) const;
 
  private:
-  std::vector<Reply> ask(Request request, const std::function<bool(size_t)>& takes_part);
-  [[nodiscard]] bool is_spared(size_t backend, const Net& net) const;
+  using Filter = std::function<bool(size_t backend)>;
+
+  Verdict judge(const Net& net, Mode mode, const Settings& settings, bool with_reference,
+                const Filter& takes_part);
+  std::vector<Reply> ask(Request request, const Filter& takes_part);
   [[nodiscard]] std::optional<Fault> fault_of(size_t backend, std::span<const Reply> replies,
                                               bool with_reference, Verdict& verdict) const;
 
+  std::stop_token stop_;
   std::deque<Remote> remotes_;
   bool has_reference_;
   std::vector<double> thresholds_;
-  double timeout_;
+  double timeout_, compile_timeout_;
   Remote stand_in_{{"ort-plain"}};
   Fallback fallback_;
   std::set<std::pair<size_t, std::set<std::string>>> spared_;

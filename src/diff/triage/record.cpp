@@ -7,6 +7,7 @@
 #include <regex>
 
 #include "diff/net_file.h"
+#include "diff/triage/torch_source.h"
 #include "support/error.h"
 #include "support/hash.h"
 #include "support/overloaded.h"
@@ -14,7 +15,7 @@
 namespace harrow::diff {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Note, backend, adapter, mode, operators, type, attributes, shapes, message,
-                                   layer, layers, l1, l2, linf, largest)
+                                   layer, layers, l1, l2, linf, largest, settings, answer_types)
 
 namespace {
 
@@ -54,9 +55,16 @@ std::string attributes_of(const Net& net, bool with_values) {
 std::string family_of(const FailingCase& failing) {
   const Fault& fault = failing.fault;
   if (fault.message == kNarrowed) return fault.message;
-  return fmt::format("{} {} {} {} {}", fault.kind,
+  std::set<std::string> settings;
+  for (const std::string& setting : fault.settings)
+    settings.insert(" " + setting.substr(0, setting.find('=')));
+  // A pass that stumbles says the same of whatever operators and types it meets.
+  if (fault.kind == kind::kRefusal && !settings.empty())
+    return fmt::format("{} {}{}", fault.kind, gist_of(fault.message), fmt::join(settings, ""));
+  return fmt::format("{} {} {} {} {}{}", fault.kind,
                      fault.kind == kind::kGradient ? kModeNames.at(static_cast<size_t>(failing.mode)) : "",
-                     failing.net.operators(), to_string(failing.net.type()), gist_of(fault.message));
+                     failing.net.operators(), to_string(failing.net.type()), gist_of(fault.message),
+                     fmt::join(settings, ""));
 }
 
 std::uint64_t group_of(const FailingCase& failing, const BackendChoice& backend) {
@@ -73,6 +81,10 @@ Finding finding_of(const FailingCase& failing, const BackendChoice& backend, con
   std::vector<std::string> shapes;
   shapes.reserve(net.inputs.size());
   for (const Tensor& input : net.inputs) shapes.push_back(to_string(input.shape));
+  std::vector<std::string> types;
+  if (verdict.expectation) {
+    for (const Value& value : verdict.expectation->answer) types.emplace_back(to_string(value.type));
+  }
   const Note note{backend.name,
                   backend.adapter,
                   kModeNames.at(static_cast<size_t>(mode)),
@@ -86,7 +98,9 @@ Finding finding_of(const FailingCase& failing, const BackendChoice& backend, con
                   fault.gap.l1,
                   fault.gap.l2,
                   fault.gap.linf,
-                  std::min(fault.gap.largest, 1e308)};
+                  std::min(fault.gap.largest, 1e308),
+                  fault.settings,
+                  types};
   Finding finding{.id = group_of(failing, backend),
                   .kind = std::string(fault.kind),
                   .inputs = numbered(net.inputs, "X"),
@@ -95,6 +109,8 @@ Finding finding_of(const FailingCase& failing, const BackendChoice& backend, con
   finding.details = {note_tensor(note),
                      text_tensor("model", write_net(net, verdict.expectation ? verdict.expectation->outputs
                                                                              : std::vector<Tensor>()))};
+  if (!backend.adapter.empty()) finding.details.push_back(text_tensor("adapter", backend.source));
+  if (backend.takes_calls) finding.details.push_back(text_tensor("calls", torch_source(net).value()));
   if (!verdict.expectation) return finding;
   std::vector<Tensor> expected;
   std::vector<Tensor> tolerances;
@@ -117,7 +133,9 @@ Tensor note_tensor(const Note& note) {
 
 Note note_of(const Finding& finding) {
   try {
-    return nlohmann::json::parse(text_detail(finding, "note"));
+    nlohmann::json note = nlohmann::json::parse(text_detail(finding, "note"));
+    for (const char* list : {"settings", "answer_types"}) note.emplace(list, nlohmann::json::array());
+    return note;
   } catch (const nlohmann::json::exception&) {
     reject(fmt::format("finding {}", finding.id), "its note is damaged");
   }
@@ -136,6 +154,11 @@ Net net_of(const Finding& finding) {
 Mode mode_of(const Note& note) {
   return static_cast<Mode>((std::ranges::find(kModeNames, note.mode) - kModeNames.begin()) %
                            kModeNames.size());
+}
+
+BackendChoice backend_of(const Note& note, int gpu) {
+  const BackendChoice stored{note.backend, note.adapter, gpu};
+  return stored.shipped() != nullptr ? backend_named(note.backend, gpu) : stored;
 }
 
 std::vector<Tensor> numbered(std::vector<Tensor> tensors, const std::string& stem) {

@@ -23,10 +23,14 @@ struct Note {
   std::int64_t layers = 0;
   /// See Gap.
   double l1 = 0, l2 = 0, linf = 0, largest = 0;
+  // Early stores have neither.
+  Settings settings;
+  /// The types that the answer's tensors should have.
+  std::vector<std::string> answer_types;
 };
 
-/// The same for faults of one operator that may have one cause: a back end, a kind, a type, and a message
-/// without its numbers.
+/// The same for faults of one operator that may have one cause: a back end, a kind, a type, a message
+/// without its numbers, and settings without their values.
 std::string family_of(const FailingCase& failing);
 
 /// Its id is the same for all cases of one group: those of a family that need the same attributes.
@@ -40,6 +44,8 @@ Note note_of(const Finding& finding);
 std::string text_detail(const Finding& finding, const std::string& name);
 Net net_of(const Finding& finding);
 Mode mode_of(const Note& note);
+/// A shipped adapter is this installation's. It is not probed.
+BackendChoice backend_of(const Note& note, int gpu);
 
 /// `tensors` under the names `stem`, `stem1`, and so on.
 std::vector<Tensor> numbered(std::vector<Tensor> tensors, const std::string& stem);

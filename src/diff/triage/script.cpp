@@ -1,123 +1,92 @@
 #include "diff/triage/script.h"
 
-#include <fmt/ranges.h>
-
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "data/arrays.h"
 #include "diff/backends/backend.h"
-#include "diff/backends/torch_call.h"
 #include "diff/triage/record.h"
-#include "support/console.h"
+#include "diff/triage/torch_source.h"
 #include "support/input_file.h"
 #include "support/installation.h"
 #include "support/output_file.h"
-#include "support/overloaded.h"
 
 namespace harrow::diff {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// The values of a net, as far as the reference gets.
-class TracedOperands : public Operands {
- public:
-  explicit TracedOperands(const Net& net) : trace(Net{net.opset, net.inputs, net.constants}) {}
+/// The details that are no arrays.
+constexpr std::array kTexts = {"note", "model", "adapter", "calls"};
 
-  [[nodiscard]] Shape shape(const std::string& name) const override { return trace[name].shape; }
-  [[nodiscard]] std::vector<double> values(const std::string& name) const override { return trace[name].at; }
-
-  Trace trace;
-};
-
-/// The net as a function `run` of `torch.ops.aten`, its constants and its inputs. Values are numbered, so
-/// that none of the user's names enters the script.
-std::string torch_function(const Net& net) {
-  std::map<std::string, std::string> variables;
-  const auto variable = [&](const std::string& name) {
-    return variables.try_emplace(name, fmt::format("v{}", variables.size())).first->second;
-  };
-  const auto list = [&](const auto& items, const auto& name_of) {
-    std::string text;
-    for (const auto& item : items) text += variable(std::invoke(name_of, item)) + ", ";
-    return text;
-  };
-  std::string text = "def run(aten, " + list(net.constants, &Tensor::name);
-  text += list(net.inputs, &Tensor::name) + "):\n";
-  TracedOperands operands(net);
-  for (const Layer& layer : net.layers) {
-    for (const TorchCall& call : torch_calls(layer, net.opset, operands)) {
-      std::vector<std::string> arguments;
-      arguments.reserve(call.arguments.size());
-      for (const TorchCall::Argument& argument : call.arguments) {
-        arguments.push_back(
-            std::visit(Overloaded{[](std::monostate) { return std::string("None"); },
-                                  [](bool truth) { return std::string(truth ? "True" : "False"); },
-                                  [](double number) {
-                                    return std::isfinite(number) ? fmt::format("{:#}", number)
-                                                                 : fmt::format("float('{}')", number);
-                                  },
-                                  [&](const TorchCall::Named& one) { return variable(one.name); },
-                                  [&](const std::vector<TorchCall::Named>& several) {
-                                    return "[" + list(several, &TorchCall::Named::name) + "]";
-                                  },
-                                  [](const auto& plain) { return fmt::format("{}", plain); }},
-                       argument));
-      }
-      // PyTorch takes the last two of these only by name.
-      if (call.op == "addmm")
-        arguments = {arguments[0], arguments[1], arguments[2], "beta=" + arguments[3],
-                     "alpha=" + arguments[4]};
-      text +=
-          fmt::format("    {} = aten.{}({})\n", variable(call.result), call.op, fmt::join(arguments, ", "));
-    }
-    if (&layer != &net.layers.back()) operands.trace.add(layer);
-  }
-  return text + fmt::format("    return ({})\n", list(net.outputs, std::identity()));
+bool has_detail(const Finding& finding, const char* name) {
+  return std::ranges::count(finding.details, name, &Tensor::name) > 0;
 }
 
-void copy_reproducer(const char* name, const fs::path& to) {
-  replace_file(to, read_input(python_packages() / "reproducers" / name));
+std::string reproducer(const char* name) {
+  return read_input(python_packages() / "reproducers" / name);
 }
 
-void write_scripts(const Finding& finding, const Note& note, const fs::path& folder) {
-  const char* script = "show_ort.py";
-  if (!note.adapter.empty()) {
-    script = "show_adapter.py";
-    if (fs::exists(note.adapter)) {
-      replace_file(folder / "adapter.py", read_input(note.adapter));
-    } else {
-      console::line(fmt::format("warning: {} is gone; show.py needs it as {}", note.adapter,
-                                (folder / "adapter.py").string()));
-    }
+/// The text of show.py for an adapter. A list of strings in JSON is one in Python too.
+std::string adapter_script(const Settings& settings) {
+  constexpr std::string_view kStart = "SETTINGS: list[str] = ";
+  std::string script = reproducer("show_adapter.py");
+  return script.replace(script.find(kStart) + kStart.size(), std::size("[]") - 1,
+                        nlohmann::json(settings).dump());
+}
+
+/// Returns why it cannot, or else nothing.
+std::string write_scripts(const Finding& finding, const fs::path& folder) {
+  const Note note = note_of(finding);
+  const BackendChoice backend = backend_of(note, -1);
+  if (finding.kind == kLargest)
+    return "the largest difference in a box is no fault; Y.npy and the next files hold both answers";
+  if (backend.is_engine())
+    return fmt::format("{} is Harrow's own engine, which no script can call; use `harrow replay`",
+                       note.backend);
+  if (!backend.adapter.empty()) {
+    const bool is_stored = has_detail(finding, "adapter");
+    if (!is_stored && !fs::exists(backend.adapter))
+      return fmt::format("{} is gone, and the store is too old to have a copy; put it back and export again",
+                         backend.adapter.string());
+    replace_file(folder / "adapter.py",
+                 is_stored ? text_detail(finding, "adapter") : read_input(backend.adapter));
+    if (has_detail(finding, "calls")) replace_file(folder / "network.py", text_detail(finding, "calls"));
+    replace_file(folder / "compiler_settings.py",
+                 read_input(python_packages() / "harrow_analysis/adapters/compiler_settings.py"));
+    replace_file(folder / "show.py", adapter_script(note.settings));
   } else if (needs_torch_module(note.backend)) {
-    script = "show_torch.py";
     const Net net = net_of(finding);
+    const std::optional<std::string> calls = torch_source(net);
+    if (!calls) return "the reference cannot tell the shapes that PyTorch's calls need; use `harrow replay`";
     for (const Tensor& constant : numbered(net.constants, "constant"))
       replace_file(folder / (constant.name + ".npy"), encode_array(constant));
-    replace_file(folder / "network.py", torch_function(net));
+    replace_file(folder / "network.py", *calls);
+    replace_file(folder / "show.py", reproducer("show_torch.py"));
+  } else {
+    replace_file(folder / "show.py", reproducer("show_ort.py"));
   }
-  copy_reproducer("finding.py", folder / "finding.py");
-  copy_reproducer(script, folder / "show.py");
+  replace_file(folder / "finding.py", reproducer("finding.py"));
+  return "";
 }
 
 }  // namespace
 
-void export_finding(const Finding& finding, const fs::path& folder) {
+std::string export_finding(const Finding& finding, const fs::path& folder) {
   make_folders(folder);
-  const Note note = note_of(finding);
   for (const std::vector<Tensor>* tensors : {&finding.inputs, &finding.outputs, &finding.details}) {
     for (const Tensor& tensor : *tensors) {
-      if (tensor.name != "note" && tensor.name != "model")
+      if (std::ranges::count(kTexts, tensor.name) == 0)
         replace_file(folder / (fs::path(tensor.name).filename() += ".npy"), encode_array(tensor));
     }
   }
+  replace_file(folder / "model.onnx", text_detail(finding, "model"));
+  std::string obstacle = write_scripts(finding, folder);
   nlohmann::json described = nlohmann::json::parse(text_detail(finding, "note"));
   described["kind"] = finding.kind;
+  if (!obstacle.empty()) described["why_no_script"] = obstacle;
   replace_file(folder / "note.json", described.dump(2) + "\n");
-  replace_file(folder / "model.onnx", text_detail(finding, "model"));
-  if (finding.kind != kLargest && !BackendChoice{note.backend, note.adapter}.is_engine())
-    write_scripts(finding, note, folder);
+  return obstacle;
 }
 
 }  // namespace harrow::diff

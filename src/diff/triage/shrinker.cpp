@@ -11,6 +11,9 @@ namespace {
 constexpr double kMostEffort = 400;
 constexpr double kCrashEffort = 40;
 constexpr double kHangEffort = 130;
+/// Each try of a compiler is as slow as a new process. It gets few for simplifying, which matters least.
+constexpr double kCompileEffort = 6;
+constexpr double kCompilesToSimplify = 20;
 constexpr size_t kLongestWindow = 3;
 
 using Places = std::set<size_t>;
@@ -37,11 +40,17 @@ std::set<Places> windows_ending_in(const Net& net, size_t last, size_t size) {
 
 bool Shrinker::attempt(Net net, bool any_numeric_kind) {
   if (effort_ >= kMostEffort || net == failing_.net || net.inputs.empty()) return false;
-  Verdict verdict = backends_.judge(net, failing_.mode, failing_.fault.backend);
-  effort_ += verdict.is_judged() ? 1 : 0;
+  return attempt(std::move(net), failing_.fault.settings, any_numeric_kind);
+}
+
+bool Shrinker::attempt(Net net, const Settings& settings, bool any_numeric_kind) {
+  if (backends_.is_interrupted()) return false;
+  Verdict verdict = backends_.judge_alone(failing_.fault.backend, net, failing_.mode, settings);
+  if (verdict.is_judged()) effort_ += is_compiler() ? kCompileEffort : 1;
   if (verdict.faults.empty()) return false;
   Fault& fault = verdict.faults[0];
-  effort_ += (fault.kind == kind::kCrash ? kCrashEffort : 0) + (fault.kind == kind::kHang ? kHangEffort : 0);
+  if (fault.kind == kind::kCrash && !is_compiler()) effort_ += kCrashEffort;
+  if (fault.kind == kind::kHang) effort_ += kHangEffort;
   const bool alike = fault.kind == failing_.fault.kind &&
                      fault.gap.misshapen == failing_.fault.gap.misshapen &&
                      ((fault.kind != kind::kAcceptance && fault.kind != kind::kRounding) ||
@@ -49,7 +58,22 @@ bool Shrinker::attempt(Net net, bool any_numeric_kind) {
   if (!alike && !(any_numeric_kind && fault.is_numeric())) return false;
   failing_.net = std::move(net);
   failing_.fault = std::move(fault);
+  has_recurred_ = true;
   return true;
+}
+
+/// Drops all, then halves, and so on down to each alone.
+void Shrinker::drop_settings() {
+  const double effort = effort_;
+  const Settings& kept = failing_.fault.settings;
+  for (std::ptrdiff_t run = std::ssize(kept); run > 0; run = run == 1 ? 0 : (run + 1) / 2) {
+    for (std::ptrdiff_t first = 0; first < std::ssize(kept);) {
+      Settings fewer = kept;
+      fewer.erase(fewer.begin() + first, fewer.begin() + std::min(first + run, std::ssize(kept)));
+      if (!attempt(failing_.net, fewer, /*any_numeric_kind=*/false)) first += run;
+    }
+  }
+  effort_ = effort;
 }
 
 bool Shrinker::try_windows(const Net& whole, const Trace& trace, size_t size, bool any_numeric_kind) {
@@ -90,6 +114,7 @@ void Shrinker::drop_layers(const Net& whole, const Trace& trace) {
 }
 
 void Shrinker::simplify() {
+  if (is_compiler()) effort_ = std::max(effort_, kMostEffort - kCompilesToSimplify * kCompileEffort);
   Net usual = failing_.net;
   usual.retype(ElementType::kFloat32);
   attempt(std::move(usual));

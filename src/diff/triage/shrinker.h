@@ -14,12 +14,18 @@ struct FailingCase {
 };
 
 /// Makes a failing case smaller while it keeps its fault. The tries are bounded, and those that end in a
-/// crash or a hang more tightly.
+/// crash or a hang more tightly, as are a compiler's.
 class Shrinker {
  public:
   Shrinker(BackendSet& backends, FailingCase failing) : backends_(backends), failing_(std::move(failing)) {}
 
   [[nodiscard]] const FailingCase& failing() const { return failing_; }
+
+  /// Whether the fault has shown in any try.
+  [[nodiscard]] bool has_recurred() const { return has_recurred_; }
+
+  /// Keeps the fewest of a compiler's settings: none of those that stay can go. This ignores the bound.
+  void drop_settings();
 
   /// Keeps the first layer that has the fault when it is given exact operands; or else the first two or three
   /// that follow each other; or else all that it takes. `trace` is that of the whole net.
@@ -30,6 +36,8 @@ class Shrinker {
 
  private:
   bool attempt(Net net, bool any_numeric_kind = false);
+  bool attempt(Net net, const Settings& settings, bool any_numeric_kind);
+  [[nodiscard]] bool is_compiler() const { return backends_.choice(failing_.fault.backend).is_compiler; }
   bool try_windows(const Net& whole, const Trace& trace, size_t size, bool any_numeric_kind);
   void drop_layers(const Net& whole, const Trace& trace);
   void drop_options();
@@ -39,6 +47,7 @@ class Shrinker {
   BackendSet& backends_;
   FailingCase failing_;
   double effort_ = 0;
+  bool has_recurred_ = false;
 };
 
 }  // namespace harrow::diff

@@ -9,11 +9,21 @@
 namespace harrow::diff {
 namespace {
 
-/// A family's first faults are all shrunk, and later ones ever more seldom.
-constexpr std::uint64_t kAlwaysShrunk = 4;
-/// Once an operator has been located so often, most faults of that kind in larger nets are put down to it
-/// unseen.
-constexpr std::int64_t kFamiliar = 8;
+/// How long a back end's faults are looked into once they repeat.
+struct Patience {
+  /// A family's first faults are all shrunk, and later ones ever more seldom.
+  std::uint64_t always_shrunk;
+  /// Once an operator has been located so often, most faults of that kind in larger nets are put down to it
+  /// unseen.
+  std::uint64_t familiar;
+};
+
+Patience patience_with(const BackendChoice& backend) {
+  return backend.is_compiler ? Patience{1, 1} : Patience{4, 8};
+}
+
+/// A back end that has crashed more often on an operator is spared it.
+constexpr std::uint64_t kMostCrashes = 8;
 constexpr float kUnseenShare = 0.8F;
 constexpr int kPlainCases = 8;
 
@@ -54,17 +64,28 @@ void Triage::count_case(const char* mutator, Tally& tally, bool differs) {
   ++yield.episodes;
   ++yield.evaluations;
   ++tally.evaluations;
-  yield.hits += differs ? 1 : 0;
-  tally.violating_lanes += differs ? 1 : 0;
+  if (differs) count_difference(mutator, tally);
+}
+
+void Triage::count_difference(const char* mutator, Tally& tally) {
+  ++yields[mutator].hits;
+  ++tally.violating_lanes;
+}
+
+void Triage::report_faults(const Net& net, Mode mode, Verdict& verdict, const char* mutator,
+                           std::int64_t row) {
+  std::erase_if(verdict.faults,
+                [&](const Fault& fault) { return !report({net, mode, fault}, verdict, mutator, row); });
+  for (const Fault& fault : verdict.faults)
+    ++counts[fmt::format("{}: {}", fault.kind, backends.choice(fault.backend).name)];
 }
 
 Verdict Triage::examine(const Net& net, Mode mode, const char* mutator, Tally& tally) {
+  Case kept{.mutator = mutator, .tally = &tally};
   const auto judged = [&](const Net& one) {
     Verdict own = backends.judge(one, mode);
-    std::erase_if(own.faults,
-                  [&](const Fault& fault) { return !report({one, mode, fault}, own, mutator, tally.row); });
-    for (const Fault& fault : own.faults)
-      ++counts[fmt::format("{}: {}", fault.kind, backends.choice(fault.backend).name)];
+    report_faults(one, mode, own, mutator, tally.row);
+    if (last_case && own.is_judged()) kept.nets.push_back(one);
     return own;
   };
   Verdict verdict = judged(net);
@@ -77,7 +98,9 @@ Verdict Triage::examine(const Net& net, Mode mode, const char* mutator, Tally& t
     }
   }
   if (!verdict.expectation) ++counts[verdict.is_judged() ? "invalid cases" : "cases not judged"];
-  count_case(mutator, tally, std::ranges::any_of(verdict.faults, &Fault::is_telling));
+  kept.differs = std::ranges::any_of(verdict.faults, &Fault::is_telling);
+  count_case(mutator, tally, kept.differs);
+  if (last_case) last_case = std::move(kept);
   tally.best_margin = std::max(tally.best_margin, verdict.score);
   return verdict;
 }
@@ -85,9 +108,10 @@ Verdict Triage::examine(const Net& net, Mode mode, const char* mutator, Tally& t
 bool Triage::is_probably_known(const FailingCase& failing) {
   const Fault& fault = failing.fault;
   if (fault.message == kNarrowed) return known.contains(group_of(failing, backends.choice(fault.backend)));
+  if (!fault.settings.empty()) return false;  // the plainest settings did not have it
   const auto is_familiar = [&](const Layer& layer) {
     const auto found = located_.find({fault.backend, fault.kind, failing.net.type(), layer.op});
-    return found != located_.end() && found->second >= kFamiliar;
+    return found != located_.end() && found->second >= patience_with(backends.choice(fault.backend)).familiar;
   };
   return failing.net.layers.size() > 1 && std::ranges::any_of(failing.net.layers, is_familiar) &&
          random.chance(kUnseenShare);
@@ -100,41 +124,61 @@ bool Triage::lacks(size_t backend, const std::string& op) {
   Random own(1);
   for (int tries = 0; is_new && tries < kPlainCases && entry->second && blueprints().contains(op); ++tries)
     entry->second =
-        !backends.judge(single_layer(op, ElementType::kFloat32, own), Mode::kOutputs, backend).accepted;
-  return entry->second;
+        !backends.judge_alone(backend, single_layer(op, ElementType::kFloat32, own), Mode::kOutputs).accepted;
+  return entry->second && !backends.is_interrupted();
 }
 
 bool Triage::report(const FailingCase& failing, const Verdict& verdict, const char* mutator,
                     std::int64_t row) {
   if (is_probably_known(failing)) return true;
   const size_t backend = failing.fault.backend;
+  const BackendChoice& choice = backends.choice(backend);
   Shrinker shrinker(backends, failing);
-  if (verdict.expectation) shrinker.locate(verdict.expectation->trace);
   const FailingCase& small = shrinker.failing();
-  if (small.net.layers.size() == 1) {
+  shrinker.drop_settings();
+  if (!small.fault.settings.empty() && known.contains(group_of(small, choice))) return true;
+  if (verdict.expectation) shrinker.locate(verdict.expectation->trace);
+  if (small.net != failing.net) shrinker.drop_settings();
+  if (small.net.layers.size() == 1 && small.fault.settings.empty()) {
     if (small.fault.kind == kind::kRefusal && lacks(backend, small.net.layers[0].op)) {
       if (blueprints().contains(small.net.layers[0].op)) backends.spare(backend, small.net);
-      ++counts[fmt::format("{} lacks {}", backends.choice(backend).name, small.net.layers[0].op)];
+      ++counts[fmt::format("{} lacks {}", choice.name, small.net.layers[0].op)];
       return false;
     }
     ++located_[{backend, failing.fault.kind, small.net.type(), small.net.layers[0].op}];
   }
   const auto count = static_cast<std::uint64_t>(++families_[{backend, family_of(small)}]);
   const bool fatal = small.fault.kind == kind::kCrash || small.fault.kind == kind::kHang;
-  if (fatal && count > 1 && known.contains(group_of(small, backends.choice(backend)))) {
+  if (fatal && count > 1 && known.contains(group_of(small, choice))) {
     // Each costs a new process or the whole timeout.
-    if (verdict.expectation && (small.fault.kind == kind::kHang || count > kFamiliar))
-      backends.spare(backend, small.net);
+    if (verdict.expectation && (small.fault.kind == kind::kHang || count > kMostCrashes))
+      backends.spare(backend, small.net, small.fault.settings);
     return true;
   }
-  if (count > kAlwaysShrunk && !std::has_single_bit(count)) return true;
+  if (count > patience_with(choice).always_shrunk && !std::has_single_bit(count)) return true;
   shrinker.simplify();
-  if (known.contains(group_of(small, backends.choice(backend)))) return true;
+  shrinker.drop_settings();
+  return known.contains(group_of(small, choice)) ||
+         confirm(shrinker, std::ssize(failing.net.layers), mutator, row);
+}
 
-  // It must happen again, so that a busy machine makes no finding.
-  const Verdict again = backends.judge(small.net, small.mode, backend);
-  if (again.faults.empty() || again.faults[0].kind != small.fault.kind) return false;
-  Finding finding = finding_of(small, backends.choice(backend), again, std::ssize(failing.net.layers));
+/// Makes a finding of the shrunken case if its fault happens again, so that a busy machine makes none.
+bool Triage::confirm(const Shrinker& shrinker, std::int64_t layers, const char* mutator, std::int64_t row) {
+  const FailingCase& small = shrinker.failing();
+  const Fault& fault = small.fault;
+  const BackendChoice& choice = backends.choice(fault.backend);
+  // As in its script, nothing may be left of a compiler's earlier programs and inputs.
+  if (choice.is_compiler) backends.restart(fault.backend);
+  const Verdict again = backends.judge_alone(fault.backend, small.net, small.mode, fault.settings);
+  if (again.faults.empty() || again.faults[0].kind != fault.kind) {
+    if (!backends.is_interrupted()) return false;
+    // A refusal that is not located yet may be of an operator that the back end lacks.
+    if (!shrinker.has_recurred() || fault.kind == kind::kRefusal) {
+      ++counts["faults left unconfirmed: " + choice.name];
+      return false;
+    }
+  }
+  Finding finding = finding_of(small, choice, again, layers);
   finding.row = row;
   finding.mutator = mutator;
   known.insert(finding.id);

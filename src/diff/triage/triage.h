@@ -9,10 +9,24 @@
 
 namespace harrow::diff {
 
+/// A case that the quick back ends have had, for the compilers.
+struct Case {
+  /// The net, and the part of it that was judged, if any.
+  std::vector<Net> nets;
+  const char* mutator = nullptr;
+  Tally* tally = nullptr;
+  /// It is counted among those whose numbers differ.
+  bool differs = false;
+};
+
 /// Where a rank's cases go. It has them judged, and turns each new kind of fault into one small finding.
 class Triage {
  public:
-  Triage(const DiffOptions& options, int gpu, Random stream) : backends(options, gpu), random(stream) {}
+  Triage(const DiffOptions& options, const std::vector<BackendChoice>& choices, Random stream,
+         std::stop_token stop = {})
+      : backends(options, choices, std::move(stop)), random(stream) {
+    if (!options.inputs.empty()) backends.enable_fallback();
+  }
 
   BackendSet backends;
   Random random;
@@ -22,23 +36,31 @@ class Triage {
   WorkerOutput output;
   /// The groups that any rank has stored.
   std::unordered_set<std::uint64_t> known;
+  /// If this has a value, examine() puts its case there.
+  std::optional<Case> last_case;
 
   /// Judges one case of the row of `tally`, and counts it there.
   Verdict examine(const Net& net, Mode mode, const char* mutator, Tally& tally);
 
   /// Counts a case that was not judged here.
   void count_case(const char* mutator, Tally& tally, bool differs);
+  void count_difference(const char* mutator, Tally& tally);
+
+  /// Counts the faults of `verdict`, and makes findings of the new ones. Removes those that turn out to be
+  /// none.
+  void report_faults(const Net& net, Mode mode, Verdict& verdict, const char* mutator, std::int64_t row);
 
  private:
   /// Returns false if the fault turns out to be none.
   bool report(const FailingCase& failing, const Verdict& verdict, const char* mutator, std::int64_t row);
+  bool confirm(const Shrinker& shrinker, std::int64_t layers, const char* mutator, std::int64_t row);
   [[nodiscard]] bool is_probably_known(const FailingCase& failing);
   bool lacks(size_t backend, const std::string& op);
 
   /// By back end and family_of().
   std::map<std::pair<size_t, std::string>, std::int64_t> families_;
-  /// How often a back end's faults of one kind and type were located at each operator.
-  std::map<std::tuple<size_t, std::string_view, ElementType, std::string>, std::int64_t> located_;
+  /// How often a back end's faults of one kind and type were located at each operator, with no settings.
+  std::map<std::tuple<size_t, std::string_view, ElementType, std::string>, std::uint64_t> located_;
   std::map<std::pair<size_t, std::string>, bool> lacking_;
 };
 

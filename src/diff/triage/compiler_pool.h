@@ -1,0 +1,51 @@
+#pragma once
+
+#include <deque>
+#include <future>
+
+#include "diff/triage/triage.h"
+
+namespace harrow::diff {
+
+/// A rank's compilers. Each judges its cases and shrinks their faults on a thread of its own, with a Triage
+/// of its own, so that none holds up another back end.
+class CompilerPool {
+ public:
+  /// Takes the compilers among the back ends of `triage`, which gets all that they find.
+  CompilerPool(const DiffOptions& options, Triage& triage);
+  CompilerPool(const CompilerPool&) = delete;
+  CompilerPool& operator=(const CompilerPool&) = delete;
+  ~CompilerPool() { stop_.request_stop(); }
+
+  [[nodiscard]] size_t size() const { return compilers_.size(); }
+  /// How many have a case that has not been collected.
+  [[nodiscard]] size_t busy() const;
+
+  /// Gives the case to each compiler that is not busy.
+  void offer(Case next);
+
+  /// Takes the results of those that are done within about `patience`. Throws as Remote::start() does.
+  void collect(std::chrono::milliseconds patience);
+
+  /// Ends all work for good, and collects what there is.
+  void interrupt();
+
+ private:
+  struct Compiler {
+    Compiler(const DiffOptions& options, const BackendChoice& choice, Random random, std::stop_token stop)
+        : triage(options, {choice}, random, std::move(stop)) {}
+
+    /// The thread's alone while `differs` is valid.
+    Triage triage;
+    std::shared_ptr<Case> current;
+    std::future<bool> differs;
+  };
+
+  void take_results(Compiler& compiler);
+
+  Triage& triage_;
+  std::stop_source stop_;
+  std::deque<Compiler> compilers_;
+};
+
+}  // namespace harrow::diff

@@ -1,0 +1,170 @@
+"""Differential fuzzing of a compiler with a planted fault. tests/compilers has the real ones."""
+
+import json
+import os
+import random
+import re
+import signal
+from pathlib import Path
+
+import onnx
+import pytest
+from differences import diff, exported, shows
+from harness import BREAKS, MODEL, harrow, results, running, stored_ids, summary, wait_for
+
+COMPILER = Path(__file__).with_name("faulty_compiler.py")
+GRAPHS = ("models", "--adapter", COMPILER, "--types", "float32", "--operators", "Add,Relu,Mul,Sin,Neg")
+ALONE = (*GRAPHS, "--backends", "reference")
+
+
+@pytest.fixture
+def plant(monkeypatch, tmp_path):
+    """Sets the compiler's environment, and gives its log."""
+
+    def set_up(**variables):
+        log = tmp_path / "log"
+        log.touch()
+        for name, value in {"LOG": log, **variables}.items():
+            monkeypatch.setenv(name, str(value))
+        return log
+
+    return set_up
+
+
+def stalled_programs(log):
+    return [int(number) for number in re.findall(r"stalled (\d+)\n", log.read_text())]
+
+
+def has_ended(program):
+    try:
+        return Path(f"/proc/{program}/stat").read_text().split()[2] == "Z"
+    except OSError:
+        return True
+
+
+@pytest.mark.parametrize("fault", ["wrong", "refusal", "crash"])
+def test_a_fault_behind_one_setting_is_shrunk_to_it(fault, plant, out):
+    plant(FAULT=fault, BEHIND="level=2")
+    assert f"{fault} in faulty_compiler: Add+Relu (level=2)" in diff(out, *ALONE, cases=60).stdout
+    (note,) = exported(out)
+    assert (note["kind"], note["settings"]) == (fault, ["level=2"])
+    assert note["layers"] > 2
+    assert [node.op_type for node in onnx.load(note["folder"] / "model.onnx").graph.node] == ["Add", "Relu"]
+    assert fault == "wrong" or "cannot fuse" in note["message"]
+    assert shows(note)
+    harrow("replay", out)
+    harrow("report", out)
+    assert "level=2" in (out / "report.html").read_text()
+
+    script = note["folder"] / "show.py"
+    script.write_text(script.read_text().replace('= ["level=2"]', '= ["level=1"]'))
+    assert not shows(note)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_any_settings_that_a_fault_needs_are_kept_in_their_order_and_no_others(seed, plant, out):
+    needed = random.Random(seed).sample([f"pass{i}=True" for i in range(10)], seed % 3 + 1)
+    plant(BEHIND=" ".join(needed))
+    diff(out, *ALONE, cases=200)
+    assert [(note["operators"], note["settings"]) for note in exported(out)] == [("Add+Relu", needed)]
+
+
+def test_a_fault_at_the_plainest_settings_names_none(plant, out):
+    plant()
+    diff(out, *ALONE, cases=40)
+    assert [(note["operators"], note["settings"]) for note in exported(out)] == [("Add+Relu", [])]
+    assert int(results(out)[0]["violating_lanes"]) == summary(out)["counts"]["wrong: faulty_compiler"]
+
+
+def test_a_setting_stays_text_in_the_script(plant, out):
+    plant(BEHIND='target=a_"wide"_one')
+    diff(out, *ALONE, cases=40)
+    (note,) = exported(out)
+    assert shows(note)
+    assert not shows(note, env=os.environ | {"BEHIND": "level=1"})
+
+
+def test_each_graph_is_compiled_plainly_and_with_drawn_settings_and_gets_many_inputs(plant, out):
+    log = plant(BEHIND="never")
+    assert "faulty_compiler compiled 60 graphs and ran 960 inputs" in diff(out, *ALONE, cases=30).stdout
+    compilations = [line.split()[1:] for line in log.read_text().splitlines()]
+    assert compilations[::2] == [[]] * 30
+    assert len(compilations) == 60
+    assert all(compilations[1::2])
+    assert not stored_ids(out)
+
+
+def test_a_fault_that_only_further_inputs_show_is_found(plant, out):
+    plant(FAULT="rare", BEHIND="pass0=True")
+    diff(out, *ALONE, cases=300)
+    notes = exported(out)
+    assert notes
+    assert all(note["settings"] == ["pass0=True"] and shows(note) for note in notes)
+
+
+def test_a_hang_is_shrunk_and_leaves_no_program_behind(plant, out):
+    log = plant(FAULT="hang", BEHIND="pass5=True")
+    diff(out, *ALONE, "--compile-timeout", 1.5, cases=40)
+    assert [(n["kind"], n["operators"], n["settings"]) for n in exported(out)] == [
+        ("hang", "Add+Relu", ["pass5=True"])
+    ]
+    wait_for(lambda: all(map(has_ended, stalled_programs(log))))
+
+
+@pytest.mark.parametrize("end", [signal.SIGINT, signal.SIGKILL])
+def test_a_stalled_compiler_holds_up_neither_the_others_nor_the_end(end, plant, out):
+    log = plant(STALL=0)
+    flags = ("--backends", "reference,ort-plain", "--time", 1e6, "--compile-timeout", 1e6)
+    with running("diff", *GRAPHS, *flags, "--out", out) as process:
+        (program,) = wait_for(lambda: stalled_programs(log))
+        wait_for(lambda: json.loads((out / "status.json").read_text())["evaluations"] > 500)
+        process.send_signal(end)
+        assert process.wait() == (75 if end == signal.SIGINT else -end)
+        wait_for(lambda: has_ended(program))
+        assert end == signal.SIGKILL or "faulty_compiler compiled 0 graphs" in process.stdout.read()
+
+
+def test_a_fault_that_is_being_shrunk_at_the_end_is_kept(plant, out):
+    log = plant(STALL=2, BEHIND="pass1=True")
+    with running(
+        "diff", *ALONE, "--time", 1e6, "--compile-timeout", 1e6, "--seed", 1, "--out", out
+    ) as process:
+        wait_for(lambda: stalled_programs(log))
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == 75
+    (note,) = exported(out)
+    assert "pass1=True" in note["settings"]
+    assert shows(note)
+
+
+def test_a_seed_repeats_a_run_of_two_compilers_on_two_ranks(plant, tmp_path):
+    plant(BEHIND="pass2=True")
+    twin = tmp_path / "twin.py"
+    twin.write_text(COMPILER.read_text())
+    runs = [tmp_path / "a", tmp_path / "b"]
+    for run in runs:
+        diff(run, *GRAPHS, "--adapter", twin, "--backends", "ort-plain", cases=60, ranks=2)
+    first, second = ((sorted(stored_ids(run)), summary(run)["counts"]) for run in runs)
+    assert first == second
+    assert len(first[0]) == 2
+    assert first[1]["graphs compiled: twin"] >= 2 * summary(runs[0])["evaluations"] == 120
+
+
+def test_a_compiler_takes_part_in_the_search_of_a_box(plant, out):
+    plant(BEHIND="never")
+    said = diff(out, "models", MODEL, BREAKS, "--backends", "simd", "--adapter", COMPILER, cases=100).stdout
+    assert "simd and faulty_compiler differ by up to" in said
+    assert summary(out)["counts"]["graphs compiled: faulty_compiler"] >= 2
+
+
+def test_gradients_of_a_compiler_are_refused(out):
+    said = harrow("diff", "grads", "--adapter", COMPILER, "--out", out, status=2).stderr
+    assert "faulty_compiler is a compiler" in said
+
+
+def test_badly_declared_settings_are_named(tmp_path, out):
+    adapter = tmp_path / "bad.py"
+    adapter.write_text("SETTINGS = {'level': 'O2'}\ndef compile_model(model, settings): ...\n")
+    said = harrow("diff", "ops", "--adapter", adapter, "--out", out, status=2).stderr
+    assert "bad.py: this back end does not start: TypeError: SETTINGS['level'] must list its values" in said
+    assert not out.exists()
