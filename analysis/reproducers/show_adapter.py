@@ -1,7 +1,7 @@
 """Shows the finding in note.json. It fails, or never ends, for as long as the difference is there."""
 
 import adapter
-from compiler_settings import resolved
+from compilation import compiled
 from finding import HERE, MODEL, NOTE, check, load
 
 # Where a compiler must depart from its plainest settings, which adapter.py declares.
@@ -13,8 +13,5 @@ if NOTE["mode"] != "outputs":
 elif hasattr(adapter, "load"):
     check(adapter.load(model)(load("X")))
 else:
-    settings = resolved(getattr(adapter, "SETTINGS", {}), SETTINGS)
-    if hasattr(adapter, "compile_model"):
-        check(adapter.compile_model(model, settings)(load("X")))
-    else:
-        check(adapter.compile_calls((HERE / "network.py").read_text(), model, settings)(load("X")))
+    calls = (HERE / "network.py").read_text() if hasattr(adapter, "compile_calls") else ""
+    check(compiled(vars(adapter), model, calls, SETTINGS)(load("X")))

@@ -20,14 +20,33 @@ FindingEntries worth_showing(const Catalog& run) {
   return findings;
 }
 
-/// A compiler may have had few of the cases.
-void print_compilers(const Totals& totals) {
-  for (const auto& [count, graphs] : totals.counts) {
-    if (!count.starts_with(diff::kGraphsCompiled)) continue;
-    const std::string name = count.substr(std::string_view(diff::kGraphsCompiled).size());
-    fmt::print("  {} compiled {} and ran {}\n", name, count_of(graphs, "graph"),
-               count_of(totals.counts.at(diff::kInputsRun + name), "input"));
+/// Such as `Conv+Relu (level=2)`.
+std::string short_form(const diff::Note& note) {
+  return note.operators + (note.settings.empty() ? "" : fmt::format(" ({})", fmt::join(note.settings, " "))) +
+         (note.unfinished ? " [not fully shrunk]" : "");
+}
+
+/// What was not tested, or not to the end. A compiler may have had few of the cases.
+void print_limits(const Totals& totals) {
+  std::map<std::string, std::vector<std::string>> lacking;
+  for (const auto& [name, count] : totals.counts) {
+    const auto after = [&](std::string_view start) { return name.substr(start.size()); };
+    if (name.starts_with(diff::kGraphsCompiled)) {
+      const std::string compiler = after(diff::kGraphsCompiled);
+      fmt::print("  {} compiled {} and ran {}\n", compiler, count_of(count, "graph"),
+                 count_of(totals.counts.at(diff::kInputsRun + compiler), "input"));
+    } else if (name.starts_with(diff::kUnconfirmed)) {
+      fmt::print("  {} of {} could not be confirmed\n", count_of(count, "fault"), after(diff::kUnconfirmed));
+    } else if (const size_t place = name.rfind(diff::kLacks); place != std::string::npos) {
+      lacking[name.substr(0, place)].push_back(name.substr(name.rfind(' ') + 1));
+    }
   }
+  for (const auto& [backend, operators] : lacking)
+    fmt::print("  not tested, since {} lacks them: {}\n", backend, fmt::join(operators, ", "));
+  if (const auto unjudged = totals.counts.find("cases not judged"); unjudged != totals.counts.end())
+    fmt::print("  {} could not be judged by the reference\n", count_of(unjudged->second, "case"));
+  if (totals.errors > 0)
+    fmt::print("  {} could not be tested: see the message column\n", count_of(totals.errors, "row"));
 }
 
 }  // namespace
@@ -39,9 +58,7 @@ void print_differences(const std::filesystem::path& folder, const Catalog& run, 
   std::map<std::string, std::map<std::string, std::set<std::string>>> operators;  // by kind and back end
   for (const FindingEntry* finding : worth_showing(run)) {
     const diff::Note note = diff::note_of(run.load_intact(*finding));
-    const std::string settings =
-        note.settings.empty() ? "" : fmt::format(" ({})", fmt::join(note.settings, " "));
-    if (finding->kind != kLargest) operators[finding->kind][note.backend].insert(note.operators + settings);
+    if (finding->kind != kLargest) operators[finding->kind][note.backend].insert(short_form(note));
     if (finding->kind == kLargest)
       fmt::print("  row {}: {} differ by up to {:.3g}\n", finding->row, note.backend, finding->margin);
   }
@@ -49,11 +66,7 @@ void print_differences(const std::filesystem::path& folder, const Catalog& run, 
     for (const auto& [backend, names] : backends)
       fmt::print("  {} in {}: {}\n", kind, backend, fmt::join(names, ", "));
   }
-  print_compilers(totals);
-  if (const auto unjudged = totals.counts.find("cases not judged"); unjudged != totals.counts.end())
-    fmt::print("  {} could not be judged by the reference\n", count_of(unjudged->second, "case"));
-  if (totals.errors > 0)
-    fmt::print("  {} could not be tested: see the message column\n", count_of(totals.errors, "row"));
+  print_limits(totals);
   const std::string word = shell_word(folder.string());
   fmt::print("\nNext:\n  write the report          harrow report {}\n", word);
   if (!run.findings.empty())

@@ -48,14 +48,13 @@ class BoxSource : public Source {
     const char* mutator = restarts ? "restart" : "refine";
     if (plan_->box(plan_->disjuncts().at(next.disjunct))->empty)
       return triage.count_case(mutator, tally, /*differs=*/false);
-    const std::vector<Reply> replies =
-        triage.backends.ask_all({*file().bytes, Mode::kOutputs, inputs_at(next)});
+    const std::vector<Reply> replies = answers_at(next, triage.backends);
     measure(next, replies, triage.backends);
     triage.count_case(mutator, tally, /*differs=*/false);
     const bool fatal = std::ranges::any_of(
         replies, [](const Reply& reply) { return reply.status >= Reply::Status::kCrashed; });
     if (fatal || (best_.position.empty() && next.distance < 0)) judge(next, mutator, triage, tally);
-    if (next.distance < 0 && best_.position.empty())
+    if (next.distance < 0 && (best_.position.empty() || failed_.size() + 2 > replies.size()))
       reject(model_->name(), "fewer than two back ends run it, not counting the reference; see --backends");
     if (next.distance <= best_.distance) return;
     best_ = std::move(next);
@@ -121,6 +120,18 @@ class BoxSource : public Source {
     return inputs;
   }
 
+  /// A compiler that has failed on the file is not asked again, since each try would compile it anew.
+  std::vector<Reply> answers_at(const Point& point, BackendSet& backends) {
+    std::vector<Reply> replies =
+        backends.ask({.model = *file().bytes, .inputs = inputs_at(point), .settings = {kEarlierCall}},
+                     [&](size_t backend) { return !failed_.contains(backend); });
+    for (size_t backend = 0; backend < replies.size(); ++backend) {
+      if (backends.choice(backend).is_compiler && replies[backend].status != Reply::Status::kAnswered)
+        failed_.insert(backend);
+    }
+    return replies;
+  }
+
   static void measure(Point& point, std::span<const Reply> replies, const BackendSet& backends) {
     point.distance = -1;
     for (size_t i = 0; i < replies.size(); ++i) {
@@ -153,6 +164,7 @@ class BoxSource : public Source {
   std::shared_ptr<const SpecPlan> plan_;
   std::shared_ptr<const Model> model_;
   Point best_;
+  std::set<size_t> failed_;
   double published_ = -1, judged_ = -1;
 };
 

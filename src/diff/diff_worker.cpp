@@ -43,11 +43,10 @@ class DiffWorker : public Worker {
 
   double advance() override {
     std::erase_if(own_, [&](int row) { return rows_[row].tally.error; });
-    if (!must_wait()) {
-      if (own_.empty()) return 0;
-      try_case(own_[turn_++ % own_.size()]);
-    }
+    if (own_.empty() && closing_.empty() && compilers_.busy() == 0) return 0;
+    if (!own_.empty() && !must_wait()) try_case(own_[turn_++ % own_.size()]);
     from_compilers([&] { compilers_.collect(must_wait() ? kWaitingStep : std::chrono::milliseconds(0)); });
+    announce_closed_rows();
     if (must_wait()) return kWaitingWork;
     evaluations_ += std::exchange(waited_for_, 0);
     return compilers_.size() == 0 ? kCaseWork : kCompiledCaseWork;
@@ -55,6 +54,7 @@ class DiffWorker : public Worker {
 
   void settle() override {
     from_compilers([&] { compilers_.interrupt(); });
+    announce_closed_rows();
     settle_sources();
   }
 
@@ -115,14 +115,15 @@ class DiffWorker : public Worker {
   /// A budget of work gives each back end each case, so that a seed repeats its run. Under a budget of time,
   /// a busy compiler misses the cases that others can take.
   [[nodiscard]] bool must_wait() const {
-    if (counts_work(options_)) return compilers_.busy() > 0;
+    if (counts_work(options_) || own_.empty()) return compilers_.busy() > 0;
     return triage_.backends.has_only_compilers() && compilers_.busy() == compilers_.size();
   }
 
   void try_case(int number) {
     Row& row = rows_[number];
     const std::int64_t before = row.tally.evaluations;
-    if (compilers_.busy() < compilers_.size()) triage_.last_case.emplace();
+    const bool is_box = !instances_[number].vnnlib_path.empty();
+    if (compilers_.size() > (is_box ? 0 : compilers_.busy())) triage_.last_case.emplace();
     try {
       if (!row.source) open(number);
       row.source->advance(triage_, row.tally);
@@ -130,7 +131,10 @@ class DiffWorker : public Worker {
       close(number, fault);
     }
     std::optional<Case> last = std::exchange(triage_.last_case, {});
-    if (last && !last->nets.empty()) compilers_.offer(std::move(*last));
+    if (last && !last->nets.empty()) {
+      last->is_of_box = is_box;
+      compilers_.offer(std::move(*last));
+    }
     waited_for_ += row.tally.evaluations - before;
   }
 
@@ -147,7 +151,17 @@ class DiffWorker : public Worker {
     rows_[number].tally.error = true;
     rows_[number].tally.message = fault.what();
     triage_.output.notices.emplace_back(fault.what());
-    triage_.output.closed_rows.push_back(number);
+    closing_.push_back(number);
+  }
+
+  /// The run may end on this news, so a compiler first finishes the row's case, which may be why it is
+  /// closed.
+  void announce_closed_rows() {
+    std::erase_if(closing_, [&](int number) {
+      if (compilers_.has_case_of(rows_[number].tally)) return false;
+      triage_.output.closed_rows.push_back(number);
+      return true;
+    });
   }
 
   void settle_sources() {
@@ -182,7 +196,7 @@ class DiffWorker : public Worker {
   CompilerPool compilers_;
   InputCache cache_;
   std::vector<Row> rows_;
-  std::vector<int> own_;
+  std::vector<int> own_, closing_;
   size_t turn_ = 0;
   /// A case joins the first once no compiler is waited for, so that no budget ends before that.
   std::int64_t evaluations_ = 0, waited_for_ = 0;

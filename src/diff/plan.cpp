@@ -70,7 +70,7 @@ std::vector<BackendChoice> backends_for(const DiffOptions& options, const std::s
     if (choice.is_compiler && subject == "grads")
       reject("harrow diff grads", "{} is a compiler, and those are tested on outputs alone", choice.name);
   }
-  // A compiler is always held to the reference.
+  // With a compiler, the reference always takes part.
   const bool is_alone = split(options.backends, ',').size() + options.adapters.size() < 2;
   if (choices.empty() || (is_alone && !choices[0].is_compiler))
     reject("--backends", "it takes two to differ");

@@ -1,6 +1,7 @@
 """ONNX Runtime as a compiler with one planted fault. The environment says which:
 
-FAULT    what goes wrong with Relu after Add: `wrong`, `rare`, `refusal`, `crash` or `hang`
+FAULT    what goes wrong with Relu after Add: `wrong`, `rare`, `later`, `refusal`, `crash` or `hang`
+ON       an operator that has the fault instead
 BEHIND   the settings that this takes, in their order, such as `level=2 pass3=True`
 STALL    after showing its fault so many times, it compiles for ever
 LOG      a file for the settings of each compilation, and the id of any program that stalls
@@ -44,6 +45,8 @@ def compile_model(model, settings):
     sound = open_session(proto)
     sums = {node.output[0] for node in proto.graph.node if node.op_type == "Add"}
     fused = [node for node in proto.graph.node if node.op_type == "Relu" and node.input[0] in sums]
+    if "ON" in os.environ:
+        fused = [node for node in proto.graph.node if node.op_type == os.environ["ON"]]
     if not fused or [setting for setting in chosen if setting in BEHIND] != BEHIND:
         return sound
     faults_left -= 1
@@ -56,6 +59,9 @@ def compile_model(model, settings):
     for node in fused:
         node.op_type = "Neg"
     faulty = open_session(proto)
+    if FAULT == "later":
+        programs = [sound]
+        return lambda inputs: (programs.pop() if programs else faulty)(inputs)
     # No generated case starts with so large an input.
     return lambda inputs: (faulty if FAULT == "wrong" or abs(inputs[0]).max() > 8 else sound)(inputs)
 

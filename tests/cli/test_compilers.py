@@ -5,10 +5,12 @@ import os
 import random
 import re
 import signal
+from itertools import pairwise
 from pathlib import Path
 
 import onnx
 import pytest
+from classifiers import save_model
 from differences import diff, exported, shows
 from harness import BREAKS, MODEL, harrow, results, running, stored_ids, summary, wait_for
 
@@ -102,6 +104,55 @@ def test_a_fault_that_only_further_inputs_show_is_found(plant, out):
     assert all(note["settings"] == ["pass0=True"] and shows(note) for note in notes)
 
 
+@pytest.mark.parametrize("behind", [[], ["pass0=True"]])
+def test_a_fault_that_needs_an_earlier_call_of_the_program_is_found(behind, plant, out):
+    plant(FAULT="later", BEHIND=" ".join(behind))
+    diff(out, *ALONE, cases=60)
+    (note,) = exported(out)
+    assert (note["operators"], note["settings"]) == ("Add+Relu", [*behind, "earlier_call=True"])
+    assert shows(note)
+    assert not shows(note, env=os.environ | {"BEHIND": "never"})
+
+
+def test_an_operator_that_keeps_crashing_behind_a_setting_is_spared_it(plant, out):
+    plant(FAULT="crash", ON="Relu", BEHIND="pass0=True")
+    diff(out, "ops", *ALONE[1:], "--operators", "Relu", cases=100)
+    assert summary(out)["counts"]["crash: faulty_compiler"] == 9
+
+
+def test_an_operator_that_it_lacks_is_named_and_is_no_fault_however_deep(plant, tmp_path, out):
+    plant(FAULT="refusal", ON="Sin")
+    names = ["x", *(f"t{i}" for i in range(90)), "y"]
+    nodes = [onnx.helper.make_node("Sin" if b == "y" else "Neg", [a], [b]) for a, b in pairwise(names)]
+    said = diff(out, "models", save_model(tmp_path / "m.onnx", nodes, {}, [1, 2]), *ALONE[1:], cases=1).stdout
+    assert "not tested, since faulty_compiler lacks them: Sin" in said
+    assert not stored_ids(out)
+
+
+def test_a_back_end_that_is_listed_with_a_compiler_alone_is_judged(plant, out):
+    plant(BEHIND="never")
+    flags = (
+        "--backends",
+        "ort-plain",
+        "--adapter",
+        COMPILER,
+        "--operators",
+        "Conv",
+        "--types",
+        "float64,float32",
+    )
+    assert "refusal in ort-plain: Conv" in diff(out, "ops", *flags, cases=20).stdout
+
+
+def test_a_crash_on_the_model_of_a_box_is_found_before_its_row_closes(plant, out):
+    plant(FAULT="crash", ON="Relu")
+    flags = ("--backends", "simd", "--adapter", COMPILER, "--time", 1e6)
+    assert (
+        "fewer than two" in harrow("diff", "models", MODEL, BREAKS, *flags, "--out", out, status=None).stderr
+    )
+    assert [(note["kind"], note["operators"]) for note in exported(out)] == [("crash", "Relu")]
+
+
 def test_a_hang_is_shrunk_and_leaves_no_program_behind(plant, out):
     log = plant(FAULT="hang", BEHIND="pass5=True")
     diff(out, *ALONE, "--compile-timeout", 1.5, cases=40)
@@ -134,6 +185,7 @@ def test_a_fault_that_is_being_shrunk_at_the_end_is_kept(plant, out):
         assert process.wait() == 75
     (note,) = exported(out)
     assert "pass1=True" in note["settings"]
+    assert note["unfinished"]
     assert shows(note)
 
 
@@ -151,10 +203,11 @@ def test_a_seed_repeats_a_run_of_two_compilers_on_two_ranks(plant, tmp_path):
 
 
 def test_a_compiler_takes_part_in_the_search_of_a_box(plant, out):
-    plant(BEHIND="never")
+    log = plant(BEHIND="never")
     said = diff(out, "models", MODEL, BREAKS, "--backends", "simd", "--adapter", COMPILER, cases=100).stdout
     assert "simd and faulty_compiler differ by up to" in said
-    assert summary(out)["counts"]["graphs compiled: faulty_compiler"] >= 2
+    judged = summary(out)["counts"]["graphs compiled: faulty_compiler"]
+    assert 2 <= judged == log.read_text().count("compiled") - 1  # the search itself compiles once
 
 
 def test_gradients_of_a_compiler_are_refused(out):
@@ -162,9 +215,12 @@ def test_gradients_of_a_compiler_are_refused(out):
     assert "faulty_compiler is a compiler" in said
 
 
-def test_badly_declared_settings_are_named(tmp_path, out):
+@pytest.mark.parametrize(
+    ("values", "cause"), [("'O2'", "must list its values"), ("[None, print]", "may hold only")]
+)
+def test_badly_declared_settings_are_named(values, cause, tmp_path, out):
     adapter = tmp_path / "bad.py"
-    adapter.write_text("SETTINGS = {'level': 'O2'}\ndef compile_model(model, settings): ...\n")
+    adapter.write_text(f"SETTINGS = {{'level': {values}}}\ndef compile_model(model, settings): ...\n")
     said = harrow("diff", "ops", "--adapter", adapter, "--out", out, status=2).stderr
-    assert "bad.py: this back end does not start: TypeError: SETTINGS['level'] must list its values" in said
+    assert f"bad.py: this back end does not start: TypeError: SETTINGS['level'] {cause}" in said
     assert not out.exists()

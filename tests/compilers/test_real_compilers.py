@@ -58,6 +58,6 @@ def test_inductors_own_test_bug_is_shrunk_to_its_setting(tmp_path):
 
 
 @pytest.mark.parametrize("compiler", ["iree", "tvm", "inductor"])
-def test_it_is_near_onnx_runtime_on_a_users_model(compiler, tmp_path):
-    diff(tmp_path, "models", MODEL, BREAKS, "--backends", f"ort,{compiler}", cases=30)
+def test_it_is_near_onnx_runtime_on_a_users_model_on_two_ranks(compiler, tmp_path):
+    diff(tmp_path, "models", MODEL, BREAKS, "--backends", f"ort,{compiler}", cases=30, ranks=2)
     assert 0 <= float(results(tmp_path)[0]["best_margin"]) < 1e-3

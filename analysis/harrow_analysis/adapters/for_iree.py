@@ -1,5 +1,6 @@
 """IREE on the CPU, as a back end of `harrow diff`. It compiles through MLIR."""
 
+import os
 import subprocess
 from collections.abc import Callable
 from typing import Any
@@ -49,6 +50,9 @@ COMPILE = (
     "--mlir-disable-threading",
     "--mlir-print-op-on-diagnostic=false",
 )
+# IREE would take these to mean that it is a rank of the job, and try to join it.
+for variable in ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMI_RANK", "MPIEXEC_HOSTNAME"):
+    os.environ.pop(variable, None)
 RUNTIME = iree.runtime.Config("local-sync")
 
 

@@ -10,14 +10,13 @@ import subprocess
 import sys
 import threading
 from collections.abc import Sequence
-from functools import lru_cache
 from io import BufferedIOBase
 from socket import socket
 from typing import Any
 
 import numpy as np
 
-from harrow_analysis.adapters.compiler_settings import choices, resolved
+from harrow_analysis.adapters.compilation import EARLIER_CALL, choices, compiled
 
 SOCKET = 3
 # An adapter has one of these functions. The last is Inductor's alone, and may change.
@@ -71,25 +70,27 @@ class Adapter:
         self.entry = next((name for name in ENTRIES if name in self.names), "")
         if not self.entry:
             raise NameError("it has no function load(model), or compile_model(model, settings)")
-        self.declared = {} if self.entry == "load" else self.names.get("SETTINGS", {})
-        self.load = lru_cache(1)(self._load)
+        self.loaded: tuple[bytes, str, list[str]] | None = None
 
     def description(self) -> str:
-        return json.dumps({"entry": self.entry, "settings": choices(self.declared)})
+        return json.dumps(
+            {"entry": self.entry, "settings": [] if self.entry == "load" else choices(self.names)}
+        )
 
-    def _load(self, model: bytes, calls: str, chosen: tuple[str, ...]) -> Any:
-        settings = resolved(self.declared, chosen)
-        arguments = {
-            "load": (model,),
-            "compile_model": (model, settings),
-            "compile_calls": (calls, model, settings),
-        }
-        return self.names[self.entry](*arguments[self.entry])
+    def load(self, model: bytes, calls: str, chosen: list[str]) -> Any:
+        wanted = model, calls, [setting for setting in chosen if setting != EARLIER_CALL]
+        is_compiler = self.entry != "load"
+        if wanted != self.loaded or (is_compiler and EARLIER_CALL not in chosen):
+            self.program = (
+                compiled(self.names, model, calls, chosen) if is_compiler else self.names["load"](model)
+            )
+            self.loaded = wanted
+        return self.program
 
     def answer(self, head: dict[str, Any], model: bytes, arrays: list[Any]) -> Any:
         inputs, directions = arrays[: head["inputs"]], arrays[head["inputs"] :]
         if head["mode"] == "outputs":
-            return self.load(model, head["calls"], tuple(head["settings"]))(inputs)
+            return self.load(model, head["calls"], head["settings"])(inputs)
         if head["mode"] not in self.names:
             raise NotImplementedError("it has no such gradients")
         return self.names[head["mode"]](model, inputs, directions)

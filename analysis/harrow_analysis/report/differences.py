@@ -45,7 +45,8 @@ class Cases:
 
 def fault(finding: Record, note: Record) -> Fault:
     mode = "" if note["mode"] == "outputs" else f"{note['mode']} mode"
-    phrases = (note["type"], note["shapes"], note["attributes"], mode, *note.get("settings", ()))
+    unfinished = "not fully shrunk" if note.get("unfinished") else ""
+    phrases = (note["type"], note["shapes"], note["attributes"], mode, *note.get("settings", ()), unfinished)
     return Fault(
         id=finding["id"],
         row=finding["row"],

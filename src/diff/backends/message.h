@@ -12,6 +12,9 @@ namespace harrow::diff {
 
 /// Where a compiler departs from its plainest settings, each as NAME=VALUE. Passes run in this order.
 using Settings = std::vector<std::string>;
+/// A setting of every compiler: the program has run on other inputs before. With it, the last program is used
+/// again if it is the same; without it, each request compiles anew.
+constexpr const char* kEarlierCall = "earlier_call=True";
 
 struct Request {
   std::string model;

@@ -77,7 +77,8 @@ std::string_view kind_of(const Gap& gap) {
 BackendSet::BackendSet(const DiffOptions& options, const std::vector<BackendChoice>& choices,
                        std::stop_token stop)
     : stop_(std::move(stop)),
-      has_reference_(options.backends.find(kReference) != std::string::npos),
+      has_reference_(options.backends.find(kReference) != std::string::npos ||
+                     std::ranges::any_of(choices, &BackendChoice::is_compiler)),
       thresholds_(options.thresholds),
       timeout_(options.case_timeout),
       compile_timeout_(options.compile_timeout) {
@@ -113,10 +114,6 @@ std::vector<Reply> BackendSet::ask(Request request, const Filter& takes_part) {
   std::vector<Reply> replies(size(), {Status::kSkipped});
   for (const size_t backend : asked) replies[backend] = remotes_[backend].await(seconds_for(backend));
   return replies;
-}
-
-std::vector<Reply> BackendSet::ask_all(Request request) {
-  return ask(std::move(request), [](size_t /*backend*/) { return true; });
 }
 
 void BackendSet::spare(size_t backend, const Net& net, const Settings& settings) {

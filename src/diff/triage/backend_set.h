@@ -51,8 +51,11 @@ struct Verdict {
 };
 
 /// The back ends of one rank. Two must differ for there to be a fault, and the reference says whose it is.
+/// With a compiler among them, the reference always counts as one of the two.
 class BackendSet {
  public:
+  using Filter = std::function<bool(size_t backend)>;
+
   /// `choices` must be probed. See Remote for `stop`. Its methods throw as Remote::start() does.
   BackendSet(const DiffOptions& options, const std::vector<BackendChoice>& choices,
              std::stop_token stop = {});
@@ -72,7 +75,7 @@ class BackendSet {
   Verdict judge_alone(size_t backend, const Net& net, Mode mode, const Settings& settings = {});
 
   /// By back end, with no judgement. Compilers have their plainest settings.
-  std::vector<Reply> ask_all(Request request);
+  std::vector<Reply> ask(Request request, const Filter& takes_part);
 
   /// Its next case gets a new process.
   void restart(size_t backend) { remotes_[backend].end(); }
@@ -82,11 +85,8 @@ class BackendSet {
   [[nodiscard]] bool is_spared(size_t backend, const Net& net, const Settings& settings = {}) const;
 
  private:
-  using Filter = std::function<bool(size_t backend)>;
-
   Verdict judge(const Net& net, Mode mode, const Settings& settings, bool with_reference,
                 const Filter& takes_part);
-  std::vector<Reply> ask(Request request, const Filter& takes_part);
   [[nodiscard]] std::optional<Fault> fault_of(size_t backend, std::span<const Reply> replies,
                                               bool with_reference, Verdict& verdict) const;
 

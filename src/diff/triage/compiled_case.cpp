@@ -29,7 +29,7 @@ struct Run {
 };
 
 /// `random` is a copy, so that both programs of a case get the same inputs.
-Run compile_and_run(Triage& triage, const Net& net, const Settings& settings, Random random) {
+Run compile_and_run(Triage& triage, const Net& net, Settings settings, Random random) {
   BackendSet& backends = triage.backends;
   const std::string& name = backends.choice(0).name;
   Run first{net, backends.judge_alone(0, net, Mode::kOutputs, settings)};
@@ -37,37 +37,44 @@ Run compile_and_run(Triage& triage, const Net& net, const Settings& settings, Ra
   ++triage.counts[kGraphsCompiled + name];
   ++triage.counts[kInputsRun + name];
   if (!first.verdict.expectation || !first.verdict.faults.empty()) return first;
+  settings.emplace_back(kEarlierCall);
   for (int count = 1; count < kInputs && !backends.is_interrupted(); ++count) {
     Run next{with_other_inputs(net, random)};
     next.verdict = backends.judge_alone(0, next.net, Mode::kOutputs, settings);
     triage.counts[kInputsRun + name] += next.verdict.accepted ? 1 : 0;
-    // Inputs outside an operator's domain would mostly find what ONNX leaves open.
-    if (next.verdict.is_finite && !next.verdict.faults.empty()) return next;
+    // The numbers for inputs outside an operator's domain would mostly show what ONNX leaves open.
+    if (!next.verdict.faults.empty() && (next.verdict.is_finite || !next.verdict.faults[0].is_numeric()))
+      return next;
   }
   return first;
 }
 
 }  // namespace
 
-bool examine_compiled(Triage& triage, const Net& net, const char* mutator, std::int64_t row) {
+Outcome examine_compiled(Triage& triage, std::span<const Net> nets, const char* mutator, std::int64_t row) {
+  Outcome outcome;
   const auto report = [&](Run& run) {
     triage.report_faults(run.net, Mode::kOutputs, run.verdict, mutator, row);
-    return std::ranges::any_of(run.verdict.faults, &Fault::is_telling);
+    outcome.differs = outcome.differs || std::ranges::any_of(run.verdict.faults, &Fault::is_telling);
+    outcome.score = std::max(outcome.score, run.verdict.score);
   };
-  if (triage.backends.is_spared(0, net)) return false;
-  const Random inputs(triage.random.bits());
-  Run plain = compile_and_run(triage, net, {}, inputs);
-  const std::string_view plain_kind = plain.verdict.faults.empty() ? "" : plain.verdict.faults[0].kind;
-  const bool plain_differs = report(plain);
+  for (const Net& net : nets) {
+    if (triage.backends.is_spared(0, net)) continue;
+    const Random inputs(triage.random.bits());
+    Run plain = compile_and_run(triage, net, {}, inputs);
+    const std::string_view plain_kind = plain.verdict.faults.empty() ? "" : plain.verdict.faults[0].kind;
+    report(plain);
 
-  const Settings settings = drawn_settings(triage.backends.choice(0), triage.random);
-  if (!plain.verdict.accepted || !plain.verdict.expectation || settings.empty() ||
-      triage.backends.is_spared(0, net, settings))
-    return plain_differs;
-  Run tuned = compile_and_run(triage, net, settings, inputs);
-  // What the plainest settings do too is no fault of the drawn ones.
-  std::erase_if(tuned.verdict.faults, [&](const Fault& fault) { return fault.kind == plain_kind; });
-  return report(tuned) || plain_differs;
+    const Settings settings = drawn_settings(triage.backends.choice(0), triage.random);
+    if (!plain.verdict.accepted || !plain.verdict.expectation || settings.empty() ||
+        triage.backends.is_spared(0, net, settings))
+      continue;
+    Run tuned = compile_and_run(triage, net, settings, inputs);
+    // What the plainest settings do too is no fault of the drawn ones.
+    std::erase_if(tuned.verdict.faults, [&](const Fault& fault) { return fault.kind == plain_kind; });
+    report(tuned);
+  }
+  return outcome;
 }
 
 }  // namespace harrow::diff

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "diff/triage/compiled_case.h"
-
 namespace harrow::diff {
 
 CompilerPool::CompilerPool(const DiffOptions& options, Triage& triage) : triage_(triage) {
@@ -18,48 +16,62 @@ CompilerPool::CompilerPool(const DiffOptions& options, Triage& triage) : triage_
 }
 
 size_t CompilerPool::busy() const {
-  return std::ranges::count_if(compilers_, [](const Compiler& one) { return one.differs.valid(); });
+  return std::ranges::count_if(compilers_,
+                               [](const Compiler& one) { return one.current || !one.waiting.empty(); });
+}
+
+bool CompilerPool::has_case_of(const Tally& tally) const {
+  return std::ranges::any_of(compilers_, [&](const Compiler& one) {
+    return (one.current && one.current->tally == &tally) || one.waiting.contains(tally.row);
+  });
 }
 
 void CompilerPool::offer(Case next) {
   const auto shared = std::make_shared<Case>(std::move(next));
   for (Compiler& compiler : compilers_) {
-    if (compiler.differs.valid()) continue;
-    compiler.triage.known = triage_.known;
-    compiler.current = shared;
-    compiler.differs = std::async(std::launch::async, [&compiler, shared, row = shared->tally->row] {
-      bool differs = false;
-      for (const Net& net : shared->nets)
-        differs |= examine_compiled(compiler.triage, net, shared->mutator, row);
-      return differs;
-    });
+    if (!compiler.current || shared->is_of_box) compiler.waiting[shared->tally->row] = shared;
+    start_next(compiler);
   }
 }
 
 void CompilerPool::collect(std::chrono::milliseconds patience) {
   const auto deadline = std::chrono::steady_clock::now() + patience;
   for (Compiler& compiler : compilers_) {
-    if (compiler.differs.valid() && compiler.differs.wait_until(deadline) == std::future_status::ready)
+    if (compiler.current && compiler.outcome.wait_until(deadline) == std::future_status::ready)
       take_results(compiler);
+    start_next(compiler);
   }
 }
 
 void CompilerPool::interrupt() {
   stop_.request_stop();
   for (Compiler& compiler : compilers_) {
-    if (compiler.differs.valid()) take_results(compiler);
+    compiler.waiting.clear();
+    if (compiler.current) take_results(compiler);
   }
 }
 
+void CompilerPool::start_next(Compiler& compiler) {
+  if (compiler.current || compiler.waiting.empty()) return;
+  const auto next = compiler.waiting.extract(compiler.waiting.begin());
+  compiler.triage.known = triage_.known;
+  compiler.outcome =
+      std::async(std::launch::async, examine_compiled, std::ref(compiler.triage),
+                 std::span<const Net>(next.mapped()->nets), next.mapped()->mutator, next.key());
+  compiler.current = next.mapped();
+}
+
 void CompilerPool::take_results(Compiler& compiler) {
-  compiler.differs.wait();
+  compiler.outcome.wait();
   for (const auto& [name, count] : std::exchange(compiler.triage.counts, {})) triage_.counts[name] += count;
   for (Finding& finding : std::exchange(compiler.triage.output.findings, {})) {
     if (triage_.known.insert(finding.id).second) triage_.output.findings.push_back(std::move(finding));
   }
-  Case& done = *compiler.current;
-  if (compiler.differs.get() && !std::exchange(done.differs, true))
-    triage_.count_difference(done.mutator, *done.tally);
+  const std::shared_ptr<Case> done = std::exchange(compiler.current, nullptr);
+  const Outcome outcome = compiler.outcome.get();
+  if (outcome.differs && !std::exchange(done->differs, true))
+    triage_.count_difference(done->mutator, *done->tally);
+  if (!done->is_of_box) done->tally->best_margin = std::max(done->tally->best_margin, outcome.score);
 }
 
 }  // namespace harrow::diff

@@ -3,7 +3,7 @@
 #include <deque>
 #include <future>
 
-#include "diff/triage/triage.h"
+#include "diff/triage/compiled_case.h"
 
 namespace harrow::diff {
 
@@ -20,8 +20,9 @@ class CompilerPool {
   [[nodiscard]] size_t size() const { return compilers_.size(); }
   /// How many have a case that has not been collected.
   [[nodiscard]] size_t busy() const;
+  [[nodiscard]] bool has_case_of(const Tally& tally) const;
 
-  /// Gives the case to each compiler that is not busy.
+  /// Gives the case to each compiler that is not busy. The others get it later if it is its box's latest.
   void offer(Case next);
 
   /// Takes the results of those that are done within about `patience`. Throws as Remote::start() does.
@@ -35,12 +36,15 @@ class CompilerPool {
     Compiler(const DiffOptions& options, const BackendChoice& choice, Random random, std::stop_token stop)
         : triage(options, {choice}, random, std::move(stop)) {}
 
-    /// The thread's alone while `differs` is valid.
+    /// The thread's alone while `outcome` is valid.
     Triage triage;
     std::shared_ptr<Case> current;
-    std::future<bool> differs;
+    std::future<Outcome> outcome;
+    /// By row.
+    std::map<std::int64_t, std::shared_ptr<Case>> waiting;
   };
 
+  void start_next(Compiler& compiler);
   void take_results(Compiler& compiler);
 
   Triage& triage_;

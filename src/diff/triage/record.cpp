@@ -15,7 +15,7 @@
 namespace harrow::diff {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Note, backend, adapter, mode, operators, type, attributes, shapes, message,
-                                   layer, layers, l1, l2, linf, largest, settings, answer_types)
+                                   layer, layers, l1, l2, linf, largest, settings, answer_types, unfinished)
 
 namespace {
 
@@ -76,7 +76,7 @@ std::uint64_t group_of(const FailingCase& failing, const BackendChoice& backend)
 }
 
 Finding finding_of(const FailingCase& failing, const BackendChoice& backend, const Verdict& verdict,
-                   std::int64_t layers) {
+                   std::int64_t layers, bool unfinished) {
   const auto& [net, mode, fault, layer] = failing;
   std::vector<std::string> shapes;
   shapes.reserve(net.inputs.size());
@@ -100,7 +100,8 @@ Finding finding_of(const FailingCase& failing, const BackendChoice& backend, con
                   fault.gap.linf,
                   std::min(fault.gap.largest, 1e308),
                   fault.settings,
-                  types};
+                  types,
+                  unfinished};
   Finding finding{.id = group_of(failing, backend),
                   .kind = std::string(fault.kind),
                   .inputs = numbered(net.inputs, "X"),
@@ -135,6 +136,7 @@ Note note_of(const Finding& finding) {
   try {
     nlohmann::json note = nlohmann::json::parse(text_detail(finding, "note"));
     for (const char* list : {"settings", "answer_types"}) note.emplace(list, nlohmann::json::array());
+    note.emplace("unfinished", false);
     return note;
   } catch (const nlohmann::json::exception&) {
     reject(fmt::format("finding {}", finding.id), "its note is damaged");

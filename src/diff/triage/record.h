@@ -23,10 +23,12 @@ struct Note {
   std::int64_t layers = 0;
   /// See Gap.
   double l1 = 0, l2 = 0, linf = 0, largest = 0;
-  // Early stores have neither.
+  // Early stores have none of the rest.
   Settings settings;
   /// The types that the answer's tensors should have.
   std::vector<std::string> answer_types;
+  /// The run ended while it was being shrunk.
+  bool unfinished = false;
 };
 
 /// The same for faults of one operator that may have one cause: a back end, a kind, a type, a message
@@ -35,7 +37,7 @@ std::string family_of(const FailingCase& failing);
 
 /// Its id is the same for all cases of one group: those of a family that need the same attributes.
 Finding finding_of(const FailingCase& failing, const BackendChoice& backend, const Verdict& verdict,
-                   std::int64_t layers);
+                   std::int64_t layers, bool unfinished);
 std::uint64_t group_of(const FailingCase& failing, const BackendChoice& backend);
 
 Tensor note_tensor(const Note& note);

@@ -52,8 +52,8 @@ std::string write_scripts(const Finding& finding, const fs::path& folder) {
     replace_file(folder / "adapter.py",
                  is_stored ? text_detail(finding, "adapter") : read_input(backend.adapter));
     if (has_detail(finding, "calls")) replace_file(folder / "network.py", text_detail(finding, "calls"));
-    replace_file(folder / "compiler_settings.py",
-                 read_input(python_packages() / "harrow_analysis/adapters/compiler_settings.py"));
+    replace_file(folder / "compilation.py",
+                 read_input(python_packages() / "harrow_analysis/adapters/compilation.py"));
     replace_file(folder / "show.py", adapter_script(note.settings));
   } else if (needs_torch_module(note.backend)) {
     const Net net = net_of(finding);

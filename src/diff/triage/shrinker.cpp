@@ -38,6 +38,10 @@ std::set<Places> windows_ending_in(const Net& net, size_t last, size_t size) {
 
 }  // namespace
 
+double Shrinker::effort_of_try() const {
+  return is_compiler() ? kCompileEffort : 1;
+}
+
 bool Shrinker::attempt(Net net, bool any_numeric_kind) {
   if (effort_ >= kMostEffort || net == failing_.net || net.inputs.empty()) return false;
   return attempt(std::move(net), failing_.fault.settings, any_numeric_kind);
@@ -46,7 +50,7 @@ bool Shrinker::attempt(Net net, bool any_numeric_kind) {
 bool Shrinker::attempt(Net net, const Settings& settings, bool any_numeric_kind) {
   if (backends_.is_interrupted()) return false;
   Verdict verdict = backends_.judge_alone(failing_.fault.backend, net, failing_.mode, settings);
-  if (verdict.is_judged()) effort_ += is_compiler() ? kCompileEffort : 1;
+  if (verdict.is_judged()) effort_ += effort_of_try();
   if (verdict.faults.empty()) return false;
   Fault& fault = verdict.faults[0];
   if (fault.kind == kind::kCrash && !is_compiler()) effort_ += kCrashEffort;
@@ -91,6 +95,7 @@ void Shrinker::locate(const Trace& trace) {
   const Net whole = failing_.net;
   failing_.layer = whole.layers.size() - 1;
   bool found = whole.layers.size() == 1;
+  effort_ -= effort_of_try() * static_cast<double>(whole.layers.size());  // each layer is tried, however many
   for (size_t size = 1; size <= kLongestWindow && size < whole.layers.size() && !found; ++size)
     found = try_windows(whole, trace, size, /*any_numeric_kind=*/false);
   if (!found) drop_layers(whole, trace);

@@ -38,6 +38,7 @@ class Shrinker {
   bool attempt(Net net, bool any_numeric_kind = false);
   bool attempt(Net net, const Settings& settings, bool any_numeric_kind);
   [[nodiscard]] bool is_compiler() const { return backends_.choice(failing_.fault.backend).is_compiler; }
+  [[nodiscard]] double effort_of_try() const;
   bool try_windows(const Net& whole, const Trace& trace, size_t size, bool any_numeric_kind);
   void drop_layers(const Net& whole, const Trace& trace);
   void drop_options();

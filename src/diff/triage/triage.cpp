@@ -136,18 +136,21 @@ bool Triage::report(const FailingCase& failing, const Verdict& verdict, const ch
   Shrinker shrinker(backends, failing);
   const FailingCase& small = shrinker.failing();
   shrinker.drop_settings();
-  if (!small.fault.settings.empty() && known.contains(group_of(small, choice))) return true;
+  // The group of such a refusal does not depend on where it is.
+  if (small.fault.kind == kind::kRefusal && !small.fault.settings.empty() &&
+      known.contains(group_of(small, choice)))
+    return true;
   if (verdict.expectation) shrinker.locate(verdict.expectation->trace);
   if (small.net != failing.net) shrinker.drop_settings();
   if (small.net.layers.size() == 1 && small.fault.settings.empty()) {
     if (small.fault.kind == kind::kRefusal && lacks(backend, small.net.layers[0].op)) {
       if (blueprints().contains(small.net.layers[0].op)) backends.spare(backend, small.net);
-      ++counts[fmt::format("{} lacks {}", choice.name, small.net.layers[0].op)];
+      ++counts[choice.name + kLacks + small.net.layers[0].op];
       return false;
     }
     ++located_[{backend, failing.fault.kind, small.net.type(), small.net.layers[0].op}];
   }
-  const auto count = static_cast<std::uint64_t>(++families_[{backend, family_of(small)}]);
+  std::uint64_t& count = ++families_[{backend, family_of(small)}];
   const bool fatal = small.fault.kind == kind::kCrash || small.fault.kind == kind::kHang;
   if (fatal && count > 1 && known.contains(group_of(small, choice))) {
     // Each costs a new process or the whole timeout.
@@ -158,11 +161,14 @@ bool Triage::report(const FailingCase& failing, const Verdict& verdict, const ch
   if (count > patience_with(choice).always_shrunk && !std::has_single_bit(count)) return true;
   shrinker.simplify();
   shrinker.drop_settings();
-  return known.contains(group_of(small, choice)) ||
-         confirm(shrinker, std::ssize(failing.net.layers), mutator, row);
+  if (known.contains(group_of(small, choice)) ||
+      confirm(shrinker, std::ssize(failing.net.layers), mutator, row))
+    return true;
+  --count;  // so that the next is looked into
+  ++counts[kUnconfirmed + choice.name];
+  return false;
 }
 
-/// Makes a finding of the shrunken case if its fault happens again, so that a busy machine makes none.
 bool Triage::confirm(const Shrinker& shrinker, std::int64_t layers, const char* mutator, std::int64_t row) {
   const FailingCase& small = shrinker.failing();
   const Fault& fault = small.fault;
@@ -170,15 +176,12 @@ bool Triage::confirm(const Shrinker& shrinker, std::int64_t layers, const char* 
   // As in its script, nothing may be left of a compiler's earlier programs and inputs.
   if (choice.is_compiler) backends.restart(fault.backend);
   const Verdict again = backends.judge_alone(fault.backend, small.net, small.mode, fault.settings);
-  if (again.faults.empty() || again.faults[0].kind != fault.kind) {
-    if (!backends.is_interrupted()) return false;
-    // A refusal that is not located yet may be of an operator that the back end lacks.
-    if (!shrinker.has_recurred() || fault.kind == kind::kRefusal) {
-      ++counts["faults left unconfirmed: " + choice.name];
-      return false;
-    }
-  }
-  Finding finding = finding_of(small, choice, again, layers);
+  const bool recurs = !again.faults.empty() && again.faults[0].kind == fault.kind;
+  // At the run's end an earlier recurrence will do; but a refusal may yet be of an operator that it lacks.
+  const bool is_cut_short =
+      backends.is_interrupted() && shrinker.has_recurred() && fault.kind != kind::kRefusal;
+  if (!recurs && !is_cut_short) return false;
+  Finding finding = finding_of(small, choice, again, layers, /*unfinished=*/!recurs);
   finding.row = row;
   finding.mutator = mutator;
   known.insert(finding.id);

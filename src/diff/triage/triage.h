@@ -17,7 +17,13 @@ struct Case {
   Tally* tally = nullptr;
   /// It is counted among those whose numbers differ.
   bool differs = false;
+  /// Such cases are rare, so they wait for a busy compiler. Their row's margin is no score.
+  bool is_of_box = false;
 };
+
+/// In the names of counts: between a back end and an operator, and before a back end.
+constexpr const char* kLacks = " lacks ";
+constexpr const char* kUnconfirmed = "faults left unconfirmed: ";
 
 /// Where a rank's cases go. It has them judged, and turns each new kind of fault into one small finding.
 class Triage {
@@ -53,12 +59,13 @@ class Triage {
  private:
   /// Returns false if the fault turns out to be none.
   bool report(const FailingCase& failing, const Verdict& verdict, const char* mutator, std::int64_t row);
+  /// Makes a finding of the shrunken case if its fault happens again, so that a busy machine makes none.
   bool confirm(const Shrinker& shrinker, std::int64_t layers, const char* mutator, std::int64_t row);
   [[nodiscard]] bool is_probably_known(const FailingCase& failing);
   bool lacks(size_t backend, const std::string& op);
 
   /// By back end and family_of().
-  std::map<std::pair<size_t, std::string>, std::int64_t> families_;
+  std::map<std::pair<size_t, std::string>, std::uint64_t> families_;
   /// How often a back end's faults of one kind and type were located at each operator, with no settings.
   std::map<std::tuple<size_t, std::string_view, ElementType, std::string>, std::uint64_t> located_;
   std::map<std::pair<size_t, std::string>, bool> lacking_;
