@@ -1,6 +1,6 @@
 """ONNX Runtime as a compiler with one planted fault. The environment says which:
 
-FAULT    what goes wrong with Relu after Add: `wrong`, `rare`, `later`, `refusal`, `crash` or `hang`
+FAULT    what goes wrong with Relu after Add: `wrong`, `rare`, `later`, `garbage`, `refusal`, `crash` or `hang`
 ON       an operator that has the fault instead
 BEHIND   the settings that this takes, in their order, such as `level=2 pass3=True`
 STALL    after showing its fault so many times, it compiles for ever
@@ -59,6 +59,9 @@ def compile_model(model, settings):
     for node in fused:
         node.op_type = "Neg"
     faulty = open_session(proto)
+    if FAULT == "garbage":  # the kind of difference changes with the settings and the graph
+        garbage = float("inf") if (len(chosen) + len(proto.graph.node)) % 2 else 1e6
+        return lambda inputs: [output + garbage for output in sound(inputs)]
     if FAULT == "later":
         programs = [sound]
         return lambda inputs: (programs.pop() if programs else faulty)(inputs)

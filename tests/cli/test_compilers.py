@@ -114,6 +114,12 @@ def test_a_fault_that_needs_an_earlier_call_of_the_program_is_found(behind, plan
     assert not shows(note, env=os.environ | {"BEHIND": "never"})
 
 
+def test_a_fault_whose_numbers_keep_changing_is_shrunk_all_the_same(plant, out):
+    plant(FAULT="garbage", BEHIND="pass0=True")
+    diff(out, *ALONE, cases=100)
+    assert {(note["operators"], *note["settings"]) for note in exported(out)} == {("Add+Relu", "pass0=True")}
+
+
 def test_an_operator_that_keeps_crashing_behind_a_setting_is_spared_it(plant, out):
     plant(FAULT="crash", ON="Relu", BEHIND="pass0=True")
     diff(out, "ops", *ALONE[1:], "--operators", "Relu", cases=100)

@@ -1,12 +1,11 @@
 # The compilers, for their adapters. Each is its makers' own package, or conda-forge's.
+# Inductor takes the g++ of Harrow's own environment.
 name: harrow-compilers
 channels:
   - conda-forge
   - nodefaults
 dependencies:
   - python=3.13
-  # Inductor writes C++, and compiles it.
-  - gxx=15
   - pytorch-cpu=2.14
   - pip
   - pip:

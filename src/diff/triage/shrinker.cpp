@@ -42,6 +42,19 @@ double Shrinker::effort_of_try() const {
   return is_compiler() ? kCompileEffort : 1;
 }
 
+bool Shrinker::is_shown_by(const Verdict& verdict) const {
+  if (verdict.faults.empty()) return false;
+  const Fault& old = failing_.fault;
+  const Fault& fault = verdict.faults[0];
+  if (fault.gap.misshapen != old.gap.misshapen) return false;
+  // A program that reads the wrong memory gives other numbers each time.
+  if (is_compiler() && verdict.is_finite && old.is_telling() &&
+      (fault.kind == kind::kWrong || fault.kind == kind::kNonfinite))
+    return true;
+  return fault.kind == old.kind &&
+         ((fault.kind != kind::kAcceptance && fault.kind != kind::kRounding) || fault.message == old.message);
+}
+
 bool Shrinker::attempt(Net net, bool any_numeric_kind) {
   if (effort_ >= kMostEffort || net == failing_.net || net.inputs.empty()) return false;
   return attempt(std::move(net), failing_.fault.settings, any_numeric_kind);
@@ -55,11 +68,7 @@ bool Shrinker::attempt(Net net, const Settings& settings, bool any_numeric_kind)
   Fault& fault = verdict.faults[0];
   if (fault.kind == kind::kCrash && !is_compiler()) effort_ += kCrashEffort;
   if (fault.kind == kind::kHang) effort_ += kHangEffort;
-  const bool alike = fault.kind == failing_.fault.kind &&
-                     fault.gap.misshapen == failing_.fault.gap.misshapen &&
-                     ((fault.kind != kind::kAcceptance && fault.kind != kind::kRounding) ||
-                      fault.message == failing_.fault.message);
-  if (!alike && !(any_numeric_kind && fault.is_numeric())) return false;
+  if (!is_shown_by(verdict) && !(any_numeric_kind && fault.is_numeric())) return false;
   failing_.net = std::move(net);
   failing_.fault = std::move(fault);
   has_recurred_ = true;

@@ -24,6 +24,9 @@ class Shrinker {
   /// Whether the fault has shown in any try.
   [[nodiscard]] bool has_recurred() const { return has_recurred_; }
 
+  /// Whether `verdict`, of its back end alone, has the fault.
+  [[nodiscard]] bool is_shown_by(const Verdict& verdict) const;
+
   /// Keeps the fewest of a compiler's settings: none of those that stay can go. This ignores the bound.
   void drop_settings();
 

@@ -176,7 +176,7 @@ bool Triage::confirm(const Shrinker& shrinker, std::int64_t layers, const char* 
   // As in its script, nothing may be left of a compiler's earlier programs and inputs.
   if (choice.is_compiler) backends.restart(fault.backend);
   const Verdict again = backends.judge_alone(fault.backend, small.net, small.mode, fault.settings);
-  const bool recurs = !again.faults.empty() && again.faults[0].kind == fault.kind;
+  const bool recurs = shrinker.is_shown_by(again);
   // At the run's end an earlier recurrence will do; but a refusal may yet be of an operator that it lacks.
   const bool is_cut_short =
       backends.is_interrupted() && shrinker.has_recurred() && fault.kind != kind::kRefusal;
