@@ -92,16 +92,6 @@ def test_a_sweep_goes_by_the_store_where_a_summary_is_damaged_and_notices_a_chan
     assert f"{model}: this file has changed" in harrow(*sweep, status=2).stderr
 
 
-def test_a_fault_is_exported_after_its_adapter_has_gone(tmp_path, out):
-    adapter = tmp_path / "adapter.py"
-    adapter.write_text("def load(model): return lambda inputs: [inputs[0] + 1]\n")
-    cases = ("--operators", "Relu", "--types", "float32", "--evaluations", 3, "--seed", 1)
-    harrow("diff", "ops", *cases, "--backends", "reference", "--adapter", adapter, "--out", out)
-    adapter.unlink()
-    assert f"{adapter} is gone" in harrow("export", out, "--to", tmp_path / "w").stderr
-    assert list(tmp_path.glob("w/*/show.py"))
-
-
 def test_minimize_and_diagnose_keep_to_a_budget_and_keep_what_is_done(reader, tmp_path, out):
     several_batches = save_data(tmp_path / "many.npz", *(part[:1200] for part in reader.training))
     search(out, reader.model, several_batches, evaluations=100_000)

@@ -14,11 +14,12 @@ from PIL import Image
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 TUTORIAL = ROOT / "docs/tutorial.md"  # tests/wheel runs it
-# These need a cluster, a download or a whole build. tests/slurm, tests/package, tests/wheel and tests/pytorch
-# run them; here the files that they name must exist.
+# These need a cluster, a download or a whole build. tests/slurm, tests/package, tests/wheel, tests/pytorch
+# and tests/compilers run them; here the files that they name must exist.
 ELSEWHERE = re.compile(
     r"source scripts/env|(\w+=\S+ )?(scripts/(?!harrow)|tests/)|sbatch |cmake |micromamba |python -m pytest"
     r"|\S*harrow_environment|python -m harrow_analysis.paper runs/full|pip install |python3 -m venv "
+    r"|.*harrow diff models (--backends iree|--job jobs/diff/compilers)"
 )
 NEEDS_PYTORCH = re.compile(r"\b(torch|module|loader)\b")
 # Stand-ins that cut budgets and ranks down, and play Slurm.

@@ -46,6 +46,12 @@ def test_it_runs_generated_graphs_and_each_script_shows_its_finding(compiler, tm
     harrow("replay", tmp_path)
 
 
+def test_the_job_file_runs_all_three_on_two_ranks(tmp_path):
+    diff(tmp_path, "models", "--job", ROOT / "jobs/diff/compilers.ini", "--time", "auto", cases=4, ranks=2)
+    counts = summary(tmp_path)["counts"]
+    assert all(counts[f"graphs compiled: {compiler}"] > 0 for compiler in ("iree", "tvm", "inductor"))
+
+
 def test_inductors_own_test_bug_is_shrunk_to_its_setting(tmp_path):
     source = (ROOT / "analysis/harrow_analysis/adapters/for_inductor.py").read_text()
     adapter = tmp_path / "injected.py"
