@@ -1,6 +1,6 @@
 """ONNX Runtime as a compiler with one planted fault. The environment says which:
 
-FAULT    what goes wrong with Relu after Add: `wrong`, `rare`, `later`, `garbage`, `refusal`, `crash` or `hang`
+FAULT    how Relu after Add fails: `wrong`, `rare`, `later`, `garbage`, `refusal`, `crash` or `hang`
 ON       an operator that has the fault instead
 BEHIND   the settings that this takes, in their order, such as `level=2 pass3=True`
 STALL    after showing its fault so many times, it compiles for ever
@@ -10,6 +10,7 @@ LOG      a file for the settings of each compilation, and the id of any program 
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import onnx
 import onnxruntime
@@ -25,7 +26,7 @@ faults_left = float(os.environ.get("STALL", "inf"))
 
 
 def log(*words):
-    with open(os.environ.get("LOG", os.devnull), "a") as file:
+    with Path(os.environ.get("LOG", os.devnull)).open("a") as file:
         print(*words, file=file)
 
 

@@ -38,7 +38,7 @@ SETTINGS: dict[str, list[Any]] = {
 
 
 def compile_calls(calls: str, model: bytes, settings: dict[str, Any]) -> Callable[[list[Any]], list[Any]]:
-    """PyTorch reads no ONNX. `calls` is Harrow's translation: the source of `run(aten, *constants, *inputs)`."""
+    """PyTorch reads no ONNX, so Harrow gives `calls`: the source of `run(aten, *constants, *inputs)`."""
     network: dict[str, Any] = {"__name__": "network"}
     exec(calls, network)
     constants = [

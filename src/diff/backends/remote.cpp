@@ -27,7 +27,7 @@ std::vector<std::string> command_of(const BackendChoice& choice) {
 /// What to do about an adapter that says `message` and does not start.
 std::string advice_for(const BackendChoice& choice, std::string_view message) {
   if (choice.adapter.empty()) return "";
-  const std::string place = fmt::format("; it runs in {}, which HARROW_PYTHON can change", python_program());
+  std::string place = fmt::format("; it runs in {}, which HARROW_PYTHON can change", python_program());
   if (choice.shipped() == nullptr || !message.starts_with("ModuleNotFoundError")) return place;
   return fmt::format("{}. Install it with: {} -m pip install {}", place, shell_word(python_program()),
                      choice.shipped()->packages);
