@@ -1,8 +1,10 @@
-// Preloaded into harrow, this counts the calls that change files under FAULT_FOLDER, and spoils call number
-// FAULT_AT: FAULT=kill ends the process just before it, and FAULT=full fails every write from there on. Each
-// segment that gets published is also linked into FAULT_PUBLISHED, as a record of what had been saved.
+// Preloaded into harrow, this counts the calls that change files whose paths match the pattern FAULT_FILES,
+// and spoils call number FAULT_AT: FAULT=kill ends the process just before it, FAULT=stop raises SIGTERM
+// there, and FAULT=full fails every write from there on. Each segment that gets published is also linked into
+// FAULT_PUBLISHED, as a record of what had been saved.
 
 #include <dlfcn.h>
+#include <fnmatch.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -30,11 +32,14 @@ std::string path_of(int descriptor) {
 /// Whether the disk counts as full for this call.
 bool reach(const std::string& call, const std::string& path) {
   static std::atomic<long> calls = 0;
-  if (setting("FAULT_FOLDER").empty() || !path.starts_with(setting("FAULT_FOLDER"))) return false;
-  if (++calls < std::stol(setting("FAULT_AT"))) return false;
+  if (setting("FAULT_FILES").empty() || ::fnmatch(setting("FAULT_FILES").c_str(), path.c_str(), 0) != 0)
+    return false;
+  const long late = ++calls - std::stol(setting("FAULT_AT"));
+  if (late < 0) return false;
   std::ofstream(setting("FAULT_PUBLISHED") + "/spoilt-" + call).close();
   if (setting("FAULT") == "kill") ::kill(::getpid(), SIGKILL);
-  return true;
+  if (setting("FAULT") == "stop" && late == 0) std::raise(SIGTERM);
+  return setting("FAULT") == "full";
 }
 
 template <typename Function>

@@ -7,6 +7,7 @@ import json
 import operator
 import os
 import re
+import shutil
 import signal
 import subprocess
 import time
@@ -46,6 +47,14 @@ def harrow(*arguments, ranks=0, status=0, env=None, cwd=None, program="harrow"):
     )
     assert status is None or result.returncode == status, result.stderr
     return result
+
+
+def with_fault(fault, call, files, published):
+    """The environment that spoils a command's work on `files`, a pattern; see fault_injector.cpp."""
+    published.mkdir(parents=True)
+    injector = Path(shutil.which("harrow")).with_name("libfault_injector.so")
+    env = {"LD_PRELOAD": str(injector), "FAULT": fault, "FAULT_AT": str(call)}
+    return env | {"FAULT_FILES": str(files), "FAULT_PUBLISHED": str(published)}
 
 
 def peak_mebibytes(*arguments):

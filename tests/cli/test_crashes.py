@@ -2,11 +2,9 @@
 
 import itertools
 import random
-import shutil
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from harness import (
@@ -21,6 +19,7 @@ from harness import (
     sat_rows,
     summary,
     wait_for,
+    with_fault,
 )
 
 # Findings come in several segments, with checkpoints and compactions between them.
@@ -31,10 +30,7 @@ COMMON = ("--seed", 1, "--threads", 1, "--resume")
 def run_with_fault(folder, fault, call):
     """Returns the run's result, and the kinds of call that were spoilt."""
     published = folder / "published"
-    published.mkdir(parents=True)
-    injector = Path(shutil.which("harrow")).with_name("libfault_injector.so")
-    env = {"LD_PRELOAD": str(injector), "FAULT": fault, "FAULT_AT": str(call)}
-    env |= {"FAULT_FOLDER": str(folder / "run"), "FAULT_PUBLISHED": str(published)}
+    env = with_fault(fault, call, folder / "run*", published)
     result = harrow(*RUN, *COMMON, "--out", folder / "run", env=env, status=None)
     return result, {file.name.removeprefix("spoilt-") for file in published.glob("spoilt-*")}
 

@@ -1,7 +1,6 @@
 """Damage to a run's folder is named, and worked around where it can be."""
 
 import shutil
-import signal
 
 import h5py
 import pytest
@@ -10,15 +9,13 @@ from harness import (
     BREAKS,
     HOLDS,
     MODEL,
-    PATIENCE,
     ROOT,
     harrow,
     is_counterexample,
     published_ids,
-    running,
     statuses,
     summary,
-    wait_for,
+    with_fault,
 )
 from harrow_analysis.store import read_sweep
 
@@ -98,10 +95,11 @@ def test_minimize_and_diagnose_keep_to_a_budget_and_keep_what_is_done(reader, tm
     assert "Stopped early, with" in harrow("minimize", out, "--time", 1e-9).stdout
     assert "Stopped early" in harrow("diagnose", out, "--time", 1e-9).stderr
     assert not (out / "diagnosis.json").exists()
-    with running("minimize", out, "--engine", "torch") as process:
-        done = wait_for(lambda: published_ids(out / "segments"))
-        process.send_signal(signal.SIGTERM)
-        assert process.wait(PATIENCE) == 75
-    assert done <= {finding["id"] for finding in findings(out, "minimized")}
+    # The signal comes as the first batch is saved. tests/workflow has the stops inside a batch.
+    env = with_fault("stop", 1, "*/segments/*", tmp_path / "published")
+    harrow("minimize", out, "--engine", "torch", env=env, status=75)
+    done = {finding["id"] for finding in findings(out, "minimized")}
+    assert done == published_ids(tmp_path / "published")
+    assert 0 < len(done) < summary(out)["sat"]
     assert "Stopped" not in harrow("minimize", out).stdout
     assert len(findings(out, "minimized")) == summary(out)["sat"]

@@ -11,11 +11,10 @@ from harness import (
     SAT_ROWS,
     harrow,
     published_ids,
-    running,
     sat_rows,
     stored_ids,
     summary,
-    wait_for,
+    with_fault,
 )
 from harrow_analysis.store import read_store, read_sweep
 from pandas import read_csv
@@ -76,13 +75,15 @@ def test_ranks_take_each_variant_together(job, tmp_path):
     assert [(summary(folder)["ranks"], sat_rows(folder)) for folder in folders] == [(2, SAT_ROWS)] * 2
 
 
-@pytest.mark.parametrize(("sign", "state"), [(signal.SIGTERM, "stopped"), (signal.SIGKILL, "dead")])
-def test_a_sweep_that_was_cut_short_carries_on(job, out, sign, state):
-    arguments = (job, "--out", out, "--batch", 64, "--evaluations", 3e6)
-    with running("sweep", *arguments) as process:
-        saved = wait_for(lambda: {one for run in out.glob("*/segments") for one in published_ids(run)})
-        process.send_signal(sign)
-        assert process.wait() == (75 if state == "stopped" else -sign)
+@pytest.mark.parametrize(
+    ("fault", "status", "state"), [("stop", 75, "stopped"), ("kill", -signal.SIGKILL, "dead")]
+)
+def test_a_sweep_that_was_cut_short_carries_on(job, out, tmp_path, fault, status, state):
+    arguments = (job, "--out", out, "--batch", 64, "--evaluations", 3e6, "--checkpoint-interval", 1e-3)
+    env = with_fault(fault, 1, "*-checkpoint.h5*", tmp_path / "published")
+    harrow("sweep", *arguments, env=env, status=status)
+    saved = published_ids(tmp_path / "published")
+    assert saved
     assert states(*arguments) == [state, "new"]
     harrow("sweep", *arguments)
     runs = read_sweep(out)
