@@ -34,11 +34,12 @@ bool reach(const std::string& call, const std::string& path) {
   static std::atomic<long> calls = 0;
   if (setting("FAULT_FILES").empty() || ::fnmatch(setting("FAULT_FILES").c_str(), path.c_str(), 0) != 0)
     return false;
-  const long late = ++calls - std::stol(setting("FAULT_AT"));
-  if (late < 0) return false;
+  const long number = ++calls;
+  const long first_spoilt = std::stol(setting("FAULT_AT"));
+  if (number < first_spoilt) return false;
   std::ofstream(setting("FAULT_PUBLISHED") + "/spoilt-" + call).close();
   if (setting("FAULT") == "kill") ::kill(::getpid(), SIGKILL);
-  if (setting("FAULT") == "stop" && late == 0) std::raise(SIGTERM);
+  if (setting("FAULT") == "stop" && number == first_spoilt) std::raise(SIGTERM);
   return setting("FAULT") == "full";
 }
 
