@@ -3,13 +3,16 @@
 FAULT    how Relu after Add fails: `wrong`, `rare`, `later`, `garbage`, `refusal`, `crash` or `hang`
 ON       an operator that has the fault instead
 BEHIND   the settings that this takes, in their order, such as `level=2 pass3=True`
+LAG      after its first long hang and until its second, a graph with Add takes so many seconds to compile
 STALL    after showing its fault so many times, it compiles for ever
-LOG      a file for the settings of each compilation, and the id of any program that stalls
+LOG      a file for the settings of each compilation, and the id of any program that stalls. With `hang`, also
+         for each compilation that ends, and each that stalls for a second
 """
 
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import onnx
@@ -22,17 +25,20 @@ SETTINGS = {
 }
 FAULT = os.environ.get("FAULT", "wrong")
 BEHIND = [setting.replace("_", " ") for setting in os.environ.get("BEHIND", "").split()]
+LOG = Path(os.environ.get("LOG", os.devnull))
 faults_left = float(os.environ.get("STALL", "inf"))
 
 
 def log(*words):
-    with Path(os.environ.get("LOG", os.devnull)).open("a") as file:
+    with LOG.open("a") as file:
         print(*words, file=file)
 
 
 def stall():
     program = subprocess.Popen(["sleep", "1000"])
     log("stalled", program.pid)
+    time.sleep(1)
+    log("lasted")
     program.wait()
 
 
@@ -49,6 +55,10 @@ def compile_model(model, settings):
     if "ON" in os.environ:
         fused = [node for node in proto.graph.node if node.op_type == os.environ["ON"]]
     if not fused or [setting for setting in chosen if setting in BEHIND] != BEHIND:
+        if FAULT == "hang":
+            if sums and LOG.read_text().count("lasted") == 1:
+                time.sleep(float(os.environ.get("LAG", "0")))
+            log("ended")
         return sound
     faults_left -= 1
     if FAULT == "hang":

@@ -5,6 +5,7 @@ import os
 import random
 import re
 import signal
+from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 
@@ -159,12 +160,16 @@ def test_a_crash_on_the_model_of_a_box_is_found_before_its_row_closes(plant, out
     assert [(note["kind"], note["operators"]) for note in exported(out)] == [("crash", "Relu")]
 
 
-def test_a_hang_is_shrunk_and_leaves_no_program_behind(plant, out):
-    log = plant(FAULT="hang", BEHIND="pass5=True")
-    diff(out, *ALONE, "--compile-timeout", 1.5, cases=40)
-    assert [(n["kind"], n["operators"], n["settings"]) for n in exported(out)] == [
-        ("hang", "Add+Relu", ["pass5=True"])
-    ]
+@pytest.mark.parametrize("lag", [0, 0.25], ids=["otherwise quick", "slower than a short try"])
+def test_a_hang_is_shrunk_in_short_tries_and_leaves_no_program_behind(lag, plant, out):
+    log = plant(FAULT="hang", BEHIND="pass5=True", LAG=lag)
+    said = diff(out, *ALONE, "--compile-timeout", 2, cases=20).stdout
+    (note,) = exported(out)
+    assert (note["kind"], note["operators"], note["settings"]) == ("hang", "Add+Relu", ["pass5=True"])
+    assert note["message"] == "no answer in 2 s"
+    assert "could not be confirmed" not in said
+    events = Counter(line.split()[0] for line in log.read_text().splitlines())
+    assert events["compiled"] > events["ended"] + events["lasted"]
     wait_for(lambda: all(map(has_ended, stalled_programs(log))))
 
 

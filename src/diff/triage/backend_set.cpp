@@ -97,9 +97,9 @@ void BackendSet::enable_fallback() {
   };
 }
 
-std::vector<Reply> BackendSet::ask(Request request, const Filter& takes_part) {
+std::vector<Reply> BackendSet::ask(Request request, const Filter& takes_part, double timeout_share) {
   const auto seconds_for = [&](size_t backend) {
-    return choice(backend).is_compiler ? compile_timeout_ : timeout_;
+    return timeout_share * (choice(backend).is_compiler ? compile_timeout_ : timeout_);
   };
   std::vector<size_t> asked;
   for (size_t backend = 0; backend < size(); ++backend) {
@@ -132,12 +132,15 @@ Verdict BackendSet::judge(const Net& net, Mode mode) {
                [&](size_t backend) { return !choice(backend).is_compiler && !is_spared(backend, net); });
 }
 
-Verdict BackendSet::judge_alone(size_t backend, const Net& net, Mode mode, const Settings& settings) {
-  return judge(net, mode, settings, /*with_reference=*/true, [&](size_t other) { return other == backend; });
+Verdict BackendSet::judge_alone(size_t backend, const Net& net, Mode mode, const Settings& settings,
+                                double timeout_share) {
+  return judge(
+      net, mode, settings, /*with_reference=*/true, [&](size_t other) { return other == backend; },
+      timeout_share);
 }
 
 Verdict BackendSet::judge(const Net& net, Mode mode, const Settings& settings, bool with_reference,
-                          const Filter& takes_part) {
+                          const Filter& takes_part, double timeout_share) {
   Verdict verdict;
   try {
     verdict.expectation.emplace(net, mode, fallback_);
@@ -150,15 +153,16 @@ Verdict BackendSet::judge(const Net& net, Mode mode, const Settings& settings, b
   const std::optional<Expectation>& expected = verdict.expectation;
   verdict.is_finite = expected && is_finite_throughout(net, expected->trace);
   const std::vector<Tensor> none;
-  std::vector<Reply> replies =
-      ask({.model = write_net(net, expected ? expected->outputs : none),
-           .mode = mode,
-           .inputs = net.inputs,
-           .directions = expected ? expected->directions : none,
-           .settings = settings},
-          [&](size_t backend) {
-            return takes_part(backend) && (verdict.is_finite || !choice(backend).is_engine());
-          });
+  std::vector<Reply> replies = ask(
+      {.model = write_net(net, expected ? expected->outputs : none),
+       .mode = mode,
+       .inputs = net.inputs,
+       .directions = expected ? expected->directions : none,
+       .settings = settings},
+      [&](size_t backend) {
+        return takes_part(backend) && (verdict.is_finite || !choice(backend).is_engine());
+      },
+      timeout_share);
   for (Reply& reply : replies) {
     verdict.accepted = verdict.accepted || reply.status == Status::kAnswered;
     if (expected) unflatten(reply.tensors, expected->answer);

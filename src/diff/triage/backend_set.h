@@ -71,11 +71,12 @@ class BackendSet {
 
   /// All but the compilers, which are too slow to wait for.
   Verdict judge(const Net& net, Mode mode);
-  /// Holds one back end to the reference.
-  Verdict judge_alone(size_t backend, const Net& net, Mode mode, const Settings& settings = {});
+  /// Holds one back end to the reference. It hangs if it takes more than `timeout_share` of its timeout.
+  Verdict judge_alone(size_t backend, const Net& net, Mode mode, const Settings& settings = {},
+                      double timeout_share = 1);
 
   /// By back end, with no judgement. Compilers have their plainest settings.
-  std::vector<Reply> ask(Request request, const Filter& takes_part);
+  std::vector<Reply> ask(Request request, const Filter& takes_part, double timeout_share = 1);
 
   /// Its next case gets a new process.
   void restart(size_t backend) { remotes_[backend].end(); }
@@ -86,7 +87,7 @@ class BackendSet {
 
  private:
   Verdict judge(const Net& net, Mode mode, const Settings& settings, bool with_reference,
-                const Filter& takes_part);
+                const Filter& takes_part, double timeout_share = 1);
   [[nodiscard]] std::optional<Fault> fault_of(size_t backend, std::span<const Reply> replies,
                                               bool with_reference, Verdict& verdict) const;
 

@@ -62,16 +62,18 @@ bool Shrinker::attempt(Net net, bool any_numeric_kind) {
 
 bool Shrinker::attempt(Net net, const Settings& settings, bool any_numeric_kind) {
   if (backends_.is_interrupted()) return false;
-  Verdict verdict = backends_.judge_alone(failing_.fault.backend, net, failing_.mode, settings);
+  Verdict verdict =
+      backends_.judge_alone(failing_.fault.backend, net, failing_.mode, settings, timeout_share_);
   if (verdict.is_judged()) effort_ += effort_of_try();
   if (verdict.faults.empty()) return false;
   Fault& fault = verdict.faults[0];
   if (fault.kind == kind::kCrash && !is_compiler()) effort_ += kCrashEffort;
-  if (fault.kind == kind::kHang) effort_ += kHangEffort;
+  if (fault.kind == kind::kHang) effort_ += timeout_share_ * kHangEffort;
   if (!is_shown_by(verdict) && !(any_numeric_kind && fault.is_numeric())) return false;
+  if (fault.kind == kind::kHang) fault.message = failing_.fault.message;  // which names the whole timeout
   failing_.net = std::move(net);
   failing_.fault = std::move(fault);
-  has_recurred_ = true;
+  has_recurred_ = timeout_share_ == 1;
   return true;
 }
 

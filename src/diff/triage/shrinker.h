@@ -17,11 +17,14 @@ struct FailingCase {
 /// crash or a hang more tightly, as are a compiler's.
 class Shrinker {
  public:
-  Shrinker(BackendSet& backends, FailingCase failing) : backends_(backends), failing_(std::move(failing)) {}
+  /// Each try gets `timeout_share` of the back end's timeout. Below 1, a hang may shrink to a case that is
+  /// only slow.
+  Shrinker(BackendSet& backends, FailingCase failing, double timeout_share = 1)
+      : backends_(backends), failing_(std::move(failing)), timeout_share_(timeout_share) {}
 
   [[nodiscard]] const FailingCase& failing() const { return failing_; }
 
-  /// Whether the fault has shown in any try.
+  /// Whether the fault has shown in any try that had the whole timeout.
   [[nodiscard]] bool has_recurred() const { return has_recurred_; }
 
   /// Whether `verdict`, of its back end alone, has the fault.
@@ -50,6 +53,7 @@ class Shrinker {
 
   BackendSet& backends_;
   FailingCase failing_;
+  double timeout_share_;
   double effort_ = 0;
   bool has_recurred_ = false;
 };

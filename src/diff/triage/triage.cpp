@@ -26,6 +26,8 @@ Patience patience_with(const BackendChoice& backend) {
 constexpr std::uint64_t kMostCrashes = 8;
 constexpr float kUnseenShare = 0.8F;
 constexpr int kPlainCases = 8;
+/// For the tries that shrink a compiler's hang. With the whole timeout for each, one hang would use up a run.
+constexpr double kShortTimeoutShare = 0.1;
 
 /// Whether the reference would pass nearly any answer, as it does once its errors have grown through many
 /// layers.
@@ -131,22 +133,34 @@ bool Triage::lacks(size_t backend, const std::string& op) {
 bool Triage::report(const FailingCase& failing, const Verdict& verdict, const char* mutator,
                     std::int64_t row) {
   if (is_probably_known(failing)) return true;
+  const BackendChoice& choice = backends.choice(failing.fault.backend);
+  Ruling ruling = Ruling::kNotRecurring;
+  if (choice.is_compiler && failing.fault.kind == kind::kHang)
+    ruling = investigate(Shrinker(backends, failing, kShortTimeoutShare), verdict, mutator, row);
+  if (ruling == Ruling::kNotRecurring)
+    ruling = investigate(Shrinker(backends, failing), verdict, mutator, row);
+  if (ruling == Ruling::kNotRecurring) ++counts[kUnconfirmed + choice.name];
+  return ruling == Ruling::kFault;
+}
+
+Triage::Ruling Triage::investigate(Shrinker shrinker, const Verdict& verdict, const char* mutator,
+                                   std::int64_t row) {
+  const FailingCase failing = shrinker.failing();
   const size_t backend = failing.fault.backend;
   const BackendChoice& choice = backends.choice(backend);
-  Shrinker shrinker(backends, failing);
   const FailingCase& small = shrinker.failing();
   shrinker.drop_settings();
   // The group of such a refusal does not depend on where it is.
   if (small.fault.kind == kind::kRefusal && !small.fault.settings.empty() &&
       known.contains(group_of(small, choice)))
-    return true;
+    return Ruling::kFault;
   if (verdict.expectation) shrinker.locate(verdict.expectation->trace);
   if (small.net != failing.net) shrinker.drop_settings();
   if (small.net.layers.size() == 1 && small.fault.settings.empty()) {
     if (small.fault.kind == kind::kRefusal && lacks(backend, small.net.layers[0].op)) {
       if (blueprints().contains(small.net.layers[0].op)) backends.spare(backend, small.net);
       ++counts[choice.name + kLacks + small.net.layers[0].op];
-      return false;
+      return Ruling::kUnsupported;
     }
     ++located_[{backend, failing.fault.kind, small.net.type(), small.net.layers[0].op}];
   }
@@ -156,17 +170,16 @@ bool Triage::report(const FailingCase& failing, const Verdict& verdict, const ch
     // Each costs a new process or the whole timeout.
     if (verdict.expectation && (small.fault.kind == kind::kHang || count > kMostCrashes))
       backends.spare(backend, small.net, small.fault.settings);
-    return true;
+    return Ruling::kFault;
   }
-  if (count > patience_with(choice).always_shrunk && !std::has_single_bit(count)) return true;
+  if (count > patience_with(choice).always_shrunk && !std::has_single_bit(count)) return Ruling::kFault;
   shrinker.simplify();
   shrinker.drop_settings();
   if (known.contains(group_of(small, choice)) ||
       confirm(shrinker, std::ssize(failing.net.layers), mutator, row))
-    return true;
+    return Ruling::kFault;
   --count;  // so that the next is looked into
-  ++counts[kUnconfirmed + choice.name];
-  return false;
+  return Ruling::kNotRecurring;
 }
 
 bool Triage::confirm(const Shrinker& shrinker, std::int64_t layers, const char* mutator, std::int64_t row) {

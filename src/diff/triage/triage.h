@@ -57,8 +57,14 @@ class Triage {
   void report_faults(const Net& net, Mode mode, Verdict& verdict, const char* mutator, std::int64_t row);
 
  private:
+  /// What a fault turns out to be: a new or known one, an operator that the back end lacks, or one that does
+  /// not recur.
+  enum class Ruling : std::uint8_t { kFault, kUnsupported, kNotRecurring };
+
   /// Returns false if the fault turns out to be none.
   bool report(const FailingCase& failing, const Verdict& verdict, const char* mutator, std::int64_t row);
+  /// Shrinks the case as far as it takes to tell whether its fault is known, and a new one all the way.
+  Ruling investigate(Shrinker shrinker, const Verdict& verdict, const char* mutator, std::int64_t row);
   /// Makes a finding of the shrunken case if its fault happens again, so that a busy machine makes none.
   bool confirm(const Shrinker& shrinker, std::int64_t layers, const char* mutator, std::int64_t row);
   [[nodiscard]] bool is_probably_known(const FailingCase& failing);
