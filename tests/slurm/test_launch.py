@@ -1,6 +1,8 @@
 """Starting harrow under Slurm: the scripts for CPUs, plain srun, and mistakes."""
 
+import os
 import shutil
+import sys
 
 import pytest
 from slurm_cluster import ROOT, SCRIPTS, Job, Slurm, wait_for
@@ -78,6 +80,16 @@ def test_a_copied_script_needs_harrow_root(slurm: Slurm) -> None:
     assert told.outcome() == ("COMPLETED", 0, 0)
 
 
+def test_no_rank_gets_through_the_start_of_mpi_before_the_others(slurm: Slurm) -> None:
+    program = slurm.folder / "harrow"
+    program.write_text(f"#!{sys.executable}\n" + (ROOT / "tests/slurm/late_rank.py").read_text())
+    program.chmod(0o755)
+    file = write_job(slurm.folder / "a.ini", 1)
+    job = slurm.submit(MANY_NODES, file, PATH=f"{slurm.folder}:{os.environ['PATH']}", HARROW_MAX_RESTARTS="0")
+    assert job.outcome() == ("COMPLETED", 0, 0)
+    assert (slurm.folder / "arrived").exists()
+
+
 def test_srun_without_pmix_is_refused(slurm: Slurm) -> None:
     file = write_job(slurm.folder / "a.ini", 1)
     result = slurm.run("srun", "--nodes=2", "harrow", "run", "--job", file, "--out=run", check=False)
@@ -87,8 +99,7 @@ def test_srun_without_pmix_is_refused(slurm: Slurm) -> None:
 
 
 def test_doctor_sees_two_nodes(slurm: Slurm) -> None:
-    report = slurm.run(
-        "srun", "--mpi=pmix", "--nodelist=node1,node2", "harrow", "doctor", "--device=cpu"
-    ).stdout
+    command = ("srun", "--mpi=pmix", "--nodelist=node1,node2", "harrow", "doctor", "--device=cpu")
+    report = slurm.run(*command, SLURM_PMIX_FENCE="ring").stdout
     for expected in ["2 ranks", "node1", "node2", "all-reduce: ok"]:
         assert expected in report
