@@ -1,4 +1,4 @@
-"""Stands in for harrow. Rank 0 is late for a PMIx fence, and a rank that gets through before it exits with 2."""
+"""Stands in for harrow. Rank 0 is late for a PMIx fence, and a rank that does not wait for it fails."""
 
 import ctypes
 import os
