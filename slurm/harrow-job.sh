@@ -100,7 +100,7 @@ harrow_attempt() {
     [[ ! $end =~ ^[0-9]+$ ]] || export SLURM_JOB_END_TIME=$end
   fi
   [[ -z ${SLURM_CPUS_PER_TASK-} ]] || export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK
-  # Its default fence does not wait for other nodes, and Open MPI crashes if a message reaches a rank too early.
+  # Slurm 22.05's default barrier does not wait for other nodes, so Open MPI may crash as it starts.
   export SLURM_PMIX_FENCE=${SLURM_PMIX_FENCE:-ring}
 
   # Slurm signals the ranks itself. This shell must outlive them, or they are killed while they save.
