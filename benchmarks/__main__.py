@@ -4,6 +4,7 @@ import argparse
 
 from benchmarks import (
     ablation,
+    confirm,
     coverage,
     differential,
     feed,
@@ -34,6 +35,7 @@ PARTS = {
             speed.loop,
             speed.start,
             feed.feed,
+            confirm.confirm,
         ),
         *(scale.reading, scale.loading, scale.memory, scale.scaling, scale.exchange),
         *(sizes.data, sizes.store),

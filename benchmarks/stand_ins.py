@@ -1,5 +1,6 @@
-"""ResNets with the shapes of VNN-COMP's Cifar100 and TinyImageNet models, and random weights. They serve to
-measure speed only. The parameter counts are the published ones; strides and padding are a best guess."""
+"""ResNets with the shapes of VNN-COMP's Cifar100 and TinyImageNet models and of ResNet-18, and random weights.
+They serve to measure speed only. The parameter counts are the published ones; for VNN-COMP's models, strides
+and padding are a best guess."""
 
 from dataclasses import dataclass
 
@@ -7,6 +8,8 @@ import numpy as np
 import onnx
 
 from benchmarks.model_maker import ModelMaker
+
+STEM_CHANNELS = 64
 
 
 @dataclass(frozen=True)
@@ -26,32 +29,57 @@ LAYOUTS = {
 }
 
 
+class ResNetMaker(ModelMaker):
+    def __init__(self, side: int) -> None:
+        super().__init__([1, 3, side, side])
+        self._chance = np.random.default_rng(0)
+
+    def convolve(self, x: str, depth: int, width: int, kernel: int, stride: int, padding: int) -> str:
+        weights = self._chance.normal(0, (depth * kernel**2) ** -0.5, (width, depth, kernel, kernel))
+        x = self.node("Conv", x, self.constant(weights), strides=[stride] * 2, pads=[padding] * 4)
+        statistics = [self.constant(mean + self._chance.uniform(-0.1, 0.1, width)) for mean in (1, 0, 0, 1)]
+        return self.node("BatchNormalization", x, *statistics)
+
+    def stages(self, x: str, layout: Layout) -> str:
+        depth = STEM_CHANNELS
+        for blocks, width, first_stride in layout.stages:
+            for stride in [first_stride] + [1] * (blocks - 1):
+                inner = self.node("Relu", self.convolve(x, depth, width, 3, stride, 1))
+                shortcut = x if stride == 1 else self.convolve(x, depth, width, 1, stride, 0)
+                x = self.node("Relu", self.node("Add", self.convolve(inner, width, width, 3, 1, 1), shortcut))
+                depth = width
+        return x
+
+    def scores(self, x: str, depth: int, classes: int) -> str:
+        return self.dense(x, self._chance.normal(0, depth**-0.5, (depth, classes)), np.zeros(classes))
+
+    def finish_as(self, output: str, layout: Layout) -> bytes:
+        model = self.finish(output, layout.classes)
+        count = sum(int(np.prod(weights.dims)) for weights in onnx.load_from_string(model).graph.initializer)
+        if count != layout.parameters:
+            raise ValueError(f"a stand-in has {count} parameters instead of {layout.parameters}")
+        return model
+
+
 def stand_in(layout: Layout) -> bytes:
-    maker, chance = ModelMaker([1, 3, layout.side, layout.side]), np.random.default_rng(0)
-
-    def convolve(x: str, depth: int, width: int, kernel: int, stride: int, padding: int) -> str:
-        weights = chance.normal(0, (depth * kernel**2) ** -0.5, (width, depth, kernel, kernel))
-        x = maker.node("Conv", x, maker.constant(weights), strides=[stride] * 2, pads=[padding] * 4)
-        statistics = [maker.constant(mean + chance.uniform(-0.1, 0.1, width)) for mean in (1, 0, 0, 1)]
-        return maker.node("BatchNormalization", x, *statistics)
-
-    def dense(x: str, depth: int) -> str:
-        return maker.dense(
-            x, chance.normal(0, depth**-0.5, (depth, layout.classes)), np.zeros(layout.classes)
-        )
-
+    maker = ResNetMaker(layout.side)
     padding = 1 if layout.stem_stride == 1 else 0
-    depth, side = 64, (layout.side + 2 * padding - 3) // layout.stem_stride + 1
-    x = maker.node("Relu", convolve("x", 3, depth, 3, layout.stem_stride, padding))
-    for blocks, width, first_stride in layout.stages:
-        for stride in [first_stride] + [1] * (blocks - 1):
-            inner = maker.node("Relu", convolve(x, depth, width, 3, stride, 1))
-            shortcut = x if stride == 1 else convolve(x, depth, width, 1, stride, 0)
-            x = maker.node("Relu", maker.node("Add", convolve(inner, width, width, 3, 1, 1), shortcut))
-            depth, side = width, (side - 1) // stride + 1
-    hidden = maker.node("Relu", dense(maker.node("Flatten", x), depth * side**2))
-    model = maker.finish(dense(hidden, layout.classes), layout.classes)
-    count = sum(int(np.prod(weights.dims)) for weights in onnx.load_from_string(model).graph.initializer)
-    if count != layout.parameters:
-        raise ValueError(f"a stand-in has {count} parameters instead of {layout.parameters}")
-    return model
+    x = maker.node("Relu", maker.convolve("x", 3, STEM_CHANNELS, 3, layout.stem_stride, padding))
+    side = (layout.side + 2 * padding - 3) // layout.stem_stride + 1
+    for _, _, stride in layout.stages:
+        side = (side - 1) // stride + 1
+    x = maker.node("Flatten", maker.stages(x, layout))
+    hidden = maker.node("Relu", maker.scores(x, layout.stages[-1][1] * side**2, layout.classes))
+    return maker.finish_as(maker.scores(hidden, layout.classes, layout.classes), layout)
+
+
+def resnet18() -> bytes:
+    statistics = 9600  # of its normalizations, which the published count leaves out
+    layout = Layout(
+        224, 2, ((2, 64, 1), (2, 128, 2), (2, 256, 2), (2, 512, 2)), 1000, 11_689_512 + statistics
+    )
+    maker = ResNetMaker(layout.side)
+    x = maker.node("Relu", maker.convolve("x", 3, STEM_CHANNELS, 7, layout.stem_stride, 3))
+    x = maker.stages(maker.node("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4), layout)
+    x = maker.node("Flatten", maker.node("GlobalAveragePool", x))
+    return maker.finish_as(maker.scores(x, layout.stages[-1][1], layout.classes), layout)

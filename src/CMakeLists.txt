@@ -88,7 +88,7 @@ harrow_layer(problem
   PRIVATE nlohmann_json::nlohmann_json)
 
 harrow_layer(search
-  SOURCES candidates.cpp corpus.cpp disjunct_ranking.cpp goals.cpp lane_batch.cpp model_search.cpp priority.cpp
+  SOURCES admission.cpp candidates.cpp corpus.cpp demand.cpp replay_queue.cpp disjunct_ranking.cpp goals.cpp lane_batch.cpp model_search.cpp priority.cpp
           quality_limits.cpp row.cpp techniques.cpp
           strategies/adaptive.cpp strategies/bandit.cpp strategies/bin_enumerator.cpp strategies/elites.cpp
           strategies/gradient_free.cpp

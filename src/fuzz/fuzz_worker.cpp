@@ -17,6 +17,9 @@
 namespace harrow {
 namespace {
 
+/// In place of the work of a chunk, where there is more to do.
+constexpr double kSomeWork = 1;
+
 std::vector<Row> make_rows(size_t count, SearchContext& context) {
   std::vector<Row> rows;
   rows.reserve(count);
@@ -64,9 +67,9 @@ class FuzzWorker : public Worker {
   }
 
   bool load_more() override {
-    if (resident_.open_wave()) return true;
-    loading_ = false;
-    return false;
+    loading_ = resident_.open_wave(/*may_overlap=*/!counts_work(options_) && !waits_for_all_rows());
+    if (resident_.is_reading()) search();  // a device goes on meanwhile
+    return loading_;
   }
 
   [[nodiscard]] std::vector<GroupFacts> facts() const override {
@@ -81,18 +84,17 @@ class FuzzWorker : public Worker {
   }
 
   double advance() override {
-    if (loading_ && options_.strategy == "paper") return 0;  // its batch is as large as the number of specs
-    const bool opened = !loading_ && load_more();            // rows that had to wait, as memory comes free
-    while (!resident_.active().empty()) {
-      if (const double work = serve(resident_.next_to_serve()); work > 0) return work;
-    }
-    constexpr double kSomeWork = 1;
-    return opened || (!loading_ && load_more()) ? kSomeWork : 0;
+    if (waits_for_all_rows()) return 0;
+    const auto open_more = [&] { return !loading_ && resident_.open_wave(/*may_overlap=*/true); };
+    const bool opened = open_more();  // rows that had to wait, as memory comes free
+    if (const double work = search(); work > 0) return work;
+    return opened || open_more() ? kSomeWork : 0;
   }
 
   void settle() override {
-    for (const ResidentModel* model : resident_.active()) {
+    for (ResidentModel* model : resident_.active()) {
       if (model->search() == nullptr) continue;
+      model->take_arrivals();
       model->search()->settle();
       post_seeds(*model);
     }
@@ -210,6 +212,28 @@ class FuzzWorker : public Worker {
 
  private:
   RowGroup& group_of(int row) { return resident_.groups()[resident_.group_of_row().at(row)]; }
+
+  /// The paper's batch is as large as the number of specs.
+  [[nodiscard]] bool waits_for_all_rows() const { return loading_ && options_.strategy == "paper"; }
+
+  /// Starts a chunk, or if no row wants one yet, waits for the other threads. Returns 0 if no row is open.
+  double search() {
+    for (ResidentModel* model : std::vector(resident_.active().begin(), resident_.active().end())) {
+      bool has_news = true;
+      recovering(*model, [&] { has_news = model->take_due(); });
+      if (has_news) resident_.forget_closed(*model);
+    }
+    while (!resident_.active().empty()) {
+      ResidentModel& model = resident_.next_to_serve();
+      if (model.is_waiting()) {
+        recovering(model, [&] { model.wait(); });
+        resident_.forget_closed(model);
+        return kSomeWork;
+      }
+      if (const double work = serve(model); work > 0) return work;
+    }
+    return 0;
+  }
 
   /// Starts a chunk of `model`, or makes room for one. Returns its work.
   ///

@@ -1,53 +1,57 @@
 #include "fuzz/loader.h"
 
-#include <future>
 #include <map>
 
 namespace harrow {
-namespace {
 
-/// For each number below `count`, what `load` returned or threw.
-template <typename Load>
-auto load_each(ThreadPool& pool, size_t count, const Load& load) {
-  using Result = std::invoke_result_t<Load, size_t>;
-  std::vector<std::future<Result>> results(count);
-  pool.for_each(count, [&](size_t i, int /*thread*/) {
-    std::packaged_task<Result(size_t)> task(load);
-    results[i] = task.get_future();
-    task(i);
-  });
-  return results;
-}
-
-}  // namespace
-
-void Loader::open_rows(std::span<Row* const> rows, const WaitingRows& waiting) {
-  std::vector<std::vector<Row*>> by_source;
-  std::map<std::string, size_t> sources;
-  for (Row* row : rows) {
+void Loader::begin_wave(std::vector<Row*> rows) {
+  wave_ = std::move(rows);
+  wave_turn_ = context_.chunks + 1;
+  std::map<std::string, Source*> by_name;
+  for (Row* row : wave_) {
     const Instance& instance = instances_[row->index()];
+    if (row->is_done()) continue;
     if (!instance.error.empty()) {
       row->close(Row::Reason::kError, instance.error);
       continue;
     }
-    const auto [source, is_new] = sources.try_emplace(
-        instance.recipe.empty() ? instance.vnnlib_path : std::to_string(row->index()), by_source.size());
-    if (is_new) by_source.emplace_back();
-    by_source[source->second].push_back(row);
+    Source*& source = by_name[instance.recipe.empty() ? instance.vnnlib_path : std::to_string(row->index())];
+    if (source == nullptr) {
+      source = &sources_.emplace_back();
+      source->epsilon = row->epsilon();
+      source->plan.emplace(hardware_.pool, [this, &instance, epsilon = row->epsilon()] {
+        return cache_.spec_of(instance, epsilon);
+      });
+    }
+    source->rows.push_back(row);
   }
-  auto plans = load_each(hardware_.pool, by_source.size(), [&](size_t i) {
-    return cache_.spec_of(instances_[by_source[i][0]->index()], by_source[i][0]->epsilon());
-  });
-  for (size_t i = 0; i < by_source.size(); ++i) {
+}
+
+bool Loader::wave_is_due() const {
+  return std::ranges::all_of(sources_,
+                             [&](const Source& source) { return context_.is_due(*source.plan, wave_turn_); });
+}
+
+void Loader::drop_wave() {
+  sources_.clear();
+  wave_.clear();
+}
+
+void Loader::end_wave(WaitingRows& waiting) {
+  for (std::deque<Source> sources = std::exchange(sources_, {}); Source& source : sources) {
+    std::erase_if(source.rows, [&](Row* row) {
+      if (!row->is_done() && row->epsilon() != source.epsilon) waiting.push(*row);
+      return row->is_done() || row->epsilon() != source.epsilon;
+    });
     try {
-      const std::shared_ptr<const SpecPlan> plan = plans[i].get();
-      for (Row* row : by_source[i]) row->open(plan);
+      const std::shared_ptr<const SpecPlan> plan = source.plan->get();
+      for (Row* row : source.rows) row->open(plan);
       if (!plan->origin() && waiting.wants(plan->path())) keep(plan);
     } catch (const InputError& fault) {
-      for (Row* row : by_source[i]) row->close(Row::Reason::kError, fault.what());
+      for (Row* row : source.rows) row->close(Row::Reason::kError, fault.what());
     }
   }
-  for (const Row* row : rows) {
+  for (const Row* row : std::exchange(wave_, {})) {
     const std::string& file = instances_[row->index()].vnnlib_path;
     if (waiting.wants(file)) continue;
     if (const auto kept = kept_.extract(file)) kept_bytes_ -= static_cast<double>(kept.mapped()->memory());
@@ -57,19 +61,25 @@ void Loader::open_rows(std::span<Row* const> rows, const WaitingRows& waiting) {
 void Loader::keep(const std::shared_ptr<const SpecPlan>& plan) {
   constexpr double kShare = 0.125;
   const double bytes = kept_bytes_ + static_cast<double>(plan->memory());
-  const bool fits = kept_.empty() || bytes < kShare * kMebibyte * static_cast<double>(options_.spec_memory);
+  const bool fits =
+      kept_.empty() || bytes < kShare * kMebibyte * static_cast<double>(context_.options.spec_memory);
   if (fits && kept_.try_emplace(plan->path(), plan).second) kept_bytes_ = bytes;
 }
 
 std::vector<ResidentModel*> Loader::load_models(std::span<ResidentModel* const> models) {
-  auto ensembles = load_each(hardware_.pool, models.size(), [&](size_t i) {
-    return std::make_unique<Ensemble>(cache_, models[i]->group().files, models[i]->open_plans(), options_,
-                                      models[i]->is_kept_off_device() ? Hardware{hardware_.pool} : hardware_);
-  });
+  std::deque<Task<std::unique_ptr<Ensemble>>> tasks;
+  for (const ResidentModel* model : models) {
+    tasks.emplace_back(hardware_.pool, [this, model] {
+      return std::make_unique<Ensemble>(cache_, model->group().files, model->open_plans(), context_.options,
+                                        model->is_kept_off_device() ? Hardware{hardware_.pool} : hardware_);
+    });
+  }
+  // No helper may use the device while this thread does.
+  for (Task<std::unique_ptr<Ensemble>>& task : tasks) task.wait();
   std::vector<ResidentModel*> left;
   for (size_t i = 0; i < models.size(); ++i) {
     try {
-      models[i]->load(ensembles[i].get());
+      models[i]->load(tasks[i].get());
     } catch (const InputError& fault) {
       models[i]->fail(fault);
     } catch (const OutOfDeviceMemory&) {

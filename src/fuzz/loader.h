@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <span>
 
 #include "fuzz/resident_model.h"
@@ -11,26 +12,44 @@ namespace harrow {
 /// the others go on.
 class Loader {
  public:
-  Loader(std::span<const Instance> instances, const Options& options, const Hardware& hardware)
-      : instances_(instances), options_(options), hardware_(hardware), cache_(options) {}
+  Loader(std::span<const Instance> instances, const Hardware& hardware, const SearchContext& context)
+      : instances_(instances), hardware_(hardware), context_(context), cache_(context.options) {}
 
   [[nodiscard]] const InputCache& cache() const { return cache_; }
 
-  /// Each file is read once, and kept if a row in `waiting` names it too and memory allows.
-  void open_rows(std::span<Row* const> rows, const WaitingRows& waiting);
+  /// Has the pool's helpers read the specs of a wave of rows, each file once. No other wave is being read.
+  void begin_wave(std::vector<Row*> rows);
+  /// The rows that are being read.
+  [[nodiscard]] std::span<Row* const> wave() const { return wave_; }
+  /// See SearchContext::is_due().
+  [[nodiscard]] bool wave_is_due() const;
+  /// Waits for the wave, and opens its rows. One whose radius has fallen meanwhile goes back to `waiting`. A
+  /// file is kept if a row there names it too and memory allows.
+  void end_wave(WaitingRows& waiting);
+  void drop_wave();
 
   /// Each has open rows, and is not loaded. Returns those that the device had no room for.
   [[nodiscard]] std::vector<ResidentModel*> load_models(std::span<ResidentModel* const> models);
 
  private:
+  /// The rows of a wave that have one spec.
+  struct Source {
+    std::vector<Row*> rows;
+    double epsilon;
+    std::optional<Task<std::shared_ptr<const SpecPlan>>> plan;
+  };
+
   void keep(const std::shared_ptr<const SpecPlan>& plan);
 
   std::span<const Instance> instances_;
-  const Options& options_;
   Hardware hardware_;
+  const SearchContext& context_;
   InputCache cache_;
   std::map<std::string, std::shared_ptr<const SpecPlan>> kept_;
   double kept_bytes_ = 0;
+  std::vector<Row*> wave_;
+  std::deque<Source> sources_;
+  std::int64_t wave_turn_ = 0;
 };
 
 }  // namespace harrow

@@ -34,17 +34,53 @@ void ResidentModel::add(Row& row) {
   rows_.push_back(&row);
   if (!too_slow_.empty()) return row.close(Row::Reason::kError, too_slow_);
   if (search_ && ensemble_->needs_reload_for(row.plan())) unload();
-  if (search_) bind(row);
+  if (search_) expect(row);
+}
+
+void ResidentModel::expect(Row& row) {
+  const auto work = [this, plan = row.shared_plan(), is_new = row.tally().engine.empty()] {
+    ensemble_->check_outputs_of(plan->spec());
+    return admit(plan, ensemble_->oracle(), context_.options, is_new);
+  };
+  arrivals_.emplace_back(row, context_.pool, work);
+  arrivals_turn_ = context_.chunks + 1;
+}
+
+void ResidentModel::take_arrivals() {
+  if (arrivals_.empty()) return;
+  for (std::list<Arrival> arrivals = std::exchange(arrivals_, {}); !arrivals.empty(); arrivals.pop_front()) {
+    if (arrivals.front().row.is_open()) bind(arrivals.front());
+  }
+  if (!search_->runs_on_device()) search_->replays().take_all();
+}
+
+bool ResidentModel::take_due() {
+  if (!search_) return false;
+  const bool have_come = !arrivals_.empty() && std::ranges::all_of(arrivals_, [&](const Arrival& arrival) {
+    return context_.is_due(arrival.admission, arrivals_turn_);
+  });
+  if (have_come) take_arrivals();
+  return search_->replays().take_due() || have_come;
+}
+
+bool ResidentModel::is_waiting() const {
+  return search_ && !(arrivals_.empty() && search_->replays().empty()) && !search_->has_work();
+}
+
+void ResidentModel::wait() {
+  arrivals_.empty() ? search_->replays().take_next() : take_arrivals();
 }
 
 void ResidentModel::drop_closed_rows() {
   std::erase_if(rows_, [](const Row* row) { return !row->is_open(); });
+  arrivals_.remove_if([](const Arrival& arrival) { return !arrival.row.is_open(); });
 }
 
 void ResidentModel::load(std::unique_ptr<Ensemble> ensemble) {
   WorkerOutput& output = context_.output;
   ensemble->verify();
-  const Domain domain = (*std::ranges::find_if(rows_, &Row::is_open))->domain_on(ensemble->model());
+  const Domain domain((*std::ranges::find_if(rows_, &Row::is_open))->shared_plan(), ensemble->model(),
+                      context_.options);
   Criterion criterion = ensemble->criterion(chosen_criterion(context_.options), context_.profiles);
   const int outputs = ensemble->engine().dimensions().outputs;
   if (!was_ever_loaded() && ensemble->model().categories.empty())
@@ -78,8 +114,9 @@ void ResidentModel::load(std::unique_ptr<Ensemble> ensemble) {
   }
   ensemble_ = std::move(ensemble);
   for (Row* row : rows_) {
-    if (row->is_open()) bind(*row);
+    if (row->is_open()) expect(*row);
   }
+  take_arrivals();
 }
 
 Coverage& ResidentModel::coverage_for(const Criterion& criterion, const Dimensions& dimensions) {
@@ -90,25 +127,29 @@ Coverage& ResidentModel::coverage_for(const Criterion& criterion, const Dimensio
   return first || alike ? group_.coverage : own_coverage_;
 }
 
-void ResidentModel::bind(Row& row) {
+void ResidentModel::bind(Arrival& arrival) {
+  Row& row = arrival.row;
   try {
-    ensemble_->check_outputs_of(row.plan().spec());
-    row.bind(ensemble_->oracle(), ensemble_->engine().name(), masking_, remark_of(ensemble_->remarks()));
+    row.bind(arrival.admission.get(), ensemble_->engine().name(), masking_, remark_of(ensemble_->remarks()));
   } catch (const InputError& fault) {
     row.close(Row::Reason::kError, message_of(fault, row.plan().path()));
   }
   if (!row.is_open()) return;
   context_.output.hashes.merge(cache_.hashes_of(row.plan().path()));
-  search_->add(row);
-  std::vector<Candidate> suspects;
+  std::vector<Candidate> candidates;
   for (const Floats& position : row.served() == 0 ? ensemble_->suspect_positions() : std::vector<Floats>())
-    suspects.push_back({&row, row.domain()->hull(), position, 0, "sample", {}, /*nonfinite=*/true});
-  confirm_candidates(std::move(suspects), ensemble_->oracle(), context_);
-  try_precedents(row, ensemble_->oracle(), context_);
+    candidates.push_back({&row, row.domain()->hull(), position, 0, "sample", {}, /*nonfinite=*/true});
+  std::ranges::move(take_precedents(row, context_), std::back_inserter(candidates));
+  search_->add(row, std::move(candidates));
 }
 
 void ResidentModel::unload() {
   if (search_) search_->settle();
+  release();
+}
+
+void ResidentModel::release() {
+  arrivals_.clear();
   search_.reset();
   kernel_.reset();
   ensemble_.reset();
@@ -119,9 +160,7 @@ void ResidentModel::fail(const InputError& fault) {
   for (Row* row : rows_) {
     if (row->is_open()) row->close(Row::Reason::kError, message_of(fault, row->plan().path()));
   }
-  search_.reset();
-  kernel_.reset();
-  ensemble_.reset();
+  release();
 }
 
 double ResidentModel::memory_for(double file_bytes) {
@@ -143,7 +182,7 @@ double ResidentModel::device_memory() const {
   const Pace& pace = search_->pace();
   constexpr double kTables = 3;  // a box's two bounds, and a seed
   const double spare = kTables * sizeof(float) * inputs_ * static_cast<double>(pace.spare_entries);
-  return file_bytes_ + pace.batches * (pace.lanes * pace.lane_bytes + spare);
+  return file_bytes_ + (lanes() + pace.fine_lanes()) * pace.lane_bytes + pace.batches * spare;
 }
 
 void ResidentModel::charge(double work) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -30,8 +31,22 @@ class ResidentModel {
   [[nodiscard]] ModelSearch* search() const { return search_.get(); }
   [[nodiscard]] bool was_ever_loaded() const { return inputs_ > 0; }
 
-  /// `row` is open. If it needs the model loaded in another way, that is unloaded.
+  /// `row` is open. If it needs the model loaded in another way, that is unloaded. On a model that is loaded,
+  /// the row is *arriving* until take_arrivals(), while the pool's helpers admit it.
   void add(Row& row);
+  /// Waits for the arriving rows, and begins their search.
+  void take_arrivals();
+
+  /// Takes in the arrivals and verdicts that are due. Returns whether there were any.
+  bool take_due();
+  /// Whether it has nothing to search before some of those have come; and a wait for the next.
+  [[nodiscard]] bool is_waiting() const;
+  void wait();
+  /// Whether its chunks leave the host's threads free for other work.
+  [[nodiscard]] bool keeps_device_busy() const {
+    return search_ && search_->runs_on_device() && search_->has_work();
+  }
+
   /// Forgets the rows that are no longer open.
   void drop_closed_rows();
 
@@ -64,7 +79,17 @@ class ResidentModel {
   void charge(double work);
 
  private:
-  void bind(Row& row);
+  struct Arrival {
+    Arrival(Row& own, ThreadPool& pool, std::function<Admission()> work)
+        : row(own), admission(pool, std::move(work)) {}
+
+    Row& row;
+    Task<Admission> admission;
+  };
+
+  void expect(Row& row);
+  void bind(Arrival& arrival);
+  void release();
   Coverage& coverage_for(const Criterion& criterion, const Dimensions& dimensions);
 
   RowGroup& group_;
@@ -84,6 +109,8 @@ class ResidentModel {
   std::unique_ptr<Ensemble> ensemble_;
   std::optional<kernel::Binding> kernel_;
   std::unique_ptr<ModelSearch> search_;
+  std::list<Arrival> arrivals_;
+  std::int64_t arrivals_turn_ = 0;  // see SearchContext::is_due()
 };
 
 /// The rows that name the same model files. They share seeds and coverage, also across ranks.

@@ -51,7 +51,7 @@ ResidentSet::ResidentSet(std::span<const Instance> instances, std::span<Row> row
                                                                           : limit_),
       saved_(rows, stream, kSavedShare * window_),
       pinned_(rows.size()),
-      loader_(instances, context.options, hardware),
+      loader_(instances, hardware, context),
       waiting_(instances) {
   std::map<std::string, int> numbers;
   std::vector<int> first_rows;
@@ -76,6 +76,7 @@ void ResidentSet::expect(std::vector<Row*> rows) {
     const int group = group_of_row_[row->index()];
     return std::pair(groups_[group].file_bytes, group);
   });
+  loader_.drop_wave();
   waiting_.clear();
   for (Row* row : rows) waiting_.push(*row);
   for (RowGroup& group : groups_) {
@@ -99,7 +100,8 @@ double ResidentSet::room_for_rows() const {
   constexpr double kRowsPerLane = 1.25;
   double lacking = 0;
   for (const ResidentModel* model : active_)
-    lacking += kRowsPerLane * model->lanes() - static_cast<double>(model->rows().size());
+    lacking += kRowsPerLane * model->lanes() -
+               static_cast<double>(std::ranges::count_if(model->rows(), &Row::wants_lanes));
   const double memory = row_memory();
   return std::min(limit_ - memory, std::max(window_ - memory, lacking * sample_bytes_));
 }
@@ -133,7 +135,15 @@ std::vector<Row*> ResidentSet::take_wave(double room) {
   });
 }
 
-bool ResidentSet::open_wave() {
+bool ResidentSet::open_wave(bool may_overlap) {
+  if (!is_reading() && !begin_wave()) return false;
+  if (!may_overlap || std::ranges::none_of(active_, &ResidentModel::keeps_device_busy) ||
+      loader_.wave_is_due())
+    end_wave();
+  return true;
+}
+
+bool ResidentSet::begin_wave() {
   const double room = waiting_.empty() ? 0 : room_for_rows();
   context_.open_share = 1;
   if (room <= 0 && !waiting_.empty()) {
@@ -141,23 +151,31 @@ bool ResidentSet::open_wave() {
     for (const ResidentModel* model : active_) open += static_cast<double>(model->rows().size());
     context_.open_share = open / (open + static_cast<double>(waiting_.size()));
   }
-  if (room <= 0) return false;
-  std::vector<Row*> wave = take_wave(room);
+  if (room > 0) loader_.begin_wave(take_wave(room));
+  return is_reading();
+}
+
+void ResidentSet::end_wave() {
+  const std::vector<Row*> wave(loader_.wave().begin(), loader_.wave().end());
   std::set<int> touched;
   for (const Row* row : wave) touched.insert(group_of_row_[row->index()]);
-  std::erase_if(wave, [](const Row* row) { return row->is_done(); });
-  loader_.open_rows(wave, waiting_);
+  for (ResidentModel* model : active_) model->take_arrivals();  // those of the wave before
+  loader_.end_wave(waiting_);
   std::vector<ResidentModel*> unloaded;
   for (Row* row : wave) {
     if (row->is_open()) place(*row, unloaded);
   }
   std::erase_if(unloaded, [](const ResidentModel* model) { return model->open_plans().empty(); });
   models_.load(unloaded, nullptr);
+  for (const int group : touched) {
+    for (auto& [binding, model] : groups_[group].bindings) {
+      if (!model.keeps_device_busy()) model.take_arrivals();
+    }
+  }
   for (Row* row : wave) saved_.take_up(*row);
   for (const int group : touched) {
     for (auto& [binding, model] : groups_[group].bindings) forget_closed(model);
   }
-  return true;
 }
 
 /// Puts a row that has just been opened with its model. A model is loaded at once only the first time, for
@@ -179,7 +197,7 @@ ResidentModel& ResidentSet::next_to_serve() const {
   constexpr double kWorkPerLoad = 10;
   return **std::ranges::min_element(active_, {}, [](const ResidentModel* model) {
     const double delay = kWorkPerLoad * model->loading_work() / static_cast<double>(model->rows().size());
-    return model->served() + (model->search() != nullptr ? 0 : delay);
+    return std::pair(model->is_waiting(), model->served() + (model->search() != nullptr ? 0 : delay));
   });
 }
 
@@ -245,8 +263,8 @@ void ResidentSet::suspend_served_rows(ResidentModel& model, ModelSearch& search)
     const bool is_alone = active_.size() == 1 && model.rows().size() == 1;
     if ((excess <= 0 || is_alone) && (round_of(*row) <= round || pinned_[row->index()])) continue;
     const Effort& effort = row->priority().effort;
-    if ((effort.granted > 0 && effort.taken == 0) || row->has_urgent_mail() ||
-        std::ranges::binary_search(busy, row))
+    if ((effort.granted > 0 && effort.taken == 0) || row->has_urgent_mail() || row->doubt() ||
+        search.replays().has(*row) || std::ranges::binary_search(busy, row))
       continue;
     leaving.push_back(row);
     excess -= row->memory();
@@ -270,7 +288,10 @@ void ResidentSet::forget_closed(ResidentModel& model) {
   if (waiting_.size() > waited && model.search() != nullptr) model.search()->drop_closed_rows();
   model.drop_closed_rows();
   if (!model.rows().empty()) return;
-  if (!waiting_.wants(model.group().path)) model.unload();
+  const auto needs_it = [&](const Row* row) {
+    return &groups_[group_of_row_[row->index()]] == &model.group();
+  };
+  if (!waiting_.wants(model.group().path) && std::ranges::none_of(loader_.wave(), needs_it)) model.unload();
   std::erase(active_, &model);
 }
 

@@ -29,12 +29,15 @@ class ResidentSet {
   /// Makes `rows` the ones to open, and forgets those that have been closed meanwhile.
   void expect(std::vector<Row*> rows);
 
-  /// Opens the next few rows and loads their models. Returns false if none waits or fits.
-  bool open_wave();
+  /// Opens the next few rows and loads their models. Returns false if none waits or fits. If it `may_overlap`
+  /// with the search and a device is busy, it leaves the reading to other threads, and a later call opens the
+  /// rows.
+  bool open_wave(bool may_overlap);
+  [[nodiscard]] bool is_reading() const { return !loader_.wave().empty(); }
 
   /// The active model whose turn it is; there must be one. Every row gets work by its priority. A model that
   /// is not loaded waits until it is so far behind that loading it costs little beside the work that it is
-  /// owed.
+  /// owed. One that waits for other threads comes last.
   [[nodiscard]] ResidentModel& next_to_serve() const;
 
   /// Counts the `work` of a chunk. Now and then it ranks the rows of all models by their gaps.
@@ -46,10 +49,12 @@ class ResidentSet {
   /// After `model` has been served: lets the rows that have had their turn make room for those that wait, and
   /// forgets what is no longer open.
   void end_turn(ResidentModel& model);
+  void forget_closed(ResidentModel& model);
 
  private:
   void place(Row& row, std::vector<ResidentModel*>& unloaded);
-  void forget_closed(ResidentModel& model);
+  bool begin_wave();
+  void end_wave();
   [[nodiscard]] double row_memory() const;
   [[nodiscard]] double room_for_rows() const;
   std::vector<Row*> take_wave(double room);

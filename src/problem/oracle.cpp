@@ -92,8 +92,11 @@ Oracle::Verdict Oracle::examine_nonfinite(const Domain& domain, std::span<const 
 Oracle::Verdict Oracle::replay_on_all(const SpecPlan& plan, std::span<const Tensor> inputs,
                                       const Box* box) const {
   Verdict verdict{.replay = replay_on(members_.front(), plan.spec(), inputs, box)};
-  if (const Judgement& judgement = verdict.replay.judgement; !judgement.holds)
-    return {fmt::format("it does not meet {} (margin {:.6g})", plan.path().string(), judgement.margin)};
+  if (const Judgement& judgement = verdict.replay.judgement; !judgement.holds) {
+    verdict.fault =
+        fmt::format("it does not meet {} (margin {:.6g})", plan.path().string(), judgement.margin);
+    return verdict;
+  }
   std::vector<std::vector<double>> outputs = {flatten(verdict.replay.outputs)};
   for (const Member& member : members().subspan(1)) {
     const Replay theirs = replay_on(member, plan.spec(), inputs, box);

@@ -12,7 +12,7 @@
 namespace harrow {
 
 /// The only judge of findings, in a run and after it. It replays a point alone in ONNX Runtime, and evaluates
-/// the whole formula.
+/// the whole formula. Threads may share it.
 class Oracle {
  public:
   struct Member {
@@ -48,7 +48,7 @@ class Oracle {
   struct Verdict {
     /// Why the candidate is no finding; empty if it is one.
     std::string fault;
-    /// On the row's own model.
+    /// On the row's own model. A fault of another kind leaves it empty.
     Replay replay;
     /// The targets that it reaches, if the spec has any.
     std::vector<std::int64_t> targets;

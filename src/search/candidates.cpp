@@ -9,54 +9,6 @@ namespace harrow {
 
 namespace {
 
-void hand_over(const Candidate& candidate, Finding finding, Oracle::Replay replay, const Oracle& oracle,
-               SearchContext& context) {
-  Row& row = *candidate.row;
-  row.note_evaluations(0);  // that of its centre
-  finding.row = row.tally().row;
-  finding.mutator = candidate.mutator;
-  complete(finding, std::move(replay), *row.domain(), oracle, candidate.transform, context.options);
-  finding.evaluations = row.tally().evaluations;
-  context.output.findings.push_back(std::move(finding));
-}
-
-void confirm(const Candidate& candidate, const Oracle& oracle, SearchContext& context) {
-  Row& row = *candidate.row;
-  if (!row.is_open() || (candidate.nonfinite && row.has_nonfinite())) return;
-  const bool is_surplus = row.has_enough();
-  if (is_surplus && !row.is_deeper(candidate.margin)) return;
-  const Domain& domain = *row.domain();
-  Finding finding{.inputs = oracle.inputs_at(candidate.point.empty()
-                                                 ? domain.exact_point(*candidate.box, *candidate.position,
-                                                                      oracle.model().input_types)
-                                                 : candidate.point)};
-  const std::uint64_t id = finding.id = finding_id(row.tally().row, finding.inputs);
-  if (row.has_finding(id)) return;
-  Oracle::Verdict verdict = oracle.examine(domain, finding.inputs, candidate.transform);
-  if (verdict.fault.empty()) {  // even an infinity may meet the spec
-    const auto findings_for = [&](std::int64_t target) { return row.findings_for(target); };
-    const std::int64_t target = finding.target =
-        verdict.targets.empty() ? kNoTarget : std::ranges::min(verdict.targets, {}, findings_for);
-    if (!is_surplus && findings_for(target) >= context.options.per_spec) return;
-    finding.kind = is_surplus ? kWorst : kViolation;
-    row.note_depth(candidate.margin);
-    hand_over(candidate, std::move(finding), std::move(verdict.replay), oracle, context);
-    if (is_surplus) return;
-    const Finding& stored = context.output.findings.back();
-    row.note_finding(id, target, stored.epsilon);
-    if (row.is_narrowed() && !row.is_done()) row.precedents() = {stored};
-    return;
-  }
-  if (is_surplus) return row.note_depth(candidate.margin);
-  if (!candidate.nonfinite) row.note_failed_replay(candidate.margin);
-  if (!candidate.nonfinite && !row.wants_nonfinite()) return;
-  verdict = oracle.examine_nonfinite(domain, finding.inputs, candidate.transform);
-  if (!verdict.fault.empty()) return;
-  finding.kind = kNonfinite;
-  hand_over(candidate, std::move(finding), std::move(verdict.replay), oracle, context);
-  row.note_nonfinite();
-}
-
 /// Toward the disjunct that `finding` has met, and from the nearest point of that one's box.
 Seed seed_of(const Finding& finding, const Row& row, const char* origin) {
   constexpr std::int64_t kMostLookups = 4096;
@@ -84,33 +36,82 @@ Seed seed_of(const Finding& finding, const Row& row, const char* origin) {
 
 }  // namespace
 
-void confirm_candidates(std::vector<Candidate> candidates, const Oracle& oracle, SearchContext& context) {
-  std::ranges::stable_sort(candidates, std::greater(), &Candidate::margin);  // the deepest fill the quota
-  for (const Candidate& candidate : candidates) confirm(candidate, oracle, context);
+bool is_wanted(const Candidate& candidate) {
+  const Row& row = *candidate.row;
+  if (candidate.nonfinite && row.has_nonfinite()) return false;
+  return !row.has_enough() || row.is_deeper(candidate.margin);
 }
 
-void try_precedents(Row& row, const Oracle& oracle, SearchContext& context) {
+Examination examine(const Candidate& candidate, std::int64_t row, const Domain& domain, const Oracle& oracle,
+                    const Options& options, const std::function<bool(std::uint64_t id)>& is_known) {
+  Finding finding{.inputs = oracle.inputs_at(candidate.point.empty()
+                                                 ? domain.exact_point(*candidate.box, *candidate.position,
+                                                                      oracle.model().input_types)
+                                                 : candidate.point)};
+  const std::uint64_t id = finding.id = finding_id(row, finding.inputs);
+  if (is_known(id)) return {id};
+  Oracle::Verdict verdict = oracle.examine(domain, finding.inputs, candidate.transform);
+  finding.kind = verdict.fault.empty() ? kViolation : kNonfinite;  // even an infinity may meet the spec
+  if (!verdict.fault.empty() && (candidate.nonfinite || !all_finite(flatten(verdict.replay.outputs))))
+    verdict = oracle.examine_nonfinite(domain, finding.inputs, candidate.transform);
+  if (!verdict.fault.empty()) return {id};
+  finding.row = row;
+  finding.mutator = candidate.mutator;
+  complete(finding, std::move(verdict.replay), domain, oracle, candidate.transform, options);
+  return {id, std::move(finding), std::move(verdict.targets)};
+}
+
+std::optional<Finding> note_examination(const Candidate& candidate, Examination examination,
+                                        const Options& options) {
+  Row& row = *candidate.row;
+  if (row.has_finding(examination.id)) return std::nullopt;
+  std::optional<Finding> finding = std::move(examination.finding);
+  const bool is_surplus = row.has_enough();
+  if (!finding || finding->kind == kNonfinite) {
+    if (is_surplus) row.note_depth(candidate.margin);
+    if (!is_surplus && !candidate.nonfinite) row.note_failed_replay(candidate.margin);
+    if (!finding || is_surplus || row.has_nonfinite()) return std::nullopt;
+    row.note_evaluations(0);  // that of its centre
+    row.note_nonfinite();
+    return finding;
+  }
+  const auto findings_for = [&](std::int64_t target) { return row.findings_for(target); };
+  finding->target =
+      examination.targets.empty() ? kNoTarget : std::ranges::min(examination.targets, {}, findings_for);
+  if (!is_surplus && findings_for(finding->target) >= options.per_spec) return std::nullopt;
+  row.note_evaluations(0);
+  row.note_depth(candidate.margin);
+  if (is_surplus) {
+    finding->kind = kWorst;
+    return finding;
+  }
+  row.note_finding(finding->id, finding->target, finding->epsilon);
+  if (row.is_narrowed() && !row.is_done()) row.precedents() = {*finding};
+  return finding;
+}
+
+std::vector<Candidate> take_precedents(Row& row, const SearchContext& context) {
   constexpr const char* kEarlier = "earlier";
   constexpr size_t kMostStarts = 4;
+  std::vector<Candidate> candidates;
   const bool is_new = row.priority().effort.granted == 0 && row.evaluations_since_opened() == 0;
   if (context.earlier_findings && is_new) {
     for (const Finding& finding : context.earlier_findings(row.index())) {
       std::vector<double> point = flatten(finding.inputs);
-      if (!row.is_open() || point.size() != row.plan().spec().inputs || !all_finite(point)) continue;
+      if (point.size() != row.plan().spec().inputs || !all_finite(point)) continue;
       if (row.inbox().size() < kMostStarts)
         row.inbox().insert(row.inbox().begin(), seed_of(finding, row, kEarlier));
-      confirm({.row = &row,
-               .margin = MarginFunction::kUnreachable,
-               .mutator = kEarlier,
-               .transform = transform_of(finding),
-               .nonfinite = finding.kind == kNonfinite,
-               .point = std::move(point)},
-              oracle, context);
+      candidates.push_back({.row = &row,
+                            .margin = MarginFunction::kUnreachable,
+                            .mutator = kEarlier,
+                            .transform = transform_of(finding),
+                            .nonfinite = finding.kind == kNonfinite,
+                            .point = std::move(point)});
     }
   }
-  if (!row.is_open()) return;
   for (const Finding& finding : std::exchange(row.precedents(), {}))
     row.inbox().push_back(seed_of(finding, row, "wider"));
+  return candidates;
 }
 
 }  // namespace harrow

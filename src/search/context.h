@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -12,7 +13,7 @@
 #include "search/techniques.h"
 #include "stepper/stepper.h"
 #include "support/random.h"
-#include "support/thread_pool.h"
+#include "support/task.h"
 
 namespace harrow {
 
@@ -60,6 +61,17 @@ struct SearchContext {
   YieldTable yields;
   /// It may be null.
   EarlierFindings earlier_findings;
+  /// The chunks that have been started, of all models.
+  std::int64_t chunks = 0;
+  /// How many open rows each spec file has.
+  std::map<std::string, int> rows_of_spec;
+
+  /// Whether a search that has other things to do takes in `task` now. It does so as soon as that costs no
+  /// wait. But a run that must repeat does so when `chunks` has reached `turn`, and then waits if need be.
+  template <typename Result>
+  [[nodiscard]] bool is_due(const Task<Result>& task, std::int64_t turn) const {
+    return counts_work(options) ? chunks >= turn : !task.is_pending();
+  }
 
   /// The threads that batches are sized for. Under a budget in evaluations that is a fixed number, so that
   /// the findings do not depend on the machine.

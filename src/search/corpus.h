@@ -21,14 +21,12 @@ struct Seed {
   float energy = 0;
   /// It was kept for bringing new coverage.
   bool novel = false;
-  /// For a seed in an inbox: the mutator that a finding from it records.
+  /// For a seed in an inbox, or in doubt: the mutator that a finding from it records.
   const char* origin = "import";
   /// Of the image. The position lies in the box that goes with it.
   Transform transform;
   /// 1 less its distance from its class's critical neurons.
   float closeness = 1;
-  /// For a seed in an inbox: its margin comes from a coarse chunk, and is too thin to trust.
-  bool doubtful = false;
   /// For an elite: a number that the seeds which descend from one start share, and the episodes from it since
   /// it last gained much.
   std::int64_t lineage = 0;

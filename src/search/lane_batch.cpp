@@ -21,13 +21,13 @@ LaneBatch::LaneBatch(const Shared& model, std::unique_ptr<Stepper> stepper, cons
   std::iota(idle_.begin(), idle_.end(), 0);
 }
 
-void LaneBatch::drop_closed_rows() {
-  const auto is_closed = [&](int lane) {
-    return episodes_[lane].row != nullptr && !episodes_[lane].row->is_open();
+void LaneBatch::free_unwanted_lanes() {
+  const auto is_unwanted = [&](int lane) {
+    return episodes_[lane].row != nullptr && !episodes_[lane].row->wants_lanes();
   };
-  std::erase_if(polishing_, [&](const Hit& hit) { return is_closed(hit.lane); });
+  std::erase_if(polishing_, [&](const Hit& hit) { return is_unwanted(hit.lane); });
   for (int lane = 0; lane < lanes_.count(); ++lane) {
-    if (!is_closed(lane)) continue;
+    if (!is_unwanted(lane)) continue;
     episodes_[lane] = {};
     idle_.push_back(lane);
   }
@@ -39,12 +39,13 @@ void LaneBatch::list_rows(std::vector<const Row*>& rows) const {
   }
 }
 
-int LaneBatch::launch(std::span<Row* const> open) {
+int LaneBatch::launch(const Demand& demand) {
   SearchContext& context = model_.context;
   constexpr size_t kSpareEntries = 64;
   constexpr size_t kSpareFloats = 1 << 20;
   lanes_.trim_tables(std::max(pace_.spare_entries, std::min(kSpareEntries, kSpareFloats / lanes_.inputs)));
-  const Refill refill{idle_, open, episodes_, lanes_, pace_, model_.engine, context.random, context.pool};
+  const Refill refill{idle_,         demand.rows,    episodes_,    lanes_,       pace_,
+                      model_.engine, context.random, context.pool, demand.doubts};
   const Chunk chunk = model_.strategy.refill(refill);
 
   lanes_.fresh.clear();
@@ -65,6 +66,11 @@ int LaneBatch::launch(std::span<Row* const> open) {
   if (has_limits_beyond_boxes(context.options)) {
     for (const int lane : lanes_.fresh)
       apply_quality_limits(episodes_[lane], lanes_, lanes_.all[lane], chunk.gradients, model_.types);
+  }
+  for (const int lane : idle_) {  // a step needs a box, so a lane that has never had one copies another
+    if (!chunk.gradients || lanes_.all[lane].box != kNoEntry) continue;
+    lanes_.all[lane] = lanes_.all[lanes_.fresh.at(0)];
+    lanes_.fresh.push_back(lane);
   }
   stepper_->launch(lanes_, chunk, model_.coverage);
   running_ = chunk;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "search/candidates.h"
-#include "search/strategies/strategy.h"
+#include "search/demand.h"
 #include "stepper/stepper.h"
 
 namespace harrow {
@@ -31,10 +31,10 @@ class LaneBatch {
 
   LaneBatch(const Shared& model, std::unique_ptr<Stepper> stepper, const Pace& pace);
 
-  [[nodiscard]] bool is_running() const { return running_.has_value(); }
+  [[nodiscard]] bool has_episodes() const { return idle_.size() < episodes_.size(); }
 
-  /// Starts an episode of one of the `open` rows in each idle lane, and then a chunk. Returns its steps.
-  int launch(std::span<Row* const> open);
+  /// Starts episodes in the idle lanes, and then a chunk. Returns its steps.
+  int launch(const Demand& demand);
   /// Waits for that chunk, and takes it in.
   void collect(Harvest& harvest);
 
@@ -48,8 +48,8 @@ class LaneBatch {
   /// Adds the row of each episode that is under way.
   void list_rows(std::vector<const Row*>& rows) const;
 
-  /// Frees the lanes of the rows that are no longer open.
-  void drop_closed_rows();
+  /// Ends the episodes of the rows that no longer want lanes.
+  void free_unwanted_lanes();
 
  private:
   /// A lane whose points are to be read.

@@ -30,32 +30,63 @@ std::unique_ptr<Stepper> ModelSearch::new_stepper() const {
       {context_.planned_threads(), context_.options.batch, context_.device_bytes, bytes_, kernel_});
 }
 
+void ModelSearch::add(Row& row, std::vector<Candidate> candidates) {
+  unprobed_.push_back(&row);
+  replays_.offer(std::move(candidates));
+}
+
+bool ModelSearch::has_work() const {
+  return std::ranges::any_of(open_, &Row::wants_lanes) || std::ranges::any_of(unprobed_, &Row::wants_lanes);
+}
+
+std::vector<LaneBatch*> ModelSearch::batches() const {
+  std::vector<LaneBatch*> all;
+  for (const auto* some : {&idle_, &running_}) {
+    for (const std::unique_ptr<LaneBatch>& batch : *some) all.push_back(batch.get());
+  }
+  if (fine_) all.push_back(fine_.get());
+  return all;
+}
+
 void ModelSearch::drop_closed_rows() {
   drop_closed(unprobed_);
-  if (!drop_closed(open_)) return;
-  for (const auto* batches : {&idle_, &running_}) {
-    for (const std::unique_ptr<LaneBatch>& batch : *batches) batch->drop_closed_rows();
-  }
+  if (!drop_closed(open_) && replays_.empty()) return;
+  for (LaneBatch* batch : batches()) batch->free_unwanted_lanes();
 }
 
 double ModelSearch::launch() {
-  double probing = 0;
-  drop_closed(unprobed_);
-  for (const size_t before = open_.size();
-       !unprobed_.empty() && std::cmp_less(open_.size() - before, pace_.lanes);)
-    probing += probe();
+  const double probing = probe_new_rows();
   drop_closed_rows();
-  if (open_.empty()) return probing;
+  const auto [demand, fine_demand] = divide_demand(open_, *strategy_, pace_);
+  if (demand.rows.empty()) return probing;
   std::unique_ptr<LaneBatch> batch = take_idle_batch();
+  const int steps = launch_on(*batch, demand);
+  running_.push_back(std::move(batch));
+  ++context_.chunks;
+  return probing + steps * model_.engine.work(pace_.lanes) + launch_fine_batch(fine_demand);
+}
+
+int ModelSearch::launch_on(LaneBatch& batch, const Demand& demand) {
   try {
-    const int steps = batch->launch(open_);
-    running_.push_back(std::move(batch));
-    return probing + steps * model_.engine.work(pace_.lanes);
+    return batch.launch(demand);
   } catch (const OutOfDeviceMemory&) {
-    batch->settle(harvest_);
+    batch.settle(harvest_);
     confirm();
     throw;
   }
+}
+
+double ModelSearch::launch_fine_batch(const Demand& demand) {
+  if (fine_escort_ != nullptr || (demand.empty() && !(fine_ && fine_->has_episodes()))) return 0;
+  Pace pace = pace_;
+  pace.lanes = pace_.fine_lanes();
+  pace.tensor_cores = false;
+  std::unique_ptr<LaneBatch> batch =
+      fine_ ? std::move(fine_) : std::make_unique<LaneBatch>(model_, new_stepper(), pace);
+  const int steps = launch_on(*batch, demand);
+  fine_ = std::move(batch);
+  fine_escort_ = running_.back().get();
+  return steps * model_.engine.work(pace.lanes);
 }
 
 std::unique_ptr<LaneBatch> ModelSearch::take_idle_batch() {
@@ -80,14 +111,30 @@ std::unique_ptr<LaneBatch> ModelSearch::take_idle_batch() {
   return batch;
 }
 
-/// Evaluates the centres of some rows that are new. That ranks their disjuncts, and is a candidate too.
-double ModelSearch::probe() {
+/// As many as a batch has lanes.
+double ModelSearch::probe_new_rows() {
+  drop_closed(unprobed_);
+  const auto resting = std::ranges::stable_partition(unprobed_, &Row::wants_lanes);
+  const size_t most = points_per_pass(
+      model_.engine, halvings_ > 0 ? pace_.lanes : model_.engine.natural_batch(context_.planned_threads()));
+  double work = 0;
+  for (size_t left = unprobed_.size() - resting.size(), done = 0;
+       left > 0 && std::cmp_less(done, pace_.lanes);) {
+    const size_t count = std::min(left, most);
+    work += probe(std::span(unprobed_).first(count));
+    unprobed_.erase(unprobed_.begin(), unprobed_.begin() + static_cast<std::ptrdiff_t>(count));
+    left -= count;
+    done += count;
+    confirm();
+  }
+  return work;
+}
+
+/// Evaluates the centres of rows that are new. That ranks their disjuncts, and is a candidate too.
+double ModelSearch::probe(std::span<Row* const> rows) {
   Engine& engine = model_.engine;
   const auto inputs = static_cast<size_t>(engine.dimensions().inputs);
   const auto outputs = static_cast<size_t>(engine.dimensions().outputs);
-  const size_t most =
-      points_per_pass(engine, halvings_ > 0 ? pace_.lanes : engine.natural_batch(context_.planned_threads()));
-  const std::span<Row* const> rows = std::span(unprobed_).first(std::min(unprobed_.size(), most));
   std::vector<float> centres;
   for (const Row* row : rows) {
     std::ranges::copy(point_in(*row->domain()->hull(), *row->domain()->centre()),
@@ -101,8 +148,6 @@ double ModelSearch::probe() {
               std::span(results).subspan(i * outputs, outputs));
   }
   open_.insert(open_.end(), rows.begin(), rows.end());
-  unprobed_.erase(unprobed_.begin(), unprobed_.begin() + count);
-  confirm();
   return engine.work(count);
 }
 
@@ -145,21 +190,37 @@ void ModelSearch::probe_one(Row& row, std::span<const float> centre, std::span<c
 
 void ModelSearch::collect() {
   if (running_.empty()) return;
+  if (running_.front().get() == fine_escort_) {
+    fine_escort_ = nullptr;
+    std::unique_ptr<LaneBatch> fine = std::move(fine_);
+    collect_from(*fine);
+    fine_ = std::move(fine);
+  }
   std::unique_ptr<LaneBatch> batch = std::move(running_.front());
   running_.pop_front();
-  try {
-    batch->collect(harvest_);
-  } catch (const OutOfDeviceMemory&) {
-    batch->settle(harvest_);
-    confirm();
-    throw;
-  }
+  collect_from(*batch);
   idle_.push_back(std::move(batch));
   confirm();
 }
 
+void ModelSearch::collect_from(LaneBatch& batch) {
+  try {
+    batch.collect(harvest_);
+  } catch (const OutOfDeviceMemory&) {
+    batch.settle(harvest_);
+    confirm();
+    throw;
+  }
+}
+
 void ModelSearch::confirm() {
-  confirm_candidates(std::exchange(harvest_.candidates, {}), oracle_, context_);
+  replays_.offer(std::exchange(harvest_.candidates, {}));
+  if (!runs_on_device()) replays_.take_all();
+}
+
+bool ModelSearch::outlasts_replays(Row& row) {
+  while (replays_.has(row)) replays_.take_next();
+  return row.is_open();
 }
 
 std::vector<RowSeed> ModelSearch::take_seeds() {
@@ -168,9 +229,7 @@ std::vector<RowSeed> ModelSearch::take_seeds() {
 
 std::vector<const Row*> ModelSearch::rows_in_lanes() const {
   std::vector<const Row*> rows;
-  for (const auto* batches : {&idle_, &running_}) {
-    for (const std::unique_ptr<LaneBatch>& batch : *batches) batch->list_rows(rows);
-  }
+  for (const LaneBatch* batch : batches()) batch->list_rows(rows);
   std::ranges::sort(rows);
   return rows;
 }
@@ -178,25 +237,24 @@ std::vector<const Row*> ModelSearch::rows_in_lanes() const {
 void ModelSearch::close_finished_rows() {
   for (const std::vector<Row*>* rows : {&open_, &unprobed_}) {
     for (Row* row : *rows) {
-      if (!row->is_open()) continue;
+      if (!row->wants_lanes()) continue;
       row->note_turn();
       const std::string exhaustion = strategy_->exhaustion(*row);
       const bool reached = row->plan().has_targets() && !context_.options.keep_going && row->has_enough();
-      if (reached || !exhaustion.empty()) row->close(Row::Reason::kFinished, exhaustion);
+      if ((reached || !exhaustion.empty()) && outlasts_replays(*row))
+        row->close(Row::Reason::kFinished, exhaustion);
     }
   }
   close_spent_rows();
 }
 
 void ModelSearch::close_spent_rows() {
-  const auto is_spent = [](const Row& row) { return row.is_open() && row.has_spent_budget(); };
-  for (const auto* batches : {&idle_, &running_}) {
-    for (const std::unique_ptr<LaneBatch>& batch : *batches) batch->offer_unfinished_hits(is_spent, harvest_);
-  }
+  const auto is_spent = [](const Row& row) { return row.wants_lanes() && row.has_spent_budget(); };
+  for (const LaneBatch* batch : batches()) batch->offer_unfinished_hits(is_spent, harvest_);
   confirm();
   for (const std::vector<Row*>* rows : {&open_, &unprobed_}) {
     for (Row* row : *rows) {
-      if (is_spent(*row)) row->close_for_budget();
+      if (is_spent(*row) && outlasts_replays(*row)) row->close_for_budget();
     }
   }
 }
@@ -208,13 +266,15 @@ void ModelSearch::settle() {
     } catch (const OutOfDeviceMemory&) {  // NOLINT(bugprone-empty-catch): the next launch() meets it again
     }
   }
-  for (const std::unique_ptr<LaneBatch>& batch : idle_) batch->settle(harvest_);
+  for (LaneBatch* batch : batches()) batch->settle(harvest_);
   confirm();
+  replays_.take_all();
 }
 
 void ModelSearch::halve_batch() {
   settle();
   idle_.clear();
+  fine_.reset();
   pace_.lanes /= 2;
   ++halvings_;
   context_.output.notices.push_back(fmt::format("{}: out of device memory; going on with a batch of {}",

@@ -5,10 +5,14 @@
 #include <vector>
 
 #include "search/lane_batch.h"
+#include "search/replay_queue.h"
 
 namespace harrow {
 
 /// The loop, for one loaded model: select, mutate, execute, feed back, confirm. Its rows share its batches.
+///
+/// Where a device runs the chunks, the host's other threads confirm candidates meanwhile. Where the host's
+/// threads run them, none is to spare, so all confirm together between chunks.
 class ModelSearch {
  public:
   /// The arguments must outlive it.
@@ -16,23 +20,28 @@ class ModelSearch {
   ModelSearch(const Oracle& oracle, Engine& engine, Coverage& coverage, SearchContext& context,
               double bytes = 0, const kernel::Binding* kernel = nullptr);
 
-  /// `row` is bound to this model, and must stay where it is.
-  void add(Row& row) { unprobed_.push_back(&row); }
+  /// `row` is bound to this model, and must stay where it is. The oracle gets its `candidates` first.
+  void add(Row& row, std::vector<Candidate> candidates = {});
 
-  /// Forgets the rows that are no longer open, and their episodes. launch() does this too; call it before
-  /// such a row is opened again.
+  /// Forgets the rows that are no longer open, and the episodes of those and of the resting ones. launch()
+  /// does this too; call it before such a row is opened again.
   void drop_closed_rows();
 
   [[nodiscard]] const Pace& pace() const { return pace_; }
+  [[nodiscard]] bool runs_on_device() const { return pace_.in_flight > 1; }
+  /// Whether some row wants lanes.
+  [[nodiscard]] bool has_work() const;
   /// No chunk can start before one has been collected.
   [[nodiscard]] bool is_full() const { return std::ssize(running_) >= pace_.batches; }
 
-  /// Starts one chunk, unless no row is open, and returns its work. Like collect(), it may throw
+  /// Starts one chunk, unless no row wants lanes, and returns its work. Like collect(), it may throw
   /// OutOfDeviceMemory; that costs one batch its episodes, and the search can go on.
   double launch();
 
-  /// Takes in the oldest chunk that runs, if any does, and replays its candidates.
+  /// Takes in the oldest chunk that runs, if any does, and puts its candidates to the oracle.
   void collect();
+
+  [[nodiscard]] ReplayQueue& replays() { return replays_; }
 
   /// Collects all chunks, and confirms all hits, also those that were still gaining margin.
   void settle();
@@ -48,18 +57,25 @@ class ModelSearch {
   [[nodiscard]] std::vector<const Row*> rows_in_lanes() const;
 
   /// Ends a turn. Closes the rows that have reached all their targets or have nothing left to try, and the
-  /// spent ones.
+  /// spent ones. A resting row is left to the oracle.
   void close_finished_rows();
   /// Closes those that have had a budget of their own, once the oracle has seen the hits that they were
   /// polishing.
   void close_spent_rows();
 
  private:
-  double probe();
+  double probe(std::span<Row* const> rows);
+  double probe_new_rows();
   void probe_one(Row& row, std::span<const float> centre, std::span<const float> outputs);
   [[nodiscard]] std::unique_ptr<Stepper> new_stepper() const;
   std::unique_ptr<LaneBatch> take_idle_batch();
+  [[nodiscard]] std::vector<LaneBatch*> batches() const;
+  int launch_on(LaneBatch& batch, const Demand& demand);
+  void collect_from(LaneBatch& batch);
+  double launch_fine_batch(const Demand& demand);
   void confirm();
+  /// Waits for the oracle to end with `row`. Returns whether that is still open.
+  bool outlasts_replays(Row& row);
 
   const Oracle& oracle_;
   SearchContext& context_;
@@ -69,12 +85,17 @@ class ModelSearch {
   LaneBatch::Shared model_;
   std::vector<Row*> unprobed_, open_;
   Harvest harvest_;
+  ReplayQueue replays_{oracle_, context_};
 
   /// The stepper's, and from the first chunk on what the strategy makes of that.
   Pace pace_;
   bool pace_is_settled_ = false;
   int halvings_ = 0;
   std::deque<std::unique_ptr<LaneBatch>> idle_, running_;  // oldest first
+  /// A small batch in float32, so that the others can stay coarse. Its chunk begins and is collected with
+  /// that of `fine_escort_`. Null until it is needed.
+  std::unique_ptr<LaneBatch> fine_;
+  const LaneBatch* fine_escort_ = nullptr;
 };
 
 }  // namespace harrow

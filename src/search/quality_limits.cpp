@@ -7,8 +7,8 @@
 namespace harrow {
 namespace {
 
-constexpr float kGrowth = 1.1F;
-constexpr float kShrinkage = 0.9F;
+constexpr float kReachGrowth = 1.1F;
+constexpr float kReachShrinkage = 0.9F;
 constexpr float kLeastReach = 1e-6F;
 
 std::vector<double> reference_of(const Episode& episode) {
@@ -77,13 +77,13 @@ bool meets_quality_limits(const Episode& episode, std::span<const float> positio
   const std::vector<double> original = reference_of(episode);
   std::vector<double> point = domain.exact_point(*episode.box, position, types);
   float reach = episode.reach;
-  for (float shrinkage = kShrinkage; reach > kLeastReach && !domain.shortfall(point, original).empty();
-       shrinkage *= kShrinkage) {
+  for (float shrinkage = kReachShrinkage; reach > kLeastReach && !domain.shortfall(point, original).empty();
+       shrinkage *= kReachShrinkage) {
     reach *= shrinkage;
     for (size_t i = 0; i < point.size(); ++i) point[i] = std::lerp(original[i], point[i], shrinkage);
   }
   const bool meets = reach == episode.reach && domain.shortfall(point, original).empty();
-  episode.row->set_reach(meets ? std::min(reach * kGrowth, 1.0F) : std::max(reach, kLeastReach));
+  episode.row->set_reach(meets ? std::min(reach * kReachGrowth, 1.0F) : std::max(reach, kLeastReach));
   return meets;
 }
 

@@ -21,6 +21,7 @@ constexpr float kFreeFailures = 32;
 void Row::open(std::shared_ptr<const SpecPlan> plan) {
   plan_ = std::move(plan);
   opened_at_ = tally_.evaluations;
+  if (!plan_->origin()) ++*(sharers_ = &context_.rows_of_spec[plan_->path()]);
   // Disjuncts too many to list count as one, whose alternatives are picked for each episode.
   ranking_ = DisjunctRanking(plan_->disjuncts().listable() ? plan_->disjuncts().count() : 1, ranking_.turn());
   boxes_ = plan_->disjuncts().share_one_box() ? 1 : ranking_.size();
@@ -28,22 +29,13 @@ void Row::open(std::shared_ptr<const SpecPlan> plan) {
   corpus_ = Corpus(std::min<size_t>(context_.options.corpus, affordable));
 }
 
-void Row::bind(const Oracle& oracle, std::string_view engine, const std::string& masking,
+void Row::bind(Admission admission, std::string_view engine, const std::string& masking,
                const std::string& remark) {
-  domain_ = std::make_shared<const Domain>(domain_on(oracle.model()));
+  domain_ = std::move(admission.domain);
   tally_.label = plan_->kept_class();
-  bool misclassified = false;
-  if (const std::optional<Origin>& origin = plan_->origin(); origin && tally_.label != kNoLabel) {
-    misclassified = tally_.engine.empty() && oracle.breaks_at(plan_->written(), origin->sample);
-    const auto scores = [&] {
-      return flatten(oracle.replay(plan_->written(), oracle.inputs_at(origin->sample)).outputs);
-    };
-    tally_.predicted =
-        misclassified
-            ? best_rival(std::span<const double>(scores()).first(plan_->spec().outputs), tally_.label)
-            : tally_.label;
-  }
-  if (misclassified)
+  if (plan_->origin() && tally_.label != kNoLabel)
+    tally_.predicted = admission.mistake.value_or(tally_.label);
+  if (admission.mistake)
     return close(Reason::kMisclassified, "skipped: the model already gets this sample wrong");
   if (const std::string vacancy = domain_->vacancy(); !vacancy.empty())
     return close(Reason::kEmpty, fmt::format("{}: not searched: {}", plan_->path().string(), vacancy));
@@ -72,6 +64,7 @@ void Row::close(Reason reason, const std::string& message) {
     context_.output.closed_rows.push_back(index());
   }
   if (reason == Reason::kEmpty || reason == Reason::kError) context_.output.notices.push_back(message);
+  if (sharers_ != nullptr) --*std::exchange(sharers_, nullptr);
   plan_.reset();
   domain_.reset();
   priority_.effort = priority_.effort.ended();
@@ -80,6 +73,8 @@ void Row::close(Reason reason, const std::string& message) {
   spreads_.reset();
   corpus_ = Corpus();
   inbox_ = std::vector<Seed>();
+  doubt_.reset();
+  repose_ = Repose::kNever;
 }
 
 double Row::memory() const {
@@ -87,8 +82,7 @@ double Row::memory() const {
   constexpr size_t kBytesPerDisjunct = 14;
   const size_t inputs = plan_->spec().inputs;
   const bool has_own_box = domain_ && domain_->hull() != plan_->hull();
-  const auto sharers = std::max(plan_.use_count() / 2, 1L);  // a row holds it, and so does its domain
-  const size_t plan_bytes = plan_->memory() / sharers;
+  const size_t plan_bytes = plan_->memory() / (sharers_ != nullptr ? *sharers_ : 1);
   const size_t seeds = 2 * corpus_.seeds().size() + inbox_.size();  // a checkpoint copies the corpus
   return static_cast<double>(kFixedBytes + plan_bytes + goals_.memory() +
                              kBytesPerDisjunct * ranking_.size() +
@@ -183,12 +177,15 @@ std::int64_t Row::findings_for(std::int64_t target) const {
   return found == findings_by_target_.end() ? 0 : found->second;
 }
 
-bool Row::has_enough() const {
-  if (!context_.options.smaller_epsilons.empty()) return false;
-  const std::int64_t wanted = context_.options.per_spec;
-  if (!plan_->has_targets()) return std::ssize(findings_) >= wanted;
-  return std::ranges::all_of(plan_->targets(),
-                             [&](std::int64_t target) { return findings_for(target) >= wanted; });
+std::int64_t Row::missing_findings() const {
+  if (!context_.options.smaller_epsilons.empty()) return 1;
+  const auto missing = [&](std::int64_t found) {
+    return std::max<std::int64_t>(context_.options.per_spec - found, 0);
+  };
+  if (!plan_->has_targets()) return missing(std::ssize(findings_));
+  std::int64_t sum = 0;
+  for (const std::int64_t target : plan_->targets()) sum += missing(findings_for(target));
+  return sum;
 }
 
 void Row::retire_reached_targets() {

@@ -4,11 +4,12 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <unordered_set>
 #include <utility>
 #include <vector>
 
-#include "problem/oracle.h"
+#include "search/admission.h"
 #include "search/context.h"
 #include "search/corpus.h"
 #include "search/disjunct_ranking.h"
@@ -43,13 +44,17 @@ class Row {
   /// Its own finding at a larger radius, to start from.
   [[nodiscard]] std::vector<Finding>& precedents() { return precedents_; }
 
-  /// Throws InputError if the options do not suit the spec or the model.
-  [[nodiscard]] Domain domain_on(const Model& model) const { return {plan_, model, context_.options}; }
-
   /// Meets the model that `engine` runs, or closes the row if there is nothing to search on it. `masking` is
-  /// what masking_of() said. Throws InputError.
-  void bind(const Oracle& oracle, std::string_view engine, const std::string& masking,
+  /// what masking_of() said.
+  void bind(Admission admission, std::string_view engine, const std::string& masking,
             const std::string& remark = "");
+
+  /// A row *rests* while the oracle replays hits that should end its search. It gets no lanes meanwhile, and
+  /// loses its episodes, so once it has been woken it does not rest again until it is next opened.
+  void rest() { repose_ = repose_ == Repose::kWoken ? repose_ : Repose::kResting; }
+  void wake() { repose_ = is_resting() ? Repose::kWoken : repose_; }
+  [[nodiscard]] bool is_resting() const { return repose_ == Repose::kResting; }
+  [[nodiscard]] bool wants_lanes() const { return is_open() && !is_resting(); }
 
   enum class Reason : std::uint8_t {
     /// It moves to another rank, or makes room for a row that waits. The only one after which it may open
@@ -69,6 +74,7 @@ class Row {
 
   // These need an open row, and domain() a bound one.
   [[nodiscard]] const SpecPlan& plan() const { return *plan_; }
+  [[nodiscard]] const std::shared_ptr<const SpecPlan>& shared_plan() const { return plan_; }
   [[nodiscard]] const std::shared_ptr<const Domain>& domain() const { return domain_; }
   /// An estimate in bytes. Rows share that of a common plan.
   [[nodiscard]] double memory() const;
@@ -113,10 +119,10 @@ class Row {
   /// Puts another rank's seed into the inbox, which keeps those of most energy. Returns false if it does not
   /// fit.
   bool receive(const Seed& seed);
-  /// Whether the next in the inbox is a hit, or may be one.
-  [[nodiscard]] bool has_urgent_mail() const {
-    return !inbox_.empty() && (inbox_.back().margin >= 0 || inbox_.back().doubtful);
-  }
+  /// Whether the next in the inbox is a hit.
+  [[nodiscard]] bool has_urgent_mail() const { return !inbox_.empty() && inbox_.back().margin >= 0; }
+  /// The best point whose margin comes from a coarse chunk and is too thin to trust, until it gets a lane.
+  [[nodiscard]] std::optional<Seed>& doubt() { return doubt_; }
 
   /// A strategy's own `State` for this row. It lasts until the row is done, and so outlives the strategy.
   template <typename State>
@@ -133,6 +139,7 @@ class Row {
   /// The evaluation of its centre is no search. It counts with the next, so that a row with evaluations has
   /// been searched.
   void note_probe() { ++probes_; }
+  [[nodiscard]] std::int64_t evaluations_with_probes() const { return tally_.evaluations + probes_; }
   void note_evaluations(std::int64_t count) {
     if (count > 0 && is_open()) tally_.epsilon = epsilon_;
     count += std::exchange(probes_, 0);
@@ -161,14 +168,17 @@ class Row {
   [[nodiscard]] bool has_finding(std::uint64_t id) const { return findings_.contains(id); }
   [[nodiscard]] bool has_findings() const { return !findings_.empty(); }
   [[nodiscard]] std::int64_t findings_for(std::int64_t target) const;
-  /// Whether an open row has as many as are wanted, for each of its targets if it has any.
-  [[nodiscard]] bool has_enough() const;
+  /// How many more an open row wants, for all its targets together if it has any.
+  [[nodiscard]] std::int64_t missing_findings() const;
+  [[nodiscard]] bool has_enough() const { return missing_findings() == 0; }
 
   /// Takes up the seeds and the disjuncts' margins of an earlier turn or attempt, as far as they fit this
   /// one's options.
   void restore(std::span<const Seed> seeds, std::span<const float> margins = {});
 
  private:
+  enum class Repose : std::uint8_t { kNever, kResting, kWoken };
+
   void retire_reached_targets();
   void narrow_below(double broken);
 
@@ -202,7 +212,11 @@ class Row {
   Floats spreads_;
   Corpus corpus_;
   std::vector<Seed> inbox_;
+  std::optional<Seed> doubt_;
   std::int64_t opened_at_ = 0;
+  Repose repose_ = Repose::kNever;
+  /// Its entry in SearchContext::rows_of_spec; null for a row from data.
+  int* sharers_ = nullptr;
 };
 
 /// A seed, and the row that it was found for.

@@ -37,6 +37,7 @@ Pace gpu_pace(const Dimensions& size, const PaceRequest& request) {
   constexpr int kBatches = 2;
   constexpr int kInFlight = 4;
   constexpr double kHostFloatsPerInput = 3;
+  constexpr double kLeastFlopsPerValue = 256;  // below this, memory sets the pace and not the products
   constexpr double kSpareFloats = 1 << 24;
   constexpr double kMostSpareEntries = 1 << 14;
   // Values and gradients, once more in a recording's own pool; and for each input, the lane's state, the
@@ -48,7 +49,7 @@ Pace gpu_pace(const Dimensions& size, const PaceRequest& request) {
   Pace pace{.lanes = static_cast<int>(request.lanes.value_or(static_cast<int>(lanes))),
             .batches = kBatches,
             .in_flight = kInFlight,
-            .tensor_cores = size.convolves,
+            .tensor_cores = size.convolves || size.flops >= kLeastFlopsPerValue * size.values,
             .spare_entries = static_cast<size_t>(std::min(kSpareFloats / size.inputs, kMostSpareEntries)),
             .lane_bytes = lane_bytes,
             .state_bytes = sizeof(float) * kHostFloatsPerInput * size.inputs};

@@ -36,6 +36,9 @@ struct Pace {
   bool is_cramped = false;
   /// How many it has room for, which no strategy may exceed.
   int most_lanes = INT_MAX;
+
+  /// With tensor cores: the lanes of one more batch, for the episodes that need float32.
+  [[nodiscard]] int fine_lanes() const { return tensor_cores ? (lanes + 7) / 8 : 0; }
 };
 
 struct PaceRequest {

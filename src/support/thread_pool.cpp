@@ -23,9 +23,9 @@ ThreadPool::ThreadPool(int threads) {
 }
 
 ThreadPool::~ThreadPool() {
-  body_ = nullptr;
-  ++loops_started_;
-  loops_started_.notify_all();
+  is_closing_ = true;
+  ++news_;
+  news_.notify_all();
   for (std::thread& helper : helpers_) helper.join();
 }
 
@@ -34,23 +34,51 @@ void ThreadPool::for_each(size_t count, const Body& body) {
   count_ = count;
   next_ = 0;
   if (count > 1 && !helpers_.empty()) {
-    busy_helpers_ = static_cast<std::uint32_t>(helpers_.size());
-    ++loops_started_;
-    loops_started_.notify_all();
+    loop_is_open_ = true;
+    ++news_;
+    news_.notify_all();
   }
   take_indices(0);
-  while (const std::uint32_t busy = busy_helpers_) await_change(busy_helpers_, busy);
+  loop_is_open_ = false;
+  while (const std::uint32_t joined = joined_helpers_) await_change(joined_helpers_, joined);
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
-void ThreadPool::serve(int thread) {
-  for (std::uint32_t served = 0;; ++served) {
-    await_change(loops_started_, served);
-    if (body_ == nullptr) return;
-    take_indices(thread);
-    --busy_helpers_;
-    busy_helpers_.notify_one();
+void ThreadPool::submit(std::shared_ptr<Job> job) {
+  if (helpers_.empty()) return;
+  {
+    const std::scoped_lock lock(mutex_);
+    jobs_.push_back(std::move(job));
   }
+  ++news_;
+  news_.notify_one();
+}
+
+void ThreadPool::finish(Job& job) {
+  job.run();
+  while (!job.is_over() && take_job()) {
+  }
+  job.wait();
+}
+
+void ThreadPool::serve(int thread) {
+  for (std::uint32_t seen = news_; !is_closing_; seen = news_) {
+    ++joined_helpers_;
+    if (loop_is_open_) take_indices(thread);
+    --joined_helpers_;
+    joined_helpers_.notify_one();
+    if (!take_job()) await_change(news_, seen);
+  }
+}
+
+bool ThreadPool::take_job() {
+  std::unique_lock lock(mutex_);
+  if (jobs_.empty()) return false;
+  const std::shared_ptr<Job> job = std::move(jobs_.front());
+  jobs_.pop_front();
+  lock.unlock();
+  job->run();
+  return true;
 }
 
 void ThreadPool::take_indices(int thread) {
@@ -58,7 +86,7 @@ void ThreadPool::take_indices(int thread) {
     try {
       (*body_)(index, thread);
     } catch (...) {
-      const std::scoped_lock lock(failure_mutex_);
+      const std::scoped_lock lock(mutex_);
       if (!failure_) failure_ = std::current_exception();
     }
   }

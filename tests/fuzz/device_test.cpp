@@ -4,6 +4,7 @@
 
 #include "engine/simd/simd_engine.h"
 #include "fuzz/test_rows.h"
+#include "testing/busy_helper.h"
 
 namespace harrow::testing {
 namespace {
@@ -28,7 +29,9 @@ struct Device {
   int used = 0, most_used = 0;
   std::list<DeviceStepper*> waiting;
   size_t most_waiting = 0;
-  int coarse_chunks = 0, chunks = 0;
+  int chunks = 0;
+  /// Those in float32, by their lanes.
+  std::map<int, int> fine_chunks;
 };
 
 Device& device() {
@@ -55,7 +58,7 @@ class DeviceStepper : public Stepper {
     if (taken_ == 0 && own.used + lanes.count() > own.room) throw OutOfDeviceMemory("no room");
     if (taken_ == 0) own.most_used = std::max(own.most_used, own.used += taken_ = lanes.count());
     ++own.chunks;
-    own.coarse_chunks += chunk.coarse ? 1 : 0;
+    if (!chunk.coarse) ++own.fine_chunks[lanes.count()];
     coarse_.resize(lanes.count());
     for (const int lane : lanes.fresh) coarse_[lane] = false;
     if (chunk.coarse) coarse_.assign(lanes.count(), true);
@@ -100,6 +103,7 @@ class OnADevice : public ::testing::Test {
  protected:
   OnADevice() {
     device() = {};
+    rows.options.evaluations = 1'000'000'000;  // so that nothing depends on the threads' timing
     rows.stepper_maker = [](Engine& engine, std::span<const ElementType> /*types*/,
                             const PaceRequest& /*request*/) {
       const Pace pace{.lanes = kLanes,
@@ -209,8 +213,74 @@ TEST_F(OnADevice, AMarginThatTensorCoresBlurIsSettledInFloat32) {
     device() = {.coarse_error = error};
     const WorkerOutput output = output_after(200'000);
     EXPECT_EQ(output.findings.size(), 1) << error;
-    EXPECT_GT(device().coarse_chunks, 0.7 * device().chunks) << error;
+    EXPECT_EQ(device().fine_chunks[kLanes], 0) << error;
+    EXPECT_TRUE(error > 0 || device().fine_chunks[kLanes / 8] > 0);
   }
+}
+
+TEST_F(OnADevice, RowsThatNeedFloat32GetABatchOfTheirOwnUnlessTheyAreMany) {
+  ModelMaker maker;
+  const std::string identity = maker.finish({maker.node("Identity", {maker.input({1, 1})})});
+  rows.add(identity, box_spec(1, 1, 0, 0.02, "(>= Y_0 0.021)"));  // all of its box is in doubt
+  for (const int others : {0, 5}) {
+    for (int i = 0; i < others; ++i) rows.add(identity, box_spec(1, 1, 0, 1, "(>= Y_0 2)"));
+    device() = {.coarse_error = -0.02F};
+    const std::unique_ptr<Worker> worker = rows.start();
+    search(*worker, 100'000);
+    EXPECT_NEAR(worker->tallies()[0].best_margin, -0.001, 1e-6) << others;
+    EXPECT_EQ(device().fine_chunks[kLanes], others == 0 ? device().chunks : 0) << others;
+  }
+}
+
+TEST_F(OnADevice, RunningOutOfMemoryBesideAFineBatchCostsNoFinding) {
+  add_models(1);
+  for (int call = 0; call < 60; ++call) {
+    device() = {.late = true, .failing_call = call, .coarse_error = -0.02F};
+    ASSERT_EQ(output_after(100'000).findings.size(), 1) << call;
+    ASSERT_EQ(device().used, 0);
+  }
+}
+
+TEST_F(OnADevice, ARunThatCountsWorkRepeatsOnAnyNumberOfThreads) {
+  rows.options.per_spec = 3;
+  rows.options.spec_memory = 1;  // so that rows are also read during the search
+  for (int i = 0; i < 150; ++i) {
+    rows.add(needle_model(1 + i % 2),
+             box_spec(8, 2, 0, 1, fmt::format("(>= Y_0 {})", i % 5 == 0 ? 1 : -0.01 * (1 + i))));
+  }
+  const auto results = [&](int threads) {
+    device() = {.coarse_error = 0.02F};
+    rows.pool = std::make_unique<ThreadPool>(threads);
+    const std::unique_ptr<Worker> worker = rows.start();
+    EXPECT_LT(worker->tallies().size(), 150);
+    std::vector<Finding> findings = search(*worker, 400'000);
+    return std::tuple(std::move(findings), worker->tallies(), worker->save());
+  };
+  const auto alone = results(1);
+  EXPECT_EQ(std::get<0>(alone).size(), 3 * 120);
+  for (const int threads : {2, 5}) EXPECT_TRUE(results(threads) == alone) << threads;
+}
+
+TEST_F(OnADevice, ChunksGoOnWhileOtherThreadsConfirmAndRead) {
+  rows.options.evaluations.reset();
+  add_models(6);  // two waves
+  const std::unique_ptr<Worker> worker = rows.make_worker();
+  worker->assign({{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}, std::vector(12, 0)});
+  ASSERT_TRUE(worker->load_more());
+  {
+    const BusyHelper busy(*rows.pool);
+    for (int call = 1; call <= 100; ++call) {
+      ASSERT_TRUE(worker->load_more());
+      ASSERT_EQ(device().chunks, call);
+    }
+    EXPECT_EQ(worker->tallies().size(), 8);
+    EXPECT_EQ(worker->take_output().findings.size(), 0);
+    worker->settle();
+    EXPECT_EQ(worker->take_output().findings.size(), 4);
+  }
+  while (worker->load_more()) {
+  }
+  EXPECT_EQ(worker->tallies().size(), 12);
 }
 
 }  // namespace

@@ -7,13 +7,13 @@
 namespace harrow::testing {
 namespace {
 
-constexpr int kRows = 400;
+constexpr int kRivals = 400;
 
 /// Each row is further from a violation than the one before.
 void add_ever_harder_rows(TestRows& rows) {
   ModelMaker maker;
   const std::string model = maker.finish({maker.node("Relu", {maker.input({1, 2})})});
-  for (int row = 0; row < kRows; ++row)
+  for (int row = 0; row < kRivals; ++row)
     rows.add(model, box_spec(2, 2, 0, 1, fmt::format("(>= Y_0 {})", 1.001 + row * 0.01)));
 }
 
@@ -31,18 +31,18 @@ TEST(Halving, GivesEveryRowItsFirstPassBeforeAnyGetsMore) {
   add_ever_harder_rows(rows);
   const std::unique_ptr<Worker> worker = rows.start();
   constexpr std::int64_t kFirstPass = 1 + 8 + 16;  // the centre, the corners and the steps
-  search(*worker, kRows * kFirstPass);
+  search(*worker, kRivals * kFirstPass);
   for (const Tally& tally : worker->tallies()) ASSERT_EQ(tally.evaluations, kFirstPass);
 }
 
 TEST(Halving, GivesEverMoreToEverFewerAndStarvesNone) {
   TestRows rows;
   add_ever_harder_rows(rows);
-  for (const int first : {0, kRows / 2}) {  // as each of two ranks does
-    std::vector<int> shard(kRows / 2);
+  for (const int first : {0, kRivals / 2}) {  // as each of two ranks does
+    std::vector<int> shard(kRivals / 2);
     std::iota(shard.begin(), shard.end(), first);
     const std::unique_ptr<Worker> worker = rows.make_worker();
-    load(*worker, {shard, std::vector(kRows, 0)});
+    load(*worker, {shard, std::vector(kRivals, 0)});
     search(*worker, 1'000'000);
     const double far = evaluations_of(*worker, first + 190, first + 200);
     EXPECT_NEAR(evaluations_of(*worker, first, first + 10) / far, 10, 1.5);
@@ -60,7 +60,7 @@ TEST(Halving, GoesOnAfterAResumeWithNoSecondFirstPass) {
   rows.assign_all(*second);
   search(*second, 200'000);
   EXPECT_THAT(second->yields(), ::testing::Each(::testing::Field(&Yield::mutator, ::testing::Ne("first"))));
-  EXPECT_GT(evaluations_of(*second, 0, 10), 10 * evaluations_of(*second, kRows - 100, kRows));
+  EXPECT_GT(evaluations_of(*second, 0, 10), 10 * evaluations_of(*second, kRivals - 100, kRivals));
 }
 
 TEST(FirstPass, VisitsEachDisjunctThatHasItsOwnBoxBeforeItRefinesAny) {

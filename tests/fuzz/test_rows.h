@@ -28,7 +28,7 @@ class TestRows {
   [[nodiscard]] const std::vector<Instance>& instances() const { return instances_; }
 
   std::unique_ptr<Worker> make_worker(std::uint64_t seed = 1, int rank = 0) {
-    return make_fuzz_worker(instances_, options, {pool_, -1, gpu_bytes}, {seed, 1, rank}, {}, stepper_maker);
+    return make_fuzz_worker(instances_, options, {*pool, -1, gpu_bytes}, {seed, 1, rank}, {}, stepper_maker);
   }
 
   /// A worker that has all rows to itself.
@@ -47,10 +47,10 @@ class TestRows {
   Options options;
   StepperMaker stepper_maker = make_stepper;
   double gpu_bytes = 0;
+  std::unique_ptr<ThreadPool> pool = std::make_unique<ThreadPool>(2);
 
  private:
   Scratch scratch_;
-  ThreadPool pool_{2};
   std::vector<Instance> instances_;
 };
 

@@ -10,7 +10,7 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::Field;
 
-Seed seed_of(float margin, std::int64_t lineage) {
+Seed elite_of(float margin, std::int64_t lineage) {
   return {.position = share({margin, static_cast<float>(lineage)}), .margin = margin, .lineage = lineage};
 }
 
@@ -18,7 +18,7 @@ TEST(Elites, KeepOnePointOfEachPeak) {
   const Elites elites(3, 0.1F);
   Corpus corpus(9);
   for (const Seed& seed :
-       {seed_of(-5, 1), seed_of(-4, 2), seed_of(-3, 1), seed_of(-3.0001F, 3), seed_of(-4.5F, 2)})
+       {elite_of(-5, 1), elite_of(-4, 2), elite_of(-3, 1), elite_of(-3.0001F, 3), elite_of(-4.5F, 2)})
     elites.add(corpus, seed);
   EXPECT_THAT(corpus.seeds(), ElementsAre(Field(&Seed::margin, -3), Field(&Seed::margin, -4)));
   EXPECT_TRUE(elites.wants(corpus, {}, {-9, 0, 4}));
@@ -28,12 +28,12 @@ TEST(Elites, KeepOnePointOfEachPeak) {
 TEST(Elites, LoseEnergyWithEachTryUntilTheyGainMuch) {
   const Elites elites(3, 0.1F);
   Corpus corpus(9);
-  elites.add(corpus, seed_of(-1, 1));
+  elites.add(corpus, elite_of(-1, 1));
   for (int tries = 0; tries < 3; ++tries) corpus.note_try(0);
   EXPECT_NEAR(corpus.energy(), 0.25, 1e-6);
-  elites.add(corpus, seed_of(-0.99F, 1));
+  elites.add(corpus, elite_of(-0.99F, 1));
   EXPECT_NEAR(corpus.energy(), 0.25, 1e-6);
-  elites.add(corpus, seed_of(-0.5F, 1));
+  elites.add(corpus, elite_of(-0.5F, 1));
   EXPECT_NEAR(corpus.energy(), 1, 1e-6);
 }
 
@@ -44,7 +44,7 @@ TEST(Elites, NeverLoseTheBestPointWhateverArrives) {
     Corpus corpus(1 + random.below(12));
     float best = -INFINITY;
     for (int i = 0; i < 200; ++i) {
-      Seed seed = seed_of(-random.uniform(), static_cast<std::int64_t>(random.below(10)));
+      Seed seed = elite_of(-random.uniform(), static_cast<std::int64_t>(random.below(10)));
       seed.novel = i > 0 && random.chance(0.3F);
       if (!seed.novel) best = std::max(best, seed.margin);
       elites.add(corpus, seed);

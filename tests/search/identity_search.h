@@ -11,7 +11,8 @@ namespace harrow::testing {
 
 /// Rows on a model whose outputs are its inputs.
 struct IdentitySearch {
-  explicit IdentitySearch(int inputs, Options chosen = {}) : options(std::move(chosen)) {
+  explicit IdentitySearch(int inputs, Options chosen = {}, int threads = 1)
+      : options(std::move(chosen)), pool(threads) {
     ModelMaker maker;
     oracle.add(std::make_shared<const Model>(
         parse_model(maker.finish({maker.node("Identity", {maker.input({1, inputs})})}), "m")));
@@ -21,7 +22,7 @@ struct IdentitySearch {
   /// Opens and binds it.
   void open(Row& row, const std::string& spec) const {
     row.open(std::make_shared<const SpecPlan>(parse_vnnlib(spec, "p"), "p"));
-    row.bind(oracle, engine->name(), "");
+    row.bind(admit(row.shared_plan(), oracle, options, /*is_new=*/true), engine->name(), "");
   }
 
   Row& add_row(const std::string& spec) {
@@ -31,7 +32,7 @@ struct IdentitySearch {
   }
 
   Options options;
-  ThreadPool pool{1};
+  ThreadPool pool;
   SearchContext context{options, pool, Random(1)};
   Oracle oracle;
   std::unique_ptr<Engine> engine;

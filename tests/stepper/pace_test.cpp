@@ -26,6 +26,11 @@ TEST(Pace, OnAGpuHasLongChunksAlsoForADeepNetwork) {
   EXPECT_GT(small.in_flight, small.batches);
 }
 
+TEST(Pace, GivesTensorCoresToAWideNetworkWithoutAConvolution) {
+  EXPECT_TRUE(
+      pace_for(GpuEngine({.inputs = 784, .flops = 1.2e7, .nodes = 8, .values = 6200}), {}).tensor_cores);
+}
+
 TEST(Pace, LeavesRoomForOtherModelsUnlessTheUserChooses) {
   const Pace pace = pace_for(GpuEngine(kResNet), {.device_bytes = 8e9});
   EXPECT_NEAR(pace.batches * pace.lanes * pace.lane_bytes, 2e9, 1e8);

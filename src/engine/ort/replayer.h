@@ -24,14 +24,14 @@ class Replayer {
   explicit Replayer(const Model& model);
   Replayer(const Replayer&) = delete;
   Replayer& operator=(const Replayer&) = delete;
-  ~Replayer();
+  virtual ~Replayer();
 
   /// Rounds a flat point to the model's inputs, named X, X1, X2 and so on.
   [[nodiscard]] std::vector<Tensor> shape_inputs(std::span<const double> point) const;
 
   /// For each network, its hidden tensors (H, H1, ...) and then the outputs that are read (Y, Y1, ...).
-  /// Thread-safe. Throws InputError if the model fails.
-  [[nodiscard]] std::vector<Tensor> run(std::span<const Tensor> inputs) const;
+  /// Thread-safe. Throws InputError if the model fails. A test slows it down.
+  [[nodiscard]] virtual std::vector<Tensor> run(std::span<const Tensor> inputs) const;
   /// Where a spec reads only the first outputs of its one network, a finding keeps the others too.
   void add_later_outputs(std::span<const Tensor> inputs, std::vector<Tensor>& results) const;
 

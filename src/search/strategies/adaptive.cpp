@@ -38,6 +38,7 @@ constexpr EpisodeParameters kFirstPass{.blends = true,
                                        .length = Row::kFirstPassSteps,
                                        .temperatures = {1.5F, 2}};
 constexpr int kVisitSteps = 8;
+constexpr float kLeastCoarseGap = 2 * kCoarseError;
 /// For an episode that settles in float32 what a coarse one left in doubt.
 constexpr EpisodeParameters kFinishing{
     .self_paced = true, .size = 0.02F, .persistence = 0.5F, .length = 64, .temperatures = kJumpsOnly};
@@ -93,6 +94,16 @@ void fit_to_ball(Start& start, const Domain& domain, const Refill& refill) {
   start.share *= static_cast<float>(std::min(2 * box.ball->radius / std::sqrt(squares), 1.0));
 }
 
+/// From `seed` as it is.
+void start_from(const Seed& seed, Episode& episode, Start& start, const Refill& refill) {
+  DisjunctRanking& ranking = episode.row->ranking();
+  start = {.seed = refill.lanes.seeds.number_of(seed.position)};
+  const bool wanted = seed.disjunct != Row::kNoDisjunct && ranking.is_open(seed.disjunct);
+  episode.disjunct = wanted ? seed.disjunct : ranking.draw(refill.random);
+  episode.transform = seed.transform;
+  episode.mutator = seed.origin;
+}
+
 class AdaptiveStrategy : public Strategy {
  public:
   AdaptiveStrategy(const Options& options, const Techniques& techniques, bool transfers)
@@ -131,11 +142,20 @@ class AdaptiveStrategy : public Strategy {
     return false;
   }
 
+  /// That is so once a hit has failed its replay, and where most of the way from the centre is in doubt.
+  [[nodiscard]] bool needs_float32(const Row& row) const override {
+    const float gap = row.priority().first_gap();
+    return row.tally().unconfirmed > 0 || (gap > 0 && gap < kLeastCoarseGap);
+  }
+
   Chunk refill(const Refill& refill) override {
     dealer_.begin(refill);
-    for (const int lane : refill.idle) {
-      const LaneDealer::Turn turn = dealer_.deal(lane, refill);
-      begin_episode(turn, lane, refill);
+    for (size_t dealt = 0; const int lane : refill.idle) {
+      const bool settles_doubt = dealt < refill.doubts.size();
+      if (!settles_doubt && refill.open.empty()) break;
+      const LaneDealer::Turn turn =
+          settles_doubt ? LaneDealer::Turn{*refill.doubts[dealt++]} : dealer_.deal(lane, refill);
+      begin_episode(turn, settles_doubt, lane, refill);
       turn.row.priority().effort.granted += refill.episodes[lane].length;
     }
     return {.steps = refill.pace.steps,
@@ -187,8 +207,7 @@ class AdaptiveStrategy : public Strategy {
               .lineage = episode.lineage};
     if (episode.leaves_doubt(best.margin)) {
       best.origin = episode.mutator;
-      best.doubtful = true;
-      row.inbox().push_back(std::move(best));
+      if (!row.doubt() || row.doubt()->margin < best.margin) row.doubt() = std::move(best);
       return news;
     }
     row.strategy_state<RowState>().pending.clear();
@@ -198,21 +217,23 @@ class AdaptiveStrategy : public Strategy {
   }
 
  private:
-  void begin_episode(const LaneDealer::Turn& turn, int lane, const Refill& refill) {
+  void begin_episode(const LaneDealer::Turn& turn, bool settles_doubt, int lane, const Refill& refill) {
     Row& row = turn.row;
     Episode& episode = refill.episodes[lane];
     Lane& own = refill.lanes.all[lane];
-    // Once a hit has failed its replay, the row's margins are too fine for coarse chunks.
     episode = {.row = &row,
                .polish_steps = kPolishSteps,
                .group = turn.group,
-               .precise = row.tally().unconfirmed > 0,
+               .precise = settles_doubt || needs_float32(row),
                .lineage = static_cast<std::int64_t>(refill.random.bits())};
-    EpisodeParameters parameters = choose_start(episode, own.start, refill);
+    if (settles_doubt)
+      start_from(std::exchange(row.doubt(), std::nullopt).value(), episode, own.start, refill);
+    EpisodeParameters parameters = settles_doubt ? kFinishing : choose_start(episode, own.start, refill);
     if (row.domain()->hull()->ball) {
       parameters.self_paced = false;  // on a sphere, a step size for each input would bend the gradient
       fit_to_ball(own.start, *row.domain(), refill);
-      episode.outlasts_hits = episode.precise;  // rounding into the ball has cost a hit its margin
+      // Rounding into the ball has cost a hit its margin, or may do so.
+      episode.outlasts_hits = settles_doubt || row.tally().unconfirmed > 0;
     }
     episode.arms = parameters.arms;
     if (parameters.blends) {
@@ -277,16 +298,9 @@ class AdaptiveStrategy : public Strategy {
   }
 
   EpisodeParameters start_from_inbox(Episode& episode, Start& start, const Refill& refill) const {
-    Row& row = *episode.row;
-    const Seed seed = std::move(row.inbox().back());
-    row.inbox().pop_back();
-    start = {.seed = refill.lanes.seeds.number_of(seed.position)};
-    const bool wanted = seed.disjunct != Row::kNoDisjunct && row.ranking().is_open(seed.disjunct);
-    episode.disjunct = wanted ? seed.disjunct : row.ranking().draw(refill.random);
-    episode.transform = seed.transform;
-    episode.mutator = seed.origin;
-    episode.precise = episode.precise || seed.doubtful;
-    return seed.doubtful ? kFinishing : tuner_.draw(/*seeded=*/true, refill.random);
+    start_from(episode.row->inbox().back(), episode, start, refill);
+    episode.row->inbox().pop_back();
+    return tuner_.draw(/*seeded=*/true, refill.random);
   }
 
   EpisodeParameters start_from_corpus(Episode& episode, Start& start, const Refill& refill,

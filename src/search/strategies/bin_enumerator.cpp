@@ -11,7 +11,7 @@ constexpr double kMostBins = 1 << 24;
 constexpr double kLargestBin = 1 << 20;
 
 /// The model may scale with other rounding errors, and so put an end of the box in the next bin.
-constexpr float kDoubt = 1e-6F;
+constexpr float kEdgeDoubt = 1e-6F;
 
 bool compares_free_inputs(const SpecPlan& plan) {
   const Box& box = *plan.hull();
@@ -62,9 +62,9 @@ std::optional<BinEnumerator> BinEnumerator::of(const SpecPlan& plan,
     Axis axis{range.input, &quantization, box.lower[range.input], box.upper[range.input]};
     if (quantization.kind == Quantization::Kind::kSplit)
       axis.cells.emplace(quantization.thresholds, axis.lower, axis.upper);
-    axis.first = axis.cells ? 0 : std::min(axis.rounded(0, -kDoubt), axis.rounded(1, -kDoubt));
+    axis.first = axis.cells ? 0 : std::min(axis.rounded(0, -kEdgeDoubt), axis.rounded(1, -kEdgeDoubt));
     const double last = axis.cells ? static_cast<double>(axis.cells->count() - 1)
-                                   : std::max(axis.rounded(0, kDoubt), axis.rounded(1, kDoubt));
+                                   : std::max(axis.rounded(0, kEdgeDoubt), axis.rounded(1, kEdgeDoubt));
     total *= last - axis.first + 1;
     const bool few = total <= kMostBins && std::max(last, -axis.first) < kLargestBin;
     if (quantization.kind == Quantization::Kind::kContinuous || !few) return std::nullopt;

@@ -23,11 +23,11 @@ constexpr float kThresholdShare = 0.75F;
 /// The step size grows with a success and shrinks with a failure, so that it rests where a fifth succeed.
 constexpr float kFirstSpread = 0.3F;
 constexpr float kLeastSpread = 1e-5F;
-constexpr float kGrowth = 1.3F;
+constexpr float kSpreadGrowth = 1.3F;
 constexpr const char* kEvolve = "evolve";
 
 /// What the strategy keeps for each row.
-struct RowState {
+struct RowClimb {
   /// The step size of the evolution strategy.
   float spread = kFirstSpread;
   std::optional<BinEnumerator> bins;
@@ -35,8 +35,8 @@ struct RowState {
   [[nodiscard]] bool exhausted() const { return bins && bins->exhausted(); }
 };
 
-RowState& state_of(Row& row) {
-  return row.strategy_state<RowState>();
+RowClimb& state_of(Row& row) {
+  return row.strategy_state<RowClimb>();
 }
 
 std::vector<std::uint32_t> free_inputs(const Box& box) {
@@ -77,7 +77,7 @@ class GradientFreeStrategy : public Strategy {
             quantization, [](const Quantization& one) { return !one.thresholds.empty(); })) {}
 
   bool add_row(Row& row) override {
-    RowState& state = state_of(row);
+    RowClimb& state = state_of(row);
     state.spread = kFirstSpread;
     if (!state.bins && !row.domain()->has_transforms() && !row.domain()->on_grid() &&
         !row.domain()->has_quality_limits() && !row.plan().has_targets() && !row.domain()->hull()->ball)
@@ -86,7 +86,7 @@ class GradientFreeStrategy : public Strategy {
   }
 
   [[nodiscard]] std::string exhaustion(Row& row) const override {
-    const RowState& state = state_of(row);
+    const RowClimb& state = state_of(row);
     return state.exhausted()
                ? fmt::format("tried all {} points that the model tells apart", state.bins->count())
                : "";
@@ -122,7 +122,7 @@ class GradientFreeStrategy : public Strategy {
         std::ranges::all_of(row.corpus().seeds(), [&](const Seed& s) { return s.margin < margin; });
     if (std::string_view(report.episode.mutator) == kEvolve) {
       float& spread = state_of(row).spread;
-      spread *= best ? kGrowth : std::pow(kGrowth, -0.25F);
+      spread *= best ? kSpreadGrowth : std::pow(kSpreadGrowth, -0.25F);
       if (spread < kLeastSpread || spread > 1) spread = kFirstSpread;
     }
     if (place >= kParents || margin == MarginFunction::kUnreachable) return std::nullopt;

@@ -13,7 +13,7 @@ constexpr float kBoundaryShare = 0.2F;
 constexpr int kGradientSteps = 10;
 
 constexpr float kFirstEnergy = 1;
-constexpr float kNoveltyEnergy = 10;
+constexpr float kNovelSeedEnergy = 10;
 constexpr float kViolationEnergy = 100;
 
 class PaperStrategy : public Strategy {
@@ -63,7 +63,7 @@ class PaperStrategy : public Strategy {
 
   std::optional<Seed> keep(const LaneReport& report, const LanePoints& points) override {
     const float energy =
-        (report.novel ? kNoveltyEnergy : 0) + (report.best_margin >= 0 ? kViolationEnergy : 0);
+        (report.novel ? kNovelSeedEnergy : 0) + (report.best_margin >= 0 ? kViolationEnergy : 0);
     const Seed child{points.last, 0, report.best_margin, energy, report.novel};
     return report.episode.row->corpus().add(child) ? std::optional(child) : std::nullopt;
   }

@@ -62,7 +62,7 @@ struct Episode {
 /// The idle lanes of one model, and what a strategy needs to fill them.
 struct Refill {
   std::span<const int> idle;
-  /// Not empty.
+  /// Only the fine batch may have none.
   std::span<Row* const> open;
   std::span<Episode> episodes;
   Lanes& lanes;
@@ -70,6 +70,8 @@ struct Refill {
   Engine& engine;
   Random& random;
   ThreadPool& pool;
+  /// The rows whose Row::doubt() this batch takes up, before all else.
+  std::span<Row* const> doubts;
 };
 
 /// What a lane has to show after a chunk.
@@ -112,8 +114,11 @@ class Strategy {
   /// Why nothing is left to try in `row`; empty if something is.
   [[nodiscard]] virtual std::string exhaustion(Row& /*row*/) const { return ""; }
 
-  /// Starts an episode in every idle lane, and says what the next chunk does. Only without gradients, when
-  /// there is nothing left to try, may a lane stay idle.
+  /// Whether its chunks may be coarse, and this row's margins are too fine for that.
+  [[nodiscard]] virtual bool needs_float32(const Row& /*row*/) const { return false; }
+
+  /// Starts an episode in every idle lane, and says what the next chunk does. A lane may stay idle only when
+  /// there is no row, or nothing left to try.
   virtual Chunk refill(const Refill& refill) = 0;
 
   /// Takes a lane that has ended or is novel. Points cost a copy from the device, so it asks for few.

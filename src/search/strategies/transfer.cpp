@@ -18,10 +18,13 @@ class TransferStrategy : public Strategy {
 
   [[nodiscard]] std::string exhaustion(Row& row) const override { return inner_->exhaustion(row); }
 
+  [[nodiscard]] bool needs_float32(const Row& row) const override { return inner_->needs_float32(row); }
+
   Chunk refill(const Refill& refill) override {
     Lanes& lanes = refill.lanes;
-    if (const Frame& frame = refill.open[0]->domain()->frame(); frame.is_image() && lanes.views.empty())
-      lanes.views = shrunken_views(frame, refill.random);
+    const std::span<Row* const> rows = refill.open.empty() ? refill.doubts : refill.open;
+    if (lanes.views.empty() && !rows.empty() && rows[0]->domain()->frame().is_image())
+      lanes.views = shrunken_views(rows[0]->domain()->frame(), refill.random);
     const Chunk chunk = inner_->refill(refill);
     // The deeper a hit lies, the better it transfers.
     for (const int lane : refill.idle) refill.episodes[lane].outlasts_hits = true;

@@ -1,0 +1,30 @@
+#include "search/demand.h"
+
+#include <algorithm>
+#include <functional>
+
+namespace harrow {
+
+std::pair<Demand, Demand> divide_demand(std::span<Row* const> open, const Strategy& strategy,
+                                        const Pace& pace) {
+  constexpr size_t kLeastCoarseRowsPerFine = 3;
+  constexpr size_t kMostDoubtsPerLane = 8;
+  Demand all;
+  std::ranges::copy_if(open, std::back_inserter(all.rows), &Row::wants_lanes);
+  if (!pace.tensor_cores) return {std::move(all), {}};
+
+  Demand coarse;
+  Demand fine;
+  for (Row* row : all.rows) {
+    (strategy.needs_float32(*row) ? fine : coarse).rows.push_back(row);
+    if (row->doubt()) fine.doubts.push_back(row);
+  }
+  std::ranges::stable_sort(fine.doubts, std::greater(), [](Row* row) { return row->doubt()->margin; });
+  if (coarse.rows.size() >= kLeastCoarseRowsPerFine * fine.rows.size() &&
+      fine.doubts.size() <= kMostDoubtsPerLane * pace.fine_lanes())
+    return {std::move(coarse), std::move(fine)};
+  all.doubts = std::move(fine.doubts);
+  return {std::move(all), {}};
+}
+
+}  // namespace harrow

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "search/strategies/strategy.h"
+
+namespace harrow {
+
+/// What a batch's idle lanes are for.
+struct Demand {
+  /// The rows that get episodes, and those whose Row::doubt() gets one first.
+  std::vector<Row*> rows, doubts;
+
+  [[nodiscard]] bool empty() const { return rows.empty() && doubts.empty(); }
+};
+
+/// What the `open` rows want of an ordinary batch, and of the fine one. One lane in float32 would cost its
+/// whole batch the tensor cores, so such episodes go to the fine batch, unless they are too many for it.
+std::pair<Demand, Demand> divide_demand(std::span<Row* const> open, const Strategy& strategy,
+                                        const Pace& pace);
+
+}  // namespace harrow
