@@ -23,7 +23,7 @@ foreach(file ${HARROW_MODULE_FILES} ${HARROW_ROOT}/src/torch/CMakeLists.txt)
   cmake_path(GET name PARENT_PATH folder)
   install(FILES ${file} DESTINATION share/harrow/module/${folder})
 endforeach()
-install(FILES cmake/Layer.cmake cmake/LibTorch.cmake cmake/TorchModule.cmake cmake/module-exports.map
+install(FILES cmake/Batches.cmake cmake/Layer.cmake cmake/LibTorch.cmake cmake/TorchModule.cmake cmake/module-exports.map
   DESTINATION share/harrow/module/cmake)
 install(DIRECTORY analysis docs examples jobs slurm DESTINATION share/harrow USE_SOURCE_PERMISSIONS
   REGEX "/(__pycache__|[^/]*\\.egg-info|analysis/build|jobs/paper/suites)$" EXCLUDE)

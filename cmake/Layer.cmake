@@ -1,5 +1,10 @@
 set(HARROW_WARNINGS -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+set(HARROW_COLD $<$<NOT:$<CONFIG:Debug>>:-O1>)
 cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH HARROW_ROOT)
+
+# The compiler collects its garbage only from 512 MiB on, which saves it time.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=524288>)
+include(${CMAKE_CURRENT_LIST_DIR}/Batches.cmake)
 
 # harrow_sees(TARGET FOLDERS...)
 # Lets TARGET include the public headers and those of these folders of src/, and no others: its include path is a
@@ -18,21 +23,21 @@ function(harrow_sees target)
 endfunction()
 
 # harrow_precompiled(NAME HEADERS...)
-# A header for other targets to take with REUSE_FROM: HEADERS, and what nearly every file includes. clang-tidy
-# reads each file without it, and so notices a missing #include.
+# A header for other targets to take with REUSE_FROM: HEADERS, and what nearly every file includes.
 function(harrow_precompiled name)
   file(CONFIGURE OUTPUT ${name}.cpp CONTENT "")
   add_library(${name} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
   target_link_libraries(${name} PRIVATE fmt::fmt Threads::Threads)
-  target_precompile_headers(${name} PRIVATE <algorithm> <array> <cmath> <filesystem> <functional> <map> <memory>
-    <optional> <span> <string> <vector> <fmt/format.h> ${ARGN})
+  target_precompile_headers(${name} PRIVATE <algorithm> <array> <cmath> <deque> <filesystem> <functional> <map>
+    <memory> <mutex> <numeric> <optional> <set> <span> <string> <thread> <unordered_map> <variant> <vector>
+    <fmt/format.h> <fmt/ranges.h> ${ARGN})
 endfunction()
 
-# harrow_layer(NAME SOURCES ... [USES layers...] [PUBLIC libraries...] [PRIVATE libraries...])
+# harrow_layer(NAME [COLD] SOURCES ... [USES layers...] [PUBLIC libraries...] [PRIVATE libraries...])
 # One static library for one folder of src/. It sees and links only the layers that it names, and those must have
-# been declared before it.
+# been declared before it. A COLD one has little of a run's time, and is optimized less, for a shorter build.
 function(harrow_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;PUBLIC;PRIVATE")
+  cmake_parse_arguments(PARSE_ARGV 1 arg COLD "" "SOURCES;USES;PUBLIC;PRIVATE")
   list(TRANSFORM arg_SOURCES PREPEND ${name}/)
   add_library(harrow_${name} STATIC ${arg_SOURCES})
   harrow_sees(harrow_${name} ${name} ${arg_USES})
@@ -44,7 +49,13 @@ function(harrow_layer name)
   endforeach()
   target_link_libraries(harrow_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
   target_compile_options(harrow_${name} PRIVATE ${HARROW_WARNINGS})
-  target_precompile_headers(harrow_${name} REUSE_FROM harrow_layer_headers)
+  if(arg_COLD)
+    target_compile_options(harrow_${name} PRIVATE ${HARROW_COLD})
+    target_precompile_headers(harrow_${name} REUSE_FROM harrow_cold_headers)
+  else()
+    target_precompile_headers(harrow_${name} REUSE_FROM harrow_layer_headers)
+  endif()
+  harrow_batch(harrow_${name})
 endfunction()
 
 # harrow_module(TARGET SOURCES...)
@@ -52,7 +63,8 @@ endfunction()
 # names that start with harrow_.
 function(harrow_module target)
   add_library(${target} MODULE ${ARGN})
-  target_link_options(${target} PRIVATE
+  # Unlike a RUNPATH, an RPATH also serves what its libraries open by themselves, as NVRTC does its built-ins.
+  target_link_options(${target} PRIVATE LINKER:--disable-new-dtags
     LINKER:--no-undefined LINKER:--version-script=${CMAKE_CURRENT_FUNCTION_LIST_DIR}/module-exports.map)
   set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/harrow)
 endfunction()

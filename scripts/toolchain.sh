@@ -45,9 +45,19 @@ harrow_activate() {
   fi
 }
 
+# Adds the sources that differ from the last commit to the build's list of them; see cmake/Batches.cmake.
+harrow_note_edits() {
+  local list=$HARROW_BUILD/edited-sources edited
+  edited=$(git -C "$HARROW_ROOT" diff --relative --name-only HEAD -- '*.cpp' 2>/dev/null) || edited=
+  [[ -e $list ]] || touch "$list"
+  edited=$(grep -vxFf "$list" <<<"$edited") || return 0
+  [[ -z $edited ]] || echo "$edited" >>"$list"
+}
+
 harrow_build_unlocked() {
-  export CCACHE_DIR=${CCACHE_DIR:-$(harrow_cache)/ccache} CCACHE_BASEDIR=$HARROW_ROOT
+  export CCACHE_DIR=${CCACHE_DIR:-$(harrow_cache)/ccache} CCACHE_BASEDIR=$HARROW_ROOT CCACHE_DEPEND=1
   export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+  harrow_note_edits
   if [[ $(cat "$HARROW_BUILD/.prefix" 2>/dev/null) != "$HARROW_ROOT $HARROW_PREFIX" ]]; then
     echo "harrow: configuring $HARROW_BUILD" >&2
     cmake -S "$HARROW_ROOT" --preset "${HARROW_BUILD##*/}" --fresh >"$HARROW_BUILD/configure.log" 2>&1 || {

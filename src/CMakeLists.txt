@@ -1,12 +1,15 @@
 # Each layer sees and links only the layers that it names, all of which are above it.
 
 harrow_precompiled(harrow_layer_headers)
+harrow_precompiled(harrow_cold_headers <nlohmann/json.hpp>)
+target_link_libraries(harrow_cold_headers PRIVATE nlohmann_json::nlohmann_json)
+target_compile_options(harrow_cold_headers PRIVATE ${HARROW_COLD})
 
 harrow_layer(support
   SOURCES build.cpp console.cpp csv.cpp element_types.cpp hash.cpp input_file.cpp input_locator.cpp
-          installation.cpp machine.cpp output_file.cpp process.cpp seekable_file.cpp
+          installation.cpp json.cpp machine.cpp output_file.cpp process.cpp seekable_file.cpp
           tensors.cpp text.cpp thread_pool.cpp torch_module.cpp
-  PUBLIC fmt::fmt Threads::Threads
+  PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE ZLIB::ZLIB Iconv::Iconv harrow::xxhash harrow_module_sources ${CMAKE_DL_LIBS})
 set_source_files_properties(support/build.cpp PROPERTIES
   COMPILE_DEFINITIONS "HARROW_VERSION=\"${PROJECT_VERSION}\";HARROW_BUILD=\"${HARROW_BUILD_NAME}\"")
@@ -22,7 +25,7 @@ harrow_layer(data
   SOURCES array_file.cpp arrays.cpp columns.cpp dataset.cpp distances.cpp frame.cpp image_folder.cpp images.cpp labels.cpp
           palette.cpp raster.cpp raw_arrays.cpp recipe.cpp table.cpp table_layout.cpp transform.cpp
   USES support spec
-  PRIVATE harrow::leptonica harrow::zip nlohmann_json::nlohmann_json)
+  PRIVATE harrow::leptonica harrow::zip)
 
 add_library(harrow_onnx_schema STATIC)
 cmake_path(GET ONNX_PROTO PARENT_PATH onnx_proto_folder)
@@ -31,7 +34,7 @@ target_include_directories(harrow_onnx_schema SYSTEM PUBLIC ${CMAKE_CURRENT_BINA
 target_link_libraries(harrow_onnx_schema PUBLIC protobuf::libprotobuf)
 target_compile_options(harrow_onnx_schema PRIVATE -O1 -w)
 
-harrow_layer(model
+harrow_layer(model COLD
   SOURCES graph.cpp indices.cpp kinks.cpp model.cpp network.cpp neurons.cpp nnet.cpp onnx_file.cpp quantization.cpp
           rewrite.cpp window.cpp wrapping.cpp onnx/activations.cpp onnx/arithmetic.cpp onnx/blocked.cpp onnx/builder.cpp
           onnx/constants.cpp onnx/control_flow.cpp onnx/einsum.cpp onnx/formula.cpp onnx/functions.cpp onnx/fused.cpp
@@ -47,6 +50,10 @@ add_library(harrow_highway INTERFACE)
 target_link_libraries(harrow_highway INTERFACE hwy::hwy)
 target_compile_definitions(harrow_highway INTERFACE
   "HWY_DISABLED_TARGETS=(HWY_ALL_SVE|HWY_RVV|HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
+# Each of these includes itself once for each instruction set.
+set_source_files_properties(engine/simd/element_kernels.cpp engine/simd/live_product_kernel.cpp
+  engine/simd/neuron_kernel.cpp engine/simd/product_kernel.cpp engine/simd/slot_kernels.cpp stepper/ball_kernel.cpp
+  stepper/lane_kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 harrow_layer(engine
   SOURCES benchmark.cpp choice.cpp engine.cpp gpu.cpp self_test.cpp
@@ -65,14 +72,14 @@ endif()
 
 harrow_layer(coverage
   SOURCES coverage.cpp coverage_map.cpp criterion.cpp observe.cpp profile.cpp signatures.cpp
-  USES support model
-  PRIVATE nlohmann_json::nlohmann_json)
+  USES support model)
 
-harrow_layer(records
+harrow_layer(records COLD
   SOURCES catalog.cpp contents.cpp row_matching.cpp
-  USES support spec model coverage
-  PRIVATE nlohmann_json::nlohmann_json)
+  USES support spec model coverage)
 
+# A test links another build of this file in its place.
+set_source_files_properties(stepper/kernel/host_device.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 harrow_layer(stepper
   SOURCES ball_kernel.cpp benchmark.cpp exact_stepper.cpp fused_stepper.cpp lane_kernels.cpp lanes.cpp mutators.cpp pace.cpp
           smoothing.cpp starts.cpp stepper.cpp tile_balls.cpp kernel/goals.cpp kernel/host_device.cpp
@@ -84,12 +91,11 @@ harrow_layer(problem
   SOURCES binding.cpp data_listing.cpp data_reader.cpp data_rows.cpp details.cpp domain.cpp ensemble.cpp
           input_cache.cpp masking.cpp oracle.cpp reference_model.cpp spec_maker.cpp spec_plan.cpp stored_rows.cpp
           strategy_defaults.cpp table_rows.cpp
-  USES support spec data model engine coverage records
-  PRIVATE nlohmann_json::nlohmann_json)
+  USES support spec data model engine coverage records)
 
 harrow_layer(search
-  SOURCES admission.cpp candidates.cpp corpus.cpp demand.cpp replay_queue.cpp disjunct_ranking.cpp goals.cpp lane_batch.cpp model_search.cpp priority.cpp
-          quality_limits.cpp row.cpp techniques.cpp
+  SOURCES admission.cpp candidates.cpp corpus.cpp demand.cpp disjunct_ranking.cpp goals.cpp lane_batch.cpp
+          model_search.cpp priority.cpp quality_limits.cpp replay_queue.cpp row.cpp techniques.cpp
           strategies/adaptive.cpp strategies/bandit.cpp strategies/bin_enumerator.cpp strategies/elites.cpp
           strategies/gradient_free.cpp
           strategies/input_diversity.cpp strategies/lane_dealer.cpp
@@ -98,19 +104,21 @@ harrow_layer(search
           strategies/transfer.cpp strategies/tuner.cpp
   USES support spec data model engine coverage records stepper problem)
 
-harrow_layer(fuzz
+harrow_layer(fuzz COLD
   SOURCES fuzz_worker.cpp kernel_choice.cpp loader.cpp model_memory.cpp outbox.cpp resident_model.cpp resident_set.cpp
           row_timeouts.cpp saved_coverage.cpp saved_rows.cpp saved_seeds.cpp seed_exchange.cpp waiting_rows.cpp
   USES support spec data model engine coverage records stepper problem search)
 
-harrow_layer(store
+harrow_layer(store COLD
   SOURCES accuracy.cpp checkpoints.cpp comparison.cpp finding_tables.cpp hdf5_file.cpp merge.cpp results.cpp
           run_folder.cpp segment_writer.cpp stacks.cpp store_reader.cpp store_union.cpp store_writer.cpp summary.cpp
           vnncomp.cpp
   USES support spec model coverage records
-  PRIVATE HighFive::HighFive nlohmann_json::nlohmann_json)
+  PRIVATE HighFive::HighFive)
+# The precompiled header does not suit HDF5's macros.
+set_target_properties(harrow_store PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 
-harrow_layer(cluster
+harrow_layer(cluster COLD
   SOURCES cluster.cpp gpu_collectives.cpp launch.cpp mpi_module.cpp placement.cpp shards.cpp watchdog.cpp
   USES support
   PRIVATE ${CMAKE_DL_LIBS})
@@ -119,27 +127,25 @@ harrow_layer(cluster
 harrow_module(harrow_mpi cluster/cluster.cpp cluster/watchdog.cpp cluster/mpi/mpi_cluster.cpp cluster/mpi/roll_call.cpp)
 harrow_sees(harrow_mpi support cluster)
 target_link_libraries(harrow_mpi PRIVATE harrow_support MPI::MPI_CXX)
-target_compile_options(harrow_mpi PRIVATE ${HARROW_WARNINGS})
+target_compile_options(harrow_mpi PRIVATE ${HARROW_WARNINGS} ${HARROW_COLD})
+harrow_batch(harrow_mpi)
 add_dependencies(harrow_cluster harrow_mpi)
 
-harrow_layer(campaign
+harrow_layer(campaign COLD
   SOURCES attempt.cpp budget.cpp campaign.cpp coverage_history.cpp exchange.cpp ledger.cpp publisher.cpp
           quota.cpp same_inputs.cpp rank_resources.cpp status.cpp stop_signals.cpp
-  USES support spec model engine coverage records store cluster
-  PRIVATE nlohmann_json::nlohmann_json)
+  USES support spec model engine coverage records store cluster)
 
-harrow_layer(survey
+harrow_layer(survey COLD
   SOURCES ablation.cpp profiler.cpp sampler.cpp test_set.cpp
-  USES support spec data model engine coverage records stepper problem cluster
-  PRIVATE nlohmann_json::nlohmann_json)
+  USES support spec data model engine coverage records stepper problem cluster)
 
-harrow_layer(diagnose
+harrow_layer(diagnose COLD
   SOURCES bands.cpp case.cpp descent.cpp diagnose.cpp diagnosis.cpp interventions.cpp minimizer.cpp modes.cpp
           patch.cpp shortcut.cpp training.cpp training_data.cpp transfer.cpp
-  USES support spec data model engine coverage records stepper problem
-  PRIVATE nlohmann_json::nlohmann_json)
+  USES support spec data model engine coverage records stepper problem)
 
-harrow_layer(diff
+harrow_layer(diff COLD
   SOURCES box_source.cpp diff_worker.cpp evolving_source.cpp generated_source.cpp net.cpp net_file.cpp plan.cpp
           backends/backend_choice.cpp backends/engine_backend.cpp backends/message.cpp backends/ort_backend.cpp
           backends/remote.cpp backends/serve.cpp backends/torch_backend.cpp backends/torch_call.cpp
@@ -150,23 +156,19 @@ harrow_layer(diff
           triage/compiler_pool.cpp triage/gap.cpp triage/record.cpp triage/script.cpp triage/shrinker.cpp
           triage/torch_source.cpp triage/triage.cpp
   USES support spec data model engine coverage records stepper problem
-  PRIVATE harrow_onnx_schema nlohmann_json::nlohmann_json)
-# Its time goes to the back ends, so it is built for a short build.
-target_compile_options(harrow_diff PRIVATE -O1)
-# The precompiled header suits neither -O1 nor HDF5's macros.
-set_target_properties(harrow_diff harrow_store PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+  PRIVATE harrow_onnx_schema)
 
-harrow_layer(options
+harrow_layer(options COLD
   SOURCES ini.cpp job_file.cpp option_table.cpp option_values.cpp sweep.cpp
   USES support spec data model coverage records problem diff)
 
-harrow_layer(workflow
+harrow_layer(workflow COLD
   SOURCES diff_run.cpp earlier_findings.cpp fuzz_run.cpp minimize_run.cpp run_profiles.cpp sweep_results.cpp
           sweep_run.cpp
   USES support spec data model engine coverage records stepper problem search fuzz store cluster campaign survey
        diagnose diff options)
 
-harrow_layer(api
+harrow_layer(api COLD
   SOURCES run.cpp store.cpp
   USES support spec model coverage records store cluster options workflow)
 
@@ -182,19 +184,19 @@ target_compile_features(harrow_library PUBLIC cxx_std_20)
 set_target_properties(harrow_library PROPERTIES OUTPUT_NAME harrow EXPORT_NAME harrow
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
-harrow_layer(cli
+harrow_layer(cli COLD
   SOURCES arguments.cpp bench.cpp campaign_command.cpp compare.cpp coverage.cpp diagnose.cpp diff.cpp differences.cpp
           doctor.cpp export.cpp failures.cpp inspect.cpp merge.cpp minimize.cpp profile.cpp replay.cpp replay_witness.cpp
           report.cpp run.cpp spec.cpp status.cpp summary.cpp supports.cpp sweep.cpp sweep_array.cpp
           task_progress.cpp transfer.cpp verify.cpp
   USES support spec data model engine coverage records stepper problem store cluster campaign survey diagnose diff
        options workflow api
-  PRIVATE Boost::program_options nlohmann_json::nlohmann_json)
+  PRIVATE Boost::program_options)
 
 add_executable(harrow cli/main.cpp)
 harrow_sees(harrow support cluster cli)
 target_link_libraries(harrow PRIVATE harrow_cli)
-target_compile_options(harrow PRIVATE ${HARROW_WARNINGS})
+target_compile_options(harrow PRIVATE ${HARROW_WARNINGS} ${HARROW_COLD})
 
 # Nothing links this. support/torch_module.h loads it when it is first needed.
 if(HARROW_TORCH)

@@ -6,9 +6,18 @@ target_include_directories(harrow_testing PUBLIC . ${PROJECT_SOURCE_DIR}/include
 target_link_libraries(harrow_testing PUBLIC harrow_support GTest::gtest GTest::gmock PRIVATE harrow_onnx_schema)
 target_compile_definitions(harrow_testing PUBLIC HARROW_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(harrow_testing PUBLIC ${HARROW_WARNINGS} -Wno-sign-compare -O1)
+harrow_batch(harrow_testing)
 
 harrow_precompiled(harrow_test_headers <gmock/gmock.h>)
 target_link_libraries(harrow_test_headers PRIVATE harrow_testing)
+
+# harrow_speed_up(TARGET)
+# Shortens a test program's build.
+function(harrow_speed_up target)
+  target_precompile_headers(${target} REUSE_FROM harrow_test_headers)
+  target_compile_options(${target} PRIVATE -fPIC) # as the header is
+  harrow_batch(${target})
+endfunction()
 
 # harrow_test(LAYER SOURCES...)
 # Links that layer and those that it uses.
@@ -16,8 +25,7 @@ function(harrow_test layer)
   list(TRANSFORM ARGN PREPEND ${layer}/)
   add_executable(${layer}_test ${ARGN})
   target_link_libraries(${layer}_test PRIVATE harrow_${layer} harrow_testing GTest::gtest_main)
-  target_precompile_headers(${layer}_test REUSE_FROM harrow_test_headers)
-  target_compile_options(${layer}_test PRIVATE -fPIC) # as the header is
+  harrow_speed_up(${layer}_test)
   add_test(NAME ${layer} COMMAND ${layer}_test)
 endfunction()
 
@@ -26,6 +34,7 @@ function(harrow_mpi_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "RANKS;SOURCES;LIBRARIES")
   add_executable(${name}_test ${arg_SOURCES} testing/mpi_main.cpp)
   target_link_libraries(${name}_test PRIVATE ${arg_LIBRARIES} harrow_cluster harrow_testing)
+  harrow_speed_up(${name}_test)
   foreach(ranks ${arg_RANKS})
     add_test(NAME ${name}_on_${ranks}
       COMMAND ${MPIEXEC_EXECUTABLE} --oversubscribe -n ${ranks} $<TARGET_FILE:${name}_test>)
@@ -48,7 +57,7 @@ harrow_test(coverage coverage_test.cpp)
 harrow_test(stepper kernel_test.cpp pace_test.cpp smoothing_test.cpp starts_test.cpp steppers_test.cpp)
 harrow_test(problem domain_test.cpp)
 harrow_test(search corpus_test.cpp elites_test.cpp lane_dealer_test.cpp model_search_test.cpp mutant_test.cpp paper_test.cpp
-  priority_test.cpp row_test.cpp schedules_test.cpp tuner_test.cpp)
+  priority_test.cpp replay_queue_test.cpp row_test.cpp schedules_test.cpp tuner_test.cpp)
 harrow_test(fuzz device_test.cpp gradient_free_test.cpp halving_test.cpp outbox_test.cpp puzzles_test.cpp
   turns_test.cpp worker_test.cpp)
 harrow_test(store format_test.cpp run_folder_test.cpp)

@@ -1,6 +1,5 @@
 #include "campaign/attempt.h"
 
-#include <nlohmann/json.hpp>
 #include <random>
 
 #include "campaign/same_inputs.h"
@@ -12,6 +11,7 @@
 #include "support/build.h"
 #include "support/error.h"
 #include "support/input_file.h"
+#include "support/json.h"
 #include "support/output_file.h"
 
 namespace harrow {

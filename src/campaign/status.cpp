@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <fstream>
-#include <nlohmann/json.hpp>
 
+#include "harrow/error.h"
 #include "support/console.h"
+#include "support/input_file.h"
+#include "support/json.h"
 #include "support/output_file.h"
 #include "support/text.h"
 
@@ -74,13 +75,15 @@ std::string Status::line() const {
 }
 
 std::string Status::json() const {
-  return nlohmann::json(*this).dump(2) + "\n";
+  return json_text(*this);
 }
 
 std::optional<Status> read_status(const std::filesystem::path& file) {
   try {
-    return nlohmann::json::parse(std::ifstream(file)).get<Status>();
+    return parse_json(read_input(file)).get<Status>();
   } catch (const nlohmann::json::exception&) {
+    return std::nullopt;
+  } catch (const InputError&) {
     return std::nullopt;
   }
 }

@@ -1,4 +1,3 @@
-#include <nlohmann/json.hpp>
 
 #include "campaign/rank_resources.h"
 #include "cli/arguments.h"
@@ -10,6 +9,7 @@
 #include "support/console.h"
 #include "support/error.h"
 #include "support/exit_status.h"
+#include "support/json.h"
 #include "support/text.h"
 
 namespace harrow::cli {
@@ -57,7 +57,7 @@ nlohmann::json measure(const std::shared_ptr<const Model>& model, const Graph& g
   return report;
 }
 
-void print_table(const nlohmann::json& report) {
+void print_rates(const nlohmann::json& report) {
   fmt::print("{:<8}{:<8}{:>15}{:>10}{:>8}{:>16}\n", "engine", "device", "evaluations/s", "GFLOP/s", "batch",
              "relative error");
   for (const auto& [name, engine] : report["engines"].items()) {
@@ -100,9 +100,9 @@ int bench_command(const Words& words) {
   const nlohmann::json report =
       measure(model, *graph, resources.hardware(), options.engine, options.time.value_or(0.3));
   if (arguments->flag("json", "false") == "true") {
-    fmt::print("{}\n", report.dump(2));
+    fmt::print("{}", json_text(report));
   } else {
-    print_table(report);
+    print_rates(report);
   }
   return kExitFinished;
 }

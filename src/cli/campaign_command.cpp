@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include <csignal>
-#include <nlohmann/json.hpp>
 
 #include "campaign/stop_signals.h"
 #include "cli/failures.h"
 #include "cli/summary.h"
 #include "support/console.h"
 #include "support/exit_status.h"
+#include "support/json.h"
 
 namespace harrow::cli {
 

@@ -1,7 +1,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "cli/arguments.h"
 #include "cli/summary.h"
@@ -10,6 +9,7 @@
 #include "support/console.h"
 #include "support/error.h"
 #include "support/exit_status.h"
+#include "support/json.h"
 #include "support/text.h"
 
 namespace harrow::cli {
@@ -24,7 +24,7 @@ struct Side {
   }
 
   [[nodiscard]] Json json() const {
-    const Json summary = Json::parse(summary_json(totals));
+    const Json summary = parse_json(summary_json(totals));
     return {{"folder", folder},
             {"clean_accuracy", summary["clean_accuracy"]},
             {"robust_accuracy", summary["robust_accuracy"]}};
@@ -64,7 +64,7 @@ void print_changes_as_json(const Side& earlier, const Side& later, const std::ve
       line[fmt::format("{}_status", side)] = *result ? Json(result->value().status) : Json();
     }
   }
-  fmt::print("{}\n", all.dump(2, ' ', false, Json::error_handler_t::replace));
+  fmt::print("{}", json_text(all));
 }
 
 void print_changes(const Side& earlier, const Side& later, const std::vector<RowChange>& changes) {

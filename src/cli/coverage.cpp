@@ -1,4 +1,3 @@
-#include <nlohmann/json.hpp>
 
 #include "campaign/rank_resources.h"
 #include "cli/arguments.h"
@@ -8,6 +7,7 @@
 #include "support/console.h"
 #include "support/error.h"
 #include "support/exit_status.h"
+#include "support/json.h"
 #include "support/text.h"
 #include "survey/test_set.h"
 #include "workflow/run_profiles.h"
@@ -15,7 +15,7 @@
 namespace harrow::cli {
 namespace {
 
-Syntax syntax() {
+Syntax coverage_syntax() {
   return {
       "coverage",
       {"--model FILE --data PATH --coverage NAME [options]"},
@@ -38,7 +38,7 @@ CoverageCount total_of(std::span<const CoverageCount> counts) {
   return total;
 }
 
-void print_json(const TestSetCoverage& result, std::string_view criterion) {
+void print_coverage_as_json(const TestSetCoverage& result, std::string_view criterion) {
   nlohmann::json parts = nlohmann::json::array();
   for (const CoverageCount& count : result.counts)
     parts.push_back(
@@ -47,7 +47,7 @@ void print_json(const TestSetCoverage& result, std::string_view criterion) {
   const nlohmann::json all = {{"criterion", criterion},   {"samples", result.samples},
                               {"covered", total.covered}, {"cells", total.cells},
                               {"xxh128", result.xxh128},  {"parts", parts}};
-  fmt::print("{}\n", all.dump(2));
+  fmt::print("{}", json_text(all));
 }
 
 std::string share_of(const CoverageCount& count) {
@@ -56,7 +56,7 @@ std::string share_of(const CoverageCount& count) {
                      count.cells == 0 ? "" : fmt::format(" ({:.1f}%)", share));
 }
 
-void print_table(const TestSetCoverage& result, const CriterionChoice& choice) {
+void print_coverage(const TestSetCoverage& result, const CriterionChoice& choice) {
   const CoverageCount total = total_of(result.counts);
   const bool signatures = choice.kind == Criterion::Kind::kTensorFuzz;
   fmt::print("{} over {}: {}\n", choice.name(), count_of(result.samples, "sample"),
@@ -76,7 +76,7 @@ void print_table(const TestSetCoverage& result, const CriterionChoice& choice) {
 
 int coverage_command(const Words& words) {
   return on_all_ranks([&](Cluster& cluster) {
-    const std::optional<Arguments> arguments = parse_arguments(syntax(), words);
+    const std::optional<Arguments> arguments = parse_arguments(coverage_syntax(), words);
     if (!arguments) return kExitFinished;
     Options options;
     CriterionChoice choice;
@@ -100,8 +100,8 @@ int coverage_command(const Words& words) {
     const TestSetCoverage result = measure_test_set(sampler, choice, profiles);
     if (cluster.is_root()) {
       for (const std::string& fault : sampler.faults()) console::line(fault);
-      if (result.samples > 0 && arguments->is_on("json")) print_json(result, choice.name());
-      if (result.samples > 0 && !arguments->is_on("json")) print_table(result, choice);
+      if (result.samples > 0 && arguments->is_on("json")) print_coverage_as_json(result, choice.name());
+      if (result.samples > 0 && !arguments->is_on("json")) print_coverage(result, choice);
     }
     return sampler.faults().empty() ? kExitFinished : kExitInput;
   });

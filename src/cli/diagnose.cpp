@@ -17,7 +17,7 @@
 namespace harrow::cli {
 namespace {
 
-Syntax syntax() {
+Syntax diagnose_syntax() {
   return {"diagnose",
           {"DIR [--training PATH] [options]"},
           "Groups a run's findings into failure modes, names the classes, regions, frequencies and neurons "
@@ -58,7 +58,7 @@ void print_diagnosis(const Diagnosis& diagnosis) {
 }  // namespace
 
 int diagnose_command(const Words& words) {
-  const std::optional<Arguments> arguments = parse_arguments(syntax(), words);
+  const std::optional<Arguments> arguments = parse_arguments(diagnose_syntax(), words);
   if (!arguments) return kExitFinished;
   Options options;
   arguments->apply_to(options);

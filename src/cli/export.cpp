@@ -21,7 +21,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Syntax syntax() {
+Syntax export_syntax() {
   return {
       "export",
       {"DIR --to FOLDER [--format vnncomp|png|npy|csv] [--minimized]"},
@@ -136,7 +136,7 @@ FindingEntries chosen_findings(const Catalog& run, bool minimized, const std::st
 }  // namespace
 
 int export_command(const Words& words) {
-  const std::optional<Arguments> arguments = parse_arguments(syntax(), words);
+  const std::optional<Arguments> arguments = parse_arguments(export_syntax(), words);
   if (!arguments) return kExitFinished;
   const std::string format = lowercase(arguments->flag("format", "vnncomp"));
   if (format != "vnncomp" && format != "png" && format != "npy" && format != "csv")

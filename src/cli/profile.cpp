@@ -1,4 +1,3 @@
-#include <nlohmann/json.hpp>
 
 #include "campaign/rank_resources.h"
 #include "cli/arguments.h"
@@ -7,6 +6,7 @@
 #include "support/console.h"
 #include "support/error.h"
 #include "support/exit_status.h"
+#include "support/json.h"
 #include "support/output_file.h"
 #include "support/text.h"
 #include "survey/ablation.h"
@@ -22,7 +22,7 @@ namespace {
 
 using Ablations = std::vector<std::map<std::int64_t, Ablation>>;
 
-Syntax syntax() {
+Syntax profile_syntax() {
   return {"profile",
           {"--model FILE --data PATH --to FILE [options]", "LIST.csv... --to FILE [options]",
            "MODEL SPEC... --to FILE [options]"},
@@ -39,7 +39,7 @@ Syntax syntax() {
                flag_of_option("frequency")})};
 }
 
-void print_json(const Profiles& profiles, const Ablations& ablations) {
+void print_profiles_as_json(const Profiles& profiles, const Ablations& ablations) {
   nlohmann::json models = nlohmann::json::array();
   for (size_t i = 0; i < profiles.models.size(); ++i) {
     const Profile& profile = profiles.models[i];
@@ -53,11 +53,10 @@ void print_json(const Profiles& profiles, const Ablations& ablations) {
                       {"neurons", profile.low.size()},
                       {"classes", classes}});
   }
-  fmt::print("{}\n", nlohmann::json{{"models", models}}.dump(2, ' ', false,
-                                                             nlohmann::json::error_handler_t::replace));
+  fmt::print("{}", json_text(nlohmann::json{{"models", models}}));
 }
 
-void print_table(const Profile& profile, const std::map<std::int64_t, Ablation>* ablations) {
+void print_profile(const Profile& profile, const std::map<std::int64_t, Ablation>* ablations) {
   fmt::print("{}: {} in {}, profiled on {}\n", profile.model, count_of(std::ssize(profile.low), "neuron"),
              count_of(std::ssize(profile.layers), "layer"),
              profile.source == "data" ? "data" : "random points of the specs' boxes, as there is no data");
@@ -79,7 +78,7 @@ void print_table(const Profile& profile, const std::map<std::int64_t, Ablation>*
 
 int profile_command(const Words& words) {
   return on_all_ranks([&](Cluster& cluster) {
-    const std::optional<Arguments> arguments = parse_arguments(syntax(), words);
+    const std::optional<Arguments> arguments = parse_arguments(profile_syntax(), words);
     if (!arguments) return kExitFinished;
     const std::filesystem::path file = arguments->flag("to", "");
     Options options;
@@ -102,10 +101,10 @@ int profile_command(const Words& words) {
     if (cluster.is_root()) {
       for (const std::string& fault : sampler.faults()) console::line(fault);
       if (arguments->is_on("json")) {
-        print_json(profiles, ablations);
+        print_profiles_as_json(profiles, ablations);
       } else {
         for (size_t i = 0; i < profiles.models.size(); ++i)
-          print_table(profiles.models[i], ablations.empty() ? nullptr : &ablations[i]);
+          print_profile(profiles.models[i], ablations.empty() ? nullptr : &ablations[i]);
         fmt::print("Saved {}\n", file.string());
       }
     }

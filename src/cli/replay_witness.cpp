@@ -17,7 +17,7 @@
 namespace harrow::cli {
 namespace {
 
-constexpr int kMostShown = 10;
+constexpr int kMostFaultsShown = 10;
 
 /// Says why parts of a spec do not hold.
 class Explainer {
@@ -25,7 +25,7 @@ class Explainer {
   Explainer(const Spec& spec, const Valuation& values) : spec_(spec), values_(values) {}
 
   /// Empty if the clause holds.
-  [[nodiscard]] std::string fault_of(const Clause& clause) const {
+  [[nodiscard]] std::string fault_of_witness(const Clause& clause) const {
     for (const Bound& bound : clause.bounds) {
       if (judge(bound, values_).holds || is_pinned_nearby(bound)) continue;
       const double value = values_.inputs[bound.input];
@@ -44,7 +44,7 @@ class Explainer {
       const auto nearest = std::ranges::max_element(
           choice.alternatives, {}, [&](const Clause& one) { return judge(one, values_).margin; });
       return fmt::format("none of its {} alternatives holds; in the nearest, {}", choice.alternatives.size(),
-                         fault_of(*nearest));
+                         fault_of_witness(*nearest));
     }
     return "";
   }
@@ -67,15 +67,15 @@ void print_failures(const std::string& file, const Spec& spec, const Valuation& 
   InputStream stream(file);
   parse_vnnlib([&](std::span<char> buffer) { return stream.read(buffer); }, file,
                [&](size_t line, const Clause& assertion) {
-                 const std::string fault = explainer.fault_of(assertion);
-                 if (!fault.empty() && ++failures <= kMostShown)
+                 const std::string fault = explainer.fault_of_witness(assertion);
+                 if (!fault.empty() && ++failures <= kMostFaultsShown)
                    fmt::print("{}: this assertion fails: {}\n", at_line(file, line), fault);
                });
-  if (failures > kMostShown) fmt::print("{} more assertions fail\n", failures - kMostShown);
+  if (failures > kMostFaultsShown) fmt::print("{} more assertions fail\n", failures - kMostFaultsShown);
 }
 
 /// Floating-point values are rounded to the model's type, but no others.
-std::string fault_of(const Witness& witness, const Spec& spec, const Model& model) {
+std::string fault_of_witness(const Witness& witness, const Spec& spec, const Model& model) {
   for (std::uint32_t i = 0; i < spec.inputs && witness.fault.empty(); ++i) {
     const ElementType type = model.input_types[i];
     const double value = witness.inputs[i];
@@ -108,7 +108,7 @@ int replay_witness(const std::string& model, const std::string& spec_file, const
       parse_witness([&](std::span<char> buffer) { return stream.read(buffer); }, witness_file, spec);
   return blaming(spec_file, [&] {
     const Oracle oracle(cache.read_model(Instance{.onnx_path = resolve_models({}, model)}.models(), spec));
-    if (const std::string fault = fault_of(witness, spec, oracle.model()); !fault.empty()) {
+    if (const std::string fault = fault_of_witness(witness, spec, oracle.model()); !fault.empty()) {
       fmt::print("invalid\n{}: {}\n", witness_file, fault);
       return kExitViolation;
     }

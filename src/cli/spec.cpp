@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 /// A list needs one, though Harrow ignores it.
 constexpr int kTimeout = 60;
 
-Syntax syntax() {
+Syntax spec_syntax() {
   Syntax syntax{"spec",
                 {"--model FILE --data PATH --epsilon E --to FOLDER [options]",
                  "--model FILE --range LOW,HIGH PROPERTY --to FOLDER [options]"},
@@ -75,7 +75,7 @@ class SpecFolder {
 }  // namespace
 
 int spec_command(const Words& words) {
-  const std::optional<Arguments> arguments = parse_arguments(syntax(), words);
+  const std::optional<Arguments> arguments = parse_arguments(spec_syntax(), words);
   if (!arguments) return kExitFinished;
   const Options options = arguments->overlay({});
   const fs::path folder = arguments->flag("to", "");

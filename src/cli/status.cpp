@@ -2,13 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
 #include "cli/arguments.h"
 #include "cli/summary.h"
 #include "store/merge.h"
 #include "store/summary.h"
 #include "support/exit_status.h"
+#include "support/json.h"
 #include "support/text.h"
 
 namespace harrow::cli {
@@ -51,7 +50,7 @@ int status_command(const Words& words) {
   const std::optional<Status> last = read_status(folder.status());
   if (arguments->is_on("json")) {
     print_json(folder.path(), totals,
-               {{"state", state}, {"progress", nlohmann::json::parse(last ? last->json() : "null")}});
+               {{"state", state}, {"progress", parse_json(last ? last->json() : "null")}});
     return kExitFinished;
   }
 

@@ -3,9 +3,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "store/run_folder.h"
+#include "support/json.h"
 #include "support/text.h"
 
 namespace harrow::cli {
@@ -85,10 +85,10 @@ void print_accuracy(const Totals& totals) {
 }
 
 void print_json(const std::filesystem::path& folder, const Totals& totals, const nlohmann::json& more) {
-  nlohmann::json all = nlohmann::json::parse(summary_json(totals));
+  nlohmann::json all = parse_json(summary_json(totals));
   all["folder"] = folder.string();
   all.update(more);
-  fmt::print("{}\n", all.dump(2, ' ', false, nlohmann::json::error_handler_t::replace));
+  fmt::print("{}", json_text(all));
 }
 
 void print_statuses(const Totals& totals) {

@@ -2,13 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
 #include "cli/arguments.h"
 #include "options/job_file.h"
 #include "store/merge.h"
 #include "support/exit_status.h"
 #include "support/input_file.h"
+#include "support/json.h"
 #include "support/output_file.h"
 #include "support/text.h"
 
@@ -52,9 +51,7 @@ int transfer_command(const Words& words) {
   for (const std::string& model : models) rows.cache().read_onnx(identify_input(model));  // before any work
   std::vector<Transfer> results;
   for (const std::string& model : models) results.push_back(transfer(run, rows, model));
-  const std::string json =
-      nlohmann::json{{"models", results}}.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) +
-      "\n";
+  const std::string json = json_text(nlohmann::json{{"models", results}});
   replace_file(folder.transfer(), json);
   if (arguments->is_on("json")) {
     fmt::print("{}", json);

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <functional>
 #include <limits>
-#include <nlohmann/json.hpp>
 #include <numeric>
 
 #include "support/error.h"
+#include "support/json.h"
 #include "support/text.h"
 
 namespace harrow {
@@ -51,11 +51,11 @@ void Census::count(std::int64_t label, std::span<const float> means, std::span<c
 }
 
 std::string Census::encode() const {
-  return nlohmann::json::array({low_, high_, counts_}).dump();
+  return json_line(nlohmann::json::array({low_, high_, counts_}));
 }
 
 void Census::add(const std::string& encoded) {
-  const nlohmann::json other = nlohmann::json::parse(encoded);
+  const nlohmann::json other = parse_json(encoded);
   for (size_t neuron = 0; neuron < low_.size(); ++neuron) {
     low_[neuron] = std::min(low_[neuron], other.at(0).at(neuron).get<float>());
     high_[neuron] = std::max(high_[neuron], other.at(1).at(neuron).get<float>());
@@ -83,13 +83,13 @@ void Census::conclude(Profile& profile) const {
 
 std::string Profiles::text() const {
   const nlohmann::json all = {{"format", kFormat}, {"format_version", kVersion}, {"models", models}};
-  return all.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
+  return json_line(all) + "\n";
 }
 
 Profiles Profiles::parse(std::string bytes, const std::filesystem::path& file) {
   constexpr const char* kMend = "make one with `harrow profile`";
   try {
-    const nlohmann::json all = nlohmann::json::parse(decode_text(std::move(bytes), file));
+    const nlohmann::json all = parse_json(decode_text(std::move(bytes), file));
     if (all.at("format") != kFormat) reject(file.string(), "this is not a profile; {}", kMend);
     if (all.at("format_version").get<int>() > kVersion)
       reject(file.string(), "this profile is from a later release; {}", kMend);

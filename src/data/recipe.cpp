@@ -6,7 +6,7 @@
 #include "data/frame.h"
 #include "data/palette.h"
 #include "support/error.h"
-#include "support/optional_json.h"
+#include "support/json.h"
 #include "support/text.h"
 
 namespace harrow {
@@ -98,12 +98,12 @@ std::string Recipe::text() const {
     if (this->*member != Recipe{}.*member) recipe[name] = this->*member;
   });
   if (norm != Norm::kLinf) recipe["norm"] = kNormNames.at(static_cast<size_t>(norm));
-  return recipe.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return json_line(recipe);
 }
 
 Recipe Recipe::parse(const std::string& text, const std::string& file) {
   try {
-    const nlohmann::json fields = nlohmann::json::parse(text);
+    const nlohmann::json fields = parse_json(text);
     Recipe recipe = fields.get<Recipe>();
     recipe.norm = norm_named(fields.value("norm", "linf"));
     for_later_members(

@@ -1,6 +1,6 @@
 #include "diagnose/diagnosis.h"
 
-#include <nlohmann/json.hpp>
+#include "support/json.h"
 
 namespace harrow {
 
@@ -12,8 +12,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Weakness, kind, verdict, evide
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Diagnosis, model, findings, modes, weaknesses)
 
 std::string diagnoses_json(const std::vector<Diagnosis>& diagnoses) {
-  return nlohmann::json{{"models", diagnoses}}.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) +
-         "\n";
+  return json_text(nlohmann::json{{"models", diagnoses}});
 }
 
 }  // namespace harrow

@@ -1,12 +1,12 @@
 #include "problem/table_rows.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "spec/variables.h"
 #include "support/csv.h"
 #include "support/error.h"
+#include "support/json.h"
 #include "support/text.h"
 
 namespace harrow {
@@ -31,7 +31,8 @@ std::string number_text(double value, ElementType type) {
 TableRows rows_in(const Finding& finding) {
   const auto table = std::ranges::find(finding.details, "table", &Tensor::name);
   if (table != finding.details.end()) {
-    const nlohmann::json parsed = nlohmann::json::parse(table->bytes, nullptr, /*allow_exceptions=*/false);
+    const nlohmann::json parsed =
+        parse_json_or_null({reinterpret_cast<const char*>(table->bytes.data()), table->bytes.size()});
     if (!parsed.is_object()) reject("the store", "the table of finding {} is damaged", finding.id);
     return parsed.get<TableRows>();
   }
@@ -76,7 +77,7 @@ std::optional<Tensor> table_of(const SpecPlan& plan, const Model& model, std::sp
     }
     if (row.size() != table.columns.size()) return std::nullopt;
   }
-  std::string text = nlohmann::json(table).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  std::string text = json_line(table);
   text.resize((text.size() + kPadding - 1) / kPadding * kPadding, ' ');
   const std::span bytes = std::as_bytes(std::span(text));
   return Tensor{"table", ElementType::kUint8, {std::ssize(text)}, {bytes.begin(), bytes.end()}};

@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <nlohmann/json.hpp>
 #include <unordered_map>
+
+#include "support/json.h"
 
 namespace harrow {
 namespace {
@@ -22,7 +23,7 @@ struct RowKey {
 std::string sample_of(const nlohmann::json& recipe) {
   nlohmann::json property = recipe.value("property", nlohmann::json::object());
   for (nlohmann::json& member : property) member = member.is_number() ? nlohmann::json(0) : member;
-  return fmt::format("{} {} {}", recipe.value("index", 0), recipe.value("label", 0), property.dump());
+  return fmt::format("{} {} {}", recipe.value("index", 0), recipe.value("label", 0), json_line(property));
 }
 
 std::vector<RowKey> keys_of(const RunTables& run) {
@@ -32,7 +33,7 @@ std::vector<RowKey> keys_of(const RunTables& run) {
   std::vector<RowKey> keys;
   for (const Instance& row : run.run().instances) {
     const auto hash = run.hashes.find(row.vnnlib_path);
-    const auto recipe = nlohmann::json::parse(row.recipe, nullptr, /*allow_exceptions=*/false);
+    const auto recipe = parse_json_or_null(row.recipe);
     keys.push_back({name_of(row.onnx_path), row.vnnlib_path, name_of(row.vnnlib_path),
                     hash == run.hashes.end() ? "" : hash->second,
                     recipe.is_object() ? sample_of(recipe) : ""});

@@ -46,6 +46,10 @@ Box box_of(const Spec& spec, Disjunct disjunct);
 /// The box of `disjunct` with other `bounds`, one for each input.
 Box box_with(std::vector<Bound> bounds, Disjunct disjunct);
 
+inline float clamp_position(float position) {
+  return std::min(std::max(position, 0.0F), 1.0F);
+}
+
 /// The position of `point` between two bounds, or the nearest. Between equal ones it is 0.
 inline float position_of(double point, float lower, float upper) {
   return lower < upper ? static_cast<float>(

@@ -3,14 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "spec/box.h"
+
 namespace harrow::mutators {
-namespace {
-
-float project(float position) {
-  return std::min(std::max(position, 0.0F), 1.0F);
-}
-
-}  // namespace
 
 void scatter(std::span<float> position, Random& random) {
   const auto on_faces = static_cast<std::uint16_t>(random.bits());
@@ -22,12 +17,12 @@ void scatter(std::span<float> position, Random& random) {
 }
 
 void jitter(std::span<float> position, float deviation, Random& random) {
-  for (float& place : position) place = project(place + deviation * random.normal());
+  for (float& place : position) place = clamp_position(place + deviation * random.normal());
 }
 
 void noise(std::span<float> position, std::span<const float> radius, Random& random) {
   for (size_t i = 0; i < position.size(); ++i)
-    position[i] = project(position[i] + radius[i] * random.normal());
+    position[i] = clamp_position(position[i] + radius[i] * random.normal());
 }
 
 void speckle(std::span<float> position, Random& random) {

@@ -7,10 +7,6 @@ namespace {
 
 using Move = Start::Move;
 
-float project(float position) {
-  return std::min(std::max(position, 0.0F), 1.0F);
-}
-
 /// As a share of the range.
 float radius_of(const Start& start, float lower, float upper) {
   const float width = upper - lower;
@@ -35,8 +31,8 @@ void scatter(std::span<float> position, const CounterRandom random) {
 template <typename Draw>
 void displace(std::span<float> position, const Lane lane, const Box& box, const Draw& draw) {
   for (std::uint32_t i = 0; i < position.size(); ++i) {
-    position[i] =
-        project(position[i] + radius_of(lane.start, box.lower[i], box.upper[i]) * draw(lane.random.word(i)));
+    position[i] = clamp_position(position[i] + radius_of(lane.start, box.lower[i], box.upper[i]) *
+                                                   draw(lane.random.word(i)));
   }
 }
 
@@ -44,13 +40,13 @@ void confine(StartState& state, const Lane& lane, const Box& box) {
   for (std::uint32_t i = 0; i < state.position.size(); ++i) {
     const float seed = state.position[i];
     const float radius = radius_of(lane.start, box.lower[i], box.upper[i]);
-    const float from = project(seed - radius);
-    const float to = project(seed + radius);
+    const float from = clamp_position(seed - radius);
+    const float to = clamp_position(seed + radius);
     narrow(state, box, i, from, to);
     const float magnified = to > from ? 1 / (to - from) : 0;
     const float offset = radius * (2 * CounterRandom::uniform(lane.random.word(i)) - 1);
     state.strides[i] *= radius * magnified;
-    state.position[i] = project((seed + offset - from) * magnified);
+    state.position[i] = clamp_position((seed + offset - from) * magnified);
   }
 }
 

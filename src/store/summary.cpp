@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "harrow/error.h"
-#include "support/optional_json.h"
+#include "support/json.h"
 #include "support/text.h"
 
 namespace harrow {
@@ -75,8 +75,7 @@ std::map<std::string, std::int64_t> expectations(std::span<const Result> results
 }
 
 void add_accuracy(const Catalog& run, std::span<const Result> results, Totals& totals) {
-  const auto recipe =
-      nlohmann::json::parse(run.run().instances[0].recipe, nullptr, /*allow_exceptions=*/false);
+  const auto recipe = parse_json_or_null(run.run().instances[0].recipe);
   if (!recipe.is_object() || recipe.value("source", "") == "box") return;
   if (recipe.value("label", 0) < 0) totals.kept = recipe.contains("property") ? "property" : "answer";
   totals.samples = totals.specs;
@@ -164,12 +163,12 @@ std::string curve_csv(const Totals& totals) {
 }
 
 std::string summary_json(const Totals& totals) {
-  return nlohmann::json(totals).dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
+  return json_text(totals);
 }
 
 Totals parse_summary_json(const std::string& text) {
   try {
-    const nlohmann::json summary = nlohmann::json::parse(text);
+    const nlohmann::json summary = parse_json(text);
     Totals totals = summary.get<Totals>();
     totals.state = summary.at("state");
     return totals;

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <nlohmann/json.hpp>
 #include <numeric>
 #include <utility>
 
 #include "model/neurons.h"
+#include "support/json.h"
 #include "support/random.h"
 
 namespace harrow {
@@ -83,9 +83,8 @@ Counts count_changes(Sampler& sampler, const Profiles& profiles) {
 
 std::vector<std::map<std::int64_t, Ablation>> ablate(Sampler& sampler, const Profiles& profiles) {
   std::vector<std::map<std::int64_t, Ablation>> results(profiles.models.size());
-  for (const std::string& theirs :
-       sampler.cluster().gather(nlohmann::json(count_changes(sampler, profiles)).dump())) {
-    for (const auto& [key, counts] : nlohmann::json::parse(theirs).get<Counts>()) {
+  for (const std::string& theirs : sampler.cluster().gather(json_line(count_changes(sampler, profiles)))) {
+    for (const auto& [key, counts] : parse_json(theirs).get<Counts>()) {
       Ablation& ablation = results[key.first][key.second];
       ablation.samples += counts[0];
       ablation.without_critical += static_cast<double>(counts[1]);

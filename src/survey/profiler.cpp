@@ -1,11 +1,11 @@
 #include "survey/profiler.h"
 
 #include <map>
-#include <nlohmann/json.hpp>
 #include <numeric>
 #include <utility>
 
 #include "model/neurons.h"
+#include "support/json.h"
 
 namespace harrow {
 namespace {
@@ -59,9 +59,8 @@ Profiles make_profiles(Sampler& sampler, const Options& options) {
   for (const auto& [key, subject] : std::exchange(subjects, {}))
     own.push_back(
         {subject.profile.model, subject.profile.xxh128, subject.profile.layers, subject.census.encode()});
-  for (const std::string& theirs :
-       sampler.cluster().gather(own.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace))) {
-    for (const nlohmann::json& part : nlohmann::json::parse(theirs))
+  for (const std::string& theirs : sampler.cluster().gather(json_line(own))) {
+    for (const nlohmann::json& part : parse_json(theirs))
       subject_of(part[0], part[1], part[2]).census.add(part[3]);
   }
   Profiles profiles;

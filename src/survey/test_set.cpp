@@ -1,9 +1,8 @@
 #include "survey/test_set.h"
 
-#include <nlohmann/json.hpp>
-
 #include "stepper/stepper.h"
 #include "support/hash.h"
+#include "support/json.h"
 
 namespace harrow {
 namespace {
@@ -45,8 +44,8 @@ TestSetCoverage measure_test_set(Sampler& sampler, const CriterionChoice& choice
     own[2].push_back({part.layer, part.label, part.first, part.cells});
   TestSetCoverage result;
   std::int64_t signatures = 0;
-  for (const std::string& text : sampler.cluster().gather(own.dump())) {
-    const nlohmann::json theirs = nlohmann::json::parse(text);
+  for (const std::string& text : sampler.cluster().gather(json_line(own))) {
+    const nlohmann::json theirs = parse_json(text);
     result.samples += theirs[0].get<std::int64_t>();
     signatures += theirs[1].get<std::int64_t>();
     if (!coverage.criterion.parts.empty()) continue;

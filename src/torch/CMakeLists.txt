@@ -20,7 +20,6 @@ add_library(harrow_tensors OBJECT torch_interpreter.cpp engine/torch_engine.cpp 
   engine/torch_kinks.cpp engine/torch_operations.cpp stepper/lane_columns.cpp stepper/tensor_annealing.cpp
   stepper/tensor_balls.cpp stepper/tensor_constraints.cpp stepper/tensor_coverage.cpp stepper/tensor_margins.cpp
   stepper/tensor_starts.cpp stepper/tensor_stepper.cpp stepper/transfers.cpp)
-target_precompile_headers(harrow_tensors PRIVATE aten.h)
 target_link_libraries(harrow_tensors PUBLIC harrow::torch)
 if(HARROW_WITH_CUDA)
   target_sources(harrow_tensors PRIVATE cuda/cuda.cpp)
@@ -64,4 +63,5 @@ foreach(target harrow_tensors harrow_torch)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   # Its time goes to LibTorch, so it is built for a short build.
   target_compile_options(${target} PRIVATE ${HARROW_WARNINGS} -O1)
+  harrow_batch(${target})
 endforeach()

@@ -1,6 +1,6 @@
 #pragma once
 
-// The only LibTorch headers that Harrow uses. They are precompiled; name a new operator's header here.
+// The only LibTorch headers that Harrow uses. Name a new operator's header here.
 
 #include <ATen/Parallel.h>
 #include <ATen/TensorOperators.h>

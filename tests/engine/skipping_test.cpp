@@ -78,13 +78,13 @@ struct SmallBox {
 };
 
 /// All that one pass of a tile gives.
-struct Results {
+struct TileResults {
   std::vector<float> outputs, neurons, gradients;
 };
 
 /// At points of the box, with widths and weights, that depend on `seed` alone.
-Results pass_through(const simd::Tile& tile, const Dimensions& size, const SmallBox& box,
-                     std::uint64_t seed) {
+TileResults pass_through(const simd::Tile& tile, const Dimensions& size, const SmallBox& box,
+                         std::uint64_t seed) {
   Random random(seed);
   const size_t lanes = tile.lanes();
   for (size_t at = 0; at < size.inputs * lanes; ++at)
@@ -93,8 +93,8 @@ Results pass_through(const simd::Tile& tile, const Dimensions& size, const Small
                     tile.widths());
   tile.forward();
   const float* neurons = tile.neurons(NeuronReading::kPeak);
-  Results results{{tile.outputs(), tile.outputs() + size.outputs * lanes},
-                  {neurons, neurons + size.neurons * lanes}};
+  TileResults results{{tile.outputs(), tile.outputs() + size.outputs * lanes},
+                      {neurons, neurons + size.neurons * lanes}};
   std::ranges::copy(uniform(size.outputs * lanes, -1, 1, random), tile.output_weights());
   tile.backward();
   for (size_t at = 0; at < size.inputs * lanes; ++at)
@@ -137,14 +137,14 @@ TEST_F(Skipping, ChangesNoBitOfOutputsNeuronsOrGradients) {
     const auto passes = [&](bool skips) {
       Random random(seed);
       const simd::Tile tile(engine.program(), skips);
-      std::vector<Results> all;
+      std::vector<TileResults> all;
       all.reserve(kPasses);
       for (std::uint64_t pass = 0; pass < kPasses; ++pass)
         all.push_back(pass_through(tile, engine.dimensions(), {engine.dimensions().inputs, 0, random}, pass));
       return all;
     };
-    const std::vector<Results> expected = passes(/*skips=*/false);
-    const std::vector<Results> actual = passes(/*skips=*/true);
+    const std::vector<TileResults> expected = passes(/*skips=*/false);
+    const std::vector<TileResults> actual = passes(/*skips=*/true);
     for (size_t pass = 0; pass < kPasses; ++pass) {
       ASSERT_TRUE(actual[pass].outputs == expected[pass].outputs);
       ASSERT_TRUE(actual[pass].neurons == expected[pass].neurons);
@@ -168,10 +168,10 @@ TEST_F(Skipping, AFoldChangesOnlyTheRounding) {
     if (!fold) continue;
     ++folds;
     for (std::uint64_t pass = 0; pass < kPasses; ++pass) {
-      const Results expected = pass_through({engine.program(), /*skips=*/false}, size, box, pass);
+      const TileResults expected = pass_through({engine.program(), /*skips=*/false}, size, box, pass);
       // Another box leaves other values in the thread's memory.
       pass_through({engine.program(), /*skips=*/false}, size, {size.inputs, 0, random}, pass);
-      const Results actual = pass_through({engine.program(), /*skips=*/true, &*fold}, size, box, pass);
+      const TileResults actual = pass_through({engine.program(), /*skips=*/true, &*fold}, size, box, pass);
       ASSERT_EQ(share_apart(actual.outputs, expected.outputs), 0);
       ASSERT_EQ(share_apart(actual.neurons, expected.neurons), 0);
       ASSERT_LT(share_apart(actual.gradients, expected.gradients), 0.05);  // a kink may lie within rounding

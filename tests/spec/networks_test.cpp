@@ -13,7 +13,7 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
 /// `assertion` is on line 5.
-Spec spec_of(const std::string& assertion) {
+Spec two_network_spec(const std::string& assertion) {
   return parse_vnnlib(
       "(vnnlib-version <2.0>)\n"
       "(declare-network f (declare-input A float32 [1, 2]) (declare-hidden H real [2,2] \"a b\") "
@@ -26,7 +26,7 @@ Spec spec_of(const std::string& assertion) {
 }
 
 TEST(Networks, VariablesAreNumberedThroughTheirTensors) {
-  const Spec spec = spec_of("(> (- H[1,0] P) Q[0])");
+  const Spec spec = two_network_spec("(> (- H[1,0] P) Q[0])");
   EXPECT_EQ(spec.inputs, 3);
   EXPECT_EQ(spec.outputs, 6);
   EXPECT_THAT(spec.formula.comparisons.at(0).terms,
@@ -40,7 +40,7 @@ TEST(Networks, VariablesAreNumberedThroughTheirTensors) {
 
 TEST(Networks, AComparisonMustHoldInTheDeclaredTypeToo) {
   const auto holds = [](const char* assertion) {
-    return judge(spec_of(assertion).formula,
+    return judge(two_network_spec(assertion).formula,
                  {std::vector<double>{1, 1e-9, 0}, std::vector<double>{0, 0, 0, 0, 0.1F, 0.1F}})
         .holds;
   };
@@ -58,11 +58,11 @@ TEST(Networks, AWholeNumberThatNoDoubleHoldsIsNeverMet) {
 }
 
 TEST(Networks, FaultsNameTheLineAndTheCause) {
-  EXPECT_THAT([] { spec_of("(> A[0,2] 0)"); },
+  EXPECT_THAT([] { two_network_spec("(> A[0,2] 0)"); },
               rejects_with("p:5: A[0,2] is no element of A, whose shape is [1,2]"));
-  EXPECT_THAT([] { spec_of("(> A[0] 0)"); }, rejects_with("one index for each axis"));
-  EXPECT_THAT([] { spec_of("(> A[0,-1] 0)"); }, rejects_with("whole numbers"));
-  EXPECT_THAT([] { spec_of("(> B[0] 0)"); }, rejects_with("declared variable, found 'B[0]'"));
+  EXPECT_THAT([] { two_network_spec("(> A[0] 0)"); }, rejects_with("one index for each axis"));
+  EXPECT_THAT([] { two_network_spec("(> A[0,-1] 0)"); }, rejects_with("whole numbers"));
+  EXPECT_THAT([] { two_network_spec("(> B[0] 0)"); }, rejects_with("declared variable, found 'B[0]'"));
   const auto declare = [](const std::string& parts) {
     return [=] { parse_vnnlib("(declare-network f " + parts + ")", "p"); };
   };
@@ -77,7 +77,7 @@ TEST(Networks, FaultsNameTheLineAndTheCause) {
 
 TEST(Witness, IsReadInTheFormOfEitherVersion) {
   const auto read = [](std::string_view text) {
-    return parse_witness(source_of(text), "w", spec_of("true"));
+    return parse_witness(source_of(text), "w", two_network_spec("true"));
   };
   const Witness by_tensor = read("sat\r\nA float32 [1,2]\n0.5\n1e-1\nP float32 []\nnan\nN int64 [1]\n2\n");
   EXPECT_THAT(by_tensor.inputs, ElementsAre(0.5, 0.1, 2));

@@ -4,8 +4,8 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
+#include "support/json.h"
 #include "support/limits.h"
 #include "support/stopwatch.h"
 
@@ -33,7 +33,7 @@ void send_message(int socket, json head, std::string_view model,
     }
   }
   std::string message;
-  add_frame(message, head.dump(-1, ' ', true, json::error_handler_t::replace));
+  add_frame(message, json_line(head));
   add_frame(message, model);
   message += frames;
   for (std::string_view rest = message; !rest.empty();) {
@@ -118,7 +118,7 @@ void send(int socket, const Reply& reply) {
 
 Request receive_request(int socket) {
   Reader reader(socket, INFINITY);
-  const json head = json::parse(reader.frame());
+  const json head = parse_json(reader.frame());
   Request request{
       reader.frame(), named<Mode>(kModeNames, head.at("mode")), reader.tensors(head), {}, head.at("seconds")};
   request.directions.assign(request.inputs.begin() + head.at("inputs").get<std::ptrdiff_t>(),
@@ -130,7 +130,7 @@ Request receive_request(int socket) {
 Reply receive_reply(int socket, double seconds, const std::stop_token& stop) {
   Reader reader(socket, seconds, stop);
   try {
-    const json head = json::parse(reader.frame());
+    const json head = parse_json(reader.frame());
     reader.frame();
     return {named<Reply::Status>(kStatusNames, head.at("status")), head.at("message"), reader.tensors(head)};
   } catch (const json::exception&) {

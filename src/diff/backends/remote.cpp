@@ -3,12 +3,12 @@
 #include <sys/socket.h>
 
 #include <cstring>
-#include <nlohmann/json.hpp>
 
 #include "diff/backends/backend.h"
 #include "support/error.h"
 #include "support/input_file.h"
 #include "support/installation.h"
+#include "support/json.h"
 #include "support/text.h"
 
 namespace harrow::diff {
@@ -87,7 +87,7 @@ BackendChoice probed(BackendChoice choice) {
   if (choice.adapter.empty() && !needs_torch_module(choice.name)) return choice;
   const std::string said = Remote(choice).start();
   if (choice.adapter.empty()) return choice;
-  const nlohmann::json description = nlohmann::json::parse(said);
+  const nlohmann::json description = parse_json(said);
   choice.source = read_input(choice.adapter);
   choice.is_compiler = description.at("entry") != "load";
   choice.takes_calls = description.at("entry") == "compile_calls";

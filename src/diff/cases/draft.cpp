@@ -9,7 +9,7 @@ namespace harrow::diff {
 namespace {
 
 /// A layer may make this many elements, or as many as it reads.
-constexpr std::int64_t kMostElements = 4096;
+constexpr std::int64_t kMostResultElements = 4096;
 constexpr float kInputShare = 0.1F;
 
 std::vector<double> uniform_values(const Shape& shape, float low, float high, Random& random) {
@@ -56,7 +56,7 @@ std::optional<std::string> Draft::grow(const std::string& op, const std::string&
   } catch (const Unknown&) {
     return std::nullopt;
   }
-  if (element_count(shape_of(layer.results[0])) > std::max(kMostElements, element_count(shape)))
+  if (element_count(shape_of(layer.results[0])) > std::max(kMostResultElements, element_count(shape)))
     return std::nullopt;
   return net_.layers.emplace_back(std::move(layer)).results[0];
 }

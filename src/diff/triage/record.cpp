@@ -3,13 +3,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <regex>
 
 #include "diff/net_file.h"
 #include "diff/triage/torch_source.h"
 #include "support/error.h"
 #include "support/hash.h"
+#include "support/json.h"
 #include "support/overloaded.h"
 
 namespace harrow::diff {
@@ -128,13 +128,12 @@ Finding finding_of(const FailingCase& failing, const BackendChoice& backend, con
 }
 
 Tensor note_tensor(const Note& note) {
-  return text_tensor(
-      "note", nlohmann::json(note).dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
+  return text_tensor("note", json_text(note));
 }
 
 Note note_of(const Finding& finding) {
   try {
-    nlohmann::json note = nlohmann::json::parse(text_detail(finding, "note"));
+    nlohmann::json note = parse_json(text_detail(finding, "note"));
     for (const char* list : {"settings", "answer_types"}) note.emplace(list, nlohmann::json::array());
     note.emplace("unfinished", false);
     return note;

@@ -1,7 +1,6 @@
 #include "diff/triage/script.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "data/arrays.h"
 #include "diff/backends/backend.h"
@@ -9,6 +8,7 @@
 #include "diff/triage/torch_source.h"
 #include "support/input_file.h"
 #include "support/installation.h"
+#include "support/json.h"
 #include "support/output_file.h"
 
 namespace harrow::diff {
@@ -31,8 +31,7 @@ std::string reproducer(const char* name) {
 std::string adapter_script(const Settings& settings) {
   constexpr std::string_view kStart = "SETTINGS: list[str] = ";
   std::string script = reproducer("show_adapter.py");
-  return script.replace(script.find(kStart) + kStart.size(), std::size("[]") - 1,
-                        nlohmann::json(settings).dump());
+  return script.replace(script.find(kStart) + kStart.size(), std::size("[]") - 1, json_line(settings));
 }
 
 /// Returns why it cannot, or else nothing.
@@ -82,10 +81,10 @@ std::string export_finding(const Finding& finding, const fs::path& folder) {
   }
   replace_file(folder / "model.onnx", text_detail(finding, "model"));
   std::string obstacle = write_scripts(finding, folder);
-  nlohmann::json described = nlohmann::json::parse(text_detail(finding, "note"));
+  nlohmann::json described = parse_json(text_detail(finding, "note"));
   described["kind"] = finding.kind;
   if (!obstacle.empty()) described["why_no_script"] = obstacle;
-  replace_file(folder / "note.json", described.dump(2) + "\n");
+  replace_file(folder / "note.json", json_text(described));
   return obstacle;
 }
 

@@ -30,7 +30,7 @@ Value reorder_output(const Call& call) {
 }
 
 /// The weights have their outputs in blocks, and their inputs too unless those are few.
-Value convolution(const Call& call) {
+Value blocked_convolution(const Call& call) {
   const Formula weights = call.operand(1);
   const std::int64_t block = block_size();
   const std::int64_t inner = weights->shape.at(1) < block ? 1 : block;
@@ -41,7 +41,7 @@ Value convolution(const Call& call) {
   return call.as("com.microsoft.FusedConv", operands);
 }
 
-Lowering plain(const char* type) {
+Lowering unblocked(const char* type) {
   return single([type](const Call& call) -> Value { return call.as(type, call.inputs); });
 }
 
@@ -49,11 +49,11 @@ Lowering plain(const char* type) {
 
 OperatorTable blocked_operators() {
   return {
-      {"com.microsoft.nchwc.AveragePool", plain("AveragePool")},
-      {"com.microsoft.nchwc.Conv", single(convolution)},
-      {"com.microsoft.nchwc.GlobalAveragePool", plain("GlobalAveragePool")},
-      {"com.microsoft.nchwc.GlobalMaxPool", plain("GlobalMaxPool")},
-      {"com.microsoft.nchwc.MaxPool", plain("MaxPool")},
+      {"com.microsoft.nchwc.AveragePool", unblocked("AveragePool")},
+      {"com.microsoft.nchwc.Conv", single(blocked_convolution)},
+      {"com.microsoft.nchwc.GlobalAveragePool", unblocked("GlobalAveragePool")},
+      {"com.microsoft.nchwc.GlobalMaxPool", unblocked("GlobalMaxPool")},
+      {"com.microsoft.nchwc.MaxPool", unblocked("MaxPool")},
       {"com.microsoft.nchwc.ReorderInput", single(reorder_input)},
       {"com.microsoft.nchwc.ReorderOutput", single(reorder_output)},
   };

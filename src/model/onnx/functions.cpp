@@ -13,7 +13,7 @@ namespace harrow {
 namespace {
 
 using Nodes = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
-using Attributes = google::protobuf::RepeatedPtrField<onnx::AttributeProto>;
+using AttributeList = google::protobuf::RepeatedPtrField<onnx::AttributeProto>;
 
 struct Size {
   double nodes = 0;
@@ -60,7 +60,7 @@ class Inliner {
     std::optional<Size> size;
   };
 
-  Size added_by(const Attributes& attributes, int depth) {
+  Size added_by(const AttributeList& attributes, int depth) {
     Size size;
     for (const onnx::AttributeProto& attribute : attributes) {
       size.add(added_by(attribute.g().node(), depth));
@@ -69,7 +69,7 @@ class Inliner {
     return size;
   }
 
-  Size passed(const Attributes& attributes, int depth) {
+  Size passed(const AttributeList& attributes, int depth) {
     Size size = added_by(attributes, depth);
     for (const onnx::AttributeProto& attribute : attributes) size.nodes += attribute.g().node_size();
     return size;

@@ -9,7 +9,7 @@
 namespace harrow {
 namespace {
 
-using Attributes = std::map<std::string, Attribute>;
+using AttributeValues = std::map<std::string, Attribute>;
 
 Formula plus(const Call& call, const Formula& x, size_t position) {
   return call.has_input(position) ? x + call.input(position) : x;
@@ -19,7 +19,7 @@ Formula plus(const Call& call, const Formula& x, size_t position) {
 Value activated(const Call& call, const Formula& x) {
   const std::string type = call.text("activation", "");
   if (type.empty()) return x;
-  Attributes given;
+  AttributeValues given;
   for (const char* name : {"alpha", "beta", "gamma"}) {
     if (const Value* value = call.attribute(std::string("activation_") + name)) given[name] = *value;
   }
@@ -33,7 +33,7 @@ Value activated(const Call& call, const Formula& x) {
   return call.as(type, {x}, given);
 }
 
-Value convolution(const Call& call) {
+Value fused_convolution(const Call& call) {
   return activated(call,
                    plus(call, call.as("Conv", {call.input(0), call.input(1), call.optional_input(2)}), 3));
 }
@@ -52,7 +52,7 @@ Value product(const Call& call) {
   return matmul(left, operand(1, "B")) * call.real("alpha", 1);
 }
 
-Lowering gelu(const char* approximate) {
+Lowering fused_gelu(const char* approximate) {
   return single([approximate](const Call& call) -> Value {
     return call.as("Gelu", {plus(call, call.operand(0), 1)}, {{"approximate", std::string(approximate)}});
   });
@@ -62,7 +62,7 @@ Lowering gelu(const char* approximate) {
 Lowering skip_normalization(bool simplified) {
   return [simplified](const Call& call) {
     const Formula sum = plus(call, call.operand(0) + call.input(1), simplified ? 3 : 4);
-    const Attributes given = {{"epsilon", Value::scalar(call.real("epsilon", 1e-12F))}};
+    const AttributeValues given = {{"epsilon", Value::scalar(call.real("epsilon", 1e-12F))}};
     const Value result =
         simplified ? call.as("RMSNormalization", {sum, call.input(2)}, given)
                    : call.as("LayerNormalization", {sum, call.input(2), call.optional_input(3)}, given);
@@ -86,9 +86,9 @@ std::optional<Value> attention_bias(const Call& call, size_t position, std::int6
 Value attend(const Call& call, const std::vector<Value>& parts, size_t mask) {
   require(call.integer("do_rotary", 0) == 0 && !call.has_input(6), "rotation, or a past");
   const Value heads = Value::integer(call.integer("num_heads", 0));
-  Attributes given = {{"q_num_heads", heads},
-                      {"kv_num_heads", heads},
-                      {"is_causal", Value::integer(call.integer("unidirectional", 0))}};
+  AttributeValues given = {{"q_num_heads", heads},
+                           {"kv_num_heads", heads},
+                           {"is_causal", Value::integer(call.integer("unidirectional", 0))}};
   if (const float scale = call.real("scale", 0); scale != 0) given["scale"] = Value::scalar(scale);
   return call.as("Attention",
                  {parts[0], parts[1], parts[2], attention_bias(call, mask, parts[1].shape.at(1))}, given);
@@ -121,13 +121,13 @@ OperatorTable fused_operators() {
       {"SimplifiedLayerNormalization",
        single([](const Call& call) -> Value { return call.as("RMSNormalization", call.inputs); })},
       {"com.microsoft.Attention", single(self_attention)},
-      {"com.microsoft.BiasGelu", gelu("none")},
-      {"com.microsoft.FastGelu", gelu("tanh")},
-      {"com.microsoft.FusedConv", single(convolution)},
+      {"com.microsoft.BiasGelu", fused_gelu("none")},
+      {"com.microsoft.FastGelu", fused_gelu("tanh")},
+      {"com.microsoft.FusedConv", single(fused_convolution)},
       {"com.microsoft.FusedGemm",
        single([](const Call& call) { return activated(call, call.as("Gemm", call.inputs)); })},
       {"com.microsoft.FusedMatMul", single(product)},
-      {"com.microsoft.Gelu", gelu("none")},
+      {"com.microsoft.Gelu", fused_gelu("none")},
       {"com.microsoft.MultiHeadAttention", single(multi_head_attention)},
       {"com.microsoft.QuickGelu", single([](const Call& call) -> Value {
          return call.as("Swish", call.inputs, {{"alpha", Value::scalar(call.real("alpha", 1.702F))}});

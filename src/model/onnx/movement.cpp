@@ -95,7 +95,7 @@ Value slice_by_steps(const Call& call) {
   return call.build.pick(data, picks);
 }
 
-std::vector<Value> split(const Call& call) {
+std::vector<Value> split_tensor(const Call& call) {
   const Value& data = call.input(0);
   const size_t axis = call.axis(0);
   const std::int64_t size = data.shape[axis];
@@ -213,7 +213,7 @@ OperatorTable movement_operators() {
       {"Reshape", single(reshape)},
       {"Slice", single(slice_by_steps)},
       {"SpaceToDepth", single(space_to_depth)},
-      {"Split", split},
+      {"Split", split_tensor},
       {"Squeeze", single(squeeze)},
       {"Tile", single(tile)},
       {"Transpose", single(transpose)},

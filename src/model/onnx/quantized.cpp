@@ -109,7 +109,7 @@ Formula in_layout(const Call& call, const Formula& x, bool channels_last,
   return result.transpose(joined(joined({0}, sequence(x->rank() - 2, 2)), {1}));
 }
 
-Value convolution(const Call& call) {
+Value quantized_convolution(const Call& call) {
   std::optional<Value> bias;
   if (call.has_input(8)) bias = call.operand(8) * call.operand(1).reshape({}) * call.input(4);
   const auto layer = [&](const Formula& x) { return call.as("Conv", {x, real(call, 3, 0), bias}); };
@@ -131,14 +131,14 @@ Lowering two_operands(const char* type) {
   });
 }
 
-Value concat(const Call& call) {
+Value quantized_concat(const Call& call) {
   std::vector<std::optional<Value>> parts;
   for (size_t position = 2; position < call.inputs.size(); position += 3)
     parts.emplace_back(real(call, position));
   return quantized(call, call.as("Concat", parts), 0, 0);
 }
 
-Value gemm(const Call& call) {
+Value quantized_gemm(const Call& call) {
   Formula result = call.as("Gemm", {real(call, 0), real(call, 3, call.integer("transB", 0) != 0 ? 0 : 1)});
   if (call.has_input(6))
     result = result + call.operand(6) * call.input(1) * call.input(4) * call.real("alpha", 1);
@@ -211,7 +211,7 @@ OperatorTable quantized_operators() {
       {"MatMulInteger", single([](const Call& call) -> Value {
          return matmul(centred(call, 0, 2, -2), centred(call, 1, 3, -1));
        })},
-      {"QLinearConv", single(convolution)},
+      {"QLinearConv", single(quantized_convolution)},
       {"QLinearMatMul", single([](const Call& call) {
          return quantized(call, matmul(real(call, 0, -2), real(call, 3, -1)), 6, 0, -2);
        })},
@@ -227,11 +227,11 @@ OperatorTable quantized_operators() {
          return in_layout(call, call.operand(0), /*channels_last=*/true,
                           [&](const Formula& x) { return call.as("MaxPool", {x}); });
        })},
-      {"com.microsoft.QGemm", single(gemm)},
+      {"com.microsoft.QGemm", single(quantized_gemm)},
       {"com.microsoft.QLinearAdd", two_operands("Add")},
       {"com.microsoft.QLinearAveragePool", one_operand("AveragePool")},
-      {"com.microsoft.QLinearConcat", single(concat)},
-      {"com.microsoft.QLinearConv", single(convolution)},
+      {"com.microsoft.QLinearConcat", single(quantized_concat)},
+      {"com.microsoft.QLinearConv", single(quantized_convolution)},
       {"com.microsoft.QLinearGlobalAveragePool", one_operand("GlobalAveragePool")},
       {"com.microsoft.QLinearLeakyRelu", one_operand("LeakyRelu")},
       {"com.microsoft.QLinearMul", two_operands("Mul")},

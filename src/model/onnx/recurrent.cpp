@@ -146,7 +146,7 @@ Step lstm_step(const Cell& cell) {
   };
 }
 
-struct Kind {
+struct Recurrence {
   std::int64_t gates;
   size_t states;
   std::vector<std::string> activations;
@@ -159,7 +159,7 @@ Formula by_steps(const Call& call, const Formula& x) {
 }
 
 /// The hidden states of all steps, and then the last state.
-State unroll(const Kind& kind, const Cell& cell, std::int64_t direction, bool backwards) {
+State unroll(const Recurrence& kind, const Cell& cell, std::int64_t direction, bool backwards) {
   const Call& call = cell.call();
   const Formula x = by_steps(call, call.operand(kX));
   const Shape shape = {x->shape.at(1), call.input(kRecurrence).shape.at(2)};
@@ -189,7 +189,7 @@ State unroll(const Kind& kind, const Cell& cell, std::int64_t direction, bool ba
   return state;
 }
 
-Lowering recurrent(Kind kind) {
+Lowering recurrent(Recurrence kind) {
   return [kind = std::move(kind)](const Call& call) {
     const std::string course = call.text("direction", "forward");
     const std::vector<Activation> activations = activations_of(call, kind.activations);
