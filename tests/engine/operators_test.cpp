@@ -191,6 +191,9 @@ TEST(Operators, Pools) {
   expect_operator("MaxPool", {1, 2, 6, 5}, {}, overhanging, 17, {.low = -2, .high = -1});
   expect_operator("AveragePool", {1, 2, 6, 5}, {}, overhanging);
   expect_operator("MaxPool", {1, 2, 7}, {}, {{"kernel_shape", Shape{2}}, {"dilations", Shape{2}}});
+  // Windows that overlap along one axis, and leave gaps and a rest along the other.
+  expect_operator("MaxPool", {2, 3, 8, 9}, {},
+                  {{"kernel_shape", Shape{3, 2}}, {"strides", Shape{1, 3}}, {"dilations", Shape{2, 1}}});
   for (const int counted : {0, 1}) {
     expect_operator(
         "AveragePool", {2, 2, 5, 5}, {},

@@ -23,8 +23,8 @@ Graph graph_of_everything() {
   std::string x = maker.node("Transpose", {maker.input({1, 6, 6, 2})}, {{"perm", Shape{0, 3, 1, 2}}});
   x = maker.node("Relu",
                  {maker.node("Conv", {x, maker.weights({3, 2, 2, 2})}, {{"pads", Shape{1, 0, 0, 1}}})});
-  for (const char* pool : {"MaxPool", "AveragePool"})
-    x = maker.node(pool, {x}, {{"kernel_shape", Shape{2, 2}}});
+  x = maker.node("MaxPool", {x}, {{"kernel_shape", Shape{1, 2}}, {"dilations", Shape{1, 2}}});
+  x = maker.node("AveragePool", {x}, {{"kernel_shape", Shape{3, 1}}});
   x = maker.node("MatMul", {x, maker.node("Sign", {x})});
   for (const char* function : {"LeakyRelu", "Sin", "Cos", "Tanh", "Sigmoid", "Log", "Exp", "Sqrt"})
     x = maker.node(function, {x});
@@ -109,9 +109,67 @@ TEST_P(Chunks, TakeOneCopyEachWayAndSoDoesARead) {
 INSTANTIATE_TEST_SUITE_P(Under, Chunks, ::testing::ValuesIn(CriterionChoice::kNames),
                          [](const auto& criterion) { return std::string(criterion.param); });
 
+/// The operators whose CUDA code takes a number of kernels that does not grow with the batch, does not wait
+/// for the device, and gives the same bits each time under LibTorch's deterministic algorithms. The CPU shows
+/// none of that, so read an operator's CUDA code before you add it. im2col and col2im, for one, loop over the
+/// batch.
+constexpr std::string_view kFitForGpus =
+    " abs add addcdiv addcmul addmm all amax amin arange argsort avg_pool2d avg_pool2d_backward bitwise_and "
+    "bitwise_right_shift bitwise_xor cat chunk clamp clamp_max clamp_min clone constant_pad_nd contiguous "
+    "conv2d convolution_backward copy cos div empty empty_like eq exp expand expand_as fill flatten fmax "
+    "full gather ge gt index_add index_copy index_fill index_select isfinite isnan le leaky_relu "
+    "linalg_vector_norm log logical_and logical_or lt mT masked_fill matmul max max_pool2d maximum mean "
+    "minimum mm mul nan_to_num narrow ne neg new_empty new_full new_zeros ones_like permute pow reciprocal "
+    "relu remainder reshape rsqrt scatter scatter_add scatter_reduce select sigmoid sign sin slice softmax "
+    "split split_with_sizes sqrt square squeeze stack sub sum t tanh to unbind unfold unsqueeze view where "
+    "zeros zeros_like ";
+
+TEST(TensorStepper, CallsOnlyOperatorsThatAreFitForGpus) {
+  const Graph graph = graph_of_everything();
+  std::set<std::string> names;
+  const auto note = [&](const std::function<void()>& work) {
+    for (const auto& [line, nested] : operators_of(work)) {
+      const std::string name = line.substr(0, line.find(' ')).substr(std::string_view("aten::").size());
+      if (!nested) names.insert(name.substr(0, name.find_last_not_of('_') + 1));
+    }
+  };
+  for (const std::string_view criterion : CriterionChoice::kNames) {
+    Rig rig(graph, 40, criterion);
+    add_a_view(rig.lanes);
+    note([&] {
+      for (int chunk = 0; chunk < 2; ++chunk) rig.run({2}, 1);
+      rig.stepper.read(std::array{PointRequest{0, true}});
+    });
+  }
+  for (const Norm norm : {Norm::kLinf, Norm::kL2, Norm::kL1, Norm::kL0}) {
+    Rig rig(graph, 8);
+    refill_at_random(rig.lanes, rig.engine->dimensions(), 1, rig.random);
+    for (Lane& lane : rig.lanes.all)
+      lane.box = rig.lanes.boxes.add(with_random_ball(rig.lanes.boxes[lane.box], norm, rig.random));
+    rig.lanes.trim_tables(0);
+    note([&] { rig.stepper.launch(rig.lanes, {1}, rig.coverage); });
+  }
+  EXPECT_THAT(names, ::testing::IsSupersetOf({"max_pool2d", "scatter_add", "argsort", "linalg_vector_norm"}));
+  for (const std::string& name : names)
+    EXPECT_NE(kFitForGpus.find(' ' + name + ' '), std::string::npos) << "it calls " << name;
+}
+
+TEST(TensorStepper, KeepsMapsChannelsLastFromAGreyImageOn) {
+  ModelMaker maker;
+  std::string x = maker.node("Conv", {maker.input({1, 1, 9, 9}), maker.weights({4, 1, 2, 2})},
+                             {{"dilations", Shape{2, 2}}});
+  x = maker.node("MaxPool", {x}, {{"kernel_shape", Shape{3, 3}}, {"strides", Shape{2, 2}}});
+  Rig rig(parse_model(maker.finish({maker.node("Flatten", {x})}), "m").graph.value(), 5);
+  const std::vector<OperatorCall> calls = operators_of([&] { rig.run({1}, 1); });
+  for (const char* start : {"aten::conv2d [5, 1, 9, 9] [4, 1, 2, 2] channels last",
+                            "aten::convolution_backward [5, 4, 7, 7] channels last"})
+    EXPECT_THAT(calls,
+                ::testing::Contains(::testing::Field(&OperatorCall::line, ::testing::StartsWith(start))));
+}
+
 TEST(TensorStepper, CallsNoOperatorForEachLane) {
   const auto calls_for = [](int lanes) {
-    Rig rig(perceptron({6, 20, 3}), lanes);
+    Rig rig(graph_of_everything(), lanes);
     rig.run({2}, 1);
     return count_own_calls([&] {
       rig.run({2}, 1);

@@ -24,7 +24,11 @@ inline std::vector<OperatorCall> operators_of(const std::function<void()>& work)
     std::ostringstream line;
     line << call.name();
     for (const c10::IValue& input : call.inputs()) {
-      if (input.isTensor() && input.toTensor().defined()) line << ' ' << input.toTensor().sizes();
+      if (input.isTensor() && input.toTensor().defined()) {
+        line << ' ' << input.toTensor().sizes();
+        if (input.toTensor().suggest_memory_format() == at::MemoryFormat::ChannelsLast)
+          line << " channels last";
+      }
       if (input.isScalar() || input.isIntList()) line << ' ' << input;
     }
     calls.push_back({line.str(), depth++ > 0});

@@ -151,6 +151,44 @@ NodeResult convolve(const op::Conv& conv, const Images& images, const at::Tensor
       });
 }
 
+/// What each window of `images` reads, as [image][tap row][tap column][row][column][channel]. It is a view,
+/// since CUDA's im2col and col2im launch a kernel for each image.
+at::Tensor taps_of(const at::Tensor& images, const Window& window) {
+  at::Tensor taps = images;
+  for (const int axis : {0, 1}) {
+    taps = taps.unfold(2 + axis, window.extent(axis), window.stride[axis]);
+    taps = taps.slice(-1, 0, std::nullopt, window.dilation[axis]);
+  }
+  return taps.permute({0, 4, 5, 2, 3, 1});
+}
+
+/// The gradient of `images`, from that of their windows' maxima.
+at::Tensor pass_back_maxima(const at::Tensor& images, const Window& window, const at::Tensor& gradient,
+                            const Smoothing& smoothing) {
+  const std::int64_t lanes = smoothing.width.size(0);
+  const std::int64_t maxima = gradient.numel() / gradient.size(0);
+  const at::Tensor taps = taps_of(images, window).contiguous();
+  const at::Tensor parts = shares_of_maximum(taps.view({lanes, -1, window.taps(), maxima}), 2, smoothing)
+                               .mul_(gradient.permute({0, 2, 3, 1}).reshape({lanes, -1, 1, maxima}))
+                               .view(taps.sizes());
+  at::Tensor sums = at::zeros_like(images, at::MemoryFormat::ChannelsLast);
+  const at::Tensor places = taps_of(sums, window);
+  // Taps that span less than a stride meet no other window's, so one addition takes them all.
+  const auto together = [&](int axis) {
+    return gradient.size(2 + axis) == 1 ? window.kernel[axis]
+                                        : (window.stride[axis] - 1) / window.dilation[axis] + 1;
+  };
+  for (std::int64_t row = 0; row < window.kernel[0]; row += together(0)) {
+    for (std::int64_t column = 0; column < window.kernel[1]; column += together(1)) {
+      const auto some = [&](const at::Tensor& all) {
+        return all.slice(1, row, row + together(0)).slice(2, column, column + together(1));
+      };
+      some(places).add_(some(parts));
+    }
+  }
+  return sums;
+}
+
 NodeResult pool(const op::Pool& operation, const Images& images, const Smoothing& smoothing) {
   const Window& window = operation.window;
   if (operation.kind == op::Pool::Kind::kSum) {
@@ -165,15 +203,7 @@ NodeResult pool(const op::Pool& operation, const Images& images, const Smoothing
   }
   return images.result(at::max_pool2d(images.tensor, window.kernel, window.stride, {0, 0}, window.dilation),
                        [=](const at::Tensor& gradient) {
-                         const std::int64_t lanes = smoothing.width.size(0);
-                         const std::int64_t pixels = gradient.size(2) * gradient.size(3);
-                         const at::Tensor columns =
-                             at::im2col(images.tensor, window.kernel, window.dilation, {0, 0}, window.stride);
-                         const at::Tensor parts =
-                             shares_of_maximum(columns.view({lanes, -1, window.taps(), pixels}), 2, smoothing)
-                                 .mul_(gradient.reshape({lanes, -1, 1, pixels}));
-                         return at::col2im(parts.view_as(columns), images.tensor.sizes().slice(2),
-                                           window.kernel, window.dilation, {0, 0}, window.stride);
+                         return pass_back_maxima(images.tensor, window, gradient, smoothing);
                        });
 }
 
@@ -204,11 +234,13 @@ TorchNode::TorchNode(const Graph& graph, int id, at::Device device) : graph_(gra
             return Tensors{weights, upload(dense.bias), weights.t()};
           },
           [&](const op::Conv& conv) {
-            // The kernels then keep all maps with their channels last, as tensor cores want them.
+            // The kernels then keep all maps with their channels last, as tensor cores want them. In the
+            // other layout, a repeatable convolution with dilation would leave cuDNN for a loop over the
+            // images. contiguous() would not change the strides of a kernel with one channel or one tap.
             const std::int64_t depth = graph.nodes[node_.operands[0]].shape[1] / conv.groups;
             const Window::Pair& kernel = conv.window.kernel;
             return Tensors{view_of(std::span(*conv.weights), {node_.shape[1], depth, kernel[0], kernel[1]})
-                               .contiguous(at::MemoryFormat::ChannelsLast)
+                               .clone(at::MemoryFormat::ChannelsLast)
                                .to(device),
                            upload(conv.bias)};
           },
