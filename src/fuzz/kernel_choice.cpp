@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "problem/strategy_defaults.h"
 #include "stepper/kernel/probe.h"
 #include "support/error.h"
 #include "support/machine.h"
@@ -14,8 +15,6 @@ namespace harrow {
 namespace {
 
 constexpr const char* kVariable = "HARROW_STEPPER";
-/// An H100's, which is the most that any GPU gives a block.
-constexpr size_t kMostSharedBytes = size_t{227} << 10;
 
 /// Null if the kernel cannot run on that device.
 std::shared_ptr<kernel::Launcher> launcher_for(const Engine& engine, SearchContext& context) {
@@ -24,7 +23,7 @@ std::shared_ptr<kernel::Launcher> launcher_for(const Engine& engine, SearchConte
   try {
     known->second = std::make_shared<kernel::Launcher>(
         engine.on_gpu() ? torch_module::entries<kernel::Entries>("the chunk kernel").make_device()
-                        : kernel::make_host_device(context.pool.size(), kMostSharedBytes));
+                        : kernel::make_host_device(context.pool.size(), kernel::kMostSharedBytes));
   } catch (const MachineError& fault) {
     context.output.notices.push_back(fmt::format("note: running without the chunk kernel: {}", fault.what()));
   }
@@ -69,6 +68,11 @@ std::string fault_of(const kernel::Binding& binding, const Ensemble& ensemble, c
 
 }  // namespace
 
+bool allows_kernel(const Options& options) {
+  return environment_variable(kVariable) != "tensor" && options.ensemble.empty() && options.grid == "none" &&
+         options.norm == "linf" && kernel::observes(chosen_criterion(options));
+}
+
 std::optional<kernel::Binding> choose_kernel(const Ensemble& ensemble, const Domain& domain,
                                              const Criterion& criterion, SearchContext& context) {
   const std::string wish = environment_variable(kVariable);
@@ -79,7 +83,8 @@ std::optional<kernel::Binding> choose_kernel(const Ensemble& ensemble, const Dom
       !kernel::observes(criterion))
     return std::nullopt;
   const Graph graph = ensemble.graph();
-  if (!kernel::Network::of(graph, kMostSharedBytes)) return std::nullopt;  // before the kernel is compiled
+  if (!kernel::Network::of(graph, kernel::kMostSharedBytes))
+    return std::nullopt;  // before the kernel is compiled
   std::shared_ptr<kernel::Launcher> launcher = launcher_for(engine, context);
   if (!launcher) return std::nullopt;
   std::optional<kernel::Network> network = kernel::Network::of(graph, launcher->device().shared_bytes());

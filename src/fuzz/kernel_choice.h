@@ -8,6 +8,9 @@
 
 namespace harrow {
 
+/// Whether choose_kernel() may take it for some model on a GPU. That is known before any is loaded.
+bool allows_kernel(const Options& options);
+
 /// The chunk kernel, for a model on a GPU that it covers, once it has given ONNX Runtime's outputs and the
 /// engine's gradients in the box of `domain`. Otherwise the engine's own stepper serves, and a failure leaves
 /// a notice. `ensemble` has been verified and wrapped.

@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include "model/rewrite.h"
 #include "stepper/kernel/layers.h"
 
 namespace harrow::kernel {
@@ -112,6 +113,11 @@ std::optional<Network> Network::of(const Graph& graph, size_t shared_bytes) {
     if (network.layout.end * sizeof(float) <= shared_bytes) return network;
   }
   return std::nullopt;
+}
+
+bool fits(const Graph& graph) {
+  const std::optional<Graph> logits = without_final_softmax(graph);
+  return Network::of(logits ? *logits : graph, kMostSharedBytes).has_value();
 }
 
 }  // namespace harrow::kernel

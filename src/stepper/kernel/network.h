@@ -8,6 +8,9 @@
 
 namespace harrow::kernel {
 
+/// An H100's, which is the most that any GPU gives a block.
+constexpr size_t kMostSharedBytes = size_t{227} << 10;
+
 /// A graph as the kernel holds it.
 struct Network {
   /// Nothing unless `graph` is a chain of dense layers, each with a ReLU, a leaky one or none, which fits in
@@ -18,5 +21,8 @@ struct Network {
   /// What lies from Layout::weights to Layout::points.
   std::vector<float> weights;
 };
+
+/// Whether it could hold `graph`, but for a last Softmax, which most specs let the search leave out.
+bool fits(const Graph& graph);
 
 }  // namespace harrow::kernel
