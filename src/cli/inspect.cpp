@@ -8,6 +8,7 @@
 #include "problem/ensemble.h"
 #include "problem/input_cache.h"
 #include "spec/describe.h"
+#include "stepper/kernel/network.h"
 #include "support/console.h"
 #include "support/exit_status.h"
 #include "support/text.h"
@@ -78,7 +79,9 @@ int inspect_command(const Words& words) {
   const Words& files = arguments->operands;
   const auto show = [&](const std::shared_ptr<const Model>& model, const Spec& spec) {
     const Box box = box_of(spec);
-    Ensemble ensemble(model, box, options.engine, resources.hardware());
+    Hardware hardware = resources.hardware();
+    hardware.fits_chunk_kernel = kernel::fits;
+    Ensemble ensemble(model, box, options.engine, hardware);
     ensemble.verify();
     print_model(ensemble);
     for (const std::string& remark : remarks_on(spec, *model, ensemble.outputs())) console::line(remark);

@@ -10,12 +10,15 @@
 namespace harrow {
 namespace {
 
-EngineChoice faster_device(const Graph& graph, int threads, std::optional<std::int64_t> batch) {
+EngineChoice faster_device(const Graph& graph, const Hardware& hardware, std::optional<std::int64_t> batch) {
   const Dimensions size = dimensions_of(graph);
-  const auto lanes = static_cast<double>(batch.value_or(gpu_batch(size)));
-  const double cpu_seconds = std::max<double>(lanes / threads, simd::kNarrowTile) *
+  const bool in_kernel = hardware.fits_chunk_kernel != nullptr && hardware.fits_chunk_kernel(graph);
+  const double own_batch = in_kernel ? kChunkKernelLanes : gpu_batch(size);
+  const double lanes = batch ? static_cast<double>(*batch) : own_batch;
+  const double cpu_seconds = std::max<double>(lanes / hardware.pool.size(), simd::kNarrowTile) *
                              (size.flops + SimdEngine::kLaneOverhead) / kCoreFlopsPerSecond;
-  const double gain = cpu_seconds / gpu_seconds(size, lanes);
+  const double gain =
+      cpu_seconds / (in_kernel ? chunk_kernel_seconds(size, lanes) : gpu_seconds(size, lanes));
   return {gain > 1 ? "torch" : "simd",
           fmt::format("with a batch of {}, the {} is expected to be {:.1f} times as fast as the {}", lanes,
                       gain > 1 ? "GPU" : "CPU", std::max(gain, 1 / gain), gain > 1 ? "CPU" : "GPU")};
@@ -44,7 +47,7 @@ EngineChoice choose_engine(std::string_view requested, const Model& model, const
   if (hardware.gpu >= 0 && hardware.gpu_is_optional) {
     if (std::string obstacle = simd::obstacle(*model.graph); !obstacle.empty())
       return {"torch", std::move(obstacle)};
-    return faster_device(*model.graph, hardware.pool.size(), lanes);
+    return faster_device(*model.graph, hardware, lanes);
   }
   if (std::string obstacle = engine_obstacle("simd", model, hardware); !obstacle.empty()) {
     if (torch_module::obstacle().empty()) return {"torch", std::move(obstacle)};

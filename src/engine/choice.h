@@ -20,6 +20,8 @@ struct Hardware {
   double gpu_bytes = 0;
   /// A model may stay on the CPU where that is expected to be faster.
   bool gpu_is_optional = false;
+  /// Whether the chunk kernel would run a graph there. Null where it runs none.
+  bool (*fits_chunk_kernel)(const Graph& graph) = nullptr;
 };
 
 struct EngineChoice {

@@ -12,14 +12,15 @@ namespace harrow {
 /// Of one core under `simd`, and so the work (see Engine::work) that takes a second.
 constexpr double kCoreFlopsPerSecond = 7e10;
 
+constexpr double kGpuFlopsPerSecond = 2e13;
+
 /// Of one step: its kernels' launches, their arithmetic and their memory traffic.
 inline double gpu_seconds(const Dimensions& size, double lanes) {
   constexpr double kKernelSeconds = 4e-6;
   constexpr double kStepperKernels = 28;
-  constexpr double kFlopsPerSecond = 2e13;
   constexpr double kValuesPerSecond = 6e10;
   return kKernelSeconds * (kStepperKernels + 2 * size.nodes) +
-         lanes * (size.flops / kFlopsPerSecond + size.values / kValuesPerSecond);
+         lanes * (size.flops / kGpuFlopsPerSecond + size.values / kValuesPerSecond);
 }
 
 /// The batch at which launches take at most about a fifth of a step.
@@ -27,6 +28,16 @@ inline int gpu_batch(const Dimensions& size) {
   const double launches = gpu_seconds(size, 0);
   const double lanes = std::clamp(4 * launches / (gpu_seconds(size, 1) - launches), 256.0, 16384.0);
   return static_cast<int>(std::bit_ceil(static_cast<unsigned>(lanes)));
+}
+
+/// The lanes with which the chunk kernel fills a GPU.
+constexpr double kChunkKernelLanes = 8192;
+
+/// Of one step there, which has no launches and no traffic. Fewer lanes take as long, and the host's share of
+/// a lane's step sets a floor.
+inline double chunk_kernel_seconds(const Dimensions& size, double lanes) {
+  constexpr double kHostSeconds = 2e-9;
+  return std::max(std::max(lanes, kChunkKernelLanes) * size.flops / kGpuFlopsPerSecond, lanes * kHostSeconds);
 }
 
 }  // namespace harrow

@@ -46,6 +46,17 @@ TEST(Choice, AnOptionalGpuIsTakenOnlyWhereItIsExpectedToBeFaster) {
   EXPECT_EQ(choose_engine("auto", too_large_for_simd(), hardware, 4).name, "torch");
 }
 
+TEST(Choice, ManyCoresBeatTensorOperationsOnASmallNetworkButNotTheChunkKernel) {
+  ThreadPool pool(96);
+  Hardware hardware{.pool = pool, .gpu = 0, .gpu_is_optional = true};
+  ModelMaker maker;
+  const Model model = parse_model(maker.finish({maker.perceptron({5, 50, 50, 50, 50, 50, 50, 5})}), "m.onnx");
+  EXPECT_EQ(choose_engine("auto", model, hardware).name, "simd");
+  hardware.fits_chunk_kernel = [](const Graph&) { return true; };
+  EXPECT_EQ(choose_engine("auto", model, hardware).name, "torch");
+  EXPECT_EQ(choose_engine("auto", model, hardware, 4).name, "simd");
+}
+
 TEST(Choice, ANamedEngineIsNeverSwappedSilently) {
   ThreadPool pool(1);
   EXPECT_THAT([&] { choose_engine("simd", too_large_for_simd(), {pool}); },
