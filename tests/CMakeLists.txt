@@ -61,7 +61,7 @@ harrow_test(search corpus_test.cpp elites_test.cpp lane_dealer_test.cpp model_se
 harrow_test(fuzz device_test.cpp gradient_free_test.cpp halving_test.cpp outbox_test.cpp puzzles_test.cpp
   turns_test.cpp worker_test.cpp)
 harrow_test(store format_test.cpp run_folder_test.cpp)
-harrow_test(cluster placement_test.cpp shards_test.cpp)
+harrow_test(cluster placement_test.cpp shards_test.cpp watchdog_test.cpp)
 harrow_test(campaign campaign_test.cpp quota_test.cpp)
 harrow_test(diagnose measures_test.cpp)
 harrow_test(diff reference_test.cpp)
@@ -109,16 +109,16 @@ set_tests_properties(structure PROPERTIES ENVIRONMENT HARROW_BUILD=${PROJECT_BIN
 harrow_mpi_test(collectives RANKS 1 3 SOURCES cluster/collectives_test.cpp LIBRARIES harrow_engine)
 harrow_mpi_test(exchange RANKS 2 SOURCES fuzz/exchange_test.cpp LIBRARIES harrow_fuzz harrow_campaign)
 harrow_mpi_test(offers RANKS 5 SOURCES campaign/offers_test.cpp LIBRARIES harrow_campaign)
-# The real NCCL code and the same tests, with CUDA and NCCL played by MPI.
+# The real CUDA and NCCL code and the same tests, with CUDA and NCCL played by MPI.
 harrow_mpi_test(nccl_stand_in RANKS 4
-  SOURCES cluster/collectives_test.cpp torch/nccl_calls_test.cpp torch/stand_in/stand_in.cpp
-          ${PROJECT_SOURCE_DIR}/src/torch/cuda/nccl_collectives.cpp
+  SOURCES cluster/collectives_test.cpp torch/cuda_calls_test.cpp torch/nccl_calls_test.cpp torch/stand_in/stand_in.cpp
+          ${PROJECT_SOURCE_DIR}/src/torch/cuda/cuda.cpp ${PROJECT_SOURCE_DIR}/src/torch/cuda/nccl_collectives.cpp
   LIBRARIES MPI::MPI_CXX)
 target_include_directories(nccl_stand_in_test BEFORE PRIVATE torch/stand_in)
 target_compile_definitions(nccl_stand_in_test PRIVATE NCCL_STAND_IN)
 
 add_library(pretend_gpu MODULE cli/pretend_gpu.cpp)
-harrow_sees(pretend_gpu support engine cluster)
+harrow_sees(pretend_gpu support model engine cluster)
 target_link_libraries(pretend_gpu PRIVATE harrow_module_sources)
 set_target_properties(pretend_gpu PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/pretend_gpu)

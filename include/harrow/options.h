@@ -105,6 +105,8 @@ struct Options {
   std::filesystem::path agrees_with;
   /// Empty for all, or numbers with commas between them.
   std::string elements;
+
+  std::string collectives = "auto";
 };
 
 }  // namespace harrow

@@ -8,6 +8,7 @@
 #include "cluster/gpu_collectives.h"
 #include "cluster/placement.h"
 #include "engine/gpu.h"
+#include "records/run_options.h"
 #include "support/console.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -66,7 +67,7 @@ RankResources::RankResources(Cluster& cluster, const Options& options, std::opti
   cluster.together_here([&] {
     if (const int place = placements[cluster.rank()].gpu; place >= 0) {
       const Gpu& gpu = gpus.usable[place];
-      use_gpu(gpu);
+      use_gpu(gpu, /*repeatable=*/counts_work(options) || (!seconds && !options.list_timeouts));
       gpu_ = gpu.number;
       double sharers = 0;
       for (size_t rank = 0; rank < ranks.size(); ++rank)
@@ -75,7 +76,16 @@ RankResources::RankResources(Cluster& cluster, const Options& options, std::opti
       device_ = fmt::format("cuda:{} ({})", gpu.number, gpu.name);
     }
   });
-  if (cluster.size() > 1 && suit_nccl(ranks, placements)) gpu_link_ = join_gpus(cluster);
+  suits_nccl_ = suit_nccl(ranks, placements);
+}
+
+void RankResources::link_gpus(const Options& options) {
+  if (!suits_nccl_ || options.collectives == "mpi") return;
+  GpuLink link = join_gpus(cluster_, options.rank_timeout);
+  gpu_link_ = std::move(link.collectives);
+  if (!gpu_link_ && cluster_.is_root())
+    console::line(
+        fmt::format("note: ranks exchange through MPI, as {}. --collectives mpi skips NCCL", link.obstacle));
 }
 
 }  // namespace harrow

@@ -14,8 +14,12 @@ class RankResources {
  public:
   /// Collective. Goes by `threads`, `device` and `engine`. Throws MachineError if a GPU or LibTorch is asked
   /// for and missing. Under `--device auto`, it says why a GPU is passed over. `seconds` is the length
-  /// of the search, where that is known.
+  /// of work that a clock ends. Any other work on the GPU is repeatable.
   RankResources(Cluster& cluster, const Options& options, std::optional<double> seconds = {});
+
+  /// Collective. Has NCCL carry bulk() where the ranks' GPUs and `collectives` allow that. If it does not
+  /// start, a note says why.
+  void link_gpus(const Options& options);
 
   [[nodiscard]] Hardware hardware() const { return {*pool_, gpu_, gpu_bytes_, gpu_is_optional_}; }
   [[nodiscard]] int threads() const { return pool_->size(); }
@@ -32,6 +36,7 @@ class RankResources {
   int gpu_ = -1;
   double gpu_bytes_ = 0;
   bool gpu_is_optional_;
+  bool suits_nccl_ = false;
   std::string device_ = "cpu";
   std::unique_ptr<Collectives> gpu_link_;
 };

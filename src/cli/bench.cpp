@@ -1,3 +1,4 @@
+#include <cmath>
 
 #include "campaign/rank_resources.h"
 #include "cli/arguments.h"
@@ -6,6 +7,7 @@
 #include "engine/ort/ort_samples.h"
 #include "problem/input_cache.h"
 #include "stepper/benchmark.h"
+#include "stepper/kernel/network.h"
 #include "support/console.h"
 #include "support/error.h"
 #include "support/exit_status.h"
@@ -92,13 +94,14 @@ int bench_command(const Words& words) {
   arguments->apply_to(options);
   if (options.engine == "ort") reject("--engine", "ort has no gradients to measure; choose simd or torch");
   SoloCluster alone;
-  const RankResources resources(alone, options);
+  const RankResources resources(alone, options, /*seconds=*/INFINITY);  // with the kernels of a timed run
   const std::shared_ptr<const Model> model = InputCache().read_model(arguments->operands[0]);
   const std::optional<Graph>& graph = model->graph;
   if (!graph) reject(model->name(), "no engine with gradients can run this model: {}", model->obstacle);
 
-  const nlohmann::json report =
-      measure(model, *graph, resources.hardware(), options.engine, options.time.value_or(0.3));
+  Hardware hardware = resources.hardware();
+  hardware.fits_chunk_kernel = kernel::fits;
+  const nlohmann::json report = measure(model, *graph, hardware, options.engine, options.time.value_or(0.3));
   if (arguments->flag("json", "false") == "true") {
     fmt::print("{}", json_text(report));
   } else {

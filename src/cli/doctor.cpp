@@ -7,7 +7,6 @@
 #include "campaign/rank_resources.h"
 #include "cli/arguments.h"
 #include "cli/failures.h"
-#include "cluster/gpu_collectives.h"
 #include "engine/gpu.h"
 #include "engine/self_test.h"
 #include "stepper/kernel/device.h"
@@ -70,25 +69,34 @@ void report_torch_module(Cluster& cluster) {
   for (const std::string& state : std::set(all.begin(), all.end())) say(cluster, "LibTorch: " + state);
 }
 
-/// For the host's GPUs, or without one for an A100 and an H100. Its lack is no failure either.
-void report_chunk_kernel(const RankResources& resources) {
-  if (!resources.cluster().is_root() || !torch_module::obstacle().empty() || gpu_architectures().empty())
-    return;
+/// For the host's GPUs, or without one for an A100 and an H100.
+std::vector<std::string> chunk_kernel_states() {
+  if (!torch_module::obstacle().empty() || gpu_architectures().empty()) return {};
   std::set<int> capabilities;
   for (const Gpu& gpu : find_gpus().usable) capabilities.insert(gpu.capability);
   if (capabilities.empty()) capabilities = {80, 90};
+  std::vector<std::string> states;
   try {
     for (const int capability : capabilities) {
       const auto [registers, spilled, stack] =
           torch_module::entries<kernel::Entries>("doctor").footprint(capability);
-      say(resources.cluster(),
-          fmt::format(
-              "chunk kernel: compiles for sm_{}, with {} registers, {} bytes spilled and {} on the stack",
-              capability, registers, spilled, stack));
+      states.push_back(
+          fmt::format("compiles for sm_{}, with {} registers, {} bytes spilled and {} on the stack",
+                      capability, registers, spilled, stack));
     }
   } catch (const MachineError& fault) {
-    say(resources.cluster(), fmt::format("chunk kernel: none, as {}", fault.what()));
+    states.push_back(fmt::format("none, as {}", fault.what()));
   }
+  return states;
+}
+
+/// Its lack is no failure either.
+void report_chunk_kernel(Cluster& cluster) {
+  std::vector<std::string> states;
+  cluster.together([&] {
+    if (cluster.is_root()) states = chunk_kernel_states();
+  });
+  for (const std::string& state : states) say(cluster, "chunk kernel: " + state);
 }
 
 /// Every cell has its one largest value on another rank, so each rank's part shows in the result.
@@ -124,14 +132,13 @@ void check_all_gather(Cluster& cluster, Collectives& collectives) {
   say(cluster, fmt::format("all-gather: ok, 16 KiB a rank by {}", collectives.name()));
 }
 
-void check_collectives(const RankResources& resources) {
+void check_collectives(RankResources& resources, const Options& options) {
   Cluster& cluster = resources.cluster();
-  // A single GPU needs no NCCL, but it shows whether NCCL would start.
-  const std::unique_ptr<Collectives> alone =
-      cluster.size() == 1 && resources.hardware().gpu >= 0 ? join_gpus(cluster) : nullptr;
-  if (cluster.size() == 1 && !alone) return say(cluster, "all-reduce: not needed, as this is the only rank");
-  check_all_reduce(cluster, alone ? *alone : resources.bulk());
-  check_all_gather(cluster, alone ? *alone : resources.bulk());
+  resources.link_gpus(options);  // a single GPU needs no NCCL, but it shows whether NCCL would start
+  if (cluster.size() == 1 && &resources.bulk() == &cluster)
+    return say(cluster, "all-reduce: not needed, as this is the only rank");
+  check_all_reduce(cluster, resources.bulk());
+  check_all_gather(cluster, resources.bulk());
 }
 
 /// Each rank publishes a segment, and rank 0 reads them all back.
@@ -188,6 +195,7 @@ int doctor_command(const Words& words) {
       0,
       {{"out", "DIR", "the folder in which runs will be stored (default: the current one)"},
        flag_of_option("device"),
+       flag_of_option("collectives"),
        flag_of_option("threads"),
        {"rank-timeout", "SECONDS", "fail if a rank is silent this long (default 30)"}}};
   return on_all_ranks([&](Cluster& cluster) {
@@ -196,12 +204,12 @@ int doctor_command(const Words& words) {
     Options options{.out = ".", .rank_timeout = 30};
     arguments->apply_to(options);
     cluster.set_timeout(options.rank_timeout);
-    const RankResources resources(cluster, options);
+    RankResources resources(cluster, options);
     check_ranks(resources);
     report_torch_module(cluster);
     check_kernels(resources);
-    report_chunk_kernel(resources);
-    check_collectives(resources);
+    report_chunk_kernel(cluster);
+    check_collectives(resources, options);
     check_store(cluster, options.out);
     return kExitFinished;
   });

@@ -31,6 +31,10 @@ class Collectives {
 
   /// Moves the operations along, and says whether all that were started are complete.
   virtual bool finished() = 0;
+
+  /// Takes the operations off the device for good, where they would wait for a lost rank and block all that
+  /// frees memory there. Any thread may call this, also more than once.
+  virtual void abandon() {}
 };
 
 }  // namespace harrow

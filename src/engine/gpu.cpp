@@ -71,8 +71,8 @@ bool runs_on(std::span<const std::string> architectures, int capability) {
   });
 }
 
-void use_gpu(const Gpu& gpu) {
-  cuda().use(gpu.number);
+void use_gpu(const Gpu& gpu, bool repeatable) {
+  cuda().use(gpu.number, repeatable);
 }
 
 }  // namespace harrow

@@ -39,8 +39,9 @@ std::vector<std::string> gpu_architectures();
 /// `capability`.
 bool runs_on(std::span<const std::string> architectures, int capability);
 
-/// Makes `gpu` the calling thread's device, on a stream of its own. Throws MachineError.
-void use_gpu(const Gpu& gpu);
+/// Makes `gpu` the calling thread's device, on a stream of its own. If `repeatable`, the same calls then give
+/// the same bits in each run, at some cost in speed. Throws MachineError.
+void use_gpu(const Gpu& gpu, bool repeatable);
 
 /// See support/torch_module.h.
 struct CudaEntries {
@@ -50,7 +51,7 @@ struct CudaEntries {
   std::vector<Gpu> (*list)();
   /// Those that LibTorch has kernels for. Empty if it does not say.
   std::vector<std::string> (*architectures)();
-  void (*use)(int gpu);
+  void (*use)(int gpu, bool repeatable);
 };
 
 }  // namespace harrow

@@ -9,6 +9,7 @@
 #include "campaign/stop_signals.h"
 #include "cluster/launch.h"
 #include "fuzz/fuzz_worker.h"
+#include "fuzz/kernel_choice.h"
 #include "options/job_file.h"
 #include "options/option_table.h"
 #include "problem/data_rows.h"
@@ -136,19 +137,22 @@ FinishedRun fuzz(Cluster& cluster, const Options& options, const Stopwatch& cloc
     }
   });
   cluster.set_timeout(options.rank_timeout);
-  const RankResources resources(cluster, options, time_budget(options));
+  RankResources resources(cluster, options, time_budget(options));
   Attempt attempt = begin_attempt(
       cluster, options, instances,
       [&](std::uint64_t seed) { return resolved_job(options, seed, option_table()) + switches_in_use(); },
       classes);
   attempt.inheritance.earlier_findings = std::move(precedents);
   if (cluster.is_root() && !options.quiet) announce(attempt, resources, instances.size());
+  if (cluster.size() > 1) resources.link_gpus(options);
 
   const Budget budget(options, attempt, cluster, clock, allocation_seconds_left());
   if (options.profile.empty() && chosen_criterion(options).needs_profile())
     profiles = own_profiles(cluster, attempt, instances, options, resources.hardware(), budget);
+  Hardware hardware = resources.hardware();
+  if (allows_kernel(options)) hardware.fits_chunk_kernel = kernel::fits;
   const std::unique_ptr<Worker> worker =
-      make_fuzz_worker(std::move(instances), options, resources.hardware(),
+      make_fuzz_worker(std::move(instances), options, hardware,
                        {attempt.seed, attempt.number, cluster.rank()}, std::move(profiles));
   return {attempt.folder.path(), run_campaign(resources, *worker, attempt, budget, options)};
 }

@@ -1,6 +1,7 @@
 """The LibTorch and MPI modules: when they are loaded, and what happens without one that fits."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -12,6 +13,13 @@ from onnx import helper
 PRETENDER = Path(shutil.which("harrow")).parents[1] / "pretend_gpu/libcuda.so.1"
 MISSING = {"HARROW_TORCH_MODULE": "/no/such/module.so"}
 WITH_A_GPU = {"LD_LIBRARY_PATH": str(PRETENDER.parent), "CUDA_VISIBLE_DEVICES": "0"}
+WITH_USABLE_GPUS = WITH_A_GPU | {
+    "HARROW_TORCH_MODULE": str(PRETENDER),
+    "PRETEND_USABLE_GPUS": "1",
+    "CUDA_VISIBLE_DEVICES": "0,1",
+}
+# So small a batch stays on the CPU, though each rank takes a GPU.
+BESIDE_THE_GPU = ("--batch", 16, "--threads", 1)
 BUDGET = ("--seed", 1, "--evaluations", 100_000)
 
 
@@ -132,3 +140,33 @@ def test_a_run_too_short_for_a_gpu_to_start_stays_on_the_cpu_and_says_so(out):
     assert "note: passing over a GPU: it would take most of --time to start" in result.stderr
     assert "libtorch_cpu" not in result.stderr
     assert sat_rows(out) == [1]
+
+
+@pytest.mark.parametrize(("choice", "notes"), [("auto", 1), ("mpi", 0)])
+def test_ranks_exchange_through_mpi_where_nccl_does_not_start_or_is_not_wanted(out, choice, notes):
+    how = {"ranks": 2, "env": WITH_USABLE_GPUS | {"PRETEND_NCCL": "refuses"}}
+    result = harrow("run", LIST, "--out", out, *BUDGET, *BESIDE_THE_GPU, "--collectives", choice, **how)
+    assert sat_rows(out) == SAT_ROWS
+    assert result.stderr.count("note: ranks exchange through MPI, as NCCL finds no network") == notes
+
+
+def test_a_rank_that_freezes_inside_nccl_is_named_by_one_that_was_waiting_for_its_gpu(out):
+    how = {"ranks": 2, "env": WITH_USABLE_GPUS | {"PRETEND_NCCL": "freezes"}}
+    result = harrow("run", LIST, "--out", out, *BUDGET, *BESIDE_THE_GPU, "--rank-timeout", 2, status=3, **how)
+    assert re.search(r"no answer for \d+ s from rank 1 ", result.stderr)
+
+
+@pytest.mark.parametrize(
+    ("budget", "repeatable"),
+    [(("--evaluations", 1e5), True), (("--evaluations", 1e5, "--time", 60), True), (("--time", 60), False)],
+)
+def test_a_gpu_keeps_to_repeatable_kernels_just_under_a_budget_of_work(out, budget, repeatable):
+    result = harrow("run", MODEL, BREAKS, "--out", out, *budget, *BESIDE_THE_GPU, env=WITH_USABLE_GPUS)
+    assert ("pretend GPU: repeatable" in result.stderr) == repeatable
+
+
+@pytest.mark.parametrize(("flags", "on_gpu"), [((), True), (("--coverage", "nc"), False)])
+def test_many_cores_give_way_to_a_gpu_only_if_the_chunk_kernel_can_serve(out, flags, on_gpu):
+    arguments = (MODEL, BREAKS, "--out", out, *BUDGET, "--threads", 96, *flags)
+    result = harrow("run", *arguments, env=WITH_USABLE_GPUS, status=3 if on_gpu else 0)
+    assert ("the pretend GPU was chosen" in result.stderr) == on_gpu

@@ -27,12 +27,12 @@ class EachCollectives : public ::testing::TestWithParam<std::string> {
   void SetUp() override {
     if (GetParam() == "MPI") return;
 #ifdef NCCL_STAND_IN
-    nccl_ = join_gpus(world(), harrow_nccl);
+    nccl_ = join_gpus(world(), 60, harrow_nccl).collectives;
 #else
     const std::vector<Gpu> gpus = find_gpus().usable;
     if (std::ssize(gpus) < world().size()) GTEST_SKIP() << "NCCL needs a GPU for each rank";
-    use_gpu(gpus[world().rank()]);
-    nccl_ = join_gpus(world());
+    use_gpu(gpus[world().rank()], /*repeatable=*/false);
+    nccl_ = join_gpus(world(), 60).collectives;
 #endif
   }
 

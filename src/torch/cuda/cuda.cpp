@@ -1,18 +1,16 @@
 #include "torch/cuda/cuda.h"
 
-#include <ATen/Context.h>
-#include <ATen/cuda/CUDAConfig.h>
-#include <ATen/cuda/CUDAGraph.h>
-#include <c10/cuda/CUDACachingAllocator.h>
-#include <c10/cuda/CUDAFunctions.h>
-#include <c10/cuda/CUDAGuard.h>
-#include <c10/cuda/CUDAStream.h>
 #include <cuda_runtime_api.h>
 
+#include <algorithm>
 #include <cstdlib>
-#include <regex>
+#include <mutex>
+#include <string_view>
+#include <utility>
 
+#include "cluster/watchdog.h"
 #include "harrow/error.h"
+#include "torch/cuda/aten_cuda.h"
 #include "torch/out_of_memory.h"
 
 namespace harrow::cuda {
@@ -24,24 +22,74 @@ cudaDeviceProp properties_of(int gpu) {
   return properties;
 }
 
-/// A graph cannot be captured on the default stream, nor on one whose capture has failed.
-void take_new_stream() {
-  c10::cuda::setCurrentCUDAStream(c10::cuda::getStreamFromPool());
+/// Streams that each have one user at a time, which the 32 of LibTorch's pool do not. None is ever destroyed,
+/// as LibTorch's allocators remember them.
+class StreamStock {
+ public:
+  static StreamStock& of_process() {
+    static StreamStock stock;
+    return stock;
+  }
+
+  c10::cuda::CUDAStream take() {
+    const c10::DeviceIndex device = c10::cuda::current_device();
+    const std::scoped_lock lock(mutex_);
+    if (const auto idle = std::ranges::find(idle_, device, &c10::cuda::CUDAStream::device_index);
+        idle != idle_.end()) {
+      const c10::cuda::CUDAStream stream = *idle;
+      idle_.erase(idle);
+      return stream;
+    }
+    cudaStream_t stream = nullptr;
+    check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
+    return c10::cuda::getStreamFromExternal(stream, device);
+  }
+
+  void put_back(c10::cuda::CUDAStream stream) {
+    const std::scoped_lock lock(mutex_);
+    idle_.push_back(stream);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<c10::cuda::CUDAStream> idle_;
+};
+
+/// LibTorch's pinned memory has pools from 2.11 on.
+template <typename Allocator>
+void close_pinned_pool(Allocator* allocator, at::cuda::MempoolId_t pool) {
+  if constexpr (requires { allocator->end_allocate_to_pool(pool); }) {
+    allocator->end_allocate_to_pool(pool);
+    allocator->release_pool(pool);
+  }
 }
 
-/// A capture that ends in an error leaves the allocator drawing from the graph's pool, and it could then
-/// never empty its cache.
-void give_back(at::cuda::MempoolId_t pool) {
+/// A capture that ends in an error may leave the allocators drawing from the graph's pool. They would go on
+/// asking the dead graph, and could never empty their caches.
+void close_pool(at::cuda::MempoolId_t pool) {
   const c10::DeviceIndex device = c10::cuda::current_device();
   try {
     c10::cuda::CUDACachingAllocator::endAllocateToPool(device, pool);
     c10::cuda::CUDACachingAllocator::releasePool(device, pool);
-  } catch (const c10::Error&) {  // NOLINT(bugprone-empty-catch): the capture had got far enough to end it
+    close_pinned_pool(at::getHostAllocator(at::kCUDA), pool);
+  } catch (const c10::Error&) {  // NOLINT(bugprone-empty-catch): the capture had got far enough to close it
   }
 }
 
+/// cuBLAS has a workspace for each stream, and some releases of LibTorch free it with any graph of that
+/// stream. Inside this, cuBLAS takes a new one. In a capture that lies in the graph's own pool, and so lasts
+/// just as long as the graph.
+class OwnWorkspace {
+ public:
+  OwnWorkspace() { at::cuda::clearCublasWorkspaces(); }
+  OwnWorkspace(const OwnWorkspace&) = delete;
+  OwnWorkspace& operator=(const OwnWorkspace&) = delete;
+  ~OwnWorkspace() { at::cuda::clearCublasWorkspaces(); }
+};
+
 void set_kernels(bool tuned, bool tensor_cores) {
-  at::globalContext().setBenchmarkCuDNN(tuned);
+  // Algorithms round differently, and a race may have another winner in the next run.
+  at::globalContext().setBenchmarkCuDNN(tuned && !at::globalContext().deterministicAlgorithms());
   at::globalContext().setAllowTF32CuDNN(tensor_cores);
   at::globalContext().setAllowTF32CuBLAS(tensor_cores);
 }
@@ -55,17 +103,23 @@ class TunedKernels {
   ~TunedKernels() { set_kernels(/*tuned=*/false, /*tensor_cores=*/false); }
 };
 
-class PoolStream : public Stream {
+class OwnStream : public Stream {
  public:
-  PoolStream() = default;
-  PoolStream(const PoolStream&) = delete;
-  PoolStream& operator=(const PoolStream&) = delete;
+  OwnStream() = default;
+  OwnStream(const OwnStream&) = delete;
+  OwnStream& operator=(const OwnStream&) = delete;
 
   /// Neither a dead graph's pool nor the blocks of this stream would serve any other.
-  ~PoolStream() override {
+  ~OwnStream() override {
     try {
-      stream_.synchronize();
-      if (used_) c10::cuda::CUDACachingAllocator::emptyCache();
+      if (used_) {
+        watched([&] {
+          stream_.synchronize();
+          at::cuda::clearCublasWorkspaces();
+          c10::cuda::CUDACachingAllocator::emptyCache();
+        });
+      }
+      StreamStock::of_process().put_back(stream_);
     } catch (const c10::Error&) {  // NOLINT(bugprone-empty-catch): the next call reports a broken device
     }
   }
@@ -73,14 +127,15 @@ class PoolStream : public Stream {
   void enqueue(const std::function<void()>& work) override {
     const c10::cuda::CUDAStreamGuard guard(stream_);
     used_ = true;
-    work();
-    stream_ = c10::cuda::getCurrentCUDAStream();  // another, after a capture has failed
+    watched(work);
   }
 
-  void wait() override { stream_.synchronize(); }
+  void wait() override {
+    watched([&] { stream_.synchronize(); });
+  }
 
  private:
-  c10::cuda::CUDAStream stream_ = c10::cuda::getStreamFromPool();
+  c10::cuda::CUDAStream stream_ = StreamStock::of_process().take();
   bool used_ = false;
 };
 
@@ -90,7 +145,7 @@ class CapturedGraph : public Graph {
 
   std::string run(const std::function<void()>& work) override {
     const TunedKernels kernels(tensor_cores_);
-    // The first run is a plain one, so that libraries time their algorithms and set up their workspaces
+    // The first run is a plain one, so that libraries time their algorithms and load their kernels
     // outside the capture.
     const bool second = std::exchange(has_run_, true) && std::exchange(wanted_, false);
     std::string failure = second ? capture(work) : "";
@@ -108,6 +163,7 @@ class CapturedGraph : public Graph {
   /// Capturing runs nothing, so a failure leaves the tensors as they were.
   std::string capture(const std::function<void()>& work) {
     c10::cuda::getCurrentCUDAStream().synchronize();
+    const OwnWorkspace workspace;
     c10::cuda::CUDACachingAllocator::emptyCache();  // the graph's pool cannot use what the plain run has left
     auto graph = std::make_unique<at::cuda::CUDAGraph>();
     const at::cuda::MempoolId_t pool = at::cuda::graph_pool_handle();
@@ -133,11 +189,10 @@ class CapturedGraph : public Graph {
     cudaStreamIsCapturing(c10::cuda::getCurrentCUDAStream(), &status);
     try {
       if (status != cudaStreamCaptureStatusNone) graph.capture_end();
-    } catch (const c10::Error&) {  // it repeats the error that is being handled
-      give_back(pool);
+    } catch (const c10::Error&) {  // NOLINT(bugprone-empty-catch): it repeats the error that is being handled
     }
     cudaGetLastError();
-    take_new_stream();
+    close_pool(pool);
   }
 
   bool wanted_;
@@ -155,6 +210,14 @@ void check_cuda(int status, const char* call) {
       std::string(call) + " failed: " + cudaGetErrorString(static_cast<cudaError_t>(status));
   if (status == cudaErrorMemoryAllocation) throw OutOfDeviceMemory(message);
   throw MachineError(message);
+}
+
+void watched(const std::function<void()>& call) {
+  static StandingWatchdog watchdog(
+      600,
+      "harrow: the GPU has not answered for ten minutes; check nvidia-smi. What was "
+      "saved before this is intact. Carry on with --resume.");
+  watchdog.watch(call);
 }
 
 std::vector<Gpu> list() {
@@ -178,23 +241,32 @@ std::vector<Gpu> list() {
 std::vector<std::string> architectures() {
   // The flags that nvcc was given, as in `-gencode;arch=compute_90,code=sm_90`. LibTorch's own report
   // of them needs a working driver.
-  const std::string flags = NVCC_FLAGS_EXTRA;
-  const std::regex code("code=((sm|compute)_[0-9]+[a-z]?)");
-  return {std::sregex_token_iterator(flags.begin(), flags.end(), code, 1), std::sregex_token_iterator()};
+  constexpr std::string_view kKey = ",code=";
+  std::vector<std::string> names;
+  for (std::string_view rest = NVCC_FLAGS_EXTRA; rest.find(kKey) != std::string_view::npos;) {
+    rest.remove_prefix(rest.find(kKey) + kKey.size());
+    if (rest.starts_with("sm_") || rest.starts_with("compute_"))
+      names.emplace_back(rest.substr(0, rest.find_first_of(";, ")));
+  }
+  return names;
 }
 
-void use(int gpu) {
+void use(int gpu, bool repeatable) {
   check_cuda(cudaSetDevice(gpu), "cudaSetDevice");
+  // Sums then go by sorted indices in place of atomic additions, and cuDNN keeps to algorithms without those.
+  at::globalContext().setDeterministicAlgorithms(repeatable, /*warn_only=*/true);
+  at::globalContext().setDeterministicCuDNN(repeatable);
+  at::globalContext().setDeterministicFillUninitializedMemory(false);
   set_kernels(/*tuned=*/false, /*tensor_cores=*/false);  // cuDNN's default is TF32
   try {
-    take_new_stream();
+    c10::cuda::setCurrentCUDAStream(StreamStock::of_process().take());
   } catch (const c10::Error& error) {
     throw MachineError(error.what_without_backtrace());
   }
 }
 
 std::unique_ptr<Stream> make_stream() {
-  return std::make_unique<PoolStream>();
+  return std::make_unique<OwnStream>();
 }
 
 std::unique_ptr<Graph> make_graph(bool tensor_cores) {

@@ -15,14 +15,18 @@ namespace harrow::cuda {
 /// These three are the CudaEntries.
 std::vector<Gpu> list();
 std::vector<std::string> architectures();
-void use(int gpu);
+void use(int gpu, bool repeatable);
 
 /// Unless the cudaError_t `status` is a success, throws OutOfDeviceMemory or another MachineError. Only with
 /// CUDA.
 void check_cuda(int status, const char* call);
 
-/// A queue of work on the current GPU, which runs beside that of other streams. When it goes, the memory that
-/// LibTorch has cached returns to the device.
+/// Makes a `call` that may wait for the GPU. If the GPU hangs, that ends the process with a message, as
+/// nothing could be freed. Streams do this themselves.
+void watched(const std::function<void()>& call);
+
+/// A queue of work on the current GPU, which runs beside that of all other streams. When it goes, the memory
+/// that LibTorch has cached returns to the device.
 class Stream {
  public:
   Stream() = default;
@@ -53,8 +57,8 @@ class Graph {
   [[nodiscard]] virtual bool captured() const = 0;
 };
 
-/// For use inside one Stream. cuDNN times its algorithms for the work, and with `tensor_cores` products are
-/// in TF32. With HARROW_CUDA_GRAPHS=0 it never captures.
+/// For use inside one Stream. cuDNN times its algorithms for the work, unless that must be repeatable, and
+/// with `tensor_cores` products are in TF32. With HARROW_CUDA_GRAPHS=0 it never captures.
 std::unique_ptr<Graph> make_graph(bool tensor_cores);
 
 }  // namespace harrow::cuda

@@ -2,9 +2,10 @@
 
 #include <nvrtc.h>
 
-#include <array>
 #include <memory>
 #include <regex>
+#include <utility>
+#include <vector>
 
 #include "harrow/error.h"
 #include "kernel_sources.h"
@@ -42,33 +43,49 @@ std::string text_of(nvrtcProgram program, nvrtcResult (*size_of)(nvrtcProgram, s
   return text;
 }
 
-/// The sum of the numbers that the assembler's report has before `unit`; -1 if there are none.
+/// The sum of the numbers that the assembler's report has before `unit`.
 int count_in(const std::string& log, const std::string& unit) {
   const std::regex pattern("([0-9]+) " + unit);
-  int sum = -1;
-  for (auto match = std::sregex_iterator(log.begin(), log.end(), pattern); match != std::sregex_iterator();
-       ++match)
-    sum = std::max(sum, 0) + std::stoi((*match)[1]);
+  auto match = std::sregex_iterator(log.begin(), log.end(), pattern);
+  if (match == std::sregex_iterator()) throw MachineError("NVRTC's report does not give the " + unit);
+  int sum = 0;
+  for (; match != std::sregex_iterator(); ++match) sum += std::stoi((*match)[1]);
   return sum;
 }
 
-}  // namespace
+struct Compiled {
+  std::string cubin, log;
+};
 
-CompiledKernel compile_kernel(int capability) {
+Compiled compile_with(int capability, std::vector<const char*> options) {
   nvrtcProgram program = nullptr;
   check_nvrtc(nvrtcCreateProgram(&program, kEntry, "harrow_kernel.cu",
                                  static_cast<int>(kKernelSources.size()), kKernelSources.data(),
                                  kKernelSourceNames.data()));
   const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(&program, nvrtcDestroyProgram);
   const std::string architecture = "--gpu-architecture=sm_" + std::to_string(capability);
-  const std::array options = {architecture.c_str(), "--std=c++20", "--device-as-default-execution-space",
-                              "--ptxas-options=--verbose"};
+  options.insert(options.end(), {architecture.c_str(), "--std=c++20", "--device-as-default-execution-space"});
   const nvrtcResult status = nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data());
   const std::string log = text_of(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog);
   check_nvrtc(status, log);
-  return {
-      text_of(program, nvrtcGetCUBINSize, nvrtcGetCUBIN),
-      {count_in(log, "registers"), count_in(log, "bytes spill stores"), count_in(log, "bytes stack frame")}};
+  return {text_of(program, nvrtcGetCUBINSize, nvrtcGetCUBIN), log};
+}
+
+}  // namespace
+
+std::string compile_kernel(int capability) {
+  return compile_with(capability, {}).cubin;
+}
+
+kernel::Footprint kernel_footprint(int capability) {
+  std::vector options = {"--ptxas-options=--verbose"};
+  std::pair<int, int> version;
+  check_nvrtc(nvrtcVersion(&version.first, &version.second));
+  // From then on it keeps its results in the driver's cache, without the report.
+  if (version >= std::pair(12, 9)) options.push_back("--no-cache");
+  const std::string log = compile_with(capability, std::move(options)).log;
+  return {count_in(log, "registers"), count_in(log, "bytes spill stores"),
+          count_in(log, "bytes stack frame")};
 }
 
 }  // namespace harrow::cuda

@@ -6,15 +6,12 @@
 
 namespace harrow::cuda {
 
-/// The chunk kernel, for one kind of GPU.
-struct CompiledKernel {
-  static constexpr const char* kName = "harrow_run_chunks";
+constexpr const char* kKernelName = "harrow_run_chunks";
 
-  std::string cubin;
-  kernel::Footprint footprint;
-};
+/// The chunk kernel's machine code for one kind of GPU. NVRTC comes with every CUDA build of LibTorch, so no
+/// build needs nvcc. This and the next throw MachineError.
+std::string compile_kernel(int capability);
 
-/// By NVRTC, which comes with every CUDA build of LibTorch, so no build needs nvcc. Throws MachineError.
-CompiledKernel compile_kernel(int capability);
+kernel::Footprint kernel_footprint(int capability);
 
 }  // namespace harrow::cuda

@@ -17,7 +17,7 @@ using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cudaError_t (*)(Han
 Owned<void*> allocate_with(cudaError_t (*allocate)(void**, size_t), cudaError_t (*release)(void*),
                            size_t bytes) {
   void* memory = nullptr;
-  check_cuda(allocate(&memory, bytes), "allocating for the chunk kernel");
+  watched([&] { check_cuda(allocate(&memory, bytes), "allocating for the chunk kernel"); });
   return {memory, release};
 }
 
@@ -28,6 +28,12 @@ class GpuBuffer : public kernel::Buffer {
       : bytes_(bytes),
         host_(allocate_with(cudaMallocHost, cudaFreeHost, bytes)),
         device_(allocate_with(cudaMalloc, cudaFree, bytes)) {}
+  GpuBuffer(const GpuBuffer&) = delete;
+  GpuBuffer& operator=(const GpuBuffer&) = delete;
+
+  ~GpuBuffer() override {
+    watched([&] { device_.reset(); });  // freeing waits for the whole device
+  }
 
   [[nodiscard]] std::span<std::byte> on_host() const override {
     return {static_cast<std::byte*>(host_.get()), bytes_};
@@ -57,7 +63,9 @@ class GpuLaunch : public kernel::Launch {
       copy(buffer->on_host().data(), buffer->on_device(), buffer->on_host().size(), cudaMemcpyDeviceToHost);
   }
 
-  void wait() override { check_cuda(cudaStreamSynchronize(stream_.get()), "the chunk kernel"); }
+  void wait() override {
+    watched([&] { check_cuda(cudaStreamSynchronize(stream_.get()), "the chunk kernel"); });
+  }
 
  private:
   void copy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind) const {
@@ -78,16 +86,15 @@ int attribute(cudaDeviceAttr which) {
 class GpuDevice : public kernel::Device {
  public:
   GpuDevice()
-      : compiled_(compile_kernel(10 * attribute(cudaDevAttrComputeCapabilityMajor) +
-                                 attribute(cudaDevAttrComputeCapabilityMinor))),
+      : cubin_(compile_kernel(10 * attribute(cudaDevAttrComputeCapabilityMajor) +
+                              attribute(cudaDevAttrComputeCapabilityMinor))),
         shared_bytes_(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)),
         multiprocessors_(attribute(cudaDevAttrMultiProcessorCount)) {
     cudaLibrary_t library = nullptr;
-    check_cuda(
-        cudaLibraryLoadData(&library, compiled_.cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
-        "cudaLibraryLoadData");
+    check_cuda(cudaLibraryLoadData(&library, cubin_.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
+               "cudaLibraryLoadData");
     library_.reset(library);
-    check_cuda(cudaLibraryGetKernel(&function_, library, CompiledKernel::kName), "cudaLibraryGetKernel");
+    check_cuda(cudaLibraryGetKernel(&function_, library, kKernelName), "cudaLibraryGetKernel");
     check_cuda(cudaFuncSetAttribute(function_, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes_),
                "cudaFuncSetAttribute");
   }
@@ -103,7 +110,7 @@ class GpuDevice : public kernel::Device {
   }
 
  private:
-  CompiledKernel compiled_;
+  std::string cubin_;
   int shared_bytes_;
   int multiprocessors_;
   Owned<cudaLibrary_t> library_{nullptr, cudaLibraryUnload};
@@ -114,12 +121,8 @@ std::unique_ptr<kernel::Device> make_device() {
   return std::make_unique<GpuDevice>();
 }
 
-kernel::Footprint footprint(int capability) {
-  return compile_kernel(capability).footprint;
-}
-
 }  // namespace
 
-extern "C" const kernel::Entries harrow_kernel = {make_device, footprint};
+extern "C" const kernel::Entries harrow_kernel = {make_device, kernel_footprint};
 
 }  // namespace harrow::cuda

@@ -9,6 +9,9 @@
 #include <cstring>
 #include <deque>
 #include <exception>
+#include <mutex>
+#include <thread>
+#include <type_traits>
 #include <utility>
 
 #include "cluster/gpu_collectives.h"
@@ -17,8 +20,8 @@
 namespace harrow {
 namespace {
 
-/// For the two calls that block: joining and leaving.
-constexpr double kBlockingSeconds = 600;
+/// For leaving, which blocks. So does joining under NCCL_COMM_BLOCKING=1.
+constexpr double kBlockingSeconds = 300;
 
 std::string host_name() {
   std::array<char, HOST_NAME_MAX + 1> name{};
@@ -32,11 +35,13 @@ std::string host_name() {
 }
 
 void check(cudaError_t status, const char* call) {
-  if (status != cudaSuccess) fail(call, cudaGetErrorString(status));
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // or LibTorch would report it as its own
+  fail(call, cudaGetErrorString(status));
 }
 
 void check(ncclResult_t status, const char* call) {
-  if (status != ncclSuccess) fail(call, ncclGetErrorString(status));
+  if (status != ncclSuccess && status != ncclInProgress) fail(call, ncclGetErrorString(status));
 }
 
 /// One operation's bytes on the device, and pinned on the host so that copying them does not block.
@@ -62,27 +67,73 @@ class Staging {
   std::unique_ptr<void, cudaError_t (*)(void*)> host_{nullptr, cudaFreeHost};
 };
 
+/// One that does not block, since only such a one may be aborted while it starts, or by another thread.
+class Communicator {
+ public:
+  Communicator() = default;
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
+  ~Communicator() { close(ncclCommAbort); }
+
+  void start(const ncclUniqueId& id, int rank, int size) {
+    // Otherwise NCCL connects inside the first collective of each kind, which then waits for the others.
+    ::setenv("NCCL_RUNTIME_CONNECT", "0", /*overwrite=*/0);
+    const Watchdog watchdog(kBlockingSeconds, "harrow: NCCL did not start on " + host_name());
+    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+    config.blocking = 0;
+    check(ncclCommInitRankConfig(&handle_, size, id, rank, &config), "ncclCommInitRankConfig");
+  }
+
+  /// Whether NCCL has carried out the last call. Throws its errors, which may come at any time.
+  bool is_ready() {
+    ncclResult_t state = ncclSuccess;
+    call("ncclCommGetAsyncError", [&](ncclComm_t handle) { return ncclCommGetAsyncError(handle, &state); });
+    check(state, "NCCL");
+    return state == ncclSuccess;
+  }
+
+  /// Returns when the operation is in its stream, so that later work there comes after it.
+  template <typename Operation>
+  void enqueue(const char* name, const Operation& operation) {
+    call(name, operation);
+    while (!is_ready()) std::this_thread::yield();
+  }
+
+  void close(ncclResult_t (*how)(ncclComm_t)) {
+    const Watchdog watchdog(kBlockingSeconds, "harrow: NCCL did not shut down on " + host_name());
+    const std::scoped_lock lock(mutex_);
+    if (handle_ != nullptr) how(std::exchange(handle_, nullptr));
+  }
+
+ private:
+  template <typename Call>
+  void call(const char* name, const Call& with_handle) {
+    const std::scoped_lock lock(mutex_);
+    if (handle_ == nullptr) fail("NCCL", "it did not answer in time");
+    check(with_handle(handle_), name);
+  }
+
+  std::mutex mutex_;
+  ncclComm_t handle_ = nullptr;
+};
+
 /// Works on a stream of its own, so the search's kernels run beside it, and never waits for that stream.
 class NcclCollectives : public Collectives {
  public:
   NcclCollectives(const ncclUniqueId& id, int rank, int size) : rank_(rank), size_(size) {
-    // Otherwise NCCL connects inside the first collective of each kind, which then blocks.
-    ::setenv("NCCL_RUNTIME_CONNECT", "0", /*overwrite=*/0);
-    const Watchdog watchdog(kBlockingSeconds, "harrow: NCCL did not start on " + host_name());
-    check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
-    check(ncclCommInitRank(&communicator_, size, id, rank), "ncclCommInitRank");
+    cudaStream_t stream = nullptr;
+    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
+    stream_.reset(stream);
+    communicator_.start(id, rank, size);
   }
 
   ~NcclCollectives() override {
-    const Watchdog watchdog(kBlockingSeconds, "harrow: NCCL did not shut down");
     // Destroying would wait for operations that may never end.
-    if (results_.empty() && std::uncaught_exceptions() == 0) {
-      ncclCommDestroy(communicator_);
-    } else {
-      ncclCommAbort(communicator_);
-    }
-    cudaStreamDestroy(stream_);
+    const bool in_step = results_.empty() && std::uncaught_exceptions() == 0;
+    communicator_.close(in_step ? ncclCommDestroy : ncclCommAbort);
   }
+
+  void abandon() override { communicator_.close(ncclCommAbort); }
 
   [[nodiscard]] std::string_view name() const override { return "NCCL"; }
 
@@ -91,8 +142,8 @@ class NcclCollectives : public Collectives {
     lags_ = false;
     if (bytes.empty()) return {};
     resident_.reserve(bytes.size());
-    check(cudaMemsetAsync(resident_.device(), 0, bytes.size(), stream_), "cudaMemsetAsync");
-    check(cudaStreamSynchronize(stream_), "cudaStreamSynchronize");
+    check(cudaMemsetAsync(resident_.device(), 0, bytes.size(), stream_.get()), "cudaMemsetAsync");
+    check(cudaStreamSynchronize(stream_.get()), "cudaStreamSynchronize");
     return {reinterpret_cast<std::uint8_t*>(resident_.device()), bytes.size()};
   }
 
@@ -101,9 +152,10 @@ class NcclCollectives : public Collectives {
         !placed_.empty() && bytes.data() == placed_.data() && bytes.size() == placed_.size();
     const Staging& staging = in_place ? resident_ : next_staging(bytes.size());
     if (!in_place || std::exchange(lags_, false)) send(std::as_bytes(bytes), staging, 0);
-    check(ncclAllReduce(staging.device(), staging.device(), bytes.size(), ncclUint8, ncclMax, communicator_,
-                        stream_),
-          "ncclAllReduce");
+    communicator_.enqueue("ncclAllReduce", [&](ncclComm_t handle) {
+      return ncclAllReduce(staging.device(), staging.device(), bytes.size(), ncclUint8, ncclMax, handle,
+                           stream_.get());
+    });
     fetch(staging, std::as_writable_bytes(bytes));
   }
 
@@ -111,22 +163,18 @@ class NcclCollectives : public Collectives {
     const size_t offset = mine.size() * rank_;  // NCCL gathers in place from here
     const Staging& staging = next_staging(mine.size() * size_);
     send(mine, staging, offset);
-    check(ncclAllGather(staging.device() + offset, staging.device(), mine.size(), ncclUint8, communicator_,
-                        stream_),
-          "ncclAllGather");
+    communicator_.enqueue("ncclAllGather", [&](ncclComm_t handle) {
+      return ncclAllGather(staging.device() + offset, staging.device(), mine.size(), ncclUint8, handle,
+                           stream_.get());
+    });
     fetch(staging, all.first(mine.size() * size_));
   }
 
   bool finished() override {
-    if (results_.empty()) return true;
-    ncclResult_t asynchronous = ncclSuccess;
-    check(ncclCommGetAsyncError(communicator_, &asynchronous), "ncclCommGetAsyncError");
-    check(asynchronous, "an NCCL collective");
-    const cudaError_t status = cudaStreamQuery(stream_);
-    if (status == cudaErrorNotReady) {
-      cudaGetLastError();  // or LibTorch's next check would take it for a failure of its own
-      return false;
-    }
+    const cudaError_t status = cudaStreamQuery(stream_.get());
+    if (status == cudaErrorNotReady) cudaGetLastError();  // or LibTorch would take it for a failure
+    // This comes second, since an operation that was aborted also leaves the stream, with a wrong result.
+    if (!communicator_.is_ready() || status == cudaErrorNotReady) return false;
     check(status, "cudaStreamQuery");
     for (const auto& [staging, result] : results_) {
       const std::span<const std::byte> arrived(staging->host(), result.size());
@@ -157,20 +205,22 @@ class NcclCollectives : public Collectives {
   void send(std::span<const std::byte> input, const Staging& staging, size_t offset) {
     std::ranges::copy(input, staging.host() + offset);
     check(cudaMemcpyAsync(staging.device() + offset, staging.host() + offset, input.size(),
-                          cudaMemcpyHostToDevice, stream_),
+                          cudaMemcpyHostToDevice, stream_.get()),
           "cudaMemcpyAsync");
   }
 
   void fetch(const Staging& staging, std::span<std::byte> result) {
     results_.push_back({&staging, result});
-    check(cudaMemcpyAsync(staging.host(), staging.device(), result.size(), cudaMemcpyDeviceToHost, stream_),
+    check(cudaMemcpyAsync(staging.host(), staging.device(), result.size(), cudaMemcpyDeviceToHost,
+                          stream_.get()),
           "cudaMemcpyAsync");
   }
 
   size_t rank_;
   size_t size_;
-  cudaStream_t stream_ = nullptr;
-  ncclComm_t communicator_ = nullptr;
+  std::unique_ptr<std::remove_pointer_t<cudaStream_t>, cudaError_t (*)(cudaStream_t)> stream_{
+      nullptr, cudaStreamDestroy};
+  Communicator communicator_;
   std::deque<Staging> stagings_;
   std::vector<Result> results_;  // of the operations under way
 

@@ -20,7 +20,11 @@ std::vector<std::string> architectures() {
   return {};
 }
 
-void use(int /*gpu*/) {
+void use(int /*gpu*/, bool /*repeatable*/) {
+  refuse();
+}
+
+void watched(const std::function<void()>& /*call*/) {
   refuse();
 }
 

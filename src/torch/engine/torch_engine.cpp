@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "engine/gpu_cost.h"
+#include "torch/cuda/cuda.h"
 #include "torch/out_of_memory.h"
 
 namespace harrow {
@@ -16,6 +17,10 @@ void use_threads(int threads) {
   // Idle OpenMP threads would spin for 200 ms, on the cores that the other engines need.
   std::call_once(once, [] { ::setenv("KMP_BLOCKTIME", "1", /*overwrite=*/0); });
   if (at::get_num_threads() != threads) at::set_num_threads(threads);
+}
+
+void run_on(at::Device device, const std::function<void()>& work) {
+  reporting_out_of_memory([&] { device.is_cuda() ? cuda::watched(work) : work(); });
 }
 
 class TorchEngine : public Engine {
@@ -38,7 +43,7 @@ class TorchEngine : public Engine {
   }
 
   void evaluate(const Pass& pass) override {
-    reporting_out_of_memory([&] { run(pass); });
+    run_on(network_.device(), [&] { run(pass); });
   }
 
   [[nodiscard]] const TorchGraph& network() const {
@@ -78,7 +83,9 @@ class TorchEngine : public Engine {
 std::unique_ptr<Engine> make_torch_engine(const Graph& graph, int threads, int gpu) {
   const at::Device device =
       gpu < 0 ? at::Device(at::kCPU) : at::Device(at::kCUDA, static_cast<at::DeviceIndex>(gpu));
-  return reporting_out_of_memory([&] { return std::make_unique<TorchEngine>(graph, threads, device); });
+  std::unique_ptr<Engine> engine;
+  run_on(device, [&] { engine = std::make_unique<TorchEngine>(graph, threads, device); });
+  return engine;
 }
 
 const TorchGraph& network_of(const Engine& engine) {

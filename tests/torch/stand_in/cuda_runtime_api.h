@@ -1,11 +1,21 @@
 #pragma once
 
-// The part of CUDA's interface that the NCCL code uses. See stand_in.h.
+// The part of CUDA's interface that the NCCL code and cuda.cpp use. See stand_in.h.
 
 #include <cstddef>
 
 // NOLINTBEGIN: the names and forms are CUDA's.
-enum cudaError_t { cudaSuccess, cudaErrorNotReady };
+enum cudaError_t { cudaSuccess, cudaErrorNotReady, cudaErrorMemoryAllocation };
+enum cudaStreamCaptureMode { cudaStreamCaptureModeThreadLocal };
+enum cudaStreamCaptureStatus { cudaStreamCaptureStatusNone, cudaStreamCaptureStatusActive };
+struct cudaDeviceProp {
+  char name[256];
+  struct {
+    char bytes[16];
+  } uuid;
+  int major, minor;
+  size_t totalGlobalMem;
+};
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
 constexpr unsigned cudaStreamNonBlocking = 1;
 using cudaStream_t = struct StandInStream*;
@@ -22,4 +32,15 @@ cudaError_t cudaStreamSynchronize(cudaStream_t);
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t*, unsigned);
 cudaError_t cudaStreamDestroy(cudaStream_t);
 cudaError_t cudaStreamQuery(cudaStream_t);
+cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus*);
+cudaError_t cudaSetDevice(int);
+cudaError_t cudaGetDeviceCount(int*);
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp*, int);
 // NOLINTEND
+
+namespace harrow::testing::stand_in {
+
+/// Whether a capture is under way.
+bool& capturing();
+
+}  // namespace harrow::testing::stand_in

@@ -9,13 +9,26 @@
 extern "C" const harrow::NcclEntries harrow_nccl;
 
 /// CUDA and NCCL, played by MPI, as strictly as the real ones: work on a stream runs only later and in order,
-/// device and host memory must not be confused, and all ranks must join with one id. A breach fails the test.
+/// freeing waits for all streams, device and host memory must not be confused, and all ranks must join with
+/// one id. A breach fails the test.
 namespace harrow::testing::stand_in {
 
 /// The NCCL calls and the copies of this rank so far. Polls are left out.
 std::vector<std::string>& calls();
 
-/// Whether ncclCommGetAsyncError reports that a peer has failed.
-bool& peer_has_failed();
+enum class Fault : std::uint8_t {
+  kNone,
+  kNoId,
+  /// At once, later, or by never ending.
+  kStartIsRefused,
+  kStartFails,
+  kStartHangs,
+  kCollectivesHang,
+  kCollectivesDoNothing,
+  kPeerHasFailed
+};
+
+/// What goes wrong on this rank.
+Fault& fault();
 
 }  // namespace harrow::testing::stand_in
