@@ -67,6 +67,7 @@ class Campaign {
       const char* state = search(exchange);
       return conclude(exchange, state);
     } catch (const RankLost&) {
+      resources_.bulk().abandon();  // first, or saving and freeing could wait for the device for ever
       guarded([&] { save(exchange, "failed"); });
       if (quota_) publish_for_good(quota_->release());
       throw;
