@@ -1,13 +1,8 @@
-"""An ONNX model as eager PyTorch operations on a batch, and their speed.
+"""An ONNX model as eager PyTorch operations on a batch, and their speed."""
 
-As a program, it takes MODEL DEVICE THREADS, and prints the evaluations per second in float32.
-"""
-
-import sys
 import time
 from collections import Counter
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -85,6 +80,7 @@ class Network:
         self.shape = list(self._input.shape[1:])
         self.inputs = int(np.prod(self.shape))
         self.channels_last = False
+        self.dtype = torch.float32
 
         points = torch.rand(5, self.inputs, generator=torch.Generator().manual_seed(0))
         outputs = self(points.to(device)).cpu()
@@ -94,6 +90,14 @@ class Network:
         if np.median(np.abs(outputs.numpy() - expected).max(1)) > 1e-3 * np.abs(expected).max():
             raise ValueError("the baseline does not compute what ONNX Runtime does")
         self.outputs = len(expected[0])
+
+    def to_bfloat16_channels_last(self) -> None:
+        """As a module's `to` would."""
+        self.dtype, self.channels_last = torch.bfloat16, len(self.shape) == 3
+        for name, constant in self._constants.items():
+            if constant.is_floating_point():
+                layout = torch.channels_last if constant.dim() == 4 else torch.preserve_format
+                self._constants[name] = constant.to(self.dtype, memory_format=layout)
 
     def __call__(self, points: Tensor) -> Tensor:
         x = points.reshape(-1, *self.shape)
@@ -111,8 +115,8 @@ class Network:
 
 def rate_at(network: Network, batch: int, seconds: float) -> float:
     """As in `harrow bench`: the best of three spells, after one pass to warm up."""
-    points = torch.rand(batch, network.inputs, device=network.device, requires_grad=True)
-    weights = torch.rand(batch, network.outputs, device=network.device)
+    points = torch.rand(batch, network.inputs, device=network.device, dtype=network.dtype, requires_grad=True)
+    weights = torch.rand(batch, network.outputs, device=network.device, dtype=network.dtype)
 
     def evaluate() -> None:
         torch.autograd.grad(network(points), points, weights)
@@ -144,9 +148,3 @@ def tune(network: Network, seconds: float = 0.3) -> tuple[float, int]:
                 break
     rate, batch, network.channels_last = max(trials)
     return rate, batch
-
-
-if __name__ == "__main__":
-    torch.set_num_threads(int(sys.argv[3]))
-    torch.backends.cudnn.allow_tf32 = False
-    print(tune(Network(Path(sys.argv[1]).read_bytes(), sys.argv[2]), seconds=0.1)[0])
