@@ -4,27 +4,26 @@ import re
 import shutil
 from functools import partial
 
-from checks import ON_CPU, REPEATABLE, SAT_ROWS, compare_margins, digits, doctor
+from checks import ON_CPU, SAT_ROWS, compare_margins, digits
 from machine import Skip
 from problems import write_small_dense_list
 
 ON_HOST = {"HARROW_STEPPER": "kernel"}
-MODELS = 45
-LEAST_RATE_ON_H100 = 300e6
 
 
 def run_in_kernel(machine, *arguments, **how):
-    run = machine.run_on_device(*arguments, replays=False, env=machine.with_kernel, **how)
-    counts = run.summary["counts"]
-    assert counts.get("kernel_chunks") == counts["chunks"], f"it fell back\n{run.log}"
+    run = machine.run(*arguments, *machine.on_device, env=machine.with_kernel, **how)
+    machine.check_kernel(run)
     return run
 
 
 def compiles(machine):
-    if machine.device == "cpu":
+    """Twice, as NVRTC may answer from its cache."""
+    if not machine.on_gpu:
         raise Skip("it needs CUDA")
-    found = re.search(r"chunk kernel: (.*)", doctor(machine))[1]
-    assert re.match(r"compiles .*, 0 bytes spilled", found), found
+    for _ in range(2):
+        found = re.search(r"chunk kernel: (.*)", machine.doctor())[1]
+        assert re.match(r"compiles .*, 0 bytes spilled", found), found
     return found
 
 
@@ -35,14 +34,16 @@ def breaks_digits(machine):
 
 
 def as_on_host(machine):
-    arguments = (write_small_dense_list(machine.new_folder(), 3), *REPEATABLE, "--evaluations", 100_000)
+    instances = write_small_dense_list(machine.new_folder(), 3 if machine.on_gpu else 1)
+    arguments = (instances, "--threads", 1, "--evaluations", 130_000 if machine.on_gpu else 100)
     return compare_margins(
         partial(run_in_kernel, machine, *arguments), partial(machine.run, *arguments, *ON_CPU, env=ON_HOST)
     )
 
 
 def sanitized(machine, tool):
-    if machine.device == "cpu" or not shutil.which("compute-sanitizer"):
+    """The batch leaves its second block partly empty, and is small enough for so slow a run."""
+    if not machine.on_gpu or not shutil.which("compute-sanitizer"):
         raise Skip("it needs a GPU and compute-sanitizer")
     launcher = ("compute-sanitizer", "--tool", tool, "--target-processes", "all", "--error-exitcode", 9)
     only = ("--kernel-name", "kns=harrow_run_chunks")
@@ -51,23 +52,9 @@ def sanitized(machine, tool):
     return "no error"
 
 
-def rate(machine):
-    """From the difference between two runs, which leaves out the start."""
-    if machine.device == "cpu":
-        raise Skip("it needs a GPU")
-    instances = write_small_dense_list(machine.new_folder(), MODELS)
-    short, long = (run_in_kernel(machine, instances, "--time", seconds).summary for seconds in (10, 20))
-    measured = (long["evaluations"] - short["evaluations"]) / (long["seconds"] - short["seconds"])
-    sharing = long["counts"]["kernel_chunks"] / long["counts"]["kernel_launches"]
-    detail = f"{measured:,.0f} evaluations/s on {MODELS} models; {sharing:.1f} chunks in a launch"
-    assert "H100" not in machine.device_name or measured >= LEAST_RATE_ON_H100, detail
-    return detail
-
-
-SIDE_BY_SIDE = [
-    ("kernel: compiles", compiles),
-    ("kernel: digits", breaks_digits),
-    ("kernel: as on the host", as_on_host),
-    *((f"kernel: {tool}", partial(sanitized, tool=tool)) for tool in ("memcheck", "racecheck")),
-]
-TIMED = [("kernel: rate", rate)]
+CHECKS = {
+    "kernel-compiles": compiles,
+    "kernel-digits": breaks_digits,
+    "kernel-host": as_on_host,
+    **{f"kernel-{tool}": partial(sanitized, tool=tool) for tool in ("memcheck", "racecheck")},
+}

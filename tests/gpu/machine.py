@@ -29,6 +29,8 @@ ENVIRONMENT = {
     # The checks of the chunk kernel ask for it.
     "HARROW_STEPPER": "tensor",
 }
+GIVING_WAY = ("without CUDA graphs", "without the chunk kernel", "falling back")
+OWN_PACE = {"HARROW_PACE": ""}
 MPIRUN = ("mpirun", "--oversubscribe", "--bind-to", "none")
 ONE_GPU = {"CUDA_VISIBLE_DEVICES": os.environ.get("CUDA_VISIBLE_DEVICES", "0").partition(",")[0]}
 
@@ -69,15 +71,19 @@ class Run:
 
 
 class Machine:
-    def __init__(self, bundle, work, device, deadline):
-        self.bundle, self.work, self.device, self.deadline = bundle, work, device, deadline
+    def __init__(self, arguments, work, deadline):
+        self.bundle, self.suites, self.out = arguments.bundle, arguments.suites, arguments.out.absolute()
+        self.work, self.deadline = work, deadline
         self.root = work / "unpacked here/harrow"
-        self.device_name = device
+        self.device = self.device_name = arguments.device
+        self.on_gpu = self.device == "cuda"
         # On a GPU these are all that a user would say.
-        self.on_device = (
-            ("--device", "cuda") if device == "cuda" else ("--device", "cpu", "--engine", "torch")
-        )
-        self.with_kernel = {"HARROW_STEPPER": "" if device == "cuda" else "kernel"}
+        self.on_device = ("--device", "cuda") if self.on_gpu else ("--device", "cpu", "--engine", "torch")
+        self.with_kernel = {"HARROW_STEPPER": "" if self.on_gpu else "kernel"}
+        # For checks that run side by side.
+        self.threads = ("--threads", 3 if self.on_gpu else 1)
+        # By name: what checks leave to be done once all have had their turn.
+        self.last_steps = {}
 
     def new_folder(self):
         return Path(tempfile.mkdtemp(dir=self.work))
@@ -109,7 +115,7 @@ class Machine:
                         process.wait(3)
 
     def call(self, *command, env=None, status=0, seconds=LONGEST_COMMAND):
-        """Returns what it printed, on stdout and on stderr."""
+        """Returns what it printed, on stdout and on stderr. A `status` of None accepts any."""
         with self.started(*command, env=env) as process:
             try:
                 output, log = process.communicate(timeout=min(seconds, self.deadline - time.monotonic()))
@@ -117,7 +123,9 @@ class Machine:
                 said = ((late.stdout or b"") + (late.stderr or b"")).decode(errors="replace")
                 raise AssertionError(f"no end after {late.timeout:.0f} s\n{command}\n{said}") from None
         last = log.strip().rpartition("\n")[2]
-        assert process.returncode == status, f"status {process.returncode}: {last}\n{command}\n{output}{log}"
+        assert status in (None, process.returncode), (
+            f"status {process.returncode}: {last}\n{command}\n{output}{log}"
+        )
         return output, log
 
     def run(self, *arguments, launcher=(), env=None, out=None):
@@ -127,12 +135,32 @@ class Machine:
         self.call("harrow", "replay", out)
         return Run(out, log)
 
-    def run_on_device(self, *arguments, replays=True, **how):
-        """On a GPU, no capture may fail, and chunks are replayed as CUDA graphs just if `replays`."""
-        run = self.run(*arguments, *self.on_device, **how)
-        assert run.summary["engines"] == ["torch"], f"it fell back to {run.summary['engines']}\n{run.log}"
+    def doctor(self, *launcher, env=None):
+        return "".join(self.call(*launcher, "harrow", "doctor", "--device", self.device, env=env))
+
+    def ask_driver(self, *fields):
+        query = (f"--query-gpu={','.join(fields)}", "--format=csv,noheader,nounits")
+        return self.call("nvidia-smi", "-i", ONE_GPU["CUDA_VISIBLE_DEVICES"], *query)[0].strip().split(", ")
+
+    def check_device(self, run):
+        """Nothing may have given way to something slower."""
         devices = {name.decode().partition(":")[0] for name in run.column("reports/device")}
         assert devices == {self.device}, f"it ran on {devices}"
-        assert "without CUDA graphs" not in run.log, f"a capture failed\n{run.log}"
-        assert (run.replays > 0) == (replays and self.device == "cuda"), f"{run.replays} chunks were replayed"
+        for line in run.log.splitlines():
+            assert not any(words in line for words in GIVING_WAY), line
+
+    def check_tensors(self, run, replays=True):
+        """On a GPU, chunks must have been replayed as CUDA graphs just if `replays`."""
+        self.check_device(run)
+        assert run.summary["engines"] == ["torch"], f"it fell back to {run.summary['engines']}\n{run.log}"
+        assert (run.replays > 0) == (replays and self.on_gpu), f"{run.replays} chunks were replayed"
+
+    def check_kernel(self, run):
+        self.check_tensors(run, replays=False)
+        counts = run.summary["counts"]
+        assert counts.get("kernel_chunks") == counts["chunks"], f"it fell back\n{run.log}"
+
+    def run_on_device(self, *arguments, replays=True, **how):
+        run = self.run(*arguments, *self.on_device, **how)
+        self.check_tensors(run, replays)
         return run

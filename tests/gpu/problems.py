@@ -42,6 +42,19 @@ def small_convolutional(seed):
     return maker.finish(maker.dense(x, chance.normal(0, 0.25, (32, CLASSES)), np.zeros(CLASSES)), CLASSES)
 
 
+def pooling_classifier():
+    """Of 28 x 28 grey images. The windows of its second pool overlap."""
+    maker, chance = ModelMaker([1, 1, 28, 28]), np.random.default_rng(0)
+    x = "x"
+    for depth, width, window in ((1, 16, 2), (16, 32, 3)):
+        weights = maker.constant(chance.normal(0, (2 / (9 * depth)) ** 0.5, (width, depth, 3, 3)))
+        x = maker.node("Relu", maker.node("Conv", x, weights, pads=[1] * 4))
+        x = maker.node("MaxPool", x, kernel_shape=[window] * 2, strides=[2, 2])
+    features = 32 * 6**2
+    weights = chance.normal(0, features**-0.5, (features, 10))
+    return maker.finish(maker.dense(maker.node("Flatten", x), weights, np.zeros(10)), 10)
+
+
 def write_holding_specs(folder):
     """Returns a model, a second one for an ensemble, and specs that no search breaks.
 

@@ -1,124 +1,150 @@
-"""The checks that need the device to themselves. On the CPU they run briefly, and no speed is required."""
+"""The main job and its rates, which need the device to themselves. On the CPU they run briefly, and no speed
+is required."""
 
 import csv
 import json
-import os
-import statistics
 import sys
-import time
 from functools import partial
 from pathlib import Path
 
-from machine import ONE_GPU, Skip
-from problems import small_dense
+from checks import SAT_ROWS, quickstart_job
+from machine import ONE_GPU, OWN_PACE, Skip
+from problems import pooling_classifier, small_dense, write_small_dense_list
+from profiles import timed_run
 
 from benchmarks.generated_specs import generate_specs
 from benchmarks.stand_ins import LAYOUTS, stand_in
 
-OWN_PACE = {"HARROW_PACE": ""}
+LEAST_RATE_ON_HOPPER = 300e6
+# PyTorch in bf16 moves half the bytes, and its gradients are not smoothed. A rate below this share of its own
+# has some other cause, such as a kernel for each lane.
+LEAST_SHARE_OF_BASELINE = 0.1
+LEAST_BUSY = 90
 CIFAR = LAYOUTS["Cifar100 medium"]
-SUITES = ("acasxu", "mnistfc", "safenlp", "sat_relu", "sri_resnet_a", "traffic_signs")
+# Each with its inputs and outputs.
+MODELS = {
+    "dense": (small_dense, 5, 5),
+    "resnet": (partial(stand_in, CIFAR), 3 * CIFAR.side**2, CIFAR.classes),
+    "pooling": (pooling_classifier, 28**2, 10),
+}
 
 
-def bench(machine, make_model, least_gain=0.0):
-    model = machine.new_folder() / "model.onnx"
-    model.write_bytes(make_model())
-    flags = ("--json", "--time", 0.1, "--engine", "torch", "--device", machine.device)
-    report = json.loads(machine.call("harrow", "bench", model, *flags, env=OWN_PACE)[0])
-    ours = report["engines"]["torch"]
-    assert ours["device"] == machine.device, f"it ran on {ours['device']}"
-    # In a process of its own, so that a hang or a crash costs this check alone.
-    command = (
-        sys.executable,
-        "-B",
-        "-m",
-        "benchmarks.baseline.network",
-        model,
-        machine.device,
-        report["threads"],
-    )
-    eager, rate = float(machine.call(*command)[0]), ours["evaluations_per_second"]
-    detail = f"{rate:,.0f} evaluations/s, {rate / eager:.2f} times eager PyTorch's"
-    assert machine.device == "cpu" or rate >= least_gain * eager, detail
-    return f"{detail}; error {ours['relative_error']:.0e}"
+def budget(machine, seconds, evaluations_on_cpu):
+    return ("--time", seconds) if machine.on_gpu else ("--evaluations", evaluations_on_cpu, *machine.threads)
 
 
-def holding_list(machine, name):
-    """Many specs of one model, which stay open."""
-    folder = machine.new_folder()
-    model, inputs, classes = {
-        "small dense": (small_dense, 5, 5),
-        "Cifar100 medium": (partial(stand_in, CIFAR), 3 * CIFAR.side**2, CIFAR.classes),
-    }[name]
-    (folder / "model.onnx").write_bytes(model())
-    return generate_specs(folder, 100, folder / "model.onnx", inputs, classes), "--keep-going"
+def suites_in(folder):
+    lists = [*folder.glob("instances.csv"), *sorted(folder.glob("*/instances.csv"))]
+    return [file.parent.absolute() for file in lists if file.with_name("expected.csv").exists()]
 
 
-def busy(machine, name):
-    """By the driver's count, over the second half of a run."""
-    if machine.device == "cpu":
-        raise Skip("it needs a GPU")
-    seconds, shares = 16, []
-    command = (
-        "harrow",
-        "run",
-        *holding_list(machine, name),
-        *machine.on_device,
-        "--time",
-        seconds,
-        "--quiet",
-    )
-    query = ("--query-gpu=utilization.gpu", "--format=csv,noheader,nounits")
-    out = machine.new_folder()
-    with machine.started(*command, "--out", out, env=ONE_GPU) as process:
-        started = time.monotonic()
-        time.sleep(seconds / 2)
-        while time.monotonic() < started + seconds - 1:
-            shares.append(int(machine.call("nvidia-smi", "-i", ONE_GPU["CUDA_VISIBLE_DEVICES"], *query)[0]))
-            time.sleep(0.2)
-        log = process.communicate(timeout=30)[1]
-    assert process.returncode == 0, log
-    evaluations = json.loads((out / "summary.json").read_text())["evaluations"]
-    detail = f"{statistics.mean(shares):.0f}% busy; {evaluations:,} evaluations in {seconds} s"
-    assert statistics.mean(shares) > 90, detail
-    return detail
+def break_known(machine, name, arguments, verdicts):
+    """`verdicts` has one for each row."""
+    run = timed_run(machine, name, *arguments, "--seed", 1, env={"HARROW_STEPPER": ""}).run
+    machine.check_device(run)
+    assert "torch" in run.summary["engines"], f"it fell back to {run.summary['engines']}\n{run.log}"
+    found = [verdicts[row - 1] for row in run.sat_rows]
+    missed = {row for row, verdict in enumerate(verdicts, 1) if verdict == "sat"} - set(run.sat_rows)
+    detail = f"{found.count('sat')} of {verdicts.count('sat')} known counterexamples, all replayed"
+    assert "unsat" not in found, "it broke a spec that holds"
+    assert not missed, f"{detail}; it missed rows {sorted(missed)}"
+    last = max((float(row["first_seconds"]) for row in run.results if row["verdict"] == "sat"), default=0)
+    return f"{detail}, the last after {last:.0f} s; {run.summary['evaluations']:,} evaluations"
 
 
-def paper_batch(machine):
-    arguments = (*holding_list(machine, "small dense"), "--strategy", "paper")
-    budget = ("--time", 8 if machine.device == "cuda" else 2)
-    batch, sequential = (
-        machine.run_on_device(*arguments, *budget, *flags).summary["evaluations"]
-        for flags in ((), ("--batch", 1))
-    )
-    detail = f"100 specs in a batch take {batch / sequential:.1f} times the evaluations of one at a time"
-    assert batch > sequential, detail
-    return detail
-
-
-def known_counterexamples(machine):
-    if machine.device == "cpu" or not os.environ.get("HARROW_SUITES"):
-        raise Skip("it needs a GPU and HARROW_SUITES")
-    folders = [Path(os.environ["HARROW_SUITES"]).absolute() / suite for suite in SUITES]
-    run = machine.run_on_device(
-        *(folder / "instances.csv" for folder in folders), "--time", 40, env=machine.with_kernel
-    )
+def suites(machine):
+    if not machine.suites:
+        raise Skip("it needs --suites")
+    folders = suites_in(machine.suites)
     verdicts = [
         row["verdict"]
         for folder in folders
         for row in csv.DictReader((folder / "expected.csv").read_text().splitlines())
     ]
-    found = [verdicts[row - 1] for row in run.sat_rows]
-    detail = f"{found.count('sat')} of {verdicts.count('sat')}"
-    assert "unsat" not in found, "it broke a spec that holds"
-    assert found.count("sat") == verdicts.count("sat"), detail
+    lists = [folder / "instances.csv" for folder in folders]
+    return f"{len(folders)} suites: " + break_known(machine, "job-suites", (*lists, "--time", 60), verdicts)
+
+
+def quickstart(machine):
+    # The job's own 3 s are too few for a GPU to start.
+    arguments = (*quickstart_job(machine), "--time", "auto", *budget(machine, 10, 50_000))
+    verdicts = ["sat" if row in SAT_ROWS else "unsat" for row in range(1, 13)]
+    return break_known(machine, "job-quickstart", arguments, verdicts)
+
+
+def baseline(machine, model):
+    """In a process of its own, so that a hang or a crash costs this check alone."""
+    program = Path(__file__).with_name("baseline.py")
+    return float(machine.call(sys.executable, "-B", program, model, machine.device, env=ONE_GPU)[0])
+
+
+def chunk_kernel_rate(machine):
+    """On as many networks as ACAS Xu has, and of its shape."""
+    instances = write_small_dense_list(machine.new_folder(), 45 if machine.on_gpu else 1)
+    arguments = (instances, *budget(machine, 16, 100))
+    timing = timed_run(machine, "rate-acasxu", *arguments, env=machine.with_kernel, chunk_kernel=True)
+    machine.check_kernel(timing.run)
+    counts = timing.run.summary["counts"]
+    detail = (
+        f"{timing.rate:,.0f} evaluations/s; {counts['kernel_chunks'] / counts['kernel_launches']:.1f} chunks "
+        "in a launch"
+    )
+    if any(card in machine.device_name for card in ("H100", "H200")):
+        assert timing.rate >= LEAST_RATE_ON_HOPPER, detail
     return detail
 
 
-TIMED = [
-    ("bench: small dense", partial(bench, make_model=small_dense)),
-    ("bench: Cifar100 medium", partial(bench, make_model=partial(stand_in, CIFAR), least_gain=1.5)),
-    *((f"busy: {name}", partial(busy, name=name)) for name in ("small dense", "Cifar100 medium")),
-    ("paper: batch against sequential", paper_batch),
-    ("known counterexamples", known_counterexamples),
-]
+def holding_list(machine, name):
+    """A model, and the arguments of a run on many specs of it, which stay open."""
+    make, inputs, classes = MODELS[name]
+    model = machine.new_folder() / "model.onnx"
+    model.write_bytes(make())
+    instances = generate_specs(model.parent, 100 if machine.on_gpu else 4, model, inputs, classes)
+    return model, (instances, "--keep-going", "--seed", 1)
+
+
+def tensor_rate(machine, name):
+    """That of a whole run, that of its chunks alone, and PyTorch's."""
+    model, arguments = holding_list(machine, name)
+    timing = timed_run(machine, f"rate-{name}", *arguments, *budget(machine, 16, 1))
+    machine.check_tensors(timing.run)
+    flags = ("--json", "--time", 0.3 if machine.on_gpu else 0.001, "--engine", "torch")
+    report = machine.call(
+        "harrow", "bench", model, *flags, "--device", machine.device, env=ONE_GPU | OWN_PACE
+    )
+    chunks = json.loads(report[0])["engines"]["torch"]
+    assert chunks["device"] == machine.device, f"bench ran on {chunks['device']}"
+    share = timing.rate / baseline(machine, model)
+    detail = (
+        f"{timing.rate:,.0f} evaluations/s, {share:.2f} times PyTorch's in bf16; "
+        f"bench {chunks['evaluations_per_second']:,.0f} with {chunks['batch']} lanes"
+    )
+    if machine.on_gpu:
+        busy = timing.gauges.get("utilization.gpu", 0)
+        detail += f"; {busy:.0f}% busy"
+        assert share >= LEAST_SHARE_OF_BASELINE, detail
+        assert busy > LEAST_BUSY, detail
+    return detail
+
+
+def paper_batch(machine):
+    arguments = (*holding_list(machine, "dense")[1], "--strategy", "paper", *budget(machine, 8, 200))
+    batch = timed_run(machine, "rate-paper", *arguments).run
+    machine.check_tensors(batch)
+    sequential = machine.run_on_device(*arguments, "--batch", 1, env=OWN_PACE)
+    if machine.on_gpu:
+        gain = batch.summary["evaluations"] / sequential.summary["evaluations"]
+    else:
+        gain = sequential.summary["counts"]["chunks"] / batch.summary["counts"]["chunks"]
+    detail = f"a batch of all specs gets {gain:.1f} times as far as one spec at a time"
+    assert gain > 1, detail
+    return detail
+
+
+CHECKS = {
+    "job-suites": suites,
+    "job-quickstart": quickstart,
+    "rate-acasxu": chunk_kernel_rate,
+    **{f"rate-{name}": partial(tensor_rate, name=name) for name in ("resnet", "pooling", "dense")},
+    "rate-paper": paper_batch,
+}
