@@ -1,5 +1,6 @@
 """How fast findings on a large model get from a candidate to the store."""
 
+import itertools
 import os
 import subprocess
 import tempfile
@@ -8,24 +9,21 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 from benchmarks.manual import write_table
 from benchmarks.runs import findings
 from benchmarks.stand_ins import resnet18
 
-IMAGES = 400
+FEW, MANY = 2, 200
 REPEATS = 3
 
 
 def make_inputs(folder: Path) -> list[object]:
-    """Random images, model-labelled, at a radius that breaks them all."""
+    """Random images, and a property that each of them breaks as it is."""
     (folder / "m.onnx").write_bytes(resnet18())
-    images = np.random.default_rng(1).integers(0, 256, (IMAGES, 3, 224, 224), np.uint8)
-    session = onnxruntime.InferenceSession(folder / "m.onnx")
-    labels = [session.run(None, {"x": image[None] / np.float32(255)})[0].argmax() for image in images]
-    np.savez(folder / "d.npz", x=images, y=labels)
-    return ["--model", folder / "m.onnx", "--data", folder / "d.npz", "--epsilon", 0.25, "--device", "cpu"]
+    np.save(folder / "d.npy", np.random.default_rng(1).integers(0, 256, (MANY, 3, 224, 224), np.uint8))
+    files = ["--model", folder / "m.onnx", "--data", folder / "d.npy"]
+    return [*files, "--epsilon", 0.01, "--at-most", -1000, "--elements", 0, "--device", "cpu"]
 
 
 def run_on(cores: int, flags: list[object], out: Path) -> float:
@@ -43,14 +41,17 @@ def confirm() -> None:
     def rows(folder: Path) -> Iterator[list[str]]:
         flags = make_inputs(folder)
         run_on(2, flags, folder / "earlier")
-        best: dict[int, float] = {}
-        for repeat in range(REPEATS):
-            for cores in (1, 2):
-                out = folder / f"{cores}-{repeat}"
-                seconds = run_on(cores, [*flags, "--start-from", folder / "earlier"], out)
-                best[cores] = max(best.get(cores, 0), len(findings(out)[0]) / seconds)
+        flags += ["--start-from", folder / "earlier"]
+        best: dict[tuple[int, int], float] = {}
+        for repeat, cores, count in itertools.product(range(REPEATS), (1, 2), (FEW, MANY)):
+            out = folder / f"{repeat}-{cores}-{count}"
+            seconds = run_on(cores, [*flags, "--samples", count], out)
+            if len(findings(out)[0]) != count:
+                raise ValueError(f"{out} lacks findings")
+            best[cores, count] = min(best.get((cores, count), seconds), seconds)
         subprocess.run(["harrow", "replay", out], check=True, stdout=subprocess.DEVNULL)
-        yield [f"{best[1]:.1f}", f"{best[2]:.1f}", f"{best[2] / best[1]:.2f}"]
+        one, two = ((MANY - FEW) / (best[cores, MANY] - best[cores, FEW]) for cores in (1, 2))
+        yield [f"{one:.1f}", f"{two:.1f}", f"{two / one:.2f}"]
 
     with tempfile.TemporaryDirectory() as scratch:
         write_table("confirm", ["findings/s on one core", "on two", "two / one"], rows(Path(scratch)))

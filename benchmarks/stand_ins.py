@@ -1,6 +1,6 @@
-"""ResNets with the shapes of VNN-COMP's Cifar100 and TinyImageNet models and of ResNet-18, and random weights.
-They serve to measure speed only. The parameter counts are the published ones; for VNN-COMP's models, strides
-and padding are a best guess."""
+"""ResNets with the shapes of VNN-COMP's Cifar100 and TinyImageNet models and of ResNet-18, and random
+weights. They serve to measure speed only. The parameter counts are the published ones; for VNN-COMP's
+models, strides and padding are a best guess."""
 
 from dataclasses import dataclass
 

@@ -1,9 +1,10 @@
 """Packs a build, with the libraries and the MPI launcher of its conda environment, into a movable folder.
 
-Usage: bundle.py BUILD PREFIX FILE.tar.xz
+Usage: bundle.py BUILD PREFIX FILE.tar.xz LEVEL
 """
 
 import json
+import lzma
 import os
 import re
 import shutil
@@ -91,12 +92,15 @@ def ownerless(entry: tarfile.TarInfo) -> tarfile.TarInfo:
 
 
 def main() -> None:
-    build, prefix, file = map(Path, sys.argv[1:])
+    build, prefix, file = map(Path, sys.argv[1:4])
     file.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=file.parent) as work:
         root, packed = Path(work, "harrow").absolute(), Path(work, file.name)
         fill(root, build, prefix)
-        with tarfile.open(packed, "w:xz") as archive:
+        with (
+            lzma.open(packed, "w", preset=int(sys.argv[4])) as stream,
+            tarfile.open(fileobj=stream, mode="w") as archive,
+        ):
             archive.add(root, "harrow", filter=ownerless)
         packed.replace(file)
     print(f"Packed {file}, {file.stat().st_size / 2**20:.1f} MiB")

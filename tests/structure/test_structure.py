@@ -11,9 +11,19 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 SOURCES = ROOT / "src"
+
+
+def sources_of(file):
+    """A batch includes its sources."""
+    return (
+        map(Path, re.findall(r'#include "(.*)"', file.read_text())) if file.parent.name == "Unity" else [file]
+    )
+
+
 COMMANDS = {
-    Path(entry["file"]): shlex.split(entry["command"])
+    source: shlex.split(entry["command"])
     for entry in json.loads(Path(os.environ["HARROW_BUILD"], "compile_commands.json").read_text())
+    for source in sources_of(Path(entry["file"]))
 }
 
 
