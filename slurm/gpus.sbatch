@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs a job file as one search with a rank for each GPU, and resumes it after every requeue. See docs/slurm.md.
+# Runs a job file as one search with a rank for each GPU, and resumes it after every requeue. See docs/gpu.md.
 #   sbatch --nodes=N --gpus-per-node=G [OPTION...] slurm/gpus.sbatch JOB.ini [FLAG...]
 #SBATCH --job-name=harrow
 #SBATCH --nodes=2
