@@ -9,7 +9,7 @@
 namespace harrow::testing {
 namespace {
 
-using stand_in::Fault;
+using stand_in::NcclFault;
 using ::testing::HasSubstr;
 
 /// Ample, and one for waits that are meant to run out.
@@ -19,7 +19,7 @@ constexpr double kShortTimeout = 0.2;
 class NcclCalls : public ::testing::Test {
  protected:
   NcclCalls() { stand_in::calls().clear(); }
-  ~NcclCalls() override { stand_in::fault() = Fault::kNone; }
+  ~NcclCalls() override { stand_in::fault() = NcclFault::kNone; }
 
   static std::unique_ptr<Collectives> join() {
     return join_gpus(world(), kLongTimeout, harrow_nccl).collectives;
@@ -84,21 +84,24 @@ TEST_F(NcclCalls, AreNotMadeIfOneRankLacksNccl) {
 }
 
 TEST_F(NcclCalls, AllRanksDoWithoutThemWhereverTheStartGoesWrong) {
-  const auto on_rank = [](int rank, Fault fault) { return world().rank() == rank ? fault : Fault::kNone; };
+  const auto on_rank = [](int rank, NcclFault fault) {
+    return world().rank() == rank ? fault : NcclFault::kNone;
+  };
   for (const auto& [fault, timeout, cause] :
-       {std::tuple{on_rank(0, Fault::kNoId), kLongTimeout, "ncclGetUniqueId failed"},
-        {on_rank(1, Fault::kStartIsRefused), kLongTimeout, "ncclCommInitRankConfig failed"},
-        {world().rank() == 2 ? Fault::kStartFails : Fault::kStartHangs, kLongTimeout, "no network"},
-        {on_rank(3, Fault::kStartHangs), kShortTimeout, "did not answer"},
-        {Fault::kCollectivesHang, kShortTimeout, "did not answer"},
-        {Fault::kCollectivesDoNothing, kLongTimeout, "a wrong result"}}) {
+       {std::tuple{on_rank(0, NcclFault::kNoId), kLongTimeout, "ncclGetUniqueId failed"},
+        {on_rank(1, NcclFault::kStartIsRefused), kLongTimeout, "ncclCommInitRankConfig failed"},
+        {world().rank() == 2 ? NcclFault::kStartFails : NcclFault::kStartHangs, kLongTimeout, "no network"},
+        {on_rank(3, NcclFault::kStartHangs), kShortTimeout, "did not answer"},
+        {NcclFault::kCollectivesHang, kShortTimeout, "did not answer"},
+        {NcclFault::kCollectivesDoNothing, kLongTimeout, "a wrong result"}}) {
     stand_in::calls().clear();
     stand_in::fault() = fault;
     const GpuLink link = join_gpus(world(), timeout, harrow_nccl);
     EXPECT_EQ(link.collectives, nullptr) << cause;
     EXPECT_THAT(world().gather(link.obstacle), ::testing::Each(HasSubstr(cause)));
     const auto joined = std::ranges::count(stand_in::calls(), "join");
-    EXPECT_EQ(std::ranges::count(stand_in::calls(), "abort"), fault == Fault::kStartIsRefused ? 0 : joined)
+    EXPECT_EQ(std::ranges::count(stand_in::calls(), "abort"),
+              fault == NcclFault::kStartIsRefused ? 0 : joined)
         << cause;
   }
 }
@@ -124,7 +127,7 @@ TEST_F(NcclCalls, StayOffTheDeviceWhileARankIsLate) {
 TEST_F(NcclCalls, AreAbortedUnderARankThatWaitsForTheDevice) {
   std::unique_ptr<Collectives> nccl;
   while (!nccl) nccl = join_gpus(world(), kShortTimeout, harrow_nccl).collectives;  // the machine may be busy
-  stand_in::fault() = Fault::kCollectivesHang;
+  stand_in::fault() = NcclFault::kCollectivesHang;
   stand_in::calls().clear();
   std::vector<std::uint8_t> coverage(10);
   nccl->start_max(coverage);
@@ -143,7 +146,7 @@ TEST_F(NcclCalls, AreAbortedAsSoonAsAPeerHasFailed) {
   const std::unique_ptr<Collectives> nccl = join();
   std::vector<std::uint8_t> coverage(10);
   nccl->start_max(coverage);
-  stand_in::fault() = Fault::kPeerHasFailed;
+  stand_in::fault() = NcclFault::kPeerHasFailed;
   EXPECT_THAT([&] { world().wait(*nccl); },
               ::testing::ThrowsMessage<RankLost>(HasSubstr("a peer has failed")));
   EXPECT_EQ(stand_in::calls().back(), "abort");

@@ -37,8 +37,8 @@ std::vector<std::string>& calls() {
   return log;
 }
 
-Fault& fault() {
-  static Fault current = Fault::kNone;
+NcclFault& fault() {
+  static NcclFault current = NcclFault::kNone;
   return current;
 }
 
@@ -97,8 +97,8 @@ ncclResult_t enqueue(ncclComm_t communicator, cudaStream_t stream,
   EXPECT_FALSE(communicator->closed || communicator->rest);
   communicator->rest = [=] {
     stream->queue.emplace_back([=, request = MPI_Request(MPI_REQUEST_NULL)]() mutable {
-      if (communicator->closed || fault() == Fault::kCollectivesDoNothing) return true;
-      if (fault() == Fault::kCollectivesHang) return false;
+      if (communicator->closed || fault() == NcclFault::kCollectivesDoNothing) return true;
+      if (fault() == NcclFault::kCollectivesHang) return false;
       if (request == MPI_REQUEST_NULL) start(&request);
       int done = 0;
       MPI_Test(&request, &done, MPI_STATUS_IGNORE);
@@ -205,7 +205,7 @@ ncclResult_t ncclCommAbort(ncclComm_t communicator) {
 ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
   calls().emplace_back("id");
   std::to_string(::getpid()).copy(&id->internal[100], 20);  // after zeros, which must not end it
-  return fault() == Fault::kNoId ? ncclSystemError : ncclSuccess;
+  return fault() == NcclFault::kNoId ? ncclSystemError : ncclSuccess;
 }
 
 ncclResult_t ncclCommInitRankConfig(ncclComm_t* communicator, int size, ncclUniqueId id, int rank,
@@ -219,10 +219,10 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* communicator, int size, ncclUniq
   made.rank = rank;
   made.size = size;
   MPI_Comm_split(MPI_COMM_WORLD, 0, rank, &made.mpi);
-  if (fault() == Fault::kStartIsRefused) return ncclSystemError;
+  if (fault() == NcclFault::kStartIsRefused) return ncclSystemError;
   made.rest = [] {
-    if (fault() == Fault::kStartHangs) return ncclInProgress;
-    return fault() == Fault::kStartFails ? ncclSystemError : ncclSuccess;
+    if (fault() == NcclFault::kStartHangs) return ncclInProgress;
+    return fault() == NcclFault::kStartFails ? ncclSystemError : ncclSuccess;
   };
   *communicator = &made;
   return ncclInProgress;
@@ -230,7 +230,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* communicator, int size, ncclUniq
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t communicator, ncclResult_t* state) {
   EXPECT_FALSE(communicator->closed);
-  *state = fault() == Fault::kPeerHasFailed ? ncclRemoteError : ncclSuccess;
+  *state = fault() == NcclFault::kPeerHasFailed ? ncclRemoteError : ncclSuccess;
   if (!communicator->rest || *state != ncclSuccess) return ncclSuccess;
   *state = std::exchange(communicator->polled, !communicator->polled) ? communicator->rest() : ncclInProgress;
   if (*state == ncclSuccess) communicator->rest = nullptr;

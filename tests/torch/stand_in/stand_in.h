@@ -16,7 +16,7 @@ namespace harrow::testing::stand_in {
 /// The NCCL calls and the copies of this rank so far. Polls are left out.
 std::vector<std::string>& calls();
 
-enum class Fault : std::uint8_t {
+enum class NcclFault : std::uint8_t {
   kNone,
   kNoId,
   /// At once, later, or by never ending.
@@ -29,6 +29,6 @@ enum class Fault : std::uint8_t {
 };
 
 /// What goes wrong on this rank.
-Fault& fault();
+NcclFault& fault();
 
 }  // namespace harrow::testing::stand_in
