@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib.util
+import os
 import re
 import shutil
 import sys
@@ -26,13 +27,17 @@ def module_key(root):
     return digest.hexdigest()[:16]
 
 
-def install(machine, cache):
+def kept_module(machine, root):
+    return machine.cache / f"libharrow_torch-{module_key(root)}.so"
+
+
+def install(machine):
     with tarfile.open(machine.bundle) as archive:
         archive.extractall(machine.root.parent, filter="data")
     assert not (machine.root / MODULE).exists(), "the bundle holds a module"
     if machine.on_gpu:
         machine.device_name = machine.ask_driver("name")[0]
-    kept = cache / f"libharrow_torch-{module_key(machine.root)}.so"
+    cache, kept = machine.cache, kept_module(machine, machine.root)
     if kept.exists():
         shutil.copy(kept, machine.root / MODULE)
         return f"the one that is kept in {cache}"
@@ -42,6 +47,18 @@ def install(machine, cache):
         outdated.unlink()
     shutil.copy(machine.root / MODULE, kept.with_suffix(".part")).rename(kept)
     return "built with " + re.search(r"Harrow's module: (.*)", log)[1]
+
+
+def module_is_kept(machine):
+    copy = machine.new_folder()
+    for part in ("bin", "share/harrow/module"):
+        shutil.copytree(machine.root / part, copy / part, copy_function=os.link)
+    assert kept_module(machine, copy).exists(), "the next call would build the module again"
+    source = copy / "share/harrow/module/src/torch/entries.cpp"
+    source.unlink()
+    source.write_text("other")
+    assert not kept_module(machine, copy).exists(), "other sources would get the same module"
+    return "the next call builds it only for other sources"
 
 
 def bundle_alone(machine):
@@ -64,4 +81,4 @@ def doctor(machine):
     return f"{re.search(r'with (LibTorch .*)', report)[1]}; a kernel {kernel[1]}"
 
 
-CHECKS = {"bundle": bundle_alone, "doctor": doctor}
+CHECKS = {"module-kept": module_is_kept, "bundle": bundle_alone, "doctor": doctor}

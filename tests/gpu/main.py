@@ -39,8 +39,8 @@ def attempt(machine, name, check):
     return name, result, f"{time.monotonic() - started:.0f}", detail
 
 
-def run_checks(machine, names, cache):
-    rows = [attempt(machine, "module", lambda _: installation.install(machine, cache))]
+def run_checks(machine, names):
+    rows = [attempt(machine, "module", installation.install)]
     if rows[0][1] != "ok":
         return rows + [(name, "not run", "0", "there is no module") for name in names]
     # A speed is measured on a GPU alone.
@@ -78,7 +78,7 @@ def parse_arguments():
         parser.exit()
     if not arguments.bundle or not arguments.bundle.is_file():
         parser.error(f"{arguments.bundle or 'bundle'}: no such file; make one with scripts/bundle")
-    if unknown := [word for word in arguments.checks if word != "module" and not named_by(word)]:
+    if unknown := [word for word in arguments.checks if not named_by(word)]:
         parser.error(f"no check is called {unknown[0]}; --list has their names")
     if arguments.keep and arguments.keep.exists():
         parser.error(f"{arguments.keep} exists; name a new folder")
@@ -97,17 +97,18 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         work = (arguments.keep or Path(scratch)).absolute()
         machine = Machine(arguments, work, started + SECONDS[arguments.device])
-        rows = run_checks(machine, [name for name in CHECKS if name in wanted], arguments.cache)
+        rows = run_checks(machine, [name for name in CHECKS if name in wanted])
     results = [row[1] for row in rows]
+    failed, skipped = results.count("FAILED"), results.count("skipped")
     report = (
-        f"{results.count('FAILED')} of {len(rows)} checks failed and {results.count('skipped')} were skipped, "
+        f"{failed} of {len(rows)} checks failed and {skipped} were skipped, "
         f"on {machine.device_name}, in {time.monotonic() - started:.0f} s.\n\n{table_of(rows)}"
     )
     if again := [name for name, result, *_ in rows if result in ("FAILED", "not run") and name in CHECKS]:
         report += f"\nTo try these again: tests/gpu/run {arguments.bundle} {' '.join(again)}\n"
     (arguments.out / "report.md").write_text(report)
     print(f"\n{report}\nThis table and the profiles are in {arguments.out}")
-    return 1 if again or "FAILED" in results else 0
+    return 1 if again or failed else 0
 
 
 sys.exit(main())

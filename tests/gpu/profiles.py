@@ -137,8 +137,8 @@ def kernel_table(report):
         times[row["Kernel Name"]] += float(row["Metric Value"].replace(",", ""))
         launches[row["Kernel Name"]] += 1
     return "\n".join(
-        f"{nanoseconds / times.total():6.1%} {launches[name]:4} x {nanoseconds / launches[name] / 1e3:9.1f} us"
-        f"  {name[:200]}"
+        f"{nanoseconds / times.total():6.1%} {launches[name]:4} x "
+        f"{nanoseconds / launches[name] / 1e3:9.1f} us  {name[:200]}"
         for name, nanoseconds in times.most_common()
     )
 
