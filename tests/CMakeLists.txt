@@ -138,4 +138,6 @@ foreach(area analysis bad_models cases commands compilers coverage crashes damag
   set_tests_properties(cli_${area} PROPERTIES ENVIRONMENT_MODIFICATION
     "${paths}")
 endforeach()
+# The longest begin first, so that none runs alone at the end.
+set_tests_properties(cli_compilers cli_crashes cli_diff cli_ranks cli_robustness cli_suites PROPERTIES COST 100)
 set_tests_properties(cli_suites PROPERTIES SKIP_REGULAR_EXPRESSION "HARROW_SUITES is not set")

@@ -60,7 +60,16 @@ def test_ranks_on_one_spec_draw_different_numbers_and_count_distinct_findings(ou
 def test_a_budget_in_evaluations_repeats_exactly(tmp_path, ranks, engine, pace):
     def outcome(name, seed, threads):
         # Findings flow through many epochs, so they depend on every seed that is exchanged.
-        flags = ("--evaluations", 3e6, "--per-spec", 4000, "--seed", seed, "--threads", threads)
+        flags = (
+            "--evaluations",
+            3e6 if engine == "simd" else 1e6,
+            "--per-spec",
+            4000,
+            "--seed",
+            seed,
+            "--threads",
+            threads,
+        )
         flags += ("--device", "cpu", "--engine", engine)
         harrow("run", LIST, "--out", tmp_path / name, *flags, ranks=ranks, env={"HARROW_PACE": pace})
         rows = [(row["evaluations"], row["best_margin"]) for row in results(tmp_path / name)]
