@@ -11,7 +11,8 @@ NOT_CODE = re.compile(
     re.DOTALL,
 )
 # A type, a function or a constant, by what stands before or after its name.
-DECLARATION = r"(?:struct|(?:enum )?class|enum|typename\.*|using|namespace) (\w+)|(?<!return)[\w>&*\]] (\w+)(?:[({),;]| [=:])"
+KEYWORDS = r"struct|(?:enum )?class|enum|typename\.*|using|namespace"
+DECLARATION = rf"(?:{KEYWORDS}) (\w+)|(?<!return)[\w>&*\]] (\w+)(?:[({{),;]| [=:])"
 
 
 def included_by(text):
