@@ -96,7 +96,7 @@ ncclResult_t enqueue(ncclComm_t communicator, cudaStream_t stream,
                      const std::function<void(MPI_Request*)>& start) {
   EXPECT_FALSE(communicator->closed || communicator->rest);
   communicator->rest = [=] {
-    stream->queue.emplace_back([=, request = MPI_Request(MPI_REQUEST_NULL)]() mutable {
+    stream->queue.emplace_back([=, request = MPI_REQUEST_NULL]() mutable {
       if (communicator->closed || fault() == NcclFault::kCollectivesDoNothing) return true;
       if (fault() == NcclFault::kCollectivesHang) return false;
       if (request == MPI_REQUEST_NULL) start(&request);
