@@ -27,7 +27,7 @@ install(FILES cmake/Batches.cmake cmake/Layer.cmake cmake/LibTorch.cmake cmake/T
   DESTINATION share/harrow/module/cmake)
 install(DIRECTORY analysis docs examples jobs slurm DESTINATION share/harrow USE_SOURCE_PERMISSIONS
   REGEX "/(__pycache__|[^/]*\\.egg-info|analysis/build|jobs/paper/suites)$" EXCLUDE)
-install(FILES CONTRIBUTING.md LICENSE README.md DESTINATION share/harrow)
+install(FILES CHANGELOG.md CONTRIBUTING.md LICENSE README.md DESTINATION share/harrow)
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/harrow)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/harrow/module)

@@ -26,7 +26,7 @@ set(config ${torch_libraries}/../share/cmake/Torch/TorchConfig.cmake)
 if(EXISTS ${config})
   file(STRINGS ${config} old_abi REGEX "_GLIBCXX_USE_CXX11_ABI=0")
   if(old_abi)
-    message(FATAL_ERROR "The LibTorch in ${torch_libraries} has the pre-C++11 ABI. Use PyTorch 2.7 or later.")
+    message(FATAL_ERROR "The LibTorch in ${torch_libraries} has the pre-C++11 ABI. Use PyTorch 2.8 or later.")
   endif()
 endif()
 

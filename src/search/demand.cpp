@@ -11,7 +11,7 @@ std::pair<Demand, Demand> divide_demand(std::span<Row* const> open, const Strate
   constexpr size_t kMostDoubtsPerLane = 8;
   Demand all;
   std::ranges::copy_if(open, std::back_inserter(all.rows), &Row::wants_lanes);
-  if (!pace.tensor_cores) return {std::move(all), {}};
+  if (!pace.tensor_cores) return {std::move(all), Demand()};
 
   Demand coarse;
   Demand fine;
@@ -24,7 +24,7 @@ std::pair<Demand, Demand> divide_demand(std::span<Row* const> open, const Strate
       fine.doubts.size() <= kMostDoubtsPerLane * pace.fine_lanes())
     return {std::move(coarse), std::move(fine)};
   all.doubts = std::move(fine.doubts);
-  return {std::move(all), {}};
+  return {std::move(all), Demand()};
 }
 
 }  // namespace harrow

@@ -12,7 +12,7 @@ import pytest
 from harness import BREAKS, DIGITS, ENVIRONMENT, MODEL, PATIENCE, ROOT, harrow
 from PIL import Image
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 TUTORIAL = ROOT / "docs/tutorial.md"  # tests/wheel runs it
 # These need a cluster, a download or a whole build. tests/slurm, tests/package, tests/wheel, tests/pytorch
 # and tests/compilers run them; here the files that they name must exist.

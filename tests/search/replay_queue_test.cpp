@@ -133,6 +133,7 @@ TEST(ReplayQueue, StoresTheFirstDistinctTrueClaimsOnAnyNumberOfThreads) {
     }
     queue.take_all();
     std::vector<std::pair<std::int64_t, double>> stored;
+    stored.reserve(expected.size());
     for (const Finding& finding : own.context.output.findings)
       stored.emplace_back(finding.row, finding.inputs[0].values()[0]);
     ASSERT_EQ(stored, expected) << seed;

@@ -6,6 +6,7 @@
 #include "cluster/gpu_collectives.h"
 
 /// What the module exports. These tests link its source instead.
+// NOLINTNEXTLINE(readability-redundant-declaration): a batch may have its definition first
 extern "C" const harrow::NcclEntries harrow_nccl;
 
 /// CUDA and NCCL, played by MPI, as strictly as the real ones: work on a stream runs only later and in order,
