@@ -139,7 +139,7 @@ bool ResidentSet::open_wave(bool may_overlap) {
   if (!is_reading() && !begin_wave()) return false;
   if (!may_overlap || std::ranges::none_of(active_, &ResidentModel::keeps_device_busy) ||
       loader_.wave_is_due())
-    end_wave();
+    end_wave(may_overlap);
   return true;
 }
 
@@ -155,7 +155,7 @@ bool ResidentSet::begin_wave() {
   return is_reading();
 }
 
-void ResidentSet::end_wave() {
+void ResidentSet::end_wave(bool may_overlap) {
   const std::vector<Row*> wave(loader_.wave().begin(), loader_.wave().end());
   std::set<int> touched;
   for (const Row* row : wave) touched.insert(group_of_row_[row->index()]);
@@ -169,7 +169,7 @@ void ResidentSet::end_wave() {
   models_.load(unloaded, nullptr);
   for (const int group : touched) {
     for (auto& [binding, model] : groups_[group].bindings) {
-      if (!model.keeps_device_busy()) model.take_arrivals();
+      if (!may_overlap || !model.keeps_device_busy()) model.take_arrivals();
     }
   }
   for (Row* row : wave) saved_.take_up(*row);

@@ -54,7 +54,7 @@ class ResidentSet {
  private:
   void place(Row& row, std::vector<ResidentModel*>& unloaded);
   bool begin_wave();
-  void end_wave();
+  void end_wave(bool may_overlap);
   [[nodiscard]] double row_memory() const;
   [[nodiscard]] double room_for_rows() const;
   std::vector<Row*> take_wave(double room);

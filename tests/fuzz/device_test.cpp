@@ -261,6 +261,12 @@ TEST_F(OnADevice, ARunThatCountsWorkRepeatsOnAnyNumberOfThreads) {
   for (const int threads : {2, 5}) EXPECT_TRUE(results(threads) == alone) << threads;
 }
 
+TEST_F(OnADevice, ARunThatCountsWorkEndsItsLoadingFirst) {
+  for (int i = 0; i < 3000; ++i) rows.add(needle_model(), box_spec(8, 2, 0, 1, "(>= Y_0 1)"));  // two waves
+  EXPECT_EQ(rows.start()->tallies().size(), 3000);
+  EXPECT_EQ(device().chunks, 0);
+}
+
 TEST_F(OnADevice, ChunksGoOnWhileOtherThreadsConfirmAndRead) {
   rows.options.evaluations.reset();
   add_models(6);  // two waves
