@@ -52,6 +52,7 @@ def read_units(builds: list[Path]) -> list[Unit]:
             flags = [word for word in words[: words.index("-o")] if not word.startswith(("-W", "--param"))]
             if "-include" in flags:  # clang cannot read GCC's precompiled header
                 del flags[flags.index("-include") : flags.index("-include") + 2]
+            flags.append("-DHWY_COMPILE_ONLY_STATIC")  # or it reads a kernel once for each instruction set
             if files:
                 units.append(Unit(files, compiler, flags))
     return units

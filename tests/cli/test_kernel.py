@@ -37,7 +37,7 @@ def write_problem(folder, shift, activation="Relu"):
 
 
 def test_it_breaks_the_rows_that_the_other_steppers_break(out):
-    harrow("run", LIST, "--out", out, *BUDGET, "--evaluations", 200_000, env=KERNEL)
+    harrow("run", LIST, "--out", out, *BUDGET, "--evaluations", 100_000, env=KERNEL)
     assert sat_rows(out) == SAT_ROWS
     assert kernel_chunks(out) > 0
     assert '# HARROW_STEPPER="kernel"' in (out / "job.ini").read_text()

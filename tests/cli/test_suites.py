@@ -25,8 +25,8 @@ def count_known(out, suite, evaluations, *flags, **how):
 @pytest.mark.parametrize(
     ("suite", "ranks", "evaluations", "at_least"),
     [
-        ("acasxu", 0, 2e7, 47),
-        ("acasxu", 2, 2e7, 47),
+        ("acasxu", 0, 1.5e7, 47),
+        ("acasxu", 2, 1.5e7, 47),
         ("safenlp", 0, 2e6, 160),
         ("safenlp", 2, 2e6, 160),
         ("traffic_signs", 0, 3e4, 45),
