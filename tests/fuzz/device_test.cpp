@@ -244,7 +244,7 @@ TEST_F(OnADevice, RunningOutOfMemoryBesideAFineBatchCostsNoFinding) {
 TEST_F(OnADevice, ARunThatCountsWorkRepeatsOnAnyNumberOfThreads) {
   rows.options.per_spec = 3;
   rows.options.spec_memory = 1;  // so that rows are also read during the search
-  for (int i = 0; i < 150; ++i) {
+  for (int i = 0; i < 600; ++i) {
     rows.add(needle_model(1 + i % 2),
              box_spec(8, 2, 0, 1, fmt::format("(>= Y_0 {})", i % 5 == 0 ? 1 : -0.01 * (1 + i))));
   }
@@ -252,12 +252,12 @@ TEST_F(OnADevice, ARunThatCountsWorkRepeatsOnAnyNumberOfThreads) {
     device() = {.coarse_error = 0.02F};
     rows.pool = std::make_unique<ThreadPool>(threads);
     const std::unique_ptr<Worker> worker = rows.start();
-    EXPECT_LT(worker->tallies().size(), 150);
-    std::vector<Finding> findings = search(*worker, 400'000);
+    EXPECT_LT(worker->tallies().size(), 600);
+    std::vector<Finding> findings = search(*worker, 1'000'000);
     return std::tuple(std::move(findings), worker->tallies(), worker->save());
   };
   const auto alone = results(1);
-  EXPECT_EQ(std::get<0>(alone).size(), 3 * 120);
+  EXPECT_EQ(std::get<0>(alone).size(), 3 * 480);
   for (const int threads : {2, 5}) EXPECT_TRUE(results(threads) == alone) << threads;
 }
 
