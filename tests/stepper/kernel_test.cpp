@@ -42,7 +42,7 @@ Graph random_chain(Random& random) {
   return graph_of(maker, x);
 }
 
-bool are_near(float left, float right) {
+bool nearly_equal(float left, float right) {
   return left == right || std::abs(left - right) < 2e-4F * std::max(1.0F, std::abs(left));
 }
 
@@ -72,14 +72,14 @@ struct Pair {
       const std::array last = {PointRequest{lane, /*best=*/false}};
       const std::array best = {PointRequest{lane, /*best=*/true}};
       const bool same =
-          std::ranges::equal(steppers[0]->read(last)[0], steppers[1]->read(last)[0], are_near) &&
-          are_near(expected.best_margins[lane], actual.best_margins[lane]) &&
+          std::ranges::equal(steppers[0]->read(last)[0], steppers[1]->read(last)[0], nearly_equal) &&
+          nearly_equal(expected.best_margins[lane], actual.best_margins[lane]) &&
           expected.best_alternatives[lane] == actual.best_alternatives[lane] &&
           expected.nonfinite[lane] == actual.nonfinite[lane] &&
           expected.observation.novel[lane] == actual.observation.novel[lane];
       apart += same ? 0 : 1;
       other_bests +=
-          std::ranges::equal(steppers[0]->read(best)[0], steppers[1]->read(best)[0], are_near) ? 0 : 1;
+          std::ranges::equal(steppers[0]->read(best)[0], steppers[1]->read(best)[0], nearly_equal) ? 0 : 1;
     }
     return apart;
   }
@@ -172,7 +172,7 @@ TEST(Kernel, TheProbeShowsItsOutputsAndDirections) {
   std::array<std::array<float, 6>, 2> gradients{};
   pair.engine.evaluate({1, point, outputs[0], gradients[0], weights});
   probe.evaluate({1, point, outputs[1], gradients[1], weights});
-  EXPECT_TRUE(std::ranges::equal(outputs[0], outputs[1], are_near));
+  EXPECT_TRUE(std::ranges::equal(outputs[0], outputs[1], nearly_equal));
   for (float& gradient : gradients[0]) gradient = gradient > 0 ? 1 : 0;
   EXPECT_EQ(gradients[0], gradients[1]);
 }
