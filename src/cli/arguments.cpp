@@ -36,7 +36,7 @@ void print_help(const Syntax& syntax) {
   fmt::print("\nExample:\n  {}\n", syntax.example);
 }
 
-po::parsed_options split(const Syntax& syntax, const Words& words, po::options_description& known) {
+po::parsed_options split_words(const Syntax& syntax, const Words& words, po::options_description& known) {
   known.add_options()("help,h", "");
   for (const Flag& flag : syntax.flags) {
     if (flag.placeholder.empty()) {
@@ -92,6 +92,7 @@ Options Arguments::resolve(const std::vector<Option>& table) const {
     earlier.time.reset();
     earlier.evaluations.reset();
     earlier.spec_evaluations.reset();
+    earlier.list_timeouts = false;
   }
   return overlay(earlier, table);
 }
@@ -100,7 +101,11 @@ void Arguments::apply_to(Options& options, const std::vector<Option>& table) con
   for (const Option& option : table) {
     try {
       if (!flags.contains(option.name)) continue;
-      option.parse(options, option.repeats ? text_of(repeated.at(option.name)) : flags.at(option.name));
+      if (option.adds) {
+        option.parse(options, fmt::to_string(fmt::join(repeated.at(option.name), ",")));
+      } else {
+        option.parse(options, option.repeats ? text_of(repeated.at(option.name)) : flags.at(option.name));
+      }
     } catch (const InputError& fault) {
       reject("--" + option.name, "{}", fault.what());
     }
@@ -111,7 +116,7 @@ std::optional<Arguments> parse_arguments(const Syntax& syntax, const Words& word
   po::options_description known;
   Arguments arguments;
   std::map<std::string, int> times;
-  for (const po::option& given : split(syntax, words, known).options) {
+  for (const po::option& given : split_words(syntax, words, known).options) {
     const std::string& key = given.string_key;
     if (key.empty()) {
       arguments.operands.push_back(given.value.at(0));
@@ -149,9 +154,12 @@ RunFolder run_folder(const std::string& operand) {
   return folder;
 }
 
+Flag flag_of(const Option& option) {
+  return {option.name, option.placeholder, option.help, option.repeats || option.adds};
+}
+
 Flag flag_of_option(const std::string& name) {
-  const Option& option = *std::ranges::find(option_table(), name, &Option::name);
-  return {option.name, option.placeholder, option.help, option.repeats};
+  return flag_of(option_named(name));
 }
 
 Flag network_flag() {

@@ -61,6 +61,7 @@ std::optional<Arguments> parse_arguments(const Syntax& syntax, const Words& word
 /// Throws InputError unless `operand` is the folder of a run.
 RunFolder run_folder(const std::string& operand);
 
+Flag flag_of(const Option& option);
 /// The flag of one of `harrow run`'s options, so that it means the same in every command.
 Flag flag_of_option(const std::string& name);
 

@@ -26,8 +26,7 @@ int campaign_command(Syntax syntax, const std::vector<Option>& table, const Word
   outlast_signals();
   syntax.flags.push_back({"job", "FILE", "read options and inputs from an INI file"});
   syntax.flags.push_back({"json", "", "print the summary as JSON"});
-  for (const Option& option : table)
-    syntax.flags.push_back({option.name, option.placeholder, option.help, option.repeats});
+  for (const Option& option : table) syntax.flags.push_back(flag_of(option));
   return on_all_ranks([&](Cluster& cluster) {
     const std::optional<Arguments> arguments = parse_arguments(syntax, words);
     if (!arguments) return kExitFinished;
@@ -37,10 +36,9 @@ int campaign_command(Syntax syntax, const std::vector<Option>& table, const Word
     if (!cluster.is_root()) return exit_status(finished.totals, options);
     arguments->is_on("json") ? print_json(finished.folder, finished.totals, nlohmann::json::object())
                              : summarize(finished.folder, finished.totals);
-    if (is_below_gate(finished.totals, options)) {
+    if (const std::string failure = gate_failure(finished.totals, options); !failure.empty()) {
       std::fflush(stdout);
-      console::line(fmt::format("--fail-below {}: the robust accuracy is {}", percent(options.fail_below),
-                                percent(finished.totals.robust_accuracy)));
+      console::line(failure);
     }
     return exit_status(finished.totals, options);
   });

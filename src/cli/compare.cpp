@@ -4,9 +4,9 @@
 
 #include "cli/arguments.h"
 #include "cli/summary.h"
+#include "options/job_file.h"
 #include "store/comparison.h"
 #include "store/merge.h"
-#include "support/console.h"
 #include "support/error.h"
 #include "support/exit_status.h"
 #include "support/json.h"
@@ -48,6 +48,27 @@ struct Side {
   Catalog run;
   Totals totals;
 };
+
+void check_same_question(const Side& earlier, const Side& later) {
+  const auto question_of = [](const Side& side) {
+    return options_in(side.run.run().options, side.folder, question_options());
+  };
+  const Options was = question_of(earlier);
+  const Options is = question_of(later);
+  for (const Option& option : question_options()) {
+    const auto value_of = [&](const Options& options) {
+      if (option.is_path) return count_of(std::ssize(values_of(option.print(options))), "model");
+      std::vector<std::string> values = values_of(option.print(options));
+      if (option.adds && !values.empty()) values = split(values[0], ',');
+      std::ranges::sort(values);
+      return fmt::format("{:?}", fmt::to_string(fmt::join(values, " ")));
+    };
+    if (value_of(was) == value_of(is)) continue;
+    reject(later.folder, "it asks another question than {}: --{} is {}, and was {}; run it with --job {}",
+           earlier.folder, option.name, value_of(is), value_of(was),
+           shell_word(RunFolder(earlier.folder).job().string()));
+  }
+}
 
 const Result& either(const RowChange& row) {
   return row.after ? *row.after : row.before.value();
@@ -116,10 +137,12 @@ int compare_command(const Words& words) {
   const std::vector<RowChange> changes = compare_runs(earlier.run, later.run);
   if (std::ranges::none_of(changes, [](const RowChange& row) { return row.before && row.after; }))
     reject(later.folder, "it has no spec or sample in common with {}", earlier.folder);
-  if (const Manifest &was = earlier.run.run(), &is = later.run.run();
-      !was.norm.empty() && (was.norm != is.norm || was.epsilons != is.epsilons)) {
-    console::line(fmt::format("warning: the runs ask different questions: {} {}, and then {} {}", was.norm,
-                              fmt::join(was.epsilons, ","), is.norm, fmt::join(is.epsilons, ",")));
+  check_same_question(earlier, later);
+  if (const std::int64_t removed = std::ranges::count(changes, change::kRemoved, &RowChange::change);
+      removed > 0 && arguments->is_on("fail-on-regression")) {
+    reject(later.folder,
+           "it lacks {} of {}, which could hide a regression; run it on the same specs or samples",
+           count_of(removed, "row"), earlier.folder);
   }
   (arguments->is_on("json") ? print_changes_as_json : print_changes)(earlier, later, changes);
   const bool regressed = std::ranges::any_of(changes, [](const RowChange& row) {

@@ -1,6 +1,8 @@
 #include <filesystem>
 #include <map>
 
+#include <set>
+
 #include "cli/arguments.h"
 #include "cli/differences.h"
 #include "data/arrays.h"
@@ -40,10 +42,26 @@ Syntax export_syntax() {
        {"norm", "linf|l2|l1|l0", "with --minimized: the smallest in this norm (default: the latest)"}}};
 }
 
-std::string stem_of(const Finding& finding) {
+template <typename FindingOrEntry>
+std::string stem_of(const FindingOrEntry& finding) {
   if (finding.kind == kNonfinite) return fmt::format("{}-{}", finding.row, kNonfinite);
   return finding.target == kNoTarget ? std::to_string(finding.row)
                                      : fmt::format("{}-{}", finding.row, finding.target);
+}
+
+/// A file that is named for a row, and that this export would not replace, would pass for one of its own.
+void refuse_stale_files(const fs::path& folder, const FindingEntries& findings,
+                        const std::string& extension) {
+  std::set<std::string> stems;
+  for (const FindingEntry* finding : findings)
+    stems.insert(extension == ".txt" ? std::to_string(finding->row) : stem_of(*finding));
+  for (const fs::path& file : fs::directory_iterator(folder)) {
+    const std::string stem = file.stem().string();
+    const bool names_a_row = parse_number(stem.substr(0, stem.find('-'))).has_value();
+    if (file.extension() == extension && names_a_row && !stems.contains(stem.substr(0, stem.find("-X"))))
+      reject(file.string(),
+             "this is no finding of the run, but would pass for one; delete it, or choose another --to");
+  }
 }
 
 /// Loads findings one at a time, and names those that are damaged instead of handing them on.
@@ -154,7 +172,9 @@ int export_command(const Words& words) {
     return kExitFinished;
   }
   FindingEntries findings = chosen_findings(run, arguments->is_on("minimized"), norm);
+  if (format == "npy") std::ranges::copy(run.deepest(kNonfinite), std::back_inserter(findings));
   make_folders(folder);
+  if (format != "csv") refuse_stale_files(folder, findings, format == "vnncomp" ? ".txt" : "." + format);
   IntactFindings source(run);
   std::string written;
   if (format == "png") {
@@ -162,7 +182,6 @@ int export_command(const Words& words) {
   } else if (format == "csv") {
     written = write_table(source, findings, folder);
   } else if (format == "npy") {
-    std::ranges::copy(run.deepest(kNonfinite), std::back_inserter(findings));
     written = write_arrays(source, findings, folder);
   } else {
     written = write_results(source, findings, folder);

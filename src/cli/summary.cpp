@@ -48,10 +48,6 @@ void print_expectations(const std::map<std::string, std::int64_t>& counts) {
 
 }  // namespace
 
-std::string percent(std::optional<double> share) {
-  return share ? fmt::format("{:.4g}%", 100 * *share) : "unknown";
-}
-
 void print_table(const Table& lines) {
   std::vector<size_t> widths(lines[0].size(), 0);
   for (const std::vector<std::string>& line : lines) {
@@ -72,16 +68,18 @@ void print_accuracy(const Totals& totals) {
   }
   const std::string measure =
       totals.kept == "label" ? "Robust accuracy" : "Samples that keep the " + totals.kept;
-  const std::vector<CurvePoint> unstated = {{0, totals.robust_accuracy, totals.robust_interval}};
-  for (const auto& [epsilon, share, interval] : totals.curve.empty() ? unstated : totals.curve) {
+  const std::vector<CurvePoint> unstated = {
+      {0, totals.robust_accuracy, totals.robust_interval, totals.robust_range}};
+  for (const auto& [epsilon, share, interval, range] : totals.curve.empty() ? unstated : totals.curve) {
     fmt::print("{}{}: {}{}.\n", measure,
                epsilon > 0 ? fmt::format(" at {} {:.6g}", totals.norm, epsilon) : "", share ? "at most " : "",
-               share ? with_interval(share, interval) : "unknown, as some samples were not searched there");
+               share ? with_interval(share, interval)
+                     : fmt::format("unknown; the samples that were not searched there could make it {} to {}",
+                                   percent(range[0]), percent(range[1])));
   }
   fmt::print(
       "  {} is an upper bound: a longer search may break more. Brackets hold 95% confidence intervals.\n",
       totals.kept == "label" ? measure : "That");
-  if (totals.errors > 0) fmt::print("  Rows with an error count as wrong.\n");
 }
 
 void print_json(const std::filesystem::path& folder, const Totals& totals, const nlohmann::json& more) {

@@ -7,9 +7,6 @@
 
 namespace harrow::cli {
 
-/// Such as `91.5%`, or `unknown`.
-std::string percent(std::optional<double> share);
-
 /// In columns. The first line is the heading.
 void print_table(const std::vector<std::vector<std::string>>& lines);
 

@@ -43,7 +43,7 @@ Syntax sweep_syntax() {
                   /*repeats=*/true}}};
   for (const Option& option : option_table()) {
     if (option.name != "out" && option.name != "resume")
-      syntax.flags.push_back({option.name, option.placeholder, "", option.repeats});
+      syntax.flags.emplace_back(flag_of(option)).help.clear();
   }
   return syntax;
 }

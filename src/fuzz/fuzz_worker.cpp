@@ -157,6 +157,7 @@ class FuzzWorker : public Worker {
     for (const Row& row : rows_) {
       if (row.tally().engine.empty() && row.tally().message.empty()) continue;
       Tally& tally = tallies.emplace_back(row.tally());
+      tally.best_margin = row.best_margin_seen();
       if (row.has_findings() || (!tally.message.empty() && !tally.message.starts_with(kRemark))) continue;
       const std::string remark = tally.message.empty() ? "" : "; " + tally.message;
       if (row.unvisited_boxes() > 0) {

@@ -177,17 +177,21 @@ void follow_moved_files(Options& options, const fs::path& folder, const std::vec
   }
 }
 
-Options rules_in(const std::string& job, const fs::path& file) {
-  std::string rules;
+Options options_in(const std::string& job, const fs::path& file, const std::vector<Option>& wanted) {
+  std::string kept;
   std::istringstream lines(job);
   for (std::string line; std::getline(lines, line);) {
-    const std::string key = line.substr(0, line.find(" = "));
-    if (key == "defended" || std::ranges::count(binding_options(), key, &Option::name) > 0)
-      rules += line + '\n';
+    if (std::ranges::count(wanted, line.substr(0, line.find(" = ")), &Option::name) > 0) kept += line + '\n';
   }
   Options options;
-  parse_job_file(rules, file, options);
+  parse_job_file(kept, file, options);
   return options;
+}
+
+Options rules_in(const std::string& job, const fs::path& file) {
+  std::vector<Option> rules = binding_options();
+  rules.push_back(option_named("defended"));
+  return options_in(job, file, rules);
 }
 
 std::string job_file_text(const Options& options, const std::vector<Option>& table) {

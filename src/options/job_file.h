@@ -43,7 +43,10 @@ std::string job_file_text(const Options& options, const std::vector<Option>& tab
 void follow_moved_files(Options& options, const std::filesystem::path& folder,
                         const std::vector<Option>& table);
 
-/// Of a text that job_file_text() gave, only the options that judge and rank findings.
+/// Of a text that job_file_text() gave, only the `wanted` options; and only those that judge and rank
+/// findings.
+Options options_in(const std::string& job, const std::filesystem::path& file,
+                   const std::vector<Option>& wanted);
 Options rules_in(const std::string& job, const std::filesystem::path& file);
 
 }  // namespace harrow

@@ -69,6 +69,12 @@ OptionOf<Owner> names(const char* name, const char* placeholder, const char* hel
           [=](const Owner& options) { return fmt::format("{}", fmt::join(options.*member, ",")); }};
 }
 
+template <typename Owner>
+OptionOf<Owner> adding(OptionOf<Owner> option) {
+  option.adds = true;
+  return option;
+}
+
 /// An empty path, which stands for no file, stays empty.
 inline std::filesystem::path absolute_or_empty(const std::filesystem::path& file) {
   return file.empty() ? file : std::filesystem::absolute(file);

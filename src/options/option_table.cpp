@@ -42,7 +42,8 @@ std::vector<Option> search_options() {
              whole_number(kHuge)),
       toggle("keep-going", "retire no broken spec; store --per-spec violations, and the worst",
              &Options::keep_going),
-      toggle("fail-on-violation", "exit with status 1 if anything is found", &Options::fail_on_violation),
+      toggle("fail-on-violation", "exit with status 1 unless every row survives its search",
+             &Options::fail_on_violation),
       option("fail-below", "A", "exit with status 1 if robust accuracy is below A, such as 0.9 or 90%",
              &Options::fail_below, share_number),
       option("seed", "N", "seed of the random numbers (default: random, and recorded)", &Options::seed,
@@ -108,12 +109,13 @@ std::vector<Option> coverage_options() {
 
 std::vector<Option> finding_options() {
   return {
-      option("transforms", "LIST", "image transforms: all, none, or such as blur,rotation=10",
-             &Options::transforms, transform_list),
+      adding(option("transforms", "LIST", "image transforms: all, none, or such as blur,rotation=10",
+                    &Options::transforms, transform_list)),
       choice("grid", {"none", "u8"}, "u8: only 8-bit images count, after a PNG round trip", &Options::grid),
-      option("target", "CLASS,...|all", "reach each of these classes", &Options::target, selection_from(0)),
-      option("disjuncts", "N,...|all", "reach each of these disjuncts, counted from 1", &Options::disjuncts,
-             selection_from(1)),
+      adding(option("target", "CLASS,...|all", "reach each of these classes", &Options::target,
+                    selection_from(0))),
+      adding(option("disjuncts", "N,...|all", "reach each of these disjuncts, counted from 1",
+                    &Options::disjuncts, selection_from(1))),
       option("min-psnr", "DB", "a finding's least PSNR against its original", &Options::min_psnr,
              number_from(0, 200)),
       option("min-ssim", "S", "a finding's least SSIM against its original", &Options::min_ssim,
@@ -304,29 +306,31 @@ const std::vector<Option>& property_options() {
       option("at-most", "HIGH", "property: the outputs stay at most this", &Options::at_most, any_number),
       option("tolerance", "T", "property: they stay this near their original values; or the slack of another",
              &Options::tolerance, number_from(0, 1e300)),
-      names("increasing", "COLUMN,...", "property: no output falls where one of these rises",
-            &Options::increasing),
-      names("decreasing", "COLUMN,...", "property: no output rises where one of these rises",
-            &Options::decreasing),
-      names("protected", "COLUMN,...", "property: the answer does not change with these",
-            &Options::protected_columns),
+      adding(names("increasing", "COLUMN,...", "property: no output falls where one of these rises",
+                   &Options::increasing)),
+      adding(names("decreasing", "COLUMN,...", "property: no output rises where one of these rises",
+                   &Options::decreasing)),
+      adding(names("protected", "COLUMN,...", "property: the answer does not change with these",
+                   &Options::protected_columns)),
       or_auto(
           path("agrees-with", "MODEL", "property: this model gives the same answer", &Options::agrees_with)),
-      option("elements", "N,...", "the outputs that a property speaks of, counted from 0 (default: all)",
-             &Options::elements, selection_from(0)),
+      adding(option("elements", "N,...",
+                    "the outputs that a property speaks of, counted from 0 (default: all)",
+                    &Options::elements, selection_from(0))),
   };
   return table;
 }
 
 const std::vector<Option>& wiring_options() {
   static const std::vector<Option> table = {
-      option("outputs", "NAME,...", "the model's outputs that specs read (default: by their sizes)",
-             &Options::outputs, any_text),
-      option("hold", "NAME=NUMBER,...", "fills inputs that specs leave out, such as a mask", &Options::hold,
-             [](std::string_view text) {
-               Wiring::parse("", any_text(text));
-               return any_text(text);
-             }),
+      adding(option("outputs", "NAME,...", "the model's outputs that specs read (default: by their sizes)",
+                    &Options::outputs, any_text)),
+      adding(option("hold", "NAME=NUMBER,...", "fills inputs that specs leave out, such as a mask",
+                    &Options::hold,
+                    [](std::string_view text) {
+                      Wiring::parse("", any_text(text));
+                      return any_text(text);
+                    })),
       toggle("nnet-scaling", "a .nnet file's inputs are raw, and are scaled as it says (default: on)",
              &Options::nnet_scaling),
   };
@@ -356,18 +360,23 @@ const std::vector<Option>& option_table() {
   return table;
 }
 
+const Option& option_named(std::string_view name) {
+  return *std::ranges::find(option_table(), name, &Option::name);
+}
+
 std::vector<Option> diff_table(DiffOptions& own) {
   const auto list = [](std::string_view text) {
     return lowercase(trim(text)) == "auto" ? "auto" : std::string(trim(text));
   };
   const std::vector<OptionOf<DiffOptions>> added = {
-      option(
+      adding(option(
           "backends", "NAME,...",
           "reference, torch, torch-cuda, ort, ort-plain, simd, torch-engine, openvino, iree, tvm, inductor",
-          &DiffOptions::backends, list),
+          &DiffOptions::backends, list)),
       paths("adapter", "FILE", "a further back end, in Python; may repeat", &DiffOptions::adapters),
-      option("operators", "NAME,...|all", "the ONNX operators to generate", &DiffOptions::operators, list),
-      option("types", "NAME,...", "of float16, float32 and float64", &DiffOptions::types, list),
+      adding(option("operators", "NAME,...|all", "the ONNX operators to generate", &DiffOptions::operators,
+                    list)),
+      adding(option("types", "NAME,...", "of float16, float32 and float64", &DiffOptions::types, list)),
       numbers("thresholds", "L1,L2,LINF", "of a difference, in tolerances (default 0.25,0.5,1)",
               &DiffOptions::thresholds),
       choice("selection", {"mcmc", "uniform"},
@@ -381,12 +390,12 @@ std::vector<Option> diff_table(DiffOptions& own) {
   for (const OptionOf<DiffOptions>& one : added) {
     all.push_back({one.name, one.placeholder, one.help,
                    [&own, parse = one.parse](Options&, std::string_view text) { parse(own, text); },
-                   [&own, print = one.print](const Options&) { return print(own); }, one.is_path,
-                   one.repeats});
+                   [&own, print = one.print](const Options&) { return print(own); }, one.is_path, one.repeats,
+                   one.takes_auto, one.adds});
   }
   for (const char* name : {"out", "resume", "time", "evaluations", "fail-on-violation", "seed", "device",
                            "checkpoint-interval", "rank-timeout", "quiet"})
-    all.push_back(*std::ranges::find(option_table(), name, &Option::name));
+    all.push_back(option_named(name));
   return all;
 }
 
@@ -395,6 +404,17 @@ const std::vector<Option>& binding_options() {
     std::vector<Option> all = finding_options();
     std::ranges::copy_if(data_options(), std::back_inserter(all), describes_pixels);
     all.insert(all.end(), wiring_options().begin(), wiring_options().end());
+    return all;
+  }();
+  return table;
+}
+
+const std::vector<Option>& question_options() {
+  static const std::vector<Option> table = [] {
+    std::vector<Option> all = finding_options();
+    for (const char* name : {"epsilon", "norm", "range", "column", "cutoff"})
+      all.push_back(option_named(name));
+    all.insert(all.end(), property_options().begin(), property_options().end());
     return all;
   }();
   return table;

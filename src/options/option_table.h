@@ -30,6 +30,8 @@ struct OptionOf {
   bool repeats = false;
   /// For a path: `auto` stands for none, and not for a file.
   bool takes_auto = false;
+  /// It names things, with commas between them, and a repeated flag adds to those.
+  bool adds = false;
 };
 using Option = OptionOf<Options>;
 
@@ -40,6 +42,9 @@ std::string text_of(const std::vector<std::string>& values);
 struct DiffOptions;
 
 const std::vector<Option>& option_table();
+
+/// It must be in that table.
+const Option& option_named(std::string_view name);
 
 /// The options of `harrow diff`: some of those, and its own, which read and write `own` whatever they are
 /// given.
@@ -56,6 +61,9 @@ const std::vector<Option>& wiring_options();
 
 /// The options that decide what counts as a finding. They cannot change within a run.
 const std::vector<Option>& binding_options();
+
+/// Those that say what a run asks of its model. Runs that differ in one cannot be compared.
+const std::vector<Option>& question_options();
 
 /// Throws InputError for a value that no flag could have given.
 void validate(const Options& options);

@@ -118,6 +118,7 @@ void LaneBatch::collect(Harvest& harvest) {
   readings_.clear();
   hits_.clear();
   nonfinite_.clear();
+  const bool has_limits = model_.context.options.min_psnr || model_.context.options.min_ssim;
   const size_t were_idle = idle_.size();
   for (int lane = 0; lane < lanes_.count(); ++lane) {
     Episode& episode = episodes_[lane];
@@ -128,6 +129,7 @@ void LaneBatch::collect(Harvest& harvest) {
     if (!episode.row->is_open()) continue;
     if (outcome.nonfinite[lane] != 0 && episode.row->wants_nonfinite()) nonfinite_.push_back(lane);
     const float margin = outcome.best_margins[lane];
+    if (margin < 0 && !episode.leaves_doubt(margin) && !has_limits) episode.row->note_passing_margin(margin);
     if (episode.aims_at_many)
       episode.disjunct = lanes_.margin_functions[lanes_.all[lane].margin_function]
                              .disjuncts[outcome.best_alternatives[lane]];

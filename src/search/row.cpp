@@ -169,7 +169,7 @@ void Row::narrow_below(double broken) {
   turns_ = 0;
   priority_ = {};
   strategy_state_.reset();
-  tally_.best_margin = best_unconfirmed_ = MarginFunction::kUnreachable;
+  tally_.best_margin = best_unconfirmed_ = passing_margin_ = MarginFunction::kUnreachable;
 }
 
 std::int64_t Row::findings_for(std::int64_t target) const {

@@ -147,6 +147,11 @@ class Row {
     context_.evaluations += count;
   }
   void note_margin(double margin) { tally_.best_margin = std::max(tally_.best_margin, margin); }
+  /// That of an episode that is still under way, and so may never end. The search itself goes by the others.
+  void note_passing_margin(float margin) { passing_margin_ = std::max(passing_margin_, margin); }
+  [[nodiscard]] double best_margin_seen() const {
+    return std::max<double>(tally_.best_margin, passing_margin_);
+  }
   void note_hit() { ++tally_.violating_lanes; }
 
   /// Whether a point with this margin in the search is worth a replay. A hit is, unless the row's hits keep
@@ -196,6 +201,7 @@ class Row {
   std::unordered_set<std::uint64_t> findings_;
   std::map<std::int64_t, std::int64_t> findings_by_target_;
   float best_unconfirmed_ = MarginFunction::kUnreachable;
+  float passing_margin_ = MarginFunction::kUnreachable;
   Priority priority_;
   std::int64_t earlier_evaluations_ = 0;
   std::int64_t boxes_ = 1;

@@ -8,10 +8,12 @@
 namespace harrow {
 namespace {
 
-Accuracy accuracy_of(std::int64_t count, std::span<const Result> results) {
-  const std::int64_t samples = std::ssize(results);
-  if (std::ranges::count(results, status::kError, &Result::status) == samples) return {};
-  return {static_cast<double>(count) / static_cast<double>(samples), interval_of(count, samples)};
+Accuracy accuracy_of(std::int64_t count, std::int64_t unknown, std::int64_t samples) {
+  const auto share = [&](std::int64_t part) {
+    return static_cast<double>(part) / static_cast<double>(samples);
+  };
+  const Interval range = {share(count), share(count + unknown)};
+  return unknown > 0 ? Accuracy{.range = range} : Accuracy{share(count), interval_of(count, samples), range};
 }
 
 }  // namespace
@@ -27,13 +29,19 @@ Interval interval_of(std::int64_t successes, std::int64_t trials) {
           successes == trials ? 1 : (middle + half) / (all + kSquare)};
 }
 
+bool is_undecided(const Result& result) {
+  return result.status == status::kUnsearched || result.status == status::kEmpty ||
+         result.status == status::kError;
+}
+
 Accuracy clean_accuracy(std::span<const Result> results) {
-  std::int64_t right = 0;
-  for (const Result& result : results) {
-    if (result.status == status::kUnsearched && result.engine.empty()) return {};  // it was never loaded
-    right += result.status == status::kMisclassified || result.status == status::kError ? 0 : 1;
-  }
-  return accuracy_of(right, results);
+  // A row has a prediction, or in an old store an engine, once its sample has been through the model.
+  const std::int64_t unknown = std::ranges::count_if(results, [](const Result& result) {
+    return is_undecided(result) && result.status != status::kEmpty && !result.predicted &&
+           result.engine.empty();
+  });
+  const std::int64_t wrong = std::ranges::count(results, status::kMisclassified, &Result::status);
+  return accuracy_of(std::ssize(results) - wrong - unknown, unknown, std::ssize(results));
 }
 
 std::vector<bool> unsearched_at(const Catalog& run, std::span<const Result> results, double epsilon) {
@@ -43,8 +51,7 @@ std::vector<bool> unsearched_at(const Catalog& run, std::span<const Result> resu
     found_at[finding->row - 1] = run.radius_of(*finding);
   std::vector<bool> unsearched;
   unsearched.reserve(results.size());
-  for (const Result& result : results)
-    unsearched.push_back(result.status == status::kUnsearched || result.epsilon > epsilon);
+  for (const Result& result : results) unsearched.push_back(is_undecided(result) || result.epsilon > epsilon);
   for (const auto& [key, report] : run.reports) {
     for (const Tally& tally : report.tallies) {
       if (tally.epsilon >= epsilon && tally.epsilon < found_at[tally.row - 1])
@@ -55,13 +62,12 @@ std::vector<bool> unsearched_at(const Catalog& run, std::span<const Result> resu
 }
 
 Accuracy robust_accuracy(const Catalog& run, std::span<const Result> results, double epsilon) {
-  if (const std::vector<bool> open = unsearched_at(run, results, epsilon);
-      std::count(open.begin(), open.end(), true) > 0)
-    return {};
+  const std::vector<bool> open = unsearched_at(run, results, epsilon);
   const auto is_robust = [&](const Result& result) {
-    return result.epsilon > epsilon || result.status == status::kSurvived || result.status == status::kEmpty;
+    return !open[result.row - 1] && (result.epsilon > epsilon || result.status == status::kSurvived);
   };
-  return accuracy_of(std::ranges::count_if(results, is_robust), results);
+  return accuracy_of(std::ranges::count_if(results, is_robust), std::count(open.begin(), open.end(), true),
+                     std::ssize(results));
 }
 
 }  // namespace harrow

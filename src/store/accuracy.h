@@ -16,12 +16,17 @@ Interval interval_of(std::int64_t successes, std::int64_t trials);
 struct Accuracy {
   std::optional<double> share;
   std::optional<Interval> interval;
+  /// The share if all such samples count against it, and if all count for it.
+  Interval range{0, 1};
 };
 
-/// The samples that the model gets right. A row with an error does not count as right.
+/// Whether nothing is known of its region: it is unsearched, empty or in error.
+bool is_undecided(const Result& result);
+
+/// The samples that the model gets right.
 Accuracy clean_accuracy(std::span<const Result> results);
 
-/// For each row, whether it is unsearched, or is broken only at larger radii and has had no search at this
+/// For each row, whether it is undecided, or is broken only at larger radii and has had no search at this
 /// one.
 std::vector<bool> unsearched_at(const Catalog& run, std::span<const Result> results, double epsilon);
 

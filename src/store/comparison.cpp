@@ -13,7 +13,9 @@ bool fails(const Result& result) {
 }
 
 std::string_view change_of(const std::optional<Result>& before, const Result& after, bool same_radii) {
-  if (after.status == status::kUnsearched || after.status == status::kError) return change::kUnknown;
+  if (is_undecided(after)) return change::kUnknown;
+  // Without labels, what is right is each model's own answer.
+  if (before && before->label && after.label && before->label != after.label) return change::kNewlyBroken;
   const bool failed = before && fails(*before);
   if (!fails(after)) return failed ? change::kMended : before ? change::kStillUnbroken : change::kAdded;
   const bool nearer = failed && same_radii && before->status == status::kBroken &&

@@ -13,7 +13,7 @@ namespace harrow {
 /// nonfinite.
 namespace change {
 /// It fails, and did not before; or it was broken, and now is at a smaller radius of one curve, or is
-/// misclassified.
+/// misclassified; or it has no label, and the model's answer has changed.
 constexpr std::string_view kNewlyBroken = "newly_broken";
 /// The later run has not searched it, or not at each radius.
 constexpr std::string_view kUnknown = "unknown";

@@ -102,6 +102,12 @@ class FindingLoader {
   std::vector<FindingEntry> moved_;  // by id
 };
 
+/// An earlier attempt may have had such a table, although this one has none.
+void replace_or_remove(const fs::path& file, const std::string& table) {
+  if (!table.empty()) return replace_file(file, table);
+  if (fs::exists(file)) fs::remove(file);
+}
+
 /// Writes store.h5 and the files that follow from it, and makes `run` a catalog of that store.
 Totals write_merged(Catalog& run, const FindingStream& findings, const RunFolder& folder) {
   SeverityTable severity;
@@ -132,8 +138,8 @@ Totals write_merged(Catalog& run, const FindingStream& findings, const RunFolder
   std::tie(totals.jpeg_tried, totals.jpeg_held) = severity.jpeg_counts();
   publish_file(folder.results(), results_csv(results));
   replace_file(folder.findings(), severity.csv());
-  if (const std::string matrix = targets_csv(run); !matrix.empty()) replace_file(folder.targets(), matrix);
-  if (const std::string curve = curve_csv(totals); !curve.empty()) replace_file(folder.curve(), curve);
+  replace_or_remove(folder.targets(), targets_csv(run));
+  replace_or_remove(folder.curve(), curve_csv(totals));
   publish_file(folder.summary(), summary_json(totals));
   return totals;
 }

@@ -12,14 +12,14 @@
 namespace harrow {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Subtotal, name, specs, evaluations, statuses)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CurvePoint, epsilon, robust_accuracy, interval)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CurvePoint, epsilon, robust_accuracy, interval, range)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Totals, state, attempts, ranks, engines, seed, seconds, specs,
                                                 sat, errors, skipped, violations, violating_lanes,
                                                 evaluations, seeds_imported, covered, cells, jpeg_tried,
                                                 jpeg_held, counts, statuses, budget_for_all, longer_budget,
                                                 samples, kept, norm, clean_accuracy, robust_accuracy,
-                                                clean_interval, robust_interval, curve, lists, models,
-                                                expected)
+                                                clean_interval, robust_interval, robust_range, curve, lists,
+                                                models, expected)
 
 namespace {
 
@@ -35,9 +35,7 @@ std::string longer_budget(const Manifest& run, const Totals& totals) {
   constexpr double kFactor = 4;
   if (const std::optional<double> each = number_in(run, "spec-evaluations"))
     return fmt::format("--spec-evaluations {:.0f}", kFactor * *each);
-  return fmt::format(
-      "--time {:.0f}{}", std::max(60.0, kFactor * std::round(totals.seconds)),
-      run.options.find("\nlist-timeouts = true") == std::string::npos ? "" : " --no-list-timeouts");
+  return fmt::format("--time {:.0f}", std::max(60.0, kFactor * std::round(totals.seconds)));
 }
 
 /// By a `key` of the rows, in the order of their first ones. Rows without one are left out.
@@ -84,9 +82,10 @@ void add_accuracy(const Catalog& run, std::span<const Result> results, Totals& t
   const Accuracy robust = robust_accuracy(run, results, kInfinity);
   std::tie(totals.clean_accuracy, totals.clean_interval) = std::tie(clean.share, clean.interval);
   std::tie(totals.robust_accuracy, totals.robust_interval) = std::tie(robust.share, robust.interval);
+  totals.robust_range = robust.range;
   for (const double epsilon : run.run().epsilons) {
     const Accuracy here = robust_accuracy(run, results, epsilon);
-    totals.curve.push_back({epsilon, here.share, here.interval});
+    totals.curve.push_back({epsilon, here.share, here.interval, here.range});
   }
 }
 
@@ -154,7 +153,7 @@ Totals totals_of(const Catalog& run, const std::vector<Result>& results) {
 std::string curve_csv(const Totals& totals) {
   if (totals.curve.size() < 2) return "";
   std::string text = "epsilon,robust_accuracy,low,high\n";
-  for (const auto& [epsilon, share, interval] : totals.curve) {
+  for (const auto& [epsilon, share, interval, range] : totals.curve) {
     text += share && interval
                 ? fmt::format("{},{},{:.4f},{:.4f}\n", epsilon, *share, (*interval)[0], (*interval)[1])
                 : fmt::format("{},,,\n", epsilon);

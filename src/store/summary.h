@@ -23,6 +23,7 @@ struct CurvePoint {
   double epsilon = 0;
   std::optional<double> robust_accuracy;
   std::optional<Interval> interval;
+  Interval range{0, 1};
 };
 
 /// The members of summary.json.
@@ -65,6 +66,7 @@ struct Totals {
   std::string norm;
   std::optional<double> clean_accuracy, robust_accuracy;
   std::optional<Interval> clean_interval, robust_interval;
+  Interval robust_range{0, 1};
   std::vector<CurvePoint> curve;
 
   std::vector<Subtotal> lists, models;

@@ -91,6 +91,10 @@ std::string count_of(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string percent(std::optional<double> share) {
+  return share ? fmt::format("{:.4g}%", 100 * *share) : "unknown";
+}
+
 std::string abbreviate(double value) {
   for (const char* prefix : {"", "k", "M", "G"}) {
     if (value < 999.5) return fmt::format("{:.3g}{}", value, prefix);

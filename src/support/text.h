@@ -32,6 +32,9 @@ std::string excerpt(std::string_view text);
 /// Such as `1 spec` and `3 specs`.
 std::string count_of(std::int64_t count, std::string_view noun);
 
+/// Such as `87.5%`, or `unknown`.
+std::string percent(std::optional<double> share);
+
 /// Three digits and a metric prefix, such as `1.25M`.
 std::string abbreviate(double value);
 

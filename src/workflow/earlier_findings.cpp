@@ -18,7 +18,7 @@ EarlierFindings earlier_findings(const std::filesystem::path& folder,
            folder.string());
   }
   FindingEntries all;
-  for (const char* kind : {kViolation, kWorst, kNonfinite})
+  for (const char* kind : {kViolation, kWorst, kMinimized, kNonfinite})
     std::ranges::copy(run->of_kind(kind), std::back_inserter(all));
   std::ranges::stable_sort(all, {}, [](const FindingEntry* entry) {
     return std::tuple(entry->row, entry->kind == kNonfinite, entry->epsilon, -entry->margin);

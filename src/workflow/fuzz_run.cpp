@@ -1,6 +1,6 @@
 #include "workflow/fuzz_run.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -90,17 +90,25 @@ void announce(const Attempt& attempt, const RankResources& resources, size_t spe
 
 }  // namespace
 
-bool is_below_gate(const Totals& totals, const Options& options) {
+std::string gate_failure(const Totals& totals, const Options& options) {
   constexpr double kRounding = 1e-12;  // as of 90.1% and 901 of 1000
-  return options.fail_below && totals.robust_accuracy.value_or(-1) < *options.fail_below - kRounding;
+  if (options.fail_below && totals.robust_accuracy.value_or(-1) < *options.fail_below - kRounding) {
+    return fmt::format("--fail-below {}: the robust accuracy is {}", percent(options.fail_below),
+                       percent(totals.robust_accuracy));
+  }
+  std::vector<std::string> others;
+  for (const char* one : status::kAll) {
+    if (const std::int64_t rows = totals.rows(one); rows > 0 && std::string_view(one) != status::kSurvived)
+      others.push_back(fmt::format("{} {}", rows, one));
+  }
+  if (!options.fail_on_violation || others.empty()) return "";
+  return fmt::format("--fail-on-violation: not every row has survived: {}", fmt::join(others, ", "));
 }
 
 int exit_status(const Totals& totals, const Options& options) {
   if (totals.state == "stopped") return kExitResumable;
   if (totals.errors > 0) return kExitInput;
-  const bool found = totals.sat > 0 || totals.rows(status::kNonfinite) > 0;
-  return (options.fail_on_violation && found) || is_below_gate(totals, options) ? kExitViolation
-                                                                                : kExitFinished;
+  return gate_failure(totals, options).empty() ? kExitFinished : kExitViolation;
 }
 
 std::string resolved_job(Options options, std::uint64_t seed, const std::vector<Option>& table) {

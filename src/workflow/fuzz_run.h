@@ -14,8 +14,9 @@ struct FinishedRun {
   Totals totals;
 };
 
-/// Whether `--fail-below` fails the run. An accuracy that is not known does.
-bool is_below_gate(const Totals& totals, const Options& options);
+/// Why `--fail-below` or `--fail-on-violation` fails the run; empty if neither does. Nothing passes that has
+/// not been searched.
+std::string gate_failure(const Totals& totals, const Options& options);
 
 int exit_status(const Totals& totals, const Options& options);
 

@@ -123,7 +123,8 @@ def test_a_fault_whose_numbers_keep_changing_is_shrunk_all_the_same(plant, out):
 
 def test_an_operator_that_keeps_crashing_behind_a_setting_is_spared_it(plant, out):
     plant(FAULT="crash", ON="Relu", BEHIND="pass0=True")
-    diff(out, "ops", *ALONE[1:], "--operators", "Relu", cases=100)
+    flags = ("--adapter", COMPILER, "--backends", "reference", "--types", "float32", "--operators", "Relu")
+    diff(out, "ops", *flags, cases=100)
     assert summary(out)["counts"]["crash: faulty_compiler"] == 9
 
 

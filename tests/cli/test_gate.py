@@ -5,9 +5,10 @@ import re
 import shutil
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
-from classifiers import findings, save_data, train
-from harness import LIST, SAT_ROWS, harrow, results, sat_rows, statuses, summary
+from classifiers import box_spec, findings, save_data, train
+from harness import HOLDS, LIST, MODEL, SAT_ROWS, harrow, results, sat_rows, statuses, summary
 
 FAILING = ("broken", "misclassified")
 
@@ -129,3 +130,87 @@ def test_a_flag_that_is_given_twice_says_which_value_counts(out):
     notes = harrow("run", LIST, "--evaluations", 2000, "--seed", 1, "--seed", 2, "--out", out).stderr
     assert re.search(r"--seed is given 2 times; the last value counts, which is .2.\n", notes)
     assert summary(out)["seed"] == 2
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [("--epsilon", 0.001), ("--norm", "l2"), ("--grid", "u8"), ("--target", 3), ("--transforms", "blur")],
+    ids=lambda flags: flags[0],
+)
+def test_runs_that_ask_different_questions_are_not_compared(releases, flags, out):
+    harrow("run", "--job", releases.good / "job.ini", *flags, "--spec-evaluations", 20, "--out", out)
+    said = harrow("compare", releases.good, out, status=2).stderr
+    assert f"it asks another question than {releases.good}: {flags[0]} is " in said
+
+
+def test_a_run_on_fewer_samples_passes_no_gate(releases, out):
+    harrow(
+        "run", "--job", releases.worse / "job.ini", "--no-resume", "--samples", 3, "--out", out, status=None
+    )
+    assert "27 removed" in harrow("compare", releases.worse, out).stdout
+    assert (
+        "it lacks 27 rows" in harrow("compare", releases.worse, out, "--fail-on-regression", status=2).stderr
+    )
+
+
+def test_without_labels_a_changed_answer_is_a_regression(releases, reader, tmp_path):
+    np.save(tmp_path / "x.npy", np.float32(reader.images))
+    for name, model in (("old", reader.model), ("new", releases.folder / "model.onnx")):
+        flags = ("--data", tmp_path / "x.npy", "--epsilon", 1e-6, "--spec-evaluations", 50, "--seed", 1)
+        harrow("run", "--model", model, *flags, "--out", tmp_path / name)
+    old, new = (results(tmp_path / name) for name in ("old", "new"))
+    changed = [int(was["row"]) for was, now in zip(old, new, strict=True) if was["label"] != now["label"]]
+    said = harrow("compare", tmp_path / "old", tmp_path / "new", "--fail-on-regression", "--json", status=1)
+    rows = json.loads(said.stdout)["rows"]
+    assert [row["new_row"] for row in rows if row["change"] == "newly_broken"] == changed != []
+
+
+def test_rows_that_are_empty_count_for_neither_side(reader, tmp_path, out):
+    images = np.float32(reader.images)
+    images[:10] = np.round(images[:10] * 254) / 255 + 0.5 / 255  # no level of the grid is near
+    data = save_data(tmp_path / "d.npz", images, reader.labels)
+    flags = ("--epsilon", 1e-3, "--range", "0,1", "--grid", "u8", "--spec-evaluations", 50, "--seed", 1)
+    said = harrow(
+        "run", "--model", reader.model, "--data", data, *flags, "--fail-below", "1%", "--out", out, status=1
+    )
+    counts = summary(out)["statuses"]
+    assert counts["empty"] > 0
+    assert summary(out)["robust_accuracy"] is None
+    assert summary(out)["robust_range"] == [
+        counts["survived"] / 30,
+        (counts["survived"] + counts["empty"]) / 30,
+    ]
+    assert "could make it" in said.stdout
+    changes = json.loads(harrow("compare", out, out, "--json", "--fail-on-regression", status=1).stdout)
+    assert changes["counts"]["unknown"] == counts["empty"]
+
+
+def test_only_rows_that_have_survived_pass_the_gate_on_violations(reader, tmp_path):
+    def gate(name, *inputs):
+        flags = ("--fail-on-violation", "--seed", 1, "--out", tmp_path / name)
+        return harrow("run", *inputs, *flags, status=1).stderr
+
+    assert " unsearched" in gate("short", MODEL, *[HOLDS] * 40, "--evaluations", 30, "--batch", 1)
+    vacuous = box_spec(tmp_path / "s.vnnlib", 1, 0, "(>= Y_0 0)", inputs=64, outputs=10)
+    assert "survived: 1 empty" in gate("empty", MODEL, HOLDS, vacuous, "--evaluations", 3000)
+    wrong = save_data(tmp_path / "d.npz", reader.images[:3], (reader.labels[:3] + 1) % 10)
+    assert "3 misclassified" in gate("wrong", "--model", reader.model, "--data", wrong, "--epsilon", 1e-6)
+
+
+def test_a_repeated_flag_that_names_things_adds_to_its_list(releases):
+    said = release(releases.folder, "both", "--target", 3, "--target", "5,7").stderr
+    assert "target = 3,5,7\n" in (releases.folder / "both/job.ini").read_text()
+    assert "last value" not in said
+
+
+def test_an_export_refuses_to_lie_beside_another_runs_files(releases, tmp_path):
+    harrow("export", releases.good, "--to", tmp_path)
+    harrow("export", releases.good, "--to", tmp_path)
+    stale = min(set(range(1, 31)) - set(sat_rows(releases.good)))
+    (tmp_path / f"{stale}.txt").write_text("sat")
+    assert (
+        f"{stale}.txt: this is no finding"
+        in harrow("export", releases.good, "--to", tmp_path, status=2).stderr
+    )
+    assert (tmp_path / f"{stale}.txt").read_text() == "sat"
+    harrow("export", releases.good, "--to", tmp_path, "--format", "npy")

@@ -40,6 +40,9 @@ def test_each_row_is_held_to_its_timeout_also_over_attempts(tmp_path, out, ranks
     assert "timeout" in short["message"]
     harrow("run", "--resume", "--out", out)
     assert [row["evaluations"] for row in results(out)] == [row["evaluations"] for row in before]
+    more = summary(out)["evaluations"] + 100_000
+    harrow("run", "--resume", "--out", out, "--evaluations", more)  # in place of the timeouts
+    assert summary(out)["evaluations"] >= more
 
 
 def test_a_row_without_a_timeout_is_refused(tmp_path, out):

@@ -215,6 +215,21 @@ def test_a_minimized_finding_counts_in_the_curve(linear, out):
     harrow("replay", out)
 
 
+def test_a_later_run_starts_from_minimized_findings_too(linear, out, tmp_path):
+    measure(tmp_path / "old", linear, [1])
+    harrow("minimize", tmp_path / "old")
+    measure(out, linear, [0.06, 1], "--start-from", tmp_path / "old")
+    near = [finding["mutator"] for finding in findings(out) if finding["epsilon"] == 0.06]
+    assert near == [b"earlier"] * np.sum(linear.distances["linf"][4:] <= 0.06) != []
+
+
+def test_a_resumed_run_with_one_radius_leaves_no_curve(linear, out):
+    measure(out, linear, [0.06, 0.12])
+    assert (out / "curve.csv").exists()
+    harrow("run", "--resume", "--out", out, "--epsilon", 0.12, "--spec-evaluations", 800)
+    assert not (out / "curve.csv").exists()
+
+
 @pytest.mark.parametrize("flags", [(), ("--mean", 0, "--std", 1)], ids=str)
 def test_a_curve_starts_from_an_earlier_one_at_each_radius(linear, flags, out, tmp_path):
     measure(tmp_path / "old", linear, RADII["linf"], *flags)

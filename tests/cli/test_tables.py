@@ -87,6 +87,14 @@ def test_fairness_finds_just_the_rows_that_the_other_sex_would_change(loans, out
     assert (first != second).sum().to_dict() == {"age": 0, "income": 0, "job": 0, "sex": changes.sum()}
 
 
+def test_a_list_in_python_means_the_same_whatever_files_exist(loans, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "sex").touch()
+    flags = {"protected": ["sex", "job"], "samples": 5, "spec_evaluations": 50}
+    folder = package.run(loans / "loans.onnx", loans / "loans.csv", **flags).folder
+    assert "protected = sex,job\n" in (folder / "job.ini").read_text()
+
+
 def test_monotonicity_finds_nearly_every_row_with_a_dip(loans, out):
     run(out, loans, "--increasing", "income", "--tolerance", 0.1)
     data = pd.read_csv(loans / "loans.csv")

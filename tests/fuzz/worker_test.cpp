@@ -172,8 +172,19 @@ TEST(Worker, ARowThatMovesTakesItsBestSeedsAlong) {
   taker->accept(block);
   const RowSeed best = Outbox::unpack(block).at(0);
   EXPECT_EQ(best.row, 1);
-  EXPECT_EQ(best.seed.margin, giver->tallies().at(1).best_margin);
+  EXPECT_NEAR(best.seed.margin, giver->tallies().at(1).best_margin, 1e-3);  // an episode may be ahead
   EXPECT_EQ(taker->counters().seeds_imported, 2);
+}
+
+TEST(Worker, TalliesTheBestMarginOfAnEpisodeThatHasNotEnded) {
+  ModelMaker maker;
+  TestRows rows;
+  rows.options.batch = 1;
+  rows.add(maker.finish({maker.node("Identity", {maker.input({1, 1})})}), box_spec(1, 1, 0, 1, "(>= Y_0 2)"));
+  const std::unique_ptr<Worker> worker = rows.start();
+  worker->advance();
+  ASSERT_TRUE(worker->yields().empty());
+  EXPECT_EQ(worker->tallies()[0].best_margin, -1);
 }
 
 TEST(Worker, RepeatsExactly) {
