@@ -2,11 +2,12 @@
 
 Usage: tidy.py CLANG_TIDY CACHE BUILD...
 
-The sources of a batch (see cmake/Batches.cmake) are joined into one file, which parses their headers once.
-They are joined as text, since some checks look only at the main file. Where a batch fails, each of its
-sources is checked alone, and that decides.
+The sources of a batch (see cmake/Batches.cmake) are joined into one file, which parses their headers once,
+and so are small batches. They are joined as text, since some checks look only at the main file. Where such a
+file fails, its parts are checked apart, and that decides.
 """
 
+import functools
 import hashlib
 import json
 import os
@@ -16,11 +17,13 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 CHECKS = ROOT / ".clang-tidy"
+MOST_FILES = 24
+STANDS_ALONE = re.compile(r'^(int main\(|extern "C"|#include <hwy/foreach_target)', re.MULTILINE)
 
 
 @dataclass
@@ -28,6 +31,11 @@ class Unit:
     files: list[Path]
     compiler: str
     flags: list[str]
+    # The units that it was joined from, unless those are single files.
+    parts: list["Unit"] = field(default_factory=list)
+
+    def split(self) -> list["Unit"]:
+        return self.parts or [Unit([file], self.compiler, self.flags) for file in self.files]
 
     def text(self) -> str:
         """In the reverse of the build's order, so that a source cannot lean on an earlier one's #include."""
@@ -48,7 +56,7 @@ def read_units(builds: list[Path]) -> list[Unit]:
         for entry in json.loads(database.read_text()) if database.exists() else []:
             files = [file for file in sources_of(Path(entry["file"])) if file not in seen]
             seen.update(files)
-            compiler, *words = shlex.split(entry["command"])
+            compiler, *words = shlex.split(entry["command"].replace(" -isystem ", " -isystem"))
             flags = [word for word in words[: words.index("-o")] if not word.startswith(("-W", "--param"))]
             if "-include" in flags:  # clang cannot read GCC's precompiled header
                 del flags[flags.index("-include") : flags.index("-include") + 2]
@@ -58,23 +66,57 @@ def read_units(builds: list[Path]) -> list[Unit]:
     return units
 
 
+def family_of(unit: Unit) -> object:
+    """Units of one family may be joined. A large one, a program's entry and a kernel each have their own."""
+    if len(unit.files) > MOST_FILES // 3 or STANDS_ALONE.search(unit.text()):
+        return id(unit)
+    return unit.compiler, unit.files[0].relative_to(ROOT).parts[0]
+
+
+def join(parts: list[Unit]) -> Unit:
+    flags = list(dict.fromkeys(flag for part in parts for flag in part.flags))
+    return Unit([file for part in parts for file in part.files], parts[0].compiler, flags, parts)
+
+
+def join_small(units: list[Unit]) -> list[Unit]:
+    families: dict[object, list[list[Unit]]] = {}
+    for unit in units:
+        packs = families.setdefault(family_of(unit), [[]])
+        if sum(len(part.files) for part in packs[-1]) >= MOST_FILES:
+            packs.append([])
+        packs[-1].append(unit)
+    return [join(pack) if len(pack) > 1 else pack[0] for packs in families.values() for pack in packs]
+
+
+@functools.cache
+def includes_of(file: Path) -> list[str]:
+    return re.findall(r'^#\s*include "(.*)"', file.read_text(), re.MULTILINE)
+
+
 @dataclass
 class Tidy:
     program: str
     cache: Path
 
-    def fingerprint(self, unit: Unit, file: Path) -> str:
-        """Changes with the flags, the checks, and any of the project's files that `file` includes."""
-        rule = subprocess.check_output([unit.compiler, *unit.flags, "-MM", file], text=True)
-        included = shlex.split(rule.replace("\\\n", " "))[1:]
+    def fingerprint(self, unit: Unit) -> str:
+        """Changes with the flags, the checks, and any of the project's files that the unit includes."""
+        folders = [Path(flag[2:]) for flag in unit.flags if flag.startswith("-I")]
+        files = dict.fromkeys([CHECKS, *unit.files])
+        unread = list(unit.files)
+        while unread:
+            read = unread.pop()
+            found = (folder / name for name in includes_of(read) for folder in [read.parent, *folders])
+            new = [file for file in found if file not in files and file.exists()]
+            files |= dict.fromkeys(new)
+            unread += new
         command = " ".join([self.program, unit.compiler, *unit.flags])
         digest = hashlib.sha256(command.replace(str(ROOT), "").encode())
-        for name in [CHECKS, *map(Path, included)]:
-            digest.update(name.read_bytes())
+        for file in files:
+            digest.update(file.read_bytes())
         return digest.hexdigest()
 
     def complaints(self, unit: Unit, file: Path) -> str:
-        passed = self.cache / self.fingerprint(unit, file)
+        passed = self.cache / self.fingerprint(unit)
         if passed.exists():
             return ""
         prefix = Path(unit.compiler).parents[1]
@@ -105,18 +147,17 @@ class Tidy:
             complaints = self.complaints(unit, joined)
         if not complaints:
             return len(unit.files)
-        clean = sum(self.count_clean(replace(unit, files=[file])) for file in unit.files)
+        clean = sum(map(self.count_clean, unit.split()))
         if clean == len(unit.files):
-            print(
-                f"note: the batch of {unit.files[0]} passes only file by file, which is slow:\n{complaints}"
-            )
+            print(f"note: the batch of {unit.files[0]} passes only in parts, which is slow:\n{complaints}")
         return clean
 
 
 def main() -> int:
     tidy = Tidy(sys.argv[1], Path(sys.argv[2]))
     tidy.cache.mkdir(parents=True, exist_ok=True)
-    units = sorted(read_units([Path(build) for build in sys.argv[3:]]), key=lambda unit: -len(unit.files))
+    units = join_small(read_units([Path(build) for build in sys.argv[3:]]))
+    units.sort(key=lambda unit: -len(unit.files))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         clean = sum(pool.map(tidy.count_clean, units))
     count = sum(len(unit.files) for unit in units)

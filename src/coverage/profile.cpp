@@ -20,7 +20,7 @@ namespace {
 
 constexpr const char* kFormat = "harrow-profile";
 constexpr int kVersion = 1;
-constexpr float kLargest = std::numeric_limits<float>::max();
+constexpr float kLargestValue = std::numeric_limits<float>::max();
 
 bool is_consistent(const Profile& profile) {
   const std::int64_t neurons = std::reduce(profile.layers.begin(), profile.layers.end(), std::int64_t{0});
@@ -37,7 +37,9 @@ bool is_consistent(const Profile& profile) {
 }  // namespace
 
 Census::Census(size_t neurons, double threshold)
-    : threshold_(static_cast<float>(threshold)), low_(neurons, kLargest), high_(neurons, -kLargest) {}
+    : threshold_(static_cast<float>(threshold)),
+      low_(neurons, kLargestValue),
+      high_(neurons, -kLargestValue) {}
 
 void Census::count(std::int64_t label, std::span<const float> means, std::span<const float> scaled) {
   std::vector<std::int64_t>& counts = counts_.try_emplace(label, low_.size() + 1).first->second;

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import functools
 import gzip
 import json
 import operator
@@ -156,10 +157,17 @@ def read(path):
     return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
 
 
+@functools.lru_cache(maxsize=4)
+def session_of(model):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(model, options)
+
+
 def is_counterexample(model, spec, witness):
     """For specs of `and`, `or`, `<=` and `>=` alone."""
     values = {name: float(value) for name, value in re.findall(r"\((X_\d+) (\S+?)\)", witness)}
-    session = onnxruntime.InferenceSession(read(model))
+    session = session_of(read(model))
     (port,) = session.get_inputs()
     point = np.array(list(values.values()), np.float32)
     shape = [size if isinstance(size, int) else 1 for size in port.shape]

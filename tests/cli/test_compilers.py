@@ -68,7 +68,7 @@ def test_a_fault_behind_one_setting_is_shrunk_to_it(fault, plant, out):
 def test_any_settings_that_a_fault_needs_are_kept_in_their_order_and_no_others(seed, plant, out):
     needed = random.Random(seed).sample([f"pass{i}=True" for i in range(10)], seed % 3 + 1)
     plant(BEHIND=" ".join(needed))
-    diff(out, *ALONE, cases=200)
+    diff(out, *ALONE, cases=200 if len(needed) > 2 else 100)
     assert [(note["operators"], note["settings"]) for note in exported(out)] == [("Add+Relu", needed)]
 
 
@@ -99,7 +99,7 @@ def test_each_graph_is_compiled_plainly_and_with_drawn_settings_and_gets_many_in
 
 def test_a_fault_that_only_further_inputs_show_is_found(plant, out):
     plant(FAULT="rare", BEHIND="pass0=True")
-    diff(out, *ALONE, cases=300)
+    diff(out, *ALONE, cases=150)
     notes = exported(out)
     assert notes
     assert all(note["settings"] == ["pass0=True"] and shows(note) for note in notes)

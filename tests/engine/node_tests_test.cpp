@@ -20,7 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 using Values = std::vector<float>;
 
-constexpr int kLanes = 4;
+constexpr int kNodeLanes = 4;
 
 struct NodeTest {
   onnx::ModelProto model;
@@ -73,9 +73,9 @@ struct Variant {
       unused.set_name("unused");
       unused.mutable_type()->mutable_tensor_type()->set_elem_type(onnx::TensorProto::FLOAT);
       unused.mutable_type()->mutable_tensor_type()->mutable_shape();
-      points.resize(kLanes);
+      points.resize(kNodeLanes);
     }
-    for (int lane = 0; lane < kLanes; ++lane) {
+    for (int lane = 0; lane < kNodeLanes; ++lane) {
       for (const onnx::TensorProto& input : std::span(test.inputs).first(searched)) {
         const Floats values = read_constant(input).as_reals();
         std::ranges::rotate_copy(*values, values->begin() + lane % std::ssize(*values),
@@ -106,19 +106,19 @@ bool close(std::span<const float> actual, const Expected& expected) {
 /// same engine on that lane alone. Throws Unsupported where the engine follows ONNX Runtime away from the
 /// test.
 bool is_right(const Variant& variant, const Values& expected, Engine& engine) {
-  const size_t inputs = variant.points.size() / kLanes;
+  const size_t inputs = variant.points.size() / kNodeLanes;
   const auto width = static_cast<size_t>(engine.dimensions().outputs);
-  Values outputs(kLanes * width);
-  engine.evaluate({.lanes = kLanes, .inputs = variant.points, .outputs = outputs});
-  std::vector<Values> others(kLanes, Values(width));
-  for (size_t lane = 0; lane < kLanes; ++lane) {
+  Values outputs(kNodeLanes * width);
+  engine.evaluate({.lanes = kNodeLanes, .inputs = variant.points, .outputs = outputs});
+  std::vector<Values> others(kNodeLanes, Values(width));
+  for (size_t lane = 0; lane < kNodeLanes; ++lane) {
     engine.evaluate({.lanes = 1,
                      .inputs = std::span(variant.points).subspan(lane * inputs, inputs),
                      .outputs = others[lane]});
   }
   try {
     const Replayer replayer(variant.model.value());
-    for (size_t lane = 0; lane < kLanes; ++lane) {
+    for (size_t lane = 0; lane < kNodeLanes; ++lane) {
       const std::span point = std::span(variant.points).subspan(lane * inputs, inputs);
       const std::vector<double> results =
           flatten(replayer.run(replayer.shape_inputs(std::vector<double>(point.begin(), point.end()))));
@@ -133,7 +133,7 @@ bool is_right(const Variant& variant, const Values& expected, Engine& engine) {
   }
   others[0] = expected;
   bool right = true;
-  for (size_t lane = 0; lane < kLanes; ++lane)
+  for (size_t lane = 0; lane < kNodeLanes; ++lane)
     right = right && close(std::span(outputs).subspan(lane * width, width), others[lane]);
   return right;
 }

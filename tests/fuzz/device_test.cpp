@@ -39,7 +39,7 @@ Device& device() {
   return one;
 }
 
-constexpr int kLanes = 64;
+constexpr int kBatchLanes = 64;
 constexpr double kLaneBytes = 1e6;
 
 class DeviceStepper : public Stepper {
@@ -106,7 +106,7 @@ class OnADevice : public ::testing::Test {
     rows.options.evaluations = 1'000'000'000;  // so that nothing depends on the threads' timing
     rows.stepper_maker = [](Engine& engine, std::span<const ElementType> /*types*/,
                             const PaceRequest& /*request*/) {
-      const Pace pace{.lanes = kLanes,
+      const Pace pace{.lanes = kBatchLanes,
                       .steps = 16,
                       .batches = 2,
                       .in_flight = 4,
@@ -157,7 +157,7 @@ TEST_F(OnADevice, OneModelAlwaysHasAChunkUnderWay) {
   const std::unique_ptr<Worker> worker = rows.start();
   for (int chunk = 1; chunk < 20; ++chunk) {
     ASSERT_GT(worker->advance(), 0);
-    const std::int64_t collected = worker->counters().evaluations / kLanes / 16;
+    const std::int64_t collected = worker->counters().evaluations / kBatchLanes / 16;
     ASSERT_EQ(device().chunks - collected, std::min(chunk, 2));
   }
 }
@@ -176,15 +176,15 @@ TEST_F(OnADevice, AHitInFlightIsFoundWhenItsRowLeavesOrTheRunEnds) {
 
 TEST_F(OnADevice, ModelsTakeTurnsWithinItsBudgetAndGiveAllBack) {
   add_models(6);
-  rows.gpu_bytes = 2.5 * 2 * kLanes * kLaneBytes;
+  rows.gpu_bytes = 2.5 * 2 * kBatchLanes * kLaneBytes;
   EXPECT_EQ(output_after(1'500'000).findings.size(), 6);
-  EXPECT_LE(device().most_used, 2 * 2 * kLanes);
+  EXPECT_LE(device().most_used, 2 * 2 * kBatchLanes);
   EXPECT_EQ(device().used, 0);
 }
 
 TEST_F(OnADevice, TooLittleMemoryShrinksBatchesAndUnloadsModels) {
   add_models(4);
-  device().room = kLanes / 4;
+  device().room = kBatchLanes / 4;
   const WorkerOutput output = output_after(1'000'000);
   EXPECT_EQ(output.findings.size(), 4);
   EXPECT_THAT(output.notices, Contains(HasSubstr("out of device memory; going on with a batch of 16")));
@@ -213,8 +213,8 @@ TEST_F(OnADevice, AMarginThatTensorCoresBlurIsSettledInFloat32) {
     device() = {.coarse_error = error};
     const WorkerOutput output = output_after(200'000);
     EXPECT_EQ(output.findings.size(), 1) << error;
-    EXPECT_EQ(device().fine_chunks[kLanes], 0) << error;
-    EXPECT_TRUE(error > 0 || device().fine_chunks[kLanes / 8] > 0);
+    EXPECT_EQ(device().fine_chunks[kBatchLanes], 0) << error;
+    EXPECT_TRUE(error > 0 || device().fine_chunks[kBatchLanes / 8] > 0);
   }
 }
 
@@ -228,7 +228,7 @@ TEST_F(OnADevice, RowsThatNeedFloat32GetABatchOfTheirOwnUnlessTheyAreMany) {
     const std::unique_ptr<Worker> worker = rows.start();
     search(*worker, 100'000);
     EXPECT_NEAR(worker->tallies()[0].best_margin, -0.001, 1e-6) << others;
-    EXPECT_EQ(device().fine_chunks[kLanes], others == 0 ? device().chunks : 0) << others;
+    EXPECT_EQ(device().fine_chunks[kBatchLanes], others == 0 ? device().chunks : 0) << others;
   }
 }
 

@@ -12,7 +12,7 @@
 #include "support/machine.h"
 #include "testing/model_maker.h"
 #include "torch/engine/torch_engine.h"
-#include "watcher.h"
+#include "torch/watcher.h"
 
 namespace harrow::testing {
 namespace {
