@@ -1,17 +1,20 @@
 """Shows the finding in note.json. It fails, or never ends, for as long as the difference is there."""
 
-import adapter
+import runpy
+
 from compilation import compiled
 from finding import HERE, MODEL, NOTE, check, load
 
 # Where a compiler must depart from its plainest settings, which adapter.py declares.
 SETTINGS: list[str] = []
 
+# An import would go by cached bytecode, which can outlive an edit.
+adapter = runpy.run_path(str(HERE / "adapter.py"))
 model = MODEL.read_bytes()
 if NOTE["mode"] != "outputs":
-    check(getattr(adapter, NOTE["mode"])(model, load("X"), load("direction")))
-elif hasattr(adapter, "load"):
-    check(adapter.load(model)(load("X")))
+    check(adapter[NOTE["mode"]](model, load("X"), load("direction")))
+elif "load" in adapter:
+    check(adapter["load"](model)(load("X")))
 else:
-    calls = (HERE / "network.py").read_text() if hasattr(adapter, "compile_calls") else ""
-    check(compiled(vars(adapter), model, calls, SETTINGS)(load("X")))
+    calls = (HERE / "network.py").read_text() if "compile_calls" in adapter else ""
+    check(compiled(adapter, model, calls, SETTINGS)(load("X")))

@@ -1,5 +1,6 @@
 """Differential fuzzing, mostly of a back end with planted faults."""
 
+import os
 import re
 import shutil
 import signal
@@ -172,7 +173,10 @@ def test_a_script_shows_an_answer_of_the_wrong_type(tmp_path, out):
     )
     (note,) = exported(out)
     assert shows(note)
-    (note["folder"] / "adapter.py").write_text(adapter.read_text().replace("float64", "float32"))
+    copy = note["folder"] / "adapter.py"
+    written = copy.stat().st_mtime
+    copy.write_text(adapter.read_text().replace("float64", "float32"))
+    os.utime(copy, (written, written))  # an edit within the same second, and of the same size
     assert not shows(note)
 
 
