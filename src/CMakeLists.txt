@@ -75,7 +75,7 @@ harrow_layer(coverage
   USES support model)
 
 harrow_layer(records COLD
-  SOURCES catalog.cpp contents.cpp row_matching.cpp
+  SOURCES catalog.cpp contents.cpp row_matching.cpp settling.cpp
   USES support spec model coverage)
 
 # A test links another build of this file in its place.
@@ -89,18 +89,17 @@ harrow_layer(stepper
 
 harrow_layer(problem
   SOURCES binding.cpp data_listing.cpp data_reader.cpp data_rows.cpp details.cpp domain.cpp ensemble.cpp
-          input_cache.cpp masking.cpp oracle.cpp reference_model.cpp spec_maker.cpp spec_plan.cpp stored_rows.cpp
-          strategy_defaults.cpp table_rows.cpp
+          input_cache.cpp masking.cpp oracle.cpp output_reading.cpp reference_model.cpp spec_maker.cpp spec_plan.cpp
+          stored_rows.cpp strategy_defaults.cpp table_rows.cpp
   USES support spec data model engine coverage records)
 
 harrow_layer(search
-  SOURCES admission.cpp candidates.cpp corpus.cpp demand.cpp disjunct_ranking.cpp goals.cpp lane_batch.cpp
-          model_search.cpp priority.cpp quality_limits.cpp replay_queue.cpp row.cpp techniques.cpp
-          strategies/adaptive.cpp strategies/bandit.cpp strategies/bin_enumerator.cpp strategies/elites.cpp
-          strategies/gradient_free.cpp
-          strategies/input_diversity.cpp strategies/lane_dealer.cpp
-          strategies/mutant.cpp strategies/mutational.cpp strategies/paper.cpp
-          strategies/scaling.cpp strategies/schedules.cpp strategies/strategy.cpp
+  SOURCES admission.cpp candidates.cpp corpus.cpp demand.cpp disjunct_ranking.cpp first_pass.cpp goals.cpp
+          gradient_trust.cpp lane_batch.cpp model_search.cpp priority.cpp quality_limits.cpp replay_queue.cpp row.cpp
+          techniques.cpp strategies/adaptive.cpp strategies/bandit.cpp strategies/bin_enumerator.cpp
+          strategies/elite_climb.cpp strategies/elites.cpp strategies/gradient_free.cpp strategies/hill_climb.cpp
+          strategies/input_diversity.cpp strategies/lane_dealer.cpp strategies/mutant.cpp strategies/mutational.cpp
+          strategies/paper.cpp strategies/scaling.cpp strategies/schedules.cpp strategies/strategy.cpp
           strategies/transfer.cpp strategies/tuner.cpp
   USES support spec data model engine coverage records stepper problem)
 
@@ -112,7 +111,7 @@ harrow_layer(fuzz COLD
 harrow_layer(store COLD
   SOURCES accuracy.cpp checkpoints.cpp comparison.cpp finding_tables.cpp hdf5_file.cpp merge.cpp results.cpp
           run_folder.cpp segment_writer.cpp stacks.cpp store_reader.cpp store_union.cpp store_writer.cpp summary.cpp
-          vnncomp.cpp
+          trend.cpp vnncomp.cpp
   USES support spec model coverage records
   PRIVATE HighFive::HighFive)
 # The precompiled header does not suit HDF5's macros.
@@ -133,7 +132,7 @@ add_dependencies(harrow_cluster harrow_mpi)
 
 harrow_layer(campaign COLD
   SOURCES attempt.cpp budget.cpp campaign.cpp coverage_history.cpp exchange.cpp ledger.cpp publisher.cpp
-          quota.cpp same_inputs.cpp rank_resources.cpp status.cpp stop_signals.cpp
+          quota.cpp same_inputs.cpp rank_resources.cpp settling_forecast.cpp status.cpp stop_signals.cpp
   USES support spec model engine coverage records store cluster)
 
 harrow_layer(survey COLD

@@ -51,6 +51,11 @@ class Run:
         return self.summary.get("robust_accuracy")
 
     @property
+    def settled(self) -> bool:
+        """Whether every row is searched, and the last doubling of the work broke at most 1% of them."""
+        return bool(self.summary.get("settled"))
+
+    @property
     def curve(self) -> pd.DataFrame:
         """`robust_accuracy` for each `epsilon`, with its 95% interval from `low` to `high`."""
         points = [
@@ -108,15 +113,20 @@ class Run:
 
     def __repr__(self) -> str:
         facts = [f"{rows} {status}" for status, rows in self.summary.get("statuses", {}).items() if rows]
-        if self.summary.get("curve"):
+        if self.summary.get("samples"):
             clean = "unknown" if self.clean_accuracy is None else f"{self.clean_accuracy:.1%}"
             robust = "unknown" if self.robust_accuracy is None else f"at most {self.robust_accuracy:.1%}"
-            radius = f"{self.summary['norm']} {self.summary['curve'][-1]['epsilon']:g}"
+            for point in self.summary["curve"][-1:]:
+                robust += f" at {self.summary['norm']} {point.get('radius', point['epsilon'])}"
+            if conditions := self.summary.get("conditions"):
+                robust += f" with {conditions}"
             kept = self.summary.get("kept", "label")
             if kept == "label":
-                facts = [f"clean accuracy {clean}", f"robust accuracy {robust} at {radius}", *facts]
+                facts = [f"clean accuracy {clean}", f"robust accuracy {robust}", *facts]
             else:
-                facts = [f"{robust} keep the {kept} at {radius}", *facts]
+                facts = [f"samples that keep the {kept}: {robust}", *facts]
+        if self.robust_accuracy is not None and self.summary.get("settled") is False:
+            facts.append("not settled")
         here = Path.cwd()
         folder = self.folder.relative_to(here) if self.folder.is_relative_to(here) else self.folder
         return f"<Run {folder}: {', '.join(facts)}>"

@@ -15,7 +15,7 @@ from harrow_analysis.tables import options_in, read_columns, read_job
 
 __all__ = ["Store", "read_store", "read_sweep"]
 
-NEWEST_FORMAT = 4
+NEWEST_FORMAT = 5
 TABLES = (
     "instances",
     "files",

@@ -18,7 +18,11 @@ def read_job(store: h5py.File) -> str:
     return str(store.attrs["options"].encode(errors="surrogateescape").decode(errors="replace"))
 
 
+def settings_in(job: str) -> list[tuple[str, str]]:
+    pairs = (line.partition(" = ")[::2] for line in job.splitlines())
+    return [(key, text[1:-1].replace('""', '"') if text.startswith('"') else text) for key, text in pairs]
+
+
 def options_in(job: str) -> dict[str, str]:
     """Of a key that repeats, the last value."""
-    pairs = (line.partition(" = ")[::2] for line in job.splitlines())
-    return {key: text[1:-1].replace('""', '"') if text.startswith('"') else text for key, text in pairs}
+    return dict(settings_in(job))

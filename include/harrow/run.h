@@ -26,6 +26,8 @@ struct Summary {
   /// For a run on data, as shares of all samples, once they are known. The latter is an upper bound.
   std::optional<double> clean_accuracy;
   std::optional<double> robust_accuracy;
+  /// Every row is searched, and the last doubling of the work broke at most 1% of them.
+  bool settled = false;
 };
 
 /// Searches for counterexamples and writes them to a run folder. Under an MPI launcher every rank must call

@@ -48,6 +48,8 @@ struct Finding {
   double epsilon = 0;
   /// For any other spec, the comparisons that it meets, with their values.
   std::string answer;
+  /// The run's evaluations by then, reckoned from its rank's; -1 in stores before format 5.
+  std::int64_t work = -1;
 
   bool operator==(const Finding&) const = default;
 };

@@ -54,7 +54,8 @@ Summary run(const Options& options) {
             totals.rows(status::kUnsearched),
             totals.rows(status::kNonfinite),
             totals.clean_accuracy,
-            totals.robust_accuracy};
+            totals.robust_accuracy,
+ totals.settled};
   } catch (const RankLost& lost) {
     console::line(lost.what());
     cluster->abort(kExitMachine);

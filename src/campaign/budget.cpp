@@ -12,11 +12,18 @@ constexpr double kDefaultSeconds = 60;
 constexpr double kLeastReserve = 5;
 constexpr double kMostReserve = 120;
 
+bool has_budget(const Options& options) {
+  return options.time || options.evaluations || options.spec_evaluations || options.list_timeouts;
+}
+
 }  // namespace
 
 std::optional<double> time_budget(const Options& options) {
-  const bool has_other = options.evaluations || options.spec_evaluations || options.list_timeouts;
-  return options.time || has_other ? options.time : kDefaultSeconds;
+  return has_budget(options) ? options.time : kDefaultSeconds;
+}
+
+bool runs_until_settled(const Options& options) {
+  return !has_budget(options) && !options.data.empty();
 }
 
 Budget::Budget(const Options& options, const Attempt& attempt, const Cluster& cluster, const Stopwatch& clock,
@@ -29,12 +36,13 @@ Budget::Budget(const Options& options, const Attempt& attempt, const Cluster& cl
     const std::int64_t left = std::max<std::int64_t>(*options.evaluations - attempt.earlier_evaluations, 0);
     evaluations_ = left / cluster.size() + (cluster.rank() < left % cluster.size() ? 1 : 0);
   }
+  if (runs_until_settled(options)) seconds_to_settle_ = time_;
   if (allocation)
     yield_at_ = seconds() + *allocation - std::clamp(*allocation / 10, kLeastReserve, kMostReserve);
 }
 
 double Budget::seconds_left() const {
-  return time_ ? std::max(0.0, *time_ - seconds()) : -1;
+  return time_ ? std::max(seconds_to_settle_.value_or(0), *time_ - seconds()) : -1;
 }
 
 void Budget::keep_time_to_merge(std::int64_t rows, std::int64_t bytes) {
@@ -48,6 +56,7 @@ void Budget::keep_time_to_merge(std::int64_t rows, std::int64_t bytes) {
 }
 
 bool Budget::spent(std::int64_t evaluations) const {
+  if (seconds_to_settle_ > 0) return false;
   return (evaluations_ && evaluations >= *evaluations_) || (time_ && seconds() + merging_ >= *time_);
 }
 

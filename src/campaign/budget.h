@@ -12,6 +12,9 @@ namespace harrow {
 /// `time`, or its default if there is no budget at all.
 std::optional<double> time_budget(const Options& options);
 
+/// Whether the run goes on past that default until it has settled, as one on data does.
+bool runs_until_settled(const Options& options);
+
 /// How long one rank may search, given what earlier attempts have used.
 class Budget {
  public:
@@ -30,6 +33,12 @@ class Budget {
   /// Ends the search early enough to merge a store of so many rows and bytes in time.
   void keep_time_to_merge(std::int64_t rows, std::int64_t bytes);
 
+  /// See runs_until_settled(). The time that settling should still take; 0 once the run has settled.
+  [[nodiscard]] bool waits_to_settle() const { return seconds_to_settle_.has_value(); }
+  void set_seconds_to_settle(double seconds) { seconds_to_settle_ = seconds; }
+  /// Whether only that keeps the run going.
+  [[nodiscard]] bool is_in_overtime() const { return seconds_to_settle_ > 0 && seconds() >= time_; }
+
   /// `evaluations` are this rank's in this attempt.
   [[nodiscard]] bool spent(std::int64_t evaluations) const;
 
@@ -41,6 +50,7 @@ class Budget {
   std::optional<double> time_;
   std::optional<std::int64_t> evaluations_;
   std::optional<double> yield_at_;
+  std::optional<double> seconds_to_settle_;
   double began_;
   bool counts_work_;
   double merging_ = 0;

@@ -1,14 +1,18 @@
 #include "campaign/campaign.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <chrono>
 #include <set>
 #include <thread>
+#include <utility>
 
 #include "campaign/coverage_history.h"
 #include "campaign/exchange.h"
 #include "campaign/publisher.h"
 #include "campaign/quota.h"
+#include "campaign/settling_forecast.h"
 #include "campaign/status.h"
 #include "campaign/stop_signals.h"
 #include "cluster/shards.h"
@@ -51,6 +55,7 @@ class Campaign {
         next_checkpoint_(budget.seconds() + options.checkpoint_interval) {
     if (cluster_.size() > 1 && options.per_spec > 1)
       quota_.emplace(options.per_spec, attempt.earlier_findings);
+    if (budget.waits_to_settle()) forecast_.emplace(ledger_.open().size(), options, attempt);
     keep_time_to_merge({});
   }
 
@@ -99,6 +104,7 @@ class Campaign {
       const size_t open_before = ledger_.open_count();
       enter(epoch.entries);
       keep_time_to_merge(epoch);
+      if (forecast_) forecast_settling(epoch);
       if (std::ranges::any_of(epoch.ranks, &Progress::failed)) return "failed";
       if (ledger_.open_count() == 0 || std::ranges::all_of(epoch.ranks, &Progress::spent)) return "finished";
       if (std::ranges::any_of(epoch.ranks, &Progress::stop)) return "stopped";
@@ -118,6 +124,7 @@ class Campaign {
     for (const Entry& entry : entries) {
       if (entry.stage != Entry::Stage::kPublished) continue;
       ledger_.enter(entry);
+      if (forecast_) forecast_->enter(entry);
       if (entry.id != Entry::kClosed)
         worker_.note_stored(static_cast<int>(entry.row), entry.id, entry.target, entry.epsilon);
     }
@@ -127,6 +134,14 @@ class Campaign {
     std::int64_t bytes = attempt_.earlier_bytes;
     for (const Progress& rank : epoch.ranks) bytes += rank.stored_bytes;
     budget_.keep_time_to_merge(std::ssize(ledger_.open()), bytes);
+  }
+
+  void forecast_settling(const Epoch& epoch) {
+    budget_.set_seconds_to_settle(forecast_.value().seconds_left(epoch, budget_.seconds()));
+    if (!budget_.is_in_overtime() || !cluster_.is_root() || options_.quiet || std::exchange(is_in_overtime_, true))
+      return;
+    console::line(fmt::format("The search has not settled, and goes on for about {:.0f} s more; --time sets a limit",
+                              budget_.seconds_left()));
   }
 
   /// Searches until the epoch is over and its exchange has arrived. Under a budget of time it never waits.
@@ -196,6 +211,7 @@ class Campaign {
     for (Finding& finding : output.findings) {
       finding.seconds = budget_.seconds();
       finding.rank = cluster_.rank();
+      finding.work = attempt_.earlier_evaluations + cluster_.size() * worker_.counters().evaluations;
     }
     if (quota_) quota_->claim(output.findings, news_);
     publish(std::move(output.findings), std::move(output.hashes));
@@ -207,14 +223,14 @@ class Campaign {
     for (const Finding& finding : findings) {
       stored_bytes_ += static_cast<std::int64_t>(bytes_in(finding));
       if (is_failure(finding.kind, workload_.differential))
-        entries.push_back({finding.row - 1, finding.id, finding.target, finding.epsilon});
+        entries.push_back({finding.row - 1, finding.id, finding.target, finding.epsilon, Entry::Stage::kPublished, finding.work});
     }
     publisher_.publish(std::move(findings), std::move(hashes), entries);
   }
 
   [[nodiscard]] Progress progress() const {
     const Counters counters = worker_.counters();
-    return {counters,    worker_.seeds(),  stored_bytes_, budget_.spent(counters.evaluations),
+    return {counters,    worker_.seeds(), forecast_ ? worker_.first_passes_left() : 0, stored_bytes_, budget_.spent(counters.evaluations),
             must_stop(), !failure_.empty()};
   }
 
@@ -235,7 +251,8 @@ class Campaign {
                   .covered = exchange.covered(),
                   .cells = exchange.cells(),
                   .findings = static_cast<std::int64_t>(ledger_.finding_count()),
-                  .differential = workload_.differential};
+                  .differential = workload_.differential,
+ .settling = budget_.is_in_overtime()};
     for (const Progress& rank : epoch.ranks) {
       status.evaluations += rank.counters.evaluations;
       status.seeds += rank.seeds;
@@ -358,6 +375,8 @@ class Campaign {
   Shards shards_;
   Publisher publisher_;
   std::optional<Quota> quota_;  // where ranks could exceed it
+  std::optional<SettlingForecast> forecast_;  // where the run waits for that
+  bool is_in_overtime_ = false;
   std::int64_t stored_bytes_ = 0;
   CoverageHistory history_;
   std::deque<Entry> news_;  // not yet told to the other ranks

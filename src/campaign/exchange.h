@@ -14,6 +14,7 @@ namespace harrow {
 struct Progress {
   Counters counters;
   std::int64_t seeds = 0;
+  double first_passes_left = 0;
   /// Of the tensors that it has stored in this attempt.
   std::int64_t stored_bytes = 0;
   /// Its budget is used up.

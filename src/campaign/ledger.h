@@ -19,6 +19,8 @@ struct Entry {
   double epsilon = 0;
   /// See Quota. A ledger takes only what is published.
   enum class Stage : std::uint8_t { kPublished, kClaimed, kClaimedFirst } stage = Stage::kPublished;
+  /// See Finding::work.
+  std::int64_t work = 0;
 };
 
 /// How far each row has come. All ranks enter the same entries, so their ledgers agree.

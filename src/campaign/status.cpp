@@ -15,7 +15,7 @@ namespace harrow {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Status, seconds, seconds_left, ranks, specs, sat, open,
                                                 evaluations, evaluations_per_second, covered, cells, seeds,
-                                                seeds_imported, findings, differential)
+                                                seeds_imported, findings, differential, settling)
 
 namespace {
 
@@ -33,6 +33,7 @@ std::string coverage_of(const Status& status) {
 }
 
 std::string time_left(const Status& status) {
+  if (status.settling) return fmt::format(", about {:.0f} s more until it has settled", status.seconds_left);
   return status.seconds_left < 0 ? "" : fmt::format(", {:.0f} s left", status.seconds_left);
 }
 

@@ -25,6 +25,8 @@ struct Status {
   std::int64_t findings = 0;
   /// Of `harrow diff`, whose evaluations are cases and whose findings are faults.
   bool differential = false;
+  /// Its time is up, and it goes on until it has settled. `seconds_left` is then a forecast.
+  bool settling = false;
 
   /// All of it in one line.
   [[nodiscard]] std::string line() const;

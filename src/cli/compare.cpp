@@ -7,6 +7,7 @@
 #include "options/job_file.h"
 #include "store/comparison.h"
 #include "store/merge.h"
+#include "support/console.h"
 #include "support/error.h"
 #include "support/exit_status.h"
 #include "support/json.h"
@@ -38,7 +39,7 @@ struct Side {
       return label < std::ssize(names) ? excerpt(names[label]) : std::to_string(label);
     };
     std::string text = result->status;
-    if (result->epsilon && run.run().epsilons.size() > 1) text += fmt::format(" at {:.6g}", *result->epsilon);
+    if (result->epsilon && run.run().epsilons.size() > 1) text += " at " + radius_text(*result->epsilon);
     if (result->label && result->predicted && result->predicted != result->label)
       text += fmt::format(", {} taken for {}", name_of(*result->label), name_of(*result->predicted));
     return text;
@@ -53,6 +54,10 @@ void check_same_question(const Side& earlier, const Side& later) {
   const auto question_of = [](const Side& side) {
     return options_in(side.run.run().options, side.folder, question_options());
   };
+  if (earlier.totals.kept != later.totals.kept) {
+    reject(later.folder, "its samples must keep their {}, and those of {} their {}; give both runs the same labels",
+           later.totals.kept, earlier.folder, earlier.totals.kept);
+  }
   const Options was = question_of(earlier);
   const Options is = question_of(later);
   for (const Option& option : question_options()) {
@@ -68,6 +73,17 @@ void check_same_question(const Side& earlier, const Side& later) {
            earlier.folder, option.name, value_of(is), value_of(was),
            shell_word(RunFolder(earlier.folder).job().string()));
   }
+}
+
+/// A search that is still breaking rows vouches for its survivors only against one that had no more work.
+bool is_searched_too_little(const Side& earlier, const Side& later) {
+  const Totals& totals = later.totals;
+  if (totals.settled || 2 * totals.survivor_evaluations >= earlier.totals.survivor_evaluations) return false;
+  std::fflush(stdout);
+  console::line(fmt::format("--fail-on-regression: {} has not settled, and its survivors had {} against {}; give it {}",
+                            later.folder, count_of(totals.survivor_evaluations, "evaluation"),
+                            earlier.totals.survivor_evaluations, totals.longer_budget));
+  return true;
 }
 
 const Result& either(const RowChange& row) {
@@ -148,7 +164,8 @@ int compare_command(const Words& words) {
   const bool regressed = std::ranges::any_of(changes, [](const RowChange& row) {
     return row.change == change::kNewlyBroken || row.change == change::kUnknown;
   });
-  return regressed && arguments->is_on("fail-on-regression") ? kExitViolation : kExitFinished;
+  if (!arguments->is_on("fail-on-regression")) return kExitFinished;
+  return regressed || is_searched_too_little(earlier, later) ? kExitViolation : kExitFinished;
 }
 
 }  // namespace harrow::cli

@@ -46,6 +46,13 @@ void print_expectations(const std::map<std::string, std::int64_t>& counts) {
   }
 }
 
+void print_settling(const Totals& totals) {
+  if (totals.rows(status::kUnsearched) > 0 || totals.rows(status::kSurvived) == 0) return;
+  fmt::print("  {}: the last doubling of the work broke {}, and a typical survivor had {}\n",
+             totals.settled ? "settled" : "not settled", count_of(totals.lately_broken, "row"),
+             count_of(totals.survivor_evaluations, "evaluation"));
+}
+
 }  // namespace
 
 void print_table(const Table& lines) {
@@ -70,9 +77,10 @@ void print_accuracy(const Totals& totals) {
       totals.kept == "label" ? "Robust accuracy" : "Samples that keep the " + totals.kept;
   const std::vector<CurvePoint> unstated = {
       {0, totals.robust_accuracy, totals.robust_interval, totals.robust_range}};
-  for (const auto& [epsilon, share, interval, range] : totals.curve.empty() ? unstated : totals.curve) {
-    fmt::print("{}{}: {}{}.\n", measure,
-               epsilon > 0 ? fmt::format(" at {} {:.6g}", totals.norm, epsilon) : "", share ? "at most " : "",
+  const std::string conditions = totals.conditions.empty() ? "" : " with " + totals.conditions;
+  for (const auto& [epsilon, share, interval, range, radius] : totals.curve.empty() ? unstated : totals.curve) {
+    fmt::print("{}{}{}: {}{}.\n", measure, epsilon > 0 ? fmt::format(" at {} {}", totals.norm, radius) : "",
+               conditions, share ? "at most " : "",
                share ? with_interval(share, interval)
                      : fmt::format("unknown; the samples that were not searched there could make it {} to {}",
                                    percent(range[0]), percent(range[1])));
@@ -93,7 +101,7 @@ void print_statuses(const Totals& totals) {
   const auto print = [&](const char* status, const char* meaning) {
     if (totals.rows(status) > 0) fmt::print("  {} {}: {}\n", totals.rows(status), status, meaning);
   };
-  print(status::kUnsearched, "the run ended before their turn, so nothing is known of them");
+  print(status::kUnsearched, "the run ended before they had a whole first pass, so nothing is known of them");
   print(status::kNonfinite, "the model gives NaN or infinity inside the box");
   print(status::kSurvived, "no counterexample was found, which proves nothing");
   print(status::kMisclassified, "skipped, as the model already gets them wrong");
@@ -120,6 +128,7 @@ void print_summary(const std::filesystem::path& folder, const Totals& totals) {
                totals.jpeg_tried);
   print_expectations(totals.expected);
   print_statuses(totals);
+  print_settling(totals);
   if (!totals.engines.empty()) {
     fmt::print("  {} evaluations ({}/s) by {} on {}\n", abbreviate(evaluations),
                abbreviate(evaluations / std::max(totals.seconds, 1e-3)), fmt::join(totals.engines, " and "),

@@ -60,6 +60,12 @@ std::string label_in(const CsvRecord& record, bool one_hot) {
                  : record.cells.back();
 }
 
+bool is_zeros_and_ones(const CsvRecord& record) {
+  return record.cells.size() > 1 && std::ranges::all_of(record.cells, [](const std::string& cell) {
+           return parse_number(cell) == 0 || parse_number(cell) == 1;
+         });
+}
+
 bool is_one_hot(const CsvRecord& record) {
   const auto count = [&](double value) { return std::ranges::count(record.cells, value, parse_number); };
   return record.cells.size() > 1 && count(1) == 1 && count(0) == std::ssize(record.cells) - 1;
@@ -114,8 +120,13 @@ void read_text_labels(std::string bytes, const std::string& file, Dataset& datas
                              (records[0].cells.size() > 1 || !number_in_cell(records[0].cells[0]));
     if (has_heading) records.erase(records.begin());
     const bool one_hot = std::ranges::all_of(records, is_one_hot);
+    const bool are_tags = !one_hot && count > 2 && std::ranges::all_of(records, is_zeros_and_ones);
     for (const CsvRecord& record : records) {
-      if (record.cells.size() > 2 && !one_hot)
+      if (are_tags && !is_one_hot(record))
+        reject(at_line(file, record.line),
+               "this sample has none or several of its tags, and robustness needs one class for each; {}",
+               kForOtherOutputs);
+      if (record.cells.size() > 2 && !are_tags && !one_hot)
         reject(at_line(file, record.line), "expected one label, or a one-hot row; {}", kForRegression);
       texts.push_back(label_in(record, one_hot));
     }

@@ -11,6 +11,8 @@
 namespace harrow {
 
 constexpr const char* kForRegression = "for a regression, give --tolerance, --at-least or --at-most";
+constexpr const char* kForOtherOutputs =
+    "to check the outputs' values instead, give --tolerance, --at-least or --at-most";
 
 /// A whole number that may stand for a class. Some models call one -1.
 bool is_class_number(double value);

@@ -20,6 +20,9 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Recipe::Source, {{Recipe::Source::kFile, "file"},
                                               {Recipe::Source::kPixels, "pixels"},
                                               {Recipe::Source::kValues, "values"},
                                               {Recipe::Source::kBox, "box"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Recipe::Decider, {{Recipe::Decider::kScores, "scores"},
+                                               {Recipe::Decider::kCutoff, "cutoff"},
+                                               {Recipe::Decider::kLabel, "label"}})
 
 namespace {
 
@@ -33,6 +36,7 @@ void for_later_members(const Visit& visit) {
   visit("arrays", &Recipe::arrays);
   visit("cutoff", &Recipe::cutoff);
   visit("property", &Recipe::property);
+  visit("decider", &Recipe::decider);
 }
 
 double normalized(const Recipe& recipe, double value, size_t input, size_t inputs) {

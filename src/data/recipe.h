@@ -35,6 +35,9 @@ struct Recipe {
   /// A CSV file is a `table`, or has the `pixels` of images, or their `values`. A `box` has no file of its
   /// own.
   enum class Source : std::uint8_t { kFile, kTable, kPixels, kValues, kBox };
+  /// What says which class a model gives: its highest score, or its only one and `cutoff`; the second of its
+  /// two and `cutoff`; or its own label.
+  enum class Decider : std::uint8_t { kScores, kCutoff, kLabel };
 
   /// Where the sample is in a file of arrays. The name is empty for an image.
   std::string array;
@@ -67,6 +70,7 @@ struct Recipe {
   /// See Scores.
   double cutoff = 0;
   Property property;
+  Decider decider = Decider::kScores;
 
   /// How far one value may move.
   [[nodiscard]] double reach() const { return norm == Norm::kL0 ? kInfinity : epsilon; }

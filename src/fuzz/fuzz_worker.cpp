@@ -63,6 +63,7 @@ class FuzzWorker : public Worker {
       if (share.other_searchers[row] > 0) group_of(row).shared = true;
     }
     resident_.expect(exchange_.reassign(share));
+    own_rows_ = share.rows;
     loading_ = true;
   }
 
@@ -152,6 +153,12 @@ class FuzzWorker : public Worker {
     return count;
   }
 
+  [[nodiscard]] double first_passes_left() const override {
+    double left = 0;
+    for (const int row : own_rows_) left += rows_[row].first_pass_left();
+    return left;
+  }
+
   [[nodiscard]] std::vector<Tally> tallies() const override {
     std::vector<Tally> tallies;
     for (const Row& row : rows_) {
@@ -160,8 +167,8 @@ class FuzzWorker : public Worker {
       tally.best_margin = row.best_margin_seen();
       if (row.has_findings() || (!tally.message.empty() && !tally.message.starts_with(kRemark))) continue;
       const std::string remark = tally.message.empty() ? "" : "; " + tally.message;
-      if (row.unvisited_boxes() > 0) {
-        tally.message = fmt::format("searched in part: {} of its disjuncts' boxes were not reached{}",
+      if (!row.is_searched() && row.unvisited_boxes() > 0) {
+        tally.message = fmt::format("not searched: {} of its disjuncts' boxes were not reached{}",
                                     row.unvisited_boxes(), remark);
       } else if (tally.unconfirmed > 0) {
         tally.message = fmt::format("{} apparent violations did not meet the spec exactly when replayed{}",
@@ -301,6 +308,7 @@ class FuzzWorker : public Worker {
   SearchContext context_;
   std::vector<Row> rows_;  // never resized
   ResidentSet resident_;
+  std::vector<int> own_rows_;
   bool loading_ = false;  // since assign()
   std::int64_t turn_ = 0;
   std::deque<Flight> in_flight_;

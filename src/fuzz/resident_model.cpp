@@ -139,7 +139,7 @@ void ResidentModel::bind(Arrival& arrival) {
   std::vector<Candidate> candidates;
   for (const Floats& position : row.served() == 0 ? ensemble_->suspect_positions() : std::vector<Floats>())
     candidates.push_back({&row, row.domain()->hull(), position, 0, "sample", {}, /*nonfinite=*/true});
-  std::ranges::move(take_precedents(row, context_), std::back_inserter(candidates));
+  std::ranges::move(take_precedents(row, ensemble_->model(), context_), std::back_inserter(candidates));
   search_->add(row, std::move(candidates));
 }
 

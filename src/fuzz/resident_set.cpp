@@ -34,7 +34,7 @@ std::int64_t turn_of(const Row& row, bool others_are_new) {
   constexpr std::int64_t kSampleTurn = 64;
   constexpr std::int64_t kFileTurn = 256;
   constexpr std::int64_t kManyBoxesTurn = 4096;
-  if (others_are_new && row.unvisited_boxes() == 0) return Row::kFirstPassSteps;
+  if (others_are_new && row.unvisited_boxes() == 0) return FirstPass::kSteps;
   if (!row.plan().disjuncts().share_one_box()) return kManyBoxesTurn;
   return row.plan().origin() ? kSampleTurn : kFileTurn;
 }
@@ -263,7 +263,8 @@ void ResidentSet::suspend_served_rows(ResidentModel& model, ModelSearch& search)
     const bool is_alone = active_.size() == 1 && model.rows().size() == 1;
     if ((excess <= 0 || is_alone) && (round_of(*row) <= round || pinned_[row->index()])) continue;
     const Effort& effort = row->priority().effort;
-    if ((effort.granted > 0 && effort.taken == 0) || row->has_urgent_mail() || row->doubt() ||
+    const bool is_in_first_pass = !row->is_searched() && row->first_pass().boxes == 1 && excess <= 0;
+    if (is_in_first_pass || (effort.granted > 0 && effort.taken == 0) || row->has_urgent_mail() || row->doubt() ||
         search.replays().has(*row) || std::ranges::binary_search(busy, row))
       continue;
     leaving.push_back(row);

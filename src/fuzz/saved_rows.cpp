@@ -74,6 +74,7 @@ void SavedRows::inherit_progress(const Tensor& table) {
     Effort& effort = row.priority().effort;
     effort.granted = effort.taken = std::max(effort.taken, static_cast<std::int64_t>(line[kTaken]));
     effort.visits = std::max(effort.visits, static_cast<std::int64_t>(line[kVisits]));
+    effort.climbs = effort.visits;
     row.ranking() = DisjunctRanking(0, std::max(row.ranking().turn(), static_cast<size_t>(line[kTurn])));
     row.priority().note_centre(std::max(row.priority().centre(), static_cast<float>(line[kCentre])));
     row.priority().note(static_cast<float>(line[kBest]));

@@ -91,6 +91,14 @@ Wiring Wiring::parse(const std::string& outputs, const std::string& held, bool n
   return wiring;
 }
 
+void Network::heed_label() {
+  const auto own = std::ranges::find_if(
+      file.outputs, [&](const Output& output) {
+        return output.is_label && output.size.value_or(1) <= batch && (output.type || !file.classes.empty());
+      });
+  if (own != file.outputs.end()) label = own->name;
+}
+
 void Network::hold(const Wiring& wiring) {
   const Shape& first = inputs.at(0).shape;
   for (Port port : file.listed_inputs) {

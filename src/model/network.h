@@ -36,7 +36,11 @@ struct Network {
   std::int64_t batch = 1;
   /// It has no inputs of its own, and reads those of the first network.
   bool shares_inputs = false;
+  /// The output that says which class the network gives, in place of its scores. Empty if those decide.
+  std::string label;
 
+  /// Lets the file's label decide, if it has one for each sample.
+  void heed_label();
   /// Adds the inputs of `wiring.held`. Their open sizes are those of the first of `inputs`.
   void hold(const Wiring& wiring);
   /// Takes the outputs that `wiring` names, or else those that a spec with so many `variables` most likely

@@ -45,6 +45,8 @@ struct Output {
   bool is_random = false;
   /// Of its two scores, the lower is that of the class which the model gives.
   bool is_inverted = false;
+  /// It is the model's own choice of a class, as a number or a name.
+  bool is_label = false;
 
   [[nodiscard]] bool has_scores() const { return type && is_real(*type); }
 };

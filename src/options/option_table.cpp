@@ -30,7 +30,7 @@ std::vector<Option> search_options() {
        [](Options& options, std::string_view text) { options.out = text; }, nullptr, /*is_path=*/true},
       {"resume", "", "carry on the run in --out, or start it if there is none",
        [](Options& options, std::string_view text) { options.resume = truth(text); }, nullptr},
-      option("time", "SECONDS", "wall-clock budget, loading and earlier attempts included (default 60)",
+      option("time", "SECONDS", "budget with loading and earlier attempts (default 60; on data, until settled)",
              &Options::time, positive_number),
       option("evaluations", "N", "budget in evaluations instead; with --seed the run repeats exactly",
              &Options::evaluations, whole_number(kHuge)),
@@ -179,10 +179,11 @@ void validate_radii(const Options& options) {
     reject(options.norm != "linf" ? "--norm" : "--epsilon",
            "where a column has a radius of its own, or two rows are compared, there is one L∞ radius for the "
            "others");
-  if (!options.epsilon && !has_own_radii &&
+  const bool moves = has_own_radii || (has_own_transforms(options) && options.norm == "linf");
+  if (!options.epsilon && !moves &&
       (!has_property(options) || options.norm != "linf" ||
        (options.tolerance && options.agrees_with.empty())))
-    reject("--data", "it needs --model FILE and --epsilon E");
+    reject("--data", "it needs --epsilon E, a number above 0, or --transforms");
 }
 
 /// The data options that also say how the inputs of a VNN-LIB spec stand for an image.
@@ -191,7 +192,8 @@ bool describes_pixels(const Option& option) {
 }
 
 void set_epsilons(Options& options, std::string_view text) {
-  options.smaller_epsilons = lowercase(text) == "auto" ? std::vector<double>() : radii(text);
+  const bool is_none = lowercase(text) == "auto" || parse_number(text) == 0;
+  options.smaller_epsilons = is_none ? std::vector<double>() : radii(text);
   options.epsilon.reset();
   if (options.smaller_epsilons.empty()) return;
   options.epsilon = options.smaller_epsilons.back();
@@ -208,7 +210,7 @@ void validate_search(const Options& options) {
   }
   if (!options.target.empty() && !options.disjuncts.empty())
     reject("--target", "give either it or --disjuncts");
-  if (options.strategy == "paper" && options.transforms != "auto" && options.transforms != "none")
+  if (options.strategy == "paper" && has_own_transforms(options))
     reject("--transforms", "the paper strategy has no image mutations; choose another --strategy");
   if (!options.profile.empty() && options.frequency)
     reject("--frequency", "the profile has its own; give this to `harrow profile`");
@@ -275,7 +277,7 @@ const std::vector<Option>& data_options() {
              &Options::label_column, any_text),
       {"column", "NAME=RULE,...", "such as age=18..90,radius:2,whole or job=free; may repeat", set_columns,
        [](const Options& options) { return text_of(options.columns); }, /*is_path=*/false, /*repeats=*/true},
-      option("cutoff", "T", "one output means class 1 above this (default 0.5 for a sigmoid, else 0)",
+      option("cutoff", "T", "class 1 lies above this, for one output or two probabilities",
              &Options::cutoff, any_number),
       {"epsilon", "E,...", "the radius before normalization, such as 2/255; several give a curve",
        set_epsilons,
@@ -412,7 +414,7 @@ const std::vector<Option>& binding_options() {
 const std::vector<Option>& question_options() {
   static const std::vector<Option> table = [] {
     std::vector<Option> all = finding_options();
-    for (const char* name : {"epsilon", "norm", "range", "column", "cutoff"})
+    for (const char* name : {"epsilon", "norm", "range", "column", "cutoff", "hold"})
       all.push_back(option_named(name));
     all.insert(all.end(), property_options().begin(), property_options().end());
     return all;

@@ -160,7 +160,7 @@ std::map<std::string, std::filesystem::path> assign_files(const Spec& spec, cons
 }  // namespace
 
 std::string binding_of(const Spec& spec) {
-  std::string binding = fmt::format("{} {} {}", spec.inputs, spec.outputs, spec.whole_inputs);
+  std::string binding = fmt::format("{} {} {} {}", spec.inputs, spec.outputs, spec.whole_inputs, spec.heeds_labels);
   for (const NetworkDeclaration& network : spec.networks) {
     binding += fmt::format("\n{} {} {}", network.name, network.source, network.isomorphic_to) +
                (network.shares_inputs ? "=" : "");
@@ -189,6 +189,7 @@ Model bind_model(const Spec& spec, const ModelFiles& files, const Wiring& wiring
       mismatch("a VNN-LIB 1.0 spec has one network, but {} models are given", files.size());
     const OnnxFile file = read(files[0].path);
     networks.push_back(plain_network(file, spec.inputs, spec.outputs, own_wiring(file)));
+    if (spec.heeds_labels) networks[0].heed_label();
     double inputs = 0;
     for (const Port& port : networks[0].inputs) inputs += static_cast<double>(element_count(port.shape));
     if (inputs != spec.inputs) {
@@ -210,6 +211,7 @@ Model bind_model(const Spec& spec, const ModelFiles& files, const Wiring& wiring
                declared.isomorphic_to, path.string());
     }
     networks.push_back(declared_network(declared, opened.at(path), own_wiring(opened.at(path))));
+    if (spec.heeds_labels) networks.back().heed_label();
   }
   opened.clear();
   return Model(std::move(networks), spec.whole_inputs);
@@ -252,9 +254,11 @@ std::vector<std::string> remarks_on(const Spec& spec, const Model& model, std::s
       add(network, fmt::format("it takes a batch of {}, and is given copies of one sample", network.batch));
     std::vector<std::string> read;
     std::vector<std::string> unread;
-    for (const Output& output : network.file.outputs)
+    for (const Output& output : network.file.outputs) {
+      if (output.name == network.label) continue;
       (std::ranges::count(network.outputs, output.name, &Output::name) > 0 ? read : unread)
           .push_back(excerpt(output.name));
+    }
     const bool is_part = spec.outputs > 0 && spec.outputs < elements;
     const bool is_mixed = read.size() > 1 && std::ranges::any_of(network.outputs, &Output::has_scores) &&
                           !std::ranges::all_of(network.outputs, &Output::has_scores);

@@ -73,7 +73,11 @@ class Lister {
 
   void load(std::int64_t inputs) {
     data_.model.reset();
-    data_.model = std::make_unique<ReferenceModel>(plain_network(file_, inputs, 0, wiring_));
+    Network network = plain_network(file_, inputs, 0, wiring_);
+    network.heed_label();
+    if (wiring_.outputs.empty() && network.outputs.size() > 1)
+      std::erase_if(network.outputs, [&](const Output& output) { return output.name == network.label; });
+    data_.model = std::make_unique<ReferenceModel>(std::move(network));
     const std::vector<Port>& settled = data_.model->network().inputs;
     data_.inputs = 0;
     for (const Port& port : settled) data_.inputs += element_count(port.shape);

@@ -19,7 +19,7 @@ void check_strings(const ReferenceModel& model, const Columns& columns, std::spa
   for (size_t input = 0; input < columns.size(); ++input) {
     if (!columns[input].is_text || sample[input] < static_cast<double>(model.strings().size())) continue;
     try {
-      std::ignore = model.outputs_at(sample);
+      std::ignore = model.answer_at(sample);
       return;
     } catch (const InputError& fault) {
       reject(place, "column {} has {}, which the model does not know ({})", excerpt(name_of(columns, input)),
@@ -33,9 +33,10 @@ void check_strings(const ReferenceModel& model, const Columns& columns, std::spa
 std::shared_ptr<const ReferenceModel> DataReader::model_of(const Instance& instance, const Recipe& recipe,
                                                            std::int64_t inputs) {
   const std::filesystem::path path = instance.models().at(0).path;
-  return model_.get(fmt::format("{} {} {}", inputs, recipe.classes, path.string()), [&] {
-    return std::make_shared<const ReferenceModel>(
-        plain_network(files_.read_onnx(path), inputs, recipe.classes, files_.wiring()));
+  return model_.get(fmt::format("{} {} {} {}", inputs, recipe.classes, fmt::underlying(recipe.decider), path.string()), [&] {
+    Network network = plain_network(files_.read_onnx(path), inputs, recipe.classes, files_.wiring());
+    if (recipe.decider == Recipe::Decider::kLabel) network.heed_label();
+    return std::make_shared<const ReferenceModel>(std::move(network));
   });
 }
 

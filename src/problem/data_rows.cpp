@@ -8,7 +8,9 @@
 #include "data/palette.h"
 #include "problem/data_listing.h"
 #include "problem/input_cache.h"
+#include "problem/output_reading.h"
 #include "problem/spec_maker.h"
+#include "records/run_options.h"
 #include "spec/expected.h"
 #include "support/error.h"
 #include "support/input_file.h"
@@ -38,7 +40,7 @@ Recipe recipe_of(const Options& options) {
           .property = property_of(options)};
 }
 
-/// Decides what the rows ask of the model's outputs, and makes one for each sample.
+/// Makes a row for each sample.
 class RowMaker {
  public:
   explicit RowMaker(const Options& options)
@@ -49,10 +51,16 @@ class RowMaker {
 
   Rows make() && {
     check_not_inverted(file_);
-    if (data_.recipe.property.agrees) check_not_inverted(cache_.read_onnx(options_.agrees_with));
-    choose_scores();
     settle_values();
-    settle_classes();
+    OutputReading reading(options_, file_, cache_.wiring(), data_, [this] { return try_samples(); });
+    settle_classes(reading);
+    bool other_has_label = false;
+    if (data_.recipe.property.agrees) {
+      const OnnxFile other = cache_.read_onnx(options_.agrees_with);
+      check_not_inverted(other);
+      other_has_label = std::ranges::any_of(other.outputs, &Output::is_label);
+    }
+    reading.settle_property(other_has_label);
     check_columns();
     add_rows();
     rows_.notes = std::move(data_.notes);
@@ -60,28 +68,28 @@ class RowMaker {
   }
 
  private:
-  /// Without `--outputs`, the first tensor of scores; or a later one, if only that has a score for each
-  /// label.
-  void choose_scores() {
-    const std::vector<Tensor> tensors = data_.model->outputs(data_.first_sample);
-    scores_ = data_.model->network().outputs;
-    data_.recipe.classes = std::ssize(flatten(tensors));
-    if (!options_.outputs.empty()) return;
-    std::int64_t labels = std::ssize(data_.dataset.label_names);
-    for (const Sample& sample : data_.dataset.samples)
-      labels = std::max(labels, data_.dataset.has_labels ? sample.label + 1 : 0);
-    const auto merit = [&](const Tensor& tensor) {
-      const std::int64_t size = element_count(tensor.shape);
-      return std::pair(is_real(tensor.type) || size > 1, std::max<std::int64_t>(size, 2) == labels);
-    };
-    const auto best = std::ranges::max_element(tensors, {}, merit);
-    scores_ = {scores_[best - tensors.begin()]};
-    data_.recipe.classes = element_count(best->shape);
-    if (plain_network(file_, data_.inputs, data_.recipe.classes, cache_.wiring()).outputs[0].name !=
-            scores_[0].name ||
-        data_.recipe.classes == 0)
-      reject(options_.model.string(),
-             "it is not clear which of its outputs has the scores; name it with --outputs");
+  /// A sample that cannot be read is passed over, as its own row will say why.
+  std::vector<Trial> try_samples() {
+    constexpr size_t kMostTrials = 32;
+    const std::vector<Sample>& samples = data_.dataset.samples;
+    const size_t count = data_.recipe.source == Source::kBox ? 0 : std::min(samples.size(), kMostTrials);
+    Recipe bare = data_.recipe;
+    bare.property = {};
+    bare.classes = std::max<std::int64_t>(bare.classes, 1);
+    std::vector<Trial> trials;
+    for (size_t number = 0; number < count; ++number) {
+      const Sample& sample = samples[number * samples.size() / count];
+      bare.index = sample.index;
+      const Instance row{"", sample.name, identify_input(options_.model), sample.file, "", bare.text()};
+      try {
+        trials.push_back({&sample, data_.model->answer_at(cache_.spec_of(row)->origin().value().sample)});
+      } catch (const ModelTooSlow&) {
+        break;
+      } catch (const InputError&) {
+        continue;
+      }
+    }
+    return trials;
   }
 
   void check_not_inverted(const OnnxFile& file) const {
@@ -98,30 +106,32 @@ class RowMaker {
       data_.recipe.range = {0, data_.dataset.bytes && takes_whole ? Palette::kWhite : 1.0};
     if (data_.recipe.norm == Norm::kL0 && data_.recipe.range.empty() && data_.recipe.source != Source::kTable)
       reject("--norm l0", "a value that changes may go anywhere in its range, so give that with --range");
-    if (takes_whole && options_.deviation.empty() && options_.epsilon < 1 && options_.epsilon) {
-      reject("--epsilon",
-             "the model takes whole numbers, which {} cannot change; give it in those, such as 8",
-             data_.recipe.epsilon);
-    }
+    check_radius(takes_whole);
     data_.recipe.mean =
         for_channels(options_.mean, 0, "--mean", data_.recipe.shape, data_.recipe.channels_last);
     data_.recipe.deviation =
         for_channels(options_.deviation, 1, "--std", data_.recipe.shape, data_.recipe.channels_last);
   }
 
-  void settle_classes() {
-    Property& property = data_.recipe.property;
-    if (!property.elements.empty() && property.elements.back() >= data_.recipe.classes)
-      reject("--elements", "the model has only {}, counted from 0", count_of(data_.recipe.classes, "output"));
-    if (property.is_monotonicity() && property.elements.empty() && data_.recipe.classes > 1) {
-      if (data_.recipe.classes > 2)
-        reject("--elements", "the model has {} outputs; say which must be monotonic, counted from 0",
-               data_.recipe.classes);
-      property.elements = {1};
-      data_.note(options_.model,
-                 "the second of its two outputs is to be monotonic; --elements chooses another");
+  /// A region that holds the sample alone would pass any test.
+  void check_radius(bool takes_whole) const {
+    if (!options_.epsilon || has_own_transforms(options_) || data_.recipe.norm == Norm::kL0) return;
+    const double least = epsilons_of(options_).front();
+    if (takes_whole && options_.deviation.empty() && least < 1) {
+      reject("--epsilon", "the model takes whole numbers, which {} cannot change; give it in those, such as 8",
+             radius_text(least));
     }
-    if (property.is_of_classes() && data_.recipe.classes == 1) settle_cutoff();
+    constexpr double kRounding = 1e-3;
+    const std::vector<double>& range = data_.recipe.range;
+    const double level = range.empty() ? 1 : (range[1] - range[0]) / Palette::kWhite;
+    if (options_.grid == "u8" && least < level * (1 - kRounding)) {
+      reject("--epsilon", "under --grid u8 no pixel can change by {}; one level is {}", radius_text(least),
+             radius_text(level));
+    }
+  }
+
+  void settle_classes(const OutputReading& reading) {
+    const Property& property = data_.recipe.property;
     const std::vector<std::string> given =
         options_.classes.empty() ? std::vector<std::string>() : read_names(options_.classes);
     const std::int64_t classes = std::max<std::int64_t>(data_.recipe.classes, 2);
@@ -129,7 +139,7 @@ class RowMaker {
       reject(options_.classes.string(), "it has {}, but the model scores {} classes; give one a line",
              count_of(std::ssize(given), "name"), classes);
     }
-    rows_.classes = number_labels(data_.dataset, classes, file_.classes, given, options_.data);
+    rows_.classes = number_labels(data_.dataset, classes, reading.own_classes(), given, options_.data);
     if (!data_.dataset.array.empty() && !data_.dataset.label_names.empty() &&
         rows_.classes == data_.dataset.label_names && rows_.classes != file_.classes)
       data_.note(options_.data,
@@ -141,25 +151,13 @@ class RowMaker {
                  "it has no labels, so the model's own answer for each sample is taken as right");
   }
 
-  void settle_cutoff() {
-    constexpr double kHalf = 0.5;
-    const bool is_sigmoid = scores_.at(0).is_sigmoid || !scores_[0].has_scores();
-    data_.recipe.cutoff = options_.cutoff.value_or(is_sigmoid ? kHalf : 0);
-    if (options_.cutoff) return;
-    if (!scores_[0].is_sigmoid && !data_.dataset.has_labels) {
-      reject(options_.model.string(),
-             "it has one output and no sigmoid; for a classifier, give the --cutoff above which class 1 "
-             "lies; {}",
-             kForRegression);
-    }
-    data_.note(options_.model, "its one output is taken for class 1 above {}; --cutoff changes that",
-               data_.recipe.cutoff);
-  }
-
   /// What would fail in every row is refused before the run begins.
   void check_columns() {
     if (data_.recipe.source != Source::kTable && needs_columns(data_.recipe))
       data_.columns = plain_columns(data_.recipe, *data_.model);
+    const bool are_all_fixed = !data_.columns.empty() && std::ranges::all_of(data_.columns, [](const InputColumn& column) { return column.radius == 0; });
+    if (are_all_fixed && data_.recipe.property.is_robustness() && !has_own_transforms(options_))
+      reject("--column", "it leaves no input free to change");
     if (data_.recipe.source == Source::kBox) whole_region(data_.recipe, data_.columns);
     for (const auto& [flag, names] : {std::pair("--increasing", &options_.increasing),
                                       {"--decreasing", &options_.decreasing},
@@ -189,7 +187,6 @@ class RowMaker {
   InputCache cache_;
   OnnxFile file_;
   DataListing data_;
-  std::vector<Output> scores_;
   Rows rows_;
 };
 

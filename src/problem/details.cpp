@@ -122,6 +122,7 @@ void complete(Finding& finding, Oracle::Replay replay, const Domain& domain, con
   const SpecPlan& plan = domain.plan();
   const std::vector<double> inputs = flatten(finding.inputs);
   const std::vector<double> outputs = flatten(replay.outputs);
+  const std::vector<double> ranking = replay.ranking();
   finding.outputs = std::move(replay.outputs);
   if (plan.spec().networks.empty())
     oracle.members()[0].replayer->add_later_outputs(finding.inputs, finding.outputs);
@@ -131,7 +132,7 @@ void complete(Finding& finding, Oracle::Replay replay, const Domain& domain, con
   finding.epsilon = domain.least_radius(inputs, transform, options.smaller_epsilons);
   if (finding.kind == kNonfinite) return;
   if (plan.kept_class() != kNoLabel) {
-    finding.predicted = best_rival(std::span(outputs).first(plan.spec().outputs), plan.kept_class());
+    finding.predicted = best_rival(std::span(ranking).first(plan.spec().outputs), plan.kept_class());
   } else {
     const Valuation values{inputs, outputs, oracle.model().input_types};
     finding.answer = describe(plan.spec(), plan.disjuncts().nearest(values), values);

@@ -12,12 +12,16 @@ namespace {
 /// With a `box`, that stands in for the bounds of the formula's root.
 Oracle::Replay replay_on(const Oracle::Member& member, const Spec& spec, std::span<const Tensor> inputs,
                          const Box* box) {
-  Oracle::Replay replay{member.replayer->run(inputs), {}};
+  Oracle::Replay replay{member.replayer->answer(inputs), {}};
   const std::vector<double> point = flatten(inputs);
   if (point.size() != spec.inputs) throw SpecMismatch("the inputs are not those of the spec");
   check_outputs(spec, *member.model, replay.outputs);
-  replay.judgement = judge_within(box != nullptr ? *box->exact : spec.formula.bounds, spec.formula,
-                                  {point, flatten(replay.outputs), member.model->input_types});
+  const auto judge_on = [&](const std::vector<double>& outputs) {
+    return judge_within(box != nullptr ? *box->exact : spec.formula.bounds, spec.formula,
+                        {point, outputs, member.model->input_types});
+  };
+  replay.judgement = judge_on(flatten(replay.outputs));
+  if (!replay.decided.empty()) replay.judgement = overruled(replay.judgement, judge_on(replay.decided).holds);
   const auto are_whole = [](const std::vector<std::uint32_t>& which, const std::vector<double>& values) {
     return std::ranges::all_of(which, [&](std::uint32_t i) { return values[i] == std::floor(values[i]); });
   };
@@ -46,7 +50,7 @@ Oracle::Replay Oracle::replay(const Spec& spec, std::span<const Tensor> inputs) 
 }
 
 bool Oracle::breaks_at(const Spec& spec, std::span<const double> point) const {
-  return judge_within({}, spec.formula, {point, flatten(replay(spec, inputs_at(point)).outputs)}).holds;
+  return judge_within({}, spec.formula, {point, replay(spec, inputs_at(point)).ranking()}).holds;
 }
 
 Oracle::Verdict Oracle::examine(const Domain& domain, std::span<const Tensor> inputs,
@@ -97,11 +101,11 @@ Oracle::Verdict Oracle::replay_on_all(const SpecPlan& plan, std::span<const Tens
         fmt::format("it does not meet {} (margin {:.6g})", plan.path().string(), judgement.margin);
     return verdict;
   }
-  std::vector<std::vector<double>> outputs = {flatten(verdict.replay.outputs)};
+  std::vector<std::vector<double>> outputs = {verdict.replay.ranking()};
   for (const Member& member : members().subspan(1)) {
     const Replay theirs = replay_on(member, plan.spec(), inputs, box);
     if (!theirs.judgement.holds) return {fmt::format("it does not break {}", member.model->name())};
-    outputs.push_back(flatten(theirs.outputs));
+    outputs.push_back(theirs.ranking());
   }
   if (!plan.has_targets()) return verdict;
   const std::vector<double> point = flatten(inputs);

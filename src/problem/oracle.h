@@ -34,8 +34,7 @@ class Oracle {
     return members_.front().replayer->shape_inputs(point);
   }
 
-  struct Replay {
-    std::vector<Tensor> outputs;
+  struct Replay : Answer {
     Judgement judgement;
   };
   /// On the row's own model, and by the spec alone. Throws InputError if the model fails on these inputs, and

@@ -30,12 +30,11 @@ Columns ReferenceModel::columns() const {
   return columns;
 }
 
-std::vector<Tensor> ReferenceModel::outputs(std::span<const double> sample) const {
+Answer ReferenceModel::example(std::span<const double> sample) const {
   for (size_t trial = 0;; ++trial) {
     try {
       const bool takes_sample = trial == 0 && !sample.empty();
-      return replayer_.run(replayer_.shape_inputs(takes_sample ? std::vector(sample.begin(), sample.end())
-                                                               : usual_point(model_, trial)));
+      return answer_at(takes_sample ? std::vector(sample.begin(), sample.end()) : usual_point(model_, trial));
     } catch (const InputError&) {
       if (trial == OrtSamples::kPoints) throw;
     }
@@ -50,13 +49,13 @@ NetworkDeclaration ReferenceModel::declaration(std::span<const double> sample) c
     // Another model may have them in another order.
     if (network().inputs.size() > 1 && port.name.find('"') == std::string::npos) input.tensor = port.name;
   }
-  for (const Tensor& output : outputs(sample))
+  for (const Tensor& output : example(sample).outputs)
     declaration.outputs.push_back(declared('Y', declaration.outputs.size(), output.type, output.shape));
   return declaration;
 }
 
-std::vector<double> ReferenceModel::outputs_at(std::span<const double> point) const {
-  return flatten(replayer_.run(replayer_.shape_inputs(point)));
+Answer ReferenceModel::answer_at(std::span<const double> point) const {
+  return replayer_.answer(replayer_.shape_inputs(point));
 }
 
 }  // namespace harrow

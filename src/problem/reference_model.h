@@ -22,10 +22,10 @@ class ReferenceModel {
   /// categories.
   [[nodiscard]] Columns columns() const;
 
-  /// An example of the outputs that are read: at `sample`, unless that is empty or the model fails there.
-  [[nodiscard]] std::vector<Tensor> outputs(std::span<const double> sample) const;
+  /// The answer at `sample`, unless that is empty or the model fails there.
+  [[nodiscard]] Answer example(std::span<const double> sample) const;
   [[nodiscard]] NetworkDeclaration declaration(std::span<const double> sample) const;
-  [[nodiscard]] std::vector<double> outputs_at(std::span<const double> point) const;
+  [[nodiscard]] Answer answer_at(std::span<const double> point) const;
 
  private:
   Model model_;

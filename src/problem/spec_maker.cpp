@@ -39,16 +39,45 @@ std::vector<Variation> variations_of(const Ingredients& given, Region& region) {
   return variations;
 }
 
-std::vector<double> own_outputs(const Ingredients& given) {
-  std::vector<double> outputs;
+Answer own_answer(const Ingredients& given) {
+  Answer answer;
   try {
-    outputs = given.model().outputs_at(given.sample);
+    answer = given.model().answer_at(given.sample);
   } catch (const InputError& fault) {
     reject(given.place, "{}", fault.what());
   }
+  const std::vector<double> outputs = flatten(answer.outputs);
   if (std::ssize(outputs) < given.recipe.classes || !all_finite(outputs))
     reject(given.place, "the model gives NaN or infinity for the sample itself");
-  return outputs;
+  return answer;
+}
+
+/// By how much each output may fall: `--tolerance`, or a few rounding errors of the values that it has at the
+/// sample and at the region's ends. A probability is rounded as 1 is, since models take it from its complement.
+std::vector<double> tolerances_of(const Ingredients& given, const Region& region) {
+  constexpr double kRoundingErrors = 8;
+  std::vector<std::vector<double>> points = {given.sample, {}, {}};
+  for (const Range& range : region.ranges) {
+    points[1].push_back(range.low);
+    points[2].push_back(range.high);
+  }
+  std::vector<double> tolerances(given.recipe.classes, given.recipe.property.tolerance.value_or(0));
+  for (const std::vector<double>& point : points) {
+    const std::vector<Tensor> outputs = given.model().example(point).outputs;
+    for (size_t tensor = 0, at = 0; tensor < outputs.size(); ++tensor) {
+      const std::vector<double> values = outputs[tensor].values();
+      const bool are_shares = given.model().network().outputs.at(tensor).is_sigmoid || sum_to_one(values);
+      for (size_t i = 0; i < values.size() && at < tolerances.size(); ++i, ++at) {
+        const double size = are_shares ? 1 : std::abs(values[i]);
+        if (!std::isnormal(size) || !is_real(outputs[tensor].type)) continue;
+        // A power of 2, so that a last digit on another processor gives the same spec.
+        const double power = std::exp2(std::ceil(std::log2(size)));
+        const double error = value_above(outputs[tensor].type, std::nextafter(power, kInfinity)) - power;
+        if (std::isfinite(error)) tolerances[at] = std::max(tolerances[at], kRoundingErrors * error);
+      }
+    }
+  }
+  return tolerances;
 }
 
 std::vector<Range> limits_of(const Ingredients& given) {
@@ -58,7 +87,7 @@ std::vector<Range> limits_of(const Ingredients& given) {
                        Range{property.at_least.value_or(-kInfinity), property.at_most.value_or(kInfinity)});
   }
   std::vector<Range> limits;
-  for (const double value : own_outputs(given))
+  for (const double value : flatten(own_answer(given).outputs))
     limits.push_back({value - *property.tolerance, value + *property.tolerance});
   return limits;
 }
@@ -66,7 +95,7 @@ std::vector<Range> limits_of(const Ingredients& given) {
 Likeness likeness_of(const Ingredients& given, const Scores& scores) {
   const std::optional<double>& tolerance = given.recipe.property.tolerance;
   if (tolerance) return {tolerance};
-  if (!given.sample.empty()) return {.label = scores.class_of(own_outputs(given))};
+  if (!given.sample.empty()) return {.label = scores.class_of(own_answer(given).ranking())};
   if (scores.classes() > kMostClassesOnBox)
     reject(given.place, "on a box, classes can be compared only up to {}; give --tolerance, or --data",
            kMostClassesOnBox);
@@ -80,9 +109,29 @@ Spec property_spec(const Ingredients& given, Region region, const Scores& scores
   if (!property.has_two_rows()) return stays_within(region, scores, limits_of(given));
   const std::vector<Variation> variations = variations_of(given, region);
   return property.is_monotonicity() ? is_monotonic(region, scores, given.model().declaration(given.sample),
-                                                   variations, property.tolerance.value_or(0))
+                                                   variations, tolerances_of(given, region))
                                     : ignores(region, scores, given.model().declaration(given.sample),
                                               variations, likeness_of(given, scores));
+}
+
+MadeSpec spec_and_origin(Ingredients& ingredients) {
+  const Recipe& recipe = ingredients.recipe;
+  Scores scores{static_cast<std::uint32_t>(recipe.classes), recipe.property.elements};
+  if (recipe.classes == 1 || recipe.decider == Recipe::Decider::kCutoff) scores.cutoff = recipe.cutoff;
+  if (recipe.source == Recipe::Source::kBox)
+    return {property_spec(ingredients, whole_region(recipe, ingredients.columns), scores)};
+  Region region = region_around(recipe, ingredients.columns, ingredients.sample, ingredients.place);
+  MadeSpec made{.origin = Origin{recipe, ingredients.sample}};
+  if (recipe.property.is_robustness()) {
+    made.origin->label =
+        recipe.label == Recipe::kOwnAnswer ? scores.class_of(own_answer(ingredients).ranking()) : recipe.label;
+    made.spec = keeps_class(region, scores, made.origin->label);
+    return made;
+  }
+  made.spec = property_spec(ingredients, std::move(region), scores);
+  if (recipe.property.has_two_rows())
+    std::ranges::copy(ingredients.sample, std::back_inserter(made.origin->sample));
+  return made;
 }
 
 }  // namespace
@@ -104,21 +153,8 @@ Columns plain_columns(const Recipe& recipe, const ReferenceModel& model) {
 }
 
 MadeSpec make_spec(Ingredients ingredients) {
-  const Recipe& recipe = ingredients.recipe;
-  const Scores scores{static_cast<std::uint32_t>(recipe.classes), recipe.property.elements, recipe.cutoff};
-  if (recipe.source == Recipe::Source::kBox)
-    return {property_spec(ingredients, whole_region(recipe, ingredients.columns), scores)};
-  Region region = region_around(recipe, ingredients.columns, ingredients.sample, ingredients.place);
-  MadeSpec made{.origin = Origin{recipe, ingredients.sample}};
-  if (recipe.property.is_robustness()) {
-    made.origin->label =
-        recipe.label == Recipe::kOwnAnswer ? scores.class_of(own_outputs(ingredients)) : recipe.label;
-    made.spec = keeps_class(region, scores, made.origin->label);
-    return made;
-  }
-  made.spec = property_spec(ingredients, std::move(region), scores);
-  if (recipe.property.has_two_rows())
-    std::ranges::copy(ingredients.sample, std::back_inserter(made.origin->sample));
+  MadeSpec made = spec_and_origin(ingredients);
+  made.spec.heeds_labels = ingredients.recipe.decider == Recipe::Decider::kLabel;
   return made;
 }
 

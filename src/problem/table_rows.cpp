@@ -83,6 +83,31 @@ std::optional<Tensor> table_of(const SpecPlan& plan, const Model& model, std::sp
   return Tensor{"table", ElementType::kUint8, {std::ssize(text)}, {bytes.begin(), bytes.end()}};
 }
 
+std::vector<double> point_on(const Finding& finding, const Spec& spec, const Model& model) {
+  std::vector<double> stored = flatten(finding.inputs);
+  if (stored.size() != spec.inputs || std::ranges::count(finding.details, "table", &Tensor::name) == 0)
+    return stored;
+  const TableRows table = rows_in(finding);
+  const size_t width = table.columns.size();
+  if (width * table.rows.size() != stored.size()) return stored;
+  std::vector<double> point;
+  for (const Network& network : model.networks) {
+    for (const Port& port : network.shares_inputs ? std::span<const Port>() : network.inputs) {
+      for (std::int64_t element = 0; element < element_count(port.shape); ++element) {
+        const size_t row = point.size() / width;
+        size_t column = point.size() % width;
+        const std::string name = variable_name(spec, /*output=*/false, column);
+        if (const auto named = std::ranges::find(table.columns, name);
+            table.columns[column] != name && named != table.columns.end())
+          column = named - table.columns.begin();
+        point.push_back(port.is_text ? static_cast<double>(std::ranges::find(model.strings, table.rows[row].at(column)) - model.strings.begin())
+                                     : stored[row * width + column]);
+      }
+    }
+  }
+  return point;
+}
+
 void TableWriter::add(const Finding& finding) {
   const TableRows table = rows_in(finding);
   const std::string heading = "row,part" + line_of(table.columns);

@@ -14,6 +14,10 @@ namespace harrow {
 /// The detail `table`, which docs/store.md describes.
 std::optional<Tensor> table_of(const SpecPlan& plan, const Model& model, std::span<const double> point);
 
+/// The inputs of a finding on another model, as `model` takes them. That may order its columns and number its
+/// strings in another way.
+std::vector<double> point_on(const Finding& finding, const Spec& spec, const Model& model);
+
 /// A CSV file with a line for the original, if there is one, and for each row of a finding.
 class TableWriter {
  public:

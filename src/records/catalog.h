@@ -19,6 +19,7 @@ struct FindingEntry {
   std::int64_t evaluations = 0;
   std::int64_t predicted = kNoLabel;
   double epsilon = 0;
+  std::int64_t work = -1;
   /// Which of the run's files holds it, and where in that file's table.
   std::int32_t file = 0;
   std::int32_t place = 0;

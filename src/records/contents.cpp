@@ -5,8 +5,21 @@
 
 #include "support/hash.h"
 #include "support/tensors.h"
+#include "support/text.h"
 
 namespace harrow {
+
+std::string option_in(const Manifest& run, const std::string& key) {
+  const std::string start = key + " = ";
+  for (const std::string& line : split(run.options, '\n')) {
+    if (line.starts_with(start)) return line.substr(start.size());
+  }
+  return "";
+}
+
+std::optional<double> number_in(const Manifest& run, const std::string& key) {
+  return parse_number(option_in(run, key));
+}
 
 void RunTables::add(Report report) {
   Report& kept = reports[{report.attempt, report.rank}];

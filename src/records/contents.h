@@ -47,6 +47,10 @@ struct Manifest {
   bool operator==(const Manifest&) const = default;
 };
 
+/// The value of an option in the run's job file: empty if it has none, and nothing unless it is a number.
+std::string option_in(const Manifest& run, const std::string& key);
+std::optional<double> number_in(const Manifest& run, const std::string& key);
+
 /// Begins a row's message that says how its files were read, and nothing of its search.
 constexpr const char* kRemark = "note: ";
 
@@ -77,6 +81,11 @@ struct Tally {
   double epsilon = 0;
   /// Its share of the rank's time, under `--list-timeouts`.
   double seconds = 0;
+  /// The share of its first pass that it has had here. Before format 5, and in `harrow diff`, any search is a
+  /// whole one.
+  double first_pass = 1;
+  /// Every point that the model tells apart has been tried.
+  bool exhausted = false;
 
   bool operator==(const Tally&) const = default;
 };

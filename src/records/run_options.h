@@ -14,6 +14,11 @@ inline std::vector<double> epsilons_of(const Options& options) {
   return epsilons;
 }
 
+/// Whether `--transforms` names any. For data, they then belong to what a sample may become.
+inline bool has_own_transforms(const Options& options) {
+  return options.transforms != "auto" && options.transforms != "none";
+}
+
 /// Whether the budget is in evaluations, so that no decision may depend on a clock.
 inline bool counts_work(const Options& options) {
   return options.evaluations || (options.spec_evaluations && !options.time && !options.list_timeouts);

@@ -136,6 +136,8 @@ class Worker {
   [[nodiscard]] virtual Counters counters() const = 0;
   /// The size of the corpus.
   [[nodiscard]] virtual std::int64_t seeds() const = 0;
+  /// Those that the rows of its share have yet to have, in all.
+  [[nodiscard]] virtual double first_passes_left() const { return 0; }
   [[nodiscard]] virtual std::vector<Tally> tallies() const = 0;
   [[nodiscard]] virtual std::vector<Yield> yields() const = 0;
   [[nodiscard]] virtual std::vector<Count> counts() const { return {}; }

@@ -4,17 +4,17 @@
 #include <functional>
 
 #include "problem/details.h"
+#include "problem/table_rows.h"
 
 namespace harrow {
 
 namespace {
 
 /// Toward the disjunct that `finding` has met, and from the nearest point of that one's box.
-Seed seed_of(const Finding& finding, const Row& row, const char* origin) {
+Seed seed_of(const Finding& finding, std::span<const double> point, const Row& row, const char* origin) {
   constexpr std::int64_t kMostLookups = 4096;
   const Domain& domain = *row.domain();
   const Disjuncts& disjuncts = domain.plan().disjuncts();
-  const std::vector<double> point = flatten(finding.inputs);
   const std::vector<double> outputs = flatten(finding.outputs);
   Seed seed{.disjunct = Row::kNoDisjunct, .origin = origin};
   if (domain.limits().admit(transform_of(finding))) seed.transform = transform_of(finding);
@@ -90,17 +90,17 @@ std::optional<Finding> note_examination(const Candidate& candidate, Examination 
   return finding;
 }
 
-std::vector<Candidate> take_precedents(Row& row, const SearchContext& context) {
+std::vector<Candidate> take_precedents(Row& row, const Model& model, const SearchContext& context) {
   constexpr const char* kEarlier = "earlier";
   constexpr size_t kMostStarts = 4;
   std::vector<Candidate> candidates;
   const bool is_new = row.priority().effort.granted == 0 && row.evaluations_since_opened() == 0;
   if (context.earlier_findings && is_new) {
     for (const Finding& finding : context.earlier_findings(row.index())) {
-      std::vector<double> point = flatten(finding.inputs);
+      std::vector<double> point = point_on(finding, row.plan().spec(), model);
       if (point.size() != row.plan().spec().inputs || !all_finite(point)) continue;
       if (row.inbox().size() < kMostStarts)
-        row.inbox().insert(row.inbox().begin(), seed_of(finding, row, kEarlier));
+        row.inbox().insert(row.inbox().begin(), seed_of(finding, point, row, kEarlier));
       candidates.push_back({.row = &row,
                             .margin = MarginFunction::kUnreachable,
                             .mutator = kEarlier,
@@ -110,7 +110,7 @@ std::vector<Candidate> take_precedents(Row& row, const SearchContext& context) {
     }
   }
   for (const Finding& finding : std::exchange(row.precedents(), {}))
-    row.inbox().push_back(seed_of(finding, row, "wider"));
+    row.inbox().push_back(seed_of(finding, flatten(finding.inputs), row, "wider"));
   return candidates;
 }
 

@@ -47,6 +47,6 @@ std::optional<Finding> note_examination(const Candidate& candidate, Examination 
 
 /// For a row that has just been bound: returns the counterexamples of `--start-from`. Those and its own from
 /// a larger radius become its first starts.
-std::vector<Candidate> take_precedents(Row& row, const SearchContext& context);
+std::vector<Candidate> take_precedents(Row& row, const Model& model, const SearchContext& context);
 
 }  // namespace harrow

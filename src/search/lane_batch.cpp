@@ -175,6 +175,11 @@ LaneReport LaneBatch::report_of(int lane, float margin, bool ended, const Outcom
 bool LaneBatch::end_episode(int lane, float margin) {
   const Episode& episode = episodes_[lane];
   Row& row = *episode.row;
+  model_.trust.note_episode(row, episode.climbs, margin);
+  Effort& effort = row.priority().effort;
+  if (episode.climbs) row.priority().note_climb(margin);
+  if (episode.climbs && (margin >= 0 || episode.steps_done >= row.first_pass().steps())) ++effort.climbs;
+  if (!episode.climbs) effort.points += episode.steps_done;
   if (!episode.leaves_doubt(margin)) row.note_margin(margin);
   if (margin >= 0) row.note_hit();
   Yield& yield = model_.context.yields.of(episode.mutator);

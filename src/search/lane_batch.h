@@ -6,6 +6,7 @@
 
 #include "search/candidates.h"
 #include "search/demand.h"
+#include "search/gradient_trust.h"
 #include "stepper/stepper.h"
 
 namespace harrow {
@@ -27,10 +28,12 @@ class LaneBatch {
     Strategy& strategy;
     Coverage& coverage;
     SearchContext& context;
+    GradientTrust& trust;
   };
 
   LaneBatch(const Shared& model, std::unique_ptr<Stepper> stepper, const Pace& pace);
 
+  [[nodiscard]] int lanes() const { return pace_.lanes; }
   [[nodiscard]] bool has_episodes() const { return idle_.size() < episodes_.size(); }
 
   /// Starts episodes in the idle lanes, and then a chunk. Returns its steps.

@@ -21,7 +21,10 @@ ModelSearch::ModelSearch(const Oracle& oracle, Engine& engine, Coverage& coverag
       bytes_(bytes),
       kernel_(kernel),
       strategy_(make_strategy(context.options, context.techniques, engine, oracle.model().quantization)),
-      model_{engine, oracle.model().input_types, *strategy_, coverage, context},
+      point_strategy_(context.options.strategy == "adaptive" && engine.has_gradients()
+                          ? make_elite_climb_strategy(context.options, context.techniques)
+                          : nullptr),
+      model_{engine, oracle.model().input_types, *strategy_, coverage, context, trust_},
       pace_(new_stepper()->pace()) {}
 
 std::unique_ptr<Stepper> ModelSearch::new_stepper() const {
@@ -39,12 +42,18 @@ bool ModelSearch::has_work() const {
   return std::ranges::any_of(open_, &Row::wants_lanes) || std::ranges::any_of(unprobed_, &Row::wants_lanes);
 }
 
+bool ModelSearch::is_full() const {
+  return std::ssize(running_) >= pace_.batches ||
+         (running_points_ != nullptr && trust_.misleads() && trust_.wants_points(open_));
+}
+
 std::vector<LaneBatch*> ModelSearch::batches() const {
   std::vector<LaneBatch*> all;
   for (const auto* some : {&idle_, &running_}) {
     for (const std::unique_ptr<LaneBatch>& batch : *some) all.push_back(batch.get());
   }
   if (fine_) all.push_back(fine_.get());
+  if (points_) all.push_back(points_.get());
   return all;
 }
 
@@ -59,11 +68,40 @@ double ModelSearch::launch() {
   drop_closed_rows();
   const auto [demand, fine_demand] = divide_demand(open_, *strategy_, pace_);
   if (demand.rows.empty()) return probing;
+  if (point_strategy_ && running_points_ == nullptr && trust_.wants_points(open_))
+    return probing + launch_points();
   std::unique_ptr<LaneBatch> batch = take_idle_batch();
-  const int steps = launch_on(*batch, demand);
+  const double work = launch_on(*batch, demand) * model_.engine.work(pace_.lanes);
   running_.push_back(std::move(batch));
   ++context_.chunks;
-  return probing + steps * model_.engine.work(pace_.lanes) + launch_fine_batch(fine_demand);
+  if (point_strategy_) trust_.note_work(/*has_gradients=*/true, work, demand.rows);
+  return probing + work + launch_fine_batch(fine_demand);
+}
+
+double ModelSearch::launch_points() {
+  constexpr int kMostLanes = 256;
+  Pace pace = pace_;
+  const auto fitting = static_cast<int>(points_per_pass(model_.engine, kMostLanes));
+  pace.lanes = std::min({pace_.lanes, trust_.misleads() ? kMostLanes : GradientTrust::kTrialLanes,
+                         std::max(fitting, pace_.tile_lanes * context_.planned_threads())});
+  pace.tensor_cores = false;
+  std::unique_ptr<LaneBatch> batch = std::move(points_);
+  if (!batch || batch->lanes() != pace.lanes) {
+    batch = std::make_unique<LaneBatch>(
+        LaneBatch::Shared{model_.engine, model_.types, *point_strategy_, model_.coverage, context_, trust_},
+        new_stepper(), pace);
+  }
+  launch_on(*batch, {trust_.rows_for_points(open_, pace.lanes)});
+  running_points_ = running_.emplace_back(std::move(batch)).get();
+  ++context_.chunks;
+  // The host makes each point, while threads or a device may be idle.
+  constexpr double kWorkPerPoint = 1e5;
+  constexpr double kWorkPerInput = 1e3;
+  const double making = pace.lanes * (kWorkPerPoint + kWorkPerInput * model_.engine.dimensions().inputs);
+  const double work = model_.engine.work(std::min(pace_.lanes, std::max(pace.lanes, pace_.tile_lanes * context_.planned_threads()))) / 2 +
+                      making * context_.planned_threads();
+  trust_.note_work(/*has_gradients=*/false, work, {});
+  return work;
 }
 
 int ModelSearch::launch_on(LaneBatch& batch, const Demand& demand) {
@@ -198,9 +236,21 @@ void ModelSearch::collect() {
   }
   std::unique_ptr<LaneBatch> batch = std::move(running_.front());
   running_.pop_front();
+  const bool has_points = batch.get() == running_points_;
+  if (has_points) running_points_ = nullptr;
   collect_from(*batch);
-  idle_.push_back(std::move(batch));
+  (has_points ? points_ : idle_.emplace_back()) = std::move(batch);
   confirm();
+  note_first_passes();
+}
+
+void ModelSearch::note_first_passes() {
+  for (Row* row : open_) {
+    if (!row->wants_lanes() || row->is_searched()) continue;
+    row->note_first_pass(point_strategy_ ? trust_.progress_of(*row)
+                                         : static_cast<double>(row->priority().effort.points) /
+                                               static_cast<double>(row->first_pass().points));
+  }
 }
 
 void ModelSearch::collect_from(LaneBatch& batch) {
@@ -242,7 +292,7 @@ void ModelSearch::close_finished_rows() {
       const std::string exhaustion = strategy_->exhaustion(*row);
       const bool reached = row->plan().has_targets() && !context_.options.keep_going && row->has_enough();
       if ((reached || !exhaustion.empty()) && outlasts_replays(*row))
-        row->close(Row::Reason::kFinished, exhaustion);
+        row->close(exhaustion.empty() ? Row::Reason::kFinished : Row::Reason::kExhausted, exhaustion);
     }
   }
   close_spent_rows();
@@ -275,6 +325,7 @@ void ModelSearch::halve_batch() {
   settle();
   idle_.clear();
   fine_.reset();
+  points_.reset();
   pace_.lanes /= 2;
   ++halvings_;
   context_.output.notices.push_back(fmt::format("{}: out of device memory; going on with a batch of {}",

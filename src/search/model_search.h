@@ -32,7 +32,7 @@ class ModelSearch {
   /// Whether some row wants lanes.
   [[nodiscard]] bool has_work() const;
   /// No chunk can start before one has been collected.
-  [[nodiscard]] bool is_full() const { return std::ssize(running_) >= pace_.batches; }
+  [[nodiscard]] bool is_full() const;
 
   /// Starts one chunk, unless no row wants lanes, and returns its work. Like collect(), it may throw
   /// OutOfDeviceMemory; that costs one batch its episodes, and the search can go on.
@@ -73,6 +73,8 @@ class ModelSearch {
   int launch_on(LaneBatch& batch, const Demand& demand);
   void collect_from(LaneBatch& batch);
   double launch_fine_batch(const Demand& demand);
+  double launch_points();
+  void note_first_passes();
   void confirm();
   /// Waits for the oracle to end with `row`. Returns whether that is still open.
   bool outlasts_replays(Row& row);
@@ -82,6 +84,9 @@ class ModelSearch {
   double bytes_;
   const kernel::Binding* kernel_;
   std::unique_ptr<Strategy> strategy_;
+  /// The points that go beside the gradients of `adaptive`; else null.
+  std::unique_ptr<Strategy> point_strategy_;
+  GradientTrust trust_;
   LaneBatch::Shared model_;
   std::vector<Row*> unprobed_, open_;
   Harvest harvest_;
@@ -96,6 +101,9 @@ class ModelSearch {
   /// that of `fine_escort_`. Null until it is needed.
   std::unique_ptr<LaneBatch> fine_;
   const LaneBatch* fine_escort_ = nullptr;
+  /// The batch of `point_strategy_`: while it is idle, and while it is among `running_`.
+  std::unique_ptr<LaneBatch> points_;
+  const LaneBatch* running_points_ = nullptr;
 };
 
 }  // namespace harrow

@@ -14,9 +14,12 @@ struct Effort {
   std::int64_t taken = 0;
   /// The episodes of its first pass that have begun.
   std::int64_t visits = 0;
+  /// The gradient episodes that have ended and were long enough for a first pass; and all other evaluations.
+  std::int64_t climbs = 0;
+  std::int64_t points = 0;
 
   /// Without the episodes that were still under way.
-  [[nodiscard]] Effort ended() const { return {taken, taken, taken == 0 ? 0 : visits}; }
+  [[nodiscard]] Effort ended() const { return {taken, taken, taken == 0 ? 0 : visits, climbs, points}; }
 };
 
 /// How much work a row deserves, by how near it has come to a violation.
@@ -25,6 +28,10 @@ class Priority {
   /// The margin at the centre of its box, and the best of an episode.
   void note_centre(float margin) { centre_ = margin; }
   void note(float margin) { best_ = std::max(best_, margin); }
+  /// That of an episode with gradients.
+  void note_climb(float margin) { has_slope_ = has_slope_ || margin > centre_ + kRounding * first_gap(); }
+  /// Whether any such has come nearer to a violation than the centre is.
+  [[nodiscard]] bool has_slope() const { return has_slope_; }
 
   [[nodiscard]] float centre() const { return centre_; }
   [[nodiscard]] float best() const { return best_; }
@@ -52,9 +59,12 @@ class Priority {
   Effort effort;
 
  private:
+  static constexpr float kRounding = 1e-5F;
+
   float centre_ = MarginFunction::kUnreachable;
   float best_ = MarginFunction::kUnreachable;
   float weight_ = 1;
+  bool has_slope_ = false;
 };
 
 }  // namespace harrow

@@ -24,7 +24,6 @@ void Row::open(std::shared_ptr<const SpecPlan> plan) {
   if (!plan_->origin()) ++*(sharers_ = &context_.rows_of_spec[plan_->path()]);
   // Disjuncts too many to list count as one, whose alternatives are picked for each episode.
   ranking_ = DisjunctRanking(plan_->disjuncts().listable() ? plan_->disjuncts().count() : 1, ranking_.turn());
-  boxes_ = plan_->disjuncts().share_one_box() ? 1 : ranking_.size();
   const size_t affordable = std::max(kLeastSeeds, kCorpusBytes / (sizeof(float) * plan_->spec().inputs));
   corpus_ = Corpus(std::min<size_t>(context_.options.corpus, affordable));
 }
@@ -39,6 +38,7 @@ void Row::bind(Admission admission, std::string_view engine, const std::string& 
     return close(Reason::kMisclassified, "skipped: the model already gets this sample wrong");
   if (const std::string vacancy = domain_->vacancy(); !vacancy.empty())
     return close(Reason::kEmpty, fmt::format("{}: not searched: {}", plan_->path().string(), vacancy));
+  first_pass_ = FirstPass(*domain_, plan_->disjuncts().share_one_box() ? 1 : ranking_.size());
   tally_.engine = engine;
   tally_.targets = fmt::to_string(fmt::join(plan_->targets(), ","));
   tally_.masking = masking;
@@ -50,13 +50,15 @@ void Row::bind(Admission admission, std::string_view engine, const std::string& 
 }
 
 void Row::close(Reason reason, const std::string& message) {
+  if (reason == Reason::kExhausted) note_first_pass(1);
   if (reason != Reason::kSuspended) {
     done_ = true;
-    strategy_state_.reset();
+    strategy_states_.clear();
     precedents_ = {};
   }
   if (reason != Reason::kSuspended && reason != Reason::kBroken) {
-    const bool keeps_remark = reason == Reason::kFinished && !tally_.message.empty();
+    tally_.exhausted = reason == Reason::kExhausted;
+    const bool keeps_remark = (reason == Reason::kFinished || tally_.exhausted) && !tally_.message.empty();
     tally_.message = !keeps_remark ? message : message + (message.empty() ? "" : "; ") + tally_.message;
     tally_.skipped = reason == Reason::kMisclassified;
     tally_.empty = reason == Reason::kEmpty;
@@ -92,7 +94,7 @@ double Row::memory() const {
 
 std::int64_t Row::unvisited_boxes() const {
   const std::int64_t visits = priority_.effort.visits;  // 0 under a strategy without a first pass
-  return visits == 0 ? 0 : std::max<std::int64_t>(boxes_ - visits, 0);
+  return visits == 0 ? 0 : std::max<std::int64_t>(first_pass_.boxes - visits, 0);
 }
 
 bool Row::receive(const Seed& seed) {
@@ -103,7 +105,7 @@ bool Row::receive(const Seed& seed) {
 }
 
 bool Row::is_worth_replay(float margin, Random& random) const {
-  if (margin < -kRoundingError) return false;
+  if (margin < -kRoundingError && !plan_->spec().heeds_labels) return false;
   if (has_enough()) return is_deeper(margin);
   if (margin > best_unconfirmed_) return true;
   return margin >= 0 && random.uniform() * static_cast<float>(tally_.unconfirmed) < kFreeFailures;
@@ -120,7 +122,7 @@ bool Row::has_spent_budget() const {
   const std::int64_t spent = tally_.evaluations + (is_narrowed() ? -narrowed_at_ : earlier_evaluations_);
   const std::int64_t budget = context_.options.spec_evaluations.value_or(INT64_MAX);
   // A wide batch can spend a budget in one chunk, before any episode has come far.
-  return spent - (turns_ < kLeastChunks ? evaluations_since_opened() : 0) >= budget;
+  return is_searched() && spent - (turns_ < kLeastChunks ? evaluations_since_opened() : 0) >= budget;
 }
 
 void Row::close_for_budget() {
@@ -128,9 +130,15 @@ void Row::close_for_budget() {
   close(Reason::kFinished, timed_out ? "it has reached its list's timeout" : "");
 }
 
-void Row::note_turn() {
-  ++turns_;
-  has_resisted_ = has_resisted_ || (tally_.best_margin < 0 && evaluations_since_opened() > kFirstPassSteps);
+void Row::note_first_pass(double share) {
+  tally_.first_pass = std::max(tally_.first_pass, std::min(share, 1.0));
+  if (share < 1) return;
+  is_searched_ = true;
+  tally_.epsilon = epsilon_;
+}
+
+double Row::first_pass_left() const {
+  return done_ || is_searched() || (has_findings() && !is_narrowed()) ? 0 : 1 - tally_.first_pass;
 }
 
 void Row::note_failed_replay(float margin) {
@@ -164,11 +172,12 @@ void Row::narrow_below(double broken) {
   was_narrowed_ = was_narrowed_ || is_open();
   close(Reason::kSuspended);
   epsilon_ = reached[-1];
-  if (has_resisted_) tally_.epsilon = epsilon_;
+  if (is_searched_) tally_.epsilon = epsilon_;
+  if (!is_searched_) tally_.first_pass = 0;
   narrowed_at_ = tally_.evaluations;
   turns_ = 0;
   priority_ = {};
-  strategy_state_.reset();
+  strategy_states_.clear();
   tally_.best_margin = best_unconfirmed_ = passing_margin_ = MarginFunction::kUnreachable;
 }
 

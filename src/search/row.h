@@ -2,6 +2,7 @@
 
 #include <any>
 #include <cstdint>
+#include <forward_list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -13,6 +14,7 @@
 #include "search/context.h"
 #include "search/corpus.h"
 #include "search/disjunct_ranking.h"
+#include "search/first_pass.h"
 #include "search/goals.h"
 #include "search/priority.h"
 
@@ -25,7 +27,7 @@ class Row {
  public:
   /// `index` counts from 0. `context` must outlive it.
   Row(int index, SearchContext& context)
-      : context_(context), tally_{.row = index + 1}, epsilon_(context.options.epsilon.value_or(0)) {}
+      : context_(context), tally_{.row = index + 1, .first_pass = 0}, epsilon_(context.options.epsilon.value_or(0)) {}
 
   [[nodiscard]] int index() const { return static_cast<int>(tally_.row) - 1; }
   [[nodiscard]] bool is_open() const { return plan_ != nullptr; }
@@ -62,8 +64,10 @@ class Row {
     kSuspended,
     /// It has enough findings, which every rank can count for itself.
     kBroken,
-    /// Every target or radius is reached, every point tried, or its own budget spent.
+    /// Every target or radius is reached, or its own budget spent.
     kFinished,
+    /// Every point has been tried.
+    kExhausted,
     kMisclassified,
     kEmpty,
     kError,
@@ -86,16 +90,23 @@ class Row {
            std::min(priority_.weight(), 1.0F);
   }
   void set_earlier_evaluations(std::int64_t count) { earlier_evaluations_ = count; }
-  /// Whether it has had `--spec-evaluations` at this radius, or has reached its timeout.
+  /// Whether it has had `--spec-evaluations` at this radius and its first pass, or has reached its timeout.
   [[nodiscard]] bool has_spent_budget() const;
   void close_for_budget();
   /// Episodes learn from those before them, so a budget should last for so many chunks.
   static constexpr std::int64_t kLeastChunks = 8;
-  /// The length of its first episode.
-  static constexpr int kFirstPassSteps = 16;
-  /// It is still open after a chunk. Once it has withstood a first pass, it counts as searched at all smaller
-  /// radii, also if it breaks later.
-  void note_turn();
+  /// It is still open after a chunk.
+  void note_turn() { ++turns_; }
+
+  /// What that takes. It needs a bound row.
+  [[nodiscard]] const FirstPass& first_pass() const { return first_pass_; }
+  /// The share that it has had on this rank. Once it has withstood all, it counts as searched at all smaller
+  /// radii too, also if it breaks later.
+  void note_first_pass(double share);
+  [[nodiscard]] bool is_searched() const { return is_searched_ || (earlier_evaluations_ > 0 && !is_narrowed()); }
+  /// The share that the run's figures still wait for.
+  [[nodiscard]] double first_pass_left() const;
+
   void set_timeout(double seconds) { timeout_ = seconds; }
   /// Counts its share of the time.
   void charge(double seconds) { tally_.seconds += seconds; }
@@ -127,8 +138,10 @@ class Row {
   /// A strategy's own `State` for this row. It lasts until the row is done, and so outlives the strategy.
   template <typename State>
   [[nodiscard]] State& strategy_state() {
-    State* state = std::any_cast<State>(&strategy_state_);
-    return state != nullptr ? *state : strategy_state_.emplace<State>();
+    for (std::any& one : strategy_states_) {
+      if (State* state = std::any_cast<State>(&one)) return *state;
+    }
+    return strategy_states_.emplace_front().emplace<State>();
   }
 
   /// Under quality limits: the share of the way from the original to each bound that its episodes may go.
@@ -141,7 +154,6 @@ class Row {
   void note_probe() { ++probes_; }
   [[nodiscard]] std::int64_t evaluations_with_probes() const { return tally_.evaluations + probes_; }
   void note_evaluations(std::int64_t count) {
-    if (count > 0 && is_open()) tally_.epsilon = epsilon_;
     count += std::exchange(probes_, 0);
     tally_.evaluations += count;
     context_.evaluations += count;
@@ -155,7 +167,8 @@ class Row {
   void note_hit() { ++tally_.violating_lanes; }
 
   /// Whether a point with this margin in the search is worth a replay. A hit is, unless the row's hits keep
-  /// failing. So is a new best that misses by a rounding error, which ONNX Runtime may not make.
+  /// failing. So is a new best that misses by a rounding error, which ONNX Runtime may not make; or
+  /// by any margin, where the model's label decides.
   [[nodiscard]] bool is_worth_replay(float margin, Random& random) const;
   void note_failed_replay(float margin);
   /// Whether `--keep-going` wants a hit with this margin in the search as the row's worst case.
@@ -191,7 +204,7 @@ class Row {
   Tally tally_;
   double epsilon_;
   bool was_narrowed_ = false;
-  bool has_resisted_ = false;
+  bool is_searched_ = false;
   std::int64_t turns_ = 0;        // at this radius
   std::int64_t narrowed_at_ = 0;  // its evaluations by then
   std::vector<Finding> precedents_;
@@ -204,11 +217,11 @@ class Row {
   float passing_margin_ = MarginFunction::kUnreachable;
   Priority priority_;
   std::int64_t earlier_evaluations_ = 0;
-  std::int64_t boxes_ = 1;
+  FirstPass first_pass_;
   std::uint32_t probes_ = 0, nonfinite_points_ = 0;
   bool has_nonfinite_ = false;
   float reach_ = 1;
-  std::any strategy_state_;
+  std::forward_list<std::any> strategy_states_;
 
   // While it is open. The ranking keeps its turn beyond that.
   std::shared_ptr<const SpecPlan> plan_;

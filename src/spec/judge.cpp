@@ -96,6 +96,13 @@ Judgement judge_within(std::span<const Bound> bounds, const Clause& formula, con
   return all;
 }
 
+Judgement overruled(Judgement by_scores, bool holds) {
+  constexpr double kSliver = 1e-7;
+  const double margin = by_scores.margin;
+  if (holds) return {true, std::max(margin, 0.0)};
+  return {false, margin < 0 ? margin : -kSliver / (1 + margin)};
+}
+
 bool admits(std::span<const Bound> bounds, const Clause& formula, const Valuation& values) {
   const auto is_met = [&](const Comparison& comparison) {
     return reads_outputs(comparison) || judge(comparison, values).holds;

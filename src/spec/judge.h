@@ -34,6 +34,10 @@ Judgement judge(const Bound& bound, const Valuation& values);
 /// are unsafe wherever the inputs lie.
 Judgement judge_within(std::span<const Bound> bounds, const Clause& formula, const Valuation& values);
 
+/// For a model whose label decides: the judgement of its scores, made to agree with what the label gives. A
+/// margin that has to fall below 0 still rises with the scores' own.
+Judgement overruled(Judgement by_scores, bool holds);
+
 /// Whether the inputs meet all that some disjunct asks of inputs alone, with `bounds` in place of the root's.
 bool admits(std::span<const Bound> bounds, const Clause& formula, const Valuation& values);
 

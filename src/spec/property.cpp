@@ -65,23 +65,23 @@ std::vector<std::uint32_t> chosen_of(const Scores& scores) {
   return scores.chosen.empty() ? all : scores.chosen;
 }
 
-// In these two, the network's outputs begin at `first`.
+// In these three, the network's outputs begin at `first`.
+
+void add_side(Clause& clause, const Scores& scores, std::uint32_t first, std::int64_t label) {
+  const Expression score = variable(Kind::kOutput, first + scores.count - 1);
+  const Expression cutoff = number(scores.cutoff.value());
+  add_comparison(clause, label == 1 ? score : cutoff, label == 1 ? cutoff : score, /*strict=*/label == 1);
+}
 
 void add_win(Clause& clause, const Scores& scores, std::uint32_t first, std::int64_t label) {
-  const Expression score = variable(Kind::kOutput, first);
-  if (scores.count == 1)
-    return add_comparison(clause, label == 1 ? score : number(scores.cutoff),
-                          label == 1 ? number(scores.cutoff) : score, /*strict=*/true);
+  if (scores.cutoff) return add_side(clause, scores, first, label);
   for (std::int64_t rival = 0; rival < scores.count; ++rival) {
     if (rival != label) add_ranking(clause, first + label, first + rival, /*strict=*/true);
   }
 }
 
 void add_loss(Clause& clause, const Scores& scores, std::uint32_t first, std::int64_t label, bool strict) {
-  const Expression score = variable(Kind::kOutput, first);
-  if (scores.count == 1)
-    return add_comparison(clause, label == 0 ? score : number(scores.cutoff),
-                          label == 0 ? number(scores.cutoff) : score, strict);
+  if (scores.cutoff) return add_side(clause, scores, first, 1 - label);
   Alternatives rivals;
   for (std::uint32_t rival = 0; rival < scores.count; ++rival) {
     if (rival != label)
@@ -153,7 +153,7 @@ Spec two_rows(const Region& region, const Scores& scores, const NetworkDeclarati
 }  // namespace
 
 std::int64_t Scores::class_of(std::span<const double> values) const {
-  if (count == 1) return values[0] > cutoff ? 1 : 0;
+  if (cutoff) return values[count - 1] > *cutoff ? 1 : 0;
   return std::ranges::max_element(values.first(count)) - values.begin();
 }
 
@@ -191,7 +191,7 @@ Spec ignores(const Region& region, const Scores& scores, const NetworkDeclaratio
 }
 
 Spec is_monotonic(const Region& region, const Scores& scores, const NetworkDeclaration& network,
-                  std::span<const Variation> variations, double tolerance) {
+                  std::span<const Variation> variations, std::span<const double> tolerances) {
   Spec spec = two_rows(region, scores, network, variations);
   const std::uint32_t width = spec.inputs / 2;
   Alternatives moves;
@@ -210,7 +210,7 @@ Spec is_monotonic(const Region& region, const Scores& scores, const NetworkDecla
   std::move(moves).add_to(spec.formula);
   Alternatives falls;
   for (const std::uint32_t i : chosen_of(scores))
-    add_case(falls, variable(Kind::kOutput, i), variable(Kind::kOutput, scores.count + i, tolerance));
+    add_case(falls, variable(Kind::kOutput, i), variable(Kind::kOutput, scores.count + i, tolerances[i]));
   std::move(falls).add_to(spec.formula);
   return spec;
 }

@@ -30,8 +30,8 @@ struct Scores {
   std::uint32_t count = 0;
   /// Unless empty, a property that compares values speaks of these alone.
   std::vector<std::uint32_t> chosen;
-  /// A single score stands for class 1 above this, and for class 0 below.
-  double cutoff = 0;
+  /// With one, the last score alone decides: class 1 lies above it. A single score must have one.
+  std::optional<double> cutoff;
 
   [[nodiscard]] std::int64_t classes() const { return std::max<std::int64_t>(count, 2); }
   [[nodiscard]] std::int64_t class_of(std::span<const double> values) const;
@@ -69,8 +69,9 @@ Spec agrees(const Region& region, const Scores& scores, const NetworkDeclaration
 Spec ignores(const Region& region, const Scores& scores, const NetworkDeclaration& network,
              std::span<const Variation> variations, const Likeness& likeness);
 
-/// Where one of `variations` moves in its direction, no chosen output falls by more than `tolerance`.
+/// Where one of `variations` moves in its direction, no chosen output falls by more than its entry of
+/// `tolerances`.
 Spec is_monotonic(const Region& region, const Scores& scores, const NetworkDeclaration& network,
-                  std::span<const Variation> variations, double tolerance);
+                  std::span<const Variation> variations, std::span<const double> tolerances);
 
 }  // namespace harrow

@@ -90,6 +90,8 @@ struct Spec {
   std::vector<std::uint32_t> whole_outputs;
   /// The inputs that have names of their own, as a table's columns do.
   std::map<std::uint32_t, std::string> input_names;
+  /// It speaks of classes, and a model's own label says which wins. The scores only guide the search.
+  bool heeds_labels = false;
 };
 
 /// Calls `visit` for `clause` and every clause under it.

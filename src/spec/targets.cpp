@@ -46,7 +46,8 @@ TargetedSpec without_choices(const Spec& spec) {
            spec.networks,
            spec.whole_inputs,
            spec.whole_outputs,
-           spec.input_names}};
+           spec.input_names,
+           spec.heeds_labels}};
 }
 
 /// Adds what `disjunct` asks beyond its root as one more alternative, and returns that.

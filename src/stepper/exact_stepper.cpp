@@ -38,9 +38,10 @@ class ExactStepper : public Stepper {
       const Box& box = lanes.boxes[lanes.all[lane].box];
       starts_[lane].make(lanes, lanes.all[lane]);
       const std::vector<double> point = exact_point_in(box, starts_[lane].position, types_);
-      const std::vector<double> outputs = engine_.outputs_at(point);
+      const auto [outputs, decided] = engine_.values_at(point);
       outcome_.nonfinite[lane] = all_finite(outputs) ? 0 : 1;
-      const Judgement judgement = judge_in(box, {point, outputs, types_});
+      Judgement judgement = judge_in(box, {point, outputs, types_});
+      if (!decided.empty()) judgement = overruled(judgement, judge_in(box, {point, decided, types_}).holds);
       const auto margin = static_cast<float>(judgement.margin);
       outcome_.best_margins[lane] =
           judgement.holds ? margin : std::min(margin, -std::numeric_limits<float>::min());

@@ -13,7 +13,7 @@ namespace harrow::format {
 
 constexpr const char* kName = "harrow-store";
 /// Raise this with any change of layout, keep reading the earlier ones, and add a fixture to the tests.
-constexpr std::int64_t kVersion = 4;
+constexpr std::int64_t kVersion = 5;
 
 /// The first of a finding's details is stored apart, and once, if it has this name.
 constexpr const char* kOriginal = "original";
@@ -28,6 +28,7 @@ struct FindingRecord {
   std::int64_t target = kNoTarget, evaluations = 0, predicted = kNoLabel;
   double epsilon = 0;
   std::string answer;
+  std::int64_t work = -1;
   std::int64_t input_stack = 0, input_index = 0, output_stack = 0, output_index = 0;
   std::int64_t detail_stack = StackPlace::kNone, detail_index = 0;
   std::int64_t original_stack = StackPlace::kNone, original_index = 0;
@@ -79,6 +80,7 @@ constexpr std::tuple kFindingColumns{
     later(Column{"predicted", &FindingRecord::predicted}),
     later(Column{"epsilon", &FindingRecord::epsilon}),
     later(Column{"answer", &FindingRecord::answer}),
+    later(Column{"work", &FindingRecord::work}),
 };
 constexpr std::tuple kReportColumns{
     Column{"attempt", &Report::attempt},
@@ -113,6 +115,8 @@ constexpr std::tuple kTallyColumns{
     later(Column{"predicted", &Tally::predicted}),
     later(Column{"epsilon", &Tally::epsilon}),
     later(Column{"seconds", &Tally::seconds}),
+    later(Column{"first_pass", &Tally::first_pass}),
+    later(Column{"exhausted", &Tally::exhausted}),
 };
 constexpr std::tuple kCoverageColumns{
     Column{"row", &CoverageRecord::row},         Column{"criterion", &CoverageRecord::criterion},
@@ -144,6 +148,7 @@ constexpr std::tuple kEntryColumns{
     later(Column{"evaluations", &FindingEntry::evaluations}),
     later(Column{"predicted", &FindingEntry::predicted}),
     later(Column{"epsilon", &FindingEntry::epsilon}),
+    later(Column{"work", &FindingEntry::work}),
 };
 
 template <typename Entry, typename Columns>

@@ -29,6 +29,7 @@ struct Reading {
       add_segments(folder);
       while (add_segments(folder)) {
       }
+      has_new_violations = std::ranges::count(catalog.findings, kViolation, &FindingEntry::kind) > 0;
       if (fs::exists(folder.store())) files->add(folder.store(), catalog);
     }
     StoreUnion::settle(catalog);
@@ -72,6 +73,7 @@ struct Reading {
   std::shared_ptr<StoreUnion> files = std::make_shared<StoreUnion>();
   std::set<fs::path> segments;
   std::vector<fs::path> checkpoints;
+  bool has_new_violations = false;
 };
 
 /// Loads findings, and follows those that a compaction or a merge has moved to another file.
@@ -106,6 +108,11 @@ class FindingLoader {
 void replace_or_remove(const fs::path& file, const std::string& table) {
   if (!table.empty()) return replace_file(file, table);
   if (fs::exists(file)) fs::remove(file);
+}
+
+void remove_outdated(const fs::path& file, const char* command) {
+  if (fs::remove(file))
+    console::line(fmt::format("note: {} was out of date and is removed; `harrow {}` makes it again", file.string(), command));
 }
 
 /// Writes store.h5 and the files that follow from it, and makes `run` a catalog of that store.
@@ -156,6 +163,12 @@ MergedRun merge_run(const RunFolder& folder) {
   folder.remove_unfinished();
   Reading reading(folder.path());
   reading.catalog.drop_outdone();
+  // What other commands have made of the run as it was.
+  if (!reading.segments.empty()) remove_outdated(folder.report(), "report");
+  if (reading.has_new_violations) {
+    remove_outdated(folder.transfer(), "transfer");
+    remove_outdated(folder.diagnosis(), "diagnose");
+  }
   Totals totals = write_merged(reading.catalog, reading.files->stream(reading.catalog.findings), folder);
   if (!reading.checkpoints.empty()) {
     if (fs::exists(folder.checkpoint()))

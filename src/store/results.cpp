@@ -87,6 +87,14 @@ void add_findings(const Catalog& run, std::vector<Result>& results) {
 
 }  // namespace
 
+std::vector<double> first_passes_of(const Catalog& run) {
+  std::vector<double> shares(run.run().instances.size(), 0);
+  for (const auto& [key, report] : run.reports) {
+    for (const Tally& tally : report.tallies) shares[tally.row - 1] += tally.evaluations > 0 ? tally.first_pass : 0;
+  }
+  return shares;
+}
+
 std::vector<Result> results_of(const Catalog& run) {
   std::vector<Result> results;
   results.reserve(run.run().instances.size());
@@ -100,14 +108,18 @@ std::vector<Result> results_of(const Catalog& run) {
   }
   add_tallies(run, results);
   add_findings(run, results);
+  const std::vector<double> first_passes = first_passes_of(run);
   for (Result& result : results) {
     if (!result.status.empty()) continue;
     const bool is_explained = !result.message.empty() && !result.message.starts_with(kRemark);
     // Before format 3, a row whose centre alone was evaluated has 1.
-    const bool searched = result.evaluations > (is_differential(run) || is_explained ? 0 : 1);
+    const bool began = result.evaluations > (is_differential(run) || is_explained ? 0 : 1);
+    const bool searched = began && first_passes[result.row - 1] >= 1;
     result.status = searched ? status::kSurvived : status::kUnsearched;
-    if (!searched && !is_explained)
-      result.message = "not searched: the run ended before its turn; --resume takes it first";
+    if (!searched && !is_explained) {
+      result.message = fmt::format("not searched: the run ended {}; --resume takes it first",
+                                   began ? "during its first pass" : "before its turn");
+    }
   }
   return results;
 }

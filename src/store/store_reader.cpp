@@ -120,8 +120,8 @@ Finding StoreReader::finding(std::int32_t place) {
   return naming_damage(path_, [&] {
     const FindingRecord& r = state_->record(place);
     Finding f{r.id, r.row, r.kind, {}, {}, r.margin, r.seconds, r.rank, r.mutator, r.declarations, r.target};
-    std::tie(f.evaluations, f.predicted, f.epsilon, f.answer) =
-        std::tie(r.evaluations, r.predicted, r.epsilon, r.answer);
+    std::tie(f.evaluations, f.predicted, f.epsilon, f.answer, f.work) =
+        std::tie(r.evaluations, r.predicted, r.epsilon, r.answer, r.work);
     bool intact = state_->inputs.read({r.input_stack, r.input_index}, f.inputs);
     intact &= state_->outputs.read({r.output_stack, r.output_index}, f.outputs);
     intact &= state_->originals.read({r.original_stack, r.original_index}, f.details);

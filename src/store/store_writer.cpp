@@ -89,7 +89,7 @@ void write_findings(Hdf5File& file, const FindingStream& findings, bool even_non
   std::vector<FindingStacks::Layouts> layouts;
   findings([&](const Finding& f) {
     records.push_back({f.id, f.row, f.kind, f.margin, f.seconds, f.rank, f.mutator, f.declarations, f.target,
-                       f.evaluations, f.predicted, f.epsilon, f.answer});
+                       f.evaluations, f.predicted, f.epsilon, f.answer, f.work});
     layouts.push_back(FindingStacks::layouts_of(f));
   });
   const auto key = [](const FindingRecord& record) {

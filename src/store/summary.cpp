@@ -1,41 +1,58 @@
 #include "store/summary.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "harrow/error.h"
+#include "store/trend.h"
 #include "support/json.h"
 #include "support/text.h"
 
 namespace harrow {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Subtotal, name, specs, evaluations, statuses)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CurvePoint, epsilon, robust_accuracy, interval, range)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CurvePoint, epsilon, robust_accuracy, interval, range, radius)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Totals, state, attempts, ranks, engines, seed, seconds, specs,
                                                 sat, errors, skipped, violations, violating_lanes,
                                                 evaluations, seeds_imported, covered, cells, jpeg_tried,
                                                 jpeg_held, counts, statuses, budget_for_all, longer_budget,
                                                 samples, kept, norm, clean_accuracy, robust_accuracy,
                                                 clean_interval, robust_interval, robust_range, curve, lists,
-                                                models, expected)
+                                                models, expected, settled, lately_broken, survivor_evaluations, robust_outlook, conditions)
 
 namespace {
 
-/// The value of an option in the run's job file, if that is a number.
-std::optional<double> number_in(const Manifest& run, const std::string& key) {
-  for (const std::string& line : split(run.options, '\n')) {
-    if (line.starts_with(key + " = ")) return parse_number(line.substr(line.rfind(' ') + 1));
-  }
-  return std::nullopt;
+/// Rounded up to two digits, and as the flag that the run has.
+std::string budget_of(const Manifest& run, const Totals& totals, double factor) {
+  const bool counts_work = number_in(run, "evaluations").has_value();
+  const double needed =
+      factor * std::max(counts_work ? static_cast<double>(totals.evaluations) : totals.seconds, 1.0);
+  const double unit = std::max(std::pow(10, std::floor(std::log10(needed)) - 1), 1.0);
+  return fmt::format("--{} {:.0f}", counts_work ? "evaluations" : "time", std::ceil(needed / unit) * unit);
 }
 
 std::string longer_budget(const Manifest& run, const Totals& totals) {
   constexpr double kFactor = 4;
-  if (const std::optional<double> each = number_in(run, "spec-evaluations"))
-    return fmt::format("--spec-evaluations {:.0f}", kFactor * *each);
-  return fmt::format("--time {:.0f}", std::max(60.0, kFactor * std::round(totals.seconds)));
+  constexpr double kLeastSeconds = 60;
+  if (const std::optional<double> each = number_in(run, "spec-evaluations")) {
+    return fmt::format("--spec-evaluations {:.0f}",
+                       kFactor * std::max(*each, static_cast<double>(totals.survivor_evaluations)));
+  }
+  const bool is_brief = !number_in(run, "evaluations") && kFactor * totals.seconds < kLeastSeconds;
+  return is_brief ? fmt::format("--time {}", kLeastSeconds) : budget_of(run, totals, kFactor);
+}
+
+std::string conditions_of(const Manifest& run) {
+  std::vector<std::string> flags;
+  for (const char* key : {"transforms", "grid", "target", "disjuncts", "min-psnr", "min-ssim"}) {
+    if (const std::string value = option_in(run, key); !value.empty() && value != "auto" && value != "none")
+      flags.push_back(fmt::format("--{} {}", key, value));
+  }
+  if (const std::string further = option_in(run, "ensemble"); !further.empty() && further != "auto")
+    flags.emplace_back("--ensemble");
+  return fmt::to_string(fmt::join(flags, " "));
 }
 
 /// By a `key` of the rows, in the order of their first ones. Rows without one are left out.
@@ -72,7 +89,7 @@ std::map<std::string, std::int64_t> expectations(std::span<const Result> results
   return counts;
 }
 
-void add_accuracy(const Catalog& run, std::span<const Result> results, Totals& totals) {
+void add_accuracy(const Catalog& run, std::span<const Result> results, const Trend& trend, Totals& totals) {
   const auto recipe = parse_json_or_null(run.run().instances[0].recipe);
   if (!recipe.is_object() || recipe.value("source", "") == "box") return;
   if (recipe.value("label", 0) < 0) totals.kept = recipe.contains("property") ? "property" : "answer";
@@ -83,24 +100,32 @@ void add_accuracy(const Catalog& run, std::span<const Result> results, Totals& t
   std::tie(totals.clean_accuracy, totals.clean_interval) = std::tie(clean.share, clean.interval);
   std::tie(totals.robust_accuracy, totals.robust_interval) = std::tie(robust.share, robust.interval);
   totals.robust_range = robust.range;
+  if (robust.share) totals.robust_outlook = *robust.share - trend.yet_to_break / static_cast<double>(totals.samples);
+  totals.conditions = conditions_of(run.run());
   for (const double epsilon : run.run().epsilons) {
     const Accuracy here = robust_accuracy(run, results, epsilon);
-    totals.curve.push_back({epsilon, here.share, here.interval, here.range});
+    totals.curve.push_back({epsilon, here.share, here.interval, here.range, radius_text(epsilon)});
   }
 }
 
-/// By what the rows that were reached have cost, with some to spare.
-std::string budget_for_all(const Manifest& run, const Totals& totals) {
+/// By what first passes have cost, with some to spare. Rows that broke were cheap, so those that are under way
+/// count on their own too.
+std::string budget_for_all(const Catalog& run, std::span<const Result> results, const Totals& totals) {
   constexpr double kSpare = 1.25;
-  constexpr double kFactorIfNoneReached = 8;
-  const auto reached = static_cast<double>(totals.specs - totals.rows(status::kUnsearched));
-  const double factor =
-      reached > 0 ? kSpare * static_cast<double>(totals.specs) / reached : kFactorIfNoneReached;
-  const bool counts_work = number_in(run, "evaluations").has_value();
-  const double needed =
-      factor * std::max(counts_work ? static_cast<double>(totals.evaluations) : totals.seconds, 1.0);
-  const double unit = std::max(std::pow(10, std::floor(std::log10(needed)) - 1), 1.0);  // for two digits
-  return fmt::format("--{} {:.0f}", counts_work ? "evaluations" : "time", std::ceil(needed / unit) * unit);
+  constexpr double kFactorIfUnknown = 8;
+  const std::vector<double> first_passes = first_passes_of(run);
+  double begun = 0;
+  double spent = 0;
+  for (const Result& result : results) {
+    if (result.status != status::kUnsearched || first_passes[result.row - 1] == 0) continue;
+    begun += first_passes[result.row - 1];
+    spent += static_cast<double>(result.evaluations);
+  }
+  const double left = static_cast<double>(totals.rows(status::kUnsearched)) - begun;
+  const double reached = static_cast<double>(totals.specs) - left;
+  double more = totals.rows(status::kSurvived) > 0 || begun > 0 ? left / reached : kFactorIfUnknown;
+  if (begun > 0) more = std::max(more, left * spent / begun / static_cast<double>(totals.evaluations));
+  return budget_of(run.run(), totals, kSpare * (1 + more));
 }
 
 std::string state_of(const Catalog& contents) {
@@ -140,20 +165,24 @@ Totals totals_of(const Catalog& run, const std::vector<Result>& results) {
     totals.covered = std::max(totals.covered, report.covered);
     totals.cells = std::max(totals.cells, report.cells);
   }
-  if (totals.rows(status::kUnsearched) > 0) totals.budget_for_all = budget_for_all(manifest, totals);
+  const Trend trend = trend_of(run, results);
+  totals.settled = trend.is_settled;
+  totals.lately_broken = trend.lately_broken;
+  totals.survivor_evaluations = trend.survivor_evaluations;
+  if (totals.rows(status::kUnsearched) > 0) totals.budget_for_all = budget_for_all(run, results, totals);
   totals.longer_budget = longer_budget(manifest, totals);
   totals.lists = subtotals(manifest, results, &Instance::list, &Instance::list);
   totals.models = subtotals(manifest, results, &Instance::onnx_path, &Instance::onnx);
   totals.expected = expectations(results);
   if (!is_differential(run) && !results.empty() && !manifest.instances[0].recipe.empty())
-    add_accuracy(run, results, totals);
+    add_accuracy(run, results, trend, totals);
   return totals;
 }
 
 std::string curve_csv(const Totals& totals) {
   if (totals.curve.size() < 2) return "";
   std::string text = "epsilon,robust_accuracy,low,high\n";
-  for (const auto& [epsilon, share, interval, range] : totals.curve) {
+  for (const auto& [epsilon, share, interval, range, radius] : totals.curve) {
     text += share && interval
                 ? fmt::format("{},{},{:.4f},{:.4f}\n", epsilon, *share, (*interval)[0], (*interval)[1])
                 : fmt::format("{},,,\n", epsilon);

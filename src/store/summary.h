@@ -24,6 +24,8 @@ struct CurvePoint {
   std::optional<double> robust_accuracy;
   std::optional<Interval> interval;
   Interval range{0, 1};
+  /// See radius_text().
+  std::string radius;
 };
 
 /// The members of summary.json.
@@ -57,6 +59,10 @@ struct Totals {
   std::string budget_for_all;
   /// One under which a resumed run searches its survivors for longer.
   std::string longer_budget;
+  /// See Trend.
+  bool settled = false;
+  std::int64_t lately_broken = 0;
+  std::int64_t survivor_evaluations = 0;
 
   /// For a run on data; see store/accuracy.h. The robust accuracy is that at the largest radius.
   std::int64_t samples = 0;
@@ -67,6 +73,10 @@ struct Totals {
   std::optional<double> clean_accuracy, robust_accuracy;
   std::optional<Interval> clean_interval, robust_interval;
   Interval robust_range{0, 1};
+  /// What a far longer search could be expected to leave of it.
+  std::optional<double> robust_outlook;
+  /// The options beside the radius that say what counts as a finding, such as `--transforms rotation=20`.
+  std::string conditions;
   std::vector<CurvePoint> curve;
 
   std::vector<Subtotal> lists, models;

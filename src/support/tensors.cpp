@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <limits>
 
 namespace harrow {
@@ -63,6 +64,12 @@ std::vector<double> flatten(std::span<const Tensor> tensors) {
     all.insert(all.end(), values.begin(), values.end());
   }
   return all;
+}
+
+bool sum_to_one(std::span<const double> values) {
+  constexpr double kRounding = 0.02;  // enough for 8-bit outputs
+  return values.size() > 1 && std::ranges::min(values) >= 0 &&
+         std::abs(std::accumulate(values.begin(), values.end(), 0.0) - 1) < kRounding;
 }
 
 }  // namespace harrow

@@ -32,4 +32,7 @@ size_t bytes_in(std::span<const Tensor> tensors);
 /// The elements of all `tensors`, one after the other: the numbering of a spec's variables.
 std::vector<double> flatten(std::span<const Tensor> tensors);
 
+/// Whether they are probabilities of classes, up to rounding.
+bool sum_to_one(std::span<const double> values);
+
 }  // namespace harrow

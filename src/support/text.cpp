@@ -95,6 +95,21 @@ std::string percent(std::optional<double> share) {
   return share ? fmt::format("{:.4g}%", 100 * *share) : "unknown";
 }
 
+std::string radius_text(double radius) {
+  constexpr double kLevels = 255;
+  constexpr int kLargestDivisor = 1024;
+  const auto brief = [](double value) { return fmt::format("{:.6g}", value); };
+  if (parse_number(brief(radius)) == radius) return brief(radius);
+  if (const std::string levels = fmt::format("{:.4g}", radius * kLevels);
+      parse_number(levels).value_or(0) / kLevels == radius)
+    return levels + "/255";
+  for (int divisor = 2; divisor <= kLargestDivisor; ++divisor) {
+    if (const double whole = std::round(radius * divisor); whole / divisor == radius)
+      return fmt::format("{}/{}", whole, divisor);
+  }
+  return fmt::to_string(radius);
+}
+
 std::string abbreviate(double value) {
   for (const char* prefix : {"", "k", "M", "G"}) {
     if (value < 999.5) return fmt::format("{:.3g}{}", value, prefix);

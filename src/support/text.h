@@ -35,6 +35,9 @@ std::string count_of(std::int64_t count, std::string_view noun);
 /// Such as `87.5%`, or `unknown`.
 std::string percent(std::optional<double> share);
 
+/// As people write a radius: such as `0.03`, or `8/255` where no short decimal is exact.
+std::string radius_text(double radius);
+
 /// Three digits and a metric prefix, such as `1.25M`.
 std::string abbreviate(double value);
 

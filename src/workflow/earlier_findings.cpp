@@ -2,11 +2,34 @@
 
 #include <algorithm>
 
+#include "data/palette.h"
+#include "data/recipe.h"
 #include "records/row_matching.h"
 #include "store/merge.h"
 #include "support/error.h"
+#include "support/tensors.h"
 
 namespace harrow {
+namespace {
+
+/// A finding is stored as its model took it, and the next release may normalize in another way.
+void normalize_anew(Finding& finding, const Instance& was, const Instance& is) {
+  if (was.recipe.empty() || is.recipe.empty() || finding.inputs.size() != 1) return;
+  const Recipe from = Recipe::parse(was.recipe, was.vnnlib);
+  const Recipe to = Recipe::parse(is.recipe, is.vnnlib);
+  if ((from.mean == to.mean && from.deviation == to.deviation) || from.shape != to.shape) return;
+  Tensor& input = finding.inputs[0];
+  std::vector<double> values = input.values();
+  for (size_t i = 0; i < values.size(); ++i) {
+    const auto entry = [&](const std::vector<double>& list) {
+      return entry_for(list, i, values.size(), to.channels_last);
+    };
+    values[i] = (values[i] * entry(from.deviation) + entry(from.mean) - entry(to.mean)) / entry(to.deviation);
+  }
+  input = make_tensor(input.name, ElementType::kFloat64, input.shape, values);
+}
+
+}  // namespace
 
 EarlierFindings earlier_findings(const std::filesystem::path& folder,
                                  const std::vector<Instance>& instances) {
@@ -23,12 +46,14 @@ EarlierFindings earlier_findings(const std::filesystem::path& folder,
   std::ranges::stable_sort(all, {}, [](const FindingEntry* entry) {
     return std::tuple(entry->row, entry->kind == kNonfinite, entry->epsilon, -entry->margin);
   });
-  return [run, all = std::move(all), matches = std::move(matches)](int row) {
+  return [run, all = std::move(all), matches = std::move(matches), instances](int row) {
     std::vector<Finding> findings;
     for (const FindingEntry* entry :
          std::ranges::equal_range(all, matches[row] + 1, {}, &FindingEntry::row)) {
-      if (Finding finding = run->load(*entry); finding.kind != kDamaged)
-        findings.push_back(std::move(finding));
+      Finding finding = run->load(*entry);
+      if (finding.kind == kDamaged) continue;
+      normalize_anew(finding, run->run().instances[matches[row]], instances[row]);
+      findings.push_back(std::move(finding));
     }
     return findings;
   };

@@ -92,9 +92,21 @@ void announce(const Attempt& attempt, const RankResources& resources, size_t spe
 
 std::string gate_failure(const Totals& totals, const Options& options) {
   constexpr double kRounding = 1e-12;  // as of 90.1% and 901 of 1000
-  if (options.fail_below && totals.robust_accuracy.value_or(-1) < *options.fail_below - kRounding) {
-    return fmt::format("--fail-below {}: the robust accuracy is {}", percent(options.fail_below),
-                       percent(totals.robust_accuracy));
+  const std::string advice =
+      totals.budget_for_all.empty() ? "" : fmt::format("; give {} to search all", totals.budget_for_all);
+  const auto is_below = [&](std::optional<double> share) {
+    return options.fail_below && share.value_or(-1) < *options.fail_below - kRounding;
+  };
+  if (is_below(totals.robust_accuracy)) {
+    return fmt::format("--fail-below {}: the robust accuracy is {}{}", percent(options.fail_below),
+                       percent(totals.robust_accuracy), advice);
+  }
+  if (is_below(totals.robust_outlook)) {
+    return fmt::format(
+        "--fail-below {}: the robust accuracy is {} and still falling, so a longer search could take it to {}; "
+        "give {}",
+        percent(options.fail_below), percent(totals.robust_accuracy), percent(totals.robust_outlook),
+        totals.longer_budget);
   }
   std::vector<std::string> others;
   for (const char* one : status::kAll) {
@@ -102,7 +114,7 @@ std::string gate_failure(const Totals& totals, const Options& options) {
       others.push_back(fmt::format("{} {}", rows, one));
   }
   if (!options.fail_on_violation || others.empty()) return "";
-  return fmt::format("--fail-on-violation: not every row has survived: {}", fmt::join(others, ", "));
+  return fmt::format("--fail-on-violation: not every row has survived: {}{}", fmt::join(others, ", "), advice);
 }
 
 int exit_status(const Totals& totals, const Options& options) {
@@ -113,7 +125,7 @@ int exit_status(const Totals& totals, const Options& options) {
 
 std::string resolved_job(Options options, std::uint64_t seed, const std::vector<Option>& table) {
   options.seed = seed;
-  options.time = time_budget(options);
+  if (!runs_until_settled(options)) options.time = time_budget(options);
   return job_file_text(options, table);
 }
 

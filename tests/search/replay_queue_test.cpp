@@ -17,11 +17,11 @@ class SlowReplayer : public Replayer {
  public:
   SlowReplayer(const Model& model, int count) : Replayer(model), gate(count) {}
 
-  [[nodiscard]] std::vector<Tensor> run(std::span<const Tensor> inputs) const override {
+  [[nodiscard]] Answer answer(std::span<const Tensor> inputs) const override {
     ++runs;
     runs.notify_all();
     if (!gate.try_wait()) gate.arrive_and_wait();
-    return Replayer::run(inputs);
+    return Replayer::answer(inputs);
   }
 
   mutable std::latch gate;

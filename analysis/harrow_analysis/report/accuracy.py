@@ -19,8 +19,12 @@ class Accuracy:
     clean: Estimate | None
     # At the largest radius.
     robust: Estimate | None
-    # By rising radius.
-    curve: dict[float, Estimate | None]
+    # While that is unknown: what the undecided samples could make it.
+    robust_range: list[float]
+    # By rising radius, as people write it.
+    curve: dict[str, Estimate | None]
+    # The options beside the radius that say what counts as a finding.
+    conditions: str
     chart: CurveChart | None
 
 
@@ -40,6 +44,8 @@ def accuracy(run: Run) -> Accuracy | None:
         norm=NORMS.get(summary["norm"], ""),
         clean=clean,
         robust=estimate(summary["robust_accuracy"], summary["robust_interval"]),
-        curve=curve,
+        robust_range=summary["robust_range"],
+        curve={run.radius(epsilon): point for epsilon, point in curve.items()},
+        conditions=summary["conditions"],
         chart=over_radius({0.0: clean} | curve) if len(curve) > 1 and any(curve.values()) else None,
     )

@@ -63,7 +63,7 @@ def sizes(details: dict[str, Array]) -> dict[str, float]:
 
 
 def measures(finding: Record, details: dict[str, Array]) -> list[str]:
-    parts = [f"ε = {number(finding['epsilon'])}"] if finding["epsilon"] else []
+    parts = [f"ε = {run.radius(finding['epsilon'])}"] if finding["epsilon"] else []
     # An unchanged picture has an infinite PSNR.
     if "frame" in details and math.isfinite(psnr := details["psnr"].item()):
         parts += [f"PSNR {psnr:.3g} dB", f"SSIM {details['ssim'].item():.3g}"]

@@ -15,6 +15,10 @@ class Totals:
     sat: int
     statuses: dict[str, int]
     budget_for_all: str
+    longer_budget: str
+    settled: bool
+    lately_broken: int
+    survivor_evaluations: int
     errors: int
     violations: int
     evaluations: int

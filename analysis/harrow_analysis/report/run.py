@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,8 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from harrow_analysis.tables import options_in, read_columns, read_job
+from harrow_analysis.report.paths import PathShortener, paths_in
+from harrow_analysis.tables import options_in, read_columns, read_job, settings_in
 
 Record = dict[str, Any]
 Array = NDArray[np.float64]
@@ -58,6 +60,17 @@ class Run:
             self.coverage = read_table(store, "coverage")
             self.mutators = read_table(store, "mutators")
             self.classes: list[str] = [one["name"] for one in read_table(store, "classes")]
+            files = [row[key] for row in read_table(store, "instances") for key in ("onnx_path", "vnnlib_path")]
+            files += [one["path"] for one in read_table(store, "files")]
+        # Each radius as people write it.
+        self.radii: dict[float, str] = {one["epsilon"]: one["radius"] for one in self.summary["curve"]}
+        if self.radii:
+            self.job = re.sub(r"(?m)^epsilon = .*", "epsilon = " + ",".join(self.radii.values()), self.job)
+        files += [value for _, value in settings_in(self.job)]
+        files += [one["model"] for one in self.transfers + self.diagnoses]
+        shorten = PathShortener(path for text in set(files) for path in paths_in(text))
+        for name in ("summary", "transfers", "diagnoses", "results", "ranking", "targets", "job", "tallies"):
+            setattr(self, name, shorten(getattr(self, name)))
         self.violations = [
             one for one in self.ranking if self.findings[int(one["id"])]["kind"] == "violation"
         ]
@@ -73,10 +86,13 @@ class Run:
         with h5py.File(folder / "store.h5", locking=False) as store:
             for number, finding in self.findings.items() if self.is_differential else ():
                 text = store[f"details/{finding['detail_stack']}/note"][finding["detail_index"]]
-                self.notes[number] = json.loads(text.tobytes())
+                self.notes[number] = shorten(json.loads(text.tobytes()))
 
     def is_set(self, option: str) -> bool:
         return self.options.get(option, "none") not in ("none", "auto")
+
+    def radius(self, epsilon: float) -> str:
+        return self.radii.get(epsilon, f"{epsilon:g}")
 
     def class_name(self, label: int | str) -> str:
         """Its number, if the user gave it no name."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
+from harrow_analysis.report.paths import PathShortener, paths_in
 from harrow_analysis.report.run import Record, read_csv
 from harrow_analysis.summaries import read_summary
 
@@ -64,12 +65,13 @@ def read_sweep(folder: Path) -> Sweep:
     names = [key for line in lines[:1] for key in line if key not in ("folder", "repeat")]
     keys = [key for key in names if any(line[key] for line in lines)]
     summaries = {line["folder"]: read_summary(folder / line["folder"]) for line in lines}
+    shorten = PathShortener(path for line in lines for key in keys for path in paths_in(line[key]))
     repeats: defaultdict[tuple[str, ...], dict[str, Record]] = defaultdict(dict)
     for line in lines:
         repeats[tuple(line[key] for key in keys)][line["folder"]] = summaries[line["folder"]]
     return Sweep(
         keys=keys,
-        variants=[variant(list(values), list(runs.values())) for values, runs in repeats.items()],
+        variants=[variant(shorten(list(values)), list(runs.values())) for values, runs in repeats.items()],
         runs=len(summaries),
         finished=sum(summary["state"] == "finished" for summary in summaries.values()),
         has_data=any(summary.get("samples") for summary in summaries.values()),

@@ -32,24 +32,26 @@ void OrtEngine::evaluate(const Pass& pass) {
   const auto inputs = static_cast<size_t>(dimensions().inputs);
   pool_.for_each(pass.lanes, [&](size_t lane, int /*thread*/) {
     const std::span<const float> given = pass.inputs.subspan(lane * inputs, inputs);
-    const std::vector<double> results = outputs_at(std::vector<double>(given.begin(), given.end()));
+    const std::vector<double> results = values_at(std::vector<double>(given.begin(), given.end())).outputs;
     for (size_t i = 0; i < results.size(); ++i)
       pass.outputs[lane * results.size() + i] = static_cast<float>(results[i]);
   });
   std::ranges::fill(pass.gradients, 0.0F);
 }
 
-std::vector<double> OrtEngine::outputs_at(std::span<const double> point) const {
-  std::vector<double> results;
+OrtEngine::Values OrtEngine::values_at(std::span<const double> point) const {
+  Values values;
   try {
-    results = flatten(replayer_->run(replayer_->shape_inputs(point)));
+    Answer answer = replayer_->answer(replayer_->shape_inputs(point));
+    values = {flatten(answer.outputs), std::move(answer.decided)};
   } catch (const ModelTooSlow&) {
     throw;
   } catch (const InputError&) {  // such as an index out of range, which other points avoid
-    results.clear();
+    values = {};
   }
-  results.resize(dimensions().outputs, NAN);
-  return results;
+  values.outputs.resize(dimensions().outputs, NAN);
+  if (!values.decided.empty()) values.decided.resize(dimensions().outputs, NAN);
+  return values;
 }
 
 }  // namespace harrow

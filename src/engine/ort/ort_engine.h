@@ -20,9 +20,14 @@ class OrtEngine : public Engine {
   [[nodiscard]] double work(int lanes) const override;
   void evaluate(const Pass& pass) override;
 
+  struct Values {
+    std::vector<double> outputs;
+    /// See Answer.
+    std::vector<double> decided;
+  };
   /// One point, in the model's own precision. Thread-safe. Outputs that the model fails to give there are
   /// NaN. Throws ModelTooSlow.
-  [[nodiscard]] std::vector<double> outputs_at(std::span<const double> point) const;
+  [[nodiscard]] Values values_at(std::span<const double> point) const;
 
   [[nodiscard]] ThreadPool& pool() const { return pool_; }
 

@@ -1,6 +1,7 @@
 #include "engine/ort/replayer.h"
 
 #include <algorithm>
+#include <limits>
 #include <map>
 
 #include "engine/ort/session.h"
@@ -50,8 +51,8 @@ struct Feed {
   }
 
   [[nodiscard]] std::vector<Tensor> run(const OrtSession& session, std::span<const Tensor> given,
-                                        const Names& wanted) const {
-    if (held.empty() && batch == 1) return session.run(ports, given, wanted);
+                                        const Names& wanted, const Names& words = {}) const {
+    if (held.empty() && batch == 1) return session.run(ports, given, wanted, words);
     std::vector<Tensor> all(given.begin(), given.end());
     for (size_t i = 0; i < given.size() && batch > 1; ++i) {
       all[i].shape.at(0) = batch;
@@ -59,7 +60,7 @@ struct Feed {
         std::ranges::copy(given[i].bytes, std::back_inserter(all[i].bytes));
     }
     all.insert(all.end(), held.begin(), held.end());
-    std::vector<Tensor> results = session.run(ports, all, wanted);
+    std::vector<Tensor> results = session.run(ports, all, wanted, words);
     for (Tensor& result : results) {
       if (result.shape.empty() || result.shape[0] != batch) continue;
       result.shape[0] = 1;
@@ -116,6 +117,31 @@ Names later_outputs(const Network& network) {
   return later;
 }
 
+/// How a network's label names a class.
+struct LabelReading {
+  explicit LabelReading(const Network& network)
+      : classes(network.file.classes),
+        is_text(!std::ranges::find(network.file.outputs, network.label, &Output::name)->type) {}
+
+  /// A model that lists no classes counts them from 0, or has -1 and 1.
+  [[nodiscard]] std::int64_t class_of(double label) const {
+    if (is_text || classes.empty()) return static_cast<std::int64_t>(std::max(label, 0.0));
+    return std::ranges::find(classes, label, parse_number) - classes.begin();
+  }
+
+  Names classes;
+  bool is_text;
+};
+
+void give_lead(std::span<double> scores, std::int64_t winner) {
+  constexpr double kLead = std::numeric_limits<double>::infinity();
+  if (scores.size() == 1) {
+    scores[0] = winner > 0 ? kLead : -kLead;
+  } else if (winner < std::ssize(scores)) {
+    scores[winner] = kLead;
+  }
+}
+
 }  // namespace
 
 struct Replayer::Part {
@@ -128,19 +154,21 @@ struct Replayer::Part {
   Fetch later;
   /// Exposing a tensor can change how the graph is optimized, so these have a session of their own.
   Fetch hidden;
+  /// If there is one, the label is the last of `outputs`.
+  std::optional<LabelReading> label;
 
   void fetch(const Fetch& wanted, std::span<const Tensor> given, char letter,
-             std::vector<Tensor>& results) const {
+             std::vector<Tensor>& results, const Names& words = {}) const {
     if (wanted.names.empty()) return;
     if (given.size() < inputs.size()) reject(file, "an input of the model is not given");
     std::vector<Tensor> fetched;
     try {
-      fetched = feed.run(*wanted.session, given.first(inputs.size()), wanted.names);
+      fetched = feed.run(*wanted.session, given.first(inputs.size()), wanted.names, words);
     } catch (const OrtFailure& fault) {
       refuse(file, "run", fault);
     }
     for (size_t i = 0; i < fetched.size(); ++i) {
-      if (&wanted == &outputs && !read[i].places.empty()) restore_order(fetched[i], read[i].places);
+      if (&wanted == &outputs && i < read.size() && !read[i].places.empty()) restore_order(fetched[i], read[i].places);
       fetched[i].name = numbered_tensor(
           letter, std::ranges::count(results, letter, [](const Tensor& tensor) { return tensor.name[0]; }));
       results.push_back(std::move(fetched[i]));
@@ -162,6 +190,10 @@ Replayer::Replayer(const Model& model) {
       if (!session)
         session = std::make_shared<OrtSession>(*network.file.bytes, optimizations, limits, model.strings);
       part.outputs = {session, names_of(network.outputs)};
+      if (!network.label.empty() && std::ranges::count(part.outputs.names, network.label) == 0) {
+        part.label.emplace(network);
+        part.outputs.names.push_back(network.label);
+      }
       part.later = {session, later_outputs(network)};
       Names missing;
       for (const std::string& name : network.hidden) {
@@ -198,15 +230,30 @@ std::vector<Tensor> Replayer::shape_inputs(std::span<const double> point) const 
   return tensors;
 }
 
-std::vector<Tensor> Replayer::run(std::span<const Tensor> inputs) const {
-  std::vector<Tensor> results;
+Answer Replayer::answer(std::span<const Tensor> inputs) const {
+  const bool has_label = std::ranges::any_of(parts_, [](const Part& part) { return part.label.has_value(); });
+  const Names none;
+  Answer answer;
   std::span<const Tensor> rest = inputs;
   for (const Part& part : parts_) {
-    part.fetch(part.hidden, part.shares_inputs ? inputs : rest, 'H', results);
-    part.fetch(part.outputs, part.shares_inputs ? inputs : rest, 'Y', results);
-    if (!part.shares_inputs) rest = rest.subspan(part.inputs.size());
+    const std::span<const Tensor> given = part.shares_inputs ? inputs : rest;
+    if (!part.shares_inputs) rest = rest.subspan(std::min(part.inputs.size(), rest.size()));
+    const size_t first = answer.outputs.size();
+    part.fetch(part.hidden, given, 'H', answer.outputs);
+    part.fetch(part.outputs, given, 'Y', answer.outputs, part.label ? part.label->classes : none);
+    if (!has_label) continue;
+    std::optional<std::int64_t> winner;
+    if (part.label) {
+      const std::vector<double> label = answer.outputs.back().values();
+      answer.outputs.pop_back();
+      if (label.size() == 1) winner = part.label->class_of(label[0]);
+    }
+    std::vector<double> scores = flatten(std::span(answer.outputs).subspan(first));
+    if (winner) give_lead(scores, *winner);
+    answer.decided.insert(answer.decided.end(), scores.begin(), scores.end());
+    if (first == 0) answer.label = winner;
   }
-  return results;
+  return answer;
 }
 
 void Replayer::add_later_outputs(std::span<const Tensor> inputs, std::vector<Tensor>& results) const {

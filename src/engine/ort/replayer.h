@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -16,6 +17,19 @@ class ModelTooSlow : public InputError {
   using InputError::InputError;
 };
 
+/// What a model makes of one point.
+struct Answer {
+  /// For each network, its hidden tensors (H, H1, ...) and then the outputs that are read (Y, Y1, ...).
+  std::vector<Tensor> outputs;
+  /// The class that the first network's label names; see Network::label.
+  std::optional<std::int64_t> label;
+  /// Empty unless a label decides. Else all of `outputs`, with an infinite lead for each label's class.
+  std::vector<double> decided;
+
+  /// The values that show which class wins.
+  [[nodiscard]] std::vector<double> ranking() const { return decided.empty() ? flatten(outputs) : decided; }
+};
+
 /// Runs one candidate at a time through the untouched files in ONNX Runtime: on the CPU, with one thread and
 /// the default optimizations. This is the reference that every finding must pass.
 class Replayer {
@@ -29,9 +43,9 @@ class Replayer {
   /// Rounds a flat point to the model's inputs, named X, X1, X2 and so on.
   [[nodiscard]] std::vector<Tensor> shape_inputs(std::span<const double> point) const;
 
-  /// For each network, its hidden tensors (H, H1, ...) and then the outputs that are read (Y, Y1, ...).
   /// Thread-safe. Throws InputError if the model fails. A test slows it down.
-  [[nodiscard]] virtual std::vector<Tensor> run(std::span<const Tensor> inputs) const;
+  [[nodiscard]] virtual Answer answer(std::span<const Tensor> inputs) const;
+  [[nodiscard]] std::vector<Tensor> run(std::span<const Tensor> inputs) const { return answer(inputs).outputs; }
   /// Where a spec reads only the first outputs of its one network, a finding keeps the others too.
   void add_later_outputs(std::span<const Tensor> inputs, std::vector<Tensor>& results) const;
 

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "support/element_types.h"
+#include "support/tensors.h"
 #include "support/text.h"
 
 namespace harrow {
@@ -72,9 +73,15 @@ size_t end_of_function(std::string_view text, bool has_signature) {
   return has_parameters ? text.size() : 0;
 }
 
-Tensor read_output(const Ort::Value& value, const std::string& name) {
+Tensor read_output(const Ort::Value& value, const std::string& name, std::span<const std::string> words) {
   if (!value.IsTensor()) return read_maps(value, name);
   const Ort::TensorTypeAndShapeInfo info = value.GetTensorTypeAndShapeInfo();
+  if (info.GetElementType() == ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING && !words.empty()) {
+    std::vector<double> places(info.GetElementCount());
+    for (size_t i = 0; i < places.size(); ++i)
+      places[i] = static_cast<double>(std::ranges::find(words, value.GetStringTensorElement(i)) - words.begin());
+    return make_tensor(name, ElementType::kInt64, info.GetShape(), places);
+  }
   const std::optional<ElementType> type = type_of_onnx_code(info.GetElementType());
   if (!type)
     throw OrtFailure(
@@ -137,13 +144,13 @@ std::vector<std::string> OrtSession::output_names() const {
 }
 
 std::vector<Tensor> OrtSession::run(std::span<const std::string> ports, std::span<const Tensor> inputs,
-                                    std::span<const std::string> wanted) const {
-  if (!limits_) return run_with(Ort::RunOptions(nullptr), ports, inputs, wanted);
+                                    std::span<const std::string> wanted, std::span<const std::string> words) const {
+  if (!limits_) return run_with(Ort::RunOptions(nullptr), ports, inputs, wanted, words);
   if (!*too_slow_) {
     Ort::RunOptions options;
     const RunGuard guard(*limits_, [&] { options.SetTerminate(); });
     try {
-      return run_with(options, ports, inputs, wanted);
+      return run_with(options, ports, inputs, wanted, words);
     } catch (const OrtFailure&) {
       if (guard.ran_out_of_memory()) {
         throw OrtTooLarge(
@@ -161,7 +168,7 @@ std::vector<Tensor> OrtSession::run(std::span<const std::string> ports, std::spa
 
 std::vector<Tensor> OrtSession::run_with(const Ort::RunOptions& options, std::span<const std::string> ports,
                                          std::span<const Tensor> inputs,
-                                         std::span<const std::string> wanted) const {
+                                         std::span<const std::string> wanted, std::span<const std::string> words) const {
   return translating_errors([&] {
     const Ort::MemoryInfo memory = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
     std::vector<Ort::Value> feed;
@@ -178,7 +185,7 @@ std::vector<Tensor> OrtSession::run_with(const Ort::RunOptions& options, std::sp
     std::vector<Tensor> results;
     for (const Ort::Value& result : session_->Run(options, c_strings(ports).data(), feed.data(), feed.size(),
                                                   c_strings(wanted).data(), wanted.size()))
-      results.push_back(read_output(result, wanted[results.size()]));
+      results.push_back(read_output(result, wanted[results.size()], words));
     return results;
   });
 }

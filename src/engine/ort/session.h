@@ -49,15 +49,17 @@ class OrtSession {
   [[nodiscard]] std::vector<std::string> output_names() const;
 
   /// `inputs` are those of the model's `ports`. The results have the names in `wanted`; a sequence of maps
-  /// becomes a row for each, by rising key. Thread-safe.
+  /// becomes a row for each, by rising key, and a string its place among `words`. Thread-safe.
   [[nodiscard]] std::vector<Tensor> run(std::span<const std::string> ports, std::span<const Tensor> inputs,
-                                        std::span<const std::string> wanted) const;
+                                        std::span<const std::string> wanted,
+                                        std::span<const std::string> words = {}) const;
 
  private:
   [[nodiscard]] std::vector<Tensor> run_with(const Ort::RunOptions& options,
                                              std::span<const std::string> ports,
                                              std::span<const Tensor> inputs,
-                                             std::span<const std::string> wanted) const;
+                                             std::span<const std::string> wanted,
+                                             std::span<const std::string> words) const;
 
   std::shared_ptr<Ort::Session> session_;
   std::optional<RunLimits> limits_;

@@ -104,6 +104,22 @@ bool is_binary_svc(const onnx::NodeProto* node) {
   return size_of_list("vectors_per_class") == 2 && size_of_list("prob_a") == 0;
 }
 
+/// Whether a node that picks a winner or a side makes the tensor, or lies a few nodes before it.
+bool follows_decision(const std::string& tensor, const Makers& makers) {
+  constexpr size_t kMostTensors = 32;
+  std::vector<std::string> tensors = {tensor};
+  for (size_t i = 0; i < std::min(tensors.size(), kMostTensors); ++i) {
+    if (!makers.contains(tensors[i])) continue;
+    const onnx::NodeProto& node = *makers.at(tensors[i]);
+    const std::string& name = node.op_type();
+    if (name.ends_with("Classifier") || name.starts_with("Less") || name.starts_with("Greater") ||
+        is_among(name, {"ArgMax", "TopK", "Sign", "Binarizer", "Round"}))
+      return true;
+    tensors.insert(tensors.end(), node.input().begin(), node.input().end());
+  }
+  return false;
+}
+
 Output read_output(const onnx::ValueInfoProto& info, const Makers& makers) {
   Output output{info.name(), type_of_onnx_code(info.type().tensor_type().elem_type()),
                 size_of(info.type().tensor_type())};
@@ -119,6 +135,8 @@ Output read_output(const onnx::ValueInfoProto& info, const Makers& makers) {
     output.type = ElementType::kFloat32;
     output.size = std::ssize(output.places);
   }
+  output.is_label =
+      info.type().has_tensor_type() && !output.has_scores() && follows_decision(info.name(), makers);
   return output;
 }
 
@@ -147,7 +165,10 @@ std::vector<std::string> as_names(const Strings& strings, const Numbers& numbers
 std::vector<std::string> read_classes(const onnx::GraphProto& graph, const Makers& makers) {
   for (const onnx::ValueInfoProto& output : graph.output()) {
     const onnx::NodeProto* node = source_of(output.name(), makers);
-    if (node == nullptr || node->op_type() != "ArrayFeatureExtractor" || node->input().empty()) continue;
+    if (node == nullptr || node->input().empty()) continue;
+    if (node->op_type() != "ArrayFeatureExtractor" &&
+        (node->op_type() != "Gather" || !read_output(output, makers).is_label))
+      continue;
     const auto list = std::ranges::find(graph.initializer(), node->input(0), &onnx::TensorProto::name);
     if (list == graph.initializer().end()) continue;
     try {

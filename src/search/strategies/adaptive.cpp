@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "search/gradient_trust.h"
 #include "search/strategies/elites.h"
 #include "search/strategies/lane_dealer.h"
 #include "search/strategies/strategy.h"
@@ -12,9 +13,6 @@ namespace {
 constexpr float kImportShare = 0.25F;
 /// A restart competes with the row's seeds, as one with this energy.
 constexpr float kRestartEnergy = 0.5F;
-constexpr int kElites = 8;
-/// All of a spec's novel seeds share this much energy.
-constexpr float kNoveltyEnergy = 0.1F;
 constexpr float kHitEnergy = 100;
 /// Of the episodes from a seed, the share that change its image transform.
 constexpr float kNudgeShare = 0.5F;
@@ -35,9 +33,8 @@ constexpr int kTransferSteps = 32;
 constexpr EpisodeParameters kFirstPass{.blends = true,
                                        .size = 0.6F,
                                        .persistence = 0.5F,
-                                       .length = Row::kFirstPassSteps,
+                                       .length = FirstPass::kSteps,
                                        .temperatures = {1.5F, 2}};
-constexpr int kVisitSteps = 8;
 constexpr float kLeastCoarseGap = 2 * kCoarseError;
 /// For an episode that settles in float32 what a coarse one left in doubt.
 constexpr EpisodeParameters kFinishing{
@@ -49,12 +46,6 @@ struct RowState {
   /// The elites whose points are being read.
   std::vector<Contender> pending;
 };
-
-/// The share of the gap between `best` and 0 that `margin` closes.
-float closed_share(double best, float margin) {
-  if (margin >= 0) return 1;
-  return std::isfinite(best) && margin > best ? static_cast<float>(1 - margin / best) : 0;
-}
 
 /// A row's episodes grow with the work that it has had, as it may be an easy one.
 int longest_episode(const Row& row, int inputs) {
@@ -107,13 +98,12 @@ void start_from(const Seed& seed, Episode& episode, Start& start, const Refill& 
 class AdaptiveStrategy : public Strategy {
  public:
   AdaptiveStrategy(const Options& options, const Techniques& techniques, bool transfers)
-      : novelty_(static_cast<float>(options.novelty.value_or(kNoveltyEnergy))),
-        evaluations_(options.evaluations),
+      : evaluations_(options.evaluations),
         spec_evaluations_(options.spec_evaluations),
         radii_(1 + std::ssize(options.smaller_epsilons)),
         transfers_(transfers),
         techniques_(techniques),
-        elites_(techniques.elites ? kElites : 1, novelty_),
+        elites_(options, techniques),
         tuner_(techniques),
         dealer_(techniques.grouping) {}
 
@@ -163,7 +153,7 @@ class AdaptiveStrategy : public Strategy {
   }
 
   WantedPoints review(const LaneReport& report) override {
-    WantedPoints wanted{.last = report.novel && novelty_ > 0};
+    WantedPoints wanted{.last = report.novel && elites_.novelty() > 0};
     if (!report.ended) return wanted;
     const Episode& episode = report.episode;
     Row& row = *episode.row;
@@ -193,7 +183,7 @@ class AdaptiveStrategy : public Strategy {
       news = Seed{.position = points.last,
                   .disjunct = episode.disjunct,
                   .margin = MarginFunction::kUnreachable,
-                  .energy = novelty_,
+                  .energy = elites_.novelty(),
                   .novel = true,
                   .transform = episode.transform};
       elites_.add(row.corpus(), *news);
@@ -222,6 +212,7 @@ class AdaptiveStrategy : public Strategy {
     Episode& episode = refill.episodes[lane];
     Lane& own = refill.lanes.all[lane];
     episode = {.row = &row,
+               .climbs = true,
                .polish_steps = kPolishSteps,
                .group = turn.group,
                .precise = settles_doubt || needs_float32(row),
@@ -235,6 +226,8 @@ class AdaptiveStrategy : public Strategy {
       // Rounding into the ball has cost a hit its margin, or may do so.
       episode.outlasts_hits = settles_doubt || row.tally().unconfirmed > 0;
     }
+    // The scores have turned before the label.
+    if (row.plan().spec().heeds_labels && row.tally().unconfirmed > 0) episode.outlasts_hits = true;
     episode.arms = parameters.arms;
     if (parameters.blends) {
       aim_around(lane, refill);
@@ -265,7 +258,7 @@ class AdaptiveStrategy : public Strategy {
     Random& random = refill.random;
     const bool has_mail = !row.inbox().empty();
     if (row.has_urgent_mail()) return start_from_inbox(episode, start, refill);
-    if (row.priority().effort.visits < (row.plan().disjuncts().share_one_box() ? 1 : row.ranking().size()))
+    if (row.priority().effort.visits < row.first_pass().boxes)
       return start_first_pass(episode, start, refill);
     if (has_mail && random.chance(kImportShare)) return start_from_inbox(episode, start, refill);
     if (row.plan().has_targets())
@@ -291,7 +284,7 @@ class AdaptiveStrategy : public Strategy {
     if (!row.ranking().is_open(episode.disjunct)) episode.disjunct = row.ranking().draw(refill.random);
     episode.mutator = "first";
     EpisodeParameters parameters = kFirstPass;
-    if (!one_box) parameters.length = kVisitSteps;
+    parameters.length = row.first_pass().steps();
     parameters.blends = techniques_.blending;
     if (!techniques_.smoothing) parameters.temperatures = kJumpsOnly;
     return parameters;
@@ -326,7 +319,6 @@ class AdaptiveStrategy : public Strategy {
     return parameters;
   }
 
-  float novelty_;
   std::optional<std::int64_t> evaluations_, spec_evaluations_;
   std::int64_t radii_;
   bool transfers_;

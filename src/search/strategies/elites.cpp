@@ -7,6 +7,8 @@
 namespace harrow {
 namespace {
 
+constexpr int kElites = 8;
+constexpr float kNoveltyEnergy = 0.1F;
 /// Margins that differ by less than this share come from one peak.
 constexpr float kSameMargin = 1e-3F;
 /// A child that closes this share of its parent's gap starts afresh, with no tries.
@@ -26,6 +28,9 @@ auto elites_of(const Corpus& corpus) {
 }
 
 }  // namespace
+
+Elites::Elites(const Options& options, const Techniques& techniques)
+    : Elites(techniques.elites ? kElites : 1, static_cast<float>(options.novelty.value_or(kNoveltyEnergy))) {}
 
 bool Elites::wants(const Corpus& corpus, std::span<const Contender> pending,
                    const Contender& contender) const {

@@ -2,7 +2,9 @@
 
 #include <span>
 
+#include "harrow/options.h"
 #include "search/corpus.h"
+#include "search/techniques.h"
 
 namespace harrow {
 
@@ -20,6 +22,9 @@ class Elites {
  public:
   /// The novel seeds of a corpus share the energy `novelty`.
   Elites(int count, float novelty) : count_(count), novelty_(novelty) {}
+  Elites(const Options& options, const Techniques& techniques);
+
+  [[nodiscard]] float novelty() const { return novelty_; }
 
   /// Whether `contender` would be an elite, even after those that are `pending`.
   [[nodiscard]] bool wants(const Corpus& corpus, std::span<const Contender> pending,

@@ -1,72 +1,35 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <string_view>
+#include <tuple>
 
 #include "search/strategies/bin_enumerator.h"
+#include "search/strategies/hill_climb.h"
 #include "search/strategies/strategy.h"
-#include "stepper/mutators.h"
 
 namespace harrow {
 namespace {
 
 /// The corpus holds this many best points, whose energy falls from the best to the worst.
 constexpr size_t kParents = 6;
-constexpr float kRestartShare = 0.15F;
-constexpr float kCornerShare = 0.1F;
-constexpr float kCoordinateShare = 0.2F;
-constexpr float kBlockShare = 0.25F;
 /// For a model of trees, this share of all moves goes by their thresholds instead.
 constexpr float kThresholdShare = 0.75F;
 
-/// The step size grows with a success and shrinks with a failure, so that it rests where a fifth succeed.
-constexpr float kFirstSpread = 0.3F;
-constexpr float kLeastSpread = 1e-5F;
-constexpr float kSpreadGrowth = 1.3F;
-constexpr const char* kEvolve = "evolve";
-
-/// What the strategy keeps for each row.
-struct RowClimb {
-  /// The step size of the evolution strategy.
-  float spread = kFirstSpread;
+/// What the strategy keeps for each row, beside its HillClimb.
+struct RowBins {
   std::optional<BinEnumerator> bins;
 
   [[nodiscard]] bool exhausted() const { return bins && bins->exhausted(); }
 };
 
-RowClimb& state_of(Row& row) {
-  return row.strategy_state<RowClimb>();
-}
-
-std::vector<std::uint32_t> free_inputs(const Box& box) {
-  std::vector<std::uint32_t> free;
-  for (const Bound& range : *box.exact) {
-    const bool dependent = box.constraints.is_dependent(range.input);
-    if (dependent ? box.lower[range.input] < box.upper[range.input] : range.low < range.high)
-      free.push_back(range.input);
-  }
-  return free;
+RowBins& state_of(Row& row) {
+  return row.strategy_state<RowBins>();
 }
 
 /// Number `index`; or, where they are too many to list, the one nearest to being met at `position`.
 Disjunct disjunct_at(const Row& row, std::int64_t index, std::span<const float> position, Engine& engine) {
   if (row.plan().disjuncts().listable()) return row.plan().disjuncts().at(index);
   return nearest_disjuncts(std::array{&row}, point_in(*row.plan().hull(), position), engine)[0];
-}
-
-/// The mean of the parents that aim at `disjunct`, weighted by their energy.
-void recombine(const Corpus& corpus, std::int64_t disjunct, std::span<const std::uint32_t> free,
-               std::span<float> child) {
-  for (const std::uint32_t input : free) {
-    float sum = 0;
-    float energy = 0;
-    for (const Seed& parent : corpus.seeds()) {
-      sum += parent.disjunct == disjunct ? parent.energy * (*parent.position)[input] : 0;
-      energy += parent.disjunct == disjunct ? parent.energy : 0;
-    }
-    if (energy > 0) child[input] = sum / energy;
-  }
 }
 
 class GradientFreeStrategy : public Strategy {
@@ -77,8 +40,7 @@ class GradientFreeStrategy : public Strategy {
             quantization, [](const Quantization& one) { return !one.thresholds.empty(); })) {}
 
   bool add_row(Row& row) override {
-    RowClimb& state = state_of(row);
-    state.spread = kFirstSpread;
+    RowBins& state = state_of(row);
     if (!state.bins && !row.domain()->has_transforms() && !row.domain()->on_grid() &&
         !row.domain()->has_quality_limits() && !row.plan().has_targets() && !row.domain()->hull()->ball)
       state.bins = BinEnumerator::of(row.plan(), quantization_);
@@ -86,7 +48,7 @@ class GradientFreeStrategy : public Strategy {
   }
 
   [[nodiscard]] std::string exhaustion(Row& row) const override {
-    const RowClimb& state = state_of(row);
+    const RowBins& state = state_of(row);
     return state.exhausted()
                ? fmt::format("tried all {} points that the model tells apart", state.bins->count())
                : "";
@@ -103,12 +65,11 @@ class GradientFreeStrategy : public Strategy {
   }
 
   /// Its points never left the host.
-  /// Single points say little of how near a row is, so its first pass is long.
   WantedPoints review(const LaneReport& report) override {
-    constexpr std::int64_t kFirstPass = 8192;
+    constexpr std::int64_t kPointsBeforeRanking = 8192;  // single points say little of how near a row is
     Priority& priority = report.episode.row->priority();
     priority.note(report.best_margin);
-    if (++priority.effort.visits > kFirstPass) ++priority.effort.taken;
+    if (priority.effort.taken > 0 || priority.effort.points >= kPointsBeforeRanking) ++priority.effort.taken;
     return {.best = true};
   }
 
@@ -120,11 +81,9 @@ class GradientFreeStrategy : public Strategy {
         std::ranges::count_if(row.corpus().seeds(), [&](const Seed& s) { return s.margin > margin; }));
     const bool best =
         std::ranges::all_of(row.corpus().seeds(), [&](const Seed& s) { return s.margin < margin; });
-    if (std::string_view(report.episode.mutator) == kEvolve) {
-      float& spread = state_of(row).spread;
-      spread *= best ? kSpreadGrowth : std::pow(kSpreadGrowth, -0.25F);
-      if (spread < kLeastSpread || spread > 1) spread = kFirstSpread;
-    }
+    auto& climb = row.strategy_state<HillClimb>();
+    climb.note_margin(report.episode, best);
+    if (report.episode.parent && margin > report.episode.parent_margin) climb.note_gain(report.episode, *points.best);
     if (place >= kParents || margin == MarginFunction::kUnreachable) return std::nullopt;
     const Seed seed{points.best, report.episode.disjunct, margin, 1, /*novel=*/false,
                     "import",    report.episode.transform};
@@ -136,15 +95,15 @@ class GradientFreeStrategy : public Strategy {
   void begin_episode(Row& row, int lane, const Refill& refill) const {
     Random& random = refill.random;
     Episode& episode = refill.episodes[lane];
-    const float draw =
-        row.corpus().empty() ? random.uniform() * (kRestartShare + kCornerShare) : random.uniform();
+    auto& climb = row.strategy_state<HillClimb>();
     const bool imported = !row.inbox().empty();
+    const HillClimb::Move move = climb.draw(row, /*may_restart=*/true, random);
     Seed parent{row.domain()->centre(), Row::kNoDisjunct};
     if (imported) {
       parent = row.inbox().back();
       row.inbox().pop_back();
-    } else if (draw >= kRestartShare + kCornerShare) {
-      parent = row.corpus().draw(random);
+    } else if (!HillClimb::starts_afresh(move)) {
+      parent = HillClimb::takes_leader(move) ? *HillClimb::leader_of(row) : row.corpus().draw(random);
     }
     std::vector<float> start = *parent.position;
     // In one box any disjunct will do, unless each is wanted.
@@ -153,8 +112,9 @@ class GradientFreeStrategy : public Strategy {
         .row = &row, .disjunct = parent.disjunct, .mutator = parent.origin, .transform = parent.transform};
     if (whole || parent.disjunct == Row::kNoDisjunct || !row.ranking().is_open(parent.disjunct))
       episode.disjunct = whole ? 0 : row.ranking().draw(random);
-    if (!imported && draw < kRestartShare + kCornerShare)
-      episode.transform = mutators::any_transform(row.domain()->limits(), random);
+    if (const Seed* leader = HillClimb::leader_of(row); leader != nullptr && leader->position == parent.position)
+      std::tie(episode.parent, episode.parent_margin) = std::tie(parent.position, parent.margin);
+    if (!imported) HillClimb::transform(move, episode, random);
     const Disjunct disjunct = whole ? Disjunct() : disjunct_at(row, episode.disjunct, start, refill.engine);
     episode.box = row.domain()->box(disjunct, episode.transform);
     if (!whole && row.plan().disjuncts().share_one_box()) {
@@ -162,7 +122,10 @@ class GradientFreeStrategy : public Strategy {
       own.ball = episode.box->ball;
       episode.box = std::make_shared<const Box>(std::move(own));
     }
-    if (!imported) mutate(episode, draw, start, random);
+    const bool may_cross = has_thresholds_ && move < HillClimb::Move::kMerge;
+    if (!imported && !(may_cross && random.chance(kThresholdShare) &&
+                       cross_thresholds(episode, HillClimb::starts_afresh(move), start, random)))
+      climb.make(move, episode, start, random);
     if (std::optional<BinEnumerator>& bins = state_of(row).bins; bins && !bins->visit(start)) {
       bins->visit_next(start);
       episode.mutator = "cell";
@@ -171,45 +134,12 @@ class GradientFreeStrategy : public Strategy {
                               .start = {.seed = refill.lanes.seeds.add(std::move(start))}};
   }
 
-  /// Moves only the free inputs. `draw` picks the move.
-  void mutate(Episode& episode, float draw, std::span<float> start, Random& random) const {
-    const std::vector<std::uint32_t> free = free_inputs(*episode.box);
-    if (has_thresholds_ && random.chance(kThresholdShare) &&
-        cross_thresholds(episode, free, /*restarts=*/draw < kRestartShare + kCornerShare, start, random))
-      return;
-    const auto falls_in = [&](float share) { return (draw -= share) < 0; };
-    const auto end = [&] { return random.chance(0.5F) ? 1.0F : 0.0F; };
-    if (falls_in(kRestartShare) || free.empty()) {
-      episode.mutator = "restart";
-      for (const std::uint32_t input : free) start[input] = random.uniform();
-    } else if (falls_in(kCornerShare)) {
-      episode.mutator = "corner";
-      for (const std::uint32_t input : free) start[input] = end();
-    } else if (falls_in(kCoordinateShare)) {
-      episode.mutator = "coordinate";
-      float& place = start[free[random.below(free.size())]];
-      place = random.chance(0.5F) ? end() : random.uniform();
-    } else if (falls_in(kBlockShare)) {
-      episode.mutator = "block";
-      const auto length = static_cast<size_t>(random.log_uniform(1, static_cast<float>(free.size()) / 4 + 1));
-      const float side = end();
-      for (const std::uint32_t input : std::span(free).subspan(
-               random.below(free.size() - std::min(length, free.size()) + 1), std::min(length, free.size())))
-        start[input] = side;
-    } else {
-      episode.mutator = kEvolve;
-      if (random.chance(0.5F)) recombine(episode.row->corpus(), episode.disjunct, free, start);
-      const float spread = state_of(*episode.row).spread;
-      for (const std::uint32_t input : free) mutators::jitter(start.subspan(input, 1), spread, random);
-    }
-  }
-
   /// Takes each input to any of its cells, or a few to cells near theirs. Returns false if none has several.
-  bool cross_thresholds(Episode& episode, std::span<const std::uint32_t> free, bool restarts,
+  bool cross_thresholds(Episode& episode, bool restarts,
                         std::span<float> start, Random& random) const {
     const Box& box = *episode.box;
     std::vector<std::pair<std::uint32_t, ThresholdCells>> cut;
-    for (const std::uint32_t input : free) {
+    for (const std::uint32_t input : free_inputs(box)) {
       const ThresholdCells cells(quantization_[input].thresholds, box.lower[input], box.upper[input]);
       if (cells.count() > 1 && !box.constraints.is_dependent(input)) cut.emplace_back(input, cells);
     }

@@ -29,6 +29,8 @@ struct Episode {
   /// How it started. A finding records this.
   const char* mutator = "";
 
+  /// It follows gradients, and may count for a first pass.
+  bool climbs = false;
   int length = 1;
   int steps_done = 0;
   /// How many more steps a hit with hardly any margin may take to gain some.
@@ -49,6 +51,9 @@ struct Episode {
   EpisodeParameters::Arms arms{};
   /// See Seed::lineage.
   std::int64_t lineage = 0;
+  /// For a single point that was made from its row's best: that one's position and margin.
+  Floats parent;
+  float parent_margin = MarginFunction::kUnreachable;
 
   /// Of the image; `box` goes with it.
   Transform transform;
@@ -135,6 +140,9 @@ std::unique_ptr<Strategy> make_adaptive_strategy(const Options& options, const T
 
 /// What `adaptive` becomes without gradients: each lane tries one point. `quantization` must outlive it.
 std::unique_ptr<Strategy> make_gradient_free_strategy(std::span<const Quantization> quantization);
+
+/// What goes beside `adaptive`, in case its gradients mislead: each lane tries one point near a row's best elite.
+std::unique_ptr<Strategy> make_elite_climb_strategy(const Options& options, const Techniques& techniques);
 
 /// The published batch-fuzzing method.
 std::unique_ptr<Strategy> make_paper_strategy(const Options& options);

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "records/catalog.h"
+
+namespace harrow {
+
+/// How much work it took to break each row of a run, at each of its radii. A search has *settled* once the last
+/// doubling of its work has broken at most 1% of the rows.
+class Settling {
+ public:
+  /// The `radii` rise. A run that has none gets one that holds every finding.
+  Settling(size_t rows, std::vector<double> radii);
+
+  /// A row's findings must come in their order.
+  void note_finding(std::int64_t row, double epsilon, std::int64_t work);
+
+  /// The rows that took more than `work` to break: at the largest radius, and at the one that has most such.
+  [[nodiscard]] std::int64_t broken_after(std::int64_t work) const;
+  [[nodiscard]] std::int64_t most_broken_after(std::int64_t work) const;
+
+  /// After this much, the search has settled, unless it breaks more.
+  [[nodiscard]] std::int64_t work_to_settle() const;
+
+ private:
+  std::vector<double> radii_;
+  /// By radius and row; -1 while that is unbroken.
+  std::vector<std::vector<std::int64_t>> works_;
+};
+
+/// See Finding::work. For a store without that, it goes by the finding's time and by the run's totals.
+std::int64_t work_of(const FindingEntry& finding, std::int64_t evaluations, double seconds);
+
+}  // namespace harrow

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "search/row.h"
+
+namespace harrow {
+
+/// How far one model's gradients are to be trusted. It shares the work between episodes with gradients and
+/// single points without, by what each gains, and says when a row has had its first pass.
+///
+/// The first rows to end their gradient pass get a short *trial* of points. If those add much to what the
+/// gradients gained, the gradients *mislead*, and each row's first pass takes all its points too.
+class GradientTrust {
+ public:
+  /// A trial needs several chunks, as each point builds on those before it.
+  static constexpr int kTrialLanes = 32;
+
+  [[nodiscard]] bool misleads() const { return is_tried() && trial_gains_[0] >= kMisleading * trial_gains_[1]; }
+
+  /// Takes the end of an episode, before the row does.
+  void note_episode(const Row& row, bool has_gradients, float margin);
+  /// Takes the work of each chunk; see Engine::work().
+  void note_work(bool has_gradients, double work, std::span<Row* const> rows);
+
+  /// Whether the next chunk should be one of points.
+  [[nodiscard]] bool wants_points(std::span<Row* const> rows) const;
+  /// The rows that should have them, at most `count`.
+  [[nodiscard]] std::vector<Row*> rows_for_points(std::span<Row* const> rows, size_t count) const;
+
+  /// The share of its first pass that `row` has had.
+  [[nodiscard]] double progress_of(const Row& row) const;
+
+ private:
+  static constexpr std::int64_t kTrialPoints = 128;
+  static constexpr double kMisleading = 0.05;
+
+  [[nodiscard]] bool is_tried() const { return trial_points_ >= kTrialPoints; }
+  [[nodiscard]] std::int64_t points_for(const Row& row) const;
+  [[nodiscard]] bool lacks_points(const Row& row) const;
+
+  std::int64_t trial_points_ = 0;
+  /// Without gradients and with: shares of the gaps at the trial rows' centres; and lately, of any gaps left.
+  std::array<double, 2> trial_gains_{}, gains_{};
+  double work_ = 0;
+  /// The work that is owed to points.
+  double credit_ = 0;
+};
+
+/// The share of the gap between `best` and 0 that `margin` closes.
+float closed_share(double best, float margin);
+
+}  // namespace harrow

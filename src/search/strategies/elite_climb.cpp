@@ -1,0 +1,88 @@
+#include "search/strategies/elites.h"
+#include "search/strategies/hill_climb.h"
+#include "search/strategies/strategy.h"
+
+namespace harrow {
+namespace {
+
+class EliteClimbStrategy : public Strategy {
+ public:
+  EliteClimbStrategy(const Options& options, const Techniques& techniques) : elites_(options, techniques) {}
+
+  bool add_row(Row& /*row*/) override { return true; }
+
+  Chunk refill(const Refill& refill) override {
+    for (size_t turn = 0; const int lane : refill.idle)
+      begin_episode(*refill.open[turn++ % refill.open.size()], lane, refill);
+    return {.steps = 1, .gradients = false};
+  }
+
+  WantedPoints review(const LaneReport& report) override {
+    const Episode& episode = report.episode;
+    Row& row = *episode.row;
+    row.strategy_state<HillClimb>().note_margin(episode, report.best_margin > row.priority().best());
+    row.priority().note(report.best_margin);
+    row.ranking().record(episode.disjunct, report.best_margin);
+    return {.best = report.best_margin >= episode.parent_margin};
+  }
+
+  std::optional<Seed> keep(const LaneReport& report, const LanePoints& points) override {
+    const Episode& episode = report.episode;
+    Row& row = *episode.row;
+    const float margin = report.best_margin;
+    const Seed* const leader = HillClimb::leader_of(row);
+    const Seed seed{.position = points.best,
+                    .disjunct = episode.disjunct,
+                    .margin = margin,
+                    .energy = 1,
+                    .transform = episode.transform,
+                    .lineage = episode.lineage};
+    if (episode.parent && margin > episode.parent_margin)
+      row.strategy_state<HillClimb>().note_gain(episode, *points.best);
+    if (leader != nullptr && margin == leader->margin) {  // it drifts across the plateau
+      row.corpus().remove_if([&](const Seed& elite) { return !elite.novel && elite.margin == margin; });
+      elites_.add(row.corpus(), seed);
+      return std::nullopt;
+    }
+    const bool leads = leader == nullptr || margin > leader->margin;
+    elites_.add(row.corpus(), seed);
+    return leads ? std::optional(seed) : std::nullopt;
+  }
+
+ private:
+  static void begin_episode(Row& row, int lane, const Refill& refill) {
+    if (row.plan().has_targets())
+      row.corpus().remove_if([&](const Seed& seed) { return !row.ranking().is_open(seed.disjunct); });
+    auto& climb = row.strategy_state<HillClimb>();
+    const HillClimb::Move move = climb.draw(row, /*may_restart=*/false, refill.random);
+    const Seed* const leader = HillClimb::leader_of(row);
+    Episode& episode = refill.episodes[lane];
+    episode = {.row = &row, .disjunct = leader != nullptr ? leader->disjunct : row.ranking().draw(refill.random)};
+    Lane& own = refill.lanes.all[lane] = {};
+    aim_around(lane, refill);
+    if (leader != nullptr) {
+      episode.lineage = leader->lineage;
+      episode.transform = leader->transform;
+      episode.parent = leader->position;
+      episode.parent_margin = leader->margin;
+    }
+    HillClimb::transform(move, episode, refill.random);
+    if (!episode.transform.is_identity()) {
+      episode.box = row.domain()->box({}, episode.transform);
+      own.box = refill.lanes.boxes.number_of(episode.box);
+    }
+    std::vector<float> position = *(leader != nullptr ? leader->position : row.domain()->centre());
+    climb.make(move, episode, position, refill.random);
+    own.start.seed = refill.lanes.seeds.add(std::move(position));
+  }
+
+  Elites elites_;
+};
+
+}  // namespace
+
+std::unique_ptr<Strategy> make_elite_climb_strategy(const Options& options, const Techniques& techniques) {
+  return std::make_unique<EliteClimbStrategy>(options, techniques);
+}
+
+}  // namespace harrow
