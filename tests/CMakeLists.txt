@@ -60,7 +60,7 @@ harrow_test(search corpus_test.cpp elites_test.cpp lane_dealer_test.cpp model_se
   priority_test.cpp replay_queue_test.cpp row_test.cpp schedules_test.cpp tuner_test.cpp)
 harrow_test(fuzz device_test.cpp gradient_free_test.cpp halving_test.cpp outbox_test.cpp puzzles_test.cpp
   turns_test.cpp worker_test.cpp)
-harrow_test(store format_test.cpp run_folder_test.cpp)
+harrow_test(store format_test.cpp run_folder_test.cpp trend_test.cpp)
 harrow_test(cluster placement_test.cpp shards_test.cpp watchdog_test.cpp)
 harrow_test(campaign campaign_test.cpp quota_test.cpp)
 harrow_test(diagnose measures_test.cpp)
@@ -131,9 +131,9 @@ set_target_properties(fault_injector PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE
 cmake_path(GET MPIEXEC_EXECUTABLE PARENT_PATH mpi_programs)
 set(paths PATH=path_list_prepend:${mpi_programs} PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
   PYTHONPATH=path_list_prepend:${PROJECT_SOURCE_DIR}/analysis)
-foreach(area analysis bad_models cases commands compilers coverage crashes damage data deployed diagnose diff faults
-             findings formats gate install kernel lists manual memory models module moving paper python ranks report
-             robustness scripts standard statuses suites sweep tables wiring)
+foreach(area analysis answers bad_models cases commands compilers coverage crashes damage data deployed diagnose diff
+             earned faults findings formats gate install kernel lists manual memory models module moving paper python
+             ranks report robustness scripts standard statuses suites sweep tables wiring)
   add_test(NAME cli_${area} COMMAND ${Python3_EXECUTABLE} -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${area}.py)
   set_tests_properties(cli_${area} PROPERTIES ENVIRONMENT_MODIFICATION
     "${paths}")

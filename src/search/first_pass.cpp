@@ -1,17 +1,31 @@
 #include "search/first_pass.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace harrow {
 
 FirstPass::FirstPass(const Domain& domain, std::int64_t box_count) : boxes(box_count) {
   constexpr std::int64_t kPointsPerInput = 8;
+  constexpr double kPointsPerChoice = 16;  // where all inputs are whole numbers
   constexpr std::int64_t kPointsPerBox = 4;
   constexpr std::int64_t kMostPoints = 16384;
+  constexpr float kLeastWidth = 1e-4F;  // of the largest bound, or of 1; a narrower input's gain drowns in rounding
   const Box& hull = *domain.hull();
+  const std::vector<std::uint32_t>& whole = domain.plan().spec().whole_inputs;
+  float largest = 0;
   for (size_t input = 0; input < hull.lower.size(); ++input)
-    free_inputs += hull.lower[input] < hull.upper[input] ? 1 : 0;
-  points = std::max(std::clamp(kPointsPerInput * free_inputs, kLeastPoints, kMostPoints), kPointsPerBox * boxes);
+    largest = std::max({largest, std::abs(hull.lower[input]), std::abs(hull.upper[input])});
+  double choices = domain.has_transforms() ? kInfinity : 1;
+  for (std::uint32_t input = 0; input < hull.lower.size(); ++input) {
+    const float width = hull.upper[input] - hull.lower[input];
+    if (width <= 0) continue;
+    choices *= std::ranges::binary_search(whole, input) ? width + 1 : kInfinity;
+    free_inputs += width > kLeastWidth * std::min(largest, 1.0F) ? 1 : 0;
+  }
+  points = std::clamp(kPointsPerInput * free_inputs, kLeastPoints, kMostPoints);
+  points = static_cast<std::int64_t>(std::min(static_cast<double>(points), kPointsPerChoice * choices));
+  points = std::max(points, kPointsPerBox * boxes);
 }
 
 }  // namespace harrow

@@ -20,6 +20,7 @@ struct FirstPass {
   [[nodiscard]] int steps() const { return boxes == 1 ? kSteps : kStepsPerBox; }
 
   std::int64_t boxes = 1;
+  /// Those that can move by more than a trifle.
   std::int64_t free_inputs = 0;
   std::int64_t points = kLeastPoints;
 };

@@ -7,9 +7,10 @@
 namespace harrow {
 namespace {
 
-/// Of the work, for points.
+/// Of the work, for points; and of the evaluations, while some first pass lacks them.
 constexpr double kLeastPointShare = 1.0 / 64;
 constexpr double kMostPointShare = 0.875;
+constexpr double kLeastFirstPassShare = 0.25;
 
 bool has_climbed(const Row& row) {
   const Effort& effort = row.priority().effort;
@@ -36,24 +37,33 @@ void GradientTrust::note_episode(const Row& row, bool has_gradients, float margi
   ++trial_points_;
 }
 
-void GradientTrust::note_work(bool has_gradients, double work, std::span<Row* const> rows) {
+void GradientTrust::note_work(double work) {
   work_ += work;
   const double kept = std::pow(1 - work / work_, 2);  // so the last half of the work counts most
   for (double& gain : gains_) gain *= kept;
-  if (!has_gradients) {
-    credit_ = std::max(credit_ - work, -work);
-    return;
-  }
+}
+
+void GradientTrust::note_steps(double work, double evaluations, std::span<Row* const> rows) {
+  note_work(work);
+  const auto odds = [](double share) { return std::min(share, kMostPointShare) / (1 - std::min(share, kMostPointShare)); };
   // Gradient episodes may gain nothing for long and still break a row, so they are always credited with one.
-  const double earned = gains_[0] / (gains_[0] + gains_[1] + 1);
+  earned_work_ = std::min(earned_work_, 0.0) + work * odds(std::max(gains_[0] / (gains_[0] + gains_[1] + 1), kLeastPointShare));
   const auto lacking = static_cast<double>(std::ranges::count_if(rows, [&](const Row* row) { return lacks_points(*row); }));
-  const double share = std::clamp(std::max(earned, lacking / static_cast<double>(rows.size())), kLeastPointShare, kMostPointShare);
-  credit_ = std::min(credit_, 0.0) + work * share / (1 - share);
+  const double share = lacking == 0 ? 0 : std::max(lacking / static_cast<double>(rows.size()), kLeastFirstPassShare);
+  owed_points_ = std::min(owed_points_, 0.0) + evaluations * odds(share);
+}
+
+void GradientTrust::note_points(double work, double evaluations) {
+  note_work(work);
+  earned_work_ = std::max(earned_work_ - work, -work);
+  owed_points_ = std::max(owed_points_ - evaluations, -evaluations);
 }
 
 bool GradientTrust::wants_points(std::span<Row* const> rows) const {
-  return (!is_tried() || credit_ > 0) &&
-         std::ranges::any_of(rows, [](const Row* row) { return row->wants_lanes() && has_climbed(*row); });
+  const bool takes_any = !is_tried() || earned_work_ > 0;
+  return (takes_any || owed_points_ > 0) && std::ranges::any_of(rows, [&](const Row* row) {
+    return row->wants_lanes() && (takes_any ? has_climbed(*row) : lacks_points(*row));
+  });
 }
 
 std::vector<Row*> GradientTrust::rows_for_points(std::span<Row* const> rows, size_t count) const {
@@ -72,7 +82,8 @@ std::vector<Row*> GradientTrust::rows_for_points(std::span<Row* const> rows, siz
 }
 
 std::int64_t GradientTrust::points_for(const Row& row) const {
-  if (misleads() || !row.priority().has_slope()) return row.first_pass().points;
+  if (row.first_pass().free_inputs > 0 && (misleads() || !row.priority().has_slope()))
+    return row.first_pass().points;
   return row.domain()->moves_box() ? FirstPass::kLeastPoints : 0;
 }
 

@@ -23,8 +23,9 @@ class GradientTrust {
 
   /// Takes the end of an episode, before the row does.
   void note_episode(const Row& row, bool has_gradients, float margin);
-  /// Takes the work of each chunk; see Engine::work().
-  void note_work(bool has_gradients, double work, std::span<Row* const> rows);
+  /// Take each chunk, with gradients and without. For its work, see Engine::work().
+  void note_steps(double work, double evaluations, std::span<Row* const> rows);
+  void note_points(double work, double evaluations);
 
   /// Whether the next chunk should be one of points.
   [[nodiscard]] bool wants_points(std::span<Row* const> rows) const;
@@ -38,6 +39,7 @@ class GradientTrust {
   static constexpr std::int64_t kTrialPoints = 128;
   static constexpr double kMisleading = 0.05;
 
+  void note_work(double work);
   [[nodiscard]] bool is_tried() const { return trial_points_ >= kTrialPoints; }
   [[nodiscard]] std::int64_t points_for(const Row& row) const;
   [[nodiscard]] bool lacks_points(const Row& row) const;
@@ -46,8 +48,9 @@ class GradientTrust {
   /// Without gradients and with: shares of the gaps at the trial rows' centres; and lately, of any gaps left.
   std::array<double, 2> trial_gains_{}, gains_{};
   double work_ = 0;
-  /// The work that is owed to points.
-  double credit_ = 0;
+  /// What points have earned by their gains, and what first passes are owed.
+  double earned_work_ = 0;
+  double owed_points_ = 0;
 };
 
 /// The share of the gap between `best` and 0 that `margin` closes.

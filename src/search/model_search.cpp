@@ -71,19 +71,29 @@ double ModelSearch::launch() {
   if (point_strategy_ && running_points_ == nullptr && trust_.wants_points(open_))
     return probing + launch_points();
   std::unique_ptr<LaneBatch> batch = take_idle_batch();
-  const double work = launch_on(*batch, demand) * model_.engine.work(pace_.lanes);
+  const int steps = launch_on(*batch, demand);
+  const double work = steps * model_.engine.work(pace_.lanes);
   running_.push_back(std::move(batch));
   ++context_.chunks;
-  if (point_strategy_) trust_.note_work(/*has_gradients=*/true, work, demand.rows);
+  if (point_strategy_) trust_.note_steps(work, steps * pace_.lanes, demand.rows);
   return probing + work + launch_fine_batch(fine_demand);
 }
 
-double ModelSearch::launch_points() {
+int ModelSearch::point_lanes() const {
   constexpr int kMostLanes = 256;
-  Pace pace = pace_;
+  if (!point_strategy_) return 0;
   const auto fitting = static_cast<int>(points_per_pass(model_.engine, kMostLanes));
-  pace.lanes = std::min({pace_.lanes, trust_.misleads() ? kMostLanes : GradientTrust::kTrialLanes,
-                         std::max(fitting, pace_.tile_lanes * context_.planned_threads())});
+  return std::min({pace_.lanes, trust_.misleads() ? kMostLanes : GradientTrust::kTrialLanes,
+                   std::max(fitting, lanes_for_all_threads())});
+}
+
+int ModelSearch::lanes_for_all_threads() const {
+  return std::min(pace_.lanes, pace_.tile_lanes * context_.planned_threads());
+}
+
+double ModelSearch::launch_points() {
+  Pace pace = pace_;
+  pace.lanes = point_lanes();
   pace.tensor_cores = false;
   std::unique_ptr<LaneBatch> batch = std::move(points_);
   if (!batch || batch->lanes() != pace.lanes) {
@@ -98,9 +108,9 @@ double ModelSearch::launch_points() {
   constexpr double kWorkPerPoint = 1e5;
   constexpr double kWorkPerInput = 1e3;
   const double making = pace.lanes * (kWorkPerPoint + kWorkPerInput * model_.engine.dimensions().inputs);
-  const double work = model_.engine.work(std::min(pace_.lanes, std::max(pace.lanes, pace_.tile_lanes * context_.planned_threads()))) / 2 +
+  const double work = model_.engine.work(std::max(pace.lanes, lanes_for_all_threads())) / 2 +
                       making * context_.planned_threads();
-  trust_.note_work(/*has_gradients=*/false, work, {});
+  trust_.note_points(work, pace.lanes);
   return work;
 }
 

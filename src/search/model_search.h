@@ -28,6 +28,8 @@ class ModelSearch {
   void drop_closed_rows();
 
   [[nodiscard]] const Pace& pace() const { return pace_; }
+  /// Those of one more batch, which tries points without gradients beside the others.
+  [[nodiscard]] int point_lanes() const;
   [[nodiscard]] bool runs_on_device() const { return pace_.in_flight > 1; }
   /// Whether some row wants lanes.
   [[nodiscard]] bool has_work() const;
@@ -73,6 +75,7 @@ class ModelSearch {
   int launch_on(LaneBatch& batch, const Demand& demand);
   void collect_from(LaneBatch& batch);
   double launch_fine_batch(const Demand& demand);
+  [[nodiscard]] int lanes_for_all_threads() const;
   double launch_points();
   void note_first_passes();
   void confirm();

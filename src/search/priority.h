@@ -59,7 +59,7 @@ class Priority {
   Effort effort;
 
  private:
-  static constexpr float kRounding = 1e-5F;
+  static constexpr float kRounding = 1e-6F;
 
   float centre_ = MarginFunction::kUnreachable;
   float best_ = MarginFunction::kUnreachable;

@@ -1,6 +1,8 @@
 #include "campaign/campaign.h"
 
+#include <chrono>
 #include <csignal>
+#include <thread>
 #include <utility>
 
 #include "campaign/idle_worker.h"
@@ -101,6 +103,48 @@ TEST_F(CampaignTest, AFailureKeepsWhatWasFound) {
   EXPECT_THAT([&] { run(worker); },
               ::testing::ThrowsMessage<MachineError>(::testing::HasSubstr("out of memory")));
   EXPECT_EQ(read_run(RunFolder(options.out).store()).findings.size(), 3);
+}
+
+/// Breaks one of its rows in each of its first advances, and ends its first passes after so many.
+class SettlingWorker : public CountingWorker {
+ public:
+  static constexpr int kRows = 200;
+
+  SettlingWorker(int findings, int first_passes) : findings_(findings), first_passes_(first_passes) {}
+
+  [[nodiscard]] Workload workload() const override { return {std::vector(kRows, 0), {1}}; }
+  double advance() override {
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    return CountingWorker::advance();
+  }
+  WorkerOutput take_output() override {
+    WorkerOutput output = CountingWorker::take_output();
+    for (Finding& finding : output.findings) finding.row = static_cast<std::int64_t>(finding.id);
+    std::erase_if(output.findings, [&](const Finding& finding) { return finding.row > findings_; });
+    return output;
+  }
+  [[nodiscard]] double first_passes_left() const override {
+    return counters().evaluations < std::int64_t{10} * first_passes_ ? 1 : 0;
+  }
+
+ private:
+  int findings_, first_passes_;
+};
+
+TEST_F(CampaignTest, WithoutABudgetARunOnDataGoesOnUntilItHasSettled) {
+  options.evaluations.reset();
+  options.per_spec = 1;
+  options.data = "data";
+  for (const auto& [findings, first_passes, least] : {std::tuple(150, 0, 2 * 148), {0, 400, 400}}) {
+    options.out = scratch / std::to_string(findings);
+    SettlingWorker worker(findings, first_passes);
+    SoloCluster cluster;
+    Attempt attempt = begin_attempt(cluster, options, std::vector<Instance>(SettlingWorker::kRows),
+                                    [](std::uint64_t) { return ""; });
+    const Budget budget(options, attempt, cluster, Stopwatch(/*seconds=*/60), std::nullopt);
+    run_campaign(RankResources(cluster, {.threads = 1, .device = "cpu"}), worker, attempt, budget, options);
+    EXPECT_GE(worker.counters().evaluations, 10 * least);
+  }
 }
 
 TEST(Ledger, CountsEachFindingOnce) {

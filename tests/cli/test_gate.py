@@ -6,8 +6,9 @@ import shutil
 from types import SimpleNamespace
 
 import numpy as np
+import onnx
 import pytest
-from classifiers import box_spec, findings, save_data, train
+from classifiers import box_spec, findings, save_data, search, train
 from harness import HOLDS, LIST, MODEL, SAT_ROWS, harrow, results, sat_rows, statuses, summary
 
 FAILING = ("broken", "misclassified")
@@ -165,14 +166,10 @@ def test_without_labels_a_changed_answer_is_a_regression(releases, reader, tmp_p
     assert [row["new_row"] for row in rows if row["change"] == "newly_broken"] == changed != []
 
 
-def test_rows_that_are_empty_count_for_neither_side(reader, tmp_path, out):
-    images = np.float32(reader.images)
-    images[:10] = np.round(images[:10] * 254) / 255 + 0.5 / 255  # no level of the grid is near
-    data = save_data(tmp_path / "d.npz", images, reader.labels)
-    flags = ("--epsilon", 1e-3, "--range", "0,1", "--grid", "u8", "--spec-evaluations", 50, "--seed", 1)
-    said = harrow(
-        "run", "--model", reader.model, "--data", data, *flags, "--fail-below", "1%", "--out", out, status=1
-    )
+def test_rows_that_are_empty_count_for_neither_side(reader, out):
+    """No class can be turned into itself."""
+    flags = ("--target", reader.labels[0], "--fail-below", "1%")
+    said = search(out, reader.model, reader.data, *flags, epsilon=0.01, status=1)
     counts = summary(out)["statuses"]
     assert counts["empty"] > 0
     assert summary(out)["robust_accuracy"] is None
@@ -214,3 +211,24 @@ def test_an_export_refuses_to_lie_beside_another_runs_files(releases, tmp_path):
     )
     assert (tmp_path / f"{stale}.txt").read_text() == "sat"
     harrow("export", releases.good, "--to", tmp_path, "--format", "npy")
+
+
+def test_a_shorter_search_that_has_not_settled_is_no_sign_against_a_regression(releases, out):
+    job = ("--job", releases.good / "job.ini", "--no-resume", "--batch", 16)
+    harrow("run", *job, "--spec-evaluations", 1, "--out", out)
+    assert not summary(out)["settled"]
+    compared = harrow("compare", releases.good, out, "--fail-on-regression", status=1)
+    assert "0 newly broken" in compared.stdout
+    assert "has not settled" in compared.stderr
+
+
+def test_a_release_that_normalizes_anew_takes_over_every_counterexample(releases, reader, tmp_path, out):
+    model = onnx.load(reader.model)
+    model.graph.node[0].input[0] = "pixels"
+    model.graph.node.insert(0, onnx.helper.make_node("Div", ["x", "four"], ["pixels"]))
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32(4), "four"))
+    onnx.save(model, tmp_path / "scaled.onnx")
+    flags = ("--model", tmp_path / "scaled.onnx", "--std", 0.25, "--start-from", releases.good)
+    harrow("run", "--job", releases.good / "job.ini", *flags, "--out", out)
+    assert sat_rows(out) == sat_rows(releases.good)
+    assert {finding["mutator"] for finding in findings(out)} == {b"earlier"}

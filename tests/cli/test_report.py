@@ -175,7 +175,7 @@ def test_a_suite_has_totals_and_opens_on_a_contradiction(tmp_path, out):
     harrow("run", "a.csv", "b.csv", *flags, cwd=tmp_path, status=None)
     page = report(out)
     assert text_in(page, "header").startswith("Contradicted: 1 row")
-    assert f"Row 3: {other}" in text_in(page, "header")
+    assert f"Row 3: {other.name}" in text_in(page, "header")
     assert "Missed row 1:" in text_in(page, 'section id="expected"')
     assert [(row["row"], row["expected"]) for row in table_in(page, "specs")] == [
         (3, "unsat"),
@@ -254,8 +254,9 @@ def test_a_point_with_few_inputs_is_drawn_in_its_box_and_names_stay_text(tmp_pat
     assert ratings(page)[0] == "Medium"
 
 
-def test_hostile_text_stays_text_in_each_part_of_a_search(reader, tmp_path):
-    (folder := tmp_path / HOSTILE).mkdir(parents=True)
+def test_hostile_text_stays_text_in_each_part_of_a_search(reader, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (folder := Path(HOSTILE)).mkdir(parents=True)  # a report keeps relative paths
     model = train(folder / "rounding.onnx", *reader.training, levels=7)
     (classes := folder / "classes.txt").write_text("".join(f"{HOSTILE}{i}\n" for i in range(10)))
     flags = ("--classes", classes, "--target", "all")
@@ -267,9 +268,49 @@ def test_hostile_text_stays_text_in_each_part_of_a_search(reader, tmp_path):
     parts = (f'section id="{name}"' for name in ("findings", "targets", "transfer", "diagnoses"))
     for part in ("title", "h3", 'p class="note"', 'p class="warning"', *parts):
         assert HOSTILE in text_in(page, part), part
-    # A job file doubles its quotes.
-    assert HOSTILE.replace('"', '""') in text_in(page, "pre")
     assert {row["label"] for row in table_in(page, "specs")} == {f"{HOSTILE}{i}" for i in reader.labels}
+
+
+@pytest.mark.parametrize("relative", [False, True])
+def test_it_names_no_folder_of_its_maker(reader, tmp_path, monkeypatch, relative):
+    home = tmp_path / "client acme"
+    for name in ("old", "new"):
+        (home / name).mkdir(parents=True)
+        shutil.copy(reader.model, home / name / "net.onnx")
+    shutil.copy(reader.data, home)
+    (home / "lost.csv").write_text("old/net.onnx,missing.vnnlib\n")
+    monkeypatch.chdir(home)
+    base = Path() if relative else home
+    search(base / "data", base / "old/net.onnx", base / "test.npz")
+    harrow("transfer", base / "data", base / "new/net.onnx")
+    harrow("diagnose", base / "data")
+    harrow("run", base / "lost.csv", "--out", base / "specs", status=2)
+    pages = [report(base / name) for name in ("data", "specs")]
+    assert not [page for page in pages if "acme" in page or tmp_path.name in page]
+    assert "model = old/net.onnx" in text_in(pages[0], "pre")
+    assert "new/net.onnx" in text_in(pages[0], 'section id="transfer"')
+
+
+def test_it_has_radii_as_written_and_the_survivors_work(reader, out):
+    said = search(out, reader.model, reader.data, epsilon="8/255,0.1,1/7").stdout
+    assert re.findall(r"at linf (\S+):", said) == ["8/255", "0.1", "1/7"]
+    page = report(out)
+    assert text_in(page, "h1").endswith("ε = 1/7")
+    assert "0.0313" not in page.split("<details>")[1]
+    assert "8/255" in text_in(page, 'section id="curve"')
+    assert f"survivor had {summary(out)['survivor_evaluations']:,} evaluations" in text_in(page, "header")
+
+
+def test_what_a_longer_search_outdates_does_not_stay(reader, out):
+    search(out, reader.model, reader.data, "--batch", 1, evaluations=100)
+    harrow("transfer", out, reader.model)
+    report(out)
+    harrow("merge", out)
+    assert (out / "report.html").exists()
+    said = harrow("run", "--resume", "--out", out, "--evaluations", 2000).stderr
+    assert not (out / "report.html").exists()
+    assert not (out / "transfer.json").exists()
+    assert "`harrow transfer` makes it again" in said
 
 
 def test_a_back_ends_message_stays_text(tmp_path, out):

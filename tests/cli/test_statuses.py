@@ -35,7 +35,7 @@ def test_a_run_that_leaves_rows_out_says_so_first_and_its_advice_reaches_them(tm
     said = search(out, *random_problem(tmp_path, [1, 28, 28], 1500), epsilon=1e-6, evaluations=8000).stdout
     left = Counter(statuses(out))["unsearched"]
     assert 0 < left < 1500
-    assert all((row["status"] == "unsearched") == (row["evaluations"] == "0") for row in results(out))
+    assert all(int(row["evaluations"]) > 16 for row in results(out) if row["status"] == "survived")
     advice = re.fullmatch(
         rf"Not searched: {left} of 1500 specs. .* (--evaluations \d+).", said.splitlines()[0]
     )

@@ -274,7 +274,7 @@ def curves(tmp_path):
         ("--at-least -2 --at-most 1", "survived"),
         ("--at-most 0.99", "broken"),
         ("--increasing X_0 --elements 0,1", "survived"),
-        ("--decreasing X_0", "broken"),
+        ("--decreasing X_0 --elements all", "broken"),
         ("--decreasing X_1 --elements 0", "broken"),
         ("--increasing X_0 --decreasing X_1 --elements 0 --column X_1=0..1", "survived"),
         ("--increasing X_0,X_1 --elements 0 --column X_1=0..1", "broken"),

@@ -4,6 +4,7 @@
 
 #include "engine/simd/simd_engine.h"
 #include "fuzz/test_rows.h"
+#include "search/gradient_trust.h"
 #include "testing/busy_helper.h"
 
 namespace harrow::testing {
@@ -29,9 +30,9 @@ struct Device {
   int used = 0, most_used = 0;
   std::list<DeviceStepper*> waiting;
   size_t most_waiting = 0;
-  int chunks = 0;
-  /// Those in float32, by their lanes.
-  std::map<int, int> fine_chunks;
+  int chunks = 0, finished = 0;
+  /// Those with gradients, and those of them in float32, by their lanes.
+  std::map<int, int> climbing_chunks, fine_chunks;
 };
 
 Device& device() {
@@ -58,7 +59,8 @@ class DeviceStepper : public Stepper {
     if (taken_ == 0 && own.used + lanes.count() > own.room) throw OutOfDeviceMemory("no room");
     if (taken_ == 0) own.most_used = std::max(own.most_used, own.used += taken_ = lanes.count());
     ++own.chunks;
-    if (!chunk.coarse) ++own.fine_chunks[lanes.count()];
+    if (chunk.gradients) ++own.climbing_chunks[lanes.count()];
+    if (chunk.gradients && !chunk.coarse) ++own.fine_chunks[lanes.count()];
     coarse_.resize(lanes.count());
     for (const int lane : lanes.fresh) coarse_[lane] = false;
     if (chunk.coarse) coarse_.assign(lanes.count(), true);
@@ -71,6 +73,7 @@ class DeviceStepper : public Stepper {
   Outcome& finish() override {
     may_fail();
     if (work_) run_waiting();
+    ++device().finished;
     Outcome& outcome = inner_->finish();
     for (size_t lane = 0; lane < coarse_.size(); ++lane)
       outcome.best_margins[lane] += coarse_[lane] ? device().coarse_error.value_or(0) : 0;
@@ -157,8 +160,7 @@ TEST_F(OnADevice, OneModelAlwaysHasAChunkUnderWay) {
   const std::unique_ptr<Worker> worker = rows.start();
   for (int chunk = 1; chunk < 20; ++chunk) {
     ASSERT_GT(worker->advance(), 0);
-    const std::int64_t collected = worker->counters().evaluations / kBatchLanes / 16;
-    ASSERT_EQ(device().chunks - collected, std::min(chunk, 2));
+    ASSERT_EQ(device().chunks - device().finished, std::min(chunk, 2));
   }
 }
 
@@ -176,9 +178,10 @@ TEST_F(OnADevice, AHitInFlightIsFoundWhenItsRowLeavesOrTheRunEnds) {
 
 TEST_F(OnADevice, ModelsTakeTurnsWithinItsBudgetAndGiveAllBack) {
   add_models(6);
-  rows.gpu_bytes = 2.5 * 2 * kBatchLanes * kLaneBytes;
+  constexpr int kModelLanes = 2 * kBatchLanes + GradientTrust::kTrialLanes;
+  rows.gpu_bytes = 2.5 * kModelLanes * kLaneBytes;
   EXPECT_EQ(output_after(1'500'000).findings.size(), 6);
-  EXPECT_LE(device().most_used, 2 * 2 * kBatchLanes);
+  EXPECT_LE(device().most_used, 2 * kModelLanes);
   EXPECT_EQ(device().used, 0);
 }
 
@@ -228,7 +231,7 @@ TEST_F(OnADevice, RowsThatNeedFloat32GetABatchOfTheirOwnUnlessTheyAreMany) {
     const std::unique_ptr<Worker> worker = rows.start();
     search(*worker, 100'000);
     EXPECT_NEAR(worker->tallies()[0].best_margin, -0.001, 1e-6) << others;
-    EXPECT_EQ(device().fine_chunks[kBatchLanes], others == 0 ? device().chunks : 0) << others;
+    EXPECT_EQ(device().fine_chunks[kBatchLanes], others == 0 ? device().climbing_chunks[kBatchLanes] : 0) << others;
   }
 }
 

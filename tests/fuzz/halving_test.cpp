@@ -31,8 +31,12 @@ TEST(Halving, GivesEveryRowItsFirstPassBeforeAnyGetsMore) {
   add_ever_harder_rows(rows);
   const std::unique_ptr<Worker> worker = rows.start();
   constexpr std::int64_t kFirstPass = 1 + 8 + 16;  // the centre, the corners and the steps
+  constexpr std::int64_t kTrial = 128;
   search(*worker, kRivals * kFirstPass);
-  for (const Tally& tally : worker->tallies()) ASSERT_EQ(tally.evaluations, kFirstPass);
+  for (const Yield& yield : worker->yields())
+    EXPECT_THAT(yield.mutator, ::testing::Not(::testing::AnyOf("restart", "refine")));
+  search(*worker, kRivals * kFirstPass * 9 / 8 + kTrial);  // a few points go beside the gradients
+  for (const Tally& tally : worker->tallies()) ASSERT_EQ(tally.first_pass, 1);
 }
 
 TEST(Halving, GivesEverMoreToEverFewerAndStarvesNone) {

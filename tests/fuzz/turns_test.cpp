@@ -76,7 +76,7 @@ TEST(Turns, ALaterAttemptTakesUnsearchedDisjunctsFirst) {
            box_spec(1, 1, 0, kBoxes, property + ")"));
   const std::unique_ptr<Worker> first = rows.start();
   EXPECT_TRUE(search(*first, 5 * kBoxes).empty());  // a visit takes 8
-  EXPECT_THAT(first->tallies().at(0).message, HasSubstr("searched in part"));
+  EXPECT_THAT(first->tallies().at(0).message, HasSubstr("boxes were not reached"));
   const std::unique_ptr<Worker> second = rows.make_worker();
   second->restore(inheritance_of(*first, 1));
   rows.assign_all(*second);

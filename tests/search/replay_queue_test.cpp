@@ -64,9 +64,13 @@ TEST(ReplayQueue, ChunksGoOnWhileASlowOracleConfirmsAFinding) {
   ASSERT_TRUE(search.replays().has(weak));
   own.replayer->runs.wait(0);
 
-  const std::int64_t before = strong.tally().evaluations;
-  for (int chunk = 0; chunk < 50; ++chunk) run_a_chunk();
-  EXPECT_EQ(strong.tally().evaluations - before, 50 * 16 * 16);  // every lane, as the other row rests
+  const std::int64_t before = weak.tally().evaluations;
+  for (int chunk = 0; chunk < 50; ++chunk) {
+    const std::int64_t had = strong.tally().evaluations;
+    run_a_chunk();
+    ASSERT_GT(strong.tally().evaluations, had);
+  }
+  EXPECT_EQ(weak.tally().evaluations, before);  // it rests
   EXPECT_THAT(own.context.output.findings, ::testing::IsEmpty());
 
   own.replayer->gate.count_down();

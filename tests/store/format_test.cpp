@@ -233,8 +233,19 @@ TEST(Format, TheFixtureOfVersion4OpensWhole) {
   }
 }
 
+TEST(Format, TheFixtureOfVersion5OpensWhole) {
+  const Catalog run = read_run(fixture("store-v5"));
+  const std::vector<Result> results = results_of(run);
+  std::vector<std::string> statuses;
+  std::ranges::transform(results, std::back_inserter(statuses), &Result::status);
+  EXPECT_THAT(statuses, ::testing::ElementsAre("broken", "survived", "unsearched"));
+  EXPECT_GT(results[2].evaluations, 1);
+  EXPECT_TRUE(run.reports.begin()->second.tallies.at(1).exhausted);
+  EXPECT_GT(run.load(run.findings.at(0)).work, 0);
+}
+
 TEST(Format, AMergeCarriesEveryEarlierVersionOverWhole) {
-  for (const char* name : {"store-v1", "store-v2", "store-v2-diff", "store-v3", "store-v4"}) {
+  for (const char* name : {"store-v1", "store-v2", "store-v2-diff", "store-v3", "store-v4", "store-v5"}) {
     const Scratch scratch;
     std::filesystem::copy(fixture(name), scratch / "run", std::filesystem::copy_options::recursive);
     merge_run(RunFolder(scratch / "run"));

@@ -42,5 +42,10 @@ TEST(Text, Abbreviates) {
   EXPECT_EQ(abbreviate(1'254'000), "1.25M");
 }
 
+TEST(Text, ARadiusIsWrittenAsPeopleWriteIt) {
+  for (const auto& [radius, text] : {std::pair(0.03, "0.03"), {8.0 / 255, "8/255"}, {0.5 / 255, "0.5/255"}, {1.0 / 3, "1/3"}, {1e-9, "1e-09"}, {4, "4"}})
+    EXPECT_EQ(radius_text(radius), text);
+}
+
 }  // namespace
 }  // namespace harrow

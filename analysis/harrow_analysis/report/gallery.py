@@ -62,7 +62,7 @@ def sizes(details: dict[str, Array]) -> dict[str, float]:
     return {NORMS[norm]: details[key].item() for norm, key in SIZES.items() if key in details}
 
 
-def measures(finding: Record, details: dict[str, Array]) -> list[str]:
+def measures(run: Run, finding: Record, details: dict[str, Array]) -> list[str]:
     parts = [f"ε = {run.radius(finding['epsilon'])}"] if finding["epsilon"] else []
     # An unchanged picture has an infinite PSNR.
     if "frame" in details and math.isfinite(psnr := details["psnr"].item()):
@@ -108,7 +108,7 @@ def card(run: Run, ranked: dict[str, str]) -> Card:
         box=box,
         moved=moved,
         sizes=perturbations,
-        measures=measures(finding, details),
+        measures=measures(run, finding, details),
     )
 
 

@@ -25,6 +25,12 @@ def number_in(cell: str) -> float | None:
     return float(cell) if cell and math.isfinite(float(cell)) else None
 
 
+def radius_in(run: Run, cell: str) -> Cell:
+    """A column that has fractions is all text."""
+    has_fractions = any("/" in text for text in run.radii.values())
+    return run.radius(float(cell)) if cell and has_fractions else number_in(cell)
+
+
 def near_misses(run: Run) -> set[str]:
     """The tenth of the unbroken rows whose margins came nearest to 0."""
     missed = [
@@ -46,7 +52,7 @@ def cells(run: Run, row: dict[str, str]) -> dict[str, Cell]:
         "sample" if run.summary["samples"] else "spec": row["vnnlib"],
         "label": row["label"] and run.class_name(row["label"]),
         "predicted": row["predicted"] and run.class_name(row["predicted"]),
-        "broken at ε": row["epsilon"] and run.radius(float(row["epsilon"])),
+        "broken at ε": radius_in(run, row["epsilon"]),
         "findings": number_in(row["violations"]),
         "first, s": number_in(row["first_seconds"]),
         "searched, s": number_in(row["seconds"]),
