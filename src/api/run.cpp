@@ -55,7 +55,7 @@ Summary run(const Options& options) {
             totals.rows(status::kNonfinite),
             totals.clean_accuracy,
             totals.robust_accuracy,
- totals.settled};
+            totals.settled};
   } catch (const RankLost& lost) {
     console::line(lost.what());
     cluster->abort(kExitMachine);

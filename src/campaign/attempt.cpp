@@ -49,7 +49,9 @@ InputHashes claim_folder(Attempt& attempt, const Options& options, const std::ve
   attempt.earlier_evaluations = totals.evaluations;
   attempt.earlier_bytes = static_cast<std::int64_t>(fs::file_size(folder.store()));
   for (const FindingEntry* finding : earlier.failures())
-    attempt.earlier_findings.push_back({finding->row - 1, finding->id, finding->target, finding->epsilon, Entry::Stage::kPublished, work_of(*finding, totals.evaluations, totals.seconds)});
+    attempt.earlier_findings.push_back({finding->row - 1, finding->id, finding->target, finding->epsilon,
+                                        Entry::Stage::kPublished,
+                                        work_of(*finding, totals.evaluations, totals.seconds)});
   for (const Result& result : results_of(earlier)) {
     attempt.inheritance.evaluations.push_back(result.status == status::kUnsearched ? 0 : result.evaluations);
     attempt.inheritance.seconds.push_back(result.seconds.value_or(0));
@@ -89,7 +91,8 @@ void spread(Cluster& cluster, Attempt& attempt, Hashes& hashes) {
   message[8].get_to(attempt.inheritance.nonfinite_rows);
   message[9].get_to(attempt.inheritance.seconds);
   for (const nlohmann::json& entry : message.back())
-    attempt.earlier_findings.push_back({entry[0], entry[1], entry[2], entry[3], Entry::Stage::kPublished, entry[4]});
+    attempt.earlier_findings.push_back(
+        {entry[0], entry[1], entry[2], entry[3], Entry::Stage::kPublished, entry[4]});
 }
 
 }  // namespace

@@ -138,10 +138,12 @@ class Campaign {
 
   void forecast_settling(const Epoch& epoch) {
     budget_.set_seconds_to_settle(forecast_.value().seconds_left(epoch, budget_.seconds()));
-    if (!budget_.is_in_overtime() || !cluster_.is_root() || options_.quiet || std::exchange(is_in_overtime_, true))
+    if (!budget_.is_in_overtime() || !cluster_.is_root() || options_.quiet ||
+        std::exchange(is_in_overtime_, true))
       return;
-    console::line(fmt::format("The search has not settled, and goes on for about {:.0f} s more; --time sets a limit",
-                              budget_.seconds_left()));
+    console::line(
+        fmt::format("The search has not settled, and goes on for about {:.0f} s more; --time sets a limit",
+                    budget_.seconds_left()));
   }
 
   /// Searches until the epoch is over and its exchange has arrived. Under a budget of time it never waits.
@@ -164,7 +166,12 @@ class Campaign {
 
   void take_published(bool all) {
     if (all) guarded([&] { publisher_.flush(); });
-    guarded([&] { std::ranges::copy(publisher_.take_published(), std::back_inserter(news_)); });
+    guarded([&] {
+      for (const Entry& entry : publisher_.take_published()) {
+        news_.push_back(entry);
+        --unpublished_;
+      }
+    });
   }
 
   template <typename Step>
@@ -223,15 +230,18 @@ class Campaign {
     for (const Finding& finding : findings) {
       stored_bytes_ += static_cast<std::int64_t>(bytes_in(finding));
       if (is_failure(finding.kind, workload_.differential))
-        entries.push_back({finding.row - 1, finding.id, finding.target, finding.epsilon, Entry::Stage::kPublished, finding.work});
+        entries.push_back({finding.row - 1, finding.id, finding.target, finding.epsilon,
+                           Entry::Stage::kPublished, finding.work});
     }
+    unpublished_ += std::ssize(entries);
     publisher_.publish(std::move(findings), std::move(hashes), entries);
   }
 
   [[nodiscard]] Progress progress() const {
     const Counters counters = worker_.counters();
-    return {counters,    worker_.seeds(), forecast_ ? worker_.first_passes_left() : 0, stored_bytes_, budget_.spent(counters.evaluations),
-            must_stop(), !failure_.empty()};
+    return {counters,     worker_.seeds(),  forecast_ ? worker_.first_passes_left() : 0,
+            unpublished_, stored_bytes_,    budget_.spent(counters.evaluations),
+            must_stop(),  !failure_.empty()};
   }
 
   [[nodiscard]] bool must_stop() const { return StopSignals::received() || budget_.must_yield(); }
@@ -252,7 +262,7 @@ class Campaign {
                   .cells = exchange.cells(),
                   .findings = static_cast<std::int64_t>(ledger_.finding_count()),
                   .differential = workload_.differential,
- .settling = budget_.is_in_overtime()};
+                  .settling = budget_.is_in_overtime()};
     for (const Progress& rank : epoch.ranks) {
       status.evaluations += rank.counters.evaluations;
       status.seeds += rank.seeds;
@@ -374,10 +384,10 @@ class Campaign {
   Ledger ledger_;
   Shards shards_;
   Publisher publisher_;
-  std::optional<Quota> quota_;  // where ranks could exceed it
+  std::optional<Quota> quota_;                // where ranks could exceed it
   std::optional<SettlingForecast> forecast_;  // where the run waits for that
   bool is_in_overtime_ = false;
-  std::int64_t stored_bytes_ = 0;
+  std::int64_t unpublished_ = 0, stored_bytes_ = 0;
   CoverageHistory history_;
   std::deque<Entry> news_;  // not yet told to the other ranks
   std::set<std::string> said_;

@@ -15,6 +15,8 @@ struct Progress {
   Counters counters;
   std::int64_t seeds = 0;
   double first_passes_left = 0;
+  /// The findings that it has made, and has not yet published.
+  std::int64_t unpublished = 0;
   /// Of the tensors that it has stored in this attempt.
   std::int64_t stored_bytes = 0;
   /// Its budget is used up.

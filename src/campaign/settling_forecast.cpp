@@ -36,7 +36,9 @@ double SettlingForecast::seconds_left(const Epoch& epoch, double seconds) {
     has_news_ = false;
     next_look_ = seconds + 1;
   }
-  return seconds * std::max(wanted() / work - 1, 0.0);
+  const bool awaits_news =
+      std::ranges::any_of(epoch.ranks, [](const Progress& rank) { return rank.unpublished > 0; });
+  return std::max(seconds * (wanted() / work - 1), awaits_news ? 1.0 : 0.0);
 }
 
 }  // namespace harrow

@@ -55,7 +55,8 @@ void check_same_question(const Side& earlier, const Side& later) {
     return options_in(side.run.run().options, side.folder, question_options());
   };
   if (earlier.totals.kept != later.totals.kept) {
-    reject(later.folder, "its samples must keep their {}, and those of {} their {}; give both runs the same labels",
+    reject(later.folder,
+           "its samples must keep their {}, and those of {} their {}; give both runs the same labels",
            later.totals.kept, earlier.folder, earlier.totals.kept);
   }
   const Options was = question_of(earlier);
@@ -80,9 +81,10 @@ bool is_searched_too_little(const Side& earlier, const Side& later) {
   const Totals& totals = later.totals;
   if (totals.settled || 2 * totals.survivor_evaluations >= earlier.totals.survivor_evaluations) return false;
   std::fflush(stdout);
-  console::line(fmt::format("--fail-on-regression: {} has not settled, and its survivors had {} against {}; give it {}",
-                            later.folder, count_of(totals.survivor_evaluations, "evaluation"),
-                            earlier.totals.survivor_evaluations, totals.longer_budget));
+  console::line(
+      fmt::format("--fail-on-regression: {} has not settled, and its survivors had {} against {}; give it {}",
+                  later.folder, count_of(totals.survivor_evaluations, "evaluation"),
+                  earlier.totals.survivor_evaluations, totals.longer_budget));
   return true;
 }
 

@@ -23,6 +23,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Ends the name of an image that rounding to 8 bits has turned into no counterexample.
+constexpr const char* kHarmless = "-harmless";
+
 Syntax export_syntax() {
   return {
       "export",
@@ -58,7 +61,8 @@ void refuse_stale_files(const fs::path& folder, const FindingEntries& findings,
   for (const fs::path& file : fs::directory_iterator(folder)) {
     const std::string stem = file.stem().string();
     const bool names_a_row = parse_number(stem.substr(0, stem.find('-'))).has_value();
-    if (file.extension() == extension && names_a_row && !stems.contains(stem.substr(0, stem.find("-X"))))
+    if (file.extension() == extension && names_a_row &&
+        !stems.contains(stem.substr(0, std::min(stem.find("-X"), stem.find(kHarmless)))))
       reject(file.string(),
              "this is no finding of the run, but would pass for one; delete it, or choose another --to");
   }
@@ -127,14 +131,17 @@ std::string write_images(IntactFindings& source, const FindingEntries& findings,
   const std::int64_t count = source.for_each(rows.by_model(findings), [&](const Finding& finding) {
     const auto [domain, oracle] = rows.open(finding.row, finding.epsilon);
     const Levels levels = domain->nearest_levels(flatten(finding.inputs));
-    replace_file(folder / (stem_of(finding) + ".png"), encode_png(levels, domain->frame()));
-    lost += oracle->breaks_at(domain->plan().spec(), domain->point_of(levels)) ? 0 : 1;
+    const bool breaks = oracle->breaks_at(domain->plan().spec(), domain->point_of(levels));
+    const auto file = [&](bool own) { return folder / (stem_of(finding) + (own ? "" : kHarmless) + ".png"); };
+    replace_file(file(breaks), encode_png(levels, domain->frame()));
+    fs::remove(file(!breaks));
+    lost += breaks ? 0 : 1;
   });
   if (rows.rules().grid == "none" && count > 0) {
     console::line(fmt::format(
         "warning: these were rounded to 8 bits, which may move them out of their boxes, and {} no longer "
-        "give unsafe outputs; search with --grid u8",
-        lost));
+        "give unsafe outputs, and end in {}.png; search with --grid u8",
+        lost, kHarmless));
   }
   return count_of(count, "image");
 }

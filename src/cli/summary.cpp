@@ -78,7 +78,8 @@ void print_accuracy(const Totals& totals) {
   const std::vector<CurvePoint> unstated = {
       {0, totals.robust_accuracy, totals.robust_interval, totals.robust_range}};
   const std::string conditions = totals.conditions.empty() ? "" : " with " + totals.conditions;
-  for (const auto& [epsilon, share, interval, range, radius] : totals.curve.empty() ? unstated : totals.curve) {
+  for (const auto& [epsilon, share, interval, range, radius] :
+       totals.curve.empty() ? unstated : totals.curve) {
     fmt::print("{}{}{}: {}{}.\n", measure, epsilon > 0 ? fmt::format(" at {} {}", totals.norm, radius) : "",
                conditions, share ? "at most " : "",
                share ? with_interval(share, interval)

@@ -170,7 +170,8 @@ double ResidentModel::memory_for(double file_bytes) {
 }
 
 double ResidentModel::memory() const {
-  return memory_for(file_bytes_) + (search_ ? (lanes() + search_->point_lanes()) * search_->pace().state_bytes : 0);
+  return memory_for(file_bytes_) +
+         (search_ ? (lanes() + search_->point_lanes()) * search_->pace().state_bytes : 0);
 }
 
 double ResidentModel::scratch_memory() const {
@@ -182,7 +183,8 @@ double ResidentModel::device_memory() const {
   const Pace& pace = search_->pace();
   constexpr double kTables = 3;  // a box's two bounds, and a seed
   const double spare = kTables * sizeof(float) * inputs_ * static_cast<double>(pace.spare_entries);
-  return file_bytes_ + (lanes() + pace.fine_lanes() + search_->point_lanes()) * pace.lane_bytes + pace.batches * spare;
+  return file_bytes_ + (lanes() + pace.fine_lanes() + search_->point_lanes()) * pace.lane_bytes +
+         pace.batches * spare;
 }
 
 void ResidentModel::charge(double work) {

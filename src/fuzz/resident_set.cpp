@@ -264,8 +264,8 @@ void ResidentSet::suspend_served_rows(ResidentModel& model, ModelSearch& search)
     if ((excess <= 0 || is_alone) && (round_of(*row) <= round || pinned_[row->index()])) continue;
     const Effort& effort = row->priority().effort;
     const bool is_in_first_pass = !row->is_searched() && row->first_pass().boxes == 1 && excess <= 0;
-    if (is_in_first_pass || (effort.granted > 0 && effort.taken == 0) || row->has_urgent_mail() || row->doubt() ||
-        search.replays().has(*row) || std::ranges::binary_search(busy, row))
+    if (is_in_first_pass || (effort.granted > 0 && effort.taken == 0) || row->has_urgent_mail() ||
+        row->doubt() || search.replays().has(*row) || std::ranges::binary_search(busy, row))
       continue;
     leaving.push_back(row);
     excess -= row->memory();

@@ -92,10 +92,9 @@ Wiring Wiring::parse(const std::string& outputs, const std::string& held, bool n
 }
 
 void Network::heed_label() {
-  const auto own = std::ranges::find_if(
-      file.outputs, [&](const Output& output) {
-        return output.is_label && output.size.value_or(1) <= batch && (output.type || !file.classes.empty());
-      });
+  const auto own = std::ranges::find_if(file.outputs, [&](const Output& output) {
+    return output.is_label && output.size.value_or(1) <= batch && (output.type || !file.classes.empty());
+  });
   if (own != file.outputs.end()) label = own->name;
 }
 

@@ -160,7 +160,8 @@ std::map<std::string, std::filesystem::path> assign_files(const Spec& spec, cons
 }  // namespace
 
 std::string binding_of(const Spec& spec) {
-  std::string binding = fmt::format("{} {} {} {}", spec.inputs, spec.outputs, spec.whole_inputs, spec.heeds_labels);
+  std::string binding =
+      fmt::format("{} {} {} {}", spec.inputs, spec.outputs, spec.whole_inputs, spec.heeds_labels);
   for (const NetworkDeclaration& network : spec.networks) {
     binding += fmt::format("\n{} {} {}", network.name, network.source, network.isomorphic_to) +
                (network.shares_inputs ? "=" : "");

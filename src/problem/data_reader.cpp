@@ -33,11 +33,13 @@ void check_strings(const ReferenceModel& model, const Columns& columns, std::spa
 std::shared_ptr<const ReferenceModel> DataReader::model_of(const Instance& instance, const Recipe& recipe,
                                                            std::int64_t inputs) {
   const std::filesystem::path path = instance.models().at(0).path;
-  return model_.get(fmt::format("{} {} {} {}", inputs, recipe.classes, fmt::underlying(recipe.decider), path.string()), [&] {
-    Network network = plain_network(files_.read_onnx(path), inputs, recipe.classes, files_.wiring());
-    if (recipe.decider == Recipe::Decider::kLabel) network.heed_label();
-    return std::make_shared<const ReferenceModel>(std::move(network));
-  });
+  return model_.get(
+      fmt::format("{} {} {} {}", inputs, recipe.classes, fmt::underlying(recipe.decider), path.string()),
+      [&] {
+        Network network = plain_network(files_.read_onnx(path), inputs, recipe.classes, files_.wiring());
+        if (recipe.decider == Recipe::Decider::kLabel) network.heed_label();
+        return std::make_shared<const ReferenceModel>(std::move(network));
+      });
 }
 
 std::vector<double> DataReader::sample_of(const Instance& instance, const Recipe& recipe) {

@@ -118,7 +118,8 @@ class RowMaker {
     if (!options_.epsilon || has_own_transforms(options_) || data_.recipe.norm == Norm::kL0) return;
     const double least = epsilons_of(options_).front();
     if (takes_whole && options_.deviation.empty() && least < 1) {
-      reject("--epsilon", "the model takes whole numbers, which {} cannot change; give it in those, such as 8",
+      reject("--epsilon",
+             "the model takes whole numbers, which {} cannot change; give it in those, such as 8",
              radius_text(least));
     }
     constexpr double kRounding = 1e-3;
@@ -155,7 +156,9 @@ class RowMaker {
   void check_columns() {
     if (data_.recipe.source != Source::kTable && needs_columns(data_.recipe))
       data_.columns = plain_columns(data_.recipe, *data_.model);
-    const bool are_all_fixed = !data_.columns.empty() && std::ranges::all_of(data_.columns, [](const InputColumn& column) { return column.radius == 0; });
+    const bool are_all_fixed =
+        !data_.columns.empty() &&
+        std::ranges::all_of(data_.columns, [](const InputColumn& column) { return column.radius == 0; });
     if (are_all_fixed && data_.recipe.property.is_robustness() && !has_own_transforms(options_))
       reject("--column", "it leaves no input free to change");
     if (data_.recipe.source == Source::kBox) whole_region(data_.recipe, data_.columns);

@@ -26,7 +26,8 @@ std::int64_t highest_of(const std::vector<double>& scores) {
 /// The classes that the data's labels take, if it has any.
 std::int64_t classes_in(const Dataset& dataset) {
   std::int64_t count = std::ssize(dataset.label_names);
-  for (const Sample& sample : dataset.samples) count = std::max(count, dataset.has_labels ? sample.label + 1 : 0);
+  for (const Sample& sample : dataset.samples)
+    count = std::max(count, dataset.has_labels ? sample.label + 1 : 0);
   return count;
 }
 
@@ -57,7 +58,8 @@ OutputReading::OutputReading(const Options& options, const OnnxFile& file, const
   if (data.recipe.classes == 0 ||
       !std::ranges::equal(plain_network(file, data.inputs, data.recipe.classes, wiring).outputs, chosen_, {},
                           &Output::name, name_at))
-    reject(options.model.string(), "say with --outputs which of its outputs count, such as {}", names_of(chosen_));
+    reject(options.model.string(), "say with --outputs which of its outputs count, such as {}",
+           names_of(chosen_));
 }
 
 const std::vector<Trial>& OutputReading::trials() {
@@ -84,8 +86,8 @@ std::string OutputReading::names_of(const std::vector<size_t>& tensors) const {
   return fmt::to_string(fmt::join(names, " and "));
 }
 
-/// The only tensor with a score for each label; or the first, if all give the same classes, as logits and their
-/// softmax do.
+/// The only tensor with a score for each label; or the first, if all give the same classes, as logits and
+/// their softmax do.
 void OutputReading::choose_list_of_classes() {
   const auto size_of = [&](size_t place) { return element_count(example_.outputs[place].shape); };
   std::vector<size_t> fitting = chosen_;
@@ -98,11 +100,12 @@ void OutputReading::choose_list_of_classes() {
       const std::vector<Tensor>& tensors = trial.answer.outputs;
       return highest_of(tensors[place].values()) == highest_of(tensors[chosen_[0]].values());
     };
-    return size_of(place) == size_of(chosen_[0]) && size_of(place) > 1 && std::ranges::all_of(trials(), agrees);
+    return size_of(place) == size_of(chosen_[0]) && size_of(place) > 1 &&
+           std::ranges::all_of(trials(), agrees);
   };
   if (!std::all_of(chosen_.begin() + 1, chosen_.end(), gives_same_classes)) {
-    reject(options_.model.string(), "it has the outputs {}; name the one with the classes' scores with --outputs",
-           names_of(chosen_));
+    reject(options_.model.string(),
+           "it has the outputs {}; name the one with the classes' scores with --outputs", names_of(chosen_));
   }
   chosen_.resize(1);
 }
@@ -113,22 +116,24 @@ void OutputReading::check_list_of_classes() const {
     if (chosen_.size() > 1 && element_count(tensor.shape) > 1)
       reject("--outputs", "{} are not one list of classes; name one of them", names_of(chosen_));
     if (is_list(tensor)) continue;
-    reject(options_.model.string(),
-           "its output {} has the shape {}, so it is not one list of classes, but may score each pixel, box or "
-           "token; {}",
-           names_of({place}), to_string(tensor.shape), kForOtherOutputs);
+    reject(
+        options_.model.string(),
+        "its output {} has the shape {}, so it is not one list of classes, but may score each pixel, box or "
+        "token; {}",
+        names_of({place}), to_string(tensor.shape), kForOtherOutputs);
   }
 }
 
 std::vector<std::string> OutputReading::own_classes() const {
   const bool has_minus_one = std::ranges::count(data_.dataset.samples, -1, &Sample::label) > 0;
   return file_.classes.empty() && example_.label && has_minus_one ? std::vector<std::string>{"-1", "1"}
-                                                                   : file_.classes;
+                                                                  : file_.classes;
 }
 
 void OutputReading::settle_property(bool other_has_label) {
   if (!data_.recipe.property.is_of_classes()) {
-    if (options_.cutoff) reject("--cutoff", "this property speaks of the outputs' values, and not of classes");
+    if (options_.cutoff)
+      reject("--cutoff", "this property speaks of the outputs' values, and not of classes");
     return settle_elements();
   }
   if (options_.cutoff) return follow_cutoff();
@@ -144,7 +149,8 @@ void OutputReading::settle_elements() {
     reject("--elements", "the model has only {}, counted from 0", count_of(count, "output"));
   if (!property.is_monotonicity() || !options_.elements.empty() || count == 1) return;
   if (count > 2 || !(example_.label || are_probabilities()))
-    reject("--elements", "the model has {} outputs; say which must be monotonic, counted from 0, or all", count);
+    reject("--elements", "the model has {} outputs; say which must be monotonic, counted from 0, or all",
+           count);
   property.elements = {1};
   data_.note(options_.model, "the second of its two outputs is to be monotonic; --elements chooses another");
 }
@@ -162,13 +168,14 @@ void OutputReading::follow_cutoff() {
   recipe.cutoff = nearest_value(example_.outputs[chosen_[0]].type, recipe.cutoff);
 }
 
-/// Returns false if the label belongs to another of the model's heads. The scores must lead to it, as they guide
-/// the search.
+/// Returns false if the label belongs to another of the model's heads. The scores must lead to it, as they
+/// guide the search.
 bool OutputReading::follow_label() {
   Recipe& recipe = data_.recipe;
-  const Scores usual{static_cast<std::uint32_t>(recipe.classes), {},
-                     recipe.classes == 1 ? std::optional(outputs_[chosen_[0]].is_sigmoid ? kEvenOdds : 0)
-                                         : std::nullopt};
+  const Scores usual{
+      static_cast<std::uint32_t>(recipe.classes),
+      {},
+      recipe.classes == 1 ? std::optional(outputs_[chosen_[0]].is_sigmoid ? kEvenOdds : 0) : std::nullopt};
   size_t agreeing = 0;
   double highest_no = -kInfinity;
   double lowest_yes = kInfinity;
@@ -187,19 +194,22 @@ bool OutputReading::follow_label() {
     return true;
   }
   if (!usual.cutoff && 2 * agreeing > trials().size()) return true;
-  reject(options_.model.string(), "its label follows its output {} for only {} of {}, so that cannot guide a search; {}",
+  reject(options_.model.string(),
+         "its label follows its output {} for only {} of {}, so that cannot guide a search; {}",
          names_of(chosen_), agreeing, count_of(std::ssize(trials()), "sample"),
-         recipe.classes <= 2 ? "give the --cutoff above which class 1 lies" : "export it with one score for each class");
+         recipe.classes <= 2 ? "give the --cutoff above which class 1 lies"
+                             : "export it with one score for each class");
 }
 
 void OutputReading::follow_scores() {
   if (data_.recipe.classes == 1) return settle_default_cutoff();
   const auto is_sigmoid = [&](size_t place) { return outputs_[place].is_sigmoid; };
   if (data_.dataset.has_labels || !std::ranges::all_of(chosen_, is_sigmoid) || are_probabilities()) return;
-  reject(options_.model.string(),
-         "a sigmoid makes each of its {} outputs, so they may be independent tags. If they are classes, give a "
-         "label for each sample; {}",
-         data_.recipe.classes, kForOtherOutputs);
+  reject(
+      options_.model.string(),
+      "a sigmoid makes each of its {} outputs, so they may be independent tags. If they are classes, give a "
+      "label for each sample; {}",
+      data_.recipe.classes, kForOtherOutputs);
 }
 
 /// An output that no sigmoid makes may be a logit, or a probability all the same.
@@ -216,19 +226,23 @@ void OutputReading::settle_default_cutoff() {
   };
   const auto is_share = [](double score) { return score >= 0 && score <= 1; };
   if (!output.has_scores() && (file_.classes.size() > 2 || !all_trials(is_share)))
-    reject(options_.model.string(), "its one output is a label, which cannot guide a search; export its scores too");
-  if (!output.is_sigmoid && !data_.dataset.has_labels) {
     reject(options_.model.string(),
-           "it has one output and no sigmoid; for a classifier, give the --cutoff above which class 1 lies; {}",
-           kForRegression);
+           "its one output is a label, which cannot guide a search; export its scores too");
+  if (!output.is_sigmoid && !data_.dataset.has_labels) {
+    reject(
+        options_.model.string(),
+        "it has one output and no sigmoid; for a classifier, give the --cutoff above which class 1 lies; {}",
+        kForRegression);
   }
   if (data_.recipe.cutoff == 0) {
     constexpr std::int64_t kTrialsPerChance = 8;
-    const bool is_one_sided = all_trials([](double score) { return score <= 0; }) || all_trials([](double score) { return score > 0; });
+    const bool is_one_sided = all_trials([](double score) { return score <= 0; }) ||
+                              all_trials([](double score) { return score > 0; });
     if (all_trials(is_share) || (is_one_sided && 2 * right_at(0) < std::ssize(trials())) ||
         right_at(kEvenOdds) > right_at(0) + std::ssize(trials()) / kTrialsPerChance + 1) {
       reject(options_.model.string(),
-             "its one output does not look like a logit; give the --cutoff above which class 1 lies, such as 0.5 "
+             "its one output does not look like a logit; give the --cutoff above which class 1 lies, such as "
+             "0.5 "
              "for a probability");
     }
   }

@@ -27,8 +27,8 @@ class OutputReading {
   /// The names that the model's label has for its classes; none if it has no such.
   [[nodiscard]] std::vector<std::string> own_classes() const;
 
-  /// Completes the recipe, once the samples' labels count the classes from 0. Under `--agrees-with`, the other
-  /// model may have a label too.
+  /// Completes the recipe, once the samples' labels count the classes from 0. Under `--agrees-with`, the
+  /// other model may have a label too.
   void settle_property(bool other_has_label);
 
  private:

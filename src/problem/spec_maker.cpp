@@ -53,7 +53,8 @@ Answer own_answer(const Ingredients& given) {
 }
 
 /// By how much each output may fall: `--tolerance`, or a few rounding errors of the values that it has at the
-/// sample and at the region's ends. A probability is rounded as 1 is, since models take it from its complement.
+/// sample and at the region's ends. A probability is rounded as 1 is, since models take it from its
+/// complement.
 std::vector<double> tolerances_of(const Ingredients& given, const Region& region) {
   constexpr double kRoundingErrors = 8;
   std::vector<std::vector<double>> points = {given.sample, {}, {}};
@@ -123,8 +124,9 @@ MadeSpec spec_and_origin(Ingredients& ingredients) {
   Region region = region_around(recipe, ingredients.columns, ingredients.sample, ingredients.place);
   MadeSpec made{.origin = Origin{recipe, ingredients.sample}};
   if (recipe.property.is_robustness()) {
-    made.origin->label =
-        recipe.label == Recipe::kOwnAnswer ? scores.class_of(own_answer(ingredients).ranking()) : recipe.label;
+    made.origin->label = recipe.label == Recipe::kOwnAnswer
+                             ? scores.class_of(own_answer(ingredients).ranking())
+                             : recipe.label;
     made.spec = keeps_class(region, scores, made.origin->label);
     return made;
   }

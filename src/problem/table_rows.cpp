@@ -100,8 +100,10 @@ std::vector<double> point_on(const Finding& finding, const Spec& spec, const Mod
         if (const auto named = std::ranges::find(table.columns, name);
             table.columns[column] != name && named != table.columns.end())
           column = named - table.columns.begin();
-        point.push_back(port.is_text ? static_cast<double>(std::ranges::find(model.strings, table.rows[row].at(column)) - model.strings.begin())
-                                     : stored[row * width + column]);
+        point.push_back(
+            port.is_text ? static_cast<double>(std::ranges::find(model.strings, table.rows[row].at(column)) -
+                                               model.strings.begin())
+                         : stored[row * width + column]);
       }
     }
   }

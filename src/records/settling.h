@@ -7,8 +7,8 @@
 
 namespace harrow {
 
-/// How much work it took to break each row of a run, at each of its radii. A search has *settled* once the last
-/// doubling of its work has broken at most 1% of the rows.
+/// How much work it took to break each row of a run, at each of its radii. A search has *settled* once the
+/// last doubling of its work has broken at most 1% of the rows.
 class Settling {
  public:
   /// The `radii` rise. A run that has none gets one that holds every finding.

@@ -7,10 +7,12 @@ namespace harrow {
 
 FirstPass::FirstPass(const Domain& domain, std::int64_t box_count) : boxes(box_count) {
   constexpr std::int64_t kPointsPerInput = 8;
+  constexpr std::int64_t kBallFactor = 4;  // its best points are no corners
   constexpr double kPointsPerChoice = 16;  // where all inputs are whole numbers
   constexpr std::int64_t kPointsPerBox = 4;
   constexpr std::int64_t kMostPoints = 16384;
-  constexpr float kLeastWidth = 1e-4F;  // of the largest bound, or of 1; a narrower input's gain drowns in rounding
+  constexpr float kLeastWidth =
+      1e-4F;  // of the largest bound, or of 1; a narrower input's gain drowns in rounding
   const Box& hull = *domain.hull();
   const std::vector<std::uint32_t>& whole = domain.plan().spec().whole_inputs;
   float largest = 0;
@@ -23,7 +25,8 @@ FirstPass::FirstPass(const Domain& domain, std::int64_t box_count) : boxes(box_c
     choices *= std::ranges::binary_search(whole, input) ? width + 1 : kInfinity;
     free_inputs += width > kLeastWidth * std::min(largest, 1.0F) ? 1 : 0;
   }
-  points = std::clamp(kPointsPerInput * free_inputs, kLeastPoints, kMostPoints);
+  const std::int64_t factor = hull.ball ? kBallFactor : 1;
+  points = std::clamp(factor * kPointsPerInput * free_inputs, kLeastPoints, kMostPoints);
   points = static_cast<std::int64_t>(std::min(static_cast<double>(points), kPointsPerChoice * choices));
   points = std::max(points, kPointsPerBox * boxes);
 }

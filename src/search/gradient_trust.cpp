@@ -45,11 +45,16 @@ void GradientTrust::note_work(double work) {
 
 void GradientTrust::note_steps(double work, double evaluations, std::span<Row* const> rows) {
   note_work(work);
-  const auto odds = [](double share) { return std::min(share, kMostPointShare) / (1 - std::min(share, kMostPointShare)); };
+  const auto odds = [](double share) {
+    return std::min(share, kMostPointShare) / (1 - std::min(share, kMostPointShare));
+  };
   // Gradient episodes may gain nothing for long and still break a row, so they are always credited with one.
-  earned_work_ = std::min(earned_work_, 0.0) + work * odds(std::max(gains_[0] / (gains_[0] + gains_[1] + 1), kLeastPointShare));
-  const auto lacking = static_cast<double>(std::ranges::count_if(rows, [&](const Row* row) { return lacks_points(*row); }));
-  const double share = lacking == 0 ? 0 : std::max(lacking / static_cast<double>(rows.size()), kLeastFirstPassShare);
+  earned_work_ = std::min(earned_work_, 0.0) +
+                 work * odds(std::max(gains_[0] / (gains_[0] + gains_[1] + 1), kLeastPointShare));
+  const auto lacking =
+      static_cast<double>(std::ranges::count_if(rows, [&](const Row* row) { return lacks_points(*row); }));
+  const double share =
+      lacking == 0 ? 0 : std::max(lacking / static_cast<double>(rows.size()), kLeastFirstPassShare);
   owed_points_ = std::min(owed_points_, 0.0) + evaluations * odds(share);
 }
 
@@ -62,14 +67,15 @@ void GradientTrust::note_points(double work, double evaluations) {
 bool GradientTrust::wants_points(std::span<Row* const> rows) const {
   const bool takes_any = !is_tried() || earned_work_ > 0;
   return (takes_any || owed_points_ > 0) && std::ranges::any_of(rows, [&](const Row* row) {
-    return row->wants_lanes() && (takes_any ? has_climbed(*row) : lacks_points(*row));
-  });
+           return row->wants_lanes() && (takes_any ? has_climbed(*row) : lacks_points(*row));
+         });
 }
 
 std::vector<Row*> GradientTrust::rows_for_points(std::span<Row* const> rows, size_t count) const {
   constexpr size_t kTrialRows = 4;
   std::vector<Row*> chosen;
-  std::ranges::copy_if(rows, std::back_inserter(chosen), [](const Row* row) { return row->wants_lanes() && has_climbed(*row); });
+  std::ranges::copy_if(rows, std::back_inserter(chosen),
+                       [](const Row* row) { return row->wants_lanes() && has_climbed(*row); });
   if (!is_tried()) count = kTrialRows;
   const auto lacks = [&](const Row* row) { return lacks_points(*row); };
   if (is_tried() && std::ranges::any_of(chosen, lacks)) std::erase_if(chosen, std::not_fn(lacks));
@@ -93,8 +99,9 @@ bool GradientTrust::lacks_points(const Row& row) const {
 
 double GradientTrust::progress_of(const Row& row) const {
   if (!is_tried() || !has_climbed(row)) return 0;
-  return lacks_points(row) ? static_cast<double>(row.priority().effort.points) / static_cast<double>(points_for(row))
-                           : 1;
+  return lacks_points(row)
+             ? static_cast<double>(row.priority().effort.points) / static_cast<double>(points_for(row))
+             : 1;
 }
 
 }  // namespace harrow

@@ -19,7 +19,9 @@ class GradientTrust {
   /// A trial needs several chunks, as each point builds on those before it.
   static constexpr int kTrialLanes = 32;
 
-  [[nodiscard]] bool misleads() const { return is_tried() && trial_gains_[0] >= kMisleading * trial_gains_[1]; }
+  [[nodiscard]] bool misleads() const {
+    return is_tried() && trial_gains_[0] >= kMisleading * trial_gains_[1];
+  }
 
   /// Takes the end of an episode, before the row does.
   void note_episode(const Row& row, bool has_gradients, float margin);

@@ -109,7 +109,7 @@ double ModelSearch::launch_points() {
   constexpr double kWorkPerInput = 1e3;
   const double making = pace.lanes * (kWorkPerPoint + kWorkPerInput * model_.engine.dimensions().inputs);
   const double work = model_.engine.work(std::max(pace.lanes, lanes_for_all_threads())) / 2 +
-                      making * context_.planned_threads();
+                      making * (counts_work(context_.options) ? 1 : context_.pool.size());
   trust_.note_points(work, pace.lanes);
   return work;
 }

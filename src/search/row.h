@@ -27,7 +27,9 @@ class Row {
  public:
   /// `index` counts from 0. `context` must outlive it.
   Row(int index, SearchContext& context)
-      : context_(context), tally_{.row = index + 1, .first_pass = 0}, epsilon_(context.options.epsilon.value_or(0)) {}
+      : context_(context),
+        tally_{.row = index + 1, .first_pass = 0},
+        epsilon_(context.options.epsilon.value_or(0)) {}
 
   [[nodiscard]] int index() const { return static_cast<int>(tally_.row) - 1; }
   [[nodiscard]] bool is_open() const { return plan_ != nullptr; }
@@ -103,7 +105,9 @@ class Row {
   /// The share that it has had on this rank. Once it has withstood all, it counts as searched at all smaller
   /// radii too, also if it breaks later.
   void note_first_pass(double share);
-  [[nodiscard]] bool is_searched() const { return is_searched_ || (earlier_evaluations_ > 0 && !is_narrowed()); }
+  [[nodiscard]] bool is_searched() const {
+    return is_searched_ || (earlier_evaluations_ > 0 && !is_narrowed());
+  }
   /// The share that the run's figures still wait for.
   [[nodiscard]] double first_pass_left() const;
 

@@ -112,7 +112,8 @@ void replace_or_remove(const fs::path& file, const std::string& table) {
 
 void remove_outdated(const fs::path& file, const char* command) {
   if (fs::remove(file))
-    console::line(fmt::format("note: {} was out of date and is removed; `harrow {}` makes it again", file.string(), command));
+    console::line(fmt::format("note: {} was out of date and is removed; `harrow {}` makes it again",
+                              file.string(), command));
 }
 
 /// Writes store.h5 and the files that follow from it, and makes `run` a catalog of that store.

@@ -90,7 +90,8 @@ void add_findings(const Catalog& run, std::vector<Result>& results) {
 std::vector<double> first_passes_of(const Catalog& run) {
   std::vector<double> shares(run.run().instances.size(), 0);
   for (const auto& [key, report] : run.reports) {
-    for (const Tally& tally : report.tallies) shares[tally.row - 1] += tally.evaluations > 0 ? tally.first_pass : 0;
+    for (const Tally& tally : report.tallies)
+      shares[tally.row - 1] += tally.evaluations > 0 ? tally.first_pass : 0;
   }
   return shares;
 }

@@ -20,8 +20,8 @@ constexpr const char* kError = "error";
 constexpr std::array kAll = {kBroken, kSurvived, kUnsearched, kMisclassified, kNonfinite, kEmpty, kError};
 }  // namespace status
 
-/// For each row, the first passes that all ranks and attempts have given it together. An unbroken row with less
-/// than one is unsearched.
+/// For each row, the first passes that all ranks and attempts have given it together. An unbroken row with
+/// less than one is unsearched.
 std::vector<double> first_passes_of(const Catalog& run);
 
 /// One result for each instance of a whole run, over all ranks and attempts.

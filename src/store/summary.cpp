@@ -20,7 +20,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Totals, state, attempts, ranks, 
                                                 jpeg_held, counts, statuses, budget_for_all, longer_budget,
                                                 samples, kept, norm, clean_accuracy, robust_accuracy,
                                                 clean_interval, robust_interval, robust_range, curve, lists,
-                                                models, expected, settled, lately_broken, survivor_evaluations, robust_outlook, conditions)
+                                                models, expected, settled, lately_broken,
+                                                survivor_evaluations, robust_outlook, conditions)
 
 namespace {
 
@@ -100,7 +101,8 @@ void add_accuracy(const Catalog& run, std::span<const Result> results, const Tre
   std::tie(totals.clean_accuracy, totals.clean_interval) = std::tie(clean.share, clean.interval);
   std::tie(totals.robust_accuracy, totals.robust_interval) = std::tie(robust.share, robust.interval);
   totals.robust_range = robust.range;
-  if (robust.share) totals.robust_outlook = *robust.share - trend.yet_to_break / static_cast<double>(totals.samples);
+  if (robust.share)
+    totals.robust_outlook = *robust.share - trend.yet_to_break / static_cast<double>(totals.samples);
   totals.conditions = conditions_of(run.run());
   for (const double epsilon : run.run().epsilons) {
     const Accuracy here = robust_accuracy(run, results, epsilon);
@@ -108,8 +110,8 @@ void add_accuracy(const Catalog& run, std::span<const Result> results, const Tre
   }
 }
 
-/// By what first passes have cost, with some to spare. Rows that broke were cheap, so those that are under way
-/// count on their own too.
+/// By what first passes have cost, with some to spare. Rows that broke were cheap, so those that are under
+/// way count on their own too.
 std::string budget_for_all(const Catalog& run, std::span<const Result> results, const Totals& totals) {
   constexpr double kSpare = 1.25;
   constexpr double kFactorIfUnknown = 8;

@@ -36,7 +36,8 @@ class RowWork {
   /// In the attempts that had ended by then.
   [[nodiscard]] std::int64_t of(std::int64_t row, double seconds = kInfinity) const {
     std::int64_t sum = 0;
-    for (const auto& [number, attempt] : attempts_) sum += attempt.end < seconds ? attempt.evaluations[row - 1] : 0;
+    for (const auto& [number, attempt] : attempts_)
+      sum += attempt.end < seconds ? attempt.evaluations[row - 1] : 0;
     return sum;
   }
 
@@ -48,15 +49,16 @@ class RowWork {
   std::map<std::int64_t, Attempt> attempts_;
 };
 
-/// Each doubling is taken to break a fixed share of what the one before it did, as the last has; but a hard row's
-/// tail is long, and few rows say little.
-double extrapolated(std::int64_t last, std::int64_t before_last) {
-  constexpr double kLeastShare = 0.7;
+/// The rows that seven more doublings of the work should break, by what the last two did. With gradients,
+/// each breaks fewer than the one before it, but the tail is long. Without them, it may not thin out at all.
+double extrapolated(double last, double before_last, bool has_gradients) {
   constexpr int kDoublings = 7;
-  const double share =
-      std::clamp(static_cast<double>(last + 1) / static_cast<double>(before_last + 1), kLeastShare, 1.0);
+  constexpr double kLeastShare = 0.7;
+  constexpr double kLeastShareOfBefore = 0.25;
+  if (!has_gradients) return kDoublings * std::max(last, kLeastShareOfBefore * before_last);
+  const double share = std::clamp((last + 1) / (before_last + 1), kLeastShare, 1.0);
   double rows = 0;
-  for (int doubling = 1; doubling <= kDoublings; ++doubling) rows += static_cast<double>(last) * std::pow(share, doubling);
+  for (int doubling = 1; doubling <= kDoublings; ++doubling) rows += last * std::pow(share, doubling);
   return rows;
 }
 
@@ -64,7 +66,8 @@ double extrapolated(std::int64_t last, std::int64_t before_last) {
 std::vector<std::int64_t> rows_that_may_break(const Catalog& run, std::span<const Result> results) {
   std::vector<bool> exhausted(results.size(), false);
   for (const auto& [key, report] : run.reports) {
-    for (const Tally& tally : report.tallies) exhausted[tally.row - 1] = exhausted[tally.row - 1] || tally.exhausted;
+    for (const Tally& tally : report.tallies)
+      exhausted[tally.row - 1] = exhausted[tally.row - 1] || tally.exhausted;
   }
   std::vector<std::int64_t> rows;
   for (const Result& result : results) {
@@ -91,8 +94,9 @@ std::int64_t note_findings(const Catalog& run, std::span<const Result> results,
   for (const FindingEntry* finding : run.failures()) {
     if (std::exchange(row, finding->row) != finding->row) before = 0;
     const std::int64_t own = row_work.of(row, finding->seconds) + finding->evaluations;
-    settling.note_finding(row - 1, run.radius_of(*finding),
-                          by_row ? std::max<std::int64_t>(own - before, 0) : work_of(*finding, evaluations, seconds));
+    settling.note_finding(
+        row - 1, run.radius_of(*finding),
+        by_row ? std::max<std::int64_t>(own - before, 0) : work_of(*finding, evaluations, seconds));
     before = own;
   }
   return by_row ? std::max(budget, median_of(works)) : evaluations;
@@ -113,8 +117,8 @@ Trend trend_of(const Catalog& run, std::span<const Result> results) {
     });
   };
   const bool is_over = survivors.empty() && std::ranges::none_of(results, [&](const Result& result) {
-    return !radii.empty() && result.epsilon > radii.front();
-  });
+                         return !radii.empty() && result.epsilon > radii.front();
+                       });
   std::vector<std::int64_t> evaluations;
   for (const Result& result : results) {
     if (result.status == status::kSurvived) evaluations.push_back(result.evaluations);
@@ -124,11 +128,12 @@ Trend trend_of(const Catalog& run, std::span<const Result> results) {
   const bool is_early = !survivors.empty() && std::reduce(evaluations.begin(), evaluations.end()) <
                                                   kLeastEvaluations * std::ssize(survivors);
   const std::int64_t half = is_early ? 0 : work / 2;
-  const std::int64_t last = settling.broken_after(half);
+  const auto last = static_cast<double>(settling.broken_after(half));
+  const double expected = extrapolated(last, static_cast<double>(settling.broken_after(half / 2)) - last,
+                                       std::ranges::count(results, "ort", &Result::engine) == 0);
   return {!is_unsearched_at(kInfinity) && std::ranges::none_of(radii, is_unsearched_at) &&
               (is_over || 2 * half + 1 >= settling.work_to_settle()),
-          settling.most_broken_after(half),
-          std::min(extrapolated(last, settling.broken_after(half / 2) - last), static_cast<double>(survivors.size())),
+          settling.most_broken_after(half), std::min(expected, static_cast<double>(survivors.size())),
           median_of(std::move(evaluations))};
 }
 

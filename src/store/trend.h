@@ -7,8 +7,8 @@
 
 namespace harrow {
 
-/// What the last doubling of a stored run's work has brought. Where `--spec-evaluations` has ended the search,
-/// that is the last doubling of each row's own work.
+/// What the last doubling of a stored run's work has brought. Where `--spec-evaluations` has ended the
+/// search, that is the last doubling of each row's own work.
 struct Trend {
   /// See Settling. It is also so once no row is left that could break, and never while one is unsearched.
   bool is_settled = false;

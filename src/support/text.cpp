@@ -97,15 +97,16 @@ std::string percent(std::optional<double> share) {
 
 std::string radius_text(double radius) {
   constexpr double kLevels = 255;
+  constexpr int kLargestSmallDivisor = 16;  // 1/3 comes before 85/255, and 15/255 before 1/17
   constexpr int kLargestDivisor = 1024;
   const auto brief = [](double value) { return fmt::format("{:.6g}", value); };
   if (parse_number(brief(radius)) == radius) return brief(radius);
-  if (const std::string levels = fmt::format("{:.4g}", radius * kLevels);
-      parse_number(levels).value_or(0) / kLevels == radius)
-    return levels + "/255";
+  const std::string levels = fmt::format("{:.4g}", radius * kLevels);
   for (int divisor = 2; divisor <= kLargestDivisor; ++divisor) {
     if (const double whole = std::round(radius * divisor); whole / divisor == radius)
       return fmt::format("{}/{}", whole, divisor);
+    if (divisor == kLargestSmallDivisor && parse_number(levels).value_or(0) / kLevels == radius)
+      return levels + "/255";
   }
   return fmt::to_string(radius);
 }

@@ -51,6 +51,17 @@ void check_same_rules(const Options& options) {
   }
 }
 
+/// Whether the run of `--start-from` is gone, but every row has had its findings in an earlier attempt.
+bool has_used_precedents(const Options& options) {
+  if (!options.resume || !RunFolder(options.out).holds_run() || std::filesystem::exists(options.start_from))
+    return false;
+  if (std::ranges::count(results_of(read_run(options.out)), status::kUnsearched, &Result::status) == 0)
+    return true;
+  reject(options.start_from.string(),
+         "this run is gone, and some rows have yet to start from its findings; restore it, or give "
+         "--start-from auto");
+}
+
 void check_named_models(const Options& options, std::span<const Instance> instances) {
   for (const std::filesystem::path& file : options.defended) {
     if (std::ranges::count(instances, identify_input(file).native(), &Instance::onnx_path) == 0)
@@ -103,7 +114,8 @@ std::string gate_failure(const Totals& totals, const Options& options) {
   }
   if (is_below(totals.robust_outlook)) {
     return fmt::format(
-        "--fail-below {}: the robust accuracy is {} and still falling, so a longer search could take it to {}; "
+        "--fail-below {}: the robust accuracy is {} and still falling, so a longer search could take it to "
+        "{}; "
         "give {}",
         percent(options.fail_below), percent(totals.robust_accuracy), percent(totals.robust_outlook),
         totals.longer_budget);
@@ -114,7 +126,8 @@ std::string gate_failure(const Totals& totals, const Options& options) {
       others.push_back(fmt::format("{} {}", rows, one));
   }
   if (!options.fail_on_violation || others.empty()) return "";
-  return fmt::format("--fail-on-violation: not every row has survived: {}{}", fmt::join(others, ", "), advice);
+  return fmt::format("--fail-on-violation: not every row has survived: {}{}", fmt::join(others, ", "),
+                     advice);
 }
 
 int exit_status(const Totals& totals, const Options& options) {
@@ -146,15 +159,8 @@ FinishedRun fuzz(Cluster& cluster, const Options& options, const Stopwatch& cloc
     for (size_t i = 0; i < rows.notes.size() && cluster.is_root(); ++i) console::line(rows.notes[i]);
     check_named_models(options, instances);
     if (options.list_timeouts) check_timeouts(instances);
-    if (options.start_from.empty()) return;
-    if (options.resume && RunFolder(options.out).holds_run() &&
-        !std::filesystem::exists(options.start_from)) {
-      if (cluster.is_root())
-        console::line(fmt::format("warning: {} is gone, so no more rows start from its findings",
-                                  options.start_from.string()));
-    } else {
+    if (!options.start_from.empty() && !has_used_precedents(options))
       precedents = earlier_findings(options.start_from, instances);
-    }
   });
   cluster.set_timeout(options.rank_timeout);
   RankResources resources(cluster, options, time_budget(options));

@@ -135,13 +135,13 @@ TEST_F(CampaignTest, WithoutABudgetARunOnDataGoesOnUntilItHasSettled) {
   options.evaluations.reset();
   options.per_spec = 1;
   options.data = "data";
-  for (const auto& [findings, first_passes, least] : {std::tuple(150, 0, 2 * 148), {0, 400, 400}}) {
+  for (const auto& [findings, first_passes, least] : {std::tuple(150, 1, 2 * 148), {0, 400, 400}}) {
     options.out = scratch / std::to_string(findings);
     SettlingWorker worker(findings, first_passes);
     SoloCluster cluster;
     Attempt attempt = begin_attempt(cluster, options, std::vector<Instance>(SettlingWorker::kRows),
                                     [](std::uint64_t) { return ""; });
-    const Budget budget(options, attempt, cluster, Stopwatch(/*seconds=*/60), std::nullopt);
+    const Budget budget(options, attempt, cluster, Stopwatch(/*already=*/60), std::nullopt);
     run_campaign(RankResources(cluster, {.threads = 1, .device = "cpu"}), worker, attempt, budget, options);
     EXPECT_GE(worker.counters().evaluations, 10 * least);
   }

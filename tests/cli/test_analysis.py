@@ -54,7 +54,9 @@ def test_a_run_on_data_has_its_classes_and_radii(reader, tmp_path, out):
     assert store.results["label"].tolist() == reader.labels.tolist()
 
 
-@pytest.mark.parametrize("name", ["store-v1", "store-v2", "store-v2-diff", "store-v3", "store-v4", "store-v5"])
+@pytest.mark.parametrize(
+    "name", ["store-v1", "store-v2", "store-v2-diff", "store-v3", "store-v4", "store-v5"]
+)
 def test_every_format_version_opens(name):
     store = read_store(FIXTURES / name / "store.h5")
     assert len(store.findings) > 0

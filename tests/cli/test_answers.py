@@ -140,7 +140,9 @@ def test_outputs_that_could_be_read_in_two_ways_are_refused(tmp_path, out, outpu
     assert not out.exists()
 
 
-@pytest.mark.parametrize("outputs", ["features logits", "logits probabilities", "label logits", "tags", "mask logits"])
+@pytest.mark.parametrize(
+    "outputs", ["features logits", "logits probabilities", "label logits", "tags", "mask logits"]
+)
 def test_labels_settle_which_output_has_the_classes(tmp_path, out, outputs):
     data = save_data(tmp_path / "d.npz", SAMPLES, (SAMPLES @ WEIGHTS).argmax(1))
     run(tmp_path / "plain", heads(tmp_path / "plain.onnx", "logits"), data, "--epsilon", 0.1)

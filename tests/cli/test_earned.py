@@ -24,7 +24,10 @@ def zoo(tmp_path_factory):
     digits = load_digits()
     images, labels = np.float32(np.minimum(digits.data, LEVELS) / LEVELS), digits.target
     plain = train(folder / "plain.onnx", 255 * images[400:].reshape(-1, 1, 8, 8), labels[400:])
-    models = {name: masked(plain, folder / f"{name}.onnx", name) for name in ("none", "lookup", "reversed", "ripples")}
+    models = {
+        name: masked(plain, folder / f"{name}.onnx", name)
+        for name in ("none", "lookup", "reversed", "ripples")
+    }
     forest = RandomForestClassifier(15, random_state=0).fit(images[400:], labels[400:])
     onnx.save(to_onnx(forest, images[:1]), models.setdefault("forest", folder / "forest.onnx"))
     data = save_data(folder / "d.npz", images[:SAMPLES], labels[:SAMPLES])
@@ -38,7 +41,9 @@ def run(out, zoo, model, *flags, data=None, **how):
 
 @pytest.mark.parametrize(("model", "least"), [("none", 16), ("ripples", 8 * 64), ("forest", 8 * 64)])
 def test_a_row_is_unsearched_until_it_has_had_a_whole_first_pass(zoo, out, model, least):
-    said = run(out, zoo, model, "--epsilon", 0.02, "--evaluations", 600, "--fail-below", "1%", status=1).stderr
+    said = run(
+        out, zoo, model, "--epsilon", 0.02, "--evaluations", 600, "--fail-below", "1%", status=1
+    ).stderr
     assert "survived" not in statuses(out) or model == "none"
     assert summary(out)["robust_accuracy"] is None
     assert not summary(out)["settled"]
@@ -76,7 +81,10 @@ def test_a_gate_fails_while_the_figure_is_falling_toward_its_bar(zoo, tmp_path):
     flags = ("--epsilon", 0.07, "--spec-evaluations")
     short = run(tmp_path / "short", zoo, "forest", *flags, 1).stdout
     figure = summary(tmp_path / "short")["robust_accuracy"]
-    assert f"not settled: the last doubling of the work broke {summary(tmp_path / 'short')['lately_broken']} " in short
+    assert (
+        f"not settled: the last doubling of the work broke {summary(tmp_path / 'short')['lately_broken']} "
+        in short
+    )
     said = run(tmp_path / "gate", zoo, "forest", *flags, 1, "--fail-below", figure, status=1).stderr
     assert re.search(r"still falling.* give --spec-evaluations \d+\n", said)
     run(tmp_path / "net", zoo, "none", *flags, 2000)
@@ -86,9 +94,13 @@ def test_a_gate_fails_while_the_figure_is_falling_toward_its_bar(zoo, tmp_path):
 
 def drawn_gate(random):
     """A model, the flags of its question, a budget, and which samples it takes."""
-    model, engine = [("none", "simd"), ("none", "ort"), ("none", "torch"), ("ripples", "simd"), ("forest", "ort")][
-        random.integers(5)
-    ]
+    model, engine = [
+        ("none", "simd"),
+        ("none", "ort"),
+        ("none", "torch"),
+        ("ripples", "simd"),
+        ("forest", "ort"),
+    ][random.integers(5)]
     norm, radius = [("linf", 0.06), ("linf", 0.06), ("l2", 0.4), ("l1", 1.0), ("l0", 1)][random.integers(5)]
     if norm != "l0":
         radius = round(radius * random.uniform(0.4, 1.3), 3)
@@ -126,7 +138,9 @@ def test_a_run_on_data_without_a_budget_records_none(zoo, out):
 @pytest.mark.parametrize("radius", [(), ("--epsilon", 0)])
 def test_a_transform_needs_no_radius_and_is_named(zoo, tmp_path, out, radius):
     data = save_data(tmp_path / "d.npz", zoo.images[:20].reshape(-1, 1, 8, 8), zoo.labels[:20])
-    said = run(out, zoo, "none", "--transforms", "rotation=25", *radius, "--spec-evaluations", 20, data=data).stdout
+    said = run(
+        out, zoo, "none", "--transforms", "rotation=25", *radius, "--spec-evaluations", 20, data=data
+    ).stdout
     assert "Robust accuracy with --transforms rotation=25: at most" in said
     assert {"broken", "survived"} <= set(statuses(out))
     assert all(one["linf"] < 1e-6 < abs(one["transform"][-1]) for one in findings(out))

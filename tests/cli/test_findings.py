@@ -284,3 +284,18 @@ def test_a_filter_is_warned_of_passed_and_ranked_first(reader, tmp_path, out):
 )
 def test_a_bad_option_is_named(flags, cause, out):
     assert cause in harrow("run", LIST, *flags, "--out", out, status=2).stderr
+
+
+def test_an_image_that_rounding_has_mended_does_not_pass_for_a_counterexample(reader, out):
+    search(out, reader.model, reader.data, epsilon=0.3)
+    harrow("minimize", out, "--spec-evaluations", 300)
+    for _ in range(2):
+        harrow("export", out, "--minimized", "--format", "png", "--to", out / "png")
+    files = sorted((out / "png").iterdir())
+    answers = predict(reader.model, [np.array(Image.open(file)) / 255 for file in files])
+    mended = [
+        answer == reader.labels[int(file.stem.split("-")[0]) - 1]
+        for file, answer in zip(files, answers, strict=True)
+    ]
+    assert [file.stem.endswith("-harmless") for file in files] == mended
+    assert len(files) == len(sat_rows(out)) > sum(mended) > 0

@@ -213,8 +213,8 @@ def test_an_export_refuses_to_lie_beside_another_runs_files(releases, tmp_path):
     harrow("export", releases.good, "--to", tmp_path, "--format", "npy")
 
 
-def test_a_shorter_search_that_has_not_settled_is_no_sign_against_a_regression(releases, out):
-    job = ("--job", releases.good / "job.ini", "--no-resume", "--batch", 16)
+def test_a_shorter_search_that_has_not_settled_is_no_sign_against_a_regression(releases, reader, out):
+    job = ("--job", releases.good / "job.ini", "--model", reader.model, "--batch", 16)
     harrow("run", *job, "--spec-evaluations", 1, "--out", out)
     assert not summary(out)["settled"]
     compared = harrow("compare", releases.good, out, "--fail-on-regression", status=1)
@@ -232,3 +232,12 @@ def test_a_release_that_normalizes_anew_takes_over_every_counterexample(releases
     harrow("run", "--job", releases.good / "job.ini", *flags, "--out", out)
     assert sat_rows(out) == sat_rows(releases.good)
     assert {finding["mutator"] for finding in findings(out)} == {b"earlier"}
+
+
+def test_rows_that_have_yet_to_start_from_a_run_do_not_do_without_it(releases, reader, tmp_path, out):
+    old = shutil.copytree(releases.good, tmp_path / "old")
+    search(out, reader.model, releases.folder / "test.npz", "--start-from", old, "--batch", 1, evaluations=30)
+    shutil.rmtree(old)
+    resume = ("run", "--resume", "--out", out, "--evaluations", 5000)
+    assert "this run is gone" in harrow(*resume, status=2).stderr
+    harrow(*resume, "--start-from", "auto")

@@ -287,7 +287,7 @@ def test_it_names_no_folder_of_its_maker(reader, tmp_path, monkeypatch, relative
     harrow("run", base / "lost.csv", "--out", base / "specs", status=2)
     pages = [report(base / name) for name in ("data", "specs")]
     assert not [page for page in pages if "acme" in page or tmp_path.name in page]
-    assert "model = old/net.onnx" in text_in(pages[0], "pre")
+    assert f"model = {'' if relative else 'old/'}net.onnx" in text_in(pages[0], "pre")
     assert "new/net.onnx" in text_in(pages[0], 'section id="transfer"')
 
 

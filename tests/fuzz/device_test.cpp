@@ -231,7 +231,8 @@ TEST_F(OnADevice, RowsThatNeedFloat32GetABatchOfTheirOwnUnlessTheyAreMany) {
     const std::unique_ptr<Worker> worker = rows.start();
     search(*worker, 100'000);
     EXPECT_NEAR(worker->tallies()[0].best_margin, -0.001, 1e-6) << others;
-    EXPECT_EQ(device().fine_chunks[kBatchLanes], others == 0 ? device().climbing_chunks[kBatchLanes] : 0) << others;
+    EXPECT_EQ(device().fine_chunks[kBatchLanes], others == 0 ? device().climbing_chunks[kBatchLanes] : 0)
+        << others;
   }
 }
 

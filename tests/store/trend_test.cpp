@@ -11,7 +11,8 @@ constexpr std::int64_t kTrendRows = 200;
 constexpr std::int64_t kSurvivorWork = 1000;
 
 /// The first rows broke after so much work of their own, and of the run. Each row has had kSurvivorWork.
-Catalog run_with(const std::vector<std::pair<std::int64_t, std::int64_t>>& breaks, const std::string& job = "") {
+Catalog run_with(const std::vector<std::pair<std::int64_t, std::int64_t>>& breaks,
+                 const std::string& job = "") {
   Catalog run{{Manifest{.options = job, .instances = std::vector<Instance>(kTrendRows)}}};
   Report report{.attempt = 1, .seconds = 10};
   for (std::int64_t row = 1; row <= kTrendRows; ++row) report.tallies.push_back({row, kSurvivorWork});
@@ -59,7 +60,8 @@ TEST(Trend, HasNotSettledWhileARowIsUnsearchedAndHasOnceNoneCanBreak) {
   run.add(Report{.attempt = 2, .tallies = {{.row = kTrendRows, .evaluations = 9, .first_pass = 0.5}}});
   EXPECT_TRUE(trend_in(run).is_settled);
 
-  Catalog late = run_with(std::vector(50, std::pair<std::int64_t, std::int64_t>(1, kTrendRows * kSurvivorWork)));
+  Catalog late =
+      run_with(std::vector(50, std::pair<std::int64_t, std::int64_t>(1, kTrendRows * kSurvivorWork)));
   for (Tally& tally : late.reports.begin()->second.tallies) tally.exhausted = true;
   EXPECT_TRUE(trend_in(late).is_settled);
   EXPECT_EQ(trend_in(late).yet_to_break, 0);

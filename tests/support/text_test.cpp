@@ -43,7 +43,12 @@ TEST(Text, Abbreviates) {
 }
 
 TEST(Text, ARadiusIsWrittenAsPeopleWriteIt) {
-  for (const auto& [radius, text] : {std::pair(0.03, "0.03"), {8.0 / 255, "8/255"}, {0.5 / 255, "0.5/255"}, {1.0 / 3, "1/3"}, {1e-9, "1e-09"}, {4, "4"}})
+  for (const auto& [radius, text] : {std::pair(0.03, "0.03"),
+                                     {8.0 / 255, "8/255"},
+                                     {0.5 / 255, "0.5/255"},
+                                     {1.0 / 3, "1/3"},
+                                     {1e-9, "1e-09"},
+                                     {4, "4"}})
     EXPECT_EQ(radius_text(radius), text);
 }
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from harrow_analysis.report.inputs import BoundedInput, MovedInput, Table, most_moved, point_in_box, table_in
 from harrow_analysis.report.pictures import pictures
 from harrow_analysis.report.run import Array, Record, Run
-from harrow_analysis.report.wording import NORMS, number
+from harrow_analysis.report.wording import NORMS
 
 MOST_SHOWN = 12
 TRANSFORM = ("brightness", "contrast", "blur", "across", "down", "scale", "shear", "rotation")

@@ -60,7 +60,9 @@ class Run:
             self.coverage = read_table(store, "coverage")
             self.mutators = read_table(store, "mutators")
             self.classes: list[str] = [one["name"] for one in read_table(store, "classes")]
-            files = [row[key] for row in read_table(store, "instances") for key in ("onnx_path", "vnnlib_path")]
+            files = [
+                row[key] for row in read_table(store, "instances") for key in ("onnx_path", "vnnlib_path")
+            ]
             files += [one["path"] for one in read_table(store, "files")]
         # Each radius as people write it.
         self.radii: dict[float, str] = {one["epsilon"]: one["radius"] for one in self.summary["curve"]}

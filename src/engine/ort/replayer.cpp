@@ -157,8 +157,8 @@ struct Replayer::Part {
   /// If there is one, the label is the last of `outputs`.
   std::optional<LabelReading> label;
 
-  void fetch(const Fetch& wanted, std::span<const Tensor> given, char letter,
-             std::vector<Tensor>& results, const Names& words = {}) const {
+  void fetch(const Fetch& wanted, std::span<const Tensor> given, char letter, std::vector<Tensor>& results,
+             const Names& words = {}) const {
     if (wanted.names.empty()) return;
     if (given.size() < inputs.size()) reject(file, "an input of the model is not given");
     std::vector<Tensor> fetched;
@@ -168,7 +168,8 @@ struct Replayer::Part {
       refuse(file, "run", fault);
     }
     for (size_t i = 0; i < fetched.size(); ++i) {
-      if (&wanted == &outputs && i < read.size() && !read[i].places.empty()) restore_order(fetched[i], read[i].places);
+      if (&wanted == &outputs && i < read.size() && !read[i].places.empty())
+        restore_order(fetched[i], read[i].places);
       fetched[i].name = numbered_tensor(
           letter, std::ranges::count(results, letter, [](const Tensor& tensor) { return tensor.name[0]; }));
       results.push_back(std::move(fetched[i]));

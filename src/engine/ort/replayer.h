@@ -45,7 +45,9 @@ class Replayer {
 
   /// Thread-safe. Throws InputError if the model fails. A test slows it down.
   [[nodiscard]] virtual Answer answer(std::span<const Tensor> inputs) const;
-  [[nodiscard]] std::vector<Tensor> run(std::span<const Tensor> inputs) const { return answer(inputs).outputs; }
+  [[nodiscard]] std::vector<Tensor> run(std::span<const Tensor> inputs) const {
+    return answer(inputs).outputs;
+  }
   /// Where a spec reads only the first outputs of its one network, a finding keeps the others too.
   void add_later_outputs(std::span<const Tensor> inputs, std::vector<Tensor>& results) const;
 

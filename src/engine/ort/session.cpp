@@ -79,7 +79,8 @@ Tensor read_output(const Ort::Value& value, const std::string& name, std::span<c
   if (info.GetElementType() == ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING && !words.empty()) {
     std::vector<double> places(info.GetElementCount());
     for (size_t i = 0; i < places.size(); ++i)
-      places[i] = static_cast<double>(std::ranges::find(words, value.GetStringTensorElement(i)) - words.begin());
+      places[i] =
+          static_cast<double>(std::ranges::find(words, value.GetStringTensorElement(i)) - words.begin());
     return make_tensor(name, ElementType::kInt64, info.GetShape(), places);
   }
   const std::optional<ElementType> type = type_of_onnx_code(info.GetElementType());
@@ -144,7 +145,8 @@ std::vector<std::string> OrtSession::output_names() const {
 }
 
 std::vector<Tensor> OrtSession::run(std::span<const std::string> ports, std::span<const Tensor> inputs,
-                                    std::span<const std::string> wanted, std::span<const std::string> words) const {
+                                    std::span<const std::string> wanted,
+                                    std::span<const std::string> words) const {
   if (!limits_) return run_with(Ort::RunOptions(nullptr), ports, inputs, wanted, words);
   if (!*too_slow_) {
     Ort::RunOptions options;
@@ -167,8 +169,8 @@ std::vector<Tensor> OrtSession::run(std::span<const std::string> ports, std::spa
 }
 
 std::vector<Tensor> OrtSession::run_with(const Ort::RunOptions& options, std::span<const std::string> ports,
-                                         std::span<const Tensor> inputs,
-                                         std::span<const std::string> wanted, std::span<const std::string> words) const {
+                                         std::span<const Tensor> inputs, std::span<const std::string> wanted,
+                                         std::span<const std::string> words) const {
   return translating_errors([&] {
     const Ort::MemoryInfo memory = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
     std::vector<Ort::Value> feed;

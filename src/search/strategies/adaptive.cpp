@@ -113,8 +113,7 @@ class AdaptiveStrategy : public Strategy {
       const auto steps = static_cast<double>(Row::kLeastChunks * offered.batches * offered.steps);
       offered.lanes = static_cast<int>(std::clamp<double>(evaluations / steps, 1, offered.lanes));
     };
-    if (evaluations_)
-      last_for(static_cast<double>(*evaluations_) / static_cast<double>(radii_));
+    if (evaluations_) last_for(static_cast<double>(*evaluations_) / static_cast<double>(radii_));
     constexpr double kSurvivingShare = 0.25;  // a guess; those that break early leave their lanes to these
     if (spec_evaluations_)
       last_for(static_cast<double>(*spec_evaluations_) *

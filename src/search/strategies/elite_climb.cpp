@@ -57,7 +57,8 @@ class EliteClimbStrategy : public Strategy {
     const HillClimb::Move move = climb.draw(row, /*may_restart=*/false, refill.random);
     const Seed* const leader = HillClimb::leader_of(row);
     Episode& episode = refill.episodes[lane];
-    episode = {.row = &row, .disjunct = leader != nullptr ? leader->disjunct : row.ranking().draw(refill.random)};
+    episode = {.row = &row,
+               .disjunct = leader != nullptr ? leader->disjunct : row.ranking().draw(refill.random)};
     Lane& own = refill.lanes.all[lane] = {};
     aim_around(lane, refill);
     if (leader != nullptr) {

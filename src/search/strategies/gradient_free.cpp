@@ -83,7 +83,8 @@ class GradientFreeStrategy : public Strategy {
         std::ranges::all_of(row.corpus().seeds(), [&](const Seed& s) { return s.margin < margin; });
     auto& climb = row.strategy_state<HillClimb>();
     climb.note_margin(report.episode, best);
-    if (report.episode.parent && margin > report.episode.parent_margin) climb.note_gain(report.episode, *points.best);
+    if (report.episode.parent && margin > report.episode.parent_margin)
+      climb.note_gain(report.episode, *points.best);
     if (place >= kParents || margin == MarginFunction::kUnreachable) return std::nullopt;
     const Seed seed{points.best, report.episode.disjunct, margin, 1, /*novel=*/false,
                     "import",    report.episode.transform};
@@ -112,7 +113,8 @@ class GradientFreeStrategy : public Strategy {
         .row = &row, .disjunct = parent.disjunct, .mutator = parent.origin, .transform = parent.transform};
     if (whole || parent.disjunct == Row::kNoDisjunct || !row.ranking().is_open(parent.disjunct))
       episode.disjunct = whole ? 0 : row.ranking().draw(random);
-    if (const Seed* leader = HillClimb::leader_of(row); leader != nullptr && leader->position == parent.position)
+    if (const Seed* leader = HillClimb::leader_of(row);
+        leader != nullptr && leader->position == parent.position)
       std::tie(episode.parent, episode.parent_margin) = std::tie(parent.position, parent.margin);
     if (!imported) HillClimb::transform(move, episode, random);
     const Disjunct disjunct = whole ? Disjunct() : disjunct_at(row, episode.disjunct, start, refill.engine);
@@ -135,8 +137,7 @@ class GradientFreeStrategy : public Strategy {
   }
 
   /// Takes each input to any of its cells, or a few to cells near theirs. Returns false if none has several.
-  bool cross_thresholds(Episode& episode, bool restarts,
-                        std::span<float> start, Random& random) const {
+  bool cross_thresholds(Episode& episode, bool restarts, std::span<float> start, Random& random) const {
     const Box& box = *episode.box;
     std::vector<std::pair<std::uint32_t, ThresholdCells>> cut;
     for (const std::uint32_t input : free_inputs(box)) {
@@ -145,6 +146,10 @@ class GradientFreeStrategy : public Strategy {
     }
     if (cut.empty()) return false;
     episode.mutator = "threshold";
+    if (box.ball) {  // what one input takes of the radius, another may have to give back
+      restarts = false;
+      if (random.chance(0.5F)) undo_one_change(box, start, random);
+    }
     for (size_t moves = 0; restarts ? moves < cut.size() : moves == 0 || random.chance(0.5F); ++moves) {
       const auto& [input, cells] = cut[restarts ? moves : random.below(cut.size())];
       const auto step = restarts

@@ -14,7 +14,8 @@ constexpr std::array kMoveNames = {"restart", "corner", "coordinate", "block",
                                    "evolve",  "sweep",  "merge",      "transform"};
 /// Of the first five moves.
 constexpr std::array kMoveShares = {0.15F, 0.1F, 0.2F, 0.25F, 0.3F};
-/// Sweeps come before those where there are many free inputs, and most of all until one has reached each input.
+/// Sweeps come before those where there are many free inputs, and most of all until one has reached each
+/// input.
 constexpr std::int64_t kLeastInputsToSweep = 16;
 constexpr float kFirstSweepShare = 0.7F;
 constexpr float kSweepShare = 0.3F;
@@ -60,23 +61,21 @@ void fill_square(const Frame& frame, std::span<float> position, Random& random) 
   }
 }
 
+float centre_of(const Box& box, std::uint32_t input) {
+  return position_of(box.ball->centre[input], box.lower[input], box.upper[input]);
+}
+
 /// The best points of an L1 ball change few inputs. So one goes to a bound, and another may go back.
-void swap_inputs(const Box& box, std::span<const std::uint32_t> free, std::span<float> position, Random& random) {
-  constexpr float kLeastChange = 1e-3F;
-  const auto centre_of = [&](std::uint32_t i) { return position_of(box.ball->centre[i], box.lower[i], box.upper[i]); };
-  std::vector<std::uint32_t> changed;
-  std::ranges::copy_if(free, std::back_inserter(changed),
-                       [&](std::uint32_t i) { return std::abs(position[i] - centre_of(i)) > kLeastChange; });
-  if (!changed.empty() && random.chance(0.5F)) {
-    const std::uint32_t input = changed[random.below(changed.size())];
-    position[input] = centre_of(input);
-  }
+void swap_inputs(const Box& box, std::span<const std::uint32_t> free, std::span<float> position,
+                 Random& random) {
+  if (random.chance(0.5F)) undo_one_change(box, position, random);
   const std::uint32_t input = free[random.below(free.size())];
-  position[input] = random.chance(centre_of(input)) ? 0 : 1;
+  position[input] = random.chance(centre_of(box, input)) ? 0 : 1;
 }
 
 /// A move that is as wide as the box would drown the parent's own change, once both are scaled into the ball.
-void shorten_for_ball(const Box& box, std::span<const float> parent, std::span<float> position, Random& random) {
+void shorten_for_ball(const Box& box, std::span<const float> parent, std::span<float> position,
+                      Random& random) {
   constexpr float kLeastShare = 0.05F;
   const Ball& ball = *box.ball;
   double moved = 0;
@@ -102,6 +101,17 @@ std::vector<std::uint32_t> free_inputs(const Box& box) {
   return free;
 }
 
+void undo_one_change(const Box& box, std::span<float> position, Random& random) {
+  constexpr float kLeastChange = 1e-3F;
+  std::vector<std::uint32_t> changed;
+  for (std::uint32_t input = 0; input < position.size(); ++input) {
+    if (std::abs(position[input] - centre_of(box, input)) > kLeastChange) changed.push_back(input);
+  }
+  if (changed.empty()) return;
+  const std::uint32_t input = changed[random.below(changed.size())];
+  position[input] = centre_of(box, input);
+}
+
 const Seed* HillClimb::leader_of(const Row& row) {
   const Seed* leader = nullptr;
   for (const Seed& seed : row.corpus().seeds()) {  // among equals the newer, to drift across plateaus
@@ -121,7 +131,8 @@ HillClimb::Move HillClimb::draw(const Row& row, bool may_restart, Random& random
     if (!gains_.empty()) return Move::kMerge;
     if (domain.has_transforms() && (free == 0 || random.chance(kTransformShare))) return Move::kTransform;
     const bool is_sparse = domain.hull()->ball && domain.hull()->ball->norm != Norm::kL2;
-    if (free >= kLeastInputsToSweep && !is_sparse && random.chance(has_swept_ ? kSweepShare : kFirstSweepShare))
+    if (free >= kLeastInputsToSweep && !is_sparse &&
+        random.chance(has_swept_ ? kSweepShare : kFirstSweepShare))
       return Move::kSweep;
   }
   float place = leader == nullptr ? kAfresh * random.uniform()
@@ -147,7 +158,8 @@ void HillClimb::make(Move move, Episode& episode, std::span<float> position, Ran
   const Domain& domain = *episode.row->domain();
   const std::vector<std::uint32_t> free = free_inputs(box);
   episode.mutator = kMoveNames.at(static_cast<size_t>(move));
-  const bool shortens = box.ball && box.ball->norm == Norm::kL2 && !starts_afresh(move) && move != Move::kMerge;
+  const bool shortens =
+      box.ball && box.ball->norm == Norm::kL2 && !starts_afresh(move) && move != Move::kMerge;
   const std::vector<float> parent(position.begin(), shortens ? position.end() : position.begin());
   if (box.ball && box.ball->norm == Norm::kL1 && !free.empty() && move < Move::kEvolve) {
     episode.mutator = kMoveNames[static_cast<size_t>(Move::kCoordinate)];
@@ -181,7 +193,8 @@ void HillClimb::make(Move move, Episode& episode, std::span<float> position, Ran
 }
 
 /// As SignHunter does: run after run of inputs goes to its farther bound, and each round halves the runs.
-void HillClimb::sweep(const Episode& episode, std::span<const std::uint32_t> free, std::span<float> position) {
+void HillClimb::sweep(const Episode& episode, std::span<const std::uint32_t> free,
+                      std::span<float> position) {
   constexpr size_t kFirstRuns = 4;
   if (run_ == 0 || next_ >= free.size()) {
     has_swept_ = has_swept_ || run_ == 1;
@@ -190,8 +203,7 @@ void HillClimb::sweep(const Episode& episode, std::span<const std::uint32_t> fre
   }
   const Box& box = *episode.box;
   for (const std::uint32_t input : free.subspan(next_, std::min(run_, free.size() - next_))) {
-    const float middle =
-        box.ball ? position_of(box.ball->centre[input], box.lower[input], box.upper[input]) : 0.5F;
+    const float middle = box.ball ? centre_of(box, input) : 0.5F;
     position[input] = position[input] < middle || position[input] == 0 ? 1 : 0;
   }
   next_ += run_;

@@ -59,4 +59,7 @@ class HillClimb {
 /// Those that a move may change.
 std::vector<std::uint32_t> free_inputs(const Box& box);
 
+/// Takes one input back to the centre of the box's ball.
+void undo_one_change(const Box& box, std::span<float> position, Random& random);
+
 }  // namespace harrow

@@ -141,7 +141,8 @@ std::unique_ptr<Strategy> make_adaptive_strategy(const Options& options, const T
 /// What `adaptive` becomes without gradients: each lane tries one point. `quantization` must outlive it.
 std::unique_ptr<Strategy> make_gradient_free_strategy(std::span<const Quantization> quantization);
 
-/// What goes beside `adaptive`, in case its gradients mislead: each lane tries one point near a row's best elite.
+/// What goes beside `adaptive`, in case its gradients mislead: each lane tries one point near a row's best
+/// elite.
 std::unique_ptr<Strategy> make_elite_climb_strategy(const Options& options, const Techniques& techniques);
 
 /// The published batch-fuzzing method.
