@@ -54,7 +54,7 @@ class EliteClimbStrategy : public Strategy {
     if (row.plan().has_targets())
       row.corpus().remove_if([&](const Seed& seed) { return !row.ranking().is_open(seed.disjunct); });
     auto& climb = row.strategy_state<HillClimb>();
-    const HillClimb::Move move = climb.draw(row, /*may_restart=*/false, refill.random);
+    const HillClimb::Move move = climb.draw(row, {.restarts = false, .sweeps = true}, refill.random);
     const Seed* const leader = HillClimb::leader_of(row);
     Episode& episode = refill.episodes[lane];
     episode = {.row = &row,

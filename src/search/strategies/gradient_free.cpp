@@ -15,15 +15,16 @@ constexpr size_t kParents = 6;
 /// For a model of trees, this share of all moves goes by their thresholds instead.
 constexpr float kThresholdShare = 0.75F;
 
-/// What the strategy keeps for each row, beside its HillClimb.
-struct RowBins {
+/// What the strategy keeps for each row.
+struct RowClimb {
+  HillClimb climb;
   std::optional<BinEnumerator> bins;
 
   [[nodiscard]] bool exhausted() const { return bins && bins->exhausted(); }
 };
 
-RowBins& state_of(Row& row) {
-  return row.strategy_state<RowBins>();
+RowClimb& state_of(Row& row) {
+  return row.strategy_state<RowClimb>();
 }
 
 /// Number `index`; or, where they are too many to list, the one nearest to being met at `position`.
@@ -40,7 +41,7 @@ class GradientFreeStrategy : public Strategy {
             quantization, [](const Quantization& one) { return !one.thresholds.empty(); })) {}
 
   bool add_row(Row& row) override {
-    RowBins& state = state_of(row);
+    RowClimb& state = state_of(row);
     if (!state.bins && !row.domain()->has_transforms() && !row.domain()->on_grid() &&
         !row.domain()->has_quality_limits() && !row.plan().has_targets() && !row.domain()->hull()->ball)
       state.bins = BinEnumerator::of(row.plan(), quantization_);
@@ -48,7 +49,7 @@ class GradientFreeStrategy : public Strategy {
   }
 
   [[nodiscard]] std::string exhaustion(Row& row) const override {
-    const RowBins& state = state_of(row);
+    const RowClimb& state = state_of(row);
     return state.exhausted()
                ? fmt::format("tried all {} points that the model tells apart", state.bins->count())
                : "";
@@ -81,7 +82,7 @@ class GradientFreeStrategy : public Strategy {
         std::ranges::count_if(row.corpus().seeds(), [&](const Seed& s) { return s.margin > margin; }));
     const bool best =
         std::ranges::all_of(row.corpus().seeds(), [&](const Seed& s) { return s.margin < margin; });
-    auto& climb = row.strategy_state<HillClimb>();
+    HillClimb& climb = state_of(row).climb;
     climb.note_margin(report.episode, best);
     if (report.episode.parent && margin > report.episode.parent_margin)
       climb.note_gain(report.episode, *points.best);
@@ -96,9 +97,9 @@ class GradientFreeStrategy : public Strategy {
   void begin_episode(Row& row, int lane, const Refill& refill) const {
     Random& random = refill.random;
     Episode& episode = refill.episodes[lane];
-    auto& climb = row.strategy_state<HillClimb>();
+    HillClimb& climb = state_of(row).climb;
     const bool imported = !row.inbox().empty();
-    const HillClimb::Move move = climb.draw(row, /*may_restart=*/true, random);
+    const HillClimb::Move move = climb.draw(row, {.restarts = true, .sweeps = !has_thresholds_}, random);
     Seed parent{row.domain()->centre(), Row::kNoDisjunct};
     if (imported) {
       parent = row.inbox().back();

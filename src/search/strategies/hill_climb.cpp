@@ -121,7 +121,7 @@ const Seed* HillClimb::leader_of(const Row& row) {
   return leader;
 }
 
-HillClimb::Move HillClimb::draw(const Row& row, bool may_restart, Random& random) {
+HillClimb::Move HillClimb::draw(const Row& row, Repertoire wanted, Random& random) {
   constexpr float kAfresh = kMoveShares[0] + kMoveShares[1];
   const Seed* const leader = leader_of(row);
   const Domain& domain = *row.domain();
@@ -131,12 +131,12 @@ HillClimb::Move HillClimb::draw(const Row& row, bool may_restart, Random& random
     if (!gains_.empty()) return Move::kMerge;
     if (domain.has_transforms() && (free == 0 || random.chance(kTransformShare))) return Move::kTransform;
     const bool is_sparse = domain.hull()->ball && domain.hull()->ball->norm != Norm::kL2;
-    if (free >= kLeastInputsToSweep && !is_sparse &&
+    if (wanted.sweeps && free >= kLeastInputsToSweep && !is_sparse &&
         random.chance(has_swept_ ? kSweepShare : kFirstSweepShare))
       return Move::kSweep;
   }
   float place = leader == nullptr ? kAfresh * random.uniform()
-                : may_restart     ? random.uniform()
+                : wanted.restarts     ? random.uniform()
                                   : std::lerp(kAfresh, 1.0F, random.uniform());
   size_t move = 0;
   while (move + 1 < kMoveShares.size() && (place -= kMoveShares[move]) >= 0) ++move;

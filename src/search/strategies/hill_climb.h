@@ -28,8 +28,12 @@ class HillClimb {
   /// Null while the corpus has no point with a margin.
   static const Seed* leader_of(const Row& row);
 
-  /// Any move if it `may_restart`, and else one from a parent.
-  Move draw(const Row& row, bool may_restart, Random& random);
+  /// The kinds of move that a strategy wants beside the others.
+  struct Repertoire {
+    bool restarts;
+    bool sweeps;
+  };
+  Move draw(const Row& row, Repertoire wanted, Random& random);
 
   /// Makes `move` on `position`, which lies in the episode's box, and names the episode's mutator. Only free
   /// inputs change. kTransform leaves them all, as transform() has come before the box was made.
