@@ -136,7 +136,7 @@ HillClimb::Move HillClimb::draw(const Row& row, Repertoire wanted, Random& rando
       return Move::kSweep;
   }
   float place = leader == nullptr ? kAfresh * random.uniform()
-                : wanted.restarts     ? random.uniform()
+                : wanted.restarts ? random.uniform()
                                   : std::lerp(kAfresh, 1.0F, random.uniform());
   size_t move = 0;
   while (move + 1 < kMoveShares.size() && (place -= kMoveShares[move]) >= 0) ++move;
