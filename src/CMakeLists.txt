@@ -35,11 +35,14 @@ target_link_libraries(harrow_onnx_schema PUBLIC protobuf::libprotobuf)
 target_compile_options(harrow_onnx_schema PRIVATE -O1 -w)
 
 harrow_layer(model COLD
-  SOURCES graph.cpp indices.cpp kinks.cpp model.cpp network.cpp neurons.cpp nnet.cpp onnx_file.cpp quantization.cpp
-          rewrite.cpp window.cpp wrapping.cpp onnx/activations.cpp onnx/arithmetic.cpp onnx/blocked.cpp onnx/builder.cpp
-          onnx/constants.cpp onnx/control_flow.cpp onnx/einsum.cpp onnx/formula.cpp onnx/functions.cpp onnx/fused.cpp
+  SOURCES affine.cpp graph.cpp indices.cpp kinks.cpp layers.cpp model.cpp network.cpp neurons.cpp nnet.cpp
+          onnx_file.cpp quantization.cpp rewrite.cpp
+          window.cpp wrapping.cpp onnx/activations.cpp onnx/arithmetic.cpp onnx/blocked.cpp onnx/builder.cpp
+          onnx/constants.cpp onnx/control_flow.cpp onnx/einsum.cpp onnx/forced_sizes.cpp
+          onnx/formula.cpp onnx/functions.cpp onnx/fused.cpp
           onnx/import.cpp onnx/indexing.cpp onnx/linear.cpp onnx/movement.cpp onnx/normalization.cpp onnx/operator.cpp
-          onnx/opsets.cpp onnx/proto.cpp onnx/quantized.cpp onnx/recurrent.cpp onnx/reductions.cpp onnx/resize.cpp
+          onnx/opsets.cpp onnx/proto.cpp onnx/quantized.cpp onnx/ranking.cpp onnx/recurrent.cpp onnx/reductions.cpp
+          onnx/resize.cpp onnx/sampling.cpp onnx/spectral.cpp
           onnx/sequences.cpp onnx/signature.cpp onnx/sliding_kernel.cpp onnx/tabular.cpp onnx/value.cpp onnx/windows.cpp
   USES support
   PRIVATE harrow_onnx_schema)
@@ -58,8 +61,8 @@ set_source_files_properties(engine/simd/element_kernels.cpp engine/simd/live_pro
 harrow_layer(engine
   SOURCES benchmark.cpp choice.cpp engine.cpp gpu.cpp self_test.cpp
           ort/ort_engine.cpp ort/ort_samples.cpp ort/replayer.cpp ort/run_guard.cpp
-          ort/session.cpp simd/compiler.cpp simd/element_kernels.cpp simd/fold.cpp simd/live_product_kernel.cpp
-          simd/neuron_kernel.cpp simd/product_kernel.cpp simd/products.cpp simd/simd_engine.cpp
+          ort/session.cpp simd/compiler.cpp simd/element_kernels.cpp simd/fold.cpp simd/index_kernels.cpp
+          simd/live_product_kernel.cpp simd/neuron_kernel.cpp simd/product_kernel.cpp simd/products.cpp simd/simd_engine.cpp
           simd/slot_kernels.cpp simd/stage.cpp simd/tile.cpp
   USES support model
   PRIVATE harrow_highway harrow::onnxruntime)
@@ -94,8 +97,8 @@ harrow_layer(problem
   USES support spec data model engine coverage records)
 
 harrow_layer(search
-  SOURCES admission.cpp candidates.cpp corpus.cpp demand.cpp disjunct_ranking.cpp first_pass.cpp goals.cpp
-          gradient_trust.cpp lane_batch.cpp model_search.cpp priority.cpp quality_limits.cpp replay_queue.cpp row.cpp
+  SOURCES admission.cpp candidates.cpp centre.cpp corpus.cpp demand.cpp disjunct_ranking.cpp first_pass.cpp
+          goals.cpp gradient_trust.cpp lane_batch.cpp model_search.cpp priority.cpp quality_limits.cpp replay_queue.cpp row.cpp
           techniques.cpp strategies/adaptive.cpp strategies/bandit.cpp strategies/bin_enumerator.cpp
           strategies/elite_climb.cpp strategies/elites.cpp strategies/gradient_free.cpp strategies/hill_climb.cpp
           strategies/input_diversity.cpp strategies/lane_dealer.cpp strategies/mutant.cpp strategies/mutational.cpp

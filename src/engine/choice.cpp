@@ -44,6 +44,8 @@ EngineChoice choose_engine(std::string_view requested, const Model& model, const
     return {std::string(requested), "it was asked for"};
   }
   if (!model.graph) return {"ort", model.obstacle + ", so the search has no gradients"};
+  if (dimensions_of(*model.graph).is_large() && torch_module::obstacle().empty())
+    return {"torch", "the model is large, and this engine can take one candidate at a time"};
   if (hardware.gpu >= 0 && hardware.gpu_is_optional) {
     if (std::string obstacle = simd::obstacle(*model.graph); !obstacle.empty())
       return {"torch", std::move(obstacle)};

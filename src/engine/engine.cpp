@@ -10,7 +10,7 @@ Dimensions dimensions_of(const Graph& graph) {
   constexpr double kFlopsPerElement = 30;
   Dimensions size{graph.inputs(), graph.outputs(), neuron_count(graph)};
   for (const Node& node : graph.nodes) {
-    if (node.as<op::Reshape>() != nullptr) continue;
+    if (node.is_view()) continue;
     ++size.nodes;
     size.values += node.size();
     size.convolves = size.convolves || node.as<op::Conv>() != nullptr;

@@ -30,6 +30,8 @@ struct Pass {
   /// Optional: receives, for each pair of neighbouring lanes and each Kink, the mean absolute difference
   /// between the elements that the kink reads.
   std::span<float> differences;
+  /// See Chunk::coarse.
+  bool coarse = false;
 };
 
 struct Dimensions {
@@ -43,6 +45,10 @@ struct Dimensions {
   double values = 0;
   bool convolves = false;
   std::vector<Kink> kinks;
+
+  /// A pass then takes far longer than all that the host does for it, and a tile of lanes fits no cache.
+  [[nodiscard]] bool is_large() const { return values >= kLargeValues; }
+  static constexpr double kLargeValues = 1 << 21;
 };
 
 /// Something did not fit in the device's memory. With less beside it, or a smaller batch, it may.
@@ -68,6 +74,9 @@ class Engine {
 
   [[nodiscard]] virtual bool on_gpu() const { return false; }
 
+  /// False on a GPU that has none for bfloat16.
+  [[nodiscard]] virtual bool has_tensor_cores() const { return true; }
+
   /// So many neighbouring lanes run faster if their points are alike.
   [[nodiscard]] virtual int tile_lanes() const { return 1; }
 
@@ -77,6 +86,9 @@ class Engine {
   /// The work of one pass over `lanes`, in operations of the `simd` engine that would take about as long. The
   /// search shares time by this estimate, and so needs no clock.
   [[nodiscard]] virtual double work(int lanes) const = 0;
+
+  /// The most memory that the network's values and gradients take for each lane of a pass.
+  [[nodiscard]] virtual double lane_bytes() const { return 0; }
 
   virtual void evaluate(const Pass& pass) = 0;
 

@@ -30,8 +30,10 @@ std::vector<Row> make_rows(size_t count, SearchContext& context) {
 class FuzzWorker : public Worker {
  public:
   FuzzWorker(std::vector<Instance> instances, const Options& options, const Hardware& hardware,
-             const RandomStream& stream, Profiles profiles, StepperMaker make_stepper)
-      : instances_(std::move(instances)),
+             const RandomStream& stream, Profiles profiles, StepperMaker make_stepper,
+             std::shared_ptr<InputCache> files)
+      : files_(files ? std::move(files) : std::make_shared<InputCache>(options)),
+        instances_(std::move(instances)),
         options_(options),
         gpu_(hardware.gpu),
         random_key_(fmt::format("random/{}/{}", stream.seed, stream.rank)),
@@ -43,7 +45,7 @@ class FuzzWorker : public Worker {
                  .make_stepper = make_stepper,
                  .device_bytes = hardware.gpu_bytes},
         rows_(make_rows(instances_.size(), context_)),
-        resident_(instances_, rows_, hardware, stream, context_),
+        resident_(instances_, rows_, hardware, stream, context_, *files_),
         exchange_(rows_),
         timeouts_(rows_) {}
 
@@ -300,6 +302,7 @@ class FuzzWorker : public Worker {
     std::int64_t due;
   };
 
+  std::shared_ptr<InputCache> files_;
   std::vector<Instance> instances_;
   const Options& options_;
   int gpu_;
@@ -322,9 +325,10 @@ class FuzzWorker : public Worker {
 
 std::unique_ptr<Worker> make_fuzz_worker(std::vector<Instance> instances, const Options& options,
                                          const Hardware& hardware, const RandomStream& stream,
-                                         Profiles profiles, StepperMaker stepper_maker) {
+                                         Profiles profiles, StepperMaker stepper_maker,
+                                         std::shared_ptr<InputCache> files) {
   return std::make_unique<FuzzWorker>(std::move(instances), options, hardware, stream, std::move(profiles),
-                                      stepper_maker);
+                                      stepper_maker, std::move(files));
 }
 
 }  // namespace harrow

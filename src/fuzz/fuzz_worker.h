@@ -13,9 +13,13 @@
 
 namespace harrow {
 
+class InputCache;
+
 /// The worker that searches `instances` for violations. `options` and the hardware's pool must outlive it.
+/// It goes on with `files`, if the rows were made with those.
 std::unique_ptr<Worker> make_fuzz_worker(std::vector<Instance> instances, const Options& options,
                                          const Hardware& hardware, const RandomStream& stream,
-                                         Profiles profiles = {}, StepperMaker stepper_maker = make_stepper);
+                                         Profiles profiles = {}, StepperMaker stepper_maker = make_stepper,
+                                         std::shared_ptr<InputCache> files = nullptr);
 
 }  // namespace harrow

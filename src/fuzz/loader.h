@@ -12,8 +12,9 @@ namespace harrow {
 /// the others go on.
 class Loader {
  public:
-  Loader(std::span<const Instance> instances, const Hardware& hardware, const SearchContext& context)
-      : instances_(instances), hardware_(hardware), context_(context), cache_(context.options) {}
+  Loader(std::span<const Instance> instances, const Hardware& hardware, const SearchContext& context,
+         InputCache& files)
+      : instances_(instances), hardware_(hardware), context_(context), cache_(files) {}
 
   [[nodiscard]] const InputCache& cache() const { return cache_; }
 
@@ -44,7 +45,7 @@ class Loader {
   std::span<const Instance> instances_;
   Hardware hardware_;
   const SearchContext& context_;
-  InputCache cache_;
+  InputCache& cache_;
   std::map<std::string, std::shared_ptr<const SpecPlan>> kept_;
   double kept_bytes_ = 0;
   std::vector<Row*> wave_;

@@ -37,10 +37,19 @@ void ResidentModel::add(Row& row) {
   if (search_) expect(row);
 }
 
+/// Where the host's threads run the chunks, a replay takes time from the search. The first step serves in its
+/// place, unless something may be found before that, or the engine's outputs are not quite the model's.
+SampleCheck ResidentModel::sample_check_for(const Row& row) const {
+  if (!row.tally().engine.empty()) return SampleCheck::kNone;
+  const bool defers = search_->probes_in_first_step() && !search_->runs_on_device() &&
+                      !context_.earlier_findings && ensemble_->has_exact_engine();
+  return defers ? SampleCheck::kFirstStep : SampleCheck::kReplay;
+}
+
 void ResidentModel::expect(Row& row) {
-  const auto work = [this, plan = row.shared_plan(), is_new = row.tally().engine.empty()] {
+  const auto work = [this, plan = row.shared_plan(), check = sample_check_for(row)] {
     ensemble_->check_outputs_of(plan->spec());
-    return admit(plan, ensemble_->oracle(), context_.options, is_new);
+    return admit(plan, ensemble_->oracle(), context_.options, check);
   };
   arrivals_.emplace_back(row, context_.pool, work);
   arrivals_turn_ = context_.chunks + 1;
@@ -56,6 +65,10 @@ void ResidentModel::take_arrivals() {
 
 bool ResidentModel::take_due() {
   if (!search_) return false;
+  // On a large model, masking_of() would cost more than the search's own trial, which tells the same.
+  const Engine& engine = ensemble_->engine();
+  if (masking_.empty() && engine.dimensions().is_large() && search_->trust().misleads())
+    note_masking("points tried without them gain what they have missed", ensemble_->model());
   const bool have_come = !arrivals_.empty() && std::ranges::all_of(arrivals_, [&](const Arrival& arrival) {
     return context_.is_due(arrival.admission, arrivals_turn_);
   });
@@ -83,13 +96,9 @@ void ResidentModel::load(std::unique_ptr<Ensemble> ensemble) {
                       context_.options);
   Criterion criterion = ensemble->criterion(chosen_criterion(context_.options), context_.profiles);
   const int outputs = ensemble->engine().dimensions().outputs;
-  if (!was_ever_loaded() && ensemble->model().categories.empty())
-    masking_ = masking_of(ensemble->engine(), *domain.plan().hull());
-  if (!masking_.empty()) {
-    output.notices.push_back(
-        fmt::format("{}: warning: its gradients look masked: {}; plain gradient attacks will overrate it",
-                    ensemble->model().name(), masking_));
-  }
+  if (!was_ever_loaded() && ensemble->model().categories.empty() &&
+      !ensemble->engine().dimensions().is_large())
+    note_masking(masking_of(ensemble->engine(), *domain.plan().hull()), ensemble->model());
   std::ranges::copy(ensemble->notices(), std::back_inserter(output.notices));
   file_bytes_ = 0;
   for (const Oracle::Member& member : ensemble->oracle().members()) {
@@ -117,6 +126,15 @@ void ResidentModel::load(std::unique_ptr<Ensemble> ensemble) {
     if (row->is_open()) expect(*row);
   }
   take_arrivals();
+}
+
+void ResidentModel::note_masking(std::string masking, const Model& model) {
+  masking_ = std::move(masking);
+  if (masking_.empty()) return;
+  context_.output.notices.push_back(
+      fmt::format("{}: warning: its gradients look masked: {}; plain gradient attacks will overrate it",
+                  model.name(), masking_));
+  for (Row* row : rows_) row->note_masking(masking_);
 }
 
 Coverage& ResidentModel::coverage_for(const Criterion& criterion, const Dimensions& dimensions) {
@@ -175,7 +193,7 @@ double ResidentModel::memory() const {
 }
 
 double ResidentModel::scratch_memory() const {
-  return search_ ? lanes() * search_->pace().scratch_bytes : 0;
+  return search_ ? lanes() * search_->pace().scratch_bytes / search_->pace().rotation : 0;
 }
 
 double ResidentModel::device_memory() const {

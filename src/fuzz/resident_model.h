@@ -63,7 +63,9 @@ class ResidentModel {
   /// What a model of this size takes without its lanes.
   static double memory_for(double file_bytes);
   /// How many episodes it runs at once; 0 unless it is loaded.
-  [[nodiscard]] int lanes() const { return search_ ? search_->pace().lanes * search_->pace().batches : 0; }
+  [[nodiscard]] int lanes() const {
+    return search_ ? search_->pace().lanes * search_->pace().batches * search_->pace().rotation : 0;
+  }
   /// The same for the device's memory; 0 on the CPU.
   [[nodiscard]] double device_memory() const;
   /// From its next loading on, it runs on the CPU.
@@ -90,6 +92,8 @@ class ResidentModel {
   void expect(Row& row);
   void bind(Arrival& arrival);
   void release();
+  void note_masking(std::string masking, const Model& model);
+  [[nodiscard]] SampleCheck sample_check_for(const Row& row) const;
   Coverage& coverage_for(const Criterion& criterion, const Dimensions& dimensions);
 
   RowGroup& group_;

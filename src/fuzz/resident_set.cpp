@@ -42,7 +42,7 @@ std::int64_t turn_of(const Row& row, bool others_are_new) {
 }  // namespace
 
 ResidentSet::ResidentSet(std::span<const Instance> instances, std::span<Row> rows, const Hardware& hardware,
-                         const RandomStream& stream, SearchContext& context)
+                         const RandomStream& stream, SearchContext& context, InputCache& files)
     : instances_(instances),
       context_(context),
       sample_bytes_(sample_bytes_of(instances)),
@@ -51,7 +51,7 @@ ResidentSet::ResidentSet(std::span<const Instance> instances, std::span<Row> row
                                                                           : limit_),
       saved_(rows, stream, kSavedShare * window_),
       pinned_(rows.size()),
-      loader_(instances, hardware, context),
+      loader_(instances, hardware, context, files),
       waiting_(instances) {
   std::map<std::string, int> numbers;
   std::vector<int> first_rows;
@@ -61,6 +61,7 @@ ResidentSet::ResidentSet(std::span<const Instance> instances, std::span<Row> row
     group_of_row_.push_back(number->second);
   }
   groups_ = std::vector<RowGroup>(first_rows.size());
+  context.models = static_cast<int>(groups_.size());
   for (const int row : first_rows) {
     RowGroup& group = groups_[group_of_row_[row]];
     group.path = instances[row].onnx_path;

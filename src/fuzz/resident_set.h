@@ -15,7 +15,7 @@ class ResidentSet {
  public:
   /// All arguments must outlive it.
   ResidentSet(std::span<const Instance> instances, std::span<Row> rows, const Hardware& hardware,
-              const RandomStream& stream, SearchContext& context);
+              const RandomStream& stream, SearchContext& context, InputCache& files);
 
   [[nodiscard]] const std::vector<int>& group_of_row() const { return group_of_row_; }
   [[nodiscard]] std::span<RowGroup> groups() { return groups_; }

@@ -18,8 +18,8 @@ inline Floats share(std::vector<float> values) {
 }
 
 /// The few operations that all of ONNX is lowered to. Shapes are those of one candidate; engines add the lane
-/// axis. Nothing broadcasts: the operands of an element-wise operation have the result's shape.
-/// model/kinks.h has the surrogate gradients.
+/// axis. The operands of an element-wise operation have the result's shape, which a Broadcast gives them at
+/// no cost. model/kinks.h has the surrogate gradients.
 namespace op {
 
 /// All of the model's inputs as one flat vector.
@@ -35,15 +35,38 @@ struct Transpose {
   std::vector<std::int64_t> axes;
 };
 
-/// Element i of the result is element `indices[i]` of the operands laid end to end.
+/// Repeats the operand along its axes of size 1. It has as many axes as the result.
+struct Broadcast {};
+
+/// Along `axis`: the entries from `start` on, a positive `step` apart.
+struct Slice {
+  std::int64_t axis;
+  std::int64_t start;
+  std::int64_t step;
+};
+
+/// Along `axis`: entry i of the result is entry `indices[i]` of the operand.
 struct Gather {
+  std::int64_t axis;
   std::vector<int> indices;
 };
 
-/// `x * scale + shift`, with one entry of each for each element.
+struct Concat {
+  std::int64_t axis;
+};
+
+/// `x * scale + shift`. Both have `shape`, which has as many axes as the result, and broadcasts to it.
 struct Affine {
   Floats scale;
   Floats shift;
+  Shape shape;
+
+  static Affine uniform(float scale, float shift, size_t rank) {
+    return {share({scale}), share({shift}), Shape(rank, 1)};
+  }
+  [[nodiscard]] bool is_uniform() const { return scale->size() == 1; }
+  [[nodiscard]] bool scales() const;
+  [[nodiscard]] bool shifts() const;
 };
 
 struct Unary {
@@ -60,6 +83,11 @@ struct Unary {
     kCos,
     kAtan,
     kErf,
+    // These are x times a gate that opens with x.
+    kGelu,
+    kTanhGelu,
+    kSwish,
+    kHardSwish,
     // These round.
     kFloor,
     kTruncate,
@@ -73,8 +101,13 @@ struct Unary {
   bool is_cast = false;
 
   [[nodiscard]] bool bends() const { return kind <= Kind::kTanh; }
+  [[nodiscard]] bool gates() const { return kind >= Kind::kGelu && kind <= Kind::kHardSwish; }
   [[nodiscard]] bool rounds() const { return kind >= Kind::kFloor; }
   [[nodiscard]] float operator()(float x) const;
+
+  /// kTanhGelu's gate is sigmoid(kGeluSlope * x * (1 + kGeluBend * x * x)).
+  static constexpr float kGeluSlope = 1.59576912F;
+  static constexpr float kGeluBend = 0.044715F;
 };
 
 /// A function of the sign of x.
@@ -90,6 +123,8 @@ struct Step {
 struct Binary {
   enum class Kind : std::uint8_t { kAdd, kMultiply, kDivide, kMax, kMask };
   Kind kind;
+
+  [[nodiscard]] float operator()(float left, float right) const;
 };
 
 /// Over the last axis. `weights` is [inputs, outputs].
@@ -121,15 +156,52 @@ struct Sum {};
 
 /// Over the last axis.
 struct Softmax {
-  /// An element this far below the highest has been masked out, as in attention, and is not in the range.
+  /// An element this far below the highest has been masked out, and is not in the range.
   static constexpr float kMasked = 1e8F;
+
+  /// That of an Attention is not.
+  bool is_kink = true;
 };
+
+/// Over the last axis: `(x - mean) / sqrt(variance + epsilon) * scale + bias`.
+struct Normalize {
+  float epsilon;
+  Floats scale;
+  Floats bias;
+};
+
+/// `softmax(scale * queries keys + bias) values`, of the operands [batch..., L, D], [batch..., D, M] and
+/// [batch..., M, E].
+struct Attention {
+  float scale;
+  /// It may be null. Its shape broadcasts to [batch..., L, M].
+  Floats bias;
+  Shape bias_shape;
+};
+
+/// Takes entries of [tables, size, width] at the indices [tables, count], and gives [tables, count, width].
+/// The indices are the first operand; the tables are the second, unless they are constant.
+struct Lookup {
+  std::int64_t size;
+  /// Null unless they are constant.
+  Floats tables;
+  /// Whether neighbouring entries say which way an index should go.
+  bool is_kink;
+
+  /// A negative index counts from the end, and one outside the table takes its nearest entry.
+  [[nodiscard]] std::int64_t entry_at(float index) const;
+};
+
+/// Over the last axis: the indices of the greatest elements, as many as the result has room for, greatest
+/// first. Of equal ones, the earlier comes first. It has no slope.
+struct Rank {};
 
 }  // namespace op
 
 using Operation =
-    std::variant<op::Input, op::Literal, op::Reshape, op::Transpose, op::Gather, op::Affine, op::Unary,
-                 op::Step, op::Binary, op::Dense, op::MatMul, op::Conv, op::Pool, op::Sum, op::Softmax>;
+    std::variant<op::Input, op::Literal, op::Reshape, op::Transpose, op::Broadcast, op::Slice, op::Gather,
+                 op::Concat, op::Affine, op::Unary, op::Step, op::Binary, op::Dense, op::MatMul, op::Conv,
+                 op::Pool, op::Sum, op::Softmax, op::Normalize, op::Attention, op::Lookup, op::Rank>;
 
 /// An operation and the one value that it makes.
 struct Node {
@@ -143,6 +215,13 @@ struct Node {
   [[nodiscard]] const Op* as() const {
     return std::get_if<Op>(&operation);
   }
+  [[nodiscard]] bool is(op::Binary::Kind kind) const {
+    return as<op::Binary>() != nullptr && as<op::Binary>()->kind == kind;
+  }
+  /// It only looks at its operand's elements in another way.
+  [[nodiscard]] bool is_view() const;
+  /// It is a view, or copies elements as they are; see sources_of().
+  [[nodiscard]] bool moves() const;
 };
 
 /// A network in float32 with every shape known. Nodes come after their operands; the first is the input, and
@@ -162,7 +241,7 @@ struct Graph {
   /// For each node, the one node that reads it; -1 if none or several do.
   [[nodiscard]] std::vector<int> sole_readers() const;
 
-  /// Of one forward pass through the dense and convolution layers, padding included.
+  /// Of one forward pass through the products and convolutions, padding included.
   [[nodiscard]] double multiply_adds() const;
 };
 

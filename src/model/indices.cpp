@@ -58,4 +58,41 @@ std::vector<int> transpose_indices(const Shape& source, std::span<const std::int
   return outer_sum(offsets, element_count(source));
 }
 
+std::vector<int> broadcast_indices(const Shape& source, const Shape& shape) {
+  AxisLists picks;
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    picks.push_back(sequence(shape[axis], 0, source[axis] == 1 ? 0 : 1));
+  return pick_indices(source, picks);
+}
+
+std::vector<int> concat_indices(std::span<const Shape> shapes, size_t axis) {
+  const std::int64_t blocks =
+      element_count({shapes[0].begin(), shapes[0].begin() + static_cast<std::ptrdiff_t>(axis)});
+  std::vector<int> indices;
+  for (std::int64_t block = 0; block < blocks; ++block) {
+    std::int64_t start = 0;
+    for (const Shape& shape : shapes) {
+      const std::int64_t length = element_count(shape) / blocks;
+      for (std::int64_t i = 0; i < length; ++i)
+        indices.push_back(static_cast<int>(start + block * length + i));
+      start += length * blocks;
+    }
+  }
+  return indices;
+}
+
+std::vector<int> sources_of(const Node& node, const Graph& graph) {
+  std::vector<Shape> shapes;
+  for (const int id : node.operands) shapes.push_back(graph.nodes[id].shape);
+  if (const auto* transpose = node.as<op::Transpose>()) return transpose_indices(shapes[0], transpose->axes);
+  if (const auto* concat = node.as<op::Concat>()) return concat_indices(shapes, concat->axis);
+  if (node.as<op::Broadcast>() != nullptr) return broadcast_indices(shapes[0], node.shape);
+  AxisLists picks = whole_axes(shapes[0]);
+  if (const auto* slice = node.as<op::Slice>())
+    picks[slice->axis] = sequence(node.shape[slice->axis], slice->start, slice->step);
+  if (const auto* gather = node.as<op::Gather>())
+    picks[gather->axis].assign(gather->indices.begin(), gather->indices.end());
+  return pick_indices(shapes[0], picks);
+}
+
 }  // namespace harrow

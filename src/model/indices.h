@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "support/tensors.h"
+#include "model/graph.h"
 
 namespace harrow {
 
@@ -23,6 +23,15 @@ std::vector<int> pick_indices(const Shape& source, const AxisLists& picks);
 
 /// For each element of the transposed value, its row-major index in `source`.
 std::vector<int> transpose_indices(const Shape& source, std::span<const std::int64_t> axes);
+
+/// The same for a `source` that is broadcast to `shape`, which has as many axes.
+std::vector<int> broadcast_indices(const Shape& source, const Shape& shape);
+
+/// For each element of values of these `shapes` joined along `axis`, its index among them laid end to end.
+std::vector<int> concat_indices(std::span<const Shape> shapes, size_t axis);
+
+/// For each element of a node that moves(), its index among the operands laid end to end.
+std::vector<int> sources_of(const Node& node, const Graph& graph);
 
 template <typename T>
 std::vector<T> take(const std::vector<T>& values, std::span<const int> indices) {

@@ -7,18 +7,23 @@ namespace {
 
 std::optional<Kink::Kind> kind_of(const Node& node) {
   const auto* unary = node.as<op::Unary>();
-  const auto* binary = node.as<op::Binary>();
   const auto* pool = node.as<op::Pool>();
-  if ((unary != nullptr && unary->bends()) || (binary != nullptr && binary->kind == op::Binary::Kind::kMax) ||
+  if ((unary != nullptr && unary->bends()) || node.is(op::Binary::Kind::kMax) ||
       (pool != nullptr && pool->kind == op::Pool::Kind::kMax))
     return Kink::Kind::kBend;
+  const auto* softmax = node.as<op::Softmax>();
+  const auto* lookup = node.as<op::Lookup>();
   if ((unary != nullptr && unary->rounds()) || node.as<op::Step>() != nullptr ||
-      node.as<op::Softmax>() != nullptr)
+      (softmax != nullptr && softmax->is_kink) || (lookup != nullptr && lookup->is_kink))
     return Kink::Kind::kJump;
   return std::nullopt;
 }
 
 }  // namespace
+
+std::span<const int> smoothed_operands(const Node& node) {
+  return std::span(node.operands).first(node.as<op::Lookup>() != nullptr ? 1 : node.operands.size());
+}
 
 std::vector<Kink> kinks_of(const Graph& graph) {
   std::vector<Kink> kinks;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "model/graph.h"
@@ -18,7 +19,8 @@ namespace harrow {
 /// - Step: (above - below) / 2w / (1 + (x/w)^2 / 2)^2, which is near the slope of tanh(x/w).
 /// - Floor, truncate, round: 1, the straight-through estimator.
 /// - Softmax: the slope of t softmax(x / t), where t is the greatest of 1, w, and the range of x over
-///   kSoftmaxRange.
+///   kSoftmaxRange. Attention always has its true slope.
+/// - Lookup, by its index: the mean slope between the entries that lie w, rounded up, to either side.
 struct Kink {
   static constexpr float kRamp = 2.5F;
   static constexpr float kSoftmaxRange = 8;
@@ -37,6 +39,9 @@ struct Kink {
   /// See op::Unary.
   bool is_cast = false;
 };
+
+/// The operands of a kink's node whose spread sets its width.
+std::span<const int> smoothed_operands(const Node& node);
 
 /// In the order of their nodes.
 std::vector<Kink> kinks_of(const Graph& graph);

@@ -58,6 +58,7 @@ Model::Model(std::vector<Network> parts, std::span<const std::uint32_t> whole)
   categories = std::move(uses.categories);
   obstacle = std::move(lowered.obstacle);
   has_known_sizes = obstacle.empty() && !lowered.has_idle_nodes;
+  has_open_sizes = lowered.uses.has_open_sizes;
   if (obstacle.empty()) graph = simplify(std::move(lowered.graph));
 }
 

@@ -39,6 +39,8 @@ struct Model {
   bool is_quantized = false;
   /// Lowering has seen the size of every tensor.
   bool has_known_sizes = false;
+  /// Its output may be shorter than the graph's.
+  bool has_open_sizes = false;
   /// See limits::kRunSeconds.
   double run_seconds = limits::kRunSeconds;
 

@@ -6,14 +6,13 @@
 namespace harrow {
 namespace {
 
-/// Follows a layer through scaling and residual sums to its activation. Returns `layer` if there is none.
+/// Follows a layer through scaling and residual sums to its activation. Returns `layer` if there is none, or
+/// if that is a gate.
 int activation_of(const Graph& graph, const std::vector<int>& readers, int layer) {
   for (int id = readers[layer]; id >= 0; id = readers[id]) {
     const Node& node = graph.nodes[id];
-    if (node.as<op::Unary>() != nullptr) return id;
-    const auto* binary = node.as<op::Binary>();
-    if (node.as<op::Affine>() == nullptr && (binary == nullptr || binary->kind != op::Binary::Kind::kAdd))
-      break;
+    if (const auto* unary = node.as<op::Unary>()) return unary->gates() ? layer : id;
+    if (node.as<op::Affine>() == nullptr && !node.is(op::Binary::Kind::kAdd)) break;
   }
   return layer;
 }
@@ -50,23 +49,24 @@ std::vector<int> layer_widths(const Graph& graph) {
 }
 
 Graph with_masked_neurons(const Graph& graph, const std::vector<bool>& masked) {
-  std::map<int, std::vector<float>> scales;  // by node
+  std::map<int, op::Affine> masks;  // by node
   auto first = masked.begin();
   for (const NeuronLayer& layer : neuron_layers(graph)) {
-    if (std::find(first, first + layer.neurons, true) != first + layer.neurons) {
-      for (int element = 0; element < graph.nodes[layer.node].size(); ++element)
-        scales[layer.node].push_back(first[element / layer.inner % layer.neurons] ? 0 : 1);
-    }
-    first += layer.neurons;
+    std::vector<float> scale;
+    for (int neuron = 0; neuron < layer.neurons; ++neuron) scale.push_back(*first++ ? 0 : 1);
+    if (std::ranges::count(scale, 0) == 0) continue;
+    const Shape& whole = graph.nodes[layer.node].shape;
+    Shape shape(whole.size(), 1);
+    shape[layer.inner == 1 && whole.back() == layer.neurons ? shape.size() - 1 : 1] = layer.neurons;
+    masks[layer.node] = {share(std::move(scale)), share(std::vector(layer.neurons, 0.0F)), shape};
   }
   Graph result;
   std::vector<int> moved;
   for (Node node : graph.nodes) {
     for (int& operand : node.operands) operand = moved[operand];
     int id = result.add(node);
-    if (const auto scale = scales.find(static_cast<int>(moved.size())); scale != scales.end())
-      id = result.add(
-          {op::Affine{share(scale->second), share(std::vector(node.size(), 0.0F))}, {id}, node.shape});
+    if (const auto mask = masks.find(static_cast<int>(moved.size())); mask != masks.end())
+      id = result.add({mask->second, {id}, node.shape});
     moved.push_back(id);
   }
   return result;

@@ -112,7 +112,7 @@ OnnxFile::OnnxFile(std::string content, fs::path file, const ReadFile& read_weig
   for_each_tensor(*model, [&](onnx::TensorProto& tensor) { weights.move_in(tensor); });
   check_functions(*model, path);
   for (const onnx::NodeProto& node : model->graph().node()) ++operators[node.op_type()];
-  const std::string change = fit_opsets(*model, path);
+  const std::string change = fit_opsets(*model);
   conversion += change;
   bytes = std::make_shared<const std::string>(weights.any() || !change.empty() ? model->SerializeAsString()
                                                                                : std::move(content));

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "model/affine.h"
 #include "model/indices.h"
 
 namespace harrow {
@@ -92,26 +93,24 @@ class Tracer {
       for (Trace& trace : traces) trace.is_whole = true;
       return traces;
     }
-    if (const auto* transpose = node.as<op::Transpose>())
-      return take(traces, transpose_indices(graph_.nodes[node.operands[0]].shape, transpose->axes));
-    if (const auto* gather = node.as<op::Gather>()) {
+    if (node.moves()) {
       Traces all;
       for (const int id : node.operands) {
         all.insert(all.end(), traces_[id].begin(), traces_[id].end());
         all.resize(all.size() + graph_.nodes[id].size() - traces_[id].size());
       }
-      return take(all, gather->indices);
+      return take(all, sources_of(node, graph_));
     }
-    if (const auto* affine = node.as<op::Affine>()) {
+    if (node.as<op::Affine>() != nullptr) {
+      const op::Affine affine = spread(*node.as<op::Affine>(), node.shape);
       for (size_t i = 0; i < traces.size(); ++i) {
-        traces[i].scale *= (*affine->scale)[i];
-        traces[i].shift = traces[i].shift * (*affine->scale)[i] + (*affine->shift)[i];
+        traces[i].scale *= (*affine.scale)[i];
+        traces[i].shift = traces[i].shift * (*affine.scale)[i] + (*affine.shift)[i];
       }
       return traces;
     }
-    const auto* binary = node.as<op::Binary>();
     const auto* divisor = graph_.nodes[node.operands.back()].as<op::Literal>();
-    if (binary != nullptr && binary->kind == op::Binary::Kind::kDivide && divisor != nullptr) {
+    if (node.is(op::Binary::Kind::kDivide) && divisor != nullptr) {
       for (size_t i = 0; i < traces.size(); ++i) {
         traces[i].scale /= (*divisor->values)[i];
         traces[i].shift /= (*divisor->values)[i];

@@ -40,6 +40,8 @@ struct Uses {
   std::vector<int> observed;
   std::vector<Split> splits;
   std::vector<Lookup> lookups;
+  /// Some node has room for more rows than the model may give.
+  bool has_open_sizes = false;
 };
 
 struct InputUses {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
+
+#include "model/affine.h"
+#include "model/layers.h"
 
 namespace harrow {
 namespace {
@@ -26,43 +28,30 @@ Graph prune(Graph graph, int output) {
   return pruned;
 }
 
-bool is_uniform(const std::vector<float>& values) {
-  return std::ranges::adjacent_find(values, std::not_equal_to()) == values.end();
-}
-
-bool is_identity(const op::Affine& affine) {
-  return std::ranges::count(*affine.scale, 1.0F) == std::ssize(*affine.scale) &&
-         std::ranges::count(*affine.shift, 0.0F) == std::ssize(*affine.shift);
-}
-
-/// One value for each channel, if `values`, seen as [outer, channels, inner], depend on nothing else.
-std::optional<std::vector<float>> by_channel(const std::vector<float>& values, size_t channels,
-                                             size_t inner) {
-  std::vector<float> each(channels);
-  for (size_t channel = 0; channel < channels; ++channel) each[channel] = values[channel * inner];
-  for (size_t i = 0; i < values.size(); ++i) {
-    if (values[i] != each[i / inner % channels]) return std::nullopt;
-  }
-  return each;
-}
-
-/// Folds `affine` into a layer whose results form [outer, channels, inner], and whose weights form
-/// [outer, channels, weights_inner].
+/// Folds `affine` into a layer that has a bias for each entry of `axis`, if it changes along no other. The
+/// layer's `weights` form [outer, entries, inner].
 template <typename Layer>
-std::optional<Operation> fold(Layer layer, const op::Affine& affine, size_t inner, size_t weights_inner) {
+std::optional<Operation> fold_into(Layer layer, Floats Layer::* weights, size_t inner,
+                                   const op::Affine& given, size_t axis) {
   const size_t channels = layer.bias->size();
-  const auto scale = by_channel(*affine.scale, channels, inner);
-  auto bias = by_channel(*affine.shift, channels, inner);
   const auto finite = [](float factor) { return std::isfinite(factor); };
-  if (!scale || !bias || !std::ranges::all_of(*scale, finite)) return std::nullopt;
+  if (given.shape[axis] != std::ssize(*given.scale) || !std::ranges::all_of(*given.scale, finite))
+    return std::nullopt;
+  Shape shape = given.shape;
+  shape[axis] = static_cast<std::int64_t>(channels);
+  const op::Affine affine = spread(given, shape);
+  std::vector<float> bias = *affine.shift;
   for (size_t channel = 0; channel < channels; ++channel)
-    (*bias)[channel] += (*layer.bias)[channel] * (*scale)[channel];
-  layer.bias = share(std::move(*bias));
-  if (!is_uniform(*scale) || scale->front() != 1) {
-    std::vector<float> weights = *layer.weights;
-    for (size_t i = 0; i < weights.size(); ++i) weights[i] *= (*scale)[i / weights_inner % channels];
-    layer.weights = share(std::move(weights));
+    bias[channel] += (*layer.bias)[channel] * (*affine.scale)[channel];
+  layer.bias = share(std::move(bias));
+  if (!affine.scales()) return layer;
+  std::vector<float> scaled = *(layer.*weights);
+  for (auto weight = scaled.begin(); weight != scaled.end();) {
+    for (const float factor : *affine.scale) {
+      for (size_t i = 0; i < inner; ++i) *weight++ *= factor;
+    }
   }
+  layer.*weights = share(std::move(scaled));
   return layer;
 }
 
@@ -72,21 +61,15 @@ op::Step map_levels(const op::Step& step, const Function& function) {
 }
 
 std::optional<Operation> fuse_affine(const Node& first, const op::Affine& affine) {
-  if (const auto* dense = first.as<op::Dense>()) return fold(*dense, affine, 1, 1);
-  if (const auto* conv = first.as<op::Conv>()) {
-    return fold(*conv, affine, first.shape[2] * first.shape[3], conv->weights->size() / conv->bias->size());
-  }
-  if (const auto* earlier = first.as<op::Affine>()) {
-    std::vector<float> scale = *affine.scale;
-    std::vector<float> shift = *affine.shift;
-    for (size_t i = 0; i < scale.size(); ++i) {
-      shift[i] += (*earlier->shift)[i] * scale[i];
-      scale[i] *= (*earlier->scale)[i];
-    }
-    return op::Affine{share(std::move(scale)), share(std::move(shift))};
-  }
-  if (const auto* step = first.as<op::Step>();
-      step != nullptr && is_uniform(*affine.scale) && is_uniform(*affine.shift)) {
+  const size_t last = first.shape.size() - 1;
+  if (const auto* dense = first.as<op::Dense>())
+    return fold_into(*dense, &op::Dense::weights, 1, affine, last);
+  if (const auto* norm = first.as<op::Normalize>())
+    return fold_into(*norm, &op::Normalize::scale, 1, affine, last);
+  if (const auto* conv = first.as<op::Conv>())
+    return fold_into(*conv, &op::Conv::weights, conv->weights->size() / conv->bias->size(), affine, 1);
+  if (const auto* earlier = first.as<op::Affine>()) return compose(*earlier, affine);
+  if (const auto* step = first.as<op::Step>(); step != nullptr && affine.is_uniform()) {
     return map_levels(*step,
                       [&](float level) { return level * affine.scale->front() + affine.shift->front(); });
   }
@@ -123,15 +106,18 @@ void remove_transposes(Graph& graph, const std::vector<int>& readers, int id) {
   node = {middle.operation, first.operands, node.shape};
 }
 
-}  // namespace
+Graph without_dead_code(Graph graph) {
+  const int last = static_cast<int>(graph.nodes.size()) - 1;
+  return prune(std::move(graph), last);
+}
 
-Graph simplify(Graph graph) {
-  const int output = static_cast<int>(graph.nodes.size()) - 1;
-  graph = prune(std::move(graph), output);
+Graph fuse_neighbours(Graph graph) {
+  graph = without_dead_code(std::move(graph));
   const std::vector<int> readers = graph.sole_readers();
   for (int id = 1; id < std::ssize(graph.nodes); ++id) {
     Node& node = graph.nodes[id];
-    if (const auto* affine = node.as<op::Affine>(); affine != nullptr && is_identity(*affine))
+    if (const auto* affine = node.as<op::Affine>();
+        affine != nullptr && !affine->scales() && !affine->shifts())
       node.operation = op::Reshape{};
     if (node.operands.size() != 1 || readers[node.operands[0]] != id) continue;
     const Node& first = graph.nodes[node.operands[0]];
@@ -141,8 +127,14 @@ Graph simplify(Graph graph) {
       node = {std::move(*both), first.operands, node.shape};
     }
   }
-  const int last = static_cast<int>(graph.nodes.size()) - 1;
-  return prune(std::move(graph), last);
+  return without_dead_code(std::move(graph));
+}
+
+}  // namespace
+
+Graph simplify(Graph graph) {
+  graph = fuse_neighbours(std::move(graph));
+  return recognize_layers(graph) ? fuse_neighbours(std::move(graph)) : graph;
 }
 
 std::optional<Graph> without_final_softmax(const Graph& graph) {

@@ -1,7 +1,5 @@
 #include "model/wrapping.h"
 
-#include <numeric>
-
 namespace harrow {
 namespace {
 
@@ -22,12 +20,10 @@ Graph ensemble_of(std::span<const Graph> members) {
   std::vector<int> ends;
   std::int64_t outputs = 0;
   for (const Graph& member : members) {
-    ends.push_back(splice(whole, member, 0));
+    ends.push_back(whole.add({op::Reshape{}, {splice(whole, member, 0)}, {member.outputs()}}));
     outputs += member.outputs();
   }
-  std::vector<int> all(outputs);
-  std::iota(all.begin(), all.end(), 0);
-  whole.add({op::Gather{std::move(all)}, ends, {outputs}});
+  whole.add({op::Concat{0}, ends, {outputs}});
   return whole;
 }
 
@@ -41,9 +37,9 @@ Graph with_rounded_inputs(const Graph& graph, std::span<const double> origins,
   }
   const Shape& shape = graph.nodes.front().shape;
   Graph whole{{graph.nodes.front()}};
-  int last = whole.add({op::Affine{share(std::move(scale)), share(std::move(shift))}, {0}, shape});
+  int last = whole.add({op::Affine{share(std::move(scale)), share(std::move(shift)), shape}, {0}, shape});
   last = whole.add({op::Unary{op::Unary::Kind::kRound}, {last}, shape});
-  const op::Affine back{share({steps.begin(), steps.end()}), share({origins.begin(), origins.end()})};
+  const op::Affine back{share({steps.begin(), steps.end()}), share({origins.begin(), origins.end()}), shape};
   splice(whole, graph, whole.add({back, {last}, shape}));
   return whole;
 }

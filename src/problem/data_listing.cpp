@@ -24,11 +24,12 @@ bool is_table(const fs::path& file) {
 
 class Lister {
  public:
-  Lister(const Options& options, const OnnxFile& file, const Wiring& wiring, Recipe recipe)
+  Lister(const Options& options, InputCache& files, Recipe recipe)
       : options_(options),
-        file_(file),
-        wiring_(wiring),
-        ports_(searched_inputs(file, wiring)),
+        files_(files),
+        file_(files.read_onnx(identify_input(options.model))),
+        wiring_(files.wiring()),
+        ports_(searched_inputs(file_, wiring_)),
         data_{.recipe = std::move(recipe)} {
     const auto real = std::ranges::find_if(ports_, [](const Port& port) { return is_real(port.type); });
     data_.is_whole = real == ports_.end();
@@ -72,12 +73,12 @@ class Lister {
   }
 
   void load(std::int64_t inputs) {
-    data_.model.reset();
     Network network = plain_network(file_, inputs, 0, wiring_);
+    file_.proto.reset();
     network.heed_label();
     if (wiring_.outputs.empty() && network.outputs.size() > 1)
       std::erase_if(network.outputs, [&](const Output& output) { return output.name == network.label; });
-    data_.model = std::make_unique<ReferenceModel>(std::move(network));
+    data_.model = files_.load_reference(std::move(network));
     const std::vector<Port>& settled = data_.model->network().inputs;
     data_.inputs = 0;
     for (const Port& port : settled) data_.inputs += element_count(port.shape);
@@ -215,7 +216,8 @@ class Lister {
   }
 
   const Options& options_;
-  const OnnxFile& file_;
+  InputCache& files_;
+  OnnxFile file_;
   const Wiring& wiring_;
   std::vector<Port> ports_;
   size_t moving_ = 0;  // the port that a sample's values are for
@@ -224,8 +226,8 @@ class Lister {
 
 }  // namespace
 
-DataListing list_data(const Options& options, const OnnxFile& file, const Wiring& wiring, Recipe recipe) {
-  return Lister(options, file, wiring, std::move(recipe)).list();
+DataListing list_data(const Options& options, InputCache& files, Recipe recipe) {
+  return Lister(options, files, std::move(recipe)).list();
 }
 
 }  // namespace harrow

@@ -10,8 +10,7 @@
 #include "data/dataset.h"
 #include "data/recipe.h"
 #include "harrow/options.h"
-#include "model/network.h"
-#include "problem/reference_model.h"
+#include "problem/input_cache.h"
 
 namespace harrow {
 
@@ -21,7 +20,7 @@ struct DataListing {
   /// What all samples share.
   Recipe recipe;
   /// With the sizes that the data settles, which give it `inputs` elements.
-  std::unique_ptr<ReferenceModel> model;
+  std::shared_ptr<const ReferenceModel> model;
   std::int64_t inputs = 0;
   /// Whether the input that a sample's values are for takes whole numbers.
   bool is_whole = false;
@@ -39,6 +38,6 @@ struct DataListing {
 };
 
 /// `recipe` has what the options say. Throws InputError.
-DataListing list_data(const Options& options, const OnnxFile& file, const Wiring& wiring, Recipe recipe);
+DataListing list_data(const Options& options, InputCache& files, Recipe recipe);
 
 }  // namespace harrow

@@ -36,9 +36,8 @@ std::shared_ptr<const ReferenceModel> DataReader::model_of(const Instance& insta
   return model_.get(
       fmt::format("{} {} {} {}", inputs, recipe.classes, fmt::underlying(recipe.decider), path.string()),
       [&] {
-        Network network = plain_network(files_.read_onnx(path), inputs, recipe.classes, files_.wiring());
-        if (recipe.decider == Recipe::Decider::kLabel) network.heed_label();
-        return std::make_shared<const ReferenceModel>(std::move(network));
+        return files_.reference_model(path, inputs, recipe.classes,
+                                      recipe.decider == Recipe::Decider::kLabel);
       });
 }
 

@@ -43,11 +43,11 @@ Recipe recipe_of(const Options& options) {
 /// Makes a row for each sample.
 class RowMaker {
  public:
-  explicit RowMaker(const Options& options)
+  RowMaker(const Options& options, InputCache& files)
       : options_(options),
-        cache_(options),
-        file_(cache_.read_onnx(options.model)),
-        data_(list_data(options, file_, cache_.wiring(), recipe_of(options))) {}
+        cache_(files),
+        data_(list_data(options, files, recipe_of(options))),
+        file_(data_.model->network().file) {}
 
   Rows make() && {
     check_not_inverted(file_);
@@ -187,16 +187,21 @@ class RowMaker {
   }
 
   const Options& options_;
-  InputCache cache_;
-  OnnxFile file_;
+  InputCache& cache_;
   DataListing data_;
+  const OnnxFile& file_;
   Rows rows_;
 };
 
 }  // namespace
 
 Rows rows_of(const Options& options) {
-  if (!options.model.empty()) return RowMaker(options).make();
+  InputCache files(options);
+  return rows_of(options, files);
+}
+
+Rows rows_of(const Options& options, InputCache& files) {
+  if (!options.model.empty()) return RowMaker(options, files).make();
   Rows rows{read_instances(options.inputs)};
   for (const std::filesystem::path& file : options.expected) read_expected(file, rows.instances);
   if (!options.classes.empty()) rows.classes = read_names(options.classes);

@@ -8,6 +8,8 @@
 
 namespace harrow {
 
+class InputCache;
+
 struct Rows {
   std::vector<Instance> instances;
   /// The names of the classes, by label; none if they have only numbers.
@@ -19,5 +21,7 @@ struct Rows {
 /// The rows of the inputs; or one with its recipe for each sample of the data, or for a box. Throws
 /// InputError.
 Rows rows_of(const Options& options);
+/// The same, leaving in `files` what a search of them will need again.
+Rows rows_of(const Options& options, InputCache& files);
 
 }  // namespace harrow

@@ -24,10 +24,11 @@ std::vector<float> sample_position(const Model& model, size_t index) {
 }
 
 /// Several boxes are on offer, since the model may fail in all of one.
-OrtSamples samples_in(std::span<const Box* const> boxes, const Model& model) {
+OrtSamples samples_in(std::span<const Box* const> boxes, const Model& model,
+                      std::shared_ptr<const Replayer> replayer) {
   constexpr size_t kMostBoxes = 8;
   const size_t count = std::min(boxes.size(), kMostBoxes);
-  return {model, count * OrtSamples::kPoints, [&](size_t index) {
+  return {model, std::move(replayer), count * OrtSamples::kPoints, [&](size_t index) {
             return exact_point_in(*boxes[index % count * boxes.size() / count], sample_position(model, index),
                                   model.input_types);
           }};
@@ -61,8 +62,11 @@ Ensemble::Ensemble(InputCache& cache, const ModelFiles& files, const std::vector
   for (const SpecPlan* plan : plans) boxes.push_back(plan->hull().get());
   std::optional<std::int64_t> lanes = options.batch;
   if (!lanes && options.strategy == "paper") lanes = std::ssize(plans);
-  for (const ModelFiles& member : member_files(files, options))
-    add(cache.read_model(member, first, members_.empty() ? nullptr : &model()), boxes, lanes);
+  for (const ModelFiles& member : member_files(files, options)) {
+    const std::shared_ptr<const Model> own =
+        cache.read_model(member, first, members_.empty() ? nullptr : &model());
+    add(own, cache.replayer_of(*own), boxes, lanes);
+  }
   remarks_ = remarks_on(first, model(), outputs());
   notices_.insert(notices_.begin(), remarks_.begin(), remarks_.end());
 }
@@ -70,12 +74,13 @@ Ensemble::Ensemble(InputCache& cache, const ModelFiles& files, const std::vector
 Ensemble::Ensemble(const std::shared_ptr<const Model>& model, const Box& box, std::string engine,
                    const Hardware& hardware)
     : requested_(std::move(engine)), hardware_(hardware) {
-  add(model, std::array{&box});
+  add(model, std::make_shared<const Replayer>(*model), std::array{&box});
 }
 
-void Ensemble::add(const std::shared_ptr<const Model>& model, std::span<const Box* const> boxes,
-                   std::optional<std::int64_t> lanes) {
-  Member member{model, samples_in(boxes, *model), choose_engine(requested_, *model, hardware_, lanes)};
+void Ensemble::add(const std::shared_ptr<const Model>& model, std::shared_ptr<const Replayer> replayer,
+                   std::span<const Box* const> boxes, std::optional<std::int64_t> lanes) {
+  Member member{model, samples_in(boxes, *model, std::move(replayer)),
+                choose_engine(requested_, *model, hardware_, lanes)};
   if (requested_ == "auto") {
     if (std::ranges::any_of(boxes, [&](const Box* box) { return needs_float64(*model, *box); }))
       member.choice = {"ort", "an input's range is too narrow for float32, so the search has no gradients"};
@@ -124,7 +129,7 @@ void Ensemble::verify() {
 void Ensemble::verify_engine(Member& member) {
   const bool automatic = requested_ == "auto";
   while (member.choice.name != "ort") {
-    const double error = member.samples.error_of(*member.engine, member.on_logits);
+    const double error = member.error = member.samples.error_of(*member.engine, member.on_logits);
     if (error <= largest_error(*member.model)) return;
     const std::string cause =
         fmt::format("the {} engine is off by {:.2g} from ONNX Runtime", member.choice.name, error);

@@ -41,6 +41,12 @@ class Ensemble {
   /// Whether that has made engine() run something else than graph().
   [[nodiscard]] bool is_wrapped() const { return wrapped_; }
 
+  /// Whether engine() gives the model's own outputs but for rounding, as far as verify() has seen.
+  [[nodiscard]] bool has_exact_engine() const {
+    return !wrapped_ && members_.front().error <= kRoundingError && members_.front().samples.are_finite();
+  }
+  static constexpr double kRoundingError = 1e-4;
+
   [[nodiscard]] Engine& engine() const { return *members_.front().engine; }
   [[nodiscard]] const Oracle& oracle() const { return oracle_; }
   /// For the user.
@@ -76,12 +82,14 @@ class Ensemble {
     std::unique_ptr<Engine> engine;
     /// The engine leaves out a last Softmax.
     bool on_logits = false;
+    /// See OrtSamples::error_of().
+    double error = 0;
 
     [[nodiscard]] Graph graph() const;
   };
 
-  void add(const std::shared_ptr<const Model>& model, std::span<const Box* const> boxes,
-           std::optional<std::int64_t> lanes = {});
+  void add(const std::shared_ptr<const Model>& model, std::shared_ptr<const Replayer> replayer,
+           std::span<const Box* const> boxes, std::optional<std::int64_t> lanes = {});
   void build_engine(Member& member) const;
   void verify_engine(Member& member);
 

@@ -27,6 +27,10 @@ void InputCache::expect(const fs::path& path, const std::string& hash) {
 
 std::shared_ptr<const Model> InputCache::read_model(const ModelFiles& files, const Spec& spec,
                                                     const Model* like) {
+  if (like == nullptr && files.size() == 1 && spec.networks.empty() && spec.whole_inputs.empty()) {
+    if (const auto kept = kept_model(files[0].path, spec.inputs, spec.outputs, spec.heeds_labels))
+      return kept->model();
+  }
   auto model = std::make_shared<Model>(
       bind_model(spec, files, wiring_, [this](const fs::path& path) { return read_onnx(path); }, like));
   model->run_seconds = run_seconds_;
@@ -35,6 +39,41 @@ std::shared_ptr<const Model> InputCache::read_model(const ModelFiles& files, con
 
 std::shared_ptr<const Model> InputCache::read_model(const fs::path& path) {
   return std::make_shared<const Model>(std::vector{plain_network(read_onnx(path), 0, 0, wiring_)});
+}
+
+std::shared_ptr<const Replayer> InputCache::replayer_of(const Model& model) const {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (kept_ && kept_->model().get() == &model) return kept_->replayer();
+  }
+  return std::make_shared<const Replayer>(model);
+}
+
+std::shared_ptr<const ReferenceModel> InputCache::load_reference(Network network) {
+  auto model = std::make_shared<const ReferenceModel>(std::move(network), run_seconds_);
+  const std::scoped_lock lock(mutex_);
+  return kept_ = std::move(model);
+}
+
+std::shared_ptr<const ReferenceModel> InputCache::reference_model(const fs::path& path, std::int64_t inputs,
+                                                                  std::int64_t outputs, bool heeds_label) {
+  if (auto kept = kept_model(path, inputs, outputs, heeds_label)) return kept;
+  Network network = plain_network(read_onnx(path), inputs, outputs, wiring_);
+  if (heeds_label) network.heed_label();
+  return load_reference(std::move(network));
+}
+
+std::shared_ptr<const ReferenceModel> InputCache::kept_model(const fs::path& path, std::int64_t inputs,
+                                                             std::int64_t outputs, bool heeds_label) const {
+  const std::scoped_lock lock(mutex_);
+  if (!kept_ || kept_->network().file.path != path || kept_->model()->input_count() != inputs) return nullptr;
+  const Network& own = kept_->network();
+  Network wanted = plain_network(own.file, inputs, outputs, wiring_);
+  if (heeds_label) wanted.heed_label();
+  const bool is_same = wanted.label == own.label && wanted.batch == own.batch &&
+                       std::ranges::equal(wanted.inputs, own.inputs, {}, &Port::shape, &Port::shape) &&
+                       std::ranges::equal(wanted.outputs, own.outputs, {}, &Output::name, &Output::name);
+  return is_same ? kept_ : nullptr;
 }
 
 OnnxFile InputCache::read_onnx(const fs::path& path) {

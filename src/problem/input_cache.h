@@ -9,6 +9,7 @@
 
 #include "harrow/options.h"
 #include "model/model.h"
+#include "problem/reference_model.h"
 #include "problem/spec_plan.h"
 #include "records/contents.h"
 #include "spec/instances.h"
@@ -36,6 +37,15 @@ class InputCache {
                                           const Model* like = nullptr);
   std::shared_ptr<const Model> read_model(const std::filesystem::path& path);
   OnnxFile read_onnx(const std::filesystem::path& path);
+  /// For a model that read_model() gave.
+  std::shared_ptr<const Replayer> replayer_of(const Model& model) const;
+
+  /// Loads the model that data is listed for, and keeps it for all who use its file in the same way.
+  std::shared_ptr<const ReferenceModel> load_reference(Network network);
+  /// The one for a spec with so many `inputs` and `outputs`; see plain_network().
+  std::shared_ptr<const ReferenceModel> reference_model(const std::filesystem::path& path,
+                                                        std::int64_t inputs, std::int64_t outputs,
+                                                        bool heeds_label);
 
   /// A spec that is still in use is not read again.
   std::shared_ptr<const SpecPlan> read_spec(const std::filesystem::path& path);
@@ -52,6 +62,11 @@ class InputCache {
   void note(const std::filesystem::path& path, const std::string& hash);
 
  private:
+  /// Null unless it is the one that is kept.
+  [[nodiscard]] std::shared_ptr<const ReferenceModel> kept_model(const std::filesystem::path& path,
+                                                                 std::int64_t inputs, std::int64_t outputs,
+                                                                 bool heeds_label) const;
+
   Wiring wiring_;
   Targeting targeting_;
   double run_seconds_;
@@ -59,6 +74,7 @@ class InputCache {
   Hashes hashes_;
   std::map<std::string, std::set<std::string>> weight_files_;  // by model
   std::map<std::string, std::weak_ptr<const SpecPlan>> specs_;
+  std::shared_ptr<const ReferenceModel> kept_;
   std::shared_ptr<DataReader> data_;
 };
 

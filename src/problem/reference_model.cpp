@@ -12,8 +12,13 @@ Declaration declared(char letter, size_t position, ElementType type, const Shape
 
 }  // namespace
 
-ReferenceModel::ReferenceModel(Network network) : model_({std::move(network)}), replayer_(model_) {
-  model_.graph.reset();
+ReferenceModel::ReferenceModel(Network network, double run_seconds) {
+  std::vector<Network> networks;
+  networks.push_back(std::move(network));  // no copy may keep the parsed file beside ONNX Runtime's
+  auto model = std::make_shared<Model>(std::move(networks));
+  model->run_seconds = run_seconds;
+  replayer_ = std::make_shared<const Replayer>(*model);
+  model_ = std::move(model);
 }
 
 Columns ReferenceModel::columns() const {
@@ -26,7 +31,7 @@ Columns ReferenceModel::columns() const {
     for (size_t i = columns.size() - size; i < columns.size() && port.type == ElementType::kBool; ++i)
       columns[i].range = {0, 1};
   }
-  for (const auto& [input, keys] : model_.categories) columns[input].take_only(keys);
+  for (const auto& [input, keys] : model_->categories) columns[input].take_only(keys);
   return columns;
 }
 
@@ -34,7 +39,8 @@ Answer ReferenceModel::example(std::span<const double> sample) const {
   for (size_t trial = 0;; ++trial) {
     try {
       const bool takes_sample = trial == 0 && !sample.empty();
-      return answer_at(takes_sample ? std::vector(sample.begin(), sample.end()) : usual_point(model_, trial));
+      return answer_at(takes_sample ? std::vector(sample.begin(), sample.end())
+                                    : usual_point(*model_, trial));
     } catch (const InputError&) {
       if (trial == OrtSamples::kPoints) throw;
     }
@@ -55,7 +61,7 @@ NetworkDeclaration ReferenceModel::declaration(std::span<const double> sample) c
 }
 
 Answer ReferenceModel::answer_at(std::span<const double> point) const {
-  return replayer_.answer(replayer_.shape_inputs(point));
+  return replayer_->answer(replayer_->shape_inputs(point));
 }
 
 }  // namespace harrow

@@ -13,10 +13,15 @@ namespace harrow {
 /// A model as far as making specs for it needs to know it. Its methods are thread-safe, and throw InputError.
 class ReferenceModel {
  public:
-  explicit ReferenceModel(Network network);
+  /// For `run_seconds`, see Model.
+  ReferenceModel(Network network, double run_seconds);
 
-  [[nodiscard]] const Network& network() const { return model_.networks[0]; }
-  [[nodiscard]] const std::vector<std::string>& strings() const { return model_.strings; }
+  /// A search can go on with these two.
+  [[nodiscard]] const std::shared_ptr<const Model>& model() const { return model_; }
+  [[nodiscard]] const std::shared_ptr<const Replayer>& replayer() const { return replayer_; }
+
+  [[nodiscard]] const Network& network() const { return model_->networks[0]; }
+  [[nodiscard]] const std::vector<std::string>& strings() const { return model_->strings; }
 
   /// What the model itself says of each input: its name if it is a tensor of its own, its type, and its
   /// categories.
@@ -28,8 +33,8 @@ class ReferenceModel {
   [[nodiscard]] Answer answer_at(std::span<const double> point) const;
 
  private:
-  Model model_;
-  Replayer replayer_;
+  std::shared_ptr<const Model> model_;
+  std::shared_ptr<const Replayer> replayer_;
 };
 
 }  // namespace harrow

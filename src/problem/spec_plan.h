@@ -66,6 +66,10 @@ class SpecPlan {
   /// The position in the middle of any of its boxes.
   [[nodiscard]] Floats centre() const { return share(std::vector<float>(written_.inputs, 0.5F)); }
 
+  /// Whether one point gives each of its disjuncts a margin.
+  [[nodiscard]] bool ranks_at_one_point() const {
+    return disjuncts_.share_one_box() && disjuncts_.listable();
+  }
   /// Whether the bounds alone show that no input meets the spec.
   [[nodiscard]] bool is_vacuous() const { return hull_->empty || disjuncts_.count() == 0; }
   /// See only_orders_outputs().

@@ -50,6 +50,7 @@ struct SearchContext {
   StepperMaker make_stepper = harrow::make_stepper;
   /// See PaceRequest. It falls when the device turns out to have less.
   double device_bytes = 0;
+  int models = 1;
   /// Of the rank's rows, those that are open while the others wait for memory.
   double open_share = 1;
   Techniques techniques = Techniques::from_environment();

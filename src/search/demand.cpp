@@ -16,7 +16,7 @@ std::pair<Demand, Demand> divide_demand(std::span<Row* const> open, const Strate
   Demand coarse;
   Demand fine;
   for (Row* row : all.rows) {
-    (strategy.needs_float32(*row) ? fine : coarse).rows.push_back(row);
+    (strategy.needs_float32(*row, pace) ? fine : coarse).rows.push_back(row);
     if (row->doubt()) fine.doubts.push_back(row);
   }
   std::ranges::stable_sort(fine.doubts, std::greater(), [](Row* row) { return row->doubt()->margin; });

@@ -18,6 +18,8 @@ class DisjunctRanking {
   [[nodiscard]] float best(std::int64_t disjunct) const { return margins_[disjunct]; }
   [[nodiscard]] const std::vector<float>& margins() const { return margins_; }
   [[nodiscard]] size_t turn() const { return turn_; }
+  /// Whether each has a margin.
+  [[nodiscard]] bool is_measured() const { return unmeasured_ == 0; }
   /// The disjunct with the best margin.
   [[nodiscard]] std::int64_t leader() const { return std::ranges::max_element(margins_) - margins_.begin(); }
 

@@ -16,6 +16,10 @@ struct Goal {
 
 Goal make_goal(const Domain& domain, const Disjunct& disjunct, const Transform& transform = {});
 
+/// The open disjuncts with the best margins, as alternatives: all that have none yet, or else as many as
+/// GoalCache::around() takes. They must share one box.
+Goal front_goal(const Domain& domain, const DisjunctRanking& ranking);
+
 /// A row's latest goals. Episodes with one goal then share its values, and a device needs those only once.
 /// The disjuncts must be listable.
 class GoalCache {
@@ -40,6 +44,7 @@ class GoalCache {
 
   std::vector<Entry> entries_;
   size_t memory_ = 0;
+  std::int64_t block_size_ = 0;  // for around()
 };
 
 }  // namespace harrow

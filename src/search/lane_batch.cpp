@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "search/centre.h"
 #include "search/quality_limits.h"
 #include "stepper/starts.h"
 
@@ -46,7 +47,7 @@ int LaneBatch::launch(const Demand& demand) {
   lanes_.trim_tables(std::max(pace_.spare_entries, std::min(kSpareEntries, kSpareFloats / lanes_.inputs)));
   const Refill refill{idle_,         demand.rows,    episodes_,    lanes_,       pace_,
                       model_.engine, context.random, context.pool, demand.doubts};
-  const Chunk chunk = model_.strategy.refill(refill);
+  Chunk chunk = model_.strategy.refill(refill);
 
   lanes_.fresh.clear();
   std::vector<int> unaimed;
@@ -65,16 +66,37 @@ int LaneBatch::launch(const Demand& demand) {
   if (chunk.gradients) assign_spreads();
   if (has_limits_beyond_boxes(context.options)) {
     for (const int lane : lanes_.fresh)
-      apply_quality_limits(episodes_[lane], lanes_, lanes_.all[lane], chunk.gradients, model_.types);
+      apply_quality_limits(episodes_[lane], lanes_, lanes_.all[lane], chunk.gradients,
+                           model_.oracle.model().input_types);
   }
   for (const int lane : idle_) {  // a step needs a box, so a lane that has never had one copies another
     if (!chunk.gradients || lanes_.all[lane].box != kNoEntry) continue;
     lanes_.all[lane] = lanes_.all[lanes_.fresh.at(0)];
     lanes_.fresh.push_back(lane);
   }
+  chunk.sharp_bends = has_sharp_bends();
   stepper_->launch(lanes_, chunk, model_.coverage);
   running_ = chunk;
   return chunk.steps;
+}
+
+bool LaneBatch::has_sharp_bends() const {
+  for (int lane = 0; lane < lanes_.count(); ++lane) {
+    if (episodes_[lane].row != nullptr && lanes_.all[lane].annealing.first.bends > 0) return false;
+  }
+  return true;
+}
+
+void LaneBatch::take_probe(int lane, const Outcome& outcome) {
+  Row& row = *episodes_[lane].row;
+  const auto width = static_cast<size_t>(model_.engine.dimensions().outputs);
+  const std::span<const float> outputs = std::span(outcome.start_outputs).subspan(lane * width, width);
+  const Floats& sample = row.unchecked_sample();
+  const double margin =
+      note_centre(row, point_in(*row.domain()->hull(), sample ? *sample : *row.domain()->centre()), outputs)
+          .margin;
+  if (sample) check_sample(row, outputs, model_.oracle);
+  if (row.is_open() && episodes_[lane].error == 0) row.note_margin(margin);
 }
 
 /// A row's are measured once, in the box of its first episode that smooths a kink.
@@ -122,9 +144,13 @@ void LaneBatch::collect(Harvest& harvest) {
   const size_t were_idle = idle_.size();
   for (int lane = 0; lane < lanes_.count(); ++lane) {
     Episode& episode = episodes_[lane];
+    if (chunk.coarse) episode.error = pace_.coarse_error;
+    if (std::exchange(episode.probes, false) && episode.row->is_open()) take_probe(lane, outcome);
+  }
+  for (int lane = 0; lane < lanes_.count(); ++lane) {
+    Episode& episode = episodes_[lane];
     if (episode.row == nullptr) continue;
     episode.steps_done += chunk.steps;
-    episode.coarse = episode.coarse || chunk.coarse;
     episode.row->note_evaluations(chunk.steps);
     if (!episode.row->is_open()) continue;
     if (outcome.nonfinite[lane] != 0 && episode.row->wants_nonfinite()) nonfinite_.push_back(lane);
@@ -249,7 +275,7 @@ void LaneBatch::pass_on(const Reading& reading, LanePoints points, const Outcome
   const Episode& episode = episodes_[reading.lane];
   LaneReport report = report_of(reading.lane, reading.margin, reading.ended, outcome);
   if (!reading.wanted) {
-    if (!meets_quality_limits(episode, *points.best, model_.types))
+    if (!meets_quality_limits(episode, *points.best, model_.oracle.model().input_types))
       report.best_margin = MarginFunction::kUnreachable;
     const WantedPoints wanted = model_.strategy.review(report);
     if (end_episode(reading.lane, report.best_margin))

@@ -24,7 +24,7 @@ class LaneBatch {
   /// What all batches of a model share.
   struct Shared {
     Engine& engine;
-    std::span<const ElementType> types;
+    const Oracle& oracle;
     Strategy& strategy;
     Coverage& coverage;
     SearchContext& context;
@@ -70,6 +70,8 @@ class LaneBatch {
   };
 
   void assign_spreads();
+  [[nodiscard]] bool has_sharp_bends() const;
+  void take_probe(int lane, const Outcome& outcome);
   void review(int lane, bool ended, const Outcome& outcome);
   [[nodiscard]] LaneReport report_of(int lane, float margin, bool ended, const Outcome& outcome) const;
   [[nodiscard]] bool end_episode(int lane, float margin);

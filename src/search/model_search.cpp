@@ -4,6 +4,9 @@
 
 #include <utility>
 
+#include "search/centre.h"
+#include "search/quality_limits.h"
+
 namespace harrow {
 namespace {
 
@@ -24,18 +27,29 @@ ModelSearch::ModelSearch(const Oracle& oracle, Engine& engine, Coverage& coverag
       point_strategy_(context.options.strategy == "adaptive" && engine.has_gradients()
                           ? make_elite_climb_strategy(context.options, context.techniques)
                           : nullptr),
-      model_{engine, oracle.model().input_types, *strategy_, coverage, context, trust_},
+      model_{engine, oracle, *strategy_, coverage, context, trust_},
       pace_(new_stepper()->pace()) {}
 
 std::unique_ptr<Stepper> ModelSearch::new_stepper() const {
-  return context_.make_stepper(
-      model_.engine, model_.types,
-      {context_.planned_threads(), context_.options.batch, context_.device_bytes, bytes_, kernel_});
+  return context_.make_stepper(model_.engine, oracle_.model().input_types,
+                               {context_.planned_threads(), context_.options.batch, context_.device_bytes,
+                                bytes_, kernel_, context_.models});
 }
 
 void ModelSearch::add(Row& row, std::vector<Candidate> candidates) {
-  unprobed_.push_back(&row);
+  const bool is_new = row.unchecked_sample() || row.priority().effort.visits == 0;
+  if (is_new && probes_in_first_step() && row.plan().ranks_at_one_point()) {
+    row.owe_probe();
+    open_.push_back(&row);
+  } else {
+    unprobed_.push_back(&row);
+  }
   replays_.offer(std::move(candidates));
+}
+
+bool ModelSearch::probes_in_first_step() const {
+  return pace_.reports_starts && point_strategy_ && context_.options.ensemble.empty() &&
+         !has_limits_beyond_boxes(context_.options);
 }
 
 bool ModelSearch::has_work() const {
@@ -66,11 +80,12 @@ void ModelSearch::drop_closed_rows() {
 double ModelSearch::launch() {
   const double probing = probe_new_rows();
   drop_closed_rows();
+  if (!pace_is_settled_ && std::ranges::any_of(open_, &Row::wants_lanes)) settle_pace();
   const auto [demand, fine_demand] = divide_demand(open_, *strategy_, pace_);
   if (demand.rows.empty()) return probing;
   if (point_strategy_ && running_points_ == nullptr && trust_.wants_points(open_))
     return probing + launch_points();
-  std::unique_ptr<LaneBatch> batch = take_idle_batch();
+  std::unique_ptr<LaneBatch> batch = take_idle_batch(demand.rows.size());
   const int steps = launch_on(*batch, demand);
   const double work = steps * model_.engine.work(pace_.lanes);
   running_.push_back(std::move(batch));
@@ -98,7 +113,7 @@ double ModelSearch::launch_points() {
   std::unique_ptr<LaneBatch> batch = std::move(points_);
   if (!batch || batch->lanes() != pace.lanes) {
     batch = std::make_unique<LaneBatch>(
-        LaneBatch::Shared{model_.engine, model_.types, *point_strategy_, model_.coverage, context_, trust_},
+        LaneBatch::Shared{model_.engine, oracle_, *point_strategy_, model_.coverage, context_, trust_},
         new_stepper(), pace);
   }
   launch_on(*batch, {trust_.rows_for_points(open_, pace.lanes)});
@@ -137,23 +152,35 @@ double ModelSearch::launch_fine_batch(const Demand& demand) {
   return steps * model_.engine.work(pace.lanes);
 }
 
-std::unique_ptr<LaneBatch> ModelSearch::take_idle_batch() {
-  if (!std::exchange(pace_is_settled_, true)) {
-    const int offered = pace_.lanes;
-    pace_ = strategy_->pace(pace_, open_.size() + unprobed_.size());
-    pace_.lanes = std::min(pace_.lanes, pace_.most_lanes);
-    if (context_.options.evaluations && context_.open_share < 1) {
-      // The open rows' first pass must leave enough of the budget for those that wait.
-      constexpr double kStepsPerTurn = 32;
-      constexpr int kLeastLanes = 16;
-      const double most =
-          static_cast<double>(*context_.options.evaluations) * context_.open_share / kStepsPerTurn;
-      if (most < pace_.lanes)
-        pace_.lanes = std::min(pace_.lanes, std::max(static_cast<int>(most) / kLeastLanes, 1) * kLeastLanes);
-    }
-    if (context_.options.batch || halvings_ > 0) pace_.lanes = offered;
+void ModelSearch::settle_pace() {
+  pace_.tensor_cores = pace_.tensor_cores && context_.techniques.bfloat16 && point_strategy_;
+  if (pace_.tensor_cores) pace_.coarse_error = measure_coarse_error(model_.engine, open_);
+  pace_.tensor_cores = pace_.tensor_cores && std::isfinite(pace_.coarse_error);
+  pace_is_settled_ = true;
+  const int offered = pace_.lanes;
+  const size_t rows = open_.size() + unprobed_.size();
+  pace_ = strategy_->pace(pace_, rows);
+  pace_.lanes = std::min(pace_.lanes, pace_.most_lanes);
+  if (probes_in_first_step() && !runs_on_device())
+    pace_.lanes = static_cast<int>(std::min<size_t>(pace_.lanes, rows));
+  if (!point_strategy_) pace_.rotation = 1;
+  if (context_.options.evaluations && context_.open_share < 1) {
+    // The open rows' first pass must leave enough of the budget for those that wait.
+    constexpr double kStepsPerTurn = 32;
+    constexpr int kLeastLanes = 16;
+    const double most =
+        static_cast<double>(*context_.options.evaluations) * context_.open_share / kStepsPerTurn;
+    if (most < pace_.lanes)
+      pace_.lanes = std::min(pace_.lanes, std::max(static_cast<int>(most) / kLeastLanes, 1) * kLeastLanes);
   }
-  if (idle_.empty()) return std::make_unique<LaneBatch>(model_, new_stepper(), pace_);
+  if (context_.options.batch || halvings_ > 0) pace_.lanes = offered;
+}
+
+/// A rotation has no more batches than it takes to give each of the `rows` a lane.
+std::unique_ptr<LaneBatch> ModelSearch::take_idle_batch(size_t rows) {
+  const size_t wanted = std::clamp<size_t>((rows + pace_.lanes - 1) / pace_.lanes, 1, pace_.rotation);
+  while (pace_.rotation > 1 && idle_.size() > wanted && !idle_.front()->has_episodes()) idle_.pop_front();
+  if (idle_.size() < wanted) return std::make_unique<LaneBatch>(model_, new_stepper(), pace_);
   std::unique_ptr<LaneBatch> batch = std::move(idle_.front());
   idle_.pop_front();
   return batch;
@@ -201,26 +228,11 @@ double ModelSearch::probe(std::span<Row* const> rows) {
 
 void ModelSearch::probe_one(Row& row, std::span<const float> centre, std::span<const float> outputs) {
   row.note_probe();
-  const SpecPlan& plan = row.plan();
-  if (plan.disjuncts().share_one_box() && plan.disjuncts().listable()) {
-    MarginFunction margin_function;
-    for (std::int64_t disjunct = 0; disjunct < row.ranking().size(); ++disjunct) {
-      margin_function.clear();
-      plan.add_alternative(margin_function, plan.disjuncts().at(disjunct), *plan.hull());
-      row.ranking().record(disjunct, margin_function
-                                         .read([&](const MarginFunction::Term& t) {
-                                           return (t.input ? centre : outputs)[t.index];
-                                         })
-                                         .margin);
-    }
-  }
+  const Judgement judgement = note_centre(row, centre, outputs);
   const bool centre_counts = strategy_->add_row(row);
-  const std::vector<double> x(centre.begin(), centre.end());
-  const std::vector<double> y(outputs.begin(), outputs.end());
-  const Judgement judgement = judge(plan.spec().formula, {x, y});
   row.note_margin(judgement.margin);
-  row.priority().note_centre(static_cast<float>(judgement.margin));
-  if (!all_finite(y) && row.wants_nonfinite()) {
+  const auto is_finite = [](float output) { return std::isfinite(output); };
+  if (!std::ranges::all_of(outputs, is_finite) && row.wants_nonfinite()) {
     harvest_.candidates.push_back({&row,
                                    row.domain()->hull(),
                                    row.domain()->centre(),

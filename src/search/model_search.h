@@ -31,6 +31,9 @@ class ModelSearch {
   /// Those of one more batch, which tries points without gradients beside the others.
   [[nodiscard]] int point_lanes() const;
   [[nodiscard]] bool runs_on_device() const { return pace_.in_flight > 1; }
+  /// Whether a row's first step tells what a pass at its centre would.
+  [[nodiscard]] bool probes_in_first_step() const;
+  [[nodiscard]] const GradientTrust& trust() const { return trust_; }
   /// Whether some row wants lanes.
   [[nodiscard]] bool has_work() const;
   /// No chunk can start before one has been collected.
@@ -70,7 +73,8 @@ class ModelSearch {
   double probe_new_rows();
   void probe_one(Row& row, std::span<const float> centre, std::span<const float> outputs);
   [[nodiscard]] std::unique_ptr<Stepper> new_stepper() const;
-  std::unique_ptr<LaneBatch> take_idle_batch();
+  void settle_pace();
+  std::unique_ptr<LaneBatch> take_idle_batch(size_t rows);
   [[nodiscard]] std::vector<LaneBatch*> batches() const;
   int launch_on(LaneBatch& batch, const Demand& demand);
   void collect_from(LaneBatch& batch);

@@ -32,14 +32,15 @@ void Row::bind(Admission admission, std::string_view engine, const std::string& 
                const std::string& remark) {
   domain_ = std::move(admission.domain);
   tally_.label = plan_->kept_class();
-  if (plan_->origin() && tally_.label != kNoLabel)
-    tally_.predicted = admission.mistake.value_or(tally_.label);
-  if (admission.mistake)
-    return close(Reason::kMisclassified, "skipped: the model already gets this sample wrong");
-  if (const std::string vacancy = domain_->vacancy(); !vacancy.empty())
+  if (admission.mistake) return note_answer(admission.mistake);
+  unchecked_sample_ = std::move(admission.unchecked_sample);
+  if (const std::string vacancy = domain_->vacancy(); !vacancy.empty()) {
+    note_answer(std::nullopt);
     return close(Reason::kEmpty, fmt::format("{}: not searched: {}", plan_->path().string(), vacancy));
+  }
   first_pass_ = FirstPass(*domain_, plan_->disjuncts().share_one_box() ? 1 : ranking_.size());
-  tally_.engine = engine;
+  engine_ = engine;
+  if (!unchecked_sample_) note_answer(std::nullopt);
   tally_.targets = fmt::to_string(fmt::join(plan_->targets(), ","));
   tally_.masking = masking;
   tally_.message = remark;
@@ -47,6 +48,13 @@ void Row::bind(Admission admission, std::string_view engine, const std::string& 
   spreads_.reset();
   corpus_.remove_if([&](const Seed& seed) { return !domain_->limits().admit(seed.transform); });
   retire_reached_targets();
+}
+
+void Row::note_answer(std::optional<std::int64_t> mistake) {
+  unchecked_sample_.reset();
+  if (plan_->origin() && tally_.label != kNoLabel) tally_.predicted = mistake.value_or(tally_.label);
+  if (mistake) return close(Reason::kMisclassified, "skipped: the model already gets this sample wrong");
+  tally_.engine = engine_;
 }
 
 void Row::close(Reason reason, const std::string& message) {
@@ -73,6 +81,8 @@ void Row::close(Reason reason, const std::string& message) {
   ranking_ = DisjunctRanking(0, ranking_.turn());
   goals_ = {};
   spreads_.reset();
+  unchecked_sample_.reset();
+  owes_probe_ = false;
   corpus_ = Corpus();
   inbox_ = std::vector<Seed>();
   doubt_.reset();

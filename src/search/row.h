@@ -53,6 +53,14 @@ class Row {
   void bind(Admission admission, std::string_view engine, const std::string& masking,
             const std::string& remark = "");
 
+  /// See Admission. Until its answer is noted, the row counts as one that has not met its model.
+  [[nodiscard]] const Floats& unchecked_sample() const { return unchecked_sample_; }
+  void note_answer(std::optional<std::int64_t> mistake);
+  /// Its next episode is to evaluate its centre, or its unchecked sample; and whether this one is that.
+  void owe_probe() { owes_probe_ = true; }
+  bool take_probe() { return std::exchange(owes_probe_, false); }
+  void note_masking(const std::string& masking) { tally_.masking = masking; }
+
   /// A row *rests* while the oracle replays hits that should end its search. It gets no lanes meanwhile, and
   /// loses its episodes, so once it has been woken it does not rest again until it is next opened.
   void rest() { repose_ = repose_ == Repose::kWoken ? repose_ : Repose::kResting; }
@@ -233,6 +241,9 @@ class Row {
   DisjunctRanking ranking_;
   GoalCache goals_;
   Floats spreads_;
+  Floats unchecked_sample_;
+  std::string engine_;
+  bool owes_probe_ = false;
   Corpus corpus_;
   std::vector<Seed> inbox_;
   std::optional<Seed> doubt_;

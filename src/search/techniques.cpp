@@ -17,7 +17,8 @@ Techniques Techniques::without(std::string_view names) {
       {"smoothing", &techniques.smoothing}, {"blending", &techniques.blending},
       {"pacing", &techniques.pacing},       {"elites", &techniques.elites},
       {"tuning", &techniques.tuning},       {"priorities", &techniques.priorities},
-      {"grouping", &techniques.grouping},   {"exchange", &techniques.exchange}};
+      {"grouping", &techniques.grouping},   {"exchange", &techniques.exchange},
+      {"bfloat16", &techniques.bfloat16}};
   for (const auto part : std::views::split(names, ',')) {
     const std::string_view name(part.begin(), part.end());
     const auto found = switches.find(name);

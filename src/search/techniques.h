@@ -14,6 +14,7 @@ struct Techniques {
   bool priorities = true;
   bool grouping = true;
   bool exchange = true;
+  bool bfloat16 = true;
 
   /// All but `names`, which commas separate. Throws InputError for an unknown one.
   static Techniques without(std::string_view names);

@@ -33,8 +33,16 @@ struct Chunk {
   bool gradients = true;
   /// Only the last step's point can become a lane's best.
   bool last_counts_only = false;
-  /// Products may keep only 10 bits of their factors; see Pace::tensor_cores.
+  /// The network may run in bfloat16; see Pace::tensor_cores.
   bool coarse = false;
+
+  // A stepper may save work by these three.
+  /// No lane smooths a Kink that is a bend.
+  bool sharp_bends = false;
+  /// A lane whose margin reaches kThinMargin takes no further step.
+  bool ends_at_hits = false;
+  /// Its coverage is wanted.
+  bool observes = true;
 
   auto operator<=>(const Chunk&) const = default;
 };

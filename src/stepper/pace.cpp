@@ -9,47 +9,61 @@
 namespace harrow {
 namespace {
 
+/// Only the tensor stepper takes lanes one by one.
+bool steps_large_lanes(const Engine& engine) {
+  return engine.has_gradients() && engine.tile_lanes() == 1 && engine.dimensions().is_large();
+}
+
 Pace cpu_pace(const Engine& engine, const PaceRequest& request) {
   constexpr int kSteps = 8;
   /// Large models take shorter chunks, so that signals and deadlines are seen in time.
   constexpr double kLongestWork = 1e11;
-  constexpr double kFloatsPerInput = 12;   // six buffers, and two boxes and seeds in the tables
-  constexpr double kFloatsPerValue = 2.5;  // with its gradient, and some also before a ReLU
-  constexpr int kLeastLanes = 16;
+  constexpr double kFloatsPerInput = 12;  // six buffers, and two boxes and seeds in the tables
+  constexpr int kRotatingLanes = 16;
+  const int least_lanes = std::min(engine.natural_batch(1), 16);
   const Dimensions& size = engine.dimensions();
   Pace pace{.lanes = static_cast<int>(request.lanes.value_or(engine.natural_batch(request.threads))),
             .tile_lanes = engine.tile_lanes(),
             .state_bytes = sizeof(float) * kFloatsPerInput * size.inputs,
-            .scratch_bytes = sizeof(float) * kFloatsPerValue * (size.inputs + size.values)};
+            .scratch_bytes = engine.lane_bytes()};
   if (const double fit = request.host_bytes / (pace.state_bytes + pace.scratch_bytes);
       !request.lanes && fit > 0) {
-    const int unit = fit >= engine.natural_batch(1) ? engine.natural_batch(1) : kLeastLanes;
+    const int unit = fit >= engine.natural_batch(1) ? engine.natural_batch(1) : least_lanes;
     pace.most_lanes = std::max(static_cast<int>(std::min<double>(fit, INT_MAX)) / unit, 1) * unit;
     pace.is_cramped = pace.lanes > pace.most_lanes;
     pace.lanes = std::min(pace.lanes, pace.most_lanes);
+  }
+  if (steps_large_lanes(engine)) {
+    pace.rotation = std::max(kRotatingLanes / pace.lanes, 1);
+    pace.reports_starts = true;
+    return pace;
   }
   const double work = engine.work(std::max(engine.natural_batch(1), pace.lanes / request.threads));
   pace.steps = static_cast<int>(std::clamp<double>(kLongestWork / work, 1, kSteps));
   return pace;
 }
 
-Pace gpu_pace(const Dimensions& size, const PaceRequest& request) {
+Pace gpu_pace(const Engine& engine, const PaceRequest& request) {
   constexpr int kBatches = 2;
   constexpr int kInFlight = 4;
   constexpr double kHostFloatsPerInput = 3;
   constexpr double kLeastFlopsPerValue = 256;  // below this, memory sets the pace and not the products
   constexpr double kSpareFloats = 1 << 24;
   constexpr double kMostSpareEntries = 1 << 14;
-  // Values and gradients, once more in a recording's own pool; and for each input, the lane's state, the
-  // tables, and the random numbers of a start.
-  const double lane_bytes = sizeof(float) * (4 * size.values + 32.0 * size.inputs);
+  constexpr double kFloatsPerInput = 32;  // the lane's state, the tables, and the random numbers of a start
+  const Dimensions& size = engine.dimensions();
+  const double lane_bytes =
+      Pace::kRecordings * engine.lane_bytes() + sizeof(float) * kFloatsPerInput * size.inputs;
+  // Half a batch more is for the fine lanes and the points.
+  const double batches = std::min(request.models, kInFlight) * (kBatches + 0.5);
   double lanes = gpu_batch(size);
-  if (request.device_bytes > 0)
-    lanes = std::clamp(request.device_bytes / (kInFlight * kBatches * lane_bytes), 1.0, lanes);
+  if (request.device_bytes > 0) lanes = std::clamp(request.device_bytes / (batches * lane_bytes), 1.0, lanes);
   Pace pace{.lanes = static_cast<int>(request.lanes.value_or(static_cast<int>(lanes))),
             .batches = kBatches,
             .in_flight = kInFlight,
-            .tensor_cores = size.convolves || size.flops >= kLeastFlopsPerValue * size.values,
+            .tensor_cores = (size.convolves || size.flops >= kLeastFlopsPerValue * size.values) &&
+                            engine.has_tensor_cores(),
+            .reports_starts = steps_large_lanes(engine),
             .spare_entries = static_cast<size_t>(std::min(kSpareFloats / size.inputs, kMostSpareEntries)),
             .lane_bytes = lane_bytes,
             .state_bytes = sizeof(float) * kHostFloatsPerInput * size.inputs};
@@ -84,7 +98,7 @@ Pace pace_for(const Engine& engine, const PaceRequest& request) {
   if (request.kernel != nullptr) return kernel_pace(request.kernel->network.layout, request);
   const bool as_gpu =
       engine.on_gpu() || (engine.has_gradients() && environment_variable("HARROW_PACE") == "gpu");
-  return as_gpu ? gpu_pace(engine.dimensions(), request) : cpu_pace(engine, request);
+  return as_gpu ? gpu_pace(engine, request) : cpu_pace(engine, request);
 }
 
 }  // namespace harrow

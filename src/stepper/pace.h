@@ -21,10 +21,16 @@ struct Pace {
   int tile_lanes = 1;
   /// The batches that one model may have, so that the host serves one while the other runs.
   int batches = 1;
+  /// The batches that take turns where only one runs at a time, so that easy rows do not wait for hard ones.
+  int rotation = 1;
   /// The chunks of all models that may be under way at once. With 1, each is taken in as soon as it starts.
   int in_flight = 1;
   /// A coarse chunk is faster.
   bool tensor_cores = false;
+  /// How far its margins may be off. The search measures that.
+  float coarse_error = 0;
+  /// A pass is too dear to spend on a row's centre alone, so Outcome has the outputs at the lanes' starts.
+  bool reports_starts = false;
   /// The boxes and seeds that are worth keeping on the device while no lane needs them.
   size_t spare_entries = 0;
   /// An estimate of the device's memory that each lane takes. 0 on the CPU.
@@ -36,6 +42,9 @@ struct Pace {
   bool is_cramped = false;
   /// How many it has room for, which no strategy may exceed.
   int most_lanes = INT_MAX;
+
+  /// The kinds of chunk that a GPU keeps recorded for each batch.
+  static constexpr int kRecordings = 2;
 
   /// With tensor cores: the lanes of one more batch, for the episodes that need float32.
   [[nodiscard]] int fine_lanes() const { return tensor_cores ? (lanes + 7) / 8 : 0; }
@@ -51,6 +60,8 @@ struct PaceRequest {
   double host_bytes = 0;
   /// Not null if the chunk kernel runs the model.
   const kernel::Binding* kernel = nullptr;
+  /// Those that share the device.
+  int models = 1;
 };
 
 /// That of the chunk kernel, or else of a CPU or a GPU, by where `engine` runs. With HARROW_PACE=gpu it is

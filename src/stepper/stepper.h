@@ -21,6 +21,8 @@ struct Outcome {
   std::vector<int> best_alternatives;
   /// Not 0 if an output was NaN or infinite at the lane's last point.
   std::vector<int> nonfinite;
+  /// [lane][output], of the chunk's first step. Empty unless the Pace `reports_starts`.
+  std::vector<float> start_outputs;
   /// Of each lane's last point, against the coverage before the chunk.
   CoverageObservation observation;
   /// For the user; mostly empty.

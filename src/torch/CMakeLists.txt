@@ -16,8 +16,10 @@ string(JOIN ", " parts CPU ${HARROW_WITH_CUDA} ${HARROW_WITH_NCCL} ${HARROW_WITH
 message(STATUS "Harrow's module: ${parts}; by ${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 
 # Apart from the entries, so that a test can link them.
-add_library(harrow_tensors OBJECT torch_interpreter.cpp engine/torch_engine.cpp engine/torch_graph.cpp
-  engine/torch_kinks.cpp engine/torch_operations.cpp stepper/lane_columns.cpp stepper/tensor_annealing.cpp
+add_library(harrow_tensors OBJECT torch_interpreter.cpp engine/torch_attention.cpp engine/torch_elements.cpp
+  engine/torch_engine.cpp engine/torch_graph.cpp engine/torch_kinks.cpp engine/torch_movement.cpp
+  engine/torch_operations.cpp engine/torch_windows.cpp
+  stepper/lane_columns.cpp stepper/tensor_annealing.cpp
   stepper/tensor_balls.cpp stepper/tensor_constraints.cpp stepper/tensor_coverage.cpp stepper/tensor_margins.cpp
   stepper/tensor_starts.cpp stepper/tensor_stepper.cpp stepper/transfers.cpp)
 target_link_libraries(harrow_tensors PUBLIC harrow::torch)

@@ -13,6 +13,7 @@
 #include "options/job_file.h"
 #include "options/option_table.h"
 #include "problem/data_rows.h"
+#include "problem/input_cache.h"
 #include "problem/strategy_defaults.h"
 #include "search/techniques.h"
 #include "store/merge.h"
@@ -148,12 +149,14 @@ FinishedRun fuzz(Cluster& cluster, const Options& options, const Stopwatch& cloc
   std::vector<std::string> classes;
   EarlierFindings precedents;
   Profiles profiles;
+  std::shared_ptr<InputCache> files;
   cluster.together([&] {
     validate(options);
     Techniques::from_environment();  // a misspelt name is refused before the folder is made
     if (cluster.is_root()) check_same_rules(options);
     if (!options.profile.empty()) profiles = read_profiles(options.profile);
-    Rows rows = rows_of(options);
+    files = std::make_shared<InputCache>(options);
+    Rows rows = rows_of(options, *files);
     instances = std::move(rows.instances);
     classes = std::move(rows.classes);
     for (size_t i = 0; i < rows.notes.size() && cluster.is_root(); ++i) console::line(rows.notes[i]);
@@ -177,9 +180,9 @@ FinishedRun fuzz(Cluster& cluster, const Options& options, const Stopwatch& cloc
     profiles = own_profiles(cluster, attempt, instances, options, resources.hardware(), budget);
   Hardware hardware = resources.hardware();
   if (allows_kernel(options)) hardware.fits_chunk_kernel = kernel::fits;
-  const std::unique_ptr<Worker> worker =
-      make_fuzz_worker(std::move(instances), options, hardware,
-                       {attempt.seed, attempt.number, cluster.rank()}, std::move(profiles));
+  const std::unique_ptr<Worker> worker = make_fuzz_worker(
+      std::move(instances), options, hardware, {attempt.seed, attempt.number, cluster.rank()},
+      std::move(profiles), make_stepper, std::move(files));
   return {attempt.folder.path(), run_campaign(resources, *worker, attempt, budget, options)};
 }
 

@@ -22,7 +22,7 @@ struct IdentitySearch {
   /// Opens and binds it.
   void open(Row& row, const std::string& spec) const {
     row.open(std::make_shared<const SpecPlan>(parse_vnnlib(spec, "p"), "p"));
-    row.bind(admit(row.shared_plan(), oracle, options, /*is_new=*/true), engine->name(), "");
+    row.bind(admit(row.shared_plan(), oracle, options, SampleCheck::kReplay), engine->name(), "");
   }
 
   Row& add_row(const std::string& spec) {

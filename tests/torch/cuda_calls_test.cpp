@@ -51,9 +51,9 @@ TEST_F(CudaCalls, GiveEachUserAStreamOfItsOwnAndKeepThoseThatAreGivenBack) {
 }
 
 TEST_F(CudaCalls, LetAGraphOutliveOtherGraphsAndStreams) {
-  const std::unique_ptr<cuda::Graph> lasting = cuda::make_graph(false);
+  const std::unique_ptr<cuda::Graph> lasting = cuda::make_graph();
   for (int round = 0; round < 3; ++round) {
-    const std::unique_ptr<cuda::Graph> passing = cuda::make_graph(false);
+    const std::unique_ptr<cuda::Graph> passing = cuda::make_graph();
     for (cuda::Graph* graph : {passing.get(), passing.get(), lasting.get(), lasting.get()}) run(*graph);
     cuda::make_stream()->enqueue([] {});
   }
@@ -73,7 +73,7 @@ TEST_F(CudaCalls, RunTheWorkOnceAndLeaveNoPoolWhereverACaptureFails) {
         libtorch.multiply();
         if (work_fails && stand_in::capturing()) throw c10::Error("no capture");
       };
-      const std::unique_ptr<cuda::Graph> graph = cuda::make_graph(false);
+      const std::unique_ptr<cuda::Graph> graph = cuda::make_graph();
       EXPECT_THAT((std::vector{run(*graph, work), run(*graph, work), run(*graph, work)}),
                   ::testing::ElementsAre("", "no capture", ""));
       EXPECT_EQ(libtorch.products, 3);
@@ -87,12 +87,11 @@ TEST_F(CudaCalls, TimeAlgorithmsOnlyWhereWorkNeedNotRepeat) {
   for (const bool repeatable : {false, true}) {
     cuda::use(0, repeatable);
     stand_in::LibTorch inside;
-    run(*cuda::make_graph(/*tensor_cores=*/true), [&] { inside = libtorch; });
+    run(*cuda::make_graph(), [&] { inside = libtorch; });
     EXPECT_EQ(inside.benchmark, !repeatable);
     EXPECT_EQ(inside.deterministic, repeatable);
     EXPECT_EQ(inside.deterministic_cudnn, repeatable);
-    EXPECT_TRUE(inside.tf32);
-    EXPECT_FALSE(libtorch.tf32 || libtorch.benchmark);
+    EXPECT_FALSE(inside.tf32 || libtorch.benchmark);
   }
 }
 

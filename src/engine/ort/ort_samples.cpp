@@ -25,6 +25,19 @@ std::vector<double> with_known_categories(std::vector<double> point, const Model
   return point;
 }
 
+/// Where no last digit can flip a value, one point shows whether an engine is right.
+size_t points_for(const Model& model) {
+  if (!model.graph || model.has_open_sizes) return SIZE_MAX;
+  const auto flips = [](const Node& node) {
+    const auto* unary = node.as<op::Unary>();
+    return (unary != nullptr && unary->rounds() && !unary->is_cast) || node.as<op::Step>() != nullptr ||
+           node.as<op::Rank>() != nullptr;
+  };
+  return dimensions_of(*model.graph).is_large() && std::ranges::none_of(model.graph->nodes, flips)
+             ? 1
+             : OrtSamples::kPoints;
+}
+
 void apply_softmax(std::span<float> logits) {
   const float highest = std::ranges::max(logits);
   float total = 0;
@@ -53,12 +66,14 @@ std::vector<double> usual_point(const Model& model, size_t index) {
   return with_known_categories(std::move(point), model);
 }
 
-OrtSamples::OrtSamples(const Model& model, size_t count, const Points& point_at)
-    : replayer_(std::make_shared<const Replayer>(model)) {
+OrtSamples::OrtSamples(const Model& model, std::shared_ptr<const Replayer> replayer, size_t count,
+                       const Points& point_at)
+    : replayer_(std::move(replayer)), has_open_sizes_(model.has_open_sizes) {
+  const size_t wanted = points_for(model);
   std::exception_ptr failure;
   size_t most = 0;
   bool random = !model.graph && std::ranges::any_of(model.networks, reads_random_output);
-  for (size_t index = 0; index < count && (!model.graph || results_.size() < kPoints); ++index) {
+  for (size_t index = 0; index < count && results_.size() < wanted; ++index) {
     try {
       const std::vector<Tensor> inputs =
           replayer_->shape_inputs(with_known_categories(point_at(index), model));
@@ -81,7 +96,8 @@ OrtSamples::OrtSamples(const Model& model, size_t count, const Points& point_at)
 }
 
 OrtSamples::OrtSamples(const Model& model)
-    : OrtSamples(model, kPoints, [&](size_t index) { return usual_point(model, index); }) {}
+    : OrtSamples(model, std::make_shared<const Replayer>(model), kPoints,
+                 [&](size_t index) { return usual_point(model, index); }) {}
 
 bool OrtSamples::are_finite() const {
   return std::ranges::all_of(results_,
@@ -96,7 +112,8 @@ double OrtSamples::error_of(Engine& engine, bool on_logits) const {
   for (const std::vector<double>& expected : results_) {
     const std::span<float> own = std::span(outputs).subspan(errors.size() * width, width);
     if (on_logits) apply_softmax(own);
-    errors.push_back(relative_error(own, expected));
+    errors.push_back(
+        relative_error(has_open_sizes_ ? own.first(std::min(width, expected.size())) : own, expected));
   }
   std::ranges::sort(errors);
   return errors[errors.size() / 2];

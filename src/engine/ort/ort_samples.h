@@ -19,9 +19,10 @@ class OrtSamples {
   /// Makes point number `index`.
   using Points = std::function<std::vector<double>(size_t index)>;
 
-  /// Takes kPoints of `count` points, or all if the model has no graph, whose shapes may then vary. Those on
-  /// which it fails are left out. Throws InputError if that is all of them, or if the model is random.
-  OrtSamples(const Model& model, size_t count, const Points& point_at);
+  /// Takes the first few of `count` points, or all if the outputs' shapes may vary. Those on which the model
+  /// fails are left out. Throws InputError if that is all of them, or if the model is random.
+  OrtSamples(const Model& model, std::shared_ptr<const Replayer> replayer, size_t count,
+             const Points& point_at);
   /// At usual points.
   explicit OrtSamples(const Model& model);
 
@@ -39,6 +40,7 @@ class OrtSamples {
 
  private:
   std::shared_ptr<const Replayer> replayer_;
+  bool has_open_sizes_;
   std::vector<Tensor> outputs_;
   std::vector<float> points_;
   std::vector<std::vector<double>> results_;

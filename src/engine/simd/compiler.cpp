@@ -1,10 +1,13 @@
 #include "engine/simd/compiler.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "engine/simd/stage.h"
+#include "model/affine.h"
 #include "model/indices.h"
 #include "model/kinks.h"
+#include "model/layers.h"
 #include "model/neurons.h"
 
 namespace harrow::simd {
@@ -85,17 +88,32 @@ class Compiler {
 
   Slots place(const op::Reshape& /*reshape*/, const Node& node) { return operand(node); }
 
-  Slots place(const op::Transpose& transpose, const Node& node) {
-    return take(operand(node), transpose_indices(operand_shape(node), transpose.axes));
-  }
-
-  Slots place(const op::Gather& gather, const Node& node) {
+  /// For the other operations that move elements.
+  Slots place(const auto& /*movement*/, const Node& node) {
+    if (!node.moves()) throw std::logic_error("a layer has not been expanded");
     Slots all;
     for (const int id : node.operands) all.insert(all.end(), slots_[id].begin(), slots_[id].end());
-    return take(all, gather.indices);
+    return take(all, sources_of(node, graph_));
   }
 
-  Slots place(const op::Affine& affine, const Node& node) {
+  Slots place(const op::Lookup& lookup, const Node& node) {
+    const Lookup instruction{next_slot(),
+                             lookup,
+                             static_cast<int>(node.shape[2]),
+                             static_cast<int>(node.shape[1]),
+                             operand(node),
+                             lookup.tables ? Slots() : slots_[node.operands[1]],
+                             kink_};
+    return run_of(add_stage(node.size(), {instruction}), node.size());
+  }
+
+  Slots place(const op::Rank& /*rank*/, const Node& node) {
+    const Rank instruction{next_slot(), rows_of(node), static_cast<int>(node.shape.back())};
+    return run_of(add_stage(node.size(), {instruction}), node.size());
+  }
+
+  Slots place(const op::Affine& given, const Node& node) {
+    const op::Affine affine = spread(given, node.shape);
     const std::vector<int> order = memory_order(operand(node));
     return lay_out(order, add_mix({.rows = zip(node, order),
                                    .weights = take(*affine.scale, order),
@@ -223,10 +241,7 @@ class Compiler {
   }
 
   Slots place(const op::Sum& /*sum*/, const Node& node) {
-    Rows rows{.sources = operand(node)};
-    for (int row = 1; row <= node.size(); ++row)
-      rows.ends.push_back(row * static_cast<int>(operand_shape(node).back()));
-    return run_of(add_sums(std::move(rows)), node.size());
+    return run_of(add_sums(rows_of(node)), node.size());
   }
 
   Slots place(const op::Softmax& /*softmax*/, const Node& node) {
@@ -263,9 +278,7 @@ class Compiler {
   /// Folds a ReLU into the instruction that makes node `id`, if nothing else sees that value.
   bool rectify(int id) {
     const Node& node = graph_.nodes[id];
-    const bool moves = node.as<op::Reshape>() != nullptr || node.as<op::Transpose>() != nullptr ||
-                       node.as<op::Gather>() != nullptr || node.as<op::Unary>() != nullptr;
-    if (moves || readers_[id] < 0) return false;
+    if (node.moves() || node.as<op::Unary>() != nullptr || readers_[id] < 0) return false;
     Stage& stage = stages_[stage_holding(stages_, slots_[id][0])];
     if (stage.instructions.empty() || write_of(stage.instructions[0]) == nullptr) return false;
     stage.rectifier.kink = kink_;
@@ -290,6 +303,14 @@ class Compiler {
     std::vector<int> order = run_of(0, static_cast<int>(slots.size()));
     std::ranges::stable_sort(order, {}, [&](int element) { return slots[element]; });
     return order;
+  }
+
+  /// Those of the operand, along its last axis.
+  [[nodiscard]] Rows rows_of(const Node& node) const {
+    Rows rows{.sources = operand(node)};
+    const auto length = static_cast<int>(operand_shape(node).back());
+    for (int end = length; end <= std::ssize(rows.sources); end += length) rows.ends.push_back(end);
+    return rows;
   }
 
   /// One row for each element in `order`, with that element of each operand.
@@ -363,7 +384,7 @@ class Compiler {
 
   void list_kinks() {
     for (const Kink& kink : kinks_) {
-      for (const int id : graph_.nodes[kink.node].operands) {
+      for (const int id : smoothed_operands(graph_.nodes[kink.node])) {
         const Rectifier& rectifier = stages_[stage_holding(stages_, slots_[id][0])].rectifier;
         const int offset = rectifier.kink == program_.kinks.size() ? rectifier.offset : 0;
         for (const int slot : slots_[id]) program_.kinks.sources.push_back(slot + offset);
@@ -390,11 +411,12 @@ class Compiler {
 }  // namespace
 
 std::string obstacle(const Graph& graph) {
-  return elements_of(graph) > kMostSlots ? "the activations are too large for simd's tiles" : "";
+  return elements_of(expand_layers(graph)) > kMostSlots ? "the activations are too large for simd's tiles"
+                                                        : "";
 }
 
 Program compile(const Graph& graph) {
-  return Compiler(graph).run();
+  return Compiler(expand_layers(graph)).run();
 }
 
 }  // namespace harrow::simd

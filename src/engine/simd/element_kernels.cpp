@@ -83,13 +83,29 @@ Vector error_function(Vector x) {
                         hn::CopySign(splat(1) - sum * exponential(hn::Neg(x * x)), x));
 }
 
+Vector logistic(Vector x) {
+  return splat(1) / (splat(1) + exponential(hn::Neg(x)));
+}
+
+/// The factor by which a function that gates() multiplies x.
+Vector gate(op::Unary::Kind kind, Vector x) {
+  using Kind = op::Unary::Kind;
+  const Vector half = splat(0.5F);
+  if (kind == Kind::kGelu)
+    return hn::MulAdd(error_function(x / splat(std::numbers::sqrt2_v<float>)), half, half);
+  if (kind == Kind::kHardSwish) return hn::Clamp(hn::MulAdd(x, splat(1.0F / 6), half), splat(0), splat(1));
+  if (kind == Kind::kSwish) return logistic(x);
+  return logistic(splat(op::Unary::kGeluSlope) * x *
+                  hn::MulAdd(splat(op::Unary::kGeluBend), x * x, splat(1)));
+}
+
 Vector apply(const op::Unary& function, Vector x) {
   using Kind = op::Unary::Kind;
   switch (function.kind) {
     case Kind::kRelu: return hn::Max(splat(0), x);
     case Kind::kLeakyRelu: return hn::IfThenElse(x > splat(0), x, x * splat(function.first));
     case Kind::kClip: return hn::Min(splat(function.second), hn::Max(splat(function.first), x));
-    case Kind::kSigmoid: return splat(1) / (splat(1) + exponential(hn::Neg(x)));
+    case Kind::kSigmoid: return logistic(x);
     case Kind::kTanh: return hn::Tanh(kTag, x);
     case Kind::kExp: return exponential(x);
     case Kind::kLog: return logarithm(x);
@@ -98,6 +114,10 @@ Vector apply(const op::Unary& function, Vector x) {
     case Kind::kCos: return wave(x, /*cosine=*/true);
     case Kind::kAtan: return hn::Atan(kTag, x);
     case Kind::kErf: return error_function(x);
+    case Kind::kGelu:
+    case Kind::kTanhGelu:
+    case Kind::kSwish:
+    case Kind::kHardSwish: return x * gate(function.kind, x);
     case Kind::kFloor: return hn::Floor(x);
     case Kind::kTruncate: return hn::Trunc(x);
     case Kind::kRound: break;
@@ -109,6 +129,17 @@ Vector apply(const op::Unary& function, Vector x) {
 Vector logistic_slope(Vector x) {
   const Vector tail = exponential(hn::Neg(hn::Abs(x)));
   return tail / ((splat(1) + tail) * (splat(1) + tail));
+}
+
+Vector gate_slope(op::Unary::Kind kind, Vector x) {
+  using Kind = op::Unary::Kind;
+  constexpr float kNormalPeak = std::numbers::inv_sqrtpi_v<float> / std::numbers::sqrt2_v<float>;
+  if (kind == Kind::kGelu) return splat(kNormalPeak) * exponential(splat(-0.5F) * x * x);
+  if (kind == Kind::kHardSwish) return hn::IfThenElseZero(hn::Abs(x) < splat(3), splat(1.0F / 6));
+  if (kind == Kind::kSwish) return logistic_slope(x);
+  const Vector steepness = splat(op::Unary::kGeluSlope);
+  const Vector bend = splat(op::Unary::kGeluBend) * x * x;
+  return logistic_slope(steepness * x * (bend + splat(1))) * steepness * hn::MulAdd(bend, splat(3), splat(1));
 }
 
 /// The slopes of one function, smoothed over `width` if it is a Kink.
@@ -145,6 +176,10 @@ Vector Slope::operator()(Vector x, Vector y) const {
     case Kind::kCos: return hn::Neg(wave(x, /*cosine=*/false));
     case Kind::kAtan: return one / hn::MulAdd(x, x, one);
     case Kind::kErf: return splat(2 * std::numbers::inv_sqrtpi_v<float>) * exponential(hn::Neg(x * x));
+    case Kind::kGelu:
+    case Kind::kTanhGelu:
+    case Kind::kSwish:
+    case Kind::kHardSwish: return hn::MulAdd(x, gate_slope(function_.kind, x), gate(function_.kind, x));
     case Kind::kFloor:
     case Kind::kTruncate:
     case Kind::kRound: break;
@@ -259,9 +294,11 @@ void run(const Gradient<Map<SoftmaxRows>> gradient, const Slice slice) {
     };
     Vector mean = splat(0);
     for (int i = 0; i < length; ++i) mean += probability(i) * slice.gradient(map.target + row + i);
-    for (int i = 0; i < length; ++i)
-      slice.add_gradient(map.source + row + i,
-                         probability(i) * (slice.gradient(map.target + row + i) - mean));
+    const auto is_void = hn::IsNaN(scale);  // all of the row is masked out
+    for (int i = 0; i < length; ++i) {
+      const Vector part = probability(i) * (slice.gradient(map.target + row + i) - mean);
+      slice.add_gradient(map.source + row + i, hn::IfThenZeroElse(is_void, part));
+    }
   }
 }
 
@@ -301,6 +338,8 @@ void execute_by_vectors(const Instruction& instruction, const Arena& arena) {
       [&](const auto& concrete) {
         if constexpr (requires(Slice slice) { run(concrete, slice); }) {
           for (int lane = 0; lane < arena.lanes; lane += kLanes) run(concrete, slice_at(arena, lane));
+        } else if constexpr (requires { run_by_lanes(concrete, arena); }) {
+          run_by_lanes(concrete, arena);
         } else {
           throw std::logic_error("an instruction has no kernel");
         }

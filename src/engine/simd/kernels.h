@@ -52,6 +52,11 @@ void execute(std::span<const Instruction> instructions, const Arena& arena);
 /// For the instructions that slot_kernels.cpp leaves to element_kernels.cpp.
 void execute_by_vectors(const Instruction& instruction, const Arena& arena);
 
+/// These go lane by lane, as each has its own indices.
+void run_by_lanes(const Lookup& lookup, const Arena& arena);
+void run_by_lanes(const Gradient<Lookup>& gradient, const Arena& arena);
+void run_by_lanes(const Rank& rank, const Arena& arena);
+
 /// By whichever of the two below is expected to be faster.
 void multiply(const Product& product, const Arena& arena);
 

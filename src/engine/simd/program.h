@@ -156,6 +156,26 @@ struct SoftmaxRows {
   int length = 0;
 };
 
+/// See op::Lookup.
+struct Lookup {
+  int target = 0;
+  op::Lookup function;
+  int width = 0;
+  /// The indices of one table.
+  int count = 0;
+  std::vector<int> indices;
+  /// Empty where the tables are constant.
+  std::vector<int> tables;
+  int kink = kNoKink;
+};
+
+/// The indices of the `count` greatest of each row; see op::Rank.
+struct Rank {
+  int target = 0;
+  Rows rows;
+  int count = 0;
+};
+
 /// Adds the gradient of a forward instruction to that of its sources.
 template <typename Forward>
 struct Gradient {
@@ -189,8 +209,9 @@ struct Clear {
 
 using Instruction =
     std::variant<Product, MatrixProduct, Mix, Maximum, Pairwise, Map<op::Unary>, Map<op::Step>,
-                 Map<SoftmaxRows>, Gradient<Maximum>, Gradient<Pairwise>, Gradient<Map<op::Unary>>,
-                 Gradient<Map<op::Step>>, Gradient<Map<SoftmaxRows>>, Unpool, Gate, Mask, Clear>;
+                 Map<SoftmaxRows>, Lookup, Rank, Gradient<Lookup>, Gradient<Maximum>, Gradient<Pairwise>,
+                 Gradient<Map<op::Unary>>, Gradient<Map<op::Step>>, Gradient<Map<SoftmaxRows>>, Unpool, Gate,
+                 Mask, Clear>;
 
 /// A graph, compiled. The inputs are the first slots, and the outputs start at `output`, both row-major.
 struct Program {

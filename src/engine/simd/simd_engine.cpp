@@ -4,6 +4,7 @@
 
 #include "engine/simd/compiler.h"
 #include "engine/simd/tile.h"
+#include "model/layers.h"
 
 namespace harrow {
 namespace {
@@ -59,7 +60,10 @@ void evaluate_tile(const simd::Tile& tile, size_t index, const Pass& pass, const
 }  // namespace
 
 SimdEngine::SimdEngine(const Graph& graph, ThreadPool& pool, bool skips)
-    : Engine(dimensions_of(graph)), program_(simd::compile(graph)), pool_(pool), skips_(skips) {}
+    : Engine(dimensions_of(expand_layers(graph))),
+      program_(simd::compile(graph)),
+      pool_(pool),
+      skips_(skips) {}
 
 int SimdEngine::natural_batch(int threads) const {
   // A thread of a tiny network takes several tiles, so that handing them out costs little beside them.
@@ -70,6 +74,10 @@ int SimdEngine::natural_batch(int threads) const {
 
 double SimdEngine::work(int lanes) const {
   return tiles_for(lanes) * program_.lanes * (dimensions().flops + kLaneOverhead);
+}
+
+double SimdEngine::lane_bytes() const {
+  return sizeof(float) * (2.0 * program_.slots + program_.extra_slots);
 }
 
 void SimdEngine::evaluate(const Pass& pass) {

@@ -19,6 +19,7 @@ class SimdEngine : public Engine {
   [[nodiscard]] int tile_lanes() const override { return program_.lanes; }
   [[nodiscard]] int natural_batch(int threads) const override;
   [[nodiscard]] double work(int lanes) const override;
+  [[nodiscard]] double lane_bytes() const override;
   void evaluate(const Pass& pass) override;
 
   [[nodiscard]] const simd::Program& program() const { return program_; }

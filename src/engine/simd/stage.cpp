@@ -89,8 +89,9 @@ class Differentiator {
                    [&](const Mix& mix) { reverse_mix(mix); },
                    [&](const Maximum& maximum) { reverse_maximum(maximum); },
                    [&](const Pairwise& pairwise) { add_gradient(pairwise, pairwise.rows.sources); },
+                   [&](const Lookup& lookup) { reverse_lookup(lookup); },
                    [&]<typename Function>(const Map<Function>& map) { add_gradient(map, {map.source}); },
-                   [](const auto&) {},  // backward instructions are in no stage
+                   [](const auto&) {},  // a Rank has no slope, and backward instructions are in no stage
                },
                stage.instructions.front());
   }
@@ -116,6 +117,12 @@ class Differentiator {
     const bool accumulate = claim(index);
     last_writers_[index].push_back(backward_.size());
     backward_.emplace_back(Unpool{maximum, {accumulate}});
+  }
+
+  void reverse_lookup(const Lookup& lookup) {
+    std::vector<int> sources = lookup.tables;
+    if (lookup.kink != kNoKink) sources.insert(sources.end(), lookup.indices.begin(), lookup.indices.end());
+    if (!sources.empty()) add_gradient(lookup, sources);
   }
 
   void reverse_matrices(const MatrixProduct& product) {

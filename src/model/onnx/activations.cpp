@@ -58,11 +58,7 @@ Value clip(const Call& call) {
 }
 
 Value gelu(const Call& call) {
-  const Formula x = call.operand(0);
-  const Formula gate = call.text("approximate", "none") == "tanh"
-                           ? tanh((x * x * 0.044715F + 1) * x * std::sqrt(2 / kPi))
-                           : (x * std::sqrt(0.5F)).apply(kErf);
-  return x * (gate * 0.5F + 0.5F);
+  return call.operand(0).apply(call.text("approximate", "none") == "tanh" ? kTanhGelu : kGelu);
 }
 
 Value parametric_relu(const Call& call) {
@@ -110,7 +106,7 @@ OperatorTable activation_operators() {
       {"HardSigmoid", single([](const Call& call) -> Value {
          return hard_sigmoid(call.operand(0), call.real("alpha", 0.2F), call.real("beta", 0.5F));
        })},
-      {"HardSwish", function([](const Formula& x) { return x * hard_sigmoid(x, 1.0F / 6, 0.5F); })},
+      {"HardSwish", function(kHardSwish)},
       {"LeakyRelu",
        function(0.01F, [](const Formula& x, float alpha) { return x.apply(kLeakyRelu, alpha); })},
       {"Log", function(kLog)},

@@ -1,7 +1,8 @@
 #include "model/onnx/builder.h"
 
 #include <algorithm>
-#include <functional>
+
+#include "model/affine.h"
 
 namespace harrow {
 namespace {
@@ -9,14 +10,7 @@ namespace {
 using Kind = op::Binary::Kind;
 
 float combine(Kind kind, float left, float right) {
-  switch (kind) {
-    case Kind::kAdd: return left + right;
-    case Kind::kMultiply: return left * right;
-    case Kind::kDivide: return left / right;
-    case Kind::kMask: return right == 0 ? 0 : left;
-    case Kind::kMax: break;
-  }
-  return std::max(left, right);
+  return op::Binary{kind}(left, right);
 }
 
 std::int64_t combine(Kind kind, std::int64_t left, std::int64_t right) {
@@ -67,6 +61,12 @@ Value gather_constants(const std::vector<Value>& operands, const std::vector<int
     all.insert(all.end(), reals->begin(), reals->end());
   }
   return Value::of(std::move(shape), take(all, indices));
+}
+
+/// With axes of size 1 in front.
+Shape with_rank(Shape shape, size_t rank) {
+  shape.insert(shape.begin(), rank - shape.size(), 1);
+  return shape;
 }
 
 }  // namespace
@@ -146,13 +146,42 @@ Value Builder::transpose(const Value& value, const Integers& axes) {
 Value Builder::gather(const std::vector<Value>& operands, std::vector<int> indices, Shape shape) {
   if (std::ranges::all_of(operands, &Value::constant))
     return gather_constants(operands, indices, std::move(shape));
-  if (operands.size() == 1 && operands[0].size() == std::ssize(indices) &&
-      std::ranges::adjacent_find(indices, std::greater_equal()) == indices.end()) {
-    return reshape(operands[0], std::move(shape));
+  if (indices.empty()) return Value::of(std::move(shape), std::vector<float>());
+  std::vector<Value> flat;
+  flat.reserve(operands.size());
+  for (const Value& operand : operands) flat.push_back(reshape(operand, {operand.size()}));
+  return reshape(select(concatenate(flat, 0), 0, {indices.begin(), indices.end()}), std::move(shape));
+}
+
+Value Builder::select(const Value& value, size_t axis, const Integers& picks) {
+  Shape shape = value.shape;
+  shape[axis] = std::ssize(picks);
+  if (value.shape[axis] == 1) return stretch(value, shape);
+  const auto along = static_cast<std::int64_t>(axis);
+  const std::int64_t step = picks.size() > 1 ? picks[1] - picks[0] : 1;
+  if (step <= 0 || picks != sequence(shape[axis], picks[0], step))
+    return emit(op::Gather{along, {picks.begin(), picks.end()}}, {value}, shape);
+  return shape == value.shape ? value : emit(op::Slice{along, picks[0], step}, {value}, shape);
+}
+
+Value Builder::select_or_fill(const Value& value, size_t axis, Integers picks, const Value& fill) {
+  reserve({std::ssize(picks)});
+  const auto filling = [&](std::int64_t count) {
+    Shape shape = value.shape;
+    shape[axis] = count;
+    return stretch(reshape(fill, {}), shape);
+  };
+  const auto is_fill = [](std::int64_t pick) { return pick < 0; };
+  if (std::ranges::none_of(picks, is_fill)) return select(value, axis, picks);
+  const auto first = std::ranges::find_if_not(picks, is_fill);
+  const auto last = std::find_if(first, picks.end(), is_fill);
+  if (first != last && std::all_of(last, picks.end(), is_fill)) {
+    return concatenate(
+        {filling(first - picks.begin()), select(value, axis, {first, last}), filling(picks.end() - last)},
+        axis);
   }
-  std::vector<Value> filled = operands;
-  std::erase_if(filled, [](const Value& operand) { return operand.size() == 0; });
-  return emit(op::Gather{std::move(indices)}, filled, std::move(shape));
+  std::ranges::replace_if(picks, is_fill, value.shape[axis]);
+  return select(concatenate({value, filling(1)}, axis), axis, picks);
 }
 
 Value Builder::pick(const Value& value, const AxisLists& picks, const Value& fill) {
@@ -163,8 +192,19 @@ Value Builder::pick(const Value& value, const AxisLists& picks, const Value& fil
     if (operands.size() == 1 && !coordinates.empty() && std::ranges::min(coordinates) < 0)
       operands.push_back(reshape(fill, {}));
   }
-  reserve(shape);
-  return gather(operands, pick_indices(value.shape, picks), shape);
+  check_room(shape);
+  if (value.constant() || element_count(shape) == 0) {
+    reserve(shape);
+    return gather(operands, pick_indices(value.shape, picks), shape);
+  }
+  Value picked = value;
+  for (const bool grows : {false, true}) {
+    for (size_t axis = 0; axis < picks.size(); ++axis) {
+      if (grows == (shape[axis] > value.shape[axis]))
+        picked = select_or_fill(picked, axis, picks[axis], fill);
+    }
+  }
+  return picked;
 }
 
 Value Builder::pick_along(const Value& value, size_t axis, Integers picks, const Value& fill) {
@@ -184,39 +224,38 @@ Value Builder::concatenate(const std::vector<Value>& parts, size_t axis) {
     require(part.shape == expected, "cannot join {} to {}", to_string(part.shape), to_string(parts[0].shape));
     shape[axis] += part.shape[axis];
   }
-  reserve(shape);
-  const std::int64_t outer = element_count(part_of(shape, 0, axis));
-  reserve({outer, std::ssize(parts)});
-  std::vector<int> indices;
-  for (std::int64_t block = 0; block < outer; ++block) {
-    std::int64_t start = 0;
-    for (const Value& part : parts) {
-      const std::int64_t length = part.size() / outer;
-      for (std::int64_t i = 0; i < length; ++i)
-        indices.push_back(static_cast<int>(start + block * length + i));
-      start += part.size();
-    }
+  if (std::ranges::all_of(parts, &Value::constant)) {
+    reserve(shape);
+    reserve({element_count(part_of(shape, 0, axis)), std::ssize(parts)});
+    std::vector<Shape> shapes;
+    shapes.reserve(parts.size());
+    for (const Value& part : parts) shapes.push_back(part.shape);
+    return gather_constants(parts, concat_indices(shapes, axis), shape);
   }
-  return gather(parts, std::move(indices), shape);
+  std::vector<Value> filled = parts;
+  std::erase_if(filled, [](const Value& part) { return part.size() == 0; });
+  return filled.size() == 1 ? filled[0] : emit(op::Concat{static_cast<std::int64_t>(axis)}, filled, shape);
+}
+
+Value Builder::stretch(const Value& value, const Shape& shape) {
+  if (value.size() == element_count(shape)) return reshape(value, shape);
+  return emit(op::Broadcast{}, {reshape(value, with_rank(value.shape, shape.size()))}, shape);
 }
 
 Value Builder::broadcast(const Value& value, const Shape& shape) {
   require(broadcast_shape(value.shape, shape) == shape, "cannot broadcast {} to {}", to_string(value.shape),
           to_string(shape));
-  if (value.size() == element_count(shape)) return reshape(value, shape);
+  if (!value.constant() || value.size() == element_count(shape)) return stretch(value, shape);
   reserve(shape);
-  Shape padded = value.shape;
-  padded.insert(padded.begin(), shape.size() - padded.size(), 1);
-  AxisLists picks;
-  for (size_t axis = 0; axis < shape.size(); ++axis)
-    picks.push_back(sequence(shape[axis], 0, padded[axis] == 1 ? 0 : 1));
-  return gather({value}, pick_indices(padded, picks), shape);
+  return gather_constants({value}, broadcast_indices(with_rank(value.shape, shape.size()), shape), shape);
 }
 
 Value Builder::unary(const op::Unary& function, const Value& value) {
   if (function.rounds() && value.is_integer()) return value;
   if (const auto division = divisions_.find(value.node); function.rounds() && division != divisions_.end()) {
-    return emit(function, {emit(op::Binary{Kind::kDivide}, division->second, value.shape)}, value.shape);
+    const Value divisor = broadcast(division->second[1], value.shape);
+    return emit(function, {emit(op::Binary{Kind::kDivide}, {division->second[0], divisor}, value.shape)},
+                value.shape);
   }
   if (!value.constant()) return emit(function, {value}, value.shape);
   reserve(value.shape);
@@ -241,20 +280,31 @@ Value Builder::binary(Kind kind, const Value& left, const Value& right) {
   const bool commutes = kind != Kind::kDivide && kind != Kind::kMask;
   if (left.constant() && !right.constant() && commutes) return binary(kind, right, left);
   const Shape shape = broadcast_shape(left.shape, right.shape);
-  if (left.constant() || right.constant()) reserve(shape);
-  const Value first = broadcast(left, shape);
-  const Value second = broadcast(right, shape);
-  if (first.integers && second.integers) return fold(kind, shape, *first.integers, *second.integers);
-  if (first.constant() && second.constant()) return fold(kind, shape, *first.as_reals(), *second.as_reals());
-  if (!second.constant() || kind == Kind::kMax || kind == Kind::kMask)
-    return emit(op::Binary{kind}, {first, second}, shape);
+  if (left.constant() && right.constant()) {
+    reserve(shape);
+    const Value first = broadcast(left, shape);
+    const Value second = broadcast(right, shape);
+    return first.integers && second.integers ? fold(kind, shape, *first.integers, *second.integers)
+                                             : fold(kind, shape, *first.as_reals(), *second.as_reals());
+  }
+  const Value first = stretch(left, shape);
+  if (right.constant() && kind != Kind::kMax && kind != Kind::kMask)
+    return scale_or_shift(kind, first, right);
+  return emit(op::Binary{kind}, {first, stretch(right, shape)}, shape);
+}
 
-  const auto filled = [&](float number) { return share(std::vector<float>(first.size(), number)); };
-  if (kind == Kind::kAdd) return emit(op::Affine{filled(1), second.as_reals()}, {first}, shape);
-  const Value factor = kind == Kind::kDivide ? binary(kind, Value::scalar(1), second) : second;
-  Value scaled = emit(op::Affine{factor.as_reals(), filled(0)}, {first}, shape);
-  if (kind == Kind::kDivide && !scaled.constant()) divisions_[scaled.node] = {first, second};
-  return scaled;
+Value Builder::scale_or_shift(Kind kind, const Value& value, const Value& constant) {
+  if (value.size() == 0) return value;
+  reserve(constant.shape);
+  const Floats given =
+      (kind == Kind::kDivide ? binary(kind, Value::scalar(1), constant) : constant).as_reals();
+  const Floats other = share(std::vector<float>(given->size(), kind == Kind::kAdd ? 1 : 0));
+  const Shape shape = with_rank(constant.shape, value.shape.size());
+  Value result =
+      emit(compact(kind == Kind::kAdd ? op::Affine{other, given, shape} : op::Affine{given, other, shape}),
+           {value}, value.shape);
+  if (kind == Kind::kDivide) divisions_[result.node] = {value, constant};
+  return result;
 }
 
 Graph Builder::finish(const Value& output) && {

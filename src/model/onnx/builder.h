@@ -29,7 +29,7 @@ class Builder {
 
   Value reshape(const Value& value, Shape shape);
   Value transpose(const Value& value, const Integers& axes);
-  /// See op::Gather.
+  /// Element i of the result is element `indices[i]` of the operands laid end to end.
   Value gather(const std::vector<Value>& operands, std::vector<int> indices, Shape shape);
   /// The grid of coordinates `picks`. A negative coordinate gives `fill`.
   Value pick(const Value& value, const AxisLists& picks, const Value& fill = Value::integer(0));
@@ -57,6 +57,13 @@ class Builder {
   Graph finish(const Value& output) &&;
 
  private:
+  /// Like broadcast(), but a constant becomes a node, and so stays small.
+  Value stretch(const Value& value, const Shape& shape);
+  /// pick_along() for a node, and picks that are neither empty nor negative.
+  Value select(const Value& value, size_t axis, const Integers& picks);
+  Value select_or_fill(const Value& value, size_t axis, Integers picks, const Value& fill);
+  Value scale_or_shift(op::Binary::Kind kind, const Value& value, const Value& constant);
+
   Graph graph_;
   Uses uses_;
   std::int64_t room_;

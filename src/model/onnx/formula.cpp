@@ -45,11 +45,14 @@ Formula greatest_of_rows(const Formula& matrix) {
       matrix.build().emit(pool, {matrix.reshape({1, 1, rows, matrix->shape[1]})}, {1, 1, rows, 1}));
 }
 
-Formula swap_last_axes(const Formula& x) {
-  if (x->rank() < 2) return x;
+Formula swap_with_last(const Formula& x, size_t axis) {
   Integers axes = sequence(x->rank());
-  std::swap(axes[axes.size() - 2], axes.back());
+  std::swap(axes.at(axis), axes.at(axes.size() - 1));
   return x.transpose(axes);
+}
+
+Formula swap_last_axes(const Formula& x) {
+  return x->rank() < 2 ? x : swap_with_last(x, x->shape.size() - 2);
 }
 
 Formula dense(const Formula& x, const Value& weights) {
@@ -161,10 +164,47 @@ Formula reduce(Reduction kind, const Formula& x, const Integers& axes) {
 }
 
 Formula softmax(const Formula& x, size_t axis) {
-  Integers swapped = sequence(x->rank());
-  std::swap(swapped.at(axis), swapped.at(swapped.size() - 1));
-  const Formula rows = x.transpose(swapped);
-  return x.with(x.build().emit(op::Softmax{}, {rows}, rows->shape)).transpose(swapped);
+  const Formula rows = swap_with_last(x, axis);
+  return swap_with_last(x.with(x.build().emit(op::Softmax{}, {rows}, rows->shape)), axis);
+}
+
+Formula look_up(const Formula& tables, const Value& indices, bool is_kink) {
+  Builder& build = tables.build();
+  const Shape& given = tables->shape;
+  require(given[1] > 0, "an empty table");
+  const Shape shape = {given[0], indices.shape[1], given[2]};
+  op::Lookup lookup{given[1], nullptr, is_kink};
+  if (indices.constant()) {
+    Integers picks;
+    for (const Floats values = indices.as_reals(); const float index : *values)
+      picks.push_back(std::ssize(picks) / shape[1] * given[1] + lookup.entry_at(index));
+    return tables.with(build.pick_along(tables.reshape({given[0] * given[1], given[2]}), 0, picks))
+        .reshape(shape);
+  }
+  if (!tables->constant()) return tables.with(build.emit(lookup, {indices, tables}, shape));
+  lookup.tables = tables->as_reals();
+  return tables.with(build.emit(lookup, {indices}, shape));
+}
+
+Formula take_along(const Formula& x, size_t axis, const Value& indices, bool is_kink) {
+  require(indices.rank() == x->rank(), "the indices have another rank than the data");
+  Formula data = x;
+  for (std::int64_t other = 0; other < x->rank(); ++other) {
+    if (std::cmp_not_equal(other, axis)) data = slice(data, other, 0, indices.shape[other]);
+  }
+  const Formula places = swap_with_last(x.with(indices), axis);
+  const std::int64_t rows = element_count(part_of(places->shape, 0, places->shape.size() - 1));
+  const Formula taken = look_up(swap_with_last(data, axis).reshape({rows, x->shape[axis], 1}),
+                                places.reshape({rows, places->shape.back()}), is_kink);
+  return swap_with_last(taken.reshape(places->shape), axis);
+}
+
+Formula rank(const Formula& x, size_t axis, std::int64_t count) {
+  const Formula rows = swap_with_last(x, axis);
+  Shape shape = rows->shape;
+  require(count >= 0 && count <= shape.back(), "{} of {} elements", count, shape.back());
+  shape.back() = count;
+  return as_whole(swap_with_last(x.with(x.build().emit(op::Rank{}, {rows}, shape)), axis));
 }
 
 Formula matches(const Formula& x, const Value& keys) {

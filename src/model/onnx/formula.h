@@ -83,6 +83,15 @@ Formula softmax(const Formula& x, size_t axis);
 /// Adds a last axis with an entry for each of `keys`, which is 1 where `x` equals it, and else 0.
 Formula matches(const Formula& x, const Value& keys);
 
+/// See op::Lookup.
+Formula look_up(const Formula& tables, const Value& indices, bool is_kink);
+
+/// The elements of `x` at `indices` along `axis`, as ONNX's GatherElements takes them.
+Formula take_along(const Formula& x, size_t axis, const Value& indices, bool is_kink);
+
+/// The indices of the `count` greatest elements along `axis`, greatest first.
+Formula rank(const Formula& x, size_t axis, std::int64_t count);
+
 /// `count` entries of `axis`, from `first` on.
 Formula slice(const Formula& x, std::int64_t axis, std::int64_t first, std::int64_t count);
 

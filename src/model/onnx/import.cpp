@@ -125,6 +125,8 @@ class Importer {
       for (const Node& node : build_.graph().nodes)
         values += node.as<op::Reshape>() != nullptr ? 0 : node.size();
       require(values <= most_values_, "its tensors are too large for the size of its file and inputs");
+      require(!result_.uses.has_open_sizes || outputs_.size() == 1,
+              "several outputs follow a NonMaxSuppression; --outputs chooses one");
       const Value all = build_.concatenate(outputs_, 0);
       result_.graph = std::move(build_).finish(all);
     });

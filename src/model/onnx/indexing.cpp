@@ -31,10 +31,10 @@ Value gather(const Call& call) {
   const Shape shape = joined(joined(outer, indices->shape), inner);
   const std::int64_t size = data->shape[axis];
   if (!indices->constant()) {
-    const Formula choice = one_hot(indices.reshape({indices->size()}), size);
-    const Formula columns = data.reshape({element_count(outer), size, element_count(inner)});
-    return (outer.empty() ? matmul(choice, columns.reshape({size, element_count(inner)}))
-                          : matmul(choice, columns))
+    const Formula places = indices.apply(op::Unary::Kind::kTruncate).reshape({1, indices->size()});
+    const std::int64_t tables = element_count(outer);
+    return look_up(data.reshape({tables, size, element_count(inner)}),
+                   call.build.broadcast(places, {tables, indices->size()}), /*is_kink=*/true)
         .reshape(shape);
   }
   Integers picks = indices->as_integers();
@@ -66,12 +66,7 @@ Value gather_elements(const Call& call) {
   const Formula data = call.operand(0);
   const Value& indices = call.input(1);
   if (indices.constant()) return call.build.gather({data}, element_places(call), indices.shape);
-  const size_t axis = call.axis(0);
-  Integers order = sequence(data->rank() + 1);
-  std::swap(order[axis], order.back());
-  const Formula options = data.reshape(joined(data->shape, {1})).transpose(order);
-  return reduce(Reduction::kSum, options * one_hot(call.operand(1), data->shape[axis]), {-1})
-      .reshape(indices.shape);
+  return take_along(data, call.axis(0), indices, /*is_kink=*/true);
 }
 
 /// For GatherND and ScatterND: the places in the data of the slices that the indices name, and their shape.
@@ -100,7 +95,26 @@ std::pair<std::vector<int>, Shape> slice_places(const Call& call) {
   return {std::move(places), shape};
 }
 
+/// GatherND at computed indices, as one lookup in the axes that they name.
+Value look_up_slices(const Call& call) {
+  const Formula data = call.operand(0);
+  const Formula indices = call.operand(1);
+  require(call.integer("batch_dims", 0) == 0 && indices->rank() > 0 && indices->shape.back() <= data->rank(),
+          "computed indices {} into {}", to_string(indices->shape), to_string(data->shape));
+  const auto depth = static_cast<size_t>(indices->shape.back());
+  Formula places = data.with(Value::scalar(0));
+  for (size_t axis = 0; axis < depth; ++axis) {
+    const Formula index = slice(indices, -1, static_cast<std::int64_t>(axis), 1);
+    places = (places + index.step(1, 0, 0)) * static_cast<float>(data->shape[axis]) + index;
+  }
+  const Shape rest = part_of(data->shape, depth);
+  return look_up(data.reshape({1, element_count(part_of(data->shape, 0, depth)), element_count(rest)}),
+                 places.reshape({1, places->size()}), /*is_kink=*/depth == 1)
+      .reshape(joined(part_of(indices->shape, 0, indices->shape.size() - 1), rest));
+}
+
 Value gather_slices(const Call& call) {
+  if (!call.input(1).constant()) return look_up_slices(call);
   auto [places, shape] = slice_places(call);
   return call.build.gather({call.input(0)}, std::move(places), shape);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/layers.h"
 #include "model/onnx/operator.h"
 
 namespace harrow {
@@ -17,15 +18,22 @@ Formula inverse_root(const Call& call, const Formula& variance) {
   return variance.with(Value::scalar(1)) / sqrt(variance + call.real("epsilon", 1e-5F));
 }
 
-struct Standardized {
-  Formula value, mean, inverse_deviation;
-};
+Formula inverse_deviation(const Call& call, const Formula& centred, const Integers& axes) {
+  return inverse_root(call, reduce(kMean, centred * centred, axes));
+}
 
-Standardized standardize(const Call& call, const Formula& x, const Integers& axes) {
-  const Formula mean = reduce(kMean, x, axes);
-  const Formula centred = x - mean;
-  const Formula inverse = inverse_root(call, reduce(kMean, centred * centred, axes));
-  return {centred * inverse, mean, inverse};
+/// Over all axes from `first` on.
+Formula standardize(const Call& call, const Formula& x, size_t first) {
+  if (x->constant()) {
+    const Formula centred = x - reduce(kMean, x, axes_from(first, x));
+    return centred * inverse_deviation(call, centred, axes_from(first, x));
+  }
+  const Shape rows = joined(part_of(x->shape, 0, first), {element_count(part_of(x->shape, first))});
+  call.build.reserve({2, rows.back()});
+  return x
+      .with(call.build.emit(plain_normalization(call.real("epsilon", 1e-5F), rows.back()), {x.reshape(rows)},
+                            rows))
+      .reshape(x->shape);
 }
 
 /// An input that has one number for each entry of the second axis, shaped to broadcast against `x`.
@@ -45,7 +53,7 @@ Value batch_normalization(const Call& call) {
 
 Value instance_normalization(const Call& call) {
   const Formula x = call.operand(0);
-  return standardize(call, x, axes_from(2, x)).value * by_channel(call, 1, x) + by_channel(call, 2, x);
+  return standardize(call, x, 2) * by_channel(call, 1, x) + by_channel(call, 2, x);
 }
 
 /// Opset 18 has a scale and a bias for each group, and opset 21 for each channel.
@@ -53,16 +61,19 @@ Value group_normalization(const Call& call) {
   const Formula x = call.operand(0);
   const std::int64_t groups = call.integer("num_groups", 0);
   require(groups > 0 && x->rank() > 1 && x->size() > 0, "no groups");
-  Formula result =
-      standardize(call, x.reshape({x->shape[0], groups, x->size() / x->shape[0] / groups}), {2}).value;
+  Formula result = standardize(call, x.reshape({x->shape[0], groups, x->size() / x->shape[0] / groups}), 2);
   if (call.input(1).size() == x->shape[1]) result = result.reshape(x->shape);
   return (result * by_channel(call, 1, result) + by_channel(call, 2, result)).reshape(x->shape);
 }
 
 std::vector<Value> layer_normalization(const Call& call) {
-  const Standardized x = standardize(call, call.operand(0), axes_from(call.axis(-1), call.input(0)));
-  const Formula scaled = x.value * call.input(1);
-  return {call.has_input(2) ? scaled + call.input(2) : scaled, x.mean, x.inverse_deviation};
+  const Formula x = call.operand(0);
+  const Formula scaled = standardize(call, x, call.axis(-1)) * call.input(1);
+  const Formula result = call.has_input(2) ? scaled + call.input(2) : scaled;
+  if (call.output_count < 2) return {result};
+  const Integers axes = axes_from(call.axis(-1), x);
+  const Formula mean = reduce(kMean, x, axes);
+  return {result, mean, inverse_deviation(call, x - mean, axes)};
 }
 
 Value rms_normalization(const Call& call) {

@@ -80,10 +80,11 @@ const OperatorTable& operator_table() {
   static const OperatorTable table = [] {
     OperatorTable all;
     for (const auto part :
-         {activation_operators, arithmetic_operators, blocked_operators, constant_operators,
-          control_flow_operators, fused_operators, indexing_operators, linear_operators, movement_operators,
-          normalization_operators, quantized_operators, recurrent_operators, reduction_operators,
-          resize_operators, sequence_operators, tabular_operators, window_operators}) {
+         {activation_operators,   arithmetic_operators,    blocked_operators,   constant_operators,
+          control_flow_operators, fused_operators,         indexing_operators,  linear_operators,
+          movement_operators,     normalization_operators, quantized_operators, ranking_operators,
+          recurrent_operators,    reduction_operators,     resize_operators,    sampling_operators,
+          sequence_operators,     spectral_operators,      tabular_operators,   window_operators}) {
       all.merge(part());
     }
     return all;

@@ -84,10 +84,13 @@ OperatorTable linear_operators();
 OperatorTable movement_operators();
 OperatorTable normalization_operators();
 OperatorTable quantized_operators();
+OperatorTable ranking_operators();
 OperatorTable recurrent_operators();
 OperatorTable reduction_operators();
 OperatorTable resize_operators();
+OperatorTable sampling_operators();
 OperatorTable sequence_operators();
+OperatorTable spectral_operators();
 OperatorTable tabular_operators();
 OperatorTable window_operators();
 

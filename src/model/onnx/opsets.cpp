@@ -5,8 +5,6 @@
 #include <optional>
 
 #include "model/onnx/proto.h"
-#include "support/error.h"
-#include "support/text.h"
 
 namespace harrow {
 namespace {
@@ -25,8 +23,7 @@ std::optional<onnx::AttributeProto> take_attribute(onnx::NodeProto& node, std::s
 /// Brings the nodes of a graph from an opset below 7 to that one.
 class Upgrade {
  public:
-  Upgrade(onnx::GraphProto& graph, std::int64_t opset, const std::string& file)
-      : graph_(graph), opset_(opset), file_(file) {
+  Upgrade(onnx::GraphProto& graph, std::int64_t opset) : graph_(graph), opset_(opset) {
     for (const auto* infos : {&graph.input(), &graph.value_info()}) {
       for (const onnx::ValueInfoProto& info : *infos) {
         if (info.type().tensor_type().has_shape())
@@ -49,7 +46,7 @@ class Upgrade {
   void upgrade(onnx::NodeProto& node) {
     for (const char* gone : {"consumed_inputs", "is_test", "output_sequence"}) take_attribute(node, gone);
     for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
-      if (attribute.has_g()) Upgrade(*attribute.mutable_g(), opset_, file_).apply();
+      if (attribute.has_g()) Upgrade(*attribute.mutable_g(), opset_).apply();
       if (attribute.name() == "paddings") attribute.set_name("pads");
       if (attribute.has_t() && !node.output().empty()) ranks_[node.output(0)] = attribute.t().dims_size();
     }
@@ -100,16 +97,12 @@ class Upgrade {
   void align(onnx::NodeProto& node, std::int64_t axis) {
     constexpr std::int64_t kPastAnyAxis = 1 << 10;
     if (axis < 0 || axis > kPastAnyAxis || node.input_size() != 2) return;
-    if (!ranks_.contains(node.input(1))) {
-      reject(file_,
-             "its {} node broadcasts {} in the way of opset {}, and gives no shape for it; export it again",
-             node.op_type(), excerpt(node.input(1)), opset_);
-    }
     const std::string rest = add("Slice", {add("Shape", {node.input(0)})});
-    add_attribute(last(), "starts", onnx::AttributeProto::INTS).add_ints(axis + ranks_[node.input(1)]);
+    add_attribute(last(), "starts", onnx::AttributeProto::INTS).add_ints(axis);
     add_attribute(last(), "ends", onnx::AttributeProto::INTS).add_ints(kPastAnyAxis);
     const std::string own = add("Shape", {node.input(1)});
-    const std::string shape = add("Concat", {own, add("Div", {rest, rest})});
+    const std::string missing = add("Sub", {add("Shape", {rest}), add("Shape", {own})});
+    const std::string shape = add("Concat", {own, add("Tile", {constant({1}), missing})});
     set_attribute(last(), "axis", 0);
     node.set_input(1, add("Reshape", {node.input(1), shape}));
   }
@@ -143,20 +136,33 @@ class Upgrade {
 
   onnx::GraphProto& graph_;
   std::int64_t opset_;
-  const std::string& file_;
   std::map<std::string, int> ranks_;
 };
 
 /// Later opsets mostly add operators and types, and ONNX Runtime refuses a model that uses those.
-void restamp(OpsetList& opsets) {
+void restamp(OpsetList& opsets, std::int64_t last) {
   for (onnx::OperatorSetIdProto& set : opsets) {
-    if (is_standard_domain(set.domain())) set.set_version(std::clamp(set.version(), kFirstOpset, kLastOpset));
+    if (is_standard_domain(set.domain())) set.set_version(std::clamp(set.version(), kFirstOpset, last));
   }
+}
+
+/// Opset 22 has only given these more types, and ONNX Runtime has not followed.
+bool needs_opset_21(const onnx::NodeProto& node) {
+  const auto has_any = [](const onnx::AttributeProto& attribute) {
+    return std::ranges::any_of(attribute.g().node(), needs_opset_21);
+  };
+  return node.op_type() == "LpNormalization" || node.op_type() == "RoiAlign" ||
+         std::ranges::any_of(node.attribute(), has_any);
+}
+
+std::int64_t last_opset_for(const onnx::ModelProto& model) {
+  const auto needs_it = [](const auto& body) { return std::ranges::any_of(body.node(), needs_opset_21); };
+  return needs_it(model.graph()) || std::ranges::any_of(model.functions(), needs_it) ? 21 : kLastOpset;
 }
 
 }  // namespace
 
-std::string fit_opsets(onnx::ModelProto& model, const std::string& file) {
+std::string fit_opsets(onnx::ModelProto& model) {
   constexpr std::int64_t kFirstWithOpsets = 3;
   const bool predates_opsets =
       model.opset_import().empty() && model.ir_version() > 0 && model.ir_version() < kFirstWithOpsets;
@@ -167,15 +173,17 @@ std::string fit_opsets(onnx::ModelProto& model, const std::string& file) {
   const std::int64_t opset = standard_opset(model.opset_import(), kFirstOpset);
   const std::int64_t ir_version = model.ir_version();
   model.set_ir_version(std::min(ir_version, kLastIrVersion));
-  if (opset >= kFirstOpset && opset <= kLastOpset) {
+  const std::int64_t last = last_opset_for(model);
+  if (opset >= kFirstOpset && opset <= last) {
     return ir_version > kLastIrVersion
                ? fmt::format("read as IR version {}, not {}", kLastIrVersion, ir_version)
                : "";
   }
-  restamp(*model.mutable_opset_import());
-  for (onnx::FunctionProto& function : *model.mutable_functions()) restamp(*function.mutable_opset_import());
-  if (opset > kLastOpset) return fmt::format("read as opset {}, not {}", kLastOpset, opset);
-  Upgrade(*model.mutable_graph(), opset, file).apply();
+  restamp(*model.mutable_opset_import(), last);
+  for (onnx::FunctionProto& function : *model.mutable_functions())
+    restamp(*function.mutable_opset_import(), last);
+  if (opset > last) return fmt::format("read as opset {}, not {}", last, opset);
+  Upgrade(*model.mutable_graph(), opset).apply();
   return fmt::format("converted from opset {} to {}", opset, kFirstOpset);
 }
 

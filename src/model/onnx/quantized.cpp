@@ -89,10 +89,12 @@ std::vector<Value> quantize_dynamically(const Formula& x) {
   const Formula scale =
       ((above + below) * (1 / kByte)).apply(kClip, kLeast, std::numeric_limits<float>::infinity());
   const Formula zero = (below / scale).apply(kRound);
-  return {
+  std::vector<Value> parts = {
       as_whole(
           ((x / scale).apply(kRound) + zero).apply(kClip, -std::numeric_limits<float>::infinity(), kByte)),
       scale, as_whole(zero)};
+  parts[0].onnx_type = parts[2].onnx_type = onnx::TensorProto::UINT8;
+  return parts;
 }
 
 Formula dynamically_rounded(const Formula& x) {

@@ -51,8 +51,10 @@ std::vector<Activation> activations_of(const Call& call, const std::vector<std::
     for (int i = 0; i < parameters; ++i) {
       const std::string parameter = i == 0 ? "alpha" : "beta";
       const Value* list = call.attribute("activation_" + parameter);
-      if (usual.size() == 1)
-        taken[parameter] = activations.size() - 1;  // ONNX Runtime's RNN has one for each
+      if (usual.size() == 1) {  // ONNX Runtime's RNN has one for each, which is 0 unless it is given
+        taken[parameter] = activations.size() - 1;
+        activation.attributes[parameter] = Value::scalar(0);
+      }
       if (list != nullptr && std::cmp_less(taken[parameter], list->size()))
         activation.attributes[parameter] = Value::scalar(list->as_reals()->at(taken[parameter]++));
     }

@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "model/onnx/forced_sizes.h"
 #include "model/onnx/proto.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -208,6 +209,7 @@ std::vector<std::string> read_strings(const onnx::GraphProto& graph, const std::
 void read_signature(const onnx::ModelProto& model, OnnxFile& file) {
   const onnx::GraphProto& graph = model.graph();
   read_inputs(graph, file);
+  for (auto* ports : {&file.inputs, &file.listed_inputs}) settle_forced_sizes(graph, *ports);
   Makers makers;
   for (const onnx::NodeProto& node : graph.node()) {
     for (const std::string& name : node.output()) makers[name] = &node;

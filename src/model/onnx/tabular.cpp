@@ -93,7 +93,7 @@ Value one_hot_encoder(const Call& call) {
   return matches(call.operand(0).apply(op::Unary::Kind::kTruncate), keys);
 }
 
-Value look_up(const Call& call, const Value& keys, const Value& values, const Value& otherwise) {
+Value encode_keys(const Call& call, const Value& keys, const Value& values, const Value& otherwise) {
   const Formula x = call.operand(0);
   if (keys.size() > 1) note_categories(call, x, keys);  // an imputer has a single key
   const Formula usual = x.with(otherwise).reshape({});
@@ -110,12 +110,12 @@ Value label_encoder(const Call& call) {
   if (!call.texts("values_strings").empty())
     otherwise = call.attributes.contains("default_string") ? codes(call, {call.text("default_string", "")})
                                                            : Value::integer(-1);
-  return look_up(call, list_of(call, "keys"), values, otherwise);
+  return encode_keys(call, list_of(call, "keys"), values, otherwise);
 }
 
 Value category_mapper(const Call& call) {
-  return look_up(call, codes(call, call.texts("cats_strings")), required(call, "cats_int64s"),
-                 Value::integer(call.integer("default_int64", -1)));
+  return encode_keys(call, codes(call, call.texts("cats_strings")), required(call, "cats_int64s"),
+                     Value::integer(call.integer("default_int64", -1)));
 }
 
 Formula linear_scores(const Call& call, std::int64_t count) {
@@ -132,6 +132,13 @@ Formula transformed(const Call& call, const Formula& scores) {
   if (transform == "LOGISTIC") return scores.apply(op::Unary::Kind::kSigmoid);
   require(transform == "SOFTMAX", "the transform {}", transform);
   return softmax(scores, 1);
+}
+
+/// ONNX Runtime transforms a single target only by PROBIT.
+Value linear_regressor(const Call& call) {
+  const Formula scores = linear_scores(call, call.integer("targets", 1));
+  const bool is_ignored = scores->shape.at(1) == 1 && call.text("post_transform", "") != "PROBIT";
+  return is_ignored ? scores : transformed(call, scores);
 }
 
 std::vector<Value> linear_classifier(const Call& call) {
@@ -183,9 +190,7 @@ OperatorTable tabular_operators() {
       {"ai.onnx.ml.Imputer", single(imputer)},
       {"ai.onnx.ml.LabelEncoder", single(label_encoder)},
       {"ai.onnx.ml.LinearClassifier", linear_classifier},
-      {"ai.onnx.ml.LinearRegressor", single([](const Call& call) -> Value {
-         return transformed(call, linear_scores(call, call.integer("targets", 1)));
-       })},
+      {"ai.onnx.ml.LinearRegressor", single(linear_regressor)},
       {"ai.onnx.ml.Normalizer", single(normalizer)},
       {"ai.onnx.ml.OneHotEncoder", single(one_hot_encoder)},
       {"ai.onnx.ml.Scaler", single(scaler)},

@@ -35,7 +35,9 @@ constexpr EpisodeParameters kFirstPass{.blends = true,
                                        .persistence = 0.5F,
                                        .length = FirstPass::kSteps,
                                        .temperatures = {1.5F, 2}};
-constexpr float kLeastCoarseGap = 2 * kCoarseError;
+constexpr const char* kFirstMutator = "first";
+/// Where each step is a chunk, coverage is read at every so many.
+constexpr int kStepsPerObservation = 8;
 /// For an episode that settles in float32 what a coarse one left in doubt.
 constexpr EpisodeParameters kFinishing{
     .self_paced = true, .size = 0.02F, .persistence = 0.5F, .length = 64, .temperatures = kJumpsOnly};
@@ -132,9 +134,9 @@ class AdaptiveStrategy : public Strategy {
   }
 
   /// That is so once a hit has failed its replay, and where most of the way from the centre is in doubt.
-  [[nodiscard]] bool needs_float32(const Row& row) const override {
+  [[nodiscard]] bool needs_float32(const Row& row, const Pace& pace) const override {
     const float gap = row.priority().first_gap();
-    return row.tally().unconfirmed > 0 || (gap > 0 && gap < kLeastCoarseGap);
+    return row.tally().unconfirmed > 0 || (gap > 0 && gap < 2 * pace.coarse_error);
   }
 
   Chunk refill(const Refill& refill) override {
@@ -147,8 +149,14 @@ class AdaptiveStrategy : public Strategy {
       begin_episode(turn, settles_doubt, lane, refill);
       turn.row.priority().effort.granted += refill.episodes[lane].length;
     }
-    return {.steps = refill.pace.steps,
-            .coarse = refill.pace.tensor_cores && std::ranges::none_of(refill.episodes, &Episode::precise)};
+    Chunk chunk{
+        .steps = refill.pace.steps,
+        .coarse = refill.pace.tensor_cores && std::ranges::none_of(refill.episodes, &Episode::precise)};
+    if (chunk.steps == 1 && refill.pace.in_flight == 1) {
+      chunk.ends_at_hits = std::ranges::none_of(refill.episodes, &Episode::outlasts_hits);
+      chunk.observes = refill.episodes[0].steps_done % kStepsPerObservation == 0;
+    }
+    return chunk;
   }
 
   WantedPoints review(const LaneReport& report) override {
@@ -214,7 +222,7 @@ class AdaptiveStrategy : public Strategy {
                .climbs = true,
                .polish_steps = kPolishSteps,
                .group = turn.group,
-               .precise = settles_doubt || needs_float32(row),
+               .precise = settles_doubt || needs_float32(row, refill.pace),
                .lineage = static_cast<std::int64_t>(refill.random.bits())};
     if (settles_doubt)
       start_from(std::exchange(row.doubt(), std::nullopt).value(), episode, own.start, refill);
@@ -228,7 +236,9 @@ class AdaptiveStrategy : public Strategy {
     // The scores have turned before the label.
     if (row.plan().spec().heeds_labels && row.tally().unconfirmed > 0) episode.outlasts_hits = true;
     episode.arms = parameters.arms;
-    if (parameters.blends) {
+    if (episode.probes || (episode.mutator == kFirstMutator && parameters.blends)) {
+      aim_at_front(lane, refill);
+    } else if (parameters.blends) {
       aim_around(lane, refill);
     } else {
       aim(lane, refill);
@@ -256,6 +266,8 @@ class AdaptiveStrategy : public Strategy {
     Row& row = *episode.row;
     Random& random = refill.random;
     const bool has_mail = !row.inbox().empty();
+    episode.probes = row.take_probe();
+    if (episode.probes) return start_first_pass(episode, start, refill);
     if (row.has_urgent_mail()) return start_from_inbox(episode, start, refill);
     if (row.priority().effort.visits < row.first_pass().boxes)
       return start_first_pass(episode, start, refill);
@@ -278,14 +290,16 @@ class AdaptiveStrategy : public Strategy {
     Row& row = *episode.row;
     const bool one_box = row.plan().disjuncts().share_one_box();
     const std::int64_t visit = row.priority().effort.visits++;
-    start = {.seed = refill.lanes.seeds.number_of(row.domain()->centre())};
+    start = {.seed = refill.lanes.seeds.number_of(row.unchecked_sample() ? row.unchecked_sample()
+                                                                         : row.domain()->centre())};
     episode.disjunct = one_box ? row.ranking().leader() : visit;
     if (!row.ranking().is_open(episode.disjunct)) episode.disjunct = row.ranking().draw(refill.random);
-    episode.mutator = "first";
+    episode.mutator = kFirstMutator;
     EpisodeParameters parameters = kFirstPass;
     parameters.length = row.first_pass().steps();
     parameters.blends = techniques_.blending;
-    if (!techniques_.smoothing) parameters.temperatures = kJumpsOnly;
+    // Smoothing needs spreads, which would cost a large model as much as an easy row does.
+    if (!techniques_.smoothing || refill.pace.reports_starts) parameters.temperatures = kJumpsOnly;
     return parameters;
   }
 

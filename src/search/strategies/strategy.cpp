@@ -59,6 +59,13 @@ void aim_around(int lane, const Refill& refill) {
   set_goal(row.goals().around(*row.domain(), episode.disjunct, row.ranking()), lane, refill);
 }
 
+void aim_at_front(int lane, const Refill& refill) {
+  Episode& episode = refill.episodes[lane];
+  const Row& row = *episode.row;
+  episode.aims_at_many = row.ranking().size() > 1 && row.plan().disjuncts().share_one_box();
+  episode.aims_at_many ? set_goal(front_goal(*row.domain(), row.ranking()), lane, refill) : aim(lane, refill);
+}
+
 void aim_at_all(Row& row, int lane, const Refill& refill) {
   const DisjunctRanking& ranking = row.ranking();
   auto disjunct = static_cast<std::int64_t>(refill.random.below(ranking.size()));

@@ -16,9 +16,6 @@
 
 namespace harrow {
 
-/// A margin from a coarse chunk may be off by about this much.
-constexpr float kCoarseError = 0.03F;
-
 /// One lane's run from one start towards one disjunct. It lasts whole chunks, and ends early with a hit.
 struct Episode {
   /// Null while the lane is idle.
@@ -45,9 +42,12 @@ struct Episode {
   bool imported = false;
   /// The key of its group, if it has one; see LaneDealer.
   std::optional<std::uint64_t> group;
-  /// No chunk may be coarse while it runs; and whether one has been.
+  /// No chunk may be coarse while it runs.
   bool precise = false;
-  bool coarse = false;
+  /// Pace::coarse_error, once one has been.
+  float error = 0;
+  /// Its start is its row's first evaluation; see Row::owe_probe().
+  bool probes = false;
   EpisodeParameters::Arms arms{};
   /// See Seed::lineage.
   std::int64_t lineage = 0;
@@ -61,7 +61,7 @@ struct Episode {
   float reach = 1;
 
   /// Whether only float32 can tell which side of 0 its `margin` lies on.
-  [[nodiscard]] bool leaves_doubt(float margin) const { return coarse && std::abs(margin) < kCoarseError; }
+  [[nodiscard]] bool leaves_doubt(float margin) const { return std::abs(margin) < error; }
 };
 
 /// The idle lanes of one model, and what a strategy needs to fill them.
@@ -120,7 +120,7 @@ class Strategy {
   [[nodiscard]] virtual std::string exhaustion(Row& /*row*/) const { return ""; }
 
   /// Whether its chunks may be coarse, and this row's margins are too fine for that.
-  [[nodiscard]] virtual bool needs_float32(const Row& /*row*/) const { return false; }
+  [[nodiscard]] virtual bool needs_float32(const Row& /*row*/, const Pace& /*pace*/) const { return false; }
 
   /// Starts an episode in every idle lane, and says what the next chunk does. A lane may stay idle only when
   /// there is no row, or nothing left to try.
@@ -166,6 +166,9 @@ void aim(int lane, const Refill& refill);
 /// The same with that disjunct and many other open ones as alternatives, where they share a box that no
 /// transform has moved.
 void aim_around(int lane, const Refill& refill);
+
+/// The same with its front_goal().
+void aim_at_front(int lane, const Refill& refill);
 
 /// Begins an episode that aims at many of the row's open disjuncts. Where those have different boxes, it is
 /// one of them, drawn at random. The lane's start is left to the caller.

@@ -18,7 +18,9 @@ class TransferStrategy : public Strategy {
 
   [[nodiscard]] std::string exhaustion(Row& row) const override { return inner_->exhaustion(row); }
 
-  [[nodiscard]] bool needs_float32(const Row& row) const override { return inner_->needs_float32(row); }
+  [[nodiscard]] bool needs_float32(const Row& row, const Pace& pace) const override {
+    return inner_->needs_float32(row, pace);
+  }
 
   Chunk refill(const Refill& refill) override {
     Lanes& lanes = refill.lanes;

@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include "model/affine.h"
 #include "model/rewrite.h"
 #include "stepper/kernel/layers.h"
 
@@ -25,8 +26,8 @@ class Chain {
   bool add(const Node& node) {
     if (const auto* dense = node.as<op::Dense>()) return add(*dense, node.size());
     if (const auto* unary = node.as<op::Unary>()) return add(*unary);
-    if (const auto* affine = node.as<op::Affine>(); affine != nullptr && scaling_ == nullptr) {
-      scaling_ = affine;
+    if (const auto* affine = node.as<op::Affine>(); affine != nullptr && !scaling_) {
+      scaling_ = spread(*affine, node.shape);
       return network_.layout.layer_count == 0;
     }
     return node.as<op::Reshape>() != nullptr;
@@ -47,7 +48,7 @@ class Chain {
     const size_t bias = first + padded(width_) * row;
     floats.resize(bias + row);
     std::ranges::copy(*dense.bias, &floats[bias]);
-    const bool scales = layout.layer_count == 0 && scaling_ != nullptr;
+    const bool scales = layout.layer_count == 0 && scaling_;
     for (size_t at = 0; at < dense.weights->size(); ++at) {
       const float weight = (*dense.weights)[at];
       floats[first + at / width * row + at % width] =
@@ -78,7 +79,7 @@ class Chain {
 
   Network network_;
   int width_;
-  const op::Affine* scaling_ = nullptr;
+  std::optional<op::Affine> scaling_;
 };
 
 /// Gives the values of so many `lanes` their places, after the weights.

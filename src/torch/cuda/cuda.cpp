@@ -87,20 +87,14 @@ class OwnWorkspace {
   ~OwnWorkspace() { at::cuda::clearCublasWorkspaces(); }
 };
 
-void set_kernels(bool tuned, bool tensor_cores) {
-  // Algorithms round differently, and a race may have another winner in the next run.
-  at::globalContext().setBenchmarkCuDNN(tuned && !at::globalContext().deterministicAlgorithms());
-  at::globalContext().setAllowTF32CuDNN(tensor_cores);
-  at::globalContext().setAllowTF32CuBLAS(tensor_cores);
-}
-
-/// Outside of it, kernels are in float32 and untuned: a pass that runs once is not worth timing.
+/// Outside of it, kernels are untuned: a pass that runs once is not worth timing.
 class TunedKernels {
  public:
-  explicit TunedKernels(bool tensor_cores) { set_kernels(/*tuned=*/true, tensor_cores); }
+  /// Algorithms round differently, and a race may have another winner in the next run.
+  TunedKernels() { at::globalContext().setBenchmarkCuDNN(!at::globalContext().deterministicAlgorithms()); }
   TunedKernels(const TunedKernels&) = delete;
   TunedKernels& operator=(const TunedKernels&) = delete;
-  ~TunedKernels() { set_kernels(/*tuned=*/false, /*tensor_cores=*/false); }
+  ~TunedKernels() { at::globalContext().setBenchmarkCuDNN(false); }
 };
 
 class OwnStream : public Stream {
@@ -141,10 +135,10 @@ class OwnStream : public Stream {
 
 class CapturedGraph : public Graph {
  public:
-  CapturedGraph(bool wanted, bool tensor_cores) : wanted_(wanted), tensor_cores_(tensor_cores) {}
+  explicit CapturedGraph(bool wanted) : wanted_(wanted) {}
 
   std::string run(const std::function<void()>& work) override {
-    const TunedKernels kernels(tensor_cores_);
+    const TunedKernels kernels;
     // The first run is a plain one, so that libraries time their algorithms and load their kernels
     // outside the capture.
     const bool second = std::exchange(has_run_, true) && std::exchange(wanted_, false);
@@ -196,7 +190,6 @@ class CapturedGraph : public Graph {
   }
 
   bool wanted_;
-  bool tensor_cores_;
   bool has_run_ = false;
   std::unique_ptr<at::cuda::CUDAGraph> graph_;
 };
@@ -257,7 +250,8 @@ void use(int gpu, bool repeatable) {
   at::globalContext().setDeterministicAlgorithms(repeatable, /*warn_only=*/true);
   at::globalContext().setDeterministicCuDNN(repeatable);
   at::globalContext().setDeterministicFillUninitializedMemory(false);
-  set_kernels(/*tuned=*/false, /*tensor_cores=*/false);  // cuDNN's default is TF32
+  at::globalContext().setAllowTF32CuDNN(false);  // what runs in float32 has to be precise
+  at::globalContext().setAllowTF32CuBLAS(false);
   try {
     c10::cuda::setCurrentCUDAStream(StreamStock::of_process().take());
   } catch (const c10::Error& error) {
@@ -269,9 +263,9 @@ std::unique_ptr<Stream> make_stream() {
   return std::make_unique<OwnStream>();
 }
 
-std::unique_ptr<Graph> make_graph(bool tensor_cores) {
+std::unique_ptr<Graph> make_graph() {
   const char* choice = std::getenv("HARROW_CUDA_GRAPHS");
-  return std::make_unique<CapturedGraph>(choice == nullptr || std::string_view(choice) != "0", tensor_cores);
+  return std::make_unique<CapturedGraph>(choice == nullptr || std::string_view(choice) != "0");
 }
 
 }  // namespace harrow::cuda

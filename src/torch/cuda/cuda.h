@@ -57,8 +57,8 @@ class Graph {
   [[nodiscard]] virtual bool captured() const = 0;
 };
 
-/// For use inside one Stream. cuDNN times its algorithms for the work, unless that must be repeatable, and
-/// with `tensor_cores` products are in TF32. With HARROW_CUDA_GRAPHS=0 it never captures.
-std::unique_ptr<Graph> make_graph(bool tensor_cores);
+/// For use inside one Stream. cuDNN times its algorithms for the work, unless that must be repeatable. With
+/// HARROW_CUDA_GRAPHS=0 it never captures.
+std::unique_ptr<Graph> make_graph();
 
 }  // namespace harrow::cuda

@@ -32,7 +32,7 @@ std::unique_ptr<Stream> make_stream() {
   refuse();
 }
 
-std::unique_ptr<Graph> make_graph(bool /*tensor_cores*/) {
+std::unique_ptr<Graph> make_graph() {
   refuse();
 }
 

@@ -1,5 +1,7 @@
 #include "torch/engine/torch_engine.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <mutex>
@@ -14,8 +16,13 @@ namespace {
 /// Under mpirun LibTorch would choose one thread, whatever the rank was given.
 void use_threads(int threads) {
   static std::once_flag once;
-  // Idle OpenMP threads would spin for 200 ms, on the cores that the other engines need.
-  std::call_once(once, [] { ::setenv("KMP_BLOCKTIME", "1", /*overwrite=*/0); });
+  std::call_once(once, [] {
+    // Idle OpenMP threads would spin for 200 ms, on the cores that the other engines need.
+    ::setenv("KMP_BLOCKTIME", "1", /*overwrite=*/0);
+    // Each pass frees what the next needs, and memory that has gone back to the system costs a fault a page.
+    ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    ::mallopt(M_TRIM_THRESHOLD, 1 << 30);
+  });
   if (at::get_num_threads() != threads) at::set_num_threads(threads);
 }
 
@@ -31,16 +38,26 @@ class TorchEngine : public Engine {
   [[nodiscard]] std::string_view name() const override { return "torch"; }
   [[nodiscard]] bool on_gpu() const override { return network_.device().is_cuda(); }
 
-  [[nodiscard]] int natural_batch(int /*threads*/) const override {
+  [[nodiscard]] bool has_tensor_cores() const override {
+    constexpr int kFirstWithBfloat16 = 80;
+    return !on_gpu() || cuda::list().at(network_.device().index()).capability >= kFirstWithBfloat16;
+  }
+
+  [[nodiscard]] int natural_batch(int threads) const override {
+    constexpr int kThreadsPerLargeLane = 4;
     if (on_gpu()) return gpu_batch(dimensions());
+    if (dimensions().is_large()) return (threads + kThreadsPerLargeLane - 1) / kThreadsPerLargeLane;
     // Enough arithmetic to outweigh the cost of dispatching each operation.
     return static_cast<int>(std::clamp(4 * dispatch_work() / dimensions().flops, 16.0, 1024.0));
   }
 
   [[nodiscard]] double work(int lanes) const override {
     if (on_gpu()) return kCoreFlopsPerSecond * gpu_seconds(dimensions(), lanes);
-    return 3 * lanes * dimensions().flops + dispatch_work();
+    // Only on large tensors do LibTorch's kernels keep up with simd's.
+    return (dimensions().is_large() ? 1 : 3) * lanes * dimensions().flops + dispatch_work();
   }
+
+  [[nodiscard]] double lane_bytes() const override { return sizeof(float) * network_.peak_values(); }
 
   void evaluate(const Pass& pass) override {
     run_on(network_.device(), [&] { run(pass); });
@@ -62,11 +79,17 @@ class TorchEngine : public Engine {
     const std::int64_t kinks = std::ssize(size.kinks);
     const at::Tensor widths =
         pass.widths.empty() ? at::zeros({pass.lanes, kinks}, network_.device()) : upload(pass.widths, kinks);
-    const TorchGraph::Trace trace(network(), upload(pass.inputs, size.inputs),
-                                  smoothings_of(widths.t().contiguous().unsqueeze(2)));
+    const std::vector<Smoothing> smoothings =
+        smoothings_of(widths.t().contiguous().unsqueeze(2).to(TorchGraph::type_for(pass.coarse)));
+    TorchGraph::Trace trace(network(), upload(pass.inputs, size.inputs),
+                            {.smoothings = smoothings,
+                             .sharp_bends = pass.widths.empty(),
+                             .coarse = pass.coarse,
+                             .gradients = !pass.gradients.empty(),
+                             .neurons = pass.neurons.empty() ? std::nullopt : std::optional(pass.reading),
+                             .differences = !pass.differences.empty()});
     view_of(pass.outputs, {pass.lanes, size.outputs}).copy_(trace.outputs());
-    if (!pass.neurons.empty())
-      view_of(pass.neurons, {pass.lanes, size.neurons}).copy_(trace.neurons(pass.reading));
+    if (!pass.neurons.empty()) view_of(pass.neurons, {pass.lanes, size.neurons}).copy_(trace.neurons());
     if (!pass.differences.empty())
       view_of(pass.differences, {pass.lanes / 2, kinks}).copy_(trace.differences());
     if (!pass.gradients.empty())

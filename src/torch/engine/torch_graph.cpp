@@ -1,73 +1,213 @@
 #include "torch/engine/torch_graph.h"
 
+#include <algorithm>
+
 namespace harrow {
+namespace {
+
+/// Whether the operand at `position` has a slope.
+bool slopes_toward(const Node& node, size_t position) {
+  const auto* lookup = node.as<op::Lookup>();
+  return node.as<op::Rank>() == nullptr && (lookup == nullptr || lookup->is_kink || position > 0);
+}
+
+/// Whether its gradient depends on its operands.
+bool keeps_operands(const Node& node) {
+  const auto* pool = node.as<op::Pool>();
+  return !node.moves() && !node.is(op::Binary::Kind::kAdd) && node.as<op::Affine>() == nullptr &&
+         node.as<op::Dense>() == nullptr && node.as<op::Conv>() == nullptr && node.as<op::Sum>() == nullptr &&
+         (pool == nullptr || pool->kind == op::Pool::Kind::kMax);
+}
+
+/// Whether `readers` are slices that take each element of `whole` once.
+bool split_exactly(std::vector<const Node*> readers, const Node& whole) {
+  if (readers.empty() || !std::ranges::all_of(readers, &Node::as<op::Slice>)) return false;
+  std::ranges::sort(readers, {}, [](const Node* reader) { return reader->as<op::Slice>()->start; });
+  const std::int64_t axis = readers[0]->as<op::Slice>()->axis;
+  std::int64_t end = 0;
+  for (const Node* reader : readers) {
+    const op::Slice& slice = *reader->as<op::Slice>();
+    if (slice.axis != axis || slice.step != 1 || slice.start != end) return false;
+    end += reader->shape[axis];
+  }
+  return end == whole.shape[axis];
+}
+
+at::Tensor neurons_in(const at::Tensor& value, const NeuronLayer& layer, const Node& node,
+                      NeuronReading reading) {
+  const std::int64_t lanes = value.size(0);
+  if (layer.outer * layer.inner == 1 && reading != NeuronReading::kScaled)
+    return shaped(value, {lanes, layer.neurons});
+  const at::Tensor maps = value.reshape({lanes, layer.outer, layer.neurons, layer.inner});
+  if (reading == NeuronReading::kPeak) {
+    const bool is_rectified =
+        node.as<op::Unary>() != nullptr && node.as<op::Unary>()->kind == op::Unary::Kind::kRelu;
+    return (is_rectified ? maps : maps.abs()).amax({1, 3});
+  }
+  const at::Tensor means = maps.mean({1, 3});
+  if (reading == NeuronReading::kMean) return means;
+  const at::Tensor least = maps.amin({1, 2, 3}).unsqueeze(1);
+  const at::Tensor spread = maps.amax({1, 2, 3}).unsqueeze(1) - least;
+  return ((means - least) / spread).masked_fill_(spread == 0, 0);
+}
+
+}  // namespace
 
 TorchGraph::TorchGraph(Graph graph, at::Device device)
-    : graph_(std::move(graph)), device_(device), layers_(neuron_layers(graph_)), kinks_(kinks_of(graph_)) {
-  for (int id = 0; id < std::ssize(graph_.nodes); ++id) nodes_.emplace_back(graph_, id, device);
+    : graph_(std::move(graph)),
+      device_(device),
+      layers_(neuron_layers(graph_)),
+      kinks_(kinks_of(graph_)),
+      plans_(graph_.nodes.size()) {
+  for (int id = 0; id < std::ssize(plans_); ++id) {
+    for (const int operand : graph_.nodes[id].operands) plans_[operand].last_reader = id;
+  }
+  for (int kink = 0; kink < std::ssize(kinks_); ++kink) plans_[kinks_[kink].node].kink = kink;
+  for (int layer = 0; layer < std::ssize(layers_); ++layer) plans_[layers_[layer].node].layer = layer;
+  plan_gradients();
+  std::ignore = constants(at::kFloat);
 }
 
-TorchGraph::Trace::Trace(const TorchGraph& network, const at::Tensor& inputs,
-                         std::span<const Smoothing> smoothings)
-    : network_(network), lanes_(inputs.size(0)), results_{{inputs}} {
-  size_t kink = 0;
-  for (int id = 1; id < std::ssize(network.nodes_); ++id) {
-    Tensors operands;
-    for (const int operand : network.graph_.nodes[id].operands) operands.push_back(results_[operand].value);
-    const bool is_kink = kink < network.kinks_.size() && network.kinks_[kink].node == id;
-    results_.push_back(network.nodes_[id].run(operands, lanes_, is_kink ? smoothings[kink++] : Smoothing{}));
+void TorchGraph::plan_gradients() {
+  std::vector<bool> has_slope(plans_.size(), false);
+  has_slope[0] = true;
+  for (size_t id = 1; id < plans_.size(); ++id) {
+    const Node& node = graph_.nodes[id];
+    for (size_t i = 0; i < node.operands.size(); ++i)
+      plans_[id].passes_back.push_back(has_slope[node.operands[i]] && slopes_toward(node, i));
+    has_slope[id] = std::ranges::count(plans_[id].passes_back, true) > 0;
+  }
+  std::vector<std::vector<const Node*>> readers(plans_.size());
+  for (size_t id = plans_.size(); id-- > 0;) {
+    const Node& node = graph_.nodes[id];
+    Plan& plan = plans_[id];
+    plan.is_split = split_exactly(readers[id], node);
+    if (readers[id].empty() && id + 1 < plans_.size()) plan.passes_back.assign(node.operands.size(), false);
+    for (size_t i = 0; i < node.operands.size(); ++i) {
+      if (plan.passes_back[i]) readers[node.operands[i]].push_back(&node);
+    }
   }
 }
 
-at::Tensor TorchGraph::Trace::outputs() const {
-  return shaped(results_.back().value, {lanes_, network_.graph_.outputs()});
+double TorchGraph::peak_values() const {
+  constexpr double kUnderWay = 4;  // two gradients, a slope, and a residual's gradient
+  double kept = 0;
+  double largest = 0;
+  for (size_t id = 0; id < plans_.size(); ++id) {
+    const Node& node = graph_.nodes[id];
+    const auto* pool = node.as<op::Pool>();  // smoothing one writes out its windows
+    largest = std::max(largest, node.size() * static_cast<double>(pool != nullptr ? pool->window.taps() : 1));
+    if (!keeps_operands(node) || std::ranges::count(plans_[id].passes_back, true) == 0) continue;
+    for (const int operand : node.operands)
+      kept += graph_.nodes[operand].as<op::Broadcast>() != nullptr ? 0 : graph_.nodes[operand].size();
+    if (node.as<op::Attention>() != nullptr) kept += node.size();
+  }
+  return kept + kUnderWay * largest;
 }
 
-at::Tensor TorchGraph::Trace::neurons(NeuronReading reading) const {
-  Tensors parts = {results_[0].value.new_empty({lanes_, 0})};
-  for (const NeuronLayer& layer : network_.layers_) {
-    const at::Tensor& value = results_[layer.node].value;
-    if (layer.outer * layer.inner == 1 && reading != NeuronReading::kScaled) {
-      parts.push_back(shaped(value, {lanes_, layer.neurons}));
-      continue;
-    }
-    const at::Tensor maps = value.reshape({lanes_, layer.outer, layer.neurons, layer.inner});
-    at::Tensor values = reading == NeuronReading::kPeak ? maps.abs().amax({1, 3}) : maps.mean({1, 3});
-    if (reading == NeuronReading::kScaled) {
-      const at::Tensor least = maps.amin({1, 2, 3}).unsqueeze(1);
-      const at::Tensor spread = maps.amax({1, 2, 3}).unsqueeze(1) - least;
-      values = ((values - least) / spread).masked_fill_(spread == 0, 0);
-    }
-    parts.push_back(values);
+const std::vector<Tensors>& TorchGraph::constants(at::ScalarType type) const {
+  if (!constants_.contains(type)) {
+    std::vector<Tensors> all;
+    all.reserve(graph_.nodes.size());
+    for (const Node& node : graph_.nodes)
+      all.push_back(constants_of(node, graph_, at::dtype(type).device(device_)));
+    constants_[type] = std::move(all);
   }
-  return at::cat(parts, 1);
+  return constants_[type];
+}
+
+TorchGraph::Trace::Trace(const TorchGraph& network, const at::Tensor& inputs, const Request& request)
+    : network_(network),
+      lanes_(inputs.size(0)),
+      type_(type_for(request.coarse)),
+      neurons_(request.neurons ? network.layers_.size() : 0),
+      passes_back_(network.plans_.size()) {
+  // A view then holds no other tensor, so is_spare() can count who sees some memory.
+  const at::AutoDispatchBelowADInplaceOrView without_autograd;
+  const std::vector<Tensors>& constants = network.constants(type_);
+  Tensors values = {inputs.scalar_type() == type_ ? inputs : inputs.to(type_)};
+  for (int id = 1; id < std::ssize(network.plans_); ++id) {
+    values.push_back(run(id, values, request, constants[id]));
+    if (const int layer = network.plans_[id].layer; layer >= 0 && request.neurons)
+      neurons_[layer] =
+          neurons_in(values[id], network.layers_[layer], network.graph_.nodes[id], *request.neurons);
+  }
+  outputs_ = shaped(values.back(), {lanes_, network.graph_.outputs()});
+  if (request.coarse) outputs_ = outputs_.to(at::kFloat);
+}
+
+at::Tensor TorchGraph::Trace::run(int id, Tensors& values, const Request& request,
+                                  std::span<const at::Tensor> constants) {
+  const Node& node = network_.graph_.nodes[id];
+  const Plan& plan = network_.plans_[id];
+  NodeCall call{node, constants, {}, plan.passes_back, {}, lanes_};
+  if (plan.kink >= 0) {
+    call.smoothing = request.smoothings[plan.kink];
+    call.smoothing.is_sharp = request.sharp_bends && network_.kinks_[plan.kink].kind == Kink::Kind::kBend;
+  }
+  if (plan.kink >= 0 && request.differences) {
+    Tensors pairs;
+    for (const int operand : smoothed_operands(node))
+      pairs.push_back(values[operand].reshape({lanes_ / 2, 2, -1}));
+    differences_.push_back(at::cat(pairs, 2).diff(1, 1).abs_().mean(2));
+  }
+  for (const int operand : node.operands) call.operands.push_back(values[operand]);
+  for (const int operand : node.operands) {
+    if (network_.plans_[operand].last_reader == id) values[operand].reset();
+  }
+  if (node.as<op::Slice>() != nullptr)
+    layouts_[node.operands[0]] = {call.operands[0].sizes().vec(), call.operands[0].strides().vec()};
+  NodeResult result = run_node(call);
+  if (request.gradients && std::ranges::count(plan.passes_back, true) > 0)
+    passes_back_[id] = std::move(result.pass_back);
+  return std::move(result.value);
+}
+
+at::Tensor TorchGraph::Trace::neurons() const {
+  return neurons_.empty() ? outputs_.new_empty({lanes_, 0}) : at::cat(neurons_, 1).to(at::kFloat);
 }
 
 at::Tensor TorchGraph::Trace::differences() const {
-  Tensors means;
-  for (const Kink& kink : network_.kinks_) {
-    Tensors operands;
-    for (const int id : network_.graph_.nodes[kink.node].operands)
-      operands.push_back(results_[id].value.reshape({lanes_ / 2, 2, -1}));
-    means.push_back(at::cat(operands, 2).diff(1, 1).abs_().mean(2));
-  }
-  return at::cat(means, 1);
+  return at::cat(differences_, 1);
 }
 
-at::Tensor TorchGraph::Trace::backward(const at::Tensor& output_weights) const {
-  Tensors gradients(results_.size());
-  const auto add = [&](size_t id, const at::Tensor& part) {
-    const at::Tensor like_value = shaped(part, results_[id].value.sizes());
-    gradients[id] = gradients[id].defined() ? gradients[id] + like_value : like_value;
-  };
-  add(results_.size() - 1, output_weights);
-  for (size_t id = results_.size() - 1; id > 0; --id) {
-    const at::Tensor gradient = std::move(gradients[id]);
-    if (!gradient.defined() || !results_[id].pass_back) continue;
-    const Tensors parts = results_[id].pass_back(gradient);
-    for (size_t i = 0; i < parts.size(); ++i) add(network_.graph_.nodes[id].operands[i], parts[i]);
+/// A new gradient lies as its value did, so the views before it stay views on the way back.
+void TorchGraph::Trace::add_slice(at::Tensor& whole, int slice, const at::Tensor& part) const {
+  const Node& node = network_.graph_.nodes[slice];
+  const bool is_split = network_.plans_[node.operands[0]].is_split;
+  if (!whole.defined()) {
+    const auto& [shape, strides] = layouts_.at(node.operands[0]);
+    whole = at::empty_strided(shape, at::infer_dense_strides(shape, strides), part.options());
+    if (!is_split) whole.zero_();
   }
-  return gradients[0].defined() ? gradients[0] : at::zeros_like(results_[0].value);
+  if (!is_spare(whole)) whole = whole.clone();
+  is_split ? part_of(whole, node).copy_(part) : part_of(whole, node).add_(part);
+}
+
+at::Tensor TorchGraph::Trace::backward(const at::Tensor& output_weights) {
+  const at::AutoDispatchBelowADInplaceOrView without_autograd;
+  const Graph& graph = network_.graph_;
+  Tensors gradients(passes_back_.size());
+  Shape shape = graph.nodes.back().shape;
+  shape.insert(shape.begin(), lanes_);
+  gradients.back() = shaped(type_ == at::kFloat ? output_weights : output_weights.to(type_), shape);
+  for (int id = static_cast<int>(gradients.size()) - 1; id > 0; --id) {
+    if (!passes_back_[id]) continue;
+    const Node& node = graph.nodes[id];
+    Tensors parts = std::exchange(passes_back_[id], nullptr)(gradients[id]);
+    gradients[id].reset();
+    for (size_t i = 0; i < parts.size(); ++i) {
+      if (!network_.plans_[id].passes_back[i]) continue;
+      at::Tensor& sum = gradients[node.operands[i]];
+      if (node.as<op::Slice>() != nullptr) {
+        add_slice(sum, id, parts[i]);
+      } else {
+        sum = sum.defined() ? sum_of(sum, parts[i]) : std::move(parts[i]);
+      }
+    }
+  }
+  if (!gradients[0].defined()) return outputs_.new_zeros({lanes_, graph.inputs()});
+  return type_ == at::kFloat ? gradients[0] : gradients[0].to(at::kFloat);
 }
 
 }  // namespace harrow

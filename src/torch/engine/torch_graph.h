@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <vector>
 
 #include "model/neuron_reading.h"
@@ -18,31 +20,75 @@ class TorchGraph {
 
   [[nodiscard]] at::Device device() const { return device_; }
 
-  /// One forward pass, with all of its values.
+  /// The most elements that a lane has at once: those that the backward pass reads, and those under way.
+  [[nodiscard]] double peak_values() const;
+
+  static at::ScalarType type_for(bool coarse) { return coarse ? at::kBFloat16 : at::kFloat; }
+
+  /// What a forward pass is for.
+  struct Request {
+    /// One for each Kink, of the pass's type.
+    std::span<const Smoothing> smoothings;
+    /// No lane smooths a bend.
+    bool sharp_bends = false;
+    bool coarse = false;
+    bool gradients = false;
+    std::optional<NeuronReading> neurons;
+    bool differences = false;
+  };
+
+  /// One forward pass. It lets go of each value once nothing will read it. All its results are in float32.
   class Trace {
    public:
-    /// `smoothings` has one for each Kink.
-    Trace(const TorchGraph& network, const at::Tensor& inputs, std::span<const Smoothing> smoothings);
+    Trace(const TorchGraph& network, const at::Tensor& inputs, const Request& request);
 
-    [[nodiscard]] at::Tensor outputs() const;
-    [[nodiscard]] at::Tensor neurons(NeuronReading reading) const;
+    [[nodiscard]] const at::Tensor& outputs() const { return outputs_; }
+    [[nodiscard]] at::Tensor neurons() const;
     /// See Pass::differences.
     [[nodiscard]] at::Tensor differences() const;
-    /// The gradient of `outputs . output_weights` with respect to the inputs. It may view other tensors.
-    [[nodiscard]] at::Tensor backward(const at::Tensor& output_weights) const;
+    /// The gradient of `outputs . output_weights` with respect to the inputs. It may view other tensors. It
+    /// can be asked for once.
+    [[nodiscard]] at::Tensor backward(const at::Tensor& output_weights);
 
    private:
+    /// `values` has those of the nodes before `id` that are still to be read.
+    at::Tensor run(int id, Tensors& values, const Request& request, std::span<const at::Tensor> constants);
+    void add_slice(at::Tensor& whole, int slice, const at::Tensor& part) const;
+
     const TorchGraph& network_;
     std::int64_t lanes_;
-    std::vector<NodeResult> results_;
+    at::ScalarType type_;
+    at::Tensor outputs_;
+    Tensors neurons_, differences_;
+    std::vector<PassBack> passes_back_;
+    /// The shapes and strides of the values that are sliced.
+    std::map<int, std::pair<Shape, Shape>> layouts_;
   };
 
  private:
+  /// What is known of a node before any pass.
+  struct Plan {
+    /// The last node that reads it.
+    int last_reader = 0;
+    /// By operand: whether a gradient goes back to it.
+    std::vector<bool> passes_back;
+    /// All that pass a gradient back to it are slices, which take each of its elements once.
+    bool is_split = false;
+    /// Its place among the kinks, and among the layers of neurons; or -1.
+    int kink = -1;
+    int layer = -1;
+  };
+
+  void plan_gradients();
+  /// By node. They are made when first needed, which is never in a CUDA graph's capture.
+  [[nodiscard]] const std::vector<Tensors>& constants(at::ScalarType type) const;
+
   Graph graph_;
   at::Device device_;
   std::vector<NeuronLayer> layers_;
   std::vector<Kink> kinks_;
-  std::vector<TorchNode> nodes_;
+  std::vector<Plan> plans_;
+  mutable std::map<at::ScalarType, std::vector<Tensors>> constants_;
 };
 
 }  // namespace harrow

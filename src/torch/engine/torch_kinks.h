@@ -13,6 +13,8 @@ struct Smoothing {
   at::Tensor width, steepness;
   /// A half, but 0 where the width is.
   at::Tensor at_zero;
+  /// The width is known to be 0 in every lane, so LibTorch's own gradient will do.
+  bool is_sharp = false;
 };
 
 /// One for each row of `widths`, which is [row][lane][1]. It takes the same few kernels for any number.

@@ -7,40 +7,78 @@
 #include "torch/engine/torch_kinks.h"
 
 // Each operation of a Graph in LibTorch, with its gradient. The gradients are written out, since autograd
-// would take several kernels for each surrogate.
+// would take several kernels for each surrogate, and keep values that only training needs.
 //
-// A value's first axis is the lane. The others hold its elements in the node's order, but in any shape: an
-// operation that needs a certain one asks for it. So a Reshape costs nothing.
+// A value has the lane as its first axis, and then its node's shape. Its elements may lie in any order: maps
+// keep their channels last, and a transpose or a slice moves nothing.
 namespace harrow {
 
 using Tensors = std::vector<at::Tensor>;
 
+/// From the gradient of a value to that of each operand. It holds all that the backward pass needs of the
+/// forward one.
+using PassBack = std::function<Tensors(const at::Tensor& gradient)>;
+
 struct NodeResult {
   at::Tensor value;
-  /// From the gradient of the value to that of each operand. Null for a constant.
-  std::function<Tensors(const at::Tensor& gradient)> pass_back;
+  PassBack pass_back;
 };
+
+/// One run of a node.
+struct NodeCall {
+  const Node& node;
+  std::span<const at::Tensor> constants;
+  Tensors operands;
+  /// By operand. PassBack may leave the gradient of the others undefined.
+  const std::vector<bool>& wants_gradient;
+  /// Only a Kink has one.
+  Smoothing smoothing;
+  std::int64_t lanes;
+
+  [[nodiscard]] Shape result_shape() const;
+};
+
+/// Whether nothing else sees the tensor's memory, so that a result may overwrite it.
+inline bool is_spare(const at::Tensor& tensor) {
+  return tensor.use_count() == 1 && tensor.storage().use_count() == 1 &&
+         tensor.is_non_overlapping_and_dense();
+}
 
 /// `tensor` itself if it has that shape.
 inline at::Tensor shaped(const at::Tensor& tensor, at::IntArrayRef shape) {
   return tensor.sizes() == shape ? tensor : tensor.reshape(shape);
 }
 
-/// One node, with its constants on the device. `graph` must outlive it.
-class TorchNode {
- public:
-  TorchNode(const Graph& graph, int id, at::Device device);
+/// In the place of either, if one is spare.
+at::Tensor sum_of(const at::Tensor& left, const at::Tensor& right);
 
-  /// Only a Kink needs `smoothing`.
-  [[nodiscard]] NodeResult run(const Tensors& operands, std::int64_t lanes, const Smoothing& smoothing) const;
+/// What a node needs on the device. On the CPU, those in float32 may view the graph's own memory.
+Tensors constants_of(const Node& node, const Graph& graph, const at::TensorOptions& options);
 
- private:
-  [[nodiscard]] NodeResult dense(const at::Tensor& x) const;
-  [[nodiscard]] NodeResult gather(const Tensors& operands) const;
+NodeResult run_node(const NodeCall& call);
 
-  const Graph& graph_;
-  const Node& node_;
-  Tensors constants_;
-};
+// torch_elements.cpp
+NodeResult run(const op::Affine& affine, const NodeCall& call);
+NodeResult run(const op::Unary& function, const NodeCall& call);
+NodeResult run(const op::Step& levels, const NodeCall& call);
+NodeResult run(const op::Binary& binary, const NodeCall& call);
+
+// torch_movement.cpp
+NodeResult run(const op::Reshape& reshape, const NodeCall& call);
+NodeResult run(const op::Transpose& transpose, const NodeCall& call);
+NodeResult run(const op::Broadcast& broadcast, const NodeCall& call);
+/// It passes its gradient back as it is, for the caller to put in its part_of() the operand's.
+NodeResult run(const op::Slice& slice, const NodeCall& call);
+at::Tensor part_of(const at::Tensor& whole, const Node& slice);
+NodeResult run(const op::Gather& gather, const NodeCall& call);
+NodeResult run(const op::Concat& concat, const NodeCall& call);
+NodeResult run(const op::Lookup& lookup, const NodeCall& call);
+
+// torch_windows.cpp
+NodeResult run(const op::Conv& conv, const NodeCall& call);
+NodeResult run(const op::Pool& pool, const NodeCall& call);
+
+// torch_attention.cpp
+NodeResult run(const op::Attention& attention, const NodeCall& call);
 
 }  // namespace harrow

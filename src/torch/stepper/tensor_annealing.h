@@ -17,7 +17,7 @@ class TensorAnnealing {
   void assign(const LaneColumns& fresh, const at::Tensor& places) const;
 
   /// For each of the lanes' `steps`, which are [step][lane][1], one for each kink.
-  [[nodiscard]] std::vector<Smoothing> plan(const at::Tensor& steps) const;
+  [[nodiscard]] std::vector<Smoothing> plan(const at::Tensor& steps, at::ScalarType type) const;
 
  private:
   std::span<const Kink> kinks_;

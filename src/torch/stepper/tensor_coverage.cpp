@@ -65,10 +65,14 @@ void TensorCoverage::share() {
 
 void TensorCoverage::observe(const TorchGraph::Trace& trace, const at::Tensor& sets) {
   if (criterion_.kind == Kind::kTensorFuzz) compare_signatures(trace.outputs());
-  const std::optional<NeuronReading> reading = criterion_.reading();
-  if (!reading || criterion_.neurons == 0) return;
-  firsts_.copy_(first_lanes(trace.neurons(*reading).narrow(1, 0, criterion_.neurons), sets));
+  if (!reading()) return;
+  firsts_.copy_(first_lanes(trace.neurons().narrow(1, 0, criterion_.neurons), sets));
   covered_.logical_or_(firsts_.masked_fill_(covered_, lanes_) < lanes_);
+}
+
+void TensorCoverage::observe_nothing() {
+  firsts_.fill_(lanes_);
+  novel_.zero_();
 }
 
 /// For each cell, the first lane that reaches it, or the number of lanes.

@@ -22,8 +22,14 @@ class TensorCoverage {
   /// Merges the map with Coverage::shared, both ways.
   void share();
 
+  /// What observe() needs of the neurons, if anything.
+  [[nodiscard]] std::optional<NeuronReading> reading() const {
+    return criterion_.neurons == 0 ? std::nullopt : criterion_.reading();
+  }
   /// Of a forward pass of lanes with these `sets`. It reads nothing back.
   void observe(const TorchGraph::Trace& trace, const at::Tensor& sets);
+  /// In its place.
+  void observe_nothing();
 
   /// What to download; and then what that says.
   [[nodiscard]] std::vector<at::Tensor> results() const { return {firsts_, distances_, novel_, signatures_}; }

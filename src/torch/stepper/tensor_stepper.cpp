@@ -12,6 +12,7 @@ TensorStepper::TensorStepper(const Engine& engine, const Pace& pace)
       stream_(engine.on_gpu() ? reporting_out_of_memory(cuda::make_stream) : nullptr),
       network_(network_of(engine)),
       inputs_(engine.dimensions().inputs),
+      outputs_(engine.dimensions().outputs),
       transfers_(network_.device()),
       margin_functions_(engine.dimensions()),
       annealing_(engine.dimensions().kinks) {}
@@ -26,8 +27,10 @@ void TensorStepper::launch(const Lanes& lanes, const Chunk& chunk, const Coverag
     upload(lanes);
     coverage_->share();
     if (stream_) {
+      // Each keeps the memory of a pass for itself.
+      if (std::ssize(graphs_) == Pace::kRecordings && !graphs_.contains(chunk)) graphs_.clear();
       std::unique_ptr<cuda::Graph>& graph = graphs_[chunk];
-      if (!graph) graph = cuda::make_graph(chunk.coarse);
+      if (!graph) graph = cuda::make_graph();
       const std::string failure = graph->run([&] { run_chunk(chunk); });
       outcome_.notice = failure.empty() ? "" : "note: running without CUDA graphs: " + failure;
       counts_.graph_replays += graph->captured() ? 1 : 0;
@@ -36,7 +39,8 @@ void TensorStepper::launch(const Lanes& lanes, const Chunk& chunk, const Coverag
     }
     coverage_->share();
     std::vector<at::Tensor> results = coverage_->results();
-    results.insert(results.end(), {best_margins_, best_alternatives_.to(at::kInt), nonfinite_});
+    results.insert(results.end(),
+                   {best_margins_, best_alternatives_.to(at::kInt), nonfinite_, start_outputs_});
     transfers_.download(results);
     ++counts_.chunks;
   });
@@ -50,6 +54,7 @@ void TensorStepper::allocate(const Lanes& lanes, const Coverage& coverage) {
   best_margins_ = at::zeros({count, 1}, floats);
   best_alternatives_ = at::zeros_like(steps_done_);
   nonfinite_ = at::zeros({count, 1}, floats.dtype(at::kInt));
+  start_outputs_ = at::zeros({pace().reports_starts ? count : 0, outputs_}, floats);
   readable_ = at::zeros({2 * count, inputs_}, floats);
   position_ = readable_.narrow(0, 0, count);
   best_ = readable_.narrow(0, count, count);
@@ -111,7 +116,8 @@ void TensorStepper::begin_episodes(const at::Tensor& words) {
 }
 
 /// StepSchedule, Annealing and Lanes::view_at(), for a whole chunk at once.
-std::vector<TensorStepper::StepPlan> TensorStepper::plan_steps(int steps) {
+std::vector<TensorStepper::StepPlan> TensorStepper::plan_steps(const Chunk& chunk) {
+  const int steps = chunk.steps;
   constexpr int kPoints = StepSchedule::kCosinePoints;
   const at::Tensor step = at::arange(steps, steps_done_.options()).view({steps, 1, 1}) + steps_done_;
   steps_done_.add_(steps);
@@ -123,7 +129,7 @@ std::vector<TensorStepper::StepPlan> TensorStepper::plan_steps(int steps) {
   const at::Tensor share =
       (point * (std::numbers::pi / kPoints)).cos_().add_(1).div_(2).clamp_min_(StepSchedule::kLeastShare);
   const Tensors sizes = share.masked_fill_(lanes_.decay_steps == 0, 1).mul_(lanes_.size).unbind();
-  const std::vector<Smoothing> smoothings = annealing_.plan(step);
+  const std::vector<Smoothing> smoothings = annealing_.plan(step, TorchGraph::type_for(chunk.coarse));
   Tensors views(steps);
   if (views_.defined()) {
     const at::Tensor drawn =
@@ -135,8 +141,11 @@ std::vector<TensorStepper::StepPlan> TensorStepper::plan_steps(int steps) {
   plans.reserve(steps);
   const std::ptrdiff_t kinks = std::ssize(smoothings) / steps;
   for (int i = 0; i < steps; ++i)
-    plans.push_back(
-        {sizes[i], {smoothings.begin() + i * kinks, smoothings.begin() + (i + 1) * kinks}, views[i]});
+    plans.push_back({sizes[i],
+                     {smoothings.begin() + i * kinks, smoothings.begin() + (i + 1) * kinks},
+                     views[i],
+                     i == 0,
+                     i + 1 == steps});
   return plans;
 }
 
@@ -144,45 +153,61 @@ void TensorStepper::run_chunk(const Chunk& chunk) {
   const at::Tensor steady = lanes_.growth == lanes_.shrinkage;
   const StrideLimits limits{at::where(steady, 0.0F, StepRule::kShortestStride),
                             at::where(steady, INFINITY, StepRule::kLongestStride)};
-  const std::vector<StepPlan> plans = plan_steps(chunk.steps);
+  const std::vector<StepPlan> plans = plan_steps(chunk);
   const at::Tensor pinned = lower_ == upper_;
   for (const StepPlan& plan : plans) {
     const at::Tensor direction = momentum_.sign().mul_(stride_);
     const at::Tensor distances = balls_ ? balls_->move(position_, momentum_, plan.size) : at::Tensor();
     if (!balls_) position_.addcmul_(direction, plan.size).clamp_(0, 1);
-    const at::Tensor gradient = evaluate(chunk, plan, distances, &plan == &plans.back());
-    if (chunk.gradients) add_momentum(gradient.masked_fill(pinned, 0), direction, limits);
+    const at::Tensor gradient = evaluate(chunk, plan, distances);
+    if (gradient.defined()) add_momentum(gradient.masked_fill(pinned, 0), direction, limits);
   }
 }
 
-/// Latches the best points, and returns the gradient if the chunk has any.
-at::Tensor TensorStepper::evaluate(const Chunk& chunk, const StepPlan& plan, const at::Tensor& distances,
-                                   bool last) {
+/// Latches the best points, and returns the gradient if there is a use for one.
+at::Tensor TensorStepper::evaluate(const Chunk& chunk, const StepPlan& plan, const at::Tensor& distances) {
   const at::Tensor points = constraints_.apply(points_at(position_, lower_, upper_));
   const at::Tensor view = plan.view.defined() ? views_.index_select(0, plan.view.squeeze(1)) : at::Tensor();
   const at::Tensor seen = view.defined() ? points.gather(1, view) : points;
-  const TorchGraph::Trace trace(network_, seen, plan.smoothings);
+  const bool observes = plan.is_last && chunk.observes;
+  TorchGraph::Trace trace(network_, seen,
+                          {.smoothings = plan.smoothings,
+                           .sharp_bends = chunk.sharp_bends,
+                           .coarse = chunk.coarse,
+                           .gradients = chunk.gradients,
+                           .neurons = observes ? coverage_->reading() : std::nullopt});
+  if (plan.is_first && pace().reports_starts) start_outputs_.copy_(trace.outputs());
   const TensorMargins::Reading reading =
       margin_functions_.read(seen, trace.outputs(), lanes_.blend, chunk.gradients);
   const at::Tensor scores =
       balls_ ? balls_->score(reading.margins, distances, plan.size, lanes_) : reading.margins;
-  if (last || !chunk.last_counts_only) {
+  if (plan.is_last || !chunk.last_counts_only) {
     if (view.defined()) scores.masked_fill_(plan.view != 0, MarginFunction::kUnreachable);
-    const at::Tensor improves = scores > best_margins_;
-    at::where_out(best_, improves, position_, best_);
-    if (reading.alternatives.defined())
-      at::where_out(best_alternatives_, improves, reading.alternatives, best_alternatives_);
-    at::fmax_out(best_margins_, best_margins_, scores);
+    latch_best(scores, reading.alternatives);
   }
-  if (last) {
-    coverage_->observe(trace, lanes_.set);
+  if (plan.is_last) {
+    observes ? coverage_->observe(trace, lanes_.set) : coverage_->observe_nothing();
     nonfinite_.copy_(trace.outputs().mul(0).sum(1, /*keepdim=*/true).isnan());
   }
-  if (!chunk.gradients) return {};
+  if (!chunk.gradients || has_ended(chunk)) return {};
   at::Tensor gradient = trace.backward(reading.output_weights);
   if (reading.input_weights.defined()) gradient = gradient + reading.input_weights;
   if (view.defined()) gradient = at::zeros_like(gradient).scatter_add_(1, view, gradient);
   return constraints_.pass_back(gradient);
+}
+
+void TensorStepper::latch_best(const at::Tensor& scores, const at::Tensor& alternatives) {
+  const at::Tensor improves = scores > best_margins_;
+  at::where_out(best_, improves, position_, best_);
+  if (alternatives.defined()) at::where_out(best_alternatives_, improves, alternatives, best_alternatives_);
+  at::fmax_out(best_margins_, best_margins_, scores);
+}
+
+/// Only on the CPU is it free to look.
+bool TensorStepper::has_ended(const Chunk& chunk) const {
+  if (!chunk.ends_at_hits || stream_) return false;
+  const std::span margins(best_margins_.const_data_ptr<float>(), best_margins_.numel());
+  return std::ranges::all_of(margins, [](float margin) { return margin >= kThinMargin; });
 }
 
 /// `direction` has the sign of the momentum so far, and is used up.
@@ -201,6 +226,7 @@ Outcome& TensorStepper::finish() {
   outcome_.best_margins = transfers_.take<float>(best_margins_.numel());
   outcome_.best_alternatives = transfers_.take<int>(best_margins_.numel());
   outcome_.nonfinite = transfers_.take<int>(best_margins_.numel());
+  outcome_.start_outputs = transfers_.take<float>(start_outputs_.numel());
   return outcome_;
 }
 

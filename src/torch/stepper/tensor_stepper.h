@@ -38,6 +38,7 @@ class TensorStepper : public Stepper {
     std::vector<Smoothing> smoothings;
     /// Undefined where all lanes have view 0.
     at::Tensor view;
+    bool is_first, is_last;
   };
   struct StrideLimits {
     at::Tensor shortest, longest;
@@ -47,13 +48,15 @@ class TensorStepper : public Stepper {
   void allocate(const Lanes& lanes, const Coverage& coverage);
   void upload(const Lanes& lanes);
   void begin_episodes(const at::Tensor& words);
-  std::vector<StepPlan> plan_steps(int steps);
-  at::Tensor evaluate(const Chunk& chunk, const StepPlan& plan, const at::Tensor& distances, bool last);
+  std::vector<StepPlan> plan_steps(const Chunk& chunk);
+  at::Tensor evaluate(const Chunk& chunk, const StepPlan& plan, const at::Tensor& distances);
+  void latch_best(const at::Tensor& scores, const at::Tensor& alternatives);
+  [[nodiscard]] bool has_ended(const Chunk& chunk) const;
   void add_momentum(const at::Tensor& gradient, const at::Tensor& direction, const StrideLimits& limits);
 
   std::unique_ptr<cuda::Stream> stream_;  // null on the CPU; it goes last, after all that it has allocated
   const TorchGraph& network_;
-  std::int64_t inputs_;
+  std::int64_t inputs_, outputs_;
   Transfers transfers_;
   TensorStarts starts_;
   TensorConstraints constraints_;
@@ -66,7 +69,8 @@ class TensorStepper : public Stepper {
   at::Tensor steps_done_, best_margins_, best_alternatives_, nonfinite_;  // [lane][1]
   at::Tensor position_, best_, momentum_, lower_, upper_, stride_;        // [lane][input]
   at::Tensor readable_;                                                   // `position_`, and then `best_`
-  at::Tensor views_;  // [view][input], if the lanes have any
+  at::Tensor start_outputs_;  // [lane][output], or empty; see Pace::reports_starts
+  at::Tensor views_;          // [view][input], if the lanes have any
 
   std::map<Chunk, std::unique_ptr<cuda::Graph>> graphs_;
   int reshapings_ = 0;

@@ -1,0 +1,81 @@
+#include "search/centre.h"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+#include "problem/ensemble.h"
+
+namespace harrow {
+namespace {
+
+/// Disjuncts may share a long clause, so each clause is read once.
+void rank_disjuncts(Row& row, std::span<const float> centre, std::span<const float> outputs) {
+  const SpecPlan& plan = row.plan();
+  const auto variable = [&](const MarginFunction::Term& term) {
+    return (term.input ? centre : outputs)[term.index];
+  };
+  std::unordered_map<const Clause*, float> margins;
+  MarginFunction margin_function;
+  for (std::int64_t disjunct = 0; disjunct < row.ranking().size(); ++disjunct) {
+    float margin = -MarginFunction::kUnreachable;
+    for (const Clause* clause : plan.disjuncts().at(disjunct)) {
+      const auto [known, is_new] = margins.try_emplace(clause);
+      if (is_new) {
+        margin_function.clear();
+        plan.add_alternative(margin_function, {clause}, *plan.hull());
+        known->second = margin_function.read(variable).margin;
+      }
+      margin = std::min(margin, known->second);
+    }
+    row.ranking().record(disjunct, margin);
+  }
+}
+
+}  // namespace
+
+Judgement note_centre(Row& row, std::span<const float> centre, std::span<const float> outputs) {
+  if (row.plan().ranks_at_one_point()) rank_disjuncts(row, centre, outputs);
+  const std::vector<double> x(centre.begin(), centre.end());
+  const std::vector<double> y(outputs.begin(), outputs.end());
+  const Judgement judgement = judge(row.plan().spec().formula, {x, y});
+  row.priority().note_centre(static_cast<float>(judgement.margin));
+  return judgement;
+}
+
+void check_sample(Row& row, std::span<const float> outputs, const Oracle& oracle) {
+  constexpr double kDoubt = 20 * Ensemble::kRoundingError;
+  const SpecPlan& plan = row.plan();
+  const std::vector<double> y(outputs.begin(), outputs.end());
+  const double margin = judge_within({}, plan.written().formula, {plan.origin().value().sample, y}).margin;
+  const double largest = std::abs(std::ranges::max(y, {}, [](double output) { return std::abs(output); }));
+  const bool is_clear = all_finite(y) && std::abs(margin) > kDoubt * largest;
+  row.note_answer(is_clear ? mistake_in(y, plan) : replayed_mistake(plan, oracle));
+}
+
+float measure_coarse_error(Engine& engine, std::span<Row* const> rows) {
+  constexpr size_t kMostRows = 8;
+  constexpr float kLeastError = 0.03F;
+  constexpr float kSafety = 3;  // a margin has two outputs, and other points may be worse
+  std::vector<float> centres;
+  rows = rows.first(std::min(rows.size(), kMostRows));
+  for (const Row* row : rows)
+    std::ranges::copy(point_in(*row->domain()->hull(), *row->domain()->centre()),
+                      std::back_inserter(centres));
+  const auto outputs_in = [&](bool coarse) {
+    std::vector<float> outputs(rows.size() * engine.dimensions().outputs);
+    engine.evaluate(
+        {.lanes = static_cast<int>(rows.size()), .inputs = centres, .outputs = outputs, .coarse = coarse});
+    return outputs;
+  };
+  const std::vector<float> precise = outputs_in(false);
+  const std::vector<float> rough = outputs_in(true);
+  float error = kLeastError;
+  for (size_t i = 0; i < precise.size(); ++i) {
+    if (!std::isfinite(precise[i])) continue;
+    error = std::isfinite(rough[i]) ? std::max(error, kSafety * std::abs(rough[i] - precise[i])) : INFINITY;
+  }
+  return error;
+}
+
+}  // namespace harrow

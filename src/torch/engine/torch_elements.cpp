@@ -1,0 +1,151 @@
+// The operations that take each element alone.
+
+#include <cmath>
+#include <numbers>
+
+#include "torch/engine/torch_operations.h"
+
+namespace harrow {
+namespace {
+
+using Function = op::Unary::Kind;
+
+const char* approximation_of(Function kind) {
+  return kind == Function::kTanhGelu ? "tanh" : "none";
+}
+
+at::Tensor values_of(const op::Unary& function, const at::Tensor& x) {
+  switch (function.kind) {
+    case Function::kRelu: return x.relu();
+    case Function::kLeakyRelu: return at::leaky_relu(x, function.first);
+    case Function::kClip: return x.clamp(function.first, function.second);
+    case Function::kSigmoid: return x.sigmoid();
+    case Function::kTanh: return x.tanh();
+    case Function::kExp: return x.exp();
+    case Function::kLog: return x.log();
+    case Function::kSqrt: return x.sqrt();
+    case Function::kSin: return x.sin();
+    case Function::kCos: return x.cos();
+    case Function::kAtan: return x.atan();
+    case Function::kErf: return x.erf();
+    case Function::kGelu:
+    case Function::kTanhGelu: return at::gelu(x, approximation_of(function.kind));
+    case Function::kSwish: return at::silu(x);
+    case Function::kHardSwish: return at::hardswish(x);
+    case Function::kFloor: return x.floor();
+    case Function::kTruncate: return x.trunc();
+    case Function::kRound: break;
+  }
+  return x.round();
+}
+
+at::Tensor product_of(const at::Tensor& left, const at::Tensor& right) {
+  return is_spare(left) ? left.mul_(right) : left * right;
+}
+
+at::Tensor slope_of(const op::Unary& function, const at::Tensor& x, const Smoothing& smoothing) {
+  switch (function.kind) {
+    case Function::kExp: return x.exp();
+    case Function::kLog: return x.reciprocal();
+    case Function::kSqrt: return x.rsqrt().mul_(0.5);
+    case Function::kSin: return x.cos();
+    case Function::kCos: return x.sin().neg_();
+    case Function::kAtan: return x.square().add_(1).reciprocal_();
+    case Function::kErf: return x.square().neg_().exp_().mul_(2 * std::numbers::inv_sqrtpi);
+    default: return smoothed_slope(function, x, smoothing);
+  }
+}
+
+/// In one kernel where LibTorch has one.
+at::Tensor pass_through(const op::Unary& function, const at::Tensor& gradient, const at::Tensor& x,
+                        const Smoothing& smoothing) {
+  if (function.kind == Function::kSwish) return at::silu_backward(gradient, x);
+  if (function.kind == Function::kHardSwish) return at::hardswish_backward(gradient, x);
+  if (function.gates()) return at::gelu_backward(gradient, x, approximation_of(function.kind));
+  if (function.kind == Function::kClip && smoothing.is_sharp) {  // a value on a limit keeps its slope
+    return at::hardtanh_backward(gradient, x, std::nextafter(function.first, -INFINITY),
+                                 std::nextafter(function.second, INFINITY));
+  }
+  return product_of(gradient, slope_of(function, x, smoothing));
+}
+
+/// It needs only its result, which may thus take its operand's place.
+NodeResult rectify_sharply(const at::Tensor& x) {
+  const at::Tensor y = is_spare(x) ? x.relu_() : x.relu();
+  return {y, [y](const at::Tensor& gradient) {
+            if (!is_spare(gradient)) return Tensors{at::threshold_backward(gradient, y, 0)};
+            at::Tensor same = gradient;
+            return Tensors{at::threshold_backward_out(same, gradient, y, 0)};
+          }};
+}
+
+NodeResult multiply(const NodeCall& call) {
+  const at::Tensor left = call.wants_gradient[1] ? call.operands[0] : at::Tensor();
+  const at::Tensor right = call.wants_gradient[0] ? call.operands[1] : at::Tensor();
+  return {product_of(call.operands[0], call.operands[1]), [=](const at::Tensor& gradient) {
+            const at::Tensor to_right = left.defined() ? gradient * left : left;
+            return Tensors{right.defined() ? product_of(gradient, right) : right, to_right};
+          }};
+}
+
+}  // namespace
+
+NodeResult run(const op::Affine& /*affine*/, const NodeCall& call) {
+  const at::Tensor& x = call.operands[0];
+  const at::Tensor& scale = call.constants[0];
+  const at::Tensor& shift = call.constants[1];
+  const PassBack pass_back = [scale](const at::Tensor& gradient) {
+    return Tensors{scale.defined() ? product_of(gradient, scale) : gradient};
+  };
+  if (!shift.defined()) return {scale.defined() ? product_of(x, scale) : x, pass_back};
+  if (!scale.defined()) return {is_spare(x) ? x.add_(shift) : x + shift, pass_back};
+  return {shift.addcmul(x, scale), pass_back};
+}
+
+NodeResult run(const op::Unary& function, const NodeCall& call) {
+  const at::Tensor& x = call.operands[0];
+  if (function.kind == Function::kRelu && call.smoothing.is_sharp) return rectify_sharply(x);
+  return {values_of(function, x), [function, x, smoothing = call.smoothing](const at::Tensor& gradient) {
+            return Tensors{pass_through(function, gradient, x, smoothing)};
+          }};
+}
+
+NodeResult run(const op::Step& levels, const NodeCall& call) {
+  const at::Tensor& x = call.operands[0];
+  return {at::where(x > 0, levels.above, levels.at_zero).masked_fill_(x < 0, levels.below).to(x.dtype()),
+          [levels, x, smoothing = call.smoothing](const at::Tensor& gradient) {
+            return Tensors{product_of(gradient, smoothed_slope(levels, x, smoothing))};
+          }};
+}
+
+NodeResult run(const op::Binary& binary, const NodeCall& call) {
+  using Kind = op::Binary::Kind;
+  const at::Tensor& left = call.operands[0];
+  const at::Tensor& right = call.operands[1];
+  switch (binary.kind) {
+    case Kind::kAdd:
+      return {sum_of(left, right), [](const at::Tensor& gradient) { return Tensors{gradient, gradient}; }};
+    case Kind::kMultiply: return multiply(call);
+    case Kind::kDivide: {
+      const at::Tensor quotient = left / right;
+      return {quotient, [right, quotient](const at::Tensor& gradient) {
+                const at::Tensor to_left = gradient / right;
+                return Tensors{to_left, (to_left * quotient).neg_()};
+              }};
+    }
+    case Kind::kMask: {
+      const at::Tensor removed = right == 0;
+      return {left.masked_fill(removed, 0), [left, removed](const at::Tensor& gradient) {
+                return Tensors{gradient.masked_fill(removed, 0), gradient * left.nan_to_num(0, 0, 0)};
+              }};
+    }
+    case Kind::kMax: break;
+  }
+  return {left.maximum(right), [left, right, smoothing = call.smoothing](const at::Tensor& gradient) {
+            return shares_of_maximum(at::stack({left, right}, 1), 1, smoothing)
+                .mul_(gradient.unsqueeze(1))
+                .unbind(1);
+          }};
+}
+
+}  // namespace harrow
