@@ -10,6 +10,7 @@ from benchmarks import (
     feed,
     findings,
     hard,
+    large,
     mnist,
     robustness,
     scale,
@@ -37,6 +38,7 @@ PARTS = {
             feed.feed,
             confirm.confirm,
         ),
+        *(large.race, large.rate, large.calls),
         *(scale.reading, scale.loading, scale.memory, scale.scaling, scale.exchange),
         *(sizes.data, sizes.store),
     )

@@ -6,7 +6,9 @@ channels:
 dependencies:
   - python=3.12
   - pytorch=2.10=cpu_mkl*
+  - timm=1.0
   - onnx=1.21
+  - onnxscript=0.5
   - onnxruntime=1.24=*cpu
   - h5py=3.16
   - matplotlib-base=3.10

@@ -134,7 +134,8 @@ harrow_batch(harrow_mpi)
 add_dependencies(harrow_cluster harrow_mpi)
 
 harrow_layer(campaign COLD
-  SOURCES attempt.cpp budget.cpp campaign.cpp coverage_history.cpp exchange.cpp ledger.cpp publisher.cpp
+  SOURCES attempt.cpp budget.cpp campaign.cpp coverage_history.cpp exchange.cpp ledger.cpp loading_display.cpp
+          publisher.cpp
           quota.cpp same_inputs.cpp rank_resources.cpp settling_forecast.cpp status.cpp stop_signals.cpp
   USES support spec model engine coverage records store cluster)
 

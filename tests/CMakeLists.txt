@@ -47,7 +47,7 @@ harrow_test(support csv_test.cpp element_types_test.cpp files_test.cpp random_te
 harrow_test(spec ball_test.cpp box_test.cpp formula_property_test.cpp input_constraints_test.cpp
   instances_test.cpp networks_test.cpp targets_test.cpp vnnlib_test.cpp)
 harrow_test(data array_file_test.cpp raster_test.cpp transform_test.cpp)
-harrow_test(model model_test.cpp)
+harrow_test(model layers_test.cpp model_test.cpp)
 harrow_test(engine agreement.cpp choice_test.cpp gpu_test.cpp node_tests_test.cpp operators_test.cpp
   random_graphs_test.cpp skipping_test.cpp suites_test.cpp)
 target_link_libraries(engine_test PRIVATE harrow_highway harrow_onnx_schema)
@@ -97,10 +97,20 @@ target_compile_options(feed PRIVATE ${HARROW_WARNINGS})
 
 add_subdirectory(fuzzers)
 
-add_executable(torch_test torch/tensor_stepper_test.cpp)
-target_link_libraries(torch_test PRIVATE harrow_tensors harrow_stepper harrow_testing GTest::gtest_main)
+add_library(call_counter SHARED ${PROJECT_SOURCE_DIR}/benchmarks/call_counter.cpp)
+target_include_directories(call_counter PUBLIC ${PROJECT_SOURCE_DIR}/benchmarks)
+target_link_libraries(call_counter PRIVATE harrow::torch)
+target_compile_options(call_counter PRIVATE ${HARROW_WARNINGS} -O0)
 # at::RecordFunction must have the layout that it has in a release of LibTorch.
-target_compile_definitions(torch_test PRIVATE NDEBUG)
+target_compile_definitions(call_counter PUBLIC NDEBUG)
+
+add_executable(calls ${PROJECT_SOURCE_DIR}/benchmarks/calls.cpp)
+target_include_directories(calls PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(calls PRIVATE call_counter harrow_tensors harrow_stepper)
+target_compile_options(calls PRIVATE ${HARROW_WARNINGS} -O0)
+
+add_executable(torch_test torch/tensor_stepper_test.cpp)
+target_link_libraries(torch_test PRIVATE call_counter harrow_tensors harrow_stepper harrow_testing GTest::gtest_main)
 add_test(NAME torch COMMAND torch_test)
 
 add_test(NAME structure COMMAND ${Python3_EXECUTABLE} -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/structure)
@@ -132,7 +142,7 @@ cmake_path(GET MPIEXEC_EXECUTABLE PARENT_PATH mpi_programs)
 set(paths PATH=path_list_prepend:${mpi_programs} PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
   PYTHONPATH=path_list_prepend:${PROJECT_SOURCE_DIR}/analysis)
 foreach(area analysis answers bad_models cases commands compilers coverage crashes damage data deployed diagnose diff
-             earned faults findings formats gate install kernel lists manual memory models module moving paper python
+             earned faults findings formats gate install kernel large lists manual memory models module moving paper python
              ranks report robustness scripts standard statuses suites sweep tables wiring)
   add_test(NAME cli_${area} COMMAND ${Python3_EXECUTABLE} -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${area}.py)
   set_tests_properties(cli_${area} PROPERTIES ENVIRONMENT_MODIFICATION

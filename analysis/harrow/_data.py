@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 from harrow._errors import InputError
 
 type Array = NDArray[Any]
+type Samples = Array | dict[str, Array]
+
+LABEL_KEYS = ("labels", "label")
 
 
 def is_torch(value: object, module: str, name: str) -> bool:
@@ -42,19 +45,46 @@ def in_order(loader: Any) -> Any:
     return data.DataLoader(loader.dataset, **{name: getattr(loader, name) for name in kept})
 
 
-def from_batches(batches: Iterable[Any]) -> tuple[Array, Array]:
-    samples, labels = [], []
-    for batch in batches:
-        if not isinstance(batch, tuple | list) or len(batch) < 2:
-            raise InputError(f"data must yield pairs of samples and labels, and gave {type(batch).__name__}")
-        samples.append(as_array(batch[0], "a batch's samples"))
-        labels.append(as_array(batch[1], "a batch's labels"))
-    if len({batch.shape[1:] for batch in samples}) != 1:
+def as_samples(values: Any, what: str) -> Samples:
+    if isinstance(values, Mapping):
+        return {name: as_array(part, name) for name, part in values.items()}
+    return as_array(values, what)
+
+
+def parts_of(batch: Any) -> tuple[Any, Any]:
+    """A batch's samples, and its labels or None. Of a dict, only the tensors are samples."""
+    if isinstance(batch, Mapping):
+        key = next((key for key in LABEL_KEYS if key in batch), None)
+        tensors = {
+            name: part for name, part in batch.items() if name != key and is_torch(part, "torch", "Tensor")
+        }
+        return (next(iter(tensors.values())) if len(tensors) == 1 else tensors), batch.get(key)
+    if not isinstance(batch, tuple | list) or len(batch) < 2:
+        raise InputError(
+            f"data must yield dicts, or pairs of samples and labels, and gave {type(batch).__name__}"
+        )
+    return batch[0], batch[1]
+
+
+def joined(batches: list[Any]) -> Any:
+    """Of arrays, or of dicts of them."""
+    if batches and all(isinstance(batch, dict) and batch.keys() == batches[0].keys() for batch in batches):
+        return {name: joined([batch[name] for batch in batches]) for name in batches[0]}
+    if len({getattr(batch, "shape", ())[1:] for batch in batches}) != 1:
         raise InputError("data must yield at least one sample, and all of one shape")
-    return np.concatenate(samples), np.concatenate(labels)
+    return np.concatenate(batches)
 
 
-def samples_and_labels(data: Any, labels: Any) -> tuple[Array | pd.DataFrame | dict[str, Array], Any]:
+def from_batches(batches: Iterable[Any]) -> tuple[Samples, Array | None]:
+    samples, labels = [], []
+    for given, label in map(parts_of, batches):
+        samples.append(as_samples(given, "a batch's samples"))
+        if label is not None:
+            labels.append(as_array(label, "a batch's labels"))
+    return joined(samples), joined(labels) if labels else None
+
+
+def samples_and_labels(data: Any, labels: Any) -> tuple[Samples | pd.DataFrame, Any]:
     """`labels` are handed back if `data` has none."""
     if is_torch(data, "torch.utils.data", "Dataset"):
         data = sys.modules["torch.utils.data"].DataLoader(data, batch_size=256)
@@ -66,9 +96,7 @@ def samples_and_labels(data: Any, labels: Any) -> tuple[Array | pd.DataFrame | d
         data, labels = data
     if isinstance(data, pd.DataFrame):
         return data, labels
-    if isinstance(data, Mapping):
-        return {name: as_array(values, name) for name, values in data.items()}, labels
-    return as_array(data, "data"), labels
+    return as_samples(data, "data"), labels
 
 
 def label_lines(labels: Any) -> str | None:

@@ -1,6 +1,7 @@
 """Exports a PyTorch module to ONNX, and checks the file against it."""
 
 import copy
+import inspect
 import logging
 import warnings
 from collections.abc import Iterator, Mapping
@@ -13,8 +14,8 @@ import onnx
 import onnxruntime
 
 import torch
-from harrow._data import Array
-from harrow._errors import InputError
+from harrow._data import LABEL_KEYS, Array, Samples
+from harrow._errors import InputError, warn
 
 CHECKED_SAMPLES = 16
 TOLERANCE = 1e-3  # of the largest output
@@ -31,15 +32,52 @@ def for_inference(module: Any) -> Any:
     return copy.deepcopy(module, computed).cpu().eval()
 
 
-def probes_of(module: Any, samples: Array) -> list[Any]:
+class ByName(torch.nn.Module):  # type: ignore[misc]
+    """Hands its inputs to a module as the arguments with these names."""
+
+    def __init__(self, module: Any, names: list[str]) -> None:
+        super().__init__()
+        self.module, self.names = module, names
+
+    def forward(self, *inputs: Any) -> Any:
+        return self.module(**dict(zip(self.names, inputs, strict=True)))
+
+
+def bound(module: Any, samples: Samples) -> tuple[Any, list[Array], list[str] | None]:
+    """A module that takes the arrays in order, the arrays, and their names if they have any."""
+    if not isinstance(samples, dict):
+        return module, [samples], None
+    arguments = list(inspect.signature(module.forward).parameters)
+    names = [name for name in samples if name in arguments and name not in LABEL_KEYS]
+    if not names:
+        raise InputError(
+            f"the module takes {', '.join(arguments)}, and the data has {', '.join(samples)}; name them alike"
+        )
+    return ByName(module, names).eval(), [samples[name] for name in names], names
+
+
+def type_of(module: Any) -> Any:
+    return next((weight.dtype for weight in module.parameters() if weight.is_floating_point()), torch.float32)
+
+
+def probes_of(module: Any, arrays: list[Array]) -> list[tuple[Any, ...]]:
     """Evenly spread samples, each a batch of one, in the type of the module's weights."""
-    chosen = torch.tensor(samples[:: -(-len(samples) // CHECKED_SAMPLES)])
-    if chosen.dtype == torch.uint8:
-        chosen = chosen / 255
-    if chosen.is_floating_point():
-        types = (weight.dtype for weight in module.parameters() if weight.is_floating_point())
-        chosen = chosen.to(next(types, torch.float32))
-    return [probe.clone() for probe in chosen.split(1)]
+
+    def chosen(samples: Array) -> list[Any]:
+        some = torch.tensor(samples[:: -(-len(samples) // CHECKED_SAMPLES)])
+        if some.dtype == torch.uint8:
+            some = some / 255
+        return [
+            probe.clone()
+            for probe in (some.to(type_of(module)) if some.is_floating_point() else some).split(1)
+        ]
+
+    return list(zip(*map(chosen, arrays), strict=True))
+
+
+def copies(probe: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A module may write to its inputs."""
+    return tuple(tensor.clone() for tensor in probe)
 
 
 def tensors_in(output: Any) -> list[Array]:
@@ -75,37 +113,48 @@ def drop_stack_traces(file: Path) -> None:
     onnx.save(model, file)
 
 
-def check(file: Path, probes: list[Any], expected: list[list[Array]]) -> None:
+def check(file: Path, probes: list[Any], names: list[str] | None, expected: list[list[Array]]) -> None:
     """Harrow sees only the file, so its findings hold for the module only if the two agree."""
     session = onnxruntime.InferenceSession(file, providers=["CPUExecutionProvider"])
-    (port,) = session.get_inputs()
+    ports = [port.name for port in session.get_inputs()]
     for probe, outputs in zip(probes, expected, strict=True):
-        for got, wanted in zip(session.run(None, {port.name: probe.numpy()}), outputs, strict=True):
+        given = dict(zip(names or ports, probe, strict=True))
+        for got, wanted in zip(
+            session.run(None, {port: given[port].numpy() for port in ports}), outputs, strict=True
+        ):
             scale = np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
             slack = max(TOLERANCE * scale, 1e-6)
             if got.shape != wanted.shape or not np.allclose(got, wanted, 0, slack, equal_nan=True):
                 raise ValueError("the export's outputs differ from the module's")
 
 
-def export(module: Any, samples: Array, file: Path) -> None:
-    module = for_inference(module)
-    probes = probes_of(module, samples)
+def export_as_it_is(module: Any, arrays: list[Array], names: list[str] | None, file: Path) -> None:
+    probes = probes_of(module, arrays)
     try:
         with torch.no_grad():
-            expected = [tensors_in(module(probe.clone())) for probe in probes]
+            expected = [tensors_in(module(*copies(probe))) for probe in probes]
     except Exception as fault:
+        given = " and one of ".join(f"shape {list(one.shape)} and type {one.dtype}" for one in probes[0])
         raise InputError(
-            f"the module fails on an input of shape {list(probes[0].shape)} and type {probes[0].dtype}: "
-            f"{fault}\nGive example=, a batch of inputs as the module takes them"
+            f"the module fails on an input of {given}: {fault}\n"
+            "Give example=, a batch of inputs as the module takes them"
         ) from fault
     for dynamo in (True, False):  # the older exporter takes some modules that the newer one refuses
         # The optimizer of onnxscript 0.5 gives two convolutions with the same input the same folded bias.
         options = {"optimize": False, "external_data": False} if dynamo else {}
         try:
             with exporter_messages():
-                torch.onnx.export(module, (probes[0].clone(),), file, dynamo=dynamo, verbose=False, **options)
+                torch.onnx.export(
+                    module,
+                    copies(probes[0]),
+                    file,
+                    input_names=names,
+                    dynamo=dynamo,
+                    verbose=False,
+                    **options,
+                )
             drop_stack_traces(file)
-            check(file, probes, expected)
+            check(file, probes, names, expected)
         except Exception as fault:
             cause = fault
         else:
@@ -113,3 +162,17 @@ def export(module: Any, samples: Array, file: Path) -> None:
     raise InputError(
         f"the module cannot be exported to ONNX: {cause}\nExport it yourself, and give the file's path"
     ) from cause
+
+
+def export(module: Any, samples: Samples, file: Path) -> None:
+    """In the module's own type where ONNX Runtime runs that, and else in float32."""
+    module, arrays, names = bound(for_inference(module), samples)
+    own_type = type_of(module)
+    if own_type != torch.bfloat16:  # NumPy has none
+        try:
+            return export_as_it_is(module, arrays, names, file)
+        except InputError:
+            if own_type == torch.float32:
+                raise
+    export_as_it_is(module.float(), arrays, names, file)
+    warn(f"ONNX Runtime cannot run the module in {own_type}, so all results are those of module.float()")

@@ -8,7 +8,16 @@ import numpy as np
 import pandas as pd
 from harrow_analysis.store import read_store
 
-from harrow._data import Array, as_array, class_lines, class_names, is_torch, label_lines, samples_and_labels
+from harrow._data import (
+    Samples,
+    as_array,
+    as_samples,
+    class_lines,
+    class_names,
+    is_torch,
+    label_lines,
+    samples_and_labels,
+)
 from harrow._errors import GateError, InputError, MachineError, warn
 from harrow._flags import PathLike, is_path, operand, words_of
 from harrow._inputs import Inputs, run_folder
@@ -19,7 +28,7 @@ from harrow._results import Run
 IMAGE_AXES = 4
 
 
-def write_samples(inputs: Inputs, samples: Array | pd.DataFrame | dict[str, Array]) -> Path:
+def write_samples(inputs: Inputs, samples: Samples | pd.DataFrame) -> Path:
     if isinstance(samples, pd.DataFrame):
         # A heading of numbers could be taken for a row.
         table = samples.rename(columns=lambda name: name if isinstance(name, str) else f"X_{name}")
@@ -29,7 +38,7 @@ def write_samples(inputs: Inputs, samples: Array | pd.DataFrame | dict[str, Arra
     return inputs.add("data.npy", lambda file: np.save(file, samples))
 
 
-def write_data(inputs: Inputs, data: Any, labels: Any, classes: Any) -> tuple[dict[str, Any], Array | None]:
+def write_data(inputs: Inputs, data: Any, labels: Any, classes: Any) -> tuple[dict[str, Any], Samples | None]:
     """Gives the flags that name the files, and the samples if they were in memory."""
     samples = None
     if classes is None:
@@ -39,7 +48,7 @@ def write_data(inputs: Inputs, data: Any, labels: Any, classes: Any) -> tuple[di
     if data is not None and not is_path(data):
         given, labels = samples_and_labels(data, labels)
         data = write_samples(inputs, given)
-        samples = given if isinstance(given, np.ndarray) else None
+        samples = None if isinstance(given, pd.DataFrame) else given
     if labels is not None and not is_path(labels):
         if lines := label_lines(labels):
             labels = inputs.add("labels.txt", lambda file: file.write_text(lines, "utf-8"))
@@ -48,7 +57,7 @@ def write_data(inputs: Inputs, data: Any, labels: Any, classes: Any) -> tuple[di
     return {"data": data, "labels": labels, "classes": classes}, samples
 
 
-def write_model(inputs: Inputs, model: Any, samples: Array | None) -> Path:
+def write_model(inputs: Inputs, model: Any, samples: Samples | None) -> Path:
     if not is_torch(model, "torch.nn", "Module"):
         raise InputError(
             f"model must be an ONNX file's path or a torch.nn.Module, not {type(model).__name__}"
@@ -58,6 +67,11 @@ def write_model(inputs: Inputs, model: Any, samples: Array | None) -> Path:
     from harrow._export import export  # it imports PyTorch
 
     return inputs.add("model.onnx", lambda file: export(model, samples, file))
+
+
+def has_negative_images(samples: Samples | None) -> bool:
+    arrays = samples.values() if isinstance(samples, dict) else [] if samples is None else [samples]
+    return any(array.ndim == IMAGE_AXES and array.min() < 0 for array in arrays)
 
 
 def conclude(outcome: Outcome, folder: Path) -> Run:
@@ -102,7 +116,7 @@ def run(
             array, a DataFrame, or a dict with an array for each of the model's inputs.
         labels: an array or a path, if `data` holds only the samples.
         specs: VNN-LIB files for `model`, or instance lists.
-        example: a batch of the module's inputs. It is needed with `specs`, or if `data` is a path.
+        example: a batch of the module's inputs, as a dict if it has several. It is needed with `specs`, or if `data` is a path.
         ranks: how many MPI ranks to start.
         flags: those of `harrow run --help`, such as `epsilon=[0.05, 0.1]` or `keep_going=True`.
 
@@ -112,13 +126,13 @@ def run(
     """
     with run_folder(flags.get("out")) as inputs:
         files, samples = write_data(inputs, data, labels, flags.get("classes"))
-        if samples is not None and samples.ndim == IMAGE_AXES and samples.min() < 0 and "range" not in flags:
+        if has_negative_images(samples) and "range" not in flags:
             warn(
                 "the images have negative values, so epsilon is in normalized units and no pixel is clipped; "
                 "give images from 0 to 1 with mean= and std=, or give range="
             )
         if model is not None and not is_path(model):
-            model = write_model(inputs, model, samples if example is None else as_array(example, "example"))
+            model = write_model(inputs, model, samples if example is None else as_samples(example, "example"))
         operands = [specs] if isinstance(specs, str) or not isinstance(specs, Iterable) else list(specs)
         if operands and model is not None:
             operands.insert(0, model)

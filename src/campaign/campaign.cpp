@@ -10,6 +10,7 @@
 
 #include "campaign/coverage_history.h"
 #include "campaign/exchange.h"
+#include "campaign/loading_display.h"
 #include "campaign/publisher.h"
 #include "campaign/quota.h"
 #include "campaign/settling_forecast.h"
@@ -61,6 +62,7 @@ class Campaign {
 
   Totals run() {
     guarded([&] {
+      const LoadingDisplay display(cluster_.is_root() && !options_.quiet, budget_.seconds());
       worker_.restore(std::move(attempt_.inheritance));
       take_share();
       take_published(/*all=*/true);  // so that the first status has what was found while loading

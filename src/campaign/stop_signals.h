@@ -16,6 +16,20 @@ class StopSignals {
 
   [[nodiscard]] static bool received();
 
+  /// While one of these exists, SIGINT does what it did before `signals`: as a rule, it ends the process.
+  class Interruptible {
+   public:
+    explicit Interruptible(const StopSignals& signals) {
+      ::sigaction(SIGINT, signals.earlier_.data(), &latching_);
+    }
+    Interruptible(const Interruptible&) = delete;
+    Interruptible& operator=(const Interruptible&) = delete;
+    ~Interruptible() { ::sigaction(SIGINT, &latching_, nullptr); }
+
+   private:
+    struct sigaction latching_{};
+  };
+
  private:
   static constexpr std::array kSignals = {SIGINT, SIGTERM, SIGUSR1};
   std::array<struct sigaction, kSignals.size()> earlier_{};

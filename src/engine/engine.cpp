@@ -13,6 +13,8 @@ Dimensions dimensions_of(const Graph& graph) {
     if (node.is_view()) continue;
     ++size.nodes;
     size.values += node.size();
+    if (const auto* dense = node.as<op::Dense>()) size.weights += static_cast<double>(dense->weights->size());
+    if (const auto* conv = node.as<op::Conv>()) size.weights += static_cast<double>(conv->weights->size());
     size.convolves = size.convolves || node.as<op::Conv>() != nullptr;
   }
   size.flops = 4 * graph.multiply_adds() + kFlopsPerElement * size.values;

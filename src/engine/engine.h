@@ -44,6 +44,8 @@ struct Dimensions {
   double nodes = 0;
   double values = 0;
   bool convolves = false;
+  /// Of its dense and convolution layers.
+  double weights = 0;
   std::vector<Kink> kinks;
 
   /// A pass then takes far longer than all that the host does for it, and a tile of lanes fits no cache.

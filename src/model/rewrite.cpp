@@ -106,6 +106,11 @@ void remove_transposes(Graph& graph, const std::vector<int>& readers, int id) {
   node = {middle.operation, first.operands, node.shape};
 }
 
+void drop_identity(Node& node) {
+  const auto* affine = node.as<op::Affine>();
+  if (affine != nullptr && !affine->scales() && !affine->shifts()) node.operation = op::Reshape{};
+}
+
 Graph without_dead_code(Graph graph) {
   const int last = static_cast<int>(graph.nodes.size()) - 1;
   return prune(std::move(graph), last);
@@ -116,15 +121,14 @@ Graph fuse_neighbours(Graph graph) {
   const std::vector<int> readers = graph.sole_readers();
   for (int id = 1; id < std::ssize(graph.nodes); ++id) {
     Node& node = graph.nodes[id];
-    if (const auto* affine = node.as<op::Affine>();
-        affine != nullptr && !affine->scales() && !affine->shifts())
-      node.operation = op::Reshape{};
+    drop_identity(node);
     if (node.operands.size() != 1 || readers[node.operands[0]] != id) continue;
     const Node& first = graph.nodes[node.operands[0]];
     if (node.as<op::Transpose>() != nullptr) {
       remove_transposes(graph, readers, id);
     } else if (std::optional<Operation> both = fuse(first, node)) {
       node = {std::move(*both), first.operands, node.shape};
+      drop_identity(node);
     }
   }
   return without_dead_code(std::move(graph));

@@ -34,6 +34,11 @@ void LaneBatch::free_unwanted_lanes() {
   }
 }
 
+bool LaneBatch::keeps_turn() const {
+  return !has_episodes() ||
+         std::ranges::any_of(episodes_, [](const Episode& one) { return one.is_probing(1); });
+}
+
 void LaneBatch::list_rows(std::vector<const Row*>& rows) const {
   for (const Episode& episode : episodes_) {
     if (episode.row != nullptr) rows.push_back(episode.row);
@@ -145,7 +150,7 @@ void LaneBatch::collect(Harvest& harvest) {
   for (int lane = 0; lane < lanes_.count(); ++lane) {
     Episode& episode = episodes_[lane];
     if (chunk.coarse) episode.error = pace_.coarse_error;
-    if (std::exchange(episode.probes, false) && episode.row->is_open()) take_probe(lane, outcome);
+    if (episode.is_probing(0) && episode.row->is_open()) take_probe(lane, outcome);
   }
   for (int lane = 0; lane < lanes_.count(); ++lane) {
     Episode& episode = episodes_[lane];

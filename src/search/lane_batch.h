@@ -36,6 +36,10 @@ class LaneBatch {
   [[nodiscard]] int lanes() const { return pace_.lanes; }
   [[nodiscard]] bool has_episodes() const { return idle_.size() < episodes_.size(); }
 
+  /// In a rotation: whether its lanes are free, or some new row has yet to try its first step, which often
+  /// hits.
+  [[nodiscard]] bool keeps_turn() const;
+
   /// Starts episodes in the idle lanes, and then a chunk. Returns its steps.
   int launch(const Demand& demand);
   /// Waits for that chunk, and takes it in.

@@ -179,8 +179,13 @@ void ModelSearch::settle_pace() {
 /// A rotation has no more batches than it takes to give each of the `rows` a lane.
 std::unique_ptr<LaneBatch> ModelSearch::take_idle_batch(size_t rows) {
   const size_t wanted = std::clamp<size_t>((rows + pace_.lanes - 1) / pace_.lanes, 1, pace_.rotation);
-  while (pace_.rotation > 1 && idle_.size() > wanted && !idle_.front()->has_episodes()) idle_.pop_front();
-  if (idle_.size() < wanted) return std::make_unique<LaneBatch>(model_, new_stepper(), pace_);
+  const auto goes_on = [&] { return pace_.rotation > 1 && !idle_.empty() && idle_.back()->keeps_turn(); };
+  while (goes_on() && idle_.size() > wanted && !idle_.back()->has_episodes()) idle_.pop_back();
+  if (goes_on()) {
+    std::ranges::rotate(idle_, idle_.end() - 1);
+  } else if (idle_.size() < wanted) {
+    return std::make_unique<LaneBatch>(model_, new_stepper(), pace_);
+  }
   std::unique_ptr<LaneBatch> batch = std::move(idle_.front());
   idle_.pop_front();
   return batch;

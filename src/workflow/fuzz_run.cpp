@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "campaign/campaign.h"
+#include "campaign/loading_display.h"
 #include "campaign/rank_resources.h"
 #include "campaign/stop_signals.h"
 #include "cluster/launch.h"
@@ -151,6 +152,8 @@ FinishedRun fuzz(Cluster& cluster, const Options& options, const Stopwatch& cloc
   Profiles profiles;
   std::shared_ptr<InputCache> files;
   cluster.together([&] {
+    const StopSignals::Interruptible nothing_to_save(signals);
+    const LoadingDisplay display(cluster.is_root() && !options.quiet, clock.seconds());
     validate(options);
     Techniques::from_environment();  // a misspelt name is refused before the folder is made
     if (cluster.is_root()) check_same_rules(options);

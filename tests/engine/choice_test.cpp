@@ -31,6 +31,14 @@ TEST(Choice, AutoTakesTheFastestEngineThatCovers) {
   EXPECT_THAT(fallback.reason, ::testing::HasSubstr("Det"));
 }
 
+TEST(Choice, ALargeModelGoesToTheEngineThatNeedsNoTile) {
+  ThreadPool pool(1);
+  ModelMaker maker;
+  const Model model = parse_model(maker.finish({maker.node("Tanh", {maker.input({1, 1 << 21})})}), "m.onnx");
+  EXPECT_EQ(engine_obstacle("simd", model, {pool}), "");
+  EXPECT_EQ(choose_engine("auto", model, {pool}).name, "torch");
+}
+
 TEST(Choice, AnOptionalGpuIsTakenOnlyWhereItIsExpectedToBeFaster) {
   ThreadPool pool(2);
   const Hardware hardware{.pool = pool, .gpu = 0, .gpu_is_optional = true};

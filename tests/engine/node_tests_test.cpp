@@ -133,8 +133,10 @@ bool is_right(const Variant& variant, const Values& expected, Engine& engine) {
   }
   others[0] = expected;
   bool right = true;
-  for (size_t lane = 0; lane < kNodeLanes; ++lane)
-    right = right && close(std::span(outputs).subspan(lane * width, width), others[lane]);
+  for (size_t lane = 0; lane < kNodeLanes; ++lane) {
+    const size_t given = variant.model.value().has_open_sizes ? std::min(width, others[lane].size()) : width;
+    right = right && close(std::span(outputs).subspan(lane * width, given), others[lane]);
+  }
   return right;
 }
 

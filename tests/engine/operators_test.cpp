@@ -254,5 +254,83 @@ TEST(Operators, AChannelsLastBinarizedBlock) {
       {.differentiable = false});
 }
 
+TEST(Operators, GatesAndNormalizationsAsWholeLayers) {
+  expect_operator("Gelu", {40}, {}, {{"approximate", std::string("tanh")}}, 20, {.low = -6, .high = 6});
+  expect_operator("Swish", {40}, {}, {}, 24, {.low = -6, .high = 6});
+  expect_operator("LayerNormalization", {2, 3, 5}, {{3, 5}, {5}}, {{"axis", 1}});
+}
+
+TEST(Operators, AttentionWithABiasForEachWindow) {
+  ModelMaker maker;
+  const std::string x = maker.input({4, 2, 5, 3});
+  std::string scores = maker.node("MatMul", {x, maker.node("Transpose", {x}, {{"perm", Shape{0, 1, 3, 2}}})});
+  scores = maker.node(
+      "Add", {maker.node("Reshape", {scores, maker.integers({2, 2, 2, 5, 5})}), maker.weights({2, 1, 5, 5})});
+  scores = maker.node("Reshape", {scores, maker.integers({4, 2, 5, 5})});
+  expect_engines_agree(maker.finish({maker.node("MatMul", {maker.node("Softmax", {scores}), x})}));
+}
+
+TEST(Operators, AnAttentionRowThatIsAllMaskedKeepsTheOthersGradients) {
+  ModelMaker maker;
+  const std::string x = maker.input({2, 2});
+  const std::string mask = maker.constant({2, 2}, {-INFINITY, -INFINITY, 0, 0});
+  const std::string weights = maker.node("Softmax", {maker.node("Add", {x, mask})});
+  const std::string safe =
+      maker.node("Where", {maker.node("IsNaN", {weights}), maker.constant({}, {0}), weights});
+  expect_engines_agree(maker.finish({maker.node("MatMul", {safe, x})}));
+}
+
+TEST(Operators, LookupsInConstantAndComputedTables) {
+  for (const bool computed : {false, true}) {
+    ModelMaker maker;
+    const std::string x = maker.input({6, 2});
+    const std::string indices =
+        maker.node("Cast", {maker.node("Mul", {x, maker.constant({}, {5.9F})})}, {{"to", 7}});
+    expect_engines_agree(
+        maker.finish({maker.node("Gather", {computed ? x : maker.weights({6, 3}), indices})}),
+        {.differentiable = computed});
+  }
+}
+
+TEST(Operators, TopKPassesTheGradientToWhatItKeeps) {
+  for (const int largest : {0, 1}) {
+    ModelMaker maker;
+    expect_engines_agree(maker.finish({maker.nodes("TopK", {maker.input({3, 7, 2}), maker.integers({3})},
+                                                   {{"axis", 1}, {"largest", largest}}, 2)[0]}));
+  }
+}
+
+TEST(Operators, GridSampleHasGradientsForTheImageAndTheGrid) {
+  for (const char* padding : {"zeros", "border", "reflection"}) {
+    for (const int corners : {0, 1}) {
+      SCOPED_TRACE(padding + std::to_string(corners));
+      ModelMaker maker;
+      const std::string x = maker.input({2, 2, 3, 2});
+      expect_engines_agree(
+          maker.finish({maker.node("GridSample", {x, x},
+                                   {{"padding_mode", std::string(padding)}, {"align_corners", corners}})}),
+          {.low = -1.6F, .high = 1.6F});
+    }
+  }
+}
+
+TEST(Operators, FourierTransforms) {
+  expect_operator("DFT", {1, 6, 1}, {}, {{"onesided", 1}});
+  expect_operator("DFT", {2, 5, 2}, {}, {{"inverse", 1}});
+  ModelMaker maker;
+  const std::string step = maker.node("Squeeze", {maker.integers({3})});
+  expect_engines_agree(
+      maker.finish({maker.node("STFT", {maker.input({1, 20, 1}), step, maker.weights({8})})}));
+}
+
+TEST(Operators, TheScoresThatSurviveSuppressionHaveGradients) {
+  ModelMaker maker;
+  const std::string scores = maker.input({1, 1, 12});
+  const std::string kept =
+      maker.node("NonMaxSuppression",
+                 {maker.weights({1, 12, 4}), scores, maker.integers({3}), maker.constant({1}, {0.1F})});
+  expect_engines_agree(maker.finish({maker.node("GatherND", {scores, kept})}));
+}
+
 }  // namespace
 }  // namespace harrow::testing

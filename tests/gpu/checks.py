@@ -10,8 +10,8 @@ SAT_ROWS = [4, 8, 12]
 ON_CPU = ("--device", "cpu", "--engine", "simd")
 # The specs' margins lie near -20, and a search moves them by 0.1 to 3.
 MARGIN_TOLERANCE = 1e-3
-TF32_TOLERANCE = 0.03
-IN_FLOAT32 = {"NVIDIA_TF32_OVERRIDE": "0"}
+BFLOAT16_TOLERANCE = 0.5
+IN_FLOAT32 = {"HARROW_WITHOUT": "bfloat16"}
 STRATEGIES = ("adaptive", "paper", "critical", "deephunter", "tensorfuzz")
 CRITERIA = ("firing", "nc", "kmnc", "nbc", "snac", "tknc", "critical", "tensorfuzz")
 
@@ -70,7 +70,7 @@ def search_as_on_cpu(machine, tensor_cores=False, **problem):
     return compare_margins(
         partial(machine.run_on_device, *arguments, env={} if tensor_cores else IN_FLOAT32),
         partial(machine.run, *arguments, *ON_CPU),
-        TF32_TOLERANCE if tensor_cores else MARGIN_TOLERANCE,
+        BFLOAT16_TOLERANCE if tensor_cores else MARGIN_TOLERANCE,
     )
 
 

@@ -44,6 +44,15 @@ TEST(Model, SymbolicSizesAfterTheFirstFollowTheSpec) {
   EXPECT_EQ(plain_network(file, 60).inputs[0].shape, (Shape{1, 3, 1, 1}));
 }
 
+TEST(Model, ASymbolicSizeThatTheWeightsForceIsKnown) {
+  ModelMaker maker;
+  std::string x = maker.node("Sub", {maker.input({-1, -1, -1, -1}), maker.constant({}, {1})});
+  x = maker.node("Conv",
+                 {maker.node("Transpose", {x}, {{"perm", Shape{0, 3, 1, 2}}}), maker.weights({6, 1, 2, 2})},
+                 {{"group", 3}});
+  EXPECT_EQ(plain_network(OnnxFile(maker.finish({x}), "m", {}), 48).inputs[0].shape, (Shape{1, 4, 4, 3}));
+}
+
 TEST(Model, KnowsWhichInputsItSeesOnlyRounded) {
   ModelMaker maker;
   const std::vector<std::string> parts = maker.nodes("Split", {maker.input({4})}, {}, 4);

@@ -12,6 +12,7 @@ class GpuEngine : public Engine {
   [[nodiscard]] bool on_gpu() const override { return true; }
   [[nodiscard]] int natural_batch(int /*threads*/) const override { return 1; }
   [[nodiscard]] double work(int /*lanes*/) const override { return 1; }
+  [[nodiscard]] double lane_bytes() const override { return 4 * dimensions().values; }
   void evaluate(const Pass& /*pass*/) override {}
 };
 
@@ -31,9 +32,13 @@ TEST(Pace, GivesTensorCoresToAWideNetworkWithoutAConvolution) {
       pace_for(GpuEngine({.inputs = 784, .flops = 1.2e7, .nodes = 8, .values = 6200}), {}).tensor_cores);
 }
 
-TEST(Pace, LeavesRoomForOtherModelsUnlessTheUserChooses) {
-  const Pace pace = pace_for(GpuEngine(kResNet), {.device_bytes = 8e9});
-  EXPECT_NEAR(pace.batches * pace.lanes * pace.lane_bytes, 2e9, 1e8);
+TEST(Pace, FillsTheDeviceWithOneModelAndLeavesRoomForOthersUnlessTheUserChooses) {
+  const auto bytes_among = [](int models) {
+    const Pace pace = pace_for(GpuEngine(kResNet), {.device_bytes = 8e9, .models = models});
+    return pace.batches * pace.lanes * pace.lane_bytes;
+  };
+  EXPECT_NEAR(bytes_among(1), 6.4e9, 1e8);
+  EXPECT_NEAR(bytes_among(45), 1.6e9, 1e8);
   EXPECT_EQ(pace_for(GpuEngine(kResNet), {.lanes = 999, .device_bytes = 8e9}).lanes, 999);
 }
 

@@ -6,6 +6,7 @@
 
 #include <set>
 
+#include "call_counter.h"
 #include "model/model.h"
 #include "stepper/random_lanes.h"
 #include "support/input_file.h"
@@ -19,7 +20,7 @@ namespace {
 
 /// Has every operation that a Graph can have.
 Graph graph_of_everything() {
-  ModelMaker maker;
+  ModelMaker maker(20);
   std::string x = maker.node("Transpose", {maker.input({1, 6, 6, 2})}, {{"perm", Shape{0, 3, 1, 2}}});
   x = maker.node("Relu",
                  {maker.node("Conv", {x, maker.weights({3, 2, 2, 2})}, {{"pads", Shape{1, 0, 0, 1}}})});
@@ -28,6 +29,18 @@ Graph graph_of_everything() {
   x = maker.node("MatMul", {x, maker.node("Sign", {x})});
   for (const char* function : {"LeakyRelu", "Sin", "Cos", "Tanh", "Sigmoid", "Log", "Exp", "Sqrt"})
     x = maker.node(function, {x});
+  x = maker.node("MatMul", {maker.node("Softmax", {maker.node("MatMul", {x, x})}), x});
+  x = maker.node("LayerNormalization", {x, maker.weights({4})});
+  for (const char* gate : {"Gelu", "HardSwish"}) x = maker.node(gate, {x});
+  x = maker.node("Conv", {maker.node("Mul", {x, maker.node("Sigmoid", {x})}), maker.weights({3, 3, 1, 1})});
+  const std::vector<std::string> top = maker.nodes("TopK", {x, maker.integers({2})}, {}, 2);
+  const std::string code = maker.node("Gather", {maker.weights({4}), top[1]});
+  x = maker.node(
+      "Concat",
+      {top[0], maker.node("Slice", {x, maker.integers({1}), maker.integers({2}), maker.integers({3})}),
+       maker.node("GatherElements", {x, maker.node("Cast", {code}, {{"to", 7}})}, {{"axis", 3}})},
+      {{"axis", 3}});
+  x = maker.node("Gather", {x, maker.integers({3, 0, 4, 2})}, {{"axis", 3}});
   x = maker.node("Clip", {x, maker.constant({}, {0.1F})});
   for (const char* binary : {"Max", "Div", "Mul"}) x = maker.node(binary, {x, maker.node("ReduceSum", {x})});
   x = maker.node("Flatten", {maker.node("Pad", {x, maker.integers({0, 0, 0, 1, 0, 0, 0, 0})})});
@@ -60,6 +73,12 @@ struct Rig {
   TensorStepper stepper{*engine, {}};
   Random random{1};
 };
+
+CallCount count_of(Rig& rig, const Chunk& chunk) {
+  begin_counting_calls();
+  rig.stepper.run_chunk(chunk);
+  return end_counting_calls();
+}
 
 TEST(Watcher, SeesAReadByTheHostAndCountsOnlyOwnCalls) {
   const auto work = [] { EXPECT_EQ(at::zeros({1}).item<float>(), 0); };
@@ -114,11 +133,17 @@ INSTANTIATE_TEST_SUITE_P(Under, Chunks, ::testing::ValuesIn(CriterionChoice::kNa
 /// none of that, so read an operator's CUDA code before you add it. im2col and col2im, for one, loop over the
 /// batch.
 constexpr std::string_view kFitForGpus =
-    " abs add addcdiv addcmul addmm all amax amin arange argsort avg_pool2d avg_pool2d_backward bitwise_and "
+    " _scaled_dot_product_flash_attention_for_cpu_backward argmax ceil detach empty_strided gelu "
+    "gelu_backward "
+    "hardswish hardswish_backward hardtanh_backward max_pool2d_with_indices max_pool2d_with_indices_backward "
+    "native_layer_norm native_layer_norm_backward scaled_dot_product_attention silu silu_backward "
+    "sum_to_size "
+    "threshold_backward trunc zero abs add addcdiv addcmul addmm all amax amin arange argsort avg_pool2d "
+    "avg_pool2d_backward bitwise_and "
     "bitwise_right_shift bitwise_xor cat chunk clamp clamp_max clamp_min clone constant_pad_nd contiguous "
     "conv2d convolution_backward copy cos div empty empty_like eq exp expand expand_as fill flatten fmax "
     "full gather ge gt index_add index_copy index_fill index_select isfinite isnan le leaky_relu "
-    "linalg_vector_norm log logical_and logical_or lt mT masked_fill matmul max max_pool2d maximum mean "
+    "linalg_vector_norm log logical_and logical_or lt mT masked_fill matmul max maximum mean "
     "minimum mm mul nan_to_num narrow ne neg new_empty new_full new_zeros ones_like permute pow reciprocal "
     "relu remainder reshape rsqrt scatter scatter_add scatter_reduce select sigmoid sign sin slice softmax "
     "split split_with_sizes sqrt square squeeze stack sub sum t tanh to unbind unfold unsqueeze view where "
@@ -137,7 +162,7 @@ TEST(TensorStepper, CallsOnlyOperatorsThatAreFitForGpus) {
     Rig rig(graph, 40, criterion);
     add_a_view(rig.lanes);
     note([&] {
-      for (int chunk = 0; chunk < 2; ++chunk) rig.run({2}, 1);
+      for (const bool plain : {false, true}) rig.run({.steps = 2, .coarse = plain, .sharp_bends = plain}, 1);
       rig.stepper.read(std::array{PointRequest{0, true}});
     });
   }
@@ -149,7 +174,8 @@ TEST(TensorStepper, CallsOnlyOperatorsThatAreFitForGpus) {
     rig.lanes.trim_tables(0);
     note([&] { rig.stepper.launch(rig.lanes, {1}, rig.coverage); });
   }
-  EXPECT_THAT(names, ::testing::IsSupersetOf({"max_pool2d", "scatter_add", "argsort", "linalg_vector_norm"}));
+  EXPECT_THAT(names, ::testing::IsSupersetOf(
+                         {"threshold_backward", "silu", "scatter_add", "argsort", "linalg_vector_norm"}));
   for (const std::string& name : names)
     EXPECT_NE(kFitForGpus.find(' ' + name + ' '), std::string::npos) << "it calls " << name;
 }
@@ -194,12 +220,80 @@ TEST(TensorStepper, TakesAtMostSeventyCallsForAStepOnAcasXu) {
                       {Start::Move::kScatter}};
   rig.lanes.fresh = {0};
   rig.stepper.launch(rig.lanes, {1}, rig.coverage);
-  const auto calls_for = [&](int steps) { return count_own_calls([&] { rig.stepper.run_chunk({steps}); }); };
-  const std::int64_t step = calls_for(9) - calls_for(8);
-  const std::int64_t once = calls_for(8) - 8 * step;
-  std::cout << step << " calls for each step, and " << once << " for a chunk's schedule and coverage\n";
-  EXPECT_LE(step, 70);
-  EXPECT_LE(once, 50);
+  const auto calls_for = [&](int steps) { return count_of(rig, {steps}).calls; };
+  const double step = calls_for(9) - calls_for(8);
+  EXPECT_THAT(step, ::testing::AllOf(::testing::Gt(20), ::testing::Le(70)));
+  EXPECT_LE(calls_for(8) - 8 * step, 50);  // a chunk's schedule and coverage
+}
+
+/// What `block` adds to a step in bfloat16, in calls and in passes over its input of this `shape`.
+std::pair<double, double> cost_of(const Shape& shape,
+                                  const std::function<std::string(ModelMaker&, std::string)>& block) {
+  const auto step_with = [&](int blocks, int lanes) {
+    ModelMaker maker(20);
+    std::string x = maker.input(shape);
+    for (int i = 0; i < blocks; ++i) x = block(maker, x);
+    Rig rig(parse_model(maker.finish({maker.node("ReduceSum", {x})}), "m").graph.value(), lanes, "none");
+    const Chunk chunk{.coarse = true, .sharp_bends = true};
+    rig.lanes.all.assign(
+        lanes,
+        {rig.lanes.boxes.add({std::vector(rig.lanes.inputs, 0.0F), std::vector(rig.lanes.inputs, 1.0F)}),
+         rig.lanes.margin_functions.add({{{false, 0, 1}}, {{1, 0}}, {1}}),
+         {Start::Move::kScatter}});
+    for (int lane = 0; lane < lanes; ++lane) rig.lanes.fresh.push_back(lane);
+    rig.stepper.launch(rig.lanes, chunk, rig.coverage);
+    return count_of(rig, chunk);
+  };
+  const auto bytes_of_lane = [&](int blocks) {
+    return step_with(blocks, 3).bytes - step_with(blocks, 2).bytes;
+  };
+  return {step_with(3, 2).calls - step_with(2, 2).calls,
+          (bytes_of_lane(3) - bytes_of_lane(2)) / (2.0 * static_cast<double>(element_count(shape)))};
+}
+
+TEST(TensorStepper, TakesOneKernelEachWayForEachLayerOfAResidualBlock) {
+  const auto [calls, passes] = cost_of({1, 8, 6, 6}, [](ModelMaker& maker, const std::string& x) {
+    const std::string statistic = maker.weights({8}, 1, 2);
+    std::string y = maker.node("Conv", {x, maker.weights({8, 8, 3, 3})}, {{"pads", Shape{1, 1, 1, 1}}});
+    y = maker.node("Relu",
+                   {maker.node("BatchNormalization", {y, statistic, statistic, statistic, statistic})});
+    return maker.node("Relu", {maker.node("Add", {maker.node("Conv", {y, maker.weights({8, 8, 1, 1})}), x})});
+  });
+  EXPECT_EQ(calls, 10);
+  EXPECT_NEAR(passes, 24, 0.5);
+}
+
+TEST(TensorStepper, FusesATransformersLayers) {
+  const auto [calls, passes] = cost_of({1, 32, 16}, [](ModelMaker& maker, const std::string& x) {
+    const auto dense = [&](const std::string& from, std::int64_t width) {
+      return maker.node("Add",
+                        {maker.node("MatMul", {from, maker.weights({16, width})}), maker.weights({width})});
+    };
+    std::string y =
+        dense(maker.node("LayerNormalization", {x, maker.weights({16}), maker.weights({16})}), 48);
+    y = maker.node("Transpose", {maker.node("Reshape", {y, maker.integers({32, 3, 2, 8})})},
+                   {{"perm", Shape{1, 2, 0, 3}}});
+    y = maker.node("Attention", maker.nodes("Split", {y}, {{"num_outputs", 3}}, 3));
+    y = maker.node("Reshape", {maker.node("Transpose", {y}, {{"perm", Shape{0, 2, 1, 3}}}),
+                               maker.integers({1, 32, 16})});
+    return maker.node("Add", {maker.node("Gelu", {dense(y, 16)}), x});
+  });
+  EXPECT_LE(calls, 15);
+  EXPECT_LE(passes, 47);
+}
+
+TEST(TensorStepper, SkipsTheGradientOfLanesThatHaveAllHit) {
+  for (const float offset : {1e3F, -1e3F}) {
+    Rig rig(perceptron({6, 20, 3}), 1);
+    rig.lanes.all[0] = {rig.lanes.boxes.add({std::vector(6, 0.0F), std::vector(6, 1.0F)}),
+                        rig.lanes.margin_functions.add({{{false, 0, 1}}, {{1, offset}}, {1}}),
+                        {Start::Move::kScatter}};
+    rig.lanes.fresh = {0};
+    const auto calls =
+        operators_of([&] { rig.stepper.launch(rig.lanes, {.ends_at_hits = true}, rig.coverage); });
+    const auto is_backward = [](const OperatorCall& call) { return call.line.starts_with("aten::mm "); };
+    EXPECT_EQ(std::ranges::any_of(calls, is_backward), offset < 0);
+  }
 }
 
 TEST(TensorStepper, KeepsOnlyTheFirstLaneThatReachesACell) {

@@ -21,6 +21,7 @@ inline std::vector<OperatorCall> operators_of(const std::function<void()>& work)
   static std::vector<OperatorCall> calls;
   static int depth = 0;
   const auto enter = [](const at::RecordFunction& call) -> std::unique_ptr<at::ObserverContext> {
+    if (!call.operator_name()) return nullptr;  // autograd notes its steps too
     std::ostringstream line;
     line << call.name();
     for (const c10::IValue& input : call.inputs()) {
@@ -34,9 +35,11 @@ inline std::vector<OperatorCall> operators_of(const std::function<void()>& work)
     calls.push_back({line.str(), depth++ > 0});
     return nullptr;
   };
-  const auto leave = [](const at::RecordFunction& /*call*/, at::ObserverContext* /*context*/) { --depth; };
-  const at::CallbackHandle handle =
-      at::addThreadLocalCallback(at::RecordFunctionCallback(enter, leave).needsInputs(true));
+  const auto leave = [](const at::RecordFunction& call, at::ObserverContext* /*context*/) {
+    depth -= call.operator_name() ? 1 : 0;
+  };
+  const at::CallbackHandle handle = at::addThreadLocalCallback(
+      at::RecordFunctionCallback(enter, leave).needsInputs(true).scopes({at::RecordScope::FUNCTION}));
   work();
   at::removeCallback(handle);
   return std::exchange(calls, {});

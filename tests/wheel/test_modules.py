@@ -97,3 +97,44 @@ def test_a_module_with_specs_needs_an_example(desk):
 def test_samples_that_do_not_fit_the_module_are_named(module):
     with pytest.raises(harrow.InputError, match=r"shape \[1, 5\]"):
         harrow.run(module, torch.rand(3, 5), labels=[0, 1, 2], **BUDGET)
+
+
+@pytest.mark.parametrize("kind", [torch.bfloat16, torch.float64], ids=str)
+def test_a_module_that_onnx_runtime_has_no_kernels_for_is_searched_in_float32(module, dataset, kind):
+    with pytest.warns(UserWarning, match=r"those of module\.float\(\)"):
+        run = harrow.run(module.to(kind), dataset, **BUDGET)
+    assert next(module.parameters()).dtype == kind
+    broken = run.results.query("status == 'broken'")
+    assert len(broken) > 0
+    for row, label in broken["label"].items():
+        assert module.float().eval()(torch.tensor(run.counterexamples[row]["X"])).argmax() != label
+
+
+class Gated(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer = nn.Linear(4, 3)
+
+    def forward(self, mask, values, labels=None):
+        return self.layer(values * mask)
+
+
+def test_dict_batches_feed_several_inputs_by_name():
+    torch.manual_seed(0)
+    module, values, masks = (
+        Gated(),
+        torch.rand(6, 4),
+        torch.randint(0, 2, (6, 4)) | torch.tensor([1, 1, 0, 0]),
+    )
+    labels = module(masks, values).argmax(1)
+    samples = [
+        {"values": values[i], "id": i, "mask": masks[i], "labels": labels[i], "file": "a"} for i in range(6)
+    ]
+    run = harrow.run(module, DataLoader(samples, batch_size=4), **BUDGET | {"epsilon": 1})
+    assert run.summary["clean_accuracy"] == 1
+    broken = run.results.query("status == 'broken'").index
+    assert len(broken) > 0
+    for row in broken:
+        found = run.counterexamples[row]
+        assert np.array_equal(found["X1"][0], masks[row - 1])
+        assert module(masks[row - 1], torch.tensor(found["X"])).argmax() != labels[row - 1]

@@ -60,6 +60,7 @@ struct Episode {
   /// See Row::reach.
   float reach = 1;
 
+  [[nodiscard]] bool is_probing(int step) const { return row != nullptr && probes && steps_done == step; }
   /// Whether only float32 can tell which side of 0 its `margin` lies on.
   [[nodiscard]] bool leaves_doubt(float margin) const { return std::abs(margin) < error; }
 };

@@ -45,8 +45,10 @@ class TorchEngine : public Engine {
 
   [[nodiscard]] int natural_batch(int threads) const override {
     constexpr int kThreadsPerLargeLane = 4;
+    constexpr double kManyWeights = 1 << 25;  // fetching them then takes a tenth of one lane's pass
     if (on_gpu()) return gpu_batch(dimensions());
-    if (dimensions().is_large()) return (threads + kThreadsPerLargeLane - 1) / kThreadsPerLargeLane;
+    if (dimensions().is_large())
+      return std::max(threads / kThreadsPerLargeLane, dimensions().weights > kManyWeights ? 2 : 1);
     // Enough arithmetic to outweigh the cost of dispatching each operation.
     return static_cast<int>(std::clamp(4 * dispatch_work() / dimensions().flops, 16.0, 1024.0));
   }
@@ -106,6 +108,7 @@ class TorchEngine : public Engine {
 std::unique_ptr<Engine> make_torch_engine(const Graph& graph, int threads, int gpu) {
   const at::Device device =
       gpu < 0 ? at::Device(at::kCPU) : at::Device(at::kCUDA, static_cast<at::DeviceIndex>(gpu));
+  use_threads(threads);
   std::unique_ptr<Engine> engine;
   run_on(device, [&] { engine = std::make_unique<TorchEngine>(graph, threads, device); });
   return engine;

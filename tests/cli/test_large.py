@@ -1,0 +1,114 @@
+"""A model so large that each pass counts; and a small one with very many classes."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from classifiers import findings, save_model
+from harness import harrow, peak_mebibytes, results, session_of, statuses, summary
+from onnx.helper import make_node
+
+SIDE, WIDTH, CLASSES = 128, 64, 300
+
+
+def scores_of(model, samples):
+    return np.concatenate([session_of(model).run(None, {"x": sample[None]})[0] for sample in samples])
+
+
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
+    """Six images, model-labelled. The scores of two classes differ only in their last digits on the last."""
+    folder, random = tmp_path_factory.mktemp("large"), np.random.default_rng(1)
+    weights = {"a": random.normal(size=(WIDTH, 3, 1, 1)), "b": random.normal(size=(WIDTH, CLASSES))}
+    nodes = [
+        make_node("Conv", ["x", "a"], ["c"]),
+        make_node("Relu", ["c"], ["r"]),
+        make_node("GlobalAveragePool", ["r"], ["p"]),
+        make_node("Flatten", ["p"], ["f"]),
+        make_node("Gemm", ["f", "b", "bias"], ["y"]),
+    ]
+    images = np.float32(random.uniform(0, 1, (6, 3, SIDE, SIDE)) ** random.uniform(0.2, 5, (6, 3, 1, 1)))
+    model = save_model(
+        folder / "draft.onnx", nodes, weights | {"bias": np.zeros(CLASSES)}, [1, 3, SIDE, SIDE]
+    )
+    last = scores_of(model, images)[-1]
+    second, first = np.argsort(last)[-2:]
+    bias = np.where(np.arange(CLASSES) == second, last[first] - last[second] + 4e-6, 0)
+    model = save_model(folder / "m.onnx", nodes, weights | {"bias": bias}, [1, 3, SIDE, SIDE])
+    return SimpleNamespace(model=model, images=images, labels=scores_of(model, images).argmax(1))
+
+
+def flags_for(large, out, epsilon, labels=None):
+    data = out.with_name("data.npz")
+    np.savez(data, x=large.images, y=large.labels if labels is None else labels)
+    return ["run", "--model", large.model, "--data", data, "--epsilon", epsilon, "--seed", 1, "--out", out]
+
+
+def test_an_easy_row_takes_its_sample_and_a_step_or_two(large, out):
+    harrow(*flags_for(large, out, 0.6), "--threads", 1, "--time", 1000)
+    assert summary(out)["engines"] == ["torch"]
+    assert statuses(out) == ["broken"] * 6
+    assert max(int(row["evaluations"]) for row in results(out)) <= 3
+    harrow("replay", out)
+
+
+def test_the_first_step_tells_the_models_answer_as_a_replay_would(large, out):
+    labels = large.labels.copy()
+    labels[1] = (labels[1] + 1) % CLASSES
+    labels[-1] = np.argsort(scores_of(large.model, large.images)[-1])[-2]
+    harrow(*flags_for(large, out, 0.6, labels), "--evaluations", 200)
+    rows = results(out)
+    assert [row["status"] == "misclassified" for row in rows] == list(labels != large.labels)
+    assert [int(rows[i]["predicted"]) for i in (1, -1)] == list(large.labels[[1, -1]])
+    assert len(findings(out)) == 4
+
+
+def test_a_row_that_has_had_no_step_counts_for_no_accuracy(large, out):
+    harrow(*flags_for(large, out, 1e-4), "--evaluations", 1, "--batch", 1)
+    assert summary(out)["clean_accuracy"] is None
+
+
+def test_rows_take_turns_from_their_first_steps_on(large, out):
+    harrow(*flags_for(large, out, 1e-6), "--evaluations", 40, "--batch", 1, "--samples", 5)
+    assert {int(row["evaluations"]) for row in results(out)} == {8}
+
+
+def test_it_takes_no_more_memory_than_a_few_lanes(large, out):
+    assert peak_mebibytes(*flags_for(large, out, 1e-4), "--evaluations", 100) < 600
+
+
+def test_a_search_in_bfloat16_is_finished_in_float32(large, tmp_path):
+    """The radius is so small that bfloat16 sees no change in most pixels."""
+
+    def search(name, env):
+        flags = flags_for(large, tmp_path / name, 3e-4)
+        harrow(*flags, "--evaluations", 1200, "--batch", 8, env={"HARROW_PACE": "gpu"} | env)
+        return statuses(tmp_path / name)
+
+    assert search("coarse", {}) == search("fine", {"HARROW_WITHOUT": "bfloat16"})
+    assert statuses(tmp_path / "coarse")[-1] == "broken"
+
+
+def test_the_first_pass_aims_at_the_nearest_of_thousands_of_classes(tmp_path, out):
+    """Only one class can win. The one that leads at the centre lies far from it in the list, and never moves."""
+    weights, bias = np.zeros((4, 5000)), np.full(5000, -100.0)
+    bias[[0, 10, 4900]], weights[:, 4900] = [0, -0.1, -2.11], 1
+    nodes = [make_node("Gemm", ["x", "w", "b"], ["y"])]
+    model = save_model(tmp_path / "m.onnx", nodes, {"w": weights, "b": bias}, [1, 4])
+    np.savez(tmp_path / "d.npz", x=np.full((1, 4), 0.5, np.float32), y=[0])
+    harrow(
+        "run",
+        "--model",
+        model,
+        "--data",
+        tmp_path / "d.npz",
+        "--epsilon",
+        0.1,
+        "--evaluations",
+        1000,
+        "--batch",
+        1,
+        "--out",
+        out,
+    )
+    assert [(one["mutator"], one["predicted"]) for one in findings(out)] == [(b"first", 4900)]
