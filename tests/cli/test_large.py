@@ -4,11 +4,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from classifiers import findings, save_model
+from classifiers import findings, save_model, search
 from harness import harrow, peak_mebibytes, results, session_of, statuses, summary
 from onnx.helper import make_node
 
 SIDE, WIDTH, CLASSES = 128, 64, 300
+AS_GPU = {"HARROW_PACE": "gpu"}
 
 
 def scores_of(model, samples):
@@ -77,16 +78,30 @@ def test_it_takes_no_more_memory_than_a_few_lanes(large, out):
     assert peak_mebibytes(*flags_for(large, out, 1e-4), "--evaluations", 100) < 600
 
 
-def test_a_search_in_bfloat16_is_finished_in_float32(large, tmp_path):
-    """The radius is so small that bfloat16 sees no change in most pixels."""
+def test_at_a_gpus_pace_too_a_row_begins_with_a_step(large, out):
+    harrow(*flags_for(large, out, 0.6), "--time", 1000, "--batch", 1, "--samples", 2, env=AS_GPU)
+    assert statuses(out) == ["broken"] * 2
+    assert all(int(row["evaluations"]) % 8 == 0 for row in results(out))
 
-    def search(name, env):
-        flags = flags_for(large, tmp_path / name, 3e-4)
-        harrow(*flags, "--evaluations", 1200, "--batch", 8, env={"HARROW_PACE": "gpu"} | env)
-        return statuses(tmp_path / name)
 
-    assert search("coarse", {}) == search("fine", {"HARROW_WITHOUT": "bfloat16"})
-    assert statuses(tmp_path / "coarse")[-1] == "broken"
+def test_a_search_in_bfloat16_is_finished_in_float32(tmp_path):
+    """The model is linear, so each row's worst margin is known. They lie within bfloat16's error of 0."""
+    random = np.random.default_rng(2)
+    kernel, images = random.normal(size=(2, 1, 6, 6)), np.float32(random.uniform(0.2, 0.8, (16, 1, 6, 6)))
+    slope, epsilon = (kernel[1] - kernel[0]).ravel(), 0.05
+    worst = np.tile([0.004, -0.004], 8)
+    missing = worst - epsilon * np.abs(slope).sum() - images.reshape(16, -1) @ slope
+    images += np.outer(missing, slope / (slope @ slope)).reshape(images.shape)
+    nodes = [make_node("Conv", ["x", "k", "b"], ["c"]), make_node("Flatten", ["c"], ["y"])]
+    model = save_model(tmp_path / "m.onnx", nodes, {"k": kernel, "b": [20, 20]}, [1, 1, 6, 6])
+    np.savez(tmp_path / "d.npz", x=images, y=np.zeros(16, int))
+    flags = ["--range=-9,9", "--engine", "torch", "--batch", 16]
+    search(
+        tmp_path / "run", model, tmp_path / "d.npz", *flags, epsilon=epsilon, evaluations=20_000, env=AS_GPU
+    )
+    assert statuses(tmp_path / "run") == ["broken", "survived"] * 8
+    margins = [float(row["best_margin"]) for row in results(tmp_path / "run")]
+    assert margins[1::2] == pytest.approx(worst[1::2], abs=1e-4)
 
 
 def test_the_first_pass_aims_at_the_nearest_of_thousands_of_classes(tmp_path, out):
