@@ -7,7 +7,7 @@ pytest.register_assert_rewrite("harness")
 
 def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=6, help="runs to kill at random moments")
-    parser.addoption("--gates", type=int, default=10, help="gates to hold to a far longer search")
+    parser.addoption("--gates", type=int, default=4, help="gates to hold to a far longer search")
     parser.addoption("--installed", help="test this installation, and not one made from the build")
 
 

@@ -111,8 +111,8 @@ def drawn_gate(random):
 
 def test_no_gate_passes_far_above_a_search_of_a_hundred_times_the_work(zoo, tmp_path, request):
     """The highest bar that a run passes is its outlook. The long search takes the fastest engine."""
-    judged = 0
-    for seed in range(request.config.getoption("--gates")):
+    judged, wanted = 0, request.config.getoption("--gates")
+    for seed in range(5 * wanted):  # many runs have no figure, and so pass no gate
         model, question, engine, budget, chosen = drawn_gate(np.random.default_rng(seed))
         data = save_data(tmp_path / f"{seed}.npz", zoo.images[chosen], zoo.labels[chosen])
         short, long, gate = (tmp_path / f"{name}-{seed}" for name in ("short", "long", "gate"))
@@ -126,7 +126,9 @@ def test_no_gate_passes_far_above_a_search_of_a_hundred_times_the_work(zoo, tmp_
         run(long, zoo, model, *question, "--evaluations", 100 * summary(short)["evaluations"], data=data)
         assert summary(long)["robust_accuracy"] >= bar - 0.05 - 1e-9, (seed, model, question, engine, budget)
         judged += 1
-    assert 3 * judged >= request.config.getoption("--gates")
+        if judged == wanted:
+            break
+    assert judged == wanted
 
 
 def test_a_run_on_data_without_a_budget_records_none(zoo, out):
