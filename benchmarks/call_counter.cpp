@@ -51,7 +51,7 @@ bool is_read(const c10::FunctionSchema& schema, size_t position) {
   // These take only the shape of the layer's input, where no weight needs a gradient.
   const bool has_blank = name == "aten::convolution_backward" || name == "aten::native_batch_norm_backward" ||
                          name.find("pool2d") != std::string::npos;
-  return !(has_blank && name.ends_with("_backward") && position == 1);
+  return !has_blank || !name.ends_with("_backward") || position != 1;
 }
 
 std::unique_ptr<at::ObserverContext> enter(const at::RecordFunction& call) {

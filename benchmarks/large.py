@@ -49,7 +49,7 @@ def photographs() -> Any:
         images.append(
             image.resize((SIDE, SIDE), Image.Resampling.BILINEAR, (left, top, left + side, top + side))
         )
-    return np.ascontiguousarray(np.stack(images).transpose(0, 3, 1, 2), np.float32) / 255
+    return np.ascontiguousarray(np.array(images).transpose(0, 3, 1, 2), np.float32) / 255
 
 
 def network(name: str) -> Any:

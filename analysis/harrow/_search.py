@@ -116,7 +116,8 @@ def run(
             array, a DataFrame, or a dict with an array for each of the model's inputs.
         labels: an array or a path, if `data` holds only the samples.
         specs: VNN-LIB files for `model`, or instance lists.
-        example: a batch of the module's inputs, as a dict if it has several. It is needed with `specs`, or if `data` is a path.
+        example: a batch of the module's inputs, as a dict if it has several. It is needed with `specs`,
+            or if `data` is a path.
         ranks: how many MPI ranks to start.
         flags: those of `harrow run --help`, such as `epsilon=[0.05, 0.1]` or `keep_going=True`.
 

@@ -83,6 +83,7 @@ std::vector<int> concat_indices(std::span<const Shape> shapes, size_t axis) {
 
 std::vector<int> sources_of(const Node& node, const Graph& graph) {
   std::vector<Shape> shapes;
+  shapes.reserve(node.operands.size());
   for (const int id : node.operands) shapes.push_back(graph.nodes[id].shape);
   if (const auto* transpose = node.as<op::Transpose>()) return transpose_indices(shapes[0], transpose->axes);
   if (const auto* concat = node.as<op::Concat>()) return concat_indices(shapes, concat->axis);

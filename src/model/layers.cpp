@@ -63,7 +63,7 @@ class Recognizer {
     const auto* binary = node.as<op::Binary>();
     const bool is_uniform =
         (affine != nullptr && affine->is_uniform()) || (unary != nullptr && !unary->rounds());
-    if (id < source || depth == kDeepest || !(is_uniform || binary != nullptr)) return std::nullopt;
+    if (id < source || depth == kDeepest || (!is_uniform && binary == nullptr)) return std::nullopt;
     const std::optional<float> first = value_at(operand_of(id), source, x, depth + 1);
     if (!first) return std::nullopt;
     if (affine != nullptr) return *first * affine->scale->front() + affine->shift->front();

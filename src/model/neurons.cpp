@@ -52,8 +52,8 @@ Graph with_masked_neurons(const Graph& graph, const std::vector<bool>& masked) {
   std::map<int, op::Affine> masks;  // by node
   auto first = masked.begin();
   for (const NeuronLayer& layer : neuron_layers(graph)) {
-    std::vector<float> scale;
-    for (int neuron = 0; neuron < layer.neurons; ++neuron) scale.push_back(*first++ ? 0 : 1);
+    std::vector<float> scale(layer.neurons);
+    for (float& factor : scale) factor = *first++ ? 0 : 1;
     if (std::ranges::count(scale, 0) == 0) continue;
     const Shape& whole = graph.nodes[layer.node].shape;
     Shape shape(whole.size(), 1);

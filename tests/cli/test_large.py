@@ -105,7 +105,7 @@ def test_a_search_in_bfloat16_is_finished_in_float32(tmp_path):
 
 
 def test_the_first_pass_aims_at_the_nearest_of_thousands_of_classes(tmp_path, out):
-    """Only one class can win. The one that leads at the centre lies far from it in the list, and never moves."""
+    """Only one class can win. The one that leads at the centre is far from it in the list, and fixed."""
     weights, bias = np.zeros((4, 5000)), np.full(5000, -100.0)
     bias[[0, 10, 4900]], weights[:, 4900] = [0, -0.1, -2.11], 1
     nodes = [make_node("Gemm", ["x", "w", "b"], ["y"])]

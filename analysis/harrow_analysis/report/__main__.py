@@ -12,8 +12,5 @@ parser.add_argument("--title", required=True)
 parser.add_argument("--sweep", type=Path, help="report on this sweep's folder instead")
 arguments = parser.parse_args()
 title = Path(arguments.title).name if Path(arguments.title).is_absolute() else arguments.title
-if arguments.sweep:
-    html = sweep_page(arguments.sweep, title)
-else:
-    html = run_page(Run(arguments.folder), title)
+html = sweep_page(arguments.sweep, title) if arguments.sweep else run_page(Run(arguments.folder), title)
 (arguments.folder / "report.html").write_text(html, encoding="utf-8", errors="replace")

@@ -30,7 +30,7 @@ at::Tensor by_head(const at::Tensor& x) {
 /// It is repeated only if it differs along the batch.
 std::optional<at::Tensor> bias_for(const at::Tensor& bias, const at::Tensor& queries) {
   if (!bias.defined()) return std::nullopt;
-  const at::Tensor alone = by_head(bias.unsqueeze(0));
+  at::Tensor alone = by_head(bias.unsqueeze(0));
   if (alone.size(0) == 1) return alone;
   Shape shape = queries.sizes().vec();
   std::copy(bias.sizes().end() - 3, bias.sizes().end(), shape.end() - 3);

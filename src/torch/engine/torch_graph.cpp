@@ -44,7 +44,7 @@ at::Tensor neurons_in(const at::Tensor& value, const NeuronLayer& layer, const N
         node.as<op::Unary>() != nullptr && node.as<op::Unary>()->kind == op::Unary::Kind::kRelu;
     return (is_rectified ? maps : maps.abs()).amax({1, 3});
   }
-  const at::Tensor means = maps.mean({1, 3});
+  at::Tensor means = maps.mean({1, 3});
   if (reading == NeuronReading::kMean) return means;
   const at::Tensor least = maps.amin({1, 2, 3}).unsqueeze(1);
   const at::Tensor spread = maps.amax({1, 2, 3}).unsqueeze(1) - least;
