@@ -49,7 +49,7 @@ void check_sample(Row& row, std::span<const float> outputs, const Oracle& oracle
   const std::vector<double> y(outputs.begin(), outputs.end());
   const double margin = judge_within({}, plan.written().formula, {plan.origin().value().sample, y}).margin;
   const double largest = std::abs(std::ranges::max(y, {}, [](double output) { return std::abs(output); }));
-  const bool is_clear = all_finite(y) && std::abs(margin) > kDoubt * largest;
+  const bool is_clear = all_finite(y) && std::abs(margin) > kDoubt * std::max(largest, 1.0);
   row.note_answer(is_clear ? mistake_in(y, plan) : replayed_mistake(plan, oracle));
 }
 

@@ -34,11 +34,6 @@ void LaneBatch::free_unwanted_lanes() {
   }
 }
 
-bool LaneBatch::keeps_turn() const {
-  return !has_episodes() ||
-         std::ranges::any_of(episodes_, [](const Episode& one) { return one.is_probing(1); });
-}
-
 void LaneBatch::list_rows(std::vector<const Row*>& rows) const {
   for (const Episode& episode : episodes_) {
     if (episode.row != nullptr) rows.push_back(episode.row);
@@ -92,7 +87,7 @@ bool LaneBatch::has_sharp_bends() const {
   return true;
 }
 
-void LaneBatch::take_probe(int lane, const Outcome& outcome) {
+void LaneBatch::take_probe(int lane, const Outcome& outcome, Harvest& harvest) {
   Row& row = *episodes_[lane].row;
   const auto width = static_cast<size_t>(model_.engine.dimensions().outputs);
   const std::span<const float> outputs = std::span(outcome.start_outputs).subspan(lane * width, width);
@@ -101,7 +96,13 @@ void LaneBatch::take_probe(int lane, const Outcome& outcome) {
       note_centre(row, point_in(*row.domain()->hull(), sample ? *sample : *row.domain()->centre()), outputs)
           .margin;
   if (sample) check_sample(row, outputs, model_.oracle);
-  if (row.is_open() && episodes_[lane].error == 0) row.note_margin(margin);
+  if (!row.is_open()) return;
+  if (episodes_[lane].error == 0) row.note_margin(margin);
+  episodes_[lane].has_hunch =
+      !outcome.gains_ahead.empty() && model_.hunches.follows(margin, outcome.gains_ahead[lane]);
+  if (episodes_[lane].has_hunch)
+    harvest.candidates.push_back(
+        candidate_of({lane, MarginFunction::kUnreachable, outcome.positions_ahead[lane]}));
 }
 
 /// A row's are measured once, in the box of its first episode that smooths a kink.
@@ -150,7 +151,8 @@ void LaneBatch::collect(Harvest& harvest) {
   for (int lane = 0; lane < lanes_.count(); ++lane) {
     Episode& episode = episodes_[lane];
     if (chunk.coarse) episode.error = pace_.coarse_error;
-    if (episode.is_probing(0) && episode.row->is_open()) take_probe(lane, outcome);
+    if (std::exchange(episode.has_hunch, false)) model_.hunches.note_miss();
+    if (episode.is_probing() && episode.row->is_open()) take_probe(lane, outcome, harvest);
   }
   for (int lane = 0; lane < lanes_.count(); ++lane) {
     Episode& episode = episodes_[lane];

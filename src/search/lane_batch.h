@@ -7,6 +7,7 @@
 #include "search/candidates.h"
 #include "search/demand.h"
 #include "search/gradient_trust.h"
+#include "search/hunches.h"
 #include "stepper/stepper.h"
 
 namespace harrow {
@@ -29,16 +30,13 @@ class LaneBatch {
     Coverage& coverage;
     SearchContext& context;
     GradientTrust& trust;
+    Hunches& hunches;
   };
 
   LaneBatch(const Shared& model, std::unique_ptr<Stepper> stepper, const Pace& pace);
 
   [[nodiscard]] int lanes() const { return pace_.lanes; }
   [[nodiscard]] bool has_episodes() const { return idle_.size() < episodes_.size(); }
-
-  /// In a rotation: whether its lanes are free, or some new row has yet to try its first step, which often
-  /// hits.
-  [[nodiscard]] bool keeps_turn() const;
 
   /// Starts episodes in the idle lanes, and then a chunk. Returns its steps.
   int launch(const Demand& demand);
@@ -75,7 +73,7 @@ class LaneBatch {
 
   void assign_spreads();
   [[nodiscard]] bool has_sharp_bends() const;
-  void take_probe(int lane, const Outcome& outcome);
+  void take_probe(int lane, const Outcome& outcome, Harvest& harvest);
   void review(int lane, bool ended, const Outcome& outcome);
   [[nodiscard]] LaneReport report_of(int lane, float margin, bool ended, const Outcome& outcome) const;
   [[nodiscard]] bool end_episode(int lane, float margin);

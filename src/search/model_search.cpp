@@ -27,7 +27,7 @@ ModelSearch::ModelSearch(const Oracle& oracle, Engine& engine, Coverage& coverag
       point_strategy_(context.options.strategy == "adaptive" && engine.has_gradients()
                           ? make_elite_climb_strategy(context.options, context.techniques)
                           : nullptr),
-      model_{engine, oracle, *strategy_, coverage, context, trust_},
+      model_{engine, oracle, *strategy_, coverage, context, trust_, hunches_},
       pace_(new_stepper()->pace()) {}
 
 std::unique_ptr<Stepper> ModelSearch::new_stepper() const {
@@ -112,9 +112,9 @@ double ModelSearch::launch_points() {
   pace.tensor_cores = false;
   std::unique_ptr<LaneBatch> batch = std::move(points_);
   if (!batch || batch->lanes() != pace.lanes) {
-    batch = std::make_unique<LaneBatch>(
-        LaneBatch::Shared{model_.engine, oracle_, *point_strategy_, model_.coverage, context_, trust_},
-        new_stepper(), pace);
+    batch = std::make_unique<LaneBatch>(LaneBatch::Shared{model_.engine, oracle_, *point_strategy_,
+                                                          model_.coverage, context_, trust_, hunches_},
+                                        new_stepper(), pace);
   }
   launch_on(*batch, {trust_.rows_for_points(open_, pace.lanes)});
   running_points_ = running_.emplace_back(std::move(batch)).get();
@@ -176,12 +176,15 @@ void ModelSearch::settle_pace() {
   if (context_.options.batch || halvings_ > 0) pace_.lanes = offered;
 }
 
-/// A rotation has no more batches than it takes to give each of the `rows` a lane.
+/// A rotation has no more batches than it takes to give each of the `rows` a lane. One whose lanes have all
+/// come free takes the next rows at once.
 std::unique_ptr<LaneBatch> ModelSearch::take_idle_batch(size_t rows) {
   const size_t wanted = std::clamp<size_t>((rows + pace_.lanes - 1) / pace_.lanes, 1, pace_.rotation);
-  const auto goes_on = [&] { return pace_.rotation > 1 && !idle_.empty() && idle_.back()->keeps_turn(); };
-  while (goes_on() && idle_.size() > wanted && !idle_.back()->has_episodes()) idle_.pop_back();
-  if (goes_on()) {
+  const auto last_is_free = [&] {
+    return pace_.rotation > 1 && !idle_.empty() && !idle_.back()->has_episodes();
+  };
+  while (last_is_free() && idle_.size() > wanted) idle_.pop_back();
+  if (last_is_free()) {
     std::ranges::rotate(idle_, idle_.end() - 1);
   } else if (idle_.size() < wanted) {
     return std::make_unique<LaneBatch>(model_, new_stepper(), pace_);

@@ -94,6 +94,7 @@ class ModelSearch {
   /// The points that go beside the gradients of `adaptive`; else null.
   std::unique_ptr<Strategy> point_strategy_;
   GradientTrust trust_;
+  Hunches hunches_;
   LaneBatch::Shared model_;
   std::vector<Row*> unprobed_, open_;
   Harvest harvest_;

@@ -44,6 +44,9 @@ struct Chunk {
   /// Its coverage is wanted.
   bool observes = true;
 
+  /// A stepper may then fill Outcome::gains_ahead. The chunk has one step, and the next has the same size.
+  bool looks_ahead = false;
+
   auto operator<=>(const Chunk&) const = default;
 };
 

@@ -23,6 +23,10 @@ struct Outcome {
   std::vector<int> nonfinite;
   /// [lane][output], of the chunk's first step. Empty unless the Pace `reports_starts`.
   std::vector<float> start_outputs;
+  /// By lane: what its gradient says that the next step will add to its margin, and the position that this
+  /// leads to. They may be empty; see Chunk::looks_ahead.
+  std::vector<float> gains_ahead;
+  std::vector<Floats> positions_ahead;
   /// Of each lane's last point, against the coverage before the chunk.
   CoverageObservation observation;
   /// For the user; mostly empty.

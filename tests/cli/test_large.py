@@ -49,7 +49,9 @@ def test_an_easy_row_takes_its_sample_and_a_step_or_two(large, out):
     harrow(*flags_for(large, out, 0.6), "--threads", 1, "--time", 1000)
     assert summary(out)["engines"] == ["torch"]
     assert statuses(out) == ["broken"] * 6
-    assert max(int(row["evaluations"]) for row in results(out)) <= 3
+    evaluations = sorted(int(row["evaluations"]) for row in results(out))
+    assert evaluations[-1] <= 3
+    assert evaluations[3] == 1  # most go from their first gradient straight to the replay
     harrow("replay", out)
 
 

@@ -52,6 +52,14 @@ class ModelSearches : public ::testing::Test {
   Coverage coverage;
 };
 
+TEST(Hunches, AreFollowedOnlyWhileTheyPay) {
+  Hunches hunches;
+  EXPECT_FALSE(hunches.follows(-1, 1));
+  int misses = 0;
+  for (; misses < 100 && hunches.follows(-1, 2); ++misses) hunches.note_miss();
+  EXPECT_EQ(misses, 3);
+}
+
 TEST_F(ModelSearches, TakeNoSteppersWordForAFinding) {
   run_a_chunk("(>= Y_0 2)");
   EXPECT_THAT(output.findings, ::testing::IsEmpty());

@@ -296,6 +296,21 @@ TEST(TensorStepper, SkipsTheGradientOfLanesThatHaveAllHit) {
   }
 }
 
+TEST(TensorStepper, ForeseesItsNextStepAndALinearModelsGain) {
+  Rig rig(perceptron({6, 3}), 1);
+  rig.lanes.all[0] = {rig.lanes.boxes.add({std::vector(6, -1.0F), std::vector(6, 2.0F)}),
+                      rig.lanes.margin_functions.add({{{false, 0, 1}}, {{1, 0}}, {1}}),
+                      {.seed = rig.lanes.seeds.add(std::vector(6, 0.8F))},
+                      {0.4F, 16}};
+  rig.lanes.fresh = {0};
+  rig.stepper.launch(rig.lanes, {.looks_ahead = true}, rig.coverage);
+  const Outcome first = rig.stepper.finish();
+  rig.lanes.fresh.clear();
+  rig.stepper.launch(rig.lanes, {}, rig.coverage);
+  EXPECT_NEAR(rig.stepper.finish().best_margins[0], first.best_margins[0] + first.gains_ahead.at(0), 1e-5);
+  EXPECT_EQ(rig.stepper.read(std::array{PointRequest{0, false}})[0], *first.positions_ahead.at(0));
+}
+
 TEST(TensorStepper, KeepsOnlyTheFirstLaneThatReachesACell) {
   Rig rig(perceptron({6, 20, 3}), 300);
   refill_at_random(rig.lanes, rig.engine->dimensions(), 1, rig.random);

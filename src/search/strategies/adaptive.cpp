@@ -154,6 +154,7 @@ class AdaptiveStrategy : public Strategy {
         .coarse = refill.pace.tensor_cores && std::ranges::none_of(refill.episodes, &Episode::precise)};
     if (chunk.steps == 1 && refill.pace.in_flight == 1) {
       chunk.ends_at_hits = std::ranges::none_of(refill.episodes, &Episode::outlasts_hits);
+      chunk.looks_ahead = std::ranges::any_of(refill.episodes, &Episode::is_probing);
       chunk.observes = refill.episodes[0].steps_done % kStepsPerObservation == 0;
     }
     return chunk;

@@ -48,6 +48,8 @@ struct Episode {
   float error = 0;
   /// Its start is its row's first evaluation; see Row::owe_probe().
   bool probes = false;
+  /// The oracle has been shown its next point; see Hunches.
+  bool has_hunch = false;
   EpisodeParameters::Arms arms{};
   /// See Seed::lineage.
   std::int64_t lineage = 0;
@@ -60,7 +62,7 @@ struct Episode {
   /// See Row::reach.
   float reach = 1;
 
-  [[nodiscard]] bool is_probing(int step) const { return row != nullptr && probes && steps_done == step; }
+  [[nodiscard]] bool is_probing() const { return row != nullptr && probes && steps_done == 0; }
   /// Whether only float32 can tell which side of 0 its `margin` lies on.
   [[nodiscard]] bool leaves_doubt(float margin) const { return std::abs(margin) < error; }
 };

@@ -22,6 +22,8 @@ void TensorStepper::on_device(const std::function<void()>& work) {
 }
 
 void TensorStepper::launch(const Lanes& lanes, const Chunk& chunk, const Coverage& coverage) {
+  outcome_.gains_ahead.clear();
+  outcome_.positions_ahead.clear();
   on_device([&] {
     if (!coverage_) allocate(lanes, coverage);
     upload(lanes);
@@ -160,7 +162,9 @@ void TensorStepper::run_chunk(const Chunk& chunk) {
     const at::Tensor distances = balls_ ? balls_->move(position_, momentum_, plan.size) : at::Tensor();
     if (!balls_) position_.addcmul_(direction, plan.size).clamp_(0, 1);
     const at::Tensor gradient = evaluate(chunk, plan, distances);
-    if (gradient.defined()) add_momentum(gradient.masked_fill(pinned, 0), direction, limits);
+    if (!gradient.defined()) continue;
+    add_momentum(gradient.masked_fill(pinned, 0), direction, limits);
+    if (chunk.looks_ahead && !stream_ && !balls_) look_ahead(gradient, plan.size);
   }
 }
 
@@ -208,6 +212,16 @@ bool TensorStepper::has_ended(const Chunk& chunk) const {
   if (!chunk.ends_at_hits || stream_) return false;
   const std::span margins(best_margins_.const_data_ptr<float>(), best_margins_.numel());
   return std::ranges::all_of(margins, [](float margin) { return margin >= kThinMargin; });
+}
+
+void TensorStepper::look_ahead(const at::Tensor& gradient, const at::Tensor& size) {
+  const at::Tensor ahead = position_.addcmul(momentum_.sign().mul_(stride_), size).clamp_(0, 1).contiguous();
+  const at::Tensor gains = (ahead - position_).mul_(upper_ - lower_).mul_(gradient).sum(1);
+  for (std::int64_t lane = 0; lane < ahead.size(0); ++lane) {
+    const float* position = ahead.const_data_ptr<float>() + lane * inputs_;
+    outcome_.gains_ahead.push_back(gains.const_data_ptr<float>()[lane]);
+    outcome_.positions_ahead.push_back(share({position, position + inputs_}));
+  }
 }
 
 /// `direction` has the sign of the momentum so far, and is used up.

@@ -52,6 +52,7 @@ class TensorStepper : public Stepper {
   at::Tensor evaluate(const Chunk& chunk, const StepPlan& plan, const at::Tensor& distances);
   void latch_best(const at::Tensor& scores, const at::Tensor& alternatives);
   [[nodiscard]] bool has_ended(const Chunk& chunk) const;
+  void look_ahead(const at::Tensor& gradient, const at::Tensor& size);
   void add_momentum(const at::Tensor& gradient, const at::Tensor& direction, const StrideLimits& limits);
 
   std::unique_ptr<cuda::Stream> stream_;  // null on the CPU; it goes last, after all that it has allocated
