@@ -1,5 +1,5 @@
-// calls MODEL LANES: prints the calls and bytes of a chunk of one step in the tensor stepper, in bfloat16, as
-// a GPU would run it; first with true slopes, and then with smoothed ones.
+// calls MODEL LANES: prints the calls and bytes of a step of the tensor stepper in bfloat16, as the mean over
+// a GPU's chunk; first as a first pass takes it, and then with smoothing, blending and Rprop.
 
 #include <fmt/format.h>
 
@@ -33,18 +33,45 @@ Lanes climbers(int count, const Dimensions& size) {
   return lanes;
 }
 
-void count_steps(const char* file, int count) {
-  const std::unique_ptr<Engine> engine =
-      make_torch_engine(parse_model(read_input(file), file).graph.value(), 1, -1);
-  TensorStepper stepper(*engine, {});
-  const Coverage none;
-  const Lanes lanes = climbers(count, engine->dimensions());
-  stepper.launch(lanes, {.gradients = false, .coarse = true}, none);
-  for (const bool sharp : {true, false}) {
+class Steps {
+ public:
+  Steps(const Graph& graph, int lanes)
+      : engine_(make_torch_engine(graph, 1, -1)), lanes_(climbers(lanes, engine_->dimensions())) {
+    stepper_.launch(lanes_, {.gradients = false, .coarse = true}, none_);
+  }
+
+  CallCount count(int steps, bool plain) {
     begin_counting_calls();
-    stepper.run_chunk({.coarse = true, .sharp_bends = sharp});
-    const CallCount step = end_counting_calls();
-    fmt::print("{} {}\n", step.calls, step.bytes);
+    stepper_.run_chunk({.steps = steps, .coarse = true, .sharp_bends = plain, .plain_steps = plain});
+    return end_counting_calls();
+  }
+
+ private:
+  std::unique_ptr<Engine> engine_;
+  Lanes lanes_;
+  Coverage none_;
+  TensorStepper stepper_{*engine_, {}};
+};
+
+/// With the inputs and outputs of `graph`, and a kink if that has any.
+Graph stand_in_for(const Graph& graph) {
+  const op::Unary function{kinks_of(graph).empty() ? op::Unary::Kind::kExp : op::Unary::Kind::kRelu};
+  return {{graph.nodes[0], {op::Slice{0, 0, 1}, {0}, {graph.outputs()}}, {function, {1}, {graph.outputs()}}}};
+}
+
+/// A CPU may take a minute for one step in bfloat16. So the model runs one, and a stand-in tells what the
+/// other steps of a chunk save.
+void count_steps(const char* file, int lanes) {
+  constexpr int kSteps = 8;
+  const Graph graph = parse_model(read_input(file), file).graph.value();
+  Steps model(graph, lanes);
+  Steps stand_in(stand_in_for(graph), lanes);
+  for (const bool plain : {true, false}) {
+    const CallCount step = model.count(1, plain);
+    const CallCount alone = stand_in.count(1, plain);
+    const CallCount chunk = stand_in.count(kSteps, plain);
+    fmt::print("{} {}\n", step.calls - alone.calls + chunk.calls / kSteps,
+               step.bytes - alone.bytes + chunk.bytes / kSteps);
   }
 }
 

@@ -219,7 +219,7 @@ def calls() -> None:
                 own = subprocess.check_output(["calls", folder / "m.onnx", str(lanes)], text=True)
                 counts.append([apart(eager_calls, MODELS[title], lanes), *np.loadtxt(own.splitlines())])
         for step, (_, one), (count, two) in zip(
-            ("eager PyTorch", "Harrow", "Harrow, smoothed"), *counts, strict=True
+            ("eager PyTorch", "Harrow, first pass", "Harrow, later"), *counts, strict=True
         ):
             yield [
                 title,

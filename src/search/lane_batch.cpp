@@ -74,15 +74,16 @@ int LaneBatch::launch(const Demand& demand) {
     lanes_.all[lane] = lanes_.all[lanes_.fresh.at(0)];
     lanes_.fresh.push_back(lane);
   }
-  chunk.sharp_bends = has_sharp_bends();
+  chunk.sharp_bends = all_episodes([](const Lane& lane) { return lane.annealing.first.bends == 0; });
+  chunk.plain_steps = all_episodes([](const Lane& lane) { return lane.blend == 0 && lane.rule.is_steady(); });
   stepper_->launch(lanes_, chunk, model_.coverage);
   running_ = chunk;
   return chunk.steps;
 }
 
-bool LaneBatch::has_sharp_bends() const {
+bool LaneBatch::all_episodes(bool (*holds)(const Lane&)) const {
   for (int lane = 0; lane < lanes_.count(); ++lane) {
-    if (episodes_[lane].row != nullptr && lanes_.all[lane].annealing.first.bends > 0) return false;
+    if (episodes_[lane].row != nullptr && !holds(lanes_.all[lane])) return false;
   }
   return true;
 }

@@ -72,7 +72,7 @@ class LaneBatch {
   };
 
   void assign_spreads();
-  [[nodiscard]] bool has_sharp_bends() const;
+  [[nodiscard]] bool all_episodes(bool (*holds)(const Lane&)) const;
   void take_probe(int lane, const Outcome& outcome, Harvest& harvest);
   void review(int lane, bool ended, const Outcome& outcome);
   [[nodiscard]] LaneReport report_of(int lane, float margin, bool ended, const Outcome& outcome) const;

@@ -53,8 +53,7 @@ class TileRunner {
       state.common_lower = lanes.boxes[all[0].box].lower.data();
       state.common_upper = lanes.boxes[all[0].box].upper.data();
     }
-    state.steady = std::ranges::all_of(
-        all, [](const Lane& lane) { return lane.rule.growth == 1 && lane.rule.shrinkage == 1; });
+    state.steady = std::ranges::all_of(all, [](const Lane& lane) { return lane.rule.is_steady(); });
     constrained_.clear();
     for (size_t lane = 0; lane < used_; ++lane) {
       if (const InputConstraints& constraints = lanes.boxes[all[lane].box].constraints; !constraints.empty())

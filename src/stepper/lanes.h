@@ -36,9 +36,11 @@ struct Chunk {
   /// The network may run in bfloat16; see Pace::tensor_cores.
   bool coarse = false;
 
-  // A stepper may save work by these three.
+  // A stepper may save work by these four.
   /// No lane smooths a Kink that is a bend.
   bool sharp_bends = false;
+  /// No lane blends its alternatives, or changes its strides.
+  bool plain_steps = false;
   /// A lane whose margin reaches kThinMargin takes no further step.
   bool ends_at_hits = false;
   /// Its coverage is wanted.
@@ -103,6 +105,8 @@ struct StepRule {
   float shrinkage = 1;
   /// How far a step of size 1 moves each input's position at first.
   float stride = 1;
+
+  [[nodiscard]] bool is_steady() const { return growth == 1 && shrinkage == 1; }
 };
 
 /// For a lane whose box has a ball.

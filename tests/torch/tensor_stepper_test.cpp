@@ -278,7 +278,7 @@ TEST(TensorStepper, FusesATransformersLayers) {
                                maker.integers({1, 32, 16})});
     return maker.node("Add", {maker.node("Gelu", {dense(y, 16)}), x});
   });
-  EXPECT_LE(calls, 15);
+  EXPECT_LE(calls, 13);
   EXPECT_LE(passes, 47);
 }
 
@@ -294,6 +294,20 @@ TEST(TensorStepper, SkipsTheGradientOfLanesThatHaveAllHit) {
     const auto is_backward = [](const OperatorCall& call) { return call.line.starts_with("aten::mm "); };
     EXPECT_EQ(std::ranges::any_of(calls, is_backward), offset < 0);
   }
+}
+
+TEST(TensorStepper, TakesTheSameStepsWhereItIsToldThatTheyArePlain) {
+  const auto margins_after = [](bool is_told) {
+    Rig rig(perceptron({6, 20, 3}), 100);
+    refill_at_random(rig.lanes, rig.engine->dimensions(), 1, rig.random);
+    for (Lane& lane : rig.lanes.all) {
+      lane.blend = lane.annealing.first.bends = 0;
+      lane.rule.growth = lane.rule.shrinkage = 1;
+    }
+    rig.stepper.launch(rig.lanes, {.steps = 6, .sharp_bends = is_told, .plain_steps = is_told}, rig.coverage);
+    return rig.stepper.finish().best_margins;
+  };
+  EXPECT_THAT(margins_after(true), ::testing::Pointwise(::testing::FloatNear(1e-5F), margins_after(false)));
 }
 
 TEST(TensorStepper, ForeseesItsNextStepAndALinearModelsGain) {

@@ -81,7 +81,7 @@ void TorchGraph::plan_gradients() {
   for (size_t id = plans_.size(); id-- > 0;) {
     const Node& node = graph_.nodes[id];
     Plan& plan = plans_[id];
-    plan.is_split = split_exactly(readers[id], node);
+    plan.parts = split_exactly(readers[id], node) ? readers[id].size() : 0;
     if (readers[id].empty() && id + 1 < plans_.size()) plan.passes_back.assign(node.operands.size(), false);
     for (size_t i = 0; i < node.operands.size(); ++i) {
       if (plan.passes_back[i]) readers[node.operands[i]].push_back(&node);
@@ -156,7 +156,7 @@ at::Tensor TorchGraph::Trace::run(int id, Tensors& values, const Request& reques
     if (network_.plans_[operand].last_reader == id) values[operand].reset();
   }
   if (node.as<op::Slice>() != nullptr)
-    layouts_[node.operands[0]] = {call.operands[0].sizes().vec(), call.operands[0].strides().vec()};
+    sliced_[node.operands[0]] = {call.operands[0].sizes().vec(), call.operands[0].strides().vec()};
   NodeResult result = run_node(call);
   if (request.gradients && std::ranges::count(plan.passes_back, true) > 0)
     passes_back_[id] = std::move(result.pass_back);
@@ -172,16 +172,21 @@ at::Tensor TorchGraph::Trace::differences() const {
 }
 
 /// A new gradient lies as its value did, so the views before it stay views on the way back.
-void TorchGraph::Trace::add_slice(at::Tensor& whole, int slice, const at::Tensor& part) const {
+void TorchGraph::Trace::add_slice(at::Tensor& whole, int slice, const at::Tensor& part) {
   const Node& node = network_.graph_.nodes[slice];
-  const bool is_split = network_.plans_[node.operands[0]].is_split;
-  if (!whole.defined()) {
-    const auto& [shape, strides] = layouts_.at(node.operands[0]);
-    whole = at::empty_strided(shape, at::infer_dense_strides(shape, strides), part.options());
-    if (!is_split) whole.zero_();
+  auto& [shape, strides, parts] = sliced_.at(node.operands[0]);
+  if (const size_t count = network_.plans_[node.operands[0]].parts; count > 0) {
+    parts[node.as<op::Slice>()->start] = part;
+    if (parts.size() < count) return;
+    Tensors all;
+    for (auto& [start, one] : parts) all.push_back(std::move(one));
+    whole = joined(std::move(all), node.as<op::Slice>()->axis + 1, strides);
+    return;
   }
+  if (!whole.defined())
+    whole = at::empty_strided(shape, at::infer_dense_strides(shape, strides), part.options()).zero_();
   if (!is_spare(whole)) whole = whole.clone();
-  is_split ? part_of(whole, node).copy_(part) : part_of(whole, node).add_(part);
+  part_of(whole, node).add_(part);
 }
 
 at::Tensor TorchGraph::Trace::backward(const at::Tensor& output_weights) {

@@ -53,7 +53,7 @@ class TorchGraph {
    private:
     /// `values` has those of the nodes before `id` that are still to be read.
     at::Tensor run(int id, Tensors& values, const Request& request, std::span<const at::Tensor> constants);
-    void add_slice(at::Tensor& whole, int slice, const at::Tensor& part) const;
+    void add_slice(at::Tensor& whole, int slice, const at::Tensor& part);
 
     const TorchGraph& network_;
     std::int64_t lanes_;
@@ -61,8 +61,12 @@ class TorchGraph {
     at::Tensor outputs_;
     Tensors neurons_, differences_;
     std::vector<PassBack> passes_back_;
-    /// The shapes and strides of the values that are sliced.
-    std::map<int, std::pair<Shape, Shape>> layouts_;
+    struct Sliced {
+      Shape shape, strides;
+      /// Where it is split: the gradients of its parts so far, by their starts.
+      std::map<std::int64_t, at::Tensor> parts;
+    };
+    std::map<int, Sliced> sliced_;
   };
 
  private:
@@ -72,8 +76,8 @@ class TorchGraph {
     int last_reader = 0;
     /// By operand: whether a gradient goes back to it.
     std::vector<bool> passes_back;
-    /// All that pass a gradient back to it are slices, which take each of its elements once.
-    bool is_split = false;
+    /// If all that pass a gradient back to it are slices, which take each of its elements once: how many.
+    size_t parts = 0;
     /// Its place among the kinks, and among the layers of neurons; or -1.
     int kink = -1;
     int layer = -1;

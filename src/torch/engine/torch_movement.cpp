@@ -17,10 +17,10 @@ Shape inverse_of(const Shape& axes) {
 /// The axes of a tensor in the order in which it lies. A kernel that gives its result in row-major order
 /// keeps the layout if it is run on these.
 struct MemoryOrder {
-  explicit MemoryOrder(const at::Tensor& tensor) : axes(tensor.dim()) {
+  explicit MemoryOrder(at::IntArrayRef strides) : axes(strides.size()) {
     std::iota(axes.begin(), axes.end(), 0);
     std::ranges::stable_sort(axes.begin() + 1, axes.end(), std::greater(),
-                             [&](std::int64_t axis) { return tensor.stride(axis); });
+                             [&](std::int64_t axis) { return strides[axis]; });
     places = inverse_of(axes);
   }
 
@@ -71,7 +71,7 @@ NodeResult run(const op::Slice& /*slice*/, const NodeCall& call) {
 }
 
 NodeResult run(const op::Gather& gather, const NodeCall& call) {
-  const MemoryOrder order(call.operands[0]);
+  const MemoryOrder order(call.operands[0].strides());
   const at::Tensor x = call.operands[0].permute(order.axes);
   const std::int64_t axis = order.places[gather.axis + 1];
   const at::Tensor& indices = call.constants[0];
@@ -83,17 +83,19 @@ NodeResult run(const op::Gather& gather, const NodeCall& call) {
           }};
 }
 
+at::Tensor joined(Tensors parts, std::int64_t axis, at::IntArrayRef strides) {
+  const MemoryOrder order(strides);
+  for (at::Tensor& part : parts) part = part.permute(order.axes);
+  return at::cat(parts, order.places[axis]).permute(order.places);
+}
+
 NodeResult run(const op::Concat& concat, const NodeCall& call) {
-  const MemoryOrder order(std::ranges::max(
-      call.operands, {}, [](const at::Tensor& operand) { return operand.storage().nbytes(); }));
   const std::int64_t axis = concat.axis + 1;
-  Tensors parts;
   Shape sizes;
-  for (const at::Tensor& operand : call.operands) {
-    parts.push_back(operand.permute(order.axes));
-    sizes.push_back(operand.size(axis));
-  }
-  return {at::cat(parts, order.places[axis]).permute(order.places),
+  for (const at::Tensor& operand : call.operands) sizes.push_back(operand.size(axis));
+  const auto largest = std::ranges::max_element(
+      call.operands, {}, [](const at::Tensor& operand) { return operand.storage().nbytes(); });
+  return {joined(call.operands, axis, largest->strides()),
           [sizes, axis](const at::Tensor& gradient) { return gradient.split_with_sizes(sizes, axis); }};
 }
 

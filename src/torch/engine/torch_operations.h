@@ -72,6 +72,8 @@ NodeResult run(const op::Slice& slice, const NodeCall& call);
 at::Tensor part_of(const at::Tensor& whole, const Node& slice);
 NodeResult run(const op::Gather& gather, const NodeCall& call);
 NodeResult run(const op::Concat& concat, const NodeCall& call);
+/// Its axes lie in the order of `strides`.
+at::Tensor joined(Tensors parts, std::int64_t axis, at::IntArrayRef strides);
 NodeResult run(const op::Lookup& lookup, const NodeCall& call);
 
 // torch_windows.cpp

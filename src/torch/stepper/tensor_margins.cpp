@@ -94,6 +94,8 @@ at::Tensor TensorMargins::row_weights(const Reading& reading, const at::Tensor& 
                                       const at::Tensor& blend) const {
   constexpr float kBelowZero = -std::numeric_limits<float>::min();
   if (!margins.defined()) return levels_.le_(reading.margins.clamp_min(kBelowZero));
+  if (!blend.defined())
+    return levels_.le_(reading.margins.clamp_min(kBelowZero)).mul_(alternative_ == reading.alternatives);
   const at::Tensor lead = (margins - reading.margins).div_(blend);
   const at::Tensor weights =
       at::where(lead > -MarginView::kLongestLag, lead.exp(), 0).scatter_(1, reading.alternatives, 1);

@@ -151,10 +151,14 @@ std::vector<TensorStepper::StepPlan> TensorStepper::plan_steps(const Chunk& chun
   return plans;
 }
 
-void TensorStepper::run_chunk(const Chunk& chunk) {
+TensorStepper::StrideLimits TensorStepper::stride_limits() const {
   const at::Tensor steady = lanes_.growth == lanes_.shrinkage;
-  const StrideLimits limits{at::where(steady, 0.0F, StepRule::kShortestStride),
-                            at::where(steady, INFINITY, StepRule::kLongestStride)};
+  return {at::where(steady, 0.0F, StepRule::kShortestStride),
+          at::where(steady, INFINITY, StepRule::kLongestStride)};
+}
+
+void TensorStepper::run_chunk(const Chunk& chunk) {
+  const StrideLimits limits = chunk.plain_steps ? StrideLimits() : stride_limits();
   const std::vector<StepPlan> plans = plan_steps(chunk);
   const at::Tensor pinned = lower_ == upper_;
   for (const StepPlan& plan : plans) {
@@ -163,7 +167,8 @@ void TensorStepper::run_chunk(const Chunk& chunk) {
     if (!balls_) position_.addcmul_(direction, plan.size).clamp_(0, 1);
     const at::Tensor gradient = evaluate(chunk, plan, distances);
     if (!gradient.defined()) continue;
-    add_momentum(gradient.masked_fill(pinned, 0), direction, limits);
+    add_momentum(gradient.masked_fill(pinned, 0));
+    if (!chunk.plain_steps) adapt_strides(direction, limits);
     if (chunk.looks_ahead && !stream_ && !balls_) look_ahead(gradient, plan.size);
   }
 }
@@ -181,8 +186,8 @@ at::Tensor TensorStepper::evaluate(const Chunk& chunk, const StepPlan& plan, con
                            .gradients = chunk.gradients,
                            .neurons = observes ? coverage_->reading() : std::nullopt});
   if (plan.is_first && pace().reports_starts) start_outputs_.copy_(trace.outputs());
-  const TensorMargins::Reading reading =
-      margin_functions_.read(seen, trace.outputs(), lanes_.blend, chunk.gradients);
+  const TensorMargins::Reading reading = margin_functions_.read(
+      seen, trace.outputs(), chunk.plain_steps ? at::Tensor() : lanes_.blend, chunk.gradients);
   const at::Tensor scores =
       balls_ ? balls_->score(reading.margins, distances, plan.size, lanes_) : reading.margins;
   if (plan.is_last || !chunk.last_counts_only) {
@@ -224,12 +229,14 @@ void TensorStepper::look_ahead(const at::Tensor& gradient, const at::Tensor& siz
   }
 }
 
-/// `direction` has the sign of the momentum so far, and is used up.
-void TensorStepper::add_momentum(const at::Tensor& gradient, const at::Tensor& direction,
-                                 const StrideLimits& limits) {
+void TensorStepper::add_momentum(const at::Tensor& gradient) {
   const at::Tensor scaled =
       (gradient / at::linalg_vector_norm(gradient, 1, 1, /*keepdim=*/true)).nan_to_num_(0, 0, 0);
   at::addcmul_out(momentum_, scaled, momentum_, lanes_.persistence);
+}
+
+/// `direction` has the sign of the momentum before the step, and is used up.
+void TensorStepper::adapt_strides(const at::Tensor& direction, const StrideLimits& limits) {
   const at::Tensor turned = direction.mul_(momentum_) < 0;
   stride_.mul_(at::where(turned, lanes_.shrinkage, lanes_.growth)).clamp_(limits.shortest, limits.longest);
 }

@@ -53,7 +53,9 @@ class TensorStepper : public Stepper {
   void latch_best(const at::Tensor& scores, const at::Tensor& alternatives);
   [[nodiscard]] bool has_ended(const Chunk& chunk) const;
   void look_ahead(const at::Tensor& gradient, const at::Tensor& size);
-  void add_momentum(const at::Tensor& gradient, const at::Tensor& direction, const StrideLimits& limits);
+  void add_momentum(const at::Tensor& gradient);
+  [[nodiscard]] StrideLimits stride_limits() const;
+  void adapt_strides(const at::Tensor& direction, const StrideLimits& limits);
 
   std::unique_ptr<cuda::Stream> stream_;  // null on the CPU; it goes last, after all that it has allocated
   const TorchGraph& network_;
