@@ -145,7 +145,8 @@ constexpr std::string_view kFitForGpus =
     "full gather ge gt index_add index_copy index_fill index_select isfinite isnan le leaky_relu "
     "linalg_vector_norm log logical_and logical_or lt mT masked_fill matmul max maximum mean "
     "minimum mm mul nan_to_num narrow ne neg new_empty new_full new_zeros ones_like permute pow reciprocal "
-    "relu remainder reshape rsqrt scatter scatter_add scatter_reduce select sigmoid sign sin slice softmax "
+    "relu remainder reshape rsqrt scatter scatter_add scatter_reduce select sigmoid sign sin slice "
+    "slice_backward softmax "
     "split split_with_sizes sqrt square squeeze stack sub sum t tanh to unbind unfold unsqueeze view where "
     "zeros zeros_like ";
 

@@ -183,6 +183,11 @@ void TorchGraph::Trace::add_slice(at::Tensor& whole, int slice, const at::Tensor
     whole = joined(std::move(all), node.as<op::Slice>()->axis + 1, strides);
     return;
   }
+  if (!whole.defined() && std::ranges::is_sorted(strides, std::greater())) {
+    const auto [axis, start, step] = *node.as<op::Slice>();
+    whole = at::slice_backward(part, shape, axis + 1, start, start + (node.shape[axis] - 1) * step + 1, step);
+    return;
+  }
   if (!whole.defined())
     whole = at::empty_strided(shape, at::infer_dense_strides(shape, strides), part.options()).zero_();
   if (!is_spare(whole)) whole = whole.clone();
@@ -212,7 +217,7 @@ at::Tensor TorchGraph::Trace::backward(const at::Tensor& output_weights) {
     }
   }
   if (!gradients[0].defined()) return outputs_.new_zeros({lanes_, graph.inputs()});
-  return type_ == at::kFloat ? gradients[0] : gradients[0].to(at::kFloat);
+  return gradients[0];
 }
 
 }  // namespace harrow

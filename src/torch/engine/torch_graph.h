@@ -37,7 +37,8 @@ class TorchGraph {
     bool differences = false;
   };
 
-  /// One forward pass. It lets go of each value once nothing will read it. All its results are in float32.
+  /// One forward pass. It lets go of each value once nothing will read it. Its outputs and neurons are in
+  /// float32.
   class Trace {
    public:
     Trace(const TorchGraph& network, const at::Tensor& inputs, const Request& request);

@@ -231,7 +231,7 @@ void TensorStepper::look_ahead(const at::Tensor& gradient, const at::Tensor& siz
 
 void TensorStepper::add_momentum(const at::Tensor& gradient) {
   const at::Tensor scaled =
-      (gradient / at::linalg_vector_norm(gradient, 1, 1, /*keepdim=*/true)).nan_to_num_(0, 0, 0);
+      (gradient / at::linalg_vector_norm(gradient, 1, 1, /*keepdim=*/true, at::kFloat)).nan_to_num_(0, 0, 0);
   at::addcmul_out(momentum_, scaled, momentum_, lanes_.persistence);
 }
 
