@@ -54,20 +54,25 @@ bool is_read(const c10::FunctionSchema& schema, size_t position) {
   return !has_blank || !name.ends_with("_backward") || position != 1;
 }
 
-std::unique_ptr<at::ObserverContext> enter(const at::RecordFunction& call) {
-  const std::optional<c10::OperatorName> name = call.operator_name();
-  if (counter().open != nullptr || !name) return nullptr;
-  const c10::OperatorHandle handle = c10::Dispatcher::singleton().findSchema(*name).value();
-  const c10::FunctionSchema& schema = handle.schema();
+bool launches_a_kernel(const c10::OperatorHandle& handle) {
   const bool only_calls_others =
       handle.hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd) &&
       !handle.hasKernelForDispatchKey(c10::DispatchKey::CPU);
-  if (only_calls_others || is_view(schema) || schema.name().find("empty") != std::string::npos)
+  return !only_calls_others && !is_view(handle.schema()) &&
+         handle.schema().name().find("empty") == std::string::npos;
+}
+
+/// A call is of one of LibTorch's operators, or of one of Harrow's fusions, which reads all its operands.
+std::unique_ptr<at::ObserverContext> enter(const at::RecordFunction& call) {
+  if (counter().open != nullptr) return nullptr;
+  const std::optional<c10::OperatorName> name = call.operator_name();
+  const auto handle = name ? c10::Dispatcher::singleton().findSchema(*name) : std::nullopt;
+  if (handle ? !launches_a_kernel(*handle) : !std::string_view(call.name()).starts_with("harrow_"))
     return nullptr;
   counter().open = &call;
   ++counter().count.calls;
   for (size_t i = 0; i < call.inputs().size(); ++i)
-    counter().count.bytes += is_read(schema, i) ? bytes_of(call.inputs()[i]) : 0;
+    counter().count.bytes += !handle || is_read(handle->schema(), i) ? bytes_of(call.inputs()[i]) : 0;
   return nullptr;
 }
 

@@ -1,5 +1,5 @@
 // calls MODEL LANES: prints the calls and bytes of a step of the tensor stepper in bfloat16, as the mean over
-// a GPU's chunk; first as a first pass takes it, and then with smoothing, blending and Rprop.
+// a GPU's chunk; first as a first pass takes it, and then with smoothing.
 
 #include <fmt/format.h>
 
@@ -42,7 +42,7 @@ class Steps {
 
   CallCount count(int steps, bool plain) {
     begin_counting_calls();
-    stepper_.run_chunk({.steps = steps, .coarse = true, .sharp_bends = plain, .plain_steps = plain});
+    stepper_.run_chunk({.steps = steps, .coarse = true, .sharp_bends = plain});
     return end_counting_calls();
   }
 

@@ -57,7 +57,11 @@ def read_units(builds: list[Path]) -> list[Unit]:
             files = [file for file in sources_of(Path(entry["file"])) if file not in seen]
             seen.update(files)
             compiler, *words = shlex.split(entry["command"].replace(" -isystem ", " -isystem"))
-            flags = [word for word in words[: words.index("-o")] if not word.startswith(("-W", "--param"))]
+            flags = [
+                word
+                for word in words[: words.index("-o")]
+                if not word.startswith(("-W", "--param", "-fno-tree"))
+            ]
             if "-include" in flags:  # clang cannot read GCC's precompiled header
                 del flags[flags.index("-include") : flags.index("-include") + 2]
             flags.append("-DHWY_COMPILE_ONLY_STATIC")  # or it reads a kernel once for each instruction set

@@ -109,8 +109,9 @@ target_include_directories(calls PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT
 target_link_libraries(calls PRIVATE call_counter harrow_tensors harrow_stepper)
 target_compile_options(calls PRIVATE ${HARROW_WARNINGS} -O0)
 
-add_executable(torch_test torch/tensor_stepper_test.cpp)
+add_executable(torch_test torch/fusion_test.cpp torch/tensor_stepper_test.cpp)
 target_link_libraries(torch_test PRIVATE call_counter harrow_tensors harrow_stepper harrow_testing GTest::gtest_main)
+target_compile_options(torch_test PRIVATE -fopenmp-simd)
 add_test(NAME torch COMMAND torch_test)
 
 add_test(NAME structure COMMAND ${Python3_EXECUTABLE} -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/structure)

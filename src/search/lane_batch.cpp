@@ -75,7 +75,6 @@ int LaneBatch::launch(const Demand& demand) {
     lanes_.fresh.push_back(lane);
   }
   chunk.sharp_bends = all_episodes([](const Lane& lane) { return lane.annealing.first.bends == 0; });
-  chunk.plain_steps = all_episodes([](const Lane& lane) { return lane.blend == 0 && lane.rule.is_steady(); });
   stepper_->launch(lanes_, chunk, model_.coverage);
   running_ = chunk;
   return chunk.steps;

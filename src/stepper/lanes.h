@@ -36,11 +36,9 @@ struct Chunk {
   /// The network may run in bfloat16; see Pace::tensor_cores.
   bool coarse = false;
 
-  // A stepper may save work by these four.
+  // A stepper may save work by these three.
   /// No lane smooths a Kink that is a bend.
   bool sharp_bends = false;
-  /// No lane blends its alternatives, or changes its strides.
-  bool plain_steps = false;
   /// A lane whose margin reaches kThinMargin takes no further step.
   bool ends_at_hits = false;
   /// Its coverage is wanted.

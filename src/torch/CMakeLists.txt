@@ -16,15 +16,15 @@ string(JOIN ", " parts CPU ${HARROW_WITH_CUDA} ${HARROW_WITH_NCCL} ${HARROW_WITH
 message(STATUS "Harrow's module: ${parts}; by ${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 
 # Apart from the entries, so that a test can link them.
-add_library(harrow_tensors OBJECT torch_interpreter.cpp engine/torch_attention.cpp engine/torch_elements.cpp
-  engine/torch_engine.cpp engine/torch_graph.cpp engine/torch_kinks.cpp engine/torch_movement.cpp
-  engine/torch_operations.cpp engine/torch_windows.cpp
+add_library(harrow_tensors OBJECT torch_interpreter.cpp engine/fusion.cpp engine/torch_attention.cpp
+  engine/torch_elements.cpp engine/torch_engine.cpp engine/torch_graph.cpp engine/torch_kinks.cpp
+  engine/torch_movement.cpp engine/torch_operations.cpp engine/torch_windows.cpp
   stepper/lane_columns.cpp stepper/tensor_annealing.cpp
   stepper/tensor_balls.cpp stepper/tensor_constraints.cpp stepper/tensor_coverage.cpp stepper/tensor_margins.cpp
   stepper/tensor_starts.cpp stepper/tensor_stepper.cpp stepper/transfers.cpp)
 target_link_libraries(harrow_tensors PUBLIC harrow::torch)
 if(HARROW_WITH_CUDA)
-  target_sources(harrow_tensors PRIVATE cuda/cuda.cpp)
+  target_sources(harrow_tensors PRIVATE cuda/cuda.cpp cuda/jiterator.cpp)
   target_link_libraries(harrow_tensors PUBLIC harrow::cuda)
 else()
   target_sources(harrow_tensors PRIVATE cuda/no_cuda.cpp)
@@ -63,7 +63,10 @@ endif()
 foreach(target harrow_tensors harrow_torch)
   harrow_sees(${target} ${HARROW_MODULE_USES})
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-  # Its time goes to LibTorch, so it is built for a short build.
-  target_compile_options(${target} PRIVATE ${HARROW_WARNINGS} -O1)
+  # Its time goes to LibTorch, so it is built for a short build. Only the loops of fusions are vectorized.
+  target_compile_options(${target} PRIVATE ${HARROW_WARNINGS} -O1
+    -fopenmp-simd -fno-trapping-math -fno-math-errno $<$<CXX_COMPILER_ID:GNU>:-fno-tree-sink>)
+  # at::RecordFunction must have the layout that it has in a release of LibTorch.
+  target_compile_definitions(${target} PRIVATE NDEBUG)
   harrow_batch(${target})
 endforeach()

@@ -33,6 +33,21 @@ def test_the_chunk_kernel_compiles_for_an_a100_and_an_h100_without_spills(tmp_pa
     assert found == ["sm_80", "sm_90"], report
 
 
+def test_the_text_of_each_fusion_compiles_for_a_gpu():
+    module = ctypes.CDLL(MODULE)  # NVRTC's functions are found through it
+    texts = re.findall(rb"[^\0]*template <typename T> T harrow_[^\0]*", Path(MODULE).read_bytes())
+    sources = "".join(file.read_text() for file in (ROOT / "src/torch").rglob("*.cpp"))
+    assert len(set(texts)) == sources.count("HARROW_FUSION(") > 0
+    options = (ctypes.c_char_p * 3)(b"--std=c++17", b"-default-device", b"--gpu-architecture=sm_90")
+    for text in texts:
+        name, parameters = re.search(rb"T (harrow_\w+)\((.*?)\)", text).groups()
+        call = b"%s<float>(%s)" % (name, b",".join([b"*x"] * parameters.count(b"float")))
+        program = ctypes.c_void_p()
+        source = text + b"__global__ void run(float* x) { *x = %s; }" % call
+        assert module.nvrtcCreateProgram(ctypes.byref(program), source, name, 0, None, None) == 0
+        assert module.nvrtcCompileProgram(program, len(options), options) == 0, name
+
+
 def test_it_searches_on_the_cpu(tmp_path):
     harrow(
         "run",

@@ -44,7 +44,7 @@ def test_no_two_headers_define_one_name():
     text = "\n".join([*includes, "namespace harrow { struct Sweep {}; }"])
     module = COMMANDS[SOURCES / "torch/entries.cpp"]
     libtorch = [f"-isystem{module[i + 1]}" for i, word in enumerate(module) if word == "-isystem"]
-    errors = errors_in(text, "model/onnx_file.cpp", f"-I{SOURCES}", *libtorch)
+    errors = errors_in(text, "model/onnx_file.cpp", f"-I{SOURCES}", "-fopenmp-simd", *libtorch)
     assert re.findall(r"error: (.*)", errors) == ["redefinition of 'struct harrow::Sweep'"]
 
 

@@ -147,7 +147,8 @@ constexpr std::string_view kFitForGpus =
     "minimum mm mul nan_to_num narrow ne neg new_empty new_full new_zeros ones_like permute pow reciprocal "
     "relu remainder reshape rsqrt scatter scatter_add scatter_reduce select sigmoid sign sin slice "
     "slice_backward softmax "
-    "split split_with_sizes sqrt square squeeze stack sub sum t tanh to unbind unfold unsqueeze view where "
+    "split split_with_sizes sqrt square squeeze stack sub sum t tanh to unbind unflatten unfold unsqueeze "
+    "view where "
     "zeros zeros_like ";
 
 TEST(TensorStepper, CallsOnlyOperatorsThatAreFitForGpus) {
@@ -155,8 +156,9 @@ TEST(TensorStepper, CallsOnlyOperatorsThatAreFitForGpus) {
   std::set<std::string> names;
   const auto note = [&](const std::function<void()>& work) {
     for (const auto& [line, nested] : operators_of(work)) {
+      if (nested || line.starts_with("harrow_")) continue;
       const std::string name = line.substr(0, line.find(' ')).substr(std::string_view("aten::").size());
-      if (!nested) names.insert(name.substr(0, name.find_last_not_of('_') + 1));
+      names.insert(name.substr(0, name.find_last_not_of('_') + 1));
     }
   };
   for (const std::string_view criterion : CriterionChoice::kNames) {
@@ -229,13 +231,14 @@ TEST(TensorStepper, TakesAtMostSeventyCallsForAStepOnAcasXu) {
 
 /// What `block` adds to a step in bfloat16, in calls and in passes over its input of this `shape`.
 std::pair<double, double> cost_of(const Shape& shape,
-                                  const std::function<std::string(ModelMaker&, std::string)>& block) {
+                                  const std::function<std::string(ModelMaker&, std::string)>& block,
+                                  bool sharp = true) {
   const auto step_with = [&](int blocks, int lanes) {
     ModelMaker maker(20);
     std::string x = maker.input(shape);
     for (int i = 0; i < blocks; ++i) x = block(maker, x);
     Rig rig(parse_model(maker.finish({maker.node("ReduceSum", {x})}), "m").graph.value(), lanes, "none");
-    const Chunk chunk{.coarse = true, .sharp_bends = true};
+    const Chunk chunk{.coarse = true, .sharp_bends = sharp};
     rig.lanes.all.assign(
         lanes,
         {rig.lanes.boxes.add({std::vector(rig.lanes.inputs, 0.0F), std::vector(rig.lanes.inputs, 1.0F)}),
@@ -253,15 +256,18 @@ std::pair<double, double> cost_of(const Shape& shape,
 }
 
 TEST(TensorStepper, TakesOneKernelEachWayForEachLayerOfAResidualBlock) {
-  const auto [calls, passes] = cost_of({1, 8, 6, 6}, [](ModelMaker& maker, const std::string& x) {
+  const auto block = [](ModelMaker& maker, const std::string& x) {
     const std::string statistic = maker.weights({8}, 1, 2);
     std::string y = maker.node("Conv", {x, maker.weights({8, 8, 3, 3})}, {{"pads", Shape{1, 1, 1, 1}}});
     y = maker.node("Relu",
                    {maker.node("BatchNormalization", {y, statistic, statistic, statistic, statistic})});
     return maker.node("Relu", {maker.node("Add", {maker.node("Conv", {y, maker.weights({8, 8, 1, 1})}), x})});
-  });
-  EXPECT_EQ(calls, 10);
-  EXPECT_NEAR(passes, 24, 0.5);
+  };
+  for (const bool sharp : {true, false}) {
+    const auto [calls, passes] = cost_of({1, 8, 6, 6}, block, sharp);
+    EXPECT_EQ(calls, 10);
+    EXPECT_NEAR(passes, 24, 0.5);
+  }
 }
 
 TEST(TensorStepper, FusesATransformersLayers) {
@@ -297,15 +303,12 @@ TEST(TensorStepper, SkipsTheGradientOfLanesThatHaveAllHit) {
   }
 }
 
-TEST(TensorStepper, TakesTheSameStepsWhereItIsToldThatTheyArePlain) {
+TEST(TensorStepper, TakesTheSameStepsWhereItIsToldThatBendsAreSharp) {
   const auto margins_after = [](bool is_told) {
     Rig rig(perceptron({6, 20, 3}), 100);
     refill_at_random(rig.lanes, rig.engine->dimensions(), 1, rig.random);
-    for (Lane& lane : rig.lanes.all) {
-      lane.blend = lane.annealing.first.bends = 0;
-      lane.rule.growth = lane.rule.shrinkage = 1;
-    }
-    rig.stepper.launch(rig.lanes, {.steps = 6, .sharp_bends = is_told, .plain_steps = is_told}, rig.coverage);
+    for (Lane& lane : rig.lanes.all) lane.annealing.first.bends = 0;
+    rig.stepper.launch(rig.lanes, {.steps = 6, .sharp_bends = is_told}, rig.coverage);
     return rig.stepper.finish().best_margins;
   };
   EXPECT_THAT(margins_after(true), ::testing::Pointwise(::testing::FloatNear(1e-5F), margins_after(false)));

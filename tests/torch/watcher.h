@@ -7,7 +7,7 @@
 
 namespace harrow::testing {
 
-/// One call of an operator of LibTorch's.
+/// One call of an operator of LibTorch's, or of a Fusion.
 struct OperatorCall {
   /// Its name, with the shapes of its tensors and the values of its other arguments.
   std::string line;
@@ -17,11 +17,16 @@ struct OperatorCall {
   bool operator==(const OperatorCall&) const = default;
 };
 
+/// Autograd notes its steps too.
+inline bool is_operator(const at::RecordFunction& call) {
+  return call.operator_name() || std::string_view(call.name()).starts_with("harrow_");
+}
+
 inline std::vector<OperatorCall> operators_of(const std::function<void()>& work) {
   static std::vector<OperatorCall> calls;
   static int depth = 0;
   const auto enter = [](const at::RecordFunction& call) -> std::unique_ptr<at::ObserverContext> {
-    if (!call.operator_name()) return nullptr;  // autograd notes its steps too
+    if (!is_operator(call)) return nullptr;
     std::ostringstream line;
     line << call.name();
     for (const c10::IValue& input : call.inputs()) {
@@ -36,7 +41,7 @@ inline std::vector<OperatorCall> operators_of(const std::function<void()>& work)
     return nullptr;
   };
   const auto leave = [](const at::RecordFunction& call, at::ObserverContext* /*context*/) {
-    depth -= call.operator_name() ? 1 : 0;
+    depth -= is_operator(call) ? 1 : 0;
   };
   const at::CallbackHandle handle = at::addThreadLocalCallback(
       at::RecordFunctionCallback(enter, leave).needsInputs(true).scopes({at::RecordScope::FUNCTION}));

@@ -1,5 +1,6 @@
 #include "harrow/error.h"
 #include "torch/cuda/cuda.h"
+#include "torch/cuda/jiterator.h"
 
 namespace harrow::cuda {
 namespace {
@@ -33,6 +34,11 @@ std::unique_ptr<Stream> make_stream() {
 }
 
 std::unique_ptr<Graph> make_graph() {
+  refuse();
+}
+
+at::Tensor run_fusion(const char* /*name*/, const char* /*text*/, std::span<const at::Tensor> /*operands*/,
+                      std::span<const float> /*constants*/) {
   refuse();
 }
 

@@ -43,7 +43,8 @@ at::Tensor product_of(const at::Tensor& left, const at::Tensor& right) {
   return is_spare(left) ? left.mul_(right) : left * right;
 }
 
-at::Tensor slope_of(const op::Unary& function, const at::Tensor& x, const Smoothing& smoothing) {
+/// Undefined for a function that bends or rounds.
+at::Tensor slope_of(const op::Unary& function, const at::Tensor& x) {
   switch (function.kind) {
     case Function::kExp: return x.exp();
     case Function::kLog: return x.reciprocal();
@@ -52,11 +53,10 @@ at::Tensor slope_of(const op::Unary& function, const at::Tensor& x, const Smooth
     case Function::kCos: return x.sin().neg_();
     case Function::kAtan: return x.square().add_(1).reciprocal_();
     case Function::kErf: return x.square().neg_().exp_().mul_(2 * std::numbers::inv_sqrtpi);
-    default: return smoothed_slope(function, x, smoothing);
+    default: return {};
   }
 }
 
-/// In one kernel where LibTorch has one.
 at::Tensor pass_through(const op::Unary& function, const at::Tensor& gradient, const at::Tensor& x,
                         const Smoothing& smoothing) {
   if (function.kind == Function::kSwish) return at::silu_backward(gradient, x);
@@ -66,7 +66,8 @@ at::Tensor pass_through(const op::Unary& function, const at::Tensor& gradient, c
     return at::hardtanh_backward(gradient, x, std::nextafter(function.first, -INFINITY),
                                  std::nextafter(function.second, INFINITY));
   }
-  return product_of(gradient, slope_of(function, x, smoothing));
+  const at::Tensor slope = slope_of(function, x);
+  return slope.defined() ? product_of(gradient, slope) : pass_back_smoothly(function, gradient, x, smoothing);
 }
 
 /// It needs only its result, which may thus take its operand's place.
@@ -114,7 +115,7 @@ NodeResult run(const op::Step& levels, const NodeCall& call) {
   const at::Tensor& x = call.operands[0];
   return {at::where(x > 0, levels.above, levels.at_zero).masked_fill_(x < 0, levels.below).to(x.dtype()),
           [levels, x, smoothing = call.smoothing](const at::Tensor& gradient) {
-            return Tensors{product_of(gradient, smoothed_slope(levels, x, smoothing))};
+            return Tensors{pass_back_smoothly(levels, gradient, x, smoothing)};
           }};
 }
 
@@ -141,9 +142,10 @@ NodeResult run(const op::Binary& binary, const NodeCall& call) {
     }
     case Kind::kMax: break;
   }
-  return {left.maximum(right), [left, right, smoothing = call.smoothing](const at::Tensor& gradient) {
-            return shares_of_maximum(at::stack({left, right}, 1), 1, smoothing)
-                .mul_(gradient.unsqueeze(1))
+  const at::Tensor maxima = left.maximum(right);
+  return {maxima, [left, right, maxima, smoothing = call.smoothing](const at::Tensor& gradient) {
+            return share_among(at::stack({left, right}, 1), {1}, maxima.unsqueeze(1), gradient.unsqueeze(1),
+                               smoothing)
                 .unbind(1);
           }};
 }

@@ -81,10 +81,9 @@ class TorchEngine : public Engine {
     const std::int64_t kinks = std::ssize(size.kinks);
     const at::Tensor widths =
         pass.widths.empty() ? at::zeros({pass.lanes, kinks}, network_.device()) : upload(pass.widths, kinks);
-    const std::vector<Smoothing> smoothings =
-        smoothings_of(widths.t().contiguous().unsqueeze(2).to(TorchGraph::type_for(pass.coarse)));
+    const Tensors by_kink = widths.to(TorchGraph::type_for(pass.coarse)).unsqueeze(2).unbind(1);
     TorchGraph::Trace trace(network(), upload(pass.inputs, size.inputs),
-                            {.smoothings = smoothings,
+                            {.widths = by_kink,
                              .sharp_bends = pass.widths.empty(),
                              .coarse = pass.coarse,
                              .gradients = !pass.gradients.empty(),

@@ -90,7 +90,7 @@ void TorchGraph::plan_gradients() {
 }
 
 double TorchGraph::peak_values() const {
-  constexpr double kUnderWay = 4;  // two gradients, a slope, and a residual's gradient
+  constexpr double kUnderWay = 4;  // two gradients, a temporary, and a residual's gradient
   double kept = 0;
   double largest = 0;
   for (size_t id = 0; id < plans_.size(); ++id) {
@@ -142,8 +142,8 @@ at::Tensor TorchGraph::Trace::run(int id, Tensors& values, const Request& reques
   const Plan& plan = network_.plans_[id];
   NodeCall call{node, constants, {}, plan.passes_back, {}, lanes_};
   if (plan.kink >= 0) {
-    call.smoothing = request.smoothings[plan.kink];
-    call.smoothing.is_sharp = request.sharp_bends && network_.kinks_[plan.kink].kind == Kink::Kind::kBend;
+    call.smoothing = {request.widths[plan.kink],
+                      request.sharp_bends && network_.kinks_[plan.kink].kind == Kink::Kind::kBend};
   }
   if (plan.kink >= 0 && request.differences) {
     Tensors pairs;

@@ -27,8 +27,8 @@ class TorchGraph {
 
   /// What a forward pass is for.
   struct Request {
-    /// One for each Kink, of the pass's type.
-    std::span<const Smoothing> smoothings;
+    /// For each Kink, as [lane][1] and of the pass's type.
+    std::span<const at::Tensor> widths;
     /// No lane smooths a bend.
     bool sharp_bends = false;
     bool coarse = false;

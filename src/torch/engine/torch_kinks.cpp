@@ -1,7 +1,46 @@
 #include "torch/engine/torch_kinks.h"
 
+#include "torch/engine/fusion.h"
+
 namespace harrow {
 namespace {
+
+// The value comes first, so that its gradient lies in memory as it does.
+HARROW_FUSION(
+    kThroughCorner, (float x, float gradient, float width, float reach, float leak) {
+      return gradient * (leak + (1 - leak) * ramp(x, reach * width));
+    });
+
+HARROW_FUSION(
+    kThroughClip, (float x, float gradient, float width, float reach, float low, float high) {
+      return gradient * at_least(1 - ramp(low - x, reach * width) - ramp(x - high, reach * width), 0);
+    });
+
+/// Of scale * sigmoid(scale * x).
+HARROW_FUSION(
+    kThroughLogistic, (float x, float gradient, float width, float scale) {
+      const float squeeze = scale / sqrtf(1 + width * width);
+      const float tail = 1 / (1 + expf(fabsf(x * squeeze)));
+      return gradient * (scale * squeeze * tail * (1 - tail));
+    });
+
+HARROW_FUSION(
+    kThroughStep, (float x, float gradient, float width, float least_width, float height) {
+      const float inverse = width > least_width ? 1 / width : 0;
+      const float root = 1 + (x * inverse) * (x * inverse) / 2;
+      return gradient * finite_or_zero(inverse * height / 2 / (root * root));
+    });
+
+HARROW_FUSION(kStraightThrough, (float gradient, float width) { return gradient * sign_of(width); });
+
+HARROW_FUSION(
+    kWeightInMaximum, (float x, float maximum, float width, float reach, float least_width) {
+      const float weight = 1 + (x - maximum) / at_least(reach * width, least_width);
+      return weight > 0 ? weight : 0;
+    });
+
+HARROW_FUSION(
+    kShare, (float weight, float sum, float gradient) { return weight / at_least(sum, 1) * gradient; });
 
 /// One number for each lane, shaped to broadcast against `like`.
 at::Tensor for_each_lane(const at::Tensor& numbers, const at::Tensor& like) {
@@ -11,58 +50,35 @@ at::Tensor for_each_lane(const at::Tensor& numbers, const at::Tensor& like) {
   return numbers.view(shape);
 }
 
-at::Tensor ramp(const at::Tensor& x, const Smoothing& smoothing) {
-  return for_each_lane(smoothing.at_zero, x).addcmul(x, for_each_lane(smoothing.steepness, x)).clamp_(0, 1);
-}
-
-/// That of sigmoid(scale * x).
-at::Tensor logistic_slope(const at::Tensor& x, float scale, const Smoothing& smoothing) {
-  const at::Tensor squeeze = for_each_lane(smoothing.width.square().add_(1).rsqrt_().mul_(scale), x);
-  const at::Tensor tail = (x * squeeze).abs_().neg_().sigmoid_();
-  return tail.addcmul(tail, tail, -1).mul_(squeeze);
-}
-
 }  // namespace
 
-std::vector<Smoothing> smoothings_of(const at::Tensor& widths) {
-  const std::vector<at::Tensor> own = widths.unbind();
-  const std::vector<at::Tensor> steepnesses =
-      widths.clamp_min(Kink::kLeastWidth).reciprocal_().mul_(0.5F / Kink::kRamp).unbind();
-  const std::vector<at::Tensor> at_zero = widths.sign().mul_(0.5).unbind();
-  std::vector<Smoothing> smoothings;
-  smoothings.reserve(own.size());
-  for (size_t i = 0; i < own.size(); ++i) smoothings.push_back({own[i], steepnesses[i], at_zero[i]});
-  return smoothings;
-}
-
-at::Tensor smoothed_slope(const op::Unary& function, const at::Tensor& x, const Smoothing& smoothing) {
+at::Tensor pass_back_smoothly(const op::Unary& function, const at::Tensor& gradient, const at::Tensor& x,
+                              const Smoothing& smoothing) {
   using Kind = op::Unary::Kind;
+  const at::Tensor width = for_each_lane(smoothing.width, x);
   switch (function.kind) {
-    case Kind::kRelu: return ramp(x, smoothing);
-    case Kind::kLeakyRelu: return ramp(x, smoothing).mul_(1 - function.first).add_(function.first);
+    case Kind::kRelu: return fused(kThroughCorner, {x, gradient, width}, {Kink::kRamp, 0});
+    case Kind::kLeakyRelu: return fused(kThroughCorner, {x, gradient, width}, {Kink::kRamp, function.first});
     case Kind::kClip:
-      return (1 - ramp(function.first - x, smoothing).add_(ramp(x - function.second, smoothing)))
-          .clamp_min_(0);
-    case Kind::kSigmoid: return logistic_slope(x, 1, smoothing);
-    case Kind::kTanh: return logistic_slope(x, 2, smoothing).mul_(2);
-    default: return for_each_lane(smoothing.width.sign(), x);
+      return fused(kThroughClip, {x, gradient, width}, {Kink::kRamp, function.first, function.second});
+    case Kind::kSigmoid: return fused(kThroughLogistic, {x, gradient, width}, {1});
+    case Kind::kTanh: return fused(kThroughLogistic, {x, gradient, width}, {2});
+    default: return fused(kStraightThrough, {gradient, width});
   }
 }
 
-at::Tensor smoothed_slope(const op::Step& levels, const at::Tensor& x, const Smoothing& smoothing) {
-  const at::Tensor inverse =
-      for_each_lane(smoothing.width.reciprocal().masked_fill_(smoothing.width <= Kink::kLeastWidth, 0), x);
-  const at::Tensor root = (x * inverse).square_().mul_(0.5).add_(1);
-  return (inverse * ((levels.above - levels.below) / 2) / root.square_()).nan_to_num_(0, 0, 0);
+at::Tensor pass_back_smoothly(const op::Step& levels, const at::Tensor& gradient, const at::Tensor& x,
+                              const Smoothing& smoothing) {
+  return fused(kThroughStep, {x, gradient, for_each_lane(smoothing.width, x)},
+               {Kink::kLeastWidth, levels.above - levels.below});
 }
 
-at::Tensor shares_of_maximum(const at::Tensor& operands, std::int64_t axis, const Smoothing& smoothing) {
-  const at::Tensor weights = (operands - operands.amax({axis}, true))
-                                 .mul_(for_each_lane(smoothing.steepness * 2, operands))
-                                 .add_(1)
-                                 .clamp_min_(0)
-                                 .nan_to_num_(0);
-  return weights.div_(weights.sum({axis}, true).clamp_min_(1));
+at::Tensor share_among(const at::Tensor& operands, at::IntArrayRef axes, const at::Tensor& maxima,
+                       const at::Tensor& gradient, const Smoothing& smoothing) {
+  const at::Tensor weights =
+      fused(kWeightInMaximum, {operands, maxima, for_each_lane(smoothing.width, operands)},
+            {Kink::kRamp, Kink::kLeastWidth});
+  return fused(kShare, {weights, weights.sum(axes, true), gradient});
 }
 
 at::Tensor softened_softmax(const at::Tensor& x, const Smoothing& smoothing) {

@@ -1,31 +1,27 @@
 #pragma once
 
-#include <vector>
-
 #include "model/kinks.h"
 #include "torch/aten.h"
 
 // The smoothed slopes of model/kinks.h, in LibTorch. The first axis of each value is the lane.
 namespace harrow {
 
-/// One kink's width in each lane, and what ramps need of it. Each is [lane][1].
 struct Smoothing {
-  at::Tensor width, steepness;
-  /// A half, but 0 where the width is.
-  at::Tensor at_zero;
+  /// One kink's width in each lane, as [lane][1].
+  at::Tensor width;
   /// The width is known to be 0 in every lane, so LibTorch's own gradient will do.
   bool is_sharp = false;
 };
 
-/// One for each row of `widths`, which is [row][lane][1]. It takes the same few kernels for any number.
-std::vector<Smoothing> smoothings_of(const at::Tensor& widths);
+/// The gradient of `x`, from that of its image. `function` bends or rounds.
+at::Tensor pass_back_smoothly(const op::Unary& function, const at::Tensor& gradient, const at::Tensor& x,
+                              const Smoothing& smoothing);
+at::Tensor pass_back_smoothly(const op::Step& levels, const at::Tensor& gradient, const at::Tensor& x,
+                              const Smoothing& smoothing);
 
-/// `function` bends or rounds. The result is a new tensor, or one that broadcasts against `x`.
-at::Tensor smoothed_slope(const op::Unary& function, const at::Tensor& x, const Smoothing& smoothing);
-at::Tensor smoothed_slope(const op::Step& levels, const at::Tensor& x, const Smoothing& smoothing);
-
-/// Each operand's share of the gradient of a maximum along `axis`.
-at::Tensor shares_of_maximum(const at::Tensor& operands, std::int64_t axis, const Smoothing& smoothing);
+/// The gradient of `operands`, from that of their `maxima` along `axes`, which those two keep with size 1.
+at::Tensor share_among(const at::Tensor& operands, at::IntArrayRef axes, const at::Tensor& maxima,
+                       const at::Tensor& gradient, const Smoothing& smoothing);
 
 /// The softmax over the last axis whose slopes stand in for the true ones.
 at::Tensor softened_softmax(const at::Tensor& x, const Smoothing& smoothing);

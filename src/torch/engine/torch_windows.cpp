@@ -83,15 +83,16 @@ at::Tensor taps_of(const at::Tensor& images, const Window& window) {
   return taps.permute({0, 4, 5, 2, 3, 1});
 }
 
-/// The gradient of `images`, from that of their windows' maxima.
-at::Tensor pass_back_maxima(const at::Tensor& images, const Window& window, const at::Tensor& gradient,
-                            const Smoothing& smoothing) {
-  const std::int64_t lanes = smoothing.width.size(0);
-  const std::int64_t maxima = gradient.numel() / gradient.size(0);
-  const at::Tensor taps = taps_of(images, window).contiguous();
-  const at::Tensor parts = shares_of_maximum(taps.view({lanes, -1, window.taps(), maxima}), 2, smoothing)
-                               .mul_(gradient.permute({0, 2, 3, 1}).reshape({lanes, -1, 1, maxima}))
-                               .view(taps.sizes());
+/// The gradient of `images`, from that of their windows' `maxima`.
+at::Tensor pass_back_maxima(const at::Tensor& images, const Window& window, const at::Tensor& maxima,
+                            const at::Tensor& gradient, const Smoothing& smoothing) {
+  const auto by_lane = [&](const at::Tensor& all) { return all.unflatten(0, {smoothing.width.size(0), -1}); };
+  const auto as_one_tap = [&](const at::Tensor& maps) {
+    return by_lane(maps.permute({0, 2, 3, 1}).unsqueeze(1).unsqueeze(1));
+  };
+  const at::Tensor parts = share_among(by_lane(taps_of(images, window)), {2, 3}, as_one_tap(maxima),
+                                       as_one_tap(gradient), smoothing)
+                               .flatten(0, 1);
   at::Tensor sums = at::zeros_like(images, at::MemoryFormat::ChannelsLast);
   const at::Tensor places = taps_of(sums, window);
   // Taps that span less than a stride meet no other window's, so one addition takes them all.
@@ -150,10 +151,11 @@ NodeResult run(const op::Pool& pool, const NodeCall& call) {
   const auto maxima = at::max_pool2d_with_indices(images.tensor, window.kernel, window.stride, images.padding,
                                                   window.dilation);
   if (!call.smoothing.is_sharp) {
-    return images.result(std::get<0>(maxima), [window, x = images.tensor, smoothing = call.smoothing](
-                                                  const at::Tensor& gradient, const at::Tensor& /*blank*/) {
-      return pass_back_maxima(x, window, gradient, smoothing);
-    });
+    return images.result(std::get<0>(maxima),
+                         [window, x = images.tensor, y = std::get<0>(maxima), smoothing = call.smoothing](
+                             const at::Tensor& gradient, const at::Tensor& /*blank*/) {
+                           return pass_back_maxima(x, window, y, gradient, smoothing);
+                         });
   }
   return images.result(std::get<0>(maxima), [window, padding = images.padding, places = std::get<1>(maxima)](
                                                 const at::Tensor& gradient, const at::Tensor& blank) {

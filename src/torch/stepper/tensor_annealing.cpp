@@ -29,9 +29,9 @@ void TensorAnnealing::assign(const LaneColumns& fresh, const at::Tensor& places)
   cooling_.index_copy_(1, places, fresh.cooling.index_select(1, kinds_).t());
 }
 
-std::vector<Smoothing> TensorAnnealing::plan(const at::Tensor& steps, at::ScalarType type) const {
+std::vector<at::Tensor> TensorAnnealing::plan(const at::Tensor& steps, at::ScalarType type) const {
   if (kinks_.empty()) return {};
-  return smoothings_of(cooling_.pow(steps.mT()).mul_(first_widths_).reshape({-1, steps.size(1), 1}).to(type));
+  return cooling_.pow(steps.mT()).mul_(first_widths_).reshape({-1, steps.size(1), 1}).to(type).unbind();
 }
 
 }  // namespace harrow

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "torch/engine/torch_kinks.h"
+#include "model/kinks.h"
 #include "torch/stepper/device_table.h"
 #include "torch/stepper/lane_columns.h"
 
@@ -16,8 +16,8 @@ class TensorAnnealing {
   /// After the upload: begins the episodes of the `fresh` lanes, which lie at `places`.
   void assign(const LaneColumns& fresh, const at::Tensor& places) const;
 
-  /// For each of the lanes' `steps`, which are [step][lane][1], one for each kink.
-  [[nodiscard]] std::vector<Smoothing> plan(const at::Tensor& steps, at::ScalarType type) const;
+  /// For each of the lanes' `steps`, which are [step][lane][1], the widths of each kink, as [lane][1].
+  [[nodiscard]] std::vector<at::Tensor> plan(const at::Tensor& steps, at::ScalarType type) const;
 
  private:
   std::span<const Kink> kinks_;

@@ -2,10 +2,21 @@
 
 #include <limits>
 
+#include "torch/engine/fusion.h"
+
 namespace harrow {
 namespace {
 
 constexpr float kUnreachable = MarginFunction::kUnreachable;
+
+/// `margin` is that of the row's alternative.
+HARROW_FUSION(
+    kRowWeight,
+    (float level, float margin, float best, float is_best, float blend, float below_zero, float longest_lag) {
+      const float lead = (margin - best) / blend;
+      const float weight = is_best != 0 ? 1 : lead > -longest_lag ? expf(lead) : 0;
+      return level <= at_least(margin, below_zero) ? weight : 0;
+    });
 
 }  // namespace
 
@@ -89,18 +100,15 @@ void TensorMargins::assign(const LaneColumns& some, const at::Tensor& places) co
   unpack(table_.rows(some.margin_function), places, buffers);
 }
 
-/// Of the unmet rows, or an alternative's lowest if all of its rows are met. It uses up `levels_`.
+/// Of the unmet rows, or an alternative's lowest if all of its rows are met. It may use up `levels_`.
 at::Tensor TensorMargins::row_weights(const Reading& reading, const at::Tensor& margins,
                                       const at::Tensor& blend) const {
   constexpr float kBelowZero = -std::numeric_limits<float>::min();
   if (!margins.defined()) return levels_.le_(reading.margins.clamp_min(kBelowZero));
-  if (!blend.defined())
-    return levels_.le_(reading.margins.clamp_min(kBelowZero)).mul_(alternative_ == reading.alternatives);
-  const at::Tensor lead = (margins - reading.margins).div_(blend);
-  const at::Tensor weights =
-      at::where(lead > -MarginView::kLongestLag, lead.exp(), 0).scatter_(1, reading.alternatives, 1);
-  return levels_.le_(margins.clamp_min(kBelowZero).gather(1, alternative_))
-      .mul_(weights.gather(1, alternative_));
+  return fused(kRowWeight,
+               {levels_, margins.gather(1, alternative_), reading.margins,
+                alternative_ == reading.alternatives, blend},
+               {kBelowZero, MarginView::kLongestLag});
 }
 
 TensorMargins::Reading TensorMargins::read(const at::Tensor& points, const at::Tensor& outputs,

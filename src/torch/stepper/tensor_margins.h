@@ -29,7 +29,6 @@ class TensorMargins {
     /// The weight of each output and input in the sum that the lane climbs. The second may be undefined.
     at::Tensor output_weights, input_weights;
   };
-  /// `blend` is undefined if it is 0 in every lane.
   [[nodiscard]] Reading read(const at::Tensor& points, const at::Tensor& outputs, const at::Tensor& blend,
                              bool climbs) const;
 

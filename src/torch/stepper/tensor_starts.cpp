@@ -1,9 +1,16 @@
 #include "torch/stepper/tensor_starts.h"
 
+#include "torch/engine/fusion.h"
+
 namespace harrow {
 namespace {
 
 using Move = Start::Move;
+
+HARROW_FUSION(
+    kPointAt, (float position, float lower, float upper) {
+      return within(lower - position * lower + position * upper, lower, upper);
+    });
 
 at::Tensor uniform_of(const at::Tensor& words) {
   return words.bitwise_right_shift(8).to(at::kFloat).mul_(0x1p-24);
@@ -20,6 +27,10 @@ at::Tensor normal_of(const at::Tensor& words) {
 }
 
 }  // namespace
+
+at::Tensor points_at(const at::Tensor& positions, const at::Tensor& lower, const at::Tensor& upper) {
+  return fused(kPointAt, {positions, lower, upper});
+}
 
 void TensorStarts::stage(const Lanes& lanes, Transfers& transfers) {
   boxes_.update(lanes.boxes, 2 * std::int64_t{lanes.inputs}, transfers,

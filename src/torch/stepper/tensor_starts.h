@@ -6,9 +6,7 @@
 namespace harrow {
 
 /// point_at() in tensors.
-inline at::Tensor points_at(const at::Tensor& positions, const at::Tensor& lower, const at::Tensor& upper) {
-  return lower.addcmul(positions, lower, -1).addcmul_(positions, upper).clamp_(lower, upper);
-}
+at::Tensor points_at(const at::Tensor& positions, const at::Tensor& lower, const at::Tensor& upper);
 
 /// The boxes and seeds on the device, and what StartState computes from them, in tensor operations.
 class TensorStarts {

@@ -2,10 +2,32 @@
 
 #include <numbers>
 
+#include "torch/engine/fusion.h"
 #include "torch/engine/torch_engine.h"
 #include "torch/out_of_memory.h"
 
 namespace harrow {
+namespace {
+
+// StepRule's parts.
+HARROW_FUSION(
+    kMoved, (float position, float momentum, float stride, float size) {
+      return within(position + sign_of(momentum) * stride * size, 0, 1);
+    });
+
+HARROW_FUSION(
+    kPushed, (float momentum, float gradient, float length, float persistence) {
+      return momentum * persistence + finite_or_zero(gradient / length);
+    });
+
+HARROW_FUSION(
+    kAdapted,
+    (float stride, float before, float after, float growth, float shrinkage, float shortest, float longest) {
+      const float next = stride * (sign_of(before) * after < 0 ? shrinkage : growth);
+      return growth == shrinkage ? next : within(next, shortest, longest);
+    });
+
+}  // namespace
 
 TensorStepper::TensorStepper(const Engine& engine, const Pace& pace)
     : Stepper(pace),
@@ -131,7 +153,7 @@ std::vector<TensorStepper::StepPlan> TensorStepper::plan_steps(const Chunk& chun
   const at::Tensor share =
       (point * (std::numbers::pi / kPoints)).cos_().add_(1).div_(2).clamp_min_(StepSchedule::kLeastShare);
   const Tensors sizes = share.masked_fill_(lanes_.decay_steps == 0, 1).mul_(lanes_.size).unbind();
-  const std::vector<Smoothing> smoothings = annealing_.plan(step, TorchGraph::type_for(chunk.coarse));
+  const Tensors widths = annealing_.plan(step, TorchGraph::type_for(chunk.coarse));
   Tensors views(steps);
   if (views_.defined()) {
     const at::Tensor drawn =
@@ -141,58 +163,57 @@ std::vector<TensorStepper::StepPlan> TensorStepper::plan_steps(const Chunk& chun
   }
   std::vector<StepPlan> plans;
   plans.reserve(steps);
-  const std::ptrdiff_t kinks = std::ssize(smoothings) / steps;
+  const std::ptrdiff_t kinks = std::ssize(widths) / steps;
   for (int i = 0; i < steps; ++i)
     plans.push_back({sizes[i],
-                     {smoothings.begin() + i * kinks, smoothings.begin() + (i + 1) * kinks},
+                     {widths.begin() + i * kinks, widths.begin() + (i + 1) * kinks},
                      views[i],
                      i == 0,
                      i + 1 == steps});
   return plans;
 }
 
-TensorStepper::StrideLimits TensorStepper::stride_limits() const {
-  const at::Tensor steady = lanes_.growth == lanes_.shrinkage;
-  return {at::where(steady, 0.0F, StepRule::kShortestStride),
-          at::where(steady, INFINITY, StepRule::kLongestStride)};
-}
-
 void TensorStepper::run_chunk(const Chunk& chunk) {
-  const StrideLimits limits = chunk.plain_steps ? StrideLimits() : stride_limits();
-  const std::vector<StepPlan> plans = plan_steps(chunk);
   const at::Tensor pinned = lower_ == upper_;
-  for (const StepPlan& plan : plans) {
-    const at::Tensor direction = momentum_.sign().mul_(stride_);
-    const at::Tensor distances = balls_ ? balls_->move(position_, momentum_, plan.size) : at::Tensor();
-    if (!balls_) position_.addcmul_(direction, plan.size).clamp_(0, 1);
-    const at::Tensor gradient = evaluate(chunk, plan, distances);
+  Motion motion{position_, momentum_, stride_};
+  for (const StepPlan& plan : plan_steps(chunk)) {
+    at::Tensor distances;
+    if (balls_) {
+      distances = balls_->move(motion.position, motion.momentum, plan.size);
+    } else {
+      motion.position = fused(kMoved, {motion.position, motion.momentum, motion.strides, plan.size});
+    }
+    const at::Tensor gradient = evaluate(chunk, plan, motion.position, distances);
     if (!gradient.defined()) continue;
-    add_momentum(gradient.masked_fill(pinned, 0));
-    if (!chunk.plain_steps) adapt_strides(direction, limits);
-    if (chunk.looks_ahead && !stream_ && !balls_) look_ahead(gradient, plan.size);
+    push(motion, gradient.masked_fill(pinned, 0));
+    if (chunk.looks_ahead && !stream_ && !balls_) look_ahead(motion, gradient, plan.size);
   }
+  position_.copy_(motion.position);
+  momentum_.copy_(motion.momentum);
+  stride_.copy_(motion.strides);
 }
 
 /// Latches the best points, and returns the gradient if there is a use for one.
-at::Tensor TensorStepper::evaluate(const Chunk& chunk, const StepPlan& plan, const at::Tensor& distances) {
-  const at::Tensor points = constraints_.apply(points_at(position_, lower_, upper_));
+at::Tensor TensorStepper::evaluate(const Chunk& chunk, const StepPlan& plan, const at::Tensor& position,
+                                   const at::Tensor& distances) {
+  const at::Tensor points = constraints_.apply(points_at(position, lower_, upper_));
   const at::Tensor view = plan.view.defined() ? views_.index_select(0, plan.view.squeeze(1)) : at::Tensor();
   const at::Tensor seen = view.defined() ? points.gather(1, view) : points;
   const bool observes = plan.is_last && chunk.observes;
   TorchGraph::Trace trace(network_, seen,
-                          {.smoothings = plan.smoothings,
+                          {.widths = plan.widths,
                            .sharp_bends = chunk.sharp_bends,
                            .coarse = chunk.coarse,
                            .gradients = chunk.gradients,
                            .neurons = observes ? coverage_->reading() : std::nullopt});
   if (plan.is_first && pace().reports_starts) start_outputs_.copy_(trace.outputs());
-  const TensorMargins::Reading reading = margin_functions_.read(
-      seen, trace.outputs(), chunk.plain_steps ? at::Tensor() : lanes_.blend, chunk.gradients);
+  const TensorMargins::Reading reading =
+      margin_functions_.read(seen, trace.outputs(), lanes_.blend, chunk.gradients);
   const at::Tensor scores =
       balls_ ? balls_->score(reading.margins, distances, plan.size, lanes_) : reading.margins;
   if (plan.is_last || !chunk.last_counts_only) {
     if (view.defined()) scores.masked_fill_(plan.view != 0, MarginFunction::kUnreachable);
-    latch_best(scores, reading.alternatives);
+    latch_best(position, scores, reading.alternatives);
   }
   if (plan.is_last) {
     observes ? coverage_->observe(trace, lanes_.set) : coverage_->observe_nothing();
@@ -205,9 +226,10 @@ at::Tensor TensorStepper::evaluate(const Chunk& chunk, const StepPlan& plan, con
   return constraints_.pass_back(gradient);
 }
 
-void TensorStepper::latch_best(const at::Tensor& scores, const at::Tensor& alternatives) {
+void TensorStepper::latch_best(const at::Tensor& position, const at::Tensor& scores,
+                               const at::Tensor& alternatives) {
   const at::Tensor improves = scores > best_margins_;
-  at::where_out(best_, improves, position_, best_);
+  at::where_out(best_, improves, position, best_);
   if (alternatives.defined()) at::where_out(best_alternatives_, improves, alternatives, best_alternatives_);
   at::fmax_out(best_margins_, best_margins_, scores);
 }
@@ -219,9 +241,10 @@ bool TensorStepper::has_ended(const Chunk& chunk) const {
   return std::ranges::all_of(margins, [](float margin) { return margin >= kThinMargin; });
 }
 
-void TensorStepper::look_ahead(const at::Tensor& gradient, const at::Tensor& size) {
-  const at::Tensor ahead = position_.addcmul(momentum_.sign().mul_(stride_), size).clamp_(0, 1).contiguous();
-  const at::Tensor gains = (ahead - position_).mul_(upper_ - lower_).mul_(gradient).sum(1);
+void TensorStepper::look_ahead(const Motion& motion, const at::Tensor& gradient, const at::Tensor& size) {
+  const at::Tensor ahead =
+      fused(kMoved, {motion.position, motion.momentum, motion.strides, size}).contiguous();
+  const at::Tensor gains = (ahead - motion.position).mul_(upper_ - lower_).mul_(gradient).sum(1);
   for (std::int64_t lane = 0; lane < ahead.size(0); ++lane) {
     const float* position = ahead.const_data_ptr<float>() + lane * inputs_;
     outcome_.gains_ahead.push_back(gains.const_data_ptr<float>()[lane]);
@@ -229,16 +252,12 @@ void TensorStepper::look_ahead(const at::Tensor& gradient, const at::Tensor& siz
   }
 }
 
-void TensorStepper::add_momentum(const at::Tensor& gradient) {
-  const at::Tensor scaled =
-      (gradient / at::linalg_vector_norm(gradient, 1, 1, /*keepdim=*/true, at::kFloat)).nan_to_num_(0, 0, 0);
-  at::addcmul_out(momentum_, scaled, momentum_, lanes_.persistence);
-}
-
-/// `direction` has the sign of the momentum before the step, and is used up.
-void TensorStepper::adapt_strides(const at::Tensor& direction, const StrideLimits& limits) {
-  const at::Tensor turned = direction.mul_(momentum_) < 0;
-  stride_.mul_(at::where(turned, lanes_.shrinkage, lanes_.growth)).clamp_(limits.shortest, limits.longest);
+void TensorStepper::push(Motion& motion, const at::Tensor& gradient) const {
+  const at::Tensor length = at::linalg_vector_norm(gradient, 1, 1, /*keepdim=*/true, at::kFloat);
+  const at::Tensor before = motion.momentum;
+  motion.momentum = fused(kPushed, {before, gradient, length, lanes_.persistence});
+  motion.strides = fused(kAdapted, {motion.strides, before, motion.momentum, lanes_.growth, lanes_.shrinkage},
+                         {StepRule::kShortestStride, StepRule::kLongestStride});
 }
 
 Outcome& TensorStepper::finish() {

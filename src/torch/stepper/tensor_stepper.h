@@ -6,6 +6,7 @@
 
 #include "stepper/stepper.h"
 #include "torch/cuda/cuda.h"
+#include "torch/engine/torch_graph.h"
 #include "torch/stepper/tensor_annealing.h"
 #include "torch/stepper/tensor_balls.h"
 #include "torch/stepper/tensor_constraints.h"
@@ -35,13 +36,14 @@ class TensorStepper : public Stepper {
   /// What each lane has in one step, as [lane][1].
   struct StepPlan {
     at::Tensor size;
-    std::vector<Smoothing> smoothings;
+    Tensors widths;  // by Kink
     /// Undefined where all lanes have view 0.
     at::Tensor view;
     bool is_first, is_last;
   };
-  struct StrideLimits {
-    at::Tensor shortest, longest;
+  /// What a step changes, as [lane][input]. A chunk makes new tensors, and copies the last ones back.
+  struct Motion {
+    at::Tensor position, momentum, strides;
   };
 
   void on_device(const std::function<void()>& work);
@@ -49,13 +51,12 @@ class TensorStepper : public Stepper {
   void upload(const Lanes& lanes);
   void begin_episodes(const at::Tensor& words);
   std::vector<StepPlan> plan_steps(const Chunk& chunk);
-  at::Tensor evaluate(const Chunk& chunk, const StepPlan& plan, const at::Tensor& distances);
-  void latch_best(const at::Tensor& scores, const at::Tensor& alternatives);
+  at::Tensor evaluate(const Chunk& chunk, const StepPlan& plan, const at::Tensor& position,
+                      const at::Tensor& distances);
+  void latch_best(const at::Tensor& position, const at::Tensor& scores, const at::Tensor& alternatives);
   [[nodiscard]] bool has_ended(const Chunk& chunk) const;
-  void look_ahead(const at::Tensor& gradient, const at::Tensor& size);
-  void add_momentum(const at::Tensor& gradient);
-  [[nodiscard]] StrideLimits stride_limits() const;
-  void adapt_strides(const at::Tensor& direction, const StrideLimits& limits);
+  void look_ahead(const Motion& motion, const at::Tensor& gradient, const at::Tensor& size);
+  void push(Motion& motion, const at::Tensor& gradient) const;
 
   std::unique_ptr<cuda::Stream> stream_;  // null on the CPU; it goes last, after all that it has allocated
   const TorchGraph& network_;
