@@ -208,7 +208,7 @@ TEST(TensorStepper, CallsNoOperatorForEachLane) {
   EXPECT_EQ(calls_for(200), calls_for(2000));
 }
 
-TEST(TensorStepper, TakesAtMostSeventyCallsForAStepOnAcasXu) {
+TEST(TensorStepper, TakesAtMostFortyFiveCallsForAStepOnAcasXu) {
   const std::filesystem::path suites = environment_variable("HARROW_SUITES");
   if (suites.empty()) GTEST_SKIP() << "HARROW_SUITES is not set";
   const std::filesystem::path file = suites / "acasxu/onnx/ACASXU_run2a_1_1_batch_2000.onnx";
@@ -225,8 +225,8 @@ TEST(TensorStepper, TakesAtMostSeventyCallsForAStepOnAcasXu) {
   rig.stepper.launch(rig.lanes, {1}, rig.coverage);
   const auto calls_for = [&](int steps) { return count_of(rig, {steps}).calls; };
   const double step = calls_for(9) - calls_for(8);
-  EXPECT_THAT(step, ::testing::AllOf(::testing::Gt(20), ::testing::Le(70)));
-  EXPECT_LE(calls_for(8) - 8 * step, 50);  // a chunk's schedule and coverage
+  EXPECT_THAT(step, ::testing::AllOf(::testing::Gt(20), ::testing::Le(45)));
+  EXPECT_LE(calls_for(8) - 8 * step, 36);  // a chunk's schedule and coverage
 }
 
 /// What `block` adds to a step in bfloat16, in calls and in passes over its input of this `shape`.
