@@ -23,6 +23,12 @@ def sign(x: Tensor) -> Tensor:
     return result
 
 
+def attend(heads: int, *parts: Tensor) -> Tensor:
+    """The queries, keys and values are [batch, token, feature]."""
+    by_head = (part.unflatten(2, (heads, -1)).transpose(1, 2) for part in parts)
+    return functional.scaled_dot_product_attention(*by_head).transpose(1, 2).flatten(2)
+
+
 def operation_of(kind: str, attributes: dict[str, Any]) -> Callable[..., Tensor]:
     strides, pads = attributes.get("strides", [1, 1]), attributes.get("pads", [0] * 4)[:2]
     operations: dict[str, Callable[..., Tensor]] = {
@@ -31,14 +37,21 @@ def operation_of(kind: str, attributes: dict[str, Any]) -> Callable[..., Tensor]
         "Mul": torch.mul,
         "MatMul": torch.matmul,
         "Relu": torch.relu,
+        "Gelu": functional.gelu,
         "Sign": sign,
         "Softmax": lambda x: x,  # it saturates, and the specs only compare outputs
         "Flatten": lambda x: x.flatten(1),
         "Reshape": lambda x, shape: x.reshape(len(x), *shape.tolist()[1:]),
         "Transpose": lambda x: x.permute(attributes["perm"]),
-        "Gemm": functional.linear if attributes.get("transB") else lambda x, w, b: torch.addmm(b, x, w),
+        "Gemm": functional.linear
+        if attributes.get("transB")
+        else lambda x, w, b: functional.linear(x, w.T, b),
         "Conv": lambda x, w, b=None: functional.conv2d(x, w, b, strides, pads),
         "MaxPool": lambda x: functional.max_pool2d(x, attributes["kernel_shape"], strides, pads),
+        "GlobalAveragePool": lambda x: functional.adaptive_avg_pool2d(x, 1),
+        "ReduceMean": lambda x, axes: x.mean(axes.tolist(), bool(attributes.get("keepdims", 1))),
+        "Attention": lambda *parts: attend(attributes["q_num_heads"], *parts),
+        "LayerNormalization": lambda x, scale, shift: functional.layer_norm(x, scale.shape, scale, shift),
         "BatchNormalization": lambda x, scale, shift, mean, variance: functional.batch_norm(
             x, mean, variance, scale, shift, eps=attributes.get("epsilon", 1e-5)
         ),
@@ -66,8 +79,10 @@ class Network:
     def __init__(self, file: bytes, device: str = "cpu") -> None:
         graph = onnx.load_from_string(file).graph
         self.device = device
-        self._constants = {
-            w.name: torch.tensor(numpy_helper.to_array(w), device=device) for w in graph.initializer
+        arrays = {w.name: numpy_helper.to_array(w) for w in graph.initializer}
+        self._constants = {  # shapes and axes stay on the host
+            name: torch.tensor(array, device=device if array.dtype.kind == "f" else "cpu")
+            for name, array in arrays.items()
         }
         self._steps = []
         for node in fuse_biases(graph):

@@ -7,25 +7,25 @@ import sys
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from checks import SAT_ROWS, quickstart_job
 from machine import ONE_GPU, OWN_PACE, Skip
 from problems import pooling_classifier, small_dense, write_small_dense_list
 from profiles import timed_run
 
 from benchmarks.generated_specs import generate_specs
+from benchmarks.large_stand_ins import resnet50, side_of, vit
 from benchmarks.stand_ins import LAYOUTS, stand_in
 
 LEAST_RATE_ON_HOPPER = 300e6
-# PyTorch in bf16 moves half the bytes, and its gradients are not smoothed. A rate below this share of its own
-# has some other cause, such as a kernel for each lane.
-LEAST_SHARE_OF_BASELINE = 0.1
 LEAST_BUSY = 90
 CIFAR = LAYOUTS["Cifar100 medium"]
-# Each with its inputs and outputs.
+# Each with its inputs, its outputs, and the least share of PyTorch's rate. On the small ones the step rule
+# costs as much as the network, so only a rate below a tenth shows a fault, such as a kernel for each lane.
 MODELS = {
-    "dense": (small_dense, 5, 5),
-    "resnet": (partial(stand_in, CIFAR), 3 * CIFAR.side**2, CIFAR.classes),
-    "pooling": (pooling_classifier, 28**2, 10),
+    "dense": (small_dense, 5, 5, 0.1),
+    "resnet": (partial(stand_in, CIFAR), 3 * CIFAR.side**2, CIFAR.classes, 1),
+    "pooling": (pooling_classifier, 28**2, 10, 0.1),
 }
 
 
@@ -96,7 +96,7 @@ def chunk_kernel_rate(machine):
 
 def holding_list(machine, name):
     """A model, and the arguments of a run on many specs of it, which stay open."""
-    make, inputs, classes = MODELS[name]
+    make, inputs, classes, _ = MODELS[name]
     model = machine.new_folder() / "model.onnx"
     model.write_bytes(make())
     instances = generate_specs(model.parent, 100 if machine.on_gpu else 4, model, inputs, classes)
@@ -119,12 +119,48 @@ def tensor_rate(machine, name):
         f"{timing.rate:,.0f} evaluations/s, {share:.2f} times PyTorch's in bf16; "
         f"bench {chunks['evaluations_per_second']:,.0f} with {chunks['batch']} lanes"
     )
+    return judge_pace(machine, timing, detail, share >= MODELS[name][3])
+
+
+def judge_pace(machine, timing, detail, is_fast=True):
+    """A GPU must also have been busy."""
     if machine.on_gpu:
         busy = timing.gauges.get("utilization.gpu", 0)
         detail += f"; {busy:.0f}% busy"
-        assert share >= LEAST_SHARE_OF_BASELINE, detail
+        assert is_fast, detail
         assert busy > LEAST_BUSY, detail
     return detail
+
+
+def photographs_run(machine, make, lead):
+    """A model, and the arguments of a run on random images, which stay open."""
+    folder, brief = machine.new_folder(), not machine.on_gpu
+    (folder / "model.onnx").write_bytes(make(lead, brief))
+    shape = (4 if brief else 512, 3, side_of(brief), side_of(brief))
+    np.savez(folder / "images.npz", x=np.random.default_rng(0).random(shape, np.float32))
+    files = ("--model", folder / "model.onnx", "--data", folder / "images.npz")
+    return folder / "model.onnx", (*files, "--keep-going", "--seed", 1, *budget(machine, 30, 20))
+
+
+def large_rate(machine, make):
+    # A trained model is as sure of its class. One in doubt would be searched in float32.
+    model, arguments = photographs_run(machine, make, lead=20)
+    timing = timed_run(machine, f"large-{make.__name__}", *arguments, "--epsilon", 1e-4)
+    machine.check_tensors(timing.run)
+    share = timing.rate / baseline(machine, model)
+    detail = f"{timing.rate:,.0f} evaluations/s, {share:.2f} times PyTorch's in bf16"
+    return judge_pace(machine, timing, detail, share >= 1)
+
+
+def pouring_findings(machine):
+    arguments = photographs_run(machine, resnet50, lead=0)[1]
+    timing = timed_run(machine, "large-findings", *arguments, "--epsilon", 0.3, "--per-spec", 1000)
+    machine.check_device(timing.run)
+    seconds = timing.run.column("findings/seconds")
+    late = sum(one > timing.run.summary["seconds"] / 2 for one in seconds)
+    detail = f"{len(seconds):,} findings, {late:,} of them in the second half"
+    assert (late if machine.on_gpu else len(seconds)) > 0, detail
+    return judge_pace(machine, timing, detail)
 
 
 def paper_batch(machine):
@@ -147,4 +183,6 @@ CHECKS = {
     "rate-acasxu": chunk_kernel_rate,
     **{f"rate-{name}": partial(tensor_rate, name=name) for name in ("resnet", "pooling", "dense")},
     "rate-paper": paper_batch,
+    **{f"large-{make.__name__}": partial(large_rate, make=make) for make in (resnet50, vit)},
+    "large-findings": pouring_findings,
 }
