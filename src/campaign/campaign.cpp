@@ -241,7 +241,7 @@ class Campaign {
 
   [[nodiscard]] Progress progress() const {
     const Counters counters = worker_.counters();
-    return {counters,     worker_.seeds(),  forecast_ ? worker_.first_passes_left() : 0,
+    return {counters,     worker_.seeds(),  forecast_ ? worker_.backlog() : Backlog{},
             unpublished_, stored_bytes_,    budget_.spent(counters.evaluations),
             must_stop(),  !failure_.empty()};
   }

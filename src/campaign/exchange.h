@@ -14,7 +14,7 @@ namespace harrow {
 struct Progress {
   Counters counters;
   std::int64_t seeds = 0;
-  double first_passes_left = 0;
+  Backlog backlog;
   /// The findings that it has made, and has not yet published.
   std::int64_t unpublished = 0;
   /// Of the tensors that it has stored in this attempt.

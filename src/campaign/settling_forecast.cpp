@@ -24,13 +24,19 @@ double SettlingForecast::seconds_left(const Epoch& epoch, double seconds) {
   constexpr double kSpare = 1.05;
   double work = 1 + static_cast<double>(earlier_evaluations_);
   double unsearched = 0;
+  double lacking = 0;
   for (const Progress& rank : epoch.ranks) {
     work += static_cast<double>(rank.counters.evaluations);
-    unsearched += rank.first_passes_left;
+    unsearched += rank.backlog.first_passes;
+    lacking += static_cast<double>(rank.backlog.evaluations);
   }
   // First passes break rows to their end, so the work must then double.
   if (unsearched > 0) return 2 * seconds * rows_ / std::max(rows_ - unsearched, 1.0) - seconds + 1;
-  const auto wanted = [&] { return kSpare * static_cast<double>(work_to_settle_); };
+  const auto wanted = [&] {
+    const bool is_early =
+        lacking > 0 && work_to_settle_ > 0;  // if few rows broke at all, none are too recent
+    return std::max(kSpare * static_cast<double>(work_to_settle_), is_early ? work + lacking : 0);
+  };
   if (has_news_ && (seconds >= next_look_ || work >= wanted())) {
     work_to_settle_ = settling_.work_to_settle();
     has_news_ = false;

@@ -12,6 +12,7 @@
 #include "fuzz/saved_coverage.h"
 #include "fuzz/seed_exchange.h"
 #include "problem/strategy_defaults.h"
+#include "records/settling.h"
 #include "support/tensors.h"
 
 namespace harrow {
@@ -155,10 +156,15 @@ class FuzzWorker : public Worker {
     return count;
   }
 
-  [[nodiscard]] double first_passes_left() const override {
-    double left = 0;
-    for (const int row : own_rows_) left += rows_[row].first_pass_left();
-    return left;
+  [[nodiscard]] Backlog backlog() const override {
+    Backlog backlog;
+    for (const int index : own_rows_) {
+      const Row& row = rows_[index];
+      backlog.first_passes += row.first_pass_left();
+      if (!row.is_done() && !row.has_findings())
+        backlog.evaluations += Settling::kLeastEvaluations - row.evaluations_in_all_attempts();
+    }
+    return backlog;
   }
 
   [[nodiscard]] std::vector<Tally> tallies() const override {

@@ -11,6 +11,10 @@ namespace harrow {
 /// last doubling of its work has broken at most 1% of the rows.
 class Settling {
  public:
+  /// Until the survivors have had so many evaluations on average, every finding counts as recent: within
+  /// first passes, a pause in the findings says nothing of what restarts would find.
+  static constexpr std::int64_t kLeastEvaluations = 64;
+
   /// The `radii` rise. A run that has none gets one that holds every finding.
   Settling(size_t rows, std::vector<double> radii);
 

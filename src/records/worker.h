@@ -88,6 +88,13 @@ struct Counters {
   std::int64_t seeds_imported = 0;
 };
 
+/// The work that rows must still have before their search can settle.
+struct Backlog {
+  double first_passes = 0;
+  /// What the survivors lack of Settling::kLeastEvaluations, less what others of them have had beyond that.
+  std::int64_t evaluations = 0;
+};
+
 /// One rank's search. It knows nothing of MPI, HDF5 or clocks: the same calls give the same results.
 class Worker {
  public:
@@ -136,8 +143,8 @@ class Worker {
   [[nodiscard]] virtual Counters counters() const = 0;
   /// The size of the corpus.
   [[nodiscard]] virtual std::int64_t seeds() const = 0;
-  /// Those that the rows of its share have yet to have, in all.
-  [[nodiscard]] virtual double first_passes_left() const { return 0; }
+  /// Of the rows of its share.
+  [[nodiscard]] virtual Backlog backlog() const { return {}; }
   [[nodiscard]] virtual std::vector<Tally> tallies() const = 0;
   [[nodiscard]] virtual std::vector<Yield> yields() const = 0;
   [[nodiscard]] virtual std::vector<Count> counts() const { return {}; }

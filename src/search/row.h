@@ -94,10 +94,12 @@ class Row {
   [[nodiscard]] double memory() const;
   [[nodiscard]] std::int64_t evaluations_since_opened() const { return tally_.evaluations - opened_at_; }
 
-  /// The evaluations that it has had in all attempts, for its priority.
+  [[nodiscard]] std::int64_t evaluations_in_all_attempts() const {
+    return earlier_evaluations_ + tally_.evaluations;
+  }
+  /// Those, for its priority.
   [[nodiscard]] double served() const {
-    return static_cast<double>(earlier_evaluations_ + tally_.evaluations) /
-           std::min(priority_.weight(), 1.0F);
+    return static_cast<double>(evaluations_in_all_attempts()) / std::min(priority_.weight(), 1.0F);
   }
   void set_earlier_evaluations(std::int64_t count) { earlier_evaluations_ = count; }
   /// Whether it has had `--spec-evaluations` at this radius and its first pass, or has reached its timeout.

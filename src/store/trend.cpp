@@ -123,10 +123,8 @@ Trend trend_of(const Catalog& run, std::span<const Result> results) {
   for (const Result& result : results) {
     if (result.status == status::kSurvived) evaluations.push_back(result.evaluations);
   }
-  // Within first passes, a pause in the findings says nothing of what restarts would find.
-  constexpr std::int64_t kLeastEvaluations = 64;
   const bool is_early = !survivors.empty() && std::reduce(evaluations.begin(), evaluations.end()) <
-                                                  kLeastEvaluations * std::ssize(survivors);
+                                                  Settling::kLeastEvaluations * std::ssize(survivors);
   const std::int64_t half = is_early ? 0 : work / 2;
   const auto last = static_cast<double>(settling.broken_after(half));
   const double expected = extrapolated(last, static_cast<double>(settling.broken_after(half / 2)) - last,

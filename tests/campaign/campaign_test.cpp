@@ -110,7 +110,8 @@ class SettlingWorker : public CountingWorker {
  public:
   static constexpr int kRows = 200;
 
-  SettlingWorker(int findings, int first_passes) : findings_(findings), first_passes_(first_passes) {}
+  SettlingWorker(int findings, int first_passes, int early)
+      : findings_(findings), first_passes_(first_passes), early_(early) {}
 
   [[nodiscard]] Workload workload() const override { return {std::vector(kRows, 0), {1}}; }
   double advance() override {
@@ -123,21 +124,24 @@ class SettlingWorker : public CountingWorker {
     std::erase_if(output.findings, [&](const Finding& finding) { return finding.row > findings_; });
     return output;
   }
-  [[nodiscard]] double first_passes_left() const override {
-    return counters().evaluations < std::int64_t{10} * first_passes_ ? 1 : 0;
+  [[nodiscard]] Backlog backlog() const override {
+    const std::int64_t done = counters().evaluations;
+    return {done < std::int64_t{10} * first_passes_ ? 1.0 : 0.0,
+            std::max<std::int64_t>(std::int64_t{10} * early_ - done, 0)};
   }
 
  private:
-  int findings_, first_passes_;
+  int findings_, first_passes_, early_;
 };
 
 TEST_F(CampaignTest, WithoutABudgetARunOnDataGoesOnUntilItHasSettled) {
   options.evaluations.reset();
   options.per_spec = 1;
   options.data = "data";
-  for (const auto& [findings, first_passes, least] : {std::tuple(150, 1, 2 * 148), {0, 400, 400}}) {
+  for (const auto& [findings, first_passes, early, least] :
+       {std::tuple(150, 1, 0, 2 * 148), {0, 400, 0, 400}, {100, 1, 900, 900}}) {
     options.out = scratch / std::to_string(findings);
-    SettlingWorker worker(findings, first_passes);
+    SettlingWorker worker(findings, first_passes, early);
     SoloCluster cluster;
     Attempt attempt = begin_attempt(cluster, options, std::vector<Instance>(SettlingWorker::kRows),
                                     [](std::uint64_t) { return ""; });
