@@ -16,7 +16,8 @@ void Priority::reweigh(std::span<Priority* const> rivals) {
   order.reserve(rivals.size());
   for (Priority* rival : rivals) {
     rival->weight_ = kFirstPassWeight;
-    if (rival->effort.taken > 0) order.emplace_back(rival->gap(), rival);
+    const bool is_waiting = rival->is_postponed_ && rival->effort.visits == 0;
+    if (rival->effort.taken > 0 && !is_waiting) order.emplace_back(rival->gap(), rival);
   }
   std::ranges::sort(order);
   for (size_t place = 0, rank = 0; place < order.size(); ++place) {

@@ -42,6 +42,9 @@ class Priority {
   /// has ended.
   [[nodiscard]] float gap() const;
 
+  /// Another episode has gone before its first pass. It is not ranked by that one, or it could wait for long.
+  void postpone_first_pass() { is_postponed_ = true; }
+
   /// Never 0.
   [[nodiscard]] float weight() const { return weight_; }
   /// The row with the least of this has the next turn.
@@ -53,7 +56,7 @@ class Priority {
   /// of r thus gets about as much work in all, as each round of successive halving does.
   static void reweigh(std::span<Priority* const> rivals);
   static constexpr float kFront = 16;
-  /// The weight of a row that has taken no steps. It draws work to the row's model.
+  /// The weight of a row that has yet to begin its first pass. It draws work to the row's model.
   static constexpr float kFirstPassWeight = 4;
 
   Effort effort;
@@ -65,6 +68,7 @@ class Priority {
   float best_ = MarginFunction::kUnreachable;
   float weight_ = 1;
   bool has_slope_ = false;
+  bool is_postponed_ = false;
 };
 
 }  // namespace harrow

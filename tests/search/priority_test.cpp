@@ -44,6 +44,17 @@ TEST(Priority, GivesEachDoublingOfTheRankAboutAsMuchWork) {
   }
 }
 
+TEST(Priority, RanksNoRowByAnEpisodeThatWentBeforeItsFirstPass) {
+  std::vector<Priority> priorities = {after_an_episode(-4, -1), after_an_episode(-4, -3)};
+  priorities[1].effort.visits = 0;
+  priorities[1].postpone_first_pass();
+  reweigh(priorities);
+  EXPECT_EQ(priorities[1].weight(), Priority::kFirstPassWeight);
+  priorities[1].effort.visits = 1;
+  reweigh(priorities);
+  EXPECT_LT(priorities[1].weight(), priorities[0].weight());
+}
+
 TEST(Priority, OrdersByGapAndStarvesNoneWhateverTheMargins) {
   const std::vector<float> odd = {0, 1, -1, -INFINITY, INFINITY, NAN, -1e-40F, -1e38F};
   for (std::uint64_t seed = 0; seed < 50; ++seed) {

@@ -269,7 +269,10 @@ class AdaptiveStrategy : public Strategy {
     const bool has_mail = !row.inbox().empty();
     episode.probes = row.take_probe();
     if (episode.probes) return start_first_pass(episode, start, refill);
-    if (row.has_urgent_mail()) return start_from_inbox(episode, start, refill);
+    if (row.has_urgent_mail()) {
+      row.priority().postpone_first_pass();
+      return start_from_inbox(episode, start, refill);
+    }
     if (row.priority().effort.visits < row.first_pass().boxes)
       return start_first_pass(episode, start, refill);
     if (has_mail && random.chance(kImportShare)) return start_from_inbox(episode, start, refill);
