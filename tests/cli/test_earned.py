@@ -62,6 +62,15 @@ def test_a_budget_for_each_row_lasts_for_its_first_pass_also_when_rows_take_turn
     assert "unsearched" not in statuses(out)
 
 
+def test_earlier_findings_that_no_longer_hold_keep_no_row_from_its_first_pass(zoo, tmp_path, out):
+    data = save_data(tmp_path / "d.npz", zoo.images, zoo.labels)
+    run(tmp_path / "old", zoo, "forest", "--epsilon", 0.05, "--evaluations", 100_000, data=data)
+    flags = ("--epsilon", 0.05, "--evaluations", 60_000, "--start-from", tmp_path / "old")
+    run(out, zoo, "none", *flags, data=data)
+    assert summary(tmp_path / "old")["sat"] > summary(out)["sat"]
+    assert "unsearched" not in statuses(out)
+
+
 @pytest.mark.parametrize("mask", ["lookup", "reversed", "ripples"])
 def test_masked_gradients_do_not_look_like_robustness(zoo, tmp_path, mask):
     for model in ("none", mask):
