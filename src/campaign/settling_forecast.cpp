@@ -33,8 +33,8 @@ double SettlingForecast::seconds_left(const Epoch& epoch, double seconds) {
   // First passes break rows to their end, so the work must then double.
   if (unsearched > 0) return 2 * seconds * rows_ / std::max(rows_ - unsearched, 1.0) - seconds + 1;
   const auto wanted = [&] {
-    const bool is_early =
-        lacking > 0 && work_to_settle_ > 0;  // if few rows broke at all, none are too recent
+    // See Settling::kLeastEvaluations. A run that has broken at most 1% of its rows is settled even then.
+    const bool is_early = lacking > 0 && work_to_settle_ > 0;
     return std::max(kSpare * static_cast<double>(work_to_settle_), is_early ? work + lacking : 0);
   };
   if (has_news_ && (seconds >= next_look_ || work >= wanted())) {

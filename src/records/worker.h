@@ -91,7 +91,7 @@ struct Counters {
 /// The work that rows must still have before their search can settle.
 struct Backlog {
   double first_passes = 0;
-  /// What the survivors lack of Settling::kLeastEvaluations, less what others of them have had beyond that.
+  /// Those that would bring the survivors' mean up to Settling::kLeastEvaluations; negative beyond that.
   std::int64_t evaluations = 0;
 };
 

@@ -42,7 +42,7 @@ class Priority {
   /// has ended.
   [[nodiscard]] float gap() const;
 
-  /// Another episode has gone before its first pass. It is not ranked by that one, or it could wait for long.
+  /// Says that another episode goes first. The row keeps kFirstPassWeight until its first pass has begun.
   void postpone_first_pass() { is_postponed_ = true; }
 
   /// Never 0.

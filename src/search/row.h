@@ -97,7 +97,7 @@ class Row {
   [[nodiscard]] std::int64_t evaluations_in_all_attempts() const {
     return earlier_evaluations_ + tally_.evaluations;
   }
-  /// Those, for its priority.
+  /// Its evaluations, divided by its weight.
   [[nodiscard]] double served() const {
     return static_cast<double>(evaluations_in_all_attempts()) / std::min(priority_.weight(), 1.0F);
   }
