@@ -107,6 +107,11 @@ struct Options {
   std::string elements;
 
   std::string collectives = "auto";
+
+  std::vector<std::string> without;
+  std::string stepper = "auto";
+  std::string pace = "auto";
+  bool cuda_graphs = true;
 };
 
 }  // namespace harrow
