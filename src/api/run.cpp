@@ -15,7 +15,7 @@ void leave_or_abort(Cluster& cluster) {
   try {
     cluster.leave();
   } catch (const RankLost& lost) {
-    console::line(lost.what());
+    console::error(lost.what());
     cluster.abort(kExitMachine);
   }
 }
@@ -57,7 +57,7 @@ Summary run(const Options& options) {
             totals.robust_accuracy,
             totals.settled};
   } catch (const RankLost& lost) {
-    console::line(lost.what());
+    console::error(lost.what());
     cluster->abort(kExitMachine);
     throw;
   }

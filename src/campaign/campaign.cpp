@@ -213,8 +213,8 @@ class Campaign {
 
   void collect() {
     WorkerOutput output = worker_.take_output();
-    for (const std::string& notice : output.notices) {
-      if (said_.insert(notice).second) console::line(notice);
+    for (const Notice& notice : output.notices) {
+      if (said_.insert(notice).second) console::say(notice);
     }
     for (const int row : output.closed_rows) news_.push_back({row, Entry::kClosed});
     for (Finding& finding : output.findings) {
@@ -392,7 +392,7 @@ class Campaign {
   std::int64_t unpublished_ = 0, stored_bytes_ = 0;
   CoverageHistory history_;
   std::deque<Entry> news_;  // not yet told to the other ranks
-  std::set<std::string> said_;
+  std::set<Notice> said_;
   std::string failure_;
   double next_checkpoint_;
   std::int64_t checkpoints_ = 0;

@@ -29,7 +29,7 @@ void print_once(Cluster& cluster, const std::vector<std::string>& notes) {
     for (const std::string& note : split(text, '\n')) distinct.insert(note);
   }
   for (const std::string& note : distinct) {
-    if (cluster.is_root()) console::line("note: passing over a GPU: " + note);
+    if (cluster.is_root()) console::note("passing over a GPU: " + note);
   }
 }
 
@@ -60,7 +60,7 @@ RankResources::RankResources(Cluster& cluster, const Options& options, std::opti
   const std::vector<Placement> placements = place_ranks(ranks);
   if (const std::string idle = idle_cores(ranks, placements);
       !idle.empty() && !options.threads && cluster.is_root() && cluster.name() == "MPI")
-    console::line("warning: " + idle);
+    console::warning(idle);
   pool_ = std::make_unique<ThreadPool>(
       static_cast<int>(options.threads.value_or(placements[cluster.rank()].threads)));
 
@@ -84,8 +84,8 @@ void RankResources::link_gpus(const Options& options) {
   GpuLink link = join_gpus(cluster_, options.rank_timeout);
   gpu_link_ = std::move(link.collectives);
   if (!gpu_link_ && cluster_.is_root())
-    console::line(
-        fmt::format("note: ranks exchange through MPI, as {}. --collectives mpi skips NCCL", link.obstacle));
+    console::note(
+        fmt::format("ranks exchange through MPI, as {}. --collectives mpi skips NCCL", link.obstacle));
 }
 
 }  // namespace harrow

@@ -131,7 +131,7 @@ std::optional<Arguments> parse_arguments(const Syntax& syntax, const Words& word
   }
   for (const Flag& flag : syntax.flags) {
     if (flag.repeats || times[flag.name] < 2 || !speaks_for_launch()) continue;
-    console::line(fmt::format("note: --{} is given {} times; the last value counts, which is {}", flag.name,
+    console::note(fmt::format("--{} is given {} times; the last value counts, which is {}", flag.name,
                               times[flag.name], excerpt(arguments.flags[flag.name])));
   }
   if (arguments.flags.contains("help")) {

@@ -35,7 +35,7 @@ nlohmann::json measure(const std::shared_ptr<const Model>& model, const Graph& g
     if (requested != "auto" && requested != name) continue;
     if (const std::string obstacle = engine_obstacle(name, *model, own);
         requested == "auto" && !obstacle.empty()) {
-      console::line(fmt::format("note: not measuring {}: {}", name, obstacle));
+      console::note(fmt::format("not measuring {}: {}", name, obstacle));
       continue;
     }
     const std::unique_ptr<Engine> engine = make_engine(choose_engine(name, *model, own).name, graph, own);

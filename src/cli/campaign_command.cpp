@@ -38,7 +38,7 @@ int campaign_command(Syntax syntax, const std::vector<Option>& table, const Word
                              : summarize(finished.folder, finished.totals);
     if (const std::string failure = gate_failure(finished.totals, options); !failure.empty()) {
       std::fflush(stdout);
-      console::line(failure);
+      console::error(failure);
     }
     return exit_status(finished.totals, options);
   });

@@ -81,7 +81,7 @@ bool is_searched_too_little(const Side& earlier, const Side& later) {
   const Totals& totals = later.totals;
   if (totals.settled || 2 * totals.survivor_evaluations >= earlier.totals.survivor_evaluations) return false;
   std::fflush(stdout);
-  console::line(
+  console::error(
       fmt::format("--fail-on-regression: {} has not settled, and its survivors had {} against {}; give it {}",
                   later.folder, count_of(totals.survivor_evaluations, "evaluation"),
                   earlier.totals.survivor_evaluations, totals.longer_budget));

@@ -99,7 +99,7 @@ int coverage_command(const Words& words) {
     Sampler sampler(cluster, instances, options, resources.hardware());
     const TestSetCoverage result = measure_test_set(sampler, choice, profiles);
     if (cluster.is_root()) {
-      for (const std::string& fault : sampler.faults()) console::line(fault);
+      for (const std::string& fault : sampler.faults()) console::error(fault);
       if (result.samples > 0 && arguments->is_on("json")) print_coverage_as_json(result, choice.name());
       if (result.samples > 0 && !arguments->is_on("json")) print_coverage(result, choice);
     }

@@ -79,7 +79,7 @@ class IntactFindings {
     for (const FindingEntry* entry : entries) {
       const Finding finding = run_.load(*entry);
       if (finding.kind == kDamaged) {
-        console::line(describe_damage(entry->row, entry->id) + ", so it is not written");
+        console::error(describe_damage(entry->row, entry->id) + ", so it is not written");
         ++damaged_;
       } else {
         take(finding);
@@ -138,10 +138,10 @@ std::string write_images(IntactFindings& source, const FindingEntries& findings,
     lost += breaks ? 0 : 1;
   });
   if (rows.rules().grid == "none" && count > 0) {
-    console::line(fmt::format(
-        "warning: these were rounded to 8 bits, which may move them out of their boxes, and {} no longer "
-        "give unsafe outputs, and end in {}.png; search with --grid u8",
-        lost, kHarmless));
+    console::warning(
+        fmt::format("these were rounded to 8 bits, which may move them out of their boxes, and {} no longer "
+                    "give unsafe outputs, and end in {}.png; search with --grid u8",
+                    lost, kHarmless));
   }
   return count_of(count, "image");
 }

@@ -12,7 +12,7 @@ namespace harrow::cli {
 
 int reporting_failures(const std::function<int()>& command) {
   const auto report = [](const std::string& message, int status) {
-    console::line(message);
+    console::error(message);
     return status;
   };
   try {
@@ -35,7 +35,7 @@ int on_all_ranks(const std::function<int(Cluster&)>& command) {
   const int status = reporting_failures([&] {
     int result = 0;
     const auto agreed = [&](const std::exception& error, int code) {
-      if (cluster->is_root()) console::line(error.what());
+      if (cluster->is_root()) console::error(error.what());
       result = code;
     };
     try {

@@ -84,7 +84,7 @@ int inspect_command(const Words& words) {
     Ensemble ensemble(model, box, options.engine, hardware);
     ensemble.verify();
     print_model(ensemble);
-    for (const std::string& remark : remarks_on(spec, *model, ensemble.outputs())) console::line(remark);
+    for (const Notice& remark : remarks_on(spec, *model, ensemble.outputs())) console::say(remark);
     check_outputs(spec, *model, ensemble.outputs());
   };
   if (files.size() == 1) {

@@ -99,7 +99,7 @@ int profile_command(const Words& words) {
     });
     const Ablations ablations = arguments->is_on("ablate") ? ablate(sampler, profiles) : Ablations();
     if (cluster.is_root()) {
-      for (const std::string& fault : sampler.faults()) console::line(fault);
+      for (const std::string& fault : sampler.faults()) console::error(fault);
       if (arguments->is_on("json")) {
         print_profiles_as_json(profiles, ablations);
       } else {

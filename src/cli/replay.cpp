@@ -62,7 +62,7 @@ int replay_command(const Words& words) {
   const Catalog run = read_run(operands[0]);
   if (is_differential(run)) {
     const auto [gone, count] = replay_faults(run, operands[0]);
-    for (const std::string& line : gone) console::line(line);
+    for (const std::string& line : gone) console::error(line);
     fmt::print("{} of {} hold\n", count - std::ssize(gone), count_of(count, "fault"));
     return gone.empty() ? kExitFinished : kExitViolation;
   }
@@ -76,7 +76,7 @@ int replay_command(const Words& words) {
     const std::string fault = fault_of(run.load(*finding), rows);
     if (fault.empty()) continue;
     ++failed;
-    console::line(fmt::format("row {}, finding {}: {}", finding->row, finding->id, fault));
+    console::error(fmt::format("row {}, finding {}: {}", finding->row, finding->id, fault));
   }
   fmt::print("{} of {} hold\n", std::ssize(violations) - failed,
              count_of(std::ssize(violations), "counterexample"));

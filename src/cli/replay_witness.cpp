@@ -115,7 +115,7 @@ int replay_witness(const std::string& model, const std::string& spec_file, const
     const std::vector<Tensor> inputs = oracle.inputs_at(witness.inputs);
     const Oracle::Replay replay = oracle.replay(spec, inputs);
     const std::vector<double> outputs = flatten(replay.outputs);
-    for (const std::string& remark : remarks_on(spec, oracle.model(), replay.outputs)) console::line(remark);
+    for (const Notice& remark : remarks_on(spec, oracle.model(), replay.outputs)) console::say(remark);
     fmt::print("{}\n", replay.judgement.holds ? "valid" : "invalid");
     if (!replay.judgement.holds)
       print_failures(spec_file, spec, {flatten(inputs), outputs, oracle.model().input_types});

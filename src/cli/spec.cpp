@@ -89,7 +89,7 @@ int spec_command(const Words& words) {
     reject(list.string(), "this list exists already; choose another folder with --to");
 
   const auto [rows, classes, notes] = rows_of(options);
-  for (const std::string& note : notes) console::line(note);
+  for (const Notice& note : notes) console::say(note);
   make_folders(folder);
   SpecFolder specs(folder, options);
   std::int64_t written = 0;
@@ -98,7 +98,7 @@ int spec_command(const Words& words) {
     try {
       written += specs.add(rows[row], row + 1) ? 1 : 0;
     } catch (const InputError& fault) {
-      console::line(fault.what());
+      console::error(fault.what());
       ++failed;
     }
   }

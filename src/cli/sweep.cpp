@@ -129,7 +129,7 @@ int run_and_report(Cluster& cluster, const Sweep& sweep, const SweepPart& part) 
                  result.totals.state == "finished" ? "" : ", and stopped early", result.folder.string());
       std::fflush(stdout);
     }
-    if (!result.fault.empty()) console::line(fmt::format("{}: {}", result.title, result.fault));
+    if (!result.fault.empty()) console::error(fmt::format("{}: {}", result.title, result.fault));
   });
   if (!cluster.is_root()) return worst;
   print_table(write_results(sweep));

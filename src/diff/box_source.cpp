@@ -154,7 +154,8 @@ class BoxSource : public Source {
     try {
       net = read_net(*file().bytes, inputs_at(point), model_->name());
     } catch (const InputError& fault) {
-      return triage.output.notices.push_back(fmt::format("{}; so differences are not located", fault.what()));
+      return triage.output.notices.push_back(
+          Notice::info(fmt::format("{}; so differences are not located", fault.what())));
     }
     const double distance = tally.best_margin;
     triage.examine(*net, Mode::kOutputs, mutator, tally);

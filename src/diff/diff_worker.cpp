@@ -150,7 +150,7 @@ class DiffWorker : public Worker {
   void close(int number, const InputError& fault) {
     rows_[number].tally.error = true;
     rows_[number].tally.message = fault.what();
-    triage_.output.notices.emplace_back(fault.what());
+    triage_.output.notices.push_back(Notice::error(fault.what()));
     closing_.push_back(number);
   }
 

@@ -25,7 +25,8 @@ std::shared_ptr<kernel::Launcher> launcher_for(const Engine& engine, SearchConte
         engine.on_gpu() ? torch_module::entries<kernel::Entries>("the chunk kernel").make_device()
                         : kernel::make_host_device(context.pool.size(), kernel::kMostSharedBytes));
   } catch (const MachineError& fault) {
-    context.output.notices.push_back(fmt::format("note: running without the chunk kernel: {}", fault.what()));
+    context.output.notices.push_back(
+        Notice::note(fmt::format("running without the chunk kernel: {}", fault.what())));
   }
   return known->second;
 }
@@ -92,9 +93,9 @@ std::optional<kernel::Binding> choose_kernel(const Ensemble& ensemble, const Dom
   kernel::Binding binding{std::move(*network), std::move(launcher)};
   const std::string fault = fault_of(binding, ensemble, *domain.plan().hull());
   if (fault.empty()) return binding;
-  context.output.notices.push_back(
-      fmt::format("{}: warning: the chunk kernel {}; falling back to the stepper of {}",
-                  ensemble.model().name(), fault, engine.name()));
+  context.output.notices.push_back(Notice::warning(
+      ensemble.model().name(),
+      fmt::format("the chunk kernel {}; falling back to the stepper of {}", fault, engine.name())));
   return std::nullopt;
 }
 

@@ -70,8 +70,8 @@ void ModelMemory::make_room_on_device(ResidentModel& model) {
   if (model.is_kept_off_device()) throw MachineError(model.group().path.string() + ": out of memory");
   model.unload();
   model.keep_off_device();
-  context_.output.notices.push_back(fmt::format(
-      "{}: it does not fit in the device's memory; going on with the CPU", model.group().path.string()));
+  context_.output.notices.push_back(Notice::info(fmt::format(
+      "{}: it does not fit in the device's memory; going on with the CPU", model.group().path.string())));
 }
 
 }  // namespace harrow

@@ -13,10 +13,9 @@ namespace harrow {
 namespace {
 
 /// For a row's message: those notices without their files.
-std::string remark_of(const std::vector<std::string>& remarks) {
+std::string remark_of(const std::vector<Notice>& remarks) {
   std::string all;
-  for (const std::string& remark : remarks)
-    all += (all.empty() ? "" : "; ") + remark.substr(remark.find(std::string(": ") + kRemark) + 2);
+  for (const Notice& remark : remarks) all += (all.empty() ? "" : "; ") + (kRemark + remark.text);
   return all;
 }
 
@@ -117,9 +116,9 @@ void ResidentModel::load(std::unique_ptr<Ensemble> ensemble) {
   search_ = std::make_unique<ModelSearch>(ensemble->oracle(), engine, coverage, context_, std::max(room, 1.0),
                                           kernel_ ? &*kernel_ : nullptr);
   if (const Pace& pace = search_->pace(); pace.is_cramped && !counts_work(context_.options)) {
-    output.notices.push_back(
-        fmt::format("{}: note: --model-memory has room for only {} lanes, so threads may be idle",
-                    ensemble->model().name(), pace.lanes));
+    output.notices.push_back(Notice::note(
+        ensemble->model().name(),
+        fmt::format("--model-memory has room for only {} lanes, so threads may be idle", pace.lanes)));
   }
   ensemble_ = std::move(ensemble);
   for (Row* row : rows_) {
@@ -131,9 +130,9 @@ void ResidentModel::load(std::unique_ptr<Ensemble> ensemble) {
 void ResidentModel::note_masking(std::string masking, const Model& model) {
   masking_ = std::move(masking);
   if (masking_.empty()) return;
-  context_.output.notices.push_back(
-      fmt::format("{}: warning: its gradients look masked: {}; plain gradient attacks will overrate it",
-                  model.name(), masking_));
+  context_.output.notices.push_back(Notice::warning(
+      model.name(),
+      fmt::format("its gradients look masked: {}; plain gradient attacks will overrate it", masking_)));
   for (Row* row : rows_) row->note_masking(masking_);
 }
 

@@ -241,10 +241,10 @@ void check_outputs(const Spec& spec, const Model& model, std::span<const Tensor>
   }
 }
 
-std::vector<std::string> remarks_on(const Spec& spec, const Model& model, std::span<const Tensor> outputs) {
-  std::vector<std::string> remarks;
+std::vector<Notice> remarks_on(const Spec& spec, const Model& model, std::span<const Tensor> outputs) {
+  std::vector<Notice> remarks;
   const auto add = [&](const Network& network, const std::string& text) {
-    const std::string remark = fmt::format("{}: note: {}", network.file.path.string(), text);
+    const Notice remark = Notice::note(network.file.path.string(), text);
     if (std::ranges::count(remarks, remark) == 0) remarks.push_back(remark);
   };
   const std::int64_t elements = std::ssize(flatten(outputs));

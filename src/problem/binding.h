@@ -9,6 +9,7 @@
 #include "spec/instances.h"
 #include "spec/model_files.h"
 #include "spec/spec.h"
+#include "support/notice.h"
 
 // Joins a spec's variables to the tensors of its models.
 namespace harrow {
@@ -54,7 +55,7 @@ void check_outputs(const Spec& spec, const Model& model, std::span<const Tensor>
 
 /// For the user: which of the `outputs` a spec reads, unless that is plainly all, and how a file was
 /// converted.
-std::vector<std::string> remarks_on(const Spec& spec, const Model& model, std::span<const Tensor> outputs);
+std::vector<Notice> remarks_on(const Spec& spec, const Model& model, std::span<const Tensor> outputs);
 
 /// See Finding::declarations.
 std::string declarations_of(const Spec& spec);

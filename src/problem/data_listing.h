@@ -11,6 +11,7 @@
 #include "data/recipe.h"
 #include "harrow/options.h"
 #include "problem/input_cache.h"
+#include "support/notice.h"
 
 namespace harrow {
 
@@ -28,12 +29,11 @@ struct DataListing {
   Columns columns;
   std::vector<double> first_sample;
   /// See Rows::notes.
-  std::vector<std::string> notes;
+  std::vector<Notice> notes;
 
   template <typename... Args>
   void note(const std::filesystem::path& file, fmt::format_string<Args...> text, Args&&... args) {
-    notes.push_back(
-        fmt::format("{}: note: {}", file.string(), fmt::format(text, std::forward<Args>(args)...)));
+    notes.push_back(Notice::note(file.string(), fmt::format(text, std::forward<Args>(args)...)));
   }
 };
 

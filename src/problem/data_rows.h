@@ -5,6 +5,7 @@
 
 #include "harrow/options.h"
 #include "spec/instances.h"
+#include "support/notice.h"
 
 namespace harrow {
 
@@ -15,7 +16,7 @@ struct Rows {
   /// The names of the classes, by label; none if they have only numbers.
   std::vector<std::string> classes;
   /// For the user: what Harrow has made of the data, where that was not said.
-  std::vector<std::string> notes;
+  std::vector<Notice> notes;
 };
 
 /// The rows of the inputs; or one with its recipe for each sample of the data, or for a box. Throws

@@ -84,12 +84,12 @@ void Ensemble::add(const std::shared_ptr<const Model>& model, std::shared_ptr<co
   if (requested_ == "auto") {
     if (std::ranges::any_of(boxes, [&](const Box* box) { return needs_float64(*model, *box); }))
       member.choice = {"ort", "an input's range is too narrow for float32, so the search has no gradients"};
-    if (member.choice.name == "ort")
-      notices_.push_back(fmt::format("{}: note: {}", model->name(), member.choice.reason));
+    if (member.choice.name == "ort") notices_.push_back(Notice::note(model->name(), member.choice.reason));
     // With no model's name, so that like models share one line.
     if (member.choice.name != "ort" && hardware_.gpu >= 0 && hardware_.gpu_is_optional) {
-      notices_.push_back(fmt::format("note: --device auto takes the {} for a model: {}",
-                                     member.choice.name == "torch" ? "GPU" : "CPU", member.choice.reason));
+      notices_.push_back(
+          Notice::note(fmt::format("--device auto takes the {} for a model: {}",
+                                   member.choice.name == "torch" ? "GPU" : "CPU", member.choice.reason)));
     }
   }
   build_engine(member);
@@ -138,9 +138,10 @@ void Ensemble::verify_engine(Member& member) {
           member.choice.name == "simd" && engine_obstacle("torch", *member.model, hardware_).empty();
       member.choice = {torch ? "torch" : "ort", cause};
     }
-    notices_.push_back(
-        fmt::format("{}: warning: {}; {}", member.model->name(), cause,
-                    automatic ? "falling back to " + member.choice.name : "try --engine auto"));
+    notices_.push_back(Notice::warning(
+        member.model->name(),
+        fmt::format("{}; {}", cause,
+                    automatic ? "falling back to " + member.choice.name : "try --engine auto")));
     if (!automatic) return;
     build_engine(member);
   }

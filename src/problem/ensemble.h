@@ -10,6 +10,7 @@
 #include "engine/ort/ort_samples.h"
 #include "problem/input_cache.h"
 #include "problem/oracle.h"
+#include "support/notice.h"
 
 namespace harrow {
 
@@ -50,9 +51,9 @@ class Ensemble {
   [[nodiscard]] Engine& engine() const { return *members_.front().engine; }
   [[nodiscard]] const Oracle& oracle() const { return oracle_; }
   /// For the user.
-  [[nodiscard]] const std::vector<std::string>& notices() const { return notices_; }
+  [[nodiscard]] const std::vector<Notice>& notices() const { return notices_; }
   /// Those of them that each row records; see remarks_on().
-  [[nodiscard]] const std::vector<std::string>& remarks() const { return remarks_; }
+  [[nodiscard]] const std::vector<Notice>& remarks() const { return remarks_; }
 
   // These are of the rows' own model.
   [[nodiscard]] const Model& model() const { return *members_.front().model; }
@@ -99,8 +100,8 @@ class Ensemble {
   bool wrapped_ = false;
   std::vector<Member> members_;
   Oracle oracle_;
-  std::vector<std::string> notices_;
-  std::vector<std::string> remarks_;
+  std::vector<Notice> notices_;
+  std::vector<Notice> remarks_;
 };
 
 /// The files of the rows' own model, and then those of each member of `--ensemble`.

@@ -9,6 +9,7 @@
 
 #include "coverage/coverage_map.h"
 #include "records/contents.h"
+#include "support/notice.h"
 
 // In memory, rows are counted from 0. Findings and tallies, which users see, count them from 1.
 namespace harrow {
@@ -72,7 +73,7 @@ struct WorkerOutput {
   /// Rows that are done, or cannot be searched; then their tallies say why.
   std::vector<int> closed_rows;
   /// For the user, such as why a row was closed.
-  std::vector<std::string> notices;
+  std::vector<Notice> notices;
 };
 
 /// The yields that are kept by their mutator's name, as a list.

@@ -139,7 +139,7 @@ void LaneBatch::assign_spreads() {
 void LaneBatch::collect(Harvest& harvest) {
   const Chunk chunk = std::exchange(running_, std::nullopt).value();
   Outcome& outcome = stepper_->finish();
-  if (!outcome.notice.empty()) model_.context.output.notices.push_back(outcome.notice);
+  if (!outcome.notice.empty()) model_.context.output.notices.push_back(Notice::note(outcome.notice));
   model_.coverage.admit(outcome.observation);
 
   std::vector<Hit> earlier = std::exchange(polishing_, {});

@@ -358,8 +358,8 @@ void ModelSearch::halve_batch() {
   points_.reset();
   pace_.lanes /= 2;
   ++halvings_;
-  context_.output.notices.push_back(fmt::format("{}: out of device memory; going on with a batch of {}",
-                                                oracle_.model().name(), pace_.lanes));
+  context_.output.notices.push_back(Notice::info(fmt::format(
+      "{}: out of device memory; going on with a batch of {}", oracle_.model().name(), pace_.lanes)));
 }
 
 }  // namespace harrow

@@ -73,7 +73,8 @@ void Row::close(Reason reason, const std::string& message) {
     tally_.error = reason == Reason::kError;
     context_.output.closed_rows.push_back(index());
   }
-  if (reason == Reason::kEmpty || reason == Reason::kError) context_.output.notices.push_back(message);
+  if (reason == Reason::kEmpty) context_.output.notices.push_back(Notice::info(message));
+  if (reason == Reason::kError) context_.output.notices.push_back(Notice::error(message));
   if (sharers_ != nullptr) --*std::exchange(sharers_, nullptr);
   plan_.reset();
   domain_.reset();

@@ -29,7 +29,7 @@ struct Outcome {
   std::vector<Floats> positions_ahead;
   /// Of each lane's last point, against the coverage before the chunk.
   CoverageObservation observation;
-  /// For the user; mostly empty.
+  /// A note for the user; mostly empty.
   std::string notice;
 };
 

@@ -31,8 +31,8 @@ struct SnapshotFile {
 }  // namespace
 
 void warn_of_checkpoint(std::string_view fault) {
-  console::line(
-      fmt::format("warning: {}; going on without that state of the search, which loses no finding", fault));
+  console::warning(
+      fmt::format("{}; going on without that state of the search, which loses no finding", fault));
 }
 
 void merge_snapshots(std::span<const fs::path> files, const fs::path& path) {

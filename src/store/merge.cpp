@@ -112,8 +112,8 @@ void replace_or_remove(const fs::path& file, const std::string& table) {
 
 void remove_outdated(const fs::path& file, const char* command) {
   if (fs::remove(file))
-    console::line(fmt::format("note: {} was out of date and is removed; `harrow {}` makes it again",
-                              file.string(), command));
+    console::note(
+        fmt::format("{} was out of date and is removed; `harrow {}` makes it again", file.string(), command));
 }
 
 /// Writes store.h5 and the files that follow from it, and makes `run` a catalog of that store.
@@ -135,8 +135,8 @@ Totals write_merged(Catalog& run, const FindingStream& findings, const RunFolder
     entry.file = 0;
     entry.place = place++;
     if (damaged.contains(entry.id) && std::exchange(entry.kind, kDamaged) != kDamaged) {
-      console::line(fmt::format("warning: {}, so it no longer counts; --resume searches the row again",
-                                describe_damage(entry.row, entry.id)));
+      console::warning(fmt::format("{}, so it no longer counts; --resume searches the row again",
+                                   describe_damage(entry.row, entry.id)));
     }
   }
   run.load = FindingLoader(folder.store(), std::make_shared<StoreUnion>(folder.store()));

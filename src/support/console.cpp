@@ -41,11 +41,24 @@ bool is_live() {
   return ::isatty(STDERR_FILENO) != 0 && environment_variable("TERM") != "dumb";
 }
 
-void line(std::string_view text) {
-  std::string masked(text);
+void say(const Notice& notice) {
+  std::string masked = notice.line();
   std::ranges::replace_if(masked, [](unsigned char c) { return c < ' ' && c != '\n' && c != '\t'; }, '?');
   const std::scoped_lock lock(screen().mutex);
   redraw(screen(), masked + "\n", screen().panel);
+}
+
+void line(std::string text) {
+  say(Notice::info(std::move(text)));
+}
+void note(std::string text) {
+  say(Notice::note(std::move(text)));
+}
+void warning(std::string text) {
+  say(Notice::warning("", std::move(text)));
+}
+void error(std::string text) {
+  say(Notice::error(std::move(text)));
 }
 
 void panel(const std::vector<std::string>& lines) {

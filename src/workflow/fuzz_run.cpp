@@ -162,7 +162,7 @@ FinishedRun fuzz(Cluster& cluster, const Options& options, const Stopwatch& cloc
     Rows rows = rows_of(options, *files);
     instances = std::move(rows.instances);
     classes = std::move(rows.classes);
-    for (size_t i = 0; i < rows.notes.size() && cluster.is_root(); ++i) console::line(rows.notes[i]);
+    for (size_t i = 0; i < rows.notes.size() && cluster.is_root(); ++i) console::say(rows.notes[i]);
     check_named_models(options, instances);
     if (options.list_timeouts) check_timeouts(instances);
     if (!options.start_from.empty() && !has_used_precedents(options))

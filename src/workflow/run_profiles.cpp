@@ -36,16 +36,15 @@ Profiles own_profiles(Cluster& cluster, const Attempt& attempt, std::span<const 
   sampler.stop_when(
       [&] { return StopSignals::received() || budget.must_yield() || budget.seconds_left() == 0; });
   if (cluster.is_root()) {
-    console::line(fmt::format(
-        "note: no --profile, so profiling on {} into {}",
+    console::note(fmt::format(
+        "no --profile, so profiling on {} into {}",
         sampler.has_data() ? "the run's own samples" : "random points of the specs' boxes", file.string()));
   }
   Profiles profiles = make_profiles(sampler, options);  // a row at fault will say so when it is searched
   profiles.file = file;
   if (std::ranges::count(sampler.faults(), Sampler::kCutShort) > 0) {
     if (cluster.is_root())
-      console::line(
-          fmt::format("warning: {}; make one beforehand with `harrow profile`", Sampler::kCutShort));
+      console::warning(fmt::format("{}; make one beforehand with `harrow profile`", Sampler::kCutShort));
     return profiles;
   }
   cluster.together([&] {

@@ -85,8 +85,8 @@ Totals progress_of(const RunFolder& folder) {
   try {
     return parse_summary_json(read_input(folder.summary()));
   } catch (const InputError& fault) {
-    console::line(fmt::format("warning: {}: {}; going by the store, from which `harrow merge` makes it again",
-                              folder.summary().string(), fault.what()));
+    console::warning(fmt::format("{}: {}; going by the store, from which `harrow merge` makes it again",
+                                 folder.summary().string(), fault.what()));
   }
   const Catalog run = read_run(folder.path());
   return totals_of(run, results_of(run));
@@ -116,8 +116,8 @@ void write_list(const Sweep& sweep) {
   }
   for (const Options& run : sweep.runs) others.erase(run.out);
   if (others.empty()) return;
-  console::line(
-      fmt::format("note: {} has {} with other options; sweep.csv lists them again when their sweep is run",
+  console::note(
+      fmt::format("{} has {} with other options; sweep.csv lists them again when their sweep is run",
                   out.string(), count_of(std::ssize(others), "run")));
 }
 

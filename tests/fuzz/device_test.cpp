@@ -190,7 +190,9 @@ TEST_F(OnADevice, TooLittleMemoryShrinksBatchesAndUnloadsModels) {
   device().room = kBatchLanes / 4;
   const WorkerOutput output = output_after(1'000'000);
   EXPECT_EQ(output.findings.size(), 4);
-  EXPECT_THAT(output.notices, Contains(HasSubstr("out of device memory; going on with a batch of 16")));
+  EXPECT_THAT(output.notices,
+              Contains(testing::Field(&Notice::text,
+                                      HasSubstr("out of device memory; going on with a batch of 16"))));
 }
 
 TEST_F(OnADevice, AModelThatNeverFitsIsSentToTheCpu) {
@@ -198,7 +200,8 @@ TEST_F(OnADevice, AModelThatNeverFitsIsSentToTheCpu) {
   device().room = 0;
   const std::unique_ptr<Worker> worker = rows.start();
   EXPECT_THROW(search(*worker, 1000), MachineError);  // this test's CPU has no room either
-  EXPECT_THAT(worker->take_output().notices, Contains(HasSubstr("going on with the CPU")));
+  EXPECT_THAT(worker->take_output().notices,
+              Contains(testing::Field(&Notice::text, HasSubstr("going on with the CPU"))));
 }
 
 TEST_F(OnADevice, RunningOutOfMemoryInAnyCallCostsNoFinding) {

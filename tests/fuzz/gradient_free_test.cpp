@@ -28,7 +28,7 @@ TEST(GradientFree, FindsANarrowBasinAmongManyPinnedInputs) {
   rows.add(maker.finish({opaque(maker, maker.node("ReduceSum", {free}))}),
            box_spec(500, 1, 0, 1, pins + ")"));
   const std::unique_ptr<Worker> worker = rows.start();
-  EXPECT_THAT(worker->take_output().notices, ElementsAre(HasSubstr("'Det'")));
+  EXPECT_THAT(worker->take_output().notices, ElementsAre(testing::Field(&Notice::text, HasSubstr("'Det'"))));
   EXPECT_EQ(search(*worker, 20'000).size(), 1);
 }
 
@@ -121,7 +121,8 @@ TEST(Fallback, AnEngineThatDisagreesWithOnnxRuntimeGivesWay) {
   rows.add(maker.finish({maker.node("Cast", {sum}, {{"to", 1}})}), box_spec(1, 1, 1, 2, "(<= 1.7 Y_0 1.8)"));
   const std::unique_ptr<Worker> worker = rows.start();
   EXPECT_THAT(worker->take_output().notices,
-              ElementsAre(HasSubstr("falling back to torch"), HasSubstr("falling back to ort")));
+              ElementsAre(testing::Field(&Notice::text, HasSubstr("falling back to torch")),
+                          testing::Field(&Notice::text, HasSubstr("falling back to ort"))));
   EXPECT_EQ(search(*worker, 10'000).size(), 1);
 }
 

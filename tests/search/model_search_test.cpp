@@ -78,7 +78,7 @@ TEST_F(ModelSearches, HandOnSeedsAndWhatTheStepperSays) {
   const std::vector<RowSeed> seeds = run_a_chunk("(>= Y_0 0.9)");
   ASSERT_EQ(seeds.size(), 1);  // the other lanes are no better
   EXPECT_EQ(seeds[0].seed.margin, 0.1F);
-  EXPECT_THAT(output.notices, ElementsAre("a notice"));
+  EXPECT_THAT(output.notices, ElementsAre(Notice::note("a notice")));
 }
 
 }  // namespace

@@ -56,7 +56,7 @@ void TensorStepper::launch(const Lanes& lanes, const Chunk& chunk, const Coverag
       std::unique_ptr<cuda::Graph>& graph = graphs_[chunk];
       if (!graph) graph = cuda::make_graph();
       const std::string failure = graph->run([&] { run_chunk(chunk); });
-      outcome_.notice = failure.empty() ? "" : "note: running without CUDA graphs: " + failure;
+      outcome_.notice = failure.empty() ? "" : "running without CUDA graphs: " + failure;
       counts_.graph_replays += graph->captured() ? 1 : 0;
     } else {
       run_chunk(chunk);
