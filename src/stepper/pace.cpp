@@ -4,7 +4,6 @@
 
 #include "engine/gpu_cost.h"
 #include "stepper/kernel/kernel_stepper.h"
-#include "support/machine.h"
 
 namespace harrow {
 namespace {
@@ -66,7 +65,8 @@ Pace gpu_pace(const Engine& engine, const PaceRequest& request) {
             .reports_starts = steps_large_lanes(engine),
             .spare_entries = static_cast<size_t>(std::min(kSpareFloats / size.inputs, kMostSpareEntries)),
             .lane_bytes = lane_bytes,
-            .state_bytes = sizeof(float) * kHostFloatsPerInput * size.inputs};
+            .state_bytes = sizeof(float) * kHostFloatsPerInput * size.inputs,
+            .cuda_graphs = request.cuda_graphs};
 
   // Long chunks spare the host, but no episode is shorter than a chunk, and no deadline is seen inside one.
   constexpr double kUsualSeconds = 0.05;
@@ -96,8 +96,7 @@ Pace kernel_pace(const kernel::Layout& layout, const PaceRequest& request) {
 
 Pace pace_for(const Engine& engine, const PaceRequest& request) {
   if (request.kernel != nullptr) return kernel_pace(request.kernel->network.layout, request);
-  const bool as_gpu =
-      engine.on_gpu() || (engine.has_gradients() && environment_variable("HARROW_PACE") == "gpu");
+  const bool as_gpu = engine.on_gpu() || (request.as_gpu && engine.has_gradients());
   return as_gpu ? gpu_pace(engine, request) : cpu_pace(engine, request);
 }
 

@@ -42,6 +42,8 @@ struct Pace {
   bool is_cramped = false;
   /// How many it has room for, which no strategy may exceed.
   int most_lanes = INT_MAX;
+  /// See PaceRequest.
+  bool cuda_graphs = true;
 
   /// The kinds of chunk that a GPU keeps recorded for each batch.
   static constexpr int kRecordings = 2;
@@ -62,10 +64,13 @@ struct PaceRequest {
   const kernel::Binding* kernel = nullptr;
   /// Those that share the device.
   int models = 1;
+  /// An engine with gradients gets a GPU's pace also on the CPU.
+  bool as_gpu = false;
+  /// On a GPU, the tensor stepper replays each chunk as one CUDA graph.
+  bool cuda_graphs = true;
 };
 
-/// That of the chunk kernel, or else of a CPU or a GPU, by where `engine` runs. With HARROW_PACE=gpu it is
-/// always a GPU's.
+/// That of the chunk kernel, or else of a CPU or a GPU, by where `engine` runs.
 Pace pace_for(const Engine& engine, const PaceRequest& request);
 
 }  // namespace harrow

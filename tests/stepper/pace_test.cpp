@@ -27,6 +27,20 @@ TEST(Pace, OnAGpuHasLongChunksAlsoForADeepNetwork) {
   EXPECT_GT(small.in_flight, small.batches);
 }
 
+TEST(Pace, OnTheCpuIsThatOfAGpuIfSoAsked) {
+  struct CpuEngine : GpuEngine {
+    using GpuEngine::GpuEngine;
+    [[nodiscard]] bool on_gpu() const override { return false; }
+  };
+  EXPECT_EQ(pace_for(CpuEngine(kSmallDense), {}).lanes, 1);
+  EXPECT_EQ(pace_for(CpuEngine(kSmallDense), {.as_gpu = true}).lanes, 16384);
+}
+
+TEST(Pace, HasCudaGraphsUnlessTheUserDeclines) {
+  EXPECT_TRUE(pace_for(GpuEngine(kSmallDense), {}).cuda_graphs);
+  EXPECT_FALSE(pace_for(GpuEngine(kSmallDense), {.cuda_graphs = false}).cuda_graphs);
+}
+
 TEST(Pace, GivesTensorCoresToAWideNetworkWithoutAConvolution) {
   EXPECT_TRUE(
       pace_for(GpuEngine({.inputs = 784, .flops = 1.2e7, .nodes = 8, .values = 6200}), {}).tensor_cores);

@@ -61,6 +61,13 @@ TEST_F(CudaCalls, LetAGraphOutliveOtherGraphsAndStreams) {
   EXPECT_EQ(libtorch.products, 12);
 }
 
+TEST_F(CudaCalls, CaptureNothingIfSoAsked) {
+  const std::unique_ptr<cuda::Graph> graph = cuda::make_graph(/*captures=*/false);
+  for (int round = 0; round < 3; ++round) EXPECT_EQ(run(*graph), "");
+  EXPECT_FALSE(graph->captured());
+  EXPECT_EQ(libtorch.products, 3);
+}
+
 TEST_F(CudaCalls, RunTheWorkOnceAndLeaveNoPoolWhereverACaptureFails) {
   for (const CaptureFault fault :
        {CaptureFault::kNone, CaptureFault::kAtBegin, CaptureFault::kAtEnd, CaptureFault::kAtInstantiation}) {

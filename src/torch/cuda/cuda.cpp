@@ -3,7 +3,6 @@
 #include <cuda_runtime_api.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <mutex>
 #include <string_view>
 #include <utility>
@@ -263,9 +262,8 @@ std::unique_ptr<Stream> make_stream() {
   return std::make_unique<OwnStream>();
 }
 
-std::unique_ptr<Graph> make_graph() {
-  const char* choice = std::getenv("HARROW_CUDA_GRAPHS");
-  return std::make_unique<CapturedGraph>(choice == nullptr || std::string_view(choice) != "0");
+std::unique_ptr<Graph> make_graph(bool captures) {
+  return std::make_unique<CapturedGraph>(captures);
 }
 
 }  // namespace harrow::cuda

@@ -57,8 +57,8 @@ class Graph {
   [[nodiscard]] virtual bool captured() const = 0;
 };
 
-/// For use inside one Stream. cuDNN times its algorithms for the work, unless that must be repeatable. With
-/// HARROW_CUDA_GRAPHS=0 it never captures.
-std::unique_ptr<Graph> make_graph();
+/// For use inside one Stream. cuDNN times its algorithms for the work, unless that must be repeatable. Unless
+/// it `captures`, it runs the work plainly each time.
+std::unique_ptr<Graph> make_graph(bool captures = true);
 
 }  // namespace harrow::cuda

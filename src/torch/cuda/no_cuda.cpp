@@ -33,7 +33,7 @@ std::unique_ptr<Stream> make_stream() {
   refuse();
 }
 
-std::unique_ptr<Graph> make_graph() {
+std::unique_ptr<Graph> make_graph(bool /*captures*/) {
   refuse();
 }
 

@@ -54,7 +54,7 @@ void TensorStepper::launch(const Lanes& lanes, const Chunk& chunk, const Coverag
       // Each keeps the memory of a pass for itself.
       if (std::ssize(graphs_) == Pace::kRecordings && !graphs_.contains(chunk)) graphs_.clear();
       std::unique_ptr<cuda::Graph>& graph = graphs_[chunk];
-      if (!graph) graph = cuda::make_graph();
+      if (!graph) graph = cuda::make_graph(pace().cuda_graphs);
       const std::string failure = graph->run([&] { run_chunk(chunk); });
       outcome_.notice = failure.empty() ? "" : "running without CUDA graphs: " + failure;
       counts_.graph_replays += graph->captured() ? 1 : 0;
