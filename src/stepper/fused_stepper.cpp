@@ -1,6 +1,7 @@
 #include <hwy/aligned_allocator.h>
 
 #include <algorithm>
+#include <array>
 #include <bitset>
 #include <functional>
 #include <utility>
@@ -17,6 +18,13 @@
 namespace harrow {
 namespace {
 
+const auto cosine_shares = [] {
+  std::array<float, StepSchedule::kCosinePoints> shares{};
+  for (int point = 0; point < StepSchedule::kCosinePoints; ++point)
+    shares[point] = StepSchedule::share_at(point);
+  return shares;
+}();
+
 /// The lanes that one tile holds, and their state. The last tile may have spare lanes, which stay at zero.
 class TileRunner {
  public:
@@ -27,7 +35,7 @@ class TileRunner {
         used_(used),
         lanes_(lanes),
         inputs_(dimensions.inputs),
-        memory_((kBuffers * inputs_ + kStepRuleRows) * lanes_, 0.0F),
+        memory_((LaneArrays::kCount * inputs_ + kStepRuleRows) * lanes_, 0.0F),
         widths_(kinks_.size() * lanes, 0.0F),
         cooling_(widths_),
         best_(used),
@@ -103,7 +111,6 @@ class TileRunner {
   }
 
  private:
-  static constexpr size_t kBuffers = 6;
   static constexpr size_t kStepRuleRows = 3;
 
   struct Progress {
@@ -115,19 +122,9 @@ class TileRunner {
   };
 
   simd::TileState state() {
-    const auto buffer = [&](size_t index) { return &memory_[index * inputs_ * lanes_]; };
-    float* step_rules = buffer(kBuffers);
-    return {inputs_,
-            lanes_,
-            buffer(0),
-            buffer(1),
-            buffer(2),
-            buffer(3),
-            buffer(4),
-            buffer(5),
-            step_rules,
-            step_rules + lanes_,
-            step_rules + 2 * lanes_};
+    const size_t size = inputs_ * lanes_;
+    float* rules = &memory_[LaneArrays::kCount * size];
+    return {LaneArrays::at(memory_.data(), size), inputs_, lanes_, rules, rules + lanes_, rules + 2 * lanes_};
   }
 
   /// Keeps a Fold while all lanes have one `box`, and the network sees nothing outside it.
@@ -142,13 +139,7 @@ class TileRunner {
   void begin_episode(const simd::TileState& state, const Lanes& lanes, size_t lane, StartState& start) {
     const Lane& own = lanes.all[first_ + lane];
     start.make(lanes, own);
-    for (size_t input = 0, to = lane; input < inputs_; ++input, to += lanes_) {
-      state.position[to] = state.best[to] = start.position[input];
-      state.momentum[to] = 0;
-      state.lower[to] = start.lower[input];
-      state.upper[to] = start.upper[input];
-      state.stride[to] = start.strides[input];
-    }
+    start.place(state, lane, lanes_);
     if (const Ball* ball = lanes.boxes[own.box].ball.get()) {
       if (!balls_) balls_.emplace(ball->norm, inputs_, lanes_);
       balls_->begin_episode(lane, *ball, own.ball, start);
@@ -174,7 +165,7 @@ class TileRunner {
     for (size_t lane = 0; lane < used_; ++lane) {
       const Lane& own = lanes.all[first_ + lane];
       const int step = episodes_[lane].steps++;
-      by_lane_[lane] = own.schedule.size_at(step);
+      by_lane_[lane] = own.schedule.size_at(step, cosine_shares.data());
       const int view = last || lanes.views.empty() ? 0 : lanes.view_at(own, step);
       episodes_[lane].view = view == 0 ? nullptr : &lanes.views[view * inputs_];
     }

@@ -4,7 +4,6 @@
 #include <array>
 
 #include "engine/simd/program.h"
-#include "stepper/lanes.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "stepper/lane_kernels.cpp"
@@ -21,34 +20,27 @@ using Vector = hn::Vec<Tag>;
 constexpr Tag kTag;
 constexpr size_t kLanes = hn::MaxLanes(kTag);
 
+#include "stepper/step_rule-inl.h"
+
 void move_lanes(const TileState& tile, const float* sizes, float* points) {
   const TileState state = tile;
-  const Vector zero = hn::Zero(kTag);
   const bool common = state.common_lower != nullptr;
   for (size_t input = 0, at = 0; input < state.inputs; ++input) {
     for (size_t lane = 0; lane < state.lanes; lane += kLanes, at += kLanes) {
-      const Vector momentum = hn::Load(kTag, state.momentum + at);
-      const Vector length = hn::LoadU(kTag, sizes + lane) * hn::Load(kTag, state.stride + at);
-      const Vector step = hn::IfThenElseZero(momentum != zero, hn::CopySign(length, momentum));
-      const Vector position = hn::Clamp(hn::Load(kTag, state.position + at) + step, zero, hn::Set(kTag, 1));
-      hn::Store(position, kTag, state.position + at);
+      const Vector position = take_step(kTag, state, at, hn::LoadU(kTag, sizes + lane));
       const Vector lower =
           common ? hn::Set(kTag, state.common_lower[input]) : hn::Load(kTag, state.lower + at);
       const Vector upper =
           common ? hn::Set(kTag, state.common_upper[input]) : hn::Load(kTag, state.upper + at);
-      const Vector point =
-          hn::MulAdd(position, upper, hn::NegMulAdd(position, lower, lower));  // as point_at()
-      hn::Store(hn::Clamp(point, lower, upper), kTag, points + at);
+      hn::Store(point_between(position, lower, upper), kTag, points + at);
     }
   }
 }
 
 void drop_pinned(const TileState& tile, float* gradients) {
   const TileState state = tile;
-  for (size_t at = 0; at < state.inputs * state.lanes; at += kLanes) {
-    const auto pinned = hn::Load(kTag, state.lower + at) == hn::Load(kTag, state.upper + at);
-    hn::Store(hn::IfThenZeroElse(pinned, hn::Load(kTag, gradients + at)), kTag, gradients + at);
-  }
+  for (size_t at = 0; at < state.inputs * state.lanes; at += kLanes)
+    hn::Store(unless_pinned(kTag, state, at, hn::Load(kTag, gradients + at)), kTag, gradients + at);
 }
 
 // These two take a cache line of lanes at a time, so that they pass over the state only once.
@@ -70,40 +62,27 @@ void latch_best(const TileState& tile, const float* improved) {
   }
 }
 
-/// What brings the mean magnitude of each lane's gradient to 1, or 0 if nothing does.
 std::array<Vector, kVectors> scales_of(const TileState& state, const float* gradients) {
   std::array<Vector, kVectors> totals;
   totals.fill(hn::Zero(kTag));
   for (size_t line = 0; line < state.inputs * state.lanes; line += state.lanes) {
     for (size_t v = 0; v < kVectors; ++v) totals[v] += hn::Abs(hn::Load(kTag, gradients + line + v * kLanes));
   }
-  for (Vector& total : totals) {
-    const Vector scale = hn::Set(kTag, static_cast<float>(state.inputs)) / total;
-    total = hn::IfThenElseZero(hn::IsFinite(scale), scale);
-  }
+  for (Vector& total : totals) total = scale_for(kTag, state.inputs, total);
   return totals;
 }
 
 void add_momentum(const TileState& tile, const float* gradients) {
   const TileState state = tile;
-  const Vector zero = hn::Zero(kTag);
   for (size_t first = 0; first < state.lanes; first += kLine) {
     const std::array<Vector, kVectors> scales = scales_of(state, gradients + first);
     for (size_t line = first; line < state.inputs * state.lanes; line += state.lanes) {
       for (size_t v = 0, at = line, lane = first; v < kVectors; ++v, at += kLanes, lane += kLanes) {
-        const Vector gradient =
-            hn::IfThenElseZero(scales[v] > zero, hn::Load(kTag, gradients + at) * scales[v]);
-        const Vector before = hn::Load(kTag, state.momentum + at);
-        const Vector after = hn::MulAdd(before, hn::Load(kTag, state.persistence + lane), gradient);
-        hn::Store(after, kTag, state.momentum + at);
+        const auto turned = add_gradient(kTag, state, at, hn::Load(kTag, gradients + at), scales[v],
+                                         hn::Load(kTag, state.persistence + lane));
         if (state.steady) continue;
-        const Vector stride = hn::Load(kTag, state.stride + at);
-        const Vector adapted =
-            stride * hn::IfThenElse(before * after < zero, hn::Load(kTag, state.shrinkage + lane),
-                                    hn::Load(kTag, state.growth + lane));
-        hn::Store(hn::Clamp(adapted, hn::Min(stride, hn::Set(kTag, StepRule::kShortestStride)),
-                            hn::Max(stride, hn::Set(kTag, StepRule::kLongestStride))),
-                  kTag, state.stride + at);
+        adapt_stride(kTag, state, at, turned, hn::Load(kTag, state.growth + lane),
+                     hn::Load(kTag, state.shrinkage + lane));
       }
     }
   }

@@ -2,18 +2,14 @@
 
 #include <cstddef>
 
+#include "stepper/step_rule.h"
+
 // The fused stepper's work on each input of each lane. Buffers are aligned, and laid out as a tile's.
 namespace harrow::simd {
 
-struct TileState {
+struct TileState : LaneArrays {
   size_t inputs;
   size_t lanes;
-  float* position;
-  float* momentum;
-  float* best;
-  float* lower;
-  float* upper;
-  float* stride;
   // One for each lane; see StepRule.
   float* persistence;
   float* growth;

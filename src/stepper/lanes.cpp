@@ -1,8 +1,5 @@
 #include "stepper/lanes.h"
 
-#include <array>
-#include <numbers>
-
 namespace harrow {
 namespace {
 
@@ -17,19 +14,6 @@ void trim(Table<T>& table, std::span<const Lane> lanes, size_t spare, const Numb
 }
 
 }  // namespace
-
-float StepSchedule::size_at(int step) const {
-  static const std::array<float, kCosinePoints> shares = [] {
-    std::array<float, kCosinePoints> values{};
-    for (int i = 0; i < kCosinePoints; ++i) {
-      const float angle = std::numbers::pi_v<float> * static_cast<float>(i) / kCosinePoints;
-      values[i] = std::max(kLeastShare, (1 + std::cos(angle)) / 2);
-    }
-    return values;
-  }();
-  if (decay_steps == 0) return size;
-  return size * shares[std::min(std::max(step - 1, 0) * kCosinePoints / decay_steps, kCosinePoints - 1)];
-}
 
 int Lanes::view_at(const Lane& lane, int step) const {
   const auto count = static_cast<std::uint32_t>(views.size() / inputs);

@@ -8,6 +8,7 @@
 #include "spec/margin_function.h"
 #include "stepper/counter_random.h"
 #include "stepper/smoothing.h"
+#include "stepper/step_rule.h"
 #include "stepper/table.h"
 
 namespace harrow {
@@ -73,38 +74,6 @@ struct Start {
   /// An input's radius is `share` of its range, plus `distance`.
   float share = 0;
   float distance = 0;
-};
-
-/// What depends on the number of steps that an episode has taken.
-struct StepSchedule {
-  /// The cosine is read at so many points, and never falls below kLeastShare.
-  static constexpr int kCosinePoints = 256;
-  static constexpr float kLeastShare = 1e-3F;
-
-  float size = 0;
-  /// Over so many steps the size falls along half a cosine. With 0 it stays the same.
-  int decay_steps = 0;
-
-  /// Step 0 only evaluates the start, so the cosine begins at step 1.
-  [[nodiscard]] float size_at(int step) const;
-};
-
-/// How a lane's steps follow from its gradients.
-struct StepRule {
-  /// Strides that grow and shrink start within these, and stay there.
-  static constexpr float kLongestStride = 0.5F;
-  static constexpr float kShortestStride = 1e-8F;
-
-  /// The share of the momentum that outlasts a step.
-  float persistence = 0;
-  /// After each step, an input's stride is multiplied by `shrinkage` if its momentum has turned, and else by
-  /// `growth`.
-  float growth = 1;
-  float shrinkage = 1;
-  /// How far a step of size 1 moves each input's position at first.
-  float stride = 1;
-
-  [[nodiscard]] bool is_steady() const { return growth == 1 && shrinkage == 1; }
 };
 
 /// For a lane whose box has a ball.

@@ -73,6 +73,16 @@ void StartState::make(const Lanes& lanes, const Lane& lane) {
   }
 }
 
+void StartState::place(const LaneArrays& arrays, size_t first, size_t gap) const {
+  for (size_t input = 0, to = first; input < position.size(); ++input, to += gap) {
+    arrays.position[to] = arrays.best[to] = position[input];
+    arrays.momentum[to] = 0;
+    arrays.lower[to] = lower[input];
+    arrays.upper[to] = upper[input];
+    arrays.stride[to] = strides[input];
+  }
+}
+
 void convert_position(const Lanes& lanes, const Lane& lane, const Box& box, std::span<float> position) {
   if (&lanes.boxes[lane.box] == &box && lane.start.move != Move::kNearby) return;
   StartState own;

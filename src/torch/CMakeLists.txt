@@ -41,8 +41,9 @@ endif()
 
 if(HARROW_WITH_NVRTC)
   # The module carries the kernel's headers as text.
-  set(kernel_headers support/freestanding.h spec/margin_view.h stepper/kernel/job.h stepper/kernel/layers.h
-    stepper/kernel/lane_step.h stepper/kernel/chunk_kernel.h)
+  set(kernel_headers support/freestanding.h spec/margin_view.h stepper/step_rule.h stepper/step_rule-inl.h
+    stepper/kernel/job.h stepper/kernel/layers.h stepper/kernel/one_lane.h stepper/kernel/lane_step.h
+    stepper/kernel/chunk_kernel.h)
   foreach(header ${kernel_headers})
     file(READ ${HARROW_ROOT}/src/${header} text)
     string(APPEND kernel_names "\"${header}\",")

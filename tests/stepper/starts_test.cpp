@@ -54,14 +54,6 @@ TEST(Starts, LieInTheirBoxWhateverTheMove) {
   }
 }
 
-TEST(StepSchedule, FallsAlongHalfACosineOrStays) {
-  const StepSchedule falling{.size = 2, .decay_steps = 8};
-  EXPECT_EQ(falling.size_at(1), 2);
-  EXPECT_NEAR(falling.size_at(5), 1, 1e-6);
-  EXPECT_EQ(falling.size_at(99), 2 * StepSchedule::kLeastShare);
-  EXPECT_EQ(StepSchedule{2}.size_at(99), 2);
-}
-
 TEST(Table, HoldsAValueOnceAndTellsWhatIsNew) {
   Table<int> table;
   const auto shared = std::make_shared<const int>(7);

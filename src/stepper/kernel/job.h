@@ -1,6 +1,7 @@
 #pragma once
 
 #include "spec/margin_view.h"
+#include "stepper/step_rule.h"
 
 /// The kernel stepper. One block of a GPU's threads takes some lanes of a small dense network through a whole
 /// chunk, with the weights and all values in shared memory. This header has what the host and the kernel
@@ -60,9 +61,7 @@ struct Episode {
   float margin_function;
   float size;
   float decay_steps;
-  float persistence;
-  float growth;
-  float shrinkage;
+  StepRule rule;
   float blend;
   float steps;
   float best_margin;
@@ -75,7 +74,9 @@ class Record {
  public:
   static constexpr int kHeadFloats = sizeof(Episode) / sizeof(float);
 
-  static int floats_for(int inputs, int kinks) { return (kHeadFloats + 6 * inputs + 2 * kinks) | 1; }
+  static int floats_for(int inputs, int kinks) {
+    return (kHeadFloats + LaneArrays::kCount * inputs + 2 * kinks) | 1;
+  }
 
   Record(float* records, int lane, const Layout& layout)
       : floats_(records + static_cast<long>(lane) * layout.record_floats),
@@ -83,15 +84,9 @@ class Record {
         kinks_(layout.kinks) {}
 
   [[nodiscard]] Episode& episode() const { return *reinterpret_cast<Episode*>(floats_); }
-  // By input.
-  [[nodiscard]] float* position() const { return floats_ + kHeadFloats; }
-  [[nodiscard]] float* best() const { return position() + inputs_; }
-  [[nodiscard]] float* momentum() const { return best() + inputs_; }
-  [[nodiscard]] float* lower() const { return momentum() + inputs_; }
-  [[nodiscard]] float* upper() const { return lower() + inputs_; }
-  [[nodiscard]] float* stride() const { return upper() + inputs_; }
+  [[nodiscard]] LaneArrays arrays() const { return LaneArrays::at(floats_ + kHeadFloats, inputs_); }
   // By kink.
-  [[nodiscard]] float* widths() const { return stride() + inputs_; }
+  [[nodiscard]] float* widths() const { return floats_ + kHeadFloats + LaneArrays::kCount * inputs_; }
   [[nodiscard]] float* cooling() const { return widths() + kinks_; }
 
  private:

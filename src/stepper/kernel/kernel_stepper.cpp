@@ -13,8 +13,6 @@
 namespace harrow::kernel {
 namespace {
 
-static_assert(kCosinePoints == StepSchedule::kCosinePoints && kLeastShare == StepSchedule::kLeastShare);
-static_assert(kLongestStride == StepRule::kLongestStride && kShortestStride == StepRule::kShortestStride);
 static_assert(kRamp == Kink::kRamp && kLeastWidth == Kink::kLeastWidth);
 static_assert(sizeof(Jobs) <= 4096);
 
@@ -81,7 +79,7 @@ class KernelStepper : public Stepper {
   std::vector<std::vector<float>> read(std::span<const PointRequest> requests) override {
     std::vector<std::vector<float>> positions;
     for (const auto& [lane, best] : requests) {
-      const float* position = best ? record(lane).best() : record(lane).position();
+      const float* position = best ? record(lane).arrays().best : record(lane).arrays().position;
       positions.emplace_back(position, position + layout_.inputs);
     }
     return positions;
@@ -123,19 +121,11 @@ class KernelStepper : public Stepper {
                     .margin_function = static_cast<float>(own.margin_function),
                     .size = own.schedule.size,
                     .decay_steps = static_cast<float>(own.schedule.decay_steps),
-                    .persistence = own.rule.persistence,
-                    .growth = own.rule.growth,
-                    .shrinkage = own.rule.shrinkage,
+                    .rule = own.rule,
                     .blend = own.blend,
                     .best_margin = MarginFunction::kUnreachable};
     start_.make(lanes, own);
-    for (int i = 0; i < layout_.inputs; ++i) {
-      to.position()[i] = to.best()[i] = start_.position[i];
-      to.momentum()[i] = 0;
-      to.lower()[i] = start_.lower[i];
-      to.upper()[i] = start_.upper[i];
-      to.stride()[i] = start_.strides[i];
-    }
+    start_.place(to.arrays());
     for (int kink = 0; kink < layout_.kinks; ++kink) {
       to.widths()[kink] =
           own.spreads == kNoEntry ? 0 : lanes.spreads[own.spreads][kink] * own.annealing.first.bends;

@@ -1,14 +1,11 @@
 #pragma once
 
 #include "stepper/kernel/layers.h"
+#include "stepper/kernel/one_lane.h"
 
 namespace harrow::kernel {
 
-/// These repeat constants of StepSchedule, StepRule and Kink, whose headers the kernel cannot include.
-constexpr int kCosinePoints = 256;
-constexpr float kLeastShare = 1e-3F;
-constexpr float kLongestStride = 0.5F;
-constexpr float kShortestStride = 1e-8F;
+/// These repeat constants of Kink, whose header the kernel cannot include.
 constexpr float kRamp = 2.5F;
 constexpr float kLeastWidth = 1e-30F;
 
@@ -20,15 +17,13 @@ class LaneStep {
 
   /// Takes the step, and writes the point and the kinks' ramps.
   void move() const {
-    using freestanding::clamp;
-    const float size = next_size();
+    Episode& episode = record_.episode();
+    const StepSchedule schedule{episode.size, static_cast<int>(episode.decay_steps)};
+    const float size = schedule.size_at(static_cast<int>(episode.steps++));
+    const LaneArrays arrays = record_.arrays();
     for (int i = 0; i < layout_.inputs; ++i) {
-      const float momentum = record_.momentum()[i];
-      const float step = momentum == 0 ? 0 : copysignf(size * record_.stride()[i], momentum);
-      const float position = record_.position()[i] = clamp(record_.position()[i] + step, 0, 1);
-      const float lower = record_.lower()[i];
-      const float upper = record_.upper()[i];
-      at(layout_.points, i) = clamp(fmaf(position, upper, fmaf(-position, lower, lower)), lower, upper);
+      const float position = take_step(OneLane(), arrays, i, size);
+      at(layout_.points, i) = point_between(position, arrays.lower[i], arrays.upper[i]);
     }
     apply_constraints();
     for (int kink = 0; kink < layout_.kinks; ++kink) {
@@ -50,7 +45,7 @@ class LaneStep {
     if ((last || !job_.last_counts_only) && reading.margin > episode.best_margin) {
       episode.best_margin = reading.margin;
       episode.best_alternative = static_cast<float>(reading.alternative);
-      for (int i = 0; i < layout_.inputs; ++i) record_.best()[i] = record_.position()[i];
+      for (int i = 0; i < layout_.inputs; ++i) record_.arrays().best[i] = record_.arrays().position[i];
     }
     if (last) {
       episode.nonfinite = 0;
@@ -76,22 +71,18 @@ class LaneStep {
     const Dependences all = dependences();
     for (const Dependence* one = all.first; one != all.end; ++one)
       at(gradients, one->source) += one->coefficient * at(layout_.direct, one->input);
+    const OneLane tag{};
+    const LaneArrays arrays = record_.arrays();
     float total = 0;
     for (int i = 0; i < layout_.inputs; ++i) {
-      if (record_.lower()[i] == record_.upper()[i]) at(gradients, i) = 0;
+      at(gradients, i) = unless_pinned(tag, arrays, i, at(gradients, i));
       total += fabsf(at(gradients, i));
     }
-    const float scale = static_cast<float>(layout_.inputs) / total;
-    const bool usable = isfinite(scale) && scale > 0;
-    const Episode& episode = record_.episode();
+    const float scale = scale_for(tag, layout_.inputs, total);
+    const StepRule rule = record_.episode().rule;
     for (int i = 0; i < layout_.inputs; ++i) {
-      const float before = record_.momentum()[i];
-      const float after = record_.momentum()[i] =
-          fmaf(before, episode.persistence, usable ? at(gradients, i) * scale : 0);
-      const float stride = record_.stride()[i];
-      record_.stride()[i] =
-          freestanding::clamp(stride * (before * after < 0 ? episode.shrinkage : episode.growth),
-                              fminf(stride, kShortestStride), fmaxf(stride, kLongestStride));
+      const bool turned = add_gradient(tag, arrays, i, at(gradients, i), scale, rule.persistence);
+      adapt_stride(tag, arrays, i, turned, rule.growth, rule.shrinkage);
     }
   }
 
@@ -130,19 +121,6 @@ class LaneStep {
       if (one + 1 == all.end || one[1].input != one->input)
         sum = freestanding::clamp(sum, one->lower, one->upper);
     }
-  }
-
-  /// As StepSchedule::size_at().
-  [[nodiscard]] float next_size() const {
-    Episode& episode = record_.episode();
-    const auto step = static_cast<int>(episode.steps);
-    const auto decay_steps = static_cast<int>(episode.decay_steps);
-    episode.steps += 1;
-    if (decay_steps == 0) return episode.size;
-    const int point =
-        freestanding::min(freestanding::max(step - 1, 0) * kCosinePoints / decay_steps, kCosinePoints - 1);
-    return episode.size *
-           fmaxf(kLeastShare, (1 + freestanding::cos_pi(static_cast<float>(point) / kCosinePoints)) / 2);
   }
 
   const Job& job_;

@@ -9,7 +9,7 @@
 namespace harrow {
 namespace {
 
-// StepRule's parts.
+// The rule of stepper/step_rule-inl.h, as fusions. Tests hold the two to the same steps.
 HARROW_FUSION(
     kMoved, (float position, float momentum, float stride, float size) {
       return within(position + sign_of(momentum) * stride * size, 0, 1);
