@@ -162,7 +162,8 @@ harrow_layer(diff COLD
   PRIVATE harrow_onnx_schema)
 
 harrow_layer(options COLD
-  SOURCES ini.cpp job_file.cpp option_table.cpp option_values.cpp sweep.cpp
+  SOURCES conditions.cpp diff_table.cpp ini.cpp job_file.cpp option_table.cpp option_values.cpp problem_options.cpp
+          refusals.cpp search_options.cpp sweep.cpp
   USES support spec data model coverage records problem diff)
 
 harrow_layer(workflow COLD
@@ -189,7 +190,7 @@ set_target_properties(harrow_library PROPERTIES OUTPUT_NAME harrow EXPORT_NAME h
 
 harrow_layer(cli COLD
   SOURCES arguments.cpp bench.cpp campaign_command.cpp compare.cpp coverage.cpp diagnose.cpp diff.cpp differences.cpp
-          doctor.cpp export.cpp failures.cpp inspect.cpp merge.cpp minimize.cpp profile.cpp replay.cpp replay_witness.cpp
+          doctor.cpp export.cpp failures.cpp help.cpp inspect.cpp merge.cpp minimize.cpp profile.cpp replay.cpp replay_witness.cpp
           report.cpp run.cpp spec.cpp status.cpp summary.cpp supports.cpp sweep.cpp sweep_array.cpp
           task_progress.cpp transfer.cpp verify.cpp
   USES support spec data model engine coverage records stepper problem store cluster campaign survey diagnose diff

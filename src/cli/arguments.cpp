@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/program_options.hpp>
 
+#include "cli/help.h"
 #include "cluster/launch.h"
 #include "options/job_file.h"
 #include "options/option_table.h"
@@ -19,26 +20,28 @@ namespace {
 
 namespace po = boost::program_options;
 
-void print_help(const Syntax& syntax) {
-  for (const std::string& usage : syntax.usages) {
-    fmt::print("{} harrow {} {}\n", &usage == syntax.usages.data() ? "Usage:" : "      ", syntax.name, usage);
-  }
-  fmt::print("\n{}\n", syntax.description);
-  if (!syntax.flags.empty()) fmt::print("\nOptions:\n");
-  constexpr size_t kColumn = 24;
+std::vector<Option> flags_of(const Syntax& syntax, const std::vector<Option>& table) {
+  std::vector<Option> all;
+  all.reserve(syntax.flags.size() + table.size());
   for (const Flag& flag : syntax.flags) {
-    if (flag.help.empty()) continue;
-    const std::string head = fmt::format("--{} {}", flag.name, flag.placeholder);
-    const std::string gap = head.size() < kColumn ? std::string(kColumn - head.size(), ' ')
-                                                  : "\n" + std::string(kColumn + 2, ' ');
-    fmt::print("  {}{}{}\n", head, gap, flag.help);
+    all.push_back({{.name = flag.name,
+                    .kind = flag.placeholder.empty() ? "switch" : "text",
+                    .placeholder = flag.placeholder,
+                    .help = flag.help,
+                    .repeats = flag.repeats,
+                    .heading = "Options",
+                    .commands = {syntax.name}}});
   }
-  fmt::print("\nExample:\n  {}\n", syntax.example);
+  std::ranges::copy_if(table, std::back_inserter(all), [&](const Option& option) {
+    return option.is_taken_by(syntax.name) && std::ranges::count(syntax.flags, option.name, &Flag::name) == 0;
+  });
+  return all;
 }
 
-po::parsed_options split_words(const Syntax& syntax, const Words& words, po::options_description& known) {
+po::parsed_options split_words(const Syntax& syntax, const std::vector<Option>& flags, const Words& words,
+                               po::options_description& known) {
   known.add_options()("help,h", "");
-  for (const Flag& flag : syntax.flags) {
+  for (const Option& flag : flags) {
     if (flag.placeholder.empty()) {
       known.add_options()(flag.name.c_str(), "")(("no-" + flag.name).c_str(), "");
     } else {
@@ -87,14 +90,15 @@ Options Arguments::resolve(const std::vector<Option>& table) const {
   Options earlier;
   read_job_file(folder.job(), earlier, table);
   follow_moved_files(earlier, folder.path(), table);
-  if (given.time || given.evaluations || given.spec_evaluations || given.list_timeouts) {
-    // A new budget replaces the old one, of any kind.
-    earlier.time.reset();
-    earlier.evaluations.reset();
-    earlier.spec_evaluations.reset();
-    earlier.list_timeouts = false;
+  const std::vector<Option> budgets = options_with(Option::kBudget);
+  if (std::ranges::any_of(budgets, [&](const Option& budget) { return budget.is_set(given); })) {
+    for (const Option& budget : budgets) budget.reset(earlier);
   }
-  return overlay(earlier, table);
+  Options options = overlay(earlier, table);
+  for (const Option& option : table) {
+    if (!option.is_set(given) && !why_ignored(option, options).empty()) option.reset(options);
+  }
+  return options;
 }
 
 void Arguments::apply_to(Options& options, const std::vector<Option>& table) const {
@@ -112,11 +116,17 @@ void Arguments::apply_to(Options& options, const std::vector<Option>& table) con
   }
 }
 
-std::optional<Arguments> parse_arguments(const Syntax& syntax, const Words& words) {
+std::optional<Arguments> parse_arguments(const Syntax& syntax, const Words& words,
+                                         const std::vector<Option>& table) {
+  const std::vector<Option> flags = flags_of(syntax, table);
+  if (std::ranges::count(words, "--help=json") > 0) {
+    if (speaks_for_launch()) print_help_as_json(syntax, flags);
+    return std::nullopt;
+  }
   po::options_description known;
-  Arguments arguments;
+  Arguments arguments{syntax.name};
   std::map<std::string, int> times;
-  for (const po::option& given : split_words(syntax, words, known).options) {
+  for (const po::option& given : split_words(syntax, flags, words, known).options) {
     const std::string& key = given.string_key;
     if (key.empty()) {
       arguments.operands.push_back(given.value.at(0));
@@ -129,13 +139,13 @@ std::optional<Arguments> parse_arguments(const Syntax& syntax, const Words& word
                             : turns_off          ? "false"
                                                  : "true";
   }
-  for (const Flag& flag : syntax.flags) {
-    if (flag.repeats || times[flag.name] < 2 || !speaks_for_launch()) continue;
+  for (const Option& flag : flags) {
+    if (flag.repeats || flag.adds || times[flag.name] < 2 || !speaks_for_launch()) continue;
     console::note(fmt::format("--{} is given {} times; the last value counts, which is {}", flag.name,
                               times[flag.name], excerpt(arguments.flags[flag.name])));
   }
   if (arguments.flags.contains("help")) {
-    if (speaks_for_launch()) print_help(syntax);
+    if (speaks_for_launch()) print_help(syntax, flags);
     return std::nullopt;
   }
   const size_t count = arguments.operands.size();
@@ -154,33 +164,16 @@ RunFolder run_folder(const std::string& operand) {
   return folder;
 }
 
-Flag flag_of(const Option& option) {
-  return {option.name, option.placeholder, option.help, option.repeats || option.adds};
-}
-
-Flag flag_of_option(const std::string& name) {
-  return flag_of(option_named(name));
-}
-
 Flag network_flag() {
   return {"network", "NAME=FILE",
           "once for each network that is not equal-to another; for VNN-LIB 1.0, FILE will do",
           /*repeats=*/true};
 }
 
-std::vector<Flag> with_wiring_flags(std::vector<Flag> own) {
-  for (const Option& option : wiring_options()) own.push_back(flag_of_option(option.name));
-  return own;
-}
-
 std::vector<Flag> with_survey_flags(std::vector<Flag> own) {
   own.push_back({"json", "", "print JSON instead of a table"});
   own.push_back({"job", "FILE", "read options and inputs from an INI file"});
-  for (const char* name : {"threads", "device", "engine"}) own.push_back(flag_of_option(name));
-  for (const Option& option : data_options()) {
-    if (option.name != "epsilon" && option.name != "norm") own.push_back(flag_of_option(option.name));
-  }
-  return with_wiring_flags(std::move(own));
+  return own;
 }
 
 Options survey_options(const Arguments& arguments) {
@@ -190,7 +183,7 @@ Options survey_options(const Arguments& arguments) {
     options.epsilon = 1;  // only the samples are used, so any box will do
     options.smaller_epsilons.clear();
   }
-  validate(options);
+  validate(options, arguments.command);
   return options;
 }
 

@@ -15,7 +15,6 @@ struct Flag {
   std::string name;
   /// Empty for a switch.
   std::string placeholder;
-  /// Empty for a flag that the help does not list.
   std::string help;
   /// Each of its values counts, and not only the last.
   bool repeats = false;
@@ -29,10 +28,12 @@ struct Syntax {
   std::string example;
   size_t least_operands = 0;
   size_t most_operands = 0;
+  /// Its own. It also takes the options that name it, but for those whose names are among these.
   std::vector<Flag> flags;
 };
 
 struct Arguments {
+  std::string command;
   std::vector<std::string> operands;
   /// By name. A switch reads `true`, or `false` after `--no-NAME`.
   std::map<std::string, std::string> flags;
@@ -48,27 +49,21 @@ struct Arguments {
   [[nodiscard]] Options overlay(Options options, const std::vector<Option>& table = option_table()) const;
 
   /// The same from the defaults. But a run that resumes keeps its earlier options, except those that are
-  /// given again.
+  /// given again and those that it would ignore.
   [[nodiscard]] Options resolve(const std::vector<Option>& table) const;
 
   /// Sets the options that are among the flags. Throws InputError.
   void apply_to(Options& options, const std::vector<Option>& table = option_table()) const;
 };
 
-/// Returns nothing if `--help` was given, after printing it. Throws InputError.
-std::optional<Arguments> parse_arguments(const Syntax& syntax, const Words& words);
+/// Returns nothing if `--help` or `--help=json` was given, after printing it. Throws InputError.
+std::optional<Arguments> parse_arguments(const Syntax& syntax, const Words& words,
+                                         const std::vector<Option>& table = option_table());
 
 /// Throws InputError unless `operand` is the folder of a run.
 RunFolder run_folder(const std::string& operand);
 
-Flag flag_of(const Option& option);
-/// The flag of one of `harrow run`'s options, so that it means the same in every command.
-Flag flag_of_option(const std::string& name);
-
 Flag network_flag();
-
-/// `own`, and then the flags that say how a spec meets a model's file.
-std::vector<Flag> with_wiring_flags(std::vector<Flag> own);
 
 /// `own`, and then the flags of a command that runs a job's samples through its model without searching.
 std::vector<Flag> with_survey_flags(std::vector<Flag> own);

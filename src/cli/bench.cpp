@@ -85,9 +85,7 @@ int bench_command(const Words& words) {
                       1,
                       {{"json", "", "print one JSON object"},
                        {"time", "SECONDS", "time for each batch size (default 0.3)"},
-                       {"engine", "auto|simd|torch", "measure only this one"},
-                       flag_of_option("threads"),
-                       flag_of_option("device")}};
+                       {"engine", "auto|simd|torch", "measure only this one"}}};
   const std::optional<Arguments> arguments = parse_arguments(syntax, words);
   if (!arguments) return kExitFinished;
   Options options;

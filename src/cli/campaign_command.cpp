@@ -26,9 +26,8 @@ int campaign_command(Syntax syntax, const std::vector<Option>& table, const Word
   outlast_signals();
   syntax.flags.push_back({"job", "FILE", "read options and inputs from an INI file"});
   syntax.flags.push_back({"json", "", "print the summary as JSON"});
-  for (const Option& option : table) syntax.flags.push_back(flag_of(option));
   return on_all_ranks([&](Cluster& cluster) {
-    const std::optional<Arguments> arguments = parse_arguments(syntax, words);
+    const std::optional<Arguments> arguments = parse_arguments(syntax, words, table);
     if (!arguments) return kExitFinished;
     Options options;
     cluster.together([&] { options = arguments->resolve(table); });

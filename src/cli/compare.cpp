@@ -63,7 +63,7 @@ void check_same_question(const Side& earlier, const Side& later) {
   const Options is = question_of(later);
   for (const Option& option : question_options()) {
     const auto value_of = [&](const Options& options) {
-      if (option.is_path) return count_of(std::ssize(values_of(option.print(options))), "model");
+      if (option.is_path()) return count_of(std::ssize(values_of(option.print(options))), "model");
       std::vector<std::string> values = values_of(option.print(options));
       if (option.adds && !values.empty()) values = split(values[0], ',');
       std::ranges::sort(values);

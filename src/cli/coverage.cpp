@@ -23,10 +23,7 @@ Syntax coverage_syntax() {
       "harrow coverage --model net.onnx --data test.npz --coverage kmnc --profile net.profile.json",
       0,
       0,
-      with_survey_flags({{"coverage", "NAME", "firing, nc, kmnc, nbc, snac, tknc, critical or tensorfuzz"},
-                         {"profile", "FILE", "from `harrow profile`; for kmnc, nbc, snac and critical"},
-                         flag_of_option("threshold"),
-                         flag_of_option("k")})};
+      with_survey_flags({})};
 }
 
 CoverageCount total_of(std::span<const CoverageCount> counts) {

@@ -28,7 +28,7 @@ int diff_command(const Words& words) {
       SIZE_MAX};
   const std::string subject = words.empty() ? "" : words[0];
   const bool known = subject == "ops" || subject == "models" || subject == "grads";
-  if (!known && subject != "--help" && subject != "-h")
+  if (!known && !subject.starts_with("--help") && subject != "-h")
     reject("harrow diff", "expected ops, models or grads first; see `harrow diff --help`");
   DiffOptions options;
   const auto run = [&](Cluster& cluster, const Options& common, const Stopwatch& clock) {

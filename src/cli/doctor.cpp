@@ -194,9 +194,6 @@ int doctor_command(const Words& words) {
       0,
       0,
       {{"out", "DIR", "the folder in which runs will be stored (default: the current one)"},
-       flag_of_option("device"),
-       flag_of_option("collectives"),
-       flag_of_option("threads"),
        {"rank-timeout", "SECONDS", "fail if a rank is silent this long (default 30)"}}};
   return on_all_ranks([&](Cluster& cluster) {
     const std::optional<Arguments> arguments = parse_arguments(syntax, words);

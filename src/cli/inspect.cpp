@@ -67,8 +67,7 @@ int inspect_command(const Words& words) {
       "Shows a model's shapes and operators, the engine that a run would use and why, and a spec in short.",
       "harrow inspect model.onnx spec.vnnlib",
       1,
-      2,
-      with_wiring_flags({flag_of_option("engine"), flag_of_option("device")})};
+      2};
   const std::optional<Arguments> arguments = parse_arguments(syntax, words);
   if (!arguments) return kExitFinished;
   Options options;

@@ -36,7 +36,7 @@ Syntax profile_syntax() {
               {{"to", "FILE", "where to save the profile"},
                {"ablate", "", "mask the critical neurons, the others and random ones; count changed labels"},
                {"threshold", "T", "a neuron is active above this scaled value (default 0.1)"},
-               flag_of_option("frequency")})};
+               {"frequency", "P", option_named("frequency").help}})};
 }
 
 void print_profiles_as_json(const Profiles& profiles, const Ablations& ablations) {

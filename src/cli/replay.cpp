@@ -45,8 +45,7 @@ int replay_command(const Words& words) {
       "With three files, it judges any tool's result file in the same way, and says which assertions fail.",
       "harrow replay runs/a",
       1,
-      3,
-      with_wiring_flags({})};
+      3};
   const std::optional<Arguments> arguments = parse_arguments(syntax, words);
   if (!arguments) return kExitFinished;
   const Words& operands = arguments->operands;

@@ -33,10 +33,6 @@ Syntax spec_syntax() {
                 0,
                 {{"to", "FOLDER", "where to write; it must not hold a list yet"}}};
   syntax.flags.push_back({"job", "FILE", "read options from an INI file"});
-  syntax.flags.push_back(flag_of_option("classes"));
-  for (const std::vector<Option>* part : {&wiring_options(), &data_options(), &property_options()}) {
-    for (const Option& option : *part) syntax.flags.push_back(flag_of_option(option.name));
-  }
   return syntax;
 }
 
@@ -81,7 +77,7 @@ int spec_command(const Words& words) {
   const fs::path folder = arguments->flag("to", "");
   if (folder.empty() || options.model.empty())
     reject("harrow spec", "it needs --to and --model, with --data and --epsilon or with a property");
-  validate(options);
+  validate(options, "spec");
   if (options.norm != "linf" || !options.smaller_epsilons.empty())
     reject("harrow spec", "a VNN-LIB file holds one box, so it needs --norm linf and one --epsilon");
   const fs::path list = folder / "instances.csv";

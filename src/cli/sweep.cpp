@@ -22,30 +22,25 @@ namespace {
 namespace fs = std::filesystem;
 
 Syntax sweep_syntax() {
-  Syntax syntax{"sweep",
-                {"JOB.ini [INPUT...] [options]"},
-                "Runs each variant that the job file's [sweep] sections declare, in a folder of its own. It "
-                "skips those that\n"
-                "have finished, and resumes those that have not. Every option of `harrow run` is taken too, "
-                "and then holds\n"
-                "for all variants.",
-                "harrow sweep scales.ini --slurm --sbatch time=2:00:00",
-                0,
-                SIZE_MAX,
-                {{"job", "FILE", "the job file, in place of the first argument"},
-                 {"out", "DIR", "holds the runs' folders and sweep.csv (default: runs/JOB)"},
-                 {"repeats", "N", "run each variant N times, whatever the file says"},
-                 {"list", "", "only show each variant's state and folder"},
-                 {"part", "I/N", "take only every Nth run, from the Ith on"},
-                 {"slurm", "", "submit the runs as a Slurm array"},
-                 {"tasks", "N", "the array's tasks (default: one for each run, up to 1000)"},
-                 {"sbatch", "NAME=VALUE", "an option for sbatch, such as partition=gpu; may repeat",
-                  /*repeats=*/true}}};
-  for (const Option& option : option_table()) {
-    if (option.name != "out" && option.name != "resume")
-      syntax.flags.emplace_back(flag_of(option)).help.clear();
-  }
-  return syntax;
+  return {"sweep",
+          {"JOB.ini [INPUT...] [options]"},
+          "Runs each variant that the job file's [sweep] sections declare, in a folder of its own. It "
+          "skips those that\n"
+          "have finished, and resumes those that have not. Every option of `harrow run` is taken too, "
+          "and then holds\n"
+          "for all variants.",
+          "harrow sweep scales.ini --slurm --sbatch time=2:00:00",
+          0,
+          SIZE_MAX,
+          {{"job", "FILE", "the job file, in place of the first argument"},
+           {"out", "DIR", "holds the runs' folders and sweep.csv (default: runs/JOB)"},
+           {"repeats", "N", "run each variant N times, whatever the file says"},
+           {"list", "", "only show each variant's state and folder"},
+           {"part", "I/N", "take only every Nth run, from the Ith on"},
+           {"slurm", "", "submit the runs as a Slurm array"},
+           {"tasks", "N", "the array's tasks (default: one for each run, up to 1000)"},
+           {"sbatch", "NAME=VALUE", "an option for sbatch, such as partition=gpu; may repeat",
+            /*repeats=*/true}}};
 }
 
 SweepPart part_of(const Arguments& arguments) {

@@ -24,7 +24,6 @@ TaskProgress::~TaskProgress() {
 
 std::vector<Flag> TaskProgress::flags(std::vector<Flag> own) {
   own.push_back({"time", "SECONDS", "stop after this long, and keep what is done (default: no limit)"});
-  for (const char* name : {"quiet", "threads", "device", "engine"}) own.push_back(flag_of_option(name));
   return own;
 }
 

@@ -19,7 +19,7 @@ class TaskProgress {
   TaskProgress& operator=(const TaskProgress&) = delete;
   ~TaskProgress();
 
-  /// `own`, and those two flags.
+  /// `own`, and that `--time`.
   static std::vector<Flag> flags(std::vector<Flag> own);
 
   /// Call it before each step. Shows `state` if that is due, and returns false once the time is up or a

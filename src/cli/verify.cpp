@@ -35,22 +35,17 @@ void print_violation(const Finding& violation, const fs::path& folder) {
 
 int verify_command(const Words& words) {
   const Stopwatch clock;
-  const Syntax syntax{
-      "verify",
-      {"SPEC --network NAME=FILE... [options]"},
-      "Searches one spec, and prints `sat` and a counterexample, `timed-out` or `unknown`. "
-      "It never prints `unsat`.",
-      "harrow verify spec.vnnlib --network f=model.onnx --timeout 10",
-      1,
-      1,
-      with_wiring_flags({network_flag(),
-                         {"timeout", "SECONDS", "wall-clock budget (default 60)"},
-                         {"serialise-assignments", "DIR",
-                          "write the counterexample there, as one TensorProto NAME.pb a variable"},
-                         flag_of_option("seed"),
-                         flag_of_option("threads"),
-                         flag_of_option("device"),
-                         flag_of_option("engine")})};
+  const Syntax syntax{"verify",
+                      {"SPEC --network NAME=FILE... [options]"},
+                      "Searches one spec, and prints `sat` and a counterexample, `timed-out` or `unknown`. "
+                      "It never prints `unsat`.",
+                      "harrow verify spec.vnnlib --network f=model.onnx --timeout 10",
+                      1,
+                      1,
+                      {network_flag(),
+                       {"timeout", "SECONDS", "wall-clock budget (default 60)"},
+                       {"serialise-assignments", "DIR",
+                        "write the counterexample there, as one TensorProto NAME.pb a variable"}}};
   std::optional<Arguments> arguments = parse_arguments(syntax, words);
   if (!arguments) return kExitFinished;
   if (!arguments->repeated.contains("network"))

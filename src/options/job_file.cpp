@@ -107,7 +107,7 @@ class JobReader {
       throw InputError(
           fmt::format("unknown key {}; the keys are `input` and the flags in --help", excerpt(key)));
     if (!first && !option->repeats) throw InputError(fmt::format("{} is set a second time; keep one", key));
-    return option->is_path && !(option->takes_auto && value == "auto") ? resolve(value).string() : value;
+    return option->is_path() && !(option->takes_auto && value == "auto") ? resolve(value).string() : value;
   }
 
   [[nodiscard]] fs::path resolve(std::string value) const {
@@ -168,7 +168,7 @@ void follow_moved_files(Options& options, const fs::path& folder, const std::vec
     input = to_string(files);
   }
   for (const Option& option : table) {
-    if (!option.is_path || !option.print) continue;
+    if (!option.is_path() || !option.print) continue;
     std::vector<std::string> files = values_of(option.print(options));
     for (std::string& file : files) {
       if (fs::path(file).is_absolute()) file = locator.find(file);
@@ -189,9 +189,7 @@ Options options_in(const std::string& job, const fs::path& file, const std::vect
 }
 
 Options rules_in(const std::string& job, const fs::path& file) {
-  std::vector<Option> rules = binding_options();
-  rules.push_back(option_named("defended"));
-  return options_in(job, file, rules);
+  return options_in(job, file, options_with(Option::kBinds | Option::kRanks));
 }
 
 std::string job_file_text(const Options& options, const std::vector<Option>& table) {
@@ -201,13 +199,9 @@ std::string job_file_text(const Options& options, const std::vector<Option>& tab
         "input = {}\n",
         ini::write_value(is_model_list(input.native()) ? resolve_models({}, input) : fs::absolute(input)));
   for (const Option& option : table) {
-    const auto is_in = [&](const std::vector<Option>& part) {
-      return std::ranges::count(part, option.name, &Option::name) > 0;
-    };
-    const bool idle = (is_in(wiring_options()) || is_in(property_options()) ||
-                       (options.data.empty() && is_in(data_options()))) &&
-                      option.print(options) == option.print({});
-    for (const std::string& value : values_of(option.print && !idle ? option.print(options) : ""))
+    if (!option.print || (option.has(Option::kSparse) && options.data.empty() && !option.is_set(options)))
+      continue;
+    for (const std::string& value : values_of(option.print(options)))
       text += fmt::format("{} = {}\n", option.name, ini::write_value(value));
   }
   return text;

@@ -59,24 +59,47 @@ std::map<std::string, std::string> apply_combination(const Study& study, std::in
 /// add leave the name as it is.
 std::string folder_name(Options options) {
   const std::uint64_t seed = options.seed.value_or(0);
-  const Options defaults;
   options.seed.reset();
-  options.quiet = options.fail_on_violation = false;
-  options.fail_below.reset();
-  options.checkpoint_interval = defaults.checkpoint_interval;
-  options.rank_timeout = defaults.rank_timeout;
   std::set<std::string> lines;
   for (size_t i = 0; i < options.inputs.size(); ++i)
     lines.insert(fmt::format("input {} = {}", i, identify_input(options.inputs[i]).string()));
   for (const Option& option : option_table()) {
-    if (!option.print || option.print(options) == option.print(defaults)) continue;
+    if (option.has(Option::kIncidental) || !option.is_set(options)) continue;
     for (const std::string& value : values_of(option.print(options)))
-      lines.insert(option.name + " = " + (option.is_path ? identify_input(value).string() : value));
+      lines.insert(option.name + " = " + (option.is_path() ? identify_input(value).string() : value));
   }
   constexpr size_t kDigits = 12;
   return fmt::format("{}-seed{}", content_hash(fmt::to_string(fmt::join(lines, "\n"))).substr(0, kDigits),
                      seed);
 }
+
+/// A key that variants share may apply to only some of them.
+class IdleKeys {
+ public:
+  /// Resets those of a variant's `options` that it would ignore.
+  void drop(const Variant& variant, Options& options) {
+    for (const Option& option : option_table()) {
+      if (option.needs.empty() || !option.is_set(options)) continue;
+      if (const std::string why = why_ignored(option, options); why.empty()) {
+        used_.insert(option.name);
+      } else {
+        dropped_.try_emplace(option.name, fmt::format("with {}: {}", describe(variant), why));
+        option.reset(options);
+      }
+    }
+  }
+
+  /// Throws InputError for a key that applies to no variant.
+  void check(const std::string& place) const {
+    for (const auto& [key, why] : dropped_) {
+      if (!used_.contains(key)) reject(place, "{}", why);
+    }
+  }
+
+ private:
+  std::set<std::string> used_;
+  std::map<std::string, std::string> dropped_;
+};
 
 void check_size(const std::vector<Study>& studies, const std::string& place) {
   std::int64_t count = 0;
@@ -96,10 +119,12 @@ Sweep plan_sweep(const Options& base, const std::vector<Study>& studies, const s
   const std::vector<Study> whole = completed(studies, pinned);
   check_size(whole, place);
   Sweep sweep;
+  IdleKeys idle;
   std::map<std::string, size_t> run_in_folder;
   const auto add = [&](const Study& study, std::int64_t repeat, std::int64_t index) {
     Options options = base;
     Variant variant{study.name, repeat, apply_combination(study, index, options)};
+    idle.drop(variant, options);
     options.seed = options.seed.value_or(1) + repeat - 1;
     options.out = base.out / folder_name(options);
     options.resume = true;
@@ -120,6 +145,7 @@ Sweep plan_sweep(const Options& base, const std::vector<Study>& studies, const s
       for (std::int64_t index = 0; index < count; ++index) add(study, repeat, index);
     }
   }
+  idle.check(place);
   return sweep;
 }
 

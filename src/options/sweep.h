@@ -32,7 +32,8 @@ struct Sweep {
 };
 
 /// Crosses the axes of each named study with those of the unnamed one, on top of `base`, whose `out` is the
-/// sweep's folder. The `pinned` keys do not vary. Throws InputError, with `place` for the file.
+/// sweep's folder. The `pinned` keys do not vary. A variant runs without the options that it would ignore,
+/// but each must apply to one. Throws InputError, with `place` for the file.
 Sweep plan_sweep(const Options& base, const std::vector<Study>& studies, const std::set<std::string>& pinned,
                  const std::string& place);
 

@@ -57,14 +57,11 @@ def test_job_ini_repeats_the_run_and_flags_win(out, tmp_path):
 
 
 def test_a_switch_that_changes_the_search_is_recorded_and_a_misspelt_one_refused(out, tmp_path):
-    harrow("run", MODEL, BREAKS, "--out", out, *SHORT, env={"HARROW_WITHOUT": "pacing,elites"})
-    assert '# HARROW_WITHOUT="pacing,elites"\n' in (out / "job.ini").read_text()
+    harrow("run", MODEL, BREAKS, "--out", out, *SHORT, "--without", "pacing", "--without", "elites")
     harrow("replay", out)
     harrow("run", "--job", out / "job.ini", "--out", tmp_path / "again")
-    assert "HARROW_WITHOUT" not in (tmp_path / "again/job.ini").read_text()
-    result = harrow(
-        "run", MODEL, BREAKS, "--out", tmp_path / "typo", env={"HARROW_WITHOUT": "pacin"}, status=2
-    )
+    assert "without = pacing,elites\n" in (tmp_path / "again/job.ini").read_text()
+    result = harrow("run", MODEL, BREAKS, "--out", tmp_path / "typo", "--without", "pacin", status=2)
     assert "is not a technique" in result.stderr
     assert not (tmp_path / "typo").exists()
 
@@ -115,7 +112,7 @@ def test_bad_usage_is_explained_and_leaves_nothing(tmp_path, arguments, message)
 def test_an_engine_for_the_cpu_is_refused_on_cuda():
     for command in ("bench", "inspect"):
         result = harrow(command, MODEL, "--device", "cuda", "--engine", "simd", status=2)
-        assert "the simd engine runs only on the CPU" in result.stderr
+        assert "runs only on the CPU" in result.stderr
 
 
 def test_cuda_without_a_gpu_is_an_error(out):

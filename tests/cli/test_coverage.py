@@ -14,6 +14,7 @@ from onnx.helper import make_node
 from scipy import ndimage
 
 CRITERIA = ("firing", "nc", "kmnc", "nbc", "snac", "tknc", "critical", "tensorfuzz")
+PROFILED = ("kmnc", "nbc", "snac", "critical")
 THRESHOLD, FREQUENCY, K = 0.25, 0.6, 3
 RANDOM = np.random.default_rng(3)
 WEIGHTS = {
@@ -70,8 +71,12 @@ def tiny(tmp_path_factory):
         save_data(folder / "test.npz", test, test_labels),
         "--json",
     )
-    measuring += ("--profile", folder / "profile.json", "--k", K)
     return SimpleNamespace(**locals())
+
+
+def flags_of(criterion, tiny):
+    profile = ("--profile", tiny.folder / "profile.json") if criterion in PROFILED else ()
+    return ("--coverage", criterion, *profile, *(("--k", K) if criterion in ("kmnc", "tknc") else ()))
 
 
 def expected_cells(criterion, tiny):
@@ -96,7 +101,7 @@ def expected_cells(criterion, tiny):
 @pytest.mark.parametrize("engine", ["simd", "torch"])
 @pytest.mark.parametrize("criterion", CRITERIA[:-1])
 def test_a_criterion_matches_numpy(tiny, criterion, engine):
-    measured = json.loads(harrow(*tiny.measuring, "--coverage", criterion, "--engine", engine).stdout)
+    measured = json.loads(harrow(*tiny.measuring, *flags_of(criterion, tiny), "--engine", engine).stdout)
     expected = [
         int(layer.sum()) for cells in expected_cells(criterion, tiny) for layer in np.split(cells, [5, 13])
     ]
@@ -118,7 +123,9 @@ def test_signatures_match_numpy(tiny, engine):
 
 @pytest.mark.parametrize("criterion", CRITERIA[:-1])
 def test_the_merged_map_of_two_ranks_is_that_of_one(tiny, criterion):
-    one, two = (json.loads(harrow(*tiny.measuring, "--coverage", criterion, ranks=n).stdout) for n in (0, 2))
+    one, two = (
+        json.loads(harrow(*tiny.measuring, *flags_of(criterion, tiny), ranks=n).stdout) for n in (0, 2)
+    )
     assert one == two
 
 

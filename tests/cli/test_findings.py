@@ -273,12 +273,12 @@ def test_a_filter_is_warned_of_passed_and_ranked_first(reader, tmp_path, out):
     [
         (("--target", "cat"), "--target: expected all, or numbers"),
         (("--target", 10), "only 10 classes"),
-        (("--target", 1, "--disjuncts", 1), "either"),
+        (("--target", 1, "--disjuncts", 1), "--target: it does not go with --disjuncts"),
         (("--ensemble", "absent.onnx"), "absent.onnx"),
         (("--defended", "absent.onnx"), "no row of this run has the model"),
         (("--min-ssim", 2), "from 0 to 1"),
         (("--transforms", "blur", "--strategy", "paper"), "no image mutations"),
-        (("--profile", LIST), "not a profile"),
+        (("--coverage", "nbc", "--profile", LIST), "not a profile"),
     ],
     ids=str,
 )

@@ -6,7 +6,7 @@ import pytest
 from harness import HOLDS, LIST, MODEL, SAT_ROWS, harrow, sat_rows, summary
 from onnx import helper, numpy_helper
 
-KERNEL = {"HARROW_STEPPER": "kernel"}
+KERNEL = ("--stepper", "kernel")
 BUDGET = ("--seed", 1, "--batch", 32, "--threads", 2, "--evaluations", 40_000)
 
 
@@ -37,18 +37,21 @@ def write_problem(folder, shift, activation="Relu"):
 
 
 def test_it_breaks_the_rows_that_the_other_steppers_break(out):
-    harrow("run", LIST, "--out", out, *BUDGET, "--evaluations", 100_000, env=KERNEL)
+    harrow("run", LIST, "--out", out, *BUDGET, "--evaluations", 100_000, *KERNEL)
     assert sat_rows(out) == SAT_ROWS
     assert kernel_chunks(out) > 0
-    assert '# HARROW_STEPPER="kernel"' in (out / "job.ini").read_text()
+    assert "stepper = kernel\n" in (out / "job.ini").read_text()
     harrow("replay", out)
 
 
-@pytest.mark.parametrize(
-    ("flags", "env"), [(("--coverage", "nc"), KERNEL), (("--engine", "ort"), KERNEL), ((), {})]
-)
-def test_another_stepper_serves_where_it_does_not(out, flags, env):
-    result = harrow("run", MODEL, HOLDS, "--out", out, *BUDGET, *flags, env=env)
+@pytest.mark.parametrize("flags", [("--coverage", "nc"), ("--engine", "ort")])
+def test_it_is_refused_where_it_cannot_serve(out, flags):
+    result = harrow("run", MODEL, HOLDS, "--out", out, *BUDGET, *flags, *KERNEL, status=2)
+    assert "--stepper kernel: it needs" in result.stderr
+
+
+def test_a_cpu_takes_another_stepper_by_default(out):
+    result = harrow("run", MODEL, HOLDS, "--out", out, *BUDGET)
     assert summary(out)["evaluations"] > 0
     assert kernel_chunks(out) == 0
     assert "kernel" not in result.stderr
@@ -56,19 +59,19 @@ def test_another_stepper_serves_where_it_does_not(out, flags, env):
 
 @pytest.mark.parametrize(("activation", "covered"), [("Relu", True), ("Tanh", False)])
 def test_it_declines_other_layers(out, tmp_path, activation, covered):
-    harrow("run", *write_problem(tmp_path, 1, activation), "--out", out, *BUDGET, env=KERNEL)
+    harrow("run", *write_problem(tmp_path, 1, activation), "--out", out, *BUDGET, *KERNEL)
     assert (kernel_chunks(out) > 0) == covered
 
 
 def test_it_gives_way_where_it_differs_from_onnx_runtime(out, tmp_path):
     # The kernel folds the shift into the bias, which float32 then rounds by 1.
     problem = write_problem(tmp_path, 2**23 + 1)
-    result = harrow("run", *problem, "--out", out, *BUDGET, "--engine", "simd", env=KERNEL)
+    result = harrow("run", *problem, "--out", out, *BUDGET, "--engine", "simd", *KERNEL)
     assert "warning: the chunk kernel is off by" in result.stderr
     assert kernel_chunks(out) == 0
     assert summary(out)["evaluations"] >= 40_000
 
 
 def test_an_unknown_stepper_is_refused(out):
-    result = harrow("run", MODEL, HOLDS, "--out", out, *BUDGET, env={"HARROW_STEPPER": "fast"}, status=2)
-    assert "HARROW_STEPPER: it must be kernel or tensor" in result.stderr
+    result = harrow("run", MODEL, HOLDS, "--out", out, *BUDGET, "--stepper", "fast", status=2)
+    assert "--stepper: expected one of auto, kernel, tensor" in result.stderr

@@ -9,7 +9,7 @@ from harness import harrow, peak_mebibytes, results, session_of, statuses, summa
 from onnx.helper import make_node
 
 SIDE, WIDTH, CLASSES = 128, 64, 300
-AS_GPU = {"HARROW_PACE": "gpu"}
+AS_GPU = ("--pace", "gpu")
 
 
 def scores_of(model, samples):
@@ -81,7 +81,7 @@ def test_it_takes_no_more_memory_than_a_few_lanes(large, out):
 
 
 def test_at_a_gpus_pace_too_a_row_begins_with_a_step(large, out):
-    harrow(*flags_for(large, out, 0.6), "--time", 1000, "--batch", 1, "--samples", 2, env=AS_GPU)
+    harrow(*flags_for(large, out, 0.6), "--time", 1000, "--batch", 1, "--samples", 2, *AS_GPU)
     assert statuses(out) == ["broken"] * 2
     assert all(int(row["evaluations"]) % 8 == 0 for row in results(out))
 
@@ -97,10 +97,8 @@ def test_a_search_in_bfloat16_is_finished_in_float32(tmp_path):
     nodes = [make_node("Conv", ["x", "k", "b"], ["c"]), make_node("Flatten", ["c"], ["y"])]
     model = save_model(tmp_path / "m.onnx", nodes, {"k": kernel, "b": [20, 20]}, [1, 1, 6, 6])
     np.savez(tmp_path / "d.npz", x=images, y=np.zeros(16, int))
-    flags = ["--range=-9,9", "--engine", "torch", "--batch", 16]
-    search(
-        tmp_path / "run", model, tmp_path / "d.npz", *flags, epsilon=epsilon, evaluations=20_000, env=AS_GPU
-    )
+    flags = ["--range=-9,9", "--engine", "torch", "--batch", 16, *AS_GPU]
+    search(tmp_path / "run", model, tmp_path / "d.npz", *flags, epsilon=epsilon, evaluations=20_000)
     assert statuses(tmp_path / "run") == ["broken", "survived"] * 8
     margins = [float(row["best_margin"]) for row in results(tmp_path / "run")]
     assert margins[1::2] == pytest.approx(worst[1::2], abs=1e-4)

@@ -56,7 +56,9 @@ def test_ranks_on_one_spec_draw_different_numbers_and_count_distinct_findings(ou
     assert len(set(stored_ids(out))) >= 500
 
 
-@pytest.mark.parametrize(("ranks", "engine", "pace"), [(0, "simd", ""), (3, "simd", ""), (2, "torch", "gpu")])
+@pytest.mark.parametrize(
+    ("ranks", "engine", "pace"), [(0, "simd", "auto"), (3, "simd", "auto"), (2, "torch", "gpu")]
+)
 def test_a_budget_in_evaluations_repeats_exactly(tmp_path, ranks, engine, pace):
     def outcome(name, seed, threads):
         # Findings flow through many epochs, so they depend on every seed that is exchanged.
@@ -70,8 +72,8 @@ def test_a_budget_in_evaluations_repeats_exactly(tmp_path, ranks, engine, pace):
             "--threads",
             threads,
         )
-        flags += ("--device", "cpu", "--engine", engine)
-        harrow("run", LIST, "--out", tmp_path / name, *flags, ranks=ranks, env={"HARROW_PACE": pace})
+        flags += ("--device", "cpu", "--engine", engine, "--pace", pace)
+        harrow("run", LIST, "--out", tmp_path / name, *flags, ranks=ranks)
         rows = [(row["evaluations"], row["best_margin"]) for row in results(tmp_path / name)]
         return sorted(stored_ids(tmp_path / name)), rows
 

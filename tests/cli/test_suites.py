@@ -63,7 +63,7 @@ def test_the_torch_engine_finds_the_known_counterexamples(out, suite, evaluation
 
 
 def test_a_chunk_takes_at_most_four_copies_at_a_gpus_pace(out):
-    count_known(out, "acasxu", 2e6, "--engine", "torch", env={"HARROW_PACE": "gpu"})
+    count_known(out, "acasxu", 2e6, "--engine", "torch", "--pace", "gpu")
     counts = summary(out)["counts"]
     assert 2 * counts["chunks"] <= counts["device_copies"] <= 4 * counts["chunks"]
 

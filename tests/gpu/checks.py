@@ -11,7 +11,7 @@ ON_CPU = ("--device", "cpu", "--engine", "simd")
 # The specs' margins lie near -20, and a search moves them by 0.1 to 3.
 MARGIN_TOLERANCE = 1e-3
 BFLOAT16_TOLERANCE = 0.5
-IN_FLOAT32 = {"HARROW_WITHOUT": "bfloat16"}
+IN_FLOAT32 = ("--without", "bfloat16")
 STRATEGIES = ("adaptive", "paper", "critical", "deephunter", "tensorfuzz")
 CRITERIA = ("firing", "nc", "kmnc", "nbc", "snac", "tknc", "critical", "tensorfuzz")
 
@@ -30,7 +30,9 @@ def steppers_on_digits(machine):
     runs = {
         "tensor": machine.run_on_device(*digits(machine)),
         "fused": machine.run(*digits(machine, on_gpu=False), *ON_CPU),
-        "exact": machine.run(*digits(machine, on_gpu=False), "--device", "cpu", "--engine", "ort"),
+        "exact": machine.run(
+            *digits(machine, on_gpu=False), "--device", "cpu", "--engine", "ort", pace="auto"
+        ),
     }
     broken = {name: run.sat_rows for name, run in runs.items()}
     assert all(rows == SAT_ROWS for rows in broken.values()), f"they broke rows {broken}"
@@ -64,11 +66,13 @@ def compare_margins(run_one, run_other, tolerance=MARGIN_TOLERANCE):
     raise AssertionError(f"best margins differ by {', '.join(f'{gap:.2g}' for gap in gaps)} on four seeds")
 
 
-def search_as_on_cpu(machine, tensor_cores=False, **problem):
+def search_as_on_cpu(machine, tensor_cores=False, strategy="adaptive", ensemble=False):
     # Few sections, so that rounding seldom moves a neuron into another.
-    arguments = holding_specs(machine, "--k", 10, **problem)
+    sections = ("--k", 10) if strategy == "deephunter" else ()
+    arguments = holding_specs(machine, *sections, strategy=strategy, ensemble=ensemble)
+    precision = IN_FLOAT32 if strategy == "adaptive" and not tensor_cores else ()
     return compare_margins(
-        partial(machine.run_on_device, *arguments, env={} if tensor_cores else IN_FLOAT32),
+        partial(machine.run_on_device, *arguments, *precision),
         partial(machine.run, *arguments, *ON_CPU),
         BFLOAT16_TOLERANCE if tensor_cores else MARGIN_TOLERANCE,
     )
@@ -83,7 +87,7 @@ def covered(run):
 def criterion_as_on_cpu(machine, name):
     # Without a say in the search, a cell that rounding decides changes nothing else.
     arguments = holding_specs(machine, "--coverage", name, "--novelty", 0)
-    ours = covered(machine.run_on_device(*arguments, env=IN_FLOAT32))
+    ours = covered(machine.run_on_device(*arguments, *IN_FLOAT32))
     theirs = covered(machine.run(*arguments, *ON_CPU))
     detail = f"{ours} cells, and {theirs} on the CPU"
     assert theirs > 0, detail
@@ -92,8 +96,8 @@ def criterion_as_on_cpu(machine, name):
 
 
 def graph_replay(machine):
-    replayed = partial(machine.run_on_device, *holding_specs(machine), env=IN_FLOAT32)
-    plain = partial(replayed, replays=False, env=IN_FLOAT32 | {"HARROW_CUDA_GRAPHS": "0"})
+    replayed = partial(machine.run_on_device, *holding_specs(machine), *IN_FLOAT32)
+    plain = partial(replayed, *machine.without_graphs, replays=False)
     agreement = compare_margins(replayed, plain)
     if not machine.on_gpu:
         raise Skip(f"the CPU has no graphs; two plain runs have {agreement}")

@@ -8,11 +8,9 @@ from checks import ON_CPU, SAT_ROWS, compare_margins, digits
 from machine import Skip
 from problems import write_small_dense_list
 
-ON_HOST = {"HARROW_STEPPER": "kernel"}
-
 
 def run_in_kernel(machine, *arguments, **how):
-    run = machine.run(*arguments, *machine.on_device, env=machine.with_kernel, **how)
+    run = machine.run(*arguments, *machine.on_device, stepper=machine.kernel_stepper, **how)
     machine.check_kernel(run)
     return run
 
@@ -37,7 +35,8 @@ def as_on_host(machine):
     instances = write_small_dense_list(machine.new_folder(), 3 if machine.on_gpu else 1)
     arguments = (instances, "--threads", 1, "--evaluations", 130_000 if machine.on_gpu else 100)
     return compare_margins(
-        partial(run_in_kernel, machine, *arguments), partial(machine.run, *arguments, *ON_CPU, env=ON_HOST)
+        partial(run_in_kernel, machine, *arguments),
+        partial(machine.run, *arguments, *ON_CPU, stepper="kernel"),
     )
 
 

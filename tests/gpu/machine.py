@@ -24,13 +24,8 @@ ENVIRONMENT = {
     "NCCL_SOCKET_IFNAME": "lo",
     "NCCL_IB_DISABLE": "1",
     "NCCL_DEBUG": "WARN",
-    # The CPU's runs then draw the same random numbers as a GPU's.
-    "HARROW_PACE": "gpu",
-    # The checks of the chunk kernel ask for it.
-    "HARROW_STEPPER": "tensor",
 }
 GIVING_WAY = ("without CUDA graphs", "without the chunk kernel", "falling back")
-OWN_PACE = {"HARROW_PACE": ""}
 MPIRUN = ("mpirun", "--oversubscribe", "--bind-to", "none")
 ONE_GPU = {"CUDA_VISIBLE_DEVICES": os.environ.get("CUDA_VISIBLE_DEVICES", "0").partition(",")[0]}
 
@@ -79,7 +74,8 @@ class Machine:
         self.on_gpu = self.device == "cuda"
         # On a GPU these are all that a user would say.
         self.on_device = ("--device", "cuda") if self.on_gpu else ("--device", "cpu", "--engine", "torch")
-        self.with_kernel = {"HARROW_STEPPER": "" if self.on_gpu else "kernel"}
+        self.kernel_stepper = "auto" if self.on_gpu else "kernel"
+        self.without_graphs = ("--no-cuda-graphs",) if self.on_gpu else ()
         # For checks that run side by side.
         self.threads = ("--threads", 3 if self.on_gpu else 1)
         # By name: what checks leave to be done once all have had their turn.
@@ -128,9 +124,11 @@ class Machine:
         )
         return output, log
 
-    def run(self, *arguments, launcher=(), env=None, out=None):
-        """`harrow run`, whose findings must then pass `harrow replay`."""
+    def run(self, *arguments, launcher=(), env=None, out=None, pace="gpu", stepper="tensor"):
+        """`harrow run`, whose findings must then pass `harrow replay`. At a GPU's pace, the CPU draws the
+        same random numbers. The checks of the chunk kernel ask for their stepper."""
         out = out or self.new_folder()
+        arguments += ("--pace", pace, "--stepper", stepper)
         _, log = self.call(*launcher, "harrow", "run", *arguments, "--out", out, env=env)
         self.call("harrow", "replay", out)
         return Run(out, log)

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from machine import LONGEST_COMMAND, ONE_GPU, OWN_PACE, Run, Skip
+from machine import LONGEST_COMMAND, ONE_GPU, Run, Skip
 
 GAUGES = ("utilization.gpu", "utilization.memory", "memory.used", "clocks.sm", "power.draw")
 NSIGHT = (
@@ -84,12 +84,11 @@ def watch(machine, process, out):
                 )
 
 
-def timed_run(machine, name, *arguments, env=None, chunk_kernel=False):
+def timed_run(machine, name, *arguments, stepper="tensor", chunk_kernel=False):
     """`harrow run` as a user would start it, and then `harrow replay`. Its profile is NAME.txt."""
     out = machine.new_folder()
-    command = ("harrow", "run", *arguments, *machine.on_device)
-    env = ONE_GPU | OWN_PACE | (env or {})
-    with machine.started(*command, "--out", out, env=env) as process:
+    command = ("harrow", "run", *arguments, *machine.on_device, "--stepper", stepper)
+    with machine.started(*command, "--out", out, env=ONE_GPU) as process:
         log, samples = watch(machine, process, out)
     profile = machine.out / f"{name}.txt"
     profile.write_text(f"{name} on {machine.device_name}\n{' '.join(map(str, command))}\n\nIts log\n{log}")
@@ -119,7 +118,7 @@ def timed_run(machine, name, *arguments, env=None, chunk_kernel=False):
     for title, lines in sections.items():
         append(profile, title, "\n".join(lines))
     machine.last_steps[f"profile-{name}"] = partial(
-        add_kernels, profile=profile, command=command, env=env, chunk_kernel=chunk_kernel
+        add_kernels, profile=profile, command=command, chunk_kernel=chunk_kernel
     )
     machine.call("harrow", "replay", out)
     return timing
@@ -143,7 +142,7 @@ def kernel_table(report):
     )
 
 
-def add_kernels(machine, profile, command, env, chunk_kernel):
+def add_kernels(machine, profile, command, chunk_kernel):
     """Runs the command once more, under Nsight Compute. Many machines deny it the GPU's counters."""
     if not shutil.which("ncu"):
         raise Skip(f"{profile.name} has no kernels, as ncu is not on PATH")
@@ -153,10 +152,8 @@ def add_kernels(machine, profile, command, env, chunk_kernel):
         if chunk_kernel
         else (*MANY_KERNELS, "--csv", "--print-units", "base")
     )
-    again = (*command, "--time", 45, "--out", machine.new_folder())
-    _, log = machine.call(
-        *NSIGHT, *what, "--log-file", report, *again, env=env | {"HARROW_CUDA_GRAPHS": "0"}, status=None
-    )
+    again = (*command, *machine.without_graphs, "--time", 45, "--out", machine.new_folder())
+    _, log = machine.call(*NSIGHT, *what, "--log-file", report, *again, env=ONE_GPU, status=None)
     text = report.read_text() if report.exists() else log
     table = (text if "Duration" in text else "") if chunk_kernel else kernel_table(text)
     append(profile, "Kernels, by Nsight Compute", table or text)

@@ -8,7 +8,7 @@ import time
 from functools import partial
 
 from checks import SAT_ROWS, quickstart_job
-from machine import MPIRUN, ONE_GPU, OWN_PACE, Run, Skip, column
+from machine import MPIRUN, ONE_GPU, Run, Skip, column
 
 TWO_RANKS = (*MPIRUN, "-n", 2)
 # NCCL lets two ranks share a GPU only if it takes them for ranks on two hosts.
@@ -43,7 +43,7 @@ def two_ranks(machine, launcher, by):
     # Only under a time limit is the coverage map reduced in place.
     budget = ("--time", 15) if machine.on_gpu else ("--time", "auto", "--evaluations", 30_000)
     run = machine.run_on_device(
-        *quickstart_job(machine), *machine.threads, *budget, launcher=launcher, env=ONE_GPU | OWN_PACE
+        *quickstart_job(machine), *machine.threads, *budget, launcher=launcher, env=ONE_GPU, pace="auto"
     )
     assert FALLBACK not in run.log, run.log
     assert (run.sat_rows, run.summary["ranks"]) == (SAT_ROWS, 2), run.summary
@@ -64,7 +64,16 @@ def first_saved(machine, process, out):
 
 
 def endless_job(machine):
-    return (*quickstart_job(machine), *machine.threads, "--checkpoint-interval", 600, "--time", 80)
+    return (
+        *quickstart_job(machine),
+        *machine.threads,
+        "--checkpoint-interval",
+        600,
+        "--time",
+        80,
+        "--stepper",
+        "tensor",
+    )
 
 
 def frozen_rank(machine):
@@ -72,7 +81,7 @@ def frozen_rank(machine):
     noting = ("sh", "-c", 'echo $$ >"$0/$OMPI_COMM_WORLD_RANK"; exec "$@"', pids)
     timeout = 20 if machine.on_gpu else 5
     job = (*endless_job(machine), *machine.on_device, "--rank-timeout", timeout, "--out", out)
-    with machine.started(*AS_TWO_HOSTS, *noting, "harrow", "run", *job, env=ONE_GPU | OWN_PACE) as process:
+    with machine.started(*AS_TWO_HOSTS, *noting, "harrow", "run", *job, env=ONE_GPU) as process:
         first_saved(machine, process, out)
         rank = int((pids / "1").read_text())
         os.kill(rank, signal.SIGSTOP)
@@ -93,9 +102,7 @@ def frozen_rank(machine):
 def kill_and_resume(machine):
     out = machine.new_folder()
     arguments = (*endless_job(machine), "--per-spec", 5)
-    with machine.started(
-        "harrow", "run", *arguments, *machine.on_device, "--out", out, env=OWN_PACE
-    ) as process:
+    with machine.started("harrow", "run", *arguments, *machine.on_device, "--out", out) as process:
         saved = first_saved(machine, process, out)
         process.kill()
         process.wait()

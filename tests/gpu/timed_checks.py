@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from checks import SAT_ROWS, quickstart_job
-from machine import ONE_GPU, OWN_PACE, Skip
+from machine import ONE_GPU, Skip
 from problems import pooling_classifier, small_dense, write_small_dense_list
 from profiles import timed_run
 
@@ -40,7 +40,7 @@ def suites_in(folder):
 
 def break_known(machine, name, arguments, verdicts):
     """`verdicts` has one for each row."""
-    run = timed_run(machine, name, *arguments, "--seed", 1, env={"HARROW_STEPPER": ""}).run
+    run = timed_run(machine, name, *arguments, "--seed", 1, stepper="auto").run
     machine.check_device(run)
     assert "torch" in run.summary["engines"], f"it fell back to {run.summary['engines']}\n{run.log}"
     found = [verdicts[row - 1] for row in run.sat_rows]
@@ -82,7 +82,7 @@ def chunk_kernel_rate(machine):
     """On as many networks as ACAS Xu has, and of its shape."""
     instances = write_small_dense_list(machine.new_folder(), 45 if machine.on_gpu else 1)
     arguments = (instances, *budget(machine, 16, 100))
-    timing = timed_run(machine, "rate-acasxu", *arguments, env=machine.with_kernel, chunk_kernel=True)
+    timing = timed_run(machine, "rate-acasxu", *arguments, stepper=machine.kernel_stepper, chunk_kernel=True)
     machine.check_kernel(timing.run)
     counts = timing.run.summary["counts"]
     detail = (
@@ -109,9 +109,7 @@ def tensor_rate(machine, name):
     timing = timed_run(machine, f"rate-{name}", *arguments, *budget(machine, 16, 1))
     machine.check_tensors(timing.run)
     flags = ("--json", "--time", 0.3 if machine.on_gpu else 0.001, "--engine", "torch")
-    report = machine.call(
-        "harrow", "bench", model, *flags, "--device", machine.device, env=ONE_GPU | OWN_PACE
-    )
+    report = machine.call("harrow", "bench", model, *flags, "--device", machine.device, env=ONE_GPU)
     chunks = json.loads(report[0])["engines"]["torch"]
     assert chunks["device"] == machine.device, f"bench ran on {chunks['device']}"
     share = timing.rate / baseline(machine, model)
@@ -167,7 +165,7 @@ def paper_batch(machine):
     arguments = (*holding_list(machine, "dense")[1], "--strategy", "paper", *budget(machine, 8, 200))
     batch = timed_run(machine, "rate-paper", *arguments).run
     machine.check_tensors(batch)
-    sequential = machine.run_on_device(*arguments, "--batch", 1, env=OWN_PACE)
+    sequential = machine.run_on_device(*arguments, "--batch", 1, pace="auto")
     if machine.on_gpu:
         gain = batch.summary["evaluations"] / sequential.summary["evaluations"]
     else:

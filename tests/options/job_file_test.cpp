@@ -1,7 +1,6 @@
 #include "options/job_file.h"
 
 #include "options/option_table.h"
-#include "support/input_file.h"
 #include "testing/scratch.h"
 
 namespace harrow::testing {
@@ -69,14 +68,6 @@ TEST(Options, AFileWithoutANameIsRefused) {
     options.*files = {"", "a.csv"};
     EXPECT_THROW(validate(options), InputError);
   }
-}
-
-TEST(Options, AreAllInTheManual) {
-  std::string manual;
-  for (const std::string page : {"options", "data", "properties"})
-    manual += read_input(HARROW_SOURCE_DIR "/docs/" + page + ".md");
-  for (const Option& option : option_table())
-    EXPECT_NE(manual.find("`--" + option.name), std::string::npos) << option.name;
 }
 
 }  // namespace

@@ -43,7 +43,8 @@ TEST(Sweep, AKeyThatMayRepeatAddsToItself) {
 }
 
 TEST(Sweep, EqualOptionsShareARunAndAPinnedKeyStaysPut) {
-  const std::string text = "[sweep a]\nscale = 0.1 | 0.2\n[sweep b]\nscale = 1e-1 | 0.3\nquiet = yes";
+  const std::string text =
+      "strategy = paper\n[sweep a]\nscale = 0.1 | 0.2\n[sweep b]\nscale = 1e-1 | 0.3\nquiet = yes";
   EXPECT_EQ(planned(text).variants.size(), 4);
   EXPECT_EQ(planned(text).runs.size(), 3);
   EXPECT_EQ(planned(text, {"scale"}).runs.size(), 1);
@@ -53,7 +54,17 @@ TEST(Sweep, AutoTurnsAnOptionOffAndAFileHasOneName) {
   const Sweep sweep = planned("[sweep]\nensemble = auto | m.onnx | ./x/../m.onnx\ntarget = auto | 3");
   ASSERT_EQ(sweep.runs.size(), 4);
   EXPECT_EQ(sweep.runs[0].out, planned("").runs[0].out);
-  EXPECT_EQ(planned("profile = ./p.json").runs[0].out, planned("profile = p.json").runs[0].out);
+  EXPECT_EQ(planned("coverage = nbc\nprofile = ./p.json").runs[0].out,
+            planned("coverage = nbc\nprofile = p.json").runs[0].out);
+}
+
+TEST(Sweep, AVariantRunsWithoutTheKeysThatItWouldIgnore) {
+  const Sweep sweep = planned("scaling = fixed\n[sweep]\nstrategy = adaptive | paper\nscale = 0.1 | 0.2");
+  EXPECT_EQ(sweep.variants.size(), 4);
+  ASSERT_EQ(sweep.runs.size(), 3);
+  EXPECT_EQ(sweep.runs[0].out, planned("").runs[0].out);
+  EXPECT_EQ(sweep.runs[2].scaling, "fixed");
+  EXPECT_EQ(sweep.runs[2].scale, 0.2);
 }
 
 TEST(Sweep, AnyGridHasEachCombinationOnceAndKeepsItsFoldersWhenItGrows) {
@@ -90,6 +101,9 @@ TEST(Sweep, FaultsNameTheirPlace) {
       {"[run]\nrepeats = 2", "belongs under a [sweep]"},
       {"repeats = 2\nseed = 1 | 2", "already varies the seed"},
       {"repeats = 100000\nbatch = 1 | 2", "more than 100000 runs"},
+      {"scale = 0.1 | 0.2", "with scale=0.1, repeat 1: --scale: it needs --strategy paper"},
+      {"strategy = adaptive | paper\ntransforms = all",
+       "strategy=paper, transforms=all, repeat 1: --transforms"},
       {"device = cuda\nengine = torch | simd", "with device=cuda, engine=simd, repeat 1: --device cuda"},
   };
   for (const auto& fault : faults)

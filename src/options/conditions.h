@@ -1,0 +1,25 @@
+#pragma once
+
+#include "options/option.h"
+
+/// What options need, and what they do not go with.
+namespace harrow::conditions {
+
+// The kind of run.
+extern const OptionCondition kSpecs, kNoData, kData, kMadeSpecs, kImageFolder, kTable, kCurve;
+
+// The property. kAnyProperty is any but robustness.
+extern const OptionCondition kAnyProperty, kRobustData, kOfClasses, kOfValues, kAnotherProperty,
+    kLoneAnswerOnBox, kTwoAnswers, kTwoRows, kOwnRadii, kDisjuncts;
+
+// The search.
+extern const OptionCondition kPaper, kWithPaper, kNotAdaptive, kNovelSeeds, kThresholded, kSectioned,
+    kProfiled, kOwnCriticalProfile;
+
+// The machine.
+extern const OptionCondition kGpu, kCpuEngine, kGradients, kKernelWork;
+
+// Some of an option's own values.
+extern const OptionCondition kIsCuda, kIsKernel, kNamesTransforms, kNamesAdaptiveTechnique;
+
+}  // namespace harrow::conditions
