@@ -39,7 +39,7 @@ class Store:
             if store.attrs.get("format") != "harrow-store":
                 raise ValueError(f"{file}: this is no store of Harrow's")
             if store.attrs["format_version"] > NEWEST_FORMAT:
-                raise ValueError(f"{file}: a later release wrote this store; upgrade harrow-analysis")
+                raise ValueError(f"{file}: a later release wrote this store; upgrade Harrow's Python package")
             self.options = options_in(read_job(store))
 
     def table(self, name: str) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from importlib.metadata import distribution
 from pathlib import Path
 
 import harrow
@@ -34,6 +35,7 @@ def dataset(module):
 
 def test_the_wheel_brings_the_program_and_both_commands():
     assert Path(harrow.__file__).is_relative_to(sys.prefix)
+    assert "Tag: py3-none-manylinux_2_28_x86_64" in distribution("harrow").read_text("WHEEL")
     assert "Usage" in subprocess.check_output(["harrow-build-torch", "--help"], text=True)
     refused = subprocess.run(["harrow", "run", "missing.csv"], capture_output=True, check=False)
     assert refused.returncode == 2
