@@ -6,8 +6,8 @@ run.report()
 """
 
 from harrow._compare import compare
-from harrow._errors import GateError, InputError, MachineError
-from harrow._results import Run
+from harrow._errors import InputError, MachineError
+from harrow._results import GateError, Run
 from harrow._search import run
 
 __all__ = ["GateError", "InputError", "MachineError", "Run", "compare", "run"]

@@ -5,10 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from harrow._errors import GateError
 from harrow._flags import PathLike, operand, words_of
 from harrow._program import EXIT_GATE, call
-from harrow._results import Run
+from harrow._results import GateError, Run
 
 COLUMNS = ["change", "old_row", "new_row", "spec", "old_status", "new_status"]
 MOST_NAMED = 20

@@ -1,11 +1,7 @@
-"""The program's exit statuses as exceptions, and its warnings as Python's."""
+"""Why a command could not be carried out, and warnings."""
 
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from harrow._results import Run
 
 
 class InputError(ValueError):
@@ -18,19 +14,6 @@ class MachineError(RuntimeError):
     """The disk, the memory or a device failed, or the program was stopped from outside."""
 
     __module__ = "harrow"
-
-
-class GateError(Exception):
-    """The model failed a gate such as `fail_below`. `run` has the results."""
-
-    __module__ = "harrow"
-
-    def __init__(self, message: str, run: "Run") -> None:
-        super().__init__(message, run)  # both, so that it can be pickled
-        self.run = run
-
-    def __str__(self) -> str:
-        return str(self.args[0])
 
 
 def warn(message: str) -> None:

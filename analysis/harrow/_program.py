@@ -1,7 +1,7 @@
 """Finds the program, runs one of its commands, and passes on what it says."""
 
+import json
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from tqdm.auto import tqdm
 
@@ -18,21 +19,25 @@ from harrow._errors import InputError, MachineError, warn
 
 BUNDLED = Path(__file__).parents[1] / "harrow_bundle/bin"
 MPI_FLAGS = ("--bind-to", "none", "--oversubscribe")
-MPI_EXIT_NOTICE = re.compile(r"-{20,}\n\w+ detected that one or more processes exited.*?-{20,}", re.DOTALL)
 POLL_SECONDS = 0.2
 EXIT_GATE, EXIT_INPUT, EXIT_STOPPED = 1, 2, 75
+
+
+type Status = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Outcome:
     status: int
     stdout: str
-    stderr: str
-    """Without the notes and warnings."""
+    errors: list[str]
+    stray: list[str]
+    """What others wrote to stderr, such as mpirun or a library that crashed."""
 
     def error(self) -> InputError | MachineError:
-        kind = InputError if self.status == EXIT_INPUT else MachineError
-        return kind(self.stderr or f"harrow ended with status {self.status}")
+        if self.status == EXIT_INPUT and self.errors:
+            return InputError("\n".join(self.errors))
+        return MachineError("\n".join(self.errors + self.stray) or f"harrow ended with status {self.status}")
 
 
 def locate(name: str) -> str:
@@ -42,27 +47,43 @@ def locate(name: str) -> str:
     return found
 
 
+def parse_message(line: bytes) -> dict[str, Any] | None:
+    try:
+        message = json.loads(line)
+    except ValueError:
+        return None
+    return message if isinstance(message, dict) and "level" in message else None
+
+
 class Messages:
-    """The program's stderr, read while it grows."""
+    """The stderr of `harrow --json-messages`, read while it grows."""
 
     def __init__(self, file: Path) -> None:
         self.file, self.read = file, 0
-        self.others: list[str] = []
+        self.progress: Status | None = None
+        self.errors: list[str] = []
+        self.stray: list[str] = []
 
     def relay(self, *, failed: bool) -> None:
-        """What it says as it fails is left to the exception."""
+        """The errors with which it fails are left to the exception."""
         with self.file.open("rb") as stream:
             stream.seek(self.read)
             lines, end, _ = stream.read().rpartition(b"\n")
         self.read += len(lines + end)
-        for line in MPI_EXIT_NOTICE.sub("", lines.decode(errors="replace")).strip().splitlines():
-            if "warning: " in line:
-                warn(line.removeprefix("warning: "))
-                continue
-            if "note: " not in line:
-                self.others.append(line)
-            if "note: " in line or not failed:
-                tqdm.write(line, file=sys.stderr)
+        for line in lines.splitlines():
+            match parse_message(line):
+                case {"level": "progress", "status": status}:
+                    self.progress = status
+                case {"level": "warning", "subject": subject, "text": text}:
+                    warn(f"{subject}: {text}" if subject else text)
+                case {"level": "error", "line": text}:
+                    self.errors.append(text)
+                    if not failed:
+                        tqdm.write(text, file=sys.stderr)
+                case {"line": text}:
+                    tqdm.write(text, file=sys.stderr)
+                case _:
+                    self.stray.append(line.decode(errors="replace"))
 
 
 def stop(process: subprocess.Popen[bytes]) -> None:
@@ -76,14 +97,16 @@ def stop(process: subprocess.Popen[bytes]) -> None:
             process.wait()
 
 
-def call(words: Sequence[str], *, ranks: int = 1, poll: Callable[[], None] = lambda: None) -> Outcome:
-    """Runs `harrow WORDS` to its end, and calls `poll` meanwhile. It never outlives an exception."""
+def call(
+    words: Sequence[str], *, ranks: int = 1, show: Callable[[Status | None], None] = lambda _: None
+) -> Outcome:
+    """Runs `harrow WORDS` to its end, and hands `show` its progress. It never outlives an exception."""
     launcher = [locate("mpirun"), "-n", str(ranks), *MPI_FLAGS] if ranks != 1 else []
     with tempfile.TemporaryDirectory() as scratch:
         out, messages = Path(scratch, "stdout"), Messages(Path(scratch, "stderr"))
         with out.open("wb") as stdout, messages.file.open("wb") as stderr:
             process = subprocess.Popen(
-                [*launcher, locate("harrow"), *words],
+                [*launcher, locate("harrow"), "--json-messages", *words],
                 stdin=subprocess.DEVNULL,
                 stdout=stdout,
                 stderr=stderr,
@@ -96,10 +119,12 @@ def call(words: Sequence[str], *, ranks: int = 1, poll: Callable[[], None] = lam
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(POLL_SECONDS)
                 messages.relay(failed=bool(process.returncode) and out.stat().st_size == 0)
-                poll()
+                show(messages.progress)
         finally:
             stop(process)
-        return Outcome(process.returncode, out.read_text(errors="replace"), "\n".join(messages.others))
+        if process.returncode == 0 and messages.stray:
+            tqdm.write("\n".join(messages.stray), file=sys.stderr)
+        return Outcome(process.returncode, out.read_text(errors="replace"), messages.errors, messages.stray)
 
 
 def check_call(words: Sequence[str]) -> None:

@@ -1,15 +1,14 @@
-"""Shows a run's status.json as a progress bar, in a terminal or a notebook."""
+"""Shows a run's progress as a bar, in a terminal or a notebook."""
 
-import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
 
 from tqdm.auto import tqdm
 
+from harrow._program import Status
 
-def share_done(status: Mapping[str, Any]) -> float:
+
+def share_done(status: Status) -> float:
     """A run ends when no row is open or its time is up, whichever comes first."""
     rows: float = 1 - status["open"] / max(status["specs"], 1)
     seconds, left = status["seconds"], status["seconds_left"]
@@ -17,18 +16,15 @@ def share_done(status: Mapping[str, Any]) -> float:
 
 
 @contextmanager
-def progress(folder: Path, *, quiet: bool) -> Iterator[Callable[[], None]]:
+def progress(*, quiet: bool) -> Iterator[Callable[[Status | None], None]]:
     """Gives the function that brings the bar up to date."""
     layout = "{l_bar}{bar}| {elapsed}{postfix}"
     with tqdm(desc="harrow", total=1, bar_format=layout, leave=False, disable=quiet) as bar:
 
-        def update() -> None:
-            try:
-                status = json.loads((folder / "status.json").read_bytes())
-            except (OSError, ValueError):  # it is there only while the search goes on
-                bar.refresh()
-                return
-            bar.n = share_done(status)
-            bar.set_postfix_str(f"{status['sat']} of {status['specs']} broken")
+        def update(status: Status | None) -> None:
+            if status is not None:  # there is none while the run is loading
+                bar.n = share_done(status)
+                bar.set_postfix_str(f"{status['sat']} of {status['specs']} broken", refresh=False)
+            bar.refresh()
 
         yield update

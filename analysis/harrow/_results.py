@@ -1,4 +1,4 @@
-"""A run that has ended."""
+"""A run that has ended, and the exception that carries one."""
 
 import json
 import math
@@ -130,3 +130,16 @@ class Run:
         here = Path.cwd()
         folder = self.folder.relative_to(here) if self.folder.is_relative_to(here) else self.folder
         return f"<Run {folder}: {', '.join(facts)}>"
+
+
+class GateError(Exception):
+    """The model failed a gate such as `fail_below`. `run` has the results."""
+
+    __module__ = "harrow"
+
+    def __init__(self, message: str, run: Run) -> None:
+        super().__init__(message, run)  # both, so that it can be pickled
+        self.run = run
+
+    def __str__(self) -> str:
+        return str(self.args[0])

@@ -18,12 +18,12 @@ from harrow._data import (
     label_lines,
     samples_and_labels,
 )
-from harrow._errors import GateError, InputError, MachineError, warn
+from harrow._errors import InputError, MachineError, warn
 from harrow._flags import PathLike, is_path, operand, words_of
 from harrow._inputs import Inputs, run_folder
 from harrow._program import EXIT_GATE, EXIT_INPUT, EXIT_STOPPED, Outcome, call
 from harrow._progress import progress
-from harrow._results import Run
+from harrow._results import GateError, Run
 
 IMAGE_AXES = 4
 
@@ -142,8 +142,8 @@ def run(
         settled = flags | files | {"out": inputs.folder, "quiet": True, "json": True}
         words = ["run", *map(operand, operands), *words_of(settled)]
         try:
-            with progress(inputs.folder, quiet=bool(flags.get("quiet"))) as update:
-                outcome = call(words, ranks=ranks, poll=update)
+            with progress(quiet=bool(flags.get("quiet"))) as update:
+                outcome = call(words, ranks=ranks, show=update)
         except KeyboardInterrupt as interrupt:
             interrupt.add_note(f"Carry on with harrow.run(out={str(inputs.folder)!r}, resume=True)")
             raise

@@ -116,6 +116,7 @@ void StatusDisplay::update(Status status) {
   if (status.seconds >= next_write_) {
     next_write_ = status.seconds + kFileSeconds;
     replace_file(file_, status.json());
+    console::progress(json_line(status));
   }
 }
 

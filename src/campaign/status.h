@@ -37,7 +37,8 @@ struct Status {
 /// Nothing if the file is missing or unreadable: it is never synced, as it is only a view of the store.
 std::optional<Status> read_status(const std::filesystem::path& file);
 
-/// Shows a run's status: as a panel on a terminal, else as a line now and then, and always in status.json.
+/// Shows a run's status: as a panel on a terminal, else as a line now and then. Even if quiet, it
+/// goes to status.json and to console::progress().
 class StatusDisplay {
  public:
   StatusDisplay(std::filesystem::path file, bool quiet, const Status& first);

@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/failures.h"
 #include "support/build.h"
+#include "support/console.h"
 #include "support/error.h"
 #include "support/exit_status.h"
 #include "support/text.h"
@@ -49,10 +50,16 @@ void print_usage(std::FILE* stream) {
       stream,
       "Harrow finds inputs that break a neural network's specification.\n\nUsage: harrow COMMAND ...\n\n");
   for (const Command& command : kCommands) fmt::print(stream, "  {:<10}{}\n", command.name, command.purpose);
-  fmt::print(stream, "\n`harrow COMMAND --help` describes one; `harrow --version` prints the version.\n");
+  fmt::print(stream,
+             "\n`harrow COMMAND --help` describes one; `harrow --version` prints the version.\n"
+             "`harrow --json-messages COMMAND ...` writes notices, errors and progress as lines of JSON.\n");
 }
 
 int dispatch(Words words) {
+  if (!words.empty() && words[0] == "--json-messages") {
+    console::use_json();
+    words.erase(words.begin());
+  }
   if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
   if (words.empty() || words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
     print_usage(words.empty() ? stderr : stdout);

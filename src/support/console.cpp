@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <mutex>
 
+#include "support/json.h"
 #include "support/machine.h"
 
 namespace harrow::console {
@@ -16,6 +18,7 @@ namespace {
 struct Screen {
   std::mutex mutex;
   std::vector<std::string> panel;
+  bool is_json = false;
 };
 
 Screen& screen() {
@@ -35,17 +38,40 @@ void redraw(Screen& state, const std::string& text, const std::vector<std::strin
   state.panel = next;
 }
 
+void print_line(const std::string& text) {
+  const std::scoped_lock lock(screen().mutex);
+  redraw(screen(), text + "\n", screen().panel);
+}
+
+std::string masked(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' && c != '\n' && c != '\t'; }, '?');
+  return text;
+}
+
+std::string json_of(const Notice& notice) {
+  constexpr std::array kLevelNames = {"info", "note", "warning", "error"};
+  return json_line({{"level", kLevelNames.at(static_cast<size_t>(notice.level))},
+                    {"subject", masked(notice.subject)},
+                    {"text", masked(notice.text)},
+                    {"line", masked(notice.line())}});
+}
+
 }  // namespace
 
+void use_json() {
+  screen().is_json = true;
+}
+
+void progress(std::string_view status) {
+  if (screen().is_json) print_line(fmt::format(R"({{"level":"progress","status":{}}})", status));
+}
+
 bool is_live() {
-  return ::isatty(STDERR_FILENO) != 0 && environment_variable("TERM") != "dumb";
+  return !screen().is_json && ::isatty(STDERR_FILENO) != 0 && environment_variable("TERM") != "dumb";
 }
 
 void say(const Notice& notice) {
-  std::string masked = notice.line();
-  std::ranges::replace_if(masked, [](unsigned char c) { return c < ' ' && c != '\n' && c != '\t'; }, '?');
-  const std::scoped_lock lock(screen().mutex);
-  redraw(screen(), masked + "\n", screen().panel);
+  print_line(screen().is_json ? json_of(notice) : masked(notice.line()));
 }
 
 void line(std::string text) {

@@ -1,12 +1,20 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "support/notice.h"
 
 /// Progress and errors, on stderr. Thread-safe.
 namespace harrow::console {
+
+/// From now on, each notice is a line of JSON with its `level`, `subject`, `text` and `line`, and there is no
+/// panel. Call it before any thread starts.
+void use_json();
+
+/// After use_json(), prints `status` at the level `progress`. `status` is a JSON object on one line.
+void progress(std::string_view status);
 
 /// Whether stderr is a terminal that can redraw.
 bool is_live();

@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import shlex
 import shutil
 import signal
 import subprocess
@@ -16,6 +17,7 @@ import numpy as np
 import pytest
 from harness import BREAKS, ENVIRONMENT, HOLDS, LIST, MODEL, PATIENCE, ROOT, SAT_ROWS
 from harrow._flags import words_of
+from harrow._program import check_call
 
 BUDGET = {"spec_evaluations": 500, "seed": 1}
 SPECS = {"evaluations": 20_000, "seed": 1}
@@ -175,15 +177,47 @@ def test_normalized_images_get_a_warning(digits):
         harrow.run(model, (images[:2] - 0.5, labels[:2]), epsilon=0.3, **BUDGET)
 
 
-def test_notes_warnings_and_failures_of_the_program_reach_the_user(desk, monkeypatch, capsys):
+def test_messages_reach_the_user_by_their_level_and_not_by_their_words(desk, monkeypatch, capsys):
     monkeypatch.setenv("PATH", str(desk))
     with pytest.raises(harrow.MachineError, match="not on PATH"):
         harrow.run(specs=LIST, quiet=True)
-    (desk / "harrow").write_text("#!/bin/sh\nprintf 'note: a\\nwarning: b\\ndisk full\\n' >&2; exit 3")
+    messages = [
+        {"level": "note", "subject": "", "text": "no warning: a", "line": "note: no warning: a"},
+        {"level": "warning", "subject": "b.onnx", "text": "c", "line": "b.onnx: warning: c"},
+        {"level": "error", "subject": "", "text": "note: disk full", "line": "note: disk full"},
+    ]
+    lines = [*map(json.dumps, messages), "warning: from a library"]
+    (desk / "harrow").write_text(f"#!/bin/sh\nprintf '%s\\n' {shlex.join(lines)} >&2; exit 3")
     (desk / "harrow").chmod(0o755)
-    with pytest.warns(UserWarning, match="^b$"), pytest.raises(harrow.MachineError, match=r"^disk full$"):
-        harrow.run(specs=LIST, quiet=True)
-    assert capsys.readouterr().err.startswith("note: a\n")
+    with (
+        pytest.warns(UserWarning, match="^b.onnx: c$") as caught,
+        pytest.raises(harrow.MachineError) as fault,
+    ):
+        check_call(["run"])
+    assert len(caught) == 1
+    assert str(fault.value) == "note: disk full\nwarning: from a library"
+    assert capsys.readouterr().err.startswith("note: no warning: a\n")
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_an_error_is_the_programs_own_text_whatever_its_file_is_called(ranks):
+    with pytest.raises(harrow.InputError) as fault:
+        harrow.run(specs="warning: a.csv", ranks=ranks)
+    assert str(fault.value) == harness.harrow("run", "warning: a.csv", status=2).stderr.strip()
+
+
+def test_json_messages_have_a_level_and_the_line_that_people_see(desk):
+    (desk / "bad\x1b.vnnlib").write_text("(assert")
+    words = ["run", MODEL, BREAKS, "bad\x1b.vnnlib", "--evaluations=20000", "--seed=2", "--seed=1", "--quiet"]
+    plain = harness.harrow(*words, status=2).stderr
+    messages = list(map(json.loads, harness.harrow("--json-messages", *words, status=2).stderr.splitlines()))
+    notices = [message for message in messages if message["level"] != "progress"]
+    assert [notice["line"] for notice in notices] == plain.splitlines()
+    note, error = notices
+    assert (note["level"], note["line"]) == ("note", f"note: {note['text']}")
+    assert error["level"] == "error"
+    assert "bad?.vnnlib:1" in error["text"]
+    assert {message["status"]["specs"] for message in messages if message["level"] == "progress"} == {2}
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
