@@ -57,6 +57,23 @@ po::parsed_options split_words(const Syntax& syntax, const std::vector<Option>& 
   }
 }
 
+bool is_job_of_a_run(const std::filesystem::path& file) {
+  const RunFolder folder(std::filesystem::absolute(file).parent_path());
+  return file.filename() == folder.job().filename() && folder.holds_run() && std::filesystem::exists(file);
+}
+
+/// Those of the run in `folder`, but without its budgets if one is `given`.
+Options earlier_options(const RunFolder& folder, const Options& given, const std::vector<Option>& table) {
+  Options earlier;
+  read_job_file(folder.job(), earlier, table);
+  follow_moved_files(earlier, folder.path(), table);
+  const std::vector<Option> budgets = options_with(Option::kBudget);
+  if (std::ranges::any_of(budgets, [&](const Option& budget) { return budget.is_set(given); })) {
+    for (const Option& budget : budgets) budget.reset(earlier);
+  }
+  return earlier;
+}
+
 }  // namespace
 
 std::string Arguments::flag(const std::string& name, const std::string& fallback) const {
@@ -83,20 +100,22 @@ Options Arguments::overlay(Options options, const std::vector<Option>& table) co
 }
 
 Options Arguments::resolve(const std::vector<Option>& table) const {
-  Options given = overlay({}, table);
-  const RunFolder folder(given.out);
-  if (!given.resume || given.out.empty() || !folder.holds_run() || !std::filesystem::exists(folder.job()))
-    return given;
-  Options earlier;
-  read_job_file(folder.job(), earlier, table);
-  follow_moved_files(earlier, folder.path(), table);
-  const std::vector<Option> budgets = options_with(Option::kBudget);
-  if (std::ranges::any_of(budgets, [&](const Option& budget) { return budget.is_set(given); })) {
-    for (const Option& budget : budgets) budget.reset(earlier);
+  Options options = overlay({}, table);
+  Options asked = options;
+  if (flags.contains("job") && is_job_of_a_run(flags.at("job"))) {
+    asked = {};
+    apply_to(asked, table);
   }
-  Options options = overlay(earlier, table);
+  const RunFolder folder(options.out);
+  if (options.resume && option_named("resume").is_taken_by(command) && !options.out.empty() &&
+      is_job_of_a_run(folder.job()))
+    options = overlay(earlier_options(folder, options, table), table);
   for (const Option& option : table) {
-    if (!option.is_set(given) && !why_ignored(option, options).empty()) option.reset(options);
+    if (!option.is_taken_by(command) || option.is_set(asked) || why_ignored(option, options).empty())
+      continue;
+    option.reset(options);
+    if (speaks_for_launch())
+      console::note(fmt::format("the earlier run's --{} has no effect here, and is left out", option.name));
   }
   return options;
 }
@@ -177,7 +196,7 @@ std::vector<Flag> with_survey_flags(std::vector<Flag> own) {
 }
 
 Options survey_options(const Arguments& arguments) {
-  Options options = arguments.overlay({});
+  Options options = arguments.resolve();
   if (!options.data.empty()) {
     if (options.model.empty()) reject("--data", "it needs --model FILE");
     options.epsilon = 1;  // only the samples are used, so any box will do

@@ -48,9 +48,9 @@ struct Arguments {
   /// `options`, overlaid with the file of `--job`, the flags, and the operands as inputs. Throws InputError.
   [[nodiscard]] Options overlay(Options options, const std::vector<Option>& table = option_table()) const;
 
-  /// The same from the defaults. But a run that resumes keeps its earlier options, except those that are
-  /// given again and those that it would ignore.
-  [[nodiscard]] Options resolve(const std::vector<Option>& table) const;
+  /// The same from the defaults, or under `--resume` from the run's earlier options. What a run has recorded
+  /// in its job.ini is left out where the command would ignore it, and so is never refused for that.
+  [[nodiscard]] Options resolve(const std::vector<Option>& table = option_table()) const;
 
   /// Sets the options that are among the flags. Throws InputError.
   void apply_to(Options& options, const std::vector<Option>& table = option_table()) const;

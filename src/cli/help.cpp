@@ -55,7 +55,8 @@ void print_help_as_json(const Syntax& syntax, const std::vector<Option>& flags) 
                    {"needs", rules_as_json(flag.needs)},
                    {"conflicts", rules_as_json(flag.conflicts)},
                    {"binds", flag.has(Option::kBinds)},
-                   {"asks", flag.has(Option::kAsks)}});
+                   {"asks", flag.has(Option::kAsks)},
+                   {"is_property", flag.has(Option::kProperty)}});
   }
   fmt::print("{}", json_text(nlohmann::json{{"command", syntax.name}, {"options", all}}));
 }

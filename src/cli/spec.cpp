@@ -73,7 +73,7 @@ class SpecFolder {
 int spec_command(const Words& words) {
   const std::optional<Arguments> arguments = parse_arguments(spec_syntax(), words);
   if (!arguments) return kExitFinished;
-  const Options options = arguments->overlay({});
+  const Options options = arguments->resolve();
   const fs::path folder = arguments->flag("to", "");
   if (folder.empty() || options.model.empty())
     reject("harrow spec", "it needs --to and --model, with --data and --epsilon or with a property");

@@ -110,9 +110,8 @@ constexpr OptionCondition kPaper{"--strategy paper", [](Run run) { return run.st
                                  "give that"};
 constexpr OptionCondition kWithPaper{kPaper.text, kPaper.holds,
                                      "that has no image mutations, so choose another strategy"};
-constexpr OptionCondition kNotAdaptive{"another strategy than adaptive",
-                                       [](Run run) { return run.strategy != "adaptive"; },
-                                       "give --strategy adaptive"};
+constexpr OptionCondition kAdaptive{"--strategy adaptive", [](Run run) { return run.strategy == "adaptive"; },
+                                    "give that"};
 constexpr OptionCondition kNovelSeeds{
     "--strategy adaptive and a criterion",
     [](Run run) { return run.strategy == "adaptive" && !has_criterion(run, {"none"}); }, "choose those"};
@@ -121,16 +120,16 @@ constexpr OptionCondition kThresholded{
     [](Run run) {
       return has_criterion(run, {"firing", "nc", "tensorfuzz"}) || profiles_critical_neurons(run);
     },
-    "choose one with --coverage, give it to `harrow profile`"};
+    "choose one with --coverage, give the flag to `harrow profile`"};
 constexpr OptionCondition kSectioned{"the criterion kmnc or tknc",
                                      [](Run run) { return has_criterion(run, {"kmnc", "tknc"}); },
                                      "choose one with --coverage"};
 constexpr OptionCondition kProfiled{"the criterion kmnc, nbc, snac or critical",
                                     [](Run run) { return chosen_criterion(run).needs_profile(); },
                                     "choose one with --coverage"};
-constexpr OptionCondition kOwnCriticalProfile{"the criterion critical without --profile",
-                                              profiles_critical_neurons,
-                                              "choose that with --coverage, give it to `harrow profile`"};
+constexpr OptionCondition kOwnCriticalProfile{
+    "the criterion critical without --profile", profiles_critical_neurons,
+    "choose that with --coverage, give the flag to `harrow profile`"};
 
 constexpr OptionCondition kGpu{"a device and an engine for a GPU",
                                [](Run run) { return run.device != "cpu" && !has_cpu_engine(run); },
@@ -138,7 +137,7 @@ constexpr OptionCondition kGpu{"a device and an engine for a GPU",
 constexpr OptionCondition kCpuEngine{"--engine simd or ort", has_cpu_engine,
                                      "such an engine runs only on the CPU, so give --engine torch"};
 constexpr OptionCondition kGradients{"an engine with gradients", [](Run run) { return run.engine != "ort"; },
-                                     "choose another --engine than ort"};
+                                     "choose an --engine other than ort"};
 constexpr OptionCondition kKernelWork{
     "the criterion firing or none, --norm linf, and no --grid or --ensemble",
     [](Run run) {
@@ -151,7 +150,7 @@ constexpr OptionCondition kIsCuda{"cuda", [](Run run) { return run.device == "cu
 constexpr OptionCondition kIsKernel{"kernel", [](Run run) { return run.stepper == "kernel"; }};
 constexpr OptionCondition kNamesTransforms{"any transform", has_own_transforms};
 constexpr OptionCondition kNamesAdaptiveTechnique{
-    "any but priorities and exchange", [](Run run) {
+    "any technique but priorities and exchange", [](Run run) {
       return std::ranges::any_of(
           run.without, [](const std::string& name) { return name != "priorities" && name != "exchange"; });
     }};

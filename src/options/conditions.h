@@ -13,8 +13,8 @@ extern const OptionCondition kAnyProperty, kRobustData, kOfClasses, kOfValues, k
     kLoneAnswerOnBox, kTwoAnswers, kTwoRows, kOwnRadii, kDisjuncts;
 
 // The search.
-extern const OptionCondition kPaper, kWithPaper, kNotAdaptive, kNovelSeeds, kThresholded, kSectioned,
-    kProfiled, kOwnCriticalProfile;
+extern const OptionCondition kPaper, kWithPaper, kAdaptive, kNovelSeeds, kThresholded, kSectioned, kProfiled,
+    kOwnCriticalProfile;
 
 // The machine.
 extern const OptionCondition kGpu, kCpuEngine, kGradients, kKernelWork;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -48,6 +49,8 @@ struct OptionFacts {
     kIncidental = 16,
     /// Without `--data`, job.ini leaves its default out.
     kSparse = 32,
+    /// It asks for another property than robustness, which reads no labels.
+    kProperty = 64,
   };
 
   std::string name;

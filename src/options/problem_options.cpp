@@ -133,7 +133,7 @@ Group properties() {
   return {
       "Properties in place of robustness",
       {"spec"},
-      Option::kSparse | Option::kAsks,
+      Option::kSparse | Option::kAsks | Option::kProperty,
       {property(option("at-least", "LOW", "the outputs stay at least this", &Options::at_least, any_number)),
        property(option("at-most", "HIGH", "the outputs stay at most this", &Options::at_most, any_number)),
        option("tolerance", "T", "they stay this near their original values; or the slack of the next four",

@@ -92,7 +92,8 @@ Group search() {
        option("corpus", "N", "most seeds kept for each spec (default 256)", &Options::corpus,
               whole_number(1 << 20)),
        or_auto(names("without", "NAME,...", "switch these techniques of the search off", &Options::without))
-           .not_with(kNotAdaptive, kNamesAdaptiveTechnique)}};
+           .needing(kAdaptive, kNamesAdaptiveTechnique)
+           .needing(kGradients, kNamesAdaptiveTechnique)}};
 }
 
 Group coverage() {
