@@ -17,7 +17,7 @@ def compare(old: PathLike, new: PathLike, **flags: Any) -> pd.DataFrame:
     """A line for each row of two runs or run folders, with its `change`, such as `newly_broken`.
 
     With `fail_on_regression=True`, a row that is newly broken or unknown raises GateError."""
-    outcome = call(["compare", operand(old), operand(new), *words_of(flags), "--json"])
+    outcome = call(["compare", operand(old), operand(new), *words_of("compare", flags), "--json"])
     if outcome.status not in (0, EXIT_GATE):
         raise outcome.error()
     rows = pd.DataFrame(json.loads(outcome.stdout)["rows"], columns=COLUMNS)

@@ -1,15 +1,34 @@
-"""Turns keyword arguments into flags. The program checks their names and values."""
+"""Turns keyword arguments into flags, as the program declares them. The program checks their values."""
 
+import difflib
+import functools
+import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeGuard
 
 import numpy as np
 
+from harrow._errors import InputError
+from harrow._program import check_call
+
 type PathLike = str | os.PathLike[str]
 
-# Flags that are given once for each NAME=VALUE, or for each file. Other lists take commas.
-REPEATED = ("column", "network", "ensemble", "defended", "expected")
+
+@functools.cache
+def declared(command: str) -> dict[str, dict[str, Any]]:
+    """By name, the options of `harrow COMMAND --help=json`."""
+    listing = json.loads(check_call([command, "--help=json"]))
+    return {option["name"]: option for option in listing["options"]}
+
+
+def option_for(command: str, keyword: str) -> dict[str, Any]:
+    options, name = declared(command), keyword.replace("_", "-")
+    if name in options:
+        return options[name]
+    near = difflib.get_close_matches(name, options, n=1)
+    mend = f"did you mean {near[0].replace('-', '_')}=?" if near else f"see `harrow {command} --help`"
+    raise InputError(f"{keyword}=: harrow {command} has no flag --{name}; {mend}")
 
 
 def is_path(value: object) -> TypeGuard[PathLike]:
@@ -32,14 +51,21 @@ def items_of(value: Any) -> list[str]:
     )
 
 
-def words_of(flags: Mapping[str, Any]) -> Iterator[str]:
-    for key, value in flags.items():
-        name = key.replace("_", "-")
-        if isinstance(value, bool | np.bool_):
+def words_of(command: str, flags: Mapping[str, Any]) -> Iterator[str]:
+    for keyword, value in flags.items():
+        option = option_for(command, keyword)
+        name = option["name"]
+        if option["kind"] == "switch" and isinstance(value, bool | np.bool_):
             yield f"--{name}" if value else f"--no-{name}"
         elif value is not None:
             if isinstance(value, Mapping):
                 value = [f"{entry}={','.join(items_of(rule))}" for entry, rule in value.items()]
             items = items_of(value)
-            words = items if name in REPEATED or not items else [",".join(items)]
+            words = items if option["repeats"] or not items else [",".join(items)]
             yield from (f"--{name}={word}" for word in words)
+
+
+def asks_for_property(flags: Mapping[str, Any]) -> bool:
+    """Whether `harrow run` would check another property than robustness. An unknown keyword raises."""
+    terms = {keyword: value for keyword, value in flags.items() if option_for("run", keyword)["is_property"]}
+    return any(not word.endswith("=auto") for word in words_of("run", terms))

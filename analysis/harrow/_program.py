@@ -127,6 +127,8 @@ def call(
         return Outcome(process.returncode, out.read_text(errors="replace"), messages.errors, messages.stray)
 
 
-def check_call(words: Sequence[str]) -> None:
+def check_call(words: Sequence[str]) -> str:
+    """Gives the command's stdout."""
     if (outcome := call(words)).status != 0:
         raise outcome.error()
+    return outcome.stdout

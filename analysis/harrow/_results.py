@@ -92,7 +92,8 @@ class Run:
 
     def minimize(self, norm: str | None = None, **flags: Any) -> Counterexamples:
         """Shrinks the perturbations in `norm`, by default the run's, and adds them to the store."""
-        check_call(["minimize", str(self.folder), *words_of(flags | {"norm": norm, "quiet": True})])
+        words = words_of("minimize", flags | {"norm": norm, "quiet": True})
+        check_call(["minimize", str(self.folder), *words])
         self.summary = Run(self.folder).summary
         vars(self).pop("results", None)
         store = read_store(self.folder)

@@ -19,7 +19,7 @@ from harrow._data import (
     samples_and_labels,
 )
 from harrow._errors import InputError, MachineError, warn
-from harrow._flags import PathLike, is_path, operand, words_of
+from harrow._flags import PathLike, asks_for_property, is_path, operand, words_of
 from harrow._inputs import Inputs, run_folder
 from harrow._program import EXIT_GATE, EXIT_INPUT, EXIT_STOPPED, Outcome, call
 from harrow._progress import progress
@@ -38,15 +38,19 @@ def write_samples(inputs: Inputs, samples: Samples | pd.DataFrame) -> Path:
     return inputs.add("data.npy", lambda file: np.save(file, samples))
 
 
-def write_data(inputs: Inputs, data: Any, labels: Any, classes: Any) -> tuple[dict[str, Any], Samples | None]:
-    """Gives the flags that name the files, and the samples if they were in memory."""
+def write_data(
+    inputs: Inputs, data: Any, labels: Any, classes: Any, *, wants_labels: bool
+) -> tuple[dict[str, Any], Samples | None]:
+    """Gives the flags that name the files, and the samples if they were in memory. Labels that come within
+    `data` are passed on only where they are wanted, since the program refuses what it would ignore."""
     samples = None
     if classes is None:
         classes = class_names(data)
     if classes is not None and not is_path(classes):
         classes = inputs.add("classes.txt", lambda file: file.write_text(class_lines(classes), "utf-8"))
     if data is not None and not is_path(data):
-        given, labels = samples_and_labels(data, labels)
+        given, found = samples_and_labels(data, labels)
+        labels = found if wants_labels else labels
         data = write_samples(inputs, given)
         samples = None if isinstance(given, pd.DataFrame) else given
     if labels is not None and not is_path(labels):
@@ -125,8 +129,9 @@ def run(
         InputError, MachineError: the run could not be made.
         GateError: it ended, and failed `fail_below` or `fail_on_violation`.
     """
+    wants_labels = not asks_for_property(flags)
     with run_folder(flags.get("out")) as inputs:
-        files, samples = write_data(inputs, data, labels, flags.get("classes"))
+        files, samples = write_data(inputs, data, labels, flags.get("classes"), wants_labels=wants_labels)
         if has_negative_images(samples) and "range" not in flags:
             warn(
                 "the images have negative values, so epsilon is in normalized units and no pixel is clipped; "
@@ -140,7 +145,7 @@ def run(
         else:
             files["model"] = model
         settled = flags | files | {"out": inputs.folder, "quiet": True, "json": True}
-        words = ["run", *map(operand, operands), *words_of(settled)]
+        words = ["run", *map(operand, operands), *words_of("run", settled)]
         try:
             with progress(quiet=bool(flags.get("quiet"))) as update:
                 outcome = call(words, ranks=ranks, show=update)

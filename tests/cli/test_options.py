@@ -7,7 +7,7 @@ import shutil
 
 import h5py
 import pytest
-from harness import BREAKS, HOLDS, LIST, MODEL, ROOT, harrow, summary
+from harness import BREAKS, HOLDS, LIST, MODEL, ROOT, harrow, stored_ids, summary
 
 PAGE = ROOT / "docs/options.md"
 GENERATED = re.compile(r"(?<=again\. -->\n).*(?=<!-- End of the generated)", re.DOTALL)
@@ -50,6 +50,7 @@ REFUSED = [
     ("--scaling fixed", ""),
     ("--scale 0.2", "--strategy deephunter"),
     ("--without exchange,pacing", "--strategy paper"),
+    ("--without elites", "--engine ort"),
     ("--profile p.json", ""),
     ("--threshold 0.5", "--strategy deephunter"),
     ("--threshold 0.5", "--strategy critical --profile p.json"),
@@ -141,30 +142,43 @@ def test_an_earlier_releases_job_file_passes(name):
 
 
 def test_the_job_files_that_come_with_harrow_pass():
-    for job in (ROOT / "jobs").rglob("*.ini"):
+    for job in [*(ROOT / "jobs").rglob("*.ini"), *(ROOT / "examples").rglob("*.ini")]:
         if job.parent.name != "diff" and not job.name.startswith("profile-"):
             assert harrow("sweep", job, "--list").stdout, job
 
 
-def test_a_run_that_was_stored_with_an_ignored_option_still_serves(out):
+def test_a_run_that_has_recorded_an_ignored_option_repeats_and_resumes(out, tmp_path):
     harrow("run", MODEL, BREAKS, HOLDS, *BRIEF, "--evaluations", 5000, "--out", out)
-    job = (
-        (out / "job.ini").read_text().replace("scale = auto", "scale = 0.5").replace("\nk = auto", "\nk = 3")
-    )
-    (out / "job.ini").write_text(job)
+    job = (out / "job.ini").read_text()
+    older = job.replace("scale = auto", "scale = 0.5").replace("\nk = auto", "\nk = 3")
+    (out / "job.ini").write_text(older)
     with h5py.File(out / "store.h5", "r+") as store:
-        store.attrs.modify("options", job)
-    assert (
-        "--scale: it needs" in harrow("run", "--job", out / "job.ini", "--out", out / "no", status=2).stderr
-    )
+        store.attrs.modify("options", older)
     harrow("replay", out)
     harrow("export", out, "--to", out / "exported")
-    harrow("report", out)
+
+    said = harrow("run", "--job", "job.ini", "--out", tmp_path / "again", cwd=out).stderr
+    assert re.findall(r"note: the earlier run's (\S+) has no effect", said) == ["--scale", "--k"]
+    assert (tmp_path / "again/job.ini").read_text() == job
+    assert stored_ids(tmp_path / "again") == stored_ids(out) != []
+
     resuming = ("run", "--resume", "--out", out, "--evaluations", 20_000)
     assert "--k: it needs" in harrow(*resuming, "--k", 3, status=2).stderr
     harrow(*resuming)
     assert summary(out)["attempts"] == 2
     assert "scale = auto\n" in (out / "job.ini").read_text()
+
+
+def test_only_a_runs_own_job_file_may_hold_an_ignored_option(out, tmp_path):
+    harrow("run", MODEL, BREAKS, *BRIEF, "--strategy", "paper", "--scale", 0.5, "--out", out)
+    changed = ("--strategy", "adaptive", "--out", tmp_path / "changed")
+    for copy in (out / "copy.ini", tmp_path / "job.ini"):
+        shutil.copy(out / "job.ini", copy)
+        assert "--scale: it needs" in harrow("run", "--job", copy, *changed, status=2).stderr
+    again = ("run", "--job", out / "job.ini", *changed)
+    assert "--scale: it needs" in harrow(*again, "--scale", 0.5, status=2).stderr
+    harrow(*again)
+    assert "scale = auto\n" in (tmp_path / "changed/job.ini").read_text()
 
 
 def test_a_command_refuses_only_among_its_own_options(reader, tmp_path):

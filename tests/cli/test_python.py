@@ -50,7 +50,7 @@ def test_keywords_become_flags():
         "ensemble": [str(MODEL), Path("b,c.onnx")],
         "data": "-a b.npz",
     }
-    assert list(words_of(flags)) == [
+    assert list(words_of("run", flags)) == [
         "--keep-going",
         "--no-resume",
         "--epsilon=0.1,0.25",
@@ -60,6 +60,27 @@ def test_keywords_become_flags():
         "--ensemble=b,c.onnx",
         "--data=-a b.npz",
     ]
+
+
+def test_a_list_takes_the_form_that_its_flag_declares_whatever_files_there_are(desk):
+    (desk / "sex").touch()
+    flags = {"protected": ["sex", "age"], "column": {"age": ["18..90", "whole"], "job": "free"}}
+    assert list(words_of("run", flags | {"hold": {"a": 0, "b": 1}, "network": {"f": "sex", "g": "x"}})) == [
+        "--protected=sex,age",
+        "--column=age=18..90,whole",
+        "--column=job=free",
+        "--hold=a=0,b=1",
+        "--network=f=sex",
+        "--network=g=x",
+    ]
+    assert list(words_of("diff", {"adapter": ["a.py", "b.py"]})) == ["--adapter=a.py", "--adapter=b.py"]
+
+
+@pytest.mark.parametrize(("tolerance", "has_labels"), [(100, False), ("auto", True), (None, True)])
+def test_labels_that_come_with_the_data_are_left_out_under_a_property(digits, tolerance, has_labels):
+    model, images, labels = digits
+    run = harrow.run(model, (images[:2], labels[:2]), epsilon=0.01, tolerance=tolerance, **BUDGET)
+    assert ("\nlabels = " in (run.folder / "job.ini").read_text()) == has_labels
 
 
 def test_arrays_give_accuracy_a_curve_counterexamples_and_a_report(digits):
@@ -147,7 +168,10 @@ def test_rows_that_fail_warn_and_fail_a_gate(desk):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"epsilom": 0.1}, "--epsilom"),
+        ({"epsilom": 0.1}, "^epsilom=: .* did you mean epsilon="),
+        ({"seed": True}, "^--seed: expected a whole number"),
+        ({"scale": 0.2}, "^--scale: it needs --strategy paper"),
+        ({"tolerance": 1}, "^--labels: it needs"),
         ({"norm": "l7", "ranks": 2}, "^--norm"),
         ({"model": 3}, "not int"),
         ({"labels": ["cat"] * 30}, "1 class by name, such as 'cat'"),
