@@ -106,7 +106,7 @@ void print_statuses(const Totals& totals) {
   print(status::kNonfinite, "the model gives NaN or infinity inside the box");
   print(status::kSurvived, "no counterexample was found, which proves nothing");
   print(status::kMisclassified, "skipped, as the model already gets them wrong");
-  if (2 * totals.skipped > totals.specs)
+  if (2 * totals.rows(status::kMisclassified) > totals.specs)
     fmt::print("  so many suggest wrong labels, --mean, --std or --range, or a faulty export\n");
   print(status::kEmpty, "no input meets the bounds");
   if (totals.errors > 0)

@@ -15,13 +15,13 @@ namespace harrow {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Subtotal, name, specs, evaluations, statuses)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CurvePoint, epsilon, robust_accuracy, interval, range, radius)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Totals, state, attempts, ranks, engines, seed, seconds, specs,
-                                                sat, errors, skipped, violations, violating_lanes,
-                                                evaluations, seeds_imported, covered, cells, jpeg_tried,
-                                                jpeg_held, counts, statuses, budget_for_all, longer_budget,
-                                                samples, kept, norm, clean_accuracy, robust_accuracy,
-                                                clean_interval, robust_interval, robust_range, curve, lists,
-                                                models, expected, settled, lately_broken,
-                                                survivor_evaluations, robust_outlook, conditions)
+                                                sat, errors, violations, violating_lanes, evaluations,
+                                                seeds_imported, covered, cells, jpeg_tried, jpeg_held, counts,
+                                                statuses, budget_for_all, longer_budget, samples, kept, norm,
+                                                clean_accuracy, robust_accuracy, clean_interval,
+                                                robust_interval, robust_range, curve, lists, models, expected,
+                                                settled, lately_broken, survivor_evaluations, robust_outlook,
+                                                conditions)
 
 namespace {
 
@@ -157,7 +157,6 @@ Totals totals_of(const Catalog& run, const std::vector<Result>& results) {
   }
   totals.sat = totals.rows(status::kBroken);
   totals.errors = totals.rows(status::kError);
-  totals.skipped = totals.rows(status::kMisclassified);
   for (const FindingEntry* finding : run.failures())
     totals.seconds = std::max(totals.seconds, finding->seconds);
   for (const auto& [key, report] : run.reports) {

@@ -41,7 +41,6 @@ struct Totals {
   std::int64_t specs = 0;
   std::int64_t sat = 0;
   std::int64_t errors = 0;
-  std::int64_t skipped = 0;
   std::int64_t violations = 0;
   std::int64_t violating_lanes = 0;
   std::int64_t evaluations = 0;

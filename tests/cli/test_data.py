@@ -40,6 +40,7 @@ def test_findings_lie_near_their_samples_and_fool_the_model(digits, tmp_path, ou
     np.savez(tmp_path / "d.npz", x=images, y=labels)
     assert "1 misclassified: skipped" in run(out, "--data", tmp_path / "d.npz").stdout
     assert summary(out)["statuses"]["misclassified"] == 1
+    assert "skipped" not in summary(out)
     assert results(out)[-1]["message"].startswith("skipped")
     assert 0 < len(sat_rows(out)) < 20
     session = onnxruntime.InferenceSession(MODEL)
