@@ -1,4 +1,3 @@
-#include <cstdlib>
 #include <set>
 
 #include "fuzz/outbox.h"
@@ -80,18 +79,9 @@ TEST(Worker, UnderThePapersStrategyCountsEveryViolatingLaneAndStoresTheQuota) {
   EXPECT_GT(worker->tallies()[0].violating_lanes, 1000);
 }
 
-/// Switches a technique off while it lives.
-class Without {
- public:
-  explicit Without(const char* technique) { setenv("HARROW_WITHOUT", technique, 1); }
-  Without(const Without&) = delete;
-  Without& operator=(const Without&) = delete;
-  ~Without() { unsetenv("HARROW_WITHOUT"); }
-};
-
 TEST(Worker, GivesEqualPrioritiesTheSameWorkWhateverTheirModels) {
-  const Without without("priorities");
   TestRows rows;
+  rows.options.without = {"priorities"};
   for (int i = 0; i < 3; ++i) rows.add(perceptron({4, 64, 64, 2}, 1), unbreakable());
   rows.add(perceptron({4, 64, 64, 2}, 2), unbreakable());
   rows.add(perceptron({4, 256, 256, 2}), unbreakable());
