@@ -50,6 +50,14 @@ bool profiles_critical_neurons(Run run) {
   return has_criterion(run, {"critical"}) && run.profile.empty();
 }
 
+/// Data that is missing gets an error of its own. A run's rows record how images are scaled whatever its data
+/// is, so it resumes only with the same values.
+bool may_scale_images(Run run) {
+  std::error_code ignored;
+  return !run.data.empty() && (!std::filesystem::is_regular_file(locate_input(run.data), ignored) ||
+                               (run.resume && std::filesystem::exists(run.out / "job.ini", ignored)));
+}
+
 }  // namespace
 
 constexpr OptionCondition kSpecs{"lists or specs", [](Run run) { return !run.inputs.empty(); },
@@ -60,14 +68,7 @@ constexpr OptionCondition kData{"--data", [](Run run) { return !run.data.empty()
                                 "give that with --model"};
 constexpr OptionCondition kMadeSpecs{"--model", [](Run run) { return !run.model.empty(); },
                                      "give that with --data, or with --range and a property"};
-// Data that is missing gets an error of its own.
-constexpr OptionCondition kImageFolder{"--data with a folder of images",
-                                       [](Run run) {
-                                         std::error_code ignored;
-                                         return !run.data.empty() && !std::filesystem::is_regular_file(
-                                                                         locate_input(run.data), ignored);
-                                       },
-                                       "give one"};
+constexpr OptionCondition kImageFolder{"--data with a folder of images", may_scale_images, "give one"};
 constexpr OptionCondition kTable{
     "--data with a table",
     [](Run run) {

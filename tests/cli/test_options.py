@@ -154,6 +154,7 @@ def test_a_run_that_has_recorded_an_ignored_option_repeats_and_resumes(out, tmp_
     (out / "job.ini").write_text(older)
     with h5py.File(out / "store.h5", "r+") as store:
         store.attrs.modify("options", older)
+        del store.attrs["options_xxh64"]
     harrow("replay", out)
     harrow("export", out, "--to", out / "exported")
 
@@ -167,6 +168,27 @@ def test_a_run_that_has_recorded_an_ignored_option_repeats_and_resumes(out, tmp_
     harrow(*resuming)
     assert summary(out)["attempts"] == 2
     assert "scale = auto\n" in (out / "job.ini").read_text()
+
+
+def test_a_run_resumes_from_an_earlier_releases_job_file(reader, out, tmp_path):
+    shutil.copy(reader.model, tmp_path / "m.onnx")
+    shutil.copy(reader.data, tmp_path / "d.npz")
+    (tmp_path / "classes.txt").write_text("\n".join("abcdefghij"))
+    older = (ROOT / "tests/fixtures/store-v4/job.ini").read_text().replace("/tmp/fixture", str(tmp_path))
+    (tmp_path / "older.ini").write_text(older)
+    harrow("run", "--job", tmp_path / "older.ini", "--out", out)
+    before = summary(out)["evaluations"]
+
+    # That release took --resize for arrays too, and recorded it in each row.
+    (out / "job.ini").write_text(older.replace("resize = auto", "resize = 9") + '# HARROW_PACE="gpu"\n')
+    with h5py.File(out / "store.h5", "r+") as store:
+        recipes = store["instances/recipe"]
+        recipes[:] = [recipe.replace(b'"resize":0', b'"resize":9') for recipe in recipes]
+        del recipes.attrs["xxh64"]
+    resuming = ("run", "--resume", "--out", out, "--spec-evaluations", 5000)
+    assert "in another way" in harrow(*resuming, "--resize", 10, status=2).stderr
+    harrow(*resuming)
+    assert (summary(out)["attempts"], summary(out)["evaluations"] > before) == (2, True)
 
 
 def test_only_a_runs_own_job_file_may_hold_an_ignored_option(out, tmp_path):
