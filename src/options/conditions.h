@@ -5,6 +5,8 @@
 /// What options need, and what they do not go with.
 namespace harrow::conditions {
 
+// NOLINTBEGIN(readability-identifier-naming): they are constexpr where they are defined
+
 // The kind of run.
 extern const OptionCondition kSpecs, kNoData, kData, kMadeSpecs, kImageFolder, kTable, kCurve;
 
@@ -21,5 +23,7 @@ extern const OptionCondition kGpu, kCpuEngine, kGradients, kKernelWork;
 
 // Some of an option's own values.
 extern const OptionCondition kIsCuda, kIsKernel, kNamesTransforms, kNamesAdaptiveTechnique;
+
+// NOLINTEND(readability-identifier-naming)
 
 }  // namespace harrow::conditions
