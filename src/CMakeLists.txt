@@ -56,7 +56,7 @@ target_compile_definitions(harrow_highway INTERFACE
 # Each of these includes itself once for each instruction set.
 set_source_files_properties(engine/simd/element_kernels.cpp engine/simd/live_product_kernel.cpp
   engine/simd/neuron_kernel.cpp engine/simd/product_kernel.cpp engine/simd/slot_kernels.cpp stepper/ball_kernel.cpp
-  stepper/lane_kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  stepper/columns.cpp stepper/lane_kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 harrow_layer(engine
   SOURCES benchmark.cpp choice.cpp engine.cpp gpu.cpp self_test.cpp
@@ -84,8 +84,8 @@ harrow_layer(records COLD
 # A test links another build of this file in its place.
 set_source_files_properties(stepper/kernel/host_device.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 harrow_layer(stepper
-  SOURCES ball_kernel.cpp benchmark.cpp exact_stepper.cpp fused_stepper.cpp lane_kernels.cpp lanes.cpp mutators.cpp pace.cpp
-          smoothing.cpp starts.cpp stepper.cpp tile_balls.cpp kernel/goals.cpp kernel/host_device.cpp
+  SOURCES ball_kernel.cpp benchmark.cpp columns.cpp exact_stepper.cpp fused_stepper.cpp lane_kernels.cpp lanes.cpp
+          mutators.cpp pace.cpp smoothing.cpp starts.cpp stepper.cpp tile_balls.cpp kernel/goals.cpp kernel/host_device.cpp
           kernel/kernel_stepper.cpp kernel/launcher.cpp kernel/network.cpp kernel/probe.cpp
   USES support spec data model engine coverage
   PRIVATE harrow_highway)

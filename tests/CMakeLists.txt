@@ -56,6 +56,7 @@ set_source_files_properties(engine/node_tests_test.cpp PROPERTIES COMPILE_DEFINI
 harrow_test(coverage coverage_test.cpp)
 harrow_test(stepper kernel_test.cpp pace_test.cpp smoothing_test.cpp starts_test.cpp step_rule_test.cpp
   steppers_test.cpp)
+target_link_libraries(stepper_test PRIVATE harrow_highway)
 harrow_test(problem domain_test.cpp)
 harrow_test(search corpus_test.cpp elites_test.cpp lane_dealer_test.cpp model_search_test.cpp mutant_test.cpp paper_test.cpp
   priority_test.cpp replay_queue_test.cpp row_test.cpp schedules_test.cpp tuner_test.cpp)

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bitset>
 #include <functional>
 #include <utility>
 
@@ -10,6 +9,7 @@
 #include "engine/simd/fold.h"
 #include "engine/simd/simd_engine.h"
 #include "engine/simd/tile.h"
+#include "stepper/columns.h"
 #include "stepper/lane_kernels.h"
 #include "stepper/starts.h"
 #include "stepper/stepper.h"
@@ -25,6 +25,9 @@ const auto cosine_shares = [] {
   return shares;
 }();
 
+/// One for each lane of a tile.
+using TileStarts = std::array<StartState, simd::kWideTile>;
+
 /// The lanes that one tile holds, and their state. The last tile may have spare lanes, which stay at zero.
 class TileRunner {
  public:
@@ -35,33 +38,38 @@ class TileRunner {
         used_(used),
         lanes_(lanes),
         inputs_(dimensions.inputs),
-        memory_((LaneArrays::kCount * inputs_ + kStepRuleRows) * lanes_, 0.0F),
+        memory_(LaneArrays::kCount * array_floats() + kStepRuleRows * lanes_, 0.0F),
+        unpinned_(inputs_ * lanes_ / simd::vector_lanes() + kSpareMasks),
         widths_(kinks_.size() * lanes, 0.0F),
         cooling_(widths_),
         best_(used),
         episodes_(used),
         sets_(used),
         readings_(used),
-        by_lane_(lanes, 0.0F) {}
+        sizes_(lanes, 0.0F),
+        improved_(lanes, 0.0F) {}
 
   /// The lane, which is one of this tile's, begins an episode in the next run().
   void note_fresh(int lane) { fresh_.push_back(lane - first_); }
 
   void run(const SimdEngine& engine, const Lanes& lanes, const Chunk& chunk, const Coverage& coverage,
-           StartState& start) {
+           TileStarts& starts) {
     const std::span<const Lane> all = std::span(lanes.all).subspan(first_, used_);
     const bool one_box = std::ranges::all_of(all, [&](const Lane& lane) { return lane.box == all[0].box; });
     if (engine.skips()) fold_box(engine.program(), lanes, one_box ? all[0].box : kNoEntry, chunk);
     const simd::Tile tile(engine.program(), engine.skips(), fold_ ? &*fold_ : nullptr);
     simd::TileState state = this->state();
-    for (const size_t lane : fresh_) begin_episode(state, lanes, lane, start);
+    for (const size_t lane : fresh_) begin_episode(state, lanes, lane);
+    if (!fresh_.empty()) place_starts(state, lanes, starts);
     fresh_.clear();
-    if (one_box &&
-        std::ranges::none_of(all, [](const Lane& lane) { return lane.start.move == Start::Move::kNearby; })) {
+    const bool whole_boxes =
+        std::ranges::none_of(all, [](const Lane& lane) { return lane.start.move == Start::Move::kNearby; });
+    if (one_box && whole_boxes) {
       state.common_lower = lanes.boxes[all[0].box].lower.data();
       state.common_upper = lanes.boxes[all[0].box].upper.data();
     }
     state.steady = std::ranges::all_of(all, [](const Lane& lane) { return lane.rule.is_steady(); });
+    state.even = state.steady && whole_boxes;
     constrained_.clear();
     for (size_t lane = 0; lane < used_; ++lane) {
       if (const InputConstraints& constraints = lanes.boxes[all[lane].box].constraints; !constraints.empty())
@@ -70,14 +78,12 @@ class TileRunner {
     for (int step = 0; step < chunk.steps; ++step) {
       const bool last = step + 1 == chunk.steps;
       follow_schedules(tile, lanes, last);
-      if (balls_) balls_->move(state, by_lane_, tile.inputs());
-      simd::move_lanes(state, by_lane_.data(), tile.inputs());
+      move(state, tile, step > 0 && chunk.gradients ? tile.gradients() : nullptr);
       for (const auto& [lane, constraints] : constrained_)
         constraints->apply(tile.inputs() + lane, lanes_, scratch_);
       if (!lanes.views.empty()) look_through_views(tile);
       tile.forward();
       read_margins(tile, last || !chunk.last_counts_only);
-      simd::latch_best(state, by_lane_.data());
       if (last) {
         note_nonfinite(tile);
         const std::optional<NeuronReading> reading = coverage.criterion.reading();
@@ -89,9 +95,8 @@ class TileRunner {
       if (!lanes.views.empty()) pass_back_through_views(tile);
       for (const auto& [lane, constraints] : constrained_)
         constraints->pass_back(tile.gradients() + lane, lanes_, scratch_);
-      if (pinned_.any()) simd::drop_pinned(state, tile.gradients());
-      simd::add_momentum(state, tile.gradients());
     }
+    if (chunk.gradients) simd::sweep_lanes(state, {tile.gradients()});
   }
 
   void report(Outcome& outcome) const {
@@ -103,15 +108,16 @@ class TileRunner {
     outcome.observation.append(observation_);
   }
 
-  std::vector<float> read(const PointRequest& request) {
-    const float* values = (request.best ? state().best : state().position) + (request.lane - first_);
-    std::vector<float> position(inputs_);
-    for (size_t input = 0; input < inputs_; ++input) position[input] = values[input * lanes_];
-    return position;
+  /// The first input of the position that is asked for.
+  [[nodiscard]] const float* column_of(const PointRequest& request) {
+    const size_t lane = request.lane - first_;
+    return (request.best && improved_[lane] == 0 ? state().best : state().position) + lane;
   }
 
  private:
   static constexpr size_t kStepRuleRows = 3;
+  /// Highway may touch 8 bytes for one mask.
+  static constexpr size_t kSpareMasks = 3;
 
   struct Progress {
     const MarginFunction* margin_function = nullptr;
@@ -121,10 +127,13 @@ class TileRunner {
     const int* view = nullptr;
   };
 
+  /// With a spare line, lest all arrays of a round size compete for the same places in the cache.
+  [[nodiscard]] size_t array_floats() const { return (inputs_ + 1) * lanes_; }
+
   simd::TileState state() {
-    const size_t size = inputs_ * lanes_;
-    float* rules = &memory_[LaneArrays::kCount * size];
-    return {LaneArrays::at(memory_.data(), size), inputs_, lanes_, rules, rules + lanes_, rules + 2 * lanes_};
+    float* rules = memory_.data() + LaneArrays::kCount * array_floats();
+    const LaneArrays arrays = LaneArrays::at(memory_.data(), array_floats());
+    return {arrays, inputs_, lanes_, rules, rules + lanes_, rules + 2 * lanes_, unpinned_.data()};
   }
 
   /// Keeps a Fold while all lanes have one `box`, and the network sees nothing outside it.
@@ -136,15 +145,13 @@ class TileRunner {
                                     : simd::Fold::of(program, lanes.boxes[box].lower, lanes.boxes[box].upper);
   }
 
-  void begin_episode(const simd::TileState& state, const Lanes& lanes, size_t lane, StartState& start) {
+  void begin_episode(const simd::TileState& state, const Lanes& lanes, size_t lane) {
     const Lane& own = lanes.all[first_ + lane];
-    start.make(lanes, own);
-    start.place(state, lane, lanes_);
     if (const Ball* ball = lanes.boxes[own.box].ball.get()) {
       if (!balls_) balls_.emplace(ball->norm, inputs_, lanes_);
-      balls_->begin_episode(lane, *ball, own.ball, start);
+      balls_->begin_episode(lane, *ball, own.ball);
     }
-    pinned_[lane] = !std::ranges::equal(start.lower, start.upper, std::not_equal_to());
+    improved_[lane] = 1;
     state.persistence[lane] = own.rule.persistence;
     state.growth[lane] = own.rule.growth;
     state.shrinkage[lane] = own.rule.shrinkage;
@@ -158,14 +165,46 @@ class TileRunner {
     sets_[lane] = own.set;
   }
 
-  /// Leaves the step's sizes in `by_lane_`.
+  /// Of all fresh lanes together, by blocks of inputs that stay in cache.
+  void place_starts(const simd::TileState& state, const Lanes& lanes, TileStarts& starts) {
+    constexpr size_t kBlock = 1024;
+    static constexpr std::array<float, kBlock> kNoMomentum{};
+    std::array<const float*, simd::kWideTile> arrays{};
+    for (size_t first = 0; first < inputs_; first += kBlock) {
+      const size_t count = std::min(kBlock, inputs_ - first);
+      for (const size_t lane : fresh_) {
+        const Lane& own = lanes.all[first_ + lane];
+        starts[lane].make(lanes, own, first, count);
+        if (balls_) balls_->bound(lane, *lanes.boxes[own.box].ball, starts[lane], first);
+      }
+      const auto place = [&](float* tile, std::vector<float> StartState::* values) {
+        for (const size_t lane : fresh_)
+          arrays[lane] = values == nullptr ? kNoMomentum.data() : (starts[lane].*values).data();
+        simd::write_columns(std::span(arrays).first(lanes_), count, tile + first * lanes_);
+      };
+      place(state.position, &StartState::position);
+      place(state.lower, &StartState::lower);
+      place(state.upper, &StartState::upper);
+      place(state.stride, &StartState::strides);
+      place(state.momentum, nullptr);
+    }
+  }
+
+  /// Takes in the last step's `gradients`, which may be null, and takes the next.
+  void move(const simd::TileState& state, const simd::Tile& tile, const float* gradients) {
+    if (!balls_) return simd::sweep_lanes(state, {gradients, improved_.data(), sizes_.data(), tile.inputs()});
+    simd::sweep_lanes(state, {gradients, improved_.data()});
+    balls_->move(state, sizes_, tile.inputs());
+    simd::sweep_lanes(state, {.sizes = sizes_.data(), .points = tile.inputs()});
+  }
+
   void follow_schedules(const simd::Tile& tile, const Lanes& lanes, bool last) {
     std::ranges::copy(widths_, tile.widths());
     std::ranges::transform(widths_, cooling_, widths_.begin(), std::multiplies());
     for (size_t lane = 0; lane < used_; ++lane) {
       const Lane& own = lanes.all[first_ + lane];
       const int step = episodes_[lane].steps++;
-      by_lane_[lane] = own.schedule.size_at(step, cosine_shares.data());
+      sizes_[lane] = own.schedule.size_at(step, cosine_shares.data());
       const int view = last || lanes.views.empty() ? 0 : lanes.view_at(own, step);
       episodes_[lane].view = view == 0 ? nullptr : &lanes.views[view * inputs_];
     }
@@ -178,13 +217,12 @@ class TileRunner {
     };
   }
 
-  /// Leaves in `by_lane_` which lanes have a new best.
   void read_margins(const simd::Tile& tile, bool counts) {
     for (size_t lane = 0; lane < used_; ++lane) {
       readings_[lane] = episodes_[lane].margin_function->read(variables_of(tile, lane));
       const float score = balls_ ? balls_->score(lane, readings_[lane].margin) : readings_[lane].margin;
       const bool improves = counts && episodes_[lane].view == nullptr && score > best_[lane].margin;
-      by_lane_[lane] = improves ? 1 : 0;
+      improved_[lane] = improves ? 1 : 0;
       if (improves) best_[lane] = {score, readings_[lane].alternative};
     }
   }
@@ -250,19 +288,20 @@ class TileRunner {
   size_t lanes_;
   size_t inputs_;
   hwy::AlignedVector<float> memory_;
+  std::vector<std::uint16_t> unpinned_;
   std::vector<float> widths_, cooling_;  // [kink][lane]
   std::vector<MarginFunction::Reading> best_;
   std::vector<Progress> episodes_;
   std::vector<int> sets_;
   std::vector<size_t> fresh_;
   std::vector<MarginFunction::Reading> readings_;
-  std::vector<float> by_lane_;                    // an argument for a kernel
+  std::vector<float> sizes_;     // by lane, of this step
+  std::vector<float> improved_;  // by lane; not 0 while its position is its best, and has yet to be copied
   std::vector<std::pair<size_t, float>> direct_;  // gradient of the rows that read inputs
   std::vector<std::pair<size_t, const InputConstraints*>> constrained_;  // the lanes that have constraints
   std::vector<float> zeros_;  // by lane; NaN where an output was not finite
   std::vector<float> scratch_;
   CoverageObservation observation_;
-  std::bitset<simd::kWideTile> pinned_;  // the lanes that have a pinned input
   int folded_box_ = kNoEntry;
   std::optional<simd::Fold> fold_;
   std::optional<TileBalls> balls_;
@@ -277,7 +316,7 @@ class FusedStepper : public Stepper {
     if (runners_.empty()) make_runners(lanes.count());
     for (const int lane : lanes.fresh) runner_of(lane).note_fresh(lane);
     engine_.pool().for_each(runners_.size(), [&](size_t index, int thread) {
-      runners_[index].run(engine_, lanes, chunk, coverage, starts_[thread].state);
+      runners_[index].run(engine_, lanes, chunk, coverage, starts_[thread]);
     });
   }
 
@@ -288,17 +327,18 @@ class FusedStepper : public Stepper {
   }
 
   std::vector<std::vector<float>> read(std::span<const PointRequest> requests) override {
-    std::vector<std::vector<float>> positions;
-    for (const PointRequest& request : requests) positions.push_back(runner_of(request.lane).read(request));
+    const size_t inputs = engine_.dimensions().inputs;
+    std::vector<std::vector<float>> positions(requests.size());
+    std::vector<simd::ColumnCopy> copies;
+    for (size_t i = 0; i < requests.size(); ++i) {
+      positions[i].resize(inputs);
+      copies.push_back({runner_of(requests[i].lane).column_of(requests[i]), positions[i].data()});
+    }
+    simd::read_columns(copies, inputs, engine_.program().lanes);
     return positions;
   }
 
  private:
-  /// In cache lines of its own.
-  struct alignas(HWY_ALIGNMENT) ThreadStart {
-    StartState state;
-  };
-
   void make_runners(int lanes) {
     const int tile_lanes = engine_.program().lanes;
     for (int first = 0; first < lanes; first += tile_lanes)
@@ -311,7 +351,7 @@ class FusedStepper : public Stepper {
   TileRunner& runner_of(int lane) { return runners_[lane / engine_.program().lanes]; }
 
   SimdEngine& engine_;
-  std::vector<ThreadStart> starts_;
+  std::vector<TileStarts> starts_;  // by thread
   std::vector<TileRunner> runners_;
   Outcome outcome_;
 };

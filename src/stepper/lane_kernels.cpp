@@ -22,70 +22,83 @@ constexpr size_t kLanes = hn::MaxLanes(kTag);
 
 #include "stepper/step_rule-inl.h"
 
-void move_lanes(const TileState& tile, const float* sizes, float* points) {
-  const TileState state = tile;
-  const bool common = state.common_lower != nullptr;
-  for (size_t input = 0, at = 0; input < state.inputs; ++input) {
-    for (size_t lane = 0; lane < state.lanes; lane += kLanes, at += kLanes) {
-      const Vector position = take_step(kTag, state, at, hn::LoadU(kTag, sizes + lane));
-      const Vector lower =
-          common ? hn::Set(kTag, state.common_lower[input]) : hn::Load(kTag, state.lower + at);
-      const Vector upper =
-          common ? hn::Set(kTag, state.common_upper[input]) : hn::Load(kTag, state.upper + at);
-      hn::Store(point_between(position, lower, upper), kTag, points + at);
-    }
-  }
+HWY_INLINE Vector unless_pinned(const TileState& state, const float* gradients, size_t at) {
+  const auto* bits = reinterpret_cast<const std::uint8_t*>(state.unpinned + at / kLanes);
+  return hn::IfThenElseZero(hn::LoadMaskBits(kTag, bits), hn::Load(kTag, gradients + at));
 }
 
-void drop_pinned(const TileState& tile, float* gradients) {
-  const TileState state = tile;
-  for (size_t at = 0; at < state.inputs * state.lanes; at += kLanes)
-    hn::Store(unless_pinned(kTag, state, at, hn::Load(kTag, gradients + at)), kTag, gradients + at);
-}
+template <size_t Lanes>
+using ByVector = std::array<Vector, Lanes / kLanes>;
 
-// These two take a cache line of lanes at a time, so that they pass over the state only once.
-constexpr size_t kLine = kNarrowTile;
-constexpr size_t kVectors = kLine / kLanes;
-
-void latch_best(const TileState& tile, const float* improved) {
-  const TileState state = tile;
-  for (size_t first = 0; first < state.lanes; first += kLine) {
-    if (std::all_of(improved + first, improved + first + kLine, [](float flag) { return flag == 0; }))
-      continue;
-    for (size_t line = first; line < state.inputs * state.lanes; line += state.lanes) {
-      for (size_t lane = 0, at = line; lane < kLine; lane += kLanes, at += kLanes) {
-        const auto mask = hn::LoadU(kTag, improved + first + lane) != hn::Zero(kTag);
-        hn::Store(hn::IfThenElse(mask, hn::Load(kTag, state.position + at), hn::Load(kTag, state.best + at)),
-                  kTag, state.best + at);
-      }
-    }
-  }
-}
-
-std::array<Vector, kVectors> scales_of(const TileState& state, const float* gradients) {
-  std::array<Vector, kVectors> totals;
+template <size_t Lanes>
+ByVector<Lanes> scales_of(const TileState& state, const float* gradients) {
+  ByVector<Lanes> totals;
   totals.fill(hn::Zero(kTag));
-  for (size_t line = 0; line < state.inputs * state.lanes; line += state.lanes) {
-    for (size_t v = 0; v < kVectors; ++v) totals[v] += hn::Abs(hn::Load(kTag, gradients + line + v * kLanes));
+  for (size_t line = 0; line < state.inputs * Lanes; line += Lanes) {
+    for (size_t v = 0; v < totals.size(); ++v)
+      totals[v] += hn::Abs(unless_pinned(state, gradients, line + v * kLanes));
   }
   for (Vector& total : totals) total = scale_for(kTag, state.inputs, total);
   return totals;
 }
 
-void add_momentum(const TileState& tile, const float* gradients) {
-  const TileState state = tile;
-  for (size_t first = 0; first < state.lanes; first += kLine) {
-    const std::array<Vector, kVectors> scales = scales_of(state, gradients + first);
-    for (size_t line = first; line < state.inputs * state.lanes; line += state.lanes) {
-      for (size_t v = 0, at = line, lane = first; v < kVectors; ++v, at += kLanes, lane += kLanes) {
-        const auto turned = add_gradient(kTag, state, at, hn::Load(kTag, gradients + at), scales[v],
-                                         hn::Load(kTag, state.persistence + lane));
-        if (state.steady) continue;
-        adapt_stride(kTag, state, at, turned, hn::Load(kTag, state.growth + lane),
-                     hn::Load(kTag, state.shrinkage + lane));
+/// The arguments are copies, which the stores cannot change.
+template <size_t Lanes, bool Adds, bool Moves>
+void sweep_tile(const TileState state, const Sweep sweep) {
+  ByVector<Lanes> scales;
+  if constexpr (Adds) scales = scales_of<Lanes>(state, sweep.gradients);
+  const bool common = state.common_lower != nullptr;
+  const bool latches = sweep.improved != nullptr && std::any_of(sweep.improved, sweep.improved + Lanes,
+                                                                [](float flag) { return flag != 0; });
+  for (size_t input = 0, at = 0; input < state.inputs; ++input) {
+    for (size_t lane = 0; lane < Lanes; lane += kLanes, at += kLanes) {
+      Vector momentum = hn::Load(kTag, state.momentum + at);
+      Vector stride = hn::Load(kTag, state.stride + (state.even ? lane : at));
+      if constexpr (Adds) {
+        const Vector before = momentum;
+        momentum = next_momentum(kTag, before, hn::Load(kTag, state.persistence + lane),
+                                 unless_pinned(state, sweep.gradients, at), scales[lane / kLanes]);
+        hn::Store(momentum, kTag, state.momentum + at);
+        if (!state.steady) {
+          stride = next_stride(kTag, stride, before, momentum, hn::Load(kTag, state.growth + lane),
+                               hn::Load(kTag, state.shrinkage + lane));
+          hn::Store(stride, kTag, state.stride + at);
+        }
+      }
+      if (latches) {
+        const auto improved = hn::LoadU(kTag, sweep.improved + lane) != hn::Zero(kTag);
+        hn::Store(
+            hn::IfThenElse(improved, hn::Load(kTag, state.position + at), hn::Load(kTag, state.best + at)),
+            kTag, state.best + at);
+      }
+      if constexpr (Moves) {
+        const Vector position = next_position(kTag, hn::Load(kTag, state.position + at), momentum,
+                                              hn::LoadU(kTag, sweep.sizes + lane) * stride);
+        const Vector lower =
+            common ? hn::Set(kTag, state.common_lower[input]) : hn::Load(kTag, state.lower + at);
+        const Vector upper =
+            common ? hn::Set(kTag, state.common_upper[input]) : hn::Load(kTag, state.upper + at);
+        hn::Store(position, kTag, state.position + at);
+        hn::Store(point_between(position, lower, upper), kTag, sweep.points + at);
+        if constexpr (!Adds)
+          hn::StoreMaskBits(kTag, lower != upper,
+                            reinterpret_cast<std::uint8_t*>(state.unpinned + at / kLanes));
       }
     }
   }
+}
+
+template <size_t Lanes>
+void sweep_width(const TileState& state, const Sweep& sweep) {
+  const bool moves = sweep.points != nullptr;
+  if (sweep.gradients != nullptr)
+    return moves ? sweep_tile<Lanes, true, true>(state, sweep) : sweep_tile<Lanes, true, false>(state, sweep);
+  return moves ? sweep_tile<Lanes, false, true>(state, sweep) : sweep_tile<Lanes, false, false>(state, sweep);
+}
+
+void sweep_lanes(const TileState& state, const Sweep& sweep) {
+  return state.lanes == kWideTile ? sweep_width<kWideTile>(state, sweep)
+                                  : sweep_width<kNarrowTile>(state, sweep);
 }
 
 }  // namespace
@@ -95,25 +108,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace harrow::simd {
 
-HWY_EXPORT(move_lanes);
-HWY_EXPORT(latch_best);
-HWY_EXPORT(drop_pinned);
-HWY_EXPORT(add_momentum);
+HWY_EXPORT(sweep_lanes);
 
-void move_lanes(const TileState& state, const float* sizes, float* points) {
-  HWY_DYNAMIC_DISPATCH(move_lanes)(state, sizes, points);
-}
-
-void latch_best(const TileState& state, const float* improved) {
-  HWY_DYNAMIC_DISPATCH(latch_best)(state, improved);
-}
-
-void drop_pinned(const TileState& state, float* gradients) {
-  HWY_DYNAMIC_DISPATCH(drop_pinned)(state, gradients);
-}
-
-void add_momentum(const TileState& state, const float* gradients) {
-  HWY_DYNAMIC_DISPATCH(add_momentum)(state, gradients);
+void sweep_lanes(const TileState& state, const Sweep& sweep) {
+  HWY_DYNAMIC_DISPATCH(sweep_lanes)(state, sweep);
 }
 
 }  // namespace harrow::simd

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "stepper/step_rule.h"
 
@@ -14,23 +15,28 @@ struct TileState : LaneArrays {
   float* persistence;
   float* growth;
   float* shrinkage;
-  /// What all lanes have in common spares passes over memory. Unless null, the bounds that they share:
+  /// For each vector, a bit for each lane whose input is not pinned. A sweep with no gradients writes them.
+  std::uint16_t* unpinned;
+  /// What all lanes have in common spares reads of memory. Unless null, the bounds that they share:
   const float* common_lower = nullptr;
   const float* common_upper = nullptr;
   /// No stride ever changes.
   bool steady = false;
+  /// Moreover, all inputs of a lane have the same.
+  bool even = false;
 };
 
-/// Moves each lane by its entry of `sizes`, and writes the points that it arrives at.
-void move_lanes(const TileState& state, const float* sizes, float* points);
+/// The end of one step and the beginning of the next, in one pass over memory. What is null is left out.
+struct Sweep {
+  /// Go into the momentum, and adapt the strides. One that is zero or not finite adds nothing.
+  const float* gradients = nullptr;
+  /// By lane: unless it is zero, the position becomes the best.
+  const float* improved = nullptr;
+  /// Each lane then moves by its entry of `sizes`, and `points` receives where it arrives.
+  const float* sizes = nullptr;
+  float* points = nullptr;
+};
 
-/// Makes the position the best in the lanes whose entry of `improved` is not zero.
-void latch_best(const TileState& state, const float* improved);
-
-/// Zeroes the gradients of inputs whose bounds are equal.
-void drop_pinned(const TileState& state, float* gradients);
-
-/// Also adapts the strides. A gradient that is zero or not finite adds nothing.
-void add_momentum(const TileState& state, const float* gradients);
+void sweep_lanes(const TileState& state, const Sweep& sweep);
 
 }  // namespace harrow::simd

@@ -1,5 +1,6 @@
 #include "stepper/smoothing.h"
 
+#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -28,22 +29,25 @@ void shorten(std::span<float> corner, const Ball& ball) {
     corner[i] = static_cast<float>(std::lerp(ball.centre[i], corner[i], share));
 }
 
+void draw_corner(const Box& box, Random& random, std::span<float> corner) {
+  const std::array bounds = {box.lower.data(), box.upper.data()};  // no branch to mispredict
+  for (size_t i = 0; i < corner.size(); ++i) corner[i] = bounds[random.bits() & 1][i];
+  std::vector<float> scratch;
+  box.constraints.apply(corner.data(), 1, scratch);
+  if (box.ball) shorten(corner, *box.ball);
+}
+
 /// Appends the spreads of `boxes`, with one pass.
 void measure_some(Engine& engine, std::span<const Box* const> boxes, Random& random,
                   std::vector<Floats>& all) {
   const Dimensions& size = engine.dimensions();
   const size_t pairs = corners_for_spreads(size) / 2;
   const size_t kinks = size.kinks.size();
-  std::vector<float> points;
-  std::vector<float> corner(size.inputs);
-  for (const Box* box : boxes) {
-    for (size_t i = 0; i < 2 * pairs; ++i) {
-      std::ranges::generate(corner, [&] { return static_cast<float>(random.bits() & 1); });
-      std::ranges::copy(point_in(*box, corner), std::back_inserter(points));
-      if (box->ball) shorten(std::span(points).last(corner.size()), *box->ball);
-    }
-  }
   const size_t lanes = 2 * pairs * boxes.size();
+  const auto memory = std::make_unique_for_overwrite<float[]>(lanes * size.inputs);  // NOLINT(*-c-arrays)
+  const std::span points(memory.get(), lanes * size.inputs);
+  for (size_t lane = 0; lane < lanes; ++lane)
+    draw_corner(*boxes[lane / (2 * pairs)], random, points.subspan(lane * size.inputs, size.inputs));
   std::vector<float> outputs(lanes * size.outputs);
   std::vector<float> differences(lanes / 2 * kinks);
   engine.evaluate(
@@ -66,7 +70,8 @@ int corners_for_spreads(const Dimensions& size) {
 
 std::vector<Floats> measure_spreads(Engine& engine, std::span<const Box* const> boxes, Random& random) {
   const Dimensions& size = engine.dimensions();
-  const size_t points = std::min(kPassFloats / (size.inputs + size.outputs), kPassPoints);
+  const size_t points =
+      std::clamp<size_t>(kPassFloats / (size.inputs + size.outputs), engine.tile_lanes(), kPassPoints);
   const size_t most = std::max<size_t>(points / corners_for_spreads(size), 1);
   std::vector<Floats> spreads;
   for (size_t first = 0; first < boxes.size(); first += most)

@@ -13,15 +13,9 @@ float radius_of(const Start& start, float lower, float upper) {
   return width > 0 ? std::min(start.share + start.distance / width, Start::kLongestRadius) : 0;
 }
 
-void narrow(StartState& state, const Box& box, size_t input, float from, float to) {
-  state.lower[input] = point_at(from, box.lower[input], box.upper[input]);
-  state.upper[input] = std::max(state.lower[input], point_at(to, box.lower[input], box.upper[input]));
-}
-
-void scatter(std::span<float> position, const CounterRandom random) {
-  const auto inputs = static_cast<std::uint32_t>(position.size());
-  const std::uint32_t on_faces = random.word(inputs + Lane::kFacesCounter) & 0xFF;
-  for (std::uint32_t i = 0; i < inputs; ++i) {
+// In these three, `random` counts from the state's first input.
+void scatter(std::span<float> position, const CounterRandom random, std::uint32_t on_faces) {
+  for (std::uint32_t i = 0; i < position.size(); ++i) {
     const std::uint32_t word = random.word(i);
     const std::array choices = {CounterRandom::uniform(word), static_cast<float>(word >> 31)};
     position[i] = choices[(word & 0xFF) < on_faces ? 1 : 0];  // no branch to mispredict
@@ -29,22 +23,25 @@ void scatter(std::span<float> position, const CounterRandom random) {
 }
 
 template <typename Draw>
-void displace(std::span<float> position, const Lane lane, const Box& box, const Draw& draw) {
-  for (std::uint32_t i = 0; i < position.size(); ++i) {
-    position[i] = clamp_position(position[i] + radius_of(lane.start, box.lower[i], box.upper[i]) *
-                                                   draw(lane.random.word(i)));
+void displace(StartState& state, const Start start, const CounterRandom random, const Draw& draw) {
+  for (std::uint32_t i = 0; i < state.position.size(); ++i) {
+    const float radius = radius_of(start, state.lower[i], state.upper[i]);
+    state.position[i] = clamp_position(state.position[i] + radius * draw(random.word(i)));
   }
 }
 
-void confine(StartState& state, const Lane& lane, const Box& box) {
+void confine(StartState& state, const Start start, const CounterRandom random) {
   for (std::uint32_t i = 0; i < state.position.size(); ++i) {
     const float seed = state.position[i];
-    const float radius = radius_of(lane.start, box.lower[i], box.upper[i]);
+    const float lower = state.lower[i];
+    const float upper = state.upper[i];
+    const float radius = radius_of(start, lower, upper);
     const float from = clamp_position(seed - radius);
     const float to = clamp_position(seed + radius);
-    narrow(state, box, i, from, to);
+    state.lower[i] = point_at(from, lower, upper);
+    state.upper[i] = std::max(state.lower[i], point_at(to, lower, upper));
     const float magnified = to > from ? 1 / (to - from) : 0;
-    const float offset = radius * (2 * CounterRandom::uniform(lane.random.word(i)) - 1);
+    const float offset = radius * (2 * CounterRandom::uniform(random.word(i)) - 1);
     state.strides[i] *= radius * magnified;
     state.position[i] = clamp_position((seed + offset - from) * magnified);
   }
@@ -53,33 +50,33 @@ void confine(StartState& state, const Lane& lane, const Box& box) {
 }  // namespace
 
 void StartState::make(const Lanes& lanes, const Lane& lane) {
-  const Box& box = lanes.boxes[lane.box];
-  lower = box.lower;
-  upper = box.upper;
-  strides.assign(lanes.inputs, lane.rule.stride);
-  position.resize(lanes.inputs);
-  if (lane.start.move != Move::kScatter) position = lanes.seeds[lane.start.seed];
-  switch (lane.start.move) {
-    case Move::kNone: break;
-    case Move::kScatter: scatter(position, lane.random); break;
-    case Move::kNoise:
-      displace(position, lane, box, [](std::uint32_t word) { return CounterRandom::normal(word); });
-      break;
-    case Move::kBoundary:
-      displace(position, lane, box,
-               [](std::uint32_t word) { return 2 * static_cast<float>(word >> 31) - 1; });
-      break;
-    case Move::kNearby: confine(*this, lane, box); break;
-  }
+  make(lanes, lane, 0, lanes.inputs);
 }
 
-void StartState::place(const LaneArrays& arrays, size_t first, size_t gap) const {
-  for (size_t input = 0, to = first; input < position.size(); ++input, to += gap) {
-    arrays.position[to] = arrays.best[to] = position[input];
-    arrays.momentum[to] = 0;
-    arrays.lower[to] = lower[input];
-    arrays.upper[to] = upper[input];
-    arrays.stride[to] = strides[input];
+void StartState::make(const Lanes& lanes, const Lane& lane, size_t first, size_t count) {
+  const auto take = [&](std::vector<float>& part, const std::vector<float>& all) {
+    part.assign(all.data() + first, all.data() + first + count);
+  };
+  take(lower, lanes.boxes[lane.box].lower);
+  take(upper, lanes.boxes[lane.box].upper);
+  strides.assign(count, lane.rule.stride);
+  position.resize(count);
+  if (lane.start.move != Move::kScatter) take(position, lanes.seeds[lane.start.seed]);
+  CounterRandom random = lane.random;
+  random.origin += static_cast<std::uint32_t>(first) * random.increment;
+  switch (lane.start.move) {
+    case Move::kNone: break;
+    case Move::kScatter:
+      scatter(position, random, lane.random.word(lanes.inputs + Lane::kFacesCounter) & 0xFF);
+      break;
+    case Move::kNoise:
+      displace(*this, lane.start, random, [](std::uint32_t word) { return CounterRandom::normal(word); });
+      break;
+    case Move::kBoundary:
+      displace(*this, lane.start, random,
+               [](std::uint32_t word) { return 2 * static_cast<float>(word >> 31) - 1; });
+      break;
+    case Move::kNearby: confine(*this, lane.start, random); break;
   }
 }
 

@@ -9,8 +9,8 @@ namespace harrow {
 /// A lane's Start, worked out on the host. One object can serve many lanes in turn, with no allocation.
 struct StartState {
   void make(const Lanes& lanes, const Lane& lane);
-  /// Puts a lane at this start. Its inputs lie `gap` apart in the arrays, from `first` on.
-  void place(const LaneArrays& arrays, size_t first = 0, size_t gap = 1) const;
+  /// Only for `count` inputs from `first` on.
+  void make(const Lanes& lanes, const Lane& lane, size_t first, size_t count);
 
   /// The episode's own bounds: all or a part of the lane's box. Its positions lie between these.
   std::vector<float> lower, upper;

@@ -15,15 +15,17 @@ TileBalls::TileBalls(Norm norm, size_t inputs, size_t lanes)
       lengths_(lanes),
       distances_(lanes) {}
 
-void TileBalls::begin_episode(size_t lane, const Ball& ball, const BallRule& rule, const StartState& start) {
-  LaneBall& own = lanes_[lane];
-  own = {.full_radius = static_cast<float>(ball.inner_radius()), .tightening = rule.tightening};
-  radii_[lane] = rule.share * own.full_radius;
-  for (size_t input = 0, to = lane; input < ball.centre.size(); ++input, to += lanes_.size()) {
-    const auto centre = static_cast<float>(ball.centre[input]);
-    below_[to] = (start.lower[input] - centre) * ball.weights[input];
-    above_[to] = (start.upper[input] - centre) * ball.weights[input];
-    own.widest = std::max({own.widest, -below_[to], above_[to]});
+void TileBalls::begin_episode(size_t lane, const Ball& ball, const BallRule& rule) {
+  lanes_[lane] = {.full_radius = static_cast<float>(ball.inner_radius()), .tightening = rule.tightening};
+  radii_[lane] = rule.share * lanes_[lane].full_radius;
+}
+
+void TileBalls::bound(size_t lane, const Ball& ball, const StartState& start, size_t first) {
+  for (size_t i = 0, to = first * lanes_.size() + lane; i < start.lower.size(); ++i, to += lanes_.size()) {
+    const auto centre = static_cast<float>(ball.centre[first + i]);
+    below_[to] = (start.lower[i] - centre) * ball.weights[first + i];
+    above_[to] = (start.upper[i] - centre) * ball.weights[first + i];
+    lanes_[lane].widest = std::max({lanes_[lane].widest, -below_[to], above_[to]});
   }
 }
 

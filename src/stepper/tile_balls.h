@@ -15,7 +15,9 @@ class TileBalls {
  public:
   TileBalls(Norm norm, size_t inputs, size_t lanes);
 
-  void begin_episode(size_t lane, const Ball& ball, const BallRule& rule, const StartState& start);
+  void begin_episode(size_t lane, const Ball& ball, const BallRule& rule);
+  /// Then takes in the bounds of its `start`, which has the inputs from `first` on.
+  void bound(size_t lane, const Ball& ball, const StartState& start, size_t first);
 
   /// Takes a step of these `sizes` and projects it. It leaves the sizes at 0, as nothing is left to move.
   void move(const simd::TileState& state, std::span<float> sizes, float* scratch);

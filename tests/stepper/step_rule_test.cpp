@@ -4,8 +4,6 @@
 
 #include <gtest/gtest.h>
 
-#include <array>
-
 #include "spec/box.h"
 #include "stepper/kernel/one_lane.h"
 #include "support/random.h"
@@ -21,44 +19,24 @@ TEST(StepSchedule, FallsAlongHalfACosineOrStays) {
   EXPECT_EQ(StepSchedule{2}.size_at(99), 2);
 }
 
-class OneInput : public ::testing::Test {
- protected:
-  const OneLane tag{};
-  std::array<float, LaneArrays::kCount> memory{};
-  const LaneArrays input = LaneArrays::at(memory.data(), 1);
-};
+constexpr OneLane kOne;
 
-TEST_F(OneInput, StepsAlongTheSignOfItsMomentumAsFarAsItsBounds) {
-  *input.position = 0.5F;
-  *input.stride = 0.25F;
-  EXPECT_EQ(take_step(tag, input, 0, 1.0F), 0.5F);
-  *input.momentum = -1e-20F;
-  EXPECT_EQ(take_step(tag, input, 0, 0.5F), 0.375F);
-  EXPECT_EQ(take_step(tag, input, 0, 2.0F), 0);
-  *input.momentum = 7;
-  EXPECT_EQ(take_step(tag, input, 0, 9.0F), 1);
+TEST(StepRule, StepsAlongTheSignOfTheMomentumAsFarAsTheBounds) {
+  EXPECT_EQ(next_position(kOne, 0.5F, 0.0F, 0.25F), 0.5F);
+  EXPECT_EQ(next_position(kOne, 0.5F, -1e-20F, 0.125F), 0.375F);
+  EXPECT_EQ(next_position(kOne, 0.375F, -1.0F, 0.5F), 0);
+  EXPECT_EQ(next_position(kOne, 0.0F, 7.0F, 2.0F), 1);
 }
 
-TEST_F(OneInput, HasNoGradientWhileItIsPinned) {
-  EXPECT_EQ(unless_pinned(tag, input, 0, NAN), 0);
-  *input.upper = 1;
-  EXPECT_EQ(unless_pinned(tag, input, 0, 3.0F), 3);
-}
-
-TEST_F(OneInput, AddsItsScaledGradientToWhatPersists) {
-  *input.momentum = 2;
-  EXPECT_TRUE(add_gradient(tag, input, 0, -6.0F, scale_for(tag, 4, 8.0F), 0.5F));
-  EXPECT_EQ(*input.momentum, -2);
+TEST(StepRule, AddsTheScaledGradientToWhatPersists) {
+  EXPECT_EQ(next_momentum(kOne, 2.0F, 0.5F, -6.0F, scale_for(kOne, 4, 8.0F)), -2);
   for (const float unusable : {0.0F, INFINITY, NAN})
-    EXPECT_FALSE(add_gradient(tag, input, 0, unusable, scale_for(tag, 1, unusable), 0.5F));
-  EXPECT_EQ(*input.momentum, -0.25F);
+    EXPECT_EQ(next_momentum(kOne, 2.0F, 0.5F, unusable, scale_for(kOne, 1, unusable)), 1);
 }
 
-TEST_F(OneInput, AdaptsItsStrideWithinTheLimits) {
-  const auto after = [&](float stride, bool turned) {
-    *input.stride = stride;
-    adapt_stride(tag, input, 0, turned, 1.5F, 0.5F);
-    return *input.stride;
+TEST(StepRule, AdaptsTheStrideWithinTheLimits) {
+  const auto after = [](float stride, bool turned) {
+    return next_stride(kOne, stride, 1.0F, turned ? -1.0F : 1.0F, 1.5F, 0.5F);
   };
   EXPECT_EQ(after(0.25F, false), 0.375F);
   EXPECT_EQ(after(0.25F, true), 0.125F);

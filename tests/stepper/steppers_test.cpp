@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <hwy/highway.h>
 
 #include <numeric>
 
@@ -14,6 +15,8 @@ namespace {
 
 constexpr int kLanes = 70;
 constexpr int kInputs = 6;
+/// More than a block of starts, and no whole number of vectors.
+constexpr int kManyInputs = 1101;
 
 std::vector<float> position(Stepper& stepper, int lane, bool best) {
   return stepper.read(std::array{PointRequest{lane, best}}).at(0);
@@ -25,10 +28,12 @@ bool close(const std::vector<float>& left, const std::vector<float>& right) {
 
 class Steppers : public ::testing::Test {
  protected:
-  static std::shared_ptr<const Model> make_model() {
+  explicit Steppers(int input_count = kInputs) : inputs(input_count) {}
+
+  static std::shared_ptr<const Model> make_model(int inputs) {
     ModelMaker maker;
     return std::make_shared<const Model>(
-        parse_model(maker.finish({maker.perceptron({kInputs, 40, 40, 4})}), "m"));
+        parse_model(maker.finish({maker.perceptron({inputs, 40, 40, 4})}), "m"));
   }
 
   [[nodiscard]] StartState start_of(int lane) const {
@@ -58,10 +63,26 @@ class Steppers : public ::testing::Test {
     EXPECT_GE(same, kLanes - 2);
   }
 
+  /// Gives each lane a new episode in a ball of its own.
+  void refill_in_balls(Norm norm, float tightening, Random& random) {
+    Lanes drawn(kLanes, inputs);
+    refill_at_random(drawn, simd.dimensions(), 1, random);
+    lanes.fresh = drawn.fresh;
+    for (const int lane : lanes.fresh) {
+      Lane& own = lanes.all[lane] = drawn.all[lane];
+      own.box = lanes.boxes.add(with_random_ball(drawn.boxes[own.box], norm, random));
+      own.margin_function = lanes.margin_functions.add(drawn.margin_functions[own.margin_function]);
+      if (own.spreads != kNoEntry) own.spreads = lanes.spreads.add(drawn.spreads[own.spreads]);
+      own.start = {Start::Move::kScatter};
+      own.rule = {own.rule.persistence};
+      own.ball.tightening = tightening;
+    }
+  }
+
   /// Worked out without any stepper.
   float margin_at(int lane, std::vector<float> point) {
     const StartState start = start_of(lane);
-    for (int i = 0; i < kInputs; ++i) point[i] = point_at(point[i], start.lower[i], start.upper[i]);
+    for (int i = 0; i < inputs; ++i) point[i] = point_at(point[i], start.lower[i], start.upper[i]);
     std::vector<float> outputs(4);
     std::vector<float> scratch;
     lanes.boxes[lanes.all[lane].box].constraints.apply(point.data(), 1, scratch);
@@ -71,13 +92,14 @@ class Steppers : public ::testing::Test {
         .margin;
   }
 
+  int inputs;
   ThreadPool pool{2};
-  std::shared_ptr<const Model> model = make_model();
+  std::shared_ptr<const Model> model = make_model(inputs);
   SimdEngine simd{model->graph.value(), pool};
   std::unique_ptr<Engine> other = make_engine("torch", model->graph.value(), {pool});
   std::unique_ptr<Stepper> fused = make_stepper(simd, {});
   std::unique_ptr<Stepper> tensor = make_stepper(*other, {});
-  Lanes lanes{kLanes, kInputs};
+  Lanes lanes{kLanes, inputs};
   Coverage coverage = coverage_for(model->graph.value(), "firing");
 };
 
@@ -170,24 +192,31 @@ TEST_F(Steppers, TakeTheSameStepsWhereLanesShareABox) {
   }
 }
 
+class SteppersOnManyInputs : public Steppers, public ::testing::WithParamInterface<std::int64_t> {
+ protected:
+  SteppersOnManyInputs() : Steppers((hwy::SetSupportedTargetsForTest(GetParam()), kManyInputs)) {}
+  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+};
+
+TEST_P(SteppersOnManyInputs, TakeTheSameStepsBesideLanesThatStartAnew) {
+  Random random(10);
+  for (const float fresh_share : {1.0F, 0.5F, 0.05F}) {
+    refill_at_random(lanes, simd.dimensions(), fresh_share, random);
+    expect_the_same_steps({2});
+  }
+}
+
+TEST_P(SteppersOnManyInputs, TakeTheSameStepsInBalls) {
+  Random random(11);
+  refill_in_balls(Norm::kL2, 0, random);
+  expect_the_same_steps({2});
+}
+
+INSTANTIATE_TEST_SUITE_P(InstructionSets, SteppersOnManyInputs,
+                         ::testing::ValuesIn(hwy::SupportedAndGeneratedTargets()));
+
 class SteppersInBalls : public Steppers, public ::testing::WithParamInterface<Norm> {
  protected:
-  /// Gives each lane a new episode in a ball of its own.
-  void refill(float tightening, Random& random) {
-    Lanes drawn(kLanes, kInputs);
-    refill_at_random(drawn, simd.dimensions(), 1, random);
-    lanes.fresh = drawn.fresh;
-    for (const int lane : lanes.fresh) {
-      Lane& own = lanes.all[lane] = drawn.all[lane];
-      own.box = lanes.boxes.add(with_random_ball(drawn.boxes[own.box], GetParam(), random));
-      own.margin_function = lanes.margin_functions.add(drawn.margin_functions[own.margin_function]);
-      if (own.spreads != kNoEntry) own.spreads = lanes.spreads.add(drawn.spreads[own.spreads]);
-      own.start = {Start::Move::kScatter};
-      own.rule = {own.rule.persistence};
-      own.ball.tightening = tightening;
-    }
-  }
-
   /// As a share of the radius.
   [[nodiscard]] double distance_of(Stepper& stepper, int lane) const {
     const Box& box = lanes.boxes[lanes.all[lane].box];
@@ -203,7 +232,7 @@ class SteppersInBalls : public Steppers, public ::testing::WithParamInterface<No
 TEST_P(SteppersInBalls, TakeTheSameStepsAndStayInside) {
   Random random(8);
   for (int chunk = 0; chunk < 5; ++chunk) {
-    refill(0, random);
+    refill_in_balls(GetParam(), 0, random);
     expect_the_same_steps({1 + 2 * chunk});
     for (Stepper* stepper : {fused.get(), tensor.get()}) {
       int on_the_sphere = 0;
@@ -218,7 +247,7 @@ TEST_P(SteppersInBalls, TakeTheSameStepsAndStayInside) {
 
 TEST_P(SteppersInBalls, ScoreAHitByItsNearnessWhileTheyTighten) {
   Random random(9);
-  refill(1, random);
+  refill_in_balls(GetParam(), 1, random);
   for (Stepper* stepper : {fused.get(), tensor.get()}) {
     stepper->launch(lanes, {32}, coverage);
     const std::vector<float> scores = stepper->finish().best_margins;

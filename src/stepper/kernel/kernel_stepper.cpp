@@ -125,7 +125,13 @@ class KernelStepper : public Stepper {
                     .blend = own.blend,
                     .best_margin = MarginFunction::kUnreachable};
     start_.make(lanes, own);
-    start_.place(to.arrays());
+    const LaneArrays arrays = to.arrays();
+    std::ranges::copy(start_.position, arrays.position);
+    std::ranges::copy(start_.position, arrays.best);
+    std::ranges::copy(start_.lower, arrays.lower);
+    std::ranges::copy(start_.upper, arrays.upper);
+    std::ranges::copy(start_.strides, arrays.stride);
+    std::fill_n(arrays.momentum, layout_.inputs, 0.0F);
     for (int kink = 0; kink < layout_.kinks; ++kink) {
       to.widths()[kink] =
           own.spreads == kNoEntry ? 0 : lanes.spreads[own.spreads][kink] * own.annealing.first.bends;

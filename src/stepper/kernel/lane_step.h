@@ -22,7 +22,8 @@ class LaneStep {
     const float size = schedule.size_at(static_cast<int>(episode.steps++));
     const LaneArrays arrays = record_.arrays();
     for (int i = 0; i < layout_.inputs; ++i) {
-      const float position = take_step(OneLane(), arrays, i, size);
+      float& position = arrays.position[i];
+      position = next_position(OneLane(), position, arrays.momentum[i], size * arrays.stride[i]);
       at(layout_.points, i) = point_between(position, arrays.lower[i], arrays.upper[i]);
     }
     apply_constraints();
@@ -75,14 +76,16 @@ class LaneStep {
     const LaneArrays arrays = record_.arrays();
     float total = 0;
     for (int i = 0; i < layout_.inputs; ++i) {
-      at(gradients, i) = unless_pinned(tag, arrays, i, at(gradients, i));
+      if (arrays.lower[i] == arrays.upper[i]) at(gradients, i) = 0;
       total += fabsf(at(gradients, i));
     }
     const float scale = scale_for(tag, layout_.inputs, total);
     const StepRule rule = record_.episode().rule;
     for (int i = 0; i < layout_.inputs; ++i) {
-      const bool turned = add_gradient(tag, arrays, i, at(gradients, i), scale, rule.persistence);
-      adapt_stride(tag, arrays, i, turned, rule.growth, rule.shrinkage);
+      const float before = arrays.momentum[i];
+      const float after = next_momentum(tag, before, rule.persistence, at(gradients, i), scale);
+      arrays.momentum[i] = after;
+      arrays.stride[i] = next_stride(tag, arrays.stride[i], before, after, rule.growth, rule.shrinkage);
     }
   }
 

@@ -11,8 +11,6 @@ struct OneLane {};
 // clang-format off
 inline float Set(OneLane /*tag*/, float value) { return value; }
 inline float Zero(OneLane /*tag*/) { return 0; }
-inline float Load(OneLane /*tag*/, const float* from) { return *from; }
-inline void Store(float value, OneLane /*tag*/, float* to) { *to = value; }
 inline float Min(float a, float b) { return fminf(a, b); }
 inline float Max(float a, float b) { return fmaxf(a, b); }
 inline float Clamp(float x, float lower, float upper) { return freestanding::clamp(x, lower, upper); }
