@@ -1,1 +1,1 @@
-"""The measurements behind docs/performance.md and the pages of results. `scripts/benchmark` runs them."""
+"""The measurements of docs/results.md and docs/reproduction.md. `scripts/benchmark` runs them."""

@@ -3,11 +3,13 @@
 import csv
 import json
 import os
+import re
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,20 +18,70 @@ import h5py
 
 ONE_MACHINE = ["--oversubscribe", "--mca", "pml", "ob1", "--mca", "btl", "self,sm"]
 
+# Set by `--smoke`.
+scale = 1.0
+
+
+def scaled_count(count: int) -> int:
+    return max(round(count * scale), 1)
+
+
+def scaled_seconds(seconds: float) -> float:
+    """Not below a second, which leaves a run time to load."""
+    return max(seconds * scale, min(seconds, 1))
+
+
+def seeds(count: int) -> range:
+    return range(1, scaled_count(count) + 1)
+
+
+def command_for(arguments: Sequence[Any]) -> list[str]:
+    """With every budget scaled."""
+    scalers: dict[str, Callable[[Any], object]] = {
+        "--time": scaled_seconds,
+        **dict.fromkeys(("--evaluations", "--spec-evaluations", "--samples"), scaled_count),
+    }
+    pairs = zip(["", *arguments], arguments, strict=False)
+    return ["harrow", *(str(scalers.get(before, str)(word)) for before, word in pairs)]
+
+
+def harrow(*arguments: object) -> bytes:
+    return subprocess.run(command_for(arguments), check=True, stdout=subprocess.PIPE).stdout
+
+
+def harrow_json(*arguments: object) -> Any:
+    return json.loads(harrow(*arguments, "--json"))
+
+
+def job(file: Path) -> list[object]:
+    """The flags for a job file. They repeat its budget, so that `--smoke` reaches it."""
+    (evaluations,) = re.findall(r"^evaluations = (\d+)", file.read_text(), re.MULTILINE)
+    return ["--job", file, "--evaluations", int(evaluations)]
+
+
+def lines_of(file: Path) -> list[dict[str, str]]:
+    return list(csv.DictReader(file.read_text().splitlines()))
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
+
 
 @dataclass
 class Run:
     summary: dict[str, Any]
     # Columns of /reports, by rank.
     reports: dict[str, list[float]]
-    # The lines of results.csv.
+    # The lines of results.csv and of findings.csv.
     rows: list[dict[str, str]]
+    findings: list[dict[str, str]]
     # From the start of the process to its end.
     wall_seconds: float
     # The largest resident size of a rank, in MB, about once a second.
     memory: list[float]
     peak_memory: float
-    segment_files: int
 
     def broken(self) -> dict[int, float]:
         """When each broken row was broken, by its place in the list."""
@@ -47,59 +99,43 @@ def memory_of(process: int, field: str) -> float:
     return max([0, *own, *(memory_of(int(child), field) for child in children)])
 
 
-def run(flags: Sequence[object], ranks: int = 0, without: str = "", keep: Path | None = None) -> Run:
-    """`without` names techniques to switch off. The run's folder is deleted, unless it is `keep`."""
-    with tempfile.TemporaryDirectory() as scratch:
-        out = keep or Path(scratch, "run")
+def run(flags: Sequence[object], ranks: int = 0, keep: Path | None = None) -> Run:
+    """On the CPU. The run's folder is deleted, unless it is `keep`."""
+    with scratch_folder() as scratch:
+        out = keep or scratch / "run"
         launcher = ["mpirun", *ONE_MACHINE, "-n", str(ranks)] if ranks else []
-        command = [*launcher, "harrow", "run", *map(str, flags), "--out", str(out), "--quiet"]
-        environment = {**os.environ, "HARROW_WITHOUT": without}
+        command = [*launcher, *command_for(["run", *flags, "--device", "cpu", "--out", out, "--quiet"])]
         memory: list[float] = []
-        peak, files, started = 0.0, 0, time.monotonic()
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment) as process:
+        peak, started = 0.0, time.monotonic()
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as process:
             while process.poll() is None:
                 if time.monotonic() - started > len(memory):
                     peak = max(peak, memory_of(process.pid, "VmHWM"))
                     memory.append(memory_of(process.pid, "VmRSS"))
-                    files = max(files, len(list(out.glob("segments/*"))))
                 time.sleep(0.02)
         wall_seconds = time.monotonic() - started
         if process.returncode != 0:
             raise subprocess.CalledProcessError(process.returncode, command)
-        subprocess.run(["harrow", "replay", out], check=True, stdout=subprocess.DEVNULL)
+        harrow("replay", out)
         with h5py.File(out / "store.h5") as store:
             names = ("epochs", "exchange_bytes", "exchange_seconds", "seconds")
             reports = {name: store["reports"][name][:].tolist() for name in names}
-        rows = list(csv.DictReader((out / "results.csv").read_text().splitlines()))
         summary = json.loads((out / "summary.json").read_text())
-        return Run(summary, reports, rows, wall_seconds, memory, peak, files)
+        tables = lines_of(out / "results.csv"), lines_of(out / "findings.csv")
+        return Run(summary, reports, *tables, wall_seconds, memory, peak)
 
 
-def harrow_json(*arguments: object) -> Any:
-    command = ["harrow", *map(str, arguments), "--json"]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-
-
-def over_seeds[T](measure: Callable[[int], T]) -> list[T]:
-    """For seeds 1 to 5, side by side. Each run should take one thread and a budget in evaluations."""
+def side_by_side[S, T](measure: Callable[[S], T], cases: Iterable[S]) -> list[T]:
+    """One case on each core, so each run should take one thread."""
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return list(pool.map(measure, range(1, 6)))
+        return list(pool.map(measure, cases))
+
+
+def counts_broken(runs: Iterable[Run]) -> str:
+    return ", ".join(str(len(one.broken())) for one in runs)
 
 
 def spread(values: Sequence[float], digits: int = 0) -> str:
     """The mean, and the least and the greatest value."""
     low, high = (f"{value:.{digits}f}" for value in (min(values), max(values)))
     return low if low == high else f"{sum(values) / len(values):.{digits}f} ({low} to {high})"
-
-
-def findings(folder: Path, *names: str) -> list[Any]:
-    """The first input of each finding of a run on one model, and then the named columns."""
-    with h5py.File(folder / "store.h5") as store:
-        table = store["findings"]
-        inputs = store["inputs/0/X"][:][table["input_index"][:]]
-        return [inputs, *(table[name][:] for name in names)]
-
-
-def bench(model: Path, threads: int, *flags: str) -> Any:
-    """The report of `harrow bench`, which holds each engine to ONNX Runtime before it times it."""
-    return harrow_json("bench", model, "--device", "cpu", "--threads", threads, *flags)

@@ -1,6 +1,5 @@
-"""ResNets with the shapes of VNN-COMP's Cifar100 and TinyImageNet models and of ResNet-18, and random
-weights. They serve to measure speed only. The parameter counts are the published ones; for VNN-COMP's
-models, strides and padding are a best guess."""
+"""ResNets with the shapes of VNN-COMP's Cifar100 and TinyImageNet models, and random weights. They serve
+to measure speed only. The parameter counts are the published ones; strides and padding are a best guess."""
 
 from dataclasses import dataclass
 
@@ -71,15 +70,3 @@ def stand_in(layout: Layout) -> bytes:
     x = maker.node("Flatten", maker.stages(x, layout))
     hidden = maker.node("Relu", maker.scores(x, layout.stages[-1][1] * side**2, layout.classes))
     return maker.finish_as(maker.scores(hidden, layout.classes, layout.classes), layout)
-
-
-def resnet18() -> bytes:
-    statistics = 9600  # of its normalizations, which the published count leaves out
-    layout = Layout(
-        224, 2, ((2, 64, 1), (2, 128, 2), (2, 256, 2), (2, 512, 2)), 1000, 11_689_512 + statistics
-    )
-    maker = ResNetMaker(layout.side)
-    x = maker.node("Relu", maker.convolve("x", 3, STEM_CHANNELS, 7, layout.stem_stride, 3))
-    x = maker.stages(maker.node("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4), layout)
-    x = maker.node("Flatten", maker.node("GlobalAveragePool", x))
-    return maker.finish_as(maker.scores(x, layout.stages[-1][1], layout.classes), layout)

@@ -1,16 +1,13 @@
-"""The public suites, found through HARROW_SUITES."""
+"""The public suites, found through HARROW_SUITES and HARROW_HARD_SUITES."""
 
 import csv
 import gzip
 import os
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 
 def suites_folder() -> Path:
-    if not os.environ.get("HARROW_SUITES"):
-        sys.exit("set HARROW_SUITES to a folder of suites, each with instances.csv and expected.csv")
     return Path(os.environ["HARROW_SUITES"])
 
 
@@ -38,3 +35,22 @@ class Suite:
 
 def all_suites() -> list[Suite]:
     return [Suite(file.parent.name) for file in sorted(suites_folder().glob("*/instances.csv"))]
+
+
+def hard_folder() -> Path:
+    return Path(os.environ["HARROW_HARD_SUITES"])
+
+
+def hard_list(name: str) -> Path:
+    return hard_folder() / name / "instances.csv"
+
+
+def robust_mnist(model: str) -> tuple[Path, Path]:
+    """The classifier `trades` or `ddn`, and MNIST's test set."""
+    folder = hard_folder() / "mnist_robust"
+    return folder / f"smallcnn_{model}.onnx", folder / "test.npz"
+
+
+def digits(model: str, epsilon: float) -> list[object]:
+    network, data = robust_mnist(model)
+    return ["--model", network, "--data", data, "--epsilon", epsilon]

@@ -92,24 +92,13 @@ target_link_libraries(starts_mpi PRIVATE harrow::harrow MPI::MPI_CXX)
 set_target_properties(starts_mpi PROPERTIES ENABLE_EXPORTS ON) # the module must find its MPI_Comm_dup
 target_compile_options(starts_mpi PRIVATE ${HARROW_WARNINGS})
 
-add_executable(feed ${PROJECT_SOURCE_DIR}/benchmarks/feed.cpp)
-target_include_directories(feed PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(feed PRIVATE harrow_fuzz)
-target_compile_options(feed PRIVATE ${HARROW_WARNINGS})
-
 add_subdirectory(fuzzers)
 
-add_library(call_counter SHARED ${PROJECT_SOURCE_DIR}/benchmarks/call_counter.cpp)
-target_include_directories(call_counter PUBLIC ${PROJECT_SOURCE_DIR}/benchmarks)
+add_library(call_counter SHARED torch/call_counter.cpp)
 target_link_libraries(call_counter PRIVATE harrow::torch)
 target_compile_options(call_counter PRIVATE ${HARROW_WARNINGS} -O0)
 # at::RecordFunction must have the layout that it has in a release of LibTorch.
 target_compile_definitions(call_counter PUBLIC NDEBUG)
-
-add_executable(calls ${PROJECT_SOURCE_DIR}/benchmarks/calls.cpp)
-target_include_directories(calls PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(calls PRIVATE call_counter harrow_tensors harrow_stepper)
-target_compile_options(calls PRIVATE ${HARROW_WARNINGS} -O0)
 
 add_executable(torch_test torch/fusion_test.cpp torch/tensor_stepper_test.cpp)
 target_link_libraries(torch_test PRIVATE call_counter harrow_tensors harrow_stepper harrow_testing GTest::gtest_main)

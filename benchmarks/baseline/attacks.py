@@ -58,9 +58,12 @@ def measure(attack: Attack, samples: Samples, norm: str) -> Outcome:
     )
 
 
-def auto_attack(norm: str, epsilon: float, samples: Samples) -> Tensor:
-    attack = AutoAttack(samples.module, norm=norm.capitalize(), eps=epsilon, seed=0, version="standard")
-    return attack.run_standard_evaluation(samples.images, samples.labels)[0]
+def auto_attack(norm: str, epsilon: float) -> Attack:
+    def attack(samples: Samples) -> Tensor:
+        suite = AutoAttack(samples.module, norm=norm.capitalize(), eps=epsilon, seed=0, version="standard")
+        return suite.run_standard_evaluation(samples.images, samples.labels)[0]
+
+    return attack
 
 
 def in_foolbox(attack: Any, epsilon: float | None, samples: Samples) -> Tensor:
@@ -74,15 +77,10 @@ def minimal_attacks(norm: str, steps: int) -> dict[str, Attack]:
     kinds = {"FMN": partial(getattr(foolbox.attacks, fmn), max_stepsize=FMN_STEP_SIZES[norm])}
     if norm == "l2":
         kinds["DDN"] = foolbox.attacks.DDNAttack
-    return {f"{name}-{steps}": partial(in_foolbox, kind(steps=steps), None) for name, kind in kinds.items()}
+    return {name: partial(in_foolbox, kind(steps=steps), None) for name, kind in kinds.items()}
 
 
-def bounded_attacks(norm: str, epsilon: float) -> dict[str, Attack]:
-    """Those that take a radius. Neither library has one for L0."""
-    if norm == "l0":
-        return {}
-    pgd = {"linf": "LinfPGD", "l2": "L2PGD", "l1": "SparseL1DescentAttack"}[norm]
-    return {
-        "AutoAttack": partial(auto_attack, norm, epsilon),
-        "PGD-100": partial(in_foolbox, getattr(foolbox.attacks, pgd)(steps=100), epsilon),
-    }
+def pgd_attacks(norm: str, epsilon: float, steps: int) -> dict[str, Attack]:
+    """Foolbox's PGD, if it has one for the norm."""
+    kind = {"linf": "LinfPGD", "l2": "L2PGD", "l1": "SparseL1DescentAttack"}.get(norm)
+    return {"PGD": partial(in_foolbox, getattr(foolbox.attacks, kind)(steps=steps), epsilon)} if kind else {}

@@ -7,6 +7,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 FOLDERS = [ROOT / "src", ROOT / "include", ROOT / "tests"]
 NOT_CODE = re.compile(
+    r"#include <[^>]*>|"
     r'\nTEST\w*\([^)]*\)|R"(\w*)\(.*?\)\1"|//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|\'(?:\\.|[^\'\\])\'',
     re.DOTALL,
 )
