@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs N job files as the tasks of an array, each of which resumes by itself. See docs/slurm.md.
+# Runs N job files as the tasks of an array, each of which resumes by itself. See docs/cluster.md.
 #   sbatch --array=1-N [OPTION...] slurm/array.sbatch JOB.ini... [FLAG...]
 #SBATCH --job-name=harrow
 #SBATCH --nodes=1

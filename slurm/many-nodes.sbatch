@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs a job file as one search over several nodes, and resumes it after every requeue. See docs/slurm.md.
+# Runs a job file as one search over several nodes, and resumes it after every requeue. See docs/cluster.md.
 #   sbatch --nodes=N [OPTION...] slurm/many-nodes.sbatch JOB.ini [FLAG...]
 #SBATCH --job-name=harrow
 #SBATCH --nodes=2

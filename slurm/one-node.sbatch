@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs a job file on one node, and resumes it after every requeue. See docs/slurm.md.
+# Runs a job file on one node, and resumes it after every requeue. See docs/cluster.md.
 #   sbatch [OPTION...] slurm/one-node.sbatch JOB.ini [FLAG...]
 #SBATCH --job-name=harrow
 #SBATCH --nodes=1

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # One part of a sweep. `harrow sweep --slurm` submits this, with this folder, the number of parts, and its own
-# arguments. See docs/slurm.md.
+# arguments. See docs/cluster.md.
 #SBATCH --job-name=harrow
 #SBATCH --nodes=1
 #SBATCH --ntasks-per-node=1

@@ -10,7 +10,7 @@
 
 namespace harrow {
 
-/// A criterion as the user chose it, for any model. docs/coverage.md defines each.
+/// A criterion as the user chose it, for any model. docs/search.md defines each.
 struct CriterionChoice {
   enum class Kind : std::uint8_t { kNone, kFiring, kNc, kKmnc, kNbc, kSnac, kTknc, kCritical, kTensorFuzz };
   static constexpr std::array<std::string_view, 9> kNames = {"none", "firing", "nc",       "kmnc",      "nbc",

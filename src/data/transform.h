@@ -9,7 +9,7 @@
 
 namespace harrow {
 
-/// What is done to an original image, in total. All zeros do nothing. docs/coverage.md gives the units.
+/// What is done to an original image, in total. All zeros do nothing. docs/search.md gives the units.
 struct Transform {
   enum Parameter : std::uint8_t {
     kBrightness,
