@@ -15,7 +15,7 @@ endif()
 cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH HARROW_ROOT)
 
 # The folders whose headers it sees.
-set(HARROW_MODULE_USES support spec model engine coverage stepper cluster diff torch)
+set(HARROW_MODULE_USES support spec data model region engine coverage stepper cluster diff torch)
 # It has its own copy of these, so that it needs no symbol of the program. They keep no state, and use no library.
 set(HARROW_MODULE_BORROWS cluster/watchdog.cpp engine/engine.cpp model/graph.cpp model/kinks.cpp model/neurons.cpp
   model/window.cpp support/element_types.cpp support/tensors.cpp)

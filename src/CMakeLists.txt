@@ -16,14 +16,14 @@ set_source_files_properties(support/build.cpp PROPERTIES
 set_source_files_properties(support/installation.cpp PROPERTIES COMPILE_DEFINITIONS "HARROW_PYTHON=\"${HARROW_PYTHON}\"")
 
 harrow_layer(spec
-  SOURCES ball.cpp box.cpp clause_builder.cpp describe.cpp disjuncts.cpp expected.cpp implied_bounds.cpp input_constraints.cpp
-          instances.cpp judge.cpp lexer.cpp macros.cpp model_files.cpp piecewise.cpp polynomial.cpp property.cpp
-          targets.cpp variables.cpp vnnlib.cpp witness.cpp writer.cpp
+  SOURCES clause_builder.cpp describe.cpp disjuncts.cpp expected.cpp implied_bounds.cpp input_constraints.cpp
+          instances.cpp judge.cpp lexer.cpp macros.cpp model_files.cpp piecewise.cpp polynomial.cpp targets.cpp
+          variables.cpp vnnlib.cpp witness.cpp writer.cpp
   USES support)
 
 harrow_layer(data
-  SOURCES array_file.cpp arrays.cpp columns.cpp dataset.cpp distances.cpp frame.cpp image_folder.cpp images.cpp labels.cpp
-          palette.cpp raster.cpp raw_arrays.cpp recipe.cpp table.cpp table_layout.cpp transform.cpp
+  SOURCES array_file.cpp arrays.cpp columns.cpp dataset.cpp frame.cpp image_folder.cpp images.cpp labels.cpp
+          palette.cpp raster.cpp raw_arrays.cpp sample_format.cpp table.cpp table_layout.cpp
   USES support spec
   PRIVATE harrow::leptonica harrow::zip)
 
@@ -47,6 +47,12 @@ harrow_layer(model COLD
   USES support
   PRIVATE harrow_onnx_schema)
 
+harrow_layer(region
+  SOURCES ball.cpp box.cpp distances.cpp grid.cpp input_space.cpp lp_regions.cpp region.cpp transform.cpp
+  USES support spec data model)
+# Else a comparison or a conversion keeps a loop from being vectorized. No result changes.
+target_compile_options(harrow_region PRIVATE -fno-trapping-math)
+
 # The kernels keep vectors in arrays, which those of SVE and RVV do not allow. The x86 sets left out add
 # nothing for float32 to the ones kept, and each would be compiled in full.
 add_library(harrow_highway INTERFACE)
@@ -56,12 +62,12 @@ target_compile_definitions(harrow_highway INTERFACE
 # Each of these includes itself once for each instruction set.
 set_source_files_properties(engine/simd/element_kernels.cpp engine/simd/live_product_kernel.cpp
   engine/simd/neuron_kernel.cpp engine/simd/product_kernel.cpp engine/simd/slot_kernels.cpp stepper/ball_kernel.cpp
-  stepper/columns.cpp stepper/lane_kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  engine/simd/columns.cpp stepper/lane_kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 harrow_layer(engine
   SOURCES benchmark.cpp choice.cpp engine.cpp gpu.cpp self_test.cpp
           ort/ort_engine.cpp ort/ort_samples.cpp ort/replayer.cpp ort/run_guard.cpp
-          ort/session.cpp simd/compiler.cpp simd/element_kernels.cpp simd/fold.cpp simd/index_kernels.cpp
+          ort/session.cpp simd/columns.cpp simd/compiler.cpp simd/element_kernels.cpp simd/fold.cpp simd/index_kernels.cpp
           simd/live_product_kernel.cpp simd/neuron_kernel.cpp simd/product_kernel.cpp simd/products.cpp simd/simd_engine.cpp
           simd/slot_kernels.cpp simd/stage.cpp simd/tile.cpp
   USES support model
@@ -73,9 +79,18 @@ if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize=address")
     "-O3;-fno-sanitize-address-use-after-scope;-fno-sanitize=null,alignment,object-size,pointer-overflow")
 endif()
 
+harrow_layer(property COLD
+  SOURCES agreement.cpp fairness.cpp formulas.cpp model_facts.cpp monotonicity.cpp output_bounds.cpp property.cpp
+          robustness.cpp two_rows.cpp
+  USES support spec data model region engine)
+
 harrow_layer(coverage
   SOURCES coverage.cpp coverage_map.cpp criterion.cpp observe.cpp profile.cpp signatures.cpp
   USES support model)
+
+harrow_layer(plan COLD
+  SOURCES techniques.cpp
+  USES support spec data model region engine property coverage)
 
 harrow_layer(records COLD
   SOURCES catalog.cpp contents.cpp row_matching.cpp settling.cpp
@@ -84,32 +99,32 @@ harrow_layer(records COLD
 # A test links another build of this file in its place.
 set_source_files_properties(stepper/kernel/host_device.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 harrow_layer(stepper
-  SOURCES ball_kernel.cpp benchmark.cpp columns.cpp exact_stepper.cpp fused_stepper.cpp lane_kernels.cpp lanes.cpp
+  SOURCES ball_kernel.cpp benchmark.cpp exact_stepper.cpp fused_stepper.cpp lane_kernels.cpp lanes.cpp
           mutators.cpp pace.cpp smoothing.cpp starts.cpp stepper.cpp tile_balls.cpp kernel/goals.cpp kernel/host_device.cpp
           kernel/kernel_stepper.cpp kernel/launcher.cpp kernel/network.cpp kernel/probe.cpp
-  USES support spec data model engine coverage
+  USES support spec data model region engine coverage
   PRIVATE harrow_highway)
 
 harrow_layer(problem
-  SOURCES binding.cpp data_listing.cpp data_reader.cpp data_rows.cpp details.cpp domain.cpp ensemble.cpp
-          input_cache.cpp masking.cpp oracle.cpp output_reading.cpp reference_model.cpp spec_maker.cpp spec_plan.cpp
-          stored_rows.cpp strategy_defaults.cpp table_rows.cpp
-  USES support spec data model engine coverage records)
+  SOURCES binding.cpp data_listing.cpp data_rows.cpp data_source.cpp details.cpp domain.cpp ensemble.cpp
+          input_cache.cpp masking.cpp oracle.cpp output_reading.cpp query.cpp recipe.cpp stored_rows.cpp
+          table_rows.cpp
+  USES support spec data model region engine property coverage plan records)
 
 harrow_layer(search
-  SOURCES admission.cpp candidates.cpp centre.cpp corpus.cpp demand.cpp disjunct_ranking.cpp first_pass.cpp
-          goals.cpp gradient_trust.cpp lane_batch.cpp model_search.cpp priority.cpp quality_limits.cpp replay_queue.cpp row.cpp
-          techniques.cpp strategies/adaptive.cpp strategies/bandit.cpp strategies/bin_enumerator.cpp
-          strategies/elite_climb.cpp strategies/elites.cpp strategies/gradient_free.cpp strategies/hill_climb.cpp
-          strategies/input_diversity.cpp strategies/lane_dealer.cpp strategies/mutant.cpp strategies/mutational.cpp
-          strategies/paper.cpp strategies/scaling.cpp strategies/schedules.cpp strategies/strategy.cpp
-          strategies/transfer.cpp strategies/tuner.cpp
-  USES support spec data model engine coverage records stepper problem)
+  SOURCES account.cpp admission.cpp candidates.cpp centre.cpp corpus.cpp demand.cpp descent.cpp disjunct_ranking.cpp
+          examination.cpp first_pass.cpp goals.cpp gradient_trust.cpp host_limits.cpp lane_batch.cpp model_search.cpp
+          objective.cpp priority.cpp replay_queue.cpp row.cpp row_search.cpp strategies/adaptive.cpp
+          strategies/bandit.cpp strategies/bin_enumerator.cpp strategies/descending.cpp strategies/elite_climb.cpp
+          strategies/elites.cpp strategies/gradient_free.cpp strategies/hill_climb.cpp strategies/input_diversity.cpp
+          strategies/lane_dealer.cpp strategies/mutant.cpp strategies/mutational.cpp strategies/paper.cpp
+          strategies/schedules.cpp strategies/strategy.cpp strategies/transfer.cpp strategies/tuner.cpp
+  USES support spec data model region engine property coverage plan records stepper problem)
 
 harrow_layer(fuzz COLD
   SOURCES fuzz_worker.cpp kernel_choice.cpp loader.cpp model_memory.cpp outbox.cpp resident_model.cpp resident_set.cpp
           row_timeouts.cpp saved_coverage.cpp saved_rows.cpp saved_seeds.cpp seed_exchange.cpp waiting_rows.cpp
-  USES support spec data model engine coverage records stepper problem search)
+  USES support spec data model region engine property coverage plan records stepper problem search)
 
 harrow_layer(store COLD
   SOURCES accuracy.cpp checkpoints.cpp comparison.cpp finding_tables.cpp hdf5_file.cpp merge.cpp results.cpp
@@ -134,19 +149,19 @@ harrow_batch(harrow_mpi)
 add_dependencies(harrow_cluster harrow_mpi)
 
 harrow_layer(campaign COLD
-  SOURCES attempt.cpp budget.cpp campaign.cpp coverage_history.cpp exchange.cpp ledger.cpp loading_display.cpp
-          publisher.cpp
-          quota.cpp same_inputs.cpp rank_resources.cpp settling_forecast.cpp status.cpp stop_signals.cpp
-  USES support spec model engine coverage records store cluster)
+  SOURCES attempt.cpp budget.cpp campaign.cpp coverage_history.cpp exchange.cpp journal.cpp ledger.cpp
+          loading_display.cpp publisher.cpp quota.cpp rank_resources.cpp same_inputs.cpp settling_forecast.cpp
+          status.cpp stop_signals.cpp
+  USES support spec data model region engine property coverage plan records store cluster)
 
 harrow_layer(survey COLD
   SOURCES ablation.cpp profiler.cpp sampler.cpp test_set.cpp
-  USES support spec data model engine coverage records stepper problem cluster)
+  USES support spec data model region engine property coverage plan records stepper problem cluster)
 
 harrow_layer(diagnose COLD
-  SOURCES bands.cpp case.cpp descent.cpp diagnose.cpp diagnosis.cpp interventions.cpp minimizer.cpp modes.cpp
-          patch.cpp shortcut.cpp training.cpp training_data.cpp transfer.cpp
-  USES support spec data model engine coverage records stepper problem)
+  SOURCES bands.cpp case.cpp diagnose.cpp diagnosis.cpp interventions.cpp modes.cpp patch.cpp shortcut.cpp
+          training.cpp training_data.cpp transfer.cpp
+  USES support spec data model region engine property coverage plan records stepper problem)
 
 harrow_layer(diff COLD
   SOURCES box_source.cpp diff_worker.cpp evolving_source.cpp generated_source.cpp net.cpp net_file.cpp plan.cpp
@@ -158,23 +173,23 @@ harrow_layer(diff COLD
           reference/step.cpp reference/trace.cpp triage/backend_set.cpp triage/compiled_case.cpp
           triage/compiler_pool.cpp triage/gap.cpp triage/record.cpp triage/script.cpp triage/shrinker.cpp
           triage/torch_source.cpp triage/triage.cpp
-  USES support spec data model engine coverage records stepper problem
+  USES support spec data model region engine property coverage plan records stepper problem
   PRIVATE harrow_onnx_schema)
 
 harrow_layer(options COLD
   SOURCES conditions.cpp diff_table.cpp ini.cpp job_file.cpp option_table.cpp option_values.cpp problem_options.cpp
-          refusals.cpp search_options.cpp sweep.cpp
-  USES support spec data model coverage records problem diff)
+          refusals.cpp resolve.cpp search_options.cpp sweep.cpp
+  USES support spec data model region engine property coverage plan records problem diff)
 
 harrow_layer(workflow COLD
   SOURCES diff_run.cpp earlier_findings.cpp fuzz_run.cpp minimize_run.cpp run_profiles.cpp sweep_results.cpp
           sweep_run.cpp
-  USES support spec data model engine coverage records stepper problem search fuzz store cluster campaign survey
-       diagnose diff options)
+  USES support spec data model region engine property coverage plan records stepper problem search fuzz store cluster
+       campaign survey diagnose diff options)
 
 harrow_layer(api COLD
   SOURCES run.cpp store.cpp
-  USES support spec model coverage records store cluster options workflow)
+  USES support spec data model region property coverage plan records store cluster options workflow)
 
 # The public library. It exports only what include/harrow/ declares, and its users need no other package.
 add_library(harrow_library SHARED $<TARGET_OBJECTS:harrow_api>)
@@ -193,8 +208,8 @@ harrow_layer(cli COLD
           doctor.cpp export.cpp failures.cpp help.cpp inspect.cpp merge.cpp minimize.cpp profile.cpp replay.cpp replay_witness.cpp
           report.cpp run.cpp spec.cpp status.cpp summary.cpp supports.cpp sweep.cpp sweep_array.cpp
           task_progress.cpp transfer.cpp verify.cpp
-  USES support spec data model engine coverage records stepper problem store cluster campaign survey diagnose diff
-       options workflow api
+  USES support spec data model region engine property coverage plan records stepper problem store cluster campaign
+       survey diagnose diff options workflow api
   PRIVATE Boost::program_options)
 
 add_executable(harrow cli/main.cpp)

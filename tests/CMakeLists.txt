@@ -44,9 +44,11 @@ function(harrow_mpi_test name)
 endfunction()
 
 harrow_test(support csv_test.cpp element_types_test.cpp files_test.cpp random_test.cpp text_test.cpp thread_pool_test.cpp)
-harrow_test(spec ball_test.cpp box_test.cpp formula_property_test.cpp input_constraints_test.cpp
+harrow_test(spec formula_property_test.cpp input_constraints_test.cpp
   instances_test.cpp networks_test.cpp targets_test.cpp vnnlib_test.cpp)
-harrow_test(data array_file_test.cpp raster_test.cpp transform_test.cpp)
+target_link_libraries(spec_test PRIVATE harrow_region) # they look at the boxes that specs give
+harrow_test(data array_file_test.cpp raster_test.cpp)
+harrow_test(region ball_test.cpp box_test.cpp transform_test.cpp)
 harrow_test(model layers_test.cpp model_test.cpp)
 harrow_test(engine agreement.cpp choice_test.cpp gpu_test.cpp node_tests_test.cpp operators_test.cpp
   random_graphs_test.cpp skipping_test.cpp suites_test.cpp)
@@ -68,7 +70,7 @@ harrow_test(campaign campaign_test.cpp quota_test.cpp)
 harrow_test(diagnose measures_test.cpp)
 harrow_test(diff reference_test.cpp)
 harrow_test(options job_file_test.cpp sweep_test.cpp)
-harrow_test(workflow minimize_run_test.cpp)
+harrow_test(workflow extension_test.cpp minimize_run_test.cpp)
 harrow_test(api run_test.cpp)
 foreach(layer engine stepper fuzz)
   add_dependencies(${layer}_test harrow_torch)

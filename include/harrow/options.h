@@ -103,6 +103,8 @@ struct Options {
   std::vector<std::string> decreasing;
   std::vector<std::string> protected_columns;
   std::filesystem::path agrees_with;
+  /// Names a kind of property that the build has added, and that has no member of its own here.
+  std::string property = "robustness";
   /// Empty for all, or numbers with commas between them.
   std::string elements;
 

@@ -4,12 +4,13 @@
 
 #include "campaign/same_inputs.h"
 #include "campaign/status.h"
-#include "records/run_options.h"
 #include "records/settling.h"
+#include "region/region.h"
 #include "store/checkpoints.h"
 #include "store/merge.h"
 #include "store/store_writer.h"
 #include "support/build.h"
+#include "support/bytes.h"
 #include "support/error.h"
 #include "support/input_file.h"
 #include "support/json.h"
@@ -31,19 +32,20 @@ void check_same_files(const Hashes& hashes, const Cluster& cluster) {
 }
 
 /// Rank 0's part: takes the folder, and reads what earlier attempts left.
-InputHashes claim_folder(Attempt& attempt, const Options& options, const std::vector<Instance>& instances) {
-  attempt.folder = options.out.empty() ? RunFolder::create_under("runs") : RunFolder(options.out);
+InputHashes claim_folder(Attempt& attempt, const Plan& plan, const std::vector<Instance>& instances) {
+  attempt.folder =
+      plan.output.folder.empty() ? RunFolder::create_under("runs") : RunFolder(plan.output.folder);
   const RunFolder& folder = attempt.folder;
   make_folders(folder.path());
   attempt.lock = folder.lock();
-  if (!options.resume || !folder.holds_run()) {
+  if (!plan.output.resume || !folder.holds_run()) {
     folder.check_vacant();
-    attempt.seed = options.seed ? *options.seed : std::random_device()();
+    attempt.seed = plan.seed ? *plan.seed : std::random_device()();
     return {};
   }
   const auto [earlier, totals] = merge_run(folder);
   attempt.number = earlier.run().attempt + 1;
-  attempt.seed = options.seed.value_or(earlier.run().seed);
+  attempt.seed = plan.seed.value_or(earlier.run().seed);
   // A killed attempt's status is more recent than its last checkpoint.
   attempt.earlier_seconds = std::max(totals.seconds, read_status(folder.status()).value_or(Status{}).seconds);
   attempt.earlier_evaluations = totals.evaluations;
@@ -58,51 +60,49 @@ InputHashes claim_folder(Attempt& attempt, const Options& options, const std::ve
     if (result.status == status::kNonfinite)
       attempt.inheritance.nonfinite_rows.push_back(static_cast<int>(result.row) - 1);
   }
-  return match_inputs(earlier, instances, options, folder.path());
+  return match_inputs(earlier, instances, plan, folder.path());
 }
 
-/// Gives all ranks what rank 0 found. CBOR, unlike JSON, carries paths that are not UTF-8.
+/// Calls `visit` with the name and the place of each thing that rank 0 has found.
+void for_each_part(Attempt& attempt, std::string& folder, std::string& findings, Hashes& hashes, auto visit) {
+  visit("folder", folder);
+  visit("number", attempt.number);
+  visit("seed", attempt.seed);
+  visit("earlier_seconds", attempt.earlier_seconds);
+  visit("earlier_evaluations", attempt.earlier_evaluations);
+  visit("earlier_bytes", attempt.earlier_bytes);
+  visit("earlier_findings", findings);
+  visit("evaluations", attempt.inheritance.evaluations);
+  visit("nonfinite_rows", attempt.inheritance.nonfinite_rows);
+  visit("seconds", attempt.inheritance.seconds);
+  visit("hashes", hashes);
+}
+
+/// Gives all ranks those. CBOR, unlike JSON, carries strings that are not UTF-8.
 void spread(Cluster& cluster, Attempt& attempt, Hashes& hashes) {
-  nlohmann::json message = {attempt.folder.path().string(),
-                            attempt.number,
-                            attempt.seed,
-                            attempt.earlier_seconds,
-                            attempt.earlier_evaluations,
-                            hashes,
-                            attempt.earlier_bytes,
-                            attempt.inheritance.evaluations,
-                            attempt.inheritance.nonfinite_rows,
-                            attempt.inheritance.seconds,
-                            nlohmann::json::array()};
-  for (const Entry& entry : attempt.earlier_findings)
-    message.back().push_back({entry.row, entry.id, entry.target, entry.epsilon, entry.work});
+  std::string folder = attempt.folder.path();
+  std::string findings = bytes_of(std::span<const Entry>(attempt.earlier_findings));
+  nlohmann::json message;
+  for_each_part(attempt, folder, findings, hashes,
+                [&](const char* name, auto& part) { message[name] = part; });
   std::string bytes;
   nlohmann::json::to_cbor(message, bytes);
   message = nlohmann::json::from_cbor(cluster.broadcast(bytes));
   if (cluster.is_root()) return;
-  attempt.folder = RunFolder(message[0].get<std::string>());
-  attempt.number = message[1];
-  attempt.seed = message[2];
-  attempt.earlier_seconds = message[3];
-  attempt.earlier_evaluations = message[4];
-  hashes = message[5].get<Hashes>();
-  attempt.earlier_bytes = message[6];
-  message[7].get_to(attempt.inheritance.evaluations);
-  message[8].get_to(attempt.inheritance.nonfinite_rows);
-  message[9].get_to(attempt.inheritance.seconds);
-  for (const nlohmann::json& entry : message.back())
-    attempt.earlier_findings.push_back(
-        {entry[0], entry[1], entry[2], entry[3], Entry::Stage::kPublished, entry[4]});
+  for_each_part(attempt, folder, findings, hashes,
+                [&](const char* name, auto& part) { message[name].get_to(part); });
+  attempt.folder = RunFolder(folder);
+  attempt.earlier_findings = values_in<Entry>(findings);
 }
 
 }  // namespace
 
-Attempt begin_attempt(Cluster& cluster, const Options& options, const std::vector<Instance>& instances,
+Attempt begin_attempt(Cluster& cluster, const Plan& plan, const std::vector<Instance>& instances,
                       const DescribeJob& describe_job, const std::vector<std::string>& classes) {
   Attempt attempt;
   InputHashes hashes;
   cluster.together([&] {
-    if (cluster.is_root()) hashes = claim_folder(attempt, options, instances);
+    if (cluster.is_root()) hashes = claim_folder(attempt, plan, instances);
   });
   spread(cluster, attempt, hashes.unchecked);
   const RunFolder& folder = attempt.folder;
@@ -120,7 +120,8 @@ Attempt begin_attempt(Cluster& cluster, const Options& options, const std::vecto
     hashes.checked.merge(hashes.unchecked);
     const RunTables start{
         Manifest{attempt.number, cluster.size(), describe_job(attempt.seed), attempt.seed, build_name(),
-                 instances, options.data.empty() ? "" : options.norm, epsilons_of(options), classes},
+                 instances, plan.source.data.empty() ? "" : std::string(region_of(plan.region.norm).name()),
+                 plan.region.radii, classes},
         std::move(hashes.checked)};
     make_folders(folder.segments());
     write_store(folder.manifest_segment(attempt.number), start, [](const auto& /*no finding*/) {}, nullptr);

@@ -7,7 +7,7 @@
 
 #include "campaign/ledger.h"
 #include "cluster/cluster.h"
-#include "harrow/options.h"
+#include "plan/plan.h"
 #include "records/worker.h"
 #include "store/run_folder.h"
 
@@ -34,7 +34,7 @@ using DescribeJob = std::function<std::string(std::uint64_t seed)>;
 
 /// Collective. Claims the folder and publishes the manifest. To resume, it first merges what is there, and
 /// throws InputError, naming the row or the file, if the inputs no longer have the same content.
-Attempt begin_attempt(Cluster& cluster, const Options& options, const std::vector<Instance>& instances,
+Attempt begin_attempt(Cluster& cluster, const Plan& plan, const std::vector<Instance>& instances,
                       const DescribeJob& describe_job, const std::vector<std::string>& classes = {});
 
 }  // namespace harrow

@@ -2,41 +2,26 @@
 
 #include <algorithm>
 
-#include "records/run_options.h"
-
 namespace harrow {
 namespace {
 
-constexpr double kDefaultSeconds = 60;
 /// The time kept for saving is a tenth of the allocation, within these limits.
 constexpr double kLeastReserve = 5;
 constexpr double kMostReserve = 120;
 
-bool has_budget(const Options& options) {
-  return options.time || options.evaluations || options.spec_evaluations || options.list_timeouts;
-}
-
 }  // namespace
 
-std::optional<double> time_budget(const Options& options) {
-  return has_budget(options) ? options.time : kDefaultSeconds;
-}
-
-bool runs_until_settled(const Options& options) {
-  return !has_budget(options) && !options.data.empty();
-}
-
-Budget::Budget(const Options& options, const Attempt& attempt, const Cluster& cluster, const Stopwatch& clock,
+Budget::Budget(const BudgetRule& rule, const Attempt& attempt, const Cluster& cluster, const Stopwatch& clock,
                std::optional<double> allocation)
     : clock_(attempt.earlier_seconds + clock.seconds()),
-      time_(time_budget(options)),
+      time_(rule.seconds),
       began_(seconds()),
-      counts_work_(harrow::counts_work(options)) {
-  if (options.evaluations) {
-    const std::int64_t left = std::max<std::int64_t>(*options.evaluations - attempt.earlier_evaluations, 0);
+      counts_work_(rule.counts_work) {
+  if (rule.evaluations) {
+    const std::int64_t left = std::max<std::int64_t>(*rule.evaluations - attempt.earlier_evaluations, 0);
     evaluations_ = left / cluster.size() + (cluster.rank() < left % cluster.size() ? 1 : 0);
   }
-  if (runs_until_settled(options)) seconds_to_settle_ = time_;
+  if (rule.until_settled) seconds_to_settle_ = time_;
   if (allocation)
     yield_at_ = seconds() + *allocation - std::clamp(*allocation / 10, kLeastReserve, kMostReserve);
 }

@@ -4,22 +4,16 @@
 #include <optional>
 
 #include "campaign/attempt.h"
-#include "harrow/options.h"
+#include "plan/plan.h"
 #include "support/stopwatch.h"
 
 namespace harrow {
-
-/// `time`, or its default if there is no budget at all.
-std::optional<double> time_budget(const Options& options);
-
-/// Whether the run goes on past that default until it has settled, as one on data does.
-bool runs_until_settled(const Options& options);
 
 /// How long one rank may search, given what earlier attempts have used.
 class Budget {
  public:
   /// `clock` has run since this attempt began. `allocation` is the time that the batch system still grants.
-  Budget(const Options& options, const Attempt& attempt, const Cluster& cluster, const Stopwatch& clock,
+  Budget(const BudgetRule& rule, const Attempt& attempt, const Cluster& cluster, const Stopwatch& clock,
          std::optional<double> allocation);
 
   /// Since the run began.
@@ -33,7 +27,7 @@ class Budget {
   /// Ends the search early enough to merge a store of so many rows and bytes in time.
   void keep_time_to_merge(std::int64_t rows, std::int64_t bytes);
 
-  /// See runs_until_settled(). The time that settling should still take; 0 once the run has settled.
+  /// See BudgetRule::until_settled. The time that settling should still take; 0 once the run has settled.
   [[nodiscard]] bool waits_to_settle() const { return seconds_to_settle_.has_value(); }
   void set_seconds_to_settle(double seconds) { seconds_to_settle_ = seconds; }
   /// Whether only that keeps the run going.

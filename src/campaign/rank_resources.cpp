@@ -8,7 +8,6 @@
 #include "cluster/gpu_collectives.h"
 #include "cluster/placement.h"
 #include "engine/gpu.h"
-#include "records/run_options.h"
 #include "support/console.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -35,21 +34,22 @@ void print_once(Cluster& cluster, const std::vector<std::string>& notes) {
 
 }  // namespace
 
-RankResources::RankResources(Cluster& cluster, const Options& options, std::optional<double> seconds)
-    : cluster_(cluster), gpu_is_optional_(options.device == "auto") {
+RankResources::RankResources(Cluster& cluster, const ResourceRule& rule, std::optional<double> seconds,
+                             bool is_repeatable)
+    : cluster_(cluster), gpu_is_optional_(rule.device == ResourceRule::Device::kAuto) {
   GpuList gpus;
   cluster.together([&] {
-    if (options.engine == "torch") torch_module::require("--engine torch");
-    const bool cpu_only = options.engine == "simd" || options.engine == "ort";
-    if (options.device == "cuda" && cpu_only)
-      reject("--device cuda", "the {} engine runs only on the CPU; use --engine torch", options.engine);
-    if (gpu_is_optional_ && options.engine == "auto" && seconds.value_or(INFINITY) <= kGpuStartSeconds) {
+    if (rule.engine == "torch") torch_module::require("--engine torch");
+    const bool cpu_only = rule.engine == "simd" || rule.engine == "ort";
+    if (rule.device == ResourceRule::Device::kCuda && cpu_only)
+      reject("--device cuda", "the {} engine runs only on the CPU; use --engine torch", rule.engine);
+    if (gpu_is_optional_ && rule.engine == "auto" && seconds.value_or(INFINITY) <= kGpuStartSeconds) {
       if (driver_shows_a_gpu())
         gpus.obstacles = {"it would take most of --time to start; --device cuda takes it all the same"};
-    } else if (options.device != "cpu" && !cpu_only) {
+    } else if (rule.device != ResourceRule::Device::kCpu && !cpu_only) {
       gpus = find_gpus();
     }
-    if (options.device == "cuda" && gpus.usable.empty())
+    if (rule.device == ResourceRule::Device::kCuda && gpus.usable.empty())
       throw MachineError("--device cuda: no GPU: " + gpus.why_none());
   });
   print_once(cluster, gpus.obstacles);
@@ -59,15 +59,15 @@ RankResources::RankResources(Cluster& cluster, const Options& options, std::opti
   for (const std::string& text : cluster.gather(own.encode())) ranks.push_back(Resources::decode(text));
   const std::vector<Placement> placements = place_ranks(ranks);
   if (const std::string idle = idle_cores(ranks, placements);
-      !idle.empty() && !options.threads && cluster.is_root() && cluster.name() == "MPI")
+      !idle.empty() && !rule.threads && cluster.is_root() && cluster.name() == "MPI")
     console::warning(idle);
   pool_ = std::make_unique<ThreadPool>(
-      static_cast<int>(options.threads.value_or(placements[cluster.rank()].threads)));
+      static_cast<int>(rule.threads.value_or(placements[cluster.rank()].threads)));
 
   cluster.together_here([&] {
     if (const int place = placements[cluster.rank()].gpu; place >= 0) {
       const Gpu& gpu = gpus.usable[place];
-      use_gpu(gpu, /*repeatable=*/counts_work(options) || (!seconds && !options.list_timeouts));
+      use_gpu(gpu, is_repeatable);
       gpu_ = gpu.number;
       double sharers = 0;
       for (size_t rank = 0; rank < ranks.size(); ++rank)
@@ -79,9 +79,9 @@ RankResources::RankResources(Cluster& cluster, const Options& options, std::opti
   suits_nccl_ = suit_nccl(ranks, placements);
 }
 
-void RankResources::link_gpus(const Options& options) {
-  if (!suits_nccl_ || options.collectives == "mpi") return;
-  GpuLink link = join_gpus(cluster_, options.rank_timeout);
+void RankResources::link_gpus(const ResourceRule& rule) {
+  if (!suits_nccl_ || !rule.may_use_nccl) return;
+  GpuLink link = join_gpus(cluster_, rule.rank_timeout);
   gpu_link_ = std::move(link.collectives);
   if (!gpu_link_ && cluster_.is_root())
     console::note(

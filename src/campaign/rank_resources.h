@@ -5,21 +5,22 @@
 
 #include "cluster/cluster.h"
 #include "engine/choice.h"
-#include "harrow/options.h"
+#include "plan/plan.h"
 
 namespace harrow {
 
 /// A rank's threads, its device, and its links to the other ranks.
 class RankResources {
  public:
-  /// Collective. Goes by `threads`, `device` and `engine`. Throws MachineError if a GPU or LibTorch is asked
+  /// Collective.  Throws MachineError if a GPU or LibTorch is asked
   /// for and missing. Under `--device auto`, it says why a GPU is passed over. `seconds` is the length
-  /// of work that a clock ends. Any other work on the GPU is repeatable.
-  RankResources(Cluster& cluster, const Options& options, std::optional<double> seconds = {});
+  /// of work that a clock ends. Work on the GPU that `is_repeatable` gives the same results each time.
+  RankResources(Cluster& cluster, const ResourceRule& rule, std::optional<double> seconds = {},
+                bool is_repeatable = true);
 
-  /// Collective. Has NCCL carry bulk() where the ranks' GPUs and `collectives` allow that. If it does not
+  /// Collective. Has NCCL carry bulk() where the ranks' GPUs  and the rule allow that. If it does not
   /// start, a note says why.
-  void link_gpus(const Options& options);
+  void link_gpus(const ResourceRule& rule);
 
   [[nodiscard]] Hardware hardware() const { return {*pool_, gpu_, gpu_bytes_, gpu_is_optional_}; }
   [[nodiscard]] int threads() const { return pool_->size(); }

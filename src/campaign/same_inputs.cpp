@@ -94,8 +94,8 @@ class InputMatcher {
 
 }  // namespace
 
-InputHashes match_inputs(const RunTables& earlier, std::span<const Instance> instances,
-                         const Options& options, const fs::path& folder) {
+InputHashes match_inputs(const RunTables& earlier, std::span<const Instance> instances, const Plan& plan,
+                         const fs::path& folder) {
   const std::vector<Instance>& before = earlier.run().instances;
   if (before.size() != instances.size()) {
     reject(folder.string(), "the run has {} rows, and the inputs now have {}; {}", before.size(),
@@ -112,7 +112,7 @@ InputHashes match_inputs(const RunTables& earlier, std::span<const Instance> ins
     reject(folder.string(), "row {} was {} with {}, and is now {} with {}, whose content differs; {}",
            row + 1, before[row].onnx_path, before[row].vnnlib_path, now.onnx_path, now.vnnlib_path, kMend);
   }
-  for (const fs::path& member : options.ensemble) matcher.offer(identify_input(member));
+  for (const fs::path& member : plan.property.ensemble) matcher.offer(identify_input(member));
   return std::move(matcher).finish(folder);
 }
 

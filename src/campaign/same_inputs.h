@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <span>
 
-#include "harrow/options.h"
+#include "plan/plan.h"
 #include "records/contents.h"
 
 namespace harrow {
@@ -17,7 +17,7 @@ struct InputHashes {
 
 /// Matches the rows of the run in `folder` with the `instances` that are to resume it. A file may have moved
 /// if its content is the same. Throws InputError, which names the row.
-InputHashes match_inputs(const RunTables& earlier, std::span<const Instance> instances,
-                         const Options& options, const std::filesystem::path& folder);
+InputHashes match_inputs(const RunTables& earlier, std::span<const Instance> instances, const Plan& plan,
+                         const std::filesystem::path& folder);
 
 }  // namespace harrow

@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
-#include "records/run_options.h"
-
 namespace harrow {
 
-SettlingForecast::SettlingForecast(size_t rows, const Options& options, const Attempt& attempt)
-    : settling_(rows, epsilons_of(options)),
+SettlingForecast::SettlingForecast(size_t rows, const std::vector<double>& radii, const Attempt& attempt)
+    : settling_(rows, radii),
       rows_(static_cast<double>(rows)),
       earlier_evaluations_(attempt.earlier_evaluations) {
   for (const Entry& entry : attempt.earlier_findings) enter(entry);

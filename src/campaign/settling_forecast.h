@@ -11,7 +11,7 @@ namespace harrow {
 /// How long a run that is under way should take to settle. All ranks enter the same entries.
 class SettlingForecast {
  public:
-  SettlingForecast(size_t rows, const Options& options, const Attempt& attempt);
+  SettlingForecast(size_t rows, const std::vector<double>& radii, const Attempt& attempt);
 
   void enter(const Entry& entry);
 

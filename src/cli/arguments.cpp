@@ -10,6 +10,7 @@
 #include "options/job_file.h"
 #include "options/option_table.h"
 #include "options/option_values.h"
+#include "options/resolve.h"
 #include "spec/instances.h"
 #include "support/console.h"
 #include "support/error.h"

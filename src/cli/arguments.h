@@ -7,6 +7,7 @@
 
 #include "cli/commands.h"
 #include "options/option_table.h"
+#include "options/resolve.h"
 #include "store/run_folder.h"
 
 namespace harrow::cli {

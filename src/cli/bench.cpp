@@ -5,6 +5,7 @@
 #include "cluster/solo.h"
 #include "engine/benchmark.h"
 #include "engine/ort/ort_samples.h"
+#include "options/resolve.h"
 #include "problem/input_cache.h"
 #include "stepper/benchmark.h"
 #include "stepper/kernel/network.h"
@@ -92,7 +93,8 @@ int bench_command(const Words& words) {
   arguments->apply_to(options);
   if (options.engine == "ort") reject("--engine", "ort has no gradients to measure; choose simd or torch");
   SoloCluster alone;
-  const RankResources resources(alone, options, /*seconds=*/INFINITY);  // with the kernels of a timed run
+  const RankResources resources(alone, resolve(options).resources, {},
+                                /*is_repeatable=*/false);  // with the kernels of a timed run
   const std::shared_ptr<const Model> model = InputCache().read_model(arguments->operands[0]);
   const std::optional<Graph>& graph = model->graph;
   if (!graph) reject(model->name(), "no engine with gradients can run this model: {}", model->obstacle);

@@ -7,6 +7,7 @@
 #include "campaign/stop_signals.h"
 #include "cli/failures.h"
 #include "cli/summary.h"
+#include "options/resolve.h"
 #include "support/console.h"
 #include "support/exit_status.h"
 #include "support/json.h"

@@ -2,8 +2,8 @@
 #include "campaign/rank_resources.h"
 #include "cli/arguments.h"
 #include "cli/failures.h"
+#include "options/resolve.h"
 #include "problem/data_rows.h"
-#include "problem/strategy_defaults.h"
 #include "support/console.h"
 #include "support/error.h"
 #include "support/exit_status.h"
@@ -81,7 +81,7 @@ int coverage_command(const Words& words) {
     std::vector<Instance> instances;
     cluster.together([&] {
       options = survey_options(*arguments);
-      choice = chosen_criterion(options);
+      choice = resolve(options).strategy.criterion;
       if (options.data.empty())
         reject("harrow coverage", "give the test set with --model FILE and --data PATH");
       if (choice.kind == Criterion::Kind::kNone)
@@ -90,10 +90,10 @@ int coverage_command(const Words& words) {
         reject("--coverage", "{} needs a --profile of the training data; make one with `harrow profile`",
                choice.name());
       if (choice.needs_profile()) profiles = read_profiles(options.profile);
-      instances = rows_of(options).instances;
+      instances = rows_of(resolve(options)).instances;
     });
-    const RankResources resources(cluster, options);
-    Sampler sampler(cluster, instances, options, resources.hardware());
+    const RankResources resources(cluster, resolve(options).resources);
+    Sampler sampler(cluster, instances, resolve(options), resources.hardware());
     const TestSetCoverage result = measure_test_set(sampler, choice, profiles);
     if (cluster.is_root()) {
       for (const std::string& fault : sampler.faults()) console::error(fault);

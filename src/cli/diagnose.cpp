@@ -8,6 +8,7 @@
 #include "cluster/solo.h"
 #include "diagnose/training_data.h"
 #include "options/job_file.h"
+#include "options/resolve.h"
 #include "store/merge.h"
 #include "support/console.h"
 #include "support/exit_status.h"
@@ -65,11 +66,11 @@ int diagnose_command(const Words& words) {
   const RunFolder folder = run_folder(arguments->operands[0]);
   std::optional<TaskProgress> progress(options);
   const Catalog run = read_run(folder.path());
-  Options rules = rules_in(run.run().options, folder.job());
-  rules.ensemble.clear();  // the row's own model is the one to explain
+  Plan rules = plan_in(run.run().options, folder.job());
+  rules.property.ensemble.clear();  // the row's own model is the one to explain
   StoredRows rows(run, folder.path(), rules);
   SoloCluster alone;
-  const RankResources resources(alone, options);
+  const RankResources resources(alone, resolve(options).resources);
   const auto training = [&](const Instance& row, const Domain& domain) -> std::optional<Examples> {
     if (!arguments->flags.contains("training")) return std::nullopt;
     return read_training_data(arguments->flag("training", ""), options.labels, row, domain, rules);

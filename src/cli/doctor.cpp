@@ -9,6 +9,7 @@
 #include "cli/failures.h"
 #include "engine/gpu.h"
 #include "engine/self_test.h"
+#include "options/resolve.h"
 #include "stepper/kernel/device.h"
 #include "store/segment_writer.h"
 #include "store/store_reader.h"
@@ -134,7 +135,8 @@ void check_all_gather(Cluster& cluster, Collectives& collectives) {
 
 void check_collectives(RankResources& resources, const Options& options) {
   Cluster& cluster = resources.cluster();
-  resources.link_gpus(options);  // a single GPU needs no NCCL, but it shows whether NCCL would start
+  resources.link_gpus(
+      resolve(options).resources);  // a single GPU needs no NCCL, but it shows whether NCCL would start
   if (cluster.size() == 1 && &resources.bulk() == &cluster)
     return say(cluster, "all-reduce: not needed, as this is the only rank");
   check_all_reduce(cluster, resources.bulk());
@@ -201,7 +203,7 @@ int doctor_command(const Words& words) {
     Options options{.out = ".", .rank_timeout = 30};
     arguments->apply_to(options);
     cluster.set_timeout(options.rank_timeout);
-    RankResources resources(cluster, options);
+    RankResources resources(cluster, resolve(options).resources);
     check_ranks(resources);
     report_torch_module(cluster);
     check_kernels(resources);

@@ -9,6 +9,7 @@
 #include "options/job_file.h"
 #include "problem/stored_rows.h"
 #include "problem/table_rows.h"
+#include "region/region.h"
 #include "store/finding_tables.h"
 #include "store/merge.h"
 #include "store/vnncomp.h"
@@ -130,14 +131,14 @@ std::string write_images(IntactFindings& source, const FindingEntries& findings,
   std::int64_t lost = 0;
   const std::int64_t count = source.for_each(rows.by_model(findings), [&](const Finding& finding) {
     const auto [domain, oracle] = rows.open(finding.row, finding.epsilon);
-    const Levels levels = domain->nearest_levels(flatten(finding.inputs));
-    const bool breaks = oracle->breaks_at(domain->plan().spec(), domain->point_of(levels));
+    const Levels levels = domain->grid().nearest_levels(flatten(finding.inputs));
+    const bool breaks = oracle->breaks_at(domain->query().spec(), domain->grid().point_of(levels));
     const auto file = [&](bool own) { return folder / (stem_of(finding) + (own ? "" : kHarmless) + ".png"); };
     replace_file(file(breaks), encode_png(levels, domain->frame()));
     fs::remove(file(!breaks));
     lost += breaks ? 0 : 1;
   });
-  if (rows.rules().grid == "none" && count > 0) {
+  if (!rows.rules().region.on_grid && count > 0) {
     console::warning(
         fmt::format("these were rounded to 8 bits, which may move them out of their boxes, and {} no longer "
                     "give unsafe outputs, and end in {}.png; search with --grid u8",
@@ -167,8 +168,7 @@ int export_command(const Words& words) {
   if (format != "vnncomp" && format != "png" && format != "npy" && format != "csv")
     reject("--format", "expected vnncomp, png, npy or csv, found {}", excerpt(format));
   const std::string norm = lowercase(arguments->flag("norm", ""));
-  if (!norm.empty() && std::ranges::count(kNormNames, norm) == 0)
-    reject("--norm", "expected linf, l2, l1 or l0, found {}", excerpt(norm));
+  if (!norm.empty()) norm_named(norm);  // which refuses an unknown one
   const fs::path folder = arguments->flag("to", "");
   if (folder.empty()) reject("harrow export", "say where to write with --to FOLDER");
 
@@ -185,7 +185,7 @@ int export_command(const Words& words) {
   IntactFindings source(run);
   std::string written;
   if (format == "png") {
-    written = write_images(source, findings, {run, place, rules_in(run.run().options, place)}, folder);
+    written = write_images(source, findings, {run, place, plan_in(run.run().options, place)}, folder);
   } else if (format == "csv") {
     written = write_table(source, findings, folder);
   } else if (format == "npy") {

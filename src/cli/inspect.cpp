@@ -4,6 +4,7 @@
 #include "cli/arguments.h"
 #include "cluster/solo.h"
 #include "model/neurons.h"
+#include "options/resolve.h"
 #include "problem/binding.h"
 #include "problem/ensemble.h"
 #include "problem/input_cache.h"
@@ -73,8 +74,8 @@ int inspect_command(const Words& words) {
   Options options;
   arguments->apply_to(options);
   SoloCluster alone;
-  const RankResources resources(alone, options);
-  InputCache cache(options);
+  const RankResources resources(alone, resolve(options).resources);
+  InputCache cache(resolve(options));
   const Words& files = arguments->operands;
   const auto show = [&](const std::shared_ptr<const Model>& model, const Spec& spec) {
     const Box box = box_of(spec);
@@ -91,11 +92,11 @@ int inspect_command(const Words& words) {
     show(model, unit_spec(*model));
     return kExitFinished;
   }
-  const std::shared_ptr<const SpecPlan> plan = cache.read_spec(files[1]);
+  const std::shared_ptr<const Query> query = cache.read_spec(files[1]);
   const ModelFiles models = Instance{.onnx_path = resolve_models({}, files[0])}.models();
-  blaming(files[1], [&] { show(cache.read_model(models, plan->spec()), plan->spec()); });
-  fmt::print("Spec {}\n", plan->path().string());
-  for (const std::string& line : describe(plan->spec())) fmt::print("  {}\n", line);
+  blaming(files[1], [&] { show(cache.read_model(models, query->spec()), query->spec()); });
+  fmt::print("Spec {}\n", query->path().string());
+  for (const std::string& line : describe(query->spec())) fmt::print("  {}\n", line);
   return kExitFinished;
 }
 

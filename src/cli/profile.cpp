@@ -2,6 +2,7 @@
 #include "campaign/rank_resources.h"
 #include "cli/arguments.h"
 #include "cli/failures.h"
+#include "options/resolve.h"
 #include "problem/data_rows.h"
 #include "support/console.h"
 #include "support/error.h"
@@ -86,12 +87,12 @@ int profile_command(const Words& words) {
     cluster.together([&] {
       if (file.empty()) reject("harrow profile", "say where to save it with --to FILE");
       options = survey_options(*arguments);
-      instances = rows_of(options).instances;
+      instances = rows_of(resolve(options)).instances;
       if (file.has_parent_path()) make_folders(file.parent_path());
     });
-    const RankResources resources(cluster, options);
-    Sampler sampler(cluster, instances, options, resources.hardware());
-    const Profiles profiles = make_profiles(sampler, options);
+    const RankResources resources(cluster, resolve(options).resources);
+    Sampler sampler(cluster, instances, resolve(options), resources.hardware());
+    const Profiles profiles = make_profiles(sampler, resolve(options).strategy);
     if (profiles.models.empty())
       throw InputError(sampler.faults().empty() ? "harrow profile: there is no sample" : sampler.faults()[0]);
     cluster.together([&] {

@@ -69,7 +69,7 @@ int replay_command(const Words& words) {
   for (const FindingEntry& finding : run.findings) {
     if (finding.kind != kDamaged) violations.push_back(&finding);
   }
-  StoredRows rows(run, operands[0], rules_in(run.run().options, operands[0]));
+  StoredRows rows(run, operands[0], plan_in(run.run().options, operands[0]));
   std::int64_t failed = 0;
   for (const FindingEntry* finding : rows.by_model(violations)) {
     const std::string fault = fault_of(run.load(*finding), rows);

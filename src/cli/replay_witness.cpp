@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "cli/commands.h"
+#include "options/resolve.h"
 #include "problem/binding.h"
 #include "problem/input_cache.h"
 #include "problem/oracle.h"
@@ -100,9 +101,9 @@ void print_misstatement(const Spec& spec, std::span<const double> stated, std::s
 
 int replay_witness(const std::string& model, const std::string& spec_file, const std::string& witness_file,
                    const Options& options) {
-  InputCache cache(options);
-  const std::shared_ptr<const SpecPlan> plan = cache.read_spec(spec_file);
-  const Spec& spec = plan->spec();
+  InputCache cache(resolve(options));
+  const std::shared_ptr<const Query> query = cache.read_spec(spec_file);
+  const Spec& spec = query->spec();
   InputStream stream(witness_file);
   const Witness witness =
       parse_witness([&](std::span<char> buffer) { return stream.read(buffer); }, witness_file, spec);

@@ -2,6 +2,7 @@
 
 #include "cli/arguments.h"
 #include "options/option_table.h"
+#include "options/resolve.h"
 #include "problem/data_rows.h"
 #include "problem/input_cache.h"
 #include "problem/oracle.h"
@@ -38,20 +39,23 @@ Syntax spec_syntax() {
 
 class SpecFolder {
  public:
-  SpecFolder(fs::path folder, const Options& options) : folder_(std::move(folder)), cache_(options) {}
+  SpecFolder(fs::path folder, const Options& options)
+      : folder_(std::move(folder)), cache_(resolve(options)) {}
 
   /// Returns false, and writes nothing, for a sample that the model gets wrong.
   bool add(const Instance& row, size_t number) {
-    const std::shared_ptr<const SpecPlan> plan = cache_.spec_of(row);
-    if (!oracle_) oracle_.emplace(cache_.read_model(row.models(), plan->spec()));
-    if (plan->kept_class() != kNoLabel && oracle_->breaks_at(plan->spec(), plan->origin().value().sample))
+    const std::shared_ptr<const Query> query = cache_.query_of(row);
+    if (!oracle_) oracle_.emplace(cache_.read_model(row.models(), query->spec()));
+    if (query->kept_class() != kNoLabel && oracle_->breaks_at(query->spec(), query->origin().value().point()))
       return false;
     const std::string name = fmt::format("vnnlib/{}.vnnlib", number);
     make_folders(folder_ / "vnnlib");
     std::string text = fmt::format("; Made by Harrow from {:?}: {}\n", row.vnnlib, row.recipe);
     for (size_t code = 0; const std::string& string : oracle_->model().strings)
       text += fmt::format("; String {} is {:?}\n", code++, string);
-    replace_file(folder_ / name, text + write_vnnlib(plan->spec()));
+    Spec spec = query->spec();
+    if (query->is_unbounded()) spec.formula.bounds = query->hull()->exact();
+    replace_file(folder_ / name, text + write_vnnlib(spec));
     ModelFiles models = row.models();
     for (ModelFile& model : models)
       model.path = fs::path(".") / model.path.lexically_proximate(fs::weakly_canonical(folder_));
@@ -84,7 +88,7 @@ int spec_command(const Words& words) {
   if (std::error_code ignored; fs::exists(list, ignored))
     reject(list.string(), "this list exists already; choose another folder with --to");
 
-  const auto [rows, classes, notes] = rows_of(options);
+  const auto [rows, classes, notes] = rows_of(resolve(options));
   for (const Notice& note : notes) console::say(note);
   make_folders(folder);
   SpecFolder specs(folder, options);

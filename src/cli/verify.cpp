@@ -6,6 +6,7 @@
 #include "cluster/solo.h"
 #include "harrow/store.h"
 #include "model/onnx_file.h"
+#include "options/resolve.h"
 #include "spec/instances.h"
 #include "store/vnncomp.h"
 #include "support/error.h"
@@ -66,7 +67,7 @@ int verify_command(const Words& words) {
   if (totals.sat > 0) {
     print_violation(read_store(scratch.path()).findings.at(0), arguments->flag("serialise-assignments", ""));
   } else {
-    fmt::print("{}\n", totals.seconds >= time_budget(options) ? "timed-out" : "unknown");
+    fmt::print("{}\n", totals.seconds >= resolve(options).budget.seconds ? "timed-out" : "unknown");
   }
   return kExitFinished;
 }

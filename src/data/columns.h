@@ -7,9 +7,17 @@
 #include <string_view>
 #include <vector>
 
-#include "spec/property.h"
+#include "spec/spec.h"
 
 namespace harrow {
+
+/// The values that one input may take.
+struct Range {
+  double low = 0;
+  double high = 0;
+  /// Unless empty, only these, which rise.
+  std::vector<double> values;
+};
 
 /// One input of a model, as a column of a table.
 struct InputColumn {

@@ -14,9 +14,9 @@ bool is_colour(std::int64_t size) {
 
 }  // namespace
 
-bool has_channels_last(const Shape& shape, const std::string& layout) {
-  return layout == "auto" ? shape.size() >= 3 && is_colour(shape.back()) && !is_colour(shape.end()[-3])
-                          : layout == "nhwc";
+bool has_channels_last(const Shape& shape, Layout layout) {
+  return layout == Layout::kAuto ? shape.size() >= 3 && is_colour(shape.back()) && !is_colour(shape.end()[-3])
+                                 : layout == Layout::kNhwc;
 }
 
 bool is_flat(const Shape& shape) {

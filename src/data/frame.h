@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 
 #include "support/tensors.h"
 
@@ -24,8 +23,10 @@ struct Frame {
   }
 };
 
-/// `layout` is `nchw`, `nhwc` or `auto`, which looks for an axis of size 1 or 3.
-bool has_channels_last(const Shape& shape, const std::string& layout);
+/// The values of `--layout`. kAuto looks for an axis of size 1 or 3.
+enum class Layout : std::uint8_t { kAuto, kNchw, kNhwc, kFlat };
+
+bool has_channels_last(const Shape& shape, Layout layout);
 
 /// Whether `shape` has no axes for rows and columns.
 bool is_flat(const Shape& shape);

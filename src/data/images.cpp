@@ -4,6 +4,8 @@
 #include <cmath>
 #include <span>
 
+#include <array>
+#include <numeric>
 #include "data/leptonica.h"
 #include "support/error.h"
 #include "support/limits.h"
@@ -37,22 +39,26 @@ Image resample_rows(const Image& image, double factor, bool cubic, std::int64_t 
   const double reach = cubic ? 2 * spread : spread;
   const double margin = std::nearbyint(static_cast<double>(scaled - width) / 2);
   Image turned{width, image.height, std::vector<std::uint8_t>(width * image.height * Image::kChannels)};
+  std::vector<double> weights;
   for (std::int64_t column = 0; column < width; ++column) {
     const double centre = (margin + static_cast<double>(column) + 0.5) * step - 0.5;
     const auto first = std::max<std::int64_t>(std::llround(centre - reach), 0);
     const auto last = std::min<std::int64_t>(std::llround(centre + reach), image.width - 1);
-    for (std::int64_t line = 0; line < image.height * Image::kChannels; ++line) {
-      const std::uint8_t* row =
-          &image.pixels[line / Image::kChannels * image.width * Image::kChannels + line % Image::kChannels];
-      double sum = 0;
-      double total = 0;
-      for (std::int64_t tap = first; tap <= last; ++tap) {
-        const double weight = weight_at((static_cast<double>(tap) - centre) / spread, cubic);
-        sum += weight * row[tap * Image::kChannels];
-        total += weight;
+    weights.clear();
+    for (std::int64_t tap = first; tap <= last; ++tap)
+      weights.push_back(weight_at((static_cast<double>(tap) - centre) / spread, cubic));
+    const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+    std::uint8_t* level = &turned.pixels[column * image.height * Image::kChannels];
+    for (std::int64_t row = 0; row < image.height; ++row) {
+      const std::uint8_t* pixel = &image.pixels[(row * image.width + first) * Image::kChannels];
+      std::array<double, Image::kChannels> sums{};
+      for (const double weight : weights) {
+        for (double& sum : sums) sum += weight * *pixel++;
       }
-      turned.pixels[column * image.height * Image::kChannels + line] =
-          static_cast<std::uint8_t>(std::lround(std::clamp(sum / total, 0.0, 255.0)));
+      // Twice a number is exact, so this rounds a half up without a call.
+      for (const double sum : sums)
+        *level++ =
+            static_cast<std::uint8_t>((static_cast<int>(2 * std::clamp(sum / total, 0.0, 255.0)) + 1) / 2);
     }
   }
   return turned;
@@ -78,15 +84,17 @@ Image decode_image(std::string_view bytes, const std::string& file) {
     reject(file, "the image is cut short or damaged, or has more than {} pixels; copy it again",
            limits::kPixels);
   Image image{pixGetHeight(colours.get()), pixGetWidth(colours.get())};
-  image.pixels.reserve(image.height * image.width * Image::kChannels);
+  image.pixels.resize(image.height * image.width * Image::kChannels);
+  std::uint8_t* level = image.pixels.data();
   for (const l_uint32 pixel : std::span(pixGetData(colours.get()), image.height * image.width)) {
     for (const int shift : {L_RED_SHIFT, L_GREEN_SHIFT, L_BLUE_SHIFT})
-      image.pixels.push_back(static_cast<std::uint8_t>(pixel >> shift));
+      *level++ = static_cast<std::uint8_t>(pixel >> shift);
   }
   return image;
 }
 
 Image scale_and_crop(const Image& image, double factor, bool cubic, std::int64_t height, std::int64_t width) {
+  if (factor == 1 && height == image.height && width == image.width) return image;
   return resample_rows(resample_rows(image, factor, cubic, width), factor, cubic, height);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "problem/details.h"
 #include "records/contents.h"
 #include "stepper/smoothing.h"
 
@@ -24,23 +25,21 @@ std::vector<float> joined(std::span<const Point> points) {
 
 }  // namespace
 
-Case::Case(const Finding& finding, const Domain& domain) : row(finding.row), label(domain.plan().label()) {
-  const SpecPlan& plan = domain.plan();
+Case::Case(const Finding& finding, const Domain& domain) : row(finding.row), label(domain.query().label()) {
+  const Query& query = domain.query();
   const std::vector<double> inputs = flatten(finding.inputs);
   const std::vector<double> outputs = flatten(finding.outputs);
-  const auto target = std::ranges::find(plan.targets(), finding.target);
-  disjunct = target != plan.targets().end() ? plan.disjuncts().at(target - plan.targets().begin())
-                                            : plan.disjuncts().nearest({inputs, outputs});
+  disjunct = disjunct_of(finding, query);
   if (label != kNoLabel) {
     outcome = best_rival(outputs, label);
   } else if (finding.target != kNoTarget) {
     outcome = finding.target;
-  } else if (plan.disjuncts().listable()) {
-    while (plan.disjuncts().at(outcome) != disjunct) ++outcome;
+  } else if (query.disjuncts().listable()) {
+    while (query.disjuncts().at(outcome) != disjunct) ++outcome;
     ++outcome;
   }
-  box = plan.box(disjunct);
-  plan.add_alternative(margin_function, disjunct, *box);
+  box = query.box(disjunct);
+  query.add_alternative(margin_function, disjunct, *box);
   point.assign(inputs.begin(), inputs.end());
   const std::vector<double> before = domain.original();
   original.assign(before.begin(), before.end());

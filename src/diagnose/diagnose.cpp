@@ -21,13 +21,13 @@ Examples originals_of(const std::string& model, const Domain& like, std::int64_t
     if (rows.stored(row).onnx_path == model && rows.stored(row).error.empty()) same_model.push_back(row);
   }
   Examples originals;
-  for (const std::int64_t row : thinned(same_model, affordable_examples(like.plan().spec().inputs))) {
+  for (const std::int64_t row : thinned(same_model, affordable_examples(like.query().spec().inputs))) {
     try {
       const std::shared_ptr<const Domain> domain = rows.open(row).domain;
-      const SpecPlan& plan = domain->plan();
-      if (plan.label() != kNoLabel && plan.spec().inputs == like.plan().spec().inputs &&
-          plan.spec().outputs == like.plan().spec().outputs)
-        originals.add(domain->original(), plan.label());
+      const Query& query = domain->query();
+      if (query.label() != kNoLabel && query.spec().inputs == like.query().spec().inputs &&
+          query.spec().outputs == like.query().spec().outputs)
+        originals.add(domain->original(), query.label());
     } catch (const InputError&) {
       continue;  // the run has reported this row already
     }
@@ -72,18 +72,18 @@ std::vector<Diagnosis> diagnose(const Catalog& run, StoredRows& rows, const Trai
       return go_on(fmt::format("model {} of {}, {}", number, by_use.size(), state));
     };
     std::vector<std::shared_ptr<const Domain>> domains;
-    std::vector<const SpecPlan*> plans;
+    std::vector<const Query*> queries;
     std::vector<Case> cases;
     const Instance first = rows.instance(findings[0]->row);
     for (const FindingEntry* finding :
          thinned(findings, affordable_examples(flatten(run.load(*findings[0]).inputs).size()))) {
       if (!with_model("reading its findings")) return diagnoses;
       std::shared_ptr<const Domain> domain = rows.open(finding->row).domain;
-      if (!plans.empty() && binding_of(domain->plan().spec()) != binding_of(plans[0]->spec())) continue;
+      if (!queries.empty() && binding_of(domain->query().spec()) != binding_of(queries[0]->spec())) continue;
       cases.emplace_back(run.load_intact(*finding), *domain);
-      plans.push_back(&domains.emplace_back(std::move(domain))->plan());
+      queries.push_back(&domains.emplace_back(std::move(domain))->query());
     }
-    Ensemble ensemble(rows.cache(), first.models(), plans, {.engine = engine}, hardware);
+    Ensemble ensemble(rows.cache(), first.models(), queries, {.resources = {.engine = engine}}, hardware);
     ensemble.verify();
     const Subject subject{ensemble, hardware, domains[0]->frame()};
     const bool labelled = std::ranges::any_of(cases, [](const Case& one) { return one.label != kNoLabel; });

@@ -4,9 +4,9 @@
 #include <numeric>
 #include <utility>
 
-#include "data/distances.h"
 #include "problem/binding.h"
 #include "problem/details.h"
+#include "region/distances.h"
 #include "support/input_file.h"
 #include "support/shuffle.h"
 
@@ -27,7 +27,7 @@ std::vector<double> noise_like(std::span<const double> point, std::span<const do
       const double so_far = (noise[i] - original[i]) / palette.span(i);
       const double reach =
           std::min(size.linf, std::sqrt(std::max(squares_left, 0.0) + so_far * so_far)) * palette.span(i);
-      const Bound& bound = (*box.exact)[i];
+      const Bound& bound = (box.exact())[i];
       const double down = std::min(std::max(original[i] - reach, bound.low), original[i]);
       const double up = std::max(std::min(original[i] + reach, bound.high), original[i]);
       const double value =
@@ -50,21 +50,21 @@ Transfer transfer(const Catalog& run, StoredRows& rows, const std::filesystem::p
   for (const FindingEntry* entry : findings) {
     const Finding finding = run.load_intact(*entry);
     const auto [domain, oracle] = rows.open(finding.row);
-    const SpecPlan& plan = domain->plan();
+    const Query& query = domain->query();
     blaming(model.string(), [&] {
-      if (!other || binding != binding_of(plan.spec()))
-        other.emplace(rows.cache().read_model({{"", identify_input(model)}}, plan.spec(), &oracle->model()));
-      binding = binding_of(plan.spec());
+      if (!other || binding != binding_of(query.spec()))
+        other.emplace(rows.cache().read_model({{"", identify_input(model)}}, query.spec(), &oracle->model()));
+      binding = binding_of(query.spec());
       if (std::exchange(compared, oracle) != oracle) {
-        const auto is_other = [&](const Oracle::Member& member) {
-          return member.model->hash() == other->model().hash();
+        const auto is_other = [&](const std::shared_ptr<const Replayer>& member) {
+          return member->model().hash() == other->model().hash();
         };
         if (std::ranges::any_of(oracle->members(), is_other)) result.held_out = false;
       }
-      if (other->breaks_at(plan.written(), domain->original())) return;
+      if (other->breaks_at(query.written(), domain->original())) return;
       ++result.counted;
       const std::vector<double> point = flatten(finding.inputs);
-      result.transferred += other->breaks_at(plan.spec(), point) ? 1 : 0;
+      result.transferred += other->breaks_at(query.spec(), point) ? 1 : 0;
       const Transform transform = domain->moves_box() ? transform_of(finding) : Transform{};
       const std::vector<double> original = domain->original(transform);
       const std::shared_ptr<const Box> box =
@@ -72,8 +72,8 @@ Transfer transfer(const Catalog& run, StoredRows& rows, const std::filesystem::p
       Random random(finding.id);
       for (int draw = 0; draw < Transfer::kNoiseDraws; ++draw)
         result.by_noise +=
-            other->breaks_at(plan.spec(), noise_like(point, original, *box, domain->palette(), random)) ? 1
-                                                                                                        : 0;
+            other->breaks_at(query.spec(), noise_like(point, original, *box, domain->palette(), random)) ? 1
+                                                                                                         : 0;
     });
   }
   result.by_noise /= Transfer::kNoiseDraws;

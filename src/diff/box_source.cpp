@@ -28,10 +28,11 @@ double distance_between(const Reply& first, const Reply& second) {
 class BoxSource : public Source {
  public:
   BoxSource(const Instance& instance, InputCache& cache)
-      : plan_(cache.read_spec(instance.vnnlib_path)),
-        model_(blaming(instance.vnnlib, [&] { return cache.read_model(instance.models(), plan_->spec()); })) {
+      : query_(cache.read_spec(instance.vnnlib_path)),
+        model_(
+            blaming(instance.vnnlib, [&] { return cache.read_model(instance.models(), query_->spec()); })) {
     if (model_->networks.size() != 1) reject(instance.vnnlib, "`harrow diff` takes specs of one network");
-    if (plan_->is_vacuous()) reject(instance.vnnlib, "its bounds leave no input to try");
+    if (query_->is_vacuous()) reject(instance.vnnlib, "its bounds leave no input to try");
   }
 
   void advance(Triage& triage, Tally& tally) override {
@@ -39,14 +40,14 @@ class BoxSource : public Source {
     Point next = best_;
     const bool restarts = best_.position.empty() || random.chance(kRestartShare);
     if (restarts) {
-      next.disjunct = random.below(plan_->disjuncts().count());
-      next.position.resize(plan_->spec().inputs);
+      next.disjunct = random.below(query_->disjuncts().count());
+      next.position.resize(query_->spec().inputs);
       mutators::scatter(next.position, random);
     } else {
       mutators::jitter(next.position, random.log_uniform(1e-6F, 0.3F), random);
     }
     const char* mutator = restarts ? "restart" : "refine";
-    if (plan_->box(plan_->disjuncts().at(next.disjunct))->empty)
+    if (query_->box(query_->disjuncts().at(next.disjunct))->empty)
       return triage.count_case(mutator, tally, /*differs=*/false);
     const std::vector<Reply> replies = answers_at(next, triage.backends);
     measure(next, replies, triage.backends);
@@ -90,7 +91,7 @@ class BoxSource : public Source {
 
   void restore(const std::vector<Tensor>& saved) override {
     const std::vector<double> state = flatten(saved);
-    if (state.size() != 2 + plan_->spec().inputs) return;
+    if (state.size() != 2 + query_->spec().inputs) return;
     best_ = {static_cast<std::uint64_t>(state[0]), {state.begin() + 2, state.end()}, state[1]};
     published_ = judged_ = best_.distance;
   }
@@ -109,7 +110,7 @@ class BoxSource : public Source {
   [[nodiscard]] const OnnxFile& file() const { return model_->networks[0].file; }
 
   [[nodiscard]] std::vector<Tensor> inputs_at(const Point& point) const {
-    const std::vector<double> values = exact_point_in(*plan_->box(plan_->disjuncts().at(point.disjunct)),
+    const std::vector<double> values = exact_point_in(*query_->box(query_->disjuncts().at(point.disjunct)),
                                                       point.position, model_->input_types);
     std::vector<Tensor> inputs;
     std::span<const double> rest = values;
@@ -162,7 +163,7 @@ class BoxSource : public Source {
     tally.best_margin = distance;
   }
 
-  std::shared_ptr<const SpecPlan> plan_;
+  std::shared_ptr<const Query> query_;
   std::shared_ptr<const Model> model_;
   Point best_;
   std::set<size_t> failed_;

@@ -5,7 +5,6 @@
 
 #include "diff/source.h"
 #include "diff/triage/compiler_pool.h"
-#include "records/run_options.h"
 #include "support/error.h"
 
 namespace harrow::diff {
@@ -20,18 +19,18 @@ constexpr std::chrono::milliseconds kWaitingStep{20};
 
 class DiffWorker : public Worker {
  public:
-  DiffWorker(std::vector<Instance> instances, const DiffOptions& options,
+  DiffWorker(std::vector<Instance> instances, const DiffPlan& plan,
              const std::vector<BackendChoice>& backends, const RandomStream& stream)
       : instances_(std::move(instances)),
-        options_(options),
-        triage_(options, backends, Random(stream.seed, (stream.attempt << 32) + stream.rank)),
-        compilers_(options, triage_),
+        plan_(plan),
+        triage_(plan, backends, Random(stream.seed, (stream.attempt << 32) + stream.rank)),
+        compilers_(plan, triage_),
         rows_(instances_.size()) {
     for (size_t row = 0; row < rows_.size(); ++row) rows_[row].tally.row = static_cast<std::int64_t>(row) + 1;
   }
 
   [[nodiscard]] Workload workload() const override {
-    return {std::vector(rows_.size(), 0), {1}, /*closes_rows=*/true, /*differential=*/true};
+    return {std::vector(rows_.size(), 0), {1}, /*differential=*/true};
   }
 
   void assign(const Share& share) override {
@@ -115,7 +114,7 @@ class DiffWorker : public Worker {
   /// A budget of work gives each back end each case, so that a seed repeats its run. Under a budget of time,
   /// a busy compiler misses the cases that others can take.
   [[nodiscard]] bool must_wait() const {
-    if (counts_work(options_) || own_.empty()) return compilers_.busy() > 0;
+    if (plan_.counts_work || own_.empty()) return compilers_.busy() > 0;
     return triage_.backends.has_only_compilers() && compilers_.busy() == compilers_.size();
   }
 
@@ -176,11 +175,11 @@ class DiffWorker : public Worker {
     const bool gradients = instance.recipe.ends_with("grads");
     Row& row = rows_[number];
     if (instance.recipe.ends_with("ops")) {
-      row.source = make_operator_source(instance.onnx, options_);
+      row.source = make_operator_source(instance.onnx, plan_);
     } else if (instance.onnx_path.empty()) {
-      row.source = make_generated_source(options_, gradients);
+      row.source = make_generated_source(plan_, gradients);
     } else {
-      row.source = instance.vnnlib_path.empty() ? make_mutant_source(instance, cache_, options_, gradients)
+      row.source = instance.vnnlib_path.empty() ? make_mutant_source(instance, cache_, plan_, gradients)
                                                 : make_box_source(instance, cache_);
       triage_.output.hashes.merge(cache_.hashes_of(instance.models().at(0).path));
       if (!instance.vnnlib_path.empty()) triage_.output.hashes.merge(cache_.hashes_of(instance.vnnlib_path));
@@ -191,7 +190,7 @@ class DiffWorker : public Worker {
   }
 
   std::vector<Instance> instances_;
-  const DiffOptions& options_;
+  const DiffPlan& plan_;
   Triage triage_;
   CompilerPool compilers_;
   InputCache cache_;
@@ -206,10 +205,10 @@ class DiffWorker : public Worker {
 
 }  // namespace
 
-std::unique_ptr<Worker> make_diff_worker(std::vector<Instance> rows, const DiffOptions& options,
+std::unique_ptr<Worker> make_diff_worker(std::vector<Instance> rows, const DiffPlan& plan,
                                          const std::vector<BackendChoice>& backends,
                                          const RandomStream& stream) {
-  return std::make_unique<DiffWorker>(std::move(rows), options, backends, stream);
+  return std::make_unique<DiffWorker>(std::move(rows), plan, backends, stream);
 }
 
 }  // namespace harrow::diff

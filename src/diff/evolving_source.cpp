@@ -26,14 +26,14 @@ class EvolvingSource : public Source {
  public:
   using Bank = std::function<Net(Random&)>;
 
-  EvolvingSource(std::string name, Bank bank, std::vector<Mutator> mutators, const DiffOptions& options,
+  EvolvingSource(std::string name, Bank bank, std::vector<Mutator> mutators, const DiffPlan& plan,
                  bool steers, bool gradients)
       : name_(std::move(name)),
         bank_(std::move(bank)),
         mutators_(std::move(mutators)),
         chain_(mutators_.size()),
-        types_(chosen_types(options)),
-        guided_(options.selection == "mcmc"),
+        types_(chosen_types(plan)),
+        guided_(plan.selection == "mcmc"),
         steers_(steers),
         gradients_(gradients) {}
 
@@ -153,18 +153,18 @@ class EvolvingSource : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> make_operator_source(const std::string& op, const DiffOptions& options) {
+std::unique_ptr<Source> make_operator_source(const std::string& op, const DiffPlan& plan) {
   std::vector<Mutator> mutators = value_mutators();
   std::ranges::copy(layer_mutators(), std::back_inserter(mutators));
-  const auto bank = [op, types = chosen_types(options)](Random& random) {
+  const auto bank = [op, types = chosen_types(plan)](Random& random) {
     return single_layer(op, types[random.below(types.size())], random);
   };
-  return std::make_unique<EvolvingSource>(op, bank, std::move(mutators), options, /*steers=*/false,
+  return std::make_unique<EvolvingSource>(op, bank, std::move(mutators), plan, /*steers=*/false,
                                           /*gradients=*/false);
 }
 
-std::unique_ptr<Source> make_mutant_source(const Instance& instance, InputCache& cache,
-                                           const DiffOptions& options, bool gradients) {
+std::unique_ptr<Source> make_mutant_source(const Instance& instance, InputCache& cache, const DiffPlan& plan,
+                                           bool gradients) {
   const Network network = plain_network(cache.read_onnx(instance.onnx_path));
   std::vector<Tensor> inputs;
   inputs.reserve(network.inputs.size());
@@ -174,7 +174,7 @@ std::unique_ptr<Source> make_mutant_source(const Instance& instance, InputCache&
     for (Tensor& input : seed.inputs) input = random_input(input.name, input.type, input.shape, random);
     return seed;
   };
-  return std::make_unique<EvolvingSource>(instance.onnx, bank, model_mutators(), options, /*steers=*/true,
+  return std::make_unique<EvolvingSource>(instance.onnx, bank, model_mutators(), plan, /*steers=*/true,
                                           gradients);
 }
 

@@ -13,9 +13,9 @@ constexpr float kSingleShare = 0.3F;
 
 class GeneratedSource : public Source {
  public:
-  GeneratedSource(const DiffOptions& options, bool gradients)
-      : operators_(chosen_operators(options)),
-        types_(chosen_types(options)),
+  GeneratedSource(const DiffPlan& plan, bool gradients)
+      : operators_(chosen_operators(plan)),
+        types_(chosen_types(plan)),
         generator_(operators_),
         gradients_(gradients) {}
 
@@ -50,17 +50,17 @@ class GeneratedSource : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> make_generated_source(const DiffOptions& options, bool gradients) {
-  return std::make_unique<GeneratedSource>(options, gradients);
+std::unique_ptr<Source> make_generated_source(const DiffPlan& plan, bool gradients) {
+  return std::make_unique<GeneratedSource>(plan, gradients);
 }
 
-std::vector<std::string> chosen_operators(const DiffOptions& options) {
-  return split(options.operators, ',');
+std::vector<std::string> chosen_operators(const DiffPlan& plan) {
+  return split(plan.operators, ',');
 }
 
-std::vector<ElementType> chosen_types(const DiffOptions& options) {
+std::vector<ElementType> chosen_types(const DiffPlan& plan) {
   std::vector<ElementType> types;
-  for (const std::string& name : split(options.types, ',')) types.push_back(type_named(name).value());
+  for (const std::string& name : split(plan.types, ',')) types.push_back(type_named(name).value());
   return types;
 }
 

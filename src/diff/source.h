@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "diff/diff_options.h"
+#include "diff/diff_plan.h"
 #include "diff/triage/triage.h"
 #include "problem/input_cache.h"
 
@@ -29,20 +29,20 @@ class Source {
 };
 
 /// DifFuzz, on one operator.
-std::unique_ptr<Source> make_operator_source(const std::string& op, const DiffOptions& options);
+std::unique_ptr<Source> make_operator_source(const std::string& op, const DiffPlan& plan);
 
 /// Generated nets, for their outputs or their gradients.
-std::unique_ptr<Source> make_generated_source(const DiffOptions& options, bool gradients);
+std::unique_ptr<Source> make_generated_source(const DiffPlan& plan, bool gradients);
 
 /// Mutants of a user's model, for their outputs or their gradients. These two throw InputError.
-std::unique_ptr<Source> make_mutant_source(const Instance& instance, InputCache& cache,
-                                           const DiffOptions& options, bool gradients);
+std::unique_ptr<Source> make_mutant_source(const Instance& instance, InputCache& cache, const DiffPlan& plan,
+                                           bool gradients);
 
 /// The points of a spec's box at which two back ends differ most.
 std::unique_ptr<Source> make_box_source(const Instance& instance, InputCache& cache);
 
 /// Those of `--operators` and `--types`.
-std::vector<std::string> chosen_operators(const DiffOptions& options);
-std::vector<ElementType> chosen_types(const DiffOptions& options);
+std::vector<std::string> chosen_operators(const DiffPlan& plan);
+std::vector<ElementType> chosen_types(const DiffPlan& plan);
 
 }  // namespace harrow::diff

@@ -11,8 +11,8 @@
 #include "fuzz/row_timeouts.h"
 #include "fuzz/saved_coverage.h"
 #include "fuzz/seed_exchange.h"
-#include "problem/strategy_defaults.h"
 #include "records/settling.h"
+#include "search/descent.h"
 #include "support/tensors.h"
 
 namespace harrow {
@@ -30,16 +30,16 @@ std::vector<Row> make_rows(size_t count, SearchContext& context) {
 
 class FuzzWorker : public Worker {
  public:
-  FuzzWorker(std::vector<Instance> instances, const Options& options, const Hardware& hardware,
+  FuzzWorker(std::vector<Instance> instances, const Plan& plan, const Hardware& hardware,
              const RandomStream& stream, Profiles profiles, StepperMaker make_stepper,
              std::shared_ptr<InputCache> files)
-      : files_(files ? std::move(files) : std::make_shared<InputCache>(options)),
+      : files_(files ? std::move(files) : std::make_shared<InputCache>(plan)),
         instances_(std::move(instances)),
-        options_(options),
+        plan_(plan),
         gpu_(hardware.gpu),
         random_key_(fmt::format("random/{}/{}", stream.seed, stream.rank)),
-        saved_coverage_(chosen_criterion(options), profiles, stream.rank),
-        context_{.options = options,
+        saved_coverage_(plan.strategy.criterion, profiles, stream.rank),
+        context_{.plan = plan,
                  .pool = hardware.pool,
                  .random = Random(stream.seed, (stream.attempt << 32) + stream.rank),
                  .profiles = std::move(profiles),
@@ -51,10 +51,7 @@ class FuzzWorker : public Worker {
         timeouts_(rows_) {}
 
   [[nodiscard]] Workload workload() const override {
-    Workload workload{
-        resident_.group_of_row(),
-        {},
-        !options_.target.empty() || !options_.disjuncts.empty() || !options_.smaller_epsilons.empty()};
+    Workload workload{resident_.group_of_row()};
     for (const RowGroup& group : resident_.groups()) workload.guessed_costs.push_back(1 + group.file_bytes);
     return workload;
   }
@@ -71,7 +68,7 @@ class FuzzWorker : public Worker {
   }
 
   bool load_more() override {
-    loading_ = resident_.open_wave(/*may_overlap=*/!counts_work(options_) && !waits_for_all_rows());
+    loading_ = resident_.open_wave(/*may_overlap=*/!plan_.budget.counts_work && !waits_for_all_rows());
     if (resident_.is_reading()) search();  // a device goes on meanwhile
     return loading_;
   }
@@ -101,6 +98,10 @@ class FuzzWorker : public Worker {
       model->take_arrivals();
       model->search()->settle();
       post_seeds(*model);
+      for (const Row* row : model->rows()) {
+        if (row->is_open() && row->search().descent)
+          row->search().descent->hand_over(context_.output.findings);
+      }
     }
     in_flight_.clear();
   }
@@ -123,15 +124,15 @@ class FuzzWorker : public Worker {
   }
 
   CoverageMap& coverage(int group) override {
-    return context_.techniques.exchange ? resident_.groups()[group].coverage.map : no_coverage_;
+    return context_.plan.strategy.techniques.exchange ? resident_.groups()[group].coverage.map : no_coverage_;
   }
 
   void share_coverage(int group, std::span<std::uint8_t> cells) override {
-    if (context_.techniques.exchange) resident_.groups()[group].coverage.shared = {cells, gpu_};
+    if (context_.plan.strategy.techniques.exchange) resident_.groups()[group].coverage.shared = {cells, gpu_};
   }
 
   void offer(std::span<std::byte> block) override {
-    if (context_.techniques.exchange) exchange_.outbox().pack(block);
+    if (context_.plan.strategy.techniques.exchange) exchange_.outbox().pack(block);
   }
 
   void accept(std::span<const std::byte> block) override {
@@ -151,7 +152,8 @@ class FuzzWorker : public Worker {
   [[nodiscard]] std::int64_t seeds() const override {
     std::int64_t count = 0;
     for (const ResidentModel* model : resident_.active()) {
-      for (const Row* row : model->rows()) count += std::ssize(row->corpus().seeds());
+      for (const Row* row : model->rows())
+        count += row->is_open() ? std::ssize(row->search().corpus.seeds()) : 0;
     }
     return count;
   }
@@ -160,9 +162,10 @@ class FuzzWorker : public Worker {
     Backlog backlog;
     for (const int index : own_rows_) {
       const Row& row = rows_[index];
-      backlog.first_passes += row.first_pass_left();
-      if (!row.is_done() && !row.has_findings())
-        backlog.evaluations += Settling::kLeastEvaluations - row.evaluations_in_all_attempts();
+      const bool is_decided = row.is_done() || (row.objective.has_findings() && !row.objective.is_narrowed());
+      if (!is_decided && !row.account.is_searched()) backlog.first_passes += 1 - row.account.tally.first_pass;
+      if (!row.is_done() && !row.objective.has_findings())
+        backlog.evaluations += Settling::kLeastEvaluations - row.account.evaluations_in_all_attempts();
     }
     return backlog;
   }
@@ -170,12 +173,13 @@ class FuzzWorker : public Worker {
   [[nodiscard]] std::vector<Tally> tallies() const override {
     std::vector<Tally> tallies;
     for (const Row& row : rows_) {
-      if (row.tally().engine.empty() && row.tally().message.empty()) continue;
-      Tally& tally = tallies.emplace_back(row.tally());
-      tally.best_margin = row.best_margin_seen();
-      if (row.has_findings() || (!tally.message.empty() && !tally.message.starts_with(kRemark))) continue;
+      if (row.account.tally.engine.empty() && row.account.tally.message.empty()) continue;
+      Tally& tally = tallies.emplace_back(row.account.tally);
+      tally.best_margin = row.account.best_margin_seen();
+      if (row.objective.has_findings() || (!tally.message.empty() && !tally.message.starts_with(kRemark)))
+        continue;
       const std::string remark = tally.message.empty() ? "" : "; " + tally.message;
-      if (!row.is_searched() && row.unvisited_boxes() > 0) {
+      if (!row.account.is_searched() && row.unvisited_boxes() > 0) {
         tally.message = fmt::format("not searched: {} of its disjuncts' boxes were not reached{}",
                                     row.unvisited_boxes(), remark);
       } else if (tally.unconfirmed > 0) {
@@ -221,7 +225,9 @@ class FuzzWorker : public Worker {
     if (const auto saved = snapshots.find(random_key_); saved != snapshots.end()) {
       for (const Tensor& state : saved->second()) context_.random.set_state(word_in(state));
     }
-    if (options_.list_timeouts) timeouts_.set(instances_, inheritance.seconds);
+    if (plan_.stop.list_timeouts) timeouts_.set(instances_, inheritance.seconds);
+    for (size_t row = 0; row < inheritance.epsilons.size(); ++row)
+      rows_[row].objective.begin_at(inheritance.epsilons[row]);
     context_.earlier_findings = std::move(inheritance.earlier_findings);
     resident_.saved().inherit(std::move(inheritance));
   }
@@ -230,7 +236,9 @@ class FuzzWorker : public Worker {
   RowGroup& group_of(int row) { return resident_.groups()[resident_.group_of_row().at(row)]; }
 
   /// The paper's batch is as large as the number of specs.
-  [[nodiscard]] bool waits_for_all_rows() const { return loading_ && options_.strategy == "paper"; }
+  [[nodiscard]] bool waits_for_all_rows() const {
+    return loading_ && plan_.strategy.kind == StrategyRule::Kind::kPaper;
+  }
 
   /// Starts a chunk, or if no row wants one yet, waits for the other threads. Returns 0 if no row is open.
   double search() {
@@ -310,7 +318,7 @@ class FuzzWorker : public Worker {
 
   std::shared_ptr<InputCache> files_;
   std::vector<Instance> instances_;
-  const Options& options_;
+  const Plan& plan_;
   int gpu_;
   std::string random_key_;
   SavedCoverage saved_coverage_;
@@ -329,11 +337,11 @@ class FuzzWorker : public Worker {
 
 }  // namespace
 
-std::unique_ptr<Worker> make_fuzz_worker(std::vector<Instance> instances, const Options& options,
+std::unique_ptr<Worker> make_fuzz_worker(std::vector<Instance> instances, const Plan& plan,
                                          const Hardware& hardware, const RandomStream& stream,
                                          Profiles profiles, StepperMaker stepper_maker,
                                          std::shared_ptr<InputCache> files) {
-  return std::make_unique<FuzzWorker>(std::move(instances), options, hardware, stream, std::move(profiles),
+  return std::make_unique<FuzzWorker>(std::move(instances), plan, hardware, stream, std::move(profiles),
                                       stepper_maker, std::move(files));
 }
 

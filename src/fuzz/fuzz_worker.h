@@ -6,7 +6,7 @@
 
 #include "coverage/profile.h"
 #include "engine/choice.h"
-#include "harrow/options.h"
+#include "plan/plan.h"
 #include "records/worker.h"
 #include "spec/instances.h"
 #include "stepper/stepper.h"
@@ -15,9 +15,9 @@ namespace harrow {
 
 class InputCache;
 
-/// The worker that searches `instances` for violations. `options` and the hardware's pool must outlive it.
+/// The worker that searches `instances` for violations. `plan` and the hardware's pool must outlive it.
 /// It goes on with `files`, if the rows were made with those.
-std::unique_ptr<Worker> make_fuzz_worker(std::vector<Instance> instances, const Options& options,
+std::unique_ptr<Worker> make_fuzz_worker(std::vector<Instance> instances, const Plan& plan,
                                          const Hardware& hardware, const RandomStream& stream,
                                          Profiles profiles = {}, StepperMaker stepper_maker = make_stepper,
                                          std::shared_ptr<InputCache> files = nullptr);

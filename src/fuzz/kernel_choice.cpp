@@ -5,16 +5,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "problem/strategy_defaults.h"
 #include "stepper/kernel/probe.h"
 #include "support/error.h"
-#include "support/machine.h"
 #include "support/torch_module.h"
 
 namespace harrow {
 namespace {
-
-constexpr const char* kVariable = "HARROW_STEPPER";
 
 /// Null if the kernel cannot run on that device.
 std::shared_ptr<kernel::Launcher> launcher_for(const Engine& engine, SearchContext& context) {
@@ -69,17 +65,17 @@ std::string fault_of(const kernel::Binding& binding, const Ensemble& ensemble, c
 
 }  // namespace
 
-bool allows_kernel(const Options& options) {
-  return environment_variable(kVariable) != "tensor" && options.ensemble.empty() && options.grid == "none" &&
-         options.norm == "linf" && kernel::observes(chosen_criterion(options));
+bool allows_kernel(const Plan& plan) {
+  return plan.strategy.stepper != StrategyRule::Stepper::kTensor && plan.property.ensemble.empty() &&
+         !plan.region.on_grid && plan.region.norm == Norm::kLinf && kernel::observes(plan.strategy.criterion);
 }
 
 std::optional<kernel::Binding> choose_kernel(const Ensemble& ensemble, const Domain& domain,
                                              const Criterion& criterion, SearchContext& context) {
-  const std::string wish = environment_variable(kVariable);
-  if (!wish.empty() && wish != "kernel" && wish != "tensor") reject(kVariable, "it must be kernel or tensor");
+  using enum StrategyRule::Stepper;
+  const StrategyRule::Stepper wish = context.plan.strategy.stepper;
   const Engine& engine = ensemble.engine();
-  const bool wanted = wish.empty() ? engine.on_gpu() : wish == "kernel";
+  const bool wanted = !context.plan.stop.shrinking && (wish == kAuto ? engine.on_gpu() : wish == kKernel);
   if (!wanted || !engine.has_gradients() || ensemble.is_wrapped() || domain.hull()->ball ||
       !kernel::observes(criterion))
     return std::nullopt;
@@ -91,7 +87,7 @@ std::optional<kernel::Binding> choose_kernel(const Ensemble& ensemble, const Dom
   std::optional<kernel::Network> network = kernel::Network::of(graph, launcher->device().shared_bytes());
   if (!network) return std::nullopt;
   kernel::Binding binding{std::move(*network), std::move(launcher)};
-  const std::string fault = fault_of(binding, ensemble, *domain.plan().hull());
+  const std::string fault = fault_of(binding, ensemble, *domain.query().hull());
   if (fault.empty()) return binding;
   context.output.notices.push_back(Notice::warning(
       ensemble.model().name(),

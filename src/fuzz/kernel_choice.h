@@ -9,13 +9,13 @@
 namespace harrow {
 
 /// Whether choose_kernel() may take it for some model on a GPU. That is known before any is loaded.
-bool allows_kernel(const Options& options);
+bool allows_kernel(const Plan& plan);
 
 /// The chunk kernel, for a model on a GPU that it covers, once it has given ONNX Runtime's outputs and the
 /// engine's gradients in the box of `domain`. Otherwise the engine's own stepper serves, and a failure leaves
 /// a notice. `ensemble` has been verified and wrapped.
 ///
-/// HARROW_STEPPER=tensor never takes the kernel, and HARROW_STEPPER=kernel also runs it on the CPU.
+/// `--stepper tensor` never takes the kernel, and `--stepper kernel` also runs it on the CPU.
 std::optional<kernel::Binding> choose_kernel(const Ensemble& ensemble, const Domain& domain,
                                              const Criterion& criterion, SearchContext& context);
 

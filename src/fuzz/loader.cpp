@@ -18,9 +18,9 @@ void Loader::begin_wave(std::vector<Row*> rows) {
     Source*& source = by_name[instance.recipe.empty() ? instance.vnnlib_path : std::to_string(row->index())];
     if (source == nullptr) {
       source = &sources_.emplace_back();
-      source->epsilon = row->epsilon();
-      source->plan.emplace(hardware_.pool, [this, &instance, epsilon = row->epsilon()] {
-        return cache_.spec_of(instance, epsilon);
+      source->epsilon = row->objective.epsilon();
+      source->query.emplace(hardware_.pool, [this, &instance, epsilon = row->objective.epsilon()] {
+        return cache_.query_of(instance, epsilon);
       });
     }
     source->rows.push_back(row);
@@ -28,8 +28,8 @@ void Loader::begin_wave(std::vector<Row*> rows) {
 }
 
 bool Loader::wave_is_due() const {
-  return std::ranges::all_of(sources_,
-                             [&](const Source& source) { return context_.is_due(*source.plan, wave_turn_); });
+  return std::ranges::all_of(
+      sources_, [&](const Source& source) { return context_.is_due(*source.query, wave_turn_); });
 }
 
 void Loader::drop_wave() {
@@ -40,13 +40,13 @@ void Loader::drop_wave() {
 void Loader::end_wave(WaitingRows& waiting) {
   for (std::deque<Source> sources = std::exchange(sources_, {}); Source& source : sources) {
     std::erase_if(source.rows, [&](Row* row) {
-      if (!row->is_done() && row->epsilon() != source.epsilon) waiting.push(*row);
-      return row->is_done() || row->epsilon() != source.epsilon;
+      if (!row->is_done() && row->objective.epsilon() != source.epsilon) waiting.push(*row);
+      return row->is_done() || row->objective.epsilon() != source.epsilon;
     });
     try {
-      const std::shared_ptr<const SpecPlan> plan = source.plan->get();
-      for (Row* row : source.rows) row->open(plan);
-      if (!plan->origin() && waiting.wants(plan->path())) keep(plan);
+      const std::shared_ptr<const Query> query = source.query->get();
+      for (Row* row : source.rows) row->open(query);
+      if (!query->origin() && waiting.wants(query->path())) keep(query);
     } catch (const InputError& fault) {
       for (Row* row : source.rows) row->close(Row::Reason::kError, fault.what());
     }
@@ -58,19 +58,18 @@ void Loader::end_wave(WaitingRows& waiting) {
   }
 }
 
-void Loader::keep(const std::shared_ptr<const SpecPlan>& plan) {
+void Loader::keep(const std::shared_ptr<const Query>& query) {
   constexpr double kShare = 0.125;
-  const double bytes = kept_bytes_ + static_cast<double>(plan->memory());
-  const bool fits =
-      kept_.empty() || bytes < kShare * kMebibyte * static_cast<double>(context_.options.spec_memory);
-  if (fits && kept_.try_emplace(plan->path(), plan).second) kept_bytes_ = bytes;
+  const double bytes = kept_bytes_ + static_cast<double>(query->memory());
+  const bool fits = kept_.empty() || bytes < kShare * context_.plan.resources.spec_bytes;
+  if (fits && kept_.try_emplace(query->path(), query).second) kept_bytes_ = bytes;
 }
 
 std::vector<ResidentModel*> Loader::load_models(std::span<ResidentModel* const> models) {
   std::deque<Task<std::unique_ptr<Ensemble>>> tasks;
   for (const ResidentModel* model : models) {
     tasks.emplace_back(hardware_.pool, [this, model] {
-      return std::make_unique<Ensemble>(cache_, model->group().files, model->open_plans(), context_.options,
+      return std::make_unique<Ensemble>(cache_, model->group().files, model->open_queries(), context_.plan,
                                         model->is_kept_off_device() ? Hardware{hardware_.pool} : hardware_);
     });
   }

@@ -37,16 +37,16 @@ class Loader {
   struct Source {
     std::vector<Row*> rows;
     double epsilon;
-    std::optional<Task<std::shared_ptr<const SpecPlan>>> plan;
+    std::optional<Task<std::shared_ptr<const Query>>> query;
   };
 
-  void keep(const std::shared_ptr<const SpecPlan>& plan);
+  void keep(const std::shared_ptr<const Query>& query);
 
   std::span<const Instance> instances_;
   Hardware hardware_;
   const SearchContext& context_;
   InputCache& cache_;
-  std::map<std::string, std::shared_ptr<const SpecPlan>> kept_;
+  std::map<std::string, std::shared_ptr<const Query>> kept_;
   double kept_bytes_ = 0;
   std::vector<Row*> wave_;
   std::deque<Source> sources_;

@@ -34,7 +34,7 @@ void ModelMemory::load(std::span<ResidentModel* const> models, const ResidentMod
 
 double ModelMemory::room() {
   for (const ResidentModel* model : loaded()) scratch_ = std::max(scratch_, model->scratch_memory());
-  return kMebibyte * static_cast<double>(context_.options.model_memory) - scratch_;
+  return context_.plan.resources.model_bytes - scratch_;
 }
 
 /// Those without open rows go first, and then the most served.

@@ -7,7 +7,6 @@
 #include "fuzz/kernel_choice.h"
 #include "problem/binding.h"
 #include "problem/masking.h"
-#include "problem/strategy_defaults.h"
 
 namespace harrow {
 namespace {
@@ -21,34 +20,40 @@ std::string remark_of(const std::vector<Notice>& remarks) {
 
 }  // namespace
 
-std::vector<const SpecPlan*> ResidentModel::open_plans() const {
-  std::vector<const SpecPlan*> plans;
+std::vector<const Query*> ResidentModel::open_queries() const {
+  std::vector<const Query*> queries;
   for (const Row* row : rows_) {
-    if (row->is_open()) plans.push_back(&row->plan());
+    if (row->is_open()) queries.push_back(&row->query());
   }
-  return plans;
+  return queries;
 }
 
 void ResidentModel::add(Row& row) {
   rows_.push_back(&row);
   if (!too_slow_.empty()) return row.close(Row::Reason::kError, too_slow_);
-  if (search_ && ensemble_->needs_reload_for(row.plan())) unload();
+  if (search_ && ensemble_->needs_reload_for(row.query())) unload();
   if (search_) expect(row);
 }
 
 /// Where the host's threads run the chunks, a replay takes time from the search. The first step serves in its
 /// place, unless something may be found before that, or the engine's outputs are not quite the model's.
 SampleCheck ResidentModel::sample_check_for(const Row& row) const {
-  if (!row.tally().engine.empty()) return SampleCheck::kNone;
+  if (!row.account.tally.engine.empty()) return SampleCheck::kNone;
   const bool defers = search_->probes_in_first_step() && !search_->runs_on_device() &&
                       !context_.earlier_findings && ensemble_->has_exact_engine();
   return defers ? SampleCheck::kFirstStep : SampleCheck::kReplay;
 }
 
 void ResidentModel::expect(Row& row) {
-  const auto work = [this, plan = row.shared_plan(), check = sample_check_for(row)] {
-    ensemble_->check_outputs_of(plan->spec());
-    return admit(plan, ensemble_->oracle(), context_.options, check);
+  const Plan& plan = context_.plan;
+  std::vector<Finding> parents;  // only this thread may read a store
+  if (plan.stop.shrinking) parents = context_.earlier_findings(row.index());
+  const auto work = [this, &plan, query = row.search().query, check = sample_check_for(row),
+                     parents = std::move(parents)] {
+    ensemble_->check_outputs_of(query->spec());
+    return plan.stop.shrinking
+               ? admit_descent(query, ensemble_->oracle(), plan, parents, ensemble_->engine().has_gradients())
+               : admit(query, ensemble_->oracle(), plan.region, check);
   };
   arrivals_.emplace_back(row, context_.pool, work);
   arrivals_turn_ = context_.chunks + 1;
@@ -91,18 +96,18 @@ void ResidentModel::drop_closed_rows() {
 void ResidentModel::load(std::unique_ptr<Ensemble> ensemble) {
   WorkerOutput& output = context_.output;
   ensemble->verify();
-  const Domain domain((*std::ranges::find_if(rows_, &Row::is_open))->shared_plan(), ensemble->model(),
-                      context_.options);
-  Criterion criterion = ensemble->criterion(chosen_criterion(context_.options), context_.profiles);
+  const Domain domain((*std::ranges::find_if(rows_, &Row::is_open))->search().query, ensemble->model(),
+                      context_.plan.region);
+  Criterion criterion = ensemble->criterion(context_.plan.strategy.criterion, context_.profiles);
   const int outputs = ensemble->engine().dimensions().outputs;
   if (!was_ever_loaded() && ensemble->model().categories.empty() &&
       !ensemble->engine().dimensions().is_large())
-    note_masking(masking_of(ensemble->engine(), *domain.plan().hull()), ensemble->model());
+    note_masking(masking_of(ensemble->engine(), *domain.query().hull()), ensemble->model());
   std::ranges::copy(ensemble->notices(), std::back_inserter(output.notices));
   file_bytes_ = 0;
-  for (const Oracle::Member& member : ensemble->oracle().members()) {
-    file_bytes_ += static_cast<double>(member.model->file_bytes());
-    for (const Network& network : member.model->networks)
+  for (const std::shared_ptr<const Replayer>& member : ensemble->oracle().members()) {
+    file_bytes_ += static_cast<double>(member->model().file_bytes());
+    for (const Network& network : member->model().networks)
       output.hashes.merge(cache_.hashes_of(network.file.path));
   }
   ensemble->wrap(domain);
@@ -111,11 +116,11 @@ void ResidentModel::load(std::unique_ptr<Ensemble> ensemble) {
   kernel_ = choose_kernel(*ensemble, domain, criterion, context_);
   Coverage& coverage = coverage_for(criterion, engine.dimensions());
   coverage.adopt(std::move(criterion), outputs);
-  const double room =
-      kMebibyte * static_cast<double>(context_.options.model_memory) - memory_for(file_bytes_);
+  const double room = context_.plan.resources.model_bytes - memory_for(file_bytes_);
   search_ = std::make_unique<ModelSearch>(ensemble->oracle(), engine, coverage, context_, std::max(room, 1.0),
                                           kernel_ ? &*kernel_ : nullptr);
-  if (const Pace& pace = search_->pace(); pace.is_cramped && !counts_work(context_.options)) {
+  search_->expect_rows(group_.new_rows);
+  if (const Pace& pace = search_->pace(); pace.is_cramped && !context_.plan.budget.counts_work) {
     output.notices.push_back(Notice::note(
         ensemble->model().name(),
         fmt::format("--model-memory has room for only {} lanes, so threads may be idle", pace.lanes)));
@@ -133,7 +138,7 @@ void ResidentModel::note_masking(std::string masking, const Model& model) {
   context_.output.notices.push_back(Notice::warning(
       model.name(),
       fmt::format("its gradients look masked: {}; plain gradient attacks will overrate it", masking_)));
-  for (Row* row : rows_) row->note_masking(masking_);
+  for (Row* row : rows_) row->account.tally.masking = masking_;
 }
 
 Coverage& ResidentModel::coverage_for(const Criterion& criterion, const Dimensions& dimensions) {
@@ -147,12 +152,13 @@ Coverage& ResidentModel::coverage_for(const Criterion& criterion, const Dimensio
 void ResidentModel::bind(Arrival& arrival) {
   Row& row = arrival.row;
   try {
-    row.bind(arrival.admission.get(), ensemble_->engine().name(), masking_, remark_of(ensemble_->remarks()));
+    row.bind(arrival.admission.get(), ensemble_->engine().name(), remark_of(ensemble_->remarks()));
   } catch (const InputError& fault) {
-    row.close(Row::Reason::kError, message_of(fault, row.plan().path()));
+    row.close(Row::Reason::kError, message_of(fault, row.query().path()));
   }
   if (!row.is_open()) return;
-  context_.output.hashes.merge(cache_.hashes_of(row.plan().path()));
+  row.account.tally.masking = masking_;
+  context_.output.hashes.merge(cache_.hashes_of(row.query().path()));
   std::vector<Candidate> candidates;
   for (const Floats& position : row.served() == 0 ? ensemble_->suspect_positions() : std::vector<Floats>())
     candidates.push_back({&row, row.domain()->hull(), position, 0, "sample", {}, /*nonfinite=*/true});
@@ -175,7 +181,7 @@ void ResidentModel::release() {
 void ResidentModel::fail(const InputError& fault) {
   if (dynamic_cast<const ModelTooSlow*>(&fault) != nullptr) too_slow_ = fault.what();
   for (Row* row : rows_) {
-    if (row->is_open()) row->close(Row::Reason::kError, message_of(fault, row->plan().path()));
+    if (row->is_open()) row->close(Row::Reason::kError, message_of(fault, row->query().path()));
   }
   release();
 }
@@ -207,7 +213,7 @@ double ResidentModel::device_memory() const {
 void ResidentModel::charge(double work) {
   if (work == 0) return;
   double weight = 0;
-  for (const Row* row : rows_) weight += row->priority().weight();
+  for (const Row* row : rows_) weight += row->priority.weight();
   served_ += work / weight;
 }
 

@@ -26,7 +26,7 @@ class ResidentModel {
 
   [[nodiscard]] RowGroup& group() const { return group_; }
   [[nodiscard]] std::span<Row* const> rows() const { return rows_; }
-  [[nodiscard]] std::vector<const SpecPlan*> open_plans() const;
+  [[nodiscard]] std::vector<const Query*> open_queries() const;
   /// Null unless it is loaded.
   [[nodiscard]] ModelSearch* search() const { return search_.get(); }
   [[nodiscard]] bool was_ever_loaded() const { return inputs_ > 0; }
@@ -123,6 +123,8 @@ struct RowGroup {
   std::filesystem::path path;
   ModelFiles files;
   int first_row = 0;
+  /// How many of them the rank's last share has added.
+  size_t new_rows = 0;
   /// A guess at what it costs, before it is loaded.
   double file_bytes = 0;
   /// Whether other ranks search the model too, and so want its seeds.

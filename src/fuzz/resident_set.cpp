@@ -12,6 +12,7 @@
 namespace harrow {
 namespace {
 
+constexpr double kMebibyte = ResourceRule::kMebibyte;
 /// A row from data is cheap to open again, so the `adaptive` strategy keeps only so much of them open.
 constexpr double kDataWindow = 128 * kMebibyte;
 /// Of that, or of `--spec-memory`: for what suspended rows keep, and for the rows that stay open.
@@ -24,7 +25,7 @@ double sample_bytes_of(std::span<const Instance> instances) {
   constexpr double kBytesPerInput = 40;
   constexpr double kBytesPerClass = 700;
   if (instances.empty() || instances[0].recipe.empty()) return 0;
-  const Recipe recipe = Recipe::parse(instances[0].recipe, instances[0].vnnlib);
+  const Recipe recipe = recipe_of(instances[0]);
   return kBytesPerInput * static_cast<double>(element_count(recipe.shape)) +
          kBytesPerClass * static_cast<double>(recipe.classes);
 }
@@ -35,8 +36,8 @@ std::int64_t turn_of(const Row& row, bool others_are_new) {
   constexpr std::int64_t kFileTurn = 256;
   constexpr std::int64_t kManyBoxesTurn = 4096;
   if (others_are_new && row.unvisited_boxes() == 0) return FirstPass::kSteps;
-  if (!row.plan().disjuncts().share_one_box()) return kManyBoxesTurn;
-  return row.plan().origin() ? kSampleTurn : kFileTurn;
+  if (!row.query().disjuncts().share_one_box()) return kManyBoxesTurn;
+  return row.query().origin() ? kSampleTurn : kFileTurn;
 }
 
 }  // namespace
@@ -46,9 +47,10 @@ ResidentSet::ResidentSet(std::span<const Instance> instances, std::span<Row> row
     : instances_(instances),
       context_(context),
       sample_bytes_(sample_bytes_of(instances)),
-      limit_(kMebibyte * static_cast<double>(context.options.spec_memory)),
-      window_(sample_bytes_ > 0 && context.options.strategy == "adaptive" ? std::min(limit_, kDataWindow)
-                                                                          : limit_),
+      limit_(context.plan.resources.spec_bytes),
+      window_(sample_bytes_ > 0 && context.plan.strategy.kind == StrategyRule::Kind::kAdaptive
+                  ? std::min(limit_, kDataWindow)
+                  : limit_),
       saved_(rows, stream, kSavedShare * window_),
       pinned_(rows.size()),
       loader_(instances, hardware, context, files),
@@ -79,7 +81,11 @@ void ResidentSet::expect(std::vector<Row*> rows) {
   });
   loader_.drop_wave();
   waiting_.clear();
-  for (Row* row : rows) waiting_.push(*row);
+  for (RowGroup& group : groups_) group.new_rows = 0;
+  for (Row* row : rows) {
+    waiting_.push(*row);
+    ++groups_[group_of_row_[row->index()]].new_rows;
+  }
   for (RowGroup& group : groups_) {
     for (auto& [binding, model] : group.bindings) {
       for (Row* row : model.rows()) row->take_narrowing();  // it waits already, or has left
@@ -92,7 +98,7 @@ void ResidentSet::expect(std::vector<Row*> rows) {
 double ResidentSet::row_memory() const {
   double memory = saved_.memory();
   for (const ResidentModel* model : active_) {
-    for (const Row* row : model->rows()) memory += row->is_open() ? row->memory() : 0;
+    for (const Row* row : model->rows()) memory += row->is_open() ? row->search().memory() : 0;
   }
   return memory;
 }
@@ -116,7 +122,7 @@ std::vector<Row*> ResidentSet::take_wave(double room) {
   constexpr double kModelShare = 0.25;
   const int threads = context_.planned_threads();
   double reading = threads;
-  double model_room = kModelShare * kMebibyte * static_cast<double>(context_.options.model_memory);
+  double model_room = kModelShare * context_.plan.resources.model_bytes;
   std::set<int> models;
   return waiting_.take([&](const Row& row) {
     if (row.is_done()) return true;
@@ -166,7 +172,7 @@ void ResidentSet::end_wave(bool may_overlap) {
   for (Row* row : wave) {
     if (row->is_open()) place(*row, unloaded);
   }
-  std::erase_if(unloaded, [](const ResidentModel* model) { return model->open_plans().empty(); });
+  std::erase_if(unloaded, [](const ResidentModel* model) { return model->open_queries().empty(); });
   models_.load(unloaded, nullptr);
   for (const int group : touched) {
     for (auto& [binding, model] : groups_[group].bindings) {
@@ -183,8 +189,8 @@ void ResidentSet::end_wave(bool may_overlap) {
 /// its facts and its faults.
 void ResidentSet::place(Row& row, std::vector<ResidentModel*>& unloaded) {
   RowGroup& group = groups_[group_of_row_[row.index()]];
-  const bool whole_levels = context_.options.grid != "none" && runs_past_one(row.plan());
-  const std::string binding = binding_of(row.plan().spec()) + (whole_levels ? "#" : "");
+  const bool whole_levels = context_.plan.region.on_grid && runs_past_one(row.query());
+  const std::string binding = binding_of(row.query().spec()) + (whole_levels ? "#" : "");
   ResidentModel& model = group.bindings.try_emplace(binding, group, loader_.cache(), context_).first->second;
   if (model.rows().empty()) {  // a model that arrives late is owed nothing for the time before
     model.set_served(active_.empty() ? 0 : std::ranges::min(active_, {}, &ResidentModel::served)->served());
@@ -209,12 +215,12 @@ void ResidentSet::charge(ResidentModel& model, double work) {
   if (work_until_ranking_ > 0) return;
   std::vector<Priority*> priorities;
   for (const ResidentModel* one : active_) {
-    for (Row* row : one->rows()) priorities.push_back(&row->priority());
+    for (Row* row : one->rows()) priorities.push_back(&row->priority);
   }
   waiting_.list(priorities);
   work_until_ranking_ = kWorkPerRow * static_cast<double>(priorities.size());
   may_be_over_limit_ = true;
-  if (!context_.techniques.priorities) return;
+  if (!context_.plan.strategy.techniques.priorities) return;
   Priority::reweigh(priorities);
   waiting_.reorder();
   pin_leaders();
@@ -227,18 +233,18 @@ void ResidentSet::pin_leaders() {
   std::vector<const Row*> rows;
   for (const ResidentModel* model : active_) {
     std::ranges::copy_if(model->rows(), std::back_inserter(rows),
-                         [](const Row* row) { return row->is_open() && row->priority().effort.taken > 0; });
+                         [](const Row* row) { return row->is_open() && row->priority.effort.taken > 0; });
   }
-  std::ranges::stable_sort(rows, std::greater(), [](const Row* row) { return row->priority().weight(); });
+  std::ranges::stable_sort(rows, std::greater(), [](const Row* row) { return row->priority.weight(); });
   double room = kPinnedShare * window_;
   for (const Row* row : std::span(rows).first(rows.size() / 2)) {
-    room -= row->memory();
+    room -= row->search().memory();
     pinned_[row->index()] = room >= 0;
   }
 }
 
 ModelSearch* ResidentSet::make_ready(ResidentModel& model) {
-  if (model.search() == nullptr && !model.open_plans().empty()) models_.load(std::array{&model}, &model);
+  if (model.search() == nullptr && !model.open_queries().empty()) models_.load(std::array{&model}, &model);
   return model.search();
 }
 
@@ -263,13 +269,15 @@ void ResidentSet::suspend_served_rows(ResidentModel& model, ModelSearch& search)
     if (!row->is_open() || row->evaluations_since_opened() < turn_of(*row, round == 0)) continue;
     const bool is_alone = active_.size() == 1 && model.rows().size() == 1;
     if ((excess <= 0 || is_alone) && (round_of(*row) <= round || pinned_[row->index()])) continue;
-    const Effort& effort = row->priority().effort;
-    const bool is_in_first_pass = !row->is_searched() && row->first_pass().boxes == 1 && excess <= 0;
-    if (is_in_first_pass || (effort.granted > 0 && effort.taken == 0) || row->has_urgent_mail() ||
-        row->doubt() || search.replays().has(*row) || std::ranges::binary_search(busy, row))
+    const Effort& effort = row->priority.effort;
+    const bool is_in_first_pass =
+        !row->account.is_searched() && row->account.first_pass.boxes == 1 && excess <= 0;
+    if (is_in_first_pass || row->search().descent || (effort.granted > 0 && effort.taken == 0) ||
+        row->search().has_urgent_mail() || row->search().doubt || search.replays().has(*row) ||
+        std::ranges::binary_search(busy, row))
       continue;
     leaving.push_back(row);
-    excess -= row->memory();
+    excess -= row->search().memory();
   }
   if (leaving.empty()) return;
   if (interrupts) search.settle();

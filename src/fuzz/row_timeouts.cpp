@@ -6,7 +6,7 @@ namespace harrow {
 
 void RowTimeouts::set(std::span<const Instance> instances, std::span<const double> spent) {
   for (Row& row : rows_)
-    row.set_timeout(instances[row.index()].timeout - (spent.empty() ? 0 : spent[row.index()]));
+    row.account.timeout = instances[row.index()].timeout - (spent.empty() ? 0 : spent[row.index()]);
   charged_.assign(rows_.size(), kNeverOpened);
 }
 
@@ -14,10 +14,10 @@ void RowTimeouts::charge(double seconds) {
   std::vector<std::pair<Row*, double>> loaded;
   std::vector<std::pair<Row*, double>> searched;
   for (Row& row : rows_) {
-    const std::int64_t evaluations = row.tally().evaluations;
+    const std::int64_t evaluations = row.account.tally.evaluations;
     std::int64_t& charged = charged_[row.index()];
     if (charged == kNeverOpened) {
-      if (!row.is_open() && row.tally().engine.empty()) continue;
+      if (!row.is_open() && row.account.tally.engine.empty()) continue;
       loaded.emplace_back(&row, 1);
     } else if (evaluations > charged) {
       searched.emplace_back(&row, static_cast<double>(evaluations - charged));
@@ -28,7 +28,7 @@ void RowTimeouts::charge(double seconds) {
   const auto& parts = loaded.empty() ? searched : loaded;
   double whole = 0;
   for (const auto& [row, part] : parts) whole += part;
-  for (const auto& [row, part] : parts) row->charge(owed_ * part / whole);
+  for (const auto& [row, part] : parts) row->account.tally.seconds += owed_ * part / whole;
   if (!parts.empty()) owed_ = 0;
 }
 

@@ -22,6 +22,25 @@ std::string key_of(int row) {
   return fmt::format("{}{}", kRowKey, row + 1);
 }
 
+/// Takes up the seeds and the disjuncts' margins of an earlier turn or attempt, as far as they fit this one.
+void restore(Row& row, std::span<const Seed> seeds, std::span<const float> margins) {
+  RowSearch& search = row.search();
+  for (std::int64_t i = 0; std::ssize(margins) == search.ranking.size() && i < search.ranking.size(); ++i) {
+    if (!std::isnan(margins[i])) search.ranking.record(i, margins[i]);
+  }
+  for (const Seed& seed : seeds) {
+    if (seed.position->size() != row.query().spec().inputs || seed.disjunct < 0 ||
+        seed.disjunct >= search.ranking.size())
+      continue;
+    if (search.domain && !search.domain->limits().admit(seed.transform)) continue;  // another strategy's
+    if (!seed.novel) {
+      search.ranking.record(seed.disjunct, seed.margin);
+      row.priority.note(seed.margin);
+    }
+    search.corpus.add(seed);
+  }
+}
+
 }  // namespace
 
 double SavedRows::Learnt::memory() const {
@@ -47,8 +66,8 @@ SavedRows::SavedRows(std::span<Row> rows, const RandomStream& stream, double roo
 
 void SavedRows::inherit(Inheritance inheritance) {
   for (size_t row = 0; row < inheritance.evaluations.size(); ++row)
-    rows_[row].set_earlier_evaluations(inheritance.evaluations[row]);
-  for (const int row : inheritance.nonfinite_rows) rows_[row].note_nonfinite();
+    rows_[row].account.inherit(inheritance.evaluations[row], !rows_[row].objective.is_narrowed());
+  for (const int row : inheritance.nonfinite_rows) rows_[row].objective.note_nonfinite();
   for (auto& [key, read] : inheritance.snapshots) {
     if (key.starts_with(kProgressKey)) {
       for (const Tensor& table : read()) inherit_progress(table);
@@ -70,22 +89,23 @@ void SavedRows::inherit_progress(const Tensor& table) {
         line[kRow] >= static_cast<double>(rows_.size()))
       continue;
     Row& row = rows_[static_cast<size_t>(line[kRow])];
-    if (row.is_narrowed()) continue;  // that may have been at another radius
-    Effort& effort = row.priority().effort;
+    if (row.objective.is_narrowed()) continue;  // that may have been at another radius
+    Effort& effort = row.priority.effort;
     effort.granted = effort.taken = std::max(effort.taken, static_cast<std::int64_t>(line[kTaken]));
     effort.visits = std::max(effort.visits, static_cast<std::int64_t>(line[kVisits]));
     effort.climbs = effort.visits;
-    row.ranking() = DisjunctRanking(0, std::max(row.ranking().turn(), static_cast<size_t>(line[kTurn])));
-    row.priority().note_centre(std::max(row.priority().centre(), static_cast<float>(line[kCentre])));
-    row.priority().note(static_cast<float>(line[kBest]));
+    effort.turn = std::max(effort.turn, static_cast<size_t>(line[kTurn]));
+    row.priority.note_centre(std::max(row.priority.centre(), static_cast<float>(line[kCentre])));
+    row.priority.note(static_cast<float>(line[kBest]));
   }
 }
 
 void SavedRows::keep(const Row& row) {
-  Learnt learnt{.epsilon = row.epsilon()};
-  if (!row.corpus().empty()) learnt.seeds = {std::ranges::max(row.corpus().seeds(), {}, &Seed::margin)};
-  if (!row.plan().disjuncts().share_one_box())
-    learnt.margins = row.ranking().margins();  // else its centre tells
+  Learnt learnt{.epsilon = row.objective.epsilon()};
+  if (!row.search().corpus.empty())
+    learnt.seeds = {std::ranges::max(row.search().corpus.seeds(), {}, &Seed::margin)};
+  if (!row.query().disjuncts().share_one_box())
+    learnt.margins = row.search().ranking.margins();  // else its centre tells
   if (memory_ + learnt.memory() > room_) return;
   memory_ += learnt.memory();
   kept_[row.index()] = std::move(learnt);
@@ -94,23 +114,23 @@ void SavedRows::keep(const Row& row) {
 void SavedRows::take_up(Row& row) {
   if (const auto kept = kept_.extract(row.index())) {
     memory_ -= kept.mapped().memory();
-    if (row.is_open() && kept.mapped().epsilon == row.epsilon())
-      row.restore(kept.mapped().seeds, kept.mapped().margins);
+    if (row.is_open() && kept.mapped().epsilon == row.objective.epsilon())
+      restore(row, kept.mapped().seeds, kept.mapped().margins);
   }
   const auto saved = inherited_.find(row.index());
   if (!row.is_open() || saved == inherited_.end() || !saved->second) return;
   const std::vector<Tensor> tensors = std::exchange(saved->second, nullptr)();
-  if (row.is_narrowed()) {  // their margins may be of another radius, so they are tried anew
+  if (row.objective.is_narrowed()) {  // their margins may be of another radius, so they are tried anew
     for (Seed& seed : restore_seeds(tensors)) {
-      seed.disjunct = Row::kNoDisjunct;
+      seed.disjunct = RowSearch::kNoDisjunct;
       seed.transform = {};
-      row.receive(seed);
+      row.search().receive(seed);
     }
     return;
   }
   const auto found = std::ranges::find(tensors, kMargins, &Tensor::name);
   const std::vector<double> margins = found == tensors.end() ? std::vector<double>() : found->values();
-  row.restore(restore_seeds(tensors), std::vector<float>(margins.begin(), margins.end()));
+  restore(row, restore_seeds(tensors), std::vector<float>(margins.begin(), margins.end()));
 }
 
 void SavedRows::save(Snapshots& snapshots) const {
@@ -120,16 +140,15 @@ void SavedRows::save(Snapshots& snapshots) const {
       if (inherited_.contains(row.index())) snapshots[key_of(row.index())] = {};  // displaces its old corpus
       continue;
     }
-    if (row.tally().engine.empty()) continue;
-    const Effort effort = row.priority().effort.ended();
-    progress.insert(progress.end(),
-                    {static_cast<double>(row.index()), static_cast<double>(effort.taken),
-                     static_cast<double>(effort.visits), static_cast<double>(row.ranking().turn()),
-                     row.priority().centre(), row.priority().best()});
-    if (row.is_open() && (row.served() > 0 || !row.corpus().empty())) {
-      const std::span<const Seed> seeds = row.corpus().seeds();
+    if (row.account.tally.engine.empty()) continue;
+    const Effort effort = row.priority.effort.ended();
+    progress.insert(progress.end(), {static_cast<double>(row.index()), static_cast<double>(effort.taken),
+                                     static_cast<double>(effort.visits), static_cast<double>(row.turn()),
+                                     row.priority.centre(), row.priority.best()});
+    if (row.is_open() && (row.served() > 0 || !row.search().corpus.empty())) {
+      const std::span<const Seed> seeds = row.search().corpus.seeds();
       snapshots[key_of(row.index())].tensors =
-          Learnt{{seeds.begin(), seeds.end()}, row.ranking().margins()}.tensors();
+          Learnt{{seeds.begin(), seeds.end()}, row.search().ranking.margins()}.tensors();
     } else if (const auto kept = kept_.find(row.index()); kept != kept_.end()) {
       snapshots[key_of(row.index())].tensors = kept->second.tensors();
     }

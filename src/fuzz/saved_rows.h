@@ -32,7 +32,7 @@ class SavedRows {
   struct Learnt {
     std::vector<Seed> seeds;
     std::vector<float> margins;
-    /// See Row::epsilon().
+    /// See Objective::epsilon().
     double epsilon = 0;
 
     [[nodiscard]] double memory() const;

@@ -17,7 +17,7 @@ std::vector<Row*> SeedExchange::reassign(const Share& share) {
   std::vector<Row*> gained;
   for (Row& row : rows_) {
     if (row.is_open() && share.other_searchers[row.index()] > other_searchers_[row.index()]) {
-      std::vector<Seed> seeds(row.corpus().seeds().begin(), row.corpus().seeds().end());
+      std::vector<Seed> seeds(row.search().corpus.seeds().begin(), row.search().corpus.seeds().end());
       std::ranges::stable_sort(seeds, std::greater(),
                                [](const Seed& seed) { return std::pair(seed.margin, seed.energy); });
       for (const Seed& seed : std::span(seeds).first(std::min(seeds.size(), kSeedsHandedOver)))
@@ -31,15 +31,15 @@ std::vector<Row*> SeedExchange::reassign(const Share& share) {
 }
 
 void SeedExchange::deliver(const RowSeed& arrival, std::span<Row* const> neighbours, Random& random) {
-  bool taken = rows_[arrival.row].receive(arrival.seed);
+  bool taken = rows_[arrival.row].is_open() && rows_[arrival.row].search().receive(arrival.seed);
   if (!neighbours.empty() && (arrival.seed.margin >= 0 || !taken)) {
     Seed stranger = arrival.seed;
-    stranger.disjunct = Row::kNoDisjunct;
+    stranger.disjunct = RowSearch::kNoDisjunct;
     stranger.transform = {};  // the other spec may allow none
     const size_t first = random.below(neighbours.size());
     for (size_t i = 0; i < std::min(arrival.seed.margin >= 0 ? kBoxesPerHit : 1, neighbours.size()); ++i) {
       Row& row = *neighbours[(first + i) % neighbours.size()];
-      if (row.index() != arrival.row && row.receive(stranger)) taken = true;
+      if (row.index() != arrival.row && row.is_open() && row.search().receive(stranger)) taken = true;
     }
   }
   imported_ += taken ? 1 : 0;

@@ -23,7 +23,7 @@ void WaitingRows::push(Row& row) {
 
 void WaitingRows::list(std::vector<Priority*>& priorities) const {
   for (const Entry& entry : heap_) {
-    if (!entry.row->is_done()) priorities.push_back(&entry.row->priority());
+    if (!entry.row->is_done()) priorities.push_back(&entry.row->priority);
   }
 }
 

@@ -4,8 +4,7 @@
 #include <array>
 
 #include "data/columns.h"
-#include "problem/strategy_defaults.h"
-#include "records/run_options.h"
+#include "options/resolve.h"
 #include "support/input_file.h"
 
 namespace harrow::conditions {
@@ -28,8 +27,11 @@ bool has_two_rows(Run run) {
 bool has_two_answers(Run run) {
   return has_two_rows(run) || !run.agrees_with.empty();
 }
+bool names_property(Run run) {
+  return run.property != "robustness";
+}
 bool has_property(Run run) {
-  return is_of_values(run) || has_two_answers(run);
+  return is_of_values(run) || has_two_answers(run) || names_property(run);
 }
 bool has_cpu_engine(Run run) {
   return run.engine == "simd" || run.engine == "ort";
@@ -37,13 +39,17 @@ bool has_cpu_engine(Run run) {
 
 /// A tolerance is also the slack of a property that compares two answers.
 bool has_several_properties(Run run) {
-  const std::array kinds = {is_bounded(run), is_monotonic(run), !run.protected_columns.empty(),
-                            !run.agrees_with.empty(), run.tolerance && !has_two_answers(run)};
+  const std::array kinds = {is_bounded(run),
+                            is_monotonic(run),
+                            !run.protected_columns.empty(),
+                            !run.agrees_with.empty(),
+                            run.tolerance && !has_two_answers(run),
+                            names_property(run)};
   return std::ranges::count(kinds, true) > 1;
 }
 
 bool has_criterion(Run run, std::initializer_list<std::string_view> names) {
-  return std::ranges::count(names, chosen_criterion(run).name()) > 0;
+  return std::ranges::count(names, criterion_in(run).name()) > 0;
 }
 
 bool profiles_critical_neurons(Run run) {
@@ -126,7 +132,7 @@ constexpr OptionCondition kSectioned{"the criterion kmnc or tknc",
                                      [](Run run) { return has_criterion(run, {"kmnc", "tknc"}); },
                                      "choose one with --coverage"};
 constexpr OptionCondition kProfiled{"the criterion kmnc, nbc, snac or critical",
-                                    [](Run run) { return chosen_criterion(run).needs_profile(); },
+                                    [](Run run) { return criterion_in(run).needs_profile(); },
                                     "choose one with --coverage"};
 constexpr OptionCondition kOwnCriticalProfile{
     "the criterion critical without --profile", profiles_critical_neurons,

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "diff/diff_options.h"
+#include "options/diff_options.h"
 #include "options/option_kinds.h"
 #include "options/option_table.h"
 #include "support/text.h"
@@ -13,27 +13,27 @@ std::vector<Option> diff_table(DiffOptions& own) {
   const auto list = [](std::string_view text) {
     return lowercase(trim(text)) == "auto" ? "auto" : std::string(trim(text));
   };
-  const std::vector<OptionOf<DiffOptions>> added = {
+  const std::vector<OptionOf<DiffRule>> added = {
       option(
           "backends", "NAME,...",
           "reference, torch, torch-cuda, ort, ort-plain, simd, torch-engine, openvino, iree, tvm, inductor",
-          &DiffOptions::backends, list)
+          &DiffRule::backends, list)
           .adding(),
-      paths("adapter", "FILE", "a further back end, in Python; may repeat", &DiffOptions::adapters),
-      option("operators", "NAME,...|all", "the ONNX operators to generate", &DiffOptions::operators, list)
+      paths("adapter", "FILE", "a further back end, in Python; may repeat", &DiffRule::adapters),
+      option("operators", "NAME,...|all", "the ONNX operators to generate", &DiffRule::operators, list)
           .adding(),
-      option("types", "NAME,...", "of float16, float32 and float64", &DiffOptions::types, list).adding(),
+      option("types", "NAME,...", "of float16, float32 and float64", &DiffRule::types, list).adding(),
       numbers("thresholds", "L1,L2,LINF", "of a difference, in tolerances (default 0.25,0.5,1)",
-              &DiffOptions::thresholds),
+              &DiffRule::thresholds),
       choice("selection", {"mcmc", "uniform"},
-             "of mutators; uniform also has no power schedule (default mcmc)", &DiffOptions::selection),
+             "of mutators; uniform also has no power schedule (default mcmc)", &DiffRule::selection),
       option("case-timeout", "SECONDS", "a back end that takes longer for one case hangs (default 5)",
-             &DiffOptions::case_timeout, positive_number),
+             &DiffRule::case_timeout, positive_number),
       option("compile-timeout", "SECONDS", "the same for a compiler (default 120)",
-             &DiffOptions::compile_timeout, positive_number)};
+             &DiffRule::compile_timeout, positive_number)};
   std::vector<Option> all;
   all.reserve(option_table().size());
-  for (const OptionOf<DiffOptions>& one : added) {
+  for (const OptionOf<DiffRule>& one : added) {
     all.push_back({one, [&own, parse = one.parse](Options&, std::string_view text) { parse(own, text); },
                    [&own, print = one.print](const Options&) { return print(own); }});
     all.back().heading = "Differential testing";

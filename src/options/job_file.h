@@ -4,6 +4,7 @@
 #include <string>
 
 #include "options/option_table.h"
+#include "options/resolve.h"
 
 namespace harrow {
 
@@ -48,5 +49,8 @@ void follow_moved_files(Options& options, const std::filesystem::path& folder,
 Options options_in(const std::string& job, const std::filesystem::path& file,
                    const std::vector<Option>& wanted);
 Options rules_in(const std::string& job, const std::filesystem::path& file);
+inline Plan plan_in(const std::string& job, const std::filesystem::path& file) {
+  return resolve(rules_in(job, file));
+}
 
 }  // namespace harrow

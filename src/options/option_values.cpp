@@ -5,7 +5,7 @@
 #include <cmath>
 #include <sstream>
 
-#include "data/transform.h"
+#include "region/transform.h"
 #include "spec/targets.h"
 #include "support/error.h"
 #include "support/text.h"

@@ -5,8 +5,9 @@
 #include "options/conditions.h"
 #include "options/option_groups.h"
 #include "options/option_kinds.h"
-#include "records/run_options.h"
-#include "spec/ball.h"
+#include "options/resolve.h"
+#include "property/property.h"
+#include "region/region.h"
 #include "support/text.h"
 
 namespace harrow::option_groups {
@@ -53,7 +54,7 @@ Option epsilon_option() {
         options.smaller_epsilons.pop_back();
       },
       [](const Options& options) {
-        return options.epsilon ? fmt::to_string(fmt::join(epsilons_of(options), ",")) : "auto";
+        return options.epsilon ? fmt::to_string(fmt::join(radii_in(options), ",")) : "auto";
       }};
 }
 
@@ -86,8 +87,7 @@ Group samples() {
                        whole_number(kHugeCount)))
            .needing(kData),
        epsilon_option().with(Option::kAsks).needing(kData).not_with(kOwnRadii, kCurve),
-       choice("norm", {kNormNames.begin(), kNormNames.end()}, "how that radius is measured (default linf)",
-              &Options::norm)
+       choice("norm", norm_names(), "how that radius is measured (default linf)", &Options::norm)
            .with(Option::kAsks)
            .needing(kData)
            .not_with(kOwnRadii),
@@ -130,7 +130,7 @@ Group tables() {
 }
 
 Group properties() {
-  return {
+  Group group{
       "Properties in place of robustness",
       {"spec"},
       Option::kSparse | Option::kAsks | Option::kProperty,
@@ -152,6 +152,10 @@ Group properties() {
               &Options::elements, selection_from(0))
            .adding()
            .needing(kOfValues)}};
+  if (const std::vector<std::string> kinds = properties_without_terms(); kinds.size() > 1)
+    group.options.push_back(
+        property(choice("property", kinds, "another property, by its name", &Options::property)));
+  return group;
 }
 
 Group wiring() {

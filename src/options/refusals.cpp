@@ -4,7 +4,7 @@
 #include "options/conditions.h"
 #include "options/option_table.h"
 #include "options/option_values.h"
-#include "records/run_options.h"
+#include "options/resolve.h"
 #include "support/error.h"
 
 namespace harrow {
@@ -45,7 +45,7 @@ void check_values(const Options& options) {
     reject("--std", "each number must be above 0");
   if (options.at_least && options.at_most && options.at_least > options.at_most)
     reject("--at-least", "it is above --at-most");
-  for (const double epsilon : epsilons_of(options)) {
+  for (const double epsilon : radii_in(options)) {
     if (options.norm == "l0" && epsilon != std::floor(epsilon))
       reject("--epsilon", "under --norm l0 it counts the values that may change, and {} is no whole number",
              epsilon);

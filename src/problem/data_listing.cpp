@@ -6,6 +6,7 @@
 #include "data/labels.h"
 #include "data/palette.h"
 #include "data/table_layout.h"
+#include "property/model_facts.h"
 #include "support/error.h"
 #include "support/input_file.h"
 #include "support/limits.h"
@@ -15,34 +16,47 @@ namespace harrow {
 namespace {
 
 namespace fs = std::filesystem;
-using Source = Recipe::Source;
+using Medium = Recipe::Medium;
 
 bool is_table(const fs::path& file) {
   return has_extension(file, ".csv") || has_extension(file, ".tsv") || has_extension(file, ".txt") ||
          has_extension(file, ".data");
 }
 
+/// What the user has said of it.
+Recipe recipe_in(const Plan& plan) {
+  Recipe recipe;
+  recipe.range = plan.region.range;
+  recipe.resize = plan.source.resize;
+  recipe.cubic = plan.source.cubic;
+  recipe.columns = plan.region.columns;
+  recipe.norm = plan.region.norm;
+  recipe.epsilon = plan.region.radius();
+  recipe.terms = plan.property.terms;
+  return recipe;
+}
+
 class Lister {
  public:
-  Lister(const Options& options, InputCache& files, Recipe recipe)
-      : options_(options),
+  Lister(const Plan& plan, InputCache& files)
+      : plan_(plan),
         files_(files),
-        file_(files.read_onnx(identify_input(options.model))),
+        file_(files.read_onnx(identify_input(plan.source.model))),
         wiring_(files.wiring()),
         ports_(searched_inputs(file_, wiring_)),
-        data_{.recipe = std::move(recipe)} {
+        data_{.recipe = recipe_in(plan)} {
     const auto real = std::ranges::find_if(ports_, [](const Port& port) { return is_real(port.type); });
     data_.is_whole = real == ports_.end();
     moving_ = data_.is_whole ? 0 : real - ports_.begin();
   }
 
   DataListing list() && {
-    if (options_.data.empty()) {
+    if (plan_.source.data.empty()) {
       list_box();
-    } else if (std::error_code ignored; fs::is_directory(options_.data, ignored)) {
+    } else if (std::error_code ignored; fs::is_directory(plan_.source.data, ignored)) {
       list_folder();
     } else {
-      is_table(options_.data) ? list_table() : list_array_file();
+      is_table(plan_.source.data) ? list_table() : list_array_file();
     }
     return std::move(data_);
   }
@@ -50,7 +64,7 @@ class Lister {
  private:
   [[nodiscard]] DataRequest request() const {
     DataRequest wanted{
-        options_.data, options_.labels, data_.recipe.property.is_robustness(), {ports_[moving_].name}};
+        plan_.source.data, plan_.source.labels, data_.property().keeps_label(), {ports_[moving_].name}};
     for (const Port& port : ports_) {
       if (port.name != wanted.inputs[0]) wanted.inputs.push_back(port.name);
     }
@@ -79,25 +93,25 @@ class Lister {
     if (wiring_.outputs.empty() && network.outputs.size() > 1)
       std::erase_if(network.outputs, [&](const Output& output) { return output.name == network.label; });
     data_.model = files_.load_reference(std::move(network));
-    const std::vector<Port>& settled = data_.model->network().inputs;
+    const std::vector<Port>& settled = data_.network().inputs;
     data_.inputs = 0;
     for (const Port& port : settled) data_.inputs += element_count(port.shape);
-    const bool is_one_row = data_.recipe.source != Source::kFile && settled.size() > 1;
+    const bool is_one_row = data_.recipe.medium != Medium::kFile && settled.size() > 1;
     data_.recipe.shape = is_one_row ? Shape{data_.inputs} : settled.at(moving_).shape;
-    data_.recipe.channels_last = has_channels_last(data_.recipe.shape, options_.layout);
+    data_.recipe.channels_last = has_channels_last(data_.recipe.shape, plan_.region.layout);
   }
 
   void list_box() {
-    data_.recipe.source = Source::kBox;
+    data_.recipe.medium = Medium::kBox;
     load(elements_with(1));
-    data_.dataset = {.samples = {{"box", identify_input(options_.model)}}, .bytes = false, .unit = false};
+    data_.dataset = {.samples = {{"box", identify_input(plan_.source.model)}}, .bytes = false, .unit = false};
   }
 
   void check_all_inputs_given() const {
     for (const Port& port : ports_) {
       if (&port == &ports_[moving_] || data_.dataset.named_inputs.contains(port.name)) continue;
       reject(
-          options_.model.string(),
+          plan_.source.model.string(),
           "the data has nothing for input {}; add an array of that name to an .npz file, or give --hold {}",
           excerpt(port.name), shell_word(port.name + "=NUMBER"));
     }
@@ -107,9 +121,9 @@ class Lister {
   void list_folder() {
     data_.dataset = list_images(request());
     check_all_inputs_given();
-    std::int64_t side = options_.resize.value_or(1);
+    std::int64_t side = std::max<std::int64_t>(plan_.source.resize, 1);
     const Shape& shape = ports_[0].shape;
-    if (!options_.resize && shape.size() > 2 &&
+    if (plan_.source.resize == 0 && shape.size() > 2 &&
         std::find(shape.begin() + 1, shape.end(), Port::kSymbolic) != shape.end()) {
       const Image image =
           decode_image(read_input(data_.dataset.samples[0].file), data_.dataset.samples[0].file);
@@ -125,35 +139,35 @@ class Lister {
     for (const auto& [name, elements] : data_.dataset.named_inputs) inputs += elements;
     load(inputs);
     data_.recipe.array = data_.dataset.array;
-    for (const Port& port : data_.model->network().inputs) {
+    for (const Port& port : data_.network().inputs) {
       const bool moves = !data_.dataset.named_inputs.contains(port.name);
       const std::int64_t given = moves ? data_.dataset.elements : data_.dataset.named_inputs.at(port.name);
       if (given != element_count(port.shape)) {
         reject(
-            options_.data.string(),
+            plan_.source.data.string(),
             "a sample has {}, but the model takes {}; the first axis must count the samples, and sizes that "
             "the model leaves open must be equal",
             count_of(given, "value"), to_string(port.shape));
       }
       if (ports_.size() > 1) data_.recipe.arrays.push_back(moves ? data_.dataset.array : port.name);
     }
-    if (ports_.size() > 1 && (!options_.mean.empty() || !options_.deviation.empty()))
+    if (ports_.size() > 1 && (!plan_.region.mean.empty() || !plan_.region.deviation.empty()))
       reject("--mean and --std",
              "they do not go with arrays for several inputs; normalize the samples, or use --hold");
   }
 
   void list_table() {
-    const CsvTable table(read_input(options_.data), options_.data);
-    data_.recipe.source = Source::kTable;
+    const CsvTable table(read_input(plan_.source.data), plan_.source.data);
+    data_.recipe.medium = Medium::kTable;
     data_.recipe.array = "table";
     load(elements_with(1, /*three_are_image=*/elements_with(1) <= std::ssize(table.fields())));
-    const std::vector<ColumnRule> rules = parse_rules(options_.columns);
-    const bool wants_labels = data_.recipe.property.is_robustness();
+    const std::vector<ColumnRule> rules = parse_rules(plan_.region.columns);
+    const bool wants_labels = data_.property().keeps_label();
     std::int64_t classes = 2;
     for (const Output& output : file_.outputs)
       classes = std::max(classes, output.size.value_or(limits::kVariables));
-    Columns columns = data_.model->columns();
-    const TableLayout layout = TableLayout::of(table, columns, rules, options_.label_column,
+    Columns columns = columns_of(data_.model->model());
+    const TableLayout layout = TableLayout::of(table, columns, rules, plan_.source.label_column,
                                                wants_labels || !table.has_heading() ? classes : 0);
     data_.recipe.label_column = layout.label ? fmt::format("#{}", *layout.label + 1) : TableLayout::kNoLabels;
     const CsvTable::Field all = layout.extent(table);
@@ -161,31 +175,31 @@ class Lister {
                      .bytes = all.is_whole && all.low >= 0 && all.high > Palette::kWhite / 2 &&
                               all.high <= Palette::kWhite,
                      .unit = all.low >= 0 && all.high <= 1};
-    const fs::path file = identify_input(options_.data);
+    const fs::path file = identify_input(plan_.source.data);
     for (std::int64_t row = 0; row < table.rows(); ++row)
       data_.dataset.samples.push_back({fmt::format("{}#{}", table.file(), row), file, row});
-    if (wants_labels && !options_.labels.empty()) read_labels(options_.labels, data_.dataset);
-    if (wants_labels && options_.labels.empty() && layout.label)
+    if (wants_labels && !plan_.source.labels.empty()) read_labels(plan_.source.labels, data_.dataset);
+    if (wants_labels && plan_.source.labels.empty() && layout.label)
       set_labels(table.cells_of(*layout.label), data_.dataset);
-    if (layout.label && options_.label_column.empty()) {
+    if (layout.label && plan_.source.label_column.empty()) {
       const std::string& name = table.fields()[*layout.label].name;
-      data_.note(options_.data, "column {} is taken for the labels; --label-column names another",
+      data_.note(plan_.source.data, "column {} is taken for the labels; --label-column names another",
                  name.empty() ? std::to_string(*layout.label + 1) : excerpt(name));
     }
     if (holds_images(table, all.is_whole)) {
-      data_.recipe.source = data_.dataset.bytes ? Source::kPixels : Source::kValues;
-      data_.note(options_.data, "its rows are taken for {}images; if they are none, give --layout flat",
+      data_.recipe.medium = data_.dataset.bytes ? Medium::kPixels : Medium::kValues;
+      data_.note(plan_.source.data, "its rows are taken for {}images; if they are none, give --layout flat",
                  data_.dataset.bytes ? "8-bit " : "");
       return;
     }
     data_.dataset.bytes = false;
     if (data_.recipe.range.empty() && data_.dataset.unit) data_.recipe.range = {0, 1};
-    layout.fill(table, columns, rules, data_.recipe.range, data_.model->strings());
-    data_.note(options_.data, "its columns are {}; --column changes that", describe(columns));
+    layout.fill(table, columns, rules, data_.recipe.range, data_.model->model().strings);
+    data_.note(plan_.source.data, "its columns are {}; --column changes that", describe(columns));
     check_something_moves(columns);
     for (std::int64_t row = 0; row < table.rows() && data_.first_sample.empty(); ++row) {
       try {
-        data_.first_sample = layout.sample(table, row, columns, data_.model->strings());
+        data_.first_sample = layout.sample(table, row, columns, data_.model->model().strings);
       } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): its own row will say so
       }
     }
@@ -193,29 +207,31 @@ class Lister {
   }
 
   [[nodiscard]] bool holds_images(const CsvTable& table, bool all_whole) const {
-    if (options_.layout == "flat" || ports_.size() > 1 ||
+    if (plan_.region.layout == Layout::kFlat || ports_.size() > 1 ||
         !frame_of(data_.recipe.shape, data_.recipe.channels_last).is_image())
       return false;
     if (!is_flat(data_.recipe.shape)) return true;
-    if (!options_.columns.empty() || data_.recipe.property.has_two_rows()) return false;
+    if (!plan_.region.columns.empty() || data_.property().rows() > 1) return false;
     return data_.dataset.bytes || !table.has_heading() || (data_.dataset.unit && !all_whole);
   }
 
   void check_something_moves(const Columns& columns) const {
     const auto moves = [&](const InputColumn& column) {
-      const Range near = column.around(column.range.low, data_.recipe.reach());
+      const Range near =
+          column.around(column.range.low, region_of(data_.recipe.norm).reach(data_.recipe.epsilon));
       return near.low < near.high;
     };
-    const Property& property = data_.recipe.property;
-    const bool must_move = property.is_robustness() || (!property.has_two_rows() && options_.epsilon) ||
-                           (property.tolerance && !property.has_two_rows() && !property.agrees);
+    const PropertyTerms& terms = data_.recipe.terms;
+    const bool must_move =
+        data_.property().rows() == 1 &&
+        (data_.property().keeps_label() || !plan_.region.radii.empty() || (terms.tolerance && !terms.agrees));
     if (must_move && std::ranges::none_of(columns, moves))
-      reject(options_.data.string(),
+      reject(plan_.source.data.string(),
              "no column can change by --epsilon {}; raise that, or give a radius or a range with --column",
              data_.recipe.epsilon);
   }
 
-  const Options& options_;
+  const Plan& plan_;
   InputCache& files_;
   OnnxFile file_;
   const Wiring& wiring_;
@@ -226,8 +242,8 @@ class Lister {
 
 }  // namespace
 
-DataListing list_data(const Options& options, InputCache& files, Recipe recipe) {
-  return Lister(options, files, std::move(recipe)).list();
+DataListing list_data(const Plan& plan, InputCache& files) {
+  return Lister(plan, files).list();
 }
 
 }  // namespace harrow

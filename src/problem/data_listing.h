@@ -8,9 +8,10 @@
 #include <vector>
 
 #include "data/dataset.h"
-#include "data/recipe.h"
-#include "harrow/options.h"
+#include "plan/plan.h"
 #include "problem/input_cache.h"
+#include "problem/recipe.h"
+#include "property/property.h"
 #include "support/notice.h"
 
 namespace harrow {
@@ -21,7 +22,7 @@ struct DataListing {
   /// What all samples share.
   Recipe recipe;
   /// With the sizes that the data settles, which give it `inputs` elements.
-  std::shared_ptr<const ReferenceModel> model;
+  std::shared_ptr<const Replayer> model;
   std::int64_t inputs = 0;
   /// Whether the input that a sample's values are for takes whole numbers.
   bool is_whole = false;
@@ -31,13 +32,16 @@ struct DataListing {
   /// See Rows::notes.
   std::vector<Notice> notes;
 
+  [[nodiscard]] const Network& network() const { return model->model().networks[0]; }
+  [[nodiscard]] const Property& property() const { return property_of(recipe.terms); }
+
   template <typename... Args>
   void note(const std::filesystem::path& file, fmt::format_string<Args...> text, Args&&... args) {
     notes.push_back(Notice::note(file.string(), fmt::format(text, std::forward<Args>(args)...)));
   }
 };
 
-/// `recipe` has what the options say. Throws InputError.
-DataListing list_data(const Options& options, InputCache& files, Recipe recipe);
+/// Throws InputError.
+DataListing list_data(const Plan& plan, InputCache& files);
 
 }  // namespace harrow

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "harrow/options.h"
+#include "plan/plan.h"
 #include "spec/instances.h"
 #include "support/notice.h"
 
@@ -21,8 +21,8 @@ struct Rows {
 
 /// The rows of the inputs; or one with its recipe for each sample of the data, or for a box. Throws
 /// InputError.
-Rows rows_of(const Options& options);
+Rows rows_of(const Plan& plan);
 /// The same, leaving in `files` what a search of them will need again.
-Rows rows_of(const Options& options, InputCache& files);
+Rows rows_of(const Plan& plan, InputCache& files);
 
 }  // namespace harrow

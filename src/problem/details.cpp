@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "data/distances.h"
 #include "harrow/error.h"
 #include "problem/binding.h"
 #include "problem/table_rows.h"
 #include "records/contents.h"
+#include "region/distances.h"
 #include "spec/describe.h"
 #include "support/input_file.h"
 
@@ -25,17 +25,17 @@ Tensor list(const char* name, const Values& values, ElementType type = ElementTy
   return make_tensor(name, type, {std::ssize(values)}, std::vector<double>(values.begin(), values.end()));
 }
 
-bool is_defended(const Model& model, const Options& options) {
-  return std::ranges::any_of(options.defended, [&](const std::filesystem::path& file) {
+bool is_defended(const Model& model, const Plan& plan) {
+  return std::ranges::any_of(plan.property.defended, [&](const std::filesystem::path& file) {
     return identify_input(file) == model.networks[0].file.path;
   });
 }
 
 bool outlasts_jpeg(const Domain& domain, const Oracle& oracle, std::span<const double> point) {
   try {
-    const std::string file = encode_jpeg(domain.nearest_levels(point), domain.frame());
-    return oracle.breaks_at(domain.plan().spec(),
-                            domain.point_of(decode_levels(file, domain.frame(), point.size())));
+    const std::string file = encode_jpeg(domain.grid().nearest_levels(point), domain.frame());
+    return oracle.breaks_at(domain.query().spec(),
+                            domain.grid().point_of(decode_levels(file, domain.frame(), point.size())));
   } catch (const InputError&) {
     return false;  // the codec or the model has refused it
   }
@@ -58,7 +58,7 @@ void add_picture(const Domain& domain, std::vector<Tensor>& details) {
 void add_box(const Box& box, std::vector<Tensor>& details) {
   std::vector<double> lower;
   std::vector<double> upper;
-  for (const Bound& bound : *box.exact) {
+  for (const Bound& bound : box.exact()) {
     lower.push_back(bound.low);
     upper.push_back(bound.high);
   }
@@ -67,14 +67,14 @@ void add_box(const Box& box, std::vector<Tensor>& details) {
 }
 
 /// `point`, but where an input of no declared type has missed its bounds by rounding, with the bound.
-std::vector<double> as_written(const SpecPlan& plan, std::vector<double> point) {
-  if (plan.origin() || !plan.disjuncts().share_one_box()) return point;
+std::vector<double> as_written(const Query& query, std::vector<double> point) {
+  if (query.origin() || !query.disjuncts().share_one_box()) return point;
   std::vector<bool> is_typed;
-  for (const NetworkDeclaration& network : plan.spec().networks) {
+  for (const NetworkDeclaration& network : query.spec().networks) {
     for (const Declaration& input : network.inputs)
       is_typed.insert(is_typed.end(), element_count(input.shape), input.type.has_value());
   }
-  for (const Bound& bound : plan.spec().formula.bounds) {
+  for (const Bound& bound : query.spec().formula.bounds) {
     if (bound.low <= bound.high && (is_typed.empty() || !is_typed[bound.input]))
       point[bound.input] = std::clamp(point[bound.input], bound.low, bound.high);
   }
@@ -82,7 +82,7 @@ std::vector<double> as_written(const SpecPlan& plan, std::vector<double> point) 
 }
 
 std::vector<Tensor> details_of(const Domain& domain, const Oracle& oracle, std::span<const Tensor> inputs,
-                               const Transform& transform, const Options& options) {
+                               const Transform& transform, const Plan& plan) {
   const std::vector<double> point = flatten(inputs);
   const std::vector<double> reference = domain.original(domain.moves_box() ? transform : Transform{});
   const std::vector<double> shades = domain.palette().shades(point);
@@ -94,13 +94,13 @@ std::vector<Tensor> details_of(const Domain& domain, const Oracle& oracle, std::
       scalar("l2", distances.l2 * domain.palette().range()),
       scalar("changed", static_cast<double>(distances.changed), ElementType::kInt64),
       scalar("l1", distances.l1 * domain.palette().range()),
-      scalar("defended", is_defended(oracle.model(), options) ? 1 : 0, ElementType::kUint8)};
-  if (std::optional<Tensor> table = table_of(domain.plan(), oracle.model(), point))
+      scalar("defended", is_defended(oracle.model(), plan) ? 1 : 0, ElementType::kUint8)};
+  if (std::optional<Tensor> table = table_of(domain.query(), oracle.model(), point))
     details.push_back(std::move(*table));
-  if (const std::vector<double> written = as_written(domain.plan(), point); written != point)
+  if (const std::vector<double> written = as_written(domain.query(), point); written != point)
     details.push_back(list("written", written, ElementType::kFloat64));
   if (!domain.is_picture()) {
-    if (point.size() <= kFewInputs) add_box(*domain.plan().hull(), details);
+    if (point.size() <= kFewInputs) add_box(*domain.query().hull(), details);
     return details;
   }
   details.push_back(scalar("psnr", distances.psnr));
@@ -118,25 +118,30 @@ std::vector<Tensor> details_of(const Domain& domain, const Oracle& oracle, std::
 }  // namespace
 
 void complete(Finding& finding, Oracle::Replay replay, const Domain& domain, const Oracle& oracle,
-              const Transform& transform, const Options& options) {
-  const SpecPlan& plan = domain.plan();
+              const Transform& transform, const Plan& plan) {
+  const Query& query = domain.query();
   const std::vector<double> inputs = flatten(finding.inputs);
   const std::vector<double> outputs = flatten(replay.outputs);
   const std::vector<double> ranking = replay.ranking();
   finding.outputs = std::move(replay.outputs);
-  if (plan.spec().networks.empty())
-    oracle.members()[0].replayer->add_later_outputs(finding.inputs, finding.outputs);
+  if (query.spec().networks.empty()) oracle.members()[0]->add_later_outputs(finding.inputs, finding.outputs);
   finding.margin = replay.judgement.margin;
-  finding.declarations = declarations_of(plan.spec());
-  finding.details = details_of(domain, oracle, finding.inputs, transform, options);
-  finding.epsilon = domain.least_radius(inputs, transform, options.smaller_epsilons);
+  finding.declarations = declarations_of(query.spec());
+  finding.details = details_of(domain, oracle, finding.inputs, transform, plan);
+  finding.epsilon = domain.least_radius(inputs, transform, plan.region.radii);
   if (finding.kind == kNonfinite) return;
-  if (plan.kept_class() != kNoLabel) {
-    finding.predicted = best_rival(std::span(ranking).first(plan.spec().outputs), plan.kept_class());
+  if (query.kept_class() != kNoLabel) {
+    finding.predicted = best_rival(std::span(ranking).first(query.spec().outputs), query.kept_class());
   } else {
     const Valuation values{inputs, outputs, oracle.model().input_types};
-    finding.answer = describe(plan.spec(), plan.disjuncts().nearest(values), values);
+    finding.answer = describe(query.spec(), query.disjuncts().nearest(values), values);
   }
+}
+
+Disjunct disjunct_of(const Finding& finding, const Query& query) {
+  const auto target = std::ranges::find(query.targets(), finding.target);
+  if (target != query.targets().end()) return query.disjuncts().at(target - query.targets().begin());
+  return query.disjuncts().nearest({flatten(finding.inputs), flatten(finding.outputs)});
 }
 
 Transform transform_of(const Finding& finding) {

@@ -3,15 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/distances.h"
-#include "problem/strategy_defaults.h"
+#include "region/distances.h"
 #include "support/error.h"
 
 namespace harrow {
 namespace {
-
-/// In levels: more than float32 takes off an 8-bit value.
-constexpr double kLevelRounding = 1e-3;
 
 Shape input_shape(const Model& model) {
   const Shape& first = model.networks[0].inputs[0].shape;
@@ -28,7 +24,8 @@ ElementType type_of(const Model& model) {
 /// value.
 void check_input_limits(const Box& box, const Model& model) {
   const std::vector<std::pair<double, double>>& limits = model.networks[0].file.input_limits;
-  for (const Bound& bound : std::span(*box.exact).first(std::min(limits.size(), box.exact->size()))) {
+  if (limits.empty()) return;
+  for (const Bound& bound : std::span(box.exact()).first(std::min(limits.size(), box.exact().size()))) {
     const auto [least, most] = limits[bound.input];
     if (bound.low > bound.high || (bound.low <= most && bound.high >= least)) continue;
     reject(model.name(),
@@ -43,96 +40,88 @@ std::pair<double, double> extent_of(const Box& box) {
   return {std::ranges::min(box.lower), std::ranges::max(box.upper)};
 }
 
-Palette palette_of_data(const Origin& origin, bool on_grid) {
-  const Recipe& recipe = origin.recipe;
-  const auto with_range = [&](double low, double high) {
-    return Palette(low, high, recipe.mean, recipe.deviation, origin.sample.size(), recipe.channels_last);
-  };
-  if (!recipe.range.empty()) return with_range(recipe.range[0], recipe.range[1]);
-  if (on_grid) return with_range(0, Palette::kWhite);
-  const auto [low, high] = std::ranges::minmax(with_range(0, 1).shades(origin.sample));
-  return with_range(low, high);
+std::shared_ptr<const Palette> palette_of_data(const Origin& origin, bool on_grid) {
+  const InputSpace& space = *origin.space;
+  if (space.is_bounded() && origin.rows == 1) return space.own_palette();
+  auto [low, high] = std::pair(space.range().low, space.range().high);
+  if (!space.is_bounded()) {
+    const auto [least, most] = std::ranges::minmax(origin.sample);
+    std::tie(low, high) = on_grid ? std::pair(0.0, Palette::kWhite) : std::pair(least, most);
+  }
+  return std::make_shared<const Palette>(space.palette(low, high, origin.rows));
 }
 
-Palette palette_of(const SpecPlan& plan, const Model& model, const Options& options) {
-  const bool on_grid = options.grid == "u8";
-  if (plan.origin()) return palette_of_data(*plan.origin(), on_grid);
-  auto [low, high] = extent_of(*plan.hull());
-  if (!options.range.empty()) {
-    std::tie(low, high) = std::pair(options.range[0], options.range[1]);
-  } else if (!options.mean.empty() || !options.deviation.empty() ||
-             (!runs_past_one(plan) && (on_grid || low >= 0))) {
+std::shared_ptr<const Palette> palette_of(const Query& query, const Model& model, const RegionRule& rule) {
+  const bool on_grid = rule.on_grid;
+  if (query.origin()) return palette_of_data(*query.origin(), on_grid);
+  auto [low, high] = extent_of(*query.hull());
+  if (!rule.range.empty()) {
+    std::tie(low, high) = std::pair(rule.range[0], rule.range[1]);
+  } else if (!rule.mean.empty() || !rule.deviation.empty() ||
+             (!runs_past_one(query) && (on_grid || low >= 0))) {
     std::tie(low, high) = std::pair(0, 1);
   } else if (on_grid) {
     std::tie(low, high) = std::pair(0, Palette::kWhite);
   }
   const Shape shape = input_shape(model).empty() ? Shape{model.input_count()} : input_shape(model);
-  const bool last = has_channels_last(shape, options.layout);
-  return {low,
-          high,
-          for_channels(options.mean, 0, "--mean", shape, last),
-          for_channels(options.deviation, 1, "--std", shape, last),
-          plan.spec().inputs,
-          last};
+  const bool last = has_channels_last(shape, rule.layout);
+  return std::make_shared<const Palette>(low, high, for_channels(rule.mean, 0, "--mean", shape, last),
+                                         for_channels(rule.deviation, 1, "--std", shape, last),
+                                         query.spec().inputs, last);
 }
 
-bool shows_picture(const SpecPlan& plan, const Model& model, const Frame& frame, const Options& options) {
-  const bool is_stated = options.grid != "none" || options.layout != "auto" || !options.mean.empty() ||
-                         !options.deviation.empty() || options.min_psnr || options.min_ssim;
-  const auto [low, high] = extent_of(*plan.hull());
-  return is_stated || (frame.channels == 3 && !is_flat(input_shape(model))) ||
-         (plan.label() != kNoLabel && low >= 0 && high <= Palette::kWhite) ||
-         (plan.origin() && plan.origin()->recipe.array.empty());
+bool shows_picture(const Query& query, const Model& model, const Frame& frame, const RegionRule& rule) {
+  const bool is_stated = rule.on_grid || rule.layout != Layout::kAuto || !rule.mean.empty() ||
+                         !rule.deviation.empty() || rule.quality.any();
+  if (is_stated || (frame.channels == 3 && !is_flat(input_shape(model))) ||
+      (query.origin() && query.origin()->is_image_file))
+    return true;
+  const auto [low, high] = extent_of(*query.hull());
+  return query.label() != kNoLabel && low >= 0 && high <= Palette::kWhite;
 }
 
 /// Whether `point` meets the bounds of a sample's spec at `radius`. Most findings lie right on them.
 bool lies_in_box(std::span<const double> point, const Origin& origin, double radius) {
-  const Recipe& recipe = origin.recipe;
-  const double rounding = recipe.mean.empty() && recipe.deviation.empty() ? 0 : 1e-12;
+  constexpr double kRounding = 1e-12;
+  const std::vector<double> sample = origin.point();
   for (size_t i = 0; i < point.size(); ++i) {
-    double reach = recipe.deviation.empty()
-                       ? radius
-                       : radius / entry_for(recipe.deviation, i, point.size(), recipe.channels_last);
-    reach -= rounding * (1 + std::abs(origin.sample[i]) + reach);
-    if (point[i] < origin.sample[i] - reach || point[i] > origin.sample[i] + reach) return false;
+    double reach = radius / origin.space->deviation_of(i);
+    reach -= kRounding * (1 + std::abs(sample[i]) + reach);
+    if (point[i] < sample[i] - reach || point[i] > sample[i] + reach) return false;
   }
   return true;
 }
 
 }  // namespace
 
-bool runs_past_one(const SpecPlan& plan) {
-  return extent_of(*plan.hull()).second > 1;
+bool runs_past_one(const Query& query) {
+  return extent_of(*query.hull()).second > 1;
 }
 
-Domain::Domain(std::shared_ptr<const SpecPlan> plan, const Model& model, const Options& options)
-    : plan_(std::move(plan)),
+Domain::Domain(std::shared_ptr<const Query> query, const Model& model, const RegionRule& rule)
+    : query_(std::move(query)),
       type_(type_of(model)),
-      frame_(options.layout == "flat" || !plan_->spec().input_names.empty()
+      frame_(rule.layout == Layout::kFlat || !query_->spec().input_names.empty()
                  ? Frame{}
-                 : frame_of(input_shape(model), has_channels_last(input_shape(model), options.layout))),
-      palette_(palette_of(*plan_, model, options)),
-      on_grid_(options.grid == "u8"),
-      min_psnr_(options.min_psnr),
-      min_ssim_(options.min_ssim),
-      hull_(on_grid_ ? finish(*plan_->hull()->exact, plan_->hull()->disjunct) : plan_->hull()) {
-  check_input_limits(*plan_->hull(), model);
-  const bool asked = options.transforms != "auto";
-  const TransformLimits limits = TransformLimits::parse(asked                     ? options.transforms
-                                                        : mutates_images(options) ? "all"
-                                                                                  : "none");
-  moves_box_ = asked && plan_->origin() && !limits.free().empty();
-  if (!frame_.is_image() && (min_ssim_ || moves_box_))
+                 : frame_of(input_shape(model), has_channels_last(input_shape(model), rule.layout))),
+      palette_(palette_of(*query_, model, rule)),
+      on_grid_(rule.on_grid),
+      quality_(rule.quality),
+      hull_(on_grid_ ? finish(query_->hull()->exact(), query_->hull()->disjunct) : query_->hull()) {
+  check_input_limits(*query_->hull(), model);
+  moves_box_ = rule.has_own_transforms && query_->origin();
+  if (!frame_.is_image() && (quality_.min_ssim || moves_box_))
     reject(model.name(), "{} needs an input that is an image; check --layout",
-           min_ssim_ ? "--min-ssim" : "--transforms");
-  if (frame_.is_image() && plan_->disjuncts().share_one_box() && hull_->constraints.empty()) limits_ = limits;
+           quality_.min_ssim ? "--min-ssim" : "--transforms");
+  if (frame_.is_image() && query_->disjuncts().share_one_box() && hull_->constraints.empty())
+    limits_ = rule.transforms;
   has_transforms_ = !limits_.free().empty();
-  is_picture_ = frame_.is_image() && (has_transforms_ || shows_picture(*plan_, model, frame_, options));
-  if (const std::optional<Origin>& origin = plan_->origin()) hull_ = with_ball(hull_, origin->sample);
+  is_picture_ = frame_.is_image() && (has_transforms_ || shows_picture(*query_, model, frame_, rule));
+  if (query_->origin() && query_->origin()->norm != Norm::kLinf) hull_ = with_ball(hull_, original());
 }
 
 Floats Domain::centre() const {
-  if (!hull_->ball) return plan_->centre();
+  if (!hull_->ball) return query_->centre();
   std::vector<float> position(hull_->lower.size());
   for (size_t i = 0; i < position.size(); ++i)
     position[i] = position_of(hull_->ball->centre[i], hull_->lower[i], hull_->upper[i]);
@@ -141,20 +130,15 @@ Floats Domain::centre() const {
 
 Ball Domain::ball_around(std::span<const double> point, const Box& box, Norm norm, double radius) const {
   Ball ball{norm, radius, {point.begin(), point.end()}, std::vector<float>(point.size())};
-  const std::optional<Origin>& origin = plan_->origin();
+  const std::optional<Origin>& origin = query_->origin();
   for (size_t i = 0; i < point.size(); ++i) {
-    const double weight =
-        origin ? entry_for(origin->recipe.deviation, i, point.size(), origin->recipe.channels_last)
-               : palette_.range() / palette_.span(i);
+    const double weight = origin ? origin->space->deviation_of(i) : palette_->range() / palette_->span(i);
     ball.weights[i] = std::isnormal(weight) ? static_cast<float>(weight) : 1;
     if (norm == Norm::kLinf) continue;
     // The other norms add up, so an input that stays must lie at the centre exactly.
     double& centre = ball.centre[i];
-    const double level = Palette::kWhite * palette_.shade(i, centre);
-    if (on_grid_ && std::abs(level - std::round(level)) < kLevelRounding)
-      centre = palette_.value_of_level(i, std::round(level));
-    centre = nearest_value(type_, centre);
-    const Bound& bound = (*box.exact)[i];
+    centre = nearest_value(type_, on_grid_ ? grid().settled(i, centre) : centre);
+    const Bound& bound = box.exact()[i];
     if (centre < bound.low) centre = value_above(type_, bound.low);
     if (centre > bound.high) centre = value_below(type_, bound.high);
   }
@@ -163,37 +147,42 @@ Ball Domain::ball_around(std::span<const double> point, const Box& box, Norm nor
 
 std::shared_ptr<const Box> Domain::with_ball(std::shared_ptr<const Box> box,
                                              std::span<const double> centre) const {
-  const Recipe& recipe = plan_->origin().value().recipe;
-  if (recipe.norm == Norm::kLinf) return box;
+  const Origin& origin = query_->origin().value();
+  if (origin.norm == Norm::kLinf || has_host_ball()) return box;
   auto rounded = std::make_shared<Box>(*box);
-  rounded->ball = std::make_shared<const Ball>(ball_around(centre, *box, recipe.norm, recipe.epsilon));
+  rounded->ball = std::make_shared<const Ball>(ball_around(centre, *box, origin.norm, origin.radius));
   return rounded;
+}
+
+Ball Domain::host_ball(std::span<const double> original) const {
+  const Origin& origin = query_->origin().value();
+  return ball_around(original, moves_box_ ? *box_around(original) : *hull_, origin.norm, origin.radius);
 }
 
 double Domain::least_radius(std::span<const double> point, const Transform& transform,
                             std::span<const double> radii) const {
-  const std::optional<Origin>& origin = plan_->origin();
+  const std::optional<Origin>& origin = query_->origin();
   if (!origin) return 0;
   const Transform applied = moves_box_ ? transform : Transform{};
   for (const double radius : radii) {
-    if (radius >= origin->recipe.epsilon) break;
-    if (origin->recipe.norm == Norm::kLinf && applied.is_identity()) {
+    if (radius >= origin->radius) break;
+    if (origin->norm == Norm::kLinf && applied.is_identity()) {
       if (lies_in_box(point, *origin, radius)) return radius;
       continue;
     }
-    const Ball ball = ball_around(original(applied), *box({}, applied), origin->recipe.norm, radius);
+    const Ball ball = ball_around(original(applied), *box({}, applied), origin->norm, radius);
     if (ball.distance_to(point) <= ball.inner_radius()) return radius;
   }
-  return origin->recipe.epsilon;
+  return origin->radius;
 }
 
 std::vector<double> Domain::original(const Transform& transform) const {
-  std::vector<double> point = plan_->origin() ? plan_->origin()->sample : inferred_original();
+  std::vector<double> point = query_->origin() ? query_->origin()->point() : inferred_original();
   if (transform.is_identity()) return point;
-  const std::vector<double> shades = transformed(palette_.shades(point), frame_, transform);
+  const std::vector<double> shades = transformed(palette_->shades(point), frame_, transform);
   for (size_t i = 0; i < point.size(); ++i) {
-    point[i] = on_grid_ ? palette_.value_of_level(i, std::round(Palette::kWhite * shades[i]))
-                        : palette_.value(i, shades[i]);
+    point[i] = on_grid_ ? palette_->value_of_level(i, std::round(Palette::kWhite * shades[i]))
+                        : palette_->value(i, shades[i]);
     if (!moves_box_) point[i] = std::clamp<double>(point[i], hull_->lower[i], hull_->upper[i]);
   }
   return point;
@@ -202,8 +191,8 @@ std::vector<double> Domain::original(const Transform& transform) const {
 /// The centre, except in an image whose box was cut off at black or white: a pixel there lies as far from its
 /// other bound as those of its channel that were not cut off.
 std::vector<double> Domain::inferred_original() const {
-  const Box& box = *plan_->hull();
-  const std::vector<float> centre = point_in(box, *plan_->centre());
+  const Box& box = *query_->hull();
+  const std::vector<float> centre = point_in(box, *query_->centre());
   std::vector<double> point(centre.begin(), centre.end());
   if (!frame_.is_image() || !box.constraints.empty()) return point;
   struct Channel {
@@ -228,13 +217,13 @@ std::vector<double> Domain::inferred_original() const {
 
 std::shared_ptr<const Box> Domain::box(const Disjunct& disjunct, const Transform& transform) const {
   if (!transform.is_identity()) return box_around(original(transform));
-  if (plan_->disjuncts().share_one_box()) return hull_;
-  const std::shared_ptr<const Box> written = plan_->box(disjunct);
-  return on_grid_ ? finish(*written->exact, disjunct) : written;
+  if (query_->disjuncts().share_one_box()) return hull_;
+  const std::shared_ptr<const Box> written = query_->box(disjunct);
+  return on_grid_ ? finish(written->exact(), disjunct) : written;
 }
 
 std::shared_ptr<const Box> Domain::box_around(std::span<const double> transformed) const {
-  std::vector<Bound> bounds = *plan_->hull()->exact;
+  std::vector<Bound> bounds = query_->hull()->exact();
   if (!moves_box_) {  // the part of the box that is no farther from the new image than the box reaches
     const std::vector<double> before = original();
     for (Bound& bound : bounds) {
@@ -246,87 +235,51 @@ std::shared_ptr<const Box> Domain::box_around(std::span<const double> transforme
     part.ball = hull_->ball;
     return std::make_shared<const Box>(std::move(part));
   }
-  const Recipe& recipe = plan_->origin()->recipe;
+  const Origin& origin = query_->origin().value();
+  const bool is_bounded = origin.space->is_bounded();
   for (Bound& bound : bounds) {
     const size_t i = bound.input;
-    const double reach = recipe.reach() / palette_.range() * palette_.span(i);
-    bound.low = std::max(transformed[i] - reach, recipe.range.empty() ? -kInfinity : palette_.value(i, 0));
-    bound.high = std::min(transformed[i] + reach, recipe.range.empty() ? kInfinity : palette_.value(i, 1));
+    const double reach = origin.reach() / palette_->range() * palette_->span(i);
+    bound.low = std::max(transformed[i] - reach, is_bounded ? palette_->value(i, 0) : -kInfinity);
+    bound.high = std::min(transformed[i] + reach, is_bounded ? palette_->value(i, 1) : kInfinity);
   }
   return with_ball(finish(std::move(bounds), hull_->disjunct), transformed);
 }
 
 std::shared_ptr<const Box> Domain::own_box(const Transform& transform) const {
   if (moves_box_) return box({}, transform);
-  return (on_grid_ && plan_->origin()) || hull_->ball ? hull_ : nullptr;
+  return (on_grid_ && query_->origin()) || hull_->ball || query_->is_unbounded() ? hull_ : nullptr;
 }
 
 std::shared_ptr<const Box> Domain::finish(std::vector<Bound> bounds, const Disjunct& disjunct) const {
-  for (size_t i = 0; i < bounds.size() && on_grid_; ++i) snap(bounds[i]);
+  for (size_t i = 0; i < bounds.size() && on_grid_; ++i)
+    bounds[i] = grid().snapped(bounds[i], /*is_computed=*/query_->origin().has_value());
   return std::make_shared<const Box>(box_with(std::move(bounds), disjunct));
-}
-
-/// Moves both ends inward to the grid. The bounds of a spec made from data are Harrow's own arithmetic, so a
-/// level that misses them by a rounding error is inside.
-void Domain::snap(Bound& bound) const {
-  const auto level_at = [&](double value) { return Palette::kWhite * palette_.shade(bound.input, value); };
-  const auto value_of = [&](double level) {
-    return nearest_value(type_, palette_.value_of_level(bound.input, level));
-  };
-  const auto is_inside = [&](double level) {
-    const double value = value_of(level);
-    return plan_->origin() ||
-           judge(Bound{0, bound.strict, bound.low, bound.high}, {{&value, 1}, {}, {&type_, 1}}).holds;
-  };
-  double first = std::max(std::ceil(level_at(bound.low) - kLevelRounding), 0.0);
-  double last = std::min(std::floor(level_at(bound.high) + kLevelRounding), Palette::kWhite);
-  if (first <= last && !is_inside(first)) ++first;
-  if (first <= last && !is_inside(last)) --last;
-  bound = first <= last ? Bound{bound.input, false, value_of(first), value_of(last)}
-                        : Bound{bound.input, false, std::nextafter(bound.low, kInfinity), bound.low};
-}
-
-Levels Domain::nearest_levels(std::span<const double> point) const {
-  Levels levels(point.size());
-  for (size_t i = 0; i < point.size(); ++i)
-    levels[i] = static_cast<std::uint8_t>(
-        nearest_value(ElementType::kUint8, Palette::kWhite * palette_.shade(i, point[i])));
-  return levels;
-}
-
-std::vector<double> Domain::point_of(const Levels& levels) const {
-  std::vector<double> point(levels.size());
-  for (size_t i = 0; i < point.size(); ++i)
-    point[i] = nearest_value(type_, palette_.value_of_level(i, levels[i]));
-  return point;
 }
 
 std::vector<double> Domain::exact_point(const Box& box, std::span<const float> position,
                                         std::span<const ElementType> types) const {
   std::vector<double> point = exact_point_in(box, position, types);
   if (!on_grid_) return point;
-  const auto round = [&](const std::vector<double>& near) { return point_of(nearest_levels(near)); };
+  const auto round = [&](const std::vector<double>& near) { return grid().nearest(near); };
   return box.ball ? box.ball->fit(point, round) : round(point);
 }
 
 std::string Domain::shortfall(std::span<const double> point, std::span<const double> original) const {
-  const std::vector<double> shades = palette_.shades(point);
-  const std::vector<double> before = palette_.shades(original);
-  if (const double psnr = distances_between(shades, before).psnr; min_psnr_ && psnr < *min_psnr_)
-    return fmt::format("its PSNR of {:.4g} dB is below --min-psnr", psnr);
-  if (const double similarity = min_ssim_ ? ssim(shades, before, frame_) : 1;
-      similarity < min_ssim_.value_or(0))
-    return fmt::format("its SSIM of {:.4g} is below --min-ssim", similarity);
-  return "";
+  if (std::string excess = has_host_ball() ? host_ball(original).excess_of(point) : ""; !excess.empty())
+    return excess;
+  return quality_.any() ? quality_.shortfall(palette_->shades(point), palette_->shades(original), frame_)
+                        : "";
 }
 
 std::string Domain::vacancy() const {
-  if (plan_->has_targets() && plan_->targets().empty()) return "it allows every class in --target";
-  if (plan_->is_vacuous()) return "its bounds leave no input to try";
+  if (query_->has_targets() && query_->targets().empty()) return "it allows every class in --target";
+  if (query_->is_vacuous()) return "its bounds leave no input to try";
   if (!hull_->empty) return "";
-  const Bound& bound = (*plan_->hull()->exact)[std::ranges::find_if(*hull_->exact, [](const Bound& snapped) {
-                                                 return snapped.low > snapped.high;
-                                               })->input];
+  const Bound& bound =
+      (query_->hull()->exact())[std::ranges::find_if(hull_->exact(), [](const Bound& snapped) {
+                                  return snapped.low > snapped.high;
+                                })->input];
   return fmt::format(
       "its box has no point of the 8-bit grid, which misses input {} from {} to {}; if the inputs "
       "are normalized, give --mean and --std",

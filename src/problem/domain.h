@@ -7,25 +7,26 @@
 
 #include "data/palette.h"
 #include "data/raster.h"
-#include "data/transform.h"
-#include "harrow/options.h"
 #include "model/model.h"
-#include "problem/spec_plan.h"
+#include "plan/plan.h"
+#include "problem/query.h"
+#include "region/grid.h"
+#include "region/transform.h"
 
 namespace harrow {
 
 /// The inputs that may be tried for one spec on one model: its boxes, within its ball if its norm has one, as
-/// the options move, round and limit them. It is immutable, so threads may share it.
+/// the rule moves, rounds and limits them. It is immutable, so threads may share it.
 class Domain {
  public:
-  /// Throws InputError if the options do not suit the spec or the model.
-  Domain(std::shared_ptr<const SpecPlan> plan, const Model& model, const Options& options);
+  /// Throws InputError if the rule does not suit the spec or the model.
+  Domain(std::shared_ptr<const Query> query, const Model& model, const RegionRule& rule);
 
-  [[nodiscard]] const SpecPlan& plan() const { return *plan_; }
+  [[nodiscard]] const Query& query() const { return *query_; }
   [[nodiscard]] const Frame& frame() const { return frame_; }
   /// Whether that frame is worth drawing. A table of sensor readings can have the shape of an image.
   [[nodiscard]] bool is_picture() const { return is_picture_; }
-  [[nodiscard]] const Palette& palette() const { return palette_; }
+  [[nodiscard]] const Palette& palette() const { return *palette_; }
 
   /// The sample that the spec was made from; or else the point that its box lies around. Then transformed.
   [[nodiscard]] std::vector<double> original(const Transform& transform = {}) const;
@@ -54,14 +55,17 @@ class Domain {
   [[nodiscard]] std::shared_ptr<const Box> own_box(const Transform& transform) const;
 
   [[nodiscard]] bool on_grid() const { return on_grid_; }
-  [[nodiscard]] Levels nearest_levels(std::span<const double> point) const;
-  [[nodiscard]] std::vector<double> point_of(const Levels& levels) const;
+  [[nodiscard]] Grid grid() const { return {*palette_, type_}; }
   /// The point at `position`, in the model's own `types`, and on the grid if there is one.
   [[nodiscard]] std::vector<double> exact_point(const Box& box, std::span<const float> position,
                                                 std::span<const ElementType> types) const;
 
-  [[nodiscard]] bool has_quality_limits() const { return min_psnr_ || min_ssim_; }
-  /// How `point` falls below a quality limit, against what original() gave; empty if it does not.
+  /// Whether its norm is one that the steppers do not know; and that ball, around what original() gave.
+  [[nodiscard]] bool has_host_ball() const { return query_->origin() && !is_stepped(query_->origin()->norm); }
+  [[nodiscard]] Ball host_ball(std::span<const double> original) const;
+  /// Whether it has that or quality limits, so that a point of a box may lie outside.
+  [[nodiscard]] bool is_checked_on_host() const { return quality_.any() || has_host_ball(); }
+  /// How `point` does, against what original() gave; empty if it does not.
   [[nodiscard]] std::string shortfall(std::span<const double> point, std::span<const double> original) const;
 
   /// Why there is nothing to try; empty if there is.
@@ -72,22 +76,21 @@ class Domain {
   [[nodiscard]] std::shared_ptr<const Box> finish(std::vector<Bound> bounds, const Disjunct& disjunct) const;
   [[nodiscard]] std::shared_ptr<const Box> with_ball(std::shared_ptr<const Box> box,
                                                      std::span<const double> centre) const;
-  void snap(Bound& bound) const;
 
-  std::shared_ptr<const SpecPlan> plan_;
+  std::shared_ptr<const Query> query_;
   ElementType type_;
   Frame frame_;
-  Palette palette_;
+  std::shared_ptr<const Palette> palette_;
   TransformLimits limits_;
   bool is_picture_ = false;
   bool has_transforms_ = false;
   bool moves_box_ = false;
   bool on_grid_;
-  std::optional<double> min_psnr_, min_ssim_;
+  QualityLimits quality_;
   std::shared_ptr<const Box> hull_;
 };
 
 /// Whether a bound of the spec runs past 1, so that its 8-bit grid is by default the integers.
-bool runs_past_one(const SpecPlan& plan);
+bool runs_past_one(const Query& query);
 
 }  // namespace harrow

@@ -24,11 +24,11 @@ std::vector<float> sample_position(const Model& model, size_t index) {
 }
 
 /// Several boxes are on offer, since the model may fail in all of one.
-OrtSamples samples_in(std::span<const Box* const> boxes, const Model& model,
-                      std::shared_ptr<const Replayer> replayer) {
+OrtSamples samples_in(std::span<const Box* const> boxes, const std::shared_ptr<const Replayer>& replayer) {
+  const Model& model = replayer->model();
   constexpr size_t kMostBoxes = 8;
   const size_t count = std::min(boxes.size(), kMostBoxes);
-  return {model, std::move(replayer), count * OrtSamples::kPoints, [&](size_t index) {
+  return {replayer, count * OrtSamples::kPoints, [&](size_t index) {
             return exact_point_in(*boxes[index % count * boxes.size() / count], sample_position(model, index),
                                   model.input_types);
           }};
@@ -37,7 +37,8 @@ OrtSamples samples_in(std::span<const Box* const> boxes, const Model& model,
 /// Whether float32 is too coarse for some input that the model takes in float64.
 bool needs_float64(const Model& model, const Box& box) {
   constexpr double kFewestSteps = 0x1p-17;  // 64 to 128 values of float32
-  return std::ranges::any_of(*box.exact, [&](const Bound& range) {
+  if (std::ranges::count(model.input_types, ElementType::kFloat64) == 0) return false;
+  return std::ranges::any_of(box.exact(), [&](const Bound& range) {
     return model.input_types[range.input] == ElementType::kFloat64 && range.low < range.high &&
            range.high - range.low < kFewestSteps * std::abs(range.low);
   });
@@ -45,46 +46,45 @@ bool needs_float64(const Model& model, const Box& box) {
 
 }  // namespace
 
-std::vector<ModelFiles> member_files(const ModelFiles& files, const Options& options) {
+std::vector<ModelFiles> member_files(const ModelFiles& files, const Plan& plan) {
   std::vector<ModelFiles> members = {files};
-  for (const std::filesystem::path& path : options.ensemble) members.push_back({{"", identify_input(path)}});
+  for (const std::filesystem::path& path : plan.property.ensemble)
+    members.push_back({{"", identify_input(path)}});
   return members;
 }
 
-Ensemble::Ensemble(InputCache& cache, const ModelFiles& files, const std::vector<const SpecPlan*>& plans,
-                   const Options& options, const Hardware& hardware)
-    : requested_(options.engine),
+Ensemble::Ensemble(InputCache& cache, const ModelFiles& files, const std::vector<const Query*>& queries,
+                   const Plan& plan, const Hardware& hardware)
+    : requested_(plan.resources.engine),
       hardware_(hardware),
-      only_orders_(std::ranges::all_of(plans, &SpecPlan::only_orders)) {
-  const Spec& first = plans.at(0)->spec();
+      only_orders_(std::ranges::all_of(queries, &Query::only_orders)) {
+  const Spec& first = queries.at(0)->spec();
   std::vector<const Box*> boxes;
-  boxes.reserve(plans.size());
-  for (const SpecPlan* plan : plans) boxes.push_back(plan->hull().get());
-  std::optional<std::int64_t> lanes = options.batch;
-  if (!lanes && options.strategy == "paper") lanes = std::ssize(plans);
-  for (const ModelFiles& member : member_files(files, options)) {
-    const std::shared_ptr<const Model> own =
-        cache.read_model(member, first, members_.empty() ? nullptr : &model());
-    add(own, cache.replayer_of(*own), boxes, lanes);
-  }
+  boxes.reserve(queries.size());
+  for (const Query* query : queries) boxes.push_back(query->hull().get());
+  std::optional<std::int64_t> lanes = plan.strategy.lanes;
+  if (!lanes && plan.strategy.kind == StrategyRule::Kind::kPaper) lanes = std::ssize(queries);
+  for (const ModelFiles& member : member_files(files, plan))
+    add(cache.replayer_of(cache.read_model(member, first, members_.empty() ? nullptr : &model())), boxes,
+        lanes);
   remarks_ = remarks_on(first, model(), outputs());
   notices_.insert(notices_.begin(), remarks_.begin(), remarks_.end());
 }
 
-Ensemble::Ensemble(const std::shared_ptr<const Model>& model, const Box& box, std::string engine,
+Ensemble::Ensemble(std::shared_ptr<const Model> model, const Box& box, std::string engine,
                    const Hardware& hardware)
     : requested_(std::move(engine)), hardware_(hardware) {
-  add(model, std::make_shared<const Replayer>(*model), std::array{&box});
+  add(std::make_shared<const Replayer>(std::move(model)), std::array{&box});
 }
 
-void Ensemble::add(const std::shared_ptr<const Model>& model, std::shared_ptr<const Replayer> replayer,
-                   std::span<const Box* const> boxes, std::optional<std::int64_t> lanes) {
-  Member member{model, samples_in(boxes, *model, std::move(replayer)),
-                choose_engine(requested_, *model, hardware_, lanes)};
+void Ensemble::add(const std::shared_ptr<const Replayer>& replayer, std::span<const Box* const> boxes,
+                   std::optional<std::int64_t> lanes) {
+  const Model& model = replayer->model();
+  Member member{samples_in(boxes, replayer), choose_engine(requested_, model, hardware_, lanes)};
   if (requested_ == "auto") {
-    if (std::ranges::any_of(boxes, [&](const Box* box) { return needs_float64(*model, *box); }))
+    if (std::ranges::any_of(boxes, [&](const Box* box) { return needs_float64(model, *box); }))
       member.choice = {"ort", "an input's range is too narrow for float32, so the search has no gradients"};
-    if (member.choice.name == "ort") notices_.push_back(Notice::note(model->name(), member.choice.reason));
+    if (member.choice.name == "ort") notices_.push_back(Notice::note(model.name(), member.choice.reason));
     // With no model's name, so that like models share one line.
     if (member.choice.name != "ort" && hardware_.gpu >= 0 && hardware_.gpu_is_optional) {
       notices_.push_back(
@@ -93,12 +93,12 @@ void Ensemble::add(const std::shared_ptr<const Model>& model, std::shared_ptr<co
     }
   }
   build_engine(member);
-  oracle_.add(model, member.samples.replayer());
+  oracle_.add(replayer);
   members_.push_back(std::move(member));
 }
 
 void Ensemble::build_engine(Member& member) const {
-  const Model& model = *member.model;
+  const Model& model = member.model();
   const bool lowered = member.choice.name != "ort";
   const std::optional<Graph> logits =
       only_orders_ && lowered ? without_final_softmax(*model.graph) : std::nullopt;
@@ -108,18 +108,18 @@ void Ensemble::build_engine(Member& member) const {
 }
 
 Graph Ensemble::Member::graph() const {
-  return on_logits ? without_final_softmax(model->graph.value()).value() : model->graph.value();
+  return on_logits ? without_final_softmax(model().graph.value()).value() : model().graph.value();
 }
 
 void Ensemble::verify() {
   for (Member& member : members_) verify_engine(member);
   for (const Member& member : members_) {
     if (members_.size() > 1 && !member.engine->has_gradients())
-      reject(member.model->name(), "--ensemble needs gradients, and this model has none ({})",
+      reject(member.model().name(), "--ensemble needs gradients, and this model has none ({})",
              member.choice.reason);
     const int outputs = member.engine->dimensions().outputs;
-    if (outputs != engine().dimensions().outputs || member.model->input_types != model().input_types) {
-      reject(member.model->name(),
+    if (outputs != engine().dimensions().outputs || member.model().input_types != model().input_types) {
+      reject(member.model().name(),
              "in --ensemble it must have the inputs and the {} outputs of {}, and it has {} outputs",
              engine().dimensions().outputs, model().name(), outputs);
     }
@@ -130,16 +130,16 @@ void Ensemble::verify_engine(Member& member) {
   const bool automatic = requested_ == "auto";
   while (member.choice.name != "ort") {
     const double error = member.error = member.samples.error_of(*member.engine, member.on_logits);
-    if (error <= largest_error(*member.model)) return;
+    if (error <= largest_error(member.model())) return;
     const std::string cause =
         fmt::format("the {} engine is off by {:.2g} from ONNX Runtime", member.choice.name, error);
     if (automatic) {
       const bool torch =
-          member.choice.name == "simd" && engine_obstacle("torch", *member.model, hardware_).empty();
+          member.choice.name == "simd" && engine_obstacle("torch", member.model(), hardware_).empty();
       member.choice = {torch ? "torch" : "ort", cause};
     }
     notices_.push_back(Notice::warning(
-        member.model->name(),
+        member.model().name(),
         fmt::format("{}; {}", cause,
                     automatic ? "falling back to " + member.choice.name : "try --engine auto")));
     if (!automatic) return;
@@ -189,10 +189,10 @@ Criterion Ensemble::criterion(const CriterionChoice& choice, const Profiles& pro
   }
 }
 
-bool Ensemble::needs_reload_for(const SpecPlan& plan) const {
+bool Ensemble::needs_reload_for(const Query& query) const {
   const bool too_coarse =
-      requested_ == "auto" && engine().has_gradients() && needs_float64(model(), *plan.hull());
-  return too_coarse || (!plan.only_orders() && std::ranges::any_of(members_, &Member::on_logits));
+      requested_ == "auto" && engine().has_gradients() && needs_float64(model(), *query.hull());
+  return too_coarse || (!query.only_orders() && std::ranges::any_of(members_, &Member::on_logits));
 }
 
 void Ensemble::check_outputs_of(const Spec& spec) const {

@@ -22,13 +22,12 @@ class Ensemble {
   /// may be some levels off, and ONNX Runtime's 8-bit sums saturate on some processors.
   static double largest_error(const Model& model) { return model.is_quantized ? 0.15 : 1e-2; }
 
-  /// Reads the files, builds their engines, and has ONNX Runtime run a few points of the boxes. `plans` are
+  /// Reads the files, builds their engines, and has ONNX Runtime run a few points of the boxes. `queries` are
   /// not empty, and have one binding. Any thread may do this.
-  Ensemble(InputCache& cache, const ModelFiles& files, const std::vector<const SpecPlan*>& plans,
-           const Options& options, const Hardware& hardware);
+  Ensemble(InputCache& cache, const ModelFiles& files, const std::vector<const Query*>& queries,
+           const Plan& plan, const Hardware& hardware);
   /// The same for one model and one box, with no layer left out.
-  Ensemble(const std::shared_ptr<const Model>& model, const Box& box, std::string engine,
-           const Hardware& hardware);
+  Ensemble(std::shared_ptr<const Model> model, const Box& box, std::string engine, const Hardware& hardware);
 
   /// Holds each engine to ONNX Runtime. Unless it was asked for by name, one that disagrees gives way to the
   /// next. This comes before the calls below. It uses the hardware's threads, so it must not run on one of
@@ -56,7 +55,7 @@ class Ensemble {
   [[nodiscard]] const std::vector<Notice>& remarks() const { return remarks_; }
 
   // These are of the rows' own model.
-  [[nodiscard]] const Model& model() const { return *members_.front().model; }
+  [[nodiscard]] const Model& model() const { return oracle_.model(); }
   [[nodiscard]] const EngineChoice& choice() const { return members_.front().choice; }
   /// What its engine runs, unless that is `ort`.
   [[nodiscard]] Graph graph() const { return members_.front().graph(); }
@@ -70,14 +69,13 @@ class Ensemble {
   [[nodiscard]] std::vector<Floats> suspect_positions() const;
   [[nodiscard]] Criterion criterion(const CriterionChoice& choice, const Profiles& profiles) const;
 
-  /// Whether `plan`, which has the same binding, would have had it loaded in another way.
-  [[nodiscard]] bool needs_reload_for(const SpecPlan& plan) const;
+  /// Whether `query`, which has the same binding, would have had it loaded in another way.
+  [[nodiscard]] bool needs_reload_for(const Query& query) const;
   /// After wrap(). Throws SpecMismatch unless the engine gives the outputs that `spec` declares.
   void check_outputs_of(const Spec& spec) const;
 
  private:
   struct Member {
-    std::shared_ptr<const Model> model;
     OrtSamples samples;
     EngineChoice choice;
     std::unique_ptr<Engine> engine;
@@ -86,11 +84,12 @@ class Ensemble {
     /// See OrtSamples::error_of().
     double error = 0;
 
+    [[nodiscard]] const Model& model() const { return samples.replayer()->model(); }
     [[nodiscard]] Graph graph() const;
   };
 
-  void add(const std::shared_ptr<const Model>& model, std::shared_ptr<const Replayer> replayer,
-           std::span<const Box* const> boxes, std::optional<std::int64_t> lanes = {});
+  void add(const std::shared_ptr<const Replayer>& replayer, std::span<const Box* const> boxes,
+           std::optional<std::int64_t> lanes = {});
   void build_engine(Member& member) const;
   void verify_engine(Member& member);
 
@@ -105,6 +104,6 @@ class Ensemble {
 };
 
 /// The files of the rows' own model, and then those of each member of `--ensemble`.
-std::vector<ModelFiles> member_files(const ModelFiles& files, const Options& options);
+std::vector<ModelFiles> member_files(const ModelFiles& files, const Plan& plan);
 
 }  // namespace harrow

@@ -1,8 +1,7 @@
 #include "problem/input_cache.h"
 
-#include "data/recipe.h"
 #include "problem/binding.h"
-#include "problem/data_reader.h"
+
 #include "spec/vnnlib.h"
 #include "support/error.h"
 #include "support/input_file.h"
@@ -11,14 +10,16 @@ namespace harrow {
 
 namespace fs = std::filesystem;
 
-InputCache::InputCache(const Options& options, Hashes known)
-    : wiring_(Wiring::parse(options.outputs, options.hold, options.nnet_scaling)),
-      targeting_{Selection::parse(options.target, 0), Selection::parse(options.disjuncts, 1),
-                 1 + static_cast<int>(options.ensemble.size())},
-      run_seconds_(
-          std::clamp(options.time.value_or(kInfinity) / 10, limits::kLeastRunSeconds, limits::kRunSeconds)),
-      hashes_(std::move(known)),
-      data_(std::make_shared<DataReader>(*this)) {}
+InputCache::InputCache(const Plan& plan, Hashes known)
+    : wiring_(plan.source.wiring),
+      targeting_{plan.property.classes, plan.property.disjuncts,
+                 1 + static_cast<int>(plan.property.ensemble.size())},
+      run_seconds_(plan.source.run_seconds),
+      hashes_(std::move(known)) {}
+
+void InputCache::expect(const Recipe& recipe) {
+  data_.get([&] { return std::make_unique<const DataSource>(recipe, *this); });
+}
 
 void InputCache::expect(const fs::path& path, const std::string& hash) {
   const std::scoped_lock lock(mutex_);
@@ -29,7 +30,7 @@ std::shared_ptr<const Model> InputCache::read_model(const ModelFiles& files, con
                                                     const Model* like) {
   if (like == nullptr && files.size() == 1 && spec.networks.empty() && spec.whole_inputs.empty()) {
     if (const auto kept = kept_model(files[0].path, spec.inputs, spec.outputs, spec.heeds_labels))
-      return kept->model();
+      return kept->shared_model();
   }
   auto model = std::make_shared<Model>(
       bind_model(spec, files, wiring_, [this](const fs::path& path) { return read_onnx(path); }, like));
@@ -41,33 +42,38 @@ std::shared_ptr<const Model> InputCache::read_model(const fs::path& path) {
   return std::make_shared<const Model>(std::vector{plain_network(read_onnx(path), 0, 0, wiring_)});
 }
 
-std::shared_ptr<const Replayer> InputCache::replayer_of(const Model& model) const {
+std::shared_ptr<const Replayer> InputCache::replayer_of(std::shared_ptr<const Model> model) const {
   {
     const std::scoped_lock lock(mutex_);
-    if (kept_ && kept_->model().get() == &model) return kept_->replayer();
+    if (kept_ && kept_->shared_model() == model) return kept_;
   }
-  return std::make_shared<const Replayer>(model);
+  return std::make_shared<const Replayer>(std::move(model));
 }
 
-std::shared_ptr<const ReferenceModel> InputCache::load_reference(Network network) {
-  auto model = std::make_shared<const ReferenceModel>(std::move(network), run_seconds_);
+std::shared_ptr<const Replayer> InputCache::load_reference(Network network) {
+  std::vector<Network> networks;
+  networks.push_back(std::move(network));  // no copy may keep the parsed file beside ONNX Runtime's
+  auto model = std::make_shared<Model>(std::move(networks));
+  model->run_seconds = run_seconds_;
+  auto replayer = std::make_shared<const Replayer>(std::move(model));
   const std::scoped_lock lock(mutex_);
-  return kept_ = std::move(model);
+  return kept_ = std::move(replayer);
 }
 
-std::shared_ptr<const ReferenceModel> InputCache::reference_model(const fs::path& path, std::int64_t inputs,
-                                                                  std::int64_t outputs, bool heeds_label) {
+std::shared_ptr<const Replayer> InputCache::reference_model(const fs::path& path, std::int64_t inputs,
+                                                            std::int64_t outputs, bool heeds_label) {
   if (auto kept = kept_model(path, inputs, outputs, heeds_label)) return kept;
   Network network = plain_network(read_onnx(path), inputs, outputs, wiring_);
   if (heeds_label) network.heed_label();
   return load_reference(std::move(network));
 }
 
-std::shared_ptr<const ReferenceModel> InputCache::kept_model(const fs::path& path, std::int64_t inputs,
-                                                             std::int64_t outputs, bool heeds_label) const {
+std::shared_ptr<const Replayer> InputCache::kept_model(const fs::path& path, std::int64_t inputs,
+                                                       std::int64_t outputs, bool heeds_label) const {
   const std::scoped_lock lock(mutex_);
-  if (!kept_ || kept_->network().file.path != path || kept_->model()->input_count() != inputs) return nullptr;
-  const Network& own = kept_->network();
+  if (!kept_) return nullptr;
+  const Network& own = kept_->model().networks[0];
+  if (own.file.path != path || kept_->model().input_count() != inputs) return nullptr;
   Network wanted = plain_network(own.file, inputs, outputs, wiring_);
   if (heeds_label) wanted.heed_label();
   const bool is_same = wanted.label == own.label && wanted.batch == own.batch &&
@@ -87,27 +93,24 @@ OnnxFile InputCache::read_onnx(const fs::path& path) {
           wiring_.nnet_scaling};
 }
 
-std::shared_ptr<const SpecPlan> InputCache::read_spec(const fs::path& path) {
+std::shared_ptr<const Query> InputCache::read_spec(const fs::path& path) {
   {
     const std::scoped_lock lock(mutex_);
-    if (auto plan = specs_[path].lock()) return plan;
+    if (auto query = specs_[path].lock()) return query;
   }
   InputStream stream(path);
   Spec spec = parse_vnnlib([&](std::span<char> buffer) { return stream.read(buffer); }, path);
   note(path, stream.hash());
-  auto plan = std::make_shared<const SpecPlan>(std::move(spec), path, targeting_);
+  auto query = std::make_shared<const Query>(std::move(spec), path, targeting_);
   const std::scoped_lock lock(mutex_);
-  specs_[path] = plan;
-  return plan;
+  specs_[path] = query;
+  return query;
 }
 
-std::shared_ptr<const SpecPlan> InputCache::spec_of(const Instance& instance, double epsilon) {
-  const fs::path path = instance.vnnlib_path;
-  if (instance.recipe.empty()) return read_spec(path);
-  Recipe recipe = Recipe::parse(instance.recipe, path);
-  if (epsilon > 0) recipe.epsilon = epsilon;
-  MadeSpec made = data_->spec_of(instance, recipe);
-  return std::make_shared<const SpecPlan>(std::move(made.spec), path, targeting_, std::move(made.origin));
+std::shared_ptr<const Query> InputCache::query_of(const Instance& instance, double epsilon) {
+  if (instance.recipe.empty()) return read_spec(instance.vnnlib_path);
+  return data_.get([&] { return std::make_unique<const DataSource>(recipe_of(instance), *this); })
+      ->query_of(instance, epsilon, targeting_);
 }
 
 Hashes InputCache::hashes_of(const fs::path& path) const {

@@ -7,24 +7,22 @@
 #include <set>
 #include <string>
 
-#include "harrow/options.h"
 #include "model/model.h"
-#include "problem/reference_model.h"
-#include "problem/spec_plan.h"
+#include "plan/plan.h"
+#include "problem/data_source.h"
+#include "problem/query.h"
 #include "records/contents.h"
 #include "spec/instances.h"
 
 namespace harrow {
 
-class DataReader;
-
-/// Reads models and specs, and remembers each file's hash. Thread-safe. Its methods throw InputError, also
-/// for a file that is not what it was when first read.
+/// Reads the models, specs and samples of one run, and remembers each file's hash. Thread-safe. Its methods
+/// throw InputError, also for a file that is not what it was when first read.
 class InputCache {
  public:
-  /// Models get the wiring of `options`, and plans its targets. `known` has the hashes that some files must
+  /// Models get the wiring of `plan`, and queries its targets. `known` has the hashes that some files must
   /// have, by path.
-  explicit InputCache(const Options& options = {}, Hashes known = {});
+  explicit InputCache(const Plan& plan = {}, Hashes known = {});
   InputCache(const InputCache&) = delete;
   InputCache& operator=(const InputCache&) = delete;
   ~InputCache() = default;
@@ -38,19 +36,20 @@ class InputCache {
   std::shared_ptr<const Model> read_model(const std::filesystem::path& path);
   OnnxFile read_onnx(const std::filesystem::path& path);
   /// For a model that read_model() gave.
-  std::shared_ptr<const Replayer> replayer_of(const Model& model) const;
+  std::shared_ptr<const Replayer> replayer_of(std::shared_ptr<const Model> model) const;
 
   /// Loads the model that data is listed for, and keeps it for all who use its file in the same way.
-  std::shared_ptr<const ReferenceModel> load_reference(Network network);
+  std::shared_ptr<const Replayer> load_reference(Network network);
   /// The one for a spec with so many `inputs` and `outputs`; see plain_network().
-  std::shared_ptr<const ReferenceModel> reference_model(const std::filesystem::path& path,
-                                                        std::int64_t inputs, std::int64_t outputs,
-                                                        bool heeds_label);
+  std::shared_ptr<const Replayer> reference_model(const std::filesystem::path& path, std::int64_t inputs,
+                                                  std::int64_t outputs, bool heeds_label);
 
   /// A spec that is still in use is not read again.
-  std::shared_ptr<const SpecPlan> read_spec(const std::filesystem::path& path);
+  std::shared_ptr<const Query> read_spec(const std::filesystem::path& path);
   /// The same, or the spec that the instance's recipe makes, at `epsilon` unless that is 0.
-  std::shared_ptr<const SpecPlan> spec_of(const Instance& instance, double epsilon = 0);
+  std::shared_ptr<const Query> query_of(const Instance& instance, double epsilon = 0);
+  /// Says what the run's rows share, which spares reading that from the first.
+  void expect(const Recipe& recipe);
 
   /// Of a file that has been read, and of its external weights.
   [[nodiscard]] Hashes hashes_of(const std::filesystem::path& path) const;
@@ -63,9 +62,9 @@ class InputCache {
 
  private:
   /// Null unless it is the one that is kept.
-  [[nodiscard]] std::shared_ptr<const ReferenceModel> kept_model(const std::filesystem::path& path,
-                                                                 std::int64_t inputs, std::int64_t outputs,
-                                                                 bool heeds_label) const;
+  [[nodiscard]] std::shared_ptr<const Replayer> kept_model(const std::filesystem::path& path,
+                                                           std::int64_t inputs, std::int64_t outputs,
+                                                           bool heeds_label) const;
 
   Wiring wiring_;
   Targeting targeting_;
@@ -73,9 +72,9 @@ class InputCache {
   mutable std::mutex mutex_;
   Hashes hashes_;
   std::map<std::string, std::set<std::string>> weight_files_;  // by model
-  std::map<std::string, std::weak_ptr<const SpecPlan>> specs_;
-  std::shared_ptr<const ReferenceModel> kept_;
-  std::shared_ptr<DataReader> data_;
+  std::map<std::string, std::weak_ptr<const Query>> specs_;
+  std::shared_ptr<const Replayer> kept_;
+  Once<std::unique_ptr<const DataSource>> data_;
 };
 
 }  // namespace harrow

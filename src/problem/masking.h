@@ -3,7 +3,7 @@
 #include <string>
 
 #include "engine/engine.h"
-#include "spec/box.h"
+#include "region/box.h"
 
 namespace harrow {
 

@@ -10,15 +10,15 @@ namespace harrow {
 namespace {
 
 /// With a `box`, that stands in for the bounds of the formula's root.
-Oracle::Replay replay_on(const Oracle::Member& member, const Spec& spec, std::span<const Tensor> inputs,
+Oracle::Replay replay_on(const Replayer& member, const Spec& spec, std::span<const Tensor> inputs,
                          const Box* box) {
-  Oracle::Replay replay{member.replayer->answer(inputs), {}};
+  Oracle::Replay replay{member.answer(inputs), {}};
   const std::vector<double> point = flatten(inputs);
   if (point.size() != spec.inputs) throw SpecMismatch("the inputs are not those of the spec");
-  check_outputs(spec, *member.model, replay.outputs);
+  check_outputs(spec, member.model(), replay.outputs);
   const auto judge_on = [&](const std::vector<double>& outputs) {
-    return judge_within(box != nullptr ? *box->exact : spec.formula.bounds, spec.formula,
-                        {point, outputs, member.model->input_types});
+    return judge_within(box != nullptr ? box->exact() : spec.formula.bounds, spec.formula,
+                        {point, outputs, member.model().input_types});
   };
   replay.judgement = judge_on(flatten(replay.outputs));
   if (!replay.decided.empty()) replay.judgement = overruled(replay.judgement, judge_on(replay.decided).holds);
@@ -31,22 +31,14 @@ Oracle::Replay replay_on(const Oracle::Member& member, const Spec& spec, std::sp
   return replay;
 }
 
-/// How `point` lies outside the ball of `box`; empty if it does not, or if there is none.
 std::string excess_of(std::span<const double> point, const Box* box) {
-  if (box == nullptr || !box->ball || box->ball->holds(point)) return "";
-  const Ball& ball = *box->ball;
-  return fmt::format("its {} distance is {}, above {}", kNormNames.at(static_cast<size_t>(ball.norm)),
-                     ball.distance_to(point), ball.radius);
+  return box != nullptr && box->ball ? box->ball->excess_of(point) : "";
 }
 
 }  // namespace
 
-void Oracle::add(const std::shared_ptr<const Model>& model, std::shared_ptr<const Replayer> replayer) {
-  members_.push_back({model, replayer ? std::move(replayer) : std::make_shared<const Replayer>(*model)});
-}
-
 Oracle::Replay Oracle::replay(const Spec& spec, std::span<const Tensor> inputs) const {
-  return replay_on(members_.front(), spec, inputs, nullptr);
+  return replay_on(*members_.front(), spec, inputs, nullptr);
 }
 
 bool Oracle::breaks_at(const Spec& spec, std::span<const double> point) const {
@@ -56,21 +48,21 @@ bool Oracle::breaks_at(const Spec& spec, std::span<const double> point) const {
 Oracle::Verdict Oracle::examine(const Domain& domain, std::span<const Tensor> inputs,
                                 const Transform& transform) const {
   const std::vector<double> point = flatten(inputs);
-  if (point.size() != domain.plan().spec().inputs) return {"the inputs are not those of the spec"};
+  if (point.size() != domain.query().spec().inputs) return {"the inputs are not those of the spec"};
   // Where the box stays, a transform is only the way to a point in it.
   const Transform applied = domain.moves_box() ? transform : Transform{};
   if (!domain.limits().admit(applied)) return {"its transform is past the limits"};
-  if (domain.has_quality_limits()) {
+  if (domain.is_checked_on_host()) {
     if (std::string fault = domain.shortfall(point, domain.original(applied)); !fault.empty()) return {fault};
   }
   try {
     const std::shared_ptr<const Box> box = domain.own_box(applied);
     if (std::string fault = excess_of(point, box.get()); !fault.empty()) return {fault};
-    if (!domain.on_grid()) return replay_on_all(domain.plan(), inputs, box.get());
-    const std::string file = encode_png(domain.nearest_levels(point), domain.frame());
+    if (!domain.on_grid()) return replay_on_all(domain.query(), inputs, box.get());
+    const std::string file = encode_png(domain.grid().nearest_levels(point), domain.frame());
     const std::vector<Tensor> decoded =
-        inputs_at(domain.point_of(decode_levels(file, domain.frame(), point.size())));
-    return flatten(decoded) == point ? replay_on_all(domain.plan(), decoded, box.get())
+        inputs_at(domain.grid().point_of(decode_levels(file, domain.frame(), point.size())));
+    return flatten(decoded) == point ? replay_on_all(domain.query(), decoded, box.get())
                                      : Verdict{"a PNG round trip changes it"};
   } catch (const InputError& failure) {
     return {failure.what()};
@@ -79,41 +71,44 @@ Oracle::Verdict Oracle::examine(const Domain& domain, std::span<const Tensor> in
 
 Oracle::Verdict Oracle::examine_nonfinite(const Domain& domain, std::span<const Tensor> inputs,
                                           const Transform& transform) const {
-  const Spec& spec = domain.plan().spec();
+  const Spec& spec = domain.query().spec();
   try {
     const std::shared_ptr<const Box> box = domain.own_box(domain.moves_box() ? transform : Transform{});
-    Verdict verdict{.replay = replay_on(members_.front(), spec, inputs, box.get())};
-    if (std::string fault = excess_of(flatten(inputs), box.get()); !fault.empty()) return {fault};
-    if (!admits(box ? *box->exact : spec.formula.bounds, spec.formula,
-                {flatten(inputs), {}, model().input_types}))
-      return {fmt::format("it lies outside the box of {}", domain.plan().path().string())};
+    Verdict verdict{.replay = replay_on(*members_.front(), spec, inputs, box.get())};
+    const std::vector<double> point = flatten(inputs);
+    std::string fault = excess_of(point, box.get());
+    if (fault.empty() && domain.has_host_ball())
+      fault = domain.shortfall(point, domain.original(domain.moves_box() ? transform : Transform{}));
+    if (!fault.empty()) return {fault};
+    if (!admits(box ? box->exact() : spec.formula.bounds, spec.formula, {point, {}, model().input_types}))
+      return {fmt::format("it lies outside the box of {}", domain.query().path().string())};
     return all_finite(flatten(verdict.replay.outputs)) ? Verdict{"its outputs are finite"} : verdict;
   } catch (const InputError& failure) {
     return {failure.what()};
   }
 }
 
-Oracle::Verdict Oracle::replay_on_all(const SpecPlan& plan, std::span<const Tensor> inputs,
+Oracle::Verdict Oracle::replay_on_all(const Query& query, std::span<const Tensor> inputs,
                                       const Box* box) const {
-  Verdict verdict{.replay = replay_on(members_.front(), plan.spec(), inputs, box)};
+  Verdict verdict{.replay = replay_on(*members_.front(), query.spec(), inputs, box)};
   if (const Judgement& judgement = verdict.replay.judgement; !judgement.holds) {
     verdict.fault =
-        fmt::format("it does not meet {} (margin {:.6g})", plan.path().string(), judgement.margin);
+        fmt::format("it does not meet {} (margin {:.6g})", query.path().string(), judgement.margin);
     return verdict;
   }
   std::vector<std::vector<double>> outputs = {verdict.replay.ranking()};
-  for (const Member& member : members().subspan(1)) {
-    const Replay theirs = replay_on(member, plan.spec(), inputs, box);
-    if (!theirs.judgement.holds) return {fmt::format("it does not break {}", member.model->name())};
+  for (const std::shared_ptr<const Replayer>& member : members().subspan(1)) {
+    const Replay theirs = replay_on(*member, query.spec(), inputs, box);
+    if (!theirs.judgement.holds) return {fmt::format("it does not break {}", member->model().name())};
     outputs.push_back(theirs.ranking());
   }
-  if (!plan.has_targets()) return verdict;
+  if (!query.has_targets()) return verdict;
   const std::vector<double> point = flatten(inputs);
-  for (size_t i = 0; i < plan.targets().size(); ++i) {
+  for (size_t i = 0; i < query.targets().size(); ++i) {
     const auto reaches_it = [&](const std::vector<double>& own) {
-      return judge(plan.spec().formula.choices[0].alternatives[i], {point, own, model().input_types}).holds;
+      return judge(query.spec().formula.choices[0].alternatives[i], {point, own, model().input_types}).holds;
     };
-    if (std::ranges::all_of(outputs, reaches_it)) verdict.targets.push_back(plan.targets()[i]);
+    if (std::ranges::all_of(outputs, reaches_it)) verdict.targets.push_back(query.targets()[i]);
   }
   return verdict.targets.empty() ? Verdict{"the models reach different targets"} : verdict;
 }

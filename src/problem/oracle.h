@@ -15,23 +15,20 @@ namespace harrow {
 /// the whole formula. Threads may share it.
 class Oracle {
  public:
-  struct Member {
-    std::shared_ptr<const Model> model;
-    std::shared_ptr<const Replayer> replayer;
-  };
-
   Oracle() = default;
-  explicit Oracle(const std::shared_ptr<const Model>& model) { add(model); }
+  /// Throws InputError if ONNX Runtime refuses the model.
+  explicit Oracle(std::shared_ptr<const Model> model) {
+    add(std::make_shared<const Replayer>(std::move(model)));
+  }
 
-  /// The row's own model comes first, and then those of `--ensemble`. Without a `replayer` it makes one, and
-  /// throws InputError if ONNX Runtime refuses the model.
-  void add(const std::shared_ptr<const Model>& model, std::shared_ptr<const Replayer> replayer = nullptr);
+  /// The row's own model comes first, and then those of `--ensemble`.
+  void add(std::shared_ptr<const Replayer> member) { members_.push_back(std::move(member)); }
 
-  [[nodiscard]] std::span<const Member> members() const { return members_; }
-  [[nodiscard]] const Model& model() const { return *members_.front().model; }
+  [[nodiscard]] std::span<const std::shared_ptr<const Replayer>> members() const { return members_; }
+  [[nodiscard]] const Model& model() const { return members_.front()->model(); }
 
   [[nodiscard]] std::vector<Tensor> inputs_at(std::span<const double> point) const {
-    return members_.front().replayer->shape_inputs(point);
+    return members_.front()->shape_inputs(point);
   }
 
   struct Replay : Answer {
@@ -62,10 +59,10 @@ class Oracle {
                                           const Transform& transform) const;
 
  private:
-  [[nodiscard]] Verdict replay_on_all(const SpecPlan& plan, std::span<const Tensor> inputs,
+  [[nodiscard]] Verdict replay_on_all(const Query& query, std::span<const Tensor> inputs,
                                       const Box* box) const;
 
-  std::vector<Member> members_;
+  std::vector<std::shared_ptr<const Replayer>> members_;
 };
 
 }  // namespace harrow

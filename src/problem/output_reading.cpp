@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "data/labels.h"
+#include "property/model_facts.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -33,23 +34,23 @@ std::int64_t classes_in(const Dataset& dataset) {
 
 }  // namespace
 
-OutputReading::OutputReading(const Options& options, const OnnxFile& file, const Wiring& wiring,
-                             DataListing& data, std::function<std::vector<Trial>()> try_samples)
-    : options_(options),
+OutputReading::OutputReading(const Plan& plan, const OnnxFile& file, const Wiring& wiring, DataListing& data,
+                             std::function<std::vector<Trial>()> try_samples)
+    : plan_(plan),
       file_(file),
       data_(data),
       try_samples_(std::move(try_samples)),
-      outputs_(data.model->network().outputs),
-      example_(data.model->example(data.first_sample)),
+      outputs_(data.network().outputs),
+      example_(example_of(*data.model, data.first_sample)),
       chosen_(outputs_.size()) {
   std::iota(chosen_.begin(), chosen_.end(), 0);
   const auto is_lone_number = [&](size_t place) {
     return !outputs_[place].has_scores() && element_count(example_.outputs[place].shape) <= 1;
   };
-  if (options.outputs.empty() && !std::ranges::all_of(chosen_, is_lone_number))
+  if (plan.source.wiring.outputs.empty() && !std::ranges::all_of(chosen_, is_lone_number))
     std::erase_if(chosen_, is_lone_number);
-  if (data.recipe.property.is_of_classes()) {
-    if (options.outputs.empty() && chosen_.size() > 1) choose_list_of_classes();
+  if (data.property().reads_classes(data.recipe.terms)) {
+    if (plan.source.wiring.outputs.empty() && chosen_.size() > 1) choose_list_of_classes();
     check_list_of_classes();
   }
   data.recipe.classes = std::ssize(scores_in({nullptr, example_}));
@@ -58,7 +59,7 @@ OutputReading::OutputReading(const Options& options, const OnnxFile& file, const
   if (data.recipe.classes == 0 ||
       !std::ranges::equal(plain_network(file, data.inputs, data.recipe.classes, wiring).outputs, chosen_, {},
                           &Output::name, name_at))
-    reject(options.model.string(), "say with --outputs which of its outputs count, such as {}",
+    reject(plan.source.model.string(), "say with --outputs which of its outputs count, such as {}",
            names_of(chosen_));
 }
 
@@ -104,7 +105,7 @@ void OutputReading::choose_list_of_classes() {
            std::ranges::all_of(trials(), agrees);
   };
   if (!std::all_of(chosen_.begin() + 1, chosen_.end(), gives_same_classes)) {
-    reject(options_.model.string(),
+    reject(plan_.source.model.string(),
            "it has the outputs {}; name the one with the classes' scores with --outputs", names_of(chosen_));
   }
   chosen_.resize(1);
@@ -117,7 +118,7 @@ void OutputReading::check_list_of_classes() const {
       reject("--outputs", "{} are not one list of classes; name one of them", names_of(chosen_));
     if (is_list(tensor)) continue;
     reject(
-        options_.model.string(),
+        plan_.source.model.string(),
         "its output {} has the shape {}, so it is not one list of classes, but may score each pixel, box or "
         "token; {}",
         names_of({place}), to_string(tensor.shape), kForOtherOutputs);
@@ -131,37 +132,38 @@ std::vector<std::string> OutputReading::own_classes() const {
 }
 
 void OutputReading::settle_property(bool other_has_label) {
-  if (!data_.recipe.property.is_of_classes()) {
-    if (options_.cutoff)
+  if (!data_.property().reads_classes(data_.recipe.terms)) {
+    if (plan_.property.cutoff)
       reject("--cutoff", "this property speaks of the outputs' values, and not of classes");
     return settle_elements();
   }
-  if (options_.cutoff) return follow_cutoff();
+  if (plan_.property.cutoff) return follow_cutoff();
   const bool has_label = example_.label && follow_label();
   if (!has_label) follow_scores();
   if (has_label || (other_has_label && !example_.label)) data_.recipe.decider = Recipe::Decider::kLabel;
 }
 
 void OutputReading::settle_elements() {
-  Property& property = data_.recipe.property;
+  PropertyTerms& property = data_.recipe.terms;
   const std::int64_t count = data_.recipe.classes;
   if (!property.elements.empty() && property.elements.back() >= count)
     reject("--elements", "the model has only {}, counted from 0", count_of(count, "output"));
-  if (!property.is_monotonicity() || !options_.elements.empty() || count == 1) return;
+  if (property.kind() != "monotonicity" || plan_.property.names_elements || count == 1) return;
   if (count > 2 || !(example_.label || are_probabilities()))
     reject("--elements", "the model has {} outputs; say which must be monotonic, counted from 0, or all",
            count);
   property.elements = {1};
-  data_.note(options_.model, "the second of its two outputs is to be monotonic; --elements chooses another");
+  data_.note(plan_.source.model,
+             "the second of its two outputs is to be monotonic; --elements chooses another");
 }
 
 void OutputReading::follow_cutoff() {
   Recipe& recipe = data_.recipe;
-  recipe.cutoff = options_.cutoff.value();
+  recipe.cutoff = plan_.property.cutoff.value();
   if (recipe.classes == 1) return;
   if (recipe.classes > 2 || !are_probabilities()) {
     reject("--cutoff", "it needs a model with one output or two probabilities, and {} has {} scores",
-           options_.model.string(), recipe.classes);
+           plan_.source.model.string(), recipe.classes);
   }
   recipe.decider = Recipe::Decider::kCutoff;
   // So a share of votes that equals the cutoff does not lie above it.
@@ -194,7 +196,7 @@ bool OutputReading::follow_label() {
     return true;
   }
   if (!usual.cutoff && 2 * agreeing > trials().size()) return true;
-  reject(options_.model.string(),
+  reject(plan_.source.model.string(),
          "its label follows its output {} for only {} of {}, so that cannot guide a search; {}",
          names_of(chosen_), agreeing, count_of(std::ssize(trials()), "sample"),
          recipe.classes <= 2 ? "give the --cutoff above which class 1 lies"
@@ -206,7 +208,7 @@ void OutputReading::follow_scores() {
   const auto is_sigmoid = [&](size_t place) { return outputs_[place].is_sigmoid; };
   if (data_.dataset.has_labels || !std::ranges::all_of(chosen_, is_sigmoid) || are_probabilities()) return;
   reject(
-      options_.model.string(),
+      plan_.source.model.string(),
       "a sigmoid makes each of its {} outputs, so they may be independent tags. If they are classes, give a "
       "label for each sample; {}",
       data_.recipe.classes, kForOtherOutputs);
@@ -226,11 +228,11 @@ void OutputReading::settle_default_cutoff() {
   };
   const auto is_share = [](double score) { return score >= 0 && score <= 1; };
   if (!output.has_scores() && (file_.classes.size() > 2 || !all_trials(is_share)))
-    reject(options_.model.string(),
+    reject(plan_.source.model.string(),
            "its one output is a label, which cannot guide a search; export its scores too");
   if (!output.is_sigmoid && !data_.dataset.has_labels) {
     reject(
-        options_.model.string(),
+        plan_.source.model.string(),
         "it has one output and no sigmoid; for a classifier, give the --cutoff above which class 1 lies; {}",
         kForRegression);
   }
@@ -240,13 +242,13 @@ void OutputReading::settle_default_cutoff() {
                               all_trials([](double score) { return score > 0; });
     if (all_trials(is_share) || (is_one_sided && 2 * right_at(0) < std::ssize(trials())) ||
         right_at(kEvenOdds) > right_at(0) + std::ssize(trials()) / kTrialsPerChance + 1) {
-      reject(options_.model.string(),
+      reject(plan_.source.model.string(),
              "its one output does not look like a logit; give the --cutoff above which class 1 lies, such as "
              "0.5 "
              "for a probability");
     }
   }
-  data_.note(options_.model, "its one output is taken for class 1 above {}; --cutoff changes that",
+  data_.note(plan_.source.model, "its one output is taken for class 1 above {}; --cutoff changes that",
              data_.recipe.cutoff);
 }
 

@@ -21,7 +21,7 @@ class OutputReading {
  public:
   /// Chooses the outputs, and gives the recipe of `data` their number. `try_samples` runs the model on a few
   /// samples, and is called only where that is needed. All arguments must outlive it.
-  OutputReading(const Options& options, const OnnxFile& file, const Wiring& wiring, DataListing& data,
+  OutputReading(const Plan& plan, const OnnxFile& file, const Wiring& wiring, DataListing& data,
                 std::function<std::vector<Trial>()> try_samples);
 
   /// The names that the model's label has for its classes; none if it has no such.
@@ -45,7 +45,7 @@ class OutputReading {
   void follow_scores();
   void settle_default_cutoff();
 
-  const Options& options_;
+  const Plan& plan_;
   const OnnxFile& file_;
   DataListing& data_;
   std::function<std::vector<Trial>()> try_samples_;

@@ -11,9 +11,9 @@ namespace harrow {
 
 namespace fs = std::filesystem;
 
-StoredRows::StoredRows(const RunTables& run, const fs::path& place, Options rules)
+StoredRows::StoredRows(const RunTables& run, const fs::path& place, Plan rules)
     : run_(run), locator_({place}), rules_(std::move(rules)), cache_(rules_, run.hashes) {
-  for (std::vector<fs::path>* models : {&rules_.ensemble, &rules_.defended}) {
+  for (std::vector<fs::path>* models : {&rules_.property.ensemble, &rules_.property.defended}) {
     for (fs::path& model : *models) model = locate_model(identify_input(model));
   }
 }
@@ -55,17 +55,17 @@ FindingEntries StoredRows::by_model(FindingEntries findings) const {
 StoredRows::Row StoredRows::open(std::int64_t row, double epsilon) {
   if (std::exchange(opened_, {}) != std::pair(row, epsilon)) {
     const Instance located = instance(row);
-    std::shared_ptr<const SpecPlan> plan = cache_.spec_of(located, epsilon);
-    if (std::string use = use_of(located, plan->spec()); !last_.oracle || use != use_) {
+    std::shared_ptr<const Query> query = cache_.query_of(located, epsilon);
+    if (std::string use = use_of(located, query->spec()); !last_.oracle || use != use_) {
       last_.oracle.reset();
       auto oracle = std::make_shared<Oracle>();
       for (const ModelFiles& files : member_files(located.models(), rules_))
-        oracle->add(
-            cache_.read_model(files, plan->spec(), oracle->members().empty() ? nullptr : &oracle->model()));
+        oracle->add(cache_.replayer_of(
+            cache_.read_model(files, query->spec(), oracle->members().empty() ? nullptr : &oracle->model())));
       last_.oracle = std::move(oracle);
       use_ = std::move(use);
     }
-    last_.domain = std::make_shared<const Domain>(std::move(plan), last_.oracle->model(), rules_);
+    last_.domain = std::make_shared<const Domain>(std::move(query), last_.oracle->model(), rules_.region);
   }
   opened_ = {row, epsilon};
   return last_;

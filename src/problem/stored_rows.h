@@ -15,10 +15,10 @@ namespace harrow {
 /// model at a time.
 class StoredRows {
  public:
-  /// `run`, which lies at `place`, must outlive it. `rules` are the run's options.
-  StoredRows(const RunTables& run, const std::filesystem::path& place, Options rules);
+  /// `run`, which lies at `place`, must outlive it. `rules` are the run's own.
+  StoredRows(const RunTables& run, const std::filesystem::path& place, Plan rules);
 
-  [[nodiscard]] const Options& rules() const { return rules_; }
+  [[nodiscard]] const Plan& rules() const { return rules_; }
   [[nodiscard]] InputCache& cache() { return cache_; }
   /// As the run has it, and with the paths that its files have now.
   [[nodiscard]] const Instance& stored(std::int64_t row) const { return run_.run().instances[row - 1]; }
@@ -42,7 +42,7 @@ class StoredRows {
   const RunTables& run_;
   InputLocator locator_;
   std::set<std::filesystem::path> moved_models_;
-  Options rules_;
+  Plan rules_;
   InputCache cache_;
   std::pair<std::int64_t, double> opened_;
   std::string use_;  // the files and the binding of the last row's oracle

@@ -54,11 +54,11 @@ std::string line_of(const Cells& cells) {
 
 }  // namespace
 
-std::optional<Tensor> table_of(const SpecPlan& plan, const Model& model, std::span<const double> point) {
+std::optional<Tensor> table_of(const Query& query, const Model& model, std::span<const double> point) {
   constexpr size_t kPadding = 256;  // so that most findings have the same shape, and are stored together
-  const Spec& spec = plan.spec();
+  const Spec& spec = query.spec();
   if (spec.input_names.empty() && model.strings.empty()) return std::nullopt;
-  TableRows table{.original = plan.origin() ? plan.origin()->cells : Cells()};
+  TableRows table{.original = query.origin() ? query.origin()->cells : Cells()};
   size_t input = 0;
   for (const Network& network : model.networks) {
     if (network.shares_inputs) continue;

@@ -6,13 +6,13 @@
 
 #include "harrow/store.h"
 #include "model/model.h"
-#include "problem/spec_plan.h"
+#include "problem/query.h"
 
 // A finding as rows of a table, for a spec whose inputs have names or are strings.
 namespace harrow {
 
 /// The detail `table`, which docs/store.md describes.
-std::optional<Tensor> table_of(const SpecPlan& plan, const Model& model, std::span<const double> point);
+std::optional<Tensor> table_of(const Query& query, const Model& model, std::span<const double> point);
 
 /// The inputs of a finding on another model, as `model` takes them. That may order its columns and number its
 /// strings in another way.

@@ -26,8 +26,7 @@ struct Workload {
   std::vector<int> group_of_row;
   /// For each group, a guess at the cost of one evaluation that needs nothing loaded.
   std::vector<double> guessed_costs;
-  /// No number of findings retires a row; the worker closes those that are done.
-  bool closes_rows = false;
+
   /// See is_failure().
   bool differential = false;
 };
@@ -60,8 +59,10 @@ struct Inheritance {
   std::vector<int> nonfinite_rows;
   /// By row, as `evaluations` is; see Tally::seconds.
   std::vector<double> seconds;
-  /// These are of another run. It may be null.
+  /// It may be null.
   EarlierFindings earlier_findings;
+  /// Under StopRule::shrinking, each row shrinks its first earlier finding, which lies within this radius.
+  std::vector<double> epsilons;
 };
 
 /// What a worker hands over.
@@ -96,7 +97,8 @@ struct Backlog {
   std::int64_t evaluations = 0;
 };
 
-/// One rank's search. It knows nothing of MPI, HDF5 or clocks: the same calls give the same results.
+/// One rank's search. It knows nothing of MPI or HDF5, and reads no clock. Under a budget that counts work,
+/// the same calls give the same results.
 class Worker {
  public:
   Worker() = default;

@@ -4,9 +4,10 @@
 #include <optional>
 #include <vector>
 
+#include "search/examination.h"
 #include "search/row.h"
 
-// A candidate's way to a finding. Only examine() takes long, and it needs no row, so any thread may do it.
+// A candidate's way to a finding.
 namespace harrow {
 
 /// A point that the search takes for a violation, or for nearly one; or at which it met NaN or infinity.
@@ -24,26 +25,20 @@ struct Candidate {
   [[nodiscard]] bool should_hold() const { return !nonfinite && (margin >= 0 || !point.empty()); }
 };
 
-/// What the oracle makes of a candidate.
-struct Examination {
-  /// That of the finding, if it is one.
-  std::uint64_t id = 0;
-  /// Of kind kViolation or kNonfinite.
-  std::optional<Finding> finding;
-  /// See Oracle::Verdict.
-  std::vector<std::int64_t> targets;
-};
-
-/// Whether its row, which is open, has a use for it.
+/// Whether a point of an open row with this margin in the search is worth a replay. A hit is, unless the
+/// row's hits keep failing. So is a new best that misses by a rounding error, which ONNX Runtime may not
+/// make; or by any margin, where the model's label decides.
+bool is_worth_replay(const Row& row, float margin, Random& random);
+/// The same for a point that may give NaN or infinity. That is ever more seldom so.
+bool wants_nonfinite(Row& row);
+/// Whether its row, which is open, still has a use for it.
 bool is_wanted(const Candidate& candidate);
 
-/// `row` is the number of the candidate's. A point whose id `is_known` is not replayed.
-Examination examine(const Candidate& candidate, std::int64_t row, const Domain& domain, const Oracle& oracle,
-                    const Options& options, const std::function<bool(std::uint64_t id)>& is_known);
+/// `domain` is its row's. Any thread may call it.
+Claim claim_of(const Candidate& candidate, const Domain& domain, const Model& model);
 
 /// Notes the outcome in the row of a candidate that is wanted. Returns the finding, if it is to be stored.
-std::optional<Finding> note_examination(const Candidate& candidate, Examination examination,
-                                        const Options& options);
+std::optional<Finding> note_examination(const Candidate& candidate, Examination examination);
 
 /// For a row that has just been bound: returns the counterexamples of `--start-from`. Those and its own from
 /// a larger radius become its first starts.

@@ -7,10 +7,8 @@
 #include <vector>
 
 #include "coverage/profile.h"
-#include "harrow/options.h"
-#include "records/run_options.h"
+#include "plan/plan.h"
 #include "records/worker.h"
-#include "search/techniques.h"
 #include "stepper/stepper.h"
 #include "support/random.h"
 #include "support/task.h"
@@ -20,9 +18,6 @@ namespace harrow {
 namespace kernel {
 class Launcher;
 }
-
-/// The unit of `--spec-memory` and `--model-memory`.
-constexpr double kMebibyte = 1 << 20;
 
 /// What each mutator's episodes have brought.
 class YieldTable {
@@ -43,7 +38,7 @@ class YieldTable {
 
 /// What all of a rank's rows and models share.
 struct SearchContext {
-  const Options& options;
+  const Plan& plan;
   ThreadPool& pool;
   Random random;
   Profiles profiles;
@@ -53,7 +48,7 @@ struct SearchContext {
   int models = 1;
   /// Of the rank's rows, those that are open while the others wait for memory.
   double open_share = 1;
-  Techniques techniques = Techniques::from_environment();
+
   WorkerOutput output;
   std::int64_t evaluations = 0;
   DeviceCounts device_counts;
@@ -71,12 +66,12 @@ struct SearchContext {
   /// wait. But a run that must repeat does so when `chunks` has reached `turn`, and then waits if need be.
   template <typename Result>
   [[nodiscard]] bool is_due(const Task<Result>& task, std::int64_t turn) const {
-    return counts_work(options) ? chunks >= turn : !task.is_pending();
+    return plan.budget.counts_work ? chunks >= turn : !task.is_pending();
   }
 
   /// The threads that batches are sized for. Under a budget in evaluations that is a fixed number, so that
   /// the findings do not depend on the machine.
-  [[nodiscard]] int planned_threads() const { return counts_work(options) ? 8 : pool.size(); }
+  [[nodiscard]] int planned_threads() const { return plan.budget.counts_work ? 8 : pool.size(); }
 };
 
 }  // namespace harrow

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "data/transform.h"
 #include "model/graph.h"
+#include "region/transform.h"
 #include "support/random.h"
 
 namespace harrow {

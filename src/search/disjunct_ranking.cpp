@@ -27,10 +27,9 @@ void DisjunctRanking::record(std::int64_t disjunct, float margin) {
   changed_ = true;
 }
 
-bool DisjunctRanking::retire(std::int64_t disjunct) {
-  if (retired_[disjunct]) return false;
-  retired_[disjunct] = true;
-  ++retired_count_;
+bool DisjunctRanking::set_retired(std::int64_t disjunct, bool is_retired) {
+  if (retired_[disjunct] == is_retired) return false;
+  retired_[disjunct] = is_retired;
   changed_ = true;
   return true;
 }

@@ -26,11 +26,9 @@ class DisjunctRanking {
   /// Keeps the larger margin.
   void record(std::int64_t disjunct, float margin);
 
-  /// A disjunct that has been retired is not drawn, until all have been. Returns whether that is news.
-  bool retire(std::int64_t disjunct);
-  [[nodiscard]] bool is_open(std::int64_t disjunct) const {
-    return !retired_[disjunct] || retired_count_ == retired_.size();
-  }
+  /// A disjunct that is retired is not drawn; one must stay open. Returns whether that is news.
+  bool set_retired(std::int64_t disjunct, bool is_retired);
+  [[nodiscard]] bool is_open(std::int64_t disjunct) const { return !retired_[disjunct]; }
 
   /// Mostly the rth best with a weight of about 1/r^2. The rest go round all disjuncts in turn, so that none
   /// starves: half of the draws while some have no margin yet, and a tenth after that.
@@ -41,7 +39,7 @@ class DisjunctRanking {
 
   std::vector<float> margins_;
   std::vector<bool> retired_;
-  size_t retired_count_ = 0;
+
   std::vector<std::int32_t> order_;  // best first, as of the last sort
   size_t unmeasured_;
   size_t turn_;

@@ -5,7 +5,7 @@
 
 namespace harrow {
 
-FirstPass::FirstPass(const Domain& domain, std::int64_t box_count) : boxes(box_count) {
+FirstPass::FirstPass(const Domain& domain) {
   constexpr std::int64_t kPointsPerInput = 8;
   constexpr std::int64_t kBallFactor = 4;  // its best points are no corners
   constexpr double kPointsPerChoice = 16;  // where all inputs are whole numbers
@@ -13,18 +13,22 @@ FirstPass::FirstPass(const Domain& domain, std::int64_t box_count) : boxes(box_c
   constexpr std::int64_t kMostPoints = 16384;
   constexpr float kLeastWidth =
       1e-4F;  // of the largest bound, or of 1; a narrower input's gain drowns in rounding
+  const Disjuncts& disjuncts = domain.query().disjuncts();
+  if (disjuncts.listable() && !disjuncts.share_one_box())
+    boxes = static_cast<std::int64_t>(disjuncts.count());
   const Box& hull = *domain.hull();
-  const std::vector<std::uint32_t>& whole = domain.plan().spec().whole_inputs;
+  const std::vector<std::uint32_t>& whole = domain.query().spec().whole_inputs;
   float largest = 0;
   for (size_t input = 0; input < hull.lower.size(); ++input)
-    largest = std::max({largest, std::abs(hull.lower[input]), std::abs(hull.upper[input])});
+    largest = std::max(largest, std::max(-hull.lower[input], hull.upper[input]));
+  largest = std::min(largest, 1.0F);
   double choices = domain.has_transforms() ? kInfinity : 1;
-  for (std::uint32_t input = 0; input < hull.lower.size(); ++input) {
+  for (std::uint32_t input = 0; input < hull.lower.size() && choices < kInfinity; ++input) {
     const float width = hull.upper[input] - hull.lower[input];
-    if (width <= 0) continue;
-    choices *= std::ranges::binary_search(whole, input) ? width + 1 : kInfinity;
-    free_inputs += width > kLeastWidth * std::min(largest, 1.0F) ? 1 : 0;
+    if (width > 0) choices *= std::ranges::binary_search(whole, input) ? width + 1 : kInfinity;
   }
+  for (size_t input = 0; input < hull.lower.size(); ++input)
+    free_inputs += hull.upper[input] - hull.lower[input] > kLeastWidth * largest ? 1 : 0;
   const std::int64_t factor = hull.ball ? kBallFactor : 1;
   points = std::clamp(factor * kPointsPerInput * free_inputs, kLeastPoints, kMostPoints);
   points = static_cast<std::int64_t>(std::min(static_cast<double>(points), kPointsPerChoice * choices));

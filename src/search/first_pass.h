@@ -15,7 +15,7 @@ struct FirstPass {
   static constexpr std::int64_t kLeastPoints = 256;
 
   FirstPass() = default;
-  FirstPass(const Domain& domain, std::int64_t box_count);
+  explicit FirstPass(const Domain& domain);
 
   [[nodiscard]] int steps() const { return boxes == 1 ? kSteps : kStepsPerBox; }
 

@@ -15,14 +15,15 @@ constexpr std::uint64_t kMostInputs = 1 << 15;
 
 std::int64_t alternatives_that_fit(const Domain& domain, std::int64_t most = kMostAlternatives) {
   std::int64_t comparisons = 0;
-  for (const Clause* clause : domain.plan().disjuncts().at(0)) comparisons += std::ssize(clause->comparisons);
+  for (const Clause* clause : domain.query().disjuncts().at(0))
+    comparisons += std::ssize(clause->comparisons);
   return std::clamp<std::int64_t>(kMostComparisons / std::max<std::int64_t>(comparisons, 1), 1, most);
 }
 
 Goal goal_of(const Domain& domain, std::span<const std::int64_t> disjuncts) {
   auto margin_function = std::make_shared<MarginFunction>();
   for (const std::int64_t disjunct : disjuncts)
-    domain.plan().add_alternative(*margin_function, domain.plan().disjuncts().at(disjunct), *domain.hull());
+    domain.query().add_alternative(*margin_function, domain.query().disjuncts().at(disjunct), *domain.hull());
   margin_function->disjuncts.assign(disjuncts.begin(), disjuncts.end());
   return {domain.hull(), std::move(margin_function)};
 }
@@ -52,14 +53,14 @@ Goal front_goal(const Domain& domain, const DisjunctRanking& ranking) {
 Goal make_goal(const Domain& domain, const Disjunct& disjunct, const Transform& transform) {
   std::shared_ptr<const Box> box = domain.box(disjunct, transform);
   auto margin_function = std::make_shared<MarginFunction>();
-  domain.plan().add_alternative(*margin_function, disjunct, *box);
+  domain.query().add_alternative(*margin_function, disjunct, *box);
   return {std::move(box), std::move(margin_function)};
 }
 
 const Goal& GoalCache::of(const Domain& domain, std::int64_t disjunct) {
   Entry& entry = place_of(domain, disjunct);
   if (!entry.goal.box || entry.key != disjunct)
-    fill(entry, disjunct, make_goal(domain, domain.plan().disjuncts().at(disjunct)), domain);
+    fill(entry, disjunct, make_goal(domain, domain.query().disjuncts().at(disjunct)), domain);
   return entry.goal;
 }
 
@@ -74,9 +75,9 @@ const Goal& GoalCache::around(const Domain& domain, std::int64_t member, const D
 
 GoalCache::Entry& GoalCache::place_of(const Domain& domain, std::int64_t number) {
   if (entries_.empty()) {
-    const Disjuncts& disjuncts = domain.plan().disjuncts();
+    const Disjuncts& disjuncts = domain.query().disjuncts();
     const std::uint64_t boxes =
-        disjuncts.share_one_box() ? kMostGoals : kMostInputs / domain.plan().spec().inputs;
+        disjuncts.share_one_box() ? kMostGoals : kMostInputs / domain.query().spec().inputs;
     entries_.resize(std::bit_ceil(std::min({disjuncts.count() + 1, boxes, kMostGoals})));
     memory_ = entries_.size() * sizeof(Entry);
   }

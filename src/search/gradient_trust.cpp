@@ -13,8 +13,8 @@ constexpr double kMostPointShare = 0.875;
 constexpr double kLeastFirstPassShare = 0.25;
 
 bool has_climbed(const Row& row) {
-  const Effort& effort = row.priority().effort;
-  return std::min(effort.climbs, effort.visits) >= row.first_pass().boxes;
+  const Effort& effort = row.priority.effort;
+  return std::min(effort.climbs, effort.visits) >= row.account.first_pass.boxes;
 }
 
 }  // namespace
@@ -25,14 +25,14 @@ float closed_share(double best, float margin) {
 }
 
 void GradientTrust::note_episode(const Row& row, bool has_gradients, float margin) {
-  const double best = row.tally().best_margin;
+  const double best = row.account.tally.best_margin;
   const float gain = best < 0 ? closed_share(best, margin) : 0;
   gains_.at(has_gradients ? 1 : 0) += gain;
   if (has_gradients || is_tried()) return;
   // Without a margin at the centre, the gradients are taken to have closed half of the gap.
-  const double gap = row.priority().first_gap();
+  const double gap = row.priority.first_gap();
   const double left = gap > 0 ? std::clamp(-best / gap, 0.0, 1.0) : 0.5;
-  if (row.priority().effort.points == 0) trial_gains_[1] += 1 - left;
+  if (row.priority.effort.points == 0) trial_gains_[1] += 1 - left;
   trial_gains_[0] += gain * left;
   ++trial_points_;
 }
@@ -80,27 +80,27 @@ std::vector<Row*> GradientTrust::rows_for_points(std::span<Row* const> rows, siz
   const auto lacks = [&](const Row* row) { return lacks_points(*row); };
   if (is_tried() && std::ranges::any_of(chosen, lacks)) std::erase_if(chosen, std::not_fn(lacks));
   std::ranges::stable_sort(chosen, {}, [&](const Row* row) {
-    const auto points = static_cast<double>(row->priority().effort.points);
-    return is_tried() ? (points + 1) / std::min(row->priority().weight(), 1.0F) : -points;
+    const auto points = static_cast<double>(row->priority.effort.points);
+    return is_tried() ? (points + 1) / std::min(row->priority.weight(), 1.0F) : -points;
   });
   chosen.resize(std::min(chosen.size(), count));
   return chosen;
 }
 
 std::int64_t GradientTrust::points_for(const Row& row) const {
-  if (row.first_pass().free_inputs > 0 && (misleads() || !row.priority().has_slope()))
-    return row.first_pass().points;
+  if (row.account.first_pass.free_inputs > 0 && (misleads() || !row.priority.has_slope()))
+    return row.account.first_pass.points;
   return row.domain()->moves_box() ? FirstPass::kLeastPoints : 0;
 }
 
 bool GradientTrust::lacks_points(const Row& row) const {
-  return !row.is_searched() && has_climbed(row) && row.priority().effort.points < points_for(row);
+  return !row.account.is_searched() && has_climbed(row) && row.priority.effort.points < points_for(row);
 }
 
 double GradientTrust::progress_of(const Row& row) const {
   if (!is_tried() || !has_climbed(row)) return 0;
   return lacks_points(row)
-             ? static_cast<double>(row.priority().effort.points) / static_cast<double>(points_for(row))
+             ? static_cast<double>(row.priority.effort.points) / static_cast<double>(points_for(row))
              : 1;
 }
 

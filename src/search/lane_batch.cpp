@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "search/centre.h"
-#include "search/quality_limits.h"
+#include "search/host_limits.h"
 #include "stepper/starts.h"
 
 namespace harrow {
@@ -58,16 +58,16 @@ int LaneBatch::launch(const Demand& demand) {
     Lane& own = lanes_.all[lane];
     own.random = CounterRandom(context.random.bits());
     if (!model_.coverage.criterion.labels.empty())
-      own.set = model_.coverage.criterion.set_of(row->plan().label());
+      own.set = model_.coverage.criterion.set_of(row->query().label());
     if (episodes_[lane].aims_at_nearest) unaimed.push_back(lane);
     return true;
   });
   aim_at_nearest(unaimed, refill);
   if (chunk.gradients) assign_spreads();
-  if (has_limits_beyond_boxes(context.options)) {
+  if (has_limits_beyond_boxes(context.plan.region)) {
     for (const int lane : lanes_.fresh)
-      apply_quality_limits(episodes_[lane], lanes_, lanes_.all[lane], chunk.gradients,
-                           model_.oracle.model().input_types);
+      apply_host_limits(episodes_[lane], lanes_, lanes_.all[lane], chunk.gradients,
+                        model_.oracle.model().input_types);
   }
   for (const int lane : idle_) {  // a step needs a box, so a lane that has never had one copies another
     if (!chunk.gradients || lanes_.all[lane].box != kNoEntry) continue;
@@ -91,13 +91,13 @@ void LaneBatch::take_probe(int lane, const Outcome& outcome, Harvest& harvest) {
   Row& row = *episodes_[lane].row;
   const auto width = static_cast<size_t>(model_.engine.dimensions().outputs);
   const std::span<const float> outputs = std::span(outcome.start_outputs).subspan(lane * width, width);
-  const Floats& sample = row.unchecked_sample();
+  const Floats& sample = row.search().unchecked_sample;
   const double margin =
       note_centre(row, point_in(*row.domain()->hull(), sample ? *sample : *row.domain()->centre()), outputs)
           .margin;
   if (sample) check_sample(row, outputs, model_.oracle);
   if (!row.is_open()) return;
-  if (episodes_[lane].error == 0) row.note_margin(margin);
+  if (episodes_[lane].error == 0) row.account.note_margin(margin);
   episodes_[lane].has_hunch =
       !outcome.gains_ahead.empty() && model_.hunches.follows(margin, outcome.gains_ahead[lane]);
   if (episodes_[lane].has_hunch)
@@ -113,13 +113,13 @@ void LaneBatch::assign_spreads() {
   std::vector<Row*> rows;
   std::vector<const Box*> boxes;
   const auto assign = [&](int lane) {
-    lanes_.all[lane].spreads = lanes_.spreads.number_of(episodes_[lane].row->spreads());
+    lanes_.all[lane].spreads = lanes_.spreads.number_of(episodes_[lane].row->search().spreads);
   };
   for (const int lane : lanes_.fresh) {
     const Episode& episode = episodes_[lane];
     lanes_.all[lane].spreads = kNoEntry;
     if (!lanes_.all[lane].annealing.first.smooth_any(size.kinks)) continue;
-    if (episode.row->spreads()) {
+    if (episode.row->search().spreads) {
       assign(lane);
       continue;
     }
@@ -130,8 +130,8 @@ void LaneBatch::assign_spreads() {
   }
   const std::vector<Floats> spreads = measure_spreads(model_.engine, boxes, model_.context.random);
   for (size_t i = 0; i < rows.size(); ++i) {
-    rows[i]->set_spreads(spreads[i]);
-    rows[i]->note_evaluations(corners_for_spreads(size));
+    rows[i]->search().spreads = spreads[i];
+    rows[i]->account.note_evaluations(corners_for_spreads(size));
   }
   std::ranges::for_each(waiting, assign);
 }
@@ -146,7 +146,7 @@ void LaneBatch::collect(Harvest& harvest) {
   readings_.clear();
   hits_.clear();
   nonfinite_.clear();
-  const bool has_limits = model_.context.options.min_psnr || model_.context.options.min_ssim;
+  const bool has_limits = model_.context.plan.region.is_checked_on_host();
   const size_t were_idle = idle_.size();
   for (int lane = 0; lane < lanes_.count(); ++lane) {
     Episode& episode = episodes_[lane];
@@ -158,11 +158,12 @@ void LaneBatch::collect(Harvest& harvest) {
     Episode& episode = episodes_[lane];
     if (episode.row == nullptr) continue;
     episode.steps_done += chunk.steps;
-    episode.row->note_evaluations(chunk.steps);
+    episode.row->account.note_evaluations(chunk.steps);
     if (!episode.row->is_open()) continue;
-    if (outcome.nonfinite[lane] != 0 && episode.row->wants_nonfinite()) nonfinite_.push_back(lane);
+    if (outcome.nonfinite[lane] != 0 && wants_nonfinite(*episode.row)) nonfinite_.push_back(lane);
     const float margin = outcome.best_margins[lane];
-    if (margin < 0 && !episode.leaves_doubt(margin) && !has_limits) episode.row->note_passing_margin(margin);
+    if (margin < 0 && !episode.leaves_doubt(margin) && !has_limits)
+      episode.row->account.note_passing_margin(margin);
     if (episode.aims_at_many)
       episode.disjunct = lanes_.margin_functions[lanes_.all[lane].margin_function]
                              .disjuncts[outcome.best_alternatives[lane]];
@@ -189,7 +190,7 @@ void LaneBatch::collect(Harvest& harvest) {
 void LaneBatch::review(int lane, bool ended, const Outcome& outcome) {
   const float margin = outcome.best_margins[lane];
   if (ended) idle_.push_back(lane);
-  if (ended && episodes_[lane].row->domain()->has_quality_limits()) {
+  if (ended && episodes_[lane].row->domain()->is_checked_on_host()) {
     readings_.push_back({lane, margin, ended, std::nullopt});
     return;
   }
@@ -209,17 +210,18 @@ bool LaneBatch::end_episode(int lane, float margin) {
   const Episode& episode = episodes_[lane];
   Row& row = *episode.row;
   model_.trust.note_episode(row, episode.climbs, margin);
-  Effort& effort = row.priority().effort;
-  if (episode.climbs) row.priority().note_climb(margin);
-  if (episode.climbs && (margin >= 0 || episode.steps_done >= row.first_pass().steps())) ++effort.climbs;
+  Effort& effort = row.priority.effort;
+  if (episode.climbs) row.priority.note_climb(margin);
+  if (episode.climbs && (margin >= 0 || episode.steps_done >= row.account.first_pass.steps()))
+    ++effort.climbs;
   if (!episode.climbs) effort.points += episode.steps_done;
-  if (!episode.leaves_doubt(margin)) row.note_margin(margin);
-  if (margin >= 0) row.note_hit();
+  if (!episode.leaves_doubt(margin)) row.account.note_margin(margin);
+  if (margin >= 0) ++row.account.tally.violating_lanes;
   Yield& yield = model_.context.yields.of(episode.mutator);
   ++yield.episodes;
   yield.evaluations += episode.steps_done;
   yield.hits += margin >= 0 ? 1 : 0;
-  return row.is_worth_replay(margin, model_.context.random);
+  return is_worth_replay(row, margin, model_.context.random);
 }
 
 /// On an easy spec every lane of a large batch hits. Few more are read than its row or target can use. Hits
@@ -235,9 +237,9 @@ void LaneBatch::keep_deepest(std::vector<Hit>& hits) const {
   std::map<std::pair<const Row*, std::int64_t>, double> counts;
   std::erase_if(hits, [&](const Hit& hit) {
     const Episode& episode = episodes_[hit.lane];
-    const auto targets = static_cast<double>(episode.row->plan().targets().size());
+    const auto targets = static_cast<double>(episode.row->query().targets().size());
     return ++counts[{episode.row, targets > 0 ? episode.disjunct : 0}] >
-           kSpareHits + std::max(targets, 1.0) * static_cast<double>(model_.context.options.per_spec);
+           kSpareHits + std::max(targets, 1.0) * static_cast<double>(model_.context.plan.stop.quota);
   });
 }
 
@@ -282,7 +284,7 @@ void LaneBatch::pass_on(const Reading& reading, LanePoints points, const Outcome
   const Episode& episode = episodes_[reading.lane];
   LaneReport report = report_of(reading.lane, reading.margin, reading.ended, outcome);
   if (!reading.wanted) {
-    if (!meets_quality_limits(episode, *points.best, model_.oracle.model().input_types))
+    if (!meets_host_limits(episode, *points.best, model_.oracle.model().input_types))
       report.best_margin = MarginFunction::kUnreachable;
     const WantedPoints wanted = model_.strategy.review(report);
     if (end_episode(reading.lane, report.best_margin))
@@ -300,7 +302,8 @@ Candidate LaneBatch::candidate_of(const Hit& hit) const {
   return {episode.row, episode.box, hit.position, hit.margin, episode.mutator, episode.transform};
 }
 
-void LaneBatch::offer_unfinished_hits(bool (*leaving)(const Row&), Harvest& harvest) const {
+void LaneBatch::offer_unfinished_hits(const std::function<bool(const Row&)>& leaving,
+                                      Harvest& harvest) const {
   for (const Hit& hit : polishing_) {
     if (leaving(*episodes_[hit.lane].row)) harvest.candidates.push_back(candidate_of(hit));
   }

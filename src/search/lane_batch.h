@@ -48,7 +48,7 @@ class LaneBatch {
   void settle(Harvest& harvest);
 
   /// Makes candidates of those hits, for the rows that are `leaving`. Their episodes go on.
-  void offer_unfinished_hits(bool (*leaving)(const Row&), Harvest& harvest) const;
+  void offer_unfinished_hits(const std::function<bool(const Row&)>& leaving, Harvest& harvest) const;
 
   /// Adds the row of each episode that is under way.
   void list_rows(std::vector<const Row*>& rows) const;
@@ -62,7 +62,7 @@ class LaneBatch {
     int lane;
     float margin;
     bool ended;
-    /// By the strategy. Nothing until the quality limits have had their say.
+    /// By the strategy. Nothing until the host limits have had their say.
     std::optional<WantedPoints> wanted;
   };
   struct Hit {

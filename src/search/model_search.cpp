@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "search/centre.h"
-#include "search/quality_limits.h"
+#include "search/host_limits.h"
 
 namespace harrow {
 namespace {
@@ -23,23 +23,26 @@ ModelSearch::ModelSearch(const Oracle& oracle, Engine& engine, Coverage& coverag
       context_(context),
       bytes_(bytes),
       kernel_(kernel),
-      strategy_(make_strategy(context.options, context.techniques, engine, oracle.model().quantization)),
-      point_strategy_(context.options.strategy == "adaptive" && engine.has_gradients()
-                          ? make_elite_climb_strategy(context.options, context.techniques)
+      strategy_(make_strategy(context.plan, engine, oracle.model().quantization)),
+      point_strategy_(!context.plan.stop.shrinking &&
+                              context.plan.strategy.kind == StrategyRule::Kind::kAdaptive &&
+                              engine.has_gradients()
+                          ? make_elite_climb_strategy(context.plan.strategy)
                           : nullptr),
       model_{engine, oracle, *strategy_, coverage, context, trust_, hunches_},
       pace_(new_stepper()->pace()) {}
 
 std::unique_ptr<Stepper> ModelSearch::new_stepper() const {
+  const StrategyRule& rule = context_.plan.strategy;
   return context_.make_stepper(model_.engine, oracle_.model().input_types,
-                               {context_.planned_threads(), context_.options.batch, context_.device_bytes,
-                                bytes_, kernel_, context_.models});
+                               {context_.planned_threads(), rule.lanes, context_.device_bytes, bytes_,
+                                kernel_, context_.models, rule.paces_as_gpu, rule.cuda_graphs});
 }
 
 void ModelSearch::add(Row& row, std::vector<Candidate> candidates) {
-  const bool is_new = row.unchecked_sample() || row.priority().effort.visits == 0;
-  if (is_new && probes_in_first_step() && row.plan().ranks_at_one_point()) {
-    row.owe_probe();
+  const bool is_new = row.search().unchecked_sample || row.priority.effort.visits == 0;
+  if (is_new && probes_in_first_step() && row.query().ranks_at_one_point()) {
+    row.search().owes_probe = true;
     open_.push_back(&row);
   } else {
     unprobed_.push_back(&row);
@@ -48,8 +51,8 @@ void ModelSearch::add(Row& row, std::vector<Candidate> candidates) {
 }
 
 bool ModelSearch::probes_in_first_step() const {
-  return pace_.reports_starts && point_strategy_ && context_.options.ensemble.empty() &&
-         !has_limits_beyond_boxes(context_.options);
+  return pace_.reports_starts && point_strategy_ && context_.plan.property.ensemble.empty() &&
+         !has_limits_beyond_boxes(context_.plan.region);
 }
 
 bool ModelSearch::has_work() const {
@@ -124,7 +127,7 @@ double ModelSearch::launch_points() {
   constexpr double kWorkPerInput = 1e3;
   const double making = pace.lanes * (kWorkPerPoint + kWorkPerInput * model_.engine.dimensions().inputs);
   const double work = model_.engine.work(std::max(pace.lanes, lanes_for_all_threads())) / 2 +
-                      making * (counts_work(context_.options) ? 1 : context_.pool.size());
+                      making * (context_.plan.budget.counts_work ? 1 : context_.pool.size());
   trust_.note_points(work, pace.lanes);
   return work;
 }
@@ -153,27 +156,27 @@ double ModelSearch::launch_fine_batch(const Demand& demand) {
 }
 
 void ModelSearch::settle_pace() {
-  pace_.tensor_cores = pace_.tensor_cores && context_.techniques.bfloat16 && point_strategy_;
+  pace_.tensor_cores = pace_.tensor_cores && context_.plan.strategy.techniques.bfloat16 && point_strategy_;
   if (pace_.tensor_cores) pace_.coarse_error = measure_coarse_error(model_.engine, open_);
   pace_.tensor_cores = pace_.tensor_cores && std::isfinite(pace_.coarse_error);
   pace_is_settled_ = true;
   const int offered = pace_.lanes;
   const size_t rows = open_.size() + unprobed_.size();
-  pace_ = strategy_->pace(pace_, rows);
+  pace_ = strategy_->pace(pace_, point_strategy_ ? std::max(rows, expected_rows_) : rows);
   pace_.lanes = std::min(pace_.lanes, pace_.most_lanes);
   if (probes_in_first_step() && !runs_on_device())
     pace_.lanes = static_cast<int>(std::min<size_t>(pace_.lanes, rows));
   if (!point_strategy_) pace_.rotation = 1;
-  if (context_.options.evaluations && context_.open_share < 1) {
+  if (context_.plan.budget.evaluations && context_.open_share < 1) {
     // The open rows' first pass must leave enough of the budget for those that wait.
     constexpr double kStepsPerTurn = 32;
     constexpr int kLeastLanes = 16;
     const double most =
-        static_cast<double>(*context_.options.evaluations) * context_.open_share / kStepsPerTurn;
+        static_cast<double>(*context_.plan.budget.evaluations) * context_.open_share / kStepsPerTurn;
     if (most < pace_.lanes)
       pace_.lanes = std::min(pace_.lanes, std::max(static_cast<int>(most) / kLeastLanes, 1) * kLeastLanes);
   }
-  if (context_.options.batch || halvings_ > 0) pace_.lanes = offered;
+  if (context_.plan.strategy.lanes || halvings_ > 0) pace_.lanes = offered;
 }
 
 /// A rotation has no more batches than it takes to give each of the `rows` a lane. One whose lanes have all
@@ -198,8 +201,10 @@ std::unique_ptr<LaneBatch> ModelSearch::take_idle_batch(size_t rows) {
 double ModelSearch::probe_new_rows() {
   drop_closed(unprobed_);
   const auto resting = std::ranges::stable_partition(unprobed_, &Row::wants_lanes);
-  const size_t most = points_per_pass(
-      model_.engine, halvings_ > 0 ? pace_.lanes : model_.engine.natural_batch(context_.planned_threads()));
+  constexpr int kMostFloats = 1 << 23;
+  const int natural = halvings_ > 0 ? pace_.lanes : model_.engine.natural_batch(context_.planned_threads());
+  const Dimensions& size = model_.engine.dimensions();
+  const size_t most = std::clamp(kMostFloats / (size.inputs + size.outputs), 1, natural);
   double work = 0;
   for (size_t left = unprobed_.size() - resting.size(), done = 0;
        left > 0 && std::cmp_less(done, pace_.lanes);) {
@@ -218,11 +223,11 @@ double ModelSearch::probe(std::span<Row* const> rows) {
   Engine& engine = model_.engine;
   const auto inputs = static_cast<size_t>(engine.dimensions().inputs);
   const auto outputs = static_cast<size_t>(engine.dimensions().outputs);
-  std::vector<float> centres;
-  for (const Row* row : rows) {
-    std::ranges::copy(point_in(*row->domain()->hull(), *row->domain()->centre()),
-                      std::back_inserter(centres));
-  }
+  std::vector<float> centres(rows.size() * inputs);
+  context_.pool.for_each(rows.size(), [&](size_t i, int /*thread*/) {
+    const Domain& domain = *rows[i]->domain();
+    std::ranges::copy(point_in(*domain.hull(), *domain.centre()), &centres[i * inputs]);
+  });
   const auto count = static_cast<int>(rows.size());
   std::vector<float> results(rows.size() * outputs);
   engine.evaluate({.lanes = count, .inputs = centres, .outputs = results});
@@ -235,12 +240,12 @@ double ModelSearch::probe(std::span<Row* const> rows) {
 }
 
 void ModelSearch::probe_one(Row& row, std::span<const float> centre, std::span<const float> outputs) {
-  row.note_probe();
+  row.account.note_probe();
   const Judgement judgement = note_centre(row, centre, outputs);
   const bool centre_counts = strategy_->add_row(row);
-  row.note_margin(judgement.margin);
+  row.account.note_margin(judgement.margin);
   const auto is_finite = [](float output) { return std::isfinite(output); };
-  if (!std::ranges::all_of(outputs, is_finite) && row.wants_nonfinite()) {
+  if (!std::ranges::all_of(outputs, is_finite) && wants_nonfinite(row)) {
     harvest_.candidates.push_back({&row,
                                    row.domain()->hull(),
                                    row.domain()->centre(),
@@ -250,7 +255,7 @@ void ModelSearch::probe_one(Row& row, std::span<const float> centre, std::span<c
                                    /*nonfinite=*/true});
   }
   if (judgement.holds && centre_counts) {
-    row.note_hit();
+    ++row.account.tally.violating_lanes;
     harvest_.candidates.push_back(
         {&row, row.domain()->hull(), row.domain()->centre(), static_cast<float>(judgement.margin), "centre"});
   }
@@ -276,10 +281,11 @@ void ModelSearch::collect() {
 
 void ModelSearch::note_first_passes() {
   for (Row* row : open_) {
-    if (!row->wants_lanes() || row->is_searched()) continue;
-    row->note_first_pass(point_strategy_ ? trust_.progress_of(*row)
-                                         : static_cast<double>(row->priority().effort.points) /
-                                               static_cast<double>(row->first_pass().points));
+    if (!row->wants_lanes() || row->account.is_searched()) continue;
+    row->account.note_first_pass(point_strategy_ ? trust_.progress_of(*row)
+                                                 : static_cast<double>(row->priority.effort.points) /
+                                                       static_cast<double>(row->account.first_pass.points),
+                                 row->objective.epsilon());
   }
 }
 
@@ -318,23 +324,27 @@ void ModelSearch::close_finished_rows() {
   for (const std::vector<Row*>* rows : {&open_, &unprobed_}) {
     for (Row* row : *rows) {
       if (!row->wants_lanes()) continue;
-      row->note_turn();
+      row->account.note_turn();
       const std::string exhaustion = strategy_->exhaustion(*row);
-      const bool reached = row->plan().has_targets() && !context_.options.keep_going && row->has_enough();
-      if ((reached || !exhaustion.empty()) && outlasts_replays(*row))
-        row->close(exhaustion.empty() ? Row::Reason::kFinished : Row::Reason::kExhausted, exhaustion);
+      if (!exhaustion.empty() && outlasts_replays(*row)) row->close(Row::Reason::kExhausted, exhaustion);
     }
   }
   close_spent_rows();
 }
 
 void ModelSearch::close_spent_rows() {
-  const auto is_spent = [](const Row& row) { return row.wants_lanes() && row.has_spent_budget(); };
+  const std::int64_t budget = context_.plan.stop.row_evaluations.value_or(INT64_MAX);
+  const auto is_spent = [&](const Row& row) {
+    return row.wants_lanes() &&
+           (row.account.has_timed_out() || row.account.has_spent(budget, row.evaluations_since_opened()));
+  };
   for (const LaneBatch* batch : batches()) batch->offer_unfinished_hits(is_spent, harvest_);
   confirm();
   for (const std::vector<Row*>* rows : {&open_, &unprobed_}) {
     for (Row* row : *rows) {
-      if (is_spent(*row) && outlasts_replays(*row)) row->close_for_budget();
+      if (!is_spent(*row) || !outlasts_replays(*row)) continue;
+      const bool is_cut_short = row->account.has_timed_out() && !row->objective.has_findings();
+      row->close(Row::Reason::kFinished, is_cut_short ? "it has reached its list's timeout" : "");
     }
   }
 }

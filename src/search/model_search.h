@@ -23,6 +23,8 @@ class ModelSearch {
   /// `row` is bound to this model, and must stay where it is. The oracle gets its `candidates` first.
   void add(Row& row, std::vector<Candidate> candidates = {});
 
+  /// How many rows it will get in all, of which only some may be open yet.
+  void expect_rows(size_t rows) { expected_rows_ = rows; }
   /// Forgets the rows that are no longer open, and the episodes of those and of the resting ones. launch()
   /// does this too; call it before such a row is opened again.
   void drop_closed_rows();
@@ -61,7 +63,7 @@ class ModelSearch {
   /// Those that hold a lane, sorted by address.
   [[nodiscard]] std::vector<const Row*> rows_in_lanes() const;
 
-  /// Ends a turn. Closes the rows that have reached all their targets or have nothing left to try, and the
+  /// Ends a turn. Closes the rows that have nothing left to try, and the
   /// spent ones. A resting row is left to the oracle.
   void close_finished_rows();
   /// Closes those that have had a budget of their own, once the oracle has seen the hits that they were
@@ -104,6 +106,7 @@ class ModelSearch {
   Pace pace_;
   bool pace_is_settled_ = false;
   int halvings_ = 0;
+  size_t expected_rows_ = 0;
   std::deque<std::unique_ptr<LaneBatch>> idle_, running_;  // oldest first
   /// A small batch in float32, so that the others can stay coarse. Its chunk begins and is collected with
   /// that of `fine_escort_`. Null until it is needed.

@@ -17,9 +17,11 @@ struct Effort {
   /// The gradient episodes that have ended and were long enough for a first pass; and all other evaluations.
   std::int64_t climbs = 0;
   std::int64_t points = 0;
+  /// See DisjunctRanking::turn(), as of when the row was last closed.
+  size_t turn = 0;
 
   /// Without the episodes that were still under way.
-  [[nodiscard]] Effort ended() const { return {taken, taken, taken == 0 ? 0 : visits, climbs, points}; }
+  [[nodiscard]] Effort ended() const { return {taken, taken, taken == 0 ? 0 : visits, climbs, points, turn}; }
 };
 
 /// How much work a row deserves, by how near it has come to a violation.
@@ -45,6 +47,12 @@ class Priority {
   /// Says that another episode goes first. The row keeps kFirstPassWeight until its first pass has begun.
   void postpone_first_pass() { is_postponed_ = true; }
 
+  /// At a smaller radius.
+  void begin_anew() {
+    const size_t turn = effort.turn;
+    *this = {};
+    effort.turn = turn;
+  }
   /// Never 0.
   [[nodiscard]] float weight() const { return weight_; }
   /// The row with the least of this has the next turn.

@@ -23,16 +23,18 @@ void ReplayQueue::offer(std::vector<Candidate> candidates) {
     const bool is_spare = backlog.hits >= wanted;
     ++backlog.replays;
     backlog.hits += candidate.should_hold() ? 1 : 0;
-    Replay& replay = replays_.emplace_back(std::move(candidate), row.domain(), row.evaluations_with_probes(),
-                                           context_.chunks);
+    Replay& replay = replays_.emplace_back(std::move(candidate), row.domain(),
+                                           row.account.evaluations_with_probes(), context_.chunks);
     if (!is_spare) begin(replay);
-    if (backlog.hits >= wanted && !context_.options.keep_going && !row.plan().has_targets()) row.rest();
+    if (backlog.hits >= wanted && !context_.plan.stop.keep_going && !row.query().has_targets())
+      row.search().rest();
   }
 }
 
 void ReplayQueue::begin(Replay& replay) {
-  replay.task.emplace(context_.pool, [this, &replay, row = replay.candidate.row->tally().row] {
-    return examine(replay.candidate, row, *replay.domain, oracle_, context_.options, [&](std::uint64_t id) {
+  replay.task.emplace(context_.pool, [this, &replay, row = replay.candidate.row->account.tally.row] {
+    const Claim claim = claim_of(replay.candidate, *replay.domain, oracle_.model());
+    return examine(claim, row, *replay.domain, oracle_, context_.plan, [&](std::uint64_t id) {
       const std::scoped_lock lock(known_mutex_);
       return known_.contains(id);
     });
@@ -48,8 +50,8 @@ bool ReplayQueue::prepare_next() {
   }
   if (next.task) return true;
   begin(next);
-  if (next.candidate.row->has_enough()) return true;  // only the deepest counts
-  for (Replay& spare : replays_) {                    // where one has failed, so may the next
+  if (next.candidate.row->missing_findings() == 0) return true;  // only the deepest counts
+  for (Replay& spare : replays_) {                               // where one has failed, so may the next
     if (!spare.task && spare.domain == next.domain) begin(spare);
   }
   return true;
@@ -86,12 +88,11 @@ void ReplayQueue::take_all() {
 void ReplayQueue::conclude(Replay& replay) {
   Examination examination = replay.task->get();
   const std::uint64_t id = examination.id;
-  if (std::optional<Finding> finding =
-          note_examination(replay.candidate, std::move(examination), context_.options)) {
+  if (std::optional<Finding> finding = note_examination(replay.candidate, std::move(examination))) {
     finding->evaluations = replay.evaluations;
     context_.output.findings.push_back(std::move(*finding));
   }
-  if (!replay.candidate.row->has_finding(id)) return;
+  if (!replay.candidate.row->objective.has(id)) return;
   const std::scoped_lock lock(known_mutex_);
   known_.insert(id);
 }
@@ -100,7 +101,7 @@ void ReplayQueue::pop() {
   const Replay& replay = replays_.front();
   Backlog& backlog = backlogs_.at(replay.domain.get());
   backlog.hits -= replay.candidate.should_hold() ? 1 : 0;
-  if (backlog.hits == 0 && replay.is_current()) replay.candidate.row->wake();
+  if (backlog.hits == 0 && replay.is_current()) replay.candidate.row->search().wake();
   if (--backlog.replays == 0) backlogs_.erase(replay.domain.get());
   begun_ -= replay.task ? 1 : 0;
   replays_.pop_front();

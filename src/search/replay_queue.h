@@ -28,7 +28,9 @@ class ReplayQueue {
   void take_all();
 
   [[nodiscard]] bool empty() const { return replays_.empty(); }
-  [[nodiscard]] bool has(const Row& row) const { return backlogs_.contains(row.domain().get()); }
+  [[nodiscard]] bool has(const Row& row) const {
+    return row.is_open() && backlogs_.contains(row.domain().get());
+  }
 
  private:
   struct Replay {
@@ -40,7 +42,9 @@ class ReplayQueue {
     /// Nothing until it has begun.
     std::optional<Task<Examination>> task;
 
-    [[nodiscard]] bool is_current() const { return candidate.row->domain() == domain; }
+    [[nodiscard]] bool is_current() const {
+      return candidate.row->is_open() && candidate.row->domain() == domain;
+    }
   };
   /// What the queue has of one row.
   struct Backlog {

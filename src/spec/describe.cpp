@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "spec/box.h"
 #include "spec/disjuncts.h"
+#include "spec/implied_bounds.h"
 #include "spec/variables.h"
 #include "support/text.h"
 

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-
-#include "spec/box.h"
+#include "spec/clause_builder.h"
 
 namespace harrow {
 namespace {
@@ -100,6 +99,28 @@ std::optional<Bound> first_unbounded(std::span<const Bound> sorted, std::uint32_
 }
 
 }  // namespace
+
+std::vector<Bound> sparse_hull(const Clause& formula) {
+  Clause all{.bounds = formula.bounds};
+  all.bounds.insert(all.bounds.end(), formula.implied.begin(), formula.implied.end());
+  for (const Choice& choice : formula.choices) {
+    if (choice.alternatives.empty()) continue;
+    std::vector<Bound> widest = sparse_hull(choice.alternatives[0]);
+    for (const Clause& alternative : std::span(choice.alternatives).subspan(1)) {
+      if (widest.empty()) break;
+      const std::vector<Bound> other = sparse_hull(alternative);
+      for (Bound& bound : widest) {
+        const auto match = std::ranges::lower_bound(other, bound.input, {}, &Bound::input);
+        const Bound same = match != other.end() && match->input == bound.input ? *match : Bound{};
+        bound = {bound.input, bound.strict && same.strict, std::min(bound.low, same.low),
+                 std::max(bound.high, same.high)};
+      }
+    }
+    all.bounds.insert(all.bounds.end(), widest.begin(), widest.end());
+  }
+  merge_bounds(all);
+  return std::move(all.bounds);
+}
 
 void add_implied_bounds(Spec& spec) {
   if (first_unbounded(spec)) add_to_clause(spec.formula, nullptr);

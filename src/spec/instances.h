@@ -5,9 +5,23 @@
 #include <string>
 #include <vector>
 
+#include <cstdint>
+#include <optional>
 #include "spec/model_files.h"
 
 namespace harrow {
+
+/// Which sample of the data a row is made from.
+struct SampleKey {
+  /// For a sample without a label: the model's own answer counts.
+  static constexpr std::int64_t kOwnAnswer = -1;
+
+  /// Its place in a file of many.
+  std::int64_t index = 0;
+  std::int64_t label = 0;
+
+  bool operator==(const SampleKey&) const = default;
+};
 
 /// One model and one spec to search.
 struct Instance {
@@ -21,13 +35,15 @@ struct Instance {
   std::string vnnlib_path;
   /// Why the row of the list could not be understood; empty if it could.
   std::string error;
-  /// If not empty, `vnnlib_path` holds data, and this says how to make a spec of it. See data/recipe.h.
+  /// If not empty, `vnnlib_path` holds data, and this says how to make a spec of it. See problem/recipe.h.
   std::string recipe;
   /// The list that names it, as the user wrote that, and its timeout there in seconds, or 0.
   std::string list;
   double timeout = 0;
   /// See read_expected().
   std::string expected;
+  /// What `recipe` says of this row alone. A store keeps only the text.
+  std::optional<SampleKey> sample;
 
   [[nodiscard]] ModelFiles models() const { return parse_model_files(onnx_path).value_or(ModelFiles{}); }
 

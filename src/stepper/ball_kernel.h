@@ -1,6 +1,6 @@
 #pragma once
 
-#include "spec/ball.h"
+#include "region/ball.h"
 #include "stepper/lane_kernels.h"
 
 namespace harrow::simd {

@@ -15,7 +15,7 @@ Judgement judge_in(const Box& box, const Valuation& values) {
   const auto require = [&](Judgement one) {
     all = {all.holds && one.holds, std::min(all.margin, one.margin)};
   };
-  if (box.disjunct.size() == 1) require(judge_within(*box.exact, *box.disjunct[0], values));
+  if (box.disjunct.size() == 1) require(judge_within(box.exact(), *box.disjunct[0], values));
   for (const Clause* clause : box.disjunct) {
     for (const Comparison& comparison : clause->comparisons) require(judge(comparison, values));
   }

@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "coverage/observe.h"
+#include "engine/simd/columns.h"
 #include "engine/simd/fold.h"
 #include "engine/simd/simd_engine.h"
 #include "engine/simd/tile.h"
-#include "stepper/columns.h"
 #include "stepper/lane_kernels.h"
 #include "stepper/starts.h"
 #include "stepper/stepper.h"

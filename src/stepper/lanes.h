@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "spec/box.h"
+#include "region/box.h"
 #include "spec/margin_function.h"
 #include "stepper/counter_random.h"
 #include "stepper/smoothing.h"

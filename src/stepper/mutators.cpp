@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "spec/box.h"
+#include "region/box.h"
 
 namespace harrow::mutators {
 

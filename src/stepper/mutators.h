@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "data/transform.h"
+#include "region/transform.h"
 #include "support/random.h"
 
 // Mutations on the host, for what a Start cannot describe. They work on positions (see point_at()), and leave

@@ -7,7 +7,7 @@
 namespace harrow {
 namespace {
 
-constexpr size_t kPassFloats = 1 << 20;
+constexpr size_t kPassFloats = size_t{1} << 23;
 constexpr size_t kPassPoints = 256;
 /// A normal variable's standard deviation, over the mean difference between two draws of it.
 constexpr float kDeviation = 0.5F / std::numbers::inv_sqrtpi_v<float>;
@@ -31,7 +31,11 @@ void shorten(std::span<float> corner, const Ball& ball) {
 
 void draw_corner(const Box& box, Random& random, std::span<float> corner) {
   const std::array bounds = {box.lower.data(), box.upper.data()};  // no branch to mispredict
-  for (size_t i = 0; i < corner.size(); ++i) corner[i] = bounds[random.bits() & 1][i];
+  std::uint64_t bits = 0;
+  for (size_t i = 0; i < corner.size(); ++i, bits >>= 1) {
+    if (i % 64 == 0) bits = random.bits();
+    corner[i] = bounds[bits & 1][i];
+  }
   std::vector<float> scratch;
   box.constraints.apply(corner.data(), 1, scratch);
   if (box.ball) shorten(corner, *box.ball);

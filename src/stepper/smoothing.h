@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/engine.h"
-#include "spec/box.h"
+#include "region/box.h"
 #include "support/random.h"
 
 // How wide each Kink is in a lane: its *spread* in the lane's box, times the lane's temperature.

@@ -60,8 +60,7 @@ double round_with(ElementType type, double value, const Round& round) {
   if (std::isnan(value)) return 0;
   value = std::clamp(value, traits.lowest, traits.highest);
   if (traits.digits == 0) return round(value);
-  if (type == kFloat64 || value == 0 || (type == kFloat32 && static_cast<float>(value) == value))
-    return value;
+  if (type == kFloat64 || value == 0) return value;
   const int spacing = std::max(std::ilogb(value) + 1 - traits.digits, traits.least_exponent);
   return std::ldexp(round(std::ldexp(value, -spacing)), spacing);
 }
@@ -127,26 +126,33 @@ double nearest_value(ElementType type, double value) {
 }
 
 double value_above(ElementType type, double value) {
+  if (type == kFloat32 && std::isfinite(value)) return float_above(value);
   return round_with(type, value, [](double x) { return std::ceil(x); });
 }
 
 double value_below(ElementType type, double value) {
+  if (type == kFloat32 && std::isfinite(value)) return float_below(value);
   return round_with(type, value, [](double x) { return std::floor(x); });
 }
 
-double read_element(ElementType type, const std::byte* element) {
-  double value = 0;
+void read_elements(ElementType type, const std::byte* elements, std::span<double> values) {
   with_type(type, [&](auto stored) {
-    std::memcpy(&stored, element, sizeof stored);
-    value = static_cast<double>(stored);
+    for (size_t i = 0; i < values.size(); ++i) {
+      std::memcpy(&stored, elements + i * sizeof stored, sizeof stored);
+      values[i] = static_cast<double>(stored);
+    }
   });
-  return value;
 }
 
-void write_element(ElementType type, double value, std::byte* element) {
+void write_elements(ElementType type, std::span<const double> values, std::byte* elements) {
   with_type(type, [&](auto stored) {
-    stored = static_cast<decltype(stored)>(nearest_value(type, value));
-    std::memcpy(element, &stored, sizeof stored);
+    using Stored = decltype(stored);
+    for (size_t i = 0; i < values.size(); ++i) {
+      const bool cast_rounds =
+          std::is_same_v<Stored, float> && std::abs(values[i]) <= std::numeric_limits<float>::max();
+      stored = static_cast<Stored>(cast_rounds ? values[i] : nearest_value(type, values[i]));
+      std::memcpy(elements + i * sizeof stored, &stored, sizeof stored);
+    }
   });
 }
 

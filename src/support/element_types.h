@@ -6,6 +6,9 @@
 #include <span>
 #include <string_view>
 
+#include <algorithm>
+#include <bit>
+#include <limits>
 #include "harrow/tensor.h"
 
 namespace harrow {
@@ -32,8 +35,22 @@ double nearest_value(ElementType type, double value);
 double value_above(ElementType type, double value);
 double value_below(ElementType type, double value);
 
-/// Read and write one element, which need not be aligned. A write rounds as nearest_value() does.
-double read_element(ElementType type, const std::byte* element);
-void write_element(ElementType type, double value, std::byte* element);
+/// The same for float32, for loops over many values. None is NaN.
+inline float float_above(double value) {
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  value = value < -kLargest ? -kLargest : value;
+  value = value > kLargest ? kLargest : value;
+  const auto nearest = static_cast<float>(value);
+  const auto bits = std::bit_cast<std::int32_t>(nearest);
+  return std::bit_cast<float>(bits + static_cast<std::int32_t>(nearest < value) * ((bits >> 31) | 1));
+}
+inline float float_below(double value) {
+  return -float_above(-value);
+}
+
+/// Read and write one element for each of `values`. They need not be aligned. A write rounds as
+/// nearest_value() does.
+void read_elements(ElementType type, const std::byte* elements, std::span<double> values);
+void write_elements(ElementType type, std::span<const double> values, std::byte* elements);
 
 }  // namespace harrow

@@ -22,16 +22,15 @@ std::string to_string(const Shape& shape) {
 }
 
 Tensor make_tensor(std::string name, ElementType type, Shape shape, std::span<const double> values) {
-  const size_t size = element_size(type);
-  Tensor tensor{std::move(name), type, std::move(shape), std::vector<std::byte>(values.size() * size)};
-  for (size_t i = 0; i < values.size(); ++i) write_element(type, values[i], &tensor.bytes[i * size]);
+  Tensor tensor{std::move(name), type, std::move(shape),
+                std::vector<std::byte>(values.size() * element_size(type))};
+  write_elements(type, values, tensor.bytes.data());
   return tensor;
 }
 
 std::vector<double> Tensor::values() const {
-  const size_t size = element_size(type);
-  std::vector<double> result(bytes.size() / size);
-  for (size_t i = 0; i < result.size(); ++i) result[i] = read_element(type, &bytes[i * size]);
+  std::vector<double> result(bytes.size() / element_size(type));
+  read_elements(type, bytes.data(), result);
   return result;
 }
 
@@ -58,6 +57,7 @@ size_t bytes_in(std::span<const Tensor> tensors) {
 }
 
 std::vector<double> flatten(std::span<const Tensor> tensors) {
+  if (tensors.size() == 1) return tensors[0].values();
   std::vector<double> all;
   for (const Tensor& tensor : tensors) {
     const std::vector<double> values = tensor.values();

@@ -29,7 +29,7 @@ std::vector<float> neurons_of(const Batch& batch, NeuronReading reading) {
 
 }  // namespace
 
-Profiles make_profiles(Sampler& sampler, const Options& options) {
+Profiles make_profiles(Sampler& sampler, const StrategyRule& rule) {
   std::map<std::string, Subject> subjects;
   const auto subject_of = [&](const std::string& model, const std::string& xxh128,
                               const std::vector<int>& layers) -> Subject& {
@@ -37,8 +37,8 @@ Profiles make_profiles(Sampler& sampler, const Options& options) {
                           xxh128,
                           layers,
                           sampler.has_data() ? "data" : "boxes",
-                          options.threshold.value_or(Profile::kUsualThreshold),
-                          options.frequency.value_or(Profile::kUsualFrequency)};
+                          rule.profile_threshold,
+                          rule.profile_frequency};
     const Census census(std::reduce(layers.begin(), layers.end()), profile.threshold);
     return subjects.try_emplace(model_key(xxh128, layers), profile, census).first->second;
   };

@@ -7,6 +7,6 @@ namespace harrow {
 
 /// Collective. A profile of each model, the same on all ranks and for any number of them. Goes by `threshold`
 /// and `frequency`.
-Profiles make_profiles(Sampler& sampler, const Options& options);
+Profiles make_profiles(Sampler& sampler, const StrategyRule& rule);
 
 }  // namespace harrow

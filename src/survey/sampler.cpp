@@ -18,27 +18,27 @@ constexpr size_t kBatchPoints = 256;
 /// Gathers points into batches, and holds one model at a time.
 class Batcher {
  public:
-  Batcher(const Options& options, const Hardware& hardware, const std::function<void(const Batch&)>& visit)
-      : options_(options), hardware_(hardware), visit_(visit), cache_(options) {}
+  Batcher(const Plan& plan, const Hardware& hardware, const std::function<void(const Batch&)>& visit)
+      : plan_(plan), hardware_(hardware), visit_(visit), cache_(plan) {}
 
   /// Makes the row's model the current one. Throws InputError.
-  std::shared_ptr<const SpecPlan> open(const Instance& instance) {
+  std::shared_ptr<const Query> open(const Instance& instance) {
     if (!instance.error.empty()) throw InputError(instance.error);
-    std::shared_ptr<const SpecPlan> plan = cache_.spec_of(instance);
-    if (use_of(instance, plan->spec()) == use_) return plan;
+    std::shared_ptr<const Query> query = cache_.query_of(instance);
+    if (use_of(instance, query->spec()) == use_) return query;
     flush();
     use_.clear();
     ensemble_.reset();
     blaming(instance.vnnlib, [&] {
-      ensemble_.emplace(cache_, instance.models(), std::vector{plan.get()}, options_, hardware_);
+      ensemble_.emplace(cache_, instance.models(), std::vector{query.get()}, plan_, hardware_);
     });
     ensemble_->verify();
     const Ensemble& ensemble = *ensemble_;
     if (ensemble.choice().name == "ort")
       reject(ensemble.model().name(), "its neurons cannot be read ({})", ensemble.choice().reason);
     key_ = model_key(ensemble.model().hash(), layer_widths(ensemble.graph()));
-    use_ = use_of(instance, plan->spec());
-    return plan;
+    use_ = use_of(instance, query->spec());
+    return query;
   }
 
   template <typename Point>
@@ -56,7 +56,7 @@ class Batcher {
   }
 
  private:
-  const Options& options_;
+  const Plan& plan_;
   const Hardware& hardware_;
   const std::function<void(const Batch&)>& visit_;
   InputCache cache_;
@@ -67,15 +67,15 @@ class Batcher {
   std::vector<float> points_;
 };
 
-void add_points(const SpecPlan& plan, int row, Batcher& batcher) {
-  if (plan.origin()) return batcher.add(plan.origin()->sample, plan.label());
-  if (plan.is_vacuous()) return batcher.add(point_in(*plan.hull(), *plan.centre()), plan.label());
+void add_points(const Query& query, int row, Batcher& batcher) {
+  if (query.origin()) return batcher.add(query.origin()->point(), query.label());
+  if (query.is_vacuous()) return batcher.add(point_in(*query.hull(), *query.centre()), query.label());
   Random random(row);
-  std::vector<float> position(plan.spec().inputs);
+  std::vector<float> position(query.spec().inputs);
   for (int i = 0; i < Sampler::kPointsPerBox; ++i) {
     std::ranges::generate(position, [&] { return random.uniform(); });
-    batcher.add(point_in(*plan.box(plan.disjuncts().at(random.below(plan.disjuncts().count()))), position),
-                plan.label());
+    batcher.add(point_in(*query.box(query.disjuncts().at(random.below(query.disjuncts().count()))), position),
+                query.label());
   }
 }
 
@@ -85,20 +85,16 @@ std::string model_key(const std::string& xxh128, const std::vector<int>& layers)
   return xxh128 + to_string(Shape(layers.begin(), layers.end()));
 }
 
-Sampler::Sampler(Cluster& cluster, std::span<const Instance> instances, const Options& options,
+Sampler::Sampler(Cluster& cluster, std::span<const Instance> instances, const Plan& plan,
                  const Hardware& hardware)
     : cluster_(cluster),
       instances_(instances),
-      options_{.engine = options.engine,
-               .outputs = options.outputs,
-               .hold = options.hold,
-               .nnet_scaling = options.nnet_scaling},
+      plan_{.source = {.wiring = plan.source.wiring}, .resources = {.engine = plan.resources.engine}},
       hardware_(hardware) {
   std::vector<std::tuple<std::filesystem::path, std::int64_t, int>> order;
   for (int row = 0; row < std::ssize(instances); ++row) {
     const Instance& instance = instances[row];
-    order.emplace_back(instance.onnx_path,
-                       has_data() ? Recipe::parse(instance.recipe, instance.vnnlib).label : 0, row);
+    order.emplace_back(instance.onnx_path, has_data() ? sample_of(instance).label : 0, row);
   }
   std::ranges::sort(order);
   const auto border = [&](int rank) { return order.size() * rank / cluster.size(); };
@@ -109,20 +105,20 @@ Sampler::Sampler(Cluster& cluster, std::span<const Instance> instances, const Op
 void Sampler::for_each(const std::function<void(const Batch&)>& visit) {
   std::set<std::string> faults;
   cluster_.together_here([&] {
-    Batcher batcher(options_, hardware_, visit);
+    Batcher batcher(plan_, hardware_, visit);
     for (const int row : rows_) {
       cluster_.keep_alive();
       if (must_stop_()) {
         faults.insert(kCutShort);
         break;
       }
-      std::shared_ptr<const SpecPlan> plan;
+      std::shared_ptr<const Query> query;
       try {
-        plan = batcher.open(instances_[row]);
+        query = batcher.open(instances_[row]);
       } catch (const InputError& fault) {
         faults.insert(fault.what());
       }
-      if (plan) add_points(*plan, row, batcher);
+      if (query) add_points(*query, row, batcher);
     }
     batcher.flush();
   });

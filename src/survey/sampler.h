@@ -30,8 +30,7 @@ class Sampler {
   static constexpr int kPointsPerBox = 256;
 
   /// The arguments must outlive it.
-  Sampler(Cluster& cluster, std::span<const Instance> instances, const Options& options,
-          const Hardware& hardware);
+  Sampler(Cluster& cluster, std::span<const Instance> instances, const Plan& plan, const Hardware& hardware);
 
   /// for_each() leaves out the rest once `must_stop` says so, and kCutShort is then among the faults.
   void stop_when(std::function<bool()> must_stop) { must_stop_ = std::move(must_stop); }
@@ -51,7 +50,7 @@ class Sampler {
  private:
   Cluster& cluster_;
   std::span<const Instance> instances_;
-  Options options_;
+  Plan plan_;
   Hardware hardware_;
   std::function<bool()> must_stop_ = [] { return false; };
   std::vector<int> rows_;

@@ -26,24 +26,31 @@ constexpr double kTimeoutsPerCase = 12;
 FinishedRun compare_backends(const std::string& subject, Cluster& cluster, const DiffOptions& given,
                              const Stopwatch& clock) {
   const StopSignals signals;
-  cluster.together([&] { validate(given); });
+  Plan plan;
+  cluster.together([&] {
+    validate(given);
+    plan = resolve(given);
+  });
+  plan.stop.keep_going = true;  // no number of faults ends a row
   cluster.set_timeout(given.rank_timeout);
-  const RankResources resources(cluster, given);
+  const RankResources resources(cluster, plan.resources);
   const int gpu = resources.hardware().gpu;
-  DiffOptions options;
+  DiffPlan comparison;
   std::vector<Instance> rows;
   std::vector<diff::BackendChoice> backends;
   cluster.together([&] {
-    options = diff::settled(given, subject, gpu);
-    rows = diff::rows_for(options, subject);
-    backends = diff::backends_for(options, subject, gpu);  // before a folder is made
+    comparison = diff::settled(given.diff_plan(), subject, gpu);
+    rows = diff::rows_for(comparison, subject);
+    backends = diff::backends_for(comparison, subject, gpu);  // before a folder is made
   });
   // It is also silent while its compilers compile a model for the search of a box.
   const auto compilers =
       static_cast<double>(std::ranges::count(backends, true, &diff::BackendChoice::is_compiler));
   cluster.set_timeout(given.rank_timeout + kTimeoutsPerCase * given.case_timeout +
                       compilers * given.compile_timeout);
-  Attempt attempt = begin_attempt(cluster, options, rows, [&](std::uint64_t seed) {
+  DiffOptions options = given;
+  static_cast<DiffRule&>(options) = comparison;
+  Attempt attempt = begin_attempt(cluster, plan, rows, [&](std::uint64_t seed) {
     return resolved_job(options, seed, diff_table(options));
   });
   if (cluster.is_root() && !options.quiet) {
@@ -52,10 +59,10 @@ FinishedRun compare_backends(const std::string& subject, Cluster& cluster, const
         options.adapters.empty() ? "" : " and " + count_of(std::ssize(options.adapters), "adapter"),
         count_of(cluster.size(), "rank"), attempt.seed, attempt.folder.path().string()));
   }
-  const Budget budget(options, attempt, cluster, clock, allocation_seconds_left());
+  const Budget budget(plan.budget, attempt, cluster, clock, allocation_seconds_left());
   const std::unique_ptr<Worker> worker = diff::make_diff_worker(
-      std::move(rows), options, backends, {attempt.seed, attempt.number, cluster.rank()});
-  return {attempt.folder.path(), run_campaign(resources, *worker, attempt, budget, options)};
+      std::move(rows), comparison, backends, {attempt.seed, attempt.number, cluster.rank()});
+  return {attempt.folder.path(), run_campaign(resources, *worker, attempt, budget, plan)};
 }
 
 std::pair<std::vector<std::string>, std::int64_t> replay_faults(const Catalog& run,
@@ -77,7 +84,8 @@ std::pair<std::vector<std::string>, std::int64_t> replay_faults(const Catalog& r
         throw MachineError("replaying torch-cuda: no GPU: " + gpus.why_none());
       diff::BackendChoice choice = diff::backend_of(note, gpus.usable.empty() ? -1 : gpus.usable[0].number);
       if (!choice.adapter.empty()) choice.adapter = std::filesystem::absolute(locator.find(choice.adapter));
-      backends = std::make_unique<diff::BackendSet>(options, std::vector{diff::probed(std::move(choice))});
+      backends = std::make_unique<diff::BackendSet>(options.diff_plan(),
+                                                    std::vector{diff::probed(std::move(choice))});
       backends->enable_fallback();
     }
     const diff::Verdict verdict =

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "diff/diff_options.h"
+#include "options/diff_options.h"
 #include "workflow/fuzz_run.h"
 
 namespace harrow {

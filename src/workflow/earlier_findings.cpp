@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "data/palette.h"
-#include "data/recipe.h"
+#include "problem/recipe.h"
 #include "records/row_matching.h"
 #include "store/merge.h"
 #include "support/error.h"
@@ -15,8 +15,8 @@ namespace {
 /// A finding is stored as its model took it, and the next release may normalize in another way.
 void normalize_anew(Finding& finding, const Instance& was, const Instance& is) {
   if (was.recipe.empty() || is.recipe.empty() || finding.inputs.size() != 1) return;
-  const Recipe from = Recipe::parse(was.recipe, was.vnnlib);
-  const Recipe to = Recipe::parse(is.recipe, is.vnnlib);
+  const Recipe from = recipe_of(was);
+  const Recipe to = recipe_of(is);
   if ((from.mean == to.mean && from.deviation == to.deviation) || from.shape != to.shape) return;
   Tensor& input = finding.inputs[0];
   std::vector<double> values = input.values();

@@ -13,16 +13,14 @@
 #include "fuzz/kernel_choice.h"
 #include "options/job_file.h"
 #include "options/option_table.h"
+#include "options/resolve.h"
 #include "problem/data_rows.h"
 #include "problem/input_cache.h"
-#include "problem/strategy_defaults.h"
-#include "search/techniques.h"
 #include "store/merge.h"
 #include "support/console.h"
 #include "support/error.h"
 #include "support/exit_status.h"
 #include "support/input_file.h"
-#include "support/machine.h"
 #include "support/text.h"
 #include "workflow/earlier_findings.h"
 #include "workflow/run_profiles.h"
@@ -81,16 +79,6 @@ void check_timeouts(std::span<const Instance> instances) {
   }
 }
 
-/// The environment variables that change the search, as comments for a job file.
-std::string switches_in_use() {
-  std::string lines;
-  for (const char* name : {"HARROW_WITHOUT", "HARROW_PACE", "HARROW_STEPPER"}) {
-    if (const std::string value = environment_variable(name); !value.empty())
-      lines += fmt::format("# {}={:?}\n", name, value);
-  }
-  return lines;
-}
-
 void announce(const Attempt& attempt, const RankResources& resources, size_t specs) {
   const std::string resumed =
       attempt.number == 1 ? "" : fmt::format(", resumed after {:.0f} s", attempt.earlier_seconds);
@@ -140,12 +128,13 @@ int exit_status(const Totals& totals, const Options& options) {
 
 std::string resolved_job(Options options, std::uint64_t seed, const std::vector<Option>& table) {
   options.seed = seed;
-  if (!runs_until_settled(options)) options.time = time_budget(options);
+  if (const BudgetRule budget = resolve(options).budget; !budget.until_settled) options.time = budget.seconds;
   return job_file_text(options, table);
 }
 
 FinishedRun fuzz(Cluster& cluster, const Options& options, const Stopwatch& clock) {
   const StopSignals signals;
+  Plan plan;
   std::vector<Instance> instances;
   std::vector<std::string> classes;
   EarlierFindings precedents;
@@ -155,11 +144,11 @@ FinishedRun fuzz(Cluster& cluster, const Options& options, const Stopwatch& cloc
     const StopSignals::Interruptible nothing_to_save(signals);
     const LoadingDisplay display(cluster.is_root() && !options.quiet, clock.seconds());
     validate(options);
-    Techniques::from_environment();  // a misspelt name is refused before the folder is made
+    plan = resolve(options);
     if (cluster.is_root()) check_same_rules(options);
     if (!options.profile.empty()) profiles = read_profiles(options.profile);
-    files = std::make_shared<InputCache>(options);
-    Rows rows = rows_of(options, *files);
+    files = std::make_shared<InputCache>(plan);
+    Rows rows = rows_of(plan, *files);
     instances = std::move(rows.instances);
     classes = std::move(rows.classes);
     for (size_t i = 0; i < rows.notes.size() && cluster.is_root(); ++i) console::say(rows.notes[i]);
@@ -169,24 +158,23 @@ FinishedRun fuzz(Cluster& cluster, const Options& options, const Stopwatch& cloc
       precedents = earlier_findings(options.start_from, instances);
   });
   cluster.set_timeout(options.rank_timeout);
-  RankResources resources(cluster, options, time_budget(options));
+  RankResources resources(cluster, plan.resources, plan.budget.seconds, plan.budget.counts_work);
   Attempt attempt = begin_attempt(
-      cluster, options, instances,
-      [&](std::uint64_t seed) { return resolved_job(options, seed, option_table()) + switches_in_use(); },
-      classes);
+      cluster, plan, instances,
+      [&](std::uint64_t seed) { return resolved_job(options, seed, option_table()); }, classes);
   attempt.inheritance.earlier_findings = std::move(precedents);
   if (cluster.is_root() && !options.quiet) announce(attempt, resources, instances.size());
-  if (cluster.size() > 1) resources.link_gpus(options);
+  if (cluster.size() > 1) resources.link_gpus(plan.resources);
 
-  const Budget budget(options, attempt, cluster, clock, allocation_seconds_left());
-  if (options.profile.empty() && chosen_criterion(options).needs_profile())
-    profiles = own_profiles(cluster, attempt, instances, options, resources.hardware(), budget);
+  const Budget budget(plan.budget, attempt, cluster, clock, allocation_seconds_left());
+  if (options.profile.empty() && plan.strategy.criterion.needs_profile())
+    profiles = own_profiles(cluster, attempt, instances, plan, resources.hardware(), budget);
   Hardware hardware = resources.hardware();
-  if (allows_kernel(options)) hardware.fits_chunk_kernel = kernel::fits;
-  const std::unique_ptr<Worker> worker = make_fuzz_worker(
-      std::move(instances), options, hardware, {attempt.seed, attempt.number, cluster.rank()},
-      std::move(profiles), make_stepper, std::move(files));
-  return {attempt.folder.path(), run_campaign(resources, *worker, attempt, budget, options)};
+  if (allows_kernel(plan)) hardware.fits_chunk_kernel = kernel::fits;
+  const std::unique_ptr<Worker> worker =
+      make_fuzz_worker(std::move(instances), plan, hardware, {attempt.seed, attempt.number, cluster.rank()},
+                       std::move(profiles), make_stepper, std::move(files));
+  return {attempt.folder.path(), run_campaign(resources, *worker, attempt, budget, plan)};
 }
 
 }  // namespace harrow

@@ -17,7 +17,7 @@ Profiles read_profiles(const std::filesystem::path& file) {
 }
 
 Profiles own_profiles(Cluster& cluster, const Attempt& attempt, std::span<const Instance> instances,
-                      const Options& options, const Hardware& hardware, const Budget& budget) {
+                      const Plan& plan, const Hardware& hardware, const Budget& budget) {
   const std::filesystem::path file = attempt.folder.profile();
   std::string earlier;
   cluster.together([&] {
@@ -27,12 +27,12 @@ Profiles own_profiles(Cluster& cluster, const Attempt& attempt, std::span<const 
   if (!earlier.empty()) {
     Profiles profiles = Profiles::parse(earlier, file);
     const auto is_as_asked = [&](const Profile& profile) {
-      return profile.threshold == options.threshold.value_or(Profile::kUsualThreshold) &&
-             profile.frequency == options.frequency.value_or(Profile::kUsualFrequency);
+      return profile.threshold == plan.strategy.profile_threshold &&
+             profile.frequency == plan.strategy.profile_frequency;
     };
     if (std::ranges::all_of(profiles.models, is_as_asked)) return profiles;
   }
-  Sampler sampler(cluster, instances, options, hardware);
+  Sampler sampler(cluster, instances, plan, hardware);
   sampler.stop_when(
       [&] { return StopSignals::received() || budget.must_yield() || budget.seconds_left() == 0; });
   if (cluster.is_root()) {
@@ -40,7 +40,8 @@ Profiles own_profiles(Cluster& cluster, const Attempt& attempt, std::span<const 
         "no --profile, so profiling on {} into {}",
         sampler.has_data() ? "the run's own samples" : "random points of the specs' boxes", file.string()));
   }
-  Profiles profiles = make_profiles(sampler, options);  // a row at fault will say so when it is searched
+  Profiles profiles =
+      make_profiles(sampler, plan.strategy);  // a row at fault will say so when it is searched
   profiles.file = file;
   if (std::ranges::count(sampler.faults(), Sampler::kCutShort) > 0) {
     if (cluster.is_root())

@@ -53,14 +53,15 @@ class CampaignTest : public ::testing::Test {
   Totals run(Worker& worker, std::optional<double> allocation = {}) {
     SoloCluster cluster;
     const StopSignals signals;
-    Attempt attempt = begin_attempt(cluster, options, {Instance{}}, [](std::uint64_t) { return ""; });
-    return run_campaign(RankResources(cluster, {.threads = 1, .device = "cpu"}), worker, attempt,
-                        Budget(options, attempt, cluster, Stopwatch(), allocation), options);
+    Attempt attempt = begin_attempt(cluster, plan, {Instance{}}, [](std::uint64_t) { return ""; });
+    return run_campaign(RankResources(cluster, {.threads = 1, .device = ResourceRule::Device::kCpu}), worker,
+                        attempt, Budget(plan.budget, attempt, cluster, Stopwatch(), allocation), plan);
   }
 
   Scratch scratch;
-  Options options{
-      .out = scratch / "run", .resume = true, .evaluations = 100, .per_spec = 1000, .quiet = true};
+  Plan plan{.stop = {.quota = 1000},
+            .budget = {.evaluations = 100, .counts_work = true},
+            .output = {.folder = scratch / "run", .resume = true, .quiet = true}};
 };
 
 TEST_F(CampaignTest, EndsWhenTheBudgetIsSpent) {
@@ -72,7 +73,7 @@ TEST_F(CampaignTest, EndsWhenTheBudgetIsSpent) {
 }
 
 TEST_F(CampaignTest, EndsEarlyWhenNoRowIsOpen) {
-  options.per_spec = 2;
+  plan.stop.quota = 2;
   CountingWorker worker;
   EXPECT_LT(run(worker).evaluations, 50);
 }
@@ -102,7 +103,7 @@ TEST_F(CampaignTest, AFailureKeepsWhatWasFound) {
   };
   EXPECT_THAT([&] { run(worker); },
               ::testing::ThrowsMessage<MachineError>(::testing::HasSubstr("out of memory")));
-  EXPECT_EQ(read_run(RunFolder(options.out).store()).findings.size(), 3);
+  EXPECT_EQ(read_run(RunFolder(plan.output.folder).store()).findings.size(), 3);
 }
 
 /// Breaks one of its rows in each of its first advances, and ends its first passes after so many.
@@ -135,18 +136,19 @@ class SettlingWorker : public CountingWorker {
 };
 
 TEST_F(CampaignTest, WithoutABudgetARunOnDataGoesOnUntilItHasSettled) {
-  options.evaluations.reset();
-  options.per_spec = 1;
-  options.data = "data";
+  plan.budget = {.seconds = 60, .until_settled = true};
+  plan.stop.quota = 1;
+
   for (const auto& [findings, first_passes, early, least] :
        {std::tuple(150, 1, 0, 2 * 148), {0, 400, 0, 400}, {100, 1, 900, 900}}) {
-    options.out = scratch / std::to_string(findings);
+    plan.output.folder = scratch / std::to_string(findings);
     SettlingWorker worker(findings, first_passes, early);
     SoloCluster cluster;
-    Attempt attempt = begin_attempt(cluster, options, std::vector<Instance>(SettlingWorker::kRows),
+    Attempt attempt = begin_attempt(cluster, plan, std::vector<Instance>(SettlingWorker::kRows),
                                     [](std::uint64_t) { return ""; });
-    const Budget budget(options, attempt, cluster, Stopwatch(/*already=*/60), std::nullopt);
-    run_campaign(RankResources(cluster, {.threads = 1, .device = "cpu"}), worker, attempt, budget, options);
+    const Budget budget(plan.budget, attempt, cluster, Stopwatch(/*already=*/60), std::nullopt);
+    run_campaign(RankResources(cluster, {.threads = 1, .device = ResourceRule::Device::kCpu}), worker,
+                 attempt, budget, plan);
     EXPECT_GE(worker.counters().evaluations, 10 * least);
   }
 }

@@ -20,7 +20,7 @@ TEST(Raster, AnyLevelsOutlastAPngFile) {
 
 TEST(Frame, IsFoundInShapesOfImages) {
   const auto sizes = [](const Shape& shape) {
-    const Frame frame = frame_of(shape, has_channels_last(shape, "auto"));
+    const Frame frame = frame_of(shape, has_channels_last(shape, Layout::kAuto));
     return Shape{frame.channels, frame.height, frame.width};
   };
   EXPECT_EQ(sizes({1, 30, 20, 3}), (Shape{3, 30, 20}));

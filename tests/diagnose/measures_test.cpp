@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
-#include "data/distances.h"
 #include "diagnose/bands.h"
 #include "diagnose/training.h"
 #include "diagnose/transfer.h"
+#include "region/distances.h"
 
 namespace harrow {
 namespace {

@@ -117,7 +117,7 @@ bool is_right(const Variant& variant, const Values& expected, Engine& engine) {
                      .outputs = others[lane]});
   }
   try {
-    const Replayer replayer(variant.model.value());
+    const Replayer replayer(std::make_shared<const Model>(variant.model.value()));
     for (size_t lane = 0; lane < kNodeLanes; ++lane) {
       const std::span point = std::span(variant.points).subspan(lane * inputs, inputs);
       const std::vector<double> results =

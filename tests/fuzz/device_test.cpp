@@ -106,7 +106,7 @@ class OnADevice : public ::testing::Test {
  protected:
   OnADevice() {
     device() = {};
-    rows.options.evaluations = 1'000'000'000;  // so that nothing depends on the threads' timing
+    rows.plan.budget.counts_work = true;  // so that nothing depends on the threads' timing
     rows.stepper_maker = [](Engine& engine, std::span<const ElementType> /*types*/,
                             const PaceRequest& /*request*/) {
       const Pace pace{.lanes = kBatchLanes,
@@ -142,7 +142,7 @@ class OnADevice : public ::testing::Test {
 
 TEST_F(OnADevice, ChunksThatEndLateAndOutOfOrderChangeNoResult) {
   add_models(5);
-  rows.options.per_spec = 100;
+  rows.plan.stop.quota = 100;
   const auto results = [&](bool late) {
     device() = {.late = late};
     const std::unique_ptr<Worker> worker = rows.start();
@@ -191,8 +191,8 @@ TEST_F(OnADevice, TooLittleMemoryShrinksBatchesAndUnloadsModels) {
   const WorkerOutput output = output_after(1'000'000);
   EXPECT_EQ(output.findings.size(), 4);
   EXPECT_THAT(output.notices,
-              Contains(testing::Field(&Notice::text,
-                                      HasSubstr("out of device memory; going on with a batch of 16"))));
+              Contains(::testing::Field(&Notice::text,
+                                        HasSubstr("out of device memory; going on with a batch of 16"))));
 }
 
 TEST_F(OnADevice, AModelThatNeverFitsIsSentToTheCpu) {
@@ -201,7 +201,7 @@ TEST_F(OnADevice, AModelThatNeverFitsIsSentToTheCpu) {
   const std::unique_ptr<Worker> worker = rows.start();
   EXPECT_THROW(search(*worker, 1000), MachineError);  // this test's CPU has no room either
   EXPECT_THAT(worker->take_output().notices,
-              Contains(testing::Field(&Notice::text, HasSubstr("going on with the CPU"))));
+              Contains(::testing::Field(&Notice::text, HasSubstr("going on with the CPU"))));
 }
 
 TEST_F(OnADevice, RunningOutOfMemoryInAnyCallCostsNoFinding) {
@@ -249,8 +249,8 @@ TEST_F(OnADevice, RunningOutOfMemoryBesideAFineBatchCostsNoFinding) {
 }
 
 TEST_F(OnADevice, ARunThatCountsWorkRepeatsOnAnyNumberOfThreads) {
-  rows.options.per_spec = 3;
-  rows.options.spec_memory = 1;  // so that rows are also read during the search
+  rows.plan.stop.quota = 3;
+  rows.plan.resources.spec_bytes = ResourceRule::kMebibyte;  // so that rows are also read during the search
   for (int i = 0; i < 600; ++i) {
     rows.add(needle_model(1 + i % 2),
              box_spec(8, 2, 0, 1, fmt::format("(>= Y_0 {})", i % 5 == 0 ? 1 : -0.01 * (1 + i))));
@@ -275,7 +275,7 @@ TEST_F(OnADevice, ARunThatCountsWorkEndsItsLoadingFirst) {
 }
 
 TEST_F(OnADevice, ChunksGoOnWhileOtherThreadsConfirmAndRead) {
-  rows.options.evaluations.reset();
+  rows.plan.budget.counts_work = false;
   add_models(6);  // two waves
   const std::unique_ptr<Worker> worker = rows.make_worker();
   worker->assign({{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}, std::vector(12, 0)});

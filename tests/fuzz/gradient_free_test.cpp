@@ -28,7 +28,8 @@ TEST(GradientFree, FindsANarrowBasinAmongManyPinnedInputs) {
   rows.add(maker.finish({opaque(maker, maker.node("ReduceSum", {free}))}),
            box_spec(500, 1, 0, 1, pins + ")"));
   const std::unique_ptr<Worker> worker = rows.start();
-  EXPECT_THAT(worker->take_output().notices, ElementsAre(testing::Field(&Notice::text, HasSubstr("'Det'"))));
+  EXPECT_THAT(worker->take_output().notices,
+              ElementsAre(::testing::Field(&Notice::text, HasSubstr("'Det'"))));
   EXPECT_EQ(search(*worker, 20'000).size(), 1);
 }
 
@@ -51,7 +52,7 @@ std::string cell_model() {
 
 TEST(GradientFree, VisitsEachCellOnce) {
   TestRows rows;
-  rows.options.per_spec = 1000;
+  rows.plan.stop.quota = 1000;
   rows.add(cell_model(), box_spec(2, 1, -3.5, 20, "(and (>= Y_0 -9999) (!= Y_0 808))"));
   const std::unique_ptr<Worker> worker = rows.start();
   std::set<double> outputs;
@@ -72,7 +73,7 @@ TEST(GradientFree, APointOnWhichTheModelFailsIsNoError) {
   ModelMaker maker;
   const std::string index = maker.node("Cast", {maker.input({1})}, {{"to", 7}});
   TestRows rows;
-  rows.options.engine = "ort";
+  rows.plan.resources.engine = "ort";
   rows.add(maker.finish({maker.node("Gather", {maker.constant({4}, {0, 0, 0, 7}), index})}),
            box_spec(1, 1, 0, 6, "(>= Y_0 8)"));
   const std::unique_ptr<Worker> worker = rows.start();
@@ -95,7 +96,7 @@ TEST(GradientFree, ACellThatIsOnlyTheEndOfTheBoxIsNotLostToRounding) {
   for (const char* engine : {"simd", "ort"}) {
     ModelMaker maker;
     TestRows rows;
-    rows.options.engine = engine;
+    rows.plan.resources.engine = engine;
     rows.add(maker.finish(
                  {maker.node("Floor", {maker.node("Div", {maker.input({1}), maker.constant({}, {41})})})}),
              box_spec(1, 1, 0, 82, "(>= Y_0 2)"));
@@ -121,8 +122,8 @@ TEST(Fallback, AnEngineThatDisagreesWithOnnxRuntimeGivesWay) {
   rows.add(maker.finish({maker.node("Cast", {sum}, {{"to", 1}})}), box_spec(1, 1, 1, 2, "(<= 1.7 Y_0 1.8)"));
   const std::unique_ptr<Worker> worker = rows.start();
   EXPECT_THAT(worker->take_output().notices,
-              ElementsAre(testing::Field(&Notice::text, HasSubstr("falling back to torch")),
-                          testing::Field(&Notice::text, HasSubstr("falling back to ort"))));
+              ElementsAre(::testing::Field(&Notice::text, HasSubstr("falling back to torch")),
+                          ::testing::Field(&Notice::text, HasSubstr("falling back to ort"))));
   EXPECT_EQ(search(*worker, 10'000).size(), 1);
 }
 

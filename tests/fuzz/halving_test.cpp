@@ -27,7 +27,7 @@ double evaluations_of(const Worker& worker, int first, int end) {
 
 TEST(Halving, GivesEveryRowItsFirstPassBeforeAnyGetsMore) {
   TestRows rows;
-  rows.options.batch = 16;
+  rows.plan.strategy.lanes = 16;
   add_ever_harder_rows(rows);
   const std::unique_ptr<Worker> worker = rows.start();
   constexpr std::int64_t kFirstPass = 1 + 8 + 16;  // the centre, the corners and the steps
@@ -84,7 +84,7 @@ TEST(FirstPass, VisitsEachDisjunctThatHasItsOwnBoxBeforeItRefinesAny) {
 TEST(FirstPass, BreaksTheDisjunctThatTheCentreRanksSecond) {
   ModelMaker maker;
   TestRows rows;
-  rows.options.batch = 1;
+  rows.plan.strategy.lanes = 1;
   rows.add(maker.finish({maker.node("Identity", {maker.input({1, 2})})}),
            box_spec(2, 2, 0, 1, "(or (>= (* 0.01 Y_0) 0.3) (>= Y_1 0.9))"));
   const std::vector<Finding> findings = search(*rows.start(), 17);

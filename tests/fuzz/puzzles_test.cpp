@@ -18,8 +18,8 @@ class Puzzle : public ::testing::TestWithParam<std::string> {
   std::vector<Finding> solve(const std::string& model, const std::string& spec,
                              std::int64_t evaluations = 200'000) {
     TestRows rows;
-    rows.options.engine = GetParam();
-    rows.options.batch = 128;
+    rows.plan.resources.engine = GetParam();
+    rows.plan.strategy.lanes = 128;
     rows.add(model, spec);
     const std::unique_ptr<Worker> worker = rows.start();
     std::vector<Finding> findings = search(*worker, evaluations);

@@ -28,7 +28,7 @@ class TestRows {
   [[nodiscard]] const std::vector<Instance>& instances() const { return instances_; }
 
   std::unique_ptr<Worker> make_worker(std::uint64_t seed = 1, int rank = 0) {
-    return make_fuzz_worker(instances_, options, {*pool, -1, gpu_bytes}, {seed, 1, rank}, {}, stepper_maker);
+    return make_fuzz_worker(instances_, plan, {*pool, -1, gpu_bytes}, {seed, 1, rank}, {}, stepper_maker);
   }
 
   /// A worker that has all rows to itself.
@@ -44,7 +44,7 @@ class TestRows {
     load(worker, {all, std::vector(all.size(), 0)});
   }
 
-  Options options;
+  Plan plan;
   StepperMaker stepper_maker = make_stepper;
   double gpu_bytes = 0;
   std::unique_ptr<ThreadPool> pool = std::make_unique<ThreadPool>(2);

@@ -16,8 +16,8 @@ constexpr int kRows = 120;
 /// About a dozen of these fit. None can be broken, and the first comes nearest by far.
 void add_rows(TestRows& rows) {
   constexpr int kInputs = 1000;
-  rows.options.spec_memory = 1;
-  rows.options.batch = 8;
+  rows.plan.resources.spec_bytes = ResourceRule::kMebibyte;
+  rows.plan.strategy.lanes = 8;
   ModelMaker maker;
   const std::string model = maker.finish({maker.node("ReduceMean", {maker.input({1, kInputs})})});
   for (int row = 0; row < kRows; ++row)

@@ -42,8 +42,8 @@ TEST(Worker, ABadRowDoesNotStopTheOthers) {
 TEST(Worker, StoresDistinctFindingsUpToTheQuota) {
   for (const bool keep_going : {false, true}) {
     TestRows rows;
-    rows.options.per_spec = 5;
-    rows.options.keep_going = keep_going;
+    rows.plan.stop.quota = 5;
+    rows.plan.stop.keep_going = keep_going;
     rows.add(perceptron({4, 2}), easy());
     const std::unique_ptr<Worker> worker = rows.start();
     std::set<std::uint64_t> ids;
@@ -56,8 +56,8 @@ TEST(Worker, StoresDistinctFindingsUpToTheQuota) {
 TEST(Worker, AHitThatIsStillBeingPolishedOutlastsItsRowsTimeout) {
   ModelMaker maker;
   TestRows rows;
-  rows.options.batch = 1;
-  rows.options.list_timeouts = true;
+  rows.plan.strategy.lanes = 1;
+  rows.plan.stop.list_timeouts = true;
   rows.add(maker.finish({maker.node("Identity", {maker.input({1, 1})})}),
            box_spec(1, 1, 0, 1, "(>= Y_0 0.99999)"), /*timeout=*/1);
   const std::unique_ptr<Worker> worker = rows.start();
@@ -71,7 +71,8 @@ TEST(Worker, AHitThatIsStillBeingPolishedOutlastsItsRowsTimeout) {
 TEST(Worker, UnderThePapersStrategyCountsEveryViolatingLaneAndStoresTheQuota) {
   ModelMaker maker;
   TestRows rows;
-  rows.options = {.per_spec = 3, .keep_going = true, .strategy = "paper", .batch = 16};
+  rows.plan = {.stop = {.quota = 3, .keep_going = true},
+               .strategy = {.kind = StrategyRule::Kind::kPaper, .lanes = 16}};
   rows.add(maker.finish({maker.node("Identity", {maker.input({1, 2})})}),
            box_spec(2, 2, 0, 10, "(or (>= Y_0 5.9) (>= Y_1 5.9))"));
   const std::unique_ptr<Worker> worker = rows.start();
@@ -81,7 +82,7 @@ TEST(Worker, UnderThePapersStrategyCountsEveryViolatingLaneAndStoresTheQuota) {
 
 TEST(Worker, GivesEqualPrioritiesTheSameWorkWhateverTheirModels) {
   TestRows rows;
-  rows.options.without = {"priorities"};
+  rows.plan.strategy.techniques.priorities = false;
   for (int i = 0; i < 3; ++i) rows.add(perceptron({4, 64, 64, 2}, 1), unbreakable());
   rows.add(perceptron({4, 64, 64, 2}, 2), unbreakable());
   rows.add(perceptron({4, 256, 256, 2}), unbreakable());
@@ -98,7 +99,7 @@ TEST(Worker, GivesEqualPrioritiesTheSameWorkWhateverTheirModels) {
 
 TEST(Worker, ModelsBeyondTheMemoryLimitTakeTurns) {
   TestRows rows;
-  rows.options.model_memory = 1;  // less than any one
+  rows.plan.resources.model_bytes = ResourceRule::kMebibyte;  // less than any one
   for (std::uint64_t seed = 0; seed < 4; ++seed)
     rows.add(perceptron({4, 200, 2}, seed), seed == 2 ? easy() : unbreakable());
   const std::unique_ptr<Worker> worker = rows.start();
@@ -169,7 +170,7 @@ TEST(Worker, ARowThatMovesTakesItsBestSeedsAlong) {
 TEST(Worker, TalliesTheBestMarginOfAnEpisodeThatHasNotEnded) {
   ModelMaker maker;
   TestRows rows;
-  rows.options.batch = 1;
+  rows.plan.strategy.lanes = 1;
   rows.add(maker.finish({maker.node("Identity", {maker.input({1, 1})})}), box_spec(1, 1, 0, 1, "(>= Y_0 2)"));
   const std::unique_ptr<Worker> worker = rows.start();
   worker->advance();
@@ -180,7 +181,7 @@ TEST(Worker, TalliesTheBestMarginOfAnEpisodeThatHasNotEnded) {
 TEST(Worker, RepeatsExactly) {
   const auto findings_of = [](std::uint64_t seed) {
     TestRows rows;
-    rows.options.per_spec = 50;
+    rows.plan.stop.quota = 50;
     rows.add(perceptron({4, 30, 2}), easy());
     return search(*rows.start(seed), 10'000);
   };

@@ -8,14 +8,15 @@
 
 #include "data/array_file.h"
 #include "data/labels.h"
-#include "data/recipe.h"
 #include "data/table_layout.h"
 #include "harrow/error.h"
 #include "model/model.h"
 #include "model/neurons.h"
 #include "options/job_file.h"
 #include "options/option_table.h"
-#include "spec/box.h"
+#include "property/property.h"
+#include "region/box.h"
+#include "region/input_space.h"
 #include "spec/describe.h"
 #include "spec/instances.h"
 #include "spec/vnnlib.h"
@@ -65,13 +66,10 @@ void read_array(std::string_view bytes) {
   const Tensor& first = file.arrays().front();
   if (!file.arrays().back().shape.empty()) file.strings(file.arrays().back().name, 3);
   if (first.shape.empty() || element_count(first.shape) == 0) return;
-  Recipe recipe{.array = first.name,
-                .shape = {first.shape.begin() + 1, first.shape.end()},
-                .classes = 2,
-                .range = {0, 1}};
-  if (!recipe.shape.empty()) std::ranges::rotate(recipe.shape, recipe.shape.end() - 1);
-  std::vector<double> sample = array_sample(recipe, file.sample(first.name, 0), kFile);
-  region_around(recipe, {}, sample, kFile);
+  SampleFormat format{.shape = {first.shape.begin() + 1, first.shape.end()}, .range = {0, 1}};
+  if (!format.shape.empty()) std::ranges::rotate(format.shape, format.shape.end() - 1);
+  const std::vector<double> sample = array_sample(format, file.sample(first.name, 0), kFile);
+  InputSpace(format, sample.size(), {0}, {1}).check(sample, kFile);
 }
 
 /// Its first line has the rules of `--column`, with `;` between them. Or it reads `labels`, and those follow.
@@ -94,7 +92,10 @@ void read_table(std::string_view bytes) {
   Dataset dataset{.samples = std::vector<Sample>(table.rows())};
   if (layout.label) set_labels(table.cells_of(*layout.label), dataset);
   std::vector<double> sample = layout.sample(table, table.rows() - 1, columns, strings);
-  const Spec spec = keeps_class(region_around({.epsilon = 1}, columns, sample, kFile), {2}, 0);
+  const InputSpace space({}, sample.size(), {0}, {1}, columns);
+  space.check(sample, kFile);
+  const PropertyTerms terms;
+  const Spec spec = property_of(terms).unsafe({terms, space, {2}, sample, /*reach=*/1, /*label=*/0});
   if (!judge_within(spec.formula.bounds, spec.formula, {sample, std::vector<double>{0, 1}}).holds)
     throw std::logic_error("a sample lies outside its own spec");
   try {

@@ -11,25 +11,25 @@ namespace {
 
 using ::testing::HasSubstr;
 
-Domain interval(double low, double high, const Options& options) {
-  return {std::make_shared<const SpecPlan>(parse_vnnlib(box_spec(1, 1, low, high, "(>= Y_0 0)"), "p"), "p"),
-          identity_model({1, 1}), options};
+Domain interval(double low, double high, const RegionRule& rule) {
+  return {std::make_shared<const Query>(parse_vnnlib(box_spec(1, 1, low, high, "(>= Y_0 0)"), "p"), "p"),
+          identity_model({1, 1}), rule};
 }
 
 TEST(Grid, IsMultiplesOfALevelOrIntegersOrAsStated) {
   const auto ends = [](const Domain& domain) {
     return std::pair(domain.hull()->lower[0], domain.hull()->upper[0]);
   };
-  EXPECT_EQ(ends(interval(0.1, 0.5, {.grid = "u8"})), std::pair(26 / 255.0F, 127 / 255.0F));
-  EXPECT_EQ(ends(interval(-3, 7.5, {.grid = "u8"})), std::pair(0.0F, 7.0F));
-  EXPECT_EQ(ends(interval(-3, 3, {.mean = {0.5}, .deviation = {0.25}, .grid = "u8"})),
+  EXPECT_EQ(ends(interval(0.1, 0.5, {.on_grid = true})), std::pair(26 / 255.0F, 127 / 255.0F));
+  EXPECT_EQ(ends(interval(-3, 7.5, {.on_grid = true})), std::pair(0.0F, 7.0F));
+  EXPECT_EQ(ends(interval(-3, 3, {.mean = {0.5}, .deviation = {0.25}, .on_grid = true})),
             std::pair(-2.0F, 2.0F));
 }
 
 TEST(Grid, ABoxBetweenTwoLevelsIsVacant) {
-  EXPECT_THAT(interval(2.1, 2.9, {.grid = "u8"}).vacancy(),
+  EXPECT_THAT(interval(2.1, 2.9, {.on_grid = true}).vacancy(),
               HasSubstr("no point of the 8-bit grid, which misses input 0 from 2.1"));
-  EXPECT_EQ(interval(2.1, 3, {.grid = "u8"}).vacancy(), "");
+  EXPECT_EQ(interval(2.1, 3, {.on_grid = true}).vacancy(), "");
 }
 
 TEST(Domain, FindsTheOriginalOfABoxThatWasCutOff) {

@@ -11,18 +11,18 @@ namespace harrow::testing {
 
 /// Rows on a model whose outputs are its inputs.
 struct IdentitySearch {
-  explicit IdentitySearch(int inputs, Options chosen = {}, int threads = 1)
-      : options(std::move(chosen)), pool(threads) {
+  explicit IdentitySearch(int inputs, Plan chosen = {}, int threads = 1)
+      : plan(std::move(chosen)), pool(threads) {
     ModelMaker maker;
-    oracle.add(std::make_shared<const Model>(
+    oracle = Oracle(std::make_shared<const Model>(
         parse_model(maker.finish({maker.node("Identity", {maker.input({1, inputs})})}), "m")));
     engine = make_engine("simd", oracle.model().graph.value(), {pool});
   }
 
   /// Opens and binds it.
-  void open(Row& row, const std::string& spec) const {
-    row.open(std::make_shared<const SpecPlan>(parse_vnnlib(spec, "p"), "p"));
-    row.bind(admit(row.shared_plan(), oracle, options, SampleCheck::kReplay), engine->name(), "");
+  void open(Row& row, const std::string& spec, const Targeting& targeting = {}) const {
+    row.open(std::make_shared<const Query>(parse_vnnlib(spec, "p"), "p", targeting));
+    row.bind(admit(row.search().query, oracle, plan.region, SampleCheck::kReplay), engine->name());
   }
 
   Row& add_row(const std::string& spec) {
@@ -31,9 +31,9 @@ struct IdentitySearch {
     return row;
   }
 
-  Options options;
+  Plan plan;
   ThreadPool pool;
-  SearchContext context{options, pool, Random(1)};
+  SearchContext context{plan, pool, Random(1)};
   Oracle oracle;
   std::unique_ptr<Engine> engine;
   std::deque<Row> rows;

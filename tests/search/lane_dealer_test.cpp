@@ -13,8 +13,8 @@ class Groups : public ::testing::Test {
   static constexpr Pace kPace{.lanes = 64, .steps = 8, .tile_lanes = 16};
   static constexpr std::int64_t kRipe = std::int64_t{LaneDealer::kStepsBeforeGroups} * kPace.tile_lanes;
 
-  void begin(int rows, std::string_view without = "") {
-    strategy = make_adaptive_strategy(search.options, Techniques::without(without), /*transfers=*/false);
+  void begin(int rows, const Techniques& techniques = {}) {
+    strategy = make_adaptive_strategy({.strategy = {.techniques = techniques}});
     while (std::ssize(open) < rows) {
       open.push_back(&search.add_row(box_spec(4, 4, 0, 1, "(>= Y_0 2)")));
       strategy->add_row(*open.back());
@@ -38,7 +38,7 @@ class Groups : public ::testing::Test {
       for (Episode& episode : episodes) {
         episode.steps_done += kPace.steps;
         if (episode.steps_done < episode.length) continue;
-        episode.row->priority().effort.taken += episode.steps_done;
+        episode.row->priority.effort.taken += episode.steps_done;
         episode = {};
       }
     }
@@ -69,7 +69,7 @@ TEST_F(Groups, KeepTheRowsSharesEven) {
   begin(20);
   run(chunks_for(10 * kRipe));
   for (const Row* row : open)
-    EXPECT_NEAR(static_cast<double>(row->priority().effort.granted), 10 * kRipe, kRipe);
+    EXPECT_NEAR(static_cast<double>(row->priority.effort.granted), 10 * kRipe, kRipe);
 }
 
 TEST_F(Groups, MakeRoomForARowThatComesLate) {
@@ -78,11 +78,11 @@ TEST_F(Groups, MakeRoomForARowThatComesLate) {
   open.push_back(&search.add_row(box_spec(4, 4, 0, 1, "(>= Y_1 2)")));
   strategy->add_row(*open.back());
   run(64);
-  EXPECT_GT(open.back()->priority().effort.taken, 0);
+  EXPECT_GT(open.back()->priority.effort.taken, 0);
 }
 
 TEST_F(Groups, CanBeSwitchedOff) {
-  begin(20, "grouping");
+  begin(20, {.grouping = false});
   EXPECT_LT(run(chunks_for(2 * kRipe)), 0.01);
 }
 

@@ -63,14 +63,14 @@ TEST(Hunches, AreFollowedOnlyWhileTheyPay) {
 TEST_F(ModelSearches, TakeNoSteppersWordForAFinding) {
   run_a_chunk("(>= Y_0 2)");
   EXPECT_THAT(output.findings, ::testing::IsEmpty());
-  EXPECT_GT(own.rows[0].tally().unconfirmed, 0);
+  EXPECT_GT(own.rows[0].account.tally.unconfirmed, 0);
   EXPECT_TRUE(own.rows[0].is_open());
 }
 
 TEST_F(ModelSearches, ReadFewPointsThoughEveryLaneHits) {
   run_a_chunk("(>= Y_0 0.9)");
   EXPECT_EQ(output.findings.size(), 1);
-  EXPECT_EQ(own.rows[0].tally().violating_lanes, 4096);
+  EXPECT_EQ(own.rows[0].account.tally.violating_lanes, 4096);
   EXPECT_LT(own.context.device_counts.copies, 100);
 }
 

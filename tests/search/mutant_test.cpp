@@ -10,10 +10,11 @@ namespace {
 TEST(Mutation, NoLineageDriftsHoweverLong) {
   for (const bool from_data : {false, true}) {
     std::vector<double> image;
-    const std::shared_ptr<const Domain> domain = around_an_image(from_data, {.transforms = "all"}, image);
+    const std::shared_ptr<const Domain> domain = around_an_image(
+        from_data, {.transforms = TransformLimits::parse("all"), .has_own_transforms = true}, image);
     ASSERT_EQ(domain->moves_box(), from_data);
     Random random(2);
-    Seed seed{domain->plan().centre()};
+    Seed seed{domain->query().centre()};
     double farthest = 0;
     for (int generation = 0; generation < 500; ++generation) {
       const Mutation mutation = Mutation::of_image(std::make_shared<const Parent>(domain, seed), random);

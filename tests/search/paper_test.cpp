@@ -11,10 +11,9 @@ namespace {
 using ::testing::ElementsAre;
 
 /// As shares of the ranges 1, 4 and 0.
-std::vector<float> radii_of(const Options& options) {
+std::vector<float> radii_of(const StrategyRule& rule) {
   Lanes lanes(1, 3);
-  Lane lane{.box = lanes.boxes.add({{0, 0, 5}, {1, 4, 5}}),
-            .start = Scaling(options).start(/*mean_width=*/2)};
+  Lane lane{.box = lanes.boxes.add({{0, 0, 5}, {1, 4, 5}}), .start = Scaling(rule).start(/*mean_width=*/2)};
   lane.start.move = Start::Move::kBoundary;
   lane.start.seed = lanes.seeds.add({0.5F, 0.5F, 0.5F});
   StartState start;
@@ -28,9 +27,11 @@ auto near(float value) {
 }
 
 TEST(Scaling, IsByEachRangeByTheMeanRangeOrFixed) {
-  EXPECT_THAT(radii_of({.scaling = "anisotropic"}), ElementsAre(near(0.1F), near(0.1F), 0));
-  EXPECT_THAT(radii_of({.scaling = "isotropic", .scale = 0.2}), ElementsAre(near(0.4F), near(0.1F), 0));
-  EXPECT_THAT(radii_of({.scaling = "fixed"}), ElementsAre(near(0.01F), near(0.0025F), 0));
+  EXPECT_THAT(radii_of({}), ElementsAre(near(0.1F), near(0.1F), 0));
+  EXPECT_THAT(radii_of({.scaling = StrategyRule::Scaling::kIsotropic, .scale = 0.2}),
+              ElementsAre(near(0.4F), near(0.1F), 0));
+  EXPECT_THAT(radii_of({.scaling = StrategyRule::Scaling::kFixed, .scale = 0.01}),
+              ElementsAre(near(0.01F), near(0.0025F), 0));
 }
 
 /// One lane of the paper's strategy, on a box from 0 to 10.
@@ -86,7 +87,7 @@ TEST_F(Paper, GivesEnergyForNoveltyAndViolations) {
   EXPECT_EQ(energy_of_child(-1, true), 10);
   EXPECT_EQ(energy_of_child(0, false), 100);
   EXPECT_EQ(energy_of_child(1, true), 110);
-  EXPECT_EQ(row.corpus().seeds().size(), 4);
+  EXPECT_EQ(row.search().corpus.seeds().size(), 4);
 }
 
 }  // namespace

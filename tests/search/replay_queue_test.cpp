@@ -15,7 +15,7 @@ namespace {
 /// No replay ends before `gate` has opened. Each replay that begins counts it down, and so may a test.
 class SlowReplayer : public Replayer {
  public:
-  SlowReplayer(const Model& model, int count) : Replayer(model), gate(count) {}
+  SlowReplayer(std::shared_ptr<const Model> model, int count) : Replayer(std::move(model)), gate(count) {}
 
   [[nodiscard]] Answer answer(std::span<const Tensor> inputs) const override {
     ++runs;
@@ -29,10 +29,10 @@ class SlowReplayer : public Replayer {
 };
 
 struct SlowOracleSearch : IdentitySearch {
-  SlowOracleSearch(int gate_count, int threads, Options chosen = {})
+  SlowOracleSearch(int gate_count, int threads, Plan chosen = {})
       : IdentitySearch(1, std::move(chosen), threads),
-        replayer(std::make_shared<SlowReplayer>(oracle.model(), gate_count)) {
-    slow_oracle.add(oracle.members()[0].model, replayer);
+        replayer(std::make_shared<SlowReplayer>(oracle.members()[0]->shared_model(), gate_count)) {
+    slow_oracle.add(replayer);
   }
 
   std::shared_ptr<SlowReplayer> replayer;
@@ -64,13 +64,13 @@ TEST(ReplayQueue, ChunksGoOnWhileASlowOracleConfirmsAFinding) {
   ASSERT_TRUE(search.replays().has(weak));
   own.replayer->runs.wait(0);
 
-  const std::int64_t before = weak.tally().evaluations;
+  const std::int64_t before = weak.account.tally.evaluations;
   for (int chunk = 0; chunk < 50; ++chunk) {
-    const std::int64_t had = strong.tally().evaluations;
+    const std::int64_t had = strong.account.tally.evaluations;
     run_a_chunk();
-    ASSERT_GT(strong.tally().evaluations, had);
+    ASSERT_GT(strong.account.tally.evaluations, had);
   }
-  EXPECT_EQ(weak.tally().evaluations, before);  // it rests
+  EXPECT_EQ(weak.account.tally.evaluations, before);  // it rests
   EXPECT_THAT(own.context.output.findings, ::testing::IsEmpty());
 
   own.replayer->gate.count_down();
@@ -81,7 +81,7 @@ TEST(ReplayQueue, ChunksGoOnWhileASlowOracleConfirmsAFinding) {
 }
 
 TEST(ReplayQueue, ReplaysOnAllThreadsAtOnce) {
-  SlowOracleSearch own(/*gate_count=*/4, /*threads=*/4, {.per_spec = 2});
+  SlowOracleSearch own(/*gate_count=*/4, /*threads=*/4, {.stop = {.quota = 2}});
   ReplayQueue queue(own.slow_oracle, own.context);
   for (int i = 0; i < 2; ++i) {
     Row& row = own.add_row(box_spec(1, 1, 0, 1, "(>= Y_0 0.5)"));
@@ -99,7 +99,7 @@ TEST(ReplayQueue, ARowWhoseHitsFailGoesOnAndNeverRestsAgain) {
   queue.offer({claim(row, 0.1F), claim(row, 0.2F)});
   EXPECT_FALSE(row.wants_lanes());
   queue.take_all();
-  EXPECT_EQ(row.tally().unconfirmed, 2);
+  EXPECT_EQ(row.account.tally.unconfirmed, 2);
   queue.offer({claim(row, 0.3F), claim(row, 0.6F)});
   EXPECT_TRUE(row.wants_lanes());
   queue.take_all();
@@ -122,13 +122,13 @@ TEST(ReplayQueue, StoresTheFirstDistinctTrueClaimsOnAnyNumberOfThreads) {
   for (std::uint64_t seed = 0; seed < 24; ++seed) {
     Random random(seed);
     const auto quota = static_cast<std::int64_t>(1 + random.below(4));
-    IdentitySearch own(1, {.per_spec = quota}, static_cast<int>(1 + seed % 4));
+    IdentitySearch own(1, {.stop = {.quota = quota}}, static_cast<int>(1 + seed % 4));
     ReplayQueue queue(own.oracle, own.context);
     for (int i = 0; i < 5; ++i) own.add_row(box_spec(1, 1, 0, 1, "(>= Y_0 0.7)"));
     std::vector<std::pair<std::int64_t, double>> expected;
     for (int i = 0; i < 60; ++i) {
       Row& row = own.rows[random.below(own.rows.size())];
-      const std::pair point(row.tally().row, static_cast<double>(random.below(17)) / 16);
+      const std::pair point(row.account.tally.row, static_cast<double>(random.below(17)) / 16);
       if (point.second >= 0.7 && std::ranges::count(expected, point) == 0 &&
           std::ranges::count(expected | std::views::keys, point.first) < quota)
         expected.emplace_back(point);

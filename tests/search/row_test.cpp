@@ -27,15 +27,15 @@ TEST(Row, TellsOthersOfItsCloseAsFarAsTheReasonCallsFor) {
     SCOPED_TRACE(static_cast<int>(one.reason));
     IdentitySearch search(1);
     Row& row = search.add_row(unit_spec());
-    row.corpus().add({share({0.5F})});
+    row.search().corpus.add({share({0.5F})});
     row.close(one.reason, "why");
     EXPECT_FALSE(row.is_open());
-    EXPECT_TRUE(row.corpus().empty());
+    EXPECT_THROW((void)row.search(), std::logic_error);
     EXPECT_EQ(row.is_done(), one.done);
     EXPECT_EQ(search.context.output.closed_rows.size(), one.tells_ranks ? 1 : 0);
     EXPECT_EQ(search.context.output.notices.size(), one.tells_user ? 1 : 0);
-    EXPECT_EQ(row.tally().error, one.reason == Reason::kError);
-    EXPECT_EQ(row.tally().skipped, one.reason == Reason::kMisclassified);
+    EXPECT_EQ(row.account.tally.error, one.reason == Reason::kError);
+    EXPECT_EQ(row.account.tally.skipped, one.reason == Reason::kMisclassified);
   }
 }
 
@@ -51,7 +51,7 @@ TEST(Row, KeepsAStrategysStateUntilItIsDone) {
 }
 
 TEST(Row, IsDoneJustWhenItHasEnoughDistinctFindingsWhateverElseHappens) {
-  IdentitySearch search(1, {.per_spec = 5});
+  IdentitySearch search(1, {.stop = {.quota = 5}});
   for (std::uint64_t seed = 0; seed < 100; ++seed) {
     Random random(seed);
     Row& row = search.add_row(unit_spec());
@@ -64,6 +64,37 @@ TEST(Row, IsDoneJustWhenItHasEnoughDistinctFindingsWhateverElseHappens) {
       ASSERT_FALSE(row.is_done() && row.is_open());
     }
   }
+}
+
+TEST(Row, NeverAimsAgainAtATargetThatItHasReached) {
+  constexpr std::int64_t kTargets = 4;
+  const std::string spec = box_spec(4, 4, 0, 1, "(or (>= Y_0 2) (>= Y_1 2) (>= Y_2 2) (>= Y_3 2))");
+  const Targeting targeting{.disjuncts = Selection::parse("all", 1)};
+  IdentitySearch search(4);
+  for (std::uint64_t seed = 0; seed < 50; ++seed) {
+    Random random(seed);
+    Row& row = search.rows.emplace_back(0, search.context);
+    std::set<std::int64_t> reached;
+    for (std::uint64_t id = 1; reached.size() < kTargets; ++id) {
+      if (random.chance(0.5F)) row.close(Reason::kSuspended);
+      row.note_finding(id, *reached.insert(1 + static_cast<std::int64_t>(random.below(kTargets))).first);
+      if (!row.is_open() && !row.is_done()) search.open(row, spec, targeting);
+      ASSERT_EQ(row.is_done(), reached.size() == kTargets) << "seed " << seed;
+      for (int draw = 0; draw < 20 && row.is_open(); ++draw)
+        ASSERT_FALSE(reached.contains(row.query().targets()[row.search().ranking.draw(random)]));
+    }
+  }
+}
+
+TEST(Objective, OnACurveFallsToTheRadiusBelowEachFinding) {
+  using enum Objective::News;
+  const Plan plan{.region = {.radii = {1, 2, 3, 4}}};
+  Objective objective(plan);
+  EXPECT_EQ(objective.note(1, kNoTarget, 3), kNarrowed);
+  EXPECT_EQ(objective.epsilon(), 2);
+  EXPECT_EQ(objective.note(2, kNoTarget, 4), kNone);  // of a rank that is behind
+  EXPECT_EQ(objective.epsilon(), 2);
+  EXPECT_EQ(objective.note(3, kNoTarget, 1), kLeastRadius);
 }
 
 }  // namespace

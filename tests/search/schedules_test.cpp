@@ -13,11 +13,12 @@ namespace {
 Row with_seeds(const Schedule& schedule, const std::vector<float>& closeness, int index = 0) {
   static IdentitySearch search(1);
   Row row(index, search.context);
-  row.corpus() = Corpus(100);
+  search.open(row, box_spec(1, 1, 0, 1, "(>= Y_0 2)"));
+  row.search().corpus = Corpus(100);
   for (const float one : closeness) {
-    row.corpus().add({.position = share({static_cast<float>(row.corpus().seeds().size())}),
-                      .energy = schedule.first_energy(one),
-                      .closeness = one});
+    row.search().corpus.add({.position = share({static_cast<float>(row.search().corpus.seeds().size())}),
+                             .energy = schedule.first_energy(one),
+                             .closeness = one});
   }
   return row;
 }
@@ -39,7 +40,7 @@ TEST(CriticalSchedule, FavoursSeedsNearTheirClassAndTiresOfThem) {
   Random random(1);
   Row row = with_seeds(*schedule, {0.756F});
   EXPECT_EQ(schedule->pick(std::array{&row}, random).mutants, 151);
-  EXPECT_FLOAT_EQ(row.corpus().energy(), 0.378F);
+  EXPECT_FLOAT_EQ(row.search().corpus.energy(), 0.378F);
 }
 
 TEST(DeepHunterSchedule, TakesASeedEverLessOften) {
@@ -48,7 +49,7 @@ TEST(DeepHunterSchedule, TakesASeedEverLessOften) {
   Row row = with_seeds(*schedule, {1});
   for (const double chance : {0.6, 0.4, 0.2, 0.2}) {
     EXPECT_EQ(schedule->pick(std::array{&row}, random).mutants, 20);
-    EXPECT_NEAR(row.corpus().energy(), chance, 1e-6);
+    EXPECT_NEAR(row.search().corpus.energy(), chance, 1e-6);
   }
 }
 

@@ -45,13 +45,13 @@ TEST(Tuner, LeansTowardsWhatPaysKeepsAFloorAndForgets) {
 }
 
 TEST(Tuner, LeavesOutATechniqueThatIsOff) {
-  const Tuner tuner(Techniques::without("smoothing,blending,pacing"));
+  const Tuner tuner(Techniques::without({"smoothing", "blending", "pacing"}));
   EXPECT_EQ(share_with(tuner,
                        [](const EpisodeParameters& t) {
                          return t.temperatures.bends > 0 || t.blends || t.self_paced;
                        }),
             0);
-  EXPECT_THROW(Techniques::without("soothing"), InputError);
+  EXPECT_THROW(Techniques::without({"soothing"}), InputError);
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "spec/box.h"
+#include "region/box.h"
 #include "spec/disjuncts.h"
 #include "spec/vnnlib.h"
 #include "spec/writer.h"
@@ -110,7 +110,7 @@ bool meets(const Spec& spec, const Disjunct& disjunct, const Point& point) {
   const Box box = box_of(spec, disjunct);
   bool met = !box.empty;
   for (size_t i = 0; i < point.x.size(); ++i)
-    met = met && (*box.exact)[i].low <= point.x[i] && point.x[i] <= (*box.exact)[i].high;
+    met = met && (box.exact())[i].low <= point.x[i] && point.x[i] <= (box.exact())[i].high;
   for (const Clause* clause : disjunct) {
     for (const Comparison& comparison : clause->comparisons) {
       double sum = comparison.offset;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
-#include "spec/box.h"
+#include "region/box.h"
+#include "spec/implied_bounds.h"
 #include "spec/vnnlib.h"
 #include "support/random.h"
 #include "testing/model_maker.h"

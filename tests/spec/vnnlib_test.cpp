@@ -2,8 +2,9 @@
 
 #include <ranges>
 
-#include "spec/box.h"
+#include "region/box.h"
 #include "spec/describe.h"
+#include "spec/implied_bounds.h"
 #include "spec/judge.h"
 #include "testing/model_maker.h"
 #include "testing/scratch.h"

@@ -4,7 +4,7 @@
 
 #include <gtest/gtest.h>
 
-#include "spec/box.h"
+#include "region/box.h"
 #include "stepper/kernel/one_lane.h"
 #include "support/random.h"
 

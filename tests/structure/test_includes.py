@@ -60,6 +60,6 @@ def test_each_source_includes_the_headers_of_the_names_that_it_uses():
 
 
 def test_a_missing_include_is_noticed():
-    text = (ROOT / "src/search/candidates.cpp").read_text()
-    assert unseen_names(text.replace('#include "problem/details.h"', "")) == {"complete", "transform_of"}
+    text = (ROOT / "src/search/examination.cpp").read_text()
+    assert unseen_names(text.replace('#include "problem/details.h"', "")) == {"complete"}
     assert unseen_names("Stopwatch clock;") == {"Stopwatch"}

@@ -65,6 +65,27 @@ def test_a_folder_sees_only_those_that_it_names(source, header, visible):
     assert re.findall("error: #error (.*)", errors_in(text, source)) == ["visible" if visible else "hidden"]
 
 
+def layers():
+    """By folder, from the top, those that it uses."""
+    found = re.findall(r"^harrow_layer\((\w+)(.*?)\)", (SOURCES / "CMakeLists.txt").read_text(), re.M | re.S)
+    return {name: set(text.partition("USES")[2].partition("P")[0].split()) for name, text in found}
+
+
+def test_no_folder_depends_on_one_below_it():
+    order = list(layers())
+    assert set(order) == {folder.name for folder in SOURCES.iterdir() if folder.is_dir()} - {"torch"}
+    for place, (name, uses) in enumerate(layers().items()):
+        assert uses <= set(order[:place]), name
+    assert "search" in layers()["fuzz"]
+
+
+def test_only_the_last_four_folders_see_the_options():
+    files = [file for file in SOURCES.rglob("*") if file.suffix in (".h", ".cpp")]
+    sees = re.compile(r'"harrow/(options|run)\.h"|\bOptions\b')
+    folders = {file.relative_to(SOURCES).parts[0] for file in files if sees.search(file.read_text())}
+    assert folders == {"options", "workflow", "api", "cli"}
+
+
 def test_only_the_module_includes_libtorch_cuda_or_nccl():
     foreign = re.compile(r'^#include (<(ATen/|c10/|torch/|cuda|nccl|nvrtc)|"\.\./)', re.MULTILINE)
     files = [file for file in SOURCES.rglob("*") if file.suffix in (".h", ".cpp")]

@@ -30,8 +30,10 @@ TEST(ElementTypes, NeighboursEncloseAValueAndSurviveStorage) {
       ASSERT_TRUE(value_below(type, value) <= value && value <= value_above(type, value));
       std::array<std::byte, 8> element{};
       const double wild = random.normal() * std::pow(10.0, random.uniform(-3, 50));
-      write_element(type, wild, element.data());
-      ASSERT_EQ(read_element(type, element.data()), nearest_value(type, wild));
+      write_elements(type, {&wild, 1}, element.data());
+      double back = 0;
+      read_elements(type, element.data(), {&back, 1});
+      ASSERT_EQ(back, nearest_value(type, wild));
     }
   }
   EXPECT_EQ(nearest_value(ElementType::kUint8, 300), 255);

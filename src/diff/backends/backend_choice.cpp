@@ -19,12 +19,12 @@ BackendChoice backend_named(const std::string& name, int gpu) {
   return adapted.shipped() != nullptr ? adapted : BackendChoice{name, "", gpu};
 }
 
-std::vector<BackendChoice> chosen_backends(const DiffOptions& options, int gpu) {
+std::vector<BackendChoice> chosen_backends(const DiffPlan& plan, int gpu) {
   std::vector<BackendChoice> choices;
-  for (const std::string& name : split(options.backends, ',')) {
+  for (const std::string& name : split(plan.backends, ',')) {
     if (name != kReference) choices.push_back(backend_named(name, gpu));
   }
-  for (const std::filesystem::path& file : options.adapters)
+  for (const std::filesystem::path& file : plan.adapters)
     choices.push_back({file.stem(), std::filesystem::absolute(file)});
   return choices;
 }

@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "diff/backends/message.h"
-#include "diff/diff_options.h"
+#include "diff/diff_plan.h"
 
 namespace harrow::diff {
 
@@ -52,6 +52,6 @@ struct BackendChoice {
 BackendChoice backend_named(const std::string& name, int gpu);
 
 /// Those of `--backends`, which must not be `auto`, and of `--adapter`; without the reference.
-std::vector<BackendChoice> chosen_backends(const DiffOptions& options, int gpu);
+std::vector<BackendChoice> chosen_backends(const DiffPlan& plan, int gpu);
 
 }  // namespace harrow::diff

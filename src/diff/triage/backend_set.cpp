@@ -74,14 +74,13 @@ std::string_view kind_of(const Gap& gap) {
 
 }  // namespace
 
-BackendSet::BackendSet(const DiffOptions& options, const std::vector<BackendChoice>& choices,
-                       std::stop_token stop)
+BackendSet::BackendSet(const DiffPlan& plan, const std::vector<BackendChoice>& choices, std::stop_token stop)
     : stop_(std::move(stop)),
-      has_reference_(options.backends.find(kReference) != std::string::npos ||
+      has_reference_(plan.backends.find(kReference) != std::string::npos ||
                      std::ranges::any_of(choices, &BackendChoice::is_compiler)),
-      thresholds_(options.thresholds),
-      timeout_(options.case_timeout),
-      compile_timeout_(options.compile_timeout) {
+      thresholds_(plan.thresholds),
+      timeout_(plan.case_timeout),
+      compile_timeout_(plan.compile_timeout) {
   for (const BackendChoice& choice : choices) remotes_.emplace_back(choice, stop_);
 }
 

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "diff/backends/remote.h"
-#include "diff/diff_options.h"
+#include "diff/diff_plan.h"
 #include "diff/reference/expectation.h"
 #include "diff/triage/gap.h"
 
@@ -57,8 +57,7 @@ class BackendSet {
   using Filter = std::function<bool(size_t backend)>;
 
   /// `choices` must be probed. See Remote for `stop`. Its methods throw as Remote::start() does.
-  BackendSet(const DiffOptions& options, const std::vector<BackendChoice>& choices,
-             std::stop_token stop = {});
+  BackendSet(const DiffPlan& plan, const std::vector<BackendChoice>& choices, std::stop_token stop = {});
 
   [[nodiscard]] size_t size() const { return remotes_.size(); }
   [[nodiscard]] const BackendChoice& choice(size_t backend) const { return remotes_[backend].choice; }

@@ -5,11 +5,11 @@
 
 namespace harrow::diff {
 
-CompilerPool::CompilerPool(const DiffOptions& options, Triage& triage) : triage_(triage) {
+CompilerPool::CompilerPool(const DiffPlan& plan, Triage& triage) : triage_(triage) {
   for (size_t backend = 0; backend < triage.backends.size(); ++backend) {
     const BackendChoice& choice = triage.backends.choice(backend);
     if (!choice.is_compiler) continue;
-    compilers_.emplace_back(options, choice, Random(triage.random.bits()), stop_.get_token());
+    compilers_.emplace_back(plan, choice, Random(triage.random.bits()), stop_.get_token());
     // So that one that gets nowhere is seen to.
     for (const char* count : {kGraphsCompiled, kInputsRun}) triage.counts[count + choice.name] = 0;
   }

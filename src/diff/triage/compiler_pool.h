@@ -12,7 +12,7 @@ namespace harrow::diff {
 class CompilerPool {
  public:
   /// Takes the compilers among the back ends of `triage`, which gets all that they find.
-  CompilerPool(const DiffOptions& options, Triage& triage);
+  CompilerPool(const DiffPlan& plan, Triage& triage);
   CompilerPool(const CompilerPool&) = delete;
   CompilerPool& operator=(const CompilerPool&) = delete;
   ~CompilerPool() { stop_.request_stop(); }
@@ -33,8 +33,8 @@ class CompilerPool {
 
  private:
   struct Compiler {
-    Compiler(const DiffOptions& options, const BackendChoice& choice, Random random, std::stop_token stop)
-        : triage(options, {choice}, random, std::move(stop)) {}
+    Compiler(const DiffPlan& plan, const BackendChoice& choice, Random random, std::stop_token stop)
+        : triage(plan, {choice}, random, std::move(stop)) {}
 
     /// The thread's alone while `outcome` is valid.
     Triage triage;

@@ -2,7 +2,7 @@
 
 #include <unordered_set>
 
-#include "diff/diff_options.h"
+#include "diff/diff_plan.h"
 #include "diff/triage/record.h"
 #include "records/worker.h"
 #include "support/random.h"
@@ -28,10 +28,10 @@ constexpr const char* kUnconfirmed = "faults left unconfirmed: ";
 /// Where a rank's cases go. It has them judged, and turns each new kind of fault into one small finding.
 class Triage {
  public:
-  Triage(const DiffOptions& options, const std::vector<BackendChoice>& choices, Random stream,
+  Triage(const DiffPlan& plan, const std::vector<BackendChoice>& choices, Random stream,
          std::stop_token stop = {})
-      : backends(options, choices, std::move(stop)), random(stream) {
-    if (!options.inputs.empty()) backends.enable_fallback();
+      : backends(plan, choices, std::move(stop)), random(stream) {
+    if (!plan.inputs.empty()) backends.enable_fallback();
   }
 
   BackendSet backends;

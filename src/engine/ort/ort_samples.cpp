@@ -66,9 +66,9 @@ std::vector<double> usual_point(const Model& model, size_t index) {
   return with_known_categories(std::move(point), model);
 }
 
-OrtSamples::OrtSamples(const Model& model, std::shared_ptr<const Replayer> replayer, size_t count,
-                       const Points& point_at)
-    : replayer_(std::move(replayer)), has_open_sizes_(model.has_open_sizes) {
+OrtSamples::OrtSamples(std::shared_ptr<const Replayer> replayer, size_t count, const Points& point_at)
+    : replayer_(std::move(replayer)), has_open_sizes_(replayer_->model().has_open_sizes) {
+  const Model& model = replayer_->model();
   const size_t wanted = points_for(model);
   std::exception_ptr failure;
   size_t most = 0;
@@ -96,7 +96,7 @@ OrtSamples::OrtSamples(const Model& model, std::shared_ptr<const Replayer> repla
 }
 
 OrtSamples::OrtSamples(const Model& model)
-    : OrtSamples(model, std::make_shared<const Replayer>(model), kPoints,
+    : OrtSamples(std::make_shared<const Replayer>(std::make_shared<const Model>(model)), kPoints,
                  [&](size_t index) { return usual_point(model, index); }) {}
 
 bool OrtSamples::are_finite() const {

@@ -21,8 +21,7 @@ class OrtSamples {
 
   /// Takes the first few of `count` points, or all if the outputs' shapes may vary. Those on which the model
   /// fails are left out. Throws InputError if that is all of them, or if the model is random.
-  OrtSamples(const Model& model, std::shared_ptr<const Replayer> replayer, size_t count,
-             const Points& point_at);
+  OrtSamples(std::shared_ptr<const Replayer> replayer, size_t count, const Points& point_at);
   /// At usual points.
   explicit OrtSamples(const Model& model);
 

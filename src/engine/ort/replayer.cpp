@@ -177,7 +177,8 @@ struct Replayer::Part {
   }
 };
 
-Replayer::Replayer(const Model& model) {
+Replayer::Replayer(std::shared_ptr<const Model> shared) : model_(std::move(shared)) {
+  const Model& model = *model_;
   std::map<const std::string*, std::shared_ptr<OrtSession>> sessions;
   const RunLimits limits = limits_of(model);
   for (const Network& network : model.networks) {

@@ -35,16 +35,20 @@ struct Answer {
 class Replayer {
  public:
   /// Throws InputError if ONNX Runtime refuses the model.
-  explicit Replayer(const Model& model);
+  explicit Replayer(std::shared_ptr<const Model> shared);
   Replayer(const Replayer&) = delete;
   Replayer& operator=(const Replayer&) = delete;
   virtual ~Replayer();
+
+  [[nodiscard]] const Model& model() const { return *model_; }
+  [[nodiscard]] const std::shared_ptr<const Model>& shared_model() const { return model_; }
 
   /// Rounds a flat point to the model's inputs, named X, X1, X2 and so on.
   [[nodiscard]] std::vector<Tensor> shape_inputs(std::span<const double> point) const;
 
   /// Thread-safe. Throws InputError if the model fails. A test slows it down.
   [[nodiscard]] virtual Answer answer(std::span<const Tensor> inputs) const;
+  [[nodiscard]] Answer answer_at(std::span<const double> point) const { return answer(shape_inputs(point)); }
   [[nodiscard]] std::vector<Tensor> run(std::span<const Tensor> inputs) const {
     return answer(inputs).outputs;
   }
@@ -53,6 +57,7 @@ class Replayer {
 
  private:
   struct Part;
+  std::shared_ptr<const Model> model_;
   std::vector<Part> parts_;  // by network
 };
 

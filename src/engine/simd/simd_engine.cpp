@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/simd/columns.h"
 #include "engine/simd/compiler.h"
 #include "engine/simd/tile.h"
 #include "model/layers.h"
@@ -21,22 +22,16 @@ struct TileRange {
   void load(std::span<const float> batch, size_t width, float* tile) const {
     if (used < lanes || batch.empty()) std::fill_n(tile, width * lanes, 0.0F);
     if (batch.empty()) return;
-    for (size_t element = 0; element < width; ++element) {
-      for (size_t lane = 0; lane < used; ++lane)
-        tile[element * lanes + lane] = batch[(first + lane) * width + element];
-    }
+    std::vector<const float*> arrays(lanes);
+    for (size_t lane = 0; lane < used; ++lane) arrays[lane] = &batch[(first + lane) * width];
+    simd::write_columns(arrays, width, tile);
   }
 
   void store(const float* tile, size_t width, std::span<float> batch) const {
-    constexpr size_t kRun = 64;  // elements whose slots stay in cache while every lane is copied
-    for (size_t start = 0; start < width; start += kRun) {
-      for (size_t lane = 0; lane < used; ++lane) {
-        float* row = &batch[(first + lane) * width];
-        for (size_t element = start; element < std::min(start + kRun, width); ++element) {
-          row[element] = tile[element * lanes + lane];
-        }
-      }
-    }
+    std::vector<simd::ColumnCopy> copies(used);
+    for (size_t lane = 0; lane < used; ++lane)
+      copies[lane] = {tile + lane, batch.data() + (first + lane) * width};
+    simd::read_columns(copies, width, lanes);
   }
 };
 

@@ -24,10 +24,12 @@ std::vector<Element> convert_raw(const std::string& raw, ElementType type, bool 
   const size_t size = element_size(type);
   std::vector<Element> elements(raw.size() / size);
   if (same && !elements.empty()) std::memcpy(elements.data(), raw.data(), elements.size() * size);
-  for (size_t i = 0; i < elements.size() && !same; ++i) {
-    const double value = read_element(type, reinterpret_cast<const std::byte*>(&raw[i * size]));
-    elements[i] = static_cast<Element>(is_real(type) ? nearest_value(ElementType::kFloat32, value) : value);
-  }
+  if (same) return elements;
+  std::vector<double> values(elements.size());
+  read_elements(type, reinterpret_cast<const std::byte*>(raw.data()), values);
+  std::ranges::transform(values, elements.begin(), [&](double value) {
+    return static_cast<Element>(is_real(type) ? nearest_value(ElementType::kFloat32, value) : value);
+  });
   return elements;
 }
 
@@ -37,8 +39,11 @@ std::vector<float> read_reals(const onnx::TensorProto& tensor, ElementType type)
   if (type == ElementType::kFloat32) return convert<float>(tensor.float_data());
   if (type == ElementType::kFloat64) return convert<float>(tensor.double_data());
   std::vector<float> halves;  // each in the low bits of an integer
-  for (const std::int32_t& bits : tensor.int32_data())
-    halves.push_back(static_cast<float>(read_element(type, reinterpret_cast<const std::byte*>(&bits))));
+  for (const std::int32_t& bits : tensor.int32_data()) {
+    double value = 0;
+    read_elements(type, reinterpret_cast<const std::byte*>(&bits), {&value, 1});
+    halves.push_back(static_cast<float>(value));
+  }
   return halves;
 }
 

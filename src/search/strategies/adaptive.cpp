@@ -53,7 +53,7 @@ struct RowState {
 int longest_episode(const Row& row, int inputs) {
   constexpr double kGrowth = 12;
   constexpr double kStepsPerInput = 64;
-  const double grown = kGrowth * std::sqrt(static_cast<double>(row.priority().effort.taken));
+  const double grown = kGrowth * std::sqrt(static_cast<double>(row.priority.effort.taken));
   return static_cast<int>(std::clamp<double>(grown, kFirstPass.length, kStepsPerInput * inputs));
 }
 
@@ -89,9 +89,9 @@ void fit_to_ball(Start& start, const Domain& domain, const Refill& refill) {
 
 /// From `seed` as it is.
 void start_from(const Seed& seed, Episode& episode, Start& start, const Refill& refill) {
-  DisjunctRanking& ranking = episode.row->ranking();
+  DisjunctRanking& ranking = episode.row->search().ranking;
   start = {.seed = refill.lanes.seeds.number_of(seed.position)};
-  const bool wanted = seed.disjunct != Row::kNoDisjunct && ranking.is_open(seed.disjunct);
+  const bool wanted = seed.disjunct != RowSearch::kNoDisjunct && ranking.is_open(seed.disjunct);
   episode.disjunct = wanted ? seed.disjunct : ranking.draw(refill.random);
   episode.transform = seed.transform;
   episode.mutator = seed.origin;
@@ -99,20 +99,20 @@ void start_from(const Seed& seed, Episode& episode, Start& start, const Refill& 
 
 class AdaptiveStrategy : public Strategy {
  public:
-  AdaptiveStrategy(const Options& options, const Techniques& techniques, bool transfers)
-      : evaluations_(options.evaluations),
-        spec_evaluations_(options.spec_evaluations),
-        radii_(1 + std::ssize(options.smaller_epsilons)),
-        transfers_(transfers),
-        techniques_(techniques),
-        elites_(options, techniques),
-        tuner_(techniques),
-        dealer_(techniques.grouping) {}
+  explicit AdaptiveStrategy(const Plan& plan)
+      : evaluations_(plan.budget.evaluations),
+        spec_evaluations_(plan.stop.row_evaluations),
+        radii_(std::max<std::int64_t>(std::ssize(plan.region.radii), 1)),
+        transfers_(!plan.property.ensemble.empty()),
+        techniques_(plan.strategy.techniques),
+        elites_(plan.strategy),
+        tuner_(techniques_),
+        dealer_(techniques_.grouping) {}
 
-  /// A budget of evaluations must last for Row::kLeastChunks at each radius.
+  /// A budget of evaluations must last for Account::kLeastChunks at each radius.
   [[nodiscard]] Pace pace(Pace offered, size_t rows) const override {
     const auto last_for = [&](double evaluations) {
-      const auto steps = static_cast<double>(Row::kLeastChunks * offered.batches * offered.steps);
+      const auto steps = static_cast<double>(Account::kLeastChunks * offered.batches * offered.steps);
       offered.lanes = static_cast<int>(std::clamp<double>(evaluations / steps, 1, offered.lanes));
     };
     if (evaluations_) last_for(static_cast<double>(*evaluations_) / static_cast<double>(radii_));
@@ -125,18 +125,18 @@ class AdaptiveStrategy : public Strategy {
 
   /// A thin hit at the centre is polished first.
   bool add_row(Row& row) override {
-    const std::int64_t disjunct = row.ranking().leader();
-    const float margin = row.ranking().best(disjunct);
+    const std::int64_t disjunct = row.search().ranking.leader();
+    const float margin = row.search().ranking.best(disjunct);
     if (margin < 0 || margin >= kThinMargin) return true;
-    row.inbox().push_back(
+    row.search().inbox.push_back(
         {.position = row.domain()->centre(), .disjunct = disjunct, .margin = margin, .origin = "centre"});
     return false;
   }
 
   /// That is so once a hit has failed its replay, and where most of the way from the centre is in doubt.
   [[nodiscard]] bool needs_float32(const Row& row, const Pace& pace) const override {
-    const float gap = row.priority().first_gap();
-    return row.tally().unconfirmed > 0 || (gap > 0 && gap < 2 * pace.coarse_error);
+    const float gap = row.priority.first_gap();
+    return row.account.tally.unconfirmed > 0 || (gap > 0 && gap < 2 * pace.coarse_error);
   }
 
   Chunk refill(const Refill& refill) override {
@@ -147,7 +147,7 @@ class AdaptiveStrategy : public Strategy {
       const LaneDealer::Turn turn =
           settles_doubt ? LaneDealer::Turn{*refill.doubts[dealt++]} : dealer_.deal(lane, refill);
       begin_episode(turn, settles_doubt, lane, refill);
-      turn.row.priority().effort.granted += refill.episodes[lane].length;
+      turn.row.priority.effort.granted += refill.episodes[lane].length;
     }
     Chunk chunk{
         .steps = refill.pace.steps,
@@ -167,18 +167,18 @@ class AdaptiveStrategy : public Strategy {
     Row& row = *episode.row;
     auto& state = row.strategy_state<RowState>();
     const float margin = report.best_margin;
-    row.priority().effort.taken += episode.steps_done;
-    row.priority().note(margin);
+    row.priority.effort.taken += episode.steps_done;
+    row.priority.note(margin);
     if (episode.leaves_doubt(margin)) {
       wanted.best = margin > state.best_doubtful_margin;
       state.best_doubtful_margin = std::max(state.best_doubtful_margin, margin);
       return wanted;
     }
     if (techniques_.tuning)
-      tuner_.learn(episode.arms, closed_share(row.tally().best_margin, margin), episode.steps_done);
-    row.ranking().record(episode.disjunct, margin);
+      tuner_.learn(episode.arms, closed_share(row.account.tally.best_margin, margin), episode.steps_done);
+    row.search().ranking.record(episode.disjunct, margin);
     const Contender contender{margin, episode.disjunct, episode.lineage};
-    wanted.best = elites_.wants(row.corpus(), state.pending, contender);
+    wanted.best = elites_.wants(row.search().corpus, state.pending, contender);
     if (wanted.best) state.pending.push_back(contender);
     return wanted;
   }
@@ -194,7 +194,7 @@ class AdaptiveStrategy : public Strategy {
                   .energy = elites_.novelty(),
                   .novel = true,
                   .transform = episode.transform};
-      elites_.add(row.corpus(), *news);
+      elites_.add(row.search().corpus, *news);
     }
     if (!points.best) return news;
     Seed best{.position = points.best,
@@ -205,12 +205,14 @@ class AdaptiveStrategy : public Strategy {
               .lineage = episode.lineage};
     if (episode.leaves_doubt(best.margin)) {
       best.origin = episode.mutator;
-      if (!row.doubt() || row.doubt()->margin < best.margin) row.doubt() = std::move(best);
+      if (!row.search().doubt || row.search().doubt->margin < best.margin)
+        row.search().doubt = std::move(best);
       return news;
     }
     row.strategy_state<RowState>().pending.clear();
-    elites_.add(row.corpus(), best);
-    const bool leads = !row.corpus().empty() && row.corpus().seeds()[0].position == best.position;
+    elites_.add(row.search().corpus, best);
+    const bool leads =
+        !row.search().corpus.empty() && row.search().corpus.seeds()[0].position == best.position;
     return leads || best.margin >= 0 ? best : news;
   }
 
@@ -226,16 +228,16 @@ class AdaptiveStrategy : public Strategy {
                .precise = settles_doubt || needs_float32(row, refill.pace),
                .lineage = static_cast<std::int64_t>(refill.random.bits())};
     if (settles_doubt)
-      start_from(std::exchange(row.doubt(), std::nullopt).value(), episode, own.start, refill);
+      start_from(std::exchange(row.search().doubt, std::nullopt).value(), episode, own.start, refill);
     EpisodeParameters parameters = settles_doubt ? kFinishing : choose_start(episode, own.start, refill);
     if (row.domain()->hull()->ball) {
       parameters.self_paced = false;  // on a sphere, a step size for each input would bend the gradient
       fit_to_ball(own.start, *row.domain(), refill);
       // Rounding into the ball has cost a hit its margin, or may do so.
-      episode.outlasts_hits = settles_doubt || row.tally().unconfirmed > 0;
+      episode.outlasts_hits = settles_doubt || row.account.tally.unconfirmed > 0;
     }
     // The scores have turned before the label.
-    if (row.plan().spec().heeds_labels && row.tally().unconfirmed > 0) episode.outlasts_hits = true;
+    if (row.query().spec().heeds_labels && row.account.tally.unconfirmed > 0) episode.outlasts_hits = true;
     episode.arms = parameters.arms;
     if (episode.probes || (episode.mutator == kFirstMutator && parameters.blends)) {
       aim_at_front(lane, refill);
@@ -244,7 +246,7 @@ class AdaptiveStrategy : public Strategy {
     } else {
       aim(lane, refill);
     }
-    own.blend = episode.aims_at_many ? kBlend * row.priority().first_gap() : 0;
+    own.blend = episode.aims_at_many ? kBlend * row.priority.first_gap() : 0;
     if (transfers_) {
       episode.length = kTransferSteps;
       own.schedule = {kTransferSize};
@@ -266,24 +268,26 @@ class AdaptiveStrategy : public Strategy {
   EpisodeParameters choose_start(Episode& episode, Start& start, const Refill& refill) const {
     Row& row = *episode.row;
     Random& random = refill.random;
-    const bool has_mail = !row.inbox().empty();
-    episode.probes = row.take_probe();
+    const bool has_mail = !row.search().inbox.empty();
+    episode.probes = std::exchange(row.search().owes_probe, false);
     if (episode.probes) return start_first_pass(episode, start, refill);
-    if (row.has_urgent_mail()) {
-      row.priority().postpone_first_pass();
+    if (row.search().has_urgent_mail()) {
+      row.priority.postpone_first_pass();
       return start_from_inbox(episode, start, refill);
     }
-    if (row.priority().effort.visits < row.first_pass().boxes)
+    if (row.priority.effort.visits < row.account.first_pass.boxes)
       return start_first_pass(episode, start, refill);
     if (has_mail && random.chance(kImportShare)) return start_from_inbox(episode, start, refill);
-    if (row.plan().has_targets())
-      row.corpus().remove_if([&](const Seed& seed) { return !row.ranking().is_open(seed.disjunct); });
+    if (row.query().has_targets())
+      row.search().corpus.remove_if(
+          [&](const Seed& seed) { return !row.search().ranking.is_open(seed.disjunct); });
     Random of_group(episode.group.value_or(0));
     Random& settings = episode.group ? of_group : random;
-    if (const double energy = row.corpus().energy(); settings.uniform() * (energy + kRestartEnergy) < energy)
+    if (const double energy = row.search().corpus.energy();
+        settings.uniform() * (energy + kRestartEnergy) < energy)
       return start_from_corpus(episode, start, refill, settings);
     start = {Start::Move::kScatter};
-    episode.disjunct = row.ranking().draw(random);
+    episode.disjunct = row.search().ranking.draw(random);
     if (row.domain()->has_transforms())
       episode.transform = mutators::any_transform(row.domain()->limits(), random);
     episode.mutator = "restart";
@@ -292,15 +296,16 @@ class AdaptiveStrategy : public Strategy {
 
   EpisodeParameters start_first_pass(Episode& episode, Start& start, const Refill& refill) const {
     Row& row = *episode.row;
-    const bool one_box = row.plan().disjuncts().share_one_box();
-    const std::int64_t visit = row.priority().effort.visits++;
-    start = {.seed = refill.lanes.seeds.number_of(row.unchecked_sample() ? row.unchecked_sample()
-                                                                         : row.domain()->centre())};
-    episode.disjunct = one_box ? row.ranking().leader() : visit;
-    if (!row.ranking().is_open(episode.disjunct)) episode.disjunct = row.ranking().draw(refill.random);
+    const bool one_box = row.query().disjuncts().share_one_box();
+    const std::int64_t visit = row.priority.effort.visits++;
+    start = {.seed = refill.lanes.seeds.number_of(
+                 row.search().unchecked_sample ? row.search().unchecked_sample : row.domain()->centre())};
+    episode.disjunct = one_box ? row.search().ranking.leader() : visit;
+    if (!row.search().ranking.is_open(episode.disjunct))
+      episode.disjunct = row.search().ranking.draw(refill.random);
     episode.mutator = kFirstMutator;
     EpisodeParameters parameters = kFirstPass;
-    parameters.length = row.first_pass().steps();
+    parameters.length = row.account.first_pass.steps();
     parameters.blends = techniques_.blending;
     // Smoothing needs spreads, which would cost a large model as much as an easy row does.
     if (!techniques_.smoothing || refill.pace.reports_starts) parameters.temperatures = kJumpsOnly;
@@ -308,8 +313,8 @@ class AdaptiveStrategy : public Strategy {
   }
 
   EpisodeParameters start_from_inbox(Episode& episode, Start& start, const Refill& refill) const {
-    start_from(episode.row->inbox().back(), episode, start, refill);
-    episode.row->inbox().pop_back();
+    start_from(episode.row->search().inbox.back(), episode, start, refill);
+    episode.row->search().inbox.pop_back();
     return tuner_.draw(/*seeded=*/true, refill.random);
   }
 
@@ -317,8 +322,8 @@ class AdaptiveStrategy : public Strategy {
                                       Random& settings) const {
     Row& row = *episode.row;
     Random& random = refill.random;
-    const size_t index = row.corpus().draw_index(random);
-    const Seed& seed = row.corpus().seeds()[index];
+    const size_t index = row.search().corpus.draw_index(random);
+    const Seed& seed = row.search().corpus.seeds()[index];
     const EpisodeParameters parameters = tuner_.draw(/*seeded=*/true, settings);
     start = {Start::Move::kNoise, refill.lanes.seeds.number_of(seed.position), parameters.jitter};
     episode.disjunct = seed.disjunct;
@@ -331,7 +336,7 @@ class AdaptiveStrategy : public Strategy {
     episode.mutator = seed.novel ? "explore" : "refine";
     if (!seed.novel) {
       episode.lineage = seed.lineage;
-      row.corpus().note_try(index);
+      row.search().corpus.note_try(index);
     }
     return parameters;
   }
@@ -347,9 +352,8 @@ class AdaptiveStrategy : public Strategy {
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_adaptive_strategy(const Options& options, const Techniques& techniques,
-                                                 bool transfers) {
-  return std::make_unique<AdaptiveStrategy>(options, techniques, transfers);
+std::unique_ptr<Strategy> make_adaptive_strategy(const Plan& plan) {
+  return std::make_unique<AdaptiveStrategy>(plan);
 }
 
 }  // namespace harrow

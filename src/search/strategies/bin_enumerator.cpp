@@ -13,10 +13,10 @@ constexpr double kLargestBin = 1 << 20;
 /// The model may scale with other rounding errors, and so put an end of the box in the next bin.
 constexpr float kEdgeDoubt = 1e-6F;
 
-bool compares_free_inputs(const SpecPlan& plan) {
-  const Box& box = *plan.hull();
+bool compares_free_inputs(const Query& query) {
+  const Box& box = *query.hull();
   bool compares = !box.constraints.empty();
-  for_each_clause(plan.spec().formula, [&](const Clause& clause) {
+  for_each_clause(query.spec().formula, [&](const Clause& clause) {
     for (const Comparison& comparison : clause.comparisons) {
       for (const Term& term : comparison.terms)
         compares = compares || (!term.output && box.lower[term.index] < box.upper[term.index]);
@@ -49,14 +49,14 @@ float BinEnumerator::Axis::middle(size_t bin) const {
       ((value - quantization->shift) / quantization->scale - lower) / (double{upper} - lower), 0.0, 1.0));
 }
 
-std::optional<BinEnumerator> BinEnumerator::of(const SpecPlan& plan,
+std::optional<BinEnumerator> BinEnumerator::of(const Query& query,
                                                std::span<const Quantization> quantizations) {
-  if (quantizations.empty() || !plan.disjuncts().share_one_box() || compares_free_inputs(plan))
+  if (quantizations.empty() || !query.disjuncts().share_one_box() || compares_free_inputs(query))
     return std::nullopt;
-  const Box& box = *plan.hull();
+  const Box& box = *query.hull();
   BinEnumerator bins;
   double total = 1;
-  for (const Bound& range : *box.exact) {
+  for (const Bound& range : box.exact()) {
     const Quantization& quantization = quantizations[range.input];
     if (range.low >= range.high || quantization.kind == Quantization::Kind::kUnused) continue;
     Axis axis{range.input, &quantization, box.lower[range.input], box.upper[range.input]};

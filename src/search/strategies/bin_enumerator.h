@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "model/quantization.h"
-#include "problem/spec_plan.h"
+#include "problem/query.h"
 #include "search/strategies/threshold_cells.h"
 
 namespace harrow {
@@ -17,7 +17,7 @@ class BinEnumerator {
  public:
   /// Nothing if the spec or the model sees more of some free input than its bin, or if there are too many.
   /// `quantizations` must outlive it.
-  static std::optional<BinEnumerator> of(const SpecPlan& plan, std::span<const Quantization> quantizations);
+  static std::optional<BinEnumerator> of(const Query& query, std::span<const Quantization> quantizations);
 
   [[nodiscard]] size_t count() const { return visited_.size(); }
   [[nodiscard]] bool exhausted() const { return left_ == 0; }

@@ -7,7 +7,7 @@ namespace {
 
 class EliteClimbStrategy : public Strategy {
  public:
-  EliteClimbStrategy(const Options& options, const Techniques& techniques) : elites_(options, techniques) {}
+  explicit EliteClimbStrategy(const StrategyRule& rule) : elites_(rule) {}
 
   bool add_row(Row& /*row*/) override { return true; }
 
@@ -20,9 +20,9 @@ class EliteClimbStrategy : public Strategy {
   WantedPoints review(const LaneReport& report) override {
     const Episode& episode = report.episode;
     Row& row = *episode.row;
-    row.strategy_state<HillClimb>().note_margin(episode, report.best_margin > row.priority().best());
-    row.priority().note(report.best_margin);
-    row.ranking().record(episode.disjunct, report.best_margin);
+    row.strategy_state<HillClimb>().note_margin(episode, report.best_margin > row.priority.best());
+    row.priority.note(report.best_margin);
+    row.search().ranking.record(episode.disjunct, report.best_margin);
     return {.best = report.best_margin >= episode.parent_margin};
   }
 
@@ -40,25 +40,27 @@ class EliteClimbStrategy : public Strategy {
     if (episode.parent && margin > episode.parent_margin)
       row.strategy_state<HillClimb>().note_gain(episode, *points.best);
     if (leader != nullptr && margin == leader->margin) {  // it drifts across the plateau
-      row.corpus().remove_if([&](const Seed& elite) { return !elite.novel && elite.margin == margin; });
-      elites_.add(row.corpus(), seed);
+      row.search().corpus.remove_if(
+          [&](const Seed& elite) { return !elite.novel && elite.margin == margin; });
+      elites_.add(row.search().corpus, seed);
       return std::nullopt;
     }
     const bool leads = leader == nullptr || margin > leader->margin;
-    elites_.add(row.corpus(), seed);
+    elites_.add(row.search().corpus, seed);
     return leads ? std::optional(seed) : std::nullopt;
   }
 
  private:
   static void begin_episode(Row& row, int lane, const Refill& refill) {
-    if (row.plan().has_targets())
-      row.corpus().remove_if([&](const Seed& seed) { return !row.ranking().is_open(seed.disjunct); });
+    if (row.query().has_targets())
+      row.search().corpus.remove_if(
+          [&](const Seed& seed) { return !row.search().ranking.is_open(seed.disjunct); });
     auto& climb = row.strategy_state<HillClimb>();
     const HillClimb::Move move = climb.draw(row, {.restarts = false, .sweeps = true}, refill.random);
     const Seed* const leader = HillClimb::leader_of(row);
     Episode& episode = refill.episodes[lane];
     episode = {.row = &row,
-               .disjunct = leader != nullptr ? leader->disjunct : row.ranking().draw(refill.random)};
+               .disjunct = leader != nullptr ? leader->disjunct : row.search().ranking.draw(refill.random)};
     Lane& own = refill.lanes.all[lane] = {};
     aim_around(lane, refill);
     if (leader != nullptr) {
@@ -82,8 +84,8 @@ class EliteClimbStrategy : public Strategy {
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_elite_climb_strategy(const Options& options, const Techniques& techniques) {
-  return std::make_unique<EliteClimbStrategy>(options, techniques);
+std::unique_ptr<Strategy> make_elite_climb_strategy(const StrategyRule& rule) {
+  return std::make_unique<EliteClimbStrategy>(rule);
 }
 
 }  // namespace harrow

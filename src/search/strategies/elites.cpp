@@ -29,8 +29,9 @@ auto elites_of(const Corpus& corpus) {
 
 }  // namespace
 
-Elites::Elites(const Options& options, const Techniques& techniques)
-    : Elites(techniques.elites ? kElites : 1, static_cast<float>(options.novelty.value_or(kNoveltyEnergy))) {}
+Elites::Elites(const StrategyRule& rule)
+    : Elites(rule.techniques.elites ? kElites : 1,
+             static_cast<float>(rule.novelty.value_or(kNoveltyEnergy))) {}
 
 bool Elites::wants(const Corpus& corpus, std::span<const Contender> pending,
                    const Contender& contender) const {

@@ -2,9 +2,8 @@
 
 #include <span>
 
-#include "harrow/options.h"
+#include "plan/plan.h"
 #include "search/corpus.h"
-#include "search/techniques.h"
 
 namespace harrow {
 
@@ -22,7 +21,7 @@ class Elites {
  public:
   /// The novel seeds of a corpus share the energy `novelty`.
   Elites(int count, float novelty) : count_(count), novelty_(novelty) {}
-  Elites(const Options& options, const Techniques& techniques);
+  explicit Elites(const StrategyRule& rule);
 
   [[nodiscard]] float novelty() const { return novelty_; }
 

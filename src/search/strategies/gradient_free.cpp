@@ -29,8 +29,8 @@ RowClimb& state_of(Row& row) {
 
 /// Number `index`; or, where they are too many to list, the one nearest to being met at `position`.
 Disjunct disjunct_at(const Row& row, std::int64_t index, std::span<const float> position, Engine& engine) {
-  if (row.plan().disjuncts().listable()) return row.plan().disjuncts().at(index);
-  return nearest_disjuncts(std::array{&row}, point_in(*row.plan().hull(), position), engine)[0];
+  if (row.query().disjuncts().listable()) return row.query().disjuncts().at(index);
+  return nearest_disjuncts(std::array{&row}, point_in(*row.query().hull(), position), engine)[0];
 }
 
 class GradientFreeStrategy : public Strategy {
@@ -43,8 +43,8 @@ class GradientFreeStrategy : public Strategy {
   bool add_row(Row& row) override {
     RowClimb& state = state_of(row);
     if (!state.bins && !row.domain()->has_transforms() && !row.domain()->on_grid() &&
-        !row.domain()->has_quality_limits() && !row.plan().has_targets() && !row.domain()->hull()->ball)
-      state.bins = BinEnumerator::of(row.plan(), quantization_);
+        !row.domain()->is_checked_on_host() && !row.query().has_targets() && !row.domain()->hull()->ball)
+      state.bins = BinEnumerator::of(row.query(), quantization_);
     return true;
   }
 
@@ -68,7 +68,7 @@ class GradientFreeStrategy : public Strategy {
   /// Its points never left the host.
   WantedPoints review(const LaneReport& report) override {
     constexpr std::int64_t kPointsBeforeRanking = 8192;  // single points say little of how near a row is
-    Priority& priority = report.episode.row->priority();
+    Priority& priority = report.episode.row->priority;
     priority.note(report.best_margin);
     if (priority.effort.taken > 0 || priority.effort.points >= kPointsBeforeRanking) ++priority.effort.taken;
     return {.best = true};
@@ -77,11 +77,11 @@ class GradientFreeStrategy : public Strategy {
   std::optional<Seed> keep(const LaneReport& report, const LanePoints& points) override {
     Row& row = *report.episode.row;
     const float margin = report.best_margin;
-    row.ranking().record(report.episode.disjunct, margin);
+    row.search().ranking.record(report.episode.disjunct, margin);
     const auto place = static_cast<size_t>(
-        std::ranges::count_if(row.corpus().seeds(), [&](const Seed& s) { return s.margin > margin; }));
+        std::ranges::count_if(row.search().corpus.seeds(), [&](const Seed& s) { return s.margin > margin; }));
     const bool best =
-        std::ranges::all_of(row.corpus().seeds(), [&](const Seed& s) { return s.margin < margin; });
+        std::ranges::all_of(row.search().corpus.seeds(), [&](const Seed& s) { return s.margin < margin; });
     HillClimb& climb = state_of(row).climb;
     climb.note_margin(report.episode, best);
     if (report.episode.parent && margin > report.episode.parent_margin)
@@ -89,7 +89,7 @@ class GradientFreeStrategy : public Strategy {
     if (place >= kParents || margin == MarginFunction::kUnreachable) return std::nullopt;
     const Seed seed{points.best, report.episode.disjunct, margin, 1, /*novel=*/false,
                     "import",    report.episode.transform};
-    admit(row.corpus(), seed);
+    admit(row.search().corpus, seed);
     return best ? std::optional(seed) : std::nullopt;
   }
 
@@ -98,30 +98,30 @@ class GradientFreeStrategy : public Strategy {
     Random& random = refill.random;
     Episode& episode = refill.episodes[lane];
     HillClimb& climb = state_of(row).climb;
-    const bool imported = !row.inbox().empty();
+    const bool imported = !row.search().inbox.empty();
     const HillClimb::Move move = climb.draw(row, {.restarts = true, .sweeps = !has_thresholds_}, random);
-    Seed parent{row.domain()->centre(), Row::kNoDisjunct};
+    Seed parent{row.domain()->centre(), RowSearch::kNoDisjunct};
     if (imported) {
-      parent = row.inbox().back();
-      row.inbox().pop_back();
+      parent = row.search().inbox.back();
+      row.search().inbox.pop_back();
     } else if (!HillClimb::starts_afresh(move)) {
-      parent = HillClimb::takes_leader(move) ? *HillClimb::leader_of(row) : row.corpus().draw(random);
+      parent = HillClimb::takes_leader(move) ? *HillClimb::leader_of(row) : row.search().corpus.draw(random);
     }
     std::vector<float> start = *parent.position;
     // In one box any disjunct will do, unless each is wanted.
-    const bool whole = row.plan().disjuncts().share_one_box() && !row.plan().has_targets();
+    const bool whole = row.query().disjuncts().share_one_box() && !row.query().has_targets();
     episode = {
         .row = &row, .disjunct = parent.disjunct, .mutator = parent.origin, .transform = parent.transform};
-    if (whole || parent.disjunct == Row::kNoDisjunct || !row.ranking().is_open(parent.disjunct))
-      episode.disjunct = whole ? 0 : row.ranking().draw(random);
+    if (whole || parent.disjunct == RowSearch::kNoDisjunct || !row.search().ranking.is_open(parent.disjunct))
+      episode.disjunct = whole ? 0 : row.search().ranking.draw(random);
     if (const Seed* leader = HillClimb::leader_of(row);
         leader != nullptr && leader->position == parent.position)
       std::tie(episode.parent, episode.parent_margin) = std::tie(parent.position, parent.margin);
     if (!imported) HillClimb::transform(move, episode, random);
     const Disjunct disjunct = whole ? Disjunct() : disjunct_at(row, episode.disjunct, start, refill.engine);
     episode.box = row.domain()->box(disjunct, episode.transform);
-    if (!whole && row.plan().disjuncts().share_one_box()) {
-      Box own = box_with(*episode.box->exact, disjunct);
+    if (!whole && row.query().disjuncts().share_one_box()) {
+      Box own = box_with(episode.box->exact(), disjunct);
       own.ball = episode.box->ball;
       episode.box = std::make_shared<const Box>(std::move(own));
     }

@@ -93,7 +93,7 @@ void shorten_for_ball(const Box& box, std::span<const float> parent, std::span<f
 
 std::vector<std::uint32_t> free_inputs(const Box& box) {
   std::vector<std::uint32_t> free;
-  for (const Bound& range : *box.exact) {
+  for (const Bound& range : box.exact()) {
     const bool dependent = box.constraints.is_dependent(range.input);
     if (dependent ? box.lower[range.input] < box.upper[range.input] : range.low < range.high)
       free.push_back(range.input);
@@ -114,7 +114,7 @@ void undo_one_change(const Box& box, std::span<float> position, Random& random) 
 
 const Seed* HillClimb::leader_of(const Row& row) {
   const Seed* leader = nullptr;
-  for (const Seed& seed : row.corpus().seeds()) {  // among equals the newer, to drift across plateaus
+  for (const Seed& seed : row.search().corpus.seeds()) {  // among equals the newer, to drift across plateaus
     if (seed.margin > MarginFunction::kUnreachable && (leader == nullptr || seed.margin >= leader->margin))
       leader = &seed;
   }
@@ -125,7 +125,7 @@ HillClimb::Move HillClimb::draw(const Row& row, Repertoire wanted, Random& rando
   constexpr float kAfresh = kMoveShares[0] + kMoveShares[1];
   const Seed* const leader = leader_of(row);
   const Domain& domain = *row.domain();
-  const std::int64_t free = row.first_pass().free_inputs;
+  const std::int64_t free = row.account.first_pass.free_inputs;
   if (leader != nullptr) {
     std::erase_if(gains_, [&](const auto& gain) { return (*leader->position)[gain.first] == gain.second; });
     if (!gains_.empty()) return Move::kMerge;
@@ -180,7 +180,7 @@ void HillClimb::make(Move move, Episode& episode, std::span<float> position, Ran
                                                      : fill_run(free, position, random);
       break;
     case Move::kEvolve:
-      if (random.chance(0.5F)) recombine(episode.row->corpus(), episode.disjunct, free, position);
+      if (random.chance(0.5F)) recombine(episode.row->search().corpus, episode.disjunct, free, position);
       for (const std::uint32_t input : free) mutators::jitter(position.subspan(input, 1), spread_, random);
       break;
     case Move::kSweep: sweep(episode, free, position); break;

@@ -5,8 +5,8 @@ namespace harrow {
 void LaneDealer::begin(const Refill& refill) {
   const std::int64_t lanes = groups_ ? refill.pace.tile_lanes : 1;
   const auto takes_tiles = [&](const Row& row) {
-    return lanes > 1 && row.priority().effort.taken >= kStepsBeforeGroups * lanes &&
-           row.plan().disjuncts().share_one_box();
+    return lanes > 1 && row.priority.effort.taken >= kStepsBeforeGroups * lanes &&
+           row.query().disjuncts().share_one_box();
   };
   const std::span<Row* const> rows = refill.open.first(refill.idle.empty() ? 0 : refill.open.size());
   grouped_.assign(rows, takes_tiles);
@@ -23,7 +23,7 @@ LaneDealer::Turn LaneDealer::deal(int lane, const Refill& refill) {
       return {*episode.row, episode.group, &episode};
   }
   Row& row = grouped_.front();
-  if (single_.empty() || row.priority().served() <= single_.front().priority().served())
+  if (single_.empty() || row.priority.served() <= single_.front().priority.served())
     return {row, refill.random.bits()};
   return {single_.front()};
 }

@@ -36,9 +36,9 @@ class MutationalStrategy : public Strategy {
                     .margin = MarginFunction::kUnreachable,
                     .energy = schedule_->first_energy(1),
                     .origin = "original"};
-    if (!row.corpus().empty()) return true;
-    row.corpus().add(seed);
-    row.inbox().push_back(seed);
+    if (!row.search().corpus.empty()) return true;
+    row.search().corpus.add(seed);
+    row.search().inbox.push_back(seed);
     return true;
   }
 
@@ -46,7 +46,7 @@ class MutationalStrategy : public Strategy {
     std::vector<Mutation> mutations;
     auto unread = refill.open.begin();
     for (const int lane : refill.idle) {
-      unread = std::find_if(unread, refill.open.end(), [](Row* row) { return !row->inbox().empty(); });
+      unread = std::find_if(unread, refill.open.end(), [](Row* row) { return !row->search().inbox.empty(); });
       const bool imported = unread != refill.open.end();
       const Mutation& mutation =
           mutations.emplace_back(imported ? take_from_inbox(**unread) : next_mutation(refill));
@@ -54,7 +54,7 @@ class MutationalStrategy : public Strategy {
       Episode& episode = refill.episodes[lane];
       episode.mutator = mutation.name;
       episode.transform = mutation.transform;
-      episode.imported = imported && mutation.parent->seed.disjunct != Row::kNoDisjunct;
+      episode.imported = imported && mutation.parent->seed.disjunct != RowSearch::kNoDisjunct;
     }
     std::vector<std::vector<float>> positions(mutations.size());
     refill.pool.for_each(mutations.size(), [&](size_t i, int /*thread*/) {
@@ -82,21 +82,21 @@ class MutationalStrategy : public Strategy {
     const float closeness = 1 - report.distance;
     const Seed child{points.last,  0,        report.best_margin, schedule_->first_energy(closeness),
                      report.novel, "import", episode.transform,  closeness};
-    Corpus& corpus = episode.row->corpus();
+    Corpus& corpus = episode.row->search().corpus;
     if (imported) corpus.remove_if([&](const Seed& seed) { return *seed.position == *child.position; });
     return corpus.add(child) && !imported ? std::optional(child) : std::nullopt;
   }
 
  private:
   static Mutation take_from_inbox(Row& row) {
-    auto parent = std::make_shared<const Parent>(row.domain(), row.inbox().back());
-    row.inbox().pop_back();
+    auto parent = std::make_shared<const Parent>(row.domain(), row.search().inbox.back());
+    row.search().inbox.pop_back();
     return Mutation::none(std::move(parent));
   }
 
   Mutation next_mutation(const Refill& refill) {
     // A spec that has been closed, or opened anew, has another domain.
-    if (pick_.mutants == 0 || pick_.row->domain() != parent_->domain) {
+    if (pick_.mutants == 0 || !pick_.row->is_open() || pick_.row->domain() != parent_->domain) {
       pick_ = schedule_->pick(refill.open, refill.random);
       parent_ = std::make_shared<const Parent>(pick_.row->domain(), pick_.seed);
     }
@@ -114,11 +114,11 @@ class MutationalStrategy : public Strategy {
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_mutational_strategy(const Options& options, bool guided) {
-  if (options.strategy == "tensorfuzz")
+std::unique_ptr<Strategy> make_mutational_strategy(StrategyRule::Kind kind, bool guided) {
+  if (kind == StrategyRule::Kind::kTensorFuzz)
     return std::make_unique<MutationalStrategy>(make_tensorfuzz_schedule(), Mutation::of_noise, guided);
   return std::make_unique<MutationalStrategy>(
-      options.strategy == "critical" ? make_critical_schedule() : make_deephunter_schedule(),
+      kind == StrategyRule::Kind::kCritical ? make_critical_schedule() : make_deephunter_schedule(),
       Mutation::of_image, guided);
 }
 

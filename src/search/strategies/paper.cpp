@@ -18,7 +18,7 @@ constexpr float kViolationEnergy = 100;
 
 class PaperStrategy : public Strategy {
  public:
-  explicit PaperStrategy(const Options& options) : scaling_(options) {}
+  explicit PaperStrategy(const StrategyRule& rule) : scaling_(rule) {}
 
   /// Each iteration draws from the corpus that the one before has left.
   [[nodiscard]] Pace pace(Pace offered, size_t rows) const override {
@@ -28,7 +28,7 @@ class PaperStrategy : public Strategy {
   }
 
   bool add_row(Row& row) override {
-    row.corpus().add(
+    row.search().corpus.add(
         {.position = row.domain()->centre(), .margin = MarginFunction::kUnreachable, .energy = kFirstEnergy});
     return true;
   }
@@ -65,7 +65,7 @@ class PaperStrategy : public Strategy {
     const float energy =
         (report.novel ? kNovelSeedEnergy : 0) + (report.best_margin >= 0 ? kViolationEnergy : 0);
     const Seed child{points.last, 0, report.best_margin, energy, report.novel};
-    return report.episode.row->corpus().add(child) ? std::optional(child) : std::nullopt;
+    return report.episode.row->search().corpus.add(child) ? std::optional(child) : std::nullopt;
   }
 
  private:
@@ -73,12 +73,12 @@ class PaperStrategy : public Strategy {
   static void select_seeds(const Refill& refill) {
     std::vector<double> ends;
     for (Row* row : refill.open) {
-      for (Seed& seed : row->inbox()) {
+      for (Seed& seed : row->search().inbox) {
         seed.disjunct = 0;
-        row->corpus().add(seed);
+        row->search().corpus.add(seed);
       }
-      row->inbox().clear();
-      ends.push_back(row->corpus().energy() + (ends.empty() ? 0 : ends.back()));
+      row->search().inbox.clear();
+      ends.push_back(row->search().corpus.energy() + (ends.empty() ? 0 : ends.back()));
     }
     for (const int lane : refill.idle) {
       const auto drawn =
@@ -86,7 +86,7 @@ class PaperStrategy : public Strategy {
       Row& row = *refill.open[drawn - ends.begin()];
       aim_at_all(row, lane, refill);
       refill.lanes.all[lane].start.seed =
-          refill.lanes.seeds.number_of(row.corpus().draw(refill.random).position);
+          refill.lanes.seeds.number_of(row.search().corpus.draw(refill.random).position);
     }
   }
 
@@ -107,8 +107,8 @@ class PaperStrategy : public Strategy {
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_paper_strategy(const Options& options) {
-  return std::make_unique<PaperStrategy>(options);
+std::unique_ptr<Strategy> make_paper_strategy(const StrategyRule& rule) {
+  return std::make_unique<PaperStrategy>(rule);
 }
 
 }  // namespace harrow

@@ -19,7 +19,7 @@ class RowQueue {
     rows_ = rows;
     heap_.clear();
     for (size_t place = 0; place < rows.size(); ++place) {
-      if (belongs(*rows[place])) heap_.emplace_back(rows[place]->priority().served(), place);
+      if (belongs(*rows[place])) heap_.emplace_back(rows[place]->priority.served(), place);
     }
     std::ranges::make_heap(heap_, std::greater());
   }
@@ -28,9 +28,9 @@ class RowQueue {
 
   /// The queue must not be empty. A row may have been served since it was queued.
   Row& front() {
-    while (heap_.front().first != rows_[heap_.front().second]->priority().served()) {
+    while (heap_.front().first != rows_[heap_.front().second]->priority.served()) {
       std::ranges::pop_heap(heap_, std::greater());
-      heap_.back().first = rows_[heap_.back().second]->priority().served();
+      heap_.back().first = rows_[heap_.back().second]->priority.served();
       std::ranges::push_heap(heap_, std::greater());
     }
     return *rows_[heap_.front().second];

@@ -12,15 +12,16 @@ class CriticalSchedule : public Schedule {
  public:
   Pick pick(std::span<Row* const> open, Random& random) override {
     double rest = 0;
-    for (const Row* row : open) rest += row->corpus().energy();
+    for (const Row* row : open) rest += row->search().corpus.energy();
     rest *= random.uniform();
     Row& row = **std::find_if(open.begin(), open.end() - 1, [&](const Row* one) {
-      rest -= one->corpus().energy();
+      rest -= one->search().corpus.energy();
       return rest < 0;
     });
-    const size_t index = row.corpus().draw_index(random);
-    const Seed seed = row.corpus().seeds()[index];
-    row.corpus().reweigh(index, std::max(seed.energy * kDecay, kLeastShare * first_energy(seed.closeness)));
+    const size_t index = row.search().corpus.draw_index(random);
+    const Seed seed = row.search().corpus.seeds()[index];
+    row.search().corpus.reweigh(index,
+                                std::max(seed.energy * kDecay, kLeastShare * first_energy(seed.closeness)));
     return {&row, seed, std::max(1, static_cast<int>(seed.closeness * kMostMutants))};
   }
 
@@ -40,10 +41,10 @@ class DeepHunterSchedule : public Schedule {
   Pick pick(std::span<Row* const> open, Random& random) override {
     while (true) {
       Row& row = *open[turn_++ % open.size()];
-      const size_t index = next_seeds_[row.index()]++ % row.corpus().seeds().size();
-      const Seed& seed = row.corpus().seeds()[index];
+      const size_t index = next_seeds_[row.index()]++ % row.search().corpus.seeds().size();
+      const Seed& seed = row.search().corpus.seeds()[index];
       if (!random.chance(std::max(seed.energy, kStep))) continue;
-      row.corpus().reweigh(index, std::max(seed.energy - kStep, kStep));
+      row.search().corpus.reweigh(index, std::max(seed.energy - kStep, kStep));
       return {&row, seed, kUsualMutants};
     }
   }
@@ -62,7 +63,7 @@ class TensorFuzzSchedule : public Schedule {
   Pick pick(std::span<Row* const> open, Random& random) override {
     constexpr size_t kNewest = 5;
     Row& row = *open[turn_++ % open.size()];
-    const std::span<const Seed> seeds = row.corpus().seeds();
+    const std::span<const Seed> seeds = row.search().corpus.seeds();
     const size_t newest = std::min(kNewest, seeds.size());
     const size_t age = random.below(newest + 1);
     return {&row, seeds[age < newest ? seeds.size() - 1 - age : random.below(seeds.size())], kUsualMutants};

@@ -1,6 +1,5 @@
 #include "search/strategies/strategy.h"
 
-#include "problem/strategy_defaults.h"
 #include "stepper/starts.h"
 
 namespace harrow {
@@ -14,37 +13,35 @@ void set_goal(const Goal& goal, int lane, const Refill& refill) {
       goal.margin_function ? refill.lanes.margin_functions.number_of(goal.margin_function) : kNoEntry;
 }
 
-std::unique_ptr<Strategy> named_strategy(const Options& options, const Techniques& techniques,
-                                         const Engine& engine, std::span<const Quantization> quantization,
-                                         bool transfers) {
-  if (options.strategy == "paper") return make_paper_strategy(options);
-  if (options.strategy != "adaptive") {
-    return make_mutational_strategy(
-        options, engine.has_gradients() && chosen_criterion(options).kind != Criterion::Kind::kNone);
-  }
-  return engine.has_gradients() ? make_adaptive_strategy(options, techniques, transfers)
-                                : make_gradient_free_strategy(quantization);
+std::unique_ptr<Strategy> named_strategy(const Plan& plan, const Engine& engine,
+                                         std::span<const Quantization> quantization) {
+  const StrategyRule& rule = plan.strategy;
+  if (rule.kind == StrategyRule::Kind::kPaper) return make_paper_strategy(rule);
+  if (rule.kind != StrategyRule::Kind::kAdaptive)
+    return make_mutational_strategy(rule.kind,
+                                    engine.has_gradients() && rule.criterion.kind != Criterion::Kind::kNone);
+  return engine.has_gradients() ? make_adaptive_strategy(plan) : make_gradient_free_strategy(quantization);
 }
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_strategy(const Options& options, const Techniques& techniques,
-                                        const Engine& engine, std::span<const Quantization> quantization) {
-  const bool transfers = !options.ensemble.empty();
-  std::unique_ptr<Strategy> strategy = named_strategy(options, techniques, engine, quantization, transfers);
-  return transfers ? make_transfer_strategy(std::move(strategy)) : std::move(strategy);
+std::unique_ptr<Strategy> make_strategy(const Plan& plan, const Engine& engine,
+                                        std::span<const Quantization> quantization) {
+  if (plan.stop.shrinking) return make_descending_strategy(plan.stop.shrinking->evaluations);
+  std::unique_ptr<Strategy> strategy = named_strategy(plan, engine, quantization);
+  return plan.property.ensemble.empty() ? std::move(strategy) : make_transfer_strategy(std::move(strategy));
 }
 
 void aim(int lane, const Refill& refill) {
   Episode& episode = refill.episodes[lane];
   const Domain& domain = *episode.row->domain();
-  const Disjuncts& disjuncts = domain.plan().disjuncts();
+  const Disjuncts& disjuncts = domain.query().disjuncts();
   if (!disjuncts.listable()) {
     episode.aims_at_nearest = true;
     set_goal({episode.transform.is_identity() ? domain.hull() : domain.box({}, episode.transform)}, lane,
              refill);
   } else if (episode.transform.is_identity()) {
-    set_goal(episode.row->goals().of(domain, episode.disjunct), lane, refill);
+    set_goal(episode.row->search().goals.of(domain, episode.disjunct), lane, refill);
   } else {
     set_goal(make_goal(domain, disjuncts.at(episode.disjunct), episode.transform), lane, refill);
   }
@@ -53,21 +50,22 @@ void aim(int lane, const Refill& refill) {
 void aim_around(int lane, const Refill& refill) {
   Episode& episode = refill.episodes[lane];
   Row& row = *episode.row;
-  episode.aims_at_many =
-      row.ranking().size() > 1 && row.plan().disjuncts().share_one_box() && episode.transform.is_identity();
+  episode.aims_at_many = row.search().ranking.size() > 1 && row.query().disjuncts().share_one_box() &&
+                         episode.transform.is_identity();
   if (!episode.aims_at_many) return aim(lane, refill);
-  set_goal(row.goals().around(*row.domain(), episode.disjunct, row.ranking()), lane, refill);
+  set_goal(row.search().goals.around(*row.domain(), episode.disjunct, row.search().ranking), lane, refill);
 }
 
 void aim_at_front(int lane, const Refill& refill) {
   Episode& episode = refill.episodes[lane];
   const Row& row = *episode.row;
-  episode.aims_at_many = row.ranking().size() > 1 && row.plan().disjuncts().share_one_box();
-  episode.aims_at_many ? set_goal(front_goal(*row.domain(), row.ranking()), lane, refill) : aim(lane, refill);
+  episode.aims_at_many = row.search().ranking.size() > 1 && row.query().disjuncts().share_one_box();
+  episode.aims_at_many ? set_goal(front_goal(*row.domain(), row.search().ranking), lane, refill)
+                       : aim(lane, refill);
 }
 
 void aim_at_all(Row& row, int lane, const Refill& refill) {
-  const DisjunctRanking& ranking = row.ranking();
+  const DisjunctRanking& ranking = row.search().ranking;
   auto disjunct = static_cast<std::int64_t>(refill.random.below(ranking.size()));
   while (!ranking.is_open(disjunct)) disjunct = (disjunct + 1) % ranking.size();
   refill.episodes[lane] = {.row = &row, .disjunct = disjunct};
@@ -105,7 +103,7 @@ std::vector<Disjunct> nearest_disjuncts(std::span<const Row* const> rows, std::s
   std::vector<Disjunct> disjuncts;
   disjuncts.reserve(rows.size());
   for (size_t i = 0; i < rows.size(); ++i) {
-    disjuncts.push_back(rows[i]->plan().disjuncts().nearest(
+    disjuncts.push_back(rows[i]->query().disjuncts().nearest(
         {std::span(x).subspan(i * inputs, inputs), std::span(y).subspan(i * outputs, outputs)}));
   }
   return disjuncts;

@@ -6,10 +6,9 @@
 #include <vector>
 
 #include "engine/engine.h"
-#include "harrow/options.h"
+#include "plan/plan.h"
 #include "search/row.h"
 #include "search/strategies/tuner.h"
-#include "search/techniques.h"
 #include "stepper/lanes.h"
 #include "stepper/pace.h"
 #include "support/thread_pool.h"
@@ -46,7 +45,7 @@ struct Episode {
   bool precise = false;
   /// Pace::coarse_error, once one has been.
   float error = 0;
-  /// Its start is its row's first evaluation; see Row::owe_probe().
+  /// Its start is its row's first evaluation; see RowSearch::owes_probe.
   bool probes = false;
   /// The oracle has been shown its next point; see Hunches.
   bool has_hunch = false;
@@ -59,7 +58,7 @@ struct Episode {
 
   /// Of the image; `box` goes with it.
   Transform transform;
-  /// See Row::reach.
+  /// See apply_host_limits().
   float reach = 1;
 
   [[nodiscard]] bool is_probing() const { return row != nullptr && probes && steps_done == 0; }
@@ -78,7 +77,7 @@ struct Refill {
   Engine& engine;
   Random& random;
   ThreadPool& pool;
-  /// The rows whose Row::doubt() this batch takes up, before all else.
+  /// The rows whose RowSearch::doubt this batch takes up, before all else.
   std::span<Row* const> doubts;
 };
 
@@ -137,31 +136,33 @@ class Strategy {
 };
 
 /// Gradient episodes from fresh starts and from each row's best points, tuned to the model as it runs.
-/// With `transfers`, it takes even steps with a heavy momentum.
-std::unique_ptr<Strategy> make_adaptive_strategy(const Options& options, const Techniques& techniques,
-                                                 bool transfers);
+/// For an ensemble, it takes even steps with a heavy momentum.
+std::unique_ptr<Strategy> make_adaptive_strategy(const Plan& plan);
 
 /// What `adaptive` becomes without gradients: each lane tries one point. `quantization` must outlive it.
 std::unique_ptr<Strategy> make_gradient_free_strategy(std::span<const Quantization> quantization);
 
 /// What goes beside `adaptive`, in case its gradients mislead: each lane tries one point near a row's best
 /// elite.
-std::unique_ptr<Strategy> make_elite_climb_strategy(const Options& options, const Techniques& techniques);
+std::unique_ptr<Strategy> make_elite_climb_strategy(const StrategyRule& rule);
 
 /// The published batch-fuzzing method.
-std::unique_ptr<Strategy> make_paper_strategy(const Options& options);
+std::unique_ptr<Strategy> make_paper_strategy(const StrategyRule& rule);
 
 /// CriticalFuzz, DeepHunter or TensorFuzz: each lane tries one mutant of a seed, without gradients. It is
 /// `guided` if there is a criterion.
-std::unique_ptr<Strategy> make_mutational_strategy(const Options& options, bool guided);
+std::unique_ptr<Strategy> make_mutational_strategy(StrategyRule::Kind kind, bool guided);
 
 /// `inner`, for findings that must break every model of `--ensemble`, and so are likelier to break yet
 /// others.
 std::unique_ptr<Strategy> make_transfer_strategy(std::unique_ptr<Strategy> inner);
 
-/// The one that `options` ask for. `quantization` must outlive it.
-std::unique_ptr<Strategy> make_strategy(const Options& options, const Techniques& techniques,
-                                        const Engine& engine, std::span<const Quantization> quantization);
+/// Episodes that tighten their ball; see Descent. Each row gets so many `evaluations` in each of its lanes.
+std::unique_ptr<Strategy> make_descending_strategy(std::int64_t evaluations);
+
+/// The one that `plan` asks for. `quantization` must outlive it.
+std::unique_ptr<Strategy> make_strategy(const Plan& plan, const Engine& engine,
+                                        std::span<const Quantization> quantization);
 
 /// Gives the lane's episode, which has its row, disjunct and transform, the goal that goes with those.
 void aim(int lane, const Refill& refill);

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <span>
 
-#include "spec/box.h"
+#include "region/box.h"
 
 namespace harrow {
 

@@ -4,7 +4,6 @@
 #include <cstdint>
 
 #include "search/strategies/bandit.h"
-#include "search/techniques.h"
 #include "stepper/smoothing.h"
 
 namespace harrow {

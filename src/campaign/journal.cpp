@@ -1,0 +1,117 @@
+#include "campaign/journal.h"
+
+#include "support/bytes.h"
+#include "support/console.h"
+#include "support/machine.h"
+
+namespace harrow {
+
+Journal::Journal(const RankResources& resources, Worker& worker, const Attempt& attempt, const Budget& budget,
+                 const Plan& plan, const Sequel* sequel)
+    : resources_(resources),
+      cluster_(resources.cluster()),
+      worker_(worker),
+      attempt_(attempt),
+      budget_(budget),
+      sequel_(sequel),
+      is_differential_(worker.workload().differential),
+      interval_(plan.output.checkpoint_interval),
+      next_checkpoint_(budget.seconds() + interval_),
+      publisher_(SegmentWriter(attempt.folder, attempt.number, cluster_.rank())) {
+  if (cluster_.size() > 1 && plan.stop.quota > 1) quota_.emplace(plan.stop.quota, attempt.earlier_findings);
+}
+
+void Journal::collect() {
+  WorkerOutput output = worker_.take_output();
+  for (const Notice& notice : output.notices) {
+    if (said_.insert(notice).second) console::say(notice);
+  }
+  for (const int row : output.closed_rows) news_.push_back({row, Entry::kClosed});
+  for (Finding& finding : output.findings) {
+    finding.seconds = budget_.seconds();
+    finding.rank = cluster_.rank();
+    finding.work = attempt_.earlier_evaluations + cluster_.size() * worker_.counters().evaluations;
+  }
+  if (quota_) quota_->claim(output.findings, news_);
+  if (sequel_ != nullptr) output.hashes.clear();  // the run has them, under the paths that its files had
+  publish(std::move(output.findings), std::move(output.hashes));
+}
+
+void Journal::grant(std::span<const Entry> entries) {
+  if (quota_) publish(quota_->grant(entries));
+}
+
+std::vector<Entry> Journal::last_claims() const {
+  if (!quota_) return {};
+  const std::vector<Entry> own(news_.begin(), news_.end());
+  std::vector<Entry> all;
+  for (const std::string& text : cluster_.gather(bytes_of(std::span(own))))
+    std::ranges::copy(values_in<Entry>(text), std::back_inserter(all));
+  return all;
+}
+
+void Journal::release() {
+  if (quota_) publish(quota_->release());
+}
+
+void Journal::publish(std::vector<Finding> findings, Hashes hashes) {
+  if (findings.empty() && hashes.empty()) return;
+  std::vector<Entry> entries;
+  for (const Finding& finding : findings) {
+    stored_bytes_ += static_cast<std::int64_t>(bytes_in(finding));
+    if (is_failure(finding.kind, is_differential_))
+      entries.push_back({finding.row - 1, finding.id, finding.target, finding.epsilon,
+                         Entry::Stage::kPublished, finding.work});
+  }
+  unpublished_ += std::ssize(entries);
+  publisher_.publish(std::move(findings), std::move(hashes), entries);
+}
+
+void Journal::take_published() {
+  for (const Entry& entry : publisher_.take_published()) {
+    news_.push_back(entry);
+    --unpublished_;
+  }
+}
+
+void Journal::keep_up(const Exchange& exchange) {
+  if (history_.is_due(budget_.seconds())) note_coverage();
+  if (budget_.seconds() >= next_checkpoint_) checkpoint(exchange, "running");
+}
+
+void Journal::note_coverage() {
+  history_.note(worker_.coverage_counts(), budget_.seconds(), worker_.counters().evaluations);
+}
+
+void Journal::checkpoint(const Exchange& exchange, const char* state) {
+  next_checkpoint_ = budget_.seconds() + interval_;
+  Contents contents;
+  contents.snapshots = sequel_ != nullptr ? sequel_->save() : worker_.save();
+  for (auto& [key, snapshot] : contents.snapshots) snapshot.attempt = attempt_.number;
+  if (sequel_ == nullptr) contents.add(report(exchange, state));
+  publisher_.checkpoint(std::move(contents));
+}
+
+Report Journal::report(const Exchange& exchange, const char* state) {
+  note_coverage();
+  return {.attempt = attempt_.number,
+          .rank = cluster_.rank(),
+          .sequence = ++checkpoints_,
+          .state = state,
+          .host = host_name(),
+          .device = resources_.device(),
+          .threads = resources_.threads(),
+          .seconds = budget_.seconds(),
+          .seeds_imported = worker_.counters().seeds_imported,
+          .epochs = exchange.epochs(),
+          .exchange_bytes = exchange.epochs() * exchange.bytes_per_epoch(),
+          .exchange_seconds = exchange.seconds(),
+          .covered = exchange.covered(),
+          .cells = exchange.cells(),
+          .tallies = worker_.tallies(),
+          .coverage = history_.records(),
+          .yields = worker_.yields(),
+          .counts = worker_.counts()};
+}
+
+}  // namespace harrow

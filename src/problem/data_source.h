@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "data/array_file.h"
+#include "data/table_layout.h"
+#include "engine/ort/replayer.h"
+#include "problem/query.h"
+#include "problem/recipe.h"
+#include "support/once.h"
+
+namespace harrow {
+
+class InputCache;
+
+/// Makes the queries of rows that have one recipe, one model and, unless they are images, one file. Each of
+/// those is opened when a row first needs it. Thread-safe.
+class DataSource {
+ public:
+  /// `files` must outlive it.
+  DataSource(Recipe recipe, InputCache& files) : recipe_(std::move(recipe)), files_(files) {}
+
+  /// At `radius`, or at the recipe's own if that is 0. Throws InputError.
+  [[nodiscard]] std::shared_ptr<const Query> query_of(const Instance& row, double radius,
+                                                      const Targeting& targeting) const;
+  /// The row's sample alone, without a label. Throws InputError.
+  [[nodiscard]] Origin origin_of(const Instance& row) const;
+
+ private:
+  struct OpenTable {
+    CsvTable table;
+    TableLayout layout;
+    Columns columns;
+  };
+
+  [[nodiscard]] const Replayer& model_of(const Instance& row, std::int64_t inputs) const;
+  [[nodiscard]] const OpenTable& table_of(const Instance& row) const;
+  [[nodiscard]] std::string place_of(const Instance& row) const;
+  [[nodiscard]] std::vector<double> read_file(const Instance& row) const;
+  void read_line(const Instance& row, Origin& origin) const;
+  [[nodiscard]] InputSpace make_space(const Instance& row, std::int64_t inputs) const;
+
+  Recipe recipe_;
+  InputCache& files_;
+  Once<std::unique_ptr<ArrayFile>> arrays_;
+  Once<std::unique_ptr<const OpenTable>> table_;
+  Once<std::shared_ptr<const Replayer>> model_;
+  Once<std::shared_ptr<const InputSpace>> space_;
+};
+
+/// Those of a recipe that needs_columns(). Throws InputError.
+Columns plain_columns(const Recipe& recipe, const Model& model);
+
+}  // namespace harrow

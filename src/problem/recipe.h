@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "data/sample_format.h"
+#include "property/terms.h"
+#include "region/ball.h"
+#include "spec/instances.h"
+
+namespace harrow {
+
+/// What all rows of a run on data, or on a box, share: how a sample is read, its region and its property.
+struct Recipe : SampleFormat {
+  /// A CSV file is a `table`, or has the `pixels` of images, or their `values`. A `box` has no file of its
+  /// own.
+  enum class Medium : std::uint8_t { kFile, kTable, kPixels, kValues, kBox };
+  /// What says which class a model gives: its highest score, or its only one and `cutoff`; the second of its
+  /// two and `cutoff`; or its own label.
+  enum class Decider : std::uint8_t { kScores, kCutoff, kLabel };
+
+  Medium medium = Medium::kFile;
+  /// Where the samples are in a file of arrays. The name is empty for images.
+  std::string array;
+  /// For a model with several inputs: the array of each. All but `array` stay as they are.
+  std::vector<std::string> arrays;
+  /// For a CSV file; see TableLayout.
+  std::string label_column;
+  /// The values of `--column`.
+  std::vector<std::string> columns;
+  std::vector<double> mean = {0};
+  std::vector<double> deviation = {1};
+
+  Norm norm = Norm::kLinf;
+  /// The largest radius, before normalization.
+  double epsilon = 0;
+
+  PropertyTerms terms;
+  /// The number of the model's scores; for the rest, see Scores.
+  std::int64_t classes = 0;
+  double cutoff = 0;
+  Decider decider = Decider::kScores;
+
+  /// Whether the inputs are columns even if the samples are no table.
+  [[nodiscard]] bool needs_columns() const;
+
+  /// The JSON that a store keeps for the row of `sample`.
+  [[nodiscard]] std::string text(const SampleKey& sample) const;
+};
+
+/// Those of a row that has a recipe. They throw InputError.
+Recipe recipe_of(const Instance& row);
+SampleKey sample_of(const Instance& row);
+
+}  // namespace harrow
