@@ -215,7 +215,7 @@ class Campaign {
   }
 
   [[nodiscard]] bool must_stop() {
-    const size_t closed = ledger_.open().size() - ledger_.open_count();
+    const size_t closed = std::max(ledger_.open().size() - ledger_.open_count(), journal_.closed_rows());
     is_stopped_ = is_stopped_ || (sequel_ != nullptr && !sequel_->go_on(closed));
     return is_stopped_ || StopSignals::received() || budget_.must_yield();
   }
@@ -272,7 +272,7 @@ class Campaign {
       cluster_.together([&] {
         if (!cluster_.is_root()) return;
         summary = summary_json(merge_run(attempt_.folder).totals);
-        std::filesystem::remove(attempt_.folder.status());
+        if (sequel_ == nullptr) std::filesystem::remove(attempt_.folder.status());
       });
     } catch (const RankLost&) {
       throw;
@@ -283,8 +283,9 @@ class Campaign {
     return parse_summary_json(cluster_.broadcast(summary));
   }
 
-  [[noreturn]] static void fail(const std::string& cause) {
-    throw MachineError(cause + "\nWhat was saved before this is intact. Carry on with --resume.");
+  [[noreturn]] void fail(const std::string& cause) const {
+    throw MachineError(cause + "\nWhat was saved before this is intact. " +
+                       (sequel_ == nullptr ? "Carry on with --resume." : "The same command carries on."));
   }
 
   const RankResources& resources_;

@@ -27,6 +27,7 @@ void Journal::collect() {
     if (said_.insert(notice).second) console::say(notice);
   }
   for (const int row : output.closed_rows) news_.push_back({row, Entry::kClosed});
+  closed_rows_ += output.closed_rows.size();
   for (Finding& finding : output.findings) {
     finding.seconds = budget_.seconds();
     finding.rank = cluster_.rank();

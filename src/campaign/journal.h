@@ -27,7 +27,7 @@ class Journal {
   void collect();
   /// Takes all ranks' news of one epoch, and publishes the findings that have got a place; see Quota.
   void grant(std::span<const Entry> entries);
-  /// Collective. The same for what the ranks had not yet told each other.
+  /// Collective. What the ranks had not yet told each other, for one last grant().
   [[nodiscard]] std::vector<Entry> last_claims() const;
   /// Publishes all that wait for a place, when the ranks can no longer agree.
   void release();
@@ -37,6 +37,7 @@ class Journal {
   void take_published();
   /// Not yet told to the other ranks.
   [[nodiscard]] std::deque<Entry>& news() { return news_; }
+  [[nodiscard]] size_t closed_rows() const { return closed_rows_; }
   [[nodiscard]] std::int64_t unpublished() const { return unpublished_; }
   [[nodiscard]] std::int64_t stored_bytes() const { return stored_bytes_; }
 
@@ -62,6 +63,7 @@ class Journal {
   CoverageHistory history_;
   std::deque<Entry> news_;
   std::set<Notice> said_;
+  size_t closed_rows_ = 0;
   std::int64_t unpublished_ = 0, stored_bytes_ = 0, checkpoints_ = 0;
 };
 

@@ -12,14 +12,14 @@ namespace harrow {
 /// A rank's threads, its device, and its links to the other ranks.
 class RankResources {
  public:
-  /// Collective.  Throws MachineError if a GPU or LibTorch is asked
-  /// for and missing. Under `--device auto`, it says why a GPU is passed over. `seconds` is the length
-  /// of work that a clock ends. Work on the GPU that `is_repeatable` gives the same results each time.
+  /// Collective. Throws MachineError if a GPU or LibTorch is asked for and missing. Under `--device auto`, it
+  /// says why a GPU is passed over. `seconds` is the length of work that a clock ends. Work on the GPU that
+  /// `is_repeatable` gives the same results each time.
   RankResources(Cluster& cluster, const ResourceRule& rule, std::optional<double> seconds = {},
                 bool is_repeatable = true);
 
-  /// Collective. Has NCCL carry bulk() where the ranks' GPUs  and the rule allow that. If it does not
-  /// start, a note says why.
+  /// Collective. Has NCCL carry bulk() where the ranks' GPUs and the rule allow that. If it does not start, a
+  /// note says why.
   void link_gpus(const ResourceRule& rule);
 
   [[nodiscard]] Hardware hardware() const { return {*pool_, gpu_, gpu_bytes_, gpu_is_optional_}; }

@@ -1,11 +1,11 @@
 #include "data/images.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <numeric>
 #include <span>
 
-#include <array>
-#include <numeric>
 #include "data/leptonica.h"
 #include "support/error.h"
 #include "support/limits.h"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-
 #include <functional>
+
 #include "data/frame.h"
 #include "data/palette.h"
 #include "support/error.h"

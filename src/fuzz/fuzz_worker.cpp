@@ -94,10 +94,11 @@ class FuzzWorker : public Worker {
 
   void settle() override {
     for (ResidentModel* model : resident_.active()) {
-      if (model->search() == nullptr) continue;
-      model->take_arrivals();
-      model->search()->settle();
-      post_seeds(*model);
+      if (model->search() != nullptr) {
+        model->take_arrivals();
+        model->search()->settle();
+        post_seeds(*model);
+      }
       for (const Row* row : model->rows()) {
         if (row->is_open() && row->search().descent)
           row->search().descent->hand_over(context_.output.findings);

@@ -119,6 +119,7 @@ std::vector<Row*> ResidentSet::take_wave(double room) {
   constexpr double kFileBytesPerThread = 4 * kMebibyte;
   constexpr double kLeastFileBytes = 16 << 10;
   constexpr double kSampleBytesPerThread = 128 * kMebibyte;
+  constexpr double kDescentsPerThread = 2;  // admitting one may take a whole bisection
   constexpr double kModelShare = 0.25;
   const int threads = context_.planned_threads();
   double reading = threads;
@@ -135,7 +136,9 @@ std::vector<Row*> ResidentSet::take_wave(double room) {
             ? sample_bytes_
             : std::max(static_cast<double>(estimate_input_size(instances_[row.index()].vnnlib_path)),
                        kLeastFileBytes);
-    reading -= std::min(bytes / (sample_bytes_ > 0 ? kSampleBytesPerThread : kFileBytesPerThread), 1.0);
+    const double least = context_.plan.stop.shrinking ? 1 / kDescentsPerThread : 0;
+    reading -=
+        std::clamp(bytes / (sample_bytes_ > 0 ? kSampleBytesPerThread : kFileBytesPerThread), least, 1.0);
     room -= bytes;
     return has_time && room >= 0 && models.size() <= kModelsPerThread * threads &&
            (model_room >= 0 || models.size() == 1);
@@ -202,9 +205,12 @@ void ResidentSet::place(Row& row, std::vector<ResidentModel*>& unloaded) {
 
 ResidentModel& ResidentSet::next_to_serve() const {
   constexpr double kWorkPerLoad = 10;
-  return **std::ranges::min_element(active_, {}, [](const ResidentModel* model) {
+  return **std::ranges::min_element(active_, {}, [&](const ResidentModel* model) {
+    const bool is_loaded = model->search() != nullptr;
     const double delay = kWorkPerLoad * model->loading_work() / static_cast<double>(model->rows().size());
-    return std::pair(model->is_waiting(), model->served() + (model->search() != nullptr ? 0 : delay));
+    // Unloading a model would cut its descents' episodes short, perhaps all of them.
+    return std::tuple(context_.plan.stop.shrinking && !is_loaded, model->is_waiting(),
+                      model->served() + (is_loaded ? 0 : delay));
   });
 }
 

@@ -7,6 +7,7 @@
 #include "problem/table_rows.h"
 #include "records/contents.h"
 #include "region/distances.h"
+#include "region/region.h"
 #include "spec/describe.h"
 #include "support/input_file.h"
 
@@ -95,6 +96,11 @@ std::vector<Tensor> details_of(const Domain& domain, const Oracle& oracle, std::
       scalar("changed", static_cast<double>(distances.changed), ElementType::kInt64),
       scalar("l1", distances.l1 * domain.palette().range()),
       scalar("defended", is_defended(oracle.model(), plan) ? 1 : 0, ElementType::kUint8)};
+  if (const Norm norm = plan.stop.shrinking ? plan.stop.shrinking->norm : plan.region.norm;
+      !is_stepped(norm)) {
+    const double size = domain.ball_around(reference, *domain.hull(), norm, 0).distance_to(point);
+    details.push_back(scalar(std::string(region_of(norm).name()).c_str(), size));
+  }
   if (std::optional<Tensor> table = table_of(domain.query(), oracle.model(), point))
     details.push_back(std::move(*table));
   if (const std::vector<double> written = as_written(domain.query(), point); written != point)

@@ -109,7 +109,7 @@ Domain::Domain(std::shared_ptr<const Query> query, const Model& model, const Reg
       quality_(rule.quality),
       hull_(on_grid_ ? finish(query_->hull()->exact(), query_->hull()->disjunct) : query_->hull()) {
   check_input_limits(*query_->hull(), model);
-  moves_box_ = rule.has_own_transforms && query_->origin();
+  moves_box_ = rule.has_own_transforms && query_->origin() && !rule.transforms.free().empty();
   if (!frame_.is_image() && (quality_.min_ssim || moves_box_))
     reject(model.name(), "{} needs an input that is an image; check --layout",
            quality_.min_ssim ? "--min-ssim" : "--transforms");

@@ -1,6 +1,7 @@
 #include "problem/query.h"
 
 #include <stdexcept>
+
 #include "support/error.h"
 
 namespace harrow {

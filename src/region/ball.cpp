@@ -1,9 +1,10 @@
 #include "region/ball.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/format.h>
 #include "region/region.h"
 
 namespace harrow {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
 
-#include <functional>
 #include "region/ball.h"
 #include "region/extent.h"
 #include "spec/disjuncts.h"

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <span>
-
 #include <optional>
+#include <span>
 #include <string>
+
 #include "data/frame.h"
 
 namespace harrow {

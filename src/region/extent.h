@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <vector>
+
 #include "data/columns.h"
 
 namespace harrow {

@@ -1,15 +1,17 @@
 #include "region/region.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/ranges.h>
 #include "support/error.h"
 #include "support/text.h"
 
 namespace harrow {
 namespace {
 
+/// It begins with those that Norm names.
 std::vector<std::unique_ptr<const Region>>& known_regions() {
   static std::vector<std::unique_ptr<const Region>> regions = lp_regions();
   return regions;

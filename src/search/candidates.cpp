@@ -1,9 +1,9 @@
 #include "search/candidates.h"
 
 #include <algorithm>
+#include <bit>
 #include <functional>
 
-#include <bit>
 #include "problem/details.h"
 #include "problem/table_rows.h"
 #include "search/descent.h"

@@ -38,6 +38,8 @@ void Row::bind(Admission admission, std::string_view engine, const std::string& 
   own.goals = {};
   own.spreads.reset();
   own.corpus.remove_if([&](const Seed& seed) { return !own.domain->limits().admit(seed.transform); });
+  if (own.descent && !admission.descent->climbs())  // its model has been loaded anew, without gradients
+    std::exchange(own.descent, nullptr)->hand_over(context_.output.findings);
   if (!own.descent) own.descent = std::move(admission.descent);
   if (!own.descent) return retire_reached_targets();
   objective.note_depth(own.descent->depth());

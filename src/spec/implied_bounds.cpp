@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+
 #include "spec/clause_builder.h"
 
 namespace harrow {

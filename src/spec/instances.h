@@ -1,12 +1,12 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include <cstdint>
-#include <optional>
 #include "spec/model_files.h"
 
 namespace harrow {

@@ -1,14 +1,14 @@
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <span>
 #include <string_view>
 
-#include <algorithm>
-#include <bit>
-#include <limits>
 #include "harrow/tensor.h"
 
 namespace harrow {

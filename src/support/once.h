@@ -27,8 +27,6 @@ class Once {
     return *value_;  // NOLINT(bugprone-unchecked-optional-access)
   }
 
-  [[nodiscard]] bool is_made() const { return is_made_; }
-
  private:
   mutable std::mutex mutex_;
   mutable std::atomic<bool> is_made_ = false;

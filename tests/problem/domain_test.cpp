@@ -32,6 +32,17 @@ TEST(Grid, ABoxBetweenTwoLevelsIsVacant) {
   EXPECT_EQ(interval(2.1, 3, {.on_grid = true}).vacancy(), "");
 }
 
+TEST(Domain, IsNotMovedByTransformsThatAllowNothing) {
+  std::vector<double> image;
+  const auto moves = [&](const char* limits) {
+    return around_an_image(true, {.transforms = TransformLimits::parse(limits), .has_own_transforms = true},
+                           image)
+        ->moves_box();
+  };
+  EXPECT_TRUE(moves("rotation=5"));
+  EXPECT_FALSE(moves("rotation=0"));
+}
+
 TEST(Domain, FindsTheOriginalOfABoxThatWasCutOff) {
   std::vector<double> image;
   const std::vector<double> inferred = around_an_image(false, {}, image)->original();

@@ -118,8 +118,11 @@ TEST_F(Extension, IsMinimizedInTheNewNorm) {
       minimize_run(cluster, folder, "", {.device = "cpu"}, [](const std::string&) { return true; }).left, 0);
   const Catalog run = read_run(folder.path());
   ASSERT_FALSE(run.of_kind(kMinimized).empty());
-  for (const FindingEntry* entry : run.of_kind(kMinimized))
-    EXPECT_NEAR(check(run.load_intact(*entry)), greys[entry->row - 1], 0.02);  // twice half of its grey
+  for (const FindingEntry* entry : run.of_kind(kMinimized)) {
+    const Finding smaller = run.load_intact(*entry);
+    EXPECT_NEAR(check(smaller), greys[entry->row - 1], 0.02);  // twice half of its grey
+    EXPECT_NEAR(perturbation_size(smaller, "l4").value_or(0), check(smaller), 1e-6);
+  }
 }
 
 }  // namespace

@@ -18,31 +18,30 @@ using Sizes = std::map<std::int64_t, std::vector<double>>;
 /// A finished run on the digits.
 class MinimizeRun : public ::testing::Test {
  protected:
-  MinimizeRun() {
-    Options options;
-    options.inputs = {HARROW_SOURCE_DIR "/examples/digits/instances.csv"};
-    options.out = scratch_ / "run";
-    options.evaluations = 100'000;
-    options.seed = 1;
-    options.device = "cpu";
-    options.quiet = true;
-    fuzz(cluster_, options, Stopwatch());
+  MinimizeRun() { search(scratch / "run", {HARROW_SOURCE_DIR "/examples/digits/instances.csv"}); }
+
+  void search(const std::filesystem::path& out, const std::vector<std::filesystem::path>& inputs) {
+    fuzz(cluster_,
+         {.inputs = inputs, .out = out, .evaluations = 100'000, .seed = 1, .device = "cpu", .quiet = true},
+         Stopwatch());
   }
 
   RunFolder copy_of_run(const std::string& name) {
-    std::filesystem::copy(scratch_ / "run", scratch_ / name, std::filesystem::copy_options::recursive);
-    return RunFolder(scratch_ / name);
+    std::filesystem::copy(scratch / "run", scratch / name, std::filesystem::copy_options::recursive);
+    return RunFolder(scratch / name);
   }
 
   /// Lets it go on so many `times`. Returns how many findings are left.
   std::int64_t minimize(const RunFolder& folder, int times = std::numeric_limits<int>::max()) {
-    return minimize_run(cluster_, folder, "l2", {.threads = 1, .device = "cpu"},
+    return minimize_run(cluster_, folder, "l2", options,
                         [&](const std::string& /*state*/) { return times-- > 0; })
         .left;
   }
 
+  Scratch scratch;
+  Options options{.threads = 1, .device = "cpu"};
+
  private:
-  Scratch scratch_;
   SoloCluster cluster_;
 };
 
@@ -73,6 +72,29 @@ TEST_F(MinimizeRun, KeepsWhatItHasAtAnyStopAndThenOnlyImprovesOnIt) {
     }
   }
   EXPECT_GT(improved, 0);
+}
+
+TEST_F(MinimizeRun, EndsAlsoWhereOnlyOneModelFitsInMemory) {
+  const std::string digits = HARROW_SOURCE_DIR "/examples/digits/";
+  std::string list;
+  for (const char* name : {"a.onnx", "b.onnx", "c.onnx"}) {
+    std::filesystem::copy(digits + "digits.onnx", scratch / name);
+    for (const Instance& row : read_instances({digits + "instances.csv"}))
+      list += fmt::format("{},{},10\n", name, row.vnnlib_path);
+  }
+  search(scratch / "copies", {scratch.write("copies.csv", list)});
+  options.model_memory = 1;
+  options.spec_evaluations = 20'000;  // so that an episode outlasts a model's turn
+  const RunFolder folder(scratch / "copies");
+  EXPECT_EQ(minimize(folder, 1'000'000), 0);
+  EXPECT_EQ(sizes_in(folder).size(), 3 * kBrokenRows);
+}
+
+TEST_F(MinimizeRun, LeavesTheStatusOfAKilledAttempt) {
+  const RunFolder folder = copy_of_run("killed");
+  scratch.write("killed/" + folder.status().filename().string(), "{}");
+  EXPECT_EQ(minimize(folder), 0);
+  EXPECT_TRUE(std::filesystem::exists(folder.status()));
 }
 
 TEST_F(MinimizeRun, HasNothingLeftOnceItHasFinished) {
