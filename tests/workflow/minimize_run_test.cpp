@@ -79,7 +79,7 @@ TEST_F(MinimizeRun, EndsAlsoWhereOnlyOneModelFitsInMemory) {
   std::string list;
   for (const char* name : {"a.onnx", "b.onnx", "c.onnx"}) {
     std::filesystem::copy(digits + "digits.onnx", scratch / name);
-    for (const Instance& row : read_instances({digits + "instances.csv"}))
+    for (const Instance& row : read_instances(std::array{std::filesystem::path(digits) / "instances.csv"}))
       list += fmt::format("{},{},10\n", name, row.vnnlib_path);
   }
   search(scratch / "copies", {scratch.write("copies.csv", list)});
