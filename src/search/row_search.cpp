@@ -31,9 +31,9 @@ double RowSearch::memory() const {
   constexpr size_t kDescentBytesPerInput = 64;  // its box, its ball, and a finding with its details
   const size_t inputs = query->spec().inputs;
   const bool has_own_box = domain && domain->hull() != query->hull();
+  const size_t query_bytes = query->memory() / (sharers != nullptr ? *sharers : 1);
   const size_t seeds = 2 * corpus.seeds().size() + inbox.size();  // a checkpoint copies the corpus
-  return static_cast<double>(kFixedBytes + query->memory() / (sharers != nullptr ? *sharers : 1) +
-                             goals.memory() + kBytesPerDisjunct * ranking.size() +
+  return static_cast<double>(kFixedBytes + query_bytes + goals.memory() + kBytesPerDisjunct * ranking.size() +
                              seeds * (sizeof(Seed) + sizeof(float) * inputs) +
                              (has_own_box ? inputs * (2 * sizeof(float) + sizeof(Bound)) : 0) +
                              (descent ? inputs * kDescentBytesPerInput : 0));

@@ -1,5 +1,6 @@
 // Adds a region and a property as CONTRIBUTING.md describes, and changes no other file.
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -43,8 +44,8 @@ class KeepsHalf : public Property {
 };
 
 // Before the table of options is first used.
-const Norm kL4 = add_region(std::make_unique<L4Region>());
-const bool kHasKeepsHalf = (add_property(std::make_unique<KeepsHalf>()), true);
+const Norm l4 = add_region(std::make_unique<L4Region>());
+const bool has_keeps_half = (add_property(std::make_unique<KeepsHalf>()), true);
 
 constexpr int kInputs = 16;
 constexpr double kRadius = 0.3;
@@ -107,7 +108,7 @@ TEST_F(Extension, IsReplayedFromTheStoreAlone) {
   StoredRows rows(run, folder.path(), plan_in(run.run().options, folder.job()));
   const Finding finding = run.load_intact(run.findings.at(0));
   const auto [domain, oracle] = rows.open(finding.row, finding.epsilon);
-  EXPECT_EQ(domain->query().origin().value().norm, kL4);
+  EXPECT_EQ(domain->query().origin().value().norm, l4);
   EXPECT_EQ(oracle->examine(*domain, finding.inputs, transform_of(finding)).fault, "");
   const std::vector<Tensor> black = oracle->inputs_at(std::vector(kInputs, 0.0));  // a corner of its box
   EXPECT_THAT(oracle->examine(*domain, black, {}).fault, ::testing::HasSubstr("l4"));

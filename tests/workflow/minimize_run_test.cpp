@@ -1,5 +1,7 @@
 #include "workflow/minimize_run.h"
 
+#include <fmt/format.h>
+
 #include "cluster/solo.h"
 #include "store/merge.h"
 #include "testing/scratch.h"

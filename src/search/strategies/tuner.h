@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 
+#include "plan/techniques.h"
 #include "search/strategies/bandit.h"
 #include "stepper/smoothing.h"
 
