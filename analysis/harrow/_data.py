@@ -1,6 +1,7 @@
 """Turns arrays, tensors, data sets and loaders into samples and labels."""
 
 import sys
+import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -35,14 +36,52 @@ def as_array(values: Any, what: str) -> Array:
     return np.ascontiguousarray(array)
 
 
-def in_order(loader: Any) -> Any:
-    """Rows are matched across runs by their place, so shuffling is undone."""
-    from torch.utils import data
+def altered(value: Any, **attributes: Any) -> Any:
+    """A copy that shares all else with `value`."""
+    twin = object.__new__(type(value))  # copy.copy never ends on a wrapper with a plain __getattr__
+    vars(twin).update(vars(value), **attributes)
+    if hasattr(type(value), "__del__"):  # which may close a file that both have, so the two end together
+        weakref.finalize(value, id, twin)
+    return twin
 
-    if type(loader.sampler) is not data.RandomSampler or len(loader.sampler) != len(loader.dataset):
-        return loader
-    kept = ("batch_size", "collate_fn", "num_workers", "worker_init_fn")
-    return data.DataLoader(loader.dataset, **{name: getattr(loader, name) for name in kept})
+
+def loader_of(data: Any) -> Any:
+    """None unless `data` is a Dataset or a DataLoader. Rows are matched across runs by their place, so
+    shuffling is undone."""
+    if is_torch(data, "torch.utils.data", "Dataset"):
+        return sys.modules["torch.utils.data"].DataLoader(data, batch_size=256)
+    if not is_torch(data, "torch.utils.data", "DataLoader"):
+        return None
+    loaders = sys.modules["torch.utils.data"]
+    if type(data.sampler) is loaders.SubsetRandomSampler:
+        dataset = loaders.Subset(data.dataset, data.sampler.indices)
+    elif type(data.sampler) is loaders.RandomSampler and len(data.sampler) == len(data.dataset):
+        dataset = data.dataset
+    else:
+        return altered(data, persistent_workers=False)  # whose workers would go on with their own data set
+    kept = ("batch_size", "collate_fn", "num_workers", "worker_init_fn", "multiprocessing_context")
+    return loaders.DataLoader(dataset, **{name: getattr(data, name) for name in kept})
+
+
+def as_labels(labels: Any) -> Array:
+    """Numbers or names, one for each sample, or a row of numbers for each."""
+    if is_torch(labels, "torch", "Tensor"):
+        return as_array(labels, "labels")
+    try:
+        array = np.asarray(labels)
+    except ValueError as fault:
+        raise InputError(f"labels: {fault}") from None
+    if array.dtype.kind == "U":  # where a NaN among names has become one
+        array = np.asarray(labels, dtype=object)
+    if array.shape[1:] == (1,):
+        array = array[:, 0]
+    if (missing := np.argwhere(pd.isna(array))).size:
+        raise InputError(f"row {missing[0, 0] + 1} has no label; give it one, or leave the row out")
+    if array.dtype == object:  # as pandas has its strings, categories and nullable numbers
+        array = np.array(array.tolist())
+    if array.ndim == 1 and array.dtype.kind in "OSU":
+        return array.astype(str)
+    return as_array(array, "labels")
 
 
 def as_samples(values: Any, what: str) -> Samples:
@@ -80,31 +119,42 @@ def from_batches(batches: Iterable[Any]) -> tuple[Samples, Array | None]:
     for given, label in map(parts_of, batches):
         samples.append(as_samples(given, "a batch's samples"))
         if label is not None:
-            labels.append(as_array(label, "a batch's labels"))
+            labels.append(as_labels(label))
     return joined(samples), joined(labels) if labels else None
 
 
+def is_pair(data: Any) -> bool:
+    """Whether it is samples and their labels. Two samples in a list have the same shape."""
+    if not isinstance(data, tuple | list) or len(data) != 2:
+        return False
+    if isinstance(data, tuple) or isinstance(data[0], Mapping | pd.DataFrame):
+        return True
+    return as_array(data[0], "data").shape != np.shape(data[1])
+
+
+def check_same_order(parts: Mapping[str, Any]) -> None:
+    """pandas pairs rows by their index, and scikit-learn by their place. The two must agree."""
+    indexed = [
+        (name, part.index) for name, part in parts.items() if isinstance(part, pd.DataFrame | pd.Series)
+    ]
+    for name, index in indexed[1:]:
+        first, order = indexed[0]
+        if not index.equals(order) and set(index) == set(order):
+            raise InputError(
+                f"{name} has the index of {first} in another order; give {name}.loc[{first}.index] to pair "
+                f"rows by their index, or {name}.to_numpy() to pair them by their place"
+            )
+
+
 def samples_and_labels(data: Any, labels: Any) -> tuple[Samples | pd.DataFrame, Any]:
-    """`labels` are handed back if `data` has none."""
-    if is_torch(data, "torch.utils.data", "Dataset"):
-        data = sys.modules["torch.utils.data"].DataLoader(data, batch_size=256)
-    if is_torch(data, "torch.utils.data", "DataLoader"):
-        if labels is not None:
-            raise InputError("a Dataset or a DataLoader brings its own labels; leave out labels=")
-        return from_batches(in_order(data))
-    if labels is None and isinstance(data, tuple | list) and len(data) == 2:
+    """Of data that is in memory. `labels` are handed back if `data` has none."""
+    if labels is None and is_pair(data):
         data, labels = data
-    if isinstance(data, pd.DataFrame):
-        return data, labels
+    parts = {f"data[{name!r}]": part for name, part in data.items()} if isinstance(data, Mapping) else {}
+    check_same_order({"data": data, **parts, "labels": labels})
+    if isinstance(data, pd.DataFrame | pd.Series):
+        return pd.DataFrame(data), labels
     return as_samples(data, "data"), labels
-
-
-def label_lines(labels: Any) -> str | None:
-    """The text of a file for labels that are names; None for numbers."""
-    if is_torch(labels, "torch", "Tensor") or np.ndim(labels) != 1:
-        return None
-    column = pd.Series(list(labels))
-    return None if pd.api.types.is_numeric_dtype(column) else column.to_csv(index=False, header=False)
 
 
 def class_names(data: Any) -> Sequence[object] | None:
@@ -114,9 +164,3 @@ def class_names(data: Any) -> Sequence[object] | None:
     names = getattr(data, "classes", None)
     # A target_transform may renumber the labels.
     return names if isinstance(names, list | tuple) and not getattr(data, "target_transform", None) else None
-
-
-def class_lines(names: Iterable[object]) -> str:
-    """A tuple holds synonyms, as in ImageNet's list."""
-    texts = (str(name[0] if isinstance(name, tuple) else name) for name in names)
-    return "".join(f"{' '.join(text.split()) or label}\n" for label, text in enumerate(texts))

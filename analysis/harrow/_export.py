@@ -16,6 +16,7 @@ import onnxruntime
 import torch
 from harrow._data import LABEL_KEYS, Array, Samples
 from harrow._errors import InputError, warn
+from harrow._normalization import Normalization
 
 CHECKED_SAMPLES = 16
 TOLERANCE = 1e-3  # of the largest output
@@ -58,6 +59,22 @@ def bound(module: Any, samples: Samples) -> tuple[Any, list[Array], list[str] | 
 
 def type_of(module: Any) -> Any:
     return next((weight.dtype for weight in module.parameters() if weight.is_floating_point()), torch.float32)
+
+
+class Normalizing(torch.nn.Module):  # type: ignore[misc]
+    """Normalizes the input at `place`, and hands all to a module."""
+
+    def __init__(self, module: Any, place: int, mean: Array, std: Array) -> None:
+        super().__init__()
+        self.module, self.place = module, place
+        wide = torch.promote_types(type_of(module), torch.float32)
+        self.register_buffer("mean", torch.tensor(mean, dtype=wide))
+        self.register_buffer("std", torch.tensor(std, dtype=wide))
+
+    def forward(self, *inputs: Any) -> Any:
+        pixels = inputs[self.place]
+        normalized = (pixels - self.mean.to(pixels.dtype)) / self.std.to(pixels.dtype)
+        return self.module(*inputs[: self.place], normalized, *inputs[self.place + 1 :])
 
 
 def probes_of(module: Any, arrays: list[Array]) -> list[tuple[Any, ...]]:
@@ -164,9 +181,12 @@ def export_as_it_is(module: Any, arrays: list[Array], names: list[str] | None, f
     ) from cause
 
 
-def export(module: Any, samples: Samples, file: Path) -> None:
+def export(module: Any, samples: Samples, file: Path, normalization: Normalization | None) -> None:
     """In the module's own type where ONNX Runtime runs that, and else in float32."""
     module, arrays, names = bound(for_inference(module), samples)
+    for place, name in enumerate(names or [None]):
+        if normalization is not None and name == normalization.name:
+            module = Normalizing(module, place, *normalization.along(arrays[place])).eval()
     own_type = type_of(module)
     if own_type != torch.bfloat16:  # NumPy has none
         try:

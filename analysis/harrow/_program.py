@@ -55,11 +55,15 @@ def parse_message(line: bytes) -> dict[str, Any] | None:
     return message if isinstance(message, dict) and "level" in message else None
 
 
+def say(line: str) -> None:
+    tqdm.write(line, file=sys.stderr)
+
+
 class Messages:
     """The stderr of `harrow --json-messages`, read while it grows."""
 
-    def __init__(self, file: Path) -> None:
-        self.file, self.read = file, 0
+    def __init__(self, file: Path, *, quiet: bool) -> None:
+        self.file, self.read, self.quiet = file, 0, quiet
         self.progress: Status | None = None
         self.errors: list[str] = []
         self.stray: list[str] = []
@@ -79,9 +83,10 @@ class Messages:
                 case {"level": "error", "line": text}:
                     self.errors.append(text)
                     if not failed:
-                        tqdm.write(text, file=sys.stderr)
+                        say(text)
                 case {"line": text}:
-                    tqdm.write(text, file=sys.stderr)
+                    if not self.quiet:
+                        say(text)
                 case _:
                     self.stray.append(line.decode(errors="replace"))
 
@@ -98,12 +103,16 @@ def stop(process: subprocess.Popen[bytes]) -> None:
 
 
 def call(
-    words: Sequence[str], *, ranks: int = 1, show: Callable[[Status | None], None] = lambda _: None
+    words: Sequence[str],
+    *,
+    ranks: int = 1,
+    quiet: bool = False,
+    show: Callable[[Status | None], None] = lambda _: None,
 ) -> Outcome:
     """Runs `harrow WORDS` to its end, and hands `show` its progress. It never outlives an exception."""
     launcher = [locate("mpirun"), "-n", str(ranks), *MPI_FLAGS] if ranks != 1 else []
     with tempfile.TemporaryDirectory() as scratch:
-        out, messages = Path(scratch, "stdout"), Messages(Path(scratch, "stderr"))
+        out, messages = Path(scratch, "stdout"), Messages(Path(scratch, "stderr"), quiet=quiet)
         with out.open("wb") as stdout, messages.file.open("wb") as stderr:
             process = subprocess.Popen(
                 [*launcher, locate("harrow"), "--json-messages", *words],
@@ -123,7 +132,7 @@ def call(
         finally:
             stop(process)
         if process.returncode == 0 and messages.stray:
-            tqdm.write("\n".join(messages.stray), file=sys.stderr)
+            say("\n".join(messages.stray))
         return Outcome(process.returncode, out.read_text(errors="replace"), messages.errors, messages.stray)
 
 

@@ -2,7 +2,6 @@
 
 import json
 import math
-import tempfile
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 from harrow._errors import InputError
 from harrow._flags import PathLike, words_of
 from harrow._program import check_call
+from harrow._table import table_of
 
 type Counterexamples = dict[int, dict[str, NDArray[Any]]]
 
@@ -83,12 +83,7 @@ class Run:
     @property
     def table(self) -> pd.DataFrame:
         """The same findings as rows under their columns' names, by `row` and `part`."""
-        with tempfile.TemporaryDirectory() as folder:
-            check_call(["export", str(self.folder), "--format=csv", f"--to={folder}"])
-            file = Path(folder, "counterexamples.csv")
-            if file.stat().st_size == 0:
-                return pd.DataFrame(columns=["row", "part"]).set_index(["row", "part"])
-            return pd.read_csv(file, index_col=[0, 1], keep_default_na=False)
+        return table_of(read_store(self.folder))
 
     def minimize(self, norm: str | None = None, **flags: Any) -> Counterexamples:
         """Shrinks the perturbations in `norm`, by default the run's, and adds them to the store."""

@@ -16,3 +16,9 @@ def table_rows(detail: NDArray[Any]) -> tuple[list[str], dict[str, list[str]]]:
     names = ["found"] if len(table["rows"]) == 1 else ["first", "second"]
     parts = {"original": table["original"]} if table["original"] else {}
     return table["columns"], parts | dict(zip(names, table["rows"], strict=False))
+
+
+def string_columns(detail: NDArray[Any]) -> list[int] | None:
+    """The places of the columns that hold strings. None if the store is too old to say."""
+    places: list[int] | None = json.loads(detail.astype(np.uint8).tobytes()).get("strings")
+    return places

@@ -195,10 +195,22 @@ def test_a_run_is_not_overwritten(digits):
     assert sorted(run.folder.rglob("*")) == files
 
 
-def test_normalized_images_get_a_warning(digits):
+def test_two_samples_in_a_list_are_not_taken_for_samples_and_labels(digits):
     model, images, labels = digits
-    with pytest.warns(UserWarning, match="normalized units"):
-        harrow.run(model, (images[:2] - 0.5, labels[:2]), epsilon=0.3, **BUDGET)
+    for data in ([images[0], images[1]], images[:2].tolist()):
+        run = harrow.run(model, data, epsilon=0.01, **BUDGET)
+        assert np.array_equal(np.load(next(run.folder.glob("inputs/data-*"))), images[:2])
+    assert list(harrow.run(model, [images[:2], labels[:2]], epsilon=0.01, **BUDGET).results["label"]) == list(
+        labels[:2]
+    )
+
+
+@pytest.mark.parametrize("quiet", [False, True])
+def test_notes_are_shown_unless_the_run_is_quiet(digits, capsys, quiet):
+    model, images, _ = digits
+    harrow.run(model, images[:2], epsilon=0.01, quiet=quiet, **BUDGET)
+    said = capsys.readouterr().err
+    assert said == "" if quiet else "note: " in said
 
 
 def test_messages_reach_the_user_by_their_level_and_not_by_their_words(desk, monkeypatch, capsys):

@@ -8,12 +8,14 @@ import sys
 from pathlib import Path
 
 import h5py
+import harrow
 import numpy as np
 import pytest
 import timm
 from PIL import Image
 from sklearn.datasets import load_sample_image
 from torch.nn import functional
+from torchvision import datasets, transforms
 
 import torch
 from torch import nn
@@ -56,6 +58,27 @@ def command(tmp_path_factory):
     """What export.py prints."""
     folder = tmp_path_factory.mktemp("resnet")
     return shlex.split(call(sys.executable, EXPORT, RESNET, "--out", folder / "resnet18.onnx"))
+
+
+def test_an_image_folder_that_normalizes_gives_findings_in_grey_levels(resnet, tmp_path):
+    config = timm.data.resolve_model_data_config(resnet)
+    normalize = transforms.Normalize(config["mean"], config["std"])
+    plain = transforms.Compose([transforms.Resize(256), transforms.CenterCrop(224), transforms.ToTensor()])
+    for label in range(1000):
+        (tmp_path / f"images/{label:03}").mkdir(parents=True)
+    for name, photo in photos():  # model-labelled
+        label = int(resnet(normalize(plain(photo))[None]).argmax())
+        photo.save(tmp_path / f"images/{label:03}/{name}.png")
+    data = datasets.ImageFolder(tmp_path / "images", transforms.Compose([plain, normalize]), allow_empty=True)
+
+    run = harrow.run(resnet, data, epsilon="4/255", evaluations=2000, seed=1, out=tmp_path / "run")
+    assert len(run.counterexamples) == len(data)
+    for row, found in run.counterexamples.items():
+        file, label = data.samples[row - 1]
+        x = torch.tensor(found["X"])
+        assert (x - plain(Image.open(file))).abs().max() * 255 == pytest.approx(4, abs=1e-3)
+        assert 0 <= x.min() <= x.max() <= 1
+        assert resnet(normalize(x)).argmax() != label
 
 
 @pytest.mark.parametrize("resizer", ["harrow", "timm"])
