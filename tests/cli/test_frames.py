@@ -86,7 +86,7 @@ def exported(folder):
     ],
 )
 def test_the_findings_are_those_of_the_export(reader, flags):
-    run = harrow.run(reader.model, reader.data, samples=4, **flags, **BUDGET)
+    run = harrow.run(reader.model, reader.data, samples=12, **flags, **BUDGET)
     assert len(run.table) >= 4
     pd.testing.assert_frame_equal(run.table, exported(run.folder))
 
