@@ -17,13 +17,14 @@ set_source_files_properties(support/installation.cpp PROPERTIES COMPILE_DEFINITI
 
 harrow_layer(spec
   SOURCES clause_builder.cpp describe.cpp disjuncts.cpp expected.cpp implied_bounds.cpp input_constraints.cpp
-          instances.cpp judge.cpp lexer.cpp macros.cpp model_files.cpp piecewise.cpp polynomial.cpp targets.cpp
+          instances.cpp judge.cpp lexer.cpp list_columns.cpp macros.cpp model_files.cpp piecewise.cpp polynomial.cpp targets.cpp
           variables.cpp vnnlib.cpp witness.cpp writer.cpp
   USES support)
 
 harrow_layer(data
-  SOURCES array_file.cpp arrays.cpp columns.cpp dataset.cpp frame.cpp image_folder.cpp images.cpp labels.cpp
-          palette.cpp raster.cpp raw_arrays.cpp sample_format.cpp table.cpp table_layout.cpp
+  SOURCES array_file.cpp arrays.cpp cells.cpp columns.cpp dataset.cpp frame.cpp image_folder.cpp images.cpp
+          label_list.cpp labels.cpp one_hot.cpp palette.cpp raster.cpp raw_arrays.cpp sample_format.cpp table.cpp
+          table_columns.cpp table_layout.cpp
   USES support spec
   PRIVATE harrow::leptonica harrow::zip)
 
@@ -106,8 +107,9 @@ harrow_layer(stepper
   PRIVATE harrow_highway)
 
 harrow_layer(problem
-  SOURCES binding.cpp data_listing.cpp data_rows.cpp data_source.cpp details.cpp domain.cpp ensemble.cpp
-          input_cache.cpp masking.cpp oracle.cpp output_reading.cpp query.cpp recipe.cpp stored_rows.cpp
+  SOURCES binding.cpp column_checks.cpp confusion.cpp data_listing.cpp data_rows.cpp data_source.cpp details.cpp
+          domain.cpp ensemble.cpp input_cache.cpp label_column.cpp masking.cpp oracle.cpp output_reading.cpp
+          query.cpp reading_check.cpp reading_text.cpp recipe.cpp stored_rows.cpp units.cpp
           table_rows.cpp
   USES support spec data model region engine property coverage plan records)
 

@@ -114,6 +114,13 @@ struct Options {
   std::string stepper = "auto";
   std::string pace = "auto";
   bool cuda_graphs = true;
+
+  /// Those of the radii that stand for grey levels, although they have a short decimal, as 51/255 has. One
+  /// such as 8.0 / 255 always does.
+  std::vector<double> level_epsilons;
+  std::string channels = "rgb";
+  std::string decimal = "auto";
+  bool check_reading = true;
 };
 
 }  // namespace harrow

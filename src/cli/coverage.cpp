@@ -90,7 +90,7 @@ int coverage_command(const Words& words) {
         reject("--coverage", "{} needs a --profile of the training data; make one with `harrow profile`",
                choice.name());
       if (choice.needs_profile()) profiles = read_profiles(options.profile);
-      instances = rows_of(resolve(options)).instances;
+      instances = surveyed_rows(resolve(options));
     });
     const RankResources resources(cluster, resolve(options).resources);
     Sampler sampler(cluster, instances, resolve(options), resources.hardware());

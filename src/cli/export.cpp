@@ -131,7 +131,7 @@ std::string write_images(IntactFindings& source, const FindingEntries& findings,
   std::int64_t lost = 0;
   const std::int64_t count = source.for_each(rows.by_model(findings), [&](const Finding& finding) {
     const auto [domain, oracle] = rows.open(finding.row, finding.epsilon);
-    const Levels levels = domain->grid().nearest_levels(flatten(finding.inputs));
+    const Levels levels = domain->grid().nearest_levels(point_of(finding.inputs));
     const bool breaks = oracle->breaks_at(domain->query().spec(), domain->grid().point_of(levels));
     const auto file = [&](bool own) { return folder / (stem_of(finding) + (own ? "" : kHarmless) + ".png"); };
     replace_file(file(breaks), encode_png(levels, domain->frame()));

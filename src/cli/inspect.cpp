@@ -6,11 +6,13 @@
 #include "model/neurons.h"
 #include "options/resolve.h"
 #include "problem/binding.h"
+#include "problem/data_rows.h"
 #include "problem/ensemble.h"
 #include "problem/input_cache.h"
 #include "spec/describe.h"
 #include "stepper/kernel/network.h"
 #include "support/console.h"
+#include "support/error.h"
 #include "support/exit_status.h"
 #include "support/text.h"
 
@@ -59,20 +61,39 @@ Spec unit_spec(const Model& model) {
   return spec;
 }
 
+int print_reading(const Options& options) {
+  validate(options, "inspect");
+  Plan plan = resolve(options);
+  // Without a radius, there is nothing yet that the columns could be too narrow for.
+  plan.source.is_surveyed = lacks_radius(options);
+  const Rows rows = rows_of(plan);
+  for (const std::string& line : rows.reading) fmt::print("{}\n", console::masked(line));
+  std::fflush(stdout);
+  for (const Notice& note : rows.notes) console::say(note);
+  return kExitFinished;
+}
+
 }  // namespace
 
 int inspect_command(const Words& words) {
   const Syntax syntax{
       "inspect",
-      {"MODEL [SPEC]"},
-      "Shows a model's shapes and operators, the engine that a run would use and why, and a spec in short.",
+      {"MODEL [SPEC]", "--model FILE --data PATH [options]"},
+      "Shows a model's shapes and operators, the engine that a run would use and why, and a spec in short.\n"
+      "With --data, it shows how a run would read that, and checks the reading as a run does.",
       "harrow inspect model.onnx spec.vnnlib",
-      1,
-      2};
+      0,
+      2,
+      {{"job", "FILE", "read options from an INI file"}}};
   const std::optional<Arguments> arguments = parse_arguments(syntax, words);
   if (!arguments) return kExitFinished;
-  Options options;
-  arguments->apply_to(options);
+  Options options = arguments->resolve();
+  if (!options.data.empty() && options.model.empty() && options.inputs.size() == 1)
+    options.model = std::exchange(options.inputs, {})[0];
+  if (!options.model.empty() || !options.data.empty()) return print_reading(options);
+  if (arguments->operands.empty())
+    reject("harrow inspect", "an argument is missing; usage: harrow inspect MODEL [SPEC]");
+  validate(options, "inspect");
   SoloCluster alone;
   const RankResources resources(alone, resolve(options).resources);
   InputCache cache(resolve(options));

@@ -87,7 +87,7 @@ int profile_command(const Words& words) {
     cluster.together([&] {
       if (file.empty()) reject("harrow profile", "say where to save it with --to FILE");
       options = survey_options(*arguments);
-      instances = rows_of(resolve(options)).instances;
+      instances = surveyed_rows(resolve(options));
       if (file.has_parent_path()) make_folders(file.parent_path());
     });
     const RankResources resources(cluster, resolve(options).resources);

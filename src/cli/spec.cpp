@@ -45,6 +45,9 @@ class SpecFolder {
   /// Returns false, and writes nothing, for a sample that the model gets wrong.
   bool add(const Instance& row, size_t number) {
     const std::shared_ptr<const Query> query = cache_.query_of(row);
+    if (query->spec().has_gaps)
+      reject(row.vnnlib,
+             "it has a missing number, which VNN-LIB cannot say; fill it in, or use `harrow run`");
     if (!oracle_) oracle_.emplace(cache_.read_model(row.models(), query->spec()));
     if (query->kept_class() != kNoLabel && oracle_->breaks_at(query->spec(), query->origin().value().point()))
       return false;
@@ -88,8 +91,9 @@ int spec_command(const Words& words) {
   if (std::error_code ignored; fs::exists(list, ignored))
     reject(list.string(), "this list exists already; choose another folder with --to");
 
-  const auto [rows, classes, notes] = rows_of(resolve(options));
-  for (const Notice& note : notes) console::say(note);
+  const Rows listed = rows_of(resolve(options));
+  const std::vector<Instance>& rows = listed.instances;
+  announce(listed);
   make_folders(folder);
   SpecFolder specs(folder, options);
   std::int64_t written = 0;

@@ -5,9 +5,13 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
+#include <set>
 #include <tuple>
 
+#include "data/cells.h"
 #include "support/error.h"
+#include "support/tensors.h"
 #include "support/text.h"
 
 namespace harrow {
@@ -46,10 +50,12 @@ bool read_part(std::string_view text, ColumnRule& rule) {
 
 std::vector<double> values_of(const ColumnRule& rule, const InputColumn& column,
                               std::span<const std::string> strings) {
+  const Vocabulary known(column.is_text ? strings : std::span<const std::string>());
   std::vector<double> values;
   for (const std::string& text : rule.values) {
-    const std::optional<double> value = column.is_text ? code_of(text, strings) : parse_number(text);
-    if (!value || (column.is_text && *value == static_cast<double>(strings.size())))
+    std::optional<double> value = column.is_text ? std::nullopt : number_with(text, DecimalMark::kPoint);
+    if (const std::optional<size_t> code = known.find(text)) value = static_cast<double>(*code);
+    if (!value)
       reject("--column", "{} is no value that the model knows for {}", excerpt(text), excerpt(rule.name));
     values.push_back(*value);
   }
@@ -60,6 +66,7 @@ void apply(const ColumnRule& rule, InputColumn& column, std::span<const std::str
            const std::function<std::vector<double>()>& found) {
   const bool measures = rule.range || rule.kind == Kind::kReal || rule.kind == Kind::kWhole;
   const bool has_distance = rule.radius > 0 && rule.radius < kInfinity;
+  if (rule.name == "*" && rule.kind == Kind::kReal && column.group) column.is_whole = false;
   if (rule.name == "*" && !column.range.values.empty() && (measures || has_distance)) return;
   if (measures && column.is_text)
     reject("--column", "{} holds strings, so it takes only fixed, free and is:VALUE", excerpt(rule.name));
@@ -76,27 +83,53 @@ void apply(const ColumnRule& rule, InputColumn& column, std::span<const std::str
   }
   if (rule.range) {
     std::tie(column.range.low, column.range.high) = *rule.range;
+    column.is_range_observed = false;
     std::erase_if(column.range.values,
                   [&](double value) { return value < column.range.low || value > column.range.high; });
   }
-  if (rule.radius)
-    column.radius =
-        rule.is_share ? *rule.radius / 100 * (column.range.high - column.range.low) : *rule.radius;
+  if (rule.radius) {
+    const double span = column.range.high - column.range.low;
+    // A share of no range stays a wish to move, and so is refused.
+    column.radius = rule.is_share && span > 0          ? *rule.radius / 100 * span
+                    : rule.is_share && rule.radius > 0 ? kInfinity
+                                                       : *rule.radius;
+    column.shares_radius = rule.name == "*";
+  }
+  if (column.group && column.range.values.size() != 2)
+    reject("--column", "{} is one-hot together with others, so it takes only fixed, free and whole",
+           excerpt(rule.name));
+}
+
+/// The inputs that a rule is for. One that calls a part of a group whole or real parts that group.
+std::vector<std::uint32_t> subjects_of(const ColumnRule& rule, Columns& columns) {
+  std::vector<std::uint32_t> inputs(rule.name == "*" ? columns.size() : 0);
+  std::iota(inputs.begin(), inputs.end(), 0);
+  if (rule.name == "*") return inputs;
+  inputs = find_columns(columns, rule.name, "--column");
+  const std::shared_ptr<const OneHot> group = columns[inputs[0]].group;
+  if (!group) return inputs;
+  if (rule.kind != Kind::kReal && rule.kind != Kind::kWhole) return group->inputs;
+  for (const std::uint32_t input : group->inputs) {
+    columns[input].group.reset();
+    columns[input].range.values.clear();
+  }
+  return inputs;
 }
 
 }  // namespace
 
 Range InputColumn::around(double value, double epsilon) const {
+  if (value == kMissing) return {value, value};
   const double reach = radius.value_or(range.values.empty() ? epsilon : 0);
   if (range.values.empty()) {
     const Range near{std::max(value - reach, range.low), std::min(value + reach, range.high)};
     return is_whole ? Range{std::ceil(near.low), std::floor(near.high)} : near;
   }
-  InputColumn own = *this;
-  std::vector<double> values = reach > 0 ? range.values : std::vector<double>();
-  values.push_back(value);
-  own.take_only(std::move(values));
-  return own.range;
+  if (reach == 0) return {value, value, {value}};
+  std::vector<double> values = range.values;
+  if (const auto place = std::ranges::lower_bound(values, value); place == values.end() || *place != value)
+    values.insert(place, value);
+  return {values.front(), values.back(), values};
 }
 
 void InputColumn::take_only(std::vector<double> values) {
@@ -105,25 +138,64 @@ void InputColumn::take_only(std::vector<double> values) {
   values.erase(std::ranges::unique(values).begin(), values.end());
   is_whole = std::ranges::all_of(values, [](double value) { return value == std::floor(value); });
   range = {values.front(), values.back(), values};
+  is_range_observed = false;
 }
 
 std::string name_of(const Columns& columns, size_t input) {
   return columns[input].name.empty() ? fmt::format("X_{}", input) : columns[input].name;
 }
 
-size_t find_column(const Columns& columns, std::string_view name, std::string_view flag) {
+std::vector<std::uint32_t> find_columns(const Columns& columns, std::string_view name,
+                                        std::string_view flag) {
   constexpr size_t kMostShown = 20;
   if (const auto exact = std::ranges::find(columns, name, &InputColumn::name);
       exact != columns.end() && !name.empty())
-    return exact - columns.begin();
+    return {static_cast<std::uint32_t>(exact - columns.begin())};
+  const std::string wanted = lowercase(name);
   std::vector<std::string> names;
-  for (size_t input = 0; input < columns.size(); ++input) {
-    if (lowercase(name) == lowercase(name_of(columns, input)) ||
-        lowercase(name) == fmt::format("x_{}", input))
-      return input;
+  for (std::uint32_t input = 0; input < columns.size(); ++input) {
+    if (wanted == lowercase(name_of(columns, input)) || wanted == fmt::format("x_{}", input)) return {input};
     if (input <= kMostShown) names.push_back(input < kMostShown ? excerpt(name_of(columns, input)) : "...");
   }
+  for (const InputColumn& column : columns) {
+    if (column.group && !wanted.empty() && wanted == lowercase(column.group->name))
+      return column.group->inputs;
+  }
   reject(flag, "the model has no column {}; it has {}", excerpt(name), fmt::join(names, ", "));
+}
+
+std::vector<std::uint32_t> find_with_groups(const Columns& columns, std::span<const std::string> names,
+                                            std::string_view flag) {
+  std::set<std::uint32_t> named;
+  for (const std::string& name : names) {
+    const std::vector<std::uint32_t> inputs = find_columns(columns, name, flag);
+    named.insert(inputs.begin(), inputs.end());
+  }
+  std::set<std::uint32_t> all = named;
+  std::set<const OneHot*> seen;
+  for (const std::uint32_t input : named) {
+    const OneHot* group = columns[input].group.get();
+    if (group == nullptr || !seen.insert(group).second) continue;
+    for (const std::uint32_t other : group->inputs) {
+      if (!all.insert(other).second || !group->may_be_empty) continue;
+      reject(flag,
+             "no row has {} together with {}, so they may be one-hot; name them all as {}, or part them with "
+             "--column {}",
+             excerpt(name_of(columns, input)), excerpt(name_of(columns, other)), excerpt(group->name),
+             shell_word(group->name + "=whole"));
+    }
+  }
+  return {all.begin(), all.end()};
+}
+
+void join_groups(std::vector<OneHot> groups, Columns& columns) {
+  for (OneHot& found : groups) {
+    const auto group = std::make_shared<const OneHot>(std::move(found));
+    for (const std::uint32_t input : group->inputs) {
+      columns[input].take_only({0, 1});
+      columns[input].group = group;
+    }
+  }
 }
 
 ColumnRule ColumnRule::parse(std::string_view text) {
@@ -146,37 +218,17 @@ std::vector<ColumnRule> parse_rules(std::span<const std::string> texts) {
   return rules;
 }
 
-double code_of(std::string_view text, std::span<const std::string> strings) {
-  return static_cast<double>(std::ranges::find(strings, text, trim) - strings.begin());
-}
-
 void apply_rules(std::span<const ColumnRule> rules, Columns& columns, std::span<const std::string> strings,
                  const std::function<std::vector<double>(size_t input)>& found) {
+  std::vector<std::string> moved;
   for (const ColumnRule& rule : rules) {
     if (rule.kind == Kind::kSkipped) continue;
-    const size_t first = rule.name == "*" ? 0 : find_column(columns, rule.name, "--column");
-    for (size_t input = first; input < (rule.name == "*" ? columns.size() : first + 1); ++input)
+    for (const std::uint32_t input : subjects_of(rule, columns))
       apply(rule, columns[input], strings, [&] { return found(input); });
+    if (rule.radius > 0 && rule.name != "*" && columns[find_columns(columns, rule.name, "--column")[0]].group)
+      moved.push_back(rule.name);
   }
-}
-
-std::string describe(const Columns& columns) {
-  constexpr size_t kMostShown = 16;
-  std::vector<std::string> parts;
-  for (size_t input = 0; input < std::min(columns.size(), kMostShown); ++input) {
-    const InputColumn& column = columns[input];
-    const Range& range = column.range;
-    std::string& part = parts.emplace_back(name_of(columns, input));
-    part += range.values.empty()
-                ? fmt::format(" {:g}..{:g}{}", range.low, range.high, column.is_whole ? " whole" : "")
-                : fmt::format(" one of {}", range.values.size());
-    if (column.radius)
-      part += column.radius == 0           ? " fixed"
-              : column.radius == kInfinity ? " free"
-                                           : fmt::format(" radius {:g}", *column.radius);
-  }
-  if (columns.size() > kMostShown) parts.push_back(fmt::format("and {} more", columns.size() - kMostShown));
-  return fmt::to_string(fmt::join(parts, ", "));
+  find_with_groups(columns, moved, "--column");
 }
 
 }  // namespace harrow

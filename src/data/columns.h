@@ -1,12 +1,15 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "data/one_hot.h"
 #include "spec/spec.h"
 
 namespace harrow {
@@ -30,6 +33,14 @@ struct InputColumn {
   bool is_text = false;
   /// How far a sample may move in it. Without one, that is `--epsilon`, and a category stays.
   std::optional<double> radius;
+  /// That radius is from a rule for all columns, which need not suit each.
+  bool shares_radius = false;
+  /// Its range is only that of the table's rows.
+  bool is_range_observed = false;
+  /// Null unless it is one of such a group, which moves as one category.
+  std::shared_ptr<const OneHot> group;
+  /// How the table writes its strings and truth values, and what they stand for.
+  std::map<std::string, double> codes;
 
   /// What a sample with this `value` may become.
   [[nodiscard]] Range around(double value, double epsilon) const;
@@ -40,8 +51,16 @@ using Columns = std::vector<InputColumn>;
 
 std::string name_of(const Columns& columns, size_t input);
 
-/// The input that `name` stands for. Throws InputError, which names `flag`.
-size_t find_column(const Columns& columns, std::string_view name, std::string_view flag);
+/// The input that `name` stands for, or those of a one-hot group. Throws InputError, which names `flag`.
+std::vector<std::uint32_t> find_columns(const Columns& columns, std::string_view name, std::string_view flag);
+
+/// Those of all `names`, with the rest of any group of theirs. Throws InputError where that rest may be
+/// unrelated.
+std::vector<std::uint32_t> find_with_groups(const Columns& columns, std::span<const std::string> names,
+                                            std::string_view flag);
+
+/// Makes the inputs of each group categorical.
+void join_groups(std::vector<OneHot> groups, Columns& columns);
 
 /// One value of `--column`.
 struct ColumnRule {
@@ -61,14 +80,8 @@ struct ColumnRule {
 };
 std::vector<ColumnRule> parse_rules(std::span<const std::string> texts);
 
-/// The number of one of a model's `strings`; for any other, the one after the last.
-double code_of(std::string_view text, std::span<const std::string> strings);
-
 /// Later rules win. `found` gives the distinct values that the data has for an input. Throws InputError.
 void apply_rules(std::span<const ColumnRule> rules, Columns& columns, std::span<const std::string> strings,
                  const std::function<std::vector<double>(size_t input)>& found);
-
-/// For the user: one line that says what a search makes of them.
-std::string describe(const Columns& columns);
 
 }  // namespace harrow

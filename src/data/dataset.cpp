@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "data/array_file.h"
+#include "data/label_list.h"
 #include "data/labels.h"
 #include "support/error.h"
 #include "support/input_file.h"
@@ -81,12 +81,27 @@ void read_label_array(ArrayFile& source, const Tensor& array, const std::string&
   dataset.has_labels = true;
 }
 
-bool lies_from_0_to_1(const Tensor& slice) {
+/// Returns whether further samples could still change what the data's scale is taken to be.
+bool note_spread(const Tensor& slice, Dataset& dataset) {
+  if (dataset.bytes) {
+    const auto [low, high] = std::ranges::minmax(slice.bytes);
+    dataset.spread.add({std::to_integer<int>(low) + 0.0, std::to_integer<int>(high) + 0.0});
+    return dataset.spread.high < UINT8_MAX;
+  }
   const auto is_outside = [](double value) { return value < 0 || value > 1; };  // which NaN is not
-  if (slice.type != ElementType::kFloat32) return std::ranges::none_of(slice.values(), is_outside);
-  return std::ranges::none_of(
-      std::span(reinterpret_cast<const float*>(slice.bytes.data()), slice.bytes.size() / sizeof(float)),
-      is_outside);
+  const std::span floats(reinterpret_cast<const float*>(slice.bytes.data()),
+                         slice.bytes.size() / sizeof(float));
+  if (slice.type == ElementType::kFloat32 && std::ranges::none_of(floats, is_outside)) return true;
+  const std::vector<double> values = slice.values();
+  const auto width = static_cast<size_t>(element_count(dataset.shape));
+  for (size_t at = 0; at < values.size(); at += width) {
+    Spread own;
+    for (const double value : std::span(values).subspan(at, width)) own.add(value);
+    dataset.past_unit += own.lies_within(0, 1) ? 0 : 1;
+    dataset.spread.add(own);
+  }
+  return 2 * dataset.past_unit < std::ssize(dataset.samples) ||
+         (dataset.spread.is_whole && dataset.spread.lies_within(0, UINT8_MAX));
 }
 
 bool is_text_file(const fs::path& file) {
@@ -98,14 +113,17 @@ bool is_text_file(const fs::path& file) {
 
 }  // namespace
 
-void read_labels(const fs::path& file, Dataset& dataset) {
-  if (is_text_file(file)) return read_text_labels(read_input(file), file, dataset);
+void read_labels(const DataRequest& request, Dataset& dataset) {
+  const fs::path& file = request.labels;
+  dataset.label_source = file.string();
+  if (is_text_file(file)) return read_label_list(read_input(file), file, request.label_column, dataset);
+  if (!request.label_column.empty())
+    reject("--label-column", "{} is an array, and has no columns", file.string());
   ArrayFile source(file);
   read_label_array(source, *find_labels(source.arrays(), file), file, dataset);
 }
 
-Dataset list_arrays(const DataRequest& request) {
-  ArrayFile source(request.data);
+Dataset list_arrays(const DataRequest& request, ArrayFile& source) {
   const std::string name = request.data.string();
   const Tensor& samples = find_samples(source.arrays(), request);
   if (samples.shape.empty() || element_count(samples.shape) == 0)
@@ -113,12 +131,11 @@ Dataset list_arrays(const DataRequest& request) {
   const std::int64_t count = samples.shape[0];
   Dataset dataset{.array = samples.name,
                   .bytes = samples.type == ElementType::kUint8,
-                  .elements = element_count(samples.shape) / count};
-  if (!dataset.bytes)
-    source.scan(samples.name, [&](const Tensor& slice) { return dataset.unit = lies_from_0_to_1(slice); });
+                  .shape = {samples.shape.begin() + 1, samples.shape.end()}};
   const fs::path file = identify_input(request.data);
   for (std::int64_t index = 0; index < count; ++index)
     dataset.samples.push_back({fmt::format("{}#{}", name, index), file, index});
+  source.scan(samples.name, [&](const Tensor& slice) { return note_spread(slice, dataset); });
   std::vector<Tensor> others;
   for (const Tensor& array : source.arrays()) {
     if (&array == &samples) continue;
@@ -133,8 +150,9 @@ Dataset list_arrays(const DataRequest& request) {
   }
   if (!request.wants_labels) return dataset;
   if (!request.labels.empty()) {
-    read_labels(request.labels, dataset);
+    read_labels(request, dataset);
   } else if (const Tensor* labels = find_labels(others, name)) {
+    dataset.label_source = "array " + excerpt(labels->name);
     read_label_array(source, *labels, name, dataset);
   }
   return dataset;

@@ -6,6 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "data/array_file.h"
+#include "data/spread.h"
+
 namespace harrow {
 
 struct Sample {
@@ -24,14 +27,19 @@ struct Dataset {
   /// If the labels are names: those, sorted. With `is_in_order`, they are the model's classes in its order.
   std::vector<std::string> label_names;
   bool is_in_order = false;
+  /// For the user: where the labels are from.
+  std::string label_source;
   /// The name of the array that holds the samples; empty for images.
   std::string array;
-  /// Whether the values are 8-bit ones, or else all lie from 0 to 1.
+  /// Whether it is a file of 8-bit values.
   bool bytes = true;
-  bool unit = true;
+  /// Of enough of its values to settle their scale. Samples that lie from 0 to 1 may be left out.
+  Spread spread;
+  /// How many of those samples leave 0 to 1.
+  std::int64_t past_unit = 0;
   /// Of one sample of an array.
-  std::int64_t elements = 0;
-  /// The same for the arrays that are named after the model's inputs.
+  Shape shape;
+  /// The elements of a sample in the arrays that are named after the model's inputs.
   std::map<std::string, std::int64_t> named_inputs;
 };
 
@@ -43,13 +51,17 @@ struct DataRequest {
   bool wants_labels = true;
   /// The names of the model's inputs, the one that is perturbed first.
   std::vector<std::string> inputs;
+  /// The column of `labels` that has them; may be empty.
+  std::string label_column;
+  /// The lines of `--classes`.
+  std::vector<std::string> classes;
 };
 
 /// These throw InputError.
 Dataset list_images(const DataRequest& request);
-Dataset list_arrays(const DataRequest& request);
+Dataset list_arrays(const DataRequest& request, ArrayFile& source);
 
-/// Gives the samples the labels in `file`, which is an array or text.
-void read_labels(const std::filesystem::path& file, Dataset& dataset);
+/// Gives the samples the labels in the request's file of those, which is an array or text.
+void read_labels(const DataRequest& request, Dataset& dataset);
 
 }  // namespace harrow

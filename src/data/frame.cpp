@@ -28,19 +28,26 @@ Frame last_axes(const Shape& shape, bool channels_last) {
   return channels_last ? Frame{end[-1], end[-3], end[-2], true} : Frame{end[-3], end[-2], end[-1], false};
 }
 
-Frame frame_of(const Shape& shape, bool channels_last) {
+Frame frame_of(const Shape& shape, bool channels_last, bool is_bgr) {
   const std::int64_t elements = element_count(shape);
   if (!is_flat(shape)) {
-    const Frame frame = last_axes(shape, channels_last);
+    Frame frame = last_axes(shape, channels_last);
+    frame.is_bgr = is_bgr;
     return is_colour(frame.channels) && frame.channels * frame.height * frame.width == elements ? frame
                                                                                                 : Frame{};
   }
   for (const std::int64_t channels : {1, 3}) {
     const std::int64_t side = std::llround(std::sqrt(elements / channels));
     if (side >= kLeastFlatSide && channels * side * side == elements)
-      return {channels, side, side, channels_last};
+      return {channels, side, side, channels_last, is_bgr};
   }
   return {};
+}
+
+void swap_red_and_blue(std::span<double> values, bool channels_last) {
+  const Frame frame{3, 1, std::ssize(values) / 3, channels_last};
+  for (std::int64_t pixel = 0; pixel < frame.width; ++pixel)
+    std::swap(values[frame.index(0, 0, pixel)], values[frame.index(2, 0, pixel)]);
 }
 
 }  // namespace harrow

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "support/tensors.h"
 
@@ -12,11 +13,14 @@ struct Frame {
   std::int64_t height = 0;
   std::int64_t width = 0;
   bool channels_last = false;
+  /// It holds blue first. The `channel` of index() counts from red all the same.
+  bool is_bgr = false;
 
   [[nodiscard]] bool is_image() const { return channels > 0; }
   [[nodiscard]] size_t index(std::int64_t channel, std::int64_t row, std::int64_t column) const {
     const std::int64_t pixel = row * width + column;
-    return channels_last ? pixel * channels + channel : channel * height * width + pixel;
+    const std::int64_t held = is_bgr ? channels - 1 - channel : channel;
+    return channels_last ? pixel * channels + held : held * height * width + pixel;
   }
   [[nodiscard]] std::int64_t channel_of(size_t index) const {
     return static_cast<std::int64_t>(channels_last ? index % channels : index / (height * width));
@@ -36,6 +40,9 @@ Frame last_axes(const Shape& shape, bool channels_last);
 
 /// The image of one or three channels that `shape` holds. A flat one holds a square of at least 8 by 8
 /// pixels, if it has that many values.
-Frame frame_of(const Shape& shape, bool channels_last);
+Frame frame_of(const Shape& shape, bool channels_last, bool is_bgr = false);
+
+/// Swaps red and blue in the `values` of a colour image.
+void swap_red_and_blue(std::span<double> values, bool channels_last);
 
 }  // namespace harrow

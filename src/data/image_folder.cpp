@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 
+#include "data/cells.h"
 #include "data/dataset.h"
 #include "data/labels.h"
 #include "support/error.h"
@@ -98,18 +99,25 @@ Dataset list_loose_images(const DataRequest& request) {
   Dataset dataset;
   add_images(request.data, 0, 0, dataset.samples);
   if (!dataset.samples.empty() && !request.labels.empty() && request.wants_labels)
-    read_labels(request.labels, dataset);
+    read_labels(request, dataset);
   return dataset;
 }
 
 Dataset list_by_class(const DataRequest& request, const std::vector<fs::path>& folders) {
   const fs::path& names_file = request.labels;
-  const bool numbered = names_file.empty() && std::ranges::all_of(folders, is_label, number_of);
+  // A list of the classes may have the folders' numbers in any order.
+  const Vocabulary classes(request.classes);
+  const auto is_listed = [&](const fs::path& folder) { return classes.find(folder.filename()).has_value(); };
+  const bool numbered = names_file.empty() && std::ranges::all_of(folders, is_label, number_of) &&
+                        !std::ranges::all_of(folders, is_listed);
   const auto names =
       names_file.empty() ? std::map<std::string, std::int64_t>() : read_class_names(names_file);
   if (names_file.empty()) check_no_splits(request.data, folders);
   Dataset dataset{.has_labels = request.wants_labels, .is_in_order = !names_file.empty()};
+  dataset.label_source = "the folders' names";
   if (dataset.is_in_order) dataset.label_names = read_names(names_file);
+  if (!request.label_column.empty())
+    reject("--label-column", "the folders in {} give the labels, and no column does", request.data.string());
   for (const fs::path& folder : folders) {
     const std::string name = folder.filename();
     if (dataset.is_in_order && !names.contains(name)) {

@@ -34,6 +34,11 @@ std::vector<double> spread(std::span<const std::uint8_t> levels, size_t rows, co
   return by_columns(levels, rows, [&](std::uint8_t level) { return values[level]; });
 }
 
+std::vector<double> in_channel_order(std::vector<double> values, const SampleFormat& format) {
+  if (format.is_bgr) swap_red_and_blue(values, format.channels_last);
+  return values;
+}
+
 Shape squeezed(Shape shape) {
   std::erase(shape, 1);
   return shape;
@@ -49,7 +54,8 @@ Frame frame_for(const SampleFormat& format, const Image& image) {
 }  // namespace
 
 std::vector<double> image_sample(const SampleFormat& format, const Image& image, const std::string& file) {
-  const auto [channels, height, width, channels_last] = frame_for(format, image);
+  const Frame frame = frame_for(format, image);
+  const auto [channels, height, width] = std::tuple(frame.channels, frame.height, frame.width);
   if ((channels != 1 && channels != Image::kChannels) ||
       channels * height * width != element_count(format.shape)) {
     reject(file, "an image of {} by {} pixels does not fit the model's input {}; check --layout", image.width,
@@ -72,15 +78,16 @@ std::vector<double> image_sample(const SampleFormat& format, const Image& image,
     }
     pixels.resize(pixels.size() / 3);
   }
-  return spread(pixels, format.channels_last ? 1 : height * width, format);
+  return in_channel_order(spread(pixels, format.channels_last ? 1 : height * width, format), format);
 }
 
 std::vector<double> array_sample(const SampleFormat& format, const Tensor& sample, const std::string& file) {
   const auto values_by = [&](size_t rows) {
-    if (sample.type != ElementType::kUint8)
-      return rows == 1 ? sample.values() : by_columns<double>(sample.values(), rows, std::identity());
-    return spread({reinterpret_cast<const std::uint8_t*>(sample.bytes.data()), sample.bytes.size()}, rows,
-                  format);
+    const std::span levels(reinterpret_cast<const std::uint8_t*>(sample.bytes.data()), sample.bytes.size());
+    if (sample.type == ElementType::kUint8 && !format.keeps_bytes)
+      return in_channel_order(spread(levels, rows, format), format);
+    return in_channel_order(
+        rows == 1 ? sample.values() : by_columns<double>(sample.values(), rows, std::identity()), format);
   };
   const Shape given = squeezed(sample.shape);
   const Shape wanted = squeezed(format.shape);

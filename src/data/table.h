@@ -1,53 +1,77 @@
 #pragma once
 
+#include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "spec/spec.h"
+#include "data/cells.h"
+#include "data/spread.h"
+#include "support/csv.h"
 
 namespace harrow {
 
-/// The number in a cell, also with a decimal comma, or written `true` or `false`.
-std::optional<double> number_in_cell(std::string_view cell);
+/// Whether its name says so.
+bool is_table(const std::filesystem::path& file);
 
 /// A CSV file of samples, held as its text. Its methods throw InputError.
 class CsvTable {
  public:
-  /// One column of the file. The facts are of its numbers.
+  using Cells = std::vector<std::string>;
+
+  /// One column of the file.
   struct Field {
     /// Empty without a heading.
     std::string name;
     std::int64_t numbers = 0;
     std::int64_t words = 0;
-    bool is_whole = true;
-    double low = kInfinity;
-    double high = -kInfinity;
+    /// Of its numbers.
+    Spread spread;
+    DecimalMark mark = DecimalMark::kPoint;
+    /// A row whose cell, such as `4,764`, is another number with the other mark, if the file does not show
+    /// which mark it has.
+    std::optional<std::int64_t> doubt;
 
     [[nodiscard]] bool is_text() const { return words > numbers; }
     [[nodiscard]] bool is_blank() const { return name.empty() && words + numbers == 0; }
+    [[nodiscard]] std::optional<double> number(std::string_view cell) const {
+      return number_in_cell(cell, mark);
+    }
   };
 
-  CsvTable(std::string bytes, std::string file);
+  CsvTable(std::string bytes, std::string file, DecimalMark mark = DecimalMark::kUnknown);
 
   [[nodiscard]] const std::string& file() const { return file_; }
   [[nodiscard]] bool has_heading() const { return has_heading_; }
   [[nodiscard]] const std::vector<Field>& fields() const { return fields_; }
   [[nodiscard]] std::int64_t rows() const { return std::ssize(starts_); }
 
-  /// One for each field.
-  [[nodiscard]] std::vector<std::string> cells(std::int64_t row) const;
+  /// The field with that name, or with that number from 1. `flag` has named it.
+  [[nodiscard]] size_t find_field(const std::string& name, const char* flag) const;
+  /// For messages: its name in quotes, or its number.
+  [[nodiscard]] std::string title_of(size_t field) const;
+  /// Refuses a field with a doubt.
+  void check_mark(size_t field) const;
+
+  /// One for each field, unless the line ends early.
+  [[nodiscard]] Cells cells(std::int64_t row) const;
   /// `FILE:LINE`.
   [[nodiscard]] std::string place(std::int64_t row) const;
+  /// Shows `visit` each row, with a cell for each field.
+  void scan(const std::function<void(std::int64_t row, Cells&)>& visit) const;
   /// The cells of one field, row by row.
-  [[nodiscard]] std::vector<std::string> cells_of(size_t field) const;
+  [[nodiscard]] Cells cells_of(size_t field) const;
 
  private:
   struct Start {
     size_t offset;
     size_t line;
   };
+
+  [[nodiscard]] CsvReader read_top();
+  void count_again();
 
   std::string file_;
   std::string text_;

@@ -10,6 +10,17 @@
 
 namespace harrow {
 
+/// The fields of a table that are on offer to a model: all but an index, and those that are left out.
+struct TableOffer {
+  /// Those that the inputs take by their names, by input. None if the heading has no such names.
+  std::vector<size_t> named;
+  std::vector<size_t> others;
+
+  /// Throws InputError.
+  static TableOffer of(const CsvTable& table, const Columns& inputs, std::span<const ColumnRule> rules,
+                       std::optional<size_t> label = {});
+};
+
 /// Which field of a table each input of a model takes, and which one has the labels. Its methods throw
 /// InputError.
 struct TableLayout {
@@ -17,25 +28,16 @@ struct TableLayout {
 
   /// By input.
   std::vector<size_t> fields;
+  bool is_by_name = false;
   std::optional<size_t> label;
 
   /// Inputs are matched by their names if the heading has all of those, and else in order. `label_column` is
-  /// a name, a number from 1, kNoLabels, or empty to have it found. Labels must then be among so many
-  /// `classes`, unless that is 0.
+  /// a name, a number from 1, or kNoLabels.
   static TableLayout of(const CsvTable& table, const Columns& inputs, std::span<const ColumnRule> rules,
-                        const std::string& label_column, std::int64_t classes);
+                        const std::string& label_column);
 
-  /// The least and the greatest number in all of `fields`, and whether all are whole.
-  [[nodiscard]] CsvTable::Field extent(const CsvTable& table) const;
-
-  /// Gives the model's `inputs` the names and the values that the table has, and then applies `rules`. A
-  /// `range` that is not empty is that of all numbers.
-  void fill(const CsvTable& table, Columns& inputs, std::span<const ColumnRule> rules,
-            std::span<const double> range, std::span<const std::string> strings) const;
-
-  /// The values of one row, by input.
-  [[nodiscard]] std::vector<double> sample(const CsvTable& table, std::int64_t row, const Columns& inputs,
-                                           std::span<const std::string> strings) const;
+  /// Of all numbers in `fields`.
+  [[nodiscard]] Spread spread(const CsvTable& table) const;
 };
 
 }  // namespace harrow

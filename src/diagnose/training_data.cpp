@@ -14,7 +14,7 @@ Examples read_training_data(const std::filesystem::path& data, const std::filesy
   rules.source.labels = labels;
   rules.property.classes = rules.property.disjuncts = {};
   RegionRule& region = rules.region;
-  region.radii = {1};  // only the samples are used, so any box will do
+
   if (!row.recipe.empty()) {
     const Recipe recipe = recipe_of(row);
     if (recipe.resize > 0) rules.source.resize = recipe.resize;
@@ -24,8 +24,7 @@ Examples read_training_data(const std::filesystem::path& data, const std::filesy
     region.range = {0, Palette::kWhite};
   }
   std::map<std::int64_t, std::vector<Instance>> classes;
-  Rows rows = rows_of(rules);
-  for (Instance& sample : rows.instances) classes[sample_of(sample).label].push_back(std::move(sample));
+  for (Instance& sample : surveyed_rows(rules)) classes[sample_of(sample).label].push_back(std::move(sample));
   if (classes.contains(SampleKey::kOwnAnswer)) reject(data.string(), "training data needs labels");
   const size_t each = std::max<size_t>(affordable_examples(domain.query().spec().inputs) / classes.size(), 1);
   InputCache cache(rules);

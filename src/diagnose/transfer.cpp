@@ -63,7 +63,7 @@ Transfer transfer(const Catalog& run, StoredRows& rows, const std::filesystem::p
       }
       if (other->breaks_at(query.written(), domain->original())) return;
       ++result.counted;
-      const std::vector<double> point = flatten(finding.inputs);
+      const std::vector<double> point = point_of(finding.inputs);
       result.transferred += other->breaks_at(query.spec(), point) ? 1 : 0;
       const Transform transform = domain->moves_box() ? transform_of(finding) : Transform{};
       const std::vector<double> original = domain->original(transform);

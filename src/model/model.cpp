@@ -35,7 +35,7 @@ bool quantizes(const Network& network) {
 
 }  // namespace
 
-Model::Model(std::vector<Network> parts, std::span<const std::uint32_t> whole)
+Model::Model(std::vector<Network> parts, std::span<const std::uint32_t> whole, bool gaps)
     : networks(std::move(parts)),
       strings(strings_of(networks)),
       is_quantized(std::ranges::any_of(networks, quantizes)) {
@@ -52,14 +52,27 @@ Model::Model(std::vector<Network> parts, std::span<const std::uint32_t> whole)
     if (is_real(input_types.at(input))) input_types[input] = ElementType::kInt64;
   }
   Import lowered = import_networks(networks, input_types, strings);
-  for (Network& network : networks) network.file.proto.reset();
   InputUses uses = trace_inputs(lowered.graph, lowered.uses);
+  // The tests for gaps would hide from that trace which input a tree or an encoder reads.
+  if (gaps && lowered.obstacle.empty()) lowered = import_networks(networks, input_types, strings, gaps);
+  for (Network& network : networks) network.file.proto.reset();
   quantization = std::move(uses.quantization);
   categories = std::move(uses.categories);
   obstacle = std::move(lowered.obstacle);
   has_known_sizes = obstacle.empty() && !lowered.has_idle_nodes;
   has_open_sizes = lowered.uses.has_open_sizes;
   if (obstacle.empty()) graph = simplify(std::move(lowered.graph));
+}
+
+bool Model::takes_gaps() const {
+  const auto heeds_nan = [](const auto& entry) {
+    return entry.first.ends_with("Imputer") || entry.first == "IsNaN" ||
+           entry.first.find("TreeEnsemble") != std::string::npos;
+  };
+  return std::ranges::all_of(networks, [&](const Network& network) {
+    return std::ranges::any_of(network.file.operators, heeds_nan) &&
+           std::ranges::count(network.inputs, ElementType::kFloat16, &Port::type) == 0;
+  });
 }
 
 std::string Model::name() const {

@@ -18,9 +18,9 @@ struct Model {
   /// Keeps the place after one model's strings, where those of another follow.
   static constexpr const char* kOtherString = "(another)";
 
-  /// The inputs in `whole` take only whole numbers, whatever their type in the files. Throws InputError if
-  /// the inputs are past the limit.
-  explicit Model(std::vector<Network> parts, std::span<const std::uint32_t> whole = {});
+  /// The inputs in `whole` take only whole numbers, whatever their type in the files. With `gaps`, the graph
+  /// takes kMissing as the files take NaN. Throws InputError if the inputs are past the limit.
+  explicit Model(std::vector<Network> parts, std::span<const std::uint32_t> whole = {}, bool gaps = false);
 
   /// Their files no longer have a `proto`.
   std::vector<Network> networks;
@@ -45,6 +45,8 @@ struct Model {
   double run_seconds = limits::kRunSeconds;
 
   [[nodiscard]] int input_count() const { return static_cast<int>(input_types.size()); }
+  /// Whether it has a way to deal with a missing number, as an imputer or a tree has.
+  [[nodiscard]] bool takes_gaps() const;
   /// For messages.
   [[nodiscard]] std::string name() const;
   [[nodiscard]] size_t file_bytes() const;

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "data/columns.h"
+#include "data/table.h"
 #include "options/resolve.h"
 #include "support/input_file.h"
 
@@ -75,13 +76,11 @@ constexpr OptionCondition kData{"--data", [](Run run) { return !run.data.empty()
 constexpr OptionCondition kMadeSpecs{"--model", [](Run run) { return !run.model.empty(); },
                                      "give that with --data, or with --range and a property"};
 constexpr OptionCondition kImageFolder{"--data with a folder of images", may_scale_images, "give one"};
-constexpr OptionCondition kTable{
-    "--data with a table",
-    [](Run run) {
-      return std::ranges::any_of(std::array{".csv", ".tsv", ".txt", ".data"},
-                                 [&](const char* extension) { return has_extension(run.data, extension); });
-    },
-    "give a .csv file"};
+constexpr OptionCondition kTable{"--data with a table", [](Run run) { return is_table(run.data); },
+                                 "give a .csv file"};
+constexpr OptionCondition kLabelColumns{"--data with a table, or --labels",
+                                        [](Run run) { return is_table(run.data) || !run.labels.empty(); },
+                                        "give a .csv file"};
 constexpr OptionCondition kCurve{"several radii", [](Run run) { return !run.smaller_epsilons.empty(); },
                                  "a curve takes one finding at each radius, so give one --epsilon"};
 
@@ -129,7 +128,9 @@ constexpr OptionCondition kThresholded{
     },
     "choose one with --coverage, give the flag to `harrow profile`"};
 constexpr OptionCondition kSectioned{"the criterion kmnc or tknc",
-                                     [](Run run) { return has_criterion(run, {"kmnc", "tknc"}); },
+                                     [](Run run) {
+                                       return has_criterion(run, {"kmnc", "tknc"});
+                                     },
                                      "choose one with --coverage"};
 constexpr OptionCondition kProfiled{"the criterion kmnc, nbc, snac or critical",
                                     [](Run run) { return criterion_in(run).needs_profile(); },

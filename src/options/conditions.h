@@ -8,7 +8,7 @@ namespace harrow::conditions {
 // NOLINTBEGIN(readability-identifier-naming): they are constexpr where they are defined
 
 // The kind of run.
-extern const OptionCondition kSpecs, kNoData, kData, kMadeSpecs, kImageFolder, kTable, kCurve;
+extern const OptionCondition kSpecs, kNoData, kData, kMadeSpecs, kImageFolder, kTable, kLabelColumns, kCurve;
 
 // The property. kAnyProperty is any but robustness.
 extern const OptionCondition kAnyProperty, kRobustData, kOfClasses, kOfValues, kAnotherProperty,

@@ -33,4 +33,7 @@ std::string why_ignored(const Option& option, const Options& options);
 /// one that `command` takes and would ignore.
 void validate(const Options& options, std::string_view command = "run");
 
+/// Whether the samples would stay as they are, and so pass any test of robustness or of a tolerance.
+bool lacks_radius(const Options& options);
+
 }  // namespace harrow

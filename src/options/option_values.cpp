@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <iterator>
 #include <sstream>
 
 #include "region/transform.h"
@@ -22,6 +23,15 @@ std::optional<double> fraction(std::string_view text) {
   return above && below && std::isfinite(*above / *below) ? std::optional(*above / *below) : std::nullopt;
 }
 
+std::vector<std::string> list_words(std::string_view text) {
+  std::string spaced(text);
+  std::ranges::replace_if(
+      spaced, [](char letter) { return std::string_view(",[]()").find(letter) != std::string_view::npos; },
+      ' ');
+  std::istringstream stream(spaced);
+  return {std::istream_iterator<std::string>(stream), {}};
+}
+
 }  // namespace
 
 void expected(std::string_view what, std::string_view found) {
@@ -31,6 +41,7 @@ void expected(std::string_view what, std::string_view found) {
 Parser<std::int64_t> whole_number(std::int64_t most) {
   return [most](std::string_view text) {
     const std::optional<double> value = parse_number(text);
+    if (text.ends_with(".000")) expected("a whole number without a mark between its thousands", text);
     if (!value || *value < 1 || *value > static_cast<double>(most) || *value != std::floor(*value)) {
       expected(fmt::format("a whole number from 1 to {}", most), text);
     }
@@ -81,6 +92,23 @@ std::vector<double> radii(std::string_view text) {
   return values;
 }
 
+bool is_in_levels(double radius) {
+  return radius_text(radius).ends_with("/255");
+}
+
+std::vector<double> hidden_levels(std::string_view text) {
+  constexpr double kLevels = 255;
+  std::vector<double> found;
+  for (const std::string& word : fraction(text) ? std::vector{std::string(text)} : list_words(text)) {
+    const size_t slash = word.find('/');
+    const std::optional<double> radius = fraction(word);
+    if (radius && slash != std::string::npos && parse_number(trim(word.substr(slash + 1))) == kLevels &&
+        !is_in_levels(*radius))
+      found.push_back(*radius);
+  }
+  return found;
+}
+
 double share_number(std::string_view text) {
   const bool in_percent = text.ends_with('%');
   const double value = parse_number(trim(text.substr(0, text.size() - (in_percent ? 1 : 0)))).value_or(-1) /
@@ -90,13 +118,8 @@ double share_number(std::string_view text) {
 }
 
 std::vector<double> number_list(std::string_view text) {
-  std::string words(text);
-  std::ranges::replace_if(
-      words, [](char letter) { return std::string_view(",[]()").find(letter) != std::string_view::npos; },
-      ' ');
   std::vector<double> numbers;
-  std::istringstream stream(words);
-  for (std::string word; stream >> word;) {
+  for (const std::string& word : list_words(text)) {
     const std::optional<double> number = fraction(word);
     if (!number) expected("numbers with commas between them", text);
     numbers.push_back(*number);

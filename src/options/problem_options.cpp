@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include "data/columns.h"
+#include "data/palette.h"
 #include "model/network.h"
 #include "options/conditions.h"
 #include "options/option_groups.h"
@@ -43,19 +44,26 @@ Option column_option() {
 }
 
 Option epsilon_option() {
-  return {
-      {"epsilon", "numbers", "E,...", "the radius before normalization, such as 2/255; several give a curve"},
-      [](Options& options, std::string_view text) {
-        const bool is_none = lowercase(text) == "auto" || parse_number(text) == 0;
-        options.smaller_epsilons = is_none ? std::vector<double>() : radii(text);
-        options.epsilon.reset();
-        if (options.smaller_epsilons.empty()) return;
-        options.epsilon = options.smaller_epsilons.back();
-        options.smaller_epsilons.pop_back();
-      },
-      [](const Options& options) {
-        return options.epsilon ? fmt::to_string(fmt::join(radii_in(options), ",")) : "auto";
-      }};
+  return {{"epsilon", "numbers", "E,...",
+           "the radius in the data's units, or N/255 for N grey levels; several give a curve"},
+          [](Options& options, std::string_view text) {
+            const bool is_none = lowercase(text) == "auto" || parse_number(text) == 0;
+            options.smaller_epsilons = is_none ? std::vector<double>() : radii(text);
+            options.level_epsilons = hidden_levels(text);
+            options.epsilon.reset();
+            if (options.smaller_epsilons.empty()) return;
+            options.epsilon = options.smaller_epsilons.back();
+            options.smaller_epsilons.pop_back();
+          },
+          [](const Options& options) {
+            std::vector<std::string> words;
+            for (const double radius : radii_in(options)) {
+              const bool is_hidden = std::ranges::count(options.level_epsilons, radius) > 0;
+              words.push_back(is_hidden ? fmt::format("{:.12g}/255", radius * Palette::kWhite)
+                                        : fmt::to_string(radius));
+            }
+            return options.epsilon ? fmt::to_string(fmt::join(words, ",")) : "auto";
+          }};
 }
 
 Option surveyed(Option option) {
@@ -71,7 +79,7 @@ Option property(Option option) {
 Group samples() {
   return {
       "Data",
-      {"spec"},
+      {"spec", "inspect"},
       Option::kSparse,
       {surveyed(path("model", "FILE", "the model for --data, or for a property on a box", &Options::model))
            .not_with(kSpecs),
@@ -94,12 +102,16 @@ Group samples() {
        surveyed(option("cutoff", "T", "class 1 lies above this, for one output or two probabilities",
                        &Options::cutoff, any_number))
            .with(Option::kAsks)
-           .needing(kOfClasses)}};
+           .needing(kOfClasses),
+       toggle("check-reading",
+              "stop where the model seems to be given the data in the wrong way (default: on)",
+              &Options::check_reading)
+           .needing(kData)}};
 }
 
 Group pixels() {
   return {"Values and images",
-          {"spec", "profile", "coverage"},
+          {"spec", "profile", "coverage", "inspect"},
           Option::kSparse,
           {numbers("range", "LOW,HIGH", "the values that data may take (default 0,1 where it fits)",
                    &Options::range)
@@ -111,6 +123,9 @@ Group pixels() {
            choice("layout", {"auto", "nchw", "nhwc", "flat"},
                   "where the input has its channels; flat if it is no image", &Options::layout)
                .with(Option::kBinds),
+           choice("channels", {"rgb", "bgr"}, "the order in which the model takes colours (default rgb)",
+                  &Options::channels)
+               .with(Option::kBinds),
            option("resize", "N", "scale an image's shorter side to N before cropping it", &Options::resize,
                   whole_number(1 << 14))
                .needing(kImageFolder),
@@ -120,19 +135,23 @@ Group pixels() {
 }
 
 Group tables() {
-  return {"Tables",
-          {"spec", "profile", "coverage"},
-          Option::kSparse,
-          {option("label-column", "NAME|N|none", "the column that has the labels", &Options::label_column,
-                  any_text)
-               .needing(kTable),
-           column_option().with(Option::kAsks).needing(kMadeSpecs)}};
+  return {
+      "Tables",
+      {"spec", "profile", "coverage", "inspect"},
+      Option::kSparse,
+      {option("label-column", "NAME|N|none", "the column of the table, or of --labels, that has the labels",
+              &Options::label_column, any_text)
+           .needing(kLabelColumns),
+       choice("decimal", {"auto", "point", "comma"}, "the decimal mark, where the table does not show it",
+              &Options::decimal)
+           .needing(kTable),
+       column_option().with(Option::kAsks).needing(kMadeSpecs)}};
 }
 
 Group properties() {
   Group group{
       "Properties in place of robustness",
-      {"spec"},
+      {"spec", "inspect"},
       Option::kSparse | Option::kAsks | Option::kProperty,
       {property(option("at-least", "LOW", "the outputs stay at least this", &Options::at_least, any_number)),
        property(option("at-most", "HIGH", "the outputs stay at most this", &Options::at_most, any_number)),

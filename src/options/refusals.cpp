@@ -52,27 +52,26 @@ void check_values(const Options& options) {
   }
 }
 
-/// Samples that stay as they are would pass any test of robustness or of a tolerance.
-bool lacks_radius(const Options& options) {
-  if (options.epsilon) return false;
-  if (options.norm != "linf") return true;
-  if (conditions::kOwnRadii.holds(options) || has_own_transforms(options)) return false;
-  return !conditions::kAnyProperty.holds(options) || (options.tolerance && options.agrees_with.empty());
-}
-
-void check_complete(const Options& options) {
+void check_complete(const Options& options, std::string_view command) {
   if (options.resume && options.out.empty()) reject("--resume", "say which run with --out DIR");
   if (options.data.empty()) {
     if (!options.model.empty() && !conditions::kAnyProperty.holds(options))
       reject("--model", "it needs --data, or a property on a box");
   } else if (options.model.empty()) {
     reject("--data", "it needs --model FILE and --epsilon E");
-  } else if (lacks_radius(options)) {
+  } else if (lacks_radius(options) && command != "inspect") {
     reject("--data", "it needs --epsilon E, a number above 0, or --transforms");
   }
 }
 
 }  // namespace
+
+bool lacks_radius(const Options& options) {
+  if (options.epsilon) return false;
+  if (options.norm != "linf") return true;
+  if (conditions::kOwnRadii.holds(options) || has_own_transforms(options)) return false;
+  return !conditions::kAnyProperty.holds(options) || (options.tolerance && options.agrees_with.empty());
+}
 
 std::string why_ignored(const Option& option, const Options& options) {
   return refusal_by(option.needs, /*broken_if=*/false, "needs", option, options);
@@ -86,7 +85,7 @@ void validate(const Options& options, std::string_view command) {
     if (refusal.empty() && option.is_taken_by(command)) refusal = why_ignored(option, options);
     if (!refusal.empty()) throw InputError(refusal);
   }
-  check_complete(options);
+  check_complete(options, command);
 }
 
 }  // namespace harrow

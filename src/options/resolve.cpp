@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "options/option_values.h"
 #include "region/region.h"
 
 namespace harrow {
@@ -41,6 +42,8 @@ Source source_in(const Options& options) {
           .labels = options.labels,
           .classes = options.classes,
           .label_column = options.label_column,
+          .decimal = one_of<DecimalMark>(options.decimal, {"auto", "point", "comma"}),
+          .is_checked = options.check_reading,
           .samples = options.samples.value_or(INT64_MAX),
           .resize = options.resize.value_or(0),
           .cubic = options.interpolation == "bicubic",
@@ -58,11 +61,15 @@ RegionRule region_in(const Options& options) {
                     .mean = options.mean,
                     .deviation = options.deviation,
                     .layout = one_of<Layout>(options.layout, {"auto", "nchw", "nhwc", "flat"}),
+                    .is_bgr = options.channels == "bgr",
                     .columns = options.columns,
                     .on_grid = options.grid == "u8",
                     .transforms = TransformLimits::parse(is_asked ? options.transforms : usual),
                     .quality = {options.min_psnr, options.min_ssim}};
 
+  std::ranges::copy_if(region.radii, std::back_inserter(region.level_radii), [&](double radius) {
+    return option_values::is_in_levels(radius) || std::ranges::count(options.level_epsilons, radius) > 0;
+  });
   region.has_own_transforms = has_own_transforms(options);
   return region;
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "coverage/criterion.h"
+#include "data/cells.h"
 #include "data/frame.h"
 #include "model/network.h"
 #include "plan/techniques.h"
@@ -27,6 +28,11 @@ struct Source {
   /// In their place: a model, and its data unless the row is a box.
   std::filesystem::path model, data, labels, classes;
   std::string label_column;
+  DecimalMark decimal = DecimalMark::kUnknown;
+  /// Whether the model is tried on some samples first; see check_reading().
+  bool is_checked = true;
+  /// The samples are only looked at, so it does not matter what they may become.
+  bool is_surveyed = false;
   std::int64_t samples = INT64_MAX;
   /// See SampleFormat.
   std::int64_t resize = 0;
@@ -39,11 +45,14 @@ struct Source {
 /// What an input may become.
 struct RegionRule {
   Norm norm = Norm::kLinf;
-  /// Rising. Several make a curve.
+  /// Rising. Several make a curve. They are in the data's own units once `level_radii` is empty.
   std::vector<double> radii;
+  /// Those of them that are N/255, which stands for N grey levels.
+  std::vector<double> level_radii;
   /// What a pixel is. Each is empty where the user has not said.
   std::vector<double> range, mean, deviation;
   Layout layout = Layout::kAuto;
+  bool is_bgr = false;
   /// The values of `--column`.
   std::vector<std::string> columns;
   bool on_grid = false;

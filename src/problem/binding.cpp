@@ -160,8 +160,8 @@ std::map<std::string, std::filesystem::path> assign_files(const Spec& spec, cons
 }  // namespace
 
 std::string binding_of(const Spec& spec) {
-  std::string binding =
-      fmt::format("{} {} {} {}", spec.inputs, spec.outputs, spec.whole_inputs, spec.heeds_labels);
+  std::string binding = fmt::format("{} {} {} {} {}", spec.inputs, spec.outputs, spec.whole_inputs,
+                                    spec.heeds_labels, spec.has_gaps);
   for (const NetworkDeclaration& network : spec.networks) {
     binding += fmt::format("\n{} {} {}", network.name, network.source, network.isomorphic_to) +
                (network.shares_inputs ? "=" : "");
@@ -199,7 +199,7 @@ Model bind_model(const Spec& spec, const ModelFiles& files, const Wiring& wiring
           files[0].path.string(), inputs,
           networks[0].inputs.size() > 1 ? " --hold NAME=NUMBER fixes an input that the spec leaves out" : "");
     }
-    return Model(std::move(networks), spec.whole_inputs);
+    return Model(std::move(networks), spec.whole_inputs, spec.has_gaps);
   }
   const std::map<std::string, std::filesystem::path> paths = assign_files(spec, files);
   std::map<std::filesystem::path, OnnxFile> opened;
@@ -215,7 +215,7 @@ Model bind_model(const Spec& spec, const ModelFiles& files, const Wiring& wiring
     if (spec.heeds_labels) networks.back().heed_label();
   }
   opened.clear();
-  return Model(std::move(networks), spec.whole_inputs);
+  return Model(std::move(networks), spec.whole_inputs, spec.has_gaps);
 }
 
 void check_outputs(const Spec& spec, const Model& model, std::span<const Tensor> outputs) {

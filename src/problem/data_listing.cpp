@@ -4,8 +4,9 @@
 
 #include "data/frame.h"
 #include "data/labels.h"
-#include "data/palette.h"
 #include "data/table_layout.h"
+#include "problem/label_column.h"
+#include "problem/units.h"
 #include "property/model_facts.h"
 #include "support/error.h"
 #include "support/input_file.h"
@@ -18,20 +19,17 @@ namespace {
 namespace fs = std::filesystem;
 using Medium = Recipe::Medium;
 
-bool is_table(const fs::path& file) {
-  return has_extension(file, ".csv") || has_extension(file, ".tsv") || has_extension(file, ".txt") ||
-         has_extension(file, ".data");
-}
-
 /// What the user has said of it.
 Recipe recipe_in(const Plan& plan) {
   Recipe recipe;
   recipe.range = plan.region.range;
   recipe.resize = plan.source.resize;
   recipe.cubic = plan.source.cubic;
+  recipe.is_bgr = plan.region.is_bgr;
+  recipe.decimal = plan.source.decimal;
   recipe.columns = plan.region.columns;
   recipe.norm = plan.region.norm;
-  recipe.epsilon = plan.region.radius();
+
   recipe.terms = plan.property.terms;
   return recipe;
 }
@@ -48,6 +46,7 @@ class Lister {
     const auto real = std::ranges::find_if(ports_, [](const Port& port) { return is_real(port.type); });
     data_.is_whole = real == ports_.end();
     moving_ = data_.is_whole ? 0 : real - ports_.begin();
+    if (!plan.source.classes.empty()) data_.given_classes = read_names(plan.source.classes);
   }
 
   DataListing list() && {
@@ -63,8 +62,12 @@ class Lister {
 
  private:
   [[nodiscard]] DataRequest request() const {
-    DataRequest wanted{
-        plan_.source.data, plan_.source.labels, data_.property().keeps_label(), {ports_[moving_].name}};
+    DataRequest wanted{plan_.source.data,
+                       plan_.source.labels,
+                       data_.property().keeps_label(),
+                       {ports_[moving_].name},
+                       is_table(plan_.source.data) ? "" : plan_.source.label_column,
+                       data_.given_classes};
     for (const Port& port : ports_) {
       if (port.name != wanted.inputs[0]) wanted.inputs.push_back(port.name);
     }
@@ -104,7 +107,7 @@ class Lister {
   void list_box() {
     data_.recipe.medium = Medium::kBox;
     load(elements_with(1));
-    data_.dataset = {.samples = {{"box", identify_input(plan_.source.model)}}, .bytes = false, .unit = false};
+    data_.dataset = {.samples = {{"box", identify_input(plan_.source.model)}}, .bytes = false};
   }
 
   void check_all_inputs_given() const {
@@ -133,15 +136,16 @@ class Lister {
   }
 
   void list_array_file() {
-    data_.dataset = list_arrays(request());
+    data_.dataset = list_arrays(request(), files_.arrays(plan_.source.data));
     check_all_inputs_given();
-    std::int64_t inputs = data_.dataset.elements;
+    std::int64_t inputs = element_count(data_.dataset.shape);
     for (const auto& [name, elements] : data_.dataset.named_inputs) inputs += elements;
     load(inputs);
     data_.recipe.array = data_.dataset.array;
     for (const Port& port : data_.network().inputs) {
       const bool moves = !data_.dataset.named_inputs.contains(port.name);
-      const std::int64_t given = moves ? data_.dataset.elements : data_.dataset.named_inputs.at(port.name);
+      const std::int64_t given =
+          moves ? element_count(data_.dataset.shape) : data_.dataset.named_inputs.at(port.name);
       if (given != element_count(port.shape)) {
         reject(
             plan_.source.data.string(),
@@ -157,78 +161,50 @@ class Lister {
   }
 
   void list_table() {
-    const CsvTable table(read_input(plan_.source.data), plan_.source.data);
-    data_.recipe.medium = Medium::kTable;
-    data_.recipe.array = "table";
+    const CsvTable& table = files_.table(plan_.source.data, plan_.source.decimal);
+    Recipe& recipe = data_.recipe;
+    recipe.medium = Medium::kTable;
+    recipe.array = "table";
     load(elements_with(1, /*three_are_image=*/elements_with(1) <= std::ssize(table.fields())));
-    const std::vector<ColumnRule> rules = parse_rules(plan_.region.columns);
-    const bool wants_labels = data_.property().keeps_label();
-    std::int64_t classes = 2;
-    for (const Output& output : file_.outputs)
-      classes = std::max(classes, output.size.value_or(limits::kVariables));
-    Columns columns = columns_of(data_.model->model());
-    const TableLayout layout = TableLayout::of(table, columns, rules, plan_.source.label_column,
-                                               wants_labels || !table.has_heading() ? classes : 0);
-    data_.recipe.label_column = layout.label ? fmt::format("#{}", *layout.label + 1) : TableLayout::kNoLabels;
-    const CsvTable::Field all = layout.extent(table);
-    data_.dataset = {.array = data_.recipe.array,
-                     .bytes = all.is_whole && all.low >= 0 && all.high > Palette::kWhite / 2 &&
-                              all.high <= Palette::kWhite,
-                     .unit = all.low >= 0 && all.high <= 1};
-    const fs::path file = identify_input(plan_.source.data);
-    for (std::int64_t row = 0; row < table.rows(); ++row)
-      data_.dataset.samples.push_back({fmt::format("{}#{}", table.file(), row), file, row});
-    if (wants_labels && !plan_.source.labels.empty()) read_labels(plan_.source.labels, data_.dataset);
-    if (wants_labels && plan_.source.labels.empty() && layout.label)
-      set_labels(table.cells_of(*layout.label), data_.dataset);
-    if (layout.label && plan_.source.label_column.empty()) {
-      const std::string& name = table.fields()[*layout.label].name;
-      data_.note(plan_.source.data, "column {} is taken for the labels; --label-column names another",
-                 name.empty() ? std::to_string(*layout.label + 1) : excerpt(name));
+    const Model& model = data_.model->model();
+    const std::string& given = plan_.source.label_column;
+    const TableLayout layout =
+        TableLayout::of(table, columns_of(model), parse_rules(recipe.columns),
+                        given.empty() ? find_label_column(plan_, table, data_) : given);
+    recipe.label_column = layout.label ? fmt::format("#{}", *layout.label + 1) : TableLayout::kNoLabels;
+    for (size_t input = 0; const InputColumn& column : columns_of(model)) {
+      if (const size_t field = layout.fields[input++]; !column.is_text) table.check_mark(field);
     }
-    if (holds_images(table, all.is_whole)) {
-      data_.recipe.medium = data_.dataset.bytes ? Medium::kPixels : Medium::kValues;
-      data_.note(plan_.source.data, "its rows are taken for {}images; if they are none, give --layout flat",
-                 data_.dataset.bytes ? "8-bit " : "");
-      return;
-    }
-    data_.dataset.bytes = false;
-    if (data_.recipe.range.empty() && data_.dataset.unit) data_.recipe.range = {0, 1};
-    layout.fill(table, columns, rules, data_.recipe.range, data_.model->model().strings);
-    data_.note(plan_.source.data, "its columns are {}; --column changes that", describe(columns));
-    check_something_moves(columns);
+    list_lines(table, layout);
+    recipe.medium = medium_of(table, layout, plan_, data_);
+    if (recipe.medium == Medium::kTable && recipe.range.empty() && data_.dataset.spread.lies_within(0, 1))
+      recipe.range = {0, 1};
+    recipe.has_one_hot = recipe.medium == Medium::kTable;
+    const TableColumns& open = data_.table.emplace(table_columns(recipe, model, table));
+    if (recipe.medium != Medium::kTable) return;
+    data_.columns = open.columns();
+    if (!open.stranger().empty() && plan_.source.is_checked)
+      throw InputError(open.stranger() +
+                       ". Mend the table; or give --no-check-reading if the model may ignore it");
     for (std::int64_t row = 0; row < table.rows() && data_.first_sample.empty(); ++row) {
       try {
-        data_.first_sample = layout.sample(table, row, columns, data_.model->model().strings);
+        data_.first_sample = open.values(open.cells(row), row, model.takes_gaps());
       } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): its own row will say so
       }
     }
-    data_.columns = std::move(columns);
   }
 
-  [[nodiscard]] bool holds_images(const CsvTable& table, bool all_whole) const {
-    if (plan_.region.layout == Layout::kFlat || ports_.size() > 1 ||
-        !frame_of(data_.recipe.shape, data_.recipe.channels_last).is_image())
-      return false;
-    if (!is_flat(data_.recipe.shape)) return true;
-    if (!plan_.region.columns.empty() || data_.property().rows() > 1) return false;
-    return data_.dataset.bytes || !table.has_heading() || (data_.dataset.unit && !all_whole);
-  }
-
-  void check_something_moves(const Columns& columns) const {
-    const auto moves = [&](const InputColumn& column) {
-      const Range near =
-          column.around(column.range.low, region_of(data_.recipe.norm).reach(data_.recipe.epsilon));
-      return near.low < near.high;
-    };
-    const PropertyTerms& terms = data_.recipe.terms;
-    const bool must_move =
-        data_.property().rows() == 1 &&
-        (data_.property().keeps_label() || !plan_.region.radii.empty() || (terms.tolerance && !terms.agrees));
-    if (must_move && std::ranges::none_of(columns, moves))
-      reject(plan_.source.data.string(),
-             "no column can change by --epsilon {}; raise that, or give a radius or a range with --column",
-             data_.recipe.epsilon);
+  void list_lines(const CsvTable& table, const TableLayout& layout) {
+    Dataset& dataset =
+        data_.dataset = {.array = data_.recipe.array, .bytes = false, .spread = layout.spread(table)};
+    const fs::path file = identify_input(plan_.source.data);
+    for (std::int64_t row = 0; row < table.rows(); ++row)
+      dataset.samples.push_back({fmt::format("{}#{}", table.file(), row), file, row});
+    if (!data_.property().keeps_label()) return;
+    if (!plan_.source.labels.empty()) return read_labels(request(), dataset);
+    if (!layout.label) return;
+    dataset.label_source = "column " + table.title_of(*layout.label);
+    set_labels(table.cells_of(*layout.label), dataset);
   }
 
   const Plan& plan_;

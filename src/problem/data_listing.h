@@ -4,10 +4,12 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "data/dataset.h"
+#include "data/table_columns.h"
 #include "plan/plan.h"
 #include "problem/input_cache.h"
 #include "problem/recipe.h"
@@ -26,9 +28,14 @@ struct DataListing {
   std::int64_t inputs = 0;
   /// Whether the input that a sample's values are for takes whole numbers.
   bool is_whole = false;
-  /// Only for a table, whose model may refuse a made-up sample.
+  /// None if the inputs are just values.
   Columns columns;
+  /// Only for a CSV file.
+  std::optional<TableColumns> table;
+  /// Only for a table, whose model may refuse a made-up sample.
   std::vector<double> first_sample;
+  /// The lines of `--classes`.
+  std::vector<std::string> given_classes;
   /// See Rows::notes.
   std::vector<Notice> notes;
 

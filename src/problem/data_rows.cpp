@@ -3,14 +3,16 @@
 #include <algorithm>
 #include <optional>
 
-#include "data/frame.h"
 #include "data/labels.h"
-#include "data/palette.h"
+#include "problem/column_checks.h"
 #include "problem/data_listing.h"
 #include "problem/input_cache.h"
 #include "problem/output_reading.h"
-
+#include "problem/reading_check.h"
+#include "problem/reading_text.h"
+#include "problem/units.h"
 #include "spec/expected.h"
+#include "support/console.h"
 #include "support/error.h"
 #include "support/input_file.h"
 #include "support/text.h"
@@ -28,9 +30,9 @@ class RowMaker {
 
   Rows make() && {
     check_not_inverted(file_);
-    settle_values();
+    rows_.radii = settle_units(plan_, data_);
     OutputReading reading(plan_, file_, cache_.wiring(), data_, [this] { return try_samples(); });
-    settle_classes(reading);
+    ReadingFacts facts{rows_.radii, settle_classes(reading)};
     bool other_has_label = false;
     if (data_.recipe.terms.agrees) {
       const OnnxFile other = cache_.read_onnx(plan_.property.agrees_with);
@@ -38,8 +40,14 @@ class RowMaker {
       other_has_label = std::ranges::any_of(other.outputs, &Output::is_label);
     }
     reading.settle_property(other_has_label);
-    check_columns();
+    settle_columns();
+    if (!plan_.source.is_surveyed) check_columns(plan_, data_);
+    const DataSource& source = cache_.expect(data_.recipe);
+    if (plan_.source.is_checked && data_.recipe.medium != Medium::kBox &&
+        data_.property().reads_classes(data_.recipe.terms))
+      facts.check = check_reading(plan_, data_, source);
     add_rows();
+    rows_.reading = describe_reading(plan_, data_, facts);
     rows_.notes = std::move(data_.notes);
     return std::move(rows_);
   }
@@ -80,77 +88,33 @@ class RowMaker {
            "probability=True");
   }
 
-  void settle_values() {
-    const bool takes_whole =
-        data_.is_whole && data_.recipe.medium != Medium::kTable && data_.recipe.medium != Medium::kBox;
-    if (data_.recipe.range.empty() && (data_.dataset.bytes || data_.dataset.unit))
-      data_.recipe.range = {0, data_.dataset.bytes && takes_whole ? Palette::kWhite : 1.0};
-    if (data_.recipe.norm == Norm::kL0 && data_.recipe.range.empty() && data_.recipe.medium != Medium::kTable)
-      reject("--norm l0", "a value that changes may go anywhere in its range, so give that with --range");
-    check_radius(takes_whole);
-    data_.recipe.mean =
-        for_channels(plan_.region.mean, 0, "--mean", data_.recipe.shape, data_.recipe.channels_last);
-    data_.recipe.deviation =
-        for_channels(plan_.region.deviation, 1, "--std", data_.recipe.shape, data_.recipe.channels_last);
-  }
-
-  /// A region that holds the sample alone would pass any test.
-  void check_radius(bool takes_whole) const {
-    if (plan_.region.radii.empty() || plan_.region.has_own_transforms || data_.recipe.norm == Norm::kL0)
-      return;
-    const double least = plan_.region.radii.front();
-    if (takes_whole && plan_.region.deviation.empty() && least < 1) {
-      reject("--epsilon",
-             "the model takes whole numbers, which {} cannot change; give it in those, such as 8",
-             radius_text(least));
-    }
-    constexpr double kRounding = 1e-3;
-    const std::vector<double>& range = data_.recipe.range;
-    const double level = range.empty() ? 1 : (range[1] - range[0]) / Palette::kWhite;
-    if (plan_.region.on_grid && least < level * (1 - kRounding)) {
-      reject("--epsilon", "under --grid u8 no pixel can change by {}; one level is {}", radius_text(least),
-             radius_text(level));
-    }
-  }
-
-  void settle_classes(const OutputReading& reading) {
-    const std::vector<std::string> given =
-        plan_.source.classes.empty() ? std::vector<std::string>() : read_names(plan_.source.classes);
+  /// Returns Numbering::basis.
+  std::string settle_classes(const OutputReading& reading) {
+    const std::vector<std::string>& given = data_.given_classes;
     const std::int64_t classes = std::max<std::int64_t>(data_.recipe.classes, 2);
-    if (!plan_.source.classes.empty() && std::ssize(given) < classes) {
+    // With a name too many, such as a heading, all others would be one place off.
+    const bool places_labels = !data_.dataset.label_names.empty() && !data_.dataset.is_in_order;
+    if (!plan_.source.classes.empty() &&
+        (std::ssize(given) < classes || (places_labels && std::ssize(given) > classes))) {
       reject(plan_.source.classes.string(), "it has {}, but the model scores {} classes; give one a line",
              count_of(std::ssize(given), "name"), classes);
     }
-    rows_.classes = number_labels(data_.dataset, classes, reading.own_classes(), given, plan_.source.data);
-    if (!data_.dataset.array.empty() && !data_.dataset.label_names.empty() &&
-        rows_.classes == data_.dataset.label_names && rows_.classes != file_.classes)
-      data_.note(plan_.source.data,
-                 "its labels are numbered in sorted order, from {}; --classes gives the model's",
-                 excerpt(rows_.classes[0]));
-    if (!given.empty()) rows_.classes = given;
-    if (data_.property().keeps_label() && !data_.dataset.has_labels)
-      data_.note(plan_.source.data,
-                 "it has no labels, so the model's own answer for each sample is taken as right");
+    Numbering numbering =
+        number_labels(data_.dataset, classes, reading.own_classes(), given, plan_.source.data);
+    rows_.classes = given.empty() ? std::move(numbering.names) : given;
+    return numbering.basis;
   }
 
-  /// What would fail in every row is refused before the run begins.
-  void check_columns() {
-    if (data_.recipe.medium != Medium::kTable && data_.recipe.needs_columns())
-      data_.columns = plain_columns(data_.recipe, data_.model->model());
-    const bool are_all_fixed =
-        !data_.columns.empty() &&
-        std::ranges::all_of(data_.columns, [](const InputColumn& column) { return column.radius == 0; });
-    if (are_all_fixed && data_.property().keeps_label() && !plan_.region.has_own_transforms)
-      reject("--column", "it leaves no input free to change");
-    if (data_.recipe.medium == Medium::kBox)
-      std::ignore = InputSpace(data_.recipe, data_.columns.size(), data_.recipe.mean, data_.recipe.deviation,
-                               data_.columns)
-                        .whole();
-    for (const auto& [flag, names] : {std::pair("--increasing", &plan_.property.terms.increasing),
-                                      {"--decreasing", &plan_.property.terms.decreasing},
-                                      {"--protected", &plan_.property.terms.protected_columns}}) {
-      for (const std::string& name : *names) find_column(data_.columns, name, flag);
+  void settle_columns() {
+    Recipe& recipe = data_.recipe;
+    if (recipe.medium != Medium::kTable && recipe.needs_columns()) {
+      recipe.has_one_hot = recipe.medium == Medium::kFile && data_.dataset.shape.size() == 1 &&
+                           recipe.arrays.empty() && !holds_pixels(plan_, data_);
+      data_.columns = plain_columns(recipe, data_.model->model(),
+                                    recipe.has_one_hot ? &cache_.arrays(plan_.source.data) : nullptr);
     }
+    recipe.has_one_hot =
+        std::ranges::any_of(data_.columns, [](const InputColumn& column) { return column.group != nullptr; });
   }
 
   void add_rows() {
@@ -170,7 +134,6 @@ class RowMaker {
       row.recipe = data_.recipe.text(*row.sample);
       rows_.instances.push_back(row);
     }
-    cache_.expect(data_.recipe);
   }
 
   const Plan& plan_;
@@ -193,6 +156,19 @@ Rows rows_of(const Plan& plan, InputCache& files) {
   for (const std::filesystem::path& file : plan.source.expected) read_expected(file, rows.instances);
   if (!plan.source.classes.empty()) rows.classes = read_names(plan.source.classes);
   return rows;
+}
+
+std::vector<Instance> surveyed_rows(Plan plan) {
+  plan.source.is_checked = false;
+  plan.source.is_surveyed = true;
+  plan.region.radii = {1};  // any box will do
+  plan.region.level_radii.clear();
+  return rows_of(plan).instances;
+}
+
+void announce(const Rows& rows) {
+  for (const std::string& line : rows.reading) console::line(line);
+  for (const Notice& note : rows.notes) console::say(note);
 }
 
 }  // namespace harrow

@@ -15,8 +15,11 @@ struct Rows {
   std::vector<Instance> instances;
   /// The names of the classes, by label; none if they have only numbers.
   std::vector<std::string> classes;
-  /// For the user: what Harrow has made of the data, where that was not said.
+  /// For the user: how the data is taken, and what Harrow has made of the model's outputs.
+  std::vector<std::string> reading;
   std::vector<Notice> notes;
+  /// Those of the plan, in the data's own units.
+  std::vector<double> radii;
 };
 
 /// The rows of the inputs; or one with its recipe for each sample of the data, or for a box. Throws
@@ -24,5 +27,11 @@ struct Rows {
 Rows rows_of(const Plan& plan);
 /// The same, leaving in `files` what a search of them will need again.
 Rows rows_of(const Plan& plan, InputCache& files);
+
+/// The rows for a command that only looks at their samples.
+std::vector<Instance> surveyed_rows(Plan plan);
+
+/// Prints the reading and the notes on stderr.
+void announce(const Rows& rows);
 
 }  // namespace harrow

@@ -1,5 +1,7 @@
 #include "problem/data_source.h"
 
+#include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "problem/input_cache.h"
@@ -43,9 +45,41 @@ bool is_csv(const Recipe& recipe) {
   return recipe.medium != Recipe::Medium::kFile && recipe.medium != Recipe::Medium::kBox;
 }
 
+std::vector<OneHot> one_hot_in(ArrayFile& file, const std::string& array, size_t width) {
+  std::vector<std::uint32_t> inputs(width);
+  std::iota(inputs.begin(), inputs.end(), 0);
+  Flags flags(inputs, std::ranges::find(file.arrays(), array, &Tensor::name)->shape.at(0));
+  std::int64_t row = 0;
+  file.scan(array, [&](const Tensor& slice) {
+    const std::vector<double> values = slice.values();
+    for (size_t at = 0; at < values.size(); at += width, ++row) {
+      std::erase_if(inputs, [&](std::uint32_t input) {
+        const double value = values[at + input];
+        if (value == 1) flags.set(input, row);
+        if (value != 0 && value != 1) flags.drop(input);
+        return !flags.has(input);
+      });
+    }
+    return inputs.size() > 1;
+  });
+  return flags.groups({});
+}
+
 }  // namespace
 
-Columns plain_columns(const Recipe& recipe, const Model& model) {
+TableColumns table_columns(const Recipe& recipe, const Model& model, const CsvTable& table) {
+  const std::vector<ColumnRule> rules = parse_rules(recipe.columns);
+  Columns inputs = columns_of(model);
+  TableLayout layout = TableLayout::of(table, inputs, rules, recipe.label_column);
+  const bool are_images = recipe.medium != Recipe::Medium::kTable;
+  return {
+      table,
+      std::move(layout),
+      std::move(inputs),
+      {are_images ? std::span<const ColumnRule>() : rules, recipe.range, model.strings, recipe.has_one_hot}};
+}
+
+Columns plain_columns(const Recipe& recipe, const Model& model, ArrayFile* arrays) {
   Columns columns = columns_of(model);
   for (size_t input = 0, position = 0; const Port& port : model.networks[0].inputs) {
     const bool stays = !recipe.arrays.empty() && recipe.arrays.at(position++) != recipe.array;
@@ -56,6 +90,8 @@ Columns plain_columns(const Recipe& recipe, const Model& model) {
       ++input;
     }
   }
+  if (recipe.has_one_hot && arrays != nullptr)
+    join_groups(one_hot_in(*arrays, recipe.array, columns.size()), columns);
   apply_rules(parse_rules(recipe.columns), columns, model.strings,
               [](size_t) { return std::vector<double>(); });
   return columns;
@@ -68,31 +104,21 @@ const Replayer& DataSource::model_of(const Instance& row, std::int64_t inputs) c
   });
 }
 
-const DataSource::OpenTable& DataSource::table_of(const Instance& row) const {
-  return *table_.get([&] {
-    const Model& model = model_of(row, element_count(recipe_.shape)).model();
-    auto open = std::make_unique<OpenTable>(
-        OpenTable{{files_.read(row.vnnlib_path), row.vnnlib_path}, {}, columns_of(model)});
-    const std::vector<ColumnRule> rules = parse_rules(recipe_.columns);
-    open->layout = TableLayout::of(open->table, open->columns, rules, recipe_.label_column, 0);
-    if (recipe_.medium == Recipe::Medium::kTable)
-      open->layout.fill(open->table, open->columns, rules, recipe_.range, model.strings);
-    return open;
+const TableColumns& DataSource::table_of(const Instance& row) const {
+  return table_.get([&] {
+    return table_columns(recipe_, model_of(row, element_count(recipe_.shape)).model(),
+                         files_.table(row.vnnlib_path, recipe_.decimal));
   });
 }
 
 std::string DataSource::place_of(const Instance& row) const {
-  return is_csv(recipe_) ? table_of(row).table.place(sample_of(row).index) : row.vnnlib;
+  return is_csv(recipe_) ? table_of(row).table().place(sample_of(row).index) : row.vnnlib;
 }
 
 std::vector<double> DataSource::read_file(const Instance& row) const {
   const std::string& path = row.vnnlib_path;
   if (recipe_.array.empty()) return image_sample(recipe_, decode_image(files_.read(path), path), path);
-  ArrayFile& file = *arrays_.get([&] {
-    auto opened = std::make_unique<ArrayFile>(path);
-    files_.note(path, hash_input(path));
-    return opened;
-  });
+  ArrayFile& file = files_.arrays(path);
   const std::int64_t index = sample_of(row).index;
   if (recipe_.arrays.empty()) return array_sample(recipe_, file.sample(recipe_.array, index), path);
   std::vector<double> values;
@@ -105,27 +131,28 @@ std::vector<double> DataSource::read_file(const Instance& row) const {
 }
 
 void DataSource::read_line(const Instance& row, Origin& origin) const {
-  const auto& [table, layout, columns] = table_of(row);
+  const TableColumns& table = table_of(row);
   const Replayer& replayer = model_of(row, element_count(recipe_.shape));
   const std::int64_t index = sample_of(row).index;
-  origin.sample = layout.sample(table, index, columns, replayer.model().strings);
-  if (recipe_.medium == Recipe::Medium::kPixels) {
-    origin.sample = array_sample(
-        recipe_, make_tensor("", ElementType::kUint8, {std::ssize(origin.sample)}, origin.sample),
-        row.vnnlib_path);
+  CsvTable::Cells cells = table.cells(index);
+  origin.sample = table.values(cells, index, replayer.model().takes_gaps());
+  if (recipe_.medium == Recipe::Medium::kTable) {
+    origin.cells = std::move(cells);
+    return check_strings(replayer, table.columns(), origin, table.table().place(index));
   }
-  if (recipe_.medium != Recipe::Medium::kTable) return;
-  const std::vector<std::string> line = table.cells(index);
-  for (const size_t field : layout.fields) origin.cells.push_back(line[field]);
-  check_strings(replayer, columns, origin, table.place(index));
+  const ElementType type =
+      recipe_.medium == Recipe::Medium::kPixels ? ElementType::kUint8 : ElementType::kFloat64;
+  origin.sample = array_sample(recipe_, make_tensor("", type, {std::ssize(origin.sample)}, origin.sample),
+                               row.vnnlib_path);
 }
 
 InputSpace DataSource::make_space(const Instance& row, std::int64_t inputs) const {
   Columns columns;
   if (recipe_.medium == Recipe::Medium::kTable) {
-    columns = table_of(row).columns;
+    columns = table_of(row).columns();
   } else if (recipe_.needs_columns()) {
-    columns = plain_columns(recipe_, model_of(row, inputs).model());
+    columns = plain_columns(recipe_, model_of(row, inputs).model(),
+                            recipe_.has_one_hot ? &files_.arrays(row.vnnlib_path) : nullptr);
   }
   return {recipe_, static_cast<size_t>(inputs), recipe_.mean, recipe_.deviation, std::move(columns)};
 }
@@ -136,9 +163,19 @@ Origin DataSource::origin_of(const Instance& row) const {
   if (is_csv(recipe_)) read_line(row, origin);
   const std::int64_t inputs =
       origin.sample.empty() ? element_count(recipe_.shape) : std::ssize(origin.sample);
+  const auto is_nan = [](double value) { return std::isnan(value); };
+  if (!origin.is_image_file && std::ranges::any_of(origin.sample, is_nan) &&
+      model_of(row, inputs).model().takes_gaps())
+    std::ranges::replace_if(origin.sample, is_nan, kMissing);
   origin.space = space_.get([&] { return std::make_shared<const InputSpace>(make_space(row, inputs)); });
   origin.space->check(origin.sample, place_of(row));
   return origin;
+}
+
+std::int64_t DataSource::class_at(const Instance& row, std::span<const double> point) const {
+  const std::vector<double> ranking = model_of(row, std::ssize(point)).answer_at(point).ranking();
+  if (std::ssize(ranking) < recipe_.classes) reject(row.vnnlib, "the model gives too few scores");
+  return scores_of(recipe_).class_of(ranking);
 }
 
 std::shared_ptr<const Query> DataSource::query_of(const Instance& row, double radius,
@@ -163,6 +200,7 @@ std::shared_ptr<const Query> DataSource::query_of(const Instance& row, double ra
   }
   Spec spec = property.unsafe(premise);
   spec.heeds_labels = recipe_.decider == Recipe::Decider::kLabel;
+  spec.has_gaps = std::ranges::count(origin.sample, kMissing) > 0;
   return std::make_shared<const Query>(
       std::move(spec), row.vnnlib_path, targeting,
       origin.sample.empty() ? std::nullopt : std::optional(std::move(origin)));

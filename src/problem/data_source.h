@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "data/array_file.h"
-#include "data/table_layout.h"
+#include "data/table_columns.h"
 #include "engine/ort/replayer.h"
 #include "problem/query.h"
 #include "problem/recipe.h"
@@ -27,16 +27,12 @@ class DataSource {
                                                       const Targeting& targeting) const;
   /// The row's sample alone, without a label. Throws InputError.
   [[nodiscard]] Origin origin_of(const Instance& row) const;
+  /// The class that the row's model gives at a point. Throws InputError.
+  [[nodiscard]] std::int64_t class_at(const Instance& row, std::span<const double> point) const;
 
  private:
-  struct OpenTable {
-    CsvTable table;
-    TableLayout layout;
-    Columns columns;
-  };
-
   [[nodiscard]] const Replayer& model_of(const Instance& row, std::int64_t inputs) const;
-  [[nodiscard]] const OpenTable& table_of(const Instance& row) const;
+  [[nodiscard]] const TableColumns& table_of(const Instance& row) const;
   [[nodiscard]] std::string place_of(const Instance& row) const;
   [[nodiscard]] std::vector<double> read_file(const Instance& row) const;
   void read_line(const Instance& row, Origin& origin) const;
@@ -44,13 +40,15 @@ class DataSource {
 
   Recipe recipe_;
   InputCache& files_;
-  Once<std::unique_ptr<ArrayFile>> arrays_;
-  Once<std::unique_ptr<const OpenTable>> table_;
+  Once<TableColumns> table_;
   Once<std::shared_ptr<const Replayer>> model_;
   Once<std::shared_ptr<const InputSpace>> space_;
 };
 
-/// Those of a recipe that needs_columns(). Throws InputError.
-Columns plain_columns(const Recipe& recipe, const Model& model);
+/// Those of a recipe that needs_columns(), and of the `arrays` that it reads, if any. Throws InputError.
+Columns plain_columns(const Recipe& recipe, const Model& model, ArrayFile* arrays);
+
+/// The columns of a table as the recipe has them. Throws InputError.
+TableColumns table_columns(const Recipe& recipe, const Model& model, const CsvTable& table);
 
 }  // namespace harrow

@@ -1,6 +1,7 @@
 #include "problem/details.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "harrow/error.h"
 #include "problem/binding.h"
@@ -51,7 +52,8 @@ void add_picture(const Domain& domain, std::vector<Tensor>& details) {
     black.push_back(domain.palette().value(frame.index(channel, 0, 0), 0));
     white.push_back(domain.palette().value(frame.index(channel, 0, 0), 1));
   }
-  const Shape sizes = {frame.channels, frame.height, frame.width, frame.channels_last ? 1 : 0};
+  Shape sizes = {frame.channels, frame.height, frame.width, frame.channels_last ? 1 : 0};
+  if (frame.is_bgr) sizes.push_back(1);
   details.insert(details.end(),
                  {list("frame", sizes, ElementType::kInt64), list("black", black), list("white", white)});
 }
@@ -60,8 +62,8 @@ void add_box(const Box& box, std::vector<Tensor>& details) {
   std::vector<double> lower;
   std::vector<double> upper;
   for (const Bound& bound : box.exact()) {
-    lower.push_back(bound.low);
-    upper.push_back(bound.high);
+    lower.push_back(bound.low == kMissing ? NAN : bound.low);
+    upper.push_back(bound.high == kMissing ? NAN : bound.high);
   }
   details.insert(details.end(),
                  {list("lower", lower, ElementType::kFloat64), list("upper", upper, ElementType::kFloat64)});
@@ -84,13 +86,15 @@ std::vector<double> as_written(const Query& query, std::vector<double> point) {
 
 std::vector<Tensor> details_of(const Domain& domain, const Oracle& oracle, std::span<const Tensor> inputs,
                                const Transform& transform, const Plan& plan) {
-  const std::vector<double> point = flatten(inputs);
+  const std::vector<double> point = point_of(inputs);
   const std::vector<double> reference = domain.original(domain.moves_box() ? transform : Transform{});
   const std::vector<double> shades = domain.palette().shades(point);
   const std::vector<double> before = domain.palette().shades(reference);
   const Distances distances = distances_between(shades, before);
+  std::vector<double> original = domain.original();
+  std::ranges::replace(original, kMissing, double{NAN});
   std::vector<Tensor> details = {
-      list("original", domain.original()),
+      list("original", original),
       scalar("linf", distances.linf * domain.palette().range()),
       scalar("l2", distances.l2 * domain.palette().range()),
       scalar("changed", static_cast<double>(distances.changed), ElementType::kInt64),
@@ -126,7 +130,7 @@ std::vector<Tensor> details_of(const Domain& domain, const Oracle& oracle, std::
 void complete(Finding& finding, Oracle::Replay replay, const Domain& domain, const Oracle& oracle,
               const Transform& transform, const Plan& plan) {
   const Query& query = domain.query();
-  const std::vector<double> inputs = flatten(finding.inputs);
+  const std::vector<double> inputs = point_of(finding.inputs);
   const std::vector<double> outputs = flatten(replay.outputs);
   const std::vector<double> ranking = replay.ranking();
   finding.outputs = std::move(replay.outputs);
@@ -147,7 +151,7 @@ void complete(Finding& finding, Oracle::Replay replay, const Domain& domain, con
 Disjunct disjunct_of(const Finding& finding, const Query& query) {
   const auto target = std::ranges::find(query.targets(), finding.target);
   if (target != query.targets().end()) return query.disjuncts().at(target - query.targets().begin());
-  return query.disjuncts().nearest({flatten(finding.inputs), flatten(finding.outputs)});
+  return query.disjuncts().nearest({point_of(finding.inputs), flatten(finding.outputs)});
 }
 
 Transform transform_of(const Finding& finding) {

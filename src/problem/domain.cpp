@@ -45,7 +45,9 @@ std::shared_ptr<const Palette> palette_of_data(const Origin& origin, bool on_gri
   if (space.is_bounded() && origin.rows == 1) return space.own_palette();
   auto [low, high] = std::pair(space.range().low, space.range().high);
   if (!space.is_bounded()) {
-    const auto [least, most] = std::ranges::minmax(origin.sample);
+    std::vector<double> values = origin.sample;
+    std::ranges::replace(values, kMissing, 0.0);
+    const auto [least, most] = std::ranges::minmax(values);
     std::tie(low, high) = on_grid ? std::pair(0.0, Palette::kWhite) : std::pair(least, most);
   }
   return std::make_shared<const Palette>(space.palette(low, high, origin.rows));
@@ -103,7 +105,8 @@ Domain::Domain(std::shared_ptr<const Query> query, const Model& model, const Reg
       type_(type_of(model)),
       frame_(rule.layout == Layout::kFlat || !query_->spec().input_names.empty()
                  ? Frame{}
-                 : frame_of(input_shape(model), has_channels_last(input_shape(model), rule.layout))),
+                 : frame_of(input_shape(model), has_channels_last(input_shape(model), rule.layout),
+                            rule.is_bgr)),
       palette_(palette_of(*query_, model, rule)),
       on_grid_(rule.on_grid),
       quality_(rule.quality),

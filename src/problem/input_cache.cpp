@@ -17,8 +17,25 @@ InputCache::InputCache(const Plan& plan, Hashes known)
       run_seconds_(plan.source.run_seconds),
       hashes_(std::move(known)) {}
 
-void InputCache::expect(const Recipe& recipe) {
-  data_.get([&] { return std::make_unique<const DataSource>(recipe, *this); });
+const DataSource& InputCache::expect(const Recipe& recipe) {
+  return *data_.get([&] { return std::make_unique<const DataSource>(recipe, *this); });
+}
+
+ArrayFile& InputCache::arrays(const fs::path& path) {
+  return *arrays_.get([&] {
+    auto opened = std::make_unique<ArrayFile>(path);
+    note(identify_input(path), hash_input(path));
+    return opened;
+  });
+}
+
+const CsvTable& InputCache::table(const fs::path& path, DecimalMark mark) {
+  return table_.get([&] {
+    std::string hash;
+    std::string bytes = read_input(path, &hash);
+    note(identify_input(path), hash);
+    return CsvTable(std::move(bytes), path, mark);
+  });
 }
 
 void InputCache::expect(const fs::path& path, const std::string& hash) {
@@ -32,8 +49,8 @@ std::shared_ptr<const Model> InputCache::read_model(const ModelFiles& files, con
     if (const auto kept = kept_model(files[0].path, spec.inputs, spec.outputs, spec.heeds_labels))
       return kept->shared_model();
   }
-  auto model = std::make_shared<Model>(
-      bind_model(spec, files, wiring_, [this](const fs::path& path) { return read_onnx(path); }, like));
+  auto model = std::make_shared<Model>(bind_model(
+      spec, files, wiring_, [this](const fs::path& path) { return read_onnx(path); }, like));
   model->run_seconds = run_seconds_;
   return model;
 }

@@ -49,7 +49,11 @@ class InputCache {
   /// The same, or the spec that the instance's recipe makes, at `epsilon` unless that is 0.
   std::shared_ptr<const Query> query_of(const Instance& instance, double epsilon = 0);
   /// Says what the run's rows share, which spares reading that from the first.
-  void expect(const Recipe& recipe);
+  const DataSource& expect(const Recipe& recipe);
+
+  /// The run's one file of samples, opened when it is first asked for.
+  ArrayFile& arrays(const std::filesystem::path& path);
+  const CsvTable& table(const std::filesystem::path& path, DecimalMark mark);
 
   /// Of a file that has been read, and of its external weights.
   [[nodiscard]] Hashes hashes_of(const std::filesystem::path& path) const;
@@ -74,6 +78,8 @@ class InputCache {
   std::map<std::string, std::set<std::string>> weight_files_;  // by model
   std::map<std::string, std::weak_ptr<const Query>> specs_;
   std::shared_ptr<const Replayer> kept_;
+  Once<std::unique_ptr<ArrayFile>> arrays_;
+  Once<CsvTable> table_;
   Once<std::unique_ptr<const DataSource>> data_;
 };
 

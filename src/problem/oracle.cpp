@@ -13,7 +13,7 @@ namespace {
 Oracle::Replay replay_on(const Replayer& member, const Spec& spec, std::span<const Tensor> inputs,
                          const Box* box) {
   Oracle::Replay replay{member.answer(inputs), {}};
-  const std::vector<double> point = flatten(inputs);
+  const std::vector<double> point = point_of(inputs);
   if (point.size() != spec.inputs) throw SpecMismatch("the inputs are not those of the spec");
   check_outputs(spec, member.model(), replay.outputs);
   const auto judge_on = [&](const std::vector<double>& outputs) {
@@ -29,6 +29,14 @@ Oracle::Replay replay_on(const Replayer& member, const Spec& spec, std::span<con
       (!spec.whole_outputs.empty() && !are_whole(spec.whole_outputs, flatten(replay.outputs))))
     replay.judgement = {false, -kInfinity};
   return replay;
+}
+
+/// Whether `point` lacks a number where its sample has one.
+bool has_own_gap(std::span<const double> point, const Domain& domain) {
+  for (size_t i = 0; i < point.size(); ++i) {
+    if (point[i] == kMissing && domain.hull()->exact().at(i).high != kMissing) return true;
+  }
+  return false;
 }
 
 std::string excess_of(std::span<const double> point, const Box* box) {
@@ -47,8 +55,9 @@ bool Oracle::breaks_at(const Spec& spec, std::span<const double> point) const {
 
 Oracle::Verdict Oracle::examine(const Domain& domain, std::span<const Tensor> inputs,
                                 const Transform& transform) const {
-  const std::vector<double> point = flatten(inputs);
+  const std::vector<double> point = point_of(inputs);
   if (point.size() != domain.query().spec().inputs) return {"the inputs are not those of the spec"};
+  if (has_own_gap(point, domain)) return {"an input is NaN"};
   // Where the box stays, a transform is only the way to a point in it.
   const Transform applied = domain.moves_box() ? transform : Transform{};
   if (!domain.limits().admit(applied)) return {"its transform is past the limits"};
@@ -75,8 +84,8 @@ Oracle::Verdict Oracle::examine_nonfinite(const Domain& domain, std::span<const 
   try {
     const std::shared_ptr<const Box> box = domain.own_box(domain.moves_box() ? transform : Transform{});
     Verdict verdict{.replay = replay_on(*members_.front(), spec, inputs, box.get())};
-    const std::vector<double> point = flatten(inputs);
-    std::string fault = excess_of(point, box.get());
+    const std::vector<double> point = point_of(inputs);
+    std::string fault = has_own_gap(point, domain) ? "an input is NaN" : excess_of(point, box.get());
     if (fault.empty() && domain.has_host_ball())
       fault = domain.shortfall(point, domain.original(domain.moves_box() ? transform : Transform{}));
     if (!fault.empty()) return {fault};
@@ -103,7 +112,7 @@ Oracle::Verdict Oracle::replay_on_all(const Query& query, std::span<const Tensor
     outputs.push_back(theirs.ranking());
   }
   if (!query.has_targets()) return verdict;
-  const std::vector<double> point = flatten(inputs);
+  const std::vector<double> point = point_of(inputs);
   for (size_t i = 0; i < query.targets().size(); ++i) {
     const auto reaches_it = [&](const std::vector<double>& own) {
       return judge(query.spec().formula.choices[0].alternatives[i], {point, own, model().input_types}).holds;

@@ -17,6 +17,9 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Recipe::Medium, {{Recipe::Medium::kFile, "file"},
                                               {Recipe::Medium::kPixels, "pixels"},
                                               {Recipe::Medium::kValues, "values"},
                                               {Recipe::Medium::kBox, "box"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(DecimalMark, {{DecimalMark::kUnknown, "auto"},
+                                           {DecimalMark::kPoint, "point"},
+                                           {DecimalMark::kComma, "comma"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Recipe::Decider, {{Recipe::Decider::kScores, "scores"},
                                                {Recipe::Decider::kCutoff, "cutoff"},
                                                {Recipe::Decider::kLabel, "label"}})
@@ -33,6 +36,10 @@ void for_optional_members(const Visit& visit) {
   visit("cutoff", &Recipe::cutoff);
   visit("property", &Recipe::terms);
   visit("decider", &Recipe::decider);
+  visit("decimal", &Recipe::decimal);
+  visit("one_hot", &Recipe::has_one_hot);
+  visit("bgr", &Recipe::is_bgr);
+  visit("keeps_bytes", &Recipe::keeps_bytes);
 }
 
 template <typename Read>

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "data/cells.h"
 #include "data/sample_format.h"
 #include "property/terms.h"
 #include "region/ball.h"
@@ -26,6 +27,9 @@ struct Recipe : SampleFormat {
   std::vector<std::string> arrays;
   /// For a CSV file; see TableLayout.
   std::string label_column;
+  DecimalMark decimal = DecimalMark::kUnknown;
+  /// Some columns are one-hot groups; see Flags.
+  bool has_one_hot = false;
   /// The values of `--column`.
   std::vector<std::string> columns;
   std::vector<double> mean = {0};

@@ -62,7 +62,12 @@ Spec spec_over(const Premise& premise, const Extent& extent) {
   for (std::uint32_t input = 0; input < spec.inputs; ++input) {
     if (!columns[input].name.empty()) spec.input_names[input] = columns[input].name;
     if (columns[input].is_whole) spec.whole_inputs.push_back(input);
-    add_range(spec.formula, input, extent.range(input), columns[input].is_whole);
+    const OneHot* group = columns[input].group.get();
+    add_range(spec.formula, input,
+              group != nullptr ? Range{extent.low[input], extent.high[input]} : extent.range(input),
+              columns[input].is_whole);
+    if (group != nullptr && group->inputs[0] == input && extent.low[input] < extent.high[input])
+      add_one_hot(spec.formula, *group, premise.space, 0);
   }
   return spec;
 }
@@ -78,6 +83,19 @@ void add_range(Clause& clause, std::uint32_t input, const Range& range, bool who
   if (runs.size() < 2) return;
   Alternatives any;
   for (const Bound& run : runs) any.add({.bounds = {run}});
+  std::move(any).add_to(clause);
+}
+
+void add_one_hot(Clause& clause, const OneHot& group, const InputSpace& space, std::uint32_t first) {
+  Alternatives any;
+  for (size_t chosen = 0; chosen < group.inputs.size() + (group.may_be_empty ? 1 : 0); ++chosen) {
+    Clause one;
+    for (const std::uint32_t input : group.inputs) {
+      const double value = space.normalized(one.bounds.size() == chosen ? 1 : 0, input);
+      one.bounds.push_back({.input = first + input, .low = value, .high = value});
+    }
+    any.add(std::move(one));
+  }
   std::move(any).add_to(clause);
 }
 

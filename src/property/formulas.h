@@ -24,6 +24,9 @@ Spec spec_over(const Premise& premise, const Extent& extent);
 /// that the gradient can lead through them.
 void add_range(Clause& clause, std::uint32_t input, const Range& range, bool whole);
 
+/// Keeps a group one-hot, in the row whose inputs begin at `first`.
+void add_one_hot(Clause& clause, const OneHot& group, const InputSpace& space, std::uint32_t first);
+
 /// Adds that the network whose outputs begin at `first` does not give `label`.
 void add_loss(Clause& clause, const Scores& scores, std::uint32_t first, std::int64_t label, bool strict);
 

@@ -11,14 +11,18 @@ namespace harrow {
 
 void TwoRows::vary(const std::vector<std::string>& names, const char* flag, int direction) {
   const Columns& columns = premise_.space.columns();
-  for (const std::string& name : names) {
-    const auto input = static_cast<std::uint32_t>(find_column(columns, name, flag));
+  for (const std::uint32_t input : find_with_groups(columns, names, flag)) {
+    const std::string name = name_of(columns, input);
     if (std::ranges::count(variations_, input, &Variation::input) > 0)
       reject(flag, "{} is named twice", excerpt(name));
     if (direction != 0 && columns[input].is_text)
       reject(flag, "{} holds strings, which have no order", excerpt(name));
-    const bool keeps_near = columns[input].radius > 0 && !premise_.sample.empty();
-    const Range second = keeps_near ? first_.range(input) : premise_.space.whole_range(input);
+    if (direction != 0 && columns[input].group)
+      reject(flag, "{} is one-hot together with others, and categories have no order", excerpt(name));
+    const bool keeps_near =
+        columns[input].radius > 0 && !premise_.sample.empty() && premise_.sample[input] != kMissing;
+    Range second = keeps_near ? first_.range(input) : premise_.space.whole_range(input);
+    if (columns[input].group) second.values.clear();
     if (second.low >= second.high)
       reject(flag, "{} can take only one value; give it more with --column", excerpt(name));
     variations_.push_back({input, second, direction});
@@ -36,6 +40,8 @@ Spec TwoRows::spec() const {
     const auto varied = std::ranges::find(variations_, input, &Variation::input);
     formulas::add_range(spec.formula, width + input, varied != variations_.end() ? varied->second : range,
                         column.is_whole);
+    if (varied != variations_.end() && column.group && column.group->inputs[0] == input)
+      formulas::add_one_hot(spec.formula, *column.group, premise_.space, width);
     if (varied == variations_.end() && range.low < range.high) add_equality(spec.formula, input);
     if (column.is_whole) spec.whole_inputs.push_back(width + input);
     if (!column.name.empty()) spec.input_names[width + input] = column.name + "'";

@@ -16,14 +16,14 @@ void apply_entries(std::span<double> values, const std::vector<double>& numbers,
   const size_t count = numbers.size();
   if (channels_last && count > 1) {
     for (size_t i = 0, entry = 0; i < values.size(); ++i, entry = entry + 1 == count ? 0 : entry + 1)
-      values[i] = change(values[i], numbers[entry]);
+      values[i] = values[i] == kMissing ? kMissing : change(values[i], numbers[entry]);
     return;
   }
   const auto first_of = [&](size_t entry) { return (entry * values.size() + count - 1) / count; };
   for (size_t entry = 0; entry < count; ++entry) {
     const double number = numbers[entry];
     for (double& value : values.subspan(first_of(entry), first_of(entry + 1) - first_of(entry)))
-      value = change(value, number);
+      value = value == kMissing ? kMissing : change(value, number);
   }
 }
 
@@ -40,7 +40,7 @@ InputSpace::InputSpace(const SampleFormat& format, size_t inputs, std::vector<do
       columns_(std::move(columns)) {
   if (!format.range.empty()) palette_ = std::make_shared<const Palette>(palette(range_.low, range_.high));
   for (size_t input = 0; input < columns_.size(); ++input) {
-    const Range unit = normalized({0, 1}, input);
+    const Range unit = normalized(Range{0, 1}, input);
     if (!columns_[input].is_whole || (unit.low == 0 && unit.high == 1)) continue;
     reject("--mean and --std",
            "column {} holds whole numbers, which would not stay so; export the scaler with the model, or "
@@ -51,7 +51,7 @@ InputSpace::InputSpace(const SampleFormat& format, size_t inputs, std::vector<do
 
 void InputSpace::check(std::span<const double> sample, const std::string& place) const {
   const auto holds = [](const Range& range, double value) {
-    return std::isfinite(value) && value >= range.low && value <= range.high;
+    return (std::isfinite(value) && value >= range.low && value <= range.high) || value == kMissing;
   };
   if (columns_.empty()) {
     const auto outside = std::ranges::find_if(sample, [&](double value) { return !holds(range_, value); });
@@ -76,10 +76,18 @@ std::vector<double> InputSpace::normalized(std::vector<double> sample) const {
   return sample;
 }
 
+double InputSpace::normalized(double value, size_t input) const {
+  return value == kMissing ? value
+                           : (value - entry_for(mean_, input, inputs_, channels_last_)) / deviation_of(input);
+}
+
+double InputSpace::restored(double value, size_t input) const {
+  return value == kMissing ? value
+                           : value * deviation_of(input) + entry_for(mean_, input, inputs_, channels_last_);
+}
+
 Range InputSpace::normalized(Range range, size_t input) const {
-  const auto normalize = [&](double& value) {
-    value = (value - entry_for(mean_, input, inputs_, channels_last_)) / deviation_of(input);
-  };
+  const auto normalize = [&](double& value) { value = normalized(value, input); };
   normalize(range.low);
   normalize(range.high);
   std::ranges::for_each(range.values, normalize);
@@ -89,8 +97,8 @@ Range InputSpace::normalized(Range range, size_t input) const {
 Extent InputSpace::around(std::span<const double> sample, double reach) const {
   Extent extent{{sample.begin(), sample.end()}, {sample.begin(), sample.end()}};
   if (columns_.empty()) {
-    for (double& low : extent.low) low = std::max(low - reach, range_.low);
-    for (double& high : extent.high) high = std::min(high + reach, range_.high);
+    for (double& low : extent.low) low = low == kMissing ? low : std::max(low - reach, range_.low);
+    for (double& high : extent.high) high = high == kMissing ? high : std::min(high + reach, range_.high);
     if (!is_bounded() && !(all_finite(extent.low) && all_finite(extent.high)))
       reject("--epsilon", "it takes a value past all numbers; set --range");
     return {normalized(std::move(extent.low)), normalized(std::move(extent.high))};

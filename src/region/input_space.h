@@ -33,7 +33,11 @@ class InputSpace {
 
   /// Refuses a sample with values outside their range. `place` is for the message.
   void check(std::span<const double> sample, const std::string& place) const;
+  /// kMissing stays as it is, here and in around().
   [[nodiscard]] std::vector<double> normalized(std::vector<double> sample) const;
+  /// One value, from the data's units to the model's and back.
+  [[nodiscard]] double normalized(double value, size_t input) const;
+  [[nodiscard]] double restored(double value, size_t input) const;
 
   /// What `sample` may become, where an input without a radius of its own may move by `reach`.
   [[nodiscard]] Extent around(std::span<const double> sample, double reach) const;

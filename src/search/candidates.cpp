@@ -122,7 +122,7 @@ std::vector<Candidate> take_precedents(Row& row, const Model& model, const Searc
     }
   }
   for (const Finding& finding : std::exchange(row.precedents, {}))
-    row.search().inbox.push_back(seed_of(finding, flatten(finding.inputs), row, "wider"));
+    row.search().inbox.push_back(seed_of(finding, point_of(finding.inputs), row, "wider"));
   return candidates;
 }
 

@@ -13,7 +13,7 @@ Descent::Descent(Finding parent, std::shared_ptr<const Domain> domain, Norm norm
       domain_(std::move(domain)),
       transform_(domain_->moves_box() ? transform_of(parent_) : Transform{}),
       own_(disjunct_of(parent_, domain_->query())),
-      best_(flatten(parent_.inputs)) {
+      best_(point_of(parent_.inputs)) {
   Box box = *domain_->box(own_, transform_);
   Ball ball = domain_->ball_around(domain_->original(transform_), box, norm, 0);
   ball.radius = distance_ = ball.distance_to(best_);
@@ -64,7 +64,7 @@ Descent::Aims Descent::aims(Engine& engine) const {
 
 bool Descent::take(Examination examination) {
   if (!examination.finding || examination.finding->kind != kViolation) return false;
-  std::vector<double> point = flatten(examination.finding->inputs);
+  std::vector<double> point = point_of(examination.finding->inputs);
   const double distance = box_->ball->distance_to(point);
   if (!(distance < distance_)) return point == best_;
   const bool is_thin =
@@ -79,7 +79,7 @@ bool Descent::take(Examination examination) {
 }
 
 void Descent::resume_at(const Finding& smaller, const Examine& examine) {
-  take(examine(flatten(smaller.inputs)));
+  take(examine(point_of(smaller.inputs)));
   news_.reset();
 }
 

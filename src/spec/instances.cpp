@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "spec/list_columns.h"
 #include "support/csv.h"
 #include "support/error.h"
 #include "support/input_file.h"
-#include "support/limits.h"
 #include "support/text.h"
 
 namespace harrow {
@@ -24,51 +24,6 @@ bool is_present(const fs::path& path) {
 fs::path resolve(const fs::path& folder, std::string cell) {
   if (!is_present(folder / cell)) std::ranges::replace(cell, '\\', '/');  // a list written on Windows
   return identify_input(folder / cell);
-}
-
-bool is_model(const fs::path& file) {
-  return is_model_list(file.native()) || has_extension(file, ".onnx") || has_extension(file, ".nnet");
-}
-
-/// Titles and column names come before the first row that gives a timeout or names a file.
-bool is_heading(const CsvRecord& record, const fs::path& folder) {
-  if (record.cells.size() > 2 && parse_number(record.cells[2])) return false;
-  return std::ranges::none_of(record.cells, [&](const std::string& cell) {
-    std::error_code ignored;
-    return is_model(cell) || has_extension(cell, ".vnnlib") ||
-           fs::is_regular_file(locate_input(folder / cell), ignored);
-  });
-}
-
-/// Where a list has its cells. Without a model's column, the model is named beside the list.
-struct ListColumns {
-  std::optional<size_t> model = 0;
-  size_t spec = 1;
-  size_t timeout = 2;
-
-  /// Follows `heading` if that names the columns, and says so.
-  bool read(const std::vector<std::string>& heading) {
-    const auto find = [&](std::initializer_list<std::string_view> words) -> std::optional<size_t> {
-      for (const std::string_view word : words) {
-        const auto has_it = [&](const std::string& cell) {
-          return lowercase(cell).find(word) != std::string::npos;
-        };
-        if (const auto cell = std::ranges::find_if(heading, has_it); cell != heading.end())
-          return cell - heading.begin();
-      }
-      return std::nullopt;
-    };
-    const std::optional<size_t> of_specs = find({"vnnlib", "spec", "prop", "query"});
-    const std::optional<size_t> of_models = find({"onnx", "model", "net"});
-    if (!of_specs || (model && (!of_models || of_models == of_specs))) return false;
-    *this = {model ? of_models : std::nullopt, *of_specs,
-             find({"timeout", "time", "seconds"}).value_or(limits::kColumns)};
-    return true;
-  }
-};
-
-std::string cell_of(const CsvRecord& record, size_t column) {
-  return column < record.cells.size() ? record.cells[column] : "";
 }
 
 std::string fault_of(const CsvRecord& record, const Instance& row, bool names_models) {
@@ -107,21 +62,19 @@ std::vector<Instance> parse_instance_list(std::string bytes, const fs::path& lis
     reject(list.string(), "this is not text; an instance list is a CSV file");
   std::vector<Instance> instances;
   std::vector<std::string> heading;
-  size_t indent = 0;
+
   ListColumns columns = model.empty() ? ListColumns{} : ListColumns{std::nullopt, 0, 1};
   for (const CsvRecord& record : parse_csv(text)) {
-    if (instances.empty() && is_heading(record, folder)) {
+    if (instances.empty() && is_list_heading(record, folder)) {
       heading = record.cells;
-      if (columns.read(heading)) indent = record.indent;
+      columns.read(record);
     }
     if (record.cells == heading) continue;  // lists that were joined repeat it
     Instance& instance = instances.emplace_back();
-    // A heading with an empty first cell, as for pandas's index, has lost that.
-    const size_t shift = indent - std::min(indent, record.indent);
-    instance.onnx = columns.model ? cell_of(record, *columns.model + shift) : model;
-    instance.vnnlib = cell_of(record, columns.spec + shift);
+    instance.onnx = columns.model ? columns.cell(record, *columns.model) : model;
+    instance.vnnlib = columns.cell(record, columns.spec);
     instance.list = list.string();
-    instance.timeout = std::max(parse_number(cell_of(record, columns.timeout + shift)).value_or(0), 0.0);
+    instance.timeout = std::max(parse_number(columns.cell(record, columns.timeout)).value_or(0), 0.0);
     if (const std::string fault = fault_of(record, instance, model.empty()); !fault.empty()) {
       instance.error = at_line(list.string(), record.line) + ": " + fault;
       continue;

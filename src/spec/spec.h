@@ -92,6 +92,8 @@ struct Spec {
   std::map<std::uint32_t, std::string> input_names;
   /// It speaks of classes, and a model's own label says which wins. The scores only guide the search.
   bool heeds_labels = false;
+  /// Some input is held at kMissing.
+  bool has_gaps = false;
 };
 
 /// Calls `visit` for `clause` and every clause under it.

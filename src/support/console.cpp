@@ -43,11 +43,6 @@ void print_line(const std::string& text) {
   redraw(screen(), text + "\n", screen().panel);
 }
 
-std::string masked(std::string text) {
-  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' && c != '\n' && c != '\t'; }, '?');
-  return text;
-}
-
 std::string json_of(const Notice& notice) {
   constexpr std::array kLevelNames = {"info", "note", "warning", "error"};
   return json_line({{"level", kLevelNames.at(static_cast<size_t>(notice.level))},
@@ -57,6 +52,12 @@ std::string json_of(const Notice& notice) {
 }
 
 }  // namespace
+
+std::string masked(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return c < ' ' && c != '\n' && c != '\t'; }, '?');
+  return text;
+}
 
 void use_json() {
   screen().is_json = true;

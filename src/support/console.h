@@ -19,8 +19,10 @@ void progress(std::string_view status);
 /// Whether stderr is a terminal that can redraw.
 bool is_live();
 
-/// Prints one line, above the panel if there is one. Control characters, which may come from files, are
-/// masked.
+/// Without the control characters that may come from files.
+std::string masked(std::string text);
+
+/// Prints one line, masked, above the panel if there is one.
 void say(const Notice& notice);
 
 // These say a notice of one level that has no subject.

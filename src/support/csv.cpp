@@ -10,22 +10,30 @@ namespace harrow {
 std::optional<CsvRecord> CsvReader::next() {
   while (!rest_.empty()) {
     const std::string_view line = trim(rest_.substr(0, rest_.find('\n')));
-    if (line.starts_with("# ") || line == "#" ||
-        (line.starts_with('#') && line.find(delimiter_) == std::string_view::npos) ||
-        (line.starts_with("sep=") && line.size() <= 5)) {
-      take_until('\n');
-      end_cell();
-    } else if (CsvRecord record = read_record(); !record.cells.empty()) {
-      return record;
-    }
+    const bool is_comment =
+        line.starts_with("# ") || (line.starts_with('#') && line.find(delimiter_) == std::string_view::npos);
+    CsvRecord record = is_comment ? read_comment() : read_record();
+    if (!record.cells.empty() && !(line.starts_with("sep=") && line.size() <= 5)) return record;
   }
   return std::nullopt;
+}
+
+/// A quote in it does not reach past its line.
+CsvRecord CsvReader::read_comment() {
+  const size_t offset = text_.size() - rest_.size();
+  CsvRecord record = CsvReader(take_until('\n'), delimiter_).read_record();
+  record.line = line_;
+  record.offset = offset;
+  record.is_comment = true;
+  end_cell();
+  return record;
 }
 
 CsvRecord CsvReader::read_record() {
   CsvRecord record{.line = line_, .offset = text_.size() - rest_.size()};
   for (bool more = true; more; more = end_cell()) {
     std::string cell = read_cell(record);
+    ++record.width;
     if (cell.empty() && record.cells.empty()) {
       ++record.indent;
     } else {
@@ -86,11 +94,16 @@ char delimiter_of(std::string_view text) {
   constexpr int kEnough = 256;
   char best = '\t';
   int most = 0;
-  for (const char delimiter : {'\t', ';', ','}) {  // a comma comes last, as it may be a decimal mark
+  for (const char delimiter : {'\t', ';', ',', '|'}) {  // a comma comes late, as it may be a decimal mark
     CsvReader reader(text, delimiter);
     int split = 0;
-    for (int read = 0; read < kEnough; ++read)
-      split += reader.next().value_or(CsvRecord{}).cells.size() > 1 ? 1 : 0;
+    for (int read = 0; read < kEnough;) {
+      const std::optional<CsvRecord> record = reader.next();
+      if (!record) break;
+      if (record->is_comment) continue;
+      split += record->cells.size() > 1 ? 1 : 0;
+      ++read;
+    }
     if (split > most) std::tie(best, most) = std::pair(delimiter, split);
   }
   return best;
@@ -99,7 +112,9 @@ char delimiter_of(std::string_view text) {
 std::vector<CsvRecord> parse_csv(std::string_view text) {
   std::vector<CsvRecord> records;
   CsvReader reader(text, delimiter_of(text));
-  while (std::optional<CsvRecord> record = reader.next()) records.push_back(std::move(*record));
+  while (std::optional<CsvRecord> record = reader.next()) {
+    if (!record->is_comment) records.push_back(std::move(*record));
+  }
   return records;
 }
 

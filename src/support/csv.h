@@ -16,9 +16,19 @@ struct CsvRecord {
   size_t indent = 0;
   /// Where it begins in the text.
   size_t offset = 0;
+  /// How many cells it is written with, empty ones included.
+  size_t width = 0;
+  /// Its line begins with `# `, or with `#` and has one cell. A table may still have it as a row.
+  bool is_comment = false;
+
+  /// Its cells in their columns, up to the last that is not empty.
+  [[nodiscard]] std::vector<std::string> aligned() && {
+    cells.insert(cells.begin(), indent, "");
+    return std::move(cells);
+  }
 };
 
-/// Reads the records of decoded text one at a time, as parse_csv() gives them.
+/// Reads the records of decoded text one at a time, as parse_csv() gives them, and the comments too.
 class CsvReader {
  public:
   /// Begins at `offset`, which counts as line 1.
@@ -29,6 +39,7 @@ class CsvReader {
 
  private:
   CsvRecord read_record();
+  CsvRecord read_comment();
   std::string read_cell(CsvRecord& record);
   bool read_quoted(std::string& cell);
   /// Takes the text before `stop` or the end of the line.
@@ -42,7 +53,7 @@ class CsvReader {
   size_t line_ = 1;
 };
 
-/// Of comma, semicolon and tab, the one that splits most of the first records.
+/// Of comma, semicolon, tab and bar, the one that splits most of the first records.
 char delimiter_of(std::string_view text);
 
 /// Splits decoded text into records. The delimiter is detected, cells are trimmed,

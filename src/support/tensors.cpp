@@ -66,6 +66,12 @@ std::vector<double> flatten(std::span<const Tensor> tensors) {
   return all;
 }
 
+std::vector<double> point_of(std::span<const Tensor> inputs) {
+  std::vector<double> point = flatten(inputs);
+  for (double& value : point) value = std::isnan(value) ? kMissing : value;
+  return point;
+}
+
 bool sum_to_one(std::span<const double> values) {
   constexpr double kRounding = 0.02;  // enough for 8-bit outputs
   return values.size() > 1 && std::ranges::min(values) >= 0 &&

@@ -32,6 +32,13 @@ size_t bytes_in(std::span<const Tensor> tensors);
 /// The elements of all `tensors`, one after the other: the numbering of a spec's variables.
 std::vector<double> flatten(std::span<const Tensor> tensors);
 
+/// Stands for a missing number in a point, where a model's input has NaN. Unlike that, it can bound a box. It
+/// is whole, and exact in float32.
+constexpr double kMissing = -0x1.abcdep40;
+
+/// A model's inputs as one point.
+std::vector<double> point_of(std::span<const Tensor> inputs);
+
 /// Whether they are probabilities of classes, up to rounding.
 bool sum_to_one(std::span<const double> values);
 

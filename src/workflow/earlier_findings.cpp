@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "data/palette.h"
+#include "data/frame.h"
 #include "problem/recipe.h"
 #include "records/row_matching.h"
+#include "region/input_space.h"
 #include "store/merge.h"
 #include "support/error.h"
 #include "support/tensors.h"
@@ -12,20 +13,19 @@
 namespace harrow {
 namespace {
 
-/// A finding is stored as its model took it, and the next release may normalize in another way.
+/// A finding is stored as its model took it, and the next release may take it in another way.
 void normalize_anew(Finding& finding, const Instance& was, const Instance& is) {
   if (was.recipe.empty() || is.recipe.empty() || finding.inputs.size() != 1) return;
   const Recipe from = recipe_of(was);
   const Recipe to = recipe_of(is);
-  if ((from.mean == to.mean && from.deviation == to.deviation) || from.shape != to.shape) return;
+  const bool is_same = from.mean == to.mean && from.deviation == to.deviation && from.is_bgr == to.is_bgr;
+  if (is_same || from.shape != to.shape) return;
   Tensor& input = finding.inputs[0];
   std::vector<double> values = input.values();
-  for (size_t i = 0; i < values.size(); ++i) {
-    const auto entry = [&](const std::vector<double>& list) {
-      return entry_for(list, i, values.size(), to.channels_last);
-    };
-    values[i] = (values[i] * entry(from.deviation) + entry(from.mean) - entry(to.mean)) / entry(to.deviation);
-  }
+  const InputSpace before(from, values.size(), from.mean, from.deviation);
+  for (size_t i = 0; i < values.size(); ++i) values[i] = before.restored(values[i], i);
+  if (from.is_bgr != to.is_bgr) swap_red_and_blue(values, to.channels_last);
+  values = InputSpace(to, values.size(), to.mean, to.deviation).normalized(std::move(values));
   input = make_tensor(input.name, ElementType::kFloat64, input.shape, values);
 }
 

@@ -79,7 +79,7 @@ void check_timeouts(std::span<const Instance> instances) {
   }
 }
 
-void announce(const Attempt& attempt, const RankResources& resources, size_t specs) {
+void announce_search(const Attempt& attempt, const RankResources& resources, size_t specs) {
   const std::string resumed =
       attempt.number == 1 ? "" : fmt::format(", resumed after {:.0f} s", attempt.earlier_seconds);
   console::line(fmt::format("Searching {} on {} with {} ({}), seed {}, into {}{}",
@@ -145,13 +145,17 @@ FinishedRun fuzz(Cluster& cluster, const Options& options, const Stopwatch& cloc
     const LoadingDisplay display(cluster.is_root() && !options.quiet, clock.seconds());
     validate(options);
     plan = resolve(options);
+    // A run that is going on has passed that check, or was let off it.
+    if (options.resume && RunFolder(options.out).holds_run()) plan.source.is_checked = false;
     if (cluster.is_root()) check_same_rules(options);
     if (!options.profile.empty()) profiles = read_profiles(options.profile);
     files = std::make_shared<InputCache>(plan);
     Rows rows = rows_of(plan, *files);
     instances = std::move(rows.instances);
     classes = std::move(rows.classes);
-    for (size_t i = 0; i < rows.notes.size() && cluster.is_root(); ++i) console::say(rows.notes[i]);
+    plan.region.radii = rows.radii;
+    plan.region.level_radii.clear();
+    if (cluster.is_root()) announce(rows);
     check_named_models(options, instances);
     if (options.list_timeouts) check_timeouts(instances);
     if (!options.start_from.empty() && !has_used_precedents(options))
@@ -163,7 +167,7 @@ FinishedRun fuzz(Cluster& cluster, const Options& options, const Stopwatch& cloc
       cluster, plan, instances,
       [&](std::uint64_t seed) { return resolved_job(options, seed, option_table()); }, classes);
   attempt.inheritance.earlier_findings = std::move(precedents);
-  if (cluster.is_root() && !options.quiet) announce(attempt, resources, instances.size());
+  if (cluster.is_root() && !options.quiet) announce_search(attempt, resources, instances.size());
   if (cluster.size() > 1) resources.link_gpus(plan.resources);
 
   const Budget budget(plan.budget, attempt, cluster, clock, allocation_seconds_left());

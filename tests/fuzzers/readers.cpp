@@ -7,8 +7,9 @@
 #include <stdexcept>
 
 #include "data/array_file.h"
+#include "data/label_list.h"
 #include "data/labels.h"
-#include "data/table_layout.h"
+#include "data/table_columns.h"
 #include "harrow/error.h"
 #include "model/model.h"
 #include "model/neurons.h"
@@ -78,7 +79,7 @@ void read_table(std::string_view bytes) {
   const std::string text(bytes.substr(first_line.size()));
   if (first_line == "labels") {
     Dataset dataset{.samples = {{"a.png"}, {"b.png"}, {"c.png"}}};
-    read_text_labels(text, kFile, dataset);
+    read_label_list(text, kFile, "", dataset);
     number_labels(dataset, 3, {"-1", "0", "1"}, {"ant", "bee", "cat"}, kFile);
     return;
   }
@@ -86,13 +87,16 @@ void read_table(std::string_view bytes) {
   const std::vector<std::string> strings = {"clerk", "chef"};
   Columns columns = {{.name = "age"}, {.name = "job", .is_whole = true, .is_text = true}, {.name = "pay"}};
   const CsvTable table(text, kFile);
-  const TableLayout layout = TableLayout::of(table, columns, rules, "", 2);
-  layout.fill(table, columns, rules, {}, strings);
-  describe(columns);
+  const bool has_labels = TableOffer::of(table, columns, rules).others.size() % columns.size() == 1;
+  const TableLayout layout = TableLayout::of(
+      table, columns, rules, has_labels ? std::to_string(table.fields().size()) : TableLayout::kNoLabels);
+  for (const size_t field : layout.fields) table.check_mark(field);
+  const TableColumns open(table, layout, columns, {rules, {}, strings});
   Dataset dataset{.samples = std::vector<Sample>(table.rows())};
   if (layout.label) set_labels(table.cells_of(*layout.label), dataset);
-  std::vector<double> sample = layout.sample(table, table.rows() - 1, columns, strings);
-  const InputSpace space({}, sample.size(), {0}, {1}, columns);
+  const std::vector<double> sample =
+      open.values(open.cells(table.rows() - 1), table.rows() - 1, /*gaps=*/true);
+  const InputSpace space({}, sample.size(), {0}, {1}, open.columns());
   space.check(sample, kFile);
   const PropertyTerms terms;
   const Spec spec = property_of(terms).unsafe({terms, space, {2}, sample, /*reach=*/1, /*label=*/0});

@@ -13,11 +13,13 @@ LARGEST_SIDE = 256
 
 def shades_of(values: Array, details: dict[str, Array]) -> Array:
     """As rows, columns and channels, from 0 for black to 1 for white."""
-    channels, height, width, channels_last = map(int, details["frame"])
+    channels, height, width, channels_last, *is_bgr = map(int, details["frame"])
     if channels_last:
         pixels = values.reshape(height, width, channels)
     else:
         pixels = values.reshape(channels, height, width).transpose(1, 2, 0)
+    if is_bgr:
+        pixels = pixels[..., ::-1]
     return (pixels - details["black"]) / (details["white"] - details["black"])
 
 

@@ -79,7 +79,7 @@ OrtSamples::OrtSamples(std::shared_ptr<const Replayer> replayer, size_t count, c
           replayer_->shape_inputs(with_known_categories(point_at(index), model));
       std::vector<Tensor> outputs = replayer_->run(inputs);
       if (!model.graph && results_.size() < kPoints) random = random || replayer_->run(inputs) != outputs;
-      for (const double value : flatten(inputs)) points_.push_back(static_cast<float>(value));
+      for (const double value : point_of(inputs)) points_.push_back(static_cast<float>(value));
       if (results_.emplace_back(flatten(outputs)).size() < most) continue;
       most = results_.back().size();
       outputs_ = std::move(outputs);

@@ -1,6 +1,7 @@
 #include "engine/ort/replayer.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <map>
 
@@ -224,8 +225,13 @@ std::vector<Tensor> Replayer::shape_inputs(std::span<const double> point) const 
   for (const Part& part : parts_) {
     for (const Port& port : part.shares_inputs ? std::span<const Port>() : part.inputs) {
       const auto size = static_cast<size_t>(element_count(port.shape));
-      tensors.push_back(
-          make_tensor(numbered_tensor('X', tensors.size()), port.type, port.shape, point.first(size)));
+      std::span<const double> values = point.first(size);
+      std::vector<double> with_gaps;
+      if (std::ranges::count(values, kMissing) > 0) {
+        std::ranges::replace_copy(values, std::back_inserter(with_gaps), kMissing, double{NAN});
+        values = with_gaps;
+      }
+      tensors.push_back(make_tensor(numbered_tensor('X', tensors.size()), port.type, port.shape, values));
       point = point.subspan(size);
     }
   }

@@ -43,7 +43,7 @@ class Replayer {
   [[nodiscard]] const Model& model() const { return *model_; }
   [[nodiscard]] const std::shared_ptr<const Model>& shared_model() const { return model_; }
 
-  /// Rounds a flat point to the model's inputs, named X, X1, X2 and so on.
+  /// Rounds a flat point to the model's inputs, named X, X1, X2 and so on. point_of() is the way back.
   [[nodiscard]] std::vector<Tensor> shape_inputs(std::span<const double> point) const;
 
   /// Thread-safe. Throws InputError if the model fails. A test slows it down.

@@ -76,6 +76,7 @@ Value cast_like(const Call& call) {
 
 /// NaN is neither below nor above 0, and makes a step take its middle level.
 Value is_nan(const Call& call) {
+  if (call.has_gaps) return as_whole(abs(call.operand(0) + static_cast<float>(-kMissing)).step(1, 1, 0));
   return as_whole((abs(call.operand(0)) + 1).step(0, 1, 0));
 }
 

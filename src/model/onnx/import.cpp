@@ -79,11 +79,12 @@ class Importer {
   /// Both the room for constants and that for values grow by `allowance`. With `copies`, a network of a fixed
   /// batch is lowered for that many copies of a sample, and else for the sample alone.
   Importer(std::span<const ElementType> types, std::span<const std::string> strings, std::int64_t allowance,
-           bool copies)
+           bool copies, bool gaps)
       : build_(static_cast<int>(types.size()), std::min(limits::kLeastRoom + allowance, limits::kMostRoom)),
         most_values_(limits::kLeastValues + allowance),
         types_(types),
-        copies_(copies) {
+        copies_(copies),
+        gaps_(gaps) {
     for (const std::string& text : strings) strings_.emplace(text, strings_.size());
   }
 
@@ -236,7 +237,7 @@ class Importer {
   }
 
   Call resolve(const onnx::NodeProto& node, Scope& scope) {
-    Call call{build_, scope.opset, {}, {}, static_cast<size_t>(node.output_size()), &strings_, batch_};
+    Call call{build_, scope.opset, {}, {}, static_cast<size_t>(node.output_size()), &strings_, batch_, gaps_};
     for (const std::string& name : node.input()) {
       const std::optional<Value>& input =
           call.inputs.emplace_back(is_absent(name, scope) ? std::nullopt : std::optional(scope.lookup(name)));
@@ -321,6 +322,7 @@ class Importer {
   std::int64_t most_values_;
   std::span<const ElementType> types_;
   bool copies_;
+  bool gaps_;
   StringCodes strings_;
   const onnx::ModelProto* model_ = nullptr;
   std::int64_t batch_ = 1;  // see Call
@@ -333,11 +335,11 @@ class Importer {
 }  // namespace
 
 Import import_networks(std::span<const Network> networks, std::span<const ElementType> input_types,
-                       std::span<const std::string> strings) {
+                       std::span<const std::string> strings, bool gaps) {
   std::int64_t allowance = limits::kRoomPerInput * std::ssize(input_types);
   for (const Network& network : networks) allowance += limits::kRoomPerByte * std::ssize(*network.file.bytes);
   const auto lowered = [&](bool copies) {
-    Importer importer(input_types, strings, allowance, copies);
+    Importer importer(input_types, strings, allowance, copies, gaps);
     for (const Network& network : networks) importer.add(network);
     return std::move(importer).finish();
   };

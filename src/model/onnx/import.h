@@ -20,6 +20,6 @@ struct Import {
 /// Lowers the networks in one pass over their nodes, which settles every shape and constant. See Model for
 /// the other arguments.
 Import import_networks(std::span<const Network> networks, std::span<const ElementType> input_types,
-                       std::span<const std::string> strings);
+                       std::span<const std::string> strings, bool gaps = false);
 
 }  // namespace harrow

@@ -25,6 +25,8 @@ struct Call {
   const StringCodes* strings = nullptr;
   /// The model was exported for a batch of so many samples, and is lowered for one.
   std::int64_t batch = 1;
+  /// Inputs may hold kMissing in place of NaN.
+  bool has_gaps = false;
 
   [[nodiscard]] bool has_input(size_t position) const { return position < inputs.size() && inputs[position]; }
   [[nodiscard]] const Value& input(size_t position) const;

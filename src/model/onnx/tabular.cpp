@@ -53,9 +53,10 @@ Value normalizer(const Call& call) {
 Value imputer(const Call& call) {
   const bool whole = call.attribute("imputed_value_int64s") != nullptr;
   const float replaced = call.real(whole ? "replaced_value_int64" : "replaced_value_float", 0);
-  if (std::isnan(replaced)) return call.input(0);
+  if (std::isnan(replaced) && !call.has_gaps) return call.input(0);
+  const float gap = std::isnan(replaced) ? static_cast<float>(kMissing) : replaced;
   const Formula result =
-      where(abs(call.operand(0) + -replaced).step(1, 1, 0),
+      where(abs(call.operand(0) + -gap).step(1, 1, 0),
             required(call, whole ? "imputed_value_int64s" : "imputed_value_floats"), call.input(0));
   return whole ? as_whole(result) : result;
 }

@@ -1,0 +1,249 @@
+#include "data/label_list.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "data/cells.h"
+#include "data/labels.h"
+#include "support/csv.h"
+#include "support/error.h"
+#include "support/text.h"
+
+namespace harrow {
+namespace {
+
+/// The samples that a cell may name: by their file's name, with or without its folder and its extension.
+class FileNames {
+ public:
+  explicit FileNames(const Dataset& dataset) {
+    for (size_t sample = 0; sample < dataset.samples.size() && dataset.array.empty(); ++sample) {
+      const std::filesystem::path file = dataset.samples[sample].name;
+      for (const std::string& key :
+           std::set<std::string>{file.filename(), file.stem(), lowercase(file.stem().native())})
+        samples_.emplace(key, sample);
+      extensions_.insert(lowercase(file.extension().native()));
+    }
+  }
+
+  [[nodiscard]] std::vector<size_t> find(const std::string& cell) const {
+    const std::filesystem::path name = cell.substr(cell.find_last_of("/\\") + 1);
+    // A fraction is no name with an extension.
+    const std::string stem = parse_number(cell) ? cell : name.stem().string();
+    std::vector<size_t> found;
+    for (const std::string& key : {name.string(), stem, lowercase(name.native()), lowercase(stem)}) {
+      for (auto [entry, end] = samples_.equal_range(key); entry != end; ++entry)
+        found.push_back(entry->second);
+      if (!found.empty()) break;
+    }
+    return found;
+  }
+
+  [[nodiscard]] bool has_own_extension(const std::string& cell) const {
+    return extensions_.contains(lowercase(std::filesystem::path(cell).extension().native()));
+  }
+
+ private:
+  std::multimap<std::string, size_t> samples_;
+  std::set<std::string> extensions_;
+};
+
+class LabelList {
+ public:
+  LabelList(std::string bytes, std::string file, const Dataset& dataset)
+      : file_(std::move(file)), dataset_(dataset), names_(dataset) {
+    for (CsvRecord& record : parse_csv(decode_text(std::move(bytes), file_))) {
+      if (record.unclosed_quote) reject(at_line(file_, record.line), "a quote is never closed");
+      lines_.push_back({record.line, std::move(record).aligned()});
+    }
+    part_words();
+    for (const Line& line : lines_) width_ = std::max(width_, line.cells.size());
+    // Titles
+    lines_.erase(lines_.begin(), std::ranges::find_if(lines_, [&](const Line& line) {
+                   return width_ == 1 || line.cells.size() > 1 || !names_.find(line.cells[0]).empty();
+                 }));
+    for (Line& line : lines_) line.cells.resize(width_);
+    find_files();
+    take_heading();
+  }
+
+  /// One for each sample.
+  [[nodiscard]] std::vector<std::string> labels(const std::string& column) const {
+    if (!files_ && lines_.size() != dataset_.samples.size()) {
+      reject(file_, "it has {}, but there are {}; give one a line", count_of(std::ssize(lines_), "label"),
+             count_of(std::ssize(dataset_.samples), "sample"));
+    }
+    const Places columns = label_columns(column);
+    std::vector<std::optional<std::string>> found(dataset_.samples.size());
+    for (size_t place = 0; place < lines_.size(); ++place) {
+      const Line& line = lines_[place];
+      for (const size_t sample : files_ ? names_.find(line.cells[*files_]) : Places{place}) {
+        const std::string label = label_in(line, columns);
+        if (found[sample].value_or(label) != label)
+          reject(at_line(file_, line.number), "an earlier line gives {} another label",
+                 dataset_.samples[sample].name);
+        found[sample] = label;
+      }
+    }
+    std::vector<std::string> texts;
+    for (const std::optional<std::string>& label : found) {
+      if (!label) {
+        reject(file_, "it names only {} of the {} images, and not {}",
+               std::ssize(found) - std::ranges::count(found, std::optional<std::string>()), found.size(),
+               dataset_.samples[texts.size()].name);
+      }
+      texts.push_back(*label);
+    }
+    return texts;
+  }
+
+ private:
+  using Places = std::vector<size_t>;
+  struct Line {
+    size_t number;
+    std::vector<std::string> cells;
+  };
+
+  /// For all labels on one line, and for a file's name and its label with a space between them.
+  void part_words() {
+    if (lines_.size() == 1 && dataset_.samples.size() > 1) {
+      const Line only = lines_[0];
+      lines_.clear();
+      for (std::string& cell : only.cells.size() > 1 ? std::vector(only.cells) : split(only.cells[0], ' '))
+        lines_.push_back({only.number, {std::move(cell)}});
+    }
+    for (Line& line : lines_) {
+      const std::string text = line.cells[0];
+      const size_t space = line.cells.size() == 1 ? text.rfind(' ') : std::string::npos;
+      if (space == std::string::npos) continue;
+      const std::string name(trim(text.substr(0, space)));
+      if (names_.has_own_extension(name) || !names_.find(name).empty())
+        line.cells = {name, text.substr(space + 1)};
+    }
+  }
+
+  /// The column that names the most images. Numbers may be labels, and count only if they come first or name
+  /// all.
+  void find_files() {
+    size_t most = 0;
+    for (size_t column = 0; column < width_ && width_ > 1; ++column) {
+      std::set<size_t> named;
+      bool has_files = false;
+      for (const Line& line : lines_) {
+        for (const size_t sample : names_.find(line.cells[column])) named.insert(sample);
+        has_files = has_files || names_.has_own_extension(line.cells[column]);
+      }
+      const bool counts =
+          has_files || named.size() == dataset_.samples.size() || (column == 0 && is_unique(0));
+      const size_t merit = counts ? 2 * named.size() + (has_files ? 1 : 0) : 0;
+      if (merit > most && !is_called_label(lines_[0].cells[column]))
+        std::tie(most, files_) = std::pair(merit, column);
+    }
+  }
+
+  /// A line too many is a heading if its words are its own. Above numbers, there may be titles too.
+  void take_heading() {
+    const auto has_own_word = [&](const Line& line) {
+      return std::ranges::any_of(all_columns(), [&](size_t column) {
+        const auto is_same = [&](const Line& other) { return other.cells[column] == line.cells[column]; };
+        return column != files_ && (width_ > 1 || !number_in_cell(line.cells[column])) &&
+               std::ranges::count_if(lines_, is_same) == 1;
+      });
+    };
+    const auto is_above_numbers = [&] { return width_ == 1 && number_in_cell(lines_.back().cells[0]); };
+    while (lines_.size() > 1) {
+      const bool is_spare = files_ ? heading_.empty() && names_.find(lines_[0].cells[*files_]).empty() &&
+                                         !names_.has_own_extension(lines_[0].cells[*files_])
+                                   : lines_.size() == dataset_.samples.size() + 1 ||
+                                         (lines_.size() > dataset_.samples.size() && is_above_numbers());
+      const bool is_named = heading_.empty() && lines_[0].cells.size() > 1 &&
+                            std::ranges::any_of(lines_[0].cells, is_called_label);
+      if (!is_named && !(is_spare && (files_ || has_own_word(lines_[0])))) break;
+      heading_ = lines_[0].cells;
+      lines_.erase(lines_.begin());
+    }
+  }
+
+  [[nodiscard]] Places all_columns() const {
+    Places columns(width_);
+    std::iota(columns.begin(), columns.end(), 0);
+    return columns;
+  }
+
+  [[nodiscard]] bool is_unique(size_t column) const {
+    std::set<std::string_view> cells;
+    return std::ranges::all_of(lines_,
+                               [&](const Line& line) { return cells.insert(line.cells[column]).second; });
+  }
+
+  [[nodiscard]] bool are_flags(const Places& columns) const {
+    return columns.size() > 1 && std::ranges::all_of(lines_, [&](const Line& line) {
+             return std::ranges::all_of(columns, [&](size_t column) {
+               const std::optional<double> number = number_in_cell(line.cells[column]);
+               return number == 0 || number == 1;
+             });
+           });
+  }
+
+  /// One; or several that are one-hot.
+  [[nodiscard]] Places label_columns(const std::string& wanted) const {
+    Places columns = all_columns();
+    const auto name_of = [&](size_t column) { return heading_.empty() ? "" : heading_[column]; };
+    std::erase_if(columns, [&](size_t column) {
+      return column == files_ ||
+             std::ranges::all_of(lines_, [&](const Line& line) { return line.cells[column].empty(); });
+    });
+    Places named = columns;
+    std::erase_if(named, [&](size_t column) {
+      if (wanted.empty()) return !is_called_label(name_of(column));
+      return lowercase(wanted) != lowercase(name_of(column)) && wanted != std::to_string(column + 1);
+    });
+    if (named.size() == 1) return named;
+    if (!wanted.empty())
+      reject(file_, "--label-column names {}, which is none of its columns of labels", excerpt(wanted));
+    if (named.empty() && columns.size() > 1 && !files_ && (lines_.size() > 2 || !are_flags(columns)) &&
+        is_unique(columns[0]) && (columns.size() > 2 || !is_unique(columns[1]) || counts_up(columns[0])))
+      columns.erase(columns.begin());  // an id
+    if (columns.size() == 1 || (named.empty() && are_flags(columns))) return columns;
+    reject(file_, "{} of its columns could hold the labels; name one with --label-column. Or, {}",
+           columns.size(), kForRegression);
+  }
+
+  [[nodiscard]] bool counts_up(size_t column) const {
+    const double first = parse_number(lines_[0].cells[column]).value_or(0);
+    return std::ranges::all_of(lines_, [&](const Line& line) {
+      return parse_number(line.cells[column]) == first + static_cast<double>(&line - lines_.data());
+    });
+  }
+
+  [[nodiscard]] std::string label_in(const Line& line, const Places& columns) const {
+    if (columns.size() == 1) return line.cells[columns[0]];
+    const auto is_on = [&](size_t column) { return number_in_cell(line.cells[column]) == 1; };
+    if (std::ranges::count_if(columns, is_on) != 1) {
+      reject(at_line(file_, line.number),
+             "this sample has none or several of its tags, and robustness needs one class for each; {}",
+             kForOtherOutputs);
+    }
+    return std::to_string(std::ranges::find_if(columns, is_on) - columns.begin());
+  }
+
+  std::string file_;
+  const Dataset& dataset_;
+  FileNames names_;
+  std::vector<Line> lines_;
+  size_t width_ = 1;
+  std::vector<std::string> heading_;
+  /// The column that says whose label a line has.
+  std::optional<size_t> files_;
+};
+
+}  // namespace
+
+void read_label_list(std::string bytes, const std::string& file, const std::string& column,
+                     Dataset& dataset) {
+  set_labels(LabelList(std::move(bytes), file, dataset).labels(column), dataset);
+}
+
+}  // namespace harrow

@@ -1,0 +1,83 @@
+#include "problem/column_checks.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "region/region.h"
+#include "support/error.h"
+#include "support/text.h"
+
+namespace harrow {
+namespace {
+
+/// The rows of a table show no more than that a column's range holds their values.
+void check_room(const InputColumn& column, const std::string& name, double reach, const std::string& file) {
+  const Range& range = column.range;
+  const double wanted = column.radius.value_or(range.values.empty() ? reach : 0);
+  const bool is_distance = column.radius > 0 && column.radius < kInfinity;
+  if (range.values.size() == 1 && column.radius > 0 && !column.shares_radius) {
+    reject(file, "column {} has one value in all rows, so it cannot change; give its others with --column {}",
+           excerpt(name), shell_word(name + "=is:A,is:B"));
+  }
+  if (!range.values.empty()) return;
+  if (column.is_whole && is_distance && wanted < 1 && !column.shares_radius) {
+    reject(file,
+           "column {} holds whole numbers, which a radius of {:g} cannot change; raise that, or give "
+           "--column {}",
+           excerpt(name), wanted, shell_word(name + "=real"));
+  }
+  const double span = range.high - range.low;
+  const bool is_cut = is_distance && !column.shares_radius
+                          ? span < wanted
+                          : span == 0 && (wanted >= 1 || (wanted > 0 && !column.is_whole));
+  if (!column.is_range_observed || !is_cut) return;
+  reject(file,
+         "column {} {}, which leaves no room for its radius; give its range with --column {} or --range, or "
+         "keep it with --column {}",
+         excerpt(name),
+         span == 0 ? fmt::format("has {:g} in all rows", range.low)
+                   : fmt::format("runs only from {:g} to {:g}", range.low, range.high),
+         shell_word(name + "=LOW..HIGH"), shell_word(name + "=fixed"));
+}
+
+void check_table(const Plan& plan, const DataListing& data) {
+  const Recipe& recipe = data.recipe;
+  const double reach = region_of(recipe.norm).reach(recipe.epsilon);
+  for (size_t input = 0; input < data.columns.size(); ++input)
+    check_room(data.columns[input], name_of(data.columns, input), reach, plan.source.data.string());
+  const bool must_move =
+      data.property().rows() == 1 && (data.property().keeps_label() || !plan.region.radii.empty() ||
+                                      (recipe.terms.tolerance && !recipe.terms.agrees));
+  if (must_move &&
+      std::ranges::none_of(data.columns, [&](const InputColumn& column) { return can_move(column, reach); }))
+    reject(plan.source.data.string(),
+           "no column can change by --epsilon {}; raise that, or give a radius or a range with --column",
+           recipe.epsilon);
+}
+
+}  // namespace
+
+bool can_move(const InputColumn& column, double reach) {
+  const Range near = column.around(
+      std::isfinite(column.range.low) ? column.range.low : std::min(0.0, column.range.high), reach);
+  return near.low < near.high;
+}
+
+void check_columns(const Plan& plan, const DataListing& data) {
+  const Recipe& recipe = data.recipe;
+  if (recipe.medium == Recipe::Medium::kTable) check_table(plan, data);
+  const bool are_all_fixed =
+      !data.columns.empty() &&
+      std::ranges::all_of(data.columns, [](const InputColumn& column) { return column.radius == 0; });
+  if (are_all_fixed && data.property().keeps_label() && !plan.region.has_own_transforms)
+    reject("--column", "it leaves no input free to change");
+  const InputSpace space(recipe, static_cast<size_t>(data.inputs), recipe.mean, recipe.deviation,
+                         data.columns);
+  if (recipe.medium == Recipe::Medium::kBox) std::ignore = space.whole();
+  for (const auto& [flag, names] : {std::pair("--increasing", &recipe.terms.increasing),
+                                    {"--decreasing", &recipe.terms.decreasing},
+                                    {"--protected", &recipe.terms.protected_columns}})
+    find_with_groups(data.columns, *names, flag);
+}
+
+}  // namespace harrow
