@@ -31,7 +31,11 @@ dependencies:
   - nlohmann_json=3.12
   - xxhash=0.8
   - zlib=1.3
-  - leptonica=1.87
+  - libpng=1.6
+  - libjpeg-turbo=3.2
+  - libtiff=4.7
+  - libwebp-base=1.6
+  - giflib=5.2
   - libzip=1.12
   - libiconv=1.18
   # Python. The onnx package also provides onnx-ml.proto, which the build compiles.

@@ -39,7 +39,11 @@ requirements:
     - nlohmann_json 3.12.*
     - xxhash 0.8.*
     - zlib 1.3.*
-    - leptonica 1.87.*
+    - libpng 1.6.*
+    - libjpeg-turbo 3.2.*
+    - libtiff 4.7.*
+    - libwebp-base 1.6.*
+    - giflib 5.2.*
     - libzip 1.12.*
     - libiconv 1.18.*
     - python 3.12.*

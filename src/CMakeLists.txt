@@ -25,8 +25,9 @@ harrow_layer(data
   SOURCES array_file.cpp arrays.cpp cells.cpp columns.cpp dataset.cpp frame.cpp image_folder.cpp images.cpp
           label_list.cpp labels.cpp one_hot.cpp palette.cpp raster.cpp raw_arrays.cpp sample_format.cpp table.cpp
           table_columns.cpp table_layout.cpp
+          codecs/bmp.cpp codecs/gif.cpp codecs/jpeg.cpp codecs/netpbm.cpp codecs/png.cpp codecs/tiff.cpp codecs/webp.cpp
   USES support spec
-  PRIVATE harrow::leptonica harrow::zip)
+  PRIVATE GIF::GIF JPEG::JPEG PNG::PNG TIFF::TIFF harrow::webp harrow::webpdemux harrow::zip)
 
 add_library(harrow_onnx_schema STATIC)
 cmake_path(GET ONNX_PROTO PARENT_PATH onnx_proto_folder)

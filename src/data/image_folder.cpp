@@ -26,8 +26,8 @@ bool is_hidden(const fs::path& path) {
 }
 
 bool is_image(const fs::path& file) {
-  return std::ranges::any_of(std::array{".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".pbm", ".pgm",
-                                        ".pnm", ".ppm", ".tif", ".tiff", ".webp"},
+  return std::ranges::any_of(std::array{".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".pam", ".pbm",
+                                        ".pgm", ".pnm", ".ppm", ".tif", ".tiff", ".webp"},
                              [&](const char* extension) { return has_extension(file, extension); });
 }
 

@@ -4,24 +4,12 @@
 #include <array>
 #include <cmath>
 #include <numeric>
-#include <span>
 
-#include "data/leptonica.h"
+#include "data/codecs/codecs.h"
 #include "support/error.h"
-#include "support/limits.h"
 
 namespace harrow {
 namespace {
-
-/// Viewers pass over a JPEG file's lesser faults too, unless its end is missing.
-PIX* read_jpeg(std::string_view bytes) {
-  int warnings = 0;
-  Picture picture(
-      pixReadMemJpeg(octets_of(bytes), bytes.size(), 0, 1, &warnings, L_JPEG_CONTINUE_WITH_BAD_DATA));
-  return warnings > 0 && bytes.find("\xFF\xD9", bytes.rfind("\xFF\xDA")) == std::string_view::npos
-             ? nullptr
-             : picture.release();
-}
 
 double weight_at(double distance, bool cubic) {
   const double d = std::abs(distance);
@@ -67,30 +55,17 @@ Image resample_rows(const Image& image, double factor, bool cubic, std::int64_t 
 }  // namespace
 
 Image decode_image(std::string_view bytes, const std::string& file) {
-  constexpr size_t kSignatureBytes = 12;
-  prepare_leptonica();
-  int format = IFF_UNKNOWN;
-  if (bytes.size() >= kSignatureBytes) findFileFormatBuffer(octets_of(bytes), &format);
-  if (format == IFF_UNKNOWN || format == IFF_SPIX || format == IFF_JP2)
-    reject(file, "{}",
-           bytes.empty() ? "the file is empty" : "this is no PNG, JPEG, BMP, PNM, GIF, TIFF or WebP image");
-  const Picture stored(format == IFF_JFIF_JPEG ? read_jpeg(bytes)
-                                               : pixReadMem(octets_of(bytes), bytes.size()));
-  const bool fits =
-      stored && std::int64_t{pixGetWidth(stored.get())} * pixGetHeight(stored.get()) <= limits::kPixels;
-  const Picture plain(fits ? pixRemoveColormap(stored.get(), REMOVE_CMAP_TO_FULL_COLOR) : nullptr);
-  const Picture colours(plain ? pixConvertTo32(plain.get()) : nullptr);
-  if (!colours)
-    reject(file, "the image is cut short or damaged, or has more than {} pixels; copy it again",
-           limits::kPixels);
-  Image image{pixGetHeight(colours.get()), pixGetWidth(colours.get())};
-  image.pixels.resize(image.height * image.width * Image::kChannels);
-  std::uint8_t* level = image.pixels.data();
-  for (const l_uint32 pixel : std::span(pixGetData(colours.get()), image.height * image.width)) {
-    for (const int shift : {L_RED_SHIFT, L_GREEN_SHIFT, L_BLUE_SHIFT})
-      *level++ = static_cast<std::uint8_t>(pixel >> shift);
-  }
-  return image;
+  const ImageFile stored{bytes, file};
+  if (bytes.starts_with("\x89PNG")) return decode_png(stored);
+  if (bytes.starts_with("\xFF\xD8\xFF")) return decode_jpeg(stored);
+  if (bytes.starts_with("BM")) return decode_bmp(stored);
+  if (bytes.starts_with("GIF8")) return decode_gif(stored);
+  if (bytes.starts_with("II*") || bytes.starts_with("II+") || bytes.starts_with({"MM\0", 3}))
+    return decode_tiff(stored);
+  if (bytes.starts_with("RIFF") && bytes.find("WEBP", 8) == 8) return decode_webp(stored);
+  if (bytes.starts_with('P') && bytes.find_first_of("1234567") == 1) return decode_netpbm(stored);
+  reject(file, "{}",
+         bytes.empty() ? "the file is empty" : "this is no PNG, JPEG, BMP, Netpbm, GIF, TIFF or WebP image");
 }
 
 Image scale_and_crop(const Image& image, double factor, bool cubic, std::int64_t height, std::int64_t width) {

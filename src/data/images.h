@@ -16,7 +16,8 @@ struct Image {
   std::vector<std::uint8_t> pixels;
 };
 
-/// Decodes an image as it is stored: alpha, gamma and orientation are ignored. Throws InputError.
+/// Decodes an image as Pillow's convert("RGB") does: alpha, gamma and EXIF orientation are ignored. Grey of
+/// 16 bits, which Pillow would clip, goes by its high byte. Throws InputError.
 Image decode_image(std::string_view bytes, const std::string& file);
 
 /// Scales `image` by `factor`, with antialiasing, and cuts `height` by `width` pixels out of

@@ -1,11 +1,9 @@
 #include "data/raster.h"
 
 #include <algorithm>
-#include <memory>
 
+#include "data/codecs/codecs.h"
 #include "data/images.h"
-#include "data/leptonica.h"
-#include "harrow/error.h"
 
 namespace harrow {
 namespace {
@@ -19,40 +17,22 @@ Frame canvas_for(const Frame& frame, size_t levels) {
                           : Frame{1, (count + kLongestRow - 1) / kLongestRow, std::min(count, kLongestRow)};
 }
 
-/// `write` is one of Leptonica's functions.
-template <typename Write>
-std::string encoded(const Levels& levels, const Frame& canvas, const Write& write) {
-  prepare_leptonica();
-  const bool grey = canvas.channels == 1;
-  const Picture picture(
-      pixCreate(static_cast<int>(canvas.width), static_cast<int>(canvas.height), grey ? 8 : 32));
-  for (std::int64_t pixel = 0; picture && pixel * canvas.channels < std::ssize(levels); ++pixel) {
-    const auto level = [&](std::int64_t channel) { return levels[canvas.index(channel, 0, pixel)]; };
-    const auto column = static_cast<int>(pixel % canvas.width);
-    const auto row = static_cast<int>(pixel / canvas.width);
-    grey ? pixSetPixel(picture.get(), column, row, level(0))
-         : pixSetRGBPixel(picture.get(), column, row, level(0), level(1), level(2));
-  }
-  l_uint8* bytes = nullptr;
-  size_t size = 0;
-  const bool failed = write(&bytes, &size, picture.get()) != 0;
-  const std::unique_ptr<l_uint8, decltype(&lept_free)> owner(bytes, lept_free);
-  if (failed) throw InputError("cannot encode an image of this size");
-  return {reinterpret_cast<const char*>(bytes), size};
+Scanlines scanlines_of(const Levels& levels, const Frame& canvas) {
+  Scanlines picture{canvas.height, canvas.width, canvas.channels,
+                    Levels(canvas.height * canvas.width * canvas.channels)};
+  for (std::int64_t i = 0; i < std::ssize(levels); ++i)
+    picture.levels[i] = levels[canvas.index(i % canvas.channels, 0, i / canvas.channels)];
+  return picture;
 }
 
 }  // namespace
 
 std::string encode_png(const Levels& levels, const Frame& frame) {
-  return encoded(levels, canvas_for(frame, levels.size()), [](l_uint8** bytes, size_t* size, PIX* picture) {
-    return pixWriteMemPng(bytes, size, picture, 0);
-  });
+  return png_file_of(scanlines_of(levels, canvas_for(frame, levels.size())));
 }
 
 std::string encode_jpeg(const Levels& levels, const Frame& frame) {
-  return encoded(levels, frame, [](l_uint8** bytes, size_t* size, PIX* picture) {
-    return pixWriteMemJpeg(bytes, size, picture, kJpegQuality, 0);
-  });
+  return jpeg_file_of(scanlines_of(levels, frame), kJpegQuality);
 }
 
 Levels decode_levels(const std::string& file, const Frame& frame, size_t count) {
