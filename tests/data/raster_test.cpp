@@ -18,6 +18,15 @@ TEST(Raster, AnyLevelsOutlastAPngFile) {
   }
 }
 
+TEST(Raster, AJpegFileKeepsEachChannelOfAPlainColour) {
+  for (const Frame& frame : {Frame{1, 9, 20}, {3, 9, 20, false}, {3, 9, 20, true}}) {
+    Levels levels(frame.channels * frame.height * frame.width);
+    for (size_t i = 0; i < levels.size(); ++i) levels[i] = 40 + 80 * frame.channel_of(i);
+    const Levels decoded = decode_levels(encode_jpeg(levels, frame), frame, levels.size());
+    for (size_t i = 0; i < levels.size(); ++i) ASSERT_NEAR(decoded[i], levels[i], 2);
+  }
+}
+
 TEST(Frame, IsFoundInShapesOfImages) {
   const auto sizes = [](const Shape& shape) {
     const Frame frame = frame_of(shape, has_channels_last(shape, Layout::kAuto));

@@ -74,7 +74,8 @@ NetpbmHeader read_pam_header(const ImageFile& file, NetpbmText& text) {
   const std::string colours = type.substr(0, type.rfind("_ALPHA"));
   const bool grey = colours == "GRAYSCALE" || colours == "BLACKANDWHITE" || type.empty();
   const bool rgb = colours == "RGB" || type.empty();
-  if (!(grey && header.depth == 1 + has_alpha) && !(rgb && header.depth == 3 + has_alpha))
+  const bool known = header.depth == 1 + has_alpha ? grey : header.depth == 3 + has_alpha && rgb;
+  if (!known)
     file.unsupported(fmt::format("a PAM of the type {} and the depth {}", excerpt(type), header.depth));
   return header;
 }

@@ -190,15 +190,16 @@ Image decode_tiff(const ImageFile& file) {
   if (!tiff) file.damaged(source.error.data());
   TiffPicture picture{tiff.get()};
   check_tiff_kind(file, picture);
+  file.check_size(picture.height, picture.width);
+  picture.pixels.resize(picture.height * picture.width);
+  if (!(picture.space == PHOTOMETRIC_YCBCR ? read_tiff_ycbcr(picture) : read_tiff_samples(file, picture)))
+    file.damaged(source.error.data());
+  convert_tiff_colours(file, picture);
   // Pillow turns a TIFF, and no other kind of file, as its tag says.
   const int turn = tiff_field(tiff.get(), TIFFTAG_ORIENTATION) - ORIENTATION_TOPLEFT;
   const bool transposed = turn >= 4;
   Image image = transposed ? file.black_image(picture.width, picture.height)
                            : file.black_image(picture.height, picture.width);
-  picture.pixels.resize(picture.height * picture.width);
-  if (!(picture.space == PHOTOMETRIC_YCBCR ? read_tiff_ycbcr(picture) : read_tiff_samples(file, picture)))
-    file.damaged(source.error.data());
-  convert_tiff_colours(file, picture);
   for (std::int64_t row = 0; row < image.height; ++row) {
     for (std::int64_t column = 0; column < image.width; ++column) {
       const std::int64_t y = turn % 4 >= 2 ? image.height - 1 - row : row;
