@@ -22,8 +22,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 BUDGET = {"spec_evaluations": 200, "seed": 1, "quiet": True}
-STRINGS = ["-", "007", "NA", "=x", "True", "", "a,b", 'say "x"', "# 1", "a;b", "1.50", "é"]
-POINTS = np.array([[1, 0], [0, 1], [1, 0], [0, 1], [0, 1], [1, 0]])
+STRINGS = ["-", "007", "NA", "=x", "True", "", "a,b", 'say "x"', " padded ", "# 1", "a;b", "1.50", "é"]
+POINTS = np.array([[1, 0], [0, 1], [1, 0], [0, 1], [0, 1], [1, 1]])
 CLASSES = POINTS.argmax(1)
 
 
@@ -35,8 +35,10 @@ def desk(tmp_path, monkeypatch):
 
 @pytest.fixture
 def larger(desk):
-    """Says which of its two inputs is larger."""
-    return save_model(desk / "larger.onnx", [helper.make_node("Identity", ["x"], ["y"])], {}, [1, 2])
+    """Says which of its two inputs is larger, where the first counts double."""
+    return save_model(
+        desk / "larger.onnx", [helper.make_node("Mul", ["x", "w"], ["y"])], {"w": [2, 1]}, [1, 2]
+    )
 
 
 def pipeline_for(jobs, names=("no", "yes")):
@@ -49,7 +51,9 @@ def pipeline_for(jobs, names=("no", "yes")):
     return fitted, table, fitted.predict(table)
 
 
-@pytest.mark.parametrize("jobs", [STRINGS, ["007", "010"], ["True", "False"]], ids=lambda x: x[0])
+@pytest.mark.parametrize(
+    "jobs", [STRINGS, ["007", "010"], ["7", "10"], ["True", "False"]], ids=lambda x: x[0]
+)
 def test_findings_have_the_tables_own_strings_and_numbers(jobs):
     fitted, table, labels = pipeline_for(jobs)
     run = harrow.run("m.onnx", table.astype({"job": "category"}), labels=labels, epsilon=80, **BUDGET)
@@ -142,7 +146,7 @@ def test_any_column_reads_back_from_its_file(desk, seed):
         ([5, 3], ["X_5", "X_3"]),
         (["2019", "2020"], ["_2019", "_2020"]),
         (["pay", "2020"], ["pay", "2020"]),
-        (["# a", "b;c"], ["# a", "b;c"]),
+        (["a, b", "c;d"], ["a, b", "c;d"]),
         (pd.MultiIndex.from_tuples([("pay", "mean"), ("age", "")]), ["pay_mean", "age"]),
     ],
     ids=str,
@@ -182,7 +186,7 @@ def test_labels_mean_the_same_in_any_of_pandas_forms(larger, labels):
     assert list(run.results["label"]) == list(CLASSES)
 
 
-@pytest.mark.parametrize("names", [("NA", "null"), ("# a", "b, c"), (" no", " yes"), ("007", "010")], ids=str)
+@pytest.mark.parametrize("names", [("NA", "EU"), ("# a", "b, c"), (" no", " yes"), ("007", "010")], ids=str)
 def test_labels_keep_their_spelling(names):
     _, table, labels = pipeline_for(["baker", "clerk"], names)
     assert harrow.run("m.onnx", (table, pd.Series(labels)), epsilon=1, **BUDGET).clean_accuracy == 1

@@ -210,7 +210,17 @@ def test_notes_are_shown_unless_the_run_is_quiet(digits, capsys, quiet):
     model, images, _ = digits
     harrow.run(model, images[:2], epsilon=0.01, quiet=quiet, **BUDGET)
     said = capsys.readouterr().err
-    assert said == "" if quiet else "note: " in said
+    assert said == "" if quiet else "2.55 grey levels" in said
+
+
+def test_data_that_the_program_would_misread_is_refused(digits):
+    model, images, labels = digits
+    with pytest.raises(harrow.InputError, match="--range"):
+        harrow.run(model, (images - 0.5, labels), epsilon=8 / 255, **BUDGET)
+    shifted = (images, (labels + 1) % 10)
+    with pytest.raises(harrow.InputError, match="--no-check-reading"):
+        harrow.run(model, shifted, epsilon=0.1, **BUDGET)
+    assert harrow.run(model, shifted, epsilon=0.1, check_reading=False, **BUDGET).clean_accuracy < 0.2
 
 
 def test_messages_reach_the_user_by_their_level_and_not_by_their_words(desk, monkeypatch, capsys):

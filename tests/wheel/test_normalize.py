@@ -170,7 +170,7 @@ def test_of_several_inputs_only_the_image_is_normalized():
 
 @pytest.mark.parametrize(
     "flags",
-    [{"mean": MEAN}, {"std": STD}, {"range": (-2.1, 2.6)}, {"range": "0,255"}],
+    [{"mean": MEAN}, {"std": STD}, {"range": (-2.1, 2.6)}, {"range": "0,255"}, {"channels": "bgr"}],
     ids=str,
 )
 def test_a_flag_that_could_mean_either_units_is_refused(desk, flags):
@@ -274,6 +274,11 @@ def test_a_data_set_that_keeps_its_samples_keeps_the_normalized_ones():
 def test_one_that_does_not_give_the_loaders_samples_is_refused(data):
     with pytest.raises(harrow.InputError, match="cannot be taken into the model"):
         harrow.run(classifier(), data, **BUDGET)
+
+
+def test_one_that_is_hidden_in_a_function_gets_no_grey_levels():
+    with pytest.raises(harrow.InputError, match="--range"):
+        harrow.run(classifier(), Pictures(lambda x: Normalize()(x)), **BUDGET)
 
 
 @pytest.fixture
