@@ -79,8 +79,10 @@ std::vector<std::string> read_names(const std::filesystem::path& file) {
 
 void set_labels(std::span<const std::string> texts, Dataset& dataset) {
   dataset.has_labels = true;
-  const bool numeric = std::ranges::all_of(
-      texts, [](const std::string& text) { return number_in_cell(text) || is_missing(text); });
+  const bool numeric =
+      !std::ranges::all_of(texts, is_missing) && std::ranges::all_of(texts, [](const std::string& text) {
+        return number_in_cell(text) || is_missing(text);
+      });
   if (!numeric) {
     const std::set<std::string> names(texts.begin(), texts.end());
     dataset.label_names.assign(names.begin(), names.end());

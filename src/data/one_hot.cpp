@@ -43,7 +43,8 @@ Flags::Flags(std::span<const std::uint32_t> inputs, std::int64_t rows) : rows_(r
 std::vector<OneHot> Flags::named_groups(std::span<const std::string> names) const {
   std::map<std::string, std::vector<std::uint32_t>> by_stem;  // a stem comes before those that begin with it
   for (const auto& [input, bits] : bits_) {
-    const std::string name = input < names.size() ? names[input] : "";
+    const bool is_named = input < names.size() && names[input] != "X_" + std::to_string(input);
+    const std::string name = is_named ? names[input] : "";
     for (size_t end = 0; (end = name.find_first_of("_=.:[ ", end + 1)) != std::string::npos;)
       by_stem[name.substr(0, end)].push_back(input);
   }

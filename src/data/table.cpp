@@ -52,8 +52,9 @@ bool is_heading(const Cells& first, std::span<const CsvRecord> records) {
 
 /// Without the `#` that numpy.savetxt puts in front.
 Cells names_in(CsvRecord record) {
+  const bool is_marked = record.is_comment;
   Cells names = std::move(record).aligned();
-  if (names[0].size() > 1 && names[0].starts_with('#')) names[0] = std::string(trim(names[0].substr(1)));
+  if (is_marked && names[0].size() > 1) names[0] = std::string(trim(names[0].substr(1)));
   return names;
 }
 

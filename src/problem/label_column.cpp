@@ -53,8 +53,14 @@ class LabelFinder {
         inputs_(columns_of(data.model->model())),
         rules_(parse_rules(plan.region.columns)),
         of_classes_(data.property().reads_classes(data.recipe.terms)) {
-    for (const Tensor& output : example_of(*data.model, {}).outputs)
-      classes_ = std::max(classes_, element_count(output.shape));
+    try {
+      for (const Tensor& output : example_of(*data.model, {}).outputs)
+        classes_ = std::max(classes_, element_count(output.shape));
+    } catch (const InputError&) {  // it may refuse a made-up sample
+      for (const Output& output : data.network().outputs)
+        classes_ = std::max(classes_, output.size.value_or(0));
+      classes_ = std::max(classes_, std::ssize(data.network().file.classes));
+    }
   }
 
   [[nodiscard]] std::string find() const {

@@ -169,7 +169,11 @@ class ReadingCheck {
     }
     const InputSpace space({.channels_last = recipe.channels_last}, values.size(), rival.mean,
                            rival.deviation);
-    return source_.class_at(row, space.normalized(std::move(values))) == sample.label;
+    try {
+      return source_.class_at(row, space.normalized(std::move(values))) == sample.label;
+    } catch (const InputError&) {
+      return false;
+    }
   }
 
   /// How many more samples it gets right; 0 unless that is clear.

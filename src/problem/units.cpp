@@ -37,6 +37,13 @@ bool ends_at_one(const std::vector<double>& range) {
   return !range.empty() && range[1] <= 1;
 }
 
+/// Whole numbers that fill a square and reach far may be pixels or not. A radius in grey levels says that
+/// they are, and so does one that could not change a whole number.
+bool has_radius_for_pixels(const Plan& plan, const DataListing& data) {
+  return frame_in(plan, data.recipe).is_image() && data.dataset.spread.high > Palette::kWhite / 2 &&
+         (!plan.region.level_radii.empty() || (!plan.region.radii.empty() && plan.region.radii.front() < 1));
+}
+
 /// Whether the names of the inputs' fields differ only in their digits.
 bool are_named_alike(const CsvTable& table, const TableLayout& layout) {
   std::set<std::string> stems;
@@ -62,7 +69,8 @@ void settle_bytes(const Plan& plan, DataListing& data) {
   if (data.is_whole && recipe.range.empty()) recipe.range = {0, Palette::kWhite};
   if (recipe.range == std::vector{0, Palette::kWhite}) return;
   const bool are_levels =
-      !is_array || (spread.high > 1 && (is_image_shaped(plan, data) || ends_at_one(recipe.range)));
+      !is_array || (spread.high > 1 && (is_image_shaped(plan, data) || ends_at_one(recipe.range) ||
+                                        (recipe.range.empty() && has_radius_for_pixels(plan, data))));
   if (!are_levels && spread.high > 1 && recipe.range.empty() && plan.region.layout != Layout::kFlat)
     refuse_bytes(plan);
   recipe.keeps_bytes = !are_levels;
@@ -152,8 +160,8 @@ Medium medium_of(const CsvTable& table, const TableLayout& layout, const Plan& p
   if (is_image_shaped(plan, data)) return is_bright ? Medium::kPixels : Medium::kValues;
   if (!plan.region.columns.empty() || data.property().rows() > 1 || !are_named_alike(table, layout))
     return Medium::kTable;
-  if (is_bright && range.empty()) refuse_bytes(plan);
-  if (is_bright && range == std::vector{0, Palette::kWhite}) return Medium::kPixels;
+  if (is_bright && range.empty() && !has_radius_for_pixels(plan, data)) refuse_bytes(plan);
+  if (is_bright && (range.empty() || range == std::vector{0, Palette::kWhite})) return Medium::kPixels;
   return !spread.is_whole && (!table.has_heading() || spread.lies_within(0, 1)) ? Medium::kValues
                                                                                 : Medium::kTable;
 }

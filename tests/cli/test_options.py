@@ -33,6 +33,8 @@ REFUSED = [
     ("--resize 8", DATA),
     ("--interpolation bicubic", DATA),
     ("--label-column y", DATA),
+    ("--decimal comma", DATA),
+    ("--no-check-reading", ""),
     ("--column age=fixed", ""),
     ("--at-least 0", f"{DATA} --tolerance 1"),
     ("--at-most 0", ""),

@@ -64,7 +64,7 @@ def test_a_pipelines_findings_are_rows_that_could_exist(loans, out):
     data = pd.read_csv(loans / "loans.csv")
     original, found = parts(out, "original", "found")
     assert_could_exist(found, data)
-    assert "column 'decision' is taken for the labels" in said
+    assert "labels:     column 'decision', as the model's own labels" in said
     assert summary(out)["engines"] == ["simd"]
     assert summary(out)["clean_accuracy"] > 0.9
     assert (found["sex"] == original["sex"]).all()
@@ -176,11 +176,11 @@ def test_other_pipelines_from_python(loans, tmp_path, out, last):
 
 
 def test_a_string_that_the_model_refuses_fails_its_row_alone(loans, tmp_path, out):
-    (tmp_path / "t.csv").write_text("age,income,job,sex\n30,50,baker,male\n40,60,Baker,female\n")
+    (tmp_path / "t.csv").write_text("age,income,job,sex\n30,50,baker,male\n40,60,pilot,female\n")
     flags = ("--data", tmp_path / "t.csv", "--epsilon", 1, "--evaluations", 1000, "--out", out)
-    harrow("run", "--model", loans / "loans.onnx", *flags, status=2)
+    harrow("run", "--model", loans / "loans.onnx", *flags, "--no-check-reading", status=2)
     assert [row["verdict"] == "error" for row in results(out)] == [False, True]
-    assert "t.csv:3: column 'job' has 'Baker', which the model does not know" in results(out)[1]["message"]
+    assert "t.csv:3: column 'job' has 'pilot', which the model does not know" in results(out)[1]["message"]
 
 
 def exported(path, features, labels, *steps, last=None):
@@ -323,7 +323,7 @@ def test_a_job_file_holds_a_property_and_the_run_resumes(loans, out):
         (("--epsilon", 0.5, "--column", "income=fixed"), "no column can change"),
         (("--epsilon", 1, "--column", "age=30..40"), "loans.csv:2: column 'age' has"),
         (("--epsilon", 0.5, "--column", "income=fixed", "--tolerance", 0.1), "no column can change"),
-        (("--decreasing", "age", "--column", "age=radius:0.5"), "'age' can take only one value"),
+        (("--decreasing", "age", "--column", "age=radius:0.5"), "a radius of 0.5 cannot change"),
         (("--protected", "sex", "--at-most", 1), "a run checks one property"),
     ],
 )
