@@ -47,7 +47,7 @@ harrow_test(support csv_test.cpp element_types_test.cpp files_test.cpp random_te
 harrow_test(spec formula_property_test.cpp input_constraints_test.cpp
   instances_test.cpp networks_test.cpp targets_test.cpp vnnlib_test.cpp)
 target_link_libraries(spec_test PRIVATE harrow_region) # they look at the boxes that specs give
-harrow_test(data array_file_test.cpp raster_test.cpp)
+harrow_test(data array_file_test.cpp raster_test.cpp table_test.cpp)
 harrow_test(region ball_test.cpp box_test.cpp transform_test.cpp)
 harrow_test(model layers_test.cpp model_test.cpp)
 harrow_test(engine agreement.cpp choice_test.cpp gpu_test.cpp node_tests_test.cpp operators_test.cpp
@@ -135,9 +135,9 @@ set_target_properties(fault_injector PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE
 cmake_path(GET MPIEXEC_EXECUTABLE PARENT_PATH mpi_programs)
 set(paths PATH=path_list_prepend:${mpi_programs} PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
   PYTHONPATH=path_list_prepend:${PROJECT_SOURCE_DIR}/analysis)
-foreach(area analysis answers bad_models cases commands compilers coverage crashes damage data deployed diagnose diff
+foreach(area analysis answers bad_models cases columns commands compilers coverage crashes damage data deployed diagnose diff
              earned faults findings formats frames gate images install kernel large lists manual memory models module
-             moving options paper python ranks report robustness scripts standard statuses suites sweep tables wiring)
+             moving options paper python ranks readings report robustness scripts standard statuses suites sweep tables wiring)
   add_test(NAME cli_${area} COMMAND ${Python3_EXECUTABLE} -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${area}.py)
   set_tests_properties(cli_${area} PROPERTIES ENVIRONMENT_MODIFICATION
     "${paths}")

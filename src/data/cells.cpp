@@ -32,7 +32,6 @@ std::optional<std::string> ungrouped(std::string_view text, std::string_view sep
 }
 
 std::string folded(std::string_view text) {
-  if (is_missing(trim(text))) return "";
   const std::optional<double> number = number_with(trim(text), DecimalMark::kPoint);
   return number ? fmt::to_string(*number + 0.0) : lowercase(trim(text));
 }
@@ -95,7 +94,11 @@ std::optional<size_t> Vocabulary::find(const std::string& text) const {
   if (const auto found = exact_.find(text); found != exact_.end()) return found->second;
   if (const auto found = trimmed_.find(std::string(trim(text))); found != trimmed_.end())
     return found->second;
-  const auto found = folded_.find(folded(text));
+  auto found = folded_.find(folded(text));
+  // An exporter writes a missing category in one of these ways.
+  for (const char* gap : {"nan", ""}) {
+    if (found == folded_.end() && is_missing(trim(text))) found = folded_.find(gap);
+  }
   return found == folded_.end() ? std::nullopt : found->second;
 }
 

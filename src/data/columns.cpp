@@ -24,6 +24,7 @@ bool read_part(std::string_view text, ColumnRule& rule) {
   static const std::map<std::string, Kind> kinds = {{"real", Kind::kReal},
                                                     {"whole", Kind::kWhole},
                                                     {"categorical", Kind::kCategorical},
+                                                    {"apart", Kind::kApart},
                                                     {"skip", Kind::kSkipped}};
   const std::string word = lowercase(text);
   if (kinds.contains(word)) {
@@ -67,10 +68,11 @@ void apply(const ColumnRule& rule, InputColumn& column, std::span<const std::str
   const bool measures = rule.range || rule.kind == Kind::kReal || rule.kind == Kind::kWhole;
   const bool has_distance = rule.radius > 0 && rule.radius < kInfinity;
   if (rule.name == "*" && rule.kind == Kind::kReal && column.group) column.is_whole = false;
+  if (rule.name == "*" && rule.radius >= 1 && column.group) column.shares_radius = true;
   if (rule.name == "*" && !column.range.values.empty() && (measures || has_distance)) return;
   if (measures && column.is_text)
     reject("--column", "{} holds strings, so it takes only fixed, free and is:VALUE", excerpt(rule.name));
-  if (rule.kind == Kind::kReal || rule.kind == Kind::kWhole) {
+  if (rule.kind == Kind::kReal || (rule.kind == Kind::kWhole && !column.group)) {
     column.is_whole = rule.kind == Kind::kWhole;
     column.range.values.clear();
   }
@@ -96,22 +98,23 @@ void apply(const ColumnRule& rule, InputColumn& column, std::span<const std::str
     column.shares_radius = rule.name == "*";
   }
   if (column.group && column.range.values.size() != 2)
-    reject("--column", "{} is one-hot together with others, so it takes only fixed, free and whole",
+    reject("--column", "{} is one-hot together with others, so it takes only fixed, free and apart",
            excerpt(rule.name));
 }
 
-/// The inputs that a rule is for. One that calls a part of a group whole or real parts that group.
+/// The inputs that a rule is for. With `apart` or `real`, it parts their group.
 std::vector<std::uint32_t> subjects_of(const ColumnRule& rule, Columns& columns) {
   std::vector<std::uint32_t> inputs(rule.name == "*" ? columns.size() : 0);
   std::iota(inputs.begin(), inputs.end(), 0);
-  if (rule.name == "*") return inputs;
-  inputs = find_columns(columns, rule.name, "--column");
-  const std::shared_ptr<const OneHot> group = columns[inputs[0]].group;
-  if (!group) return inputs;
-  if (rule.kind != Kind::kReal && rule.kind != Kind::kWhole) return group->inputs;
-  for (const std::uint32_t input : group->inputs) {
-    columns[input].group.reset();
-    columns[input].range.values.clear();
+  if (rule.name != "*") inputs = find_columns(columns, rule.name, "--column");
+  const bool parts = rule.kind == Kind::kApart || (rule.kind == Kind::kReal && rule.name != "*");
+  if (!parts) return rule.name != "*" && columns[inputs[0]].group ? columns[inputs[0]].group->inputs : inputs;
+  for (const std::uint32_t named : inputs) {
+    const std::shared_ptr<const OneHot> group = columns[named].group;
+    for (const std::uint32_t input : group ? group->inputs : std::vector<std::uint32_t>()) {
+      columns[input].group.reset();
+      columns[input].range.values.clear();
+    }
   }
   return inputs;
 }
@@ -179,10 +182,10 @@ std::vector<std::uint32_t> find_with_groups(const Columns& columns, std::span<co
     for (const std::uint32_t other : group->inputs) {
       if (!all.insert(other).second || !group->may_be_empty) continue;
       reject(flag,
-             "no row has {} together with {}, so they may be one-hot; name them all as {}, or part them with "
+             "no row has {} together with {}, so they may be one-hot; name them all, or part them with "
              "--column {}",
-             excerpt(name_of(columns, input)), excerpt(name_of(columns, other)), excerpt(group->name),
-             shell_word(group->name + "=whole"));
+             excerpt(name_of(columns, input)), excerpt(name_of(columns, other)),
+             shell_word(name_of(columns, input) + "=apart"));
     }
   }
   return {all.begin(), all.end()};
@@ -194,6 +197,7 @@ void join_groups(std::vector<OneHot> groups, Columns& columns) {
     for (const std::uint32_t input : group->inputs) {
       columns[input].take_only({0, 1});
       columns[input].group = group;
+      columns[input].is_found_one_hot = true;
     }
   }
 }
@@ -206,7 +210,7 @@ ColumnRule ColumnRule::parse(std::string_view text) {
       !std::ranges::all_of(parts, [&](const std::string& part) { return read_part(part, rule); })) {
     throw InputError(
         fmt::format("expected NAME= and some of LOW..HIGH, radius:R, fixed, free, whole, real, categorical, "
-                    "is:VALUE and skip, found {}",
+                    "is:VALUE, apart and skip, found {}",
                     excerpt(text)));
   }
   return rule;
@@ -220,15 +224,19 @@ std::vector<ColumnRule> parse_rules(std::span<const std::string> texts) {
 
 void apply_rules(std::span<const ColumnRule> rules, Columns& columns, std::span<const std::string> strings,
                  const std::function<std::vector<double>(size_t input)>& found) {
-  std::vector<std::string> moved;
+  std::vector<std::pair<std::string, std::uint32_t>> moved;
   for (const ColumnRule& rule : rules) {
     if (rule.kind == Kind::kSkipped) continue;
-    for (const std::uint32_t input : subjects_of(rule, columns))
+    const std::vector<std::uint32_t> inputs = subjects_of(rule, columns);
+    for (const std::uint32_t input : inputs)
       apply(rule, columns[input], strings, [&] { return found(input); });
-    if (rule.radius > 0 && rule.name != "*" && columns[find_columns(columns, rule.name, "--column")[0]].group)
-      moved.push_back(rule.name);
+    if (rule.radius > 0 && rule.name != "*") moved.emplace_back(rule.name, inputs[0]);
   }
-  find_with_groups(columns, moved, "--column");
+  std::vector<std::string> in_groups;
+  for (const auto& [name, input] : moved) {
+    if (columns[input].group) in_groups.push_back(name);
+  }
+  find_with_groups(columns, in_groups, "--column");
 }
 
 }  // namespace harrow

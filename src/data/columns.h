@@ -39,6 +39,8 @@ struct InputColumn {
   bool is_range_observed = false;
   /// Null unless it is one of such a group, which moves as one category.
   std::shared_ptr<const OneHot> group;
+  /// It is one of a group, or was until a rule parted that.
+  bool is_found_one_hot = false;
   /// How the table writes its strings and truth values, and what they stand for.
   std::map<std::string, double> codes;
 
@@ -64,7 +66,7 @@ void join_groups(std::vector<OneHot> groups, Columns& columns);
 
 /// One value of `--column`.
 struct ColumnRule {
-  enum class Kind : std::uint8_t { kAsFound, kReal, kWhole, kCategorical, kSkipped };
+  enum class Kind : std::uint8_t { kAsFound, kReal, kWhole, kCategorical, kApart, kSkipped };
 
   /// `*` stands for all.
   std::string name;

@@ -81,6 +81,8 @@ void read_label_array(ArrayFile& source, const Tensor& array, const std::string&
   dataset.has_labels = true;
 }
 
+constexpr double kFarPastLevels = 2 * UINT8_MAX;
+
 /// Returns whether further samples could still change what the data's scale is taken to be.
 bool note_spread(const Tensor& slice, Dataset& dataset) {
   if (dataset.bytes) {
@@ -101,7 +103,7 @@ bool note_spread(const Tensor& slice, Dataset& dataset) {
     dataset.spread.add(own);
   }
   return 2 * dataset.past_unit < std::ssize(dataset.samples) ||
-         (dataset.spread.is_whole && dataset.spread.lies_within(0, UINT8_MAX));
+         dataset.spread.lies_within(-kFarPastLevels / 4, kFarPastLevels);
 }
 
 bool is_text_file(const fs::path& file) {
@@ -116,7 +118,7 @@ bool is_text_file(const fs::path& file) {
 void read_labels(const DataRequest& request, Dataset& dataset) {
   const fs::path& file = request.labels;
   dataset.label_source = file.string();
-  if (is_text_file(file)) return read_label_list(read_input(file), file, request.label_column, dataset);
+  if (is_text_file(file)) return read_label_list(read_input(file), request, dataset);
   if (!request.label_column.empty())
     reject("--label-column", "{} is an array, and has no columns", file.string());
   ArrayFile source(file);

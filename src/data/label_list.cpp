@@ -70,17 +70,22 @@ class LabelList {
   }
 
   /// One for each sample.
-  [[nodiscard]] std::vector<std::string> labels(const std::string& column) const {
+  [[nodiscard]] std::vector<std::string> labels(const DataRequest& request) const {
     if (!files_ && lines_.size() != dataset_.samples.size()) {
       reject(file_, "it has {}, but there are {}; give one a line", count_of(std::ssize(lines_), "label"),
              count_of(std::ssize(dataset_.samples), "sample"));
     }
-    const Places columns = label_columns(column);
+    const Places columns = label_columns(request.label_column);
+    if (!files_ && request.label_column.empty()) check_order(columns);
+    const Vocabulary classes(request.classes);
+    const bool name_classes = !heading_.empty() && std::ranges::all_of(columns, [&](size_t column) {
+      return classes.find(heading_[column]).has_value();
+    });
     std::vector<std::optional<std::string>> found(dataset_.samples.size());
     for (size_t place = 0; place < lines_.size(); ++place) {
       const Line& line = lines_[place];
       for (const size_t sample : files_ ? names_.find(line.cells[*files_]) : Places{place}) {
-        const std::string label = label_in(line, columns);
+        const std::string label = label_in(line, columns, name_classes);
         if (found[sample].value_or(label) != label)
           reject(at_line(file_, line.number), "an earlier line gives {} another label",
                  dataset_.samples[sample].name);
@@ -197,7 +202,9 @@ class LabelList {
     });
     Places named = columns;
     std::erase_if(named, [&](size_t column) {
-      if (wanted.empty()) return !is_called_label(name_of(column));
+      const bool is_axis =
+          simplified(name_of(column)) == "y" && std::ranges::count(heading_, "x", simplified) > 0;
+      if (wanted.empty()) return !is_called_label(name_of(column)) || is_axis;
       return lowercase(wanted) != lowercase(name_of(column)) && wanted != std::to_string(column + 1);
     });
     if (named.size() == 1) return named;
@@ -211,6 +218,24 @@ class LabelList {
            columns.size(), kForRegression);
   }
 
+  /// Ids that count the samples in another order may be their places, or may have been shuffled with them, as
+  /// an index without a name has.
+  void check_order(const Places& labels) const {
+    for (const size_t column : all_columns()) {
+      Spread ids;
+      for (const Line& line : lines_) ids.add(parse_number(line.cells[column]).value_or(-1));
+      const bool are_places = ids.is_whole && ids.lies_within(0, static_cast<double>(lines_.size())) &&
+                              ids.high - ids.low + 1 == static_cast<double>(lines_.size());
+      if (!are_places || std::ranges::count(labels, column) > 0 || lines_.size() < 3 ||
+          (!heading_.empty() && heading_[column].empty()) || !is_unique(column) || counts_up(column))
+        continue;
+      reject(file_,
+             "column {} numbers the samples in another order than its lines; sort them by it, or name the "
+             "labels with --label-column to take the lines as they are",
+             column + 1);
+    }
+  }
+
   [[nodiscard]] bool counts_up(size_t column) const {
     const double first = parse_number(lines_[0].cells[column]).value_or(0);
     return std::ranges::all_of(lines_, [&](const Line& line) {
@@ -218,7 +243,7 @@ class LabelList {
     });
   }
 
-  [[nodiscard]] std::string label_in(const Line& line, const Places& columns) const {
+  [[nodiscard]] std::string label_in(const Line& line, const Places& columns, bool name_classes) const {
     if (columns.size() == 1) return line.cells[columns[0]];
     const auto is_on = [&](size_t column) { return number_in_cell(line.cells[column]) == 1; };
     if (std::ranges::count_if(columns, is_on) != 1) {
@@ -226,7 +251,8 @@ class LabelList {
              "this sample has none or several of its tags, and robustness needs one class for each; {}",
              kForOtherOutputs);
     }
-    return std::to_string(std::ranges::find_if(columns, is_on) - columns.begin());
+    const auto on = std::ranges::find_if(columns, is_on);
+    return name_classes ? heading_[*on] : std::to_string(on - columns.begin());
   }
 
   std::string file_;
@@ -241,9 +267,8 @@ class LabelList {
 
 }  // namespace
 
-void read_label_list(std::string bytes, const std::string& file, const std::string& column,
-                     Dataset& dataset) {
-  set_labels(LabelList(std::move(bytes), file, dataset).labels(column), dataset);
+void read_label_list(std::string bytes, const DataRequest& request, Dataset& dataset) {
+  set_labels(LabelList(std::move(bytes), request.labels, dataset).labels(request), dataset);
 }
 
 }  // namespace harrow

@@ -6,8 +6,7 @@
 
 namespace harrow {
 
-/// Gives the samples the labels of a text file, which docs/data.md describes. `column` is the value of
-/// `--label-column`, and may be empty. Throws InputError.
-void read_label_list(std::string bytes, const std::string& file, const std::string& column, Dataset& dataset);
+/// Gives the samples the labels of the request's text file, which docs/data.md describes. Throws InputError.
+void read_label_list(std::string bytes, const DataRequest& request, Dataset& dataset);
 
 }  // namespace harrow

@@ -2,11 +2,14 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
 namespace harrow {
+
+class ArrayFile;
 
 /// Inputs that together hold one category: one of them is 1, and the others are 0.
 struct OneHot {
@@ -16,6 +19,8 @@ struct OneHot {
   std::vector<std::uint32_t> inputs;
   /// All may be 0, as where one category has no column.
   bool may_be_empty = false;
+  /// If not, they are so rare that they may be unrelated, and only their names make them a group.
+  bool is_proven = true;
 };
 
 /// For each input that holds only 0 and 1: the rows in which it is 1, as bits.
@@ -30,8 +35,8 @@ class Flags {
   void drop(std::uint32_t input) { bits_.erase(input); }
   [[nodiscard]] bool has(std::uint32_t input) const { return bits_.contains(input); }
 
-  /// Inputs whose `names` begin alike, and of which no row has two; and then neighbours of which every row
-  /// has exactly one. `names` are by input, and may be none.
+  /// Inputs of which no row has two, if their `names` begin alike or they are neighbours. `names` are by
+  /// input, and may be none.
   [[nodiscard]] std::vector<OneHot> groups(std::span<const std::string> names) const;
 
  private:
@@ -40,9 +45,13 @@ class Flags {
   struct Union;
 
   [[nodiscard]] std::vector<OneHot> named_groups(std::span<const std::string> names) const;
+  [[nodiscard]] std::vector<OneHot> runs(const std::set<std::uint32_t>& taken, bool may_be_empty) const;
 
   std::int64_t rows_;
   std::map<std::uint32_t, Bits> bits_;
 };
+
+/// Among the columns of an array with two axes. Throws InputError.
+std::vector<OneHot> one_hot_in(ArrayFile& file, const std::string& array);
 
 }  // namespace harrow

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 #include <span>
 
@@ -17,9 +18,15 @@ using Cells = CsvTable::Cells;
 
 /// So many records decide whether there is a heading, and how many fields.
 constexpr size_t kFirstRecords = 64;
+constexpr double kThousand = 1000;
 
 size_t extent_of(const CsvRecord& record) {
   return record.indent + record.cells.size();
+}
+
+bool holds_number(const CsvRecord& record) {
+  return std::ranges::any_of(record.cells,
+                             [](const std::string& cell) { return number_in_cell(cell).has_value(); });
 }
 
 /// A line that begins with `#` belongs to a table if it has all its cells.
@@ -91,14 +98,24 @@ struct MarkSigns {
   }
 };
 
-/// The field's own numbers come first. Those of the others count unless they would read thousands against the
-/// custom that goes with the delimiter.
+/// The field's own numbers come first. The others may be codes or versions, so they count only where they
+/// follow the custom that goes with the delimiter.
 DecimalMark mark_of(const MarkSigns& own, const MarkSigns& all, char delimiter) {
   using enum DecimalMark;
   if (own.point || own.comma || !own.open) return own.proven();
   const DecimalMark custom = delimiter == ',' ? kPoint : delimiter == ';' ? kComma : kUnknown;
-  if (all.proven() == own.written || (all.proven() != kUnknown && custom != own.written)) return all.proven();
+  if (custom == kUnknown || all.proven() == custom) return all.proven();
   return !all.comma && custom == kPoint && own.written == kPoint ? kPoint : kUnknown;
+}
+
+/// Whether two of its cells may be one number whose thousands were marked.
+bool has_parted_number(const CsvRecord& record) {
+  const auto are_parts = [](const std::string& left, const std::string& right) {
+    return std::abs(parse_number(left).value_or(kThousand)) < kThousand &&
+           left.find('.') == std::string::npos && parse_number(right) >= 0 &&
+           std::min(right.find('.'), right.size()) == 3;
+  };
+  return std::ranges::adjacent_find(record.cells, are_parts) != record.cells.end();
 }
 
 void note(CsvTable::Field& field, const std::string& cell) {
@@ -120,20 +137,24 @@ bool is_table(const std::filesystem::path& file) {
 CsvTable::CsvTable(std::string bytes, std::string file, DecimalMark mark)
     : file_(std::move(file)), text_(decode_text(std::move(bytes), file_)), delimiter_(delimiter_of(text_)) {
   if (text_.find('\0') != std::string::npos) reject(file_, "this is not text; a table is a CSV file");
-  CsvReader reader = read_top();
+  auto [reader, usual_width, has_numbers] = read_top();
   std::vector<MarkSigns> signs(fields_.size());
   while (std::optional<CsvRecord> record = reader.next()) {
-    if (!is_table_line(*record, fields_.size())) continue;
+    if (!is_table_line(*record, fields_.size()) ||
+        (record->is_comment && has_numbers && !holds_number(*record)))
+      continue;
     const Start start{record->offset, record->line};
     if (record->unclosed_quote) reject(at_line(file_, start.line), "a quote is never closed");
     // Tables that were joined repeat it.
     if (has_heading_ && extent_of(*record) == fields_.size() && record->cells.back() == fields_.back().name &&
         std::ranges::equal(names_in(*record), fields_, {}, {}, &Field::name))
       continue;
+    const bool is_parted = delimiter_ == ',' && record->width > usual_width && has_parted_number(*record);
+    const size_t width = is_parted ? record->width : extent_of(*record);
     const Cells cells = std::move(*record).aligned();
-    if (cells.size() > fields_.size()) {
+    if (width > fields_.size()) {
       reject(at_line(file_, start.line),
-             "it has {} cells, and the table has {}; a cell with {} in it needs quotes", cells.size(),
+             "it has {} cells, and the table has {}; a cell with {} in it needs quotes", width,
              count_of(std::ssize(fields_), "column"), excerpt({&delimiter_, 1}));
     }
     for (size_t i = 0; i < cells.size(); ++i) {
@@ -159,8 +180,8 @@ CsvTable::CsvTable(std::string bytes, std::string file, DecimalMark mark)
   if (!is_read_right) count_again();
 }
 
-/// Makes the fields, and returns a reader that stands behind any titles and the heading.
-CsvReader CsvTable::read_top() {
+/// Makes the fields.
+CsvTable::Top CsvTable::read_top() {
   CsvReader reader(text_, delimiter_);
   std::vector<CsvRecord> first;
   size_t width = 0;
@@ -194,10 +215,15 @@ CsvReader CsvTable::read_top() {
     next = line + 1;
     break;
   }
+  const bool has_numbers = std::any_of(next, first.end(), holds_number);
+  if (has_heading_ && has_numbers && !next->is_comment && next->cells.size() > 1 && !holds_number(*next) &&
+      is_heading(names_in(*next), {next + 1, first.end()}) && next->cells != next[-1].cells)
+    reject(at_line(file_, next->line),
+           "this line and the one above both look like headings; delete the one that has a title or units");
   if (!has_heading_) fields_.resize(width);
   reader = CsvReader(text_, delimiter_);
   for (auto skipped = next - first.begin(); skipped > 0; --skipped) reader.next();
-  return reader;
+  return {reader, std::max(top == first.end() ? 0 : top->width, fields_.size()), has_numbers};
 }
 
 /// The first count took each mark for a point.

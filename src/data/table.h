@@ -70,7 +70,16 @@ class CsvTable {
     size_t line;
   };
 
-  [[nodiscard]] CsvReader read_top();
+  /// What its first records show.
+  struct Top {
+    /// It stands behind any titles and the heading.
+    CsvReader reader;
+    /// See CsvRecord::width.
+    size_t width;
+    bool has_numbers;
+  };
+
+  [[nodiscard]] Top read_top();
   void count_again();
 
   std::string file_;

@@ -45,7 +45,7 @@ Case::Case(const Finding& finding, const Domain& domain) : row(finding.row), lab
   original.assign(before.begin(), before.end());
 }
 
-std::vector<Point> Probe::run(std::span<const Point> points, std::span<float> Pass::*result, int width,
+std::vector<Point> Probe::run(std::span<const Point> points, std::span<float> Pass::* result, int width,
                               std::span<const Point> weights, std::span<const Point> widths) const {
   const Dimensions& size = engine_.dimensions();
   const size_t most = std::clamp<size_t>(kPassFloats / std::max(size.inputs, 1), 1, kPassPoints);

@@ -19,6 +19,15 @@ void check_room(const InputColumn& column, const std::string& name, double reach
     reject(file, "column {} has one value in all rows, so it cannot change; give its others with --column {}",
            excerpt(name), shell_word(name + "=is:A,is:B"));
   }
+  if (column.group && !column.group->is_proven &&
+      (column.shares_radius ? column.radius != 0 : !column.radius && reach >= 1)) {
+    const std::string& stem = column.group->name;
+    reject(file,
+           "no row has two of the columns that begin with {}, so they may be one-hot. If they are, give "
+           "--column {} or {}; if not, {}",
+           excerpt(stem), shell_word(stem + "=fixed"), shell_word(stem + "=free"),
+           shell_word(stem + "=apart"));
+  }
   if (!range.values.empty()) return;
   if (column.is_whole && is_distance && wanted < 1 && !column.shares_radius) {
     reject(file,
@@ -27,9 +36,15 @@ void check_room(const InputColumn& column, const std::string& name, double reach
            excerpt(name), wanted, shell_word(name + "=real"));
   }
   const double span = range.high - range.low;
+  // A radius for all columns may well exceed a flag or a small count, but not a narrow slice of larger
+  // numbers.
+  constexpr double kSlices = 10;
+  const bool is_slice =
+      span == 0 || (kSlices * span <= std::min(wanted, std::abs(range.low)) && wanted < kInfinity);
   const bool is_cut = is_distance && !column.shares_radius
                           ? span < wanted
-                          : span == 0 && (wanted >= 1 || (wanted > 0 && !column.is_whole));
+                          : is_slice && (wanted >= 1 || (wanted > 0 && !column.is_whole));
+
   if (!column.is_range_observed || !is_cut) return;
   reject(file,
          "column {} {}, which leaves no room for its radius; give its range with --column {} or --range, or "
@@ -65,7 +80,7 @@ bool can_move(const InputColumn& column, double reach) {
 
 void check_columns(const Plan& plan, const DataListing& data) {
   const Recipe& recipe = data.recipe;
-  if (recipe.medium == Recipe::Medium::kTable) check_table(plan, data);
+  if (recipe.medium == Recipe::Medium::kTable || recipe.has_one_hot) check_table(plan, data);
   const bool are_all_fixed =
       !data.columns.empty() &&
       std::ranges::all_of(data.columns, [](const InputColumn& column) { return column.radius == 0; });

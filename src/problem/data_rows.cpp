@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "data/frame.h"
 #include "data/labels.h"
 #include "problem/column_checks.h"
 #include "problem/data_listing.h"
@@ -105,16 +106,23 @@ class RowMaker {
     return numbering.basis;
   }
 
+  /// A list of values may have one-hot groups too, unless it is an image.
   void settle_columns() {
     Recipe& recipe = data_.recipe;
-    if (recipe.medium != Medium::kTable && recipe.needs_columns()) {
-      recipe.has_one_hot = recipe.medium == Medium::kFile && data_.dataset.shape.size() == 1 &&
+    if (recipe.medium != Medium::kTable) {
+      const bool may_be_image =
+          frame_of(recipe.shape, recipe.channels_last).is_image() && !recipe.range.empty();
+      const bool is_list = recipe.medium == Medium::kFile && data_.dataset.shape.size() == 1 &&
                            recipe.arrays.empty() && !holds_pixels(plan_, data_);
-      data_.columns = plain_columns(recipe, data_.model->model(),
-                                    recipe.has_one_hot ? &cache_.arrays(plan_.source.data) : nullptr);
+      const bool needs_columns = recipe.needs_columns();
+      recipe.has_one_hot =
+          is_list && (needs_columns ||
+                      (!may_be_image && !one_hot_in(cache_.arrays(plan_.source.data), recipe.array).empty()));
+      if (recipe.needs_columns())
+        data_.columns = plain_columns(recipe, data_.model->model(),
+                                      recipe.has_one_hot ? &cache_.arrays(plan_.source.data) : nullptr);
     }
-    recipe.has_one_hot =
-        std::ranges::any_of(data_.columns, [](const InputColumn& column) { return column.group != nullptr; });
+    recipe.has_one_hot = std::ranges::any_of(data_.columns, &InputColumn::is_found_one_hot);
   }
 
   void add_rows() {

@@ -31,6 +31,20 @@ void check_strings(const Replayer& replayer, const Columns& columns, const Origi
   }
 }
 
+/// A model may deal with missing numbers in only some of its inputs.
+void check_gaps(const Replayer& replayer, const Origin& origin, const std::string& place) {
+  const std::vector<Tensor> inputs = replayer.shape_inputs(origin.point());
+  const std::vector<double> taken = point_of(inputs);
+  const bool arrive = std::ranges::count(taken, kMissing) == std::ranges::count(origin.sample, kMissing);
+  if (arrive && all_finite(flatten(replayer.run(inputs)))) return;
+  const auto input = static_cast<size_t>(std::ranges::find(origin.sample, kMissing) - origin.sample.begin());
+  const Columns& columns = origin.space->columns();
+  reject(place,
+         "column {} has no value, and the model cannot answer with this row's gaps; fill them in, or leave "
+         "the row out",
+         excerpt(columns.empty() ? fmt::format("X_{}", input) : name_of(columns, input)));
+}
+
 Scores scores_of(const Recipe& recipe) {
   Scores scores{static_cast<std::uint32_t>(recipe.classes), recipe.terms.elements};
   if (scores.chosen.empty()) {
@@ -43,26 +57,6 @@ Scores scores_of(const Recipe& recipe) {
 
 bool is_csv(const Recipe& recipe) {
   return recipe.medium != Recipe::Medium::kFile && recipe.medium != Recipe::Medium::kBox;
-}
-
-std::vector<OneHot> one_hot_in(ArrayFile& file, const std::string& array, size_t width) {
-  std::vector<std::uint32_t> inputs(width);
-  std::iota(inputs.begin(), inputs.end(), 0);
-  Flags flags(inputs, std::ranges::find(file.arrays(), array, &Tensor::name)->shape.at(0));
-  std::int64_t row = 0;
-  file.scan(array, [&](const Tensor& slice) {
-    const std::vector<double> values = slice.values();
-    for (size_t at = 0; at < values.size(); at += width, ++row) {
-      std::erase_if(inputs, [&](std::uint32_t input) {
-        const double value = values[at + input];
-        if (value == 1) flags.set(input, row);
-        if (value != 0 && value != 1) flags.drop(input);
-        return !flags.has(input);
-      });
-    }
-    return inputs.size() > 1;
-  });
-  return flags.groups({});
 }
 
 }  // namespace
@@ -90,8 +84,7 @@ Columns plain_columns(const Recipe& recipe, const Model& model, ArrayFile* array
       ++input;
     }
   }
-  if (recipe.has_one_hot && arrays != nullptr)
-    join_groups(one_hot_in(*arrays, recipe.array, columns.size()), columns);
+  if (recipe.has_one_hot && arrays != nullptr) join_groups(one_hot_in(*arrays, recipe.array), columns);
   apply_rules(parse_rules(recipe.columns), columns, model.strings,
               [](size_t) { return std::vector<double>(); });
   return columns;
@@ -169,6 +162,8 @@ Origin DataSource::origin_of(const Instance& row) const {
     std::ranges::replace_if(origin.sample, is_nan, kMissing);
   origin.space = space_.get([&] { return std::make_shared<const InputSpace>(make_space(row, inputs)); });
   origin.space->check(origin.sample, place_of(row));
+  if (!origin.is_image_file && std::ranges::count(origin.sample, kMissing) > 0)
+    check_gaps(model_of(row, inputs), origin, place_of(row));
   return origin;
 }
 

@@ -45,12 +45,13 @@ void InputCache::expect(const fs::path& path, const std::string& hash) {
 
 std::shared_ptr<const Model> InputCache::read_model(const ModelFiles& files, const Spec& spec,
                                                     const Model* like) {
-  if (like == nullptr && files.size() == 1 && spec.networks.empty() && spec.whole_inputs.empty()) {
+  if (like == nullptr && files.size() == 1 && spec.networks.empty() && spec.whole_inputs.empty() &&
+      !spec.has_gaps) {
     if (const auto kept = kept_model(files[0].path, spec.inputs, spec.outputs, spec.heeds_labels))
       return kept->shared_model();
   }
-  auto model = std::make_shared<Model>(bind_model(
-      spec, files, wiring_, [this](const fs::path& path) { return read_onnx(path); }, like));
+  auto model = std::make_shared<Model>(
+      bind_model(spec, files, wiring_, [this](const fs::path& path) { return read_onnx(path); }, like));
   model->run_seconds = run_seconds_;
   return model;
 }

@@ -68,25 +68,29 @@ class LabelFinder {
     const bool wants_labels = data_.property().keeps_label() && plan_.source.labels.empty();
     if (others.empty() || (!named.empty() && !wants_labels)) return TableLayout::kNoLabels;
     const std::vector<size_t> called = called_labels(others, /*are_spare=*/!named.empty());
-    if (named.empty() && others.size() == inputs_.size() && !called.empty() &&
-        simplified(table_.fields()[called[0]].name) != "y") {
+    if (named.empty() && others.size() == inputs_.size() && !called.empty() && name_of(called[0]) != "y") {
       reject(table_.file(),
              "without {} it has too few columns for the model's {}; if that is an input, give --label-column "
              "none",
              table_.title_of(called[0]), count_of(std::ssize(inputs_), "input"));
     }
     if (named.empty() && others.size() <= inputs_.size()) return TableLayout::kNoLabels;
-    if (called.size() == 1) return number_of_field(called[0]);
-    if (named.empty() && others.size() > inputs_.size() + 1) return TableLayout::kNoLabels;
+    const bool has_one_spare = named.empty() && others.size() == inputs_.size() + 1;
+    if (called.size() == 1 && !(has_one_spare && is_common(called[0]))) return number_of_field(called[0]);
+    if (named.empty() && !has_one_spare) return TableLayout::kNoLabels;
     std::vector<size_t> candidates = named.empty() ? std::vector{others.front(), others.back()} : others;
+    const bool may_be_either =
+        std::ranges::all_of(candidates, [&](size_t field) { return may_be_outcome(field); });
     if (of_classes_) keep_those_with_classes(candidates);
     // The reading is checked against those labels, or they are refused with their own cause.
     if (wants_labels && candidates.size() == 1) return number_of_field(candidates[0]);
     if (wants_labels && candidates.empty() && !holds_ids(others.back()))
-      return number_of_field(others.back());
-    if (of_classes_ && candidates.size() == 1 && table_.rows() < kFewestAskedRows)
+      return number_of_field(called.empty() ? others.back() : called[0]);
+    if (of_classes_ && candidates.size() == 1 && !may_be_either && table_.rows() < kFewestAskedRows)
       return number_of_field(candidates[0]);
     if (const std::optional<size_t> field = followed_by_model(candidates)) return number_of_field(*field);
+    if (called.size() == 1 && (of_classes_ ? candidates == called : !has_field("x")))
+      return number_of_field(called[0]);
     if (named.empty()) {
       reject(table_.file(),
              "it has one column more than the model has inputs, and it is not clear which; name that with "
@@ -102,16 +106,31 @@ class LabelFinder {
   }
 
  private:
-  /// `class` and `y` are names of inputs too, so among those they count only at an end.
+  [[nodiscard]] std::string name_of(size_t field) const { return simplified(table_.fields()[field].name); }
+  [[nodiscard]] bool has_field(const char* name) const {
+    return std::ranges::any_of(table_.fields(),
+                               [&](const CsvTable::Field& field) { return simplified(field.name) == name; });
+  }
+  /// Whether inputs have its name too.
+  [[nodiscard]] bool is_common(size_t field) const {
+    return name_of(field) == "class" || name_of(field) == "y";
+  }
+
+  /// Among inputs, a common name counts only at an end.
   [[nodiscard]] std::vector<size_t> called_labels(const std::vector<size_t>& fields, bool are_spare) const {
-    const auto name_of = [&](size_t field) { return simplified(table_.fields()[field].name); };
     std::vector<size_t> called = fields;
     std::erase_if(called, [&](size_t field) {
-      const bool is_common = name_of(field) == "class" || name_of(field) == "y";
       return !is_called_label(name_of(field)) ||
-             (is_common && !are_spare && field != fields.front() && field != fields.back());
+             (is_common(field) && !are_spare && field != fields.front() && field != fields.back());
     });
     return called;
+  }
+
+  /// Whether it has few enough values for classes, however those are numbered.
+  [[nodiscard]] bool may_be_outcome(size_t field) const {
+    const CsvTable::Field& own = table_.fields()[field];
+    return own.is_text() ||
+           (own.spread.is_whole && own.spread.high - own.spread.low <= static_cast<double>(classes_));
   }
 
   [[nodiscard]] bool holds_ids(size_t field) const {

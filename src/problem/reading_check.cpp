@@ -61,13 +61,15 @@ std::vector<Rival> rivals_of(const Recipe& recipe, bool are_levels) {
   return rivals;
 }
 
-/// Whether so many samples mended, and so many spoilt, are beyond luck.
-bool is_clear_gain(std::int64_t mended, std::int64_t spoilt, std::int64_t tried) {
+/// Whether so many samples mended, and so many spoilt, are beyond luck. It takes fewer if all are then right.
+bool is_clear_gain(std::int64_t mended, std::int64_t spoilt, const Confusion& before) {
   constexpr double kDeviations = 3;
   constexpr std::int64_t kSamplesPerGain = 10;
-  return (mended - spoilt) * kSamplesPerGain >= tried && mended > spoilt &&
-         static_cast<double>(mended - spoilt) >=
-             kDeviations * std::sqrt(static_cast<double>(mended + spoilt));
+  constexpr std::int64_t kFewestMended = 4;
+  const std::int64_t gain = mended - spoilt;
+  return gain >= kFewestMended && gain * kSamplesPerGain >= before.tried() &&
+         (before.right() + gain == before.tried() ||
+          static_cast<double>(gain) >= kDeviations * std::sqrt(static_cast<double>(mended + spoilt)));
 }
 
 class ReadingCheck {
@@ -96,7 +98,7 @@ class ReadingCheck {
       if (const std::int64_t gain = gain_by(rival); gain > 0)
         refuse(fmt::format("{}, but {} with {}", seen, confusion_.right() + gain, rival.flags));
     }
-    if (const std::int64_t gain = confusion_.gain_by_order(); is_clear_gain(gain, 0, tried))
+    if (const std::int64_t gain = confusion_.gain_by_order(); is_clear_gain(gain, 0, confusion_))
       refuse(fmt::format("{}, but {} with the classes in another order", seen, confusion_.right() + gain));
     if (tried >= kFewestLabelled && confusion_.skill(classes_) < kLeastSkill) {
       refuse(confusion_.answers() == 1
@@ -179,8 +181,7 @@ class ReadingCheck {
   /// How many more samples it gets right; 0 unless that is clear.
   [[nodiscard]] std::int64_t gain_by(const Rival& rival) const {
     constexpr std::int64_t kPatience = 4;
-    if (!is_clear_gain(std::ssize(wrong_), 0, confusion_.tried()) || data_.is_whole ||
-        !data_.recipe.arrays.empty())
+    if (!is_clear_gain(std::ssize(wrong_), 0, confusion_) || data_.is_whole || !data_.recipe.arrays.empty())
       return 0;
     std::int64_t mended = 0;
     for (std::int64_t tried = 0; const Sample* sample : wrong_) {
@@ -189,10 +190,10 @@ class ReadingCheck {
     }
     std::int64_t spoilt = 0;
     for (const Sample* sample : right_) {
-      if (!is_clear_gain(mended, spoilt, confusion_.tried())) return 0;
+      if (!is_clear_gain(mended, spoilt, confusion_)) return 0;
       spoilt += is_right_with(rival, *sample) ? 0 : 1;
     }
-    return is_clear_gain(mended, spoilt, confusion_.tried()) ? mended - spoilt : 0;
+    return is_clear_gain(mended, spoilt, confusion_) ? mended - spoilt : 0;
   }
 
   [[noreturn]] void refuse(const std::string& seen) const {

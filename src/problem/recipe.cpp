@@ -54,7 +54,8 @@ auto read_recipe(const Instance& row, const Read& read) {
 }  // namespace
 
 bool Recipe::needs_columns() const {
-  return medium == Medium::kBox || !columns.empty() || !arrays.empty() || property_of(terms).rows() > 1;
+  return medium == Medium::kBox || has_one_hot || !columns.empty() || !arrays.empty() ||
+         property_of(terms).rows() > 1;
 }
 
 std::string Recipe::text(const SampleKey& sample) const {

@@ -19,13 +19,28 @@ Frame frame_in(const Plan& plan, const Recipe& recipe) {
   return plan.region.layout == Layout::kFlat ? Frame{} : frame_of(recipe.shape, recipe.channels_last);
 }
 
-/// A list of values may be an image too, if the user speaks of it as one.
-bool is_image_shaped(const Plan& plan, const DataListing& data) {
-  const RegionRule& rule = plan.region;
-  const Shape& own = data.dataset.shape;
+/// Whether the user speaks of the data as images.
+bool is_called_image(const RegionRule& rule) {
   return rule.layout != Layout::kFlat &&
-         (!is_flat(data.recipe.shape) || std::ssize(own) - std::ranges::count(own, 1) > 1 ||
-          rule.layout != Layout::kAuto || rule.on_grid || rule.has_own_transforms || rule.is_bgr);
+         (rule.layout != Layout::kAuto || rule.on_grid || rule.has_own_transforms || rule.is_bgr);
+}
+
+/// With an axis for its channels, or two long sides. A short series of a few readings is none.
+bool is_picture_shape(Shape shape, size_t axes_with_channels) {
+  constexpr std::int64_t kLeastSide = 8;
+  const bool has_channels = shape.size() >= axes_with_channels;
+  std::erase(shape, 1);
+  return shape.size() > 1 && (has_channels || shape.size() > 2 || std::ranges::min(shape) >= kLeastSide);
+}
+
+bool is_image_shaped(const Plan& plan, const DataListing& data) {
+  return is_called_image(plan.region) ||
+         (plan.region.layout != Layout::kFlat &&
+          (is_picture_shape(data.recipe.shape, 4) || is_picture_shape(data.dataset.shape, 3)));
+}
+
+bool is_bright(const Spread& spread) {
+  return spread.high > Palette::kWhite / 2;
 }
 
 bool may_be_levels(const Spread& spread) {
@@ -37,11 +52,14 @@ bool ends_at_one(const std::vector<double>& range) {
   return !range.empty() && range[1] <= 1;
 }
 
-/// Whole numbers that fill a square and reach far may be pixels or not. A radius in grey levels says that
-/// they are, and so does one that could not change a whole number.
+/// Whole numbers that fill a frame may be pixels or not. A radius in grey levels says that they are. So does
+/// one that could not change a whole number, if they reach from black to white.
 bool has_radius_for_pixels(const Plan& plan, const DataListing& data) {
-  return frame_in(plan, data.recipe).is_image() && data.dataset.spread.high > Palette::kWhite / 2 &&
-         (!plan.region.level_radii.empty() || (!plan.region.radii.empty() && plan.region.radii.front() < 1));
+  const Spread& spread = data.dataset.spread;
+  const std::vector<double>& radii = plan.region.radii;
+  return frame_in(plan, data.recipe).is_image() && is_bright(spread) &&
+         (!plan.region.level_radii.empty() ||
+          (spread.low == 0 && spread.high == Palette::kWhite && !radii.empty() && radii.front() < 1));
 }
 
 /// Whether the names of the inputs' fields differ only in their digits.
@@ -69,43 +87,52 @@ void settle_bytes(const Plan& plan, DataListing& data) {
   if (data.is_whole && recipe.range.empty()) recipe.range = {0, Palette::kWhite};
   if (recipe.range == std::vector{0, Palette::kWhite}) return;
   const bool are_levels =
-      !is_array || (spread.high > 1 && (is_image_shaped(plan, data) || ends_at_one(recipe.range) ||
-                                        (recipe.range.empty() && has_radius_for_pixels(plan, data))));
+      !is_array ||
+      (spread.high > 1 &&
+       (is_called_image(plan.region) || (is_image_shaped(plan, data) && is_bright(spread)) ||
+        ends_at_one(recipe.range) || (recipe.range.empty() && has_radius_for_pixels(plan, data))));
   if (!are_levels && spread.high > 1 && recipe.range.empty() && plan.region.layout != Layout::kFlat)
     refuse_bytes(plan);
   recipe.keeps_bytes = !are_levels;
   if (recipe.range.empty() && (are_levels || spread.high <= 1)) recipe.range = {0, 1};
 }
 
-void settle_numbers(const Plan& plan, DataListing& data) {
+/// Whether the values leave 0 to `white` by too little, or too seldom, to show that they have no such range.
+bool nearly_keep_to(double white, const Plan& plan, const DataListing& data) {
+  constexpr double kRounding = 1e-3;
   constexpr double kOvershoot = 0.25;  // as from bicubic scaling
   constexpr std::int64_t kSamplesPerStray = 10;
   const Dataset& dataset = data.dataset;
-  const Spread& spread = dataset.spread;
-  if (!data.recipe.range.empty()) return;
-  if (spread.lies_within(0, 1)) {
-    data.recipe.range = {0, 1};
-  } else if (is_image_shaped(plan, data) && spread.is_whole && spread.low == 0 &&
-             spread.high == Palette::kWhite) {
-    data.recipe.range = {0, Palette::kWhite};
-  } else if (frame_in(plan, data.recipe).is_image() && std::isfinite(spread.high - spread.low) &&
-             (spread.lies_within(-kOvershoot, 1 + kOvershoot) ||
-              (dataset.past_unit > 0 &&
-               dataset.past_unit * kSamplesPerStray <= std::ssize(dataset.samples)))) {
-    reject(plan.source.data.string(),
-           "its values nearly keep to 0 to 1, but reach {}, so their range is not clear; clip them, or give "
-           "--range={},{}",
-           spread.high > 1 ? spread.high : spread.low, std::min(spread.low, 0.0), std::max(spread.high, 1.0));
+  const double slack = white * (is_image_shaped(plan, data) ? kOvershoot : kRounding);
+  const bool has_strays = white == 1 && frame_in(plan, data.recipe).is_image() && dataset.past_unit > 0 &&
+                          dataset.past_unit * kSamplesPerStray <= std::ssize(dataset.samples);
+  return dataset.spread.lies_within(-slack, white + slack) ||
+         (has_strays && std::isfinite(dataset.spread.high - dataset.spread.low));
+}
+
+void settle_numbers(const Plan& plan, DataListing& data) {
+  const Spread& spread = data.dataset.spread;
+  const bool may_count_levels = is_image_shaped(plan, data) && is_bright(spread);
+  for (const double white : {1.0, Palette::kWhite}) {
+    if (!data.recipe.range.empty() || (white > 1 && !may_count_levels)) return;
+    if (spread.lies_within(0, white)) {
+      data.recipe.range = {0, white};
+    } else if (nearly_keep_to(white, plan, data)) {
+      reject(plan.source.data.string(),
+             "its values nearly keep to 0 to {}, but reach {}, so their range is not clear; clip them, or "
+             "give --range={},{}",
+             white, spread.high > white ? spread.high : spread.low, std::min(spread.low, 0.0),
+             std::max(spread.high, white));
+    }
   }
 }
 
 std::vector<double> radii_in_units(const Plan& plan, const DataListing& data) {
   const std::vector<double>& range = data.recipe.range;
   const Spread& spread = data.dataset.spread;
-  const double span = range.empty() ? spread.high - spread.low : range[1] - range[0];
-  const bool counts_levels = span > Palette::kWhite / 2 && span <= 2 * Palette::kWhite &&
-                             data.recipe.medium != Medium::kTable &&
-                             (is_image_shaped(plan, data) || span == Palette::kWhite);
+  const double span = range.empty() ? 0 : range[1] - range[0];
+  const bool counts_levels =
+      span == Palette::kWhite && data.recipe.medium != Medium::kTable && plan.region.layout != Layout::kFlat;
   std::vector<double> radii = plan.region.radii;
   for (double& radius : radii) {
     const bool in_levels = std::ranges::count(plan.region.level_radii, radius) > 0;
@@ -155,15 +182,21 @@ Medium medium_of(const CsvTable& table, const TableLayout& layout, const Plan& p
   if (data.network().inputs.size() > 1 || !frame_in(plan, data.recipe).is_image()) return Medium::kTable;
   const Spread& spread = data.dataset.spread;
   const std::vector<double>& range = plan.region.range;
-  const bool is_bright = may_be_levels(spread) && spread.high > Palette::kWhite / 2;
+  const bool may_be_pixels = may_be_levels(spread) && is_bright(spread);
+  const bool are_alike = are_named_alike(table, layout);
+  const bool has_rows = !is_flat(data.recipe.shape) || is_called_image(plan.region);
   if (may_be_levels(spread) && ends_at_one(range)) return Medium::kPixels;
-  if (is_image_shaped(plan, data)) return is_bright ? Medium::kPixels : Medium::kValues;
-  if (!plan.region.columns.empty() || data.property().rows() > 1 || !are_named_alike(table, layout))
+  if (!has_rows && (!plan.region.columns.empty() || data.property().rows() > 1 || !are_alike))
     return Medium::kTable;
-  if (is_bright && range.empty() && !has_radius_for_pixels(plan, data)) refuse_bytes(plan);
-  if (is_bright && (range.empty() || range == std::vector{0, Palette::kWhite})) return Medium::kPixels;
-  return !spread.is_whole && (!table.has_heading() || spread.lies_within(0, 1)) ? Medium::kValues
-                                                                                : Medium::kTable;
+  if (may_be_pixels) {
+    const bool is_sure = is_called_image(plan.region) || (is_image_shaped(plan, data) && are_alike) ||
+                         range == std::vector{0, Palette::kWhite};
+    if (is_sure || (range.empty() && has_radius_for_pixels(plan, data))) return Medium::kPixels;
+    if (range.empty()) refuse_bytes(plan);
+  }
+  return has_rows || (!spread.is_whole && (!table.has_heading() || spread.lies_within(0, 1)))
+             ? Medium::kValues
+             : Medium::kTable;
 }
 
 std::vector<double> settle_units(const Plan& plan, DataListing& data) {

@@ -23,7 +23,10 @@ std::string verdict_of(const std::string& cell) {
   if (const auto found = verdicts.find(word); found != verdicts.end()) return found->second;
   // VNN-COMP's scripts have several words for a tool that gave no answer, such as `run_instance_timeout`.
   const auto has = [&](const char* part) { return word.find(part) != std::string::npos; };
-  return (has("timeout") || has("error") || has("no_result")) && !has("/") && !has(".") ? "unknown" : "";
+  return (has("timeout") || has("error") || has("no_result")) &&
+                 word.find_first_of("/. ") == std::string::npos
+             ? "unknown"
+             : "";
 }
 
 std::string names_of(const std::string& models, const std::string& spec) {
@@ -56,8 +59,11 @@ class VerdictColumns {
     verdicts_.clear();
     for (const char* word : {"expect", "truth", "verdict", "result"}) {
       for (size_t column = 0; column < heading.cells.size(); ++column) {
-        if (lowercase(heading.cells[column]).find(word) != std::string::npos) verdicts_.insert(column);
+        const std::string name = lowercase(heading.cells[column]);
+        if (name.find(word) != std::string::npos && name.find("time") == std::string::npos)
+          verdicts_.insert(column);
       }
+      if (!verdicts_.empty()) return;
     }
   }
 

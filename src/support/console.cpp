@@ -54,8 +54,7 @@ std::string json_of(const Notice& notice) {
 }  // namespace
 
 std::string masked(std::string text) {
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return c < ' ' && c != '\n' && c != '\t'; }, '?');
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' && c != '\n' && c != '\t'; }, '?');
   return text;
 }
 

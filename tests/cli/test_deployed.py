@@ -205,7 +205,7 @@ def test_what_onnx_runtimes_tools_make_is_lowered_rightly(plain, tmp_path, form)
 
 
 def broken(folder, model, data, epsilon):
-    search(folder, model, data, epsilon=epsilon, evaluations=20_000)
+    search(folder, model, data, "--no-check-reading", epsilon=epsilon, evaluations=20_000)
     assert summary(folder)["engines"] == ["simd"]
     return sum(status in ("broken", "misclassified") for status in statuses(folder))
 

@@ -92,7 +92,7 @@ def test_a_release_that_was_not_searched_does_not_pass(releases):
 
 def test_other_data_under_the_same_name_is_not_compared(releases, reader, tmp_path):
     shutil.copy(reader.model, tmp_path / "model.onnx")
-    save_data(tmp_path / "test.npz", reader.training[0][:30], reader.labels)
+    save_data(tmp_path / "test.npz", reader.training[0][:30], reader.training[1][:30])
     release(tmp_path, "other")
     assert "in common" in harrow("compare", releases.good, tmp_path / "other", status=2).stderr
     refused = harrow("run", LIST, "--start-from", releases.good, "--out", tmp_path / "specs", status=2)

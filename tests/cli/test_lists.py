@@ -75,3 +75,31 @@ def test_a_bad_file_of_verdicts_is_refused(tmp_path, out):
 def test_equalities_between_inputs_do_not_count_in_the_margin(out):
     harrow("run", ROOT / "tests/cases/list-two-networks/instances.csv", *BUDGET, "--out", out)
     assert float(results(out)[0]["best_margin"]) > 0
+
+
+@pytest.mark.parametrize(
+    ("heading", "line", "cause"),
+    [
+        ("", "digits,benchmarks/digits/{model},benchmarks/digits/{spec},3.2,{verdict},0.5", None),
+        ("Results,,\n\nProperty,Expected,Network", "{spec},{verdict},{model}", None),
+        ("\tonnx\tvnnlib\ttimeout\tverdict", "0\t{model}\t{spec}\t60\t{verdict}", None),
+        ("a/{model},a/{spec},unsat", "{folder}/{model},{folder}/specs/{spec},{verdict}", None),
+        ("{model},{spec},run_instance_timeout", "{model},{spec},{verdict}", None),
+        ("{model},{spec},unsat", "{model},{spec},{verdict}", "the other verdict"),
+        ("onnx;vnnlib;one;two", "{model};{spec};sat;{verdict}", "different verdicts"),
+    ],
+)
+def test_expected_verdicts_are_read_by_their_heading_or_refused(tmp_path, out, heading, line, cause):
+    names = {"model": MODEL.name, "folder": MODEL.parent.name}
+    lines = [heading.format(spec=BREAKS.name, **names)]
+    lines += [
+        line.format(spec=spec.name, verdict=word, **names)
+        for spec, word in ((BREAKS, "sat"), (HOLDS, "unsat"))
+    ]
+    (tmp_path / "e.csv").write_text("\n".join(lines))
+    words = ("run", MODEL, BREAKS, HOLDS, "--expected", tmp_path / "e.csv", *BUDGET, "--out", out)
+    if cause:
+        assert cause in harrow(*words, status=2).stderr
+    else:
+        harrow(*words)
+        assert [row["expected"] for row in results(out)] == ["sat", "unsat"]

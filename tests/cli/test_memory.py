@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 import pytest
 from classifiers import box_spec, random_problem, save_model, search
-from harness import BREAKS, MODEL, harrow, peak_mebibytes, results, statuses, summary
+from harness import BREAKS, MODEL, peak_mebibytes, results, statuses, summary
 from onnx import helper
 
 ONE_THREAD = ("--seed", 1, "--threads", 1, "--quiet")
@@ -92,5 +92,4 @@ def test_damage_deep_inside_an_archive_is_found_before_any_row_is_searched(tmp_p
     content[len(content) // 2] ^= 1
     data.write_bytes(content)
     assert "the archive is damaged" in search(out, model, data, status=2).stderr
-    assert set(statuses(out)) == {"error"}
-    assert "1000 errors" in harrow("status", out).stdout
+    assert not (out / "results.csv").exists()

@@ -79,7 +79,7 @@ void read_table(std::string_view bytes) {
   const std::string text(bytes.substr(first_line.size()));
   if (first_line == "labels") {
     Dataset dataset{.samples = {{"a.png"}, {"b.png"}, {"c.png"}}};
-    read_label_list(text, kFile, "", dataset);
+    read_label_list(text, {.labels = kFile}, dataset);
     number_labels(dataset, 3, {"-1", "0", "1"}, {"ant", "bee", "cat"}, kFile);
     return;
   }

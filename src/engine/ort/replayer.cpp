@@ -228,7 +228,8 @@ std::vector<Tensor> Replayer::shape_inputs(std::span<const double> point) const 
       std::span<const double> values = point.first(size);
       std::vector<double> with_gaps;
       if (std::ranges::count(values, kMissing) > 0) {
-        std::ranges::replace_copy(values, std::back_inserter(with_gaps), kMissing, double{NAN});
+        std::ranges::replace_copy(values, std::back_inserter(with_gaps), kMissing,
+                                  is_real(port.type) ? NAN : 0.0);
         values = with_gaps;
       }
       tensors.push_back(make_tensor(numbered_tensor('X', tensors.size()), port.type, port.shape, values));
