@@ -50,6 +50,19 @@ void check_sorted_names(const Dataset& dataset, std::int64_t count, const std::v
   if (std::ranges::any_of(dataset.label_names,
                           [&](const std::string& name) { return listed.find(name).has_value(); }))
     reject(place, "--classes lists some of its labels, but not {}", stranger_to(given));
+  const auto is_word = [&](const Sample& sample) {
+    return !number_in_cell(dataset.label_names[sample.label]);
+  };
+  constexpr std::int64_t kSamplesPerSlip = 10;
+  if (std::ranges::count_if(dataset.samples, is_word) * kSamplesPerSlip <= std::ssize(dataset.samples)) {
+    const auto odd = std::ranges::find_if(dataset.samples, is_word);
+    if (odd != dataset.samples.end()) {
+      reject(
+          odd->name,
+          "its label is {}, and nearly all others are numbers; mend it, or list the classes with --classes",
+          excerpt(dataset.label_names[odd->label]));
+    }
+  }
   if (std::ssize(dataset.label_names) == count) return;
   reject(place,
          "it has {} by name, such as {}, but the model scores {}; list the model's in its order, one a line, "

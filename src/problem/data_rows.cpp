@@ -100,9 +100,9 @@ class RowMaker {
       reject(plan_.source.classes.string(), "it has {}, but the model scores {} classes; give one a line",
              count_of(std::ssize(given), "name"), classes);
     }
-    Numbering numbering =
+    const Numbering numbering =
         number_labels(data_.dataset, classes, reading.own_classes(), given, plan_.source.data);
-    rows_.classes = given.empty() ? std::move(numbering.names) : given;
+    rows_.classes = given.empty() ? numbering.names : given;
     return numbering.basis;
   }
 

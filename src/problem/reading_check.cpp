@@ -124,6 +124,7 @@ class ReadingCheck {
   /// Shuffled, and with the labels in turn, so that rare ones come early.
   [[nodiscard]] std::vector<const Sample*> order() const {
     std::vector<std::pair<std::int64_t, const Sample*>> turns;
+    turns.reserve(data_.dataset.samples.size());
     for (const Sample& sample : data_.dataset.samples) turns.emplace_back(0, &sample);
     Random random(0);
     shuffle(turns, random);

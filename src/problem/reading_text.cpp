@@ -40,6 +40,7 @@ std::string labels_text(const DataListing& data, const ReadingFacts& facts) {
 std::string columns_text(const DataListing& data) {
   if (!data.table || data.recipe.medium != Recipe::Medium::kTable) return "";
   std::vector<std::string> names;
+  names.reserve(data.columns.size());
   for (size_t input = 0; input < data.columns.size(); ++input) names.push_back(name_of(data.columns, input));
   return fmt::format("{}; {}", listed(names),
                      data.table->layout().is_by_name ? "matched by name" : "in this order");
@@ -110,8 +111,9 @@ std::pair<std::string, std::string> changes_text(const Plan& plan, const DataLis
     if (column.group && column.group->inputs[0] != input) continue;
     std::string name = name_of(columns, input);
     if (column.group)
-      name = column.group->name.empty() ? name + " to " + name_of(columns, column.group->inputs.back())
-                                        : column.group->name;
+      name = column.group->name.empty()
+                 ? fmt::format("{} to {}", name, name_of(columns, column.group->inputs.back()))
+                 : column.group->name;
     if (compared.contains(input) ||
         (has_sample ? can_move(column, region_of(recipe.norm).reach(recipe.epsilon))
                     : column.range.low < column.range.high)) {

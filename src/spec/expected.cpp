@@ -1,5 +1,6 @@
 #include "spec/expected.h"
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <map>
 #include <set>
@@ -85,7 +86,8 @@ class VerdictColumns {
       throw InputError("its columns have different verdicts; keep one, or name just one `expected`");
     if (!found.empty()) line.verdict = *found.begin();
     if (line.verdict.empty() || !parse_model_files(line.models))
-      throw InputError("expected MODEL,SPEC and then sat, unsat or unknown");
+      throw InputError(fmt::format("expected MODEL,SPEC and then sat, unsat or unknown, found {}",
+                                   excerpt(fmt::to_string(fmt::join(record.cells, ",")))));
     return line;
   }
 

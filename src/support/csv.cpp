@@ -13,7 +13,7 @@ std::optional<CsvRecord> CsvReader::next() {
     const bool is_comment =
         line.starts_with("# ") || (line.starts_with('#') && line.find(delimiter_) == std::string_view::npos);
     CsvRecord record = is_comment ? read_comment() : read_record();
-    if (!record.cells.empty() && !(line.starts_with("sep=") && line.size() <= 5)) return record;
+    if (!record.cells.empty() && (!line.starts_with("sep=") || line.size() > 5)) return record;
   }
   return std::nullopt;
 }

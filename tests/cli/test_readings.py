@@ -238,6 +238,15 @@ def test_pictures_of_a_bgr_model_have_their_own_colours(tmp_path, out):
     assert set(read_store(tmp_path / "next").findings["mutator"]) == {"earlier"}
 
 
+def test_a_word_among_numbers_is_no_class_of_its_own(tmp_path, out):
+    levels, labels = photos(classes=2)
+    np.save(tmp_path / "x.npy", levels)
+    (tmp_path / "y.txt").write_text("\n".join(map(str, [*labels[:-1], "unsure"])))
+    flags = ("--labels", tmp_path / "y.txt", "--epsilon", "1/255")
+    said = refusal(out, nearest_prototype(tmp_path / "m.onnx"), tmp_path / "x.npy", *flags)
+    assert "x.npy#23: its label is 'unsure'" in said
+
+
 def test_classes_may_list_numbered_folders_in_another_order(tmp_path, out):
     order = sorted(range(12), key=str)
     model = nearest_prototype(tmp_path / "m.onnx", 12, order=order)
