@@ -284,7 +284,8 @@ void CsvTable::scan(const std::function<void(std::int64_t, Cells&)>& visit) cons
 Cells CsvTable::cells_of(size_t field) const {
   Cells column;
   column.reserve(starts_.size());
-  scan([&](std::int64_t, Cells& line) { column.push_back(std::move(line[field])); });
+  for (const Start& start : starts_)
+    column.push_back(CsvReader(text_, delimiter_, start.offset).next_cell(field));
   return column;
 }
 

@@ -54,16 +54,21 @@ TableColumns::TableColumns(const CsvTable& table, TableLayout layout, Columns in
              excerpt(std::ranges::max(table.cells_of(layout_.fields[input]), {}, &std::string::size)));
     }
     const bool is_categorical = column.is_text || !column.range.values.empty();
-    if (is_categorical || lists_all || field.spread.is_binary()) listed.push_back(input);
-    if (!is_categorical && field.spread.is_binary() && field.numbers == table.rows()) binary.push_back(input);
+    if (!is_categorical && field.spread.is_binary() && field.numbers == table.rows()) {
+      binary.push_back(input);
+    } else if (is_categorical || lists_all || field.spread.is_binary()) {
+      listed.push_back(input);
+    }
   }
   std::vector<FirstRows> seen(columns_.size());
   Flags flags(binary, table.rows());
-  if (!listed.empty()) {
+  if (!listed.empty() || !binary.empty()) {
     table.scan([&](std::int64_t row, const CsvTable::Cells& cells) {
       for (const std::uint32_t input : listed) seen[input].try_emplace(cells[layout_.fields[input]], row);
       for (const std::uint32_t input : binary) {
-        if (field_of(input).number(cells[layout_.fields[input]]) == 1) flags.set(input, row);
+        const std::string& cell = cells[layout_.fields[input]];
+        if (seen[input].size() < 2 || cell.size() > 1) seen[input].try_emplace(cell, row);
+        if (cell.size() == 1 ? cell[0] == '1' : field_of(input).number(cell) == 1) flags.set(input, row);
       }
     });
   }

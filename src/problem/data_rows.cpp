@@ -43,7 +43,7 @@ class RowMaker {
     reading.settle_property(other_has_label);
     settle_columns();
     if (!plan_.source.is_surveyed) check_columns(plan_, data_);
-    const DataSource& source = cache_.expect(data_.recipe);
+    const DataSource& source = cache_.expect(data_.recipe, data_.table);
     if (plan_.source.is_checked && data_.recipe.medium != Medium::kBox &&
         data_.property().reads_classes(data_.recipe.terms))
       facts.check = check_reading(plan_, data_, source);
@@ -62,7 +62,7 @@ class RowMaker {
     Recipe bare = data_.recipe;
     bare.terms = {};
     bare.classes = std::max<std::int64_t>(bare.classes, 1);
-    const DataSource source(bare, cache_);
+    const DataSource source(bare, cache_, data_.table);
     std::vector<Trial> trials;
     for (size_t number = 0; number < count; ++number) {
       const Sample& sample = samples[number * samples.size() / count];

@@ -90,6 +90,11 @@ Columns plain_columns(const Recipe& recipe, const Model& model, ArrayFile* array
   return columns;
 }
 
+DataSource::DataSource(const Recipe& recipe, InputCache& files, const std::optional<TableColumns>& table)
+    : recipe_(recipe), files_(files) {
+  if (table) table_.get([&] { return *table; });
+}
+
 const Replayer& DataSource::model_of(const Instance& row, std::int64_t inputs) const {
   return *model_.get([&] {
     return files_.reference_model(row.models().at(0).path, inputs, recipe_.classes,

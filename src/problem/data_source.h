@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,8 +20,8 @@ class InputCache;
 /// those is opened when a row first needs it. Thread-safe.
 class DataSource {
  public:
-  /// `files` must outlive it.
-  DataSource(Recipe recipe, InputCache& files) : recipe_(std::move(recipe)), files_(files) {}
+  /// `files` must outlive it. A `table` that has been read by this recipe is not read again.
+  DataSource(const Recipe& recipe, InputCache& files, const std::optional<TableColumns>& table = {});
 
   /// At `radius`, or at the recipe's own if that is 0. Throws InputError.
   [[nodiscard]] std::shared_ptr<const Query> query_of(const Instance& row, double radius,

@@ -17,8 +17,8 @@ InputCache::InputCache(const Plan& plan, Hashes known)
       run_seconds_(plan.source.run_seconds),
       hashes_(std::move(known)) {}
 
-const DataSource& InputCache::expect(const Recipe& recipe) {
-  return *data_.get([&] { return std::make_unique<const DataSource>(recipe, *this); });
+const DataSource& InputCache::expect(const Recipe& recipe, const std::optional<TableColumns>& table) {
+  return *data_.get([&] { return std::make_unique<const DataSource>(recipe, *this, table); });
 }
 
 ArrayFile& InputCache::arrays(const fs::path& path) {

@@ -49,7 +49,7 @@ class InputCache {
   /// The same, or the spec that the instance's recipe makes, at `epsilon` unless that is 0.
   std::shared_ptr<const Query> query_of(const Instance& instance, double epsilon = 0);
   /// Says what the run's rows share, which spares reading that from the first.
-  const DataSource& expect(const Recipe& recipe);
+  const DataSource& expect(const Recipe& recipe, const std::optional<TableColumns>& table = {});
 
   /// The run's one file of samples, opened when it is first asked for.
   ArrayFile& arrays(const std::filesystem::path& path);

@@ -141,6 +141,7 @@ class LabelFinder {
 
   /// By row; none unless all are classes of the model.
   [[nodiscard]] std::vector<Sample> classes_in(size_t field) const {
+    if (!may_be_outcome(field) && data_.network().file.classes.empty()) return {};
     std::vector<std::string> own = data_.network().file.classes;
     if (own.empty() && table_.fields()[field].spread.low == -1) own = {"-1", "1"};
     Dataset dataset{.samples = std::vector<Sample>(table_.rows())};

@@ -18,6 +18,16 @@ std::optional<CsvRecord> CsvReader::next() {
   return std::nullopt;
 }
 
+std::string CsvReader::next_cell(size_t column) && {
+  CsvRecord record;
+  for (; column > 0; --column) {
+    if (rest_.starts_with('"') || rest_.starts_with(' ')) read_cell(record);
+    take_until(delimiter_);
+    if (!end_cell()) return "";
+  }
+  return read_cell(record);
+}
+
 /// A quote in it does not reach past its line.
 CsvRecord CsvReader::read_comment() {
   const size_t offset = text_.size() - rest_.size();
@@ -31,6 +41,7 @@ CsvRecord CsvReader::read_comment() {
 
 CsvRecord CsvReader::read_record() {
   CsvRecord record{.line = line_, .offset = text_.size() - rest_.size()};
+  record.cells.reserve(1 + std::ranges::count(rest_.substr(0, rest_.find('\n')), delimiter_));
   for (bool more = true; more; more = end_cell()) {
     std::string cell = read_cell(record);
     ++record.width;

@@ -36,6 +36,8 @@ class CsvReader {
       : text_(text), rest_(text.substr(offset)), delimiter_(delimiter) {}
 
   std::optional<CsvRecord> next();
+  /// One cell of the record that begins here, by its column. The reader is then of no more use.
+  std::string next_cell(size_t column) &&;
 
  private:
   CsvRecord read_record();

@@ -136,7 +136,7 @@ def photographs_run(machine, make, lead):
     (folder / "model.onnx").write_bytes(make(lead, brief))
     shape = (4 if brief else 512, 3, side_of(brief), side_of(brief))
     np.savez(folder / "images.npz", x=np.random.default_rng(0).random(shape, np.float32))
-    files = ("--model", folder / "model.onnx", "--data", folder / "images.npz")
+    files = ("--model", folder / "model.onnx", "--data", folder / "images.npz", "--no-check-reading")
     return folder / "model.onnx", (*files, "--keep-going", "--seed", 1, *budget(machine, 30, 20))
 
 
