@@ -19,6 +19,10 @@ Examples read_training_data(const std::filesystem::path& data, const std::filesy
     const Recipe recipe = recipe_of(row);
     if (recipe.resize > 0) rules.source.resize = recipe.resize;
     if (recipe.cubic) rules.source.cubic = true;
+    if (region.range.empty() && recipe.medium != Recipe::Medium::kTable) region.range = recipe.range;
+    rules.source.decimal = recipe.decimal;
+    if (labels.empty() && is_table(data) && recipe.label_column != TableLayout::kNoLabels)
+      rules.source.label_column = recipe.label_column;
   } else if (region.range.empty() && region.mean.empty() && region.deviation.empty() &&
              runs_past_one(domain.query())) {
     region.range = {0, Palette::kWhite};

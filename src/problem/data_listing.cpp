@@ -147,11 +147,10 @@ class Lister {
       const std::int64_t given =
           moves ? element_count(data_.dataset.shape) : data_.dataset.named_inputs.at(port.name);
       if (given != element_count(port.shape)) {
-        reject(
-            plan_.source.data.string(),
-            "a sample has {}, but the model takes {}; the first axis must count the samples, and sizes that "
-            "the model leaves open must be equal",
-            count_of(given, "value"), to_string(port.shape));
+        reject(plan_.source.data.string(),
+               "a sample has {}, but the model takes {}; the first axis must count the samples, and sizes "
+               "that the model leaves open must be equal",
+               count_of(given, "value"), to_string(port.shape));
       }
       if (ports_.size() > 1) data_.recipe.arrays.push_back(moves ? data_.dataset.array : port.name);
     }

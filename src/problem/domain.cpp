@@ -284,8 +284,8 @@ std::string Domain::vacancy() const {
                                   return snapped.low > snapped.high;
                                 })->input];
   return fmt::format(
-      "its box has no point of the 8-bit grid, which misses input {} from {} to {}; if the inputs "
-      "are normalized, give --mean and --std",
+      "its box has no point of the 8-bit grid, which misses input {} from {} to {}; if the inputs are "
+      "normalized, give --mean and --std",
       bound.input, bound.low, bound.high);
 }
 

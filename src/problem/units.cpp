@@ -52,14 +52,14 @@ bool ends_at_one(const std::vector<double>& range) {
   return !range.empty() && range[1] <= 1;
 }
 
-/// Whole numbers that fill a frame may be pixels or not. A radius in grey levels says that they are. So does
-/// one that could not change a whole number, if they reach from black to white.
+/// A radius in levels says that whole numbers up to 255 are levels. So does one that could not change a whole
+/// number, if they fill a frame and reach from black to white.
 bool has_radius_for_pixels(const Plan& plan, const DataListing& data) {
   const Spread& spread = data.dataset.spread;
   const std::vector<double>& radii = plan.region.radii;
-  return frame_in(plan, data.recipe).is_image() && is_bright(spread) &&
-         (!plan.region.level_radii.empty() ||
-          (spread.low == 0 && spread.high == Palette::kWhite && !radii.empty() && radii.front() < 1));
+  return !plan.region.level_radii.empty() ||
+         (frame_in(plan, data.recipe).is_image() && spread.low == 0 && spread.high == Palette::kWhite &&
+          !radii.empty() && radii.front() < 1);
 }
 
 /// Whether the names of the inputs' fields differ only in their digits.
@@ -76,8 +76,7 @@ bool are_named_alike(const CsvTable& table, const TableLayout& layout) {
 [[noreturn]] void refuse_bytes(const Plan& plan) {
   reject(plan.source.data.string(),
          "its whole numbers up to 255 may be pixels or plain numbers; give the --range that the model takes "
-         "pixels in, "
-         "such as 0,1, or --layout flat to pass them as they are");
+         "pixels in, such as 0,1, or --layout flat to pass them as they are");
 }
 
 void settle_bytes(const Plan& plan, DataListing& data) {
@@ -140,10 +139,8 @@ std::vector<double> radii_in_units(const Plan& plan, const DataListing& data) {
     if (in_levels && range.empty()) {
       reject("--epsilon",
              "{0}/255 means {0} grey levels, but the values of {1} reach from {2:.4g} to {3:.4g}, so a "
-             "level's size is not "
-             "known. Give their --range, such as 0,255; or images that are not yet normalized, with --mean "
-             "and --std; "
-             "or a decimal radius in the data's own units",
+             "level's size is not known. Give their --range, such as 0,255; or images that are not yet "
+             "normalized, with --mean and --std; or a decimal radius in the data's own units",
              levels, plan.source.data.string(), spread.low, spread.high);
     }
     if (!in_levels && counts_levels && radius < 0.5) {

@@ -155,6 +155,9 @@ def test_small_whole_numbers_are_no_pixels_unless_the_user_says_so(tmp_path, wid
         assert "--layout flat" in refusal(tmp_path / "a", model, tmp_path / file, *bound)
     run(tmp_path / "b", model, tmp_path / file, *bound, "--layout", "flat")
     assert sat_rows(tmp_path / "b") == list(np.flatnonzero(counts.sum(1) > 100 * width) + 1)
+    if (file, width) != ("d.csv", 4):
+        said = run(tmp_path / "d", model, tmp_path / file, *bound, "--epsilon", "2/255").stderr
+        assert "8-bit levels as 0 to 1" in said
     if width == 64:
         run(tmp_path / "c", model, tmp_path / file, "--at-most", 100 * width / 255 + 1e-4, "--range", "0,1")
         assert sat_rows(tmp_path / "c") == sat_rows(tmp_path / "b")
