@@ -92,7 +92,9 @@ class ReadingCheck {
       return fmt::format("the model gives {} for {}",
                          confusion_.answers() == 1 ? "one class" : "different classes", samples);
     }
-    const std::string seen = fmt::format("the model gets {} of {} right", confusion_.right(), samples);
+    const bool is_stuck = confusion_.answers() == 1 && confusion_.right() < tried;
+    const std::string seen = fmt::format("the model gets {} of {} right{}", confusion_.right(), samples,
+                                         is_stuck ? ", as it gives one class for all" : "");
     for (const Rival& rival :
          holds_pixels(plan_, data_) ? rivals_of(data_.recipe, are_levels()) : std::vector<Rival>()) {
       if (const std::int64_t gain = gain_by(rival); gain > 0)
@@ -101,9 +103,8 @@ class ReadingCheck {
     if (const std::int64_t gain = confusion_.gain_by_order(); is_clear_gain(gain, 0, confusion_))
       refuse(fmt::format("{}, but {} with the classes in another order", seen, confusion_.right() + gain));
     if (tried >= kFewestLabelled && confusion_.skill(classes_) < kLeastSkill) {
-      refuse(confusion_.answers() == 1
-                 ? seen + ", as it gives one class for all"
-                 : fmt::format("{}, and chance would get {:.0f}", seen, confusion_.chance(classes_)));
+      refuse(is_stuck ? seen
+                      : fmt::format("{}, and chance would get {:.0f}", seen, confusion_.chance(classes_)));
     }
     return seen;
   }
