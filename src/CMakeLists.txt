@@ -22,9 +22,9 @@ harrow_layer(spec
   USES support)
 
 harrow_layer(data
-  SOURCES array_file.cpp arrays.cpp cells.cpp columns.cpp dataset.cpp frame.cpp image_folder.cpp images.cpp
-          label_list.cpp labels.cpp one_hot.cpp palette.cpp raster.cpp raw_arrays.cpp sample_format.cpp table.cpp
-          table_columns.cpp table_layout.cpp
+  SOURCES array_file.cpp arrays.cpp cells.cpp columns.cpp dataset.cpp decimal_marks.cpp frame.cpp image_folder.cpp
+          images.cpp label_list.cpp labels.cpp one_hot.cpp palette.cpp raster.cpp raw_arrays.cpp sample_format.cpp
+          table.cpp table_columns.cpp table_layout.cpp table_lines.cpp
           codecs/bmp.cpp codecs/gif.cpp codecs/jpeg.cpp codecs/netpbm.cpp codecs/png.cpp codecs/tiff.cpp codecs/webp.cpp
   USES support spec
   PRIVATE GIF::GIF JPEG::JPEG PNG::PNG TIFF::TIFF harrow::webp harrow::webpdemux harrow::zip)

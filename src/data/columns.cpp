@@ -1,6 +1,6 @@
 #include "data/columns.h"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -158,13 +158,13 @@ std::vector<std::uint32_t> find_columns(const Columns& columns, std::string_view
   std::vector<std::string> names;
   for (std::uint32_t input = 0; input < columns.size(); ++input) {
     if (wanted == lowercase(name_of(columns, input)) || wanted == fmt::format("x_{}", input)) return {input};
-    if (input <= kMostShown) names.push_back(input < kMostShown ? excerpt(name_of(columns, input)) : "...");
+    names.push_back(excerpt(name_of(columns, input)));
   }
   for (const InputColumn& column : columns) {
     if (column.group && !wanted.empty() && wanted == lowercase(column.group->name))
       return column.group->inputs;
   }
-  reject(flag, "the model has no column {}; it has {}", excerpt(name), fmt::join(names, ", "));
+  reject(flag, "the model has no column {}; it has {}", excerpt(name), listed(std::move(names), kMostShown));
 }
 
 std::vector<std::uint32_t> find_with_groups(const Columns& columns, std::span<const std::string> names,

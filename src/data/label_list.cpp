@@ -153,8 +153,10 @@ class LabelList {
     const auto has_own_word = [&](const Line& line) {
       return std::ranges::any_of(all_columns(), [&](size_t column) {
         const auto is_same = [&](const Line& other) { return other.cells[column] == line.cells[column]; };
-        return column != files_ && (width_ > 1 || !number_in_cell(line.cells[column])) &&
-               std::ranges::count_if(lines_, is_same) == 1;
+        // pandas calls columns without names by their numbers.
+        const bool may_name = !number_in_cell(line.cells[column]) ||
+                              (column > 1 && line.cells[column] == std::to_string(column));
+        return column != files_ && may_name && std::ranges::count_if(lines_, is_same) == 1;
       });
     };
     const auto is_above_numbers = [&] { return width_ == 1 && number_in_cell(lines_.back().cells[0]); };

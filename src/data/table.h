@@ -9,7 +9,6 @@
 
 #include "data/cells.h"
 #include "data/spread.h"
-#include "support/csv.h"
 
 namespace harrow {
 
@@ -70,16 +69,6 @@ class CsvTable {
     size_t line;
   };
 
-  /// What its first records show.
-  struct Top {
-    /// It stands behind any titles and the heading.
-    CsvReader reader;
-    /// See CsvRecord::width.
-    size_t width;
-    bool has_numbers;
-  };
-
-  [[nodiscard]] Top read_top();
   void count_again();
 
   std::string file_;

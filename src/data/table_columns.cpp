@@ -1,6 +1,6 @@
 #include "data/table_columns.h"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -23,12 +23,10 @@ std::vector<std::string> known_names(const InputColumn& column, std::span<const 
   return names;
 }
 
-std::string some_of(const std::vector<std::string>& names) {
+std::string some_of(std::vector<std::string> names) {
   constexpr size_t kMostShown = 5;
-  std::vector<std::string> shown;
-  for (size_t i = 0; i < names.size() && i <= kMostShown; ++i)
-    shown.push_back(i < kMostShown ? excerpt(names[i]) : "...");
-  return fmt::to_string(fmt::join(shown, ", "));
+  for (std::string& name : names) name = excerpt(name);
+  return listed(std::move(names), kMostShown);
 }
 
 }  // namespace
@@ -39,7 +37,7 @@ TableColumns::TableColumns(const CsvTable& table, TableLayout layout, Columns in
   const bool lists_all =
       std::ranges::count(terms.rules, ColumnRule::Kind::kCategorical, &ColumnRule::kind) > 0;
   std::vector<std::string> names;
-  std::vector<std::uint32_t> listed;
+  std::vector<std::uint32_t> enumerated;
   std::vector<std::uint32_t> binary;
   for (std::uint32_t input = 0; input < columns_.size(); ++input) {
     InputColumn& column = columns_[input];
@@ -57,14 +55,14 @@ TableColumns::TableColumns(const CsvTable& table, TableLayout layout, Columns in
     if (!is_categorical && field.spread.is_binary() && field.numbers == table.rows()) {
       binary.push_back(input);
     } else if (is_categorical || lists_all || field.spread.is_binary()) {
-      listed.push_back(input);
+      enumerated.push_back(input);
     }
   }
   std::vector<FirstRows> seen(columns_.size());
   Flags flags(binary, table.rows());
-  if (!listed.empty() || !binary.empty()) {
+  if (!enumerated.empty() || !binary.empty()) {
     table.scan([&](std::int64_t row, const CsvTable::Cells& cells) {
-      for (const std::uint32_t input : listed) seen[input].try_emplace(cells[layout_.fields[input]], row);
+      for (const std::uint32_t input : enumerated) seen[input].try_emplace(cells[layout_.fields[input]], row);
       for (const std::uint32_t input : binary) {
         const std::string& cell = cells[layout_.fields[input]];
         if (seen[input].size() < 2 || cell.size() > 1) seen[input].try_emplace(cell, row);

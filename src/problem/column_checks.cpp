@@ -10,12 +10,10 @@
 namespace harrow {
 namespace {
 
-/// The rows of a table show no more than that a column's range holds their values.
-void check_room(const InputColumn& column, const std::string& name, double reach, const std::string& file) {
-  const Range& range = column.range;
-  const double wanted = column.radius.value_or(range.values.empty() ? reach : 0);
-  const bool is_distance = column.radius > 0 && column.radius < kInfinity;
-  if (range.values.size() == 1 && column.radius > 0 && !column.shares_radius) {
+/// A category needs another value to take, and a group that only its names make must be vouched for.
+void check_category(const InputColumn& column, const std::string& name, double reach,
+                    const std::string& file) {
+  if (column.range.values.size() == 1 && column.radius > 0 && !column.shares_radius) {
     reject(file, "column {} has one value in all rows, so it cannot change; give its others with --column {}",
            excerpt(name), shell_word(name + "=is:A,is:B"));
   }
@@ -28,7 +26,13 @@ void check_room(const InputColumn& column, const std::string& name, double reach
            excerpt(stem), shell_word(stem + "=fixed"), shell_word(stem + "=free"),
            shell_word(stem + "=apart"));
   }
-  if (!range.values.empty()) return;
+}
+
+/// The rows of a table show no more than that a column's range holds their values.
+void check_room(const InputColumn& column, const std::string& name, double reach, const std::string& file) {
+  const Range& range = column.range;
+  const double wanted = column.radius.value_or(reach);
+  const bool is_distance = column.radius > 0 && column.radius < kInfinity;
   if (column.is_whole && is_distance && wanted < 1 && !column.shares_radius) {
     reject(file,
            "column {} holds whole numbers, which a radius of {:g} cannot change; raise that, or give "
@@ -58,8 +62,10 @@ void check_room(const InputColumn& column, const std::string& name, double reach
 void check_table(const Plan& plan, const DataListing& data) {
   const Recipe& recipe = data.recipe;
   const double reach = region_of(recipe.norm).reach(recipe.epsilon);
-  for (size_t input = 0; input < data.columns.size(); ++input)
-    check_room(data.columns[input], name_of(data.columns, input), reach, plan.source.data.string());
+  for (size_t input = 0; input < data.columns.size(); ++input) {
+    const auto check = data.columns[input].range.values.empty() ? check_room : check_category;
+    check(data.columns[input], name_of(data.columns, input), reach, plan.source.data.string());
+  }
   const bool must_move =
       data.property().rows() == 1 && (data.property().keeps_label() || !plan.region.radii.empty() ||
                                       (recipe.terms.tolerance && !recipe.terms.agrees));

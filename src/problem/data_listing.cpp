@@ -4,6 +4,7 @@
 
 #include "data/frame.h"
 #include "data/labels.h"
+#include "data/palette.h"
 #include "data/table_layout.h"
 #include "problem/label_column.h"
 #include "problem/units.h"
@@ -101,7 +102,10 @@ class Lister {
     for (const Port& port : settled) data_.inputs += element_count(port.shape);
     const bool is_one_row = data_.recipe.medium != Medium::kFile && settled.size() > 1;
     data_.recipe.shape = is_one_row ? Shape{data_.inputs} : settled.at(moving_).shape;
-    data_.recipe.channels_last = has_channels_last(data_.recipe.shape, plan_.region.layout);
+    Recipe& recipe = data_.recipe;
+    recipe.channels_last = has_channels_last(recipe.shape, plan_.region.layout);
+    recipe.mean = for_channels(plan_.region.mean, 0, "--mean", recipe.shape, recipe.channels_last);
+    recipe.deviation = for_channels(plan_.region.deviation, 1, "--std", recipe.shape, recipe.channels_last);
   }
 
   void list_box() {

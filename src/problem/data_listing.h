@@ -42,6 +42,18 @@ struct DataListing {
   [[nodiscard]] const Network& network() const { return model->model().networks[0]; }
   [[nodiscard]] const Property& property() const { return property_of(recipe.terms); }
 
+  /// Whether its values are 8-bit levels, which the recipe spreads over its range.
+  [[nodiscard]] bool has_levels() const {
+    return recipe.medium == Recipe::Medium::kPixels || (dataset.bytes && !recipe.keeps_bytes);
+  }
+  /// Just enough of a row for a DataSource to read the sample.
+  [[nodiscard]] Instance bare_row(const Sample& sample) const {
+    return {.vnnlib = sample.name,
+            .onnx_path = network().file.path,
+            .vnnlib_path = sample.file,
+            .sample = SampleKey{sample.index}};
+  }
+
   template <typename... Args>
   void note(const std::filesystem::path& file, fmt::format_string<Args...> text, Args&&... args) {
     notes.push_back(Notice::note(file.string(), fmt::format(text, std::forward<Args>(args)...)));

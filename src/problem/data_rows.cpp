@@ -66,12 +66,9 @@ class RowMaker {
     std::vector<Trial> trials;
     for (size_t number = 0; number < count; ++number) {
       const Sample& sample = samples[number * samples.size() / count];
-      const Instance row{.vnnlib = sample.name,
-                         .onnx_path = identify_input(plan_.source.model),
-                         .vnnlib_path = sample.file,
-                         .sample = SampleKey{sample.index}};
+
       try {
-        trials.push_back({&sample, data_.model->answer_at(source.origin_of(row).point())});
+        trials.push_back({&sample, data_.model->answer_at(source.origin_of(data_.bare_row(sample)).point())});
       } catch (const ModelTooSlow&) {
         break;
       } catch (const InputError&) {
@@ -114,13 +111,10 @@ class RowMaker {
           frame_of(recipe.shape, recipe.channels_last).is_image() && !recipe.range.empty();
       const bool is_list = recipe.medium == Medium::kFile && data_.dataset.shape.size() == 1 &&
                            recipe.arrays.empty() && !holds_pixels(plan_, data_);
-      const bool needs_columns = recipe.needs_columns();
+      ArrayFile* list = is_list ? &cache_.arrays(plan_.source.data) : nullptr;
       recipe.has_one_hot =
-          is_list && (needs_columns ||
-                      (!may_be_image && !one_hot_in(cache_.arrays(plan_.source.data), recipe.array).empty()));
-      if (recipe.needs_columns())
-        data_.columns = plain_columns(recipe, data_.model->model(),
-                                      recipe.has_one_hot ? &cache_.arrays(plan_.source.data) : nullptr);
+          is_list && (recipe.needs_columns() || !may_be_image) && !one_hot_in(*list, recipe.array).empty();
+      if (recipe.needs_columns()) data_.columns = plain_columns(recipe, data_.model->model(), list);
     }
     recipe.has_one_hot = std::ranges::any_of(data_.columns, &InputColumn::is_found_one_hot);
   }

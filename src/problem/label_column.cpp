@@ -1,12 +1,11 @@
 #include "problem/label_column.h"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>
 
 #include "data/labels.h"
-#include "data/palette.h"
 #include "problem/confusion.h"
 #include "property/model_facts.h"
 #include "support/error.h"
@@ -98,11 +97,11 @@ class LabelFinder {
              table_.title_of(others.back()));
     }
     std::vector<std::string> titles;
-    for (size_t i = 0; i < std::min(others.size(), kMostCandidates); ++i)
-      titles.push_back(table_.title_of(others[i]));
+    titles.reserve(others.size());
+    for (const size_t field : others) titles.push_back(table_.title_of(field));
     reject(table_.file(),
            "it is not clear which column has the labels; give --label-column with one of {} and none",
-           fmt::join(titles, ", "));
+           listed(std::move(titles), kMostCandidates));
   }
 
  private:
@@ -188,10 +187,8 @@ class LabelFinder {
     const Recipe& recipe = data_.recipe;
     const TableColumns open(table_, TableLayout::of(table_, inputs_, rules_, number_of_field(field)), inputs_,
                             {.strings = model.strings});
-    const InputSpace space(
-        {.channels_last = recipe.channels_last}, inputs_.size(),
-        for_channels(plan_.region.mean, 0, "--mean", recipe.shape, recipe.channels_last),
-        for_channels(plan_.region.deviation, 1, "--std", recipe.shape, recipe.channels_last));
+    const InputSpace space({.channels_last = recipe.channels_last}, inputs_.size(), recipe.mean,
+                           recipe.deviation);
     const bool gives_class = of_classes_ || data_.network().outputs.at(0).is_sigmoid;
     const std::vector<Sample> labels = classes_in(field);
     Confusion confusion;

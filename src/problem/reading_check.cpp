@@ -11,7 +11,6 @@
 #include "problem/confusion.h"
 #include "problem/units.h"
 #include "support/error.h"
-#include "support/input_file.h"
 #include "support/shuffle.h"
 #include "support/text.h"
 
@@ -78,7 +77,7 @@ class ReadingCheck {
       : plan_(plan),
         data_(data),
         source_(source),
-        model_path_(identify_input(plan.source.model)),
+
         classes_(std::max<std::int64_t>(data.recipe.classes, 2)) {}
 
   std::string run() && {
@@ -96,7 +95,7 @@ class ReadingCheck {
     const std::string seen = fmt::format("the model gets {} of {} right{}", confusion_.right(), samples,
                                          is_stuck ? ", as it gives one class for all" : "");
     for (const Rival& rival :
-         holds_pixels(plan_, data_) ? rivals_of(data_.recipe, are_levels()) : std::vector<Rival>()) {
+         holds_pixels(plan_, data_) ? rivals_of(data_.recipe, data_.has_levels()) : std::vector<Rival>()) {
       if (const std::int64_t gain = gain_by(rival); gain > 0)
         refuse(fmt::format("{}, but {} with {}", seen, confusion_.right() + gain, rival.flags));
     }
@@ -110,18 +109,6 @@ class ReadingCheck {
   }
 
  private:
-  [[nodiscard]] bool are_levels() const {
-    return data_.recipe.medium == Recipe::Medium::kPixels ||
-           (data_.dataset.bytes && !data_.recipe.keeps_bytes);
-  }
-
-  [[nodiscard]] Instance row_of(const Sample& sample) const {
-    return {.vnnlib = sample.name,
-            .onnx_path = model_path_,
-            .vnnlib_path = sample.file,
-            .sample = SampleKey{sample.index}};
-  }
-
   /// Shuffled, and with the labels in turn, so that rare ones come early.
   [[nodiscard]] std::vector<const Sample*> order() const {
     std::vector<std::pair<std::int64_t, const Sample*>> turns;
@@ -147,7 +134,7 @@ class ReadingCheck {
     const std::vector<const Sample*> samples = order();
     for (const Sample* sample : std::span(samples).first(std::min(most, samples.size()))) {
       try {
-        const Instance row = row_of(*sample);
+        const Instance row = data_.bare_row(*sample);
         const std::int64_t answer = source_.class_at(row, source_.origin_of(row).point());
         confusion_.add(sample->label, answer);
         (answer == sample->label ? right_ : wrong_).push_back(sample);
@@ -164,7 +151,7 @@ class ReadingCheck {
 
   [[nodiscard]] bool is_right_with(const Rival& rival, const Sample& sample) const {
     const Recipe& recipe = data_.recipe;
-    const Instance row = row_of(sample);
+    const Instance row = data_.bare_row(sample);
     std::vector<double> values = source_.origin_of(row).sample;
     if (rival.swaps) swap_red_and_blue(values, recipe.channels_last);
     if (const std::optional<double> white = rival.white) {
@@ -219,7 +206,7 @@ class ReadingCheck {
   const Plan& plan_;
   const DataListing& data_;
   const DataSource& source_;
-  std::string model_path_;
+
   std::int64_t classes_;
   Confusion confusion_;
   std::vector<const Sample*> right_, wrong_;

@@ -14,14 +14,7 @@
 namespace harrow {
 namespace {
 
-std::string listed(std::vector<std::string> items, const char* separator = ", ") {
-  constexpr size_t kMostShown = 12;
-  if (const size_t count = items.size(); count > kMostShown + 1) {
-    items.resize(kMostShown);
-    items.push_back(fmt::format("and {} more", count - kMostShown));
-  }
-  return fmt::to_string(fmt::join(items, separator));
-}
+constexpr size_t kMostColumns = 12;
 
 std::string numbers_text(const std::vector<double>& numbers) {
   return numbers.size() > 4 ? fmt::format("{:g},...", numbers[0])
@@ -42,15 +35,13 @@ std::string columns_text(const DataListing& data) {
   std::vector<std::string> names;
   names.reserve(data.columns.size());
   for (size_t input = 0; input < data.columns.size(); ++input) names.push_back(name_of(data.columns, input));
-  return fmt::format("{}; {}", listed(names),
+  return fmt::format("{}; {}", listed(names, kMostColumns),
                      data.table->layout().is_by_name ? "matched by name" : "in this order");
 }
 
 std::string values_text(const Plan& plan, const DataListing& data) {
   const Recipe& recipe = data.recipe;
-  const bool are_levels =
-      recipe.medium == Recipe::Medium::kPixels || (data.dataset.bytes && !recipe.keeps_bytes);
-  std::string text = are_levels             ? "8-bit levels as"
+  std::string text = data.has_levels()      ? "8-bit levels as"
                      : recipe.range.empty() ? "as they are"
                                             : "as they are, from";
   if (!recipe.range.empty()) text += fmt::format(" {:g} to {:g}", recipe.range[0], recipe.range[1]);
@@ -75,7 +66,8 @@ std::string radius_line(const Plan& plan, const DataListing& data, std::span<con
   std::vector<double> levels;
   for (const double radius : radii)
     levels.push_back(radius / (recipe.range[1] - recipe.range[0]) * Palette::kWhite);
-  return fmt::format("{}, which is {:.4g} grey levels", text, fmt::join(levels, ", "));
+  const std::string count = fmt::format("{:.4g}", fmt::join(levels, ", "));
+  return fmt::format("{}, which is {} grey level{}", text, count, count == "1" ? "" : "s");
 }
 
 std::string change_of(const InputColumn& column, bool is_compared, bool has_sample) {
@@ -122,7 +114,7 @@ std::pair<std::string, std::string> changes_text(const Plan& plan, const DataLis
       staying.push_back(column.group ? name + " (one-hot)" : name);
     }
   }
-  return {moving.empty() ? "nothing" : listed(moving), listed(staying)};
+  return {moving.empty() ? "nothing" : listed(moving, kMostColumns), listed(staying, kMostColumns)};
 }
 
 }  // namespace

@@ -211,16 +211,13 @@ std::vector<double> settle_units(const Plan& plan, DataListing& data) {
     if (!plan.source.is_surveyed) check_least_radius(radii.front(), plan, data);
     recipe.epsilon = radii.back();
   }
-  recipe.mean = for_channels(plan.region.mean, 0, "--mean", recipe.shape, recipe.channels_last);
-  recipe.deviation = for_channels(plan.region.deviation, 1, "--std", recipe.shape, recipe.channels_last);
   return radii;
 }
 
 bool holds_pixels(const Plan& plan, const DataListing& data) {
   const Recipe& recipe = data.recipe;
   return !recipe.range.empty() && recipe.medium != Medium::kTable &&
-         (recipe.medium == Medium::kPixels || (data.dataset.bytes && !recipe.keeps_bytes) ||
-          (is_image_shaped(plan, data) && frame_in(plan, recipe).is_image()));
+         (data.has_levels() || (is_image_shaped(plan, data) && frame_in(plan, recipe).is_image()));
 }
 
 }  // namespace harrow

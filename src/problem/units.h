@@ -12,7 +12,7 @@ namespace harrow {
 Recipe::Medium medium_of(const CsvTable& table, const TableLayout& layout, const Plan& plan,
                          const DataListing& data);
 
-/// Gives the recipe its range, normalization and radius. Returns all radii, rising and in the data's units.
+/// Gives the recipe its range and radius. Returns all radii, rising and in the data's units.
 std::vector<double> settle_units(const Plan& plan, DataListing& data);
 
 /// Whether the values of a settled recipe are surely pixels.

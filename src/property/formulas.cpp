@@ -30,6 +30,30 @@ void add_win(Clause& clause, const Scores& scores, std::uint32_t first, std::int
   }
 }
 
+/// One half of `inputs` is all 0, and the other has the 1. To list each case whole would take the square of
+/// their number.
+void add_one_of(Clause& clause, std::span<const std::uint32_t> inputs, bool may_be_empty,
+                const InputSpace& space, std::uint32_t first) {
+  Alternatives any;
+  const auto add_way = [&](std::span<const std::uint32_t> zeros, std::span<const std::uint32_t> rest) {
+    Clause one;
+    const auto hold = [&](std::uint32_t input, double flag) {
+      const double value = space.normalized(flag, input);
+      one.bounds.push_back({.input = first + input, .low = value, .high = value});
+    };
+    for (const std::uint32_t input : zeros) hold(input, 0);
+    if (rest.size() == 1) hold(rest[0], 1);
+    if (rest.size() > 1) add_one_of(one, rest, /*may_be_empty=*/false, space, first);
+    merge_bounds(one);
+    any.add(std::move(one));
+  };
+  const size_t half = inputs.size() / 2;
+  add_way(inputs.subspan(half), inputs.first(half));
+  add_way(inputs.first(half), inputs.subspan(half));
+  if (may_be_empty) add_way(inputs, {});
+  std::move(any).add_to(clause);
+}
+
 }  // namespace
 
 Expression output(std::uint32_t index, double plus) {
@@ -87,16 +111,7 @@ void add_range(Clause& clause, std::uint32_t input, const Range& range, bool who
 }
 
 void add_one_hot(Clause& clause, const OneHot& group, const InputSpace& space, std::uint32_t first) {
-  Alternatives any;
-  for (size_t chosen = 0; chosen < group.inputs.size() + (group.may_be_empty ? 1 : 0); ++chosen) {
-    Clause one;
-    for (const std::uint32_t input : group.inputs) {
-      const double value = space.normalized(one.bounds.size() == chosen ? 1 : 0, input);
-      one.bounds.push_back({.input = first + input, .low = value, .high = value});
-    }
-    any.add(std::move(one));
-  }
-  std::move(any).add_to(clause);
+  add_one_of(clause, group.inputs, group.may_be_empty, space, first);
 }
 
 void add_loss(Clause& clause, const Scores& scores, std::uint32_t first, std::int64_t label, bool strict) {

@@ -1,6 +1,6 @@
 #include "support/text.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <iconv.h>
 
 #include <algorithm>
@@ -85,6 +85,14 @@ std::string excerpt(std::string_view text) {
   constexpr size_t kLongest = 60;
   const std::string escaped = fmt::format("{:?}", text.substr(0, kLongest));
   return fmt::format("'{}{}'", escaped.substr(1, escaped.size() - 2), text.size() > kLongest ? "..." : "");
+}
+
+std::string listed(std::vector<std::string> items, size_t most) {
+  if (const size_t count = items.size(); count > most + 1) {
+    items.resize(most);
+    items.push_back(fmt::format("and {} more", count - most));
+  }
+  return fmt::to_string(fmt::join(items, ", "));
 }
 
 std::string count_of(std::int64_t count, std::string_view noun) {

@@ -29,6 +29,9 @@ std::optional<double> parse_number(std::string_view text);
 /// A short piece of a user's file, quoted and safe to print in a message.
 std::string excerpt(std::string_view text);
 
+/// With commas between them, and such as `and 3 more` for those past the `most`.
+std::string listed(std::vector<std::string> items, size_t most);
+
 /// Such as `1 spec` and `3 specs`.
 std::string count_of(std::int64_t count, std::string_view noun);
 

@@ -60,7 +60,7 @@ def matrix_model(path, x, y, *steps):
 def run(out, model, data, *flags, status=0):
     if isinstance(data, pd.DataFrame):
         data.to_csv(data := out.parent / "d.csv", index=False)
-    return harrow("run", "--model", model, "--data", data, *flags, *BRIEF, "--out", out, status=status)
+    return harrow("run", "--model", model, "--data", data, *BRIEF, *flags, "--out", out, status=status)
 
 
 def refusal(out, model, data, *flags):
@@ -219,6 +219,20 @@ def test_one_hot_columns_of_an_array_stay_one_hot(tmp_path, out, drop_first):
     assert sat_rows(tmp_path / "near")
     for row, found in package.Run(tmp_path / "near").counterexamples.items():
         assert list(found["X"][0, 2:-1]) == list(x.iloc[row - 1, 2:-1])
+
+
+def test_a_wide_group_gives_each_of_its_categories_and_a_short_spec(tmp_path, out):
+    random = np.random.default_rng(0)
+    zones = pd.get_dummies(random.permutation(np.arange(300) % 100), prefix="zone")
+    x = pd.concat([pd.DataFrame({"size": random.normal(size=300).round(2)}), zones], axis=1)
+    model, fitted = matrix_model(tmp_path / "m.onnx", x, np.int64(x["size"] > 0))
+    flags = ("--protected", "zone", "--samples", 30)
+    run(out, model, x, *flags, "--spec-evaluations", 2000)
+    assert sat_rows(out) == changes_with_city(fitted, x[::10], list(zones))
+    (found,) = parts(out, "second")
+    assert set(found[list(zones)].sum(axis=1)) == {1}
+    harrow("spec", "--model", model, "--data", tmp_path / "d.csv", *flags, "--to", tmp_path / "specs")
+    assert (tmp_path / "specs/vnnlib/1.vnnlib").read_text().count("<=") < 100 * 100 / 4
 
 
 def test_rare_flags_with_like_names_are_asked_about(tmp_path, out):

@@ -241,6 +241,15 @@ def test_pictures_of_a_bgr_model_have_their_own_colours(tmp_path, out):
     assert set(read_store(tmp_path / "next").findings["mutator"]) == {"earlier"}
 
 
+def test_a_spare_line_of_labels_is_no_heading(tmp_path, out):
+    levels, labels = photos(each=2)
+    np.save(tmp_path / "x.npy", levels)
+    (tmp_path / "y.csv").write_text("".join(f"{100 + i},{label}\n" for i, label in enumerate([*labels, 2])))
+    flags = ("--labels", tmp_path / "y.csv", "--epsilon", "1/255")
+    said = refusal(out, nearest_prototype(tmp_path / "m.onnx"), tmp_path / "x.npy", *flags)
+    assert "it has 7 labels, but there are 6 samples" in said
+
+
 def test_a_word_among_numbers_is_no_class_of_its_own(tmp_path, out):
     levels, labels = photos(classes=2)
     np.save(tmp_path / "x.npy", levels)
