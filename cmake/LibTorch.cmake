@@ -1,6 +1,5 @@
 # Finds LibTorch under TORCH_ROOT or the prefix path, and makes the target harrow::torch. If that has CUDA, it sets
 # HARROW_WITH_CUDA and makes harrow::cuda; and if NCCL is there too, it sets HARROW_WITH_NCCL and makes harrow::nccl.
-# The same goes for NVRTC.
 # PyTorch's own CMake package is not used, as it insists on nvcc and on the headers of libraries that Harrow never calls.
 
 set(roots ${TORCH_ROOT})
@@ -57,39 +56,26 @@ file(STRINGS ${torch_libraries}/libc10_cuda.so runtime REGEX "^libcudart[^ ]*\\.
 find_library(CUDART_LIBRARY NAMES ${runtime} cudart NAMES_PER_DIR ${where})
 find_path(CUDART_INCLUDE_DIR cuda_runtime_api.h ${where})
 find_path(CUDA_CRT_INCLUDE_DIR crt/host_defines.h ${where})
-if(NOT CUDART_LIBRARY OR NOT CUDART_INCLUDE_DIR OR NOT CUDA_CRT_INCLUDE_DIR)
-  message(FATAL_ERROR "This LibTorch has CUDA, but the CUDA toolkit's headers or ${runtime} were not found. Name the "
-    "toolkit's folder in CUDA_HOME, or build for the CPU alone with -DHARROW_CUDA=OFF.")
-endif()
-set(HARROW_WITH_CUDA CUDA)
-add_library(harrow::cuda INTERFACE IMPORTED GLOBAL)
-target_include_directories(harrow::cuda INTERFACE ${CUDART_INCLUDE_DIR} ${CUDA_CRT_INCLUDE_DIR})
-target_link_libraries(harrow::cuda INTERFACE
-  ${torch_libraries}/libtorch_cuda.so ${torch_libraries}/libc10_cuda.so ${CUDART_LIBRARY})
-
-# For a library that has been found: sets HARROW_WITH_<NAME>, and makes harrow::<name>.
-function(harrow_optional_part name)
-  set(HARROW_WITH_${name} ${name} PARENT_SCOPE)
-  string(TOLOWER harrow::${name} target)
-  add_library(${target} INTERFACE IMPORTED GLOBAL)
-  target_include_directories(${target} INTERFACE ${${name}_INCLUDE_DIR})
-  target_link_libraries(${target} INTERFACE ${${name}_LIBRARY})
-endfunction()
-
 find_path(NVRTC_INCLUDE_DIR nvrtc.h ${where})
 string(REGEX MATCH "\\.so\\.[0-9]+$" version "${runtime}")
 find_library(NVRTC_LIBRARY NAMES libnvrtc${version} nvrtc NAMES_PER_DIR ${where})
-file(STRINGS ${CUDART_INCLUDE_DIR}/cuda_runtime_api.h loads_kernels REGEX "CUDARTAPI cudaLibraryLoadData")
-if(NVRTC_INCLUDE_DIR AND NVRTC_LIBRARY AND loads_kernels)
-  harrow_optional_part(NVRTC)
-else()
-  message(WARNING "NVRTC was not found, or CUDA is older than 12.8, so small networks will run without the chunk kernel.")
+if(NOT (CUDART_LIBRARY AND CUDART_INCLUDE_DIR AND CUDA_CRT_INCLUDE_DIR AND NVRTC_INCLUDE_DIR AND NVRTC_LIBRARY))
+  message(FATAL_ERROR "This LibTorch has CUDA, but the CUDA toolkit's headers, NVRTC or ${runtime} were not found. "
+    "Name the toolkit's folder in CUDA_HOME, or build for the CPU alone with -DHARROW_CUDA=OFF.")
 endif()
+set(HARROW_WITH_CUDA CUDA)
+add_library(harrow::cuda INTERFACE IMPORTED GLOBAL)
+target_include_directories(harrow::cuda INTERFACE ${CUDART_INCLUDE_DIR} ${CUDA_CRT_INCLUDE_DIR} ${NVRTC_INCLUDE_DIR})
+target_link_libraries(harrow::cuda INTERFACE
+  ${torch_libraries}/libtorch_cuda.so ${torch_libraries}/libc10_cuda.so ${CUDART_LIBRARY} ${NVRTC_LIBRARY})
 
 find_path(NCCL_INCLUDE_DIR nccl.h ${where})
 find_library(NCCL_LIBRARY NAMES libnccl.so.2 nccl NAMES_PER_DIR ${where})
 if(NCCL_INCLUDE_DIR AND NCCL_LIBRARY)
-  harrow_optional_part(NCCL)
+  set(HARROW_WITH_NCCL NCCL)
+  add_library(harrow::nccl INTERFACE IMPORTED GLOBAL)
+  target_include_directories(harrow::nccl INTERFACE ${NCCL_INCLUDE_DIR})
+  target_link_libraries(harrow::nccl INTERFACE ${NCCL_LIBRARY})
 else()
   message(WARNING "NCCL was not found, so ranks will exchange through MPI. -DNCCL_INCLUDE_DIR and -DNCCL_LIBRARY name it.")
 endif()

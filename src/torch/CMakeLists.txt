@@ -12,20 +12,22 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   include(../../cmake/TorchModule.cmake)
 endif()
 include(../../cmake/LibTorch.cmake)
-string(JOIN ", " parts CPU ${HARROW_WITH_CUDA} ${HARROW_WITH_NCCL} ${HARROW_WITH_NVRTC})
+string(JOIN ", " parts CPU ${HARROW_WITH_CUDA} ${HARROW_WITH_NCCL})
 message(STATUS "Harrow's module: ${parts}; by ${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 
 # Apart from the entries, so that a test can link them.
-add_library(harrow_tensors OBJECT torch_interpreter.cpp engine/fusion.cpp engine/torch_attention.cpp
+add_library(harrow_tensors OBJECT torch_interpreter.cpp engine/fusion.cpp engine/gpu_fusion.cpp
+  engine/own_kernel.cpp engine/torch_attention.cpp
   engine/torch_elements.cpp engine/torch_engine.cpp engine/torch_graph.cpp engine/torch_kinks.cpp
-  engine/torch_movement.cpp engine/torch_operations.cpp engine/torch_windows.cpp
+  engine/torch_movement.cpp engine/torch_norms.cpp engine/torch_operations.cpp engine/torch_windows.cpp
   stepper/lane_columns.cpp stepper/tensor_annealing.cpp
   stepper/tensor_balls.cpp stepper/tensor_constraints.cpp stepper/tensor_coverage.cpp stepper/tensor_margins.cpp
   stepper/tensor_starts.cpp stepper/tensor_stepper.cpp stepper/transfers.cpp)
 target_link_libraries(harrow_tensors PUBLIC harrow::torch)
 if(HARROW_WITH_CUDA)
-  target_sources(harrow_tensors PRIVATE cuda/cuda.cpp cuda/jiterator.cpp)
-  target_link_libraries(harrow_tensors PUBLIC harrow::cuda)
+  target_sources(harrow_tensors PRIVATE cuda/cuda.cpp cuda/kernel_device.cpp cuda/program.cpp)
+  target_link_libraries(harrow_tensors PUBLIC harrow::cuda ${CMAKE_DL_LIBS})
+  target_include_directories(harrow_tensors PRIVATE ${PROJECT_BINARY_DIR}/generated)
 else()
   target_sources(harrow_tensors PRIVATE cuda/no_cuda.cpp)
 endif()
@@ -39,11 +41,12 @@ else()
   target_sources(harrow_torch PRIVATE cuda/no_nccl.cpp)
 endif()
 
-if(HARROW_WITH_NVRTC)
-  # The module carries the kernel's headers as text.
+if(HARROW_WITH_CUDA)
+  # The module carries its kernels' headers as text.
   set(kernel_headers support/freestanding.h spec/margin_view.h stepper/step_rule.h stepper/step_rule-inl.h
     stepper/kernel/job.h stepper/kernel/layers.h stepper/kernel/one_lane.h stepper/kernel/lane_step.h
-    stepper/kernel/chunk_kernel.h)
+    stepper/kernel/chunk_kernel.h torch/kernels/numbers.h torch/kernels/packs.h torch/kernels/elements.h
+    torch/kernels/maxima.h torch/kernels/norms.h)
   foreach(header ${kernel_headers})
     file(READ ${HARROW_ROOT}/src/${header} text)
     string(APPEND kernel_names "\"${header}\",")
@@ -55,10 +58,6 @@ if(HARROW_WITH_NVRTC)
 constexpr std::array kKernelSourceNames = {@kernel_names@};
 constexpr std::array kKernelSources = {@kernel_texts@};
 ]])
-  target_sources(harrow_torch PRIVATE cuda/kernel_compiler.cpp cuda/kernel_device.cpp)
-  target_link_libraries(harrow_torch PRIVATE harrow::nvrtc)
-else()
-  target_sources(harrow_torch PRIVATE cuda/no_nvrtc.cpp)
 endif()
 
 foreach(target harrow_tensors harrow_torch)

@@ -33,19 +33,45 @@ def test_the_chunk_kernel_compiles_for_an_a100_and_an_h100_without_spills(tmp_pa
     assert found == ["sm_80", "sm_90"], report
 
 
-def test_the_text_of_each_fusion_compiles_for_a_gpu():
+def compile_for_a_gpu(preamble, kind, body):
+    """As launch_items() would."""
     module = ctypes.CDLL(MODULE)  # NVRTC's functions are found through it
-    texts = re.findall(rb"[^\0]*template <typename T> T harrow_[^\0]*", Path(MODULE).read_bytes())
+    source = f"""{preamble}
+        using namespace harrow::kernels;
+        extern "C" __global__ void run(const __grid_constant__ {kind} work, long item) {{ {body} }}"""
+    flags = ("--std=c++20", "-default-device", "--gpu-architecture=sm_90", f"-I{ROOT / 'src'}")
+    flags += ("--ptxas-options=--verbose", "--no-cache")
+    options = (ctypes.c_char_p * len(flags))(*(flag.encode() for flag in flags))
+    program, log = ctypes.c_void_p(), ctypes.create_string_buffer(1 << 20)
+    assert module.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"run", 0, None, None) == 0
+    status = module.nvrtcCompileProgram(program, len(options), options)
+    module.nvrtcGetProgramLog(program, log)
+    assert status == 0, log.value.decode()
+    assert " 0 bytes stack frame" in log.value.decode()
+
+
+def test_each_fusion_compiles_for_a_gpu_and_stays_in_registers():
+    texts = set(re.findall(rb"namespace harrow { inline auto fusion[^\0]*", Path(MODULE).read_bytes()))
     sources = "".join(file.read_text() for file in (ROOT / "src/torch").rglob("*.cpp"))
-    assert len(set(texts)) == sources.count("HARROW_FUSION(") > 0
-    options = (ctypes.c_char_p * 3)(b"--std=c++17", b"-default-device", b"--gpu-architecture=sm_90")
-    for text in texts:
-        name, parameters = re.search(rb"T (harrow_\w+)\((.*?)\)", text).groups()
-        call = b"%s<float>(%s)" % (name, b",".join([b"*x"] * parameters.count(b"float")))
-        program = ctypes.c_void_p()
-        source = text + b"__global__ void run(float* x) { *x = %s; }" % call
-        assert module.nvrtcCreateProgram(ctypes.byref(program), source, name, 0, None, None) == 0
-        assert module.nvrtcCompileProgram(program, len(options), options) == 0, name
+    assert len(texts) == sources.count("HARROW_FUSION(") > 0
+    ways = ("Packed<Bfloat16>", "Repeated<float>", "Strided<Byte>", "Constant", "Absent") * 2
+    for text in map(bytes.decode, texts):
+        arguments = ", ".join(ways[: text.partition(")")[0].count("float")])
+        runner = f"PackRunner<harrow::fusion, 8, 3, Packed<Bfloat16>, Packed<Byte>, {arguments}>"
+        preamble = f'#include "torch/kernels/elements.h"\n{text}'
+        compile_for_a_gpu(preamble, "Elements", f"{runner}(work, item).run();")
+
+
+def test_each_kernel_of_a_layer_compiles_for_a_gpu_and_stays_in_registers():
+    kernels = [
+        (header.name, name)
+        for header in (ROOT / "src/torch/kernels").glob("*.h")
+        for name in re.findall(r'kName = "(\w+)"', header.read_text())
+    ]
+    assert kernels
+    for header, name in kernels:
+        for variant in ("Bfloat16, 8, Team<32>", "float, 1, Team<1>"):
+            compile_for_a_gpu(f'#include "torch/kernels/{header}"', name, f"work.run<{variant}>(item);")
 
 
 def test_it_searches_on_the_cpu(tmp_path):

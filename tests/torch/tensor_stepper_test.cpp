@@ -135,10 +135,10 @@ INSTANTIATE_TEST_SUITE_P(Under, Chunks, ::testing::ValuesIn(CriterionChoice::kNa
 constexpr std::string_view kFitForGpus =
     " _scaled_dot_product_flash_attention_for_cpu_backward argmax ceil detach empty_strided gelu "
     "gelu_backward "
-    "hardswish hardswish_backward hardtanh_backward max_pool2d_with_indices max_pool2d_with_indices_backward "
-    "native_layer_norm native_layer_norm_backward scaled_dot_product_attention silu silu_backward "
+    "hardswish hardswish_backward hardtanh_backward "
+    "scaled_dot_product_attention silu silu_backward "
     "sum_to_size "
-    "threshold_backward trunc zero abs add addcdiv addcmul addmm all amax amin arange argsort avg_pool2d "
+    "trunc zero abs add addcdiv addcmul addmm all amax amin arange argsort avg_pool2d "
     "avg_pool2d_backward bitwise_and "
     "bitwise_right_shift bitwise_xor cat chunk clamp clamp_max clamp_min clone constant_pad_nd contiguous "
     "conv2d convolution_backward copy cos div empty empty_like eq exp expand expand_as fill flatten fmax "
@@ -178,7 +178,7 @@ TEST(TensorStepper, CallsOnlyOperatorsThatAreFitForGpus) {
     note([&] { rig.stepper.launch(rig.lanes, {1}, rig.coverage); });
   }
   EXPECT_THAT(names, ::testing::IsSupersetOf(
-                         {"threshold_backward", "silu", "scatter_add", "argsort", "linalg_vector_norm"}));
+                         {"hardtanh_backward", "silu", "scatter_add", "argsort", "linalg_vector_norm"}));
   for (const std::string& name : names)
     EXPECT_NE(kFitForGpus.find(' ' + name + ' '), std::string::npos) << "it calls " << name;
 }
@@ -255,7 +255,7 @@ std::pair<double, double> cost_of(const Shape& shape,
           (bytes_of_lane(3) - bytes_of_lane(2)) / (2.0 * static_cast<double>(element_count(shape)))};
 }
 
-TEST(TensorStepper, TakesOneKernelEachWayForEachLayerOfAResidualBlock) {
+TEST(TensorStepper, TakesOneKernelEachWayBetweenTwoConvolutions) {
   const auto block = [](ModelMaker& maker, const std::string& x) {
     const std::string statistic = maker.weights({8}, 1, 2);
     std::string y = maker.node("Conv", {x, maker.weights({8, 8, 3, 3})}, {{"pads", Shape{1, 1, 1, 1}}});
@@ -265,8 +265,8 @@ TEST(TensorStepper, TakesOneKernelEachWayForEachLayerOfAResidualBlock) {
   };
   for (const bool sharp : {true, false}) {
     const auto [calls, passes] = cost_of({1, 8, 6, 6}, block, sharp);
-    EXPECT_EQ(calls, 10);
-    EXPECT_NEAR(passes, 24, 0.5);
+    EXPECT_EQ(calls, 8);
+    EXPECT_NEAR(passes, 20, 0.5);
   }
 }
 

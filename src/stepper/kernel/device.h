@@ -70,7 +70,7 @@ struct Footprint {
   int stack_bytes = 0;
 };
 
-/// See support/torch_module.h. Both throw MachineError, also in a module without NVRTC.
+/// See support/torch_module.h. Both throw MachineError, also in a module without CUDA.
 struct Entries {
   static constexpr const char* kSymbol = "harrow_kernel";
 

@@ -8,7 +8,7 @@
 
 #include "engine/gpu.h"
 
-// All that the module needs of CUDA, but for NCCL and fusions. cuda.cpp implements it, or no_cuda.cpp for a
+// All that the module needs of CUDA, but for NCCL and its own kernels. cuda.cpp implements it, or no_cuda.cpp for a
 // LibTorch without CUDA.
 namespace harrow::cuda {
 

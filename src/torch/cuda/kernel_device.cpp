@@ -2,14 +2,33 @@
 
 #include <cuda_runtime_api.h>
 
-#include <array>
 #include <type_traits>
 
 #include "torch/cuda/cuda.h"
-#include "torch/cuda/kernel_compiler.h"
+#include "torch/cuda/program.h"
 
 namespace harrow::cuda {
 namespace {
+
+constexpr const char* kChunkText = R"(
+#include "stepper/kernel/chunk_kernel.h"
+
+struct CudaBlock {
+  int thread() const { return threadIdx.x; }
+  int threads() const { return harrow::kernel::kThreads; }
+  void sync() const { __syncthreads(); }
+};
+
+extern "C" __global__ void __launch_bounds__(harrow::kernel::kThreads)
+    harrow_run_chunks(const __grid_constant__ harrow::kernel::Jobs jobs) {
+  extern __shared__ harrow::kernel::Quad shared[];
+  harrow::kernel::run_block(CudaBlock(), reinterpret_cast<float*>(shared), jobs, blockIdx.x);
+}
+)";
+
+Source chunk_source() {
+  return {"harrow_run_chunks", kChunkText};
+}
 
 template <typename Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cudaError_t (*)(Handle)>;
@@ -48,17 +67,14 @@ class GpuBuffer : public kernel::Buffer {
 /// On a stream of its own, so that its first blocks fill the multiprocessors that the last one's leave.
 class GpuLaunch : public kernel::Launch {
  public:
-  GpuLaunch(cudaKernel_t function, const kernel::Work& work) {
+  GpuLaunch(void* function, const kernel::Work& work) {
     cudaStream_t stream = nullptr;
     check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "cudaStreamCreate");
     stream_.reset(stream);
     for (const kernel::Buffer* buffer : work.uploads)
       copy(buffer->on_device(), buffer->on_host().data(), buffer->on_host().size(), cudaMemcpyHostToDevice);
-    kernel::Jobs jobs = work.jobs;
-    std::array<void*, 1> arguments = {&jobs};
-    check_cuda(cudaLaunchKernel(function, dim3(work.blocks), dim3(kernel::kThreads), arguments.data(),
-                                work.shared_bytes, stream),
-               "cudaLaunchKernel");
+    launch_kernel(function, {static_cast<unsigned>(work.blocks), kernel::kThreads, work.shared_bytes},
+                  {&work.jobs}, stream);
     for (const kernel::Buffer* buffer : work.downloads)
       copy(buffer->on_host().data(), buffer->on_device(), buffer->on_host().size(), cudaMemcpyDeviceToHost);
   }
@@ -75,29 +91,9 @@ class GpuLaunch : public kernel::Launch {
   Owned<cudaStream_t> stream_{nullptr, cudaStreamDestroy};
 };
 
-int attribute(cudaDeviceAttr which) {
-  int gpu = 0;
-  int value = 0;
-  check_cuda(cudaGetDevice(&gpu), "cudaGetDevice");
-  check_cuda(cudaDeviceGetAttribute(&value, which, gpu), "cudaDeviceGetAttribute");
-  return value;
-}
-
 class GpuDevice : public kernel::Device {
  public:
-  GpuDevice()
-      : cubin_(compile_kernel(10 * attribute(cudaDevAttrComputeCapabilityMajor) +
-                              attribute(cudaDevAttrComputeCapabilityMinor))),
-        shared_bytes_(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin)),
-        multiprocessors_(attribute(cudaDevAttrMultiProcessorCount)) {
-    cudaLibrary_t library = nullptr;
-    check_cuda(cudaLibraryLoadData(&library, cubin_.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
-               "cudaLibraryLoadData");
-    library_.reset(library);
-    check_cuda(cudaLibraryGetKernel(&function_, library, kKernelName), "cudaLibraryGetKernel");
-    check_cuda(cudaFuncSetAttribute(function_, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes_),
-               "cudaFuncSetAttribute");
-  }
+  GpuDevice() { allow_shared_bytes(function_, shared_bytes_); }
 
   [[nodiscard]] size_t shared_bytes() const override { return shared_bytes_; }
   [[nodiscard]] int multiprocessors() const override { return multiprocessors_; }
@@ -110,15 +106,17 @@ class GpuDevice : public kernel::Device {
   }
 
  private:
-  std::string cubin_;
-  int shared_bytes_;
-  int multiprocessors_;
-  Owned<cudaLibrary_t> library_{nullptr, cudaLibraryUnload};
-  cudaKernel_t function_ = nullptr;
+  int shared_bytes_ = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
+  int multiprocessors_ = attribute(cudaDevAttrMultiProcessorCount);
+  void* function_ = kernel_for(chunk_source());
 };
 
 std::unique_ptr<kernel::Device> make_device() {
   return std::make_unique<GpuDevice>();
+}
+
+kernel::Footprint kernel_footprint(int capability) {
+  return footprint_of(chunk_source(), capability);
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "harrow/error.h"
 #include "torch/cuda/cuda.h"
-#include "torch/cuda/jiterator.h"
+#include "torch/cuda/program.h"
 
 namespace harrow::cuda {
 namespace {
@@ -37,9 +37,16 @@ std::unique_ptr<Graph> make_graph(bool /*captures*/) {
   refuse();
 }
 
-at::Tensor run_fusion(const char* /*name*/, const char* /*text*/, std::span<const at::Tensor> /*operands*/,
-                      std::span<const float> /*constants*/) {
+void* kernel_for(const Source& /*source*/) {
   refuse();
 }
+
+void launch_kernel(void* /*kernel*/, const Grid& /*grid*/, std::initializer_list<const void*> /*arguments*/,
+                   void* /*stream*/) {
+  refuse();
+}
+
+extern "C" const kernel::Entries harrow_kernel = {[]() -> std::unique_ptr<kernel::Device> { refuse(); },
+                                                  [](int /*capability*/) -> kernel::Footprint { refuse(); }};
 
 }  // namespace harrow::cuda

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "torch/engine/fusion.h"
 #include "torch/engine/torch_operations.h"
 
 namespace harrow {
@@ -10,13 +11,24 @@ namespace {
 
 using Function = op::Unary::Kind;
 
+HARROW_FUSION(
+    kRectified, (float x, float addend, float bias, float width, float reach, float whole) {
+      const float sum = x + addend + bias;
+      return Both{at_least(sum, 0), whole * ramp(sum, reach * width)};
+    });
+
+HARROW_FUSION(
+    kThroughSlope, (float gradient, float addend, float slope, float unit) {
+      return slope > 0 ? (gradient + addend) * (slope * unit) : 0;
+    });
+
 const char* approximation_of(Function kind) {
   return kind == Function::kTanhGelu ? "tanh" : "none";
 }
 
 at::Tensor values_of(const op::Unary& function, const at::Tensor& x) {
   switch (function.kind) {
-    case Function::kRelu: return x.relu();
+    case Function::kRelu:
     case Function::kLeakyRelu: return at::leaky_relu(x, function.first);
     case Function::kClip: return x.clamp(function.first, function.second);
     case Function::kSigmoid: return x.sigmoid();
@@ -70,13 +82,24 @@ at::Tensor pass_through(const op::Unary& function, const at::Tensor& gradient, c
   return slope.defined() ? product_of(gradient, slope) : pass_back_smoothly(function, gradient, x, smoothing);
 }
 
-/// It needs only its result, which may thus take its operand's place.
-NodeResult rectify_sharply(const at::Tensor& x) {
-  const at::Tensor y = is_spare(x) ? x.relu_() : x.relu();
-  return {y, [y](const at::Tensor& gradient) {
-            if (!is_spare(gradient)) return Tensors{at::threshold_backward(gradient, y, 0)};
-            at::Tensor same = gradient;
-            return Tensors{at::threshold_backward_out(same, gradient, y, 0)};
+/// It takes the sum and the bias before it in its stride, and keeps only its slopes for the way back. A byte
+/// holds one where that is exact, or where the pass is coarse anyway.
+NodeResult rectify(const NodeCall& call) {
+  constexpr float kWhole = 128;
+  const at::Tensor& x = call.operands[0];
+  const at::Tensor y = is_spare(x) ? x : at::empty_like(x);
+  const bool is_sharp = call.smoothing.is_sharp;
+  const at::ScalarType type = is_sharp || x.scalar_type() != at::kFloat ? at::kByte : at::kFloat;
+  const at::Tensor slopes = call.passes_back ? at::empty_like(y, type) : at::Tensor();
+  const at::Tensor width = call.passes_back && !is_sharp ? for_each_lane(call.smoothing.width, x) : at::Tensor();
+  fused_into(y, slopes, kRectified,
+             {x, call.addend, call.constants.empty() ? at::Tensor() : call.constants[0], width},
+             {Kink::kRamp, kWhole});
+  return {.value = y, .pass_back_adding = [slopes](const at::Tensor& gradient, const at::Tensor& addend) {
+            const bool serves = is_spare(gradient) && gradient.strides() == slopes.strides();
+            const at::Tensor result = serves ? gradient : at::empty_like(slopes, gradient.scalar_type());
+            fused_into(result, {}, kThroughSlope, {gradient, addend, slopes}, {1 / kWhole});
+            return result;
           }};
 }
 
@@ -105,7 +128,7 @@ NodeResult run(const op::Affine& /*affine*/, const NodeCall& call) {
 
 NodeResult run(const op::Unary& function, const NodeCall& call) {
   const at::Tensor& x = call.operands[0];
-  if (function.kind == Function::kRelu && call.smoothing.is_sharp) return rectify_sharply(x);
+  if (function.kind == Function::kRelu) return rectify(call);
   return {values_of(function, x), [function, x, smoothing = call.smoothing](const at::Tensor& gradient) {
             return Tensors{pass_through(function, gradient, x, smoothing)};
           }};
@@ -125,7 +148,7 @@ NodeResult run(const op::Binary& binary, const NodeCall& call) {
   const at::Tensor& right = call.operands[1];
   switch (binary.kind) {
     case Kind::kAdd:
-      return {sum_of(left, right), [](const at::Tensor& gradient) { return Tensors{gradient, gradient}; }};
+      return {sum_of(left, right), to_both};
     case Kind::kMultiply: return multiply(call);
     case Kind::kDivide: {
       const at::Tensor quotient = left / right;

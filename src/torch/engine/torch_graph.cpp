@@ -11,6 +11,10 @@ bool slopes_toward(const Node& node, size_t position) {
   return node.as<op::Rank>() == nullptr && (lookup == nullptr || lookup->is_kink || position > 0);
 }
 
+bool is_relu(const Node& node) {
+  return node.as<op::Unary>() != nullptr && node.as<op::Unary>()->kind == op::Unary::Kind::kRelu;
+}
+
 /// Whether its gradient depends on its operands.
 bool keeps_operands(const Node& node) {
   const auto* pool = node.as<op::Pool>();
@@ -39,11 +43,7 @@ at::Tensor neurons_in(const at::Tensor& value, const NeuronLayer& layer, const N
   if (layer.outer * layer.inner == 1 && reading != NeuronReading::kScaled)
     return shaped(value, {lanes, layer.neurons});
   const at::Tensor maps = value.reshape({lanes, layer.outer, layer.neurons, layer.inner});
-  if (reading == NeuronReading::kPeak) {
-    const bool is_rectified =
-        node.as<op::Unary>() != nullptr && node.as<op::Unary>()->kind == op::Unary::Kind::kRelu;
-    return (is_rectified ? maps : maps.abs()).amax({1, 3});
-  }
+  if (reading == NeuronReading::kPeak) return (is_relu(node) ? maps : maps.abs()).amax({1, 3});
   at::Tensor means = maps.mean({1, 3});
   if (reading == NeuronReading::kMean) return means;
   const at::Tensor least = maps.amin({1, 2, 3}).unsqueeze(1);
@@ -65,6 +65,7 @@ TorchGraph::TorchGraph(Graph graph, at::Device device)
   for (int kink = 0; kink < std::ssize(kinks_); ++kink) plans_[kinks_[kink].node].kink = kink;
   for (int layer = 0; layer < std::ssize(layers_); ++layer) plans_[layers_[layer].node].layer = layer;
   plan_gradients();
+  plan_sums();
   std::ignore = constants(at::kFloat);
 }
 
@@ -89,6 +90,28 @@ void TorchGraph::plan_gradients() {
   }
 }
 
+void TorchGraph::plan_sums() {
+  const std::vector<int> sole_readers = graph_.sole_readers();
+  std::vector<bool> is_read(plans_.size(), false);
+  for (int id = 1; id < std::ssize(plans_); ++id) {
+    const Node& node = graph_.nodes[id];
+    if (node.operands.empty()) continue;
+    const int operand = node.operands[0];
+    const bool rectifies = is_relu(node) && sole_readers[operand] == id;
+    if (rectifies || (node.as<op::Normalize>() != nullptr && !is_read[operand]))
+      plans_[operand].is_left_to_reader = graph_.nodes[operand].is(op::Binary::Kind::kAdd);
+    for (const int read : node.operands) is_read[read] = true;
+    if (!rectifies) continue;
+    for (const int term : (plans_[operand].is_left_to_reader ? graph_.nodes[operand] : node).operands) {
+      auto* conv = std::get_if<op::Conv>(&graph_.nodes[term].operation);
+      if (conv == nullptr || !conv->bias || sole_readers[term] < 0) continue;
+      std::vector<float>& bias = plans_[id].bias;
+      bias.resize(conv->bias->size());
+      std::ranges::transform(bias, *std::exchange(conv->bias, nullptr), bias.begin(), std::plus());
+    }
+  }
+}
+
 double TorchGraph::peak_values() const {
   constexpr double kUnderWay = 4;  // two gradients, a temporary, and a residual's gradient
   double kept = 0;
@@ -109,8 +132,11 @@ const std::vector<Tensors>& TorchGraph::constants(at::ScalarType type) const {
   if (!constants_.contains(type)) {
     std::vector<Tensors> all;
     all.reserve(graph_.nodes.size());
-    for (const Node& node : graph_.nodes)
-      all.push_back(constants_of(node, graph_, at::dtype(type).device(device_)));
+    for (const Node& node : graph_.nodes) {
+      const std::span bias(plans_[all.size()].bias);
+      all.push_back(bias.empty() ? constants_of(node, graph_, at::dtype(type).device(device_))
+                                 : Tensors{view_of(bias, {std::ssize(bias), 1, 1}).to(type).to(device_)});
+    }
     constants_[type] = std::move(all);
   }
   return constants_[type];
@@ -121,7 +147,8 @@ TorchGraph::Trace::Trace(const TorchGraph& network, const at::Tensor& inputs, co
       lanes_(inputs.size(0)),
       type_(type_for(request.coarse)),
       neurons_(request.neurons ? network.layers_.size() : 0),
-      passes_back_(network.plans_.size()) {
+      passes_back_(network.plans_.size()),
+      addends_(network.plans_.size()) {
   // A view then holds no other tensor, so is_spare() can count who sees some memory.
   const at::AutoDispatchBelowADInplaceOrView without_autograd;
   const std::vector<Tensors>& constants = network.constants(type_);
@@ -141,14 +168,18 @@ at::Tensor TorchGraph::Trace::run(int id, Tensors& values, const Request& reques
   const Node& node = network_.graph_.nodes[id];
   const Plan& plan = network_.plans_[id];
   NodeCall call{node, constants, {}, plan.passes_back, {}, lanes_};
+  call.passes_back = request.gradients && std::ranges::count(plan.passes_back, true) > 0;
+  if (!node.operands.empty()) call.addend = std::exchange(addends_[node.operands[0]], {});
   if (plan.kink >= 0) {
     call.smoothing = {request.widths[plan.kink],
                       request.sharp_bends && network_.kinks_[plan.kink].kind == Kink::Kind::kBend};
   }
   if (plan.kink >= 0 && request.differences) {
     Tensors pairs;
-    for (const int operand : smoothed_operands(node))
-      pairs.push_back(values[operand].reshape({lanes_ / 2, 2, -1}));
+    for (const int operand : smoothed_operands(node)) {
+      const at::Tensor whole = call.addend.defined() ? values[operand] + call.addend : values[operand];
+      pairs.push_back(whole.reshape({lanes_ / 2, 2, -1}));
+    }
     differences_.push_back(at::cat(pairs, 2).diff(1, 1).abs_().mean(2));
   }
   for (const int operand : node.operands) call.operands.push_back(values[operand]);
@@ -157,10 +188,13 @@ at::Tensor TorchGraph::Trace::run(int id, Tensors& values, const Request& reques
   }
   if (node.as<op::Slice>() != nullptr)
     sliced_[node.operands[0]] = {call.operands[0].sizes().vec(), call.operands[0].strides().vec()};
-  NodeResult result = run_node(call);
-  if (request.gradients && std::ranges::count(plan.passes_back, true) > 0)
-    passes_back_[id] = std::move(result.pass_back);
-  return std::move(result.value);
+  if (plan.is_left_to_reader) addends_[id] = call.operands[1];
+  NodeResult result = plan.is_left_to_reader ? NodeResult{call.operands[0], to_both} : run_node(call);
+  if (const at::Tensor whole = std::move(result.operand); whole.defined() && values[node.operands[0]].defined())
+    values[node.operands[0]] = whole;
+  at::Tensor value = std::move(result.value);
+  if (call.passes_back) passes_back_[id] = std::move(result);
+  return value;
 }
 
 at::Tensor TorchGraph::Trace::neurons() const {
@@ -194,6 +228,34 @@ void TorchGraph::Trace::add_slice(at::Tensor& whole, int slice, const at::Tensor
   part_of(whole, node).add_(part);
 }
 
+void TorchGraph::Trace::pass_back(int id, Tensors& gradients) {
+  const Node& node = network_.graph_.nodes[id];
+  const NodeResult own = std::exchange(passes_back_[id], {});
+  if (!own.pass_back && !own.pass_back_adding) return;
+  Tensors parts;
+  if (own.pass_back) {
+    parts = own.pass_back(gradients[id]);
+  } else {
+    const at::Tensor addend = std::move(is_relu(node) ? addends_[id] : gradients[node.operands[0]]);
+    parts.push_back(own.pass_back_adding(gradients[id], addend));
+  }
+  gradients[id].reset();
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (!network_.plans_[id].passes_back[i]) continue;
+    const int operand = node.operands[i];
+    at::Tensor& sum = gradients[operand];
+    if (node.as<op::Slice>() != nullptr) {
+      add_slice(sum, id, parts[i]);
+    } else if (!sum.defined()) {
+      sum = std::move(parts[i]);
+    } else if (is_relu(network_.graph_.nodes[operand]) && !addends_[operand].defined()) {
+      addends_[operand] = std::move(parts[i]);
+    } else {
+      sum = sum_of(sum, parts[i]);
+    }
+  }
+}
+
 at::Tensor TorchGraph::Trace::backward(const at::Tensor& output_weights) {
   const at::AutoDispatchBelowADInplaceOrView without_autograd;
   const Graph& graph = network_.graph_;
@@ -201,21 +263,7 @@ at::Tensor TorchGraph::Trace::backward(const at::Tensor& output_weights) {
   Shape shape = graph.nodes.back().shape;
   shape.insert(shape.begin(), lanes_);
   gradients.back() = shaped(type_ == at::kFloat ? output_weights : output_weights.to(type_), shape);
-  for (int id = static_cast<int>(gradients.size()) - 1; id > 0; --id) {
-    if (!passes_back_[id]) continue;
-    const Node& node = graph.nodes[id];
-    Tensors parts = std::exchange(passes_back_[id], nullptr)(gradients[id]);
-    gradients[id].reset();
-    for (size_t i = 0; i < parts.size(); ++i) {
-      if (!network_.plans_[id].passes_back[i]) continue;
-      at::Tensor& sum = gradients[node.operands[i]];
-      if (node.as<op::Slice>() != nullptr) {
-        add_slice(sum, id, parts[i]);
-      } else {
-        sum = sum.defined() ? sum_of(sum, parts[i]) : std::move(parts[i]);
-      }
-    }
-  }
+  for (int id = static_cast<int>(gradients.size()) - 1; id > 0; --id) pass_back(id, gradients);
   if (!gradients[0].defined()) return outputs_.new_zeros({lanes_, graph.inputs()});
   return gradients[0];
 }

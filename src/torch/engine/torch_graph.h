@@ -54,6 +54,8 @@ class TorchGraph {
    private:
     /// `values` has those of the nodes before `id` that are still to be read.
     at::Tensor run(int id, Tensors& values, const Request& request, std::span<const at::Tensor> constants);
+    /// Adds what node `id` passes back to the gradients of its operands.
+    void pass_back(int id, Tensors& gradients);
     void add_slice(at::Tensor& whole, int slice, const at::Tensor& part);
 
     const TorchGraph& network_;
@@ -61,7 +63,10 @@ class TorchGraph {
     at::ScalarType type_;
     at::Tensor outputs_;
     Tensors neurons_, differences_;
-    std::vector<PassBack> passes_back_;
+    /// By node, without their values.
+    std::vector<NodeResult> passes_back_;
+    /// By node: what a reader's kernel is still to add to its value, or its own kernel to its gradient.
+    Tensors addends_;
     struct Sliced {
       Shape shape, strides;
       /// Where it is split: the gradients of its parts so far, by their starts.
@@ -82,9 +87,14 @@ class TorchGraph {
     /// Its place among the kinks, and among the layers of neurons; or -1.
     int kink = -1;
     int layer = -1;
+    /// It is a sum that its first reader makes on its way.
+    bool is_left_to_reader = false;
+    /// Of a ReLU: for each channel, the biases of the convolutions before it, which then have none.
+    std::vector<float> bias;
   };
 
   void plan_gradients();
+  void plan_sums();
   /// By node. They are made when first needed, which is never in a CUDA graph's capture.
   [[nodiscard]] const std::vector<Tensors>& constants(at::ScalarType type) const;
 

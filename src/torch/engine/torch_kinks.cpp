@@ -5,6 +5,8 @@
 namespace harrow {
 namespace {
 
+static_assert(kLeastReach == Kink::kLeastWidth);
+
 // The value comes first, so that its gradient lies in memory as it does.
 HARROW_FUSION(
     kThroughCorner, (float x, float gradient, float width, float reach, float leak) {
@@ -34,15 +36,15 @@ HARROW_FUSION(
 HARROW_FUSION(kStraightThrough, (float gradient, float width) { return gradient * sign_of(width); });
 
 HARROW_FUSION(
-    kWeightInMaximum, (float x, float maximum, float width, float reach, float least_width) {
-      const float weight = 1 + (x - maximum) / at_least(reach * width, least_width);
-      return weight > 0 ? weight : 0;
+    kWeightInMaximum, (float x, float maximum, float width, float reach) {
+      return weight_in_maximum(x, maximum, reach * width);
     });
 
 HARROW_FUSION(
     kShare, (float weight, float sum, float gradient) { return weight / at_least(sum, 1) * gradient; });
 
-/// One number for each lane, shaped to broadcast against `like`.
+}  // namespace
+
 at::Tensor for_each_lane(const at::Tensor& numbers, const at::Tensor& like) {
   if (like.dim() == numbers.dim()) return numbers;
   Shape shape(like.dim(), 1);
@@ -50,14 +52,11 @@ at::Tensor for_each_lane(const at::Tensor& numbers, const at::Tensor& like) {
   return numbers.view(shape);
 }
 
-}  // namespace
-
 at::Tensor pass_back_smoothly(const op::Unary& function, const at::Tensor& gradient, const at::Tensor& x,
                               const Smoothing& smoothing) {
   using Kind = op::Unary::Kind;
   const at::Tensor width = for_each_lane(smoothing.width, x);
   switch (function.kind) {
-    case Kind::kRelu: return fused(kThroughCorner, {x, gradient, width}, {Kink::kRamp, 0});
     case Kind::kLeakyRelu: return fused(kThroughCorner, {x, gradient, width}, {Kink::kRamp, function.first});
     case Kind::kClip:
       return fused(kThroughClip, {x, gradient, width}, {Kink::kRamp, function.first, function.second});
@@ -77,7 +76,7 @@ at::Tensor share_among(const at::Tensor& operands, at::IntArrayRef axes, const a
                        const at::Tensor& gradient, const Smoothing& smoothing) {
   const at::Tensor weights =
       fused(kWeightInMaximum, {operands, maxima, for_each_lane(smoothing.width, operands)},
-            {Kink::kRamp, Kink::kLeastWidth});
+            {Kink::kRamp});
   return fused(kShare, {weights, weights.sum(axes, true), gradient});
 }
 

@@ -13,7 +13,10 @@ struct Smoothing {
   bool is_sharp = false;
 };
 
-/// The gradient of `x`, from that of its image. `function` bends or rounds.
+/// One number for each lane, shaped to broadcast against `like`.
+at::Tensor for_each_lane(const at::Tensor& numbers, const at::Tensor& like);
+
+/// The gradient of `x`, from that of its image. `function` bends or rounds, and is no plain ReLU.
 at::Tensor pass_back_smoothly(const op::Unary& function, const at::Tensor& gradient, const at::Tensor& x,
                               const Smoothing& smoothing);
 at::Tensor pass_back_smoothly(const op::Step& levels, const at::Tensor& gradient, const at::Tensor& x,

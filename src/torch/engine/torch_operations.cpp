@@ -17,10 +17,17 @@ NodeResult run(const op::Dense& /*dense*/, const NodeCall& call) {
   const at::Tensor& weights = call.constants[0];
   const at::Tensor& x = call.operands[0];
   const std::int64_t rows = x.numel() / weights.size(0);
-  return {shaped(call.constants[1].addmm(shaped(x, {rows, weights.size(0)}), weights), call.result_shape()),
-          [rows, back = call.constants[2], shape = x.sizes().vec()](const at::Tensor& gradient) {
-            return Tensors{shaped(shaped(gradient, {rows, back.size(0)}).mm(back), shape)};
-          }};
+  const auto pass_back = [rows, back = call.constants[2], shape = x.sizes().vec()](const at::Tensor& gradient,
+                                                                                   const at::Tensor& so_far) {
+    const at::Tensor slopes = shaped(gradient, {rows, back.size(0)});
+    if (!so_far.defined()) return shaped(slopes.mm(back), shape);
+    if (!is_spare(so_far) || !so_far.is_contiguous()) return sum_of(so_far, shaped(slopes.mm(back), shape));
+    shaped(so_far, {rows, back.size(1)}).addmm_(slopes, back);
+    return so_far;
+  };
+  return {.value = shaped(call.constants[1].addmm(shaped(x, {rows, weights.size(0)}), weights),
+                          call.result_shape()),
+          .pass_back_adding = pass_back};
 }
 
 NodeResult run(const op::MatMul& /*product*/, const NodeCall& call) {
@@ -45,17 +52,6 @@ NodeResult run(const op::Softmax& /*softmax*/, const NodeCall& call) {
             const at::Tensor softened = softened_softmax(x, smoothing);
             // A row that is all masked out has no weights, and passes nothing back.
             return Tensors{(gradient - (softened * gradient).sum({-1}, true)).mul_(softened).nan_to_num_(0)};
-          }};
-}
-
-NodeResult run(const op::Normalize& norm, const NodeCall& call) {
-  const at::Tensor x = call.operands[0].contiguous();
-  const at::Tensor& scale = call.constants[0];
-  const auto parts = at::native_layer_norm(x, {x.size(-1)}, scale, call.constants[1], norm.epsilon);
-  return {std::get<0>(parts),
-          [x, scale, mean = std::get<1>(parts), inverse = std::get<2>(parts)](const at::Tensor& gradient) {
-            return Tensors{std::get<0>(at::native_layer_norm_backward(
-                gradient, x, {x.size(-1)}, mean, inverse, scale, {}, {true, false, false}))};
           }};
 }
 
@@ -103,15 +99,8 @@ Tensors constants_of(const Node& node, const Graph& graph, const at::TensorOptio
             return Tensors{weights, upload(dense.bias, {-1}), weights.t()};
           },
           [&](const op::Conv& conv) {
-            // The kernels then keep all maps with their channels last, as tensor cores want them. In the
-            // other layout, a repeatable convolution with dilation would leave cuDNN for a loop over the
-            // images. contiguous() would not change the strides of a kernel with one channel or one tap.
-            const std::int64_t depth = graph.nodes[node.operands[0]].shape[1] / conv.groups;
-            const Window::Pair& kernel = conv.window.kernel;
-            return Tensors{
-                moved(view_of(std::span(*conv.weights), {node.shape[1], depth, kernel[0], kernel[1]})
-                          .clone(at::MemoryFormat::ChannelsLast)),
-                upload(conv.bias, {-1})};
+            return Tensors{moved(kernel_of(conv, graph.nodes[node.operands[0]].shape[1], node.shape[1])),
+                           upload(conv.bias, {-1})};
           },
           [&](const op::Normalize& norm) {
             return Tensors{upload(norm.scale, {-1}), upload(norm.bias, {-1})};

@@ -22,6 +22,11 @@ using PassBack = std::function<Tensors(const at::Tensor& gradient)>;
 struct NodeResult {
   at::Tensor value;
   PassBack pass_back;
+  /// In place of that, where the one operand's kernel can add on its way. A ReLU's `addend` is a further part
+  /// of its own gradient, and any other node's is its operand's gradient so far. It may be undefined.
+  std::function<at::Tensor(const at::Tensor& gradient, const at::Tensor& addend)> pass_back_adding;
+  /// With NodeCall::addend: the whole operand, if other nodes may read it.
+  at::Tensor operand;
 };
 
 /// One run of a node.
@@ -34,6 +39,10 @@ struct NodeCall {
   /// Only a Kink has one.
   Smoothing smoothing;
   std::int64_t lanes;
+  /// Otherwise no gradient will be asked for.
+  bool passes_back = true;
+  /// For a ReLU or a LayerNorm that has been left a sum: what its operand still lacks.
+  at::Tensor addend;
 
   [[nodiscard]] Shape result_shape() const;
 };
@@ -49,6 +58,11 @@ inline at::Tensor shaped(const at::Tensor& tensor, at::IntArrayRef shape) {
   return tensor.sizes() == shape ? tensor : tensor.reshape(shape);
 }
 
+/// That of a sum.
+inline Tensors to_both(const at::Tensor& gradient) {
+  return {gradient, gradient};
+}
+
 /// In the place of either, if one is spare.
 at::Tensor sum_of(const at::Tensor& left, const at::Tensor& right);
 
@@ -59,6 +73,7 @@ NodeResult run_node(const NodeCall& call);
 
 // torch_elements.cpp
 NodeResult run(const op::Affine& affine, const NodeCall& call);
+/// A ReLU may have a bias as its constant.
 NodeResult run(const op::Unary& function, const NodeCall& call);
 NodeResult run(const op::Step& levels, const NodeCall& call);
 NodeResult run(const op::Binary& binary, const NodeCall& call);
@@ -77,8 +92,13 @@ at::Tensor joined(Tensors parts, std::int64_t axis, at::IntArrayRef strides);
 NodeResult run(const op::Lookup& lookup, const NodeCall& call);
 
 // torch_windows.cpp
+/// Its weights as run() takes them, on the host.
+at::Tensor kernel_of(const op::Conv& conv, std::int64_t channels, std::int64_t outputs);
 NodeResult run(const op::Conv& conv, const NodeCall& call);
 NodeResult run(const op::Pool& pool, const NodeCall& call);
+
+// torch_norms.cpp
+NodeResult run(const op::Normalize& norm, const NodeCall& call);
 
 // torch_attention.cpp
 NodeResult run(const op::Attention& attention, const NodeCall& call);

@@ -10,22 +10,23 @@ namespace harrow {
 namespace {
 
 // The rule of stepper/step_rule-inl.h, as fusions. Tests hold the two to the same steps.
+/// The position, and its point.
 HARROW_FUSION(
-    kMoved, (float position, float momentum, float stride, float size) {
-      return within(position + sign_of(momentum) * stride * size, 0, 1);
+    kMoved, (float position, float momentum, float stride, float size, float lower, float upper) {
+      const float next = within(position + sign_of(momentum) * stride * size, 0, 1);
+      return Both{next, between(next, lower, upper)};
     });
 
+/// The momentum, and the stride.
 HARROW_FUSION(
-    kPushed, (float momentum, float gradient, float length, float persistence) {
-      return momentum * persistence + finite_or_zero(gradient / length);
+    kPushed, (float momentum, float stride, float gradient, float length, float persistence, float growth,
+              float shrinkage, float shortest, float longest) {
+      const float after = momentum * persistence + finite_or_zero(gradient / length);
+      const float next = stride * (sign_of(momentum) * after < 0 ? shrinkage : growth);
+      return Both{after, growth == shrinkage ? next : within(next, shortest, longest)};
     });
 
-HARROW_FUSION(
-    kAdapted,
-    (float stride, float before, float after, float growth, float shrinkage, float shortest, float longest) {
-      const float next = stride * (sign_of(before) * after < 0 ? shrinkage : growth);
-      return growth == shrinkage ? next : within(next, shortest, longest);
-    });
+HARROW_FUSION(kChosen, (float yes, float no, float choice) { return choice != 0 ? yes : no; });
 
 }  // namespace
 
@@ -174,29 +175,22 @@ std::vector<TensorStepper::StepPlan> TensorStepper::plan_steps(const Chunk& chun
 }
 
 void TensorStepper::run_chunk(const Chunk& chunk) {
-  const at::Tensor pinned = lower_ == upper_;
-  Motion motion{position_, momentum_, stride_};
+  const at::Tensor is_free = lower_ != upper_;
   for (const StepPlan& plan : plan_steps(chunk)) {
-    at::Tensor distances;
-    if (balls_) {
-      distances = balls_->move(motion.position, motion.momentum, plan.size);
-    } else {
-      motion.position = fused(kMoved, {motion.position, motion.momentum, motion.strides, plan.size});
-    }
-    const at::Tensor gradient = evaluate(chunk, plan, motion.position, distances);
+    const at::Tensor distances = balls_ ? balls_->move(position_, momentum_, plan.size) : at::Tensor();
+    const at::Tensor points = balls_ ? points_at(position_, lower_, upper_) : at::empty_like(position_);
+    if (!balls_)
+      fused_into(position_, points, kMoved, {position_, momentum_, stride_, plan.size, lower_, upper_});
+    const at::Tensor gradient = evaluate(chunk, plan, constraints_.apply(points), distances);
     if (!gradient.defined()) continue;
-    push(motion, gradient.masked_fill(pinned, 0));
-    if (chunk.looks_ahead && !stream_ && !balls_) look_ahead(motion, gradient, plan.size);
+    push(fused(kChosen, {gradient, {}, is_free}));
+    if (chunk.looks_ahead && !stream_ && !balls_) look_ahead(gradient, plan.size);
   }
-  position_.copy_(motion.position);
-  momentum_.copy_(motion.momentum);
-  stride_.copy_(motion.strides);
 }
 
 /// Latches the best points, and returns the gradient if there is a use for one.
-at::Tensor TensorStepper::evaluate(const Chunk& chunk, const StepPlan& plan, const at::Tensor& position,
+at::Tensor TensorStepper::evaluate(const Chunk& chunk, const StepPlan& plan, const at::Tensor& points,
                                    const at::Tensor& distances) {
-  const at::Tensor points = constraints_.apply(points_at(position, lower_, upper_));
   const at::Tensor view = plan.view.defined() ? views_.index_select(0, plan.view.squeeze(1)) : at::Tensor();
   const at::Tensor seen = view.defined() ? points.gather(1, view) : points;
   const bool observes = plan.is_last && chunk.observes;
@@ -213,7 +207,7 @@ at::Tensor TensorStepper::evaluate(const Chunk& chunk, const StepPlan& plan, con
       balls_ ? balls_->score(reading.margins, distances, plan.size, lanes_) : reading.margins;
   if (plan.is_last || !chunk.last_counts_only) {
     if (view.defined()) scores.masked_fill_(plan.view != 0, MarginFunction::kUnreachable);
-    latch_best(position, scores, reading.alternatives);
+    latch_best(scores, reading.alternatives);
   }
   if (plan.is_last) {
     observes ? coverage_->observe(trace, lanes_.set) : coverage_->observe_nothing();
@@ -226,10 +220,9 @@ at::Tensor TensorStepper::evaluate(const Chunk& chunk, const StepPlan& plan, con
   return constraints_.pass_back(gradient);
 }
 
-void TensorStepper::latch_best(const at::Tensor& position, const at::Tensor& scores,
-                               const at::Tensor& alternatives) {
+void TensorStepper::latch_best(const at::Tensor& scores, const at::Tensor& alternatives) {
   const at::Tensor improves = scores > best_margins_;
-  at::where_out(best_, improves, position, best_);
+  fused_into(best_, {}, kChosen, {position_, best_, improves});
   if (alternatives.defined()) at::where_out(best_alternatives_, improves, alternatives, best_alternatives_);
   at::fmax_out(best_margins_, best_margins_, scores);
 }
@@ -241,10 +234,9 @@ bool TensorStepper::has_ended(const Chunk& chunk) const {
   return std::ranges::all_of(margins, [](float margin) { return margin >= kThinMargin; });
 }
 
-void TensorStepper::look_ahead(const Motion& motion, const at::Tensor& gradient, const at::Tensor& size) {
-  const at::Tensor ahead =
-      fused(kMoved, {motion.position, motion.momentum, motion.strides, size}).contiguous();
-  const at::Tensor gains = (ahead - motion.position).mul_(upper_ - lower_).mul_(gradient).sum(1);
+void TensorStepper::look_ahead(const at::Tensor& gradient, const at::Tensor& size) {
+  const at::Tensor ahead = fused(kMoved, {position_, momentum_, stride_, size, {}, {}}).contiguous();
+  const at::Tensor gains = (ahead - position_).mul_(upper_ - lower_).mul_(gradient).sum(1);
   for (std::int64_t lane = 0; lane < ahead.size(0); ++lane) {
     const float* position = ahead.const_data_ptr<float>() + lane * inputs_;
     outcome_.gains_ahead.push_back(gains.const_data_ptr<float>()[lane]);
@@ -252,12 +244,11 @@ void TensorStepper::look_ahead(const Motion& motion, const at::Tensor& gradient,
   }
 }
 
-void TensorStepper::push(Motion& motion, const at::Tensor& gradient) const {
+void TensorStepper::push(const at::Tensor& gradient) const {
   const at::Tensor length = at::linalg_vector_norm(gradient, 1, 1, /*keepdim=*/true, at::kFloat);
-  const at::Tensor before = motion.momentum;
-  motion.momentum = fused(kPushed, {before, gradient, length, lanes_.persistence});
-  motion.strides = fused(kAdapted, {motion.strides, before, motion.momentum, lanes_.growth, lanes_.shrinkage},
-                         {StepRule::kShortestStride, StepRule::kLongestStride});
+  fused_into(momentum_, stride_, kPushed,
+             {momentum_, stride_, gradient, length, lanes_.persistence, lanes_.growth, lanes_.shrinkage},
+             {StepRule::kShortestStride, StepRule::kLongestStride});
 }
 
 Outcome& TensorStepper::finish() {

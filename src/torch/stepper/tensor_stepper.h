@@ -41,22 +41,18 @@ class TensorStepper : public Stepper {
     at::Tensor view;
     bool is_first, is_last;
   };
-  /// What a step changes, as [lane][input]. A chunk makes new tensors, and copies the last ones back.
-  struct Motion {
-    at::Tensor position, momentum, strides;
-  };
 
   void on_device(const std::function<void()>& work);
   void allocate(const Lanes& lanes, const Coverage& coverage);
   void upload(const Lanes& lanes);
   void begin_episodes(const at::Tensor& words);
   std::vector<StepPlan> plan_steps(const Chunk& chunk);
-  at::Tensor evaluate(const Chunk& chunk, const StepPlan& plan, const at::Tensor& position,
+  at::Tensor evaluate(const Chunk& chunk, const StepPlan& plan, const at::Tensor& points,
                       const at::Tensor& distances);
-  void latch_best(const at::Tensor& position, const at::Tensor& scores, const at::Tensor& alternatives);
+  void latch_best(const at::Tensor& scores, const at::Tensor& alternatives);
   [[nodiscard]] bool has_ended(const Chunk& chunk) const;
-  void look_ahead(const Motion& motion, const at::Tensor& gradient, const at::Tensor& size);
-  void push(Motion& motion, const at::Tensor& gradient) const;
+  void look_ahead(const at::Tensor& gradient, const at::Tensor& size);
+  void push(const at::Tensor& gradient) const;
 
   std::unique_ptr<cuda::Stream> stream_;  // null on the CPU; it goes last, after all that it has allocated
   const TorchGraph& network_;
