@@ -23,10 +23,17 @@ inline double gpu_seconds(const Dimensions& size, double lanes) {
          lanes * (size.flops / kGpuFlopsPerSecond + size.values / kValuesPerSecond);
 }
 
-/// The batch at which launches take at most about a fifth of a step.
+inline bool gains_from_tensor_cores(const Dimensions& size) {
+  constexpr double kLeastFlopsPerValue = 256;  // below this, memory sets the pace and not the products
+  return size.convolves || size.flops >= kLeastFlopsPerValue * size.values;
+}
+
+/// The batch at which launches take at most about a fifth of a step, in bfloat16 if that gains.
 inline int gpu_batch(const Dimensions& size) {
+  constexpr double kCoarseGain = 8;
   const double launches = gpu_seconds(size, 0);
-  const double lanes = std::clamp(4 * launches / (gpu_seconds(size, 1) - launches), 256.0, 16384.0);
+  const double lane = (gpu_seconds(size, 1) - launches) / (gains_from_tensor_cores(size) ? kCoarseGain : 1);
+  const double lanes = std::clamp(4 * launches / lane, 256.0, 16384.0);
   return static_cast<int>(std::bit_ceil(static_cast<unsigned>(lanes)));
 }
 

@@ -46,7 +46,6 @@ Pace gpu_pace(const Engine& engine, const PaceRequest& request) {
   constexpr int kBatches = 2;
   constexpr int kInFlight = 4;
   constexpr double kHostFloatsPerInput = 3;
-  constexpr double kLeastFlopsPerValue = 256;  // below this, memory sets the pace and not the products
   constexpr double kSpareFloats = 1 << 24;
   constexpr double kMostSpareEntries = 1 << 14;
   constexpr double kFloatsPerInput = 32;  // the lane's state, the tables, and the random numbers of a start
@@ -60,8 +59,7 @@ Pace gpu_pace(const Engine& engine, const PaceRequest& request) {
   Pace pace{.lanes = static_cast<int>(request.lanes.value_or(static_cast<int>(lanes))),
             .batches = kBatches,
             .in_flight = kInFlight,
-            .tensor_cores = (size.convolves || size.flops >= kLeastFlopsPerValue * size.values) &&
-                            engine.has_tensor_cores(),
+            .tensor_cores = gains_from_tensor_cores(size) && engine.has_tensor_cores(),
             .reports_starts = steps_large_lanes(engine),
             .spare_entries = static_cast<size_t>(std::min(kSpareFloats / size.inputs, kMostSpareEntries)),
             .lane_bytes = lane_bytes,

@@ -4,7 +4,7 @@ from the simd engine, which shares no arithmetic with LibTorch."""
 from functools import partial
 
 from machine import Skip
-from problems import write_holding_specs, write_small_dense_list
+from problems import small_convolutional, small_layered, write_holding_specs, write_small_dense_list
 
 SAT_ROWS = [4, 8, 12]
 ON_CPU = ("--device", "cpu", "--engine", "simd")
@@ -39,9 +39,9 @@ def steppers_on_digits(machine):
     return "tensor, fused and exact break the same rows"
 
 
-def holding_specs(machine, *flags, strategy="adaptive", ensemble=False):
+def holding_specs(machine, *flags, strategy="adaptive", ensemble=False, make=small_convolutional):
     """On a GPU, the budget lasts until chunks are replayed as graphs."""
-    model, second, specs = write_holding_specs(machine.new_folder())
+    model, second, specs = write_holding_specs(machine.new_folder(), make)
     on_gpu = {"adaptive": 500_000, "paper": 8_000}.get(strategy, 130_000)
     flags += ("--strategy", strategy, "--evaluations", on_gpu if machine.on_gpu else 1_000)
     return (
@@ -66,10 +66,10 @@ def compare_margins(run_one, run_other, tolerance=MARGIN_TOLERANCE):
     raise AssertionError(f"best margins differ by {', '.join(f'{gap:.2g}' for gap in gaps)} on four seeds")
 
 
-def search_as_on_cpu(machine, tensor_cores=False, strategy="adaptive", ensemble=False):
+def search_as_on_cpu(machine, tensor_cores=False, strategy="adaptive", **problem):
     # Few sections, so that rounding seldom moves a neuron into another.
     sections = ("--k", 10) if strategy == "deephunter" else ()
-    arguments = holding_specs(machine, *sections, strategy=strategy, ensemble=ensemble)
+    arguments = holding_specs(machine, *sections, strategy=strategy, **problem)
     precision = IN_FLOAT32 if strategy == "adaptive" and not tensor_cores else ()
     return compare_margins(
         partial(machine.run_on_device, *arguments, *precision),
@@ -129,6 +129,8 @@ CHECKS = {
     "stepper-digits": steppers_on_digits,
     "stepper-ensemble": partial(search_as_on_cpu, ensemble=True),
     "stepper-tensor-cores": partial(search_as_on_cpu, tensor_cores=True),
+    "stepper-layers": partial(search_as_on_cpu, make=small_layered),
+    "stepper-layers-tensor-cores": partial(search_as_on_cpu, tensor_cores=True, make=small_layered),
     "stepper-graphs": graph_replay,
     "stepper-repeats": repeats,
     "stepper-many-models": many_models,

@@ -69,6 +69,7 @@ class Machine:
     def __init__(self, arguments, work, deadline):
         self.bundle, self.suites, self.out = arguments.bundle, arguments.suites, arguments.out.absolute()
         self.work, self.cache, self.deadline = work, arguments.cache, deadline
+        self.profiles_kernels = arguments.kernels
         self.root = work / "unpacked here/harrow"
         self.device = self.device_name = arguments.device
         self.on_gpu = self.device == "cuda"

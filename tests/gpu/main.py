@@ -70,6 +70,7 @@ def parse_arguments():
     add("--suites", type=Path, default=os.environ.get("HARROW_SUITES") or None, help="a folder of suites")
     add("--out", type=Path, default=STATE / "results", help="for the table and the profiles")
     add("--cache", type=Path, default=STATE / "module", help="keeps the module for the next call")
+    add("--kernels", action="store_true", help="add each timed case's kernels to its profile, by ncu")
     add("--keep", type=Path, help="work in this new folder, and leave it")
     add("--device", choices=SECONDS, default="cuda", help="cpu stands in for the GPU")
     arguments = parser.parse_intermixed_args()

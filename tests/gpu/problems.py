@@ -42,6 +42,31 @@ def small_convolutional(seed):
     return maker.finish(maker.dense(x, chance.normal(0, 0.25, (32, CLASSES)), np.zeros(CLASSES)), CLASSES)
 
 
+def small_layered(seed):
+    """It has each layer for which Harrow has a kernel of its own, and each sum that those take in."""
+    maker, chance = ModelMaker([1, 1, SIDE, SIDE]), np.random.default_rng(seed)
+
+    def weights(*shape):
+        return maker.constant(chance.normal(0, 0.25, shape))
+
+    def normalize(x):
+        return maker.node("LayerNormalization", x, maker.constant(chance.uniform(0.5, 1, 16)), weights(16))
+
+    x = maker.node("Conv", "x", weights(16, 1, 3, 3), weights(16), strides=[2, 2], pads=[1] * 4)
+    x = maker.node("MaxPool", maker.node("Relu", x), kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+    x = maker.node("Relu", maker.node("Conv", x, weights(16, 16, 1, 1), weights(16)))
+    inner = maker.node("Conv", x, weights(16, 16, 3, 3), weights(16), pads=[1] * 4)
+    x = maker.node("Relu", maker.node("Add", inner, x))
+    x = maker.node(
+        "Transpose", maker.node("Reshape", x, maker.constant([1, 16, 9], np.int64)), perm=[0, 2, 1]
+    )
+    normal = normalize(x)
+    gate, value = (maker.node("MatMul", normal, weights(16, 16)) for _ in range(2))
+    x = maker.node("Add", x, maker.node("Mul", maker.node("Sigmoid", gate), value))
+    x = maker.node("Flatten", maker.node("Add", normalize(x), maker.node("Tanh", x)))
+    return maker.finish(maker.dense(x, chance.normal(0, 0.08, (144, CLASSES)), np.zeros(CLASSES)), CLASSES)
+
+
 def pooling_classifier():
     """Of 28 x 28 grey images. The windows of its second pool overlap."""
     maker, chance = ModelMaker([1, 1, 28, 28]), np.random.default_rng(0)
@@ -55,14 +80,14 @@ def pooling_classifier():
     return maker.finish(maker.dense(maker.node("Flatten", x), weights, np.zeros(10)), 10)
 
 
-def write_holding_specs(folder):
+def write_holding_specs(folder, make=small_convolutional):
     """Returns a model, a second one for an ensemble, and specs that no search breaks.
 
     Two runs with one seed then draw the same random numbers, and differ by rounding alone. The last spec has
     an equality between inputs."""
     models = [folder / f"{seed}.onnx" for seed in range(2)]
     for seed, model in enumerate(models):
-        model.write_bytes(small_convolutional(seed))
+        model.write_bytes(make(seed))
     specs = [folder / f"{number}.vnnlib" for number in range(SPECS)]
     for number, spec in enumerate(specs):
         lows = np.random.default_rng(number).uniform(0, 0.7, SIDE**2)

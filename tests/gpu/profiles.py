@@ -117,9 +117,10 @@ def timed_run(machine, name, *arguments, stepper="tensor", chunk_kernel=False):
     }
     for title, lines in sections.items():
         append(profile, title, "\n".join(lines))
-    machine.last_steps[f"profile-{name}"] = partial(
-        add_kernels, profile=profile, command=command, chunk_kernel=chunk_kernel
-    )
+    if machine.profiles_kernels:
+        machine.last_steps[f"profile-{name}"] = partial(
+            add_kernels, profile=profile, command=command, chunk_kernel=chunk_kernel
+        )
     machine.call("harrow", "replay", out)
     return timing
 

@@ -67,16 +67,22 @@ template <int Width, int Axes, typename First, typename Second>
 void run_packs(const FusionLaunch& launch) {
   using namespace kernels;  // NOLINT(google-build-using-namespace)
   for (unsigned pack = 0; pack < launch.packs; ++pack)
-    PackRunner<scaled_sum, Width, Axes, Packed<Bfloat16>, Absent, First, Second, Constant>(launch.elements, pack)
+    PackRunner<scaled_sum, Width, Axes, Packed<Bfloat16>, Absent, First, Second, Constant>(launch.elements,
+                                                                                           pack)
         .run();
 }
 
 TEST(Fusion, HasAKernelForGpusThatReadsPacksWhereTheyAreAligned) {
   using namespace kernels;  // NOLINT(google-build-using-namespace)
-  const auto check = [](const at::Tensor& a, const at::Tensor& b, const std::string& variant, const auto& run) {
+  const auto check = [](const at::Tensor& a, const at::Tensor& b, const std::string& variant,
+                        const auto& run) {
     const at::Tensor result = at::empty(a.sizes(), at::kBFloat16);
-    at::TensorIterator tensors =
-        at::TensorIteratorConfig().check_all_same_dtype(false).add_output(result).add_input(a).add_input(b).build();
+    at::TensorIterator tensors = at::TensorIteratorConfig()
+                                     .check_all_same_dtype(false)
+                                     .add_output(result)
+                                     .add_input(a)
+                                     .add_input(b)
+                                     .build();
     const std::array<FusionPart, 5> parts = {{{0}, {}, {1}, {2}, {FusionPart::kConstant, 2}}};
     plan_fusion(tensors, parts, [&](const FusionLaunch& launch) {
       std::string expected = variant + ", Constant";

@@ -8,8 +8,8 @@
 
 #include "engine/gpu.h"
 
-// All that the module needs of CUDA, but for NCCL and its own kernels. cuda.cpp implements it, or no_cuda.cpp for a
-// LibTorch without CUDA.
+// All that the module needs of CUDA, but for NCCL and its own kernels. cuda.cpp implements it, or no_cuda.cpp
+// for a LibTorch without CUDA.
 namespace harrow::cuda {
 
 /// These three are the CudaEntries.

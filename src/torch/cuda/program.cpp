@@ -30,10 +30,10 @@ Function* from_driver(const char* name) {
 }
 
 /// The runtime numbers its errors as the driver does.
-#define HARROW_CALL_DRIVER(function, ...)                               \
-  {                                                                     \
+#define HARROW_CALL_DRIVER(function, ...)                                 \
+  {                                                                       \
     static auto* const call = from_driver<decltype(function)>(#function); \
-    check_cuda(call(__VA_ARGS__), #function);                           \
+    check_cuda(call(__VA_ARGS__), #function);                             \
   }
 
 void check_nvrtc(nvrtcResult status, const std::string& log = "") {
@@ -103,7 +103,8 @@ void allow_shared_bytes(void* kernel, int bytes) {
 
 void launch_kernel(void* kernel, const Grid& grid, std::initializer_list<const void*> arguments,
                    void* stream) {
-  CUstream queue = stream != nullptr ? static_cast<CUstream>(stream) : c10::cuda::getCurrentCUDAStream().stream();
+  CUstream queue =
+      stream != nullptr ? static_cast<CUstream>(stream) : c10::cuda::getCurrentCUDAStream().stream();
   HARROW_CALL_DRIVER(cuLaunchKernel, static_cast<CUfunction>(kernel), grid.blocks, 1, 1, grid.threads, 1, 1,
                      grid.shared_bytes, queue, const_cast<void**>(arguments.begin()), nullptr)
 }

@@ -54,9 +54,10 @@ class Blocks {
   /// Between a tensor and its copy: a result goes out, and an argument comes in.
   void convert(size_t part, char* first, std::int64_t stride, int size) {
     const at::ScalarType type = tensors_.dtype(parts_[part].tensor);
-    (type == at::kFloat      ? convert_as<float>
-     : type == at::kBFloat16 ? convert_as<kernels::Bfloat16>
-                             : convert_as<kernels::Byte>)(first, stride, copies_[part].data(), size, part < 2);
+    (type == at::kFloat ? convert_as<float>
+     : type == at::kBFloat16
+         ? convert_as<kernels::Bfloat16>
+         : convert_as<kernels::Byte>)(first, stride, copies_[part].data(), size, part < 2);
   }
 
   template <typename T>

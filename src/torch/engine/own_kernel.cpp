@@ -14,7 +14,8 @@ void launch_items(const ItemSource& source, const void* work, std::int64_t items
   if (items == 0) return;
   const std::string text = source.preamble + "\nusing namespace harrow::kernels;\n" +
                            "extern \"C\" __global__ void __launch_bounds__(" + std::to_string(kBlock) + ") " +
-                           source.name + "(const __grid_constant__ " + source.type + " work, long items) {\n" +
+                           source.name + "(const __grid_constant__ " + source.type +
+                           " work, long items) {\n" +
                            "const long item = (1UL * blockIdx.x * blockDim.x + threadIdx.x) / " +
                            std::to_string(team) + ";\nif (item >= items) return;\n" + source.body + "\n}";
   cuda::launch_kernel(cuda::kernel_for({source.name, text}),

@@ -91,7 +91,8 @@ NodeResult rectify(const NodeCall& call) {
   const bool is_sharp = call.smoothing.is_sharp;
   const at::ScalarType type = is_sharp || x.scalar_type() != at::kFloat ? at::kByte : at::kFloat;
   const at::Tensor slopes = call.passes_back ? at::empty_like(y, type) : at::Tensor();
-  const at::Tensor width = call.passes_back && !is_sharp ? for_each_lane(call.smoothing.width, x) : at::Tensor();
+  const at::Tensor width =
+      call.passes_back && !is_sharp ? for_each_lane(call.smoothing.width, x) : at::Tensor();
   fused_into(y, slopes, kRectified,
              {x, call.addend, call.constants.empty() ? at::Tensor() : call.constants[0], width},
              {Kink::kRamp, kWhole});
@@ -147,8 +148,7 @@ NodeResult run(const op::Binary& binary, const NodeCall& call) {
   const at::Tensor& left = call.operands[0];
   const at::Tensor& right = call.operands[1];
   switch (binary.kind) {
-    case Kind::kAdd:
-      return {sum_of(left, right), to_both};
+    case Kind::kAdd: return {sum_of(left, right), to_both};
     case Kind::kMultiply: return multiply(call);
     case Kind::kDivide: {
       const at::Tensor quotient = left / right;

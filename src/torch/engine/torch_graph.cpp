@@ -190,7 +190,8 @@ at::Tensor TorchGraph::Trace::run(int id, Tensors& values, const Request& reques
     sliced_[node.operands[0]] = {call.operands[0].sizes().vec(), call.operands[0].strides().vec()};
   if (plan.is_left_to_reader) addends_[id] = call.operands[1];
   NodeResult result = plan.is_left_to_reader ? NodeResult{call.operands[0], to_both} : run_node(call);
-  if (const at::Tensor whole = std::move(result.operand); whole.defined() && values[node.operands[0]].defined())
+  if (const at::Tensor whole = std::move(result.operand);
+      whole.defined() && values[node.operands[0]].defined())
     values[node.operands[0]] = whole;
   at::Tensor value = std::move(result.value);
   if (call.passes_back) passes_back_[id] = std::move(result);

@@ -75,8 +75,7 @@ at::Tensor pass_back_smoothly(const op::Step& levels, const at::Tensor& gradient
 at::Tensor share_among(const at::Tensor& operands, at::IntArrayRef axes, const at::Tensor& maxima,
                        const at::Tensor& gradient, const Smoothing& smoothing) {
   const at::Tensor weights =
-      fused(kWeightInMaximum, {operands, maxima, for_each_lane(smoothing.width, operands)},
-            {Kink::kRamp});
+      fused(kWeightInMaximum, {operands, maxima, for_each_lane(smoothing.width, operands)}, {Kink::kRamp});
   return fused(kShare, {weights, weights.sum(axes, true), gradient});
 }
 

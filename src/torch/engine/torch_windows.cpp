@@ -43,8 +43,7 @@ struct Images {
     }
     if (even && pads) padding = window.pad_before;
     if (even && padding == window.pad_before) return;
-    tensor =
-        at::constant_pad_nd(tensor, {window.pad_before[1], after[1], window.pad_before[0], after[0]});
+    tensor = at::constant_pad_nd(tensor, {window.pad_before[1], after[1], window.pad_before[0], after[0]});
     cropping = {-window.pad_before[1], -after[1], -window.pad_before[0], -after[0]};
   }
 
@@ -85,17 +84,19 @@ std::pair<at::Tensor, std::function<at::Tensor(const at::Tensor&)>> convolved(co
       return rows.view({shape[0], shape[2], shape[3], -1}).permute({0, 3, 1, 2});
     };
     const at::Tensor matrix = weights.flatten(1);
-    return {as_images(bias.defined() ? bias.addmm(rows_of(images), matrix.t()) : rows_of(images).mm(matrix.t())),
-            [=](const at::Tensor& gradient) { return as_images(rows_of(gradient).mm(matrix)); }};
+    return {
+        as_images(bias.defined() ? bias.addmm(rows_of(images), matrix.t()) : rows_of(images).mm(matrix.t())),
+        [=](const at::Tensor& gradient) { return as_images(rows_of(gradient).mm(matrix)); }};
   }
   const bool adds_later = bias.defined() && bias.is_cuda();  // LibTorch would do so too, but more slowly
   const at::Tensor maps = at::conv2d(images, weights, adds_later ? at::Tensor() : bias, window.stride,
                                      window.pad_before, window.dilation, groups);
   if (adds_later) fused_into(maps, {}, kBiased, {maps, bias.view({-1, 1, 1})});
   return {maps, [=](const at::Tensor& gradient) {
-            return std::get<0>(at::convolution_backward(
-                gradient, blank_images(shape, gradient), weights, std::nullopt, window.stride,
-                window.pad_before, window.dilation, /*transposed=*/false, {0, 0}, groups, {true, false, false}));
+            return std::get<0>(at::convolution_backward(gradient, blank_images(shape, gradient), weights,
+                                                        std::nullopt, window.stride, window.pad_before,
+                                                        window.dilation, /*transposed=*/false, {0, 0}, groups,
+                                                        {true, false, false}));
           }};
 }
 
@@ -113,7 +114,8 @@ bool takes_tiles(const op::Conv& conv, std::int64_t channels) {
 
 /// The window over those tiles.
 Window tile_window(const Window& window) {
-  return {.kernel = {(window.kernel[0] - 1) / window.stride[0] + 1, (window.kernel[1] - 1) / window.stride[1] + 1}};
+  return {.kernel = {(window.kernel[0] - 1) / window.stride[0] + 1,
+                     (window.kernel[1] - 1) / window.stride[1] + 1}};
 }
 
 /// Of [image, C, H, W], which is padded or cut to give `count` tiles.
@@ -174,8 +176,8 @@ std::string text_of(const kernels::Slide& slide) {
 NodeResult find_maxima(const Window& window, const NodeCall& call) {
   const auto whole = [](std::int64_t number) { return static_cast<int>(number); };
   const auto slide = [&](int axis) {
-    return kernels::Slide{whole(window.kernel[axis]), whole(window.stride[axis]), whole(window.dilation[axis]),
-                          whole(window.pad_before[axis])};
+    return kernels::Slide{whole(window.kernel[axis]), whole(window.stride[axis]),
+                          whole(window.dilation[axis]), whole(window.pad_before[axis])};
   };
   const Shape pooled = call.result_shape();
   const at::Tensor x = pixels_of(call.operands[0]);
@@ -215,7 +217,8 @@ NodeResult sum_windows(const Window& window, const NodeCall& call) {
       at::avg_pool2d(images.tensor, window.kernel, window.stride, {0, 0}, /*ceil_mode=*/false,
                      /*count_include_pad=*/true, /*divisor_override=*/1),
       [window, shape = images.tensor.sizes().vec()](const at::Tensor& gradient) {
-        return at::avg_pool2d_backward(gradient, blank_images(shape, gradient), window.kernel, window.stride, {0, 0},
+        return at::avg_pool2d_backward(gradient, blank_images(shape, gradient), window.kernel, window.stride,
+                                       {0, 0},
                                        /*ceil_mode=*/false, /*count_include_pad=*/true,
                                        /*divisor_override=*/1);
       });
@@ -225,8 +228,8 @@ NodeResult sum_windows(const Window& window, const NodeCall& call) {
 
 at::Tensor kernel_of(const op::Conv& conv, std::int64_t channels, std::int64_t outputs) {
   const Window& window = conv.window;
-  const at::Tensor weights =
-      view_of(std::span(*conv.weights), {outputs, channels / conv.groups, window.kernel[0], window.kernel[1]});
+  const at::Tensor weights = view_of(std::span(*conv.weights),
+                                     {outputs, channels / conv.groups, window.kernel[0], window.kernel[1]});
   // The kernels then keep all maps with their channels last, as tensor cores want them. In the other layout,
   // a repeatable convolution with dilation would leave cuDNN for a loop over the images. contiguous() would
   // not change the strides of a kernel with one channel or one tap.

@@ -91,7 +91,8 @@ struct ShareMaxima : Pooling {
     Pack<float, Width> sums{};
     each_window(down, place.row, pooled_rows, [&](int row) {
       each_window(across, place.column, pooled_columns, [&](int column) {
-        const long window = ((place.image * pooled_rows + row) * pooled_columns + column) * packs + place.pack;
+        const long window =
+            ((place.image * pooled_rows + row) * pooled_columns + column) * packs + place.pack;
         const auto most = load<T, Width>(maxima, window);
         const auto share = load<T, Width>(shares, window);
         const auto slope = load<T, Width>(pooled_gradient, window);

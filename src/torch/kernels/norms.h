@@ -88,8 +88,9 @@ struct PassBackRows : NormRows {
       const auto values = load<T, Width>(x, place);
       const auto slopes = load<T, Width>(gradient, place);
       const auto factors = load<T, Width>(scale, pack);
-      each_of<Width>(
-          [&](int i) { take(i, slopes.at[i] * factors.at[i], (values.at[i] - moment.first) * moment.second); });
+      each_of<Width>([&](int i) {
+        take(i, slopes.at[i] * factors.at[i], (values.at[i] - moment.first) * moment.second);
+      });
     };
     Pack<float, Width> sums{};
     Pack<float, Width> products{};

@@ -7,7 +7,8 @@ namespace {
 
 using Move = Start::Move;
 
-HARROW_FUSION(kPointAt, (float position, float lower, float upper) { return between(position, lower, upper); });
+HARROW_FUSION(
+    kPointAt, (float position, float lower, float upper) { return between(position, lower, upper); });
 
 at::Tensor uniform_of(const at::Tensor& words) {
   return words.bitwise_right_shift(8).to(at::kFloat).mul_(0x1p-24);
