@@ -3,7 +3,7 @@ from the simd engine, which shares no arithmetic with LibTorch."""
 
 from functools import partial
 
-from machine import Skip
+from machine import Run, Skip
 from problems import small_convolutional, small_layered, write_holding_specs, write_small_dense_list
 
 SAT_ROWS = [4, 8, 12]
@@ -125,15 +125,31 @@ def many_models(machine):
     return f"{models} models were searched to the end of their budgets"
 
 
+def differential(machine):
+    """A difference may be the framework's fault, so it is only reported."""
+    backend, out = "torch-cuda" if machine.on_gpu else "torch", machine.new_folder()
+    cases = 400 if machine.on_gpu else 40
+    flags = ("--backends", f"reference,{backend}", "--device", machine.device, "--seed", 1)
+    machine.call("harrow", "diff", "ops", *flags, "--evaluations", cases, "--out", out)
+    machine.call("harrow", "replay", out)
+    summary = Run(out, "").summary
+    faults = {key: count for key, count in summary["counts"].items() if backend in key}
+    detail = f"{summary['evaluations']} cases; {faults or 'no fault'}"
+    assert summary["evaluations"] >= cases, detail
+    assert not any(word in key for key in faults for word in ("crash", "hang", "lacks")), detail
+    return detail
+
+
 CHECKS = {
     "stepper-digits": steppers_on_digits,
     "stepper-ensemble": partial(search_as_on_cpu, ensemble=True),
     "stepper-tensor-cores": partial(search_as_on_cpu, tensor_cores=True),
-    "stepper-layers": partial(search_as_on_cpu, make=small_layered),
+    "stepper-layers": partial(search_as_on_cpu, strategy="paper", make=small_layered),
     "stepper-layers-tensor-cores": partial(search_as_on_cpu, tensor_cores=True, make=small_layered),
     "stepper-graphs": graph_replay,
     "stepper-repeats": repeats,
     "stepper-many-models": many_models,
     **{f"strategy-{name}": partial(search_as_on_cpu, strategy=name) for name in STRATEGIES},
     **{f"coverage-{name}": partial(criterion_as_on_cpu, name=name) for name in CRITERIA},
+    "diff": differential,
 }

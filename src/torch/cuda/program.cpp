@@ -82,8 +82,8 @@ Compiled compile_with(const Source& source, int capability, std::vector<const ch
 
 void* kernel_for(const Source& source) {
   static std::mutex mutex;
-  static std::map<std::pair<int, std::string>, CUfunction> kernels;
-  const int gpu = c10::cuda::current_device();
+  static std::map<std::pair<c10::DeviceIndex, std::string>, CUfunction> kernels;
+  const c10::DeviceIndex gpu = c10::cuda::current_device();
   check_cuda(cudaSetDevice(gpu), "cudaSetDevice");  // the driver needs the thread to have a context
   const std::scoped_lock lock(mutex);
   CUfunction& kernel = kernels[{gpu, source.text}];

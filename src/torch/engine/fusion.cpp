@@ -65,7 +65,7 @@ class Blocks {
                                           bool goes_out) {
     T* elements = reinterpret_cast<T*>(first);
     const auto each = [&](std::int64_t step) {
-      if (goes_out) {
+      if (goes_out) {  // NOLINT(bugprone-branch-clone): it does not look into the loops
 #pragma omp simd
         for (int i = 0; i < size; ++i) elements[i * step] = T(copy[i]);
       } else {

@@ -25,7 +25,7 @@ inline float sign_of(float x) {
 }
 
 inline float finite_or_zero(float x) {
-  return x - x == 0 ? x : 0;
+  return x * 0 == 0 ? x : 0;
 }
 
 /// As point_at().
