@@ -21,7 +21,7 @@ type Counterexamples = dict[int, dict[str, NDArray[Any]]]
 def tensors_by_row(store: Store, findings: pd.DataFrame) -> Counterexamples:
     """Of each row's last finding."""
     rows = findings["row"].drop_duplicates(keep="last").sort_values()
-    return {int(row): store.tensors(finding) for finding, row in rows.items()}
+    return dict(zip(rows.tolist(), store.tensors_of(rows.index), strict=True))
 
 
 class Run:
@@ -95,8 +95,8 @@ class Run:
         norm = (norm or self.summary.get("norm") or "linf").lower()
         size = "changed" if norm == "l0" else norm
         smallest = dict(self.counterexamples)
-        for finding, row in store.findings.query("kind == 'minimized'")["row"].items():
-            tensors = store.tensors(finding)
+        rows = store.findings.query("kind == 'minimized'")["row"]
+        for row, tensors in zip(rows.tolist(), store.tensors_of(rows.index), strict=True):
             if tensors.get(size, math.inf) <= smallest.get(row, {}).get(size, math.inf):
                 smallest[row] = tensors
         return smallest

@@ -81,8 +81,8 @@ def table_of(store: Store) -> pd.DataFrame:
     """Findings with other columns, as in a list of several models, are joined by the columns' names."""
     tables: dict[Heading, list[Line]] = {}
     try:
-        for finding, row in deepest(store)["row"].items():
-            tensors = store.tensors(finding)
+        rows = deepest(store)["row"]
+        for row, tensors in zip(rows.tolist(), store.tensors_of(rows.index), strict=True):
             if "table" in tensors:
                 (names, parts), strings = table_rows(tensors["table"]), string_columns(tensors["table"])
             else:

@@ -2,11 +2,13 @@
 
 import os
 import warnings
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import h5py
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
@@ -16,6 +18,7 @@ from harrow_analysis.tables import options_in, read_columns, read_job
 __all__ = ["Store", "read_store", "read_sweep"]
 
 NEWEST_FORMAT = 5
+BLOCK_BYTES = 1 << 20
 TABLES = (
     "instances",
     "files",
@@ -68,14 +71,33 @@ class Store:
 
     def tensors(self, finding: int) -> dict[str, NDArray[Any]]:
         """The inputs, outputs and details of the finding with this id, in their own types and shapes."""
-        tensors: dict[str, NDArray[Any]] = {}
+        return self.tensors_of([finding])[0]
+
+    def tensors_of(self, findings: Iterable[int]) -> list[dict[str, NDArray[Any]]]:
+        """The same for each of these ids, in far less time than one by one."""
+        lines = self.findings.loc[list(findings)].reset_index()
+        tensors: list[dict[str, NDArray[Any]]] = [{} for _ in lines.index]
         with h5py.File(self.file, locking=False) as store:
             for kind in ("input", "output", "original", "detail"):
-                if f"{kind}_stack" not in self.findings:
-                    continue
-                stack, index = (self.findings.at[finding, f"{kind}_{part}"] for part in ("stack", "index"))
-                tensors |= {name: data[index] for name, data in store.get(f"{kind}s/{stack}", {}).items()}
+                stacks, indices = (np.asarray(lines.get(f"{kind}_{part}", [])) for part in ("stack", "index"))
+                for stack in np.unique(stacks):
+                    places = np.flatnonzero(stacks == stack)
+                    for name, data in store.get(f"{kind}s/{stack}", {}).items():
+                        for place, entry in zip(
+                            places.tolist(), entries_at(data, indices[places]), strict=True
+                        ):
+                            tensors[place][name] = entry
         return tensors
+
+
+def entries_at(data: h5py.Dataset, indices: NDArray[Any]) -> NDArray[Any]:
+    """`data[indices]`, by slices, since h5py is slow with lists and wants them sorted."""
+    entries = np.empty((len(indices), *data.shape[1:]), data.dtype)
+    blocks = indices // max(BLOCK_BYTES // max(entries[:1].nbytes, 1), 1)
+    for block in np.unique(blocks):
+        wanted = indices[blocks == block]
+        entries[blocks == block] = data[wanted.min() : wanted.max() + 1][wanted - wanted.min()]
+    return entries
 
 
 def read_csv(file: Path, *texts: str) -> pd.DataFrame:

@@ -44,6 +44,21 @@ def test_a_run_is_read_with_its_own_text_and_tensors(out, tmp_path):
         assert tensors["original"].shape == (64,)
 
 
+@pytest.mark.parametrize("block", [1, 1500, 1 << 20])
+def test_findings_that_are_read_together_are_those_that_h5py_gives(reader, out, monkeypatch, block):
+    monkeypatch.setattr("harrow_analysis.store.BLOCK_BYTES", block)
+    search(out, reader.model, reader.data, "--per-spec", 2, epsilon=0.15, evaluations=5000)
+    store = read_store(out)
+    chosen = store.findings.sample(frac=0.7, replace=True, random_state=0)
+    assert len(chosen) > 10
+    assert store.tensors_of([]) == []
+    with h5py.File(out / "store.h5", locking=False) as file:
+        for line, tensors in zip(chosen.to_dict("records"), store.tensors_of(chosen.index), strict=True):
+            for kind, name in (("input", "X"), ("output", "Y"), ("original", "original"), ("detail", "l2")):
+                wanted = file[f"{kind}s/{line[f'{kind}_stack']}/{name}"][line[f"{kind}_index"]]
+                np.testing.assert_array_equal(tensors[name], wanted, strict=True)
+
+
 def test_a_run_on_data_has_its_classes_and_radii(reader, tmp_path, out):
     names = ["NA", "=1+1", *"cdefghij"]
     (classes := tmp_path / "classes.txt").write_text("\n".join(names))
