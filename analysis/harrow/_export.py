@@ -3,9 +3,10 @@
 import copy
 import inspect
 import logging
+import re
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,17 @@ import torch
 from harrow._data import LABEL_KEYS, Array, Samples
 from harrow._errors import InputError, warn
 from harrow._normalization import Normalization
+from harrow._tape import structure_of
+from harrow._templates import filled, template_of
 
 CHECKED_SAMPLES = 16
 TOLERANCE = 1e-3  # of the largest output
+MOST_REMEMBERED = 16
+# The older exporter would keep only the branch that the example takes.
+LOST_BRANCH = re.compile("Converting a tensor to a (Python|NumPy)")
+
+# By a module's structure and its inputs' names: its template, or None if it takes the older exporter.
+remembered: dict[object, bytes | None] = {}
 
 
 def for_inference(module: Any) -> Any:
@@ -111,23 +120,43 @@ def exporter_messages() -> Iterator[None]:
     level = logger.level
     logger.setLevel(logging.ERROR)
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(record=True) as said:
             warnings.simplefilter("ignore", DeprecationWarning)
             warnings.simplefilter("ignore", FutureWarning)
-            # The older exporter would keep only the branch that the example takes.
-            warnings.filterwarnings("error", "Converting a tensor to a Python")
+            warnings.filterwarnings("always", LOST_BRANCH.pattern)  # PyTorch can drop it as an error
             yield
     finally:
         logger.setLevel(level)
+    for one in said:
+        if LOST_BRANCH.match(str(one.message)):
+            raise ValueError(
+                f"{one.filename}:{one.lineno} takes a tensor's values into Python, where no export follows"
+            )
+    for one in said:
+        warnings.showwarning(one.message, one.category, one.filename, one.lineno)
 
 
-def drop_stack_traces(file: Path) -> None:
-    """They would make the hash depend on where the module's source lies."""
+def export_anew(
+    module: Any, probe: tuple[Any, ...], names: list[str] | None, file: Path, *, dynamo: bool
+) -> onnx.ModelProto:
+    # The optimizer of onnxscript 0.5 gives two convolutions with the same input the same folded bias.
+    options = {"optimize": False, "external_data": False} if dynamo else {}
+    with exporter_messages():
+        torch.onnx.export(
+            module, copies(probe), file, input_names=names, dynamo=dynamo, verbose=False, **options
+        )
     model = onnx.load(file)
     for graph in (model.graph, *model.functions):
-        for node in graph.node:
+        for node in graph.node:  # a stack trace would make the hash depend on where the module's source lies
             node.ClearField("metadata_props")
     onnx.save(model, file)
+    return model
+
+
+def remember(key: object, template: bytes | None) -> None:
+    remembered[key] = template
+    for old in list(remembered)[:-MOST_REMEMBERED]:
+        remembered.pop(old, None)
 
 
 def check(file: Path, probes: list[Any], names: list[str] | None, expected: list[list[Array]]) -> None:
@@ -156,26 +185,25 @@ def export_as_it_is(module: Any, arrays: list[Array], names: list[str] | None, f
             f"the module fails on an input of {given}: {fault}\n"
             "Give example=, a batch of inputs as the module takes them"
         ) from fault
-    for dynamo in (True, False):  # the older exporter takes some modules that the newer one refuses
-        # The optimizer of onnxscript 0.5 gives two convolutions with the same input the same folded bias.
-        options = {"optimize": False, "external_data": False} if dynamo else {}
+    structure = structure_of(module, copies(probes[0]))
+    key = (structure, str(names))
+    if template := remembered.get(key):
+        with suppress(Exception):
+            file.write_bytes(filled(template, module))
+            return check(file, probes, names, expected)
+    # The older exporter takes some modules that the newer one refuses. It folds weights, so has no template.
+    for dynamo in (False, True) if key in remembered and not template else (True, False):
         try:
-            with exporter_messages():
-                torch.onnx.export(
-                    module,
-                    copies(probes[0]),
-                    file,
-                    input_names=names,
-                    dynamo=dynamo,
-                    verbose=False,
-                    **options,
-                )
-            drop_stack_traces(file)
+            model = export_anew(module, probes[0], names, file, dynamo=dynamo)
             check(file, probes, names, expected)
         except Exception as fault:
             cause = fault
-        else:
-            return
+            continue
+        if structure and not dynamo:
+            remember(key, None)
+        elif structure and (template := template_of(model, module)):
+            remember(key, template)
+        return None
     raise InputError(
         f"the module cannot be exported to ONNX: {cause}\nExport it yourself, and give the file's path"
     ) from cause

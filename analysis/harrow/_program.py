@@ -2,16 +2,17 @@
 
 import json
 import os
+import select
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from tqdm.auto import tqdm
 
@@ -102,6 +103,21 @@ def stop(process: subprocess.Popen[bytes]) -> None:
             process.wait()
 
 
+@contextmanager
+def pipe() -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    reading, writing = os.pipe()
+    with os.fdopen(reading, "rb") as near, os.fdopen(writing, "wb") as far:
+        yield near, far
+
+
+def wait_a_while(process: subprocess.Popen[bytes], near: IO[bytes]) -> None:
+    """The process has the pipe's other end. `wait` alone would notice its exit up to 50 ms late."""
+    poll = select.poll()
+    poll.register(near)
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(POLL_SECONDS if poll.poll(1000 * POLL_SECONDS) else 0)
+
+
 def call(
     words: Sequence[str],
     *,
@@ -111,22 +127,22 @@ def call(
 ) -> Outcome:
     """Runs `harrow WORDS` to its end, and hands `show` its progress. It never outlives an exception."""
     launcher = [locate("mpirun"), "-n", str(ranks), *MPI_FLAGS] if ranks != 1 else []
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, pipe() as (near, far):
         out, messages = Path(scratch, "stdout"), Messages(Path(scratch, "stderr"), quiet=quiet)
-        with out.open("wb") as stdout, messages.file.open("wb") as stderr:
+        with out.open("wb") as stdout, messages.file.open("wb") as stderr, far:
             process = subprocess.Popen(
                 [*launcher, locate("harrow"), "--json-messages", *words],
                 stdin=subprocess.DEVNULL,
                 stdout=stdout,
                 stderr=stderr,
+                pass_fds=[far.fileno()],
                 env={"HARROW_PYTHON": sys.executable, **os.environ},
                 # Ctrl-C reaches a whole group, and would make mpirun kill its ranks.
                 process_group=0 if launcher else None,
             )
         try:
             while process.returncode is None:
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(POLL_SECONDS)
+                wait_a_while(process, near)
                 messages.relay(failed=bool(process.returncode) and out.stat().st_size == 0)
                 show(messages.progress)
         finally:
