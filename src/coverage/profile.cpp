@@ -104,11 +104,12 @@ Profiles Profiles::parse(std::string bytes, const std::filesystem::path& file) {
   }
 }
 
-const Profile& Profiles::of(const std::string& model, const std::string& xxh128,
+const Profile* Profiles::of(const std::string& model, const std::string& xxh128,
                             const std::vector<int>& layers) const {
   for (const Profile& profile : models) {
-    if (profile.xxh128 == xxh128 && profile.layers == layers) return profile;
+    if (profile.xxh128 == xxh128 && profile.layers == layers) return &profile;
   }
+  if (may_lack_some) return nullptr;
   reject(file.string(), "it has no profile of {} as that file is now; make one with `harrow profile`", model);
 }
 

@@ -72,13 +72,15 @@ class Census {
 struct Profiles {
   std::filesystem::path file;
   std::vector<Profile> models;
+  /// A run has made them itself, and may have had no time for some models.
+  bool may_lack_some = false;
 
   [[nodiscard]] std::string text() const;
   /// Throws InputError.
   static Profiles parse(std::string bytes, const std::filesystem::path& file);
 
-  /// Throws InputError, which names `model`, if there is none for it.
-  [[nodiscard]] const Profile& of(const std::string& model, const std::string& xxh128,
+  /// If there is none for it: null where some may be lacking, and else an InputError that names `model`.
+  [[nodiscard]] const Profile* of(const std::string& model, const std::string& xxh128,
                                   const std::vector<int>& layers) const;
 };
 

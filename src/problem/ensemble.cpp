@@ -181,7 +181,8 @@ Criterion Ensemble::criterion(const CriterionChoice& choice, const Profiles& pro
   if (members_.front().choice.name == "ort") return {};
   const std::vector<int> layers = layer_widths(graph());
   const std::string name = model().name();
-  const Profile* profile = choice.needs_profile() ? &profiles.of(name, model().hash(), layers) : nullptr;
+  const Profile* profile = choice.needs_profile() ? profiles.of(name, model().hash(), layers) : nullptr;
+  if (choice.needs_profile() && profile == nullptr) return {};
   try {
     return {choice, layers, profile};
   } catch (const InputError& fault) {

@@ -58,17 +58,19 @@ Counts count_changes(Sampler& sampler, const Profiles& profiles) {
   sampler.for_each([&](const Batch& batch) {
     const auto profile = std::ranges::find(profiles.models, batch.key,
                                            [](const Profile& p) { return model_key(p.xxh128, p.layers); });
-    const Counts::key_type key(profile - profiles.models.begin(), batch.label);
+    const Counts::key_type key(profile - profiles.models.begin(), batch.labels[0]);
     const Ensemble& ensemble = batch.ensemble;
     if (std::exchange(current, key) != key) {
       engines.clear();
       for (const Mask& mask :
-           masks_of(*profile, *std::ranges::find(profile->classes, batch.label, &Profile::Class::label)))
+           masks_of(*profile, *std::ranges::find(profile->classes, batch.labels[0], &Profile::Class::label)))
         engines.push_back(make_engine(ensemble.choice().name, with_masked_neurons(ensemble.graph(), mask),
                                       sampler.hardware()));
     }
     const std::vector<std::int64_t> before = predictions(ensemble.engine(), batch);
-    const auto is_right = [&](std::int64_t label) { return batch.label == kNoLabel || label == batch.label; };
+    const auto is_right = [&](std::int64_t label) {
+      return batch.labels[0] == kNoLabel || label == batch.labels[0];
+    };
     counts[key][0] += std::ranges::count_if(before, is_right);
     for (size_t mask = 0; mask < engines.size(); ++mask) {
       const std::vector<std::int64_t> after = predictions(*engines[mask], batch);

@@ -29,7 +29,8 @@ std::vector<float> neurons_of(const Batch& batch, NeuronReading reading) {
 
 }  // namespace
 
-Profiles make_profiles(Sampler& sampler, const StrategyRule& rule) {
+Profiles make_profiles(Sampler& sampler, const StrategyRule& rule,
+                       const std::optional<Allowance>& allowance) {
   std::map<std::string, Subject> subjects;
   const auto subject_of = [&](const std::string& model, const std::string& xxh128,
                               const std::vector<int>& layers) -> Subject& {
@@ -42,7 +43,7 @@ Profiles make_profiles(Sampler& sampler, const StrategyRule& rule) {
     const Census census(std::reduce(layers.begin(), layers.end()), profile.threshold);
     return subjects.try_emplace(model_key(xxh128, layers), profile, census).first->second;
   };
-  sampler.for_each([&](const Batch& batch) {
+  const auto count = [&](const Batch& batch) {
     const Ensemble& ensemble = batch.ensemble;
     if (!subjects.contains(batch.key))
       subject_of(ensemble.model().name(), ensemble.model().hash(), layer_widths(ensemble.graph()));
@@ -50,10 +51,11 @@ Profiles make_profiles(Sampler& sampler, const StrategyRule& rule) {
     const std::vector<float> scaled = neurons_of(batch, NeuronReading::kScaled);
     const size_t width = means.size() / batch.count;
     for (size_t i = 0; i < static_cast<size_t>(batch.count); ++i) {
-      subjects.at(batch.key).census.count(batch.label, std::span(means).subspan(i * width, width),
+      subjects.at(batch.key).census.count(batch.labels[i], std::span(means).subspan(i * width, width),
                                           std::span(scaled).subspan(i * width, width));
     }
-  });
+  };
+  allowance ? sampler.for_some(*allowance, count) : sampler.for_each(count);
 
   nlohmann::json own = nlohmann::json::array();
   for (const auto& [key, subject] : std::exchange(subjects, {}))

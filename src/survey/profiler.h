@@ -6,7 +6,8 @@
 namespace harrow {
 
 /// Collective. A profile of each model, the same on all ranks and for any number of them. Goes by `threshold`
-/// and `frequency`.
-Profiles make_profiles(Sampler& sampler, const StrategyRule& rule);
+/// and `frequency`. With an `allowance`, it is from Sampler::for_some().
+Profiles make_profiles(Sampler& sampler, const StrategyRule& rule,
+                       const std::optional<Allowance>& allowance = {});
 
 }  // namespace harrow

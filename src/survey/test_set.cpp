@@ -13,7 +13,7 @@ void observe_batch(const Batch& batch, Coverage& coverage) {
   Lanes lanes(batch.count, ensemble.engine().dimensions().inputs);
   const Lane any{.margin_function = lanes.margin_functions.add({.rows = {{0, 0}}, .alternative_ends = {1}}),
                  .start = {.seed = lanes.seeds.add(std::vector(lanes.inputs, 0.0F))},
-                 .set = coverage.criterion.set_of(batch.label)};
+                 .set = coverage.criterion.set_of(batch.labels[0])};
   for (int lane = 0; lane < batch.count; ++lane) {
     const auto first = batch.points.begin() + static_cast<std::ptrdiff_t>(lane) * lanes.inputs;
     const std::vector<float> sample(first, first + lanes.inputs);

@@ -172,7 +172,7 @@ FinishedRun fuzz(Cluster& cluster, const Options& options, const Stopwatch& cloc
 
   const Budget budget(plan.budget, attempt, cluster, clock, allocation_seconds_left());
   if (options.profile.empty() && plan.strategy.criterion.needs_profile())
-    profiles = own_profiles(cluster, attempt, instances, plan, resources.hardware(), budget);
+    profiles = own_profiles(cluster, attempt, instances, plan, resources.hardware(), budget, files);
   Hardware hardware = resources.hardware();
   if (allows_kernel(plan)) hardware.fits_chunk_kernel = kernel::fits;
   const std::unique_ptr<Worker> worker =

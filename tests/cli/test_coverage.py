@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import h5py
 import numpy as np
+import onnx
 import pytest
 from classifiers import findings, save_data, save_model, search
 from harness import LIST, MODEL, assert_exports_counterexamples, column, harrow, results, summary
@@ -167,6 +168,51 @@ def test_a_profile_that_the_time_cuts_short_is_not_kept(out):
         "before its profile was made"
         in harrow("run", LIST, "--coverage", "nbc", "--time", 1e-9, "--out", out).stderr
     )
+    assert not (out / "run-profile.json").exists()
+
+
+def own_samples(folder):
+    """By label, of the run's own profile."""
+    (profile,) = json.loads((folder / "run-profile.json").read_text())["models"]
+    return {one["label"]: one["samples"] for one in profile["classes"]}
+
+
+@pytest.mark.parametrize("ranks", [0, 2])
+@pytest.mark.parametrize("strategy", ["critical", "deephunter"])
+def test_a_runs_own_profile_keeps_to_its_share_of_the_evaluations_and_repeats(strategy, ranks, tmp_path):
+    runs = [tmp_path / "a", tmp_path / "b"]
+    for run in runs:
+        harrow(
+            "run", LIST, "--strategy", strategy, "--evaluations", 4000, "--seed", 1, "--out", run, ranks=ranks
+        )
+    samples = own_samples(runs[0])
+    assert sum(samples.values()) == 4000 / 40
+    assert len(samples) == 4
+    assert min(samples.values()) >= 8  # a label has two rows or more
+    assert len({(run / "run-profile.json").read_text() for run in runs}) == 1
+    assert np.array_equal(*(column(run / "store.h5", "findings/id") for run in runs))
+
+
+def test_a_runs_own_profile_takes_the_classes_in_turn_and_all_samples_if_it_can(tiny, tmp_path):
+    flags = ("--epsilon", 1e-3, "--coverage", "critical", "--threshold", THRESHOLD, "--frequency", FREQUENCY)
+    harrow("run", *tiny.data, *flags, "--evaluations", 240, "--out", tmp_path / "few")
+    assert own_samples(tmp_path / "few") == {0: 2, 1: 2, 2: 2}
+    harrow("run", *tiny.data, *flags, "--spec-evaluations", 40, "--out", tmp_path / "all")
+    assert (tmp_path / "all/run-profile.json").read_text() == (tiny.folder / "profile.json").read_text()
+
+
+def test_a_model_that_there_is_no_time_to_profile_is_searched_without_coverage(tmp_path, out):
+    """The rows' timeouts leave the profile no time, and the run as much as its first passes take."""
+    models = [shutil.copy(MODEL, tmp_path / "a.onnx"), tmp_path / "b.onnx"]
+    other = onnx.load(MODEL)
+    other.doc_string = "another"
+    onnx.save(other, models[1])
+    spec = MODEL.parent / "specs/image1_eps0.1.vnnlib"
+    (tmp_path / "list.csv").write_text("".join(f"{model},{spec},1e-9\n" for model in models))
+    done = harrow("run", tmp_path / "list.csv", "--coverage", "nbc", "--list-timeouts", "--out", out)
+    assert "no time to profile some models" in done.stderr
+    assert [row["engine"] for row in results(out)] == ["simd", "simd"]
+    assert set(column(out / "store.h5", "coverage/row")) == {1}
     assert not (out / "run-profile.json").exists()
 
 
