@@ -90,7 +90,7 @@ void Journal::checkpoint(const Exchange& exchange, const char* state) {
   contents.snapshots = sequel_ != nullptr ? sequel_->save() : worker_.save();
   for (auto& [key, snapshot] : contents.snapshots) snapshot.attempt = attempt_.number;
   if (sequel_ == nullptr) contents.add(report(exchange, state));
-  publisher_.checkpoint(std::move(contents));
+  publisher_.checkpoint(std::move(contents), /*is_last=*/std::string_view(state) != "running");
 }
 
 Report Journal::report(const Exchange& exchange, const char* state) {

@@ -34,9 +34,10 @@ void Publisher::publish(std::vector<Finding> findings, Hashes hashes, std::span<
   throw_failure();
 }
 
-void Publisher::checkpoint(Contents contents) {
+void Publisher::checkpoint(Contents contents, bool is_last) {
   const std::scoped_lock lock(mutex_);
   checkpoint_ = std::move(contents);
+  has_last_checkpoint_ = is_last;
   changed_.notify_all();
   throw_failure();
 }
@@ -72,6 +73,7 @@ void Publisher::write_waiting(std::unique_lock<std::mutex>& lock) {
   const std::optional<Contents> checkpoint = std::exchange(checkpoint_, std::nullopt);
   const std::vector<Entry> entries = std::exchange(waiting_entries_, {});
   waiting_bytes_ = 0;
+  const bool is_last = has_last_checkpoint_;
   writing_ = true;
   changed_.notify_all();
   lock.unlock();
@@ -80,7 +82,7 @@ void Publisher::write_waiting(std::unique_lock<std::mutex>& lock) {
   try {
     if (segment) writer_.publish(*segment);
     published = true;
-    if (checkpoint) writer_.checkpoint(*checkpoint);
+    if (checkpoint) writer_.checkpoint(*checkpoint, is_last);
   } catch (...) {
     failure = std::current_exception();
   }

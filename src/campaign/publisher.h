@@ -25,8 +25,8 @@ class Publisher {
   /// `entries` are for take_published(). It waits while the disk is far behind.
   void publish(std::vector<Finding> findings, Hashes hashes, std::span<const Entry> entries);
 
-  /// Takes the place of a checkpoint that is still waiting.
-  void checkpoint(Contents contents);
+  /// Takes the place of a checkpoint that is still waiting. See SegmentWriter::checkpoint().
+  void checkpoint(Contents contents, bool is_last);
 
   /// Returns when everything handed over so far is on disk.
   void flush();
@@ -46,6 +46,7 @@ class Publisher {
   size_t waiting_bytes_ = 0;
   std::vector<Entry> waiting_entries_, published_;
   std::exception_ptr failure_;
+  bool has_last_checkpoint_ = false;
   bool writing_ = false;
   bool urgent_ = false;
   bool closing_ = false;

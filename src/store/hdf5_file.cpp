@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <highfive/highfive.hpp>
+#include <map>
 #include <mutex>
 #include <span>
 #include <stdexcept>
@@ -106,13 +107,45 @@ void verify(const Object& object, const std::string& attribute, std::uint64_t su
     throw std::runtime_error(what + " does not match its checksum");
 }
 
-HighFive::Selection select(const HighFive::File& file, const std::string& group, std::int64_t first,
-                           const Tensor& slice) {
-  std::vector<size_t> offset(slice.shape.size(), 0);
-  offset.at(0) = first;
-  return file.getDataSet(group + "/" + slice.name)
-      .select(offset, std::vector<size_t>(slice.shape.begin(), slice.shape.end()));
-}
+/// A dataset that stays open, since that and its type take longer to get than a small slice does to move.
+class OpenTensor {
+ public:
+  OpenTensor(HighFive::DataSet dataset, ElementType type)
+      : dataset_(std::move(dataset)),
+        type_(datatype_of(type)),
+        space_(dataset_.getSpace()),
+        axes_(space_.getNumberDimensions()) {}
+
+  void write(std::int64_t first, const Tensor& slice) {
+    check(H5Dwrite(dataset_.getId(), type_.getId(), select(first, slice).getId(), space_.getId(), H5P_DEFAULT,
+                   slice.bytes.data()),
+          "H5Dwrite");
+  }
+
+  void read(std::int64_t first, Tensor& slice) {
+    check(H5Dread(dataset_.getId(), type_.getId(), select(first, slice).getId(), space_.getId(), H5P_DEFAULT,
+                  slice.bytes.data()),
+          "H5Dread");
+  }
+
+ private:
+  /// Returns the slice's own space.
+  HighFive::DataSpace select(std::int64_t first, const Tensor& slice) {
+    if (slice.shape.size() != axes_)
+      throw std::runtime_error(slice.name + " has another shape than its stack");
+    const std::vector<hsize_t> sizes(slice.shape.begin(), slice.shape.end());
+    std::vector<hsize_t> offset(axes_, 0);
+    offset.at(0) = first;
+    check(H5Sselect_hyperslab(space_.getId(), H5S_SELECT_SET, offset.data(), nullptr, sizes.data(), nullptr),
+          "H5Sselect_hyperslab");
+    return HighFive::DataSpace(std::vector<size_t>(sizes.begin(), sizes.end()));
+  }
+
+  HighFive::DataSet dataset_;
+  HighFive::DataType type_;
+  HighFive::DataSpace space_;
+  size_t axes_;
+};
 
 }  // namespace
 
@@ -121,7 +154,16 @@ void start_hdf5() {
 }
 
 struct Hdf5File::Handle {
+  OpenTensor& open(const std::string& group, const Tensor& slice) {
+    constexpr size_t kMostOpen = 64;
+    const std::string path = group + "/" + slice.name;
+    if (const auto known = tensors.find(path); known != tensors.end()) return known->second;
+    if (tensors.size() == kMostOpen) tensors.clear();
+    return tensors.try_emplace(path, file.getDataSet(path), slice.type).first->second;
+  }
+
   HighFive::File file;
+  std::map<std::string, OpenTensor> tensors;  // by path
 };
 
 Hdf5File::Hdf5File(const std::filesystem::path& path, Mode mode) {
@@ -139,6 +181,7 @@ Hdf5File::~Hdf5File() {
 
 void Hdf5File::flush() {
   const Turn turn;
+  handle_->tensors.clear();
   handle_->file.flush();
 }
 
@@ -212,14 +255,14 @@ std::vector<Tensor> Hdf5File::layout_of(const std::string& group) const {
 void Hdf5File::write_slice(const std::string& group, std::int64_t first, const Tensor& slice) {
   if (slice.bytes.empty()) return;
   const Turn turn;
-  select(handle_->file, group, first, slice).write_raw(slice.bytes.data(), datatype_of(slice.type));
+  handle_->open(group, slice).write(first, slice);
 }
 
 void Hdf5File::read_slice(const std::string& group, std::int64_t first, Tensor& slice) const {
   slice.bytes.resize(element_count(slice.shape) * element_size(slice.type));
   if (slice.bytes.empty()) return;
   const Turn turn;
-  select(handle_->file, group, first, slice).read_raw(slice.bytes.data(), datatype_of(slice.type));
+  handle_->open(group, slice).read(first, slice);
 }
 
 template void Hdf5File::write_attribute(const std::string&, const std::int64_t&);

@@ -116,6 +116,19 @@ void remove_outdated(const fs::path& file, const char* command) {
         fmt::format("{} was out of date and is removed; `harrow {}` makes it again", file.string(), command));
 }
 
+/// The files that follow from store.h5.
+Totals write_tables(const Catalog& run, const SeverityTable& severity, const RunFolder& folder) {
+  const std::vector<Result> results = results_of(run);
+  Totals totals = totals_of(run, results);
+  std::tie(totals.jpeg_tried, totals.jpeg_held) = severity.jpeg_counts();
+  publish_file(folder.results(), results_csv(results));
+  replace_file(folder.findings(), severity.csv());
+  replace_or_remove(folder.targets(), targets_csv(run));
+  replace_or_remove(folder.curve(), curve_csv(totals));
+  publish_file(folder.summary(), summary_json(totals));
+  return totals;
+}
+
 /// Writes store.h5 and the files that follow from it, and makes `run` a catalog of that store.
 Totals write_merged(Catalog& run, const FindingStream& findings, const RunFolder& folder) {
   SeverityTable severity;
@@ -140,16 +153,24 @@ Totals write_merged(Catalog& run, const FindingStream& findings, const RunFolder
     }
   }
   run.load = FindingLoader(folder.store(), std::make_shared<StoreUnion>(folder.store()));
+  return write_tables(run, severity, folder);
+}
 
-  const std::vector<Result> results = results_of(run);
-  Totals totals = totals_of(run, results);
-  std::tie(totals.jpeg_tried, totals.jpeg_held) = severity.jpeg_counts();
-  publish_file(folder.results(), results_csv(results));
-  replace_file(folder.findings(), severity.csv());
-  replace_or_remove(folder.targets(), targets_csv(run));
-  replace_or_remove(folder.curve(), curve_csv(totals));
-  publish_file(folder.summary(), summary_json(totals));
-  return totals;
+/// Links to a store that a merge would leave as it is, which may be too large to copy. False if it is not
+/// one.
+bool link_merged(const Catalog& run, const RunFolder& folder, const RunFolder& copy) {
+  if (fs::exists(folder.segments()) || !StoreReader(folder.store()).has_current_format()) return false;
+  SeverityTable severity;
+  for (const FindingEntry& entry : run.findings) {
+    const Finding finding = run.load(entry);
+    if (finding.kind != entry.kind) return false;
+    severity.add(finding);
+  }
+  std::error_code failed;
+  fs::create_hard_link(fs::canonical(folder.store()), copy.store(), failed);
+  if (failed) fs::create_symlink(fs::canonical(folder.store()), copy.store(), failed);
+  if (!failed) write_tables(run, severity, copy);
+  return !failed;
 }
 
 }  // namespace
@@ -185,6 +206,7 @@ MergedRun merge_run(const RunFolder& folder) {
 void copy_merged(const fs::path& run, const RunFolder& copy) {
   Catalog catalog = read_run(run);
   catalog.drop_outdone();
+  if (fs::is_directory(run) && link_merged(catalog, RunFolder(run), copy)) return;
   write_merged(
       catalog,
       [&](const auto& take) {

@@ -23,8 +23,8 @@ struct MergedRun {
 /// are damaged is named on stderr, and becomes one of kind kDamaged.
 MergedRun merge_run(const RunFolder& folder);
 
-/// Writes into `copy` the store.h5 that a merge would make, and the files that follow from it. As safe as
-/// read_run().
+/// Gives `copy` the store.h5 that a merge would make, which may be a link and is only to be read, and the
+/// files that follow from it. As safe as read_run().
 void copy_merged(const std::filesystem::path& run, const RunFolder& copy);
 
 }  // namespace harrow

@@ -24,12 +24,12 @@ void SegmentWriter::publish(const Contents& contents) {
   if (segments_.size() - compacted_ >= kMostNewSegments) compact();
 }
 
-void SegmentWriter::checkpoint(const Contents& contents) {
+void SegmentWriter::checkpoint(const Contents& contents, bool is_last) {
   const std::filesystem::path path = folder_.checkpoint_segment(attempt_, rank_, ++sequence_);
   write_store(path, contents);
   if (checkpoint_) discard(*checkpoint_);
   checkpoint_ = path;
-  compact();
+  if (!is_last) compact();
 }
 
 void SegmentWriter::note_segment(const std::filesystem::path& path) {

@@ -19,8 +19,8 @@ class SegmentWriter {
   /// When this returns, `contents` survive a kill.
   void publish(const Contents& contents);
 
-  /// Replaces the rank's last checkpoint, and compacts its segments.
-  void checkpoint(const Contents& contents);
+  /// Replaces the rank's last checkpoint, and compacts its segments unless a merge is about to take them.
+  void checkpoint(const Contents& contents, bool is_last = false);
 
  private:
   struct Segment {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 #include <stdexcept>
 #include <utility>
@@ -25,6 +26,12 @@ std::string stack_path(const std::string& group, size_t stack) {
 
 std::string checksums_path(const std::string& group, size_t stack) {
   return "checksums/" + stack_path(group, stack);
+}
+
+/// vector::insert goes byte by byte unless it is fully optimized.
+void append(std::vector<std::byte>& bytes, std::span<const std::byte> more) {
+  bytes.resize(bytes.size() + more.size());
+  if (!more.empty()) std::memcpy(&bytes[bytes.size() - more.size()], more.data(), more.size());
 }
 
 }  // namespace
@@ -66,10 +73,7 @@ void StackWriter::write(StackPlace place, std::span<const Tensor> tensors) {
   stack.written[place.index] = true;
   stack.checksums[place.index] = checksum_of(tensors);
   stack.indices.push_back(place.index);
-  for (size_t i = 0; i < tensors.size(); ++i) {
-    std::vector<std::byte>& bytes = stack.block.at(i).bytes;
-    bytes.insert(bytes.end(), tensors[i].bytes.begin(), tensors[i].bytes.end());
-  }
+  for (size_t i = 0; i < tensors.size(); ++i) append(stack.block.at(i).bytes, tensors[i].bytes);
   block_bytes_ += bytes_in(tensors);
   if (block_bytes_ < kWrittenBytes) return;
   for (size_t number = 0; number < stacks_.size(); ++number) write_block(number);
@@ -85,11 +89,12 @@ void StackWriter::write_block(size_t number) {
   std::ranges::sort(order, {}, [&](std::ptrdiff_t entry) { return indices[entry]; });
   block_bytes_ -= bytes_in(stack.block);
   for (Tensor& slice : stack.block) {
-    const std::vector<std::byte> bytes = std::exchange(slice.bytes, {});
+    std::vector<std::byte> bytes = std::exchange(slice.bytes, {});
     const std::ptrdiff_t size = std::ssize(bytes) / std::ssize(indices);
     for (size_t first = 0, end = 0; end < order.size();) {
-      const auto entry = bytes.begin() + order[end++] * size;
-      slice.bytes.insert(slice.bytes.end(), entry, entry + size);
+      if (order.size() == 1) slice.bytes.swap(bytes);  // as with each large tensor
+      if (order.size() > 1) append(slice.bytes, std::span(bytes).subspan(order[end] * size, size));
+      ++end;
       if (end < order.size() && indices[order[end]] == indices[order[end - 1]] + 1) continue;
       slice.shape[0] = static_cast<std::int64_t>(end - first);
       file_.write_slice(stack_path(group_, number), indices[order[std::exchange(first, end)]], slice);
@@ -137,9 +142,8 @@ bool StackReader::read(StackPlace place, std::vector<Tensor>& tensors) {
   }
   for (const Tensor& slice : stack.block) {
     const std::ptrdiff_t size = std::ssize(slice.bytes) / stack.in_block;
-    const auto first = slice.bytes.begin() + (place.index - stack.first) * size;
-    tensors.push_back(
-        {slice.name, slice.type, {slice.shape.begin() + 1, slice.shape.end()}, {first, first + size}});
+    tensors.push_back({slice.name, slice.type, {slice.shape.begin() + 1, slice.shape.end()}});
+    append(tensors.back().bytes, std::span(slice.bytes).subspan((place.index - stack.first) * size, size));
   }
   return !stack.checksums ||
          stack.checksums->at(place.index) == checksum_of(std::span(tensors).last(stack.block.size()));

@@ -96,6 +96,10 @@ StoreReader::StoreReader(const std::filesystem::path& path) : path_(path) {
 
 StoreReader::~StoreReader() = default;
 
+bool StoreReader::has_current_format() const {
+  return state_->version == kVersion;
+}
+
 RunTables StoreReader::tables() const {
   return naming_damage(path_, [&] {
     const Hdf5File& file = state_->file;

@@ -16,6 +16,7 @@ class StoreReader {
   StoreReader& operator=(const StoreReader&) = delete;
   ~StoreReader();
 
+  [[nodiscard]] bool has_current_format() const;
   [[nodiscard]] RunTables tables() const;
 
   /// In the order of the file's table.

@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <iterator>
+#include <array>
+#include <charconv>
 #include <optional>
 
 #include "records/contents.h"
@@ -41,25 +42,38 @@ std::vector<Assigned> declared_tensors(const Finding& violation) {
   return declared;
 }
 
-/// The inputs, flat. One whose bounds hold no value of the model's type is as the spec wrote it.
-std::vector<std::string> input_texts(const Finding& violation) {
-  const std::vector<double> written = detail(violation, "written");
-  std::vector<std::string> texts;
-  for (const double value : flatten(violation.inputs)) {
-    const double own = texts.size() < written.size() ? written[texts.size()] : value;
-    texts.push_back(own == value ? fmt::format("{:.17g}", value) : fmt::to_string(own));
-  }
-  return texts;
+/// With 17 digits, as `%.17g` has it. This is faster than fmt.
+void add_number(std::string& text, double value) {
+  std::array<char, 32> digits{};
+  text.append(digits.data(),
+              std::to_chars(digits.begin(), digits.end(), value, std::chars_format::general, 17).ptr);
 }
+
+/// The inputs, flat. One whose bounds hold no value of the model's type is as the spec wrote it.
+struct InputTexts {
+  explicit InputTexts(const Finding& violation)
+      : values(flatten(violation.inputs)), written(detail(violation, "written")) {}
+
+  void add(std::string& text, size_t input) const {
+    if (input >= written.size() || written[input] == values[input]) return add_number(text, values[input]);
+    text += fmt::to_string(written[input]);
+  }
+
+  std::vector<double> values, written;
+};
 
 std::string numbered_result(const Finding& violation) {
   std::string text = "sat\n(";
-  for (size_t index = 0; const std::string& value : input_texts(violation)) {
-    fmt::format_to(std::back_inserter(text), "{}(X_{} {})", index == 0 ? "" : "\n ", index, value);
-    ++index;
+  const InputTexts inputs(violation);
+  for (size_t index = 0; index < inputs.values.size(); ++index) {
+    text.append(index == 0 ? "(X_" : "\n (X_").append(fmt::format_int(index).c_str()) += ' ';
+    inputs.add(text, index);
+    text += ')';
   }
-  for (size_t index = 0; const double value : flatten(violation.outputs))
-    fmt::format_to(std::back_inserter(text), "\n (Y_{} {:.17g})", index++, value);
+  for (size_t index = 0; const double value : flatten(violation.outputs)) {
+    add_number(text += fmt::format("\n (Y_{} ", index++), value);
+    text += ')';
+  }
   return text + ")\n";
 }
 
@@ -68,11 +82,13 @@ std::string numbered_result(const Finding& violation) {
 std::string vnncomp_result(const Finding& violation) {
   if (violation.declarations.empty()) return numbered_result(violation);
   std::string text = "sat\n";
-  const std::vector<std::string> inputs = input_texts(violation);
+  const InputTexts inputs(violation);
   for (const auto& [tensor, type, first_input] : declared_tensors(violation)) {
     text += fmt::format("{} {} {}\n", tensor.name, type, to_string(tensor.shape));
-    for (size_t i = 0; const double value : tensor.values())
-      text += (first_input ? inputs[*first_input + i++] : fmt::format("{:.17g}", value)) + '\n';
+    for (size_t i = 0; const double value : tensor.values()) {
+      first_input ? inputs.add(text, *first_input + i++) : add_number(text, value);
+      text += '\n';
+    }
   }
   return text;
 }

@@ -46,6 +46,16 @@ def test_a_damaged_finding_is_never_exported_and_its_row_is_searched_again(tmp_p
     assert is_counterexample(MODEL, BREAKS, (tmp_path / "w/1.txt").read_text())
 
 
+def test_a_report_shows_no_damaged_finding_and_leaves_the_store_as_it_is(out):
+    harrow("run", MODEL, BREAKS, "--evaluations", 1e5, "--seed", 1, "--out", out)
+    for cards in (1, 0):
+        before = (out / "store.h5").read_bytes()
+        harrow("report", out)
+        assert (out / "report.html").read_text().count("<article>") == cards
+        assert (out / "store.h5").read_bytes() == before
+        flip(out / "store.h5", "inputs/0/X")
+
+
 def test_in_a_store_without_checksums_a_findings_id_shows_damage(tmp_path):
     run = shutil.copytree(FIXTURES / "store-v2", tmp_path / "run")
     flip(run / "store.h5", "inputs/0/X")
