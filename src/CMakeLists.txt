@@ -161,7 +161,7 @@ harrow_layer(survey COLD
   SOURCES ablation.cpp profiler.cpp sampler.cpp test_set.cpp
   USES support spec data model region engine property coverage plan records stepper problem cluster)
 
-harrow_layer(diagnose COLD
+harrow_layer(diagnose
   SOURCES bands.cpp case.cpp diagnose.cpp diagnosis.cpp interventions.cpp modes.cpp patch.cpp shortcut.cpp
           training.cpp training_data.cpp transfer.cpp
   USES support spec data model region engine property coverage plan records stepper problem)

@@ -19,6 +19,7 @@ auto variables_of(const Point& point, const Point& outputs) {
 
 std::vector<float> joined(std::span<const Point> points) {
   std::vector<float> values;
+  values.reserve(points.empty() ? 0 : points.size() * points[0].size());
   for (const Point& point : points) values.insert(values.end(), point.begin(), point.end());
   return values;
 }

@@ -20,9 +20,12 @@ std::vector<std::int64_t> starts_along(std::int64_t length, std::int64_t side) {
 
 std::vector<size_t> Patch::inputs(const Frame& frame) const {
   std::vector<size_t> indices;
+  indices.reserve(frame.channels * height * width);
   for (std::int64_t channel = 0; channel < frame.channels; ++channel) {
-    for (std::int64_t pixel = 0; pixel < height * width; ++pixel)
-      indices.push_back(frame.index(channel, top + pixel / width, left + pixel % width));
+    for (std::int64_t row = top; row < top + height; ++row) {
+      for (std::int64_t column = left; column < left + width; ++column)
+        indices.push_back(frame.index(channel, row, column));
+    }
   }
   return indices;
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "diagnose/patch.h"
 #include "support/text.h"
@@ -43,14 +44,20 @@ Point mean_of(const std::vector<Point>& points) {
   return mean;
 }
 
-double share_taken_for(std::int64_t label, std::vector<Point> hosts, const Point& donor, const Patch& patch,
+/// With the donor's patch pasted into the `hosts`, which are then put back as they were.
+double share_taken_for(std::int64_t label, std::vector<Point>& hosts, const Point& donor, const Patch& patch,
                        const Subject& subject) {
   const std::vector<size_t> inputs = patch.inputs(subject.frame);
+  Point covered;
   for (Point& host : hosts) {
-    for (const size_t input : inputs) host[input] = donor[input];
+    for (const size_t input : inputs) covered.push_back(std::exchange(host[input], donor[input]));
   }
-  return static_cast<double>(std::ranges::count(subject.probe().outputs(hosts), label, winner)) /
-         static_cast<double>(hosts.size());
+  const auto taken = std::ranges::count(subject.probe().outputs(hosts), label, winner);
+  auto next = covered.begin();
+  for (Point& host : hosts) {
+    for (const size_t input : inputs) host[input] = *next++;
+  }
+  return static_cast<double>(taken) / static_cast<double>(hosts.size());
 }
 
 /// Whether hardly any of the `hosts` is nearer to `donor` in the patch than to their own mean, `usual`.
@@ -120,20 +127,24 @@ Weakness find_shortcut(const Subject& subject, const std::vector<Case>& cases, c
     const Point donor = mean_of(own);
     const Point usual = mean_of(hosts);
     tried = true;
-    const auto graft_of = [&](const Patch& patch, size_t most) {
-      const std::vector<Point> some = thinned(own, most);
-      return Graft{label, patch, share_taken_for(label, thinned(hosts, most), donor, patch, subject),
-                   std::max(share_taken_for(label, some, usual, {}, subject) -
-                                share_taken_for(label, some, usual, patch, subject),
-                            0.0)};
+    const auto strongest = [&](const std::vector<Patch>& patches, size_t most) {
+      std::vector<Point> some = thinned(own, most);
+      std::vector<Point> others = thinned(hosts, most);
+      const double kept = share_taken_for(label, some, usual, {}, subject);
+      std::vector<Graft> grafts;
+      grafts.reserve(patches.size());
+      for (const Patch& patch : patches) {
+        grafts.push_back({label, patch, share_taken_for(label, others, donor, patch, subject),
+                          std::max(kept - share_taken_for(label, some, usual, patch, subject), 0.0)});
+      }
+      return std::ranges::max(grafts, {}, &Graft::power);
     };
-    std::vector<Graft> grafts;
-    for (const Patch& patch : patches_of(subject.frame, kPatchPart)) {
-      if (is_peculiar(donor, usual, hosts, patch.inputs(subject.frame)))
-        grafts.push_back(graft_of(patch, kFewHosts));
-    }
-    if (grafts.empty()) continue;
-    const Graft graft = graft_of(std::ranges::max(grafts, {}, &Graft::power).patch, kManyHosts);
+    std::vector<Patch> patches = patches_of(subject.frame, kPatchPart);
+    std::erase_if(patches, [&](const Patch& patch) {
+      return !is_peculiar(donor, usual, hosts, patch.inputs(subject.frame));
+    });
+    if (patches.empty()) continue;
+    const Graft graft = strongest({strongest(patches, kFewHosts).patch}, kManyHosts);
     if (best.label == kNoLabel || graft.power() > best.power()) best = graft;
   }
   if (!tried)

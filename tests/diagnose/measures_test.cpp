@@ -1,5 +1,8 @@
 #include <gmock/gmock.h>
 
+#include <cmath>
+#include <numbers>
+
 #include "diagnose/bands.h"
 #include "diagnose/training.h"
 #include "diagnose/transfer.h"
@@ -19,6 +22,28 @@ TEST(Bands, SeparateAConstantFromACheckerboardAndAddUp) {
     error += (std::abs(low[i] - 2) + std::abs(middle[i])) / static_cast<double>(image.size());
   }
   EXPECT_LT(error, 0.05);
+}
+
+TEST(Bands, HaveEachWaveInItsOwn) {
+  const Frame frame{1, 9, 12, false};
+  for (int wave = 0; wave < 9 * 12; ++wave) {
+    const int down = wave / 12;
+    const int across = wave % 12;
+    Point image;
+    for (int row = 0; row < 9; ++row) {
+      for (int column = 0; column < 12; ++column) {
+        image.push_back(static_cast<float>(std::cos(std::numbers::pi * (row + 0.5) * down / 9) *
+                                           std::cos(std::numbers::pi * (column + 0.5) * across / 12)));
+      }
+    }
+    const double frequency = std::hypot(down / 9.0, across / 12.0);
+    const size_t own = (frequency < 0.25 ? 0 : 1) + (frequency < 0.5 ? 0 : 1);
+    const auto bands = split_into_bands(image, frame);
+    for (size_t band = 0; band < bands.size(); ++band)
+      EXPECT_THAT(bands[band],
+                  testing::Pointwise(testing::FloatNear(1e-5), band == own ? image : Point(image.size())))
+          << wave;
+  }
 }
 
 TEST(Noise, IsAsLargeAsTheFindingAndStaysInTheBox) {
