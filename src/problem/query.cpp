@@ -97,10 +97,9 @@ void Query::add_alternative(MarginFunction& margin_function, const Disjunct& dis
   const size_t first = margin_function.rows.size();
   for (int member = 0; member < members_; ++member) {
     for (const Clause* clause : disjunct) {
-      for (const Comparison& comparison : clause->comparisons) {
-        if (!box.constraints.covers(comparison))
-          add_row(margin_function, comparison, member * written_.outputs);
-      }
+      box.constraints.for_each_other(*clause, [&](const Comparison& comparison) {
+        add_row(margin_function, comparison, member * written_.outputs);
+      });
     }
   }
   for (const InputConstraint& constraint : box.constraints.all) {

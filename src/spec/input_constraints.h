@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -36,8 +37,14 @@ struct InputConstraints {
   [[nodiscard]] bool is_dependent(std::uint32_t input) const {
     return std::ranges::binary_search(all, input, {}, &InputConstraint::input);
   }
-  [[nodiscard]] bool covers(const Comparison& comparison) const {
-    return std::ranges::binary_search(comparisons, &comparison);
+  /// Visits the clause's comparisons that they do not stand for.
+  template <typename Visit>
+  void for_each_other(const Clause& clause, const Visit& visit) const {
+    auto next = std::ranges::lower_bound(comparisons, clause.comparisons.data());
+    for (const Comparison& comparison : clause.comparisons) {
+      while (next != comparisons.end() && std::less()(*next, &comparison)) ++next;
+      if (next == comparisons.end() || *next != &comparison) visit(comparison);
+    }
   }
 
   /// Turns the slacks in a point into the dependent inputs. Its elements are `stride` apart.

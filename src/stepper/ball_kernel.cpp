@@ -31,12 +31,8 @@ class BallStep {
       inside = radius;
     } else {
       inside = hn::IfThenZeroElse(size_at(outside) <= radius, inside);
-      for (int round = 0; round < kProjectionRounds; ++round) {
-        const Vector middle = (inside + outside) * hn::Set(kTag, 0.5F);
-        const auto fits = size_at(middle) <= radius;
-        inside = hn::IfThenElse(fits, middle, inside);
-        outside = hn::IfThenElse(fits, outside, middle);
-      }
+      static_assert(kProjectionRounds % 2 == 0);
+      for (int round = 0; round < kProjectionRounds; round += 2) bisect_twice(inside, outside, radius);
     }
     hn::StoreU(size_at(inside), kTag, balls_.distances + first_);
     for (size_t at = first_; at < end_; at += state_.lanes) {
@@ -108,16 +104,44 @@ class BallStep {
     return clipped(hn::IfThenElseZero(worth(change, at) > threshold, change), at);
   }
 
+  /// `size` with one more input. For L2, it is a sum of squares until completed().
+  [[nodiscard]] HWY_INLINE Vector grown(Vector size, size_t at, Vector threshold) const {
+    const Vector change = shrunk(at, threshold);
+    if constexpr (Kind == Norm::kLinf) return hn::Max(size, hn::Abs(change));
+    if constexpr (Kind == Norm::kL2) return hn::MulAdd(change, change, size);
+    if constexpr (Kind == Norm::kL1) return size + hn::Abs(change);
+    return size + hn::IfThenElseZero(change != hn::Zero(kTag), hn::Set(kTag, 1));
+  }
+
+  [[nodiscard]] static HWY_INLINE Vector completed(Vector size) {
+    return Kind == Norm::kL2 ? hn::Sqrt(size) : size;
+  }
+
   [[nodiscard]] HWY_INLINE Vector size_at(Vector threshold) const {
     Vector size = hn::Zero(kTag);
+    for (size_t at = first_; at < end_; at += state_.lanes) size = grown(size, at, threshold);
+    return completed(size);
+  }
+
+  /// A pass waits for memory and for its last sum, so three thresholds cost little more than one.
+  HWY_INLINE void bisect_twice(Vector& inside, Vector& outside, Vector radius) const {
+    const Vector half = hn::Set(kTag, 0.5F);
+    const Vector middle = (inside + outside) * half;
+    const Vector inner = (inside + middle) * half;
+    const Vector outer = (middle + outside) * half;
+    Vector at_middle = hn::Zero(kTag);
+    Vector at_inner = at_middle;
+    Vector at_outer = at_middle;
     for (size_t at = first_; at < end_; at += state_.lanes) {
-      const Vector change = shrunk(at, threshold);
-      if constexpr (Kind == Norm::kLinf) size = hn::Max(size, hn::Abs(change));
-      if constexpr (Kind == Norm::kL2) size = hn::MulAdd(change, change, size);
-      if constexpr (Kind == Norm::kL1) size += hn::Abs(change);
-      if constexpr (Kind == Norm::kL0) size += hn::IfThenElseZero(change != hn::Zero(kTag), hn::Set(kTag, 1));
+      at_middle = grown(at_middle, at, middle);
+      at_inner = grown(at_inner, at, inner);
+      at_outer = grown(at_outer, at, outer);
     }
-    return Kind == Norm::kL2 ? hn::Sqrt(size) : size;
+    const auto first_fits = completed(at_middle) <= radius;
+    const Vector next = hn::IfThenElse(first_fits, outer, inner);
+    const auto next_fits = completed(hn::IfThenElse(first_fits, at_outer, at_inner)) <= radius;
+    inside = hn::IfThenElse(next_fits, next, hn::IfThenElse(first_fits, middle, inside));
+    outside = hn::IfThenElse(next_fits, hn::IfThenElse(first_fits, outside, middle), next);
   }
 
   TileState state_;

@@ -93,8 +93,10 @@ void shorten_for_ball(const Box& box, std::span<const float> parent, std::span<f
 
 std::vector<std::uint32_t> free_inputs(const Box& box) {
   std::vector<std::uint32_t> free;
+  auto next = box.constraints.all.begin();  // these rise, as the bounds do
   for (const Bound& range : box.exact()) {
-    const bool dependent = box.constraints.is_dependent(range.input);
+    const bool dependent = next != box.constraints.all.end() && next->input == range.input;
+    if (dependent) ++next;
     if (dependent ? box.lower[range.input] < box.upper[range.input] : range.low < range.high)
       free.push_back(range.input);
   }
