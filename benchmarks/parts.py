@@ -40,6 +40,7 @@ TABLES = (
     Part("race", "benchmarks.large", 2, "ImageNet models, beside PGD", (PHOTOS,)),
     Part("engines", "benchmarks.speed", 1.25, "the engines' rates, beside PyTorch's", (SUITES,)),
     Part("ranks", "benchmarks.ranks", 1.25, "two ranks against one", (SUITES, HARD)),
+    Part("features", "benchmarks.features", 2, "each feature through each interface"),
     Part("operators", "benchmarks.operators", 0.5, "DifFuzz's claims"),
     Part("codebook", "benchmarks.findings", 1, "the six metrics of findings", (SUITES,)),
     Part("coverage", "benchmarks.coverage", 2.25, "CriticalFuzz's claims"),
