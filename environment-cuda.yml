@@ -23,6 +23,7 @@ dependencies:
   - onnxruntime-cpp=1.24.2=*cpu
   - libprotobuf=6.33.5
   - libhwy=1.4
+  - onednn=3.13=threadpool*
   - openmpi=5.0
   - hdf5=2.2=nompi*
   - highfive=3.3

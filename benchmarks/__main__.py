@@ -1,6 +1,6 @@
 """Measures the manual's tables and writes them into it. Run it on an idle machine.
 
-The manual names one processor. On another, all its tables are emptied first."""
+A page names one processor. On another, all its tables are emptied first."""
 
 import argparse
 import os
@@ -63,7 +63,8 @@ def main() -> None:
     with runs.scratch_folder() as scratch:
         if arguments.dry or arguments.smoke or set(arguments.parts) <= set(EXTRAS):
             manual.write_to_copy(scratch)
-        manual.name_processor()
+        for group in {part.pages for part in arguments.parts}:
+            manual.name_processor(group)
         outcomes = list(attempt_all(arguments.parts, arguments.spare))
     print()
     for part, minutes, fault in outcomes:

@@ -7,7 +7,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = ("README.md", "docs/results.md", "docs/reproduction.md")
+# The pages of one group have all their figures from one processor.
+RESULTS = ("README.md", "docs/results.md", "docs/reproduction.md")
+SPEED = ("docs/speed.md",)
+PAGES = RESULTS + SPEED
 UNMEASURED = "*Not measured yet.*\n"
 UNFINISHED = "| *The other rows are not measured yet.* |\n"
 
@@ -24,10 +27,10 @@ def write_to_copy(empty: Path) -> None:
     folder = empty
 
 
-def write(name: str, text: str) -> None:
+def write(name: str, text: str, group: Sequence[str] = PAGES) -> None:
     """`name` is a regular expression."""
     place = re.compile(rf"(<!-- {name} -->\n)(.+\n)*")
-    pages = [folder / page for page in PAGES if place.search((folder / page).read_text())]
+    pages = [folder / page for page in group if place.search((folder / page).read_text())]
     if not pages:
         raise ValueError(f"the manual has no <!-- {name} -->")
     for page in pages:
@@ -52,13 +55,13 @@ def write_table(name: str, header: Sequence[str], rows: Iterable[Sequence[object
     write(name, "".join(lines))
 
 
-def name_processor() -> None:
-    """Names this one in the manual. Measurements from another are removed."""
+def name_processor(group: Sequence[str]) -> None:
+    """Names this one on the pages. Their measurements from another are removed."""
     facts = dict(re.findall(r"^(.+?)\t+: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
     vectors = "AVX-512" if "avx512f" in facts["flags"] else "no AVX-512"
     kind = f"family {facts['cpu family']}, model {facts['model']}, {vectors}"
     line = f"Processor: {len(os.sched_getaffinity(0))} cores of {facts['model name']} ({kind}).\n"
     print(line, end="", flush=True)
-    if line not in (folder / "docs/results.md").read_text():
-        write(r"\w+", UNMEASURED)
-        write("processor", line)
+    if line not in (folder / group[0]).read_text():
+        write(r"\w+", UNMEASURED, group)
+        write("processor", line, group)

@@ -10,6 +10,8 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from benchmarks.manual import RESULTS, SPEED
+
 FOLDERS = {
     (SUITES := "HARROW_SUITES"): "VNN-COMP suites, each with instances.csv and expected.csv",
     (HARD := "HARROW_HARD_SUITES"): "bab_attack, signs_2026 and mnist_robust",
@@ -29,6 +31,7 @@ class Part:
     minutes: float
     subject: str
     folders: tuple[str, ...] = ()
+    pages: tuple[str, ...] = RESULTS
 
 
 # Those that go by the clock come first, so that the others inherit the time that they leave.
@@ -37,10 +40,13 @@ TABLES = (
     Part("hard", "benchmarks.hard", 14.5, "the hard suites, and all others in one run", (SUITES, HARD)),
     Part("suites", "benchmarks.search", 4.5, "the VNN-COMP suites, beside PGD", (SUITES,)),
     Part("norms", "benchmarks.robustness", 4.5, "each norm, and `minimize`, beside Foolbox", (HARD,)),
-    Part("race", "benchmarks.large", 2, "ImageNet models, beside PGD", (PHOTOS,)),
+    Part("rate", "benchmarks.large", 30, "large models' rates, beside PyTorch's", (PHOTOS,), SPEED),
+    Part("race", "benchmarks.large", 2, "ImageNet models, beside PGD", (PHOTOS,), SPEED),
+    Part("threads", "benchmarks.large", 5, "two threads against one", (PHOTOS,), SPEED),
+    Part("coarse", "benchmarks.large", 6, "coarse steps against float32", (PHOTOS, HARD), SPEED),
     Part("engines", "benchmarks.speed", 1.25, "the engines' rates, beside PyTorch's", (SUITES,)),
     Part("ranks", "benchmarks.ranks", 1.25, "two ranks against one", (SUITES, HARD)),
-    Part("features", "benchmarks.features", 2, "each feature through each interface"),
+    Part("features", "benchmarks.features", 2, "each feature through each interface", pages=SPEED),
     Part("operators", "benchmarks.operators", 0.5, "DifFuzz's claims"),
     Part("codebook", "benchmarks.findings", 1, "the six metrics of findings", (SUITES,)),
     Part("coverage", "benchmarks.coverage", 2.25, "CriticalFuzz's claims"),

@@ -31,6 +31,7 @@ requirements:
     - libprotobuf 6.33.5.*
     - libabseil
     - libhwy 1.4.*
+    - onednn 3.13.* threadpool*
     - openmpi 5.0.*
     - hdf5 2.2.* nompi*
     - highfive 3.3.*

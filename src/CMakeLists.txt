@@ -64,16 +64,25 @@ target_compile_definitions(harrow_highway INTERFACE
 # Each of these includes itself once for each instruction set.
 set_source_files_properties(engine/simd/element_kernels.cpp engine/simd/live_product_kernel.cpp
   engine/simd/neuron_kernel.cpp engine/simd/product_kernel.cpp engine/simd/slot_kernels.cpp stepper/ball_kernel.cpp
-  engine/simd/columns.cpp stepper/lane_kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  engine/simd/columns.cpp stepper/lane_kernels.cpp engine/simd/channels/activation.cpp
+  engine/simd/channels/band_kernels.cpp engine/simd/channels/map_kernel.cpp engine/simd/channels/pooling.cpp
+  engine/simd/channels/row_steps.cpp engine/simd/channels/winograd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 harrow_layer(engine
   SOURCES benchmark.cpp choice.cpp engine.cpp gpu.cpp self_test.cpp
           ort/ort_engine.cpp ort/ort_samples.cpp ort/replayer.cpp ort/run_guard.cpp
           ort/session.cpp simd/columns.cpp simd/compiler.cpp simd/element_kernels.cpp simd/fold.cpp simd/index_kernels.cpp
           simd/live_product_kernel.cpp simd/neuron_kernel.cpp simd/product_kernel.cpp simd/products.cpp simd/simd_engine.cpp
-          simd/slot_kernels.cpp simd/stage.cpp simd/tile.cpp
+          simd/slot_kernels.cpp simd/stage.cpp simd/lane_engine.cpp simd/layout.cpp simd/pages.cpp
+          simd/channels/activation.cpp simd/channels/band_kernels.cpp simd/channels/channel_engine.cpp
+          simd/channels/compiler.cpp simd/channels/convolution.cpp simd/channels/index_steps.cpp
+          simd/channels/layers.cpp simd/channels/map.cpp
+          simd/channels/map_kernel.cpp simd/channels/matrix_product.cpp simd/channels/memory_plan.cpp
+          simd/channels/method.cpp simd/channels/onednn.cpp simd/channels/pooling.cpp simd/channels/product.cpp
+          simd/channels/program.cpp simd/channels/row_steps.cpp simd/channels/spread.cpp simd/channels/step.cpp simd/channels/tape.cpp
+          simd/channels/view.cpp simd/channels/winograd.cpp
   USES support model
-  PRIVATE harrow_highway harrow::onnxruntime)
+  PRIVATE harrow_highway harrow::dnnl harrow::onnxruntime)
 if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize=address")
   # The checks of scopes and of pointers to locals would keep these kernels' sums out of registers. Their loads
   # and stores are still checked.

@@ -50,7 +50,7 @@ target_link_libraries(spec_test PRIVATE harrow_region) # they look at the boxes 
 harrow_test(data array_file_test.cpp raster_test.cpp table_test.cpp)
 harrow_test(region ball_test.cpp box_test.cpp transform_test.cpp)
 harrow_test(model layers_test.cpp model_test.cpp)
-harrow_test(engine agreement.cpp choice_test.cpp gpu_test.cpp node_tests_test.cpp operators_test.cpp
+harrow_test(engine agreement.cpp channels_test.cpp choice_test.cpp gpu_test.cpp node_tests_test.cpp operators_test.cpp
   random_graphs_test.cpp skipping_test.cpp suites_test.cpp)
 target_link_libraries(engine_test PRIVATE harrow_highway harrow_onnx_schema)
 cmake_path(REPLACE_FILENAME ONNX_PROTO backend/test/data/node OUTPUT_VARIABLE node_tests)

@@ -49,6 +49,7 @@ struct Options {
   std::optional<std::int64_t> threads;
   std::string device = "auto";
   std::string engine = "auto";
+  std::string innermost = "auto";
   /// In MiB.
   std::int64_t model_memory = 4096;
   std::int64_t spec_memory = 2048;

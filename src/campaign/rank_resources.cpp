@@ -36,7 +36,7 @@ void print_once(Cluster& cluster, const std::vector<std::string>& notes) {
 
 RankResources::RankResources(Cluster& cluster, const ResourceRule& rule, std::optional<double> seconds,
                              bool is_repeatable)
-    : cluster_(cluster), gpu_is_optional_(rule.device == ResourceRule::Device::kAuto) {
+    : cluster_(cluster), layout_(rule.layout), gpu_is_optional_(rule.device == ResourceRule::Device::kAuto) {
   GpuList gpus;
   cluster.together([&] {
     if (rule.engine == "torch") torch_module::require("--engine torch");

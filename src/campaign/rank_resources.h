@@ -22,7 +22,9 @@ class RankResources {
   /// note says why.
   void link_gpus(const ResourceRule& rule);
 
-  [[nodiscard]] Hardware hardware() const { return {*pool_, gpu_, gpu_bytes_, gpu_is_optional_}; }
+  [[nodiscard]] Hardware hardware() const {
+    return {*pool_, gpu_, gpu_bytes_, gpu_is_optional_, nullptr, layout_};
+  }
   [[nodiscard]] int threads() const { return pool_->size(); }
   /// For people, such as `cpu` or `cuda:0 (NAME)`.
   [[nodiscard]] const std::string& device() const { return device_; }
@@ -36,6 +38,7 @@ class RankResources {
   std::unique_ptr<ThreadPool> pool_;
   int gpu_ = -1;
   double gpu_bytes_ = 0;
+  std::optional<simd::Layout> layout_;
   bool gpu_is_optional_;
   bool suits_nccl_ = false;
   std::string device_ = "cpu";

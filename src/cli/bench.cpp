@@ -32,7 +32,8 @@ nlohmann::json measure(const std::shared_ptr<const Model>& model, const Graph& g
                            {"multiply_adds", graph.multiply_adds()},
                            {"peak_gflops", measure_peak(hardware.pool, seconds) / kGiga}};
   for (const std::string name : {"simd", "torch"}) {
-    const Hardware own{hardware.pool, name == "torch" ? hardware.gpu : -1};
+    const Hardware own{
+        .pool = hardware.pool, .gpu = name == "torch" ? hardware.gpu : -1, .layout = hardware.layout};
     if (requested != "auto" && requested != name) continue;
     if (const std::string obstacle = engine_obstacle(name, *model, own);
         requested == "auto" && !obstacle.empty()) {
@@ -45,10 +46,11 @@ nlohmann::json measure(const std::shared_ptr<const Model>& model, const Graph& g
       throw MachineError(fmt::format("{}: {} is off by {:.2g} from ONNX Runtime; please report this",
                                      model->name(), name, error));
     }
-    // On a GPU, single passes would time little but the copies.
+    // On a GPU, single passes would time little but the copies, and with anchors they would all be exact.
     const PaceRequest request{.threads = threads, .device_bytes = hardware.gpu_bytes};
-    const Speed speed = pace_for(*engine, request).in_flight > 1 ? measure_chunks(*engine, request, seconds)
-                                                                 : measure_speed(*engine, threads, seconds);
+    const Pace pace = pace_for(*engine, request);
+    const Speed speed = pace.in_flight > 1 || pace.tensor_cores ? measure_chunks(*engine, request, seconds)
+                                                                : measure_speed(*engine, threads, seconds);
     report["engines"][name] = {{"evaluations_per_second", speed.evaluations_per_second},
                                {"gflops", 4 * graph.multiply_adds() * speed.evaluations_per_second / kGiga},
                                {"batch", speed.batch},

@@ -11,6 +11,7 @@
 #include "support/console.h"
 #include "support/error.h"
 #include "support/exit_status.h"
+#include "support/machine.h"
 #include "support/text.h"
 
 namespace harrow::cli {
@@ -79,6 +80,7 @@ int dispatch(Words words) {
 }  // namespace harrow::cli
 
 int main(int argc, char** argv) {
+  harrow::keep_freed_memory();
   std::signal(SIGXFSZ, SIG_IGN);  // a limit on file sizes is then an error like a full disk, and no crash
   return harrow::cli::reporting_failures([&] { return harrow::cli::dispatch({argv + 1, argv + argc}); });
 }

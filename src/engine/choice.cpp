@@ -1,9 +1,9 @@
 #include "engine/choice.h"
 
 #include "engine/gpu_cost.h"
-#include "engine/simd/compiler.h"
+#include "engine/simd/channels/onednn.h"
 #include "engine/simd/kernels.h"
-#include "engine/simd/simd_engine.h"
+#include "engine/simd/lane_engine.h"
 #include "support/error.h"
 #include "support/torch_module.h"
 
@@ -16,7 +16,7 @@ EngineChoice faster_device(const Graph& graph, const Hardware& hardware, std::op
   const double own_batch = in_kernel ? kChunkKernelLanes : gpu_batch(size);
   const double lanes = batch ? static_cast<double>(*batch) : own_batch;
   const double cpu_seconds = std::max<double>(lanes / hardware.pool.size(), simd::kNarrowTile) *
-                             (size.flops + SimdEngine::kLaneOverhead) / kCoreFlopsPerSecond;
+                             (size.flops + LaneEngine::kLaneOverhead) / kCoreFlopsPerSecond;
   const double gain =
       cpu_seconds / (in_kernel ? chunk_kernel_seconds(size, lanes) : gpu_seconds(size, lanes));
   return {gain > 1 ? "torch" : "simd",
@@ -30,7 +30,7 @@ std::string engine_obstacle(std::string_view name, const Model& model, const Har
   if (name == "ort") return "";
   if (!model.graph) return model.obstacle;
   if (name == "torch") return torch_module::obstacle();
-  return hardware.gpu >= 0 ? "simd does not run on a GPU" : simd::obstacle(*model.graph);
+  return hardware.gpu >= 0 ? "simd does not run on a GPU" : "";
 }
 
 EngineChoice choose_engine(std::string_view requested, const Model& model, const Hardware& hardware,
@@ -44,23 +44,22 @@ EngineChoice choose_engine(std::string_view requested, const Model& model, const
     return {std::string(requested), "it was asked for"};
   }
   if (!model.graph) return {"ort", model.obstacle + ", so the search has no gradients"};
-  if (dimensions_of(*model.graph).is_large() && torch_module::obstacle().empty())
-    return {"torch", "the model is large, and this engine can take one candidate at a time"};
-  if (hardware.gpu >= 0 && hardware.gpu_is_optional) {
-    if (std::string obstacle = simd::obstacle(*model.graph); !obstacle.empty())
-      return {"torch", std::move(obstacle)};
-    return faster_device(*model.graph, hardware, lanes);
+  const bool is_large = dimensions_of(*model.graph).is_large();
+  if (hardware.gpu >= 0) {
+    if (hardware.gpu_is_optional && !is_large) return faster_device(*model.graph, hardware, lanes);
+    return {"torch", is_large ? "the model is large" : engine_obstacle("simd", model, hardware)};
   }
-  if (std::string obstacle = engine_obstacle("simd", model, hardware); !obstacle.empty()) {
-    if (torch_module::obstacle().empty()) return {"torch", std::move(obstacle)};
-    return {"ort",
-            fmt::format("the search has no gradients, as {}, and {}", obstacle, torch_module::obstacle())};
-  }
-  return {"simd", fmt::format("it covers every layer, here with {} instructions", simd::instruction_set())};
+  if (is_large && !hardware.layout && !simd::channels::Processor::here().is_served() &&
+      torch_module::obstacle().empty())
+    return {"torch", "the model is large, and simd is fast on such models only with AVX2"};
+  return {"simd", fmt::format("it covers every layer, here with {} instructions and the {} innermost",
+                              simd::instruction_set(),
+                              simd::name_of(simd::layout_for(*model.graph, hardware.layout)))};
 }
 
 std::unique_ptr<Engine> make_engine(std::string_view name, const Graph& graph, const Hardware& hardware) {
-  if (name == "simd") return std::make_unique<SimdEngine>(graph, hardware.pool);
+  if (name == "simd")
+    return simd::make_engine(graph, simd::layout_for(graph, hardware.layout), hardware.pool);
   return torch_module::entries<EngineEntries>("the torch engine")
       .make_torch_engine(graph, hardware.pool.size(), hardware.gpu);
 }

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "engine/engine.h"
+#include "engine/simd/layout.h"
 #include "model/model.h"
 #include "support/thread_pool.h"
 
@@ -22,6 +23,8 @@ struct Hardware {
   bool gpu_is_optional = false;
   /// Whether the chunk kernel would run a graph there. Null where it runs none.
   bool (*fits_chunk_kernel)(const Graph& graph) = nullptr;
+  /// The user's choice for `simd`.
+  std::optional<simd::Layout> layout;
 };
 
 struct EngineChoice {

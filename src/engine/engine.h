@@ -32,6 +32,8 @@ struct Pass {
   std::span<float> differences;
   /// See Chunk::coarse.
   bool coarse = false;
+  /// Optional: where each lane's episode would have begun, for an engine that keeps an anchor.
+  std::span<const float> anchors;
 };
 
 struct Dimensions {
@@ -82,6 +84,9 @@ class Engine {
   /// So many neighbouring lanes run faster if their points are alike.
   [[nodiscard]] virtual int tile_lanes() const { return 1; }
 
+  /// Several threads can work on one lane.
+  [[nodiscard]] virtual bool splits_lanes() const { return true; }
+
   /// The smallest batch that keeps `threads` busy.
   [[nodiscard]] virtual int natural_batch(int threads) const = 0;
 
@@ -91,6 +96,9 @@ class Engine {
 
   /// The most memory that the network's values and gradients take for each lane of a pass.
   [[nodiscard]] virtual double lane_bytes() const { return 0; }
+
+  /// What each lane keeps from the first of its coarse steps for the others.
+  [[nodiscard]] virtual double anchor_bytes() const { return 0; }
 
   virtual void evaluate(const Pass& pass) = 0;
 

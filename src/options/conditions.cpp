@@ -128,7 +128,9 @@ constexpr OptionCondition kThresholded{
     },
     "choose one with --coverage, give the flag to `harrow profile`"};
 constexpr OptionCondition kSectioned{"the criterion kmnc or tknc",
-                                     [](Run run) { return has_criterion(run, {"kmnc", "tknc"}); },
+                                     [](Run run) {
+                                       return has_criterion(run, {"kmnc", "tknc"});
+                                     },
                                      "choose one with --coverage"};
 constexpr OptionCondition kProfiled{"the criterion kmnc, nbc, snac or critical",
                                     [](Run run) { return criterion_in(run).needs_profile(); },
@@ -142,6 +144,10 @@ constexpr OptionCondition kGpu{"a device and an engine for a GPU",
                                "give --device cuda and --engine torch"};
 constexpr OptionCondition kCpuEngine{"--engine simd or ort", has_cpu_engine,
                                      "such an engine runs only on the CPU, so give --engine torch"};
+constexpr OptionCondition kSimdEngine{
+    "the simd engine",
+    [](Run run) { return (run.engine == "auto" || run.engine == "simd") && run.device != "cuda"; },
+    "choose --engine auto or simd, on the CPU"};
 constexpr OptionCondition kGradients{"an engine with gradients", [](Run run) { return run.engine != "ort"; },
                                      "choose an --engine other than ort"};
 constexpr OptionCondition kKernelWork{

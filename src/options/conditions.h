@@ -19,7 +19,7 @@ extern const OptionCondition kPaper, kWithPaper, kAdaptive, kNovelSeeds, kThresh
     kOwnCriticalProfile;
 
 // The machine.
-extern const OptionCondition kGpu, kCpuEngine, kGradients, kKernelWork;
+extern const OptionCondition kGpu, kCpuEngine, kSimdEngine, kGradients, kKernelWork;
 
 // Some of an option's own values.
 extern const OptionCondition kIsCuda, kIsKernel, kNamesTransforms, kNamesAdaptiveTechnique;

@@ -122,6 +122,10 @@ ResourceRule resources_in(const Options& options) {
   return {.threads = options.threads,
           .device = one_of<ResourceRule::Device>(options.device, {"auto", "cpu", "cuda"}),
           .engine = options.engine,
+          .layout = options.innermost == "auto"
+                        ? std::nullopt
+                        : std::optional(options.innermost == "lanes" ? simd::Layout::kLanes
+                                                                     : simd::Layout::kChannels),
           .may_use_nccl = options.collectives != "mpi",
           .model_bytes = ResourceRule::kMebibyte * static_cast<double>(options.model_memory),
           .spec_bytes = ResourceRule::kMebibyte * static_cast<double>(options.spec_memory),

@@ -140,6 +140,10 @@ Group machine() {
            choice("engine", {"auto", "simd", "torch", "ort"},
                   "what runs the model (default: the fastest that can)", &Options::engine)
                .taken_by({"profile", "coverage", "inspect", "verify", "minimize", "diagnose"}),
+           choice("innermost", {"auto", "lanes", "channels"},
+                  "the simd engine's layout (default: the one that should be faster)", &Options::innermost)
+               .taken_by({"profile", "coverage", "inspect", "verify", "minimize", "diagnose", "bench"})
+               .needing(kSimdEngine),
            choice("stepper", {"auto", "kernel", "tensor"},
                   "kernel runs the chunk kernel on a CPU too, and tensor never", &Options::stepper)
                .needing(kGradients, kIsKernel)

@@ -9,6 +9,7 @@
 #include "coverage/criterion.h"
 #include "data/cells.h"
 #include "data/frame.h"
+#include "engine/simd/layout.h"
 #include "model/network.h"
 #include "plan/techniques.h"
 #include "property/terms.h"
@@ -145,6 +146,7 @@ struct ResourceRule {
   Device device = Device::kAuto;
   /// An engine's name, or `auto`.
   std::string engine = "auto";
+  std::optional<simd::Layout> layout;
   bool may_use_nccl = true;
   double model_bytes = 4096 * kMebibyte;
   double spec_bytes = 2048 * kMebibyte;

@@ -17,7 +17,7 @@ Techniques Techniques::without(const std::vector<std::string>& names) {
       {"pacing", &techniques.pacing},       {"elites", &techniques.elites},
       {"tuning", &techniques.tuning},       {"priorities", &techniques.priorities},
       {"grouping", &techniques.grouping},   {"exchange", &techniques.exchange},
-      {"bfloat16", &techniques.bfloat16}};
+      {"coarse", &techniques.coarse}};
   for (const std::string& name : names) {
     const auto found = switches.find(lowercase(name));
     if (found == switches.end())

@@ -15,7 +15,7 @@ struct Techniques {
   bool priorities = true;
   bool grouping = true;
   bool exchange = true;
-  bool bfloat16 = true;
+  bool coarse = true;
 
   /// All but `names`. Throws InputError for an unknown one.
   static Techniques without(const std::vector<std::string>& names);

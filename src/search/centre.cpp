@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "problem/ensemble.h"
+#include "stepper/smoothing.h"
 
 namespace harrow {
 namespace {
@@ -54,27 +55,38 @@ void check_sample(Row& row, std::span<const float> outputs, const Oracle& oracle
 }
 
 float measure_coarse_error(Engine& engine, std::span<Row* const> rows) {
-  constexpr size_t kMostRows = 8;
   constexpr float kLeastError = 0.03F;
-  constexpr float kSafety = 3;  // a margin has two outputs, and other points may be worse
+  constexpr float kLeastShare = 0.004F;  // of the largest output, where that makes it less
+  constexpr float kSafety = 3;           // a margin has two outputs, and other points may be worse
+  const auto lanes = static_cast<int>(rows.size());
+  const size_t inputs = engine.dimensions().inputs;
   std::vector<float> centres;
-  rows = rows.first(std::min(rows.size(), kMostRows));
   for (const Row* row : rows)
     std::ranges::copy(point_in(*row->domain()->hull(), *row->domain()->centre()),
                       std::back_inserter(centres));
-  const auto outputs_in = [&](bool coarse) {
-    std::vector<float> outputs(rows.size() * engine.dimensions().outputs);
-    engine.evaluate(
-        {.lanes = static_cast<int>(rows.size()), .inputs = centres, .outputs = outputs, .coarse = coarse});
-    return outputs;
-  };
-  const std::vector<float> precise = outputs_in(false);
-  const std::vector<float> rough = outputs_in(true);
-  float error = kLeastError;
+  std::vector<float> precise(rows.size() * engine.dimensions().outputs);
+  std::vector<float> rough(precise.size());
+  std::vector<float> weights(precise.size());
+  std::ranges::generate(weights, [random = Random(0)]() mutable { return random.uniform(-1, 1); });
+  std::vector<float> corners(centres.size());
+  engine.evaluate({.lanes = lanes,
+                   .inputs = centres,
+                   .outputs = rough,
+                   .gradients = corners,
+                   .output_weights = weights,
+                   .coarse = true});
+  for (size_t lane = 0; lane < rows.size(); ++lane)
+    take_corner(*rows[lane]->domain()->hull(), std::span(corners).subspan(lane * inputs, inputs));
+  engine.evaluate({.lanes = lanes, .inputs = corners, .outputs = precise});
+  engine.evaluate({.lanes = lanes, .inputs = corners, .outputs = rough, .coarse = true, .anchors = centres});
+  float error = 0;
   for (size_t i = 0; i < precise.size(); ++i) {
     if (!std::isfinite(precise[i])) continue;
-    error = std::isfinite(rough[i]) ? std::max(error, kSafety * std::abs(rough[i] - precise[i])) : INFINITY;
+    if (!std::isfinite(rough[i])) return INFINITY;
+    error = std::max({error, kSafety * std::abs(rough[i] - precise[i]),
+                      std::min(kLeastError, kLeastShare * std::abs(precise[i]))});
   }
+
   return error;
 }
 

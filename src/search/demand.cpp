@@ -20,7 +20,7 @@ std::pair<Demand, Demand> divide_demand(std::span<Row* const> open, const Strate
     if (row->search().doubt) fine.doubts.push_back(row);
   }
   std::ranges::stable_sort(fine.doubts, std::greater(), [](Row* row) { return row->search().doubt->margin; });
-  if (coarse.rows.size() >= kLeastCoarseRowsPerFine * fine.rows.size() &&
+  if (pace.fine_lanes() > 0 && coarse.rows.size() >= kLeastCoarseRowsPerFine * fine.rows.size() &&
       fine.doubts.size() <= kMostDoubtsPerLane * pace.fine_lanes())
     return {std::move(coarse), std::move(fine)};
   all.doubts = std::move(fine.doubts);

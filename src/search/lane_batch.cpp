@@ -55,6 +55,7 @@ int LaneBatch::launch(const Demand& demand) {
     const Row* row = episodes_[lane].row;
     if (row == nullptr) return false;
     lanes_.fresh.push_back(lane);
+    lanes_.precise[lane] = episodes_[lane].precise;
     Lane& own = lanes_.all[lane];
     own.random = CounterRandom(context.random.bits());
     if (!model_.coverage.criterion.labels.empty())
@@ -150,7 +151,7 @@ void LaneBatch::collect(Harvest& harvest) {
   const size_t were_idle = idle_.size();
   for (int lane = 0; lane < lanes_.count(); ++lane) {
     Episode& episode = episodes_[lane];
-    if (chunk.coarse) episode.error = pace_.coarse_error;
+    if (chunk.coarse && !episode.precise) episode.error = pace_.coarse_error;
     if (std::exchange(episode.has_hunch, false)) model_.hunches.note_miss();
     if (episode.is_probing() && episode.row->is_open()) take_probe(lane, outcome, harvest);
   }
@@ -209,11 +210,12 @@ LaneReport LaneBatch::report_of(int lane, float margin, bool ended, const Outcom
 bool LaneBatch::end_episode(int lane, float margin) {
   const Episode& episode = episodes_[lane];
   Row& row = *episode.row;
-  model_.trust.note_episode(row, episode.climbs, margin);
+  model_.trust.note_episode(row, episode.climbs, margin, pace_.coarse_error);
   Effort& effort = row.priority.effort;
   if (episode.climbs) row.priority.note_climb(margin);
-  if (episode.climbs && (margin >= 0 || episode.steps_done >= row.account.first_pass.steps()))
-    ++effort.climbs;
+  // One that leaves a doubt has shown nothing yet; that which settles it counts in its place.
+  const bool is_whole = margin >= 0 || episode.steps_done >= row.account.first_pass.steps();
+  if (episode.climbs && is_whole && !episode.leaves_doubt(margin)) ++effort.climbs;
   if (!episode.climbs) effort.points += episode.steps_done;
   if (!episode.leaves_doubt(margin)) row.account.note_margin(margin);
   if (margin >= 0) ++row.account.tally.violating_lanes;

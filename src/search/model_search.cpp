@@ -156,8 +156,11 @@ double ModelSearch::launch_fine_batch(const Demand& demand) {
 }
 
 void ModelSearch::settle_pace() {
-  pace_.tensor_cores = pace_.tensor_cores && context_.plan.strategy.techniques.bfloat16 && point_strategy_;
-  if (pace_.tensor_cores) pace_.coarse_error = measure_coarse_error(model_.engine, open_);
+  pace_.tensor_cores = pace_.tensor_cores && context_.plan.strategy.techniques.coarse && point_strategy_;
+  constexpr int kMostTrials = 8;
+  const auto trials = std::min<size_t>(open_.size(), std::min(pace_.lanes, kMostTrials));
+  if (pace_.tensor_cores)
+    pace_.coarse_error = measure_coarse_error(model_.engine, std::span(open_).first(trials));
   pace_.tensor_cores = pace_.tensor_cores && std::isfinite(pace_.coarse_error);
   pace_is_settled_ = true;
   const int offered = pace_.lanes;
@@ -165,7 +168,7 @@ void ModelSearch::settle_pace() {
   pace_ = strategy_->pace(pace_, point_strategy_ ? std::max(rows, expected_rows_) : rows);
   pace_.lanes = std::min(pace_.lanes, pace_.most_lanes);
   if (probes_in_first_step() && !runs_on_device())
-    pace_.lanes = static_cast<int>(std::min<size_t>(pace_.lanes, rows));
+    pace_.lanes = static_cast<int>(std::min<size_t>(pace_.lanes, std::max<size_t>(rows, pace_.thread_lanes)));
   if (!point_strategy_) pace_.rotation = 1;
   if (context_.plan.budget.evaluations && context_.open_share < 1) {
     // The open rows' first pass must leave enough of the budget for those that wait.

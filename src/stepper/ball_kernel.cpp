@@ -21,10 +21,15 @@ template <Norm Kind>
 class BallStep {
  public:
   BallStep(const TileState& state, const BallState& balls, float* changes, size_t first)
-      : state_(state), balls_(balls), changes_(changes), first_(first), end_(state.inputs * state.lanes) {}
+      : state_(state),
+        balls_(balls),
+        changes_(changes),
+        first_(first),
+        end_(state.inputs * state.lanes),
+        line_(std::max(state.lanes, hn::MaxLanes(kTag))) {}
 
   void run() const {
-    const Vector radius = hn::LoadU(kTag, balls_.radii + first_);
+    const Vector radius = of_lanes(balls_.radii);
     Vector inside = move();
     Vector outside = hn::Zero(kTag);
     if constexpr (Kind == Norm::kLinf) {
@@ -34,8 +39,8 @@ class BallStep {
       static_assert(kProjectionRounds % 2 == 0);
       for (int round = 0; round < kProjectionRounds; round += 2) bisect_twice(inside, outside, radius);
     }
-    hn::StoreU(size_at(inside), kTag, balls_.distances + first_);
-    for (size_t at = first_; at < end_; at += state_.lanes) {
+    hn::StoreN(size_at(inside), kTag, balls_.distances + first_, state_.lanes);
+    for (size_t at = first_; at < end_; at += line_) {
       const Vector width = above(at) - below(at);
       hn::Store(hn::IfThenElseZero(width > hn::Zero(kTag), (shrunk(at, inside) - below(at)) / width), kTag,
                 state_.position + at);
@@ -43,6 +48,17 @@ class BallStep {
   }
 
  private:
+  // A tile's only lane has all of each vector.
+  [[nodiscard]] HWY_INLINE Vector of_lanes(const float* numbers) const {
+    return state_.lanes == 1 ? hn::Set(kTag, *numbers) : hn::LoadU(kTag, numbers + first_);
+  }
+  [[nodiscard]] HWY_INLINE Vector sum_by_lane(Vector parts) const {
+    return state_.lanes == 1 ? hn::SumOfLanes(kTag, parts) : parts;
+  }
+  [[nodiscard]] HWY_INLINE Vector greatest_by_lane(Vector parts) const {
+    return state_.lanes == 1 ? hn::MaxOfLanes(kTag, parts) : parts;
+  }
+
   [[nodiscard]] HWY_INLINE Vector below(size_t at) const { return hn::Load(kTag, balls_.below + at); }
   [[nodiscard]] HWY_INLINE Vector above(size_t at) const { return hn::Load(kTag, balls_.above + at); }
   [[nodiscard]] HWY_INLINE Vector clipped(Vector change, size_t at) const {
@@ -69,16 +85,17 @@ class BallStep {
   /// Writes the changes that the step leads to. Returns a threshold at which none of them is left.
   [[nodiscard]] HWY_INLINE Vector move() const {
     Vector squares = hn::Zero(kTag);
-    for (size_t at = first_; at < end_; at += state_.lanes) {
+    for (size_t at = first_; at < end_; at += line_) {
       const Vector way = direction(at);
       hn::Store(way, kTag, changes_ + at);
       squares = hn::MulAdd(unless_blocked(way, at), way, squares);
     }
-    Vector length = hn::LoadU(kTag, balls_.lengths + first_);
+    Vector length = of_lanes(balls_.lengths);
+    squares = sum_by_lane(squares);
     if (Kind != Norm::kLinf)
       length = hn::IfThenElseZero(squares > hn::Zero(kTag), length / hn::Sqrt(squares));
     Vector largest = hn::Zero(kTag);
-    for (size_t at = first_; at < end_; at += state_.lanes) {
+    for (size_t at = first_; at < end_; at += line_) {
       const Vector width = above(at) - below(at);
       Vector change = hn::MulAdd(hn::Load(kTag, state_.position + at), width, below(at));
       change = hn::IfThenElseZero(hn::Abs(change) > width * hn::Set(kTag, Ball::kDust), change);
@@ -86,7 +103,7 @@ class BallStep {
       hn::Store(change, kTag, changes_ + at);
       largest = hn::Max(largest, Kind == Norm::kL0 ? worth(change, at) : hn::Abs(change));
     }
-    return Kind == Norm::kL2 ? hn::Set(kTag, 1) : largest;
+    return Kind == Norm::kL2 ? hn::Set(kTag, 1) : greatest_by_lane(largest);
   }
 
   /// How much nearer to `change` the box lets an input come, in squares, than if it stayed.
@@ -113,13 +130,14 @@ class BallStep {
     return size + hn::IfThenElseZero(change != hn::Zero(kTag), hn::Set(kTag, 1));
   }
 
-  [[nodiscard]] static HWY_INLINE Vector completed(Vector size) {
-    return Kind == Norm::kL2 ? hn::Sqrt(size) : size;
+  [[nodiscard]] HWY_INLINE Vector completed(Vector size) const {
+    if constexpr (Kind == Norm::kLinf) return greatest_by_lane(size);
+    return Kind == Norm::kL2 ? hn::Sqrt(sum_by_lane(size)) : sum_by_lane(size);
   }
 
   [[nodiscard]] HWY_INLINE Vector size_at(Vector threshold) const {
     Vector size = hn::Zero(kTag);
-    for (size_t at = first_; at < end_; at += state_.lanes) size = grown(size, at, threshold);
+    for (size_t at = first_; at < end_; at += line_) size = grown(size, at, threshold);
     return completed(size);
   }
 
@@ -132,7 +150,7 @@ class BallStep {
     Vector at_middle = hn::Zero(kTag);
     Vector at_inner = at_middle;
     Vector at_outer = at_middle;
-    for (size_t at = first_; at < end_; at += state_.lanes) {
+    for (size_t at = first_; at < end_; at += line_) {
       at_middle = grown(at_middle, at, middle);
       at_inner = grown(at_inner, at, inner);
       at_outer = grown(at_outer, at, outer);
@@ -149,6 +167,7 @@ class BallStep {
   float* changes_;
   size_t first_;
   size_t end_;
+  size_t line_;
 };
 
 void move_in_balls(const TileState& state, const BallState& balls, float* scratch) {

@@ -27,18 +27,29 @@ HWY_INLINE Vector unless_pinned(const TileState& state, const float* gradients, 
   return hn::IfThenElseZero(hn::LoadMaskBits(kTag, bits), hn::Load(kTag, gradients + at));
 }
 
+/// The floats from one vector to the next for the same lanes.
 template <size_t Lanes>
-using ByVector = std::array<Vector, Lanes / kLanes>;
+constexpr size_t kLine = std::max(Lanes, kLanes);
+
+template <size_t Lanes>
+using ByVector = std::array<Vector, kLine<Lanes> / kLanes>;
+
+/// From an array with one number for each lane.
+template <size_t Lanes>
+HWY_INLINE Vector of_lanes(const float* numbers) {
+  return Lanes == 1 ? hn::Set(kTag, *numbers) : hn::LoadU(kTag, numbers);
+}
 
 template <size_t Lanes>
 ByVector<Lanes> scales_of(const TileState& state, const float* gradients) {
   ByVector<Lanes> totals;
   totals.fill(hn::Zero(kTag));
-  for (size_t line = 0; line < state.inputs * Lanes; line += Lanes) {
+  for (size_t line = 0; line < state.inputs * Lanes; line += kLine<Lanes>) {
     for (size_t v = 0; v < totals.size(); ++v)
       totals[v] += hn::Abs(unless_pinned(state, gradients, line + v * kLanes));
   }
-  for (Vector& total : totals) total = scale_for(kTag, state.inputs, total);
+  for (Vector& total : totals)
+    total = scale_for(kTag, state.inputs, Lanes == 1 ? hn::SumOfLanes(kTag, total) : total);
   return totals;
 }
 
@@ -50,30 +61,30 @@ void sweep_tile(const TileState state, const Sweep sweep) {
   const bool common = state.common_lower != nullptr;
   const bool latches = sweep.improved != nullptr && std::any_of(sweep.improved, sweep.improved + Lanes,
                                                                 [](float flag) { return flag != 0; });
-  for (size_t input = 0, at = 0; input < state.inputs; ++input) {
+  for (size_t input = 0, at = 0; at < state.inputs * Lanes; ++input) {
     for (size_t lane = 0; lane < Lanes; lane += kLanes, at += kLanes) {
       Vector momentum = hn::Load(kTag, state.momentum + at);
       Vector stride = hn::Load(kTag, state.stride + (state.even ? lane : at));
       if constexpr (Adds) {
         const Vector before = momentum;
-        momentum = next_momentum(kTag, before, hn::Load(kTag, state.persistence + lane),
+        momentum = next_momentum(kTag, before, of_lanes<Lanes>(state.persistence + lane),
                                  unless_pinned(state, sweep.gradients, at), scales[lane / kLanes]);
         hn::Store(momentum, kTag, state.momentum + at);
         if (!state.steady) {
-          stride = next_stride(kTag, stride, before, momentum, hn::Load(kTag, state.growth + lane),
-                               hn::Load(kTag, state.shrinkage + lane));
+          stride = next_stride(kTag, stride, before, momentum, of_lanes<Lanes>(state.growth + lane),
+                               of_lanes<Lanes>(state.shrinkage + lane));
           hn::Store(stride, kTag, state.stride + at);
         }
       }
       if (latches) {
-        const auto improved = hn::LoadU(kTag, sweep.improved + lane) != hn::Zero(kTag);
+        const auto improved = of_lanes<Lanes>(sweep.improved + lane) != hn::Zero(kTag);
         hn::Store(
             hn::IfThenElse(improved, hn::Load(kTag, state.position + at), hn::Load(kTag, state.best + at)),
             kTag, state.best + at);
       }
       if constexpr (Moves) {
         const Vector position = next_position(kTag, hn::Load(kTag, state.position + at), momentum,
-                                              hn::LoadU(kTag, sweep.sizes + lane) * stride);
+                                              of_lanes<Lanes>(sweep.sizes + lane) * stride);
         const Vector lower =
             common ? hn::Set(kTag, state.common_lower[input]) : hn::Load(kTag, state.lower + at);
         const Vector upper =
@@ -97,6 +108,7 @@ void sweep_width(const TileState& state, const Sweep& sweep) {
 }
 
 void sweep_lanes(const TileState& state, const Sweep& sweep) {
+  if (state.lanes == 1) return sweep_width<1>(state, sweep);
   return state.lanes == kWideTile ? sweep_width<kWideTile>(state, sweep)
                                   : sweep_width<kNarrowTile>(state, sweep);
 }

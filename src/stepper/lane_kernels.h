@@ -8,6 +8,12 @@
 // The fused stepper's work on each input of each lane. Buffers are aligned, and laid out as a tile's.
 namespace harrow::simd {
 
+/// Of one array. With a single lane, a vector holds neighbouring inputs, and pinned ones fill up the last.
+constexpr size_t floats_for(size_t inputs, size_t lanes) {
+  constexpr size_t kLongestVector = 16;
+  return (inputs * lanes + kLongestVector - 1) / kLongestVector * kLongestVector;
+}
+
 struct TileState : LaneArrays {
   size_t inputs;
   size_t lanes;

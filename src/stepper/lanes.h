@@ -34,7 +34,7 @@ struct Chunk {
   bool gradients = true;
   /// Only the last step's point can become a lane's best.
   bool last_counts_only = false;
-  /// The network may run in bfloat16; see Pace::tensor_cores.
+  /// The network may run in bfloat16 or int8; see Pace::tensor_cores.
   bool coarse = false;
 
   // A stepper may save work by these three.
@@ -111,7 +111,7 @@ struct Lane {
 
 /// The seam between the scheduler and a stepper.
 struct Lanes {
-  Lanes(int count, int input_count) : inputs(input_count), all(count) {}
+  Lanes(int count, int input_count) : inputs(input_count), all(count), precise(count) {}
 
   [[nodiscard]] int count() const { return static_cast<int>(all.size()); }
 
@@ -124,6 +124,8 @@ struct Lanes {
 
   int inputs;
   std::vector<Lane> all;
+  /// By lane: it runs in float32 also in a coarse chunk; see Pace::mixes_precisions.
+  std::vector<bool> precise;
   /// The lanes that begin a new episode in this chunk. The others stay as they were.
   std::vector<int> fresh;
 

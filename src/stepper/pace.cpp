@@ -8,7 +8,7 @@
 namespace harrow {
 namespace {
 
-/// Only the tensor stepper takes lanes one by one.
+/// Only then can an easy row be done with in a few passes.
 bool steps_large_lanes(const Engine& engine) {
   return engine.has_gradients() && engine.tile_lanes() == 1 && engine.dimensions().is_large();
 }
@@ -18,12 +18,16 @@ Pace cpu_pace(const Engine& engine, const PaceRequest& request) {
   /// Large models take shorter chunks, so that signals and deadlines are seen in time.
   constexpr double kLongestWork = 1e11;
   constexpr double kFloatsPerInput = 12;  // six buffers, and two boxes and seeds in the tables
-  constexpr int kRotatingLanes = 16;
+  constexpr double kRotatingLanes = 16;
+  constexpr double kRotatingBytes = 400 << 20;
   const int least_lanes = std::min(engine.natural_batch(1), 16);
   const Dimensions& size = engine.dimensions();
   Pace pace{.lanes = static_cast<int>(request.lanes.value_or(engine.natural_batch(request.threads))),
             .tile_lanes = engine.tile_lanes(),
-            .state_bytes = sizeof(float) * kFloatsPerInput * size.inputs,
+            .thread_lanes = engine.splits_lanes() ? 1 : request.threads,
+            .tensor_cores = engine.anchor_bytes() > 0,
+            .mixes_precisions = true,
+            .state_bytes = sizeof(float) * kFloatsPerInput * size.inputs + engine.anchor_bytes(),
             .scratch_bytes = engine.lane_bytes()};
   if (const double fit = request.host_bytes / (pace.state_bytes + pace.scratch_bytes);
       !request.lanes && fit > 0) {
@@ -33,7 +37,8 @@ Pace cpu_pace(const Engine& engine, const PaceRequest& request) {
     pace.lanes = std::min(pace.lanes, pace.most_lanes);
   }
   if (steps_large_lanes(engine)) {
-    pace.rotation = std::max(kRotatingLanes / pace.lanes, 1);
+    const double rotating = std::min(kRotatingLanes, kRotatingBytes / pace.state_bytes);
+    pace.rotation = std::max(std::min(static_cast<int>(rotating), pace.most_lanes) / pace.lanes, 1);
     pace.reports_starts = true;
     return pace;
   }

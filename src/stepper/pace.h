@@ -19,6 +19,8 @@ struct Pace {
   int steps = 1;
   /// So many neighbouring lanes run faster if they share a box.
   int tile_lanes = 1;
+  /// With fewer lanes, threads would be idle.
+  int thread_lanes = 1;
   /// The batches that one model may have, so that the host serves one while the other runs.
   int batches = 1;
   /// The batches that take turns where only one runs at a time, so that easy rows do not wait for hard ones.
@@ -27,6 +29,8 @@ struct Pace {
   int in_flight = 1;
   /// A coarse chunk is faster.
   bool tensor_cores = false;
+  /// Some lanes of a coarse chunk can run in float32, at no cost to the others.
+  bool mixes_precisions = false;
   /// How far its margins may be off. The search measures that.
   float coarse_error = 0;
   /// A pass is too dear to spend on a row's centre alone, so Outcome has the outputs at the lanes' starts.
@@ -49,7 +53,7 @@ struct Pace {
   static constexpr int kRecordings = 2;
 
   /// With tensor cores: the lanes of one more batch, for the episodes that need float32.
-  [[nodiscard]] int fine_lanes() const { return tensor_cores ? (lanes + 7) / 8 : 0; }
+  [[nodiscard]] int fine_lanes() const { return tensor_cores && !mixes_precisions ? (lanes + 7) / 8 : 0; }
 };
 
 struct PaceRequest {

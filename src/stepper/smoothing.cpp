@@ -30,15 +30,12 @@ void shorten(std::span<float> corner, const Ball& ball) {
 }
 
 void draw_corner(const Box& box, Random& random, std::span<float> corner) {
-  const std::array bounds = {box.lower.data(), box.upper.data()};  // no branch to mispredict
   std::uint64_t bits = 0;
   for (size_t i = 0; i < corner.size(); ++i, bits >>= 1) {
     if (i % 64 == 0) bits = random.bits();
-    corner[i] = bounds[bits & 1][i];
+    corner[i] = static_cast<float>(bits & 1);
   }
-  std::vector<float> scratch;
-  box.constraints.apply(corner.data(), 1, scratch);
-  if (box.ball) shorten(corner, *box.ball);
+  take_corner(box, corner);
 }
 
 /// Appends the spreads of `boxes`, with one pass.
@@ -60,12 +57,21 @@ void measure_some(Engine& engine, std::span<const Box* const> boxes, Random& ran
     std::vector<float> spreads(kinks, 0);
     for (size_t i = 0; i < pairs * kinks; ++i)
       spreads[i % kinks] += differences[box * pairs * kinks + i] * kDeviation / static_cast<float>(pairs);
-    std::ranges::replace_if(spreads, [](float spread) { return !std::isnormal(spread); }, 1);
+    std::ranges::replace_if(
+        spreads, [](float spread) { return !std::isnormal(spread); }, 1);
     all.push_back(share(std::move(spreads)));
   }
 }
 
 }  // namespace
+
+void take_corner(const Box& box, std::span<float> direction) {
+  const std::array bounds = {box.lower.data(), box.upper.data()};  // no branch to mispredict
+  for (size_t i = 0; i < direction.size(); ++i) direction[i] = bounds[direction[i] > 0 ? 1 : 0][i];
+  std::vector<float> scratch;
+  box.constraints.apply(direction.data(), 1, scratch);
+  if (box.ball) shorten(direction, *box.ball);
+}
 
 int corners_for_spreads(const Dimensions& size) {
   constexpr int kManyInputs = 64;  // any two corners are then about equally far apart

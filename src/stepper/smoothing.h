@@ -30,6 +30,9 @@ struct Annealing {
   Temperatures cooling{1, 1};
 };
 
+/// Turns a `direction` into the corner of `box` that lies that way, no farther off than its ball reaches.
+void take_corner(const Box& box, std::span<float> direction);
+
 /// The forward passes that one box's spreads take.
 int corners_for_spreads(const Dimensions& size);
 

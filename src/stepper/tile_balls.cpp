@@ -8,7 +8,7 @@ namespace harrow {
 
 TileBalls::TileBalls(Norm norm, size_t inputs, size_t lanes)
     : norm_(norm),
-      below_(inputs * lanes, 0.0F),
+      below_(simd::floats_for(inputs, lanes), 0.0F),
       above_(below_),
       lanes_(lanes),
       radii_(lanes),

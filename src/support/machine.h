@@ -1,5 +1,6 @@
 #pragma once
 
+#include <malloc.h>
 #include <string>
 
 namespace harrow {
@@ -16,6 +17,13 @@ struct CpuAllowance {
   int per_task = 0;
 };
 CpuAllowance cpu_allowance();
+
+/// Has the allocator keep what is freed. Loading a model, and each pass, frees what the next step needs, and
+/// memory that has gone back to the system costs a fault for each page.
+inline void keep_freed_memory() {
+  ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 1 << 30);
+}
 
 /// The value of an environment variable; empty if it is not set.
 std::string environment_variable(const char* name);

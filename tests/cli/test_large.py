@@ -45,9 +45,10 @@ def flags_for(large, out, epsilon, labels=None):
     return ["run", "--model", large.model, "--data", data, "--epsilon", epsilon, "--seed", 1, "--out", out]
 
 
-def test_an_easy_row_takes_its_sample_and_a_step_or_two(large, out):
-    harrow(*flags_for(large, out, 0.6), "--threads", 1, "--time", 1000)
-    assert summary(out)["engines"] == ["torch"]
+@pytest.mark.parametrize(("asked", "taken"), [("auto", "simd"), ("torch", "torch")])
+def test_an_easy_row_takes_its_sample_and_a_step_or_two(large, out, asked, taken):
+    harrow(*flags_for(large, out, 0.6), "--threads", 1, "--time", 1000, "--engine", asked)
+    assert summary(out)["engines"] == [taken]
     assert statuses(out) == ["broken"] * 6
     evaluations = sorted(int(row["evaluations"]) for row in results(out))
     assert evaluations[-1] <= 3
@@ -102,6 +103,54 @@ def test_a_search_in_bfloat16_is_finished_in_float32(tmp_path):
     assert statuses(tmp_path / "run") == ["broken", "survived"] * 8
     margins = [float(row["best_margin"]) for row in results(tmp_path / "run")]
     assert margins[1::2] == pytest.approx(worst[1::2], abs=1e-4)
+
+
+@pytest.fixture(scope="module")
+def thin(tmp_path_factory):
+    """A linear model that is wide enough for int8. Its rows' worst margins lie just to either side of 0."""
+    folder, random = tmp_path_factory.mktemp("thin"), np.random.default_rng(3)
+    shape, epsilon, worst = [1, 96, 6, 6], 0.05, np.tile([0.002, -0.002], 6)
+    kernel, last = random.normal(size=(96, 96, 3, 3)) / 30, random.normal(size=(96 * 16, 2)) / 40
+    nodes = [
+        make_node("Conv", ["x", "k"], ["c"]),
+        make_node("Flatten", ["c"], ["f"]),
+        make_node("MatMul", ["f", "w"], ["y"]),
+    ]
+    model = save_model(folder / "m.onnx", nodes, {"k": kernel, "w": last}, shape)
+    slope = np.zeros(shape[1:])
+    for y, x in np.ndindex(3, 3):
+        slope[:, y : y + 4, x : x + 4] += np.einsum(
+            "oi,oyx->iyx", kernel[:, :, y, x], np.diff(last).reshape(96, 4, 4)
+        )
+    images = random.uniform(0.2, 0.8, (len(worst), slope.size))
+    missing = worst - epsilon * np.abs(slope).sum() - images @ slope.ravel()
+    images += np.outer(missing, slope / np.square(slope).sum())
+    np.savez(folder / "d.npz", x=np.float32(images).reshape(-1, *shape[1:]), y=np.zeros(len(worst), int))
+
+    def run(out, *flags):
+        given = ["--range=-9,9", "--innermost", "channels", *flags]
+        search(out, model, folder / "d.npz", *given, epsilon=epsilon, evaluations=3000)
+        return results(out)
+
+    return SimpleNamespace(run=run, worst=worst)
+
+
+@pytest.mark.parametrize("flags", [(), ("--without", "coarse")], ids=str)
+def test_a_search_in_int8_is_finished_in_float32(thin, out, flags):
+    rows = thin.run(out, *flags)
+    assert statuses(out) == ["broken", "survived"] * 6
+    assert [float(row["best_margin"]) for row in rows[1::2]] == pytest.approx(thin.worst[1::2], abs=2e-4)
+
+
+def test_a_search_in_int8_repeats_on_any_number_of_threads(thin, tmp_path):
+    one, two = (
+        [
+            (row["best_margin"], row["evaluations"])
+            for row in thin.run(tmp_path / str(threads), "--threads", threads)
+        ]
+        for threads in (1, 2)
+    )
+    assert one == two
 
 
 def test_the_first_pass_aims_at_the_nearest_of_thousands_of_classes(tmp_path, out):

@@ -89,8 +89,8 @@ def test_bench_and_doctor_go_on_without_it(tmp_path):
     assert "kernel: ok, by simd on cpu" in checks
 
 
-def test_a_model_that_only_torch_has_gradients_for_is_searched_without_them(tmp_path):
-    layers = 33  # together too large for simd
+def test_a_very_large_model_has_gradients_without_the_module(tmp_path):
+    layers = 33  # together too large for a tile of lanes
     ports = [
         [helper.make_tensor_value_info(f"x{i}", onnx.TensorProto.FLOAT, [1, 2**20])] for i in (0, layers)
     ]
@@ -99,10 +99,7 @@ def test_a_model_that_only_torch_has_gradients_for_is_searched_without_them(tmp_
     )
     model = tmp_path / "m.onnx"
     onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), model)
-    assert "engine: torch" in harrow("inspect", model).stdout
-    without = harrow("inspect", model, env=MISSING).stdout
-    assert "engine: ort (the search has no gradients" in without
-    assert "harrow-build-torch" in without
+    assert "engine: simd" in harrow("inspect", model, env=MISSING).stdout
 
 
 @pytest.mark.parametrize(

@@ -63,6 +63,7 @@ REFUSED = [
     ("--novelty 1", "--engine ort"),
     ("--device cuda", "--engine simd"),
     ("--stepper kernel", "--grid u8"),
+    ("--innermost lanes", "--engine torch"),
     ("--pace gpu", "--engine ort"),
     ("--no-cuda-graphs", "--device cpu"),
     ("--collectives mpi", "--engine simd"),

@@ -3,11 +3,13 @@
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <cmath>
 
 #include "engine/choice.h"
 #include "engine/ort/ort_engine.h"
+#include "engine/simd/layout.h"
 #include "support/random.h"
 
 namespace harrow::testing {
@@ -90,7 +92,8 @@ class Trial {
                      .inputs = std::span(inputs).first(2 * pairs * engine.dimensions().inputs),
                      .outputs = outputs,
                      .differences = results.differences});
-    std::ranges::replace_if(results.differences, [](float value) { return !std::isfinite(value); }, 0);
+    std::ranges::replace_if(
+        results.differences, [](float value) { return !std::isfinite(value); }, 0);
     return results;
   }
 
@@ -113,28 +116,27 @@ void expect_engines_agree(const std::string& model_bytes, const Expectations& ex
   const Hardware hardware{pool};
   const auto model = std::make_shared<const Model>(parse_model(model_bytes, "test.onnx"));
   ASSERT_EQ(model->obstacle, "");
-  const auto engine = [&](const char* name) { return make_engine(name, model->graph.value(), hardware); };
-  const std::unique_ptr<Engine> torch = engine("torch");
+  const std::unique_ptr<Engine> torch = make_engine("torch", model->graph.value(), hardware);
   const Trial trial(torch->dimensions(), expectations);
   OrtEngine ort(*model, OrtSamples(*model), pool);
   const Results reference = trial.run(ort);
   const Results by_torch = trial.run(*torch);
   trial.expect_close(by_torch.outputs, reference.outputs, 1e-4, "torch's outputs");
   if (expectations.differentiable) trial.expect_true_gradient(*torch);
-  if (!engine_obstacle("simd", *model, hardware).empty()) return;
-
-  const std::int64_t supported = hwy::SupportedTargets();
-  for (const std::int64_t target : {HWY_AVX3, HWY_AVX2, HWY_STATIC_TARGET}) {
-    if ((supported & target) == 0) continue;
-    SCOPED_TRACE(hwy::TargetName(target));
+  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
     hwy::SetSupportedTargetsForTest(target);
-    const std::unique_ptr<Engine> simd = engine("simd");
-    const Results by_simd = trial.run(*simd);
-    trial.expect_close(by_simd.outputs, reference.outputs, 1e-4, "simd's outputs");
-    trial.expect_close(by_simd.neurons, by_torch.neurons, 1e-4, "neurons");
-    trial.expect_close(by_simd.gradients, by_torch.gradients, 1e-3, "gradients");
-    trial.expect_close(by_simd.differences, by_torch.differences, 1e-3, "differences");
-    if (expectations.differentiable) trial.expect_true_gradient(*simd);
+    for (const simd::Layout layout : {simd::Layout::kLanes, simd::Layout::kChannels}) {
+      SCOPED_TRACE(fmt::format("{}, {}", hwy::TargetName(target), simd::name_of(layout)));
+      const std::unique_ptr<Engine> simd = simd::make_engine(*model->graph, layout, pool);
+      const Results by_simd = trial.run(*simd);
+      trial.expect_close(by_simd.outputs, reference.outputs, 1e-4, "simd's outputs");
+      trial.expect_close(by_simd.neurons, by_torch.neurons, 1e-4, "neurons");
+      trial.expect_close(by_simd.gradients, by_torch.gradients, 1e-3, "gradients");
+      // Of a large layer, that layout takes a sample.
+      const bool samples = layout == simd::Layout::kChannels && simd->dimensions().values > 1 << 17;
+      trial.expect_close(by_simd.differences, by_torch.differences, samples ? 0.05 : 1e-3, "differences");
+      if (expectations.differentiable) trial.expect_true_gradient(*simd);
+    }
   }
   hwy::SetSupportedTargetsForTest(0);
 }

@@ -17,7 +17,7 @@ struct Expectations {
 };
 
 /// Holds both engines' outputs to ONNX Runtime's, and their neurons and gradients to each other's and to
-/// finite differences; simd's in every instruction set that the processor has.
+/// finite differences; simd's in both layouts, and in every instruction set that the processor has.
 void expect_engines_agree(const std::string& model_bytes, const Expectations& expectations = {});
 
 }  // namespace harrow::testing

@@ -10,6 +10,7 @@
 
 #include "engine/choice.h"
 #include "engine/ort/replayer.h"
+#include "engine/simd/layout.h"
 #include "harrow/error.h"
 #include "model/onnx/proto.h"
 #include "support/input_file.h"
@@ -146,10 +147,11 @@ Verdict try_variant(const fs::path& folder, size_t most_searched, const Hardware
   try {
     const NodeTest test = read_test(folder);
     const Variant variant(test, std::min(most_searched, test.inputs.size()));
-    for (const char* name : {"torch", "simd"}) {
-      if (!engine_obstacle(name, variant.model.value(), hardware).empty()) continue;
-      if (!is_right(variant, test.expected,
-                    *make_engine(name, variant.model.value().graph.value(), hardware)))
+    if (!variant.model.value().graph) return Verdict::kPassed;
+    const Graph& graph = *variant.model.value().graph;
+    if (!is_right(variant, test.expected, *make_engine("torch", graph, hardware))) return Verdict::kWrong;
+    for (const simd::Layout layout : {simd::Layout::kLanes, simd::Layout::kChannels}) {
+      if (!is_right(variant, test.expected, *simd::make_engine(graph, layout, hardware.pool)))
         return Verdict::kWrong;
     }
     return Verdict::kPassed;

@@ -2,8 +2,7 @@
 #include <hwy/targets.h>
 
 #include "engine/simd/fold.h"
-#include "engine/simd/simd_engine.h"
-#include "engine/simd/tile.h"
+#include "engine/simd/lane_engine.h"
 #include "model/model.h"
 #include "testing/model_maker.h"
 
@@ -83,16 +82,15 @@ struct TileResults {
 };
 
 /// At points of the box, with widths and weights, that depend on `seed` alone.
-TileResults pass_through(const simd::Tile& tile, const Dimensions& size, const SmallBox& box,
-                         std::uint64_t seed) {
+TileResults pass_through(simd::Tile& tile, const Dimensions& size, const SmallBox& box, std::uint64_t seed) {
   Random random(seed);
   const size_t lanes = tile.lanes();
   for (size_t at = 0; at < size.inputs * lanes; ++at)
     tile.inputs()[at] = random.chance(0.5F) ? box.lower[at / lanes] : box.upper[at / lanes];
   std::ranges::copy(uniform(size.kinks.size() * lanes, 0, random.chance(0.5F) ? 0 : 0.1F, random),
                     tile.widths());
-  tile.forward();
-  const float* neurons = tile.neurons(NeuronReading::kPeak);
+  tile.forward({.neurons = NeuronReading::kPeak});
+  const float* neurons = tile.neurons();
   TileResults results{{tile.outputs(), tile.outputs() + size.outputs * lanes},
                       {neurons, neurons + size.neurons * lanes}};
   std::ranges::copy(uniform(size.outputs * lanes, -1, 1, random), tile.output_weights());
@@ -117,9 +115,9 @@ class Skipping : public ::testing::Test {
 
   void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
 
-  SimdEngine engine_for(std::uint64_t seed) {
+  LaneEngine engine_for(std::uint64_t seed, bool skips) {
     hwy::SetSupportedTargetsForTest(targets_[seed % targets_.size()]);
-    return {SparseNetwork(seed).draw(), pool_};
+    return {SparseNetwork(seed).draw(), pool_, skips};
   }
 
  private:
@@ -133,14 +131,16 @@ TEST_F(Skipping, ChangesNoBitOfOutputsNeuronsOrGradients) {
   double off = 0;
   for (std::uint64_t seed = 0; seed < kNetworks; ++seed) {
     SCOPED_TRACE(seed);
-    const SimdEngine engine = engine_for(seed);
     const auto passes = [&](bool skips) {
+      const LaneEngine engine = engine_for(seed, skips);
       Random random(seed);
-      const simd::Tile tile(engine.program(), skips);
+      const std::unique_ptr<simd::Tile> tile = engine.make_tile();
+      tile->enter();
       std::vector<TileResults> all;
       all.reserve(kPasses);
       for (std::uint64_t pass = 0; pass < kPasses; ++pass)
-        all.push_back(pass_through(tile, engine.dimensions(), {engine.dimensions().inputs, 0, random}, pass));
+        all.push_back(
+            pass_through(*tile, engine.dimensions(), {engine.dimensions().inputs, 0, random}, pass));
       return all;
     };
     const std::vector<TileResults> expected = passes(/*skips=*/false);
@@ -160,18 +160,24 @@ TEST_F(Skipping, AFoldChangesOnlyTheRounding) {
   std::uint64_t folds = 0;
   for (std::uint64_t seed = 0; seed < kNetworks; ++seed) {
     SCOPED_TRACE(seed);
-    const SimdEngine engine = engine_for(seed);
+    const LaneEngine engine = engine_for(seed, /*skips=*/true);
+    const LaneEngine plain = engine_for(seed, /*skips=*/false);
     const Dimensions& size = engine.dimensions();
     Random random(seed);
     const SmallBox box(size.inputs, random.chance(0.5F) ? 0 : 0.8F, random);
-    const std::optional<simd::Fold> fold = simd::Fold::of(engine.program(), box.lower, box.upper);
-    if (!fold) continue;
+    if (!simd::Fold::of(engine.program(), box.lower, box.upper)) continue;
     ++folds;
+    const auto in_new_tile = [&](const LaneEngine& own, const SmallBox& bounds, std::uint64_t pass) {
+      const std::unique_ptr<simd::Tile> tile = own.make_tile();
+      tile->confine(bounds.lower, bounds.upper);
+      tile->enter();
+      return pass_through(*tile, size, bounds, pass);
+    };
     for (std::uint64_t pass = 0; pass < kPasses; ++pass) {
-      const TileResults expected = pass_through({engine.program(), /*skips=*/false}, size, box, pass);
+      const TileResults expected = in_new_tile(plain, box, pass);
       // Another box leaves other values in the thread's memory.
-      pass_through({engine.program(), /*skips=*/false}, size, {size.inputs, 0, random}, pass);
-      const TileResults actual = pass_through({engine.program(), /*skips=*/true, &*fold}, size, box, pass);
+      in_new_tile(plain, {size.inputs, 0, random}, pass);
+      const TileResults actual = in_new_tile(engine, box, pass);
       ASSERT_EQ(share_apart(actual.outputs, expected.outputs), 0);
       ASSERT_EQ(share_apart(actual.neurons, expected.neurons), 0);
       ASSERT_LT(share_apart(actual.gradients, expected.gradients), 0.05);  // a kink may lie within rounding
@@ -188,7 +194,7 @@ TEST_F(Skipping, ADeadNeuronTimesAnInfiniteWeightStaysNan) {
   const std::string y =
       maker.node("MatMul", {dead, maker.constant({kWidth, kWidth}, std::vector(kWidth * kWidth, INFINITY))});
   ThreadPool pool(1);
-  SimdEngine engine(parse_model(maker.finish({y}), "m").graph.value(), pool);
+  LaneEngine engine(parse_model(maker.finish({y}), "m").graph.value(), pool);
   std::vector<float> outputs(kWidth);
   engine.evaluate({.lanes = 1, .inputs = std::vector{1.0F}, .outputs = outputs});
   EXPECT_TRUE(std::isnan(outputs[0]));

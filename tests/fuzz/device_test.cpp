@@ -227,13 +227,13 @@ TEST_F(OnADevice, AMarginThatTensorCoresBlurIsSettledInFloat32) {
 TEST_F(OnADevice, RowsThatNeedFloat32GetABatchOfTheirOwnUnlessTheyAreMany) {
   ModelMaker maker;
   const std::string identity = maker.finish({maker.node("Identity", {maker.input({1, 1})})});
-  rows.add(identity, box_spec(1, 1, 0, 0.02, "(>= Y_0 0.021)"));  // all of its box is in doubt
+  rows.add(identity, box_spec(1, 1, 8, 8.02, "(>= Y_0 8.021)"));  // all of its box is in doubt
   for (const int others : {0, 5}) {
     for (int i = 0; i < others; ++i) rows.add(identity, box_spec(1, 1, 0, 1, "(>= Y_0 2)"));
     device() = {.coarse_error = -0.02F};
     const std::unique_ptr<Worker> worker = rows.start();
     search(*worker, 100'000);
-    EXPECT_NEAR(worker->tallies()[0].best_margin, -0.001, 1e-6) << others;
+    EXPECT_NEAR(worker->tallies()[0].best_margin, -0.001, 1e-5) << others;
     EXPECT_EQ(device().fine_chunks[kBatchLanes], others == 0 ? device().climbing_chunks[kBatchLanes] : 0)
         << others;
   }

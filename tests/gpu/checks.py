@@ -11,7 +11,7 @@ ON_CPU = ("--device", "cpu", "--engine", "simd")
 # The specs' margins lie near -20, and a search moves them by 0.1 to 3.
 MARGIN_TOLERANCE = 1e-3
 BFLOAT16_TOLERANCE = 0.5
-IN_FLOAT32 = ("--without", "bfloat16")
+IN_FLOAT32 = ("--without", "coarse")
 STRATEGIES = ("adaptive", "paper", "critical", "deephunter", "tensorfuzz")
 CRITERIA = ("firing", "nc", "kmnc", "nbc", "snac", "tknc", "critical", "tensorfuzz")
 

@@ -69,7 +69,7 @@ def bundle_alone(machine):
     assert (run.sat_rows, summary["engines"], summary["ranks"]) == (SAT_ROWS, ["simd"], 2), summary
     _, log = machine.call("harrow", "run", *digits(machine), "--engine", "torch", env=without, status=3)
     assert "harrow-build-torch" in log, log
-    assert size <= 40, f"it has {size:.1f} MiB"
+    assert size <= 50, f"it has {size:.1f} MiB"
     return f"{size:.1f} MiB; two ranks run simd without the module"
 
 

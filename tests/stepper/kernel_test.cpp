@@ -5,7 +5,7 @@
 #include <array>
 #include <deque>
 
-#include "engine/simd/simd_engine.h"
+#include "engine/simd/lane_engine.h"
 #include "model/model.h"
 #include "stepper/kernel/probe.h"
 #include "stepper/random_lanes.h"
@@ -85,7 +85,7 @@ struct Pair {
   }
 
   ThreadPool pool{1};
-  SimdEngine engine;
+  LaneEngine engine;
   kernel::Binding binding;
   Lanes lanes;
   std::array<Coverage, 2> coverages;

@@ -4,7 +4,8 @@
 #include <numeric>
 
 #include "engine/choice.h"
-#include "engine/simd/simd_engine.h"
+#include "engine/simd/lane_engine.h"
+#include "engine/simd/layout.h"
 #include "stepper/random_lanes.h"
 #include "stepper/starts.h"
 #include "stepper/stepper.h"
@@ -42,26 +43,32 @@ class Steppers : public ::testing::Test {
     return start;
   }
 
-  /// Runs a chunk in both, and expects the same of nearly all lanes: a gradient within rounding of zero sends
+  /// Runs a chunk in each, and expects the same of nearly all lanes: a gradient within rounding of zero sends
   /// a lane another way.
   void expect_the_same_steps(const Chunk& chunk) {
-    fused->launch(lanes, chunk, coverage);
-    tensor->launch(lanes, chunk, coverage);
+    for (Stepper* stepper : all()) stepper->launch(lanes, chunk, coverage);
     Outcome& expected = fused->finish();
-    const Outcome& actual = tensor->finish();
+    const std::array others = {std::pair(tensor.get(), &tensor->finish()),
+                               std::pair(one_by_one.get(), &one_by_one->finish())};
+    Coverage before = coverage;
+    before.admit(others[1].second->observation);
     coverage.admit(expected.observation);
-    int same = 0;
-    for (int lane = 0; lane < kLanes; ++lane) {
-      const bool agree = close(position(*fused, lane, false), position(*tensor, lane, false)) &&
-                         std::abs(expected.best_margins[lane] - actual.best_margins[lane]) < 1e-4F &&
-                         expected.best_alternatives[lane] == actual.best_alternatives[lane] &&
-                         expected.observation.novel[lane] == actual.observation.novel[lane];
-      same += agree ? 1 : 0;
-      ASSERT_NEAR(margin_at(lane, position(*fused, lane, true)), expected.best_margins[lane], 1e-4);
-      ASSERT_NEAR(margin_at(lane, position(*tensor, lane, true)), actual.best_margins[lane], 1e-4);
+    for (const auto& [stepper, actual] : others) {
+      int same = 0;
+      for (int lane = 0; lane < kLanes; ++lane) {
+        const bool agree = close(position(*fused, lane, false), position(*stepper, lane, false)) &&
+                           std::abs(expected.best_margins[lane] - actual->best_margins[lane]) < 1e-4F &&
+                           expected.best_alternatives[lane] == actual->best_alternatives[lane] &&
+                           expected.observation.novel[lane] == actual->observation.novel[lane];
+        same += agree ? 1 : 0;
+        ASSERT_NEAR(margin_at(lane, position(*fused, lane, true)), expected.best_margins[lane], 1e-4);
+        ASSERT_NEAR(margin_at(lane, position(*stepper, lane, true)), actual->best_margins[lane], 1e-4);
+      }
+      EXPECT_GE(same, kLanes - 2);
     }
-    EXPECT_GE(same, kLanes - 2);
   }
+
+  [[nodiscard]] std::array<Stepper*, 3> all() const { return {fused.get(), tensor.get(), one_by_one.get()}; }
 
   /// Gives each lane a new episode in a ball of its own.
   void refill_in_balls(Norm norm, float tightening, Random& random) {
@@ -95,10 +102,13 @@ class Steppers : public ::testing::Test {
   int inputs;
   ThreadPool pool{2};
   std::shared_ptr<const Model> model = make_model(inputs);
-  SimdEngine simd{model->graph.value(), pool};
+  LaneEngine simd{model->graph.value(), pool};
   std::unique_ptr<Engine> other = make_engine("torch", model->graph.value(), {pool});
   std::unique_ptr<Stepper> fused = make_stepper(simd, {});
   std::unique_ptr<Stepper> tensor = make_stepper(*other, {});
+  std::unique_ptr<Engine> by_channels =
+      simd::make_engine(model->graph.value(), simd::Layout::kChannels, pool);
+  std::unique_ptr<Stepper> one_by_one = make_stepper(*by_channels, {});
   Lanes lanes{kLanes, inputs};
   Coverage coverage = coverage_for(model->graph.value(), "firing");
 };
@@ -127,7 +137,7 @@ TEST_F(Steppers, MakeTheSameStarts) {
   Random random(5);
   for (int chunk = 0; chunk < 10; ++chunk) {
     refill_at_random(lanes, simd.dimensions(), 1, random);
-    for (Stepper* stepper : {fused.get(), tensor.get()}) {
+    for (Stepper* stepper : all()) {
       stepper->launch(lanes, {1, false}, coverage);
       stepper->finish();
       for (int lane = 0; lane < kLanes; ++lane)
@@ -234,7 +244,7 @@ TEST_P(SteppersInBalls, TakeTheSameStepsAndStayInside) {
   for (int chunk = 0; chunk < 5; ++chunk) {
     refill_in_balls(GetParam(), 0, random);
     expect_the_same_steps({1 + 2 * chunk});
-    for (Stepper* stepper : {fused.get(), tensor.get()}) {
+    for (Stepper* stepper : all()) {
       int on_the_sphere = 0;
       for (int lane = 0; lane < kLanes; ++lane) {
         ASSERT_LE(distance_of(*stepper, lane), 1 + 1e-5);
@@ -248,7 +258,7 @@ TEST_P(SteppersInBalls, TakeTheSameStepsAndStayInside) {
 TEST_P(SteppersInBalls, ScoreAHitByItsNearnessWhileTheyTighten) {
   Random random(9);
   refill_in_balls(GetParam(), 1, random);
-  for (Stepper* stepper : {fused.get(), tensor.get()}) {
+  for (Stepper* stepper : all()) {
     stepper->launch(lanes, {32}, coverage);
     const std::vector<float> scores = stepper->finish().best_margins;
     EXPECT_GT(std::ranges::count_if(scores, [](float score) { return score > 2; }), kLanes / 4);
@@ -270,7 +280,7 @@ INSTANTIATE_TEST_SUITE_P(Norms, SteppersInBalls,
 TEST_F(Steppers, Climb) {
   Random random(2);
   refill_at_random(lanes, simd.dimensions(), 1, random);
-  for (Stepper* stepper : {fused.get(), tensor.get()}) {
+  for (Stepper* stepper : all()) {
     stepper->launch(lanes, {8}, coverage);
     const std::vector<float> margins = stepper->finish().best_margins;
     int improved = 0;
@@ -291,7 +301,7 @@ TEST_F(Steppers, ASelfPacedLaneSettlesOnAPeakWhereASteadyOneSwings) {
            {.size = 1},
            {.stride = 0.1F}});
   lanes.all[1].rule = {.growth = 1.2F, .shrinkage = 0.5F, .stride = 0.1F};
-  for (Stepper* stepper : {fused.get(), tensor.get()}) {
+  for (Stepper* stepper : all()) {
     std::vector<float> margins;
     for (int chunk = 0; chunk < 4; ++chunk) {
       lanes.fresh.resize(chunk == 0 ? kLanes : 0);

@@ -70,7 +70,8 @@ namespace harrow::simd {
 HWY_EXPORT(write_columns);
 
 void write_columns(std::span<const float* const> arrays, size_t count, float* tile) {
-  HWY_DYNAMIC_DISPATCH(write_columns)(arrays, count, tile);
+  if (arrays.size() > 1) return HWY_DYNAMIC_DISPATCH(write_columns)(arrays, count, tile);
+  if (arrays[0] != nullptr) std::copy_n(arrays[0], count, tile);
 }
 
 void read_columns(std::span<const ColumnCopy> copies, size_t count, size_t tile_lanes) {

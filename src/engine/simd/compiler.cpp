@@ -410,9 +410,8 @@ class Compiler {
 
 }  // namespace
 
-std::string obstacle(const Graph& graph) {
-  return elements_of(expand_layers(graph)) > kMostSlots ? "the activations are too large for simd's tiles"
-                                                        : "";
+bool fits_tiles(const Graph& graph) {
+  return elements_of(expand_layers(graph)) <= kMostSlots;
 }
 
 Program compile(const Graph& graph) {

@@ -1,16 +1,14 @@
 #pragma once
 
-#include <string>
-
 #include "engine/simd/program.h"
 #include "model/graph.h"
 
 namespace harrow::simd {
 
-/// Why `graph` cannot be compiled; empty if it can.
-std::string obstacle(const Graph& graph);
+/// Whether its values are few enough for a tile to hold them all.
+bool fits_tiles(const Graph& graph);
 
-/// `graph` must have no obstacle.
+/// `graph` must fit.
 Program compile(const Graph& graph);
 
 }  // namespace harrow::simd

@@ -1,9 +1,8 @@
 // The kernels in which each lane reads other slots. They leave their results live.
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 
+#include "engine/simd/indexing.h"
 #include "engine/simd/kernels.h"
 
 namespace harrow::simd {
@@ -48,15 +47,13 @@ void run_by_lanes(const Lookup& lookup, const Arena& arena) {
 
 void run_by_lanes(const Gradient<Lookup>& gradient, const Arena& arena) {
   const Lookup& lookup = gradient.of;
-  const std::int64_t last = lookup.function.size - 1;
+
   for (int index = 0; index < std::ssize(lookup.indices); ++index) {
     for (int lane = 0; lane < arena.lanes; ++lane) {
       const LaneTable table{lookup, arena, lane, index / lookup.count};
       const std::int64_t entry = lookup.function.entry_at(arena.value(lookup.indices[index])[lane]);
       const float width = lookup.kink == kNoKink ? 0 : arena.width(lookup.kink)[lane];
-      const auto reach = static_cast<std::int64_t>(std::fmin(std::ceil(width), static_cast<float>(last)));
-      const std::int64_t below = std::max<std::int64_t>(entry - reach, 0);
-      const std::int64_t above = std::min(entry + reach, last);
+      const auto [below, above] = entries_around(lookup.function, entry, width);
       float rise = 0;
       for (int column = 0; column < lookup.width; ++column) {
         const float incoming = arena.gradient(lookup.target + index * lookup.width + column)[lane];
@@ -71,16 +68,13 @@ void run_by_lanes(const Gradient<Lookup>& gradient, const Arena& arena) {
 }
 
 void run_by_lanes(const Rank& rank, const Arena& arena) {
-  std::vector<std::pair<float, int>> order(rank.rows.ends[0]);
+  Ranking ranking(rank.rows.ends[0]);
   for (int row = 0; row < rank.rows.size(); ++row) {
     const int first = rank.target + row * rank.count;
     for (int lane = 0; lane < arena.lanes; ++lane) {
-      for (int i = 0; i < std::ssize(order); ++i) {
-        const float value = arena.value(rank.rows.sources[rank.rows.begin(row) + i])[lane];
-        order[i] = {std::isnan(value) ? -INFINITY : -value, i};
-      }
-      std::ranges::partial_sort(order, order.begin() + rank.count);
-      for (int i = 0; i < rank.count; ++i) arena.value(first + i)[lane] = static_cast<float>(order[i].second);
+      ranking.find(rank.count,
+                   [&](int i) { return arena.value(rank.rows.sources[rank.rows.begin(row) + i])[lane]; });
+      for (int i = 0; i < rank.count; ++i) arena.value(first + i)[lane] = ranking.index_in(i);
     }
     std::fill_n(arena.live + first, rank.count, true);
   }

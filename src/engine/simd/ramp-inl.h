@@ -39,6 +39,15 @@ HWY_INLINE Vector splat(float value) {
   return hn::Set(kTag, value);
 }
 
+/// An operand's weight in the gradient of a maximum falls so steeply below it; see Kink.
+HWY_INLINE Vector steepness_in_maximum(Vector width) {
+  return splat(2) * Ramp::of(width).steepness;
+}
+
+HWY_INLINE Vector weight_in_maximum(Vector x, Vector greatest, Vector steepness) {
+  return hn::Max(hn::MulAdd(x - greatest, steepness, splat(1)), splat(0));
+}
+
 }  // namespace harrow::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

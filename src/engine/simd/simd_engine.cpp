@@ -3,9 +3,6 @@
 #include <algorithm>
 
 #include "engine/simd/columns.h"
-#include "engine/simd/compiler.h"
-#include "engine/simd/tile.h"
-#include "model/layers.h"
 
 namespace harrow {
 namespace {
@@ -35,17 +32,27 @@ struct TileRange {
   }
 };
 
-void evaluate_tile(const simd::Tile& tile, size_t index, const Pass& pass, const Dimensions& size) {
+void evaluate_tile(simd::Tile& tile, size_t index, const Pass& pass, const Dimensions& size) {
   const auto lanes = static_cast<size_t>(tile.lanes());
   const TileRange range{index * lanes, std::min(lanes, pass.lanes - index * lanes), lanes};
-  range.load(pass.inputs, size.inputs, tile.inputs());
   const size_t kinks = size.kinks.size();
   range.load(pass.widths, kinks, tile.widths());
-  if (!pass.differences.empty())
-    tile.forward_for_differences(pass.differences.subspan(range.first / 2 * kinks, range.used / 2 * kinks));
-  if (pass.differences.empty() || !pass.gradients.empty()) tile.forward();
+  tile.drop_anchor();
+  if (!pass.anchors.empty()) {
+    range.load(pass.anchors, size.inputs, tile.inputs());
+    tile.forward({.coarse = pass.coarse, .gradients = false});
+  }
+  range.load(pass.inputs, size.inputs, tile.inputs());
+  if (!pass.differences.empty()) {
+    const size_t pairs = (range.first + range.used) / 2 - range.first / 2;
+    tile.forward_for_differences(pass.differences.subspan(range.first / 2 * kinks, pairs * kinks));
+  }
+  if (pass.differences.empty() || !pass.gradients.empty() || !pass.neurons.empty()) {
+    tile.forward({pass.coarse, !pass.gradients.empty(),
+                  pass.neurons.empty() ? std::nullopt : std::optional(pass.reading)});
+  }
   range.store(tile.outputs(), size.outputs, pass.outputs);
-  if (!pass.neurons.empty()) range.store(tile.neurons(pass.reading), size.neurons, pass.neurons);
+  if (!pass.neurons.empty()) range.store(tile.neurons(), size.neurons, pass.neurons);
   if (pass.gradients.empty()) return;
   range.load(pass.output_weights, size.outputs, tile.output_weights());
   tile.backward();
@@ -54,35 +61,18 @@ void evaluate_tile(const simd::Tile& tile, size_t index, const Pass& pass, const
 
 }  // namespace
 
-SimdEngine::SimdEngine(const Graph& graph, ThreadPool& pool, bool skips)
-    : Engine(dimensions_of(expand_layers(graph))),
-      program_(simd::compile(graph)),
-      pool_(pool),
-      skips_(skips) {}
-
-int SimdEngine::natural_batch(int threads) const {
-  // A thread of a tiny network takes several tiles, so that handing them out costs little beside them.
-  constexpr double kWorkPerThread = 1e7;
-  const double tiles = std::clamp(kWorkPerThread / work(program_.lanes), 1.0, 4.0);
-  return program_.lanes * static_cast<int>(tiles) * threads;
-}
-
-double SimdEngine::work(int lanes) const {
-  return tiles_for(lanes) * program_.lanes * (dimensions().flops + kLaneOverhead);
-}
-
-double SimdEngine::lane_bytes() const {
-  return sizeof(float) * (2.0 * program_.slots + program_.extra_slots);
-}
-
 void SimdEngine::evaluate(const Pass& pass) {
-  // Runs of tiles, as a tiny network gets through one tile faster than threads can agree on the next.
-  const auto tiles = static_cast<size_t>(tiles_for(pass.lanes));
-  const size_t runs = std::min(tiles, kRunsPerThread * pool_.size());
+  // Runs of tiles, as a tiny network gets through one tile faster than threads can agree on the next. No run
+  // ends inside a pair.
+  const auto tiles = static_cast<size_t>((pass.lanes + tile_lanes() - 1) / tile_lanes());
+  const size_t unit = tile_lanes() == 1 && !pass.differences.empty() ? 2 : 1;
+  const size_t units = tiles / unit;
+  const size_t runs = std::min(units, kRunsPerThread * pool_.size());
   pool_.for_each(runs, [&](size_t run, int /*thread*/) {
-    const simd::Tile tile(program_, skips_);
-    for (size_t index = run * tiles / runs; index < (run + 1) * tiles / runs; ++index)
-      evaluate_tile(tile, index, pass, dimensions());
+    const std::unique_ptr<simd::Tile> tile = make_tile();
+    tile->enter();
+    for (size_t index = run * units / runs * unit; index < (run + 1) * units / runs * unit; ++index)
+      evaluate_tile(*tile, index, pass, dimensions());
   });
 }
 

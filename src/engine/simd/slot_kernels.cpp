@@ -61,7 +61,7 @@ class MaximumShares {
   MaximumShares(const Maximum& maximum, const Arena& arena)
       : maximum_(maximum), slots_(arena), offset_(arena.gradient_offset) {
     const Values widths = maximum.kink == kNoKink ? Values{} : Slots<Lanes>::load(arena.width(maximum.kink));
-    for (size_t v = 0; v < widths.size(); ++v) steepness_[v] = splat(2) * Ramp::of(widths[v]).steepness;
+    for (size_t v = 0; v < widths.size(); ++v) steepness_[v] = steepness_in_maximum(widths[v]);
   }
 
   [[nodiscard]] std::span<const int> sources(int row) const {
@@ -92,7 +92,7 @@ class MaximumShares {
   [[nodiscard]] HWY_INLINE Values weights_of(int slot, const Values& greatest) const {
     Values weights = slots_.get(slot);
     for (size_t v = 0; v < weights.size(); ++v)
-      weights[v] = hn::Max(hn::MulAdd(weights[v] - greatest[v], steepness_[v], splat(1)), splat(0));
+      weights[v] = weight_in_maximum(weights[v], greatest[v], steepness_[v]);
     return weights;
   }
 

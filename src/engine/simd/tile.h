@@ -1,45 +1,66 @@
 #pragma once
 
+#include <optional>
 #include <span>
-#include <vector>
 
-#include "engine/simd/kernels.h"
-#include "engine/simd/program.h"
+#include "model/neuron_reading.h"
 
 namespace harrow::simd {
 
-/// One tile of lanes on its way through a program. Its buffers are [element][lane]. They lie in memory that
-/// belongs to the calling thread and serves all programs, so a thread can use only one Tile at a time.
+/// Lanes that go through a network together. Its buffers are [element][lane], with room for whole vectors.
+/// They lie in memory that belongs to a thread and serves all tiles, and last until another tile enters it.
 class Tile {
  public:
-  /// Unless it `skips`, it does all of the arithmetic. `fold` may be null; with one, the inputs must lie in
-  /// its box, and the gradients of pinned inputs mean nothing.
-  Tile(const Program& program, bool skips, const Fold* fold = nullptr);
+  struct Forward {
+    /// See Chunk::coarse. The first such pass since drop_anchor() gives exact outputs.
+    bool coarse = false;
+    /// backward() may follow.
+    bool gradients = true;
+    std::optional<NeuronReading> neurons;
+  };
 
-  [[nodiscard]] int lanes() const { return arena_.lanes; }
+  explicit Tile(int lanes) : lanes_(lanes) {}
+  Tile(const Tile&) = delete;
+  Tile& operator=(const Tile&) = delete;
+  virtual ~Tile() = default;
 
-  [[nodiscard]] float* inputs() const { return arena_.value(0); }
-  /// [kink][lane], to be filled before forward().
-  [[nodiscard]] float* widths() const { return widths_; }
-  void forward() const;
-  [[nodiscard]] const float* outputs() const { return arena_.value(program_.output); }
+  [[nodiscard]] int lanes() const { return lanes_; }
 
-  /// Valid until the thread's next call.
-  [[nodiscard]] const float* neurons(NeuronReading reading) const;
+  /// Takes the calling thread's memory.
+  virtual void enter() = 0;
+  /// Promises that all lanes stay in this box, so that the gradients of its pinned inputs need mean nothing.
+  /// Empty bounds take that back. It comes before enter().
+  virtual void confine(std::span<const float> /*lower*/, std::span<const float> /*upper*/) {}
+  /// The next points are not near the last.
+  virtual void drop_anchor() {}
 
-  /// A forward() that backward() cannot follow. It gives as many pairs of Pass::differences as there is room
-  /// for.
-  void forward_for_differences(std::span<float> differences) const;
+  [[nodiscard]] float* inputs() const { return buffers_.inputs; }
+  /// By Kink, to be filled before forward().
+  [[nodiscard]] float* widths() const { return buffers_.widths; }
+  virtual void forward(const Forward& how) = 0;
+  [[nodiscard]] const float* outputs() const { return buffers_.outputs; }
+  /// If they were asked for.
+  [[nodiscard]] const float* neurons() const { return buffers_.neurons; }
+
+  /// A forward() that backward() cannot follow. It gives Pass::differences for as many pairs as there is room
+  /// for. With one lane, a pair is this call and the one before.
+  virtual void forward_for_differences(std::span<float> differences) = 0;
 
   /// To be filled between forward() and backward().
-  [[nodiscard]] float* output_weights() const { return arena_.gradient(program_.output); }
-  void backward() const;
-  [[nodiscard]] float* gradients() const { return arena_.gradient(0); }
+  [[nodiscard]] float* output_weights() const { return buffers_.output_weights; }
+  virtual void backward() = 0;
+  [[nodiscard]] float* gradients() const { return buffers_.gradients; }
+
+ protected:
+  struct Buffers {
+    float *inputs, *widths, *outputs, *output_weights, *gradients, *neurons;
+  };
+
+  Buffers& buffers() { return buffers_; }
 
  private:
-  const Program& program_;
-  float* widths_;
-  Arena arena_;
+  int lanes_;
+  Buffers buffers_{};
 };
 
 }  // namespace harrow::simd

@@ -151,7 +151,8 @@ class AdaptiveStrategy : public Strategy {
     }
     Chunk chunk{
         .steps = refill.pace.steps,
-        .coarse = refill.pace.tensor_cores && std::ranges::none_of(refill.episodes, &Episode::precise)};
+        .coarse = refill.pace.tensor_cores &&
+                  (refill.pace.mixes_precisions || std::ranges::none_of(refill.episodes, &Episode::precise))};
     if (chunk.steps == 1 && refill.pace.in_flight == 1) {
       chunk.ends_at_hits = std::ranges::none_of(refill.episodes, &Episode::outlasts_hits);
       chunk.looks_ahead = std::ranges::any_of(refill.episodes, &Episode::is_probing);

@@ -41,7 +41,7 @@ struct Episode {
   bool imported = false;
   /// The key of its group, if it has one; see LaneDealer.
   std::optional<std::uint64_t> group;
-  /// No chunk may be coarse while it runs.
+  /// It must run in float32.
   bool precise = false;
   /// Pace::coarse_error, once one has been.
   float error = 0;

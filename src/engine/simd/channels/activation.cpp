@@ -1,0 +1,77 @@
+#include "engine/simd/channels/activation.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "engine/simd/channels/activation.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "engine/simd/channels/parts-inl.h"
+#include "engine/simd/functions-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace harrow::simd::channels::HWY_NAMESPACE {
+namespace {
+
+struct Elements {
+  const float* sources;
+  float* values;
+  /// May be null.
+  float* slopes;
+  std::int64_t count;
+};
+
+template <typename Function, typename SlopeOf>
+HWY_INLINE void activate_by(const Function& function, const SlopeOf& slope, Elements elements) {
+  for_parts(elements.count, [&](auto part) HWY_ATTR {
+    const Vector x = part.load(elements.sources);
+    const Vector y = apply(function, x);
+    part.store(y, elements.values);
+    if (elements.slopes != nullptr) part.store(slope(x, y), elements.slopes);
+  });
+}
+
+/// With the kind known, the loop has no branch, and value and slope share their arithmetic.
+template <op::Unary::Kind Kind>
+HWY_FLATTEN void activate_as(const op::Unary& given, float width, Elements elements) {
+  const op::Unary function{Kind, given.first, given.second};
+  activate_by(function, Slope(function, splat(width)), elements);
+}
+
+void activate(const Activation::Function& function, float width, const float* sources, float* values,
+              float* slopes, std::int64_t count) {
+  using enum op::Unary::Kind;
+  const Elements elements{sources, values, slopes, count};
+  if (const auto* levels = std::get_if<op::Step>(&function))
+    return activate_by(*levels, StepSlope(*levels, splat(width)), elements);
+  const auto& unary = std::get<op::Unary>(function);
+  switch (unary.kind) {
+    case kRelu: return activate_as<kRelu>(unary, width, elements);
+    case kLeakyRelu: return activate_as<kLeakyRelu>(unary, width, elements);
+    case kClip: return activate_as<kClip>(unary, width, elements);
+    case kSigmoid: return activate_as<kSigmoid>(unary, width, elements);
+    case kGelu: return activate_as<kGelu>(unary, width, elements);
+    case kTanhGelu: return activate_as<kTanhGelu>(unary, width, elements);
+    case kSwish: return activate_as<kSwish>(unary, width, elements);
+    case kHardSwish: return activate_as<kHardSwish>(unary, width, elements);
+    default: return activate_by(unary, Slope(unary, splat(width)), elements);
+  }
+}
+
+}  // namespace
+}  // namespace harrow::simd::channels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace harrow::simd::channels {
+
+HWY_EXPORT(activate);
+
+void Activation::run_on(const Frame& frame, Range range) const {
+  const auto at = [&](const View& view) { return frame.at(view) + range.begin; };
+  HWY_DYNAMIC_DISPATCH(activate)
+  (function_, frame.width(kink_), at(sources[0]), at(targets[0]), frame.gradients ? at(targets[1]) : nullptr,
+   range.end - range.begin);
+}
+
+}  // namespace harrow::simd::channels
+#endif

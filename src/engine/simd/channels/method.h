@@ -1,0 +1,35 @@
+#pragma once
+
+#include "engine/simd/channels/convolution.h"
+
+namespace harrow::simd::channels {
+
+/// How a convolution is computed. It goes *band* by band: a few lines of one image, which stay in cache. Each
+/// pixel of a pointwise one is a line.
+struct Method {
+  enum class Kind : std::uint8_t {
+    kDirect,
+    /// The same from the graph's own weights, which are too many to be worth a second copy.
+    kUnpacked,
+    kWinograd,
+    kBytes,
+  };
+
+  Kind kind;
+  /// Of the output, in one band.
+  std::int64_t lines;
+  /// An estimate for the whole convolution, on this processor.
+  double cycles;
+};
+
+Method method_for(const Convolution& convolution, Method::Kind kind);
+
+struct Methods {
+  /// In float32. It is also the coarse one, unless that takes bytes.
+  Method exact;
+  Method coarse;
+};
+
+Methods methods_for(const Convolution& convolution);
+
+}  // namespace harrow::simd::channels
