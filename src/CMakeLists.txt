@@ -75,6 +75,7 @@ harrow_layer(engine
           simd/live_product_kernel.cpp simd/neuron_kernel.cpp simd/product_kernel.cpp simd/products.cpp simd/simd_engine.cpp
           simd/slot_kernels.cpp simd/stage.cpp simd/lane_engine.cpp simd/layout.cpp simd/pages.cpp
           simd/channels/activation.cpp simd/channels/band_kernels.cpp simd/channels/channel_engine.cpp
+          simd/channels/byte_filter.cpp
           simd/channels/compiler.cpp simd/channels/convolution.cpp simd/channels/index_steps.cpp
           simd/channels/layers.cpp simd/channels/map.cpp
           simd/channels/map_kernel.cpp simd/channels/matrix_product.cpp simd/channels/memory_plan.cpp
@@ -124,7 +125,8 @@ harrow_layer(problem
   USES support spec data model region engine property coverage plan records)
 
 harrow_layer(search
-  SOURCES account.cpp admission.cpp candidates.cpp centre.cpp corpus.cpp demand.cpp descent.cpp disjunct_ranking.cpp
+  SOURCES account.cpp admission.cpp candidates.cpp centre.cpp coarse_error.cpp corpus.cpp demand.cpp
+          descent.cpp disjunct_ranking.cpp
           examination.cpp first_pass.cpp goals.cpp gradient_trust.cpp host_limits.cpp lane_batch.cpp model_search.cpp
           objective.cpp priority.cpp replay_queue.cpp row.cpp row_search.cpp strategies/adaptive.cpp
           strategies/bandit.cpp strategies/bin_enumerator.cpp strategies/descending.cpp strategies/elite_climb.cpp

@@ -279,7 +279,7 @@ void ResidentSet::suspend_served_rows(ResidentModel& model, ModelSearch& search)
     const bool is_in_first_pass =
         !row->account.is_searched() && row->account.first_pass.boxes == 1 && excess <= 0;
     if (is_in_first_pass || row->search().descent || (effort.granted > 0 && effort.taken == 0) ||
-        row->search().has_urgent_mail() || row->search().doubt || search.replays().has(*row) ||
+        row->search().has_urgent_mail() || !row->search().doubts.empty() || search.replays().has(*row) ||
         std::ranges::binary_search(busy, row))
       continue;
     leaving.push_back(row);

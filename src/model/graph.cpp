@@ -70,6 +70,12 @@ bool Node::moves() const {
   return is_view() || as<op::Gather>() != nullptr || as<op::Concat>() != nullptr;
 }
 
+bool Node::flips() const {
+  const auto* unary = as<op::Unary>();
+  return (unary != nullptr && unary->rounds() && !unary->is_cast) || as<op::Step>() != nullptr ||
+         as<op::Rank>() != nullptr;
+}
+
 std::vector<int> Graph::sole_readers() const {
   std::vector<int> readers(nodes.size(), -1);
   std::vector<int> reads(nodes.size(), 0);

@@ -222,6 +222,8 @@ struct Node {
   [[nodiscard]] bool is_view() const;
   /// It is a view, or copies elements as they are; see sources_of().
   [[nodiscard]] bool moves() const;
+  /// A last digit of its operand can change it by a whole level.
+  [[nodiscard]] bool flips() const;
 };
 
 /// A network in float32 with every shape known. Nodes come after their operands; the first is the input, and

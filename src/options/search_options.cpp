@@ -141,7 +141,8 @@ Group machine() {
                   "what runs the model (default: the fastest that can)", &Options::engine)
                .taken_by({"profile", "coverage", "inspect", "verify", "minimize", "diagnose"}),
            choice("innermost", {"auto", "lanes", "channels"},
-                  "the simd engine's layout (default: the one that should be faster)", &Options::innermost)
+                  "the simd engine's layout, where it fits (default: the one that should be faster)",
+                  &Options::innermost)
                .taken_by({"profile", "coverage", "inspect", "verify", "minimize", "diagnose", "bench"})
                .needing(kSimdEngine),
            choice("stepper", {"auto", "kernel", "tensor"},

@@ -14,8 +14,4 @@ Judgement note_centre(Row& row, std::span<const float> centre, std::span<const f
 /// asks the oracle.
 void check_sample(Row& row, std::span<const float> outputs, const Oracle& oracle);
 
-/// How far a margin from a coarse pass may be off, by one long step from the centre of each of these `rows`.
-/// It may be infinite.
-float measure_coarse_error(Engine& engine, std::span<Row* const> rows);
-
 }  // namespace harrow

@@ -17,9 +17,10 @@ std::pair<Demand, Demand> divide_demand(std::span<Row* const> open, const Strate
   Demand fine;
   for (Row* row : all.rows) {
     (strategy.needs_float32(*row, pace) ? fine : coarse).rows.push_back(row);
-    if (row->search().doubt) fine.doubts.push_back(row);
+    fine.doubts.insert(fine.doubts.end(), row->search().doubts.size(), row);
   }
-  std::ranges::stable_sort(fine.doubts, std::greater(), [](Row* row) { return row->search().doubt->margin; });
+  std::ranges::stable_sort(fine.doubts, std::greater(),
+                           [](Row* row) { return row->search().doubts.begin()->second.margin; });
   if (pace.fine_lanes() > 0 && coarse.rows.size() >= kLeastCoarseRowsPerFine * fine.rows.size() &&
       fine.doubts.size() <= kMostDoubtsPerLane * pace.fine_lanes())
     return {std::move(coarse), std::move(fine)};

@@ -10,7 +10,7 @@ namespace harrow {
 
 /// What a batch's idle lanes are for.
 struct Demand {
-  /// The rows that get episodes, and those whose RowSearch::doubt gets one first.
+  /// The rows that get episodes, and those with RowSearch::doubts, once for each. Those come first.
   std::vector<Row*> rows, doubts;
 
   [[nodiscard]] bool empty() const { return rows.empty() && doubts.empty(); }

@@ -24,7 +24,7 @@ float closed_share(double best, float margin) {
   return std::isfinite(best) && margin > best ? static_cast<float>(1 - margin / best) : 0;
 }
 
-void GradientTrust::note_episode(const Row& row, bool has_gradients, float margin, float coarse_error) {
+void GradientTrust::note_episode(const Row& row, bool has_gradients, float margin) {
   const double best = row.account.tally.best_margin;
   const float gain = best < 0 ? closed_share(best, margin) : 0;
   gains_.at(has_gradients ? 1 : 0) += gain;
@@ -32,11 +32,7 @@ void GradientTrust::note_episode(const Row& row, bool has_gradients, float margi
   // Without a margin at the centre, the gradients are taken to have closed half of the gap.
   const double gap = row.priority.first_gap();
   const double left = gap > 0 ? std::clamp(-best / gap, 0.0, 1.0) : 0.5;
-  if (row.priority.effort.points == 0) {
-    trial_gains_[1] += 1 - left;
-    // Points run in float32, so they seem to gain what a coarse margin was too low by: rarely half its bound.
-    if (gap > 2 * coarse_error) trial_gains_[0] -= coarse_error / 2 / gap;
-  }
+  if (row.priority.effort.points == 0) trial_gains_[1] += 1 - left;
   trial_gains_[0] += gain * left;
   ++trial_points_;
 }

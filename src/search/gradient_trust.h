@@ -23,8 +23,8 @@ class GradientTrust {
     return is_tried() && trial_gains_[0] >= kMisleading * trial_gains_[1];
   }
 
-  /// Takes the end of an episode, before the row does. See Pace::coarse_error.
-  void note_episode(const Row& row, bool has_gradients, float margin, float coarse_error = 0);
+  /// Takes the end of an episode, before the row does.
+  void note_episode(const Row& row, bool has_gradients, float margin);
   /// Take each chunk, with gradients and without. For its work, see Engine::work().
   void note_steps(double work, double evaluations, std::span<Row* const> rows);
   void note_points(double work, double evaluations);

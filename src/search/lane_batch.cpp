@@ -210,7 +210,9 @@ LaneReport LaneBatch::report_of(int lane, float margin, bool ended, const Outcom
 bool LaneBatch::end_episode(int lane, float margin) {
   const Episode& episode = episodes_[lane];
   Row& row = *episode.row;
-  model_.trust.note_episode(row, episode.climbs, margin, pace_.coarse_error);
+  // What float32 adds to a coarse margin is no gain.
+  if (episode.repeats_parent) row.account.note_margin(margin);
+  model_.trust.note_episode(row, episode.climbs, margin);
   Effort& effort = row.priority.effort;
   if (episode.climbs) row.priority.note_climb(margin);
   // One that leaves a doubt has shown nothing yet; that which settles it counts in its place.

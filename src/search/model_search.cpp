@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "search/centre.h"
+#include "search/coarse_error.h"
 #include "search/host_limits.h"
 
 namespace harrow {
@@ -162,6 +163,7 @@ void ModelSearch::settle_pace() {
   if (pace_.tensor_cores)
     pace_.coarse_error = measure_coarse_error(model_.engine, std::span(open_).first(trials));
   pace_.tensor_cores = pace_.tensor_cores && std::isfinite(pace_.coarse_error);
+  if (!pace_.tensor_cores) pace_.coarse_error = 0;
   pace_is_settled_ = true;
   const int offered = pace_.lanes;
   const size_t rows = open_.size() + unprobed_.size();

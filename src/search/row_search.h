@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -51,8 +52,9 @@ struct RowSearch {
   Floats spreads;
   /// Seeds to try as they are, from the back.
   std::vector<Seed> inbox;
-  /// The best point whose margin comes from a coarse chunk and is too thin to trust, until it gets a lane.
-  std::optional<Seed> doubt;
+  /// For each box, its best point whose margin comes from a coarse chunk and is too thin to trust, until that
+  /// gets a lane. The key is a disjunct's number, or 0 where all share one box.
+  std::map<std::int64_t, Seed> doubts;
   /// See Admission. Until its answer is noted, the row counts as one that has not met its model.
   Floats unchecked_sample;
   std::string engine;

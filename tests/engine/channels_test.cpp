@@ -206,6 +206,42 @@ TEST_F(Products, BytesHoldASmallChangeFromTheAnchor) {
   }
 }
 
+// Scaling a channel, and its weights the other way, changes nothing in float32.
+TEST_F(Products, BytesDoNotDependOnTheScaleOfAChannel) {
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    Random random = begin(seed);
+    Convolution layer = random_convolution(random);
+    const Filter plain = layer.filter();
+    const std::int64_t depth = layer.depth / layer.groups;
+    const std::int64_t run = layer.window.taps() * (plain.has_outputs_first ? 1 : layer.width / layer.groups);
+    std::vector<float> weights = *plain.weights;
+    for (std::int64_t i = 0; i < layer.weights(); ++i) weights[i] /= i / run % depth == 0 ? 1024 : 1;
+    const auto change_with = [&](const Filter& filter, float scale) {
+      Random own(seed);
+      layer.filter = [=] { return filter; };
+      ProductTrial trial(layer, Method::Kind::kDirect, own);
+      std::vector<float> change = noise(trial.inputs(), 1, own);
+      for (size_t i = 0; i < change.size(); i += depth) change[i] *= scale;
+      trial.run(std::vector<float>(change.size()), Precision::kAnchoring);
+      return trial.run(change, Precision::kCoarse);
+    };
+    ASSERT_LT(distance(change_with({share(weights), plain.has_outputs_first}, 1024), change_with(plain, 1)),
+              1e-6)
+        << seed;
+  }
+}
+
+TEST(Convolutions, SumsOfSignsKeepTheirTies) {
+  Random random(1);
+  std::vector<float> signs = noise(64 * 64 * 9, 1, random);
+  for (float& sign : signs) sign = std::copysign(1.0F, sign);
+  ModelMaker maker;
+  const std::string x = maker.node("Sign", {maker.input({1, 64, 18, 18})});
+  expect_engines_agree(
+      maker.finish({maker.node("Sign", {maker.node("Conv", {x, maker.constant({64, 64, 3, 3}, signs)})})}),
+      {.lanes = 2, .differentiable = false});
+}
+
 TEST(Convolutions, EnginesAgreeOnAnyWindowAndItsTranspose) {
   for (std::uint64_t seed = 0; seed < 160 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);

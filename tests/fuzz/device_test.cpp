@@ -1,6 +1,7 @@
 // The worker at a GPU's pace, with steppers that behave as a device might.
 
 #include <list>
+#include <set>
 
 #include "engine/simd/simd_engine.h"
 #include "fuzz/test_rows.h"
@@ -25,6 +26,8 @@ struct Device {
   int failing_call = -1;
   /// What a coarse chunk adds to margins; nothing for no tensor cores.
   std::optional<float> coarse_error;
+  /// Those that have had steps in float32, by their first lower bounds.
+  std::set<float> fine_boxes;
 
   int calls = 0;
   int used = 0, most_used = 0;
@@ -60,7 +63,10 @@ class DeviceStepper : public Stepper {
     if (taken_ == 0) own.most_used = std::max(own.most_used, own.used += taken_ = lanes.count());
     ++own.chunks;
     if (chunk.gradients) ++own.climbing_chunks[lanes.count()];
-    if (chunk.gradients && !chunk.coarse) ++own.fine_chunks[lanes.count()];
+    if (chunk.gradients && !chunk.coarse) {
+      ++own.fine_chunks[lanes.count()];
+      for (const int lane : lanes.fresh) own.fine_boxes.insert(lanes.boxes[lanes.all[lane].box].lower[0]);
+    }
     coarse_.resize(lanes.count());
     for (const int lane : lanes.fresh) coarse_[lane] = false;
     if (chunk.coarse) coarse_.assign(lanes.count(), true);
@@ -222,6 +228,21 @@ TEST_F(OnADevice, AMarginThatTensorCoresBlurIsSettledInFloat32) {
     EXPECT_EQ(device().fine_chunks[kBatchLanes], 0) << error;
     EXPECT_TRUE(error > 0 || device().fine_chunks[kBatchLanes / 8] > 0);
   }
+}
+
+TEST_F(OnADevice, EachBoxThatIsInDoubtIsSettled) {
+  constexpr int kBoxes = 6;
+  ModelMaker maker;
+  std::string boxes;
+  for (int box = 0; box < kBoxes; ++box) {
+    boxes += fmt::format("(and (>= X_0 {}) (<= X_0 {}) (>= Y_0 {}))", 8 + box, 8.5 + box, 8.505 + box);
+  }
+  rows.add(maker.finish({maker.node("Identity", {maker.input({1, 1})})}),
+           fmt::format("(declare-const X_0 Real) (declare-const Y_0 Real) (assert (or {}))", boxes));
+  device() = {.coarse_error = -0.02F};
+  const std::unique_ptr<Worker> worker = rows.start();
+  search(*worker, 100'000);
+  EXPECT_EQ(device().fine_boxes.size(), kBoxes);
 }
 
 TEST_F(OnADevice, RowsThatNeedFloat32GetABatchOfTheirOwnUnlessTheyAreMany) {

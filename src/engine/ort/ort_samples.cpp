@@ -28,12 +28,8 @@ std::vector<double> with_known_categories(std::vector<double> point, const Model
 /// Where no last digit can flip a value, one point shows whether an engine is right.
 size_t points_for(const Model& model) {
   if (!model.graph || model.has_open_sizes) return SIZE_MAX;
-  const auto flips = [](const Node& node) {
-    const auto* unary = node.as<op::Unary>();
-    return (unary != nullptr && unary->rounds() && !unary->is_cast) || node.as<op::Step>() != nullptr ||
-           node.as<op::Rank>() != nullptr;
-  };
-  return dimensions_of(*model.graph).is_large() && std::ranges::none_of(model.graph->nodes, flips)
+
+  return dimensions_of(*model.graph).is_large() && std::ranges::none_of(model.graph->nodes, &Node::flips)
              ? 1
              : OrtSamples::kPoints;
 }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include "search/gradient_trust.h"
 #include "search/strategies/elites.h"
@@ -44,10 +45,16 @@ constexpr EpisodeParameters kFinishing{
 
 /// What the strategy keeps for each row.
 struct RowState {
-  float best_doubtful_margin = MarginFunction::kUnreachable;
+  /// By box_of().
+  std::map<std::int64_t, float> best_doubtful_margins;
   /// The elites whose points are being read.
   std::vector<Contender> pending;
 };
+
+/// See RowSearch::doubts.
+std::int64_t box_of(const Episode& episode) {
+  return episode.row->query().disjuncts().share_one_box() ? 0 : episode.disjunct;
+}
 
 /// A row's episodes grow with the work that it has had, as it may be an easy one.
 int longest_episode(const Row& row, int inputs) {
@@ -171,8 +178,10 @@ class AdaptiveStrategy : public Strategy {
     row.priority.effort.taken += episode.steps_done;
     row.priority.note(margin);
     if (episode.leaves_doubt(margin)) {
-      wanted.best = margin > state.best_doubtful_margin;
-      state.best_doubtful_margin = std::max(state.best_doubtful_margin, margin);
+      float& best = state.best_doubtful_margins.try_emplace(box_of(episode), MarginFunction::kUnreachable)
+                        .first->second;
+      wanted.best = margin > best;
+      best = std::max(best, margin);
       return wanted;
     }
     if (techniques_.tuning)
@@ -206,8 +215,7 @@ class AdaptiveStrategy : public Strategy {
               .lineage = episode.lineage};
     if (episode.leaves_doubt(best.margin)) {
       best.origin = episode.mutator;
-      if (!row.search().doubt || row.search().doubt->margin < best.margin)
-        row.search().doubt = std::move(best);
+      row.search().doubts[box_of(episode)] = std::move(best);  // each that is wanted beats those before it
       return news;
     }
     row.strategy_state<RowState>().pending.clear();
@@ -228,8 +236,8 @@ class AdaptiveStrategy : public Strategy {
                .group = turn.group,
                .precise = settles_doubt || needs_float32(row, refill.pace),
                .lineage = static_cast<std::int64_t>(refill.random.bits())};
-    if (settles_doubt)
-      start_from(std::exchange(row.search().doubt, std::nullopt).value(), episode, own.start, refill);
+    if (auto& doubts = row.search().doubts; settles_doubt)
+      start_from(doubts.extract(doubts.begin()).mapped(), episode, own.start, refill);
     EpisodeParameters parameters = settles_doubt ? kFinishing : choose_start(episode, own.start, refill);
     if (row.domain()->hull()->ball) {
       parameters.self_paced = false;  // on a sphere, a step size for each input would bend the gradient

@@ -12,8 +12,11 @@ class EliteClimbStrategy : public Strategy {
   bool add_row(Row& /*row*/) override { return true; }
 
   Chunk refill(const Refill& refill) override {
-    for (size_t turn = 0; const int lane : refill.idle)
-      begin_episode(*refill.open[turn++ % refill.open.size()], lane, refill);
+    for (size_t turn = 0; const int lane : refill.idle) {
+      Row& row = *refill.open[turn % refill.open.size()];
+      const bool is_first = turn++ < refill.open.size() && row.priority.effort.points == 0;
+      begin_episode(row, lane, is_first && refill.pace.coarse_error > 0, refill);
+    }
     return {.steps = 1, .gradients = false};
   }
 
@@ -51,7 +54,7 @@ class EliteClimbStrategy : public Strategy {
   }
 
  private:
-  static void begin_episode(Row& row, int lane, const Refill& refill) {
+  static void begin_episode(Row& row, int lane, bool repeats_leader, const Refill& refill) {
     if (row.query().has_targets())
       row.search().corpus.remove_if(
           [&](const Seed& seed) { return !row.search().ranking.is_open(seed.disjunct); });
@@ -69,13 +72,14 @@ class EliteClimbStrategy : public Strategy {
       episode.parent = leader->position;
       episode.parent_margin = leader->margin;
     }
-    HillClimb::transform(move, episode, refill.random);
+    episode.repeats_parent = repeats_leader && leader != nullptr;
+    if (!episode.repeats_parent) HillClimb::transform(move, episode, refill.random);
     if (!episode.transform.is_identity()) {
       episode.box = row.domain()->box({}, episode.transform);
       own.box = refill.lanes.boxes.number_of(episode.box);
     }
     std::vector<float> position = *(leader != nullptr ? leader->position : row.domain()->centre());
-    climb.make(move, episode, position, refill.random);
+    if (!episode.repeats_parent) climb.make(move, episode, position, refill.random);
     own.start.seed = refill.lanes.seeds.add(std::move(position));
   }
 

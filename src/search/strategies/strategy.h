@@ -55,6 +55,8 @@ struct Episode {
   /// For a single point that was made from its row's best: that one's position and margin.
   Floats parent;
   float parent_margin = MarginFunction::kUnreachable;
+  /// It is that point itself, whose margin has come from a coarse step.
+  bool repeats_parent = false;
 
   /// Of the image; `box` goes with it.
   Transform transform;
@@ -77,7 +79,7 @@ struct Refill {
   Engine& engine;
   Random& random;
   ThreadPool& pool;
-  /// The rows whose RowSearch::doubt this batch takes up, before all else.
+  /// The rows of which this batch takes up one of the RowSearch::doubts, before all else.
   std::span<Row* const> doubts;
 };
 

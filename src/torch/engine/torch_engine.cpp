@@ -1,12 +1,11 @@
 #include "torch/engine/torch_engine.h"
 
-#include <malloc.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <mutex>
 
 #include "engine/gpu_cost.h"
+#include "support/machine.h"
 #include "torch/cuda/cuda.h"
 #include "torch/out_of_memory.h"
 
@@ -19,9 +18,7 @@ void use_threads(int threads) {
   std::call_once(once, [] {
     // Idle OpenMP threads would spin for 200 ms, on the cores that the other engines need.
     ::setenv("KMP_BLOCKTIME", "1", /*overwrite=*/0);
-    // Each pass frees what the next needs, and memory that has gone back to the system costs a fault a page.
-    ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
-    ::mallopt(M_TRIM_THRESHOLD, 1 << 30);
+    keep_freed_memory();
   });
   if (at::get_num_threads() != threads) at::set_num_threads(threads);
 }

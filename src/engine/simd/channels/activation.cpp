@@ -15,8 +15,9 @@ namespace {
 struct Elements {
   const float* sources;
   float* values;
-  /// May be null.
+  /// At most one is not null.
   float* slopes;
+  Half* halves;
   std::int64_t count;
 };
 
@@ -27,6 +28,7 @@ HWY_INLINE void activate_by(const Function& function, const SlopeOf& slope, Elem
     const Vector y = apply(function, x);
     part.store(y, elements.values);
     if (elements.slopes != nullptr) part.store(slope(x, y), elements.slopes);
+    if (elements.halves != nullptr) part.narrow(slope(x, y), elements.halves);
   });
 }
 
@@ -38,9 +40,9 @@ HWY_FLATTEN void activate_as(const op::Unary& given, float width, Elements eleme
 }
 
 void activate(const Activation::Function& function, float width, const float* sources, float* values,
-              float* slopes, std::int64_t count) {
+              float* slopes, Half* halves, std::int64_t count) {
   using enum op::Unary::Kind;
-  const Elements elements{sources, values, slopes, count};
+  const Elements elements{sources, values, slopes, halves, count};
   if (const auto* levels = std::get_if<op::Step>(&function))
     return activate_by(*levels, StepSlope(*levels, splat(width)), elements);
   const auto& unary = std::get<op::Unary>(function);
@@ -57,6 +59,13 @@ void activate(const Activation::Function& function, float width, const float* so
   }
 }
 
+HWY_FLATTEN void apply_slopes(const float* gradient, const Half* slopes, float* target, std::int64_t count,
+                              bool accumulates) {
+  for_parts(count, [&](auto part) HWY_ATTR {
+    part.write(part.load(gradient) * part.widen(slopes), target, accumulates);
+  });
+}
+
 }  // namespace
 }  // namespace harrow::simd::channels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -65,12 +74,27 @@ HWY_AFTER_NAMESPACE();
 namespace harrow::simd::channels {
 
 HWY_EXPORT(activate);
+HWY_EXPORT(apply_slopes);
+
+bool Activation::keeps_halves(const Function& function) {
+  const auto* unary = std::get_if<op::Unary>(&function);
+  return unary != nullptr &&
+         (unary->gates() || unary->kind == op::Unary::Kind::kRelu || unary->kind == op::Unary::Kind::kClip);
+}
 
 void Activation::run_on(const Frame& frame, Range range) const {
   const auto at = [&](const View& view) { return frame.at(view) + range.begin; };
+  const bool halves = keeps_halves(function_);
   HWY_DYNAMIC_DISPATCH(activate)
-  (function_, frame.width(kink_), at(sources[0]), at(targets[0]), frame.gradients ? at(targets[1]) : nullptr,
-   range.end - range.begin);
+  (function_, frame.width(kink_), at(sources[0]), at(targets[0]),
+   frame.gradients && !halves ? at(targets[1]) : nullptr,
+   frame.gradients && halves ? frame.halves_at(targets[1]) + range.begin : nullptr, range.end - range.begin);
+}
+
+void HalfSlopes::run_on(const Frame& frame, Range range) const {
+  HWY_DYNAMIC_DISPATCH(apply_slopes)
+  (frame.at(sources[0]) + range.begin, frame.halves_at(sources[1]) + range.begin,
+   frame.at(targets[0]) + range.begin, range.end - range.begin, accumulates);
 }
 
 }  // namespace harrow::simd::channels

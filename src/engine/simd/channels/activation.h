@@ -12,6 +12,10 @@ class Activation : public LocalStep {
  public:
   using Function = std::variant<op::Unary, op::Step>;
 
+  /// Slopes near 1, or near nothing, are kept as halves, in a buffer of half the size. They are most of what
+  /// waits in memory for the backward pass.
+  static bool keeps_halves(const Function& function);
+
   Activation(const Function& function, const View& source, const View& values, const View& slopes, int kink)
       : LocalStep({source}, {values, slopes}), function_(function), kink_(kink) {}
 
@@ -21,6 +25,16 @@ class Activation : public LocalStep {
  private:
   Function function_;
   int kink_;
+};
+
+/// A gradient times slopes that are kept as halves.
+class HalfSlopes : public LocalStep {
+ public:
+  HalfSlopes(const View& gradient, const View& slopes, const View& target, bool adds)
+      : LocalStep({gradient, slopes}, {target}, adds) {}
+
+  void run_on(const Frame& frame, Range range) const override;
+  [[nodiscard]] std::int64_t grain() const override { return 1; }
 };
 
 }  // namespace harrow::simd::channels

@@ -15,29 +15,37 @@ namespace {
 
 constexpr hn::RebindToSigned<Tag> kIntegers;
 
-HWY_INLINE Vector change_at(const Changes& changes, auto part) {
-  const Vector value = part.load(changes.values);
-  return changes.anchor == nullptr ? value : value - part.widen(changes.anchor);
+/// Calls `body` with each vector of changes, the place of its piece, and its Part of that.
+HWY_INLINE void for_changes(const Changes& changes, const auto& body) {
+  const std::int64_t period = std::ssize(changes.factors);
+  for (std::int64_t first = 0; first < changes.count; first += period) {
+    const Changes piece = changes.part(first, HWY_MIN(period, changes.count - first));
+    for_parts(piece.count, [&](auto part) HWY_ATTR {
+      const Vector value = part.load(piece.values);
+      body((piece.anchor == nullptr ? value : value - part.widen(piece.anchor)) *
+               part.load(piece.factors.data()),
+           first, part);
+    });
+  }
 }
 
 // The bits of magnitudes have their order, and NaN comes last in it.
 HWY_FLATTEN float unit_for(const Changes changes) {
   constexpr float kLeast = 1e-30F;
   auto greatest = hn::BitCast(kIntegers, splat(kLeast));
-  for_parts(changes.count, [&](auto part) HWY_ATTR {
-    greatest = hn::Max(greatest, hn::BitCast(kIntegers, hn::Abs(change_at(changes, part))));
+  for_changes(changes, [&](Vector change, std::int64_t /*first*/, auto /*part*/) HWY_ATTR {
+    greatest = hn::Max(greatest, hn::BitCast(kIntegers, hn::Abs(change)));
   });
   return std::bit_cast<float>(hn::ReduceMax(kIntegers, greatest)) * (1.0F / (kZeroByte - 1));
 }
 
 // In a sum with 1.5 * 2^23, the last bits are the nearest integer.
-HWY_FLATTEN void round_to_bytes(const Changes changes, float unit, std::uint8_t* bytes) {
+HWY_FLATTEN void round_to_bytes(const Changes changes, float unit, std::uint8_t* bytes, std::uint8_t zero) {
   const Vector scale = splat(1 / unit);
-  const Vector shift = splat(0x1.8p23F + kZeroByte);
-  for_parts(changes.count, [&](auto part) HWY_ATTR {
-    const auto bits =
-        hn::BitCast(hn::RebindToUnsigned<Tag>(), hn::MulAdd(change_at(changes, part), scale, shift));
-    part.store(hn::TruncateTo(hn::Rebind<std::uint8_t, Tag>(), bits), bytes);
+  const Vector shift = splat(0x1.8p23F + static_cast<float>(zero));
+  for_changes(changes, [&](Vector change, std::int64_t first, auto part) HWY_ATTR {
+    const auto bits = hn::BitCast(hn::RebindToUnsigned<Tag>(), hn::MulAdd(change, scale, shift));
+    part.store(hn::TruncateTo(hn::Rebind<std::uint8_t, Tag>(), bits), bytes + first);
   });
 }
 
@@ -51,13 +59,15 @@ HWY_FLATTEN void round_rows(const Changes changes, std::int64_t length, std::uin
     for (std::int64_t row = first; row < end; ++row)
       units[row] = HWY_NAMESPACE::unit_for(changes.part(row * length, length));
     for (std::int64_t row = first; row < end; ++row)
-      HWY_NAMESPACE::round_to_bytes(changes.part(row * length, length), units[row], bytes + row * length);
+      HWY_NAMESPACE::round_to_bytes(changes.part(row * length, length), units[row], bytes + row * length,
+                                    kZeroByte);
   }
 }
 
-HWY_FLATTEN void raise_to_magnitudes(const float* values, std::span<float> greatest) {
+HWY_FLATTEN void raise_to_magnitudes(const float* values, float factor, std::span<float> greatest) {
   for_parts(std::ssize(greatest), [&](auto part) HWY_ATTR {
-    part.store(hn::Max(hn::Abs(part.load(values)), part.load(greatest.data())), greatest.data());
+    part.store(hn::Max(hn::Abs(part.load(values)) * splat(factor), part.load(greatest.data())),
+               greatest.data());
   });
 }
 
@@ -106,16 +116,16 @@ float unit_for(const Changes& changes) {
   return HWY_DYNAMIC_DISPATCH(unit_for)(changes);
 }
 
-void round_to_bytes(const Changes& changes, float unit, std::uint8_t* bytes) {
-  HWY_DYNAMIC_DISPATCH(round_to_bytes)(changes, unit, bytes);
+void round_to_bytes(const Changes& changes, float unit, std::uint8_t* bytes, std::uint8_t zero) {
+  HWY_DYNAMIC_DISPATCH(round_to_bytes)(changes, unit, bytes, zero);
 }
 
 void round_rows(const Changes& changes, std::int64_t length, std::uint8_t* bytes, float* units) {
   HWY_DYNAMIC_DISPATCH(round_rows)(changes, length, bytes, units);
 }
 
-void raise_to_magnitudes(const float* values, std::span<float> greatest) {
-  HWY_DYNAMIC_DISPATCH(raise_to_magnitudes)(values, greatest);
+void raise_to_magnitudes(const float* values, float factor, std::span<float> greatest) {
+  HWY_DYNAMIC_DISPATCH(raise_to_magnitudes)(values, factor, greatest);
 }
 
 void narrow(const float* values, std::int64_t count, Half* halves) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include "engine/simd/channels/step.h"
 
 // What a Product does to each element, before and after its multiplications.
@@ -8,25 +9,28 @@ namespace harrow::simd::channels {
 /// The byte that stands for no change.
 constexpr std::uint8_t kZeroByte = 128;
 
-/// Values less their anchor, which may be null.
+/// Values less their anchor, which may be null, and then times their factors.
 struct Changes {
+  /// It must begin where the factors do.
   [[nodiscard]] Changes part(std::int64_t first, std::int64_t length) const {
-    return {values + first, anchor == nullptr ? nullptr : anchor + first, length};
+    return {values + first, anchor == nullptr ? nullptr : anchor + first, length, factors};
   }
 
   const float* values;
   const Half* anchor;
   std::int64_t count;
+  /// They repeat.
+  std::span<const float> factors;
 };
 
 /// The unit in which bytes can count all of them. It is not finite if one of them is not.
 float unit_for(const Changes& changes);
-void round_to_bytes(const Changes& changes, float unit, std::uint8_t* bytes);
+void round_to_bytes(const Changes& changes, float unit, std::uint8_t* bytes, std::uint8_t zero = kZeroByte);
 /// Both, for each row of so many elements.
 void round_rows(const Changes& changes, std::int64_t length, std::uint8_t* bytes, float* units);
 
-/// Raises each of `greatest` to the magnitude of the value in its place.
-void raise_to_magnitudes(const float* values, std::span<float> greatest);
+/// Raises each of `greatest` to the magnitude of the value in its place, times `factor`.
+void raise_to_magnitudes(const float* values, float factor, std::span<float> greatest);
 
 void narrow(const float* values, std::int64_t count, Half* halves);
 

@@ -11,7 +11,6 @@ class ChannelEngine : public SimdEngine {
   /// `program` is that of `graph`.
   ChannelEngine(const Graph& graph, simd::channels::Program program, ThreadPool& pool);
 
-  [[nodiscard]] bool has_tensor_cores() const override { return program_.anchor_size > 0; }
   [[nodiscard]] int natural_batch(int threads) const override;
   [[nodiscard]] double work(int lanes) const override { return lanes * work_; }
   [[nodiscard]] double lane_bytes() const override;

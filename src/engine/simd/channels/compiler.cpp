@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "engine/simd/channels/activation.h"
@@ -44,8 +45,11 @@ class GraphWriter {
     std::multimap<int, std::pair<NeuronLayer, int>> layers;  // by node, with their first neurons
     for (int first = 0; const NeuronLayer& layer : neuron_layers(graph_))
       layers.emplace(layer.node, std::pair(layer, std::exchange(first, first + layer.neurons)));
+    const std::ptrdiff_t last_flip =
+        graph_.nodes.rend() - std::ranges::find_if(std::views::reverse(graph_.nodes), &Node::flips) - 1;
     Program& program = tape_.program();
     for (int id = 0; const Node& node : graph_.nodes) {
+      tape_.keep_ties(id < last_flip);
       const auto next_kink = static_cast<int>(program.kink_ends.size());
       kink_ = next_kink < std::ssize(kinks) && kinks[next_kink].node == id ? next_kink : kNoKink;
       if (kink_ != kNoKink) tape_.observe(Observation::kKinks, [&] { sample_operands(node); });
@@ -166,9 +170,13 @@ class GraphWriter {
     const View source = tape_.arranged(operand(node), operand(node).order());
     const View values = allocate_like(source);
     const View slopes = allocate_like(source);
+    const bool halves = Activation::keeps_halves(function);
+    if (halves) tape_.program().buffers[slopes.buffer].size = (slopes.size() + 1) / 2;
     tape_.emit<Activation>(function, source, values, slopes, kink_);
     tape_.differentiate(values, [=, this](const View& gradient) {
-      tape_.pass_back(source, Formula::kMultiply, {gradient, slopes});
+      if (!halves) return tape_.pass_back(source, Formula::kMultiply, {gradient, slopes});
+      const Tape::Claim to = tape_.claim(source);
+      tape_.emit<HalfSlopes>(gradient, slopes, to.view, to.accumulates);
     });
     return values;
   }

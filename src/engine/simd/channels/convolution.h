@@ -35,6 +35,10 @@ struct Convolution {
   std::function<Filter()> filter;
   /// May be null.
   Floats bias;
+  /// It is of the forward pass, where bytes need an anchor.
+  bool is_forward = false;
+  /// Sums of small whole numbers must come out exact, as a sign or a rounding follows.
+  bool keeps_ties = false;
 };
 
 /// A strided convolution treats all input pixels alike whose coordinates leave the same remainders, their

@@ -39,23 +39,25 @@ void interleave(Tape& tape, const View& part, const Phases& phases, const Window
 
 enum class Direction : std::uint8_t { kForward, kBackward };
 
-void emit_product(Tape& tape, const Convolution& layer, const View& source, const Tape::Claim& to,
+void emit_product(Tape& tape, Convolution layer, const View& source, const Tape::Claim& to,
                   Direction direction) {
+  layer.is_forward = direction == Direction::kForward;
+  layer.keeps_ties = layer.is_forward && tape.keeps_ties();
   auto& product = tape.emit<Product>(layer, source, to.view, to.accumulates);
   if (direction == Direction::kForward)
     tape.program().anchor_size += product.anchor_at(tape.program().anchor_size);
 }
 
-/// The transpose of `layer`. In the forward pass it adds a `bias`.
+/// The transpose of `layer`, plus the `bias` if there is one.
 void emit_transpose(Tape& tape, const Convolution& layer, const View& source, const Tape::Claim& to,
-                    const Floats& bias = nullptr) {
+                    Direction direction, const Floats& bias = nullptr) {
   const Window& window = layer.window;
   // Together, the phases fill vectors that few channels cannot, but all must then have the same taps.
   constexpr std::int64_t kFewChannels = 16;
   const bool together = layer.groups == 1 && (layer.depth < kFewChannels || window.kernel == window.stride);
   const Window::Pair all = {std::min(window.stride[0], layer.input[0]),
                             std::min(window.stride[1], layer.input[1])};
-  const Direction direction = bias ? Direction::kForward : Direction::kBackward;
+
   for (std::int64_t index = 0; index < (together ? 1 : all[0] * all[1]); ++index) {
     const Phases phases = together ? Phases{.count = all} : Phases{.first = {index / all[1], index % all[1]}};
     Convolution turned = transpose_of(layer, phases);
@@ -73,7 +75,7 @@ void emit_transpose(Tape& tape, const Convolution& layer, const View& source, co
 void write_product(Tape& tape, const Convolution& layer, const View& source, const View& target) {
   emit_product(tape, layer, source, {target, false}, Direction::kForward);
   tape.differentiate(target, [&tape, layer, source](const View& gradient) {
-    emit_transpose(tape, layer, gradient, tape.claim(source));
+    emit_transpose(tape, layer, gradient, tape.claim(source), Direction::kBackward);
   });
 }
 
@@ -127,7 +129,7 @@ View write_spread_convolution(Tape& tape, const op::Conv& layer, const View& pic
       std::reverse(kernel, kernel + sizes[3]);
     return Filter{share(std::move(weights))};
   };
-  emit_transpose(tape, strided, source, {target, false}, layer.bias);
+  emit_transpose(tape, strided, source, {target, false}, Direction::kForward, layer.bias);
   tape.differentiate(target, [&tape, strided, source](const View& gradient) {
     emit_product(tape, strided, gradient, tape.claim(source), Direction::kBackward);
   });

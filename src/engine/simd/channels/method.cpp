@@ -64,6 +64,7 @@ double vector_products(const Convolution& layer, Kind kind) {
 Method method_for(const Convolution& layer, Kind kind) {
   constexpr double kProductsPerCycle = 1.8;
   constexpr double kCyclesPerBand = 4000;
+  constexpr double kCyclesPerAnchored = 0.3;
   const std::int64_t lines = lines_for(layer, kind);
   const auto bands = static_cast<double>(layer.images * round_up(layer.output[0], lines) / lines);
   const auto pixels = static_cast<double>(lines * layer.output[1]);
@@ -71,6 +72,8 @@ Method method_for(const Convolution& layer, Kind kind) {
   const double vectors = (inputs + static_cast<double>(layer.width)) / Processor::here().floats;
   double products = pixels * vector_products(layer, kind);
   double elements = pixels * (kind == Kind::kBytes ? 20 + 5 * vectors : 2 * vectors);
+  if (kind == Kind::kBytes && layer.is_forward)
+    elements += kCyclesPerAnchored * pixels * (inputs + static_cast<double>(layer.width));
   if (kind == Kind::kWinograd) {
     const auto tiles =
         static_cast<double>(Winograd::tiles_along(lines) * Winograd::tiles_along(layer.output[1]));
@@ -91,6 +94,7 @@ Methods methods_for(const Convolution& layer) {
   const bool stays_unpacked = layer.is_pointwise() && layer.groups == 1 && layer.weights() >= kManyWeights;
   const Method direct = method_for(layer, stays_unpacked ? Kind::kUnpacked : Kind::kDirect);
   Methods best{direct, direct};
+  if (layer.keeps_ties) return best;
   const auto offer = [](Method& method, const Method& other) {
     if (other.cycles < method.cycles) method = other;
   };

@@ -2,7 +2,9 @@
 
 #include <oneapi/dnnl/dnnl_threadpool.h>
 
+#include <atomic>
 #include <oneapi/dnnl/dnnl.hpp>
+#include <unordered_map>
 
 #include "engine/simd/pages.h"
 
@@ -42,12 +44,14 @@ struct Primitive {
         source(description.src_desc()),
         weights(description.weights_desc()),
         target(description.dst_desc()),
-        scratch(description.scratchpad_desc()) {}
+        scratch(description.scratchpad_desc()),
+        scratch_bytes(scratch.get_size()) {}
 
   void run(const void* from, const void* by, void* to) const {
     thread_local Pages room;
-    const std::array memories = {memory_at(source, from), memory_at(weights, by), memory_at(target, to),
-                                 memory_at(scratch, room.at_least<std::byte>(scratch.get_size()))};
+    const Memories& memories = own_memories();
+    const std::array<const void*, 4> places = {from, by, to, room.at_least<std::byte>(scratch_bytes)};
+    for (size_t i = 0; i < places.size(); ++i) memories[i].set_data_handle(const_cast<void*>(places[i]));
     const std::array<dnnl_exec_arg_t, 4> arguments = {{{DNNL_ARG_SRC, memories[0].get()},
                                                        {DNNL_ARG_WEIGHTS, memories[1].get()},
                                                        {DNNL_ARG_DST, memories[2].get()},
@@ -57,11 +61,27 @@ struct Primitive {
         "oneDNN could not run a product");
   }
 
+  using Memories = std::array<dnnl::memory, 4>;
+
+  /// Making them takes longer than a thin layer's product, and threads cannot share them.
+  [[nodiscard]] const Memories& own_memories() const {
+    constexpr size_t kMostKept = 4096;
+    thread_local std::unordered_map<std::uint64_t, Memories> kept;
+    if (const auto found = kept.find(number); found != kept.end()) return found->second;
+    if (kept.size() == kMostKept) kept.clear();
+    return kept[number] = {memory_at(source, nullptr), memory_at(weights, nullptr),
+                           memory_at(target, nullptr), memory_at(scratch, nullptr)};
+  }
+
+  static inline std::atomic<std::uint64_t> count = 0;
+
   dnnl::primitive code;
   Layout source, weights, target, scratch;
+  size_t scratch_bytes;
+  std::uint64_t number = count++;
 };
 
-Layout layout_of(const Convolution& layer, const Filter& filter) {
+Layout layout_of(const Convolution& layer, const Filter& filter, Type type) {
   const auto [height, width] = layer.window.kernel;
   const std::int64_t taps = height * width;
   const std::int64_t outputs = layer.width / layer.groups;
@@ -73,17 +93,17 @@ Layout layout_of(const Convolution& layer, const Filter& filter) {
     sizes.erase(sizes.begin());
     strides.erase(strides.begin());
   }
-  return {sizes, Type::f32, strides};
+  return {sizes, type, strides};
 }
 
-dnnl::convolution_forward::primitive_desc describe(const Convolution& layer, const Layout& weights,
-                                                   bool rounds) {
+dnnl::convolution_forward::primitive_desc describe(const Convolution& layer, const Layout& weights) {
+  const bool rounds = weights.get_data_type() == Type::s8;
   const Window& window = layer.window;
   return {cpu(),
           dnnl::prop_kind::forward_inference,
           dnnl::algorithm::convolution_direct,
           {{1, layer.depth, layer.reach(0), layer.reach(1)}, rounds ? Type::u8 : Type::f32, Format::nhwc},
-          {weights.get_dims(), rounds ? Type::s8 : Type::f32, Format::any},
+          {weights.get_dims(), weights.get_data_type(), Format::any},
           {{1, layer.width, layer.output[0], layer.output[1]}, rounds ? Type::s32 : Type::f32, Format::nhwc},
           {window.stride[0], window.stride[1]},
           {window.dilation[0] - 1, window.dilation[1] - 1},
@@ -117,20 +137,13 @@ struct Convolver::State {
   Pages weights;
 };
 
-Convolver::Convolver(const Convolution& convolution, const Filter& filter, std::span<const float> scales) {
-  const Layout plain = layout_of(convolution, filter);
-  auto state = std::make_shared<State>(Primitive(describe(convolution, plain, !scales.empty())));
+Convolver::Convolver(const Convolution& convolution, const Filter& filter, const std::uint8_t* bytes) {
+  const Layout plain = layout_of(convolution, filter, bytes == nullptr ? Type::f32 : Type::s8);
+  auto state = std::make_shared<State>(Primitive(describe(convolution, plain)));
   const Layout& packed = state->primitive.weights;
-  std::unordered_map<int, dnnl::memory> arguments = {
-      {DNNL_ARG_FROM, memory_at(plain, filter.weights->data())},
-      {DNNL_ARG_TO, memory_at(packed, state->weights.at_least<std::byte>(packed.get_size()))}};
-  dnnl::primitive_attr attributes;
-  if (!scales.empty()) {
-    attributes.set_scales_mask(DNNL_ARG_SRC, convolution.groups == 1 ? 0b1 : 0b11);
-    arguments[DNNL_ARG_ATTR_SCALES | DNNL_ARG_SRC] =
-        memory_at({{std::ssize(scales)}, Type::f32, Format::a}, scales.data());
-  }
-  dnnl::reorder({cpu(), plain, cpu(), packed, attributes}).execute(own_stream(), arguments);
+  dnnl::memory from = bytes == nullptr ? memory_at(plain, filter.weights->data()) : memory_at(plain, bytes);
+  dnnl::memory to = memory_at(packed, state->weights.at_least<std::byte>(packed.get_size()));
+  dnnl::reorder(from, to).execute(own_stream(), from, to);
   state_ = std::move(state);
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <span>
 
 #include "engine/simd/channels/convolution.h"
 
@@ -25,9 +24,9 @@ struct Processor {
 /// Runs a Convolution of one image that has its padding around it, without a bias.
 class Convolver {
  public:
-  /// With `scales`, one for each output, it takes unsigned bytes to 32-bit sums, by weights that are scaled
-  /// and rounded. Without, it takes floats to floats.
-  Convolver(const Convolution& convolution, const Filter& filter, std::span<const float> scales = {});
+  /// With `bytes`, which are signed and stand for the filter's weights, it takes unsigned bytes to 32-bit
+  /// sums. Without, it takes floats to floats.
+  Convolver(const Convolution& convolution, const Filter& filter, const std::uint8_t* bytes = nullptr);
 
   void operator()(const void* source, void* target) const;
 

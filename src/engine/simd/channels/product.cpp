@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/simd/channels/byte_filter.h"
 #include "engine/simd/channels/winograd.h"
 #include "engine/simd/pages.h"
 
@@ -10,26 +11,14 @@ namespace {
 
 thread_local Pages band_room, sum_room, unit_room;
 
-/// The greatest magnitude among each output's weights.
-std::vector<float> greatest_weights(const Convolution& layer, const Filter& filter) {
-  const std::int64_t taps = layer.window.taps();
-  const std::int64_t terms = layer.weights() / layer.width;
-  const float* weights = filter.weights->data();
-  std::vector<float> greatest(layer.width);
-  if (filter.has_outputs_first) {
-    for (std::int64_t output = 0; output < layer.width; ++output)
-      greatest[output] = (kZeroByte - 1) * unit_for({weights + output * terms, nullptr, terms});
-    return greatest;
-  }
-  const std::int64_t length = layer.width / layer.groups * taps;
-  std::vector<float> by_tap(layer.width * taps, 1e-30F);
-  for (std::int64_t input = 0; input < layer.depth; ++input) {
-    const std::int64_t group = input / (layer.depth / layer.groups);
-    raise_to_magnitudes(weights + input * length, std::span(by_tap).subspan(group * length, length));
-  }
-  for (std::int64_t output = 0; output < layer.width; ++output)
-    greatest[output] = std::ranges::max(std::span(by_tap).subspan(output * taps, taps));
-  return greatest;
+/// `pattern`, so often that it fills whole vectors, and a loop over it is long.
+std::vector<float> repeated(const std::vector<float>& pattern) {
+  constexpr size_t kLongestVector = 16;
+  constexpr size_t kLong = 512;
+  std::vector<float> all;
+  while (all.size() < kLong || all.size() % kLongestVector != 0)
+    all.insert(all.end(), pattern.begin(), pattern.end());
+  return all;
 }
 
 }  // namespace
@@ -84,12 +73,10 @@ void Product::make(Kernel& kernel) const {
       return;
     case Method::Kind::kBytes: break;
   }
-  std::vector<float> scales = greatest_weights(layer_, filter);
-  for (float& scale : scales) {
-    kernel.column_units.push_back(scale / Processor::here().greatest_weight);
-    scale = 1 / kernel.column_units.back();
-  }
-  kernel.multiply = Convolver(band, filter, scales);
+  const ByteFilter rounded(layer_, filter);
+  kernel.factors = repeated(rounded.input_units);
+  kernel.column_units = rounded.output_units;
+  kernel.multiply = Convolver(band, filter, rounded.bytes.data());
   const std::vector<std::uint8_t> unchanged(kernel.reach[0] * kernel.reach[1] * layer_.depth, kZeroByte);
   auto* sums = sum_room.at_least<std::int32_t>(band.output[0] * band.output[1] * band.width);
   kernel.multiply(unchanged.data(), sums);
@@ -156,33 +143,37 @@ void Product::run(const Frame& frame, const Progress& progress) const {
   std::call_once(kernel.is_made, [&] { make(kernel); });
 
   Half* const anchor = is_coarse && anchor_ ? frame.anchor + *anchor_ : nullptr;
-  const Changes source{frame.at(sources[0]), anchor, sources[0].size()};
+  const Changes source{frame.at(sources[0]), anchor, sources[0].size(), kernel.factors};
   if (is_anchoring) narrow(source.values, source.count, anchor);
   const std::int64_t lines = kernel.method.lines;
   const auto [height, width] = layer_.output;
   const std::span<float> units(unit_room.at_least<float>(lines * width), lines * width);
-  auto* const sums = sum_room.at_least<float>(lines * width * layer_.width);
+  auto* const scratch = sum_room.at_least<float>(lines * width * layer_.width);
   for (std::int64_t image = 0; image < layer_.images; ++image) {
     for (std::int64_t done = 0; done < height; done += lines) {
       const std::int64_t line = std::min(done, height - lines);
+      const std::int64_t known = (done - line) * width;
+      const std::int64_t pixels = lines * width - known;
+      const std::int64_t first = (image * height + done) * width * layer_.width;
+      float* const target = frame.at(targets[0]) + first;
+      // Where it can, it sums into the target itself.
+      float* const sums = known == 0 && !accumulates ? target : scratch;
       if (in_bytes) {
         kernel.multiply(rounded_band(kernel, source, image, line, units), sums);
       } else {
         kernel.multiply(exact_band(kernel, source.values, image, line), sums);
       }
-      const std::int64_t known = (done - line) * width;
-      const std::int64_t pixels = lines * width - known;
-      const std::int64_t first = (image * height + done) * width * layer_.width;
-      deliver({.sums = sums + known * layer_.width,
-               .rows = pixels,
-               .length = layer_.width,
-               .target = frame.at(targets[0]) + first,
-               .accumulates = accumulates,
-               .bias = layer_.bias ? layer_.bias->data() : nullptr,
-               .anchor = anchor == nullptr ? nullptr : anchor + source.count + first,
-               .row_units = in_bytes ? &units[known] : nullptr,
-               .column_units = kernel.column_units.data(),
-               .zeros = kernel.zeros.data()});
+      if (sums != target || is_coarse || layer_.bias)
+        deliver({.sums = sums + known * layer_.width,
+                 .rows = pixels,
+                 .length = layer_.width,
+                 .target = target,
+                 .accumulates = accumulates,
+                 .bias = layer_.bias ? layer_.bias->data() : nullptr,
+                 .anchor = anchor == nullptr ? nullptr : anchor + source.count + first,
+                 .row_units = in_bytes ? &units[known] : nullptr,
+                 .column_units = kernel.column_units.data(),
+                 .zeros = kernel.zeros.data()});
       progress({first, first + pixels * layer_.width});
     }
   }

@@ -35,8 +35,8 @@ class Product : public Step {
     /// The input pixels of a band.
     Window::Pair reach{};
     std::function<void(const void* band, void* sums)> multiply{};
-    /// See Sums.
-    std::vector<float> column_units{};
+    /// See Changes and Sums.
+    std::vector<float> factors{}, column_units{};
     std::vector<std::int32_t> zeros{};
   };
 

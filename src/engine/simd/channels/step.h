@@ -29,6 +29,9 @@ enum class Precision : std::uint8_t {
 /// What one pass works on.
 struct Frame {
   [[nodiscard]] float* at(const View& view) const { return buffers[view.buffer] + view.offset; }
+  [[nodiscard]] Half* halves_at(const View& view) const {
+    return reinterpret_cast<Half*>(buffers[view.buffer]) + view.offset;
+  }
   [[nodiscard]] float width(int kink) const { return kink == kNoKink ? 0 : widths[kink]; }
 
   std::vector<float*> buffers;

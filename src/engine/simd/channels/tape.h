@@ -21,6 +21,10 @@ class Tape {
 
   [[nodiscard]] Program& program() { return program_; }
 
+  /// For the products that are written from now on; see Convolution.
+  void keep_ties(bool keeps) { keeps_ties_ = keeps; }
+  [[nodiscard]] bool keeps_ties() const { return keeps_ties_; }
+
   View allocate(const Shape& shape, const Order& order);
   /// One that is row-major, and Buffer::is_kept.
   View keep(const Shape& shape);
@@ -60,6 +64,7 @@ class Tape {
 
   Program program_;
   std::vector<Chain>* chains_ = &program_.forward;
+  bool keeps_ties_ = false;
   Observation purpose_ = Observation::kNone;
   std::vector<std::pair<View, Rule>> rules_;
   std::map<int, int> gradients_;  // the buffers that have been written, by their values'
