@@ -57,8 +57,7 @@ void measure_some(Engine& engine, std::span<const Box* const> boxes, Random& ran
     std::vector<float> spreads(kinks, 0);
     for (size_t i = 0; i < pairs * kinks; ++i)
       spreads[i % kinks] += differences[box * pairs * kinks + i] * kDeviation / static_cast<float>(pairs);
-    std::ranges::replace_if(
-        spreads, [](float spread) { return !std::isnormal(spread); }, 1);
+    std::ranges::replace_if(spreads, [](float spread) { return !std::isnormal(spread); }, 1);
     all.push_back(share(std::move(spreads)));
   }
 }

@@ -92,8 +92,7 @@ class Trial {
                      .inputs = std::span(inputs).first(2 * pairs * engine.dimensions().inputs),
                      .outputs = outputs,
                      .differences = results.differences});
-    std::ranges::replace_if(
-        results.differences, [](float value) { return !std::isfinite(value); }, 0);
+    std::ranges::replace_if(results.differences, [](float value) { return !std::isfinite(value); }, 0);
     return results;
   }
 

@@ -10,7 +10,6 @@ namespace harrow {
 namespace simd::channels {
 namespace {
 
-
 class ChannelTile : public Tile {
  public:
   explicit ChannelTile(const Program& program) : Tile(1), program_(program) {}
