@@ -13,7 +13,7 @@ def unit(depth: int, width: int) -> nn.Module:
     return nn.Sequential(nn.Conv2d(depth, width, 3, padding=1, bias=False), nn.BatchNorm2d(width), nn.ReLU())
 
 
-class WideBlock(nn.Module):
+class WideBlock(nn.Module):  # type: ignore[misc]
     """Zagoruyko and Komodakis's: the activation comes before each convolution."""
 
     def __init__(self, depth: int, width: int, stride: int) -> None:
@@ -40,7 +40,7 @@ def wide_resnet_28_10() -> nn.Module:
     return nn.Sequential(*layers, *head)
 
 
-class UNet(nn.Module):
+class UNet(nn.Module):  # type: ignore[misc]
     """Ronneberger, Fischer and Brox's, at half its width. A class's score is the mean of its map."""
 
     def __init__(self) -> None:

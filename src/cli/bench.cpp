@@ -49,8 +49,9 @@ nlohmann::json measure(const std::shared_ptr<const Model>& model, const Graph& g
     // On a GPU, single passes would time little but the copies, and with anchors they would all be exact.
     const PaceRequest request{.threads = threads, .device_bytes = hardware.gpu_bytes};
     const Pace pace = pace_for(*engine, request);
-    const Speed speed = pace.in_flight > 1 || pace.tensor_cores ? measure_chunks(*engine, request, seconds)
-                                                                : measure_speed(*engine, threads, seconds);
+    const Speed speed = pace.in_flight > 1 || pace.has_coarse_steps
+                            ? measure_chunks(*engine, request, seconds)
+                            : measure_speed(*engine, threads, seconds);
     report["engines"][name] = {{"evaluations_per_second", speed.evaluations_per_second},
                                {"gflops", 4 * graph.multiply_adds() * speed.evaluations_per_second / kGiga},
                                {"batch", speed.batch},

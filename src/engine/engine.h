@@ -78,7 +78,7 @@ class Engine {
 
   [[nodiscard]] virtual bool on_gpu() const { return false; }
 
-  /// False on a GPU that has none for bfloat16.
+  /// Whether a coarse pass is in bfloat16, on a GPU or at its pace. A GPU may have no tensor cores for that.
   [[nodiscard]] virtual bool has_tensor_cores() const { return true; }
 
   /// So many neighbouring lanes run faster if their points are alike.

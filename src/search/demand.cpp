@@ -11,7 +11,7 @@ std::pair<Demand, Demand> divide_demand(std::span<Row* const> open, const Strate
   constexpr size_t kMostDoubtsPerLane = 8;
   Demand all;
   std::ranges::copy_if(open, std::back_inserter(all.rows), &Row::wants_lanes);
-  if (!pace.tensor_cores) return {std::move(all), Demand()};
+  if (!pace.has_coarse_steps) return {std::move(all), Demand()};
 
   Demand coarse;
   Demand fine;

@@ -17,7 +17,8 @@ struct Demand {
 };
 
 /// What the `open` rows want of an ordinary batch, and of the fine one. One lane in float32 would cost its
-/// whole batch the tensor cores, so such episodes go to the fine batch, unless they are too many for it.
+/// whole batch its coarse steps on a GPU, so such episodes go to the fine batch, unless they are too many for
+/// it.
 std::pair<Demand, Demand> divide_demand(std::span<Row* const> open, const Strategy& strategy,
                                         const Pace& pace);
 

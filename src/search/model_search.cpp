@@ -113,7 +113,7 @@ int ModelSearch::lanes_for_all_threads() const {
 double ModelSearch::launch_points() {
   Pace pace = pace_;
   pace.lanes = point_lanes();
-  pace.tensor_cores = false;
+  pace.has_coarse_steps = false;
   std::unique_ptr<LaneBatch> batch = std::move(points_);
   if (!batch || batch->lanes() != pace.lanes) {
     batch = std::make_unique<LaneBatch>(LaneBatch::Shared{model_.engine, oracle_, *point_strategy_,
@@ -147,7 +147,7 @@ double ModelSearch::launch_fine_batch(const Demand& demand) {
   if (fine_escort_ != nullptr || (demand.empty() && !(fine_ && fine_->has_episodes()))) return 0;
   Pace pace = pace_;
   pace.lanes = pace_.fine_lanes();
-  pace.tensor_cores = false;
+  pace.has_coarse_steps = false;
   std::unique_ptr<LaneBatch> batch =
       fine_ ? std::move(fine_) : std::make_unique<LaneBatch>(model_, new_stepper(), pace);
   const int steps = launch_on(*batch, demand);
@@ -157,13 +157,14 @@ double ModelSearch::launch_fine_batch(const Demand& demand) {
 }
 
 void ModelSearch::settle_pace() {
-  pace_.tensor_cores = pace_.tensor_cores && context_.plan.strategy.techniques.coarse && point_strategy_;
+  pace_.has_coarse_steps =
+      pace_.has_coarse_steps && context_.plan.strategy.techniques.coarse && point_strategy_;
   constexpr int kMostTrials = 8;
   const auto trials = std::min<size_t>(open_.size(), std::min(pace_.lanes, kMostTrials));
-  if (pace_.tensor_cores)
+  if (pace_.has_coarse_steps)
     pace_.coarse_error = measure_coarse_error(model_.engine, std::span(open_).first(trials));
-  pace_.tensor_cores = pace_.tensor_cores && std::isfinite(pace_.coarse_error);
-  if (!pace_.tensor_cores) pace_.coarse_error = 0;
+  pace_.has_coarse_steps = pace_.has_coarse_steps && std::isfinite(pace_.coarse_error);
+  if (!pace_.has_coarse_steps) pace_.coarse_error = 0;
   pace_is_settled_ = true;
   const int offered = pace_.lanes;
   const size_t rows = open_.size() + unprobed_.size();

@@ -25,7 +25,7 @@ Speed measure_chunks(Engine& engine, const PaceRequest& request, double seconds)
   std::iota(lanes.fresh.begin(), lanes.fresh.end(), 0);
   const Coverage none;
   const auto run_chunk = [&] {
-    stepper->launch(lanes, {.steps = pace.steps, .coarse = pace.tensor_cores}, none);
+    stepper->launch(lanes, {.steps = pace.steps, .coarse = pace.has_coarse_steps}, none);
     stepper->finish();
     lanes.fresh.clear();
     return static_cast<double>(pace.lanes) * pace.steps;

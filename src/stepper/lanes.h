@@ -34,7 +34,7 @@ struct Chunk {
   bool gradients = true;
   /// Only the last step's point can become a lane's best.
   bool last_counts_only = false;
-  /// The network may run in bfloat16 or int8; see Pace::tensor_cores.
+  /// The network may run in bfloat16 or int8; see Pace::has_coarse_steps.
   bool coarse = false;
 
   // A stepper may save work by these three.

@@ -25,7 +25,7 @@ Pace cpu_pace(const Engine& engine, const PaceRequest& request) {
   Pace pace{.lanes = static_cast<int>(request.lanes.value_or(engine.natural_batch(request.threads))),
             .tile_lanes = engine.tile_lanes(),
             .thread_lanes = engine.splits_lanes() ? 1 : request.threads,
-            .tensor_cores = engine.anchor_bytes() > 0,
+            .has_coarse_steps = engine.anchor_bytes() > 0,
             .mixes_precisions = true,
             .state_bytes = sizeof(float) * kFloatsPerInput * size.inputs + engine.anchor_bytes(),
             .scratch_bytes = engine.lane_bytes()};
@@ -64,7 +64,7 @@ Pace gpu_pace(const Engine& engine, const PaceRequest& request) {
   Pace pace{.lanes = static_cast<int>(request.lanes.value_or(static_cast<int>(lanes))),
             .batches = kBatches,
             .in_flight = kInFlight,
-            .tensor_cores = gains_from_tensor_cores(size) && engine.has_tensor_cores(),
+            .has_coarse_steps = gains_from_has_coarse_steps(size) && engine.has_tensor_cores(),
             .reports_starts = steps_large_lanes(engine),
             .spare_entries = static_cast<size_t>(std::min(kSpareFloats / size.inputs, kMostSpareEntries)),
             .lane_bytes = lane_bytes,

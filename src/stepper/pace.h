@@ -28,7 +28,7 @@ struct Pace {
   /// The chunks of all models that may be under way at once. With 1, each is taken in as soon as it starts.
   int in_flight = 1;
   /// A coarse chunk is faster.
-  bool tensor_cores = false;
+  bool has_coarse_steps = false;
   /// Some lanes of a coarse chunk can run in float32, at no cost to the others.
   bool mixes_precisions = false;
   /// How far its margins may be off. The search measures that.
@@ -52,8 +52,8 @@ struct Pace {
   /// The kinds of chunk that a GPU keeps recorded for each batch.
   static constexpr int kRecordings = 2;
 
-  /// With tensor cores: the lanes of one more batch, for the episodes that need float32.
-  [[nodiscard]] int fine_lanes() const { return tensor_cores && !mixes_precisions ? (lanes + 7) / 8 : 0; }
+  /// The lanes of one more batch, for the episodes that need float32.
+  [[nodiscard]] int fine_lanes() const { return has_coarse_steps && !mixes_precisions ? (lanes + 7) / 8 : 0; }
 };
 
 struct PaceRequest {

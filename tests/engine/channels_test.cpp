@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
+#include <map>
+#include <utility>
 
 #include "engine/agreement.h"
 #include "engine/simd/channels/product.h"
@@ -291,7 +293,8 @@ class WideNetwork {
   }
 
   void convolve(std::int64_t width, std::int64_t kernel, std::int64_t stride, std::int64_t groups = 1) {
-    const float size = 2 / std::sqrt(static_cast<float>(channels_ / groups * kernel * kernel));
+    const std::int64_t terms = channels_ / groups * kernel * kernel;
+    const float size = 2 / std::sqrt(static_cast<float>(terms));
     x_ = maker_.node("Conv",
                      {x_, maker_.weights({width, channels_ / groups, kernel, kernel}, -size, size),
                       maker_.weights({width}, -0.1F, 0.1F)},

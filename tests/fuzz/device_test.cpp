@@ -1,5 +1,6 @@
 // The worker at a GPU's pace, with steppers that behave as a device might.
 
+#include <fmt/format.h>
 #include <list>
 #include <set>
 
@@ -119,7 +120,7 @@ class OnADevice : public ::testing::Test {
                       .steps = 16,
                       .batches = 2,
                       .in_flight = 4,
-                      .tensor_cores = device().coarse_error.has_value(),
+                      .has_coarse_steps = device().coarse_error.has_value(),
                       .lane_bytes = kLaneBytes};
       return std::unique_ptr<Stepper>(
           std::make_unique<DeviceStepper>(dynamic_cast<SimdEngine&>(engine), pace));

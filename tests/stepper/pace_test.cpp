@@ -22,8 +22,8 @@ constexpr Dimensions kResNet{.inputs = 3072, .flops = 1.5e9, .nodes = 60, .value
 TEST(Pace, OnAGpuHasLongChunksAlsoForADeepNetwork) {
   const Pace small = pace_for(GpuEngine(kSmallDense), {});
   const Pace large = pace_for(GpuEngine(kResNet), {});
-  EXPECT_EQ(std::tuple(small.lanes, small.steps, small.tensor_cores), std::tuple(16384, 32, false));
-  EXPECT_EQ(std::tuple(large.lanes, large.steps, large.tensor_cores), std::tuple(256, 8, true));
+  EXPECT_EQ(std::tuple(small.lanes, small.steps, small.has_coarse_steps), std::tuple(16384, 32, false));
+  EXPECT_EQ(std::tuple(large.lanes, large.steps, large.has_coarse_steps), std::tuple(256, 8, true));
   EXPECT_GT(small.in_flight, small.batches);
 }
 
@@ -43,7 +43,7 @@ TEST(Pace, HasCudaGraphsUnlessTheUserDeclines) {
 
 TEST(Pace, GivesTensorCoresToAWideNetworkWithoutAConvolution) {
   EXPECT_TRUE(
-      pace_for(GpuEngine({.inputs = 784, .flops = 1.2e7, .nodes = 8, .values = 6200}), {}).tensor_cores);
+      pace_for(GpuEngine({.inputs = 784, .flops = 1.2e7, .nodes = 8, .values = 6200}), {}).has_coarse_steps);
 }
 
 TEST(Pace, FillsTheDeviceWithOneModelAndLeavesRoomForOthersUnlessTheUserChooses) {

@@ -158,7 +158,7 @@ class AdaptiveStrategy : public Strategy {
     }
     Chunk chunk{
         .steps = refill.pace.steps,
-        .coarse = refill.pace.tensor_cores &&
+        .coarse = refill.pace.has_coarse_steps &&
                   (refill.pace.mixes_precisions || std::ranges::none_of(refill.episodes, &Episode::precise))};
     if (chunk.steps == 1 && refill.pace.in_flight == 1) {
       chunk.ends_at_hits = std::ranges::none_of(refill.episodes, &Episode::outlasts_hits);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "engine/simd/channels/onednn.h"
 #include "engine/simd/pages.h"

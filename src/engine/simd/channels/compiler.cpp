@@ -4,6 +4,7 @@
 #include <map>
 #include <ranges>
 #include <set>
+#include <utility>
 
 #include "engine/simd/channels/activation.h"
 #include "engine/simd/channels/index_steps.h"
@@ -223,8 +224,8 @@ class GraphWriter {
   }
 
   View write(const op::Pool& layer, const Node& node) {
-    const View source = tape_.arranged(operand(node), kChannelsLast);
-    const View target = tape_.allocate(node.shape, kChannelsLast);
+    const View source = tape_.arranged(operand(node), channels_last());
+    const View target = tape_.allocate(node.shape, channels_last());
     tape_.emit<Pooling>(layer, source, target);
     tape_.differentiate(target, [=, this, kink = kink_](const View& gradient) {
       const bool sums = layer.kind == op::Pool::Kind::kSum;

@@ -1,5 +1,6 @@
 #include "engine/simd/channels/layers.h"
 
+#include <utility>
 #include "engine/simd/channels/matrix_product.h"
 #include "engine/simd/channels/product.h"
 #include "model/indices.h"
@@ -66,7 +67,7 @@ void emit_transpose(Tape& tape, const Convolution& layer, const View& source, co
           share(take(*bias, broadcast_indices({1, layer.depth}, {turned.width / layer.depth, layer.depth})));
     if (window.stride == Window::Pair{1, 1}) return emit_product(tape, turned, source, to, direction);
     const View part =
-        tape.allocate({turned.images, turned.width, turned.output[0], turned.output[1]}, kChannelsLast);
+        tape.allocate({turned.images, turned.width, turned.output[0], turned.output[1]}, channels_last());
     emit_product(tape, turned, source, {part, false}, direction);
     interleave(tape, part, phases, window, to);
   }
@@ -102,8 +103,8 @@ View write_convolution(Tape& tape, const op::Conv& layer, View source, const Sha
       continue;
     source = source.sliced(2 + axis, 0, size, std::exchange(window.stride[axis], 1));
   }
-  source = tape.arranged(source, kChannelsLast);
-  const View target = tape.allocate(shape, kChannelsLast);
+  source = tape.arranged(source, channels_last());
+  const View target = tape.allocate(shape, channels_last());
   write_product(tape,
                 convolution_between(source.shape, shape, {layer.weights, layer.bias, window, layer.groups}),
                 source, target);
@@ -113,8 +114,8 @@ View write_convolution(Tape& tape, const op::Conv& layer, View source, const Sha
 // Over a spread picture, a convolution is the transpose of a strided one that has its kernel mirrored.
 View write_spread_convolution(Tape& tape, const op::Conv& layer, const View& picture, const Spread& spread,
                               const Shape& shape) {
-  const View source = tape.arranged(picture, kChannelsLast);
-  const View target = tape.allocate(shape, kChannelsLast);
+  const View source = tape.arranged(picture, channels_last());
+  const View target = tape.allocate(shape, channels_last());
   Convolution strided = convolution_between(shape, source.shape, layer);
   strided.bias = nullptr;
   strided.window.stride = spread.stride;

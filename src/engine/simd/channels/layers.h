@@ -7,7 +7,9 @@
 namespace harrow::simd::channels {
 
 /// Of an [N,C,H,W] value.
-inline const Order kChannelsLast = {0, 2, 3, 1};
+inline Order channels_last() {
+  return {0, 2, 3, 1};
+}
 
 View write_convolution(Tape& tape, const op::Conv& layer, View source, const Shape& shape);
 /// The same over a `picture` that is spread, without the products by its zeros.

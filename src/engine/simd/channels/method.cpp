@@ -13,8 +13,12 @@ using Kind = Method::Kind;
 constexpr std::int64_t kCachedBytes = 192 << 10;
 constexpr double kCyclesPerFarByte = 0.08;
 
+std::int64_t parts_of(std::int64_t count, std::int64_t unit) {
+  return (count + unit - 1) / unit;
+}
+
 std::int64_t round_up(std::int64_t count, std::int64_t unit) {
-  return (count + unit - 1) / unit * unit;
+  return parts_of(count, unit) * unit;
 }
 
 std::int64_t weight_bytes(const Convolution& layer, Kind kind) {
@@ -36,7 +40,7 @@ std::int64_t lines_for(const Convolution& layer, Kind kind) {
                                         layer.window.extent(0) / layer.window.stride[0], std::int64_t{1}});
   const std::int64_t unit = is_tiled ? Winograd::kTile : 1;
   const std::int64_t all = layer.output[0];
-  const auto size_for = [&](std::int64_t bands) { return round_up((all + bands - 1) / bands, unit); };
+  const auto size_for = [&](std::int64_t bands) { return round_up(parts_of(all, bands), unit); };
   const auto total_for = [&](std::int64_t size) { return round_up(all, size); };
   const std::int64_t bands = std::max<std::int64_t>((all + wanted / 2) / wanted, 1);
   std::int64_t best = size_for(bands);
@@ -52,21 +56,19 @@ std::int64_t lines_for(const Convolution& layer, Kind kind) {
 double vector_products(const Convolution& layer, Kind kind) {
   const std::int64_t floats = Processor::here().floats;
   if (layer.groups == layer.depth && layer.groups == layer.width)
-    return 2.0 * static_cast<double>(layer.window.taps() * round_up(layer.width, floats) / floats);
+    return 2.0 * static_cast<double>(layer.window.taps() * parts_of(layer.width, floats));
   const std::int64_t depth = round_up(layer.depth / layer.groups, kind == Kind::kBytes ? 4 : 1);
-  const std::int64_t vectors = layer.groups * round_up(layer.width / layer.groups, floats) / floats;
+  const std::int64_t vectors = layer.groups * parts_of(layer.width / layer.groups, floats);
   const auto count = static_cast<double>(layer.window.taps() * depth * vectors);
   return kind == Kind::kBytes ? count / Processor::here().byte_gain : count;
 }
-
-}  // namespace
 
 Method method_for(const Convolution& layer, Kind kind) {
   constexpr double kProductsPerCycle = 1.8;
   constexpr double kCyclesPerBand = 4000;
   constexpr double kCyclesPerAnchored = 0.3;
   const std::int64_t lines = lines_for(layer, kind);
-  const auto bands = static_cast<double>(layer.images * round_up(layer.output[0], lines) / lines);
+  const auto bands = static_cast<double>(layer.images * parts_of(layer.output[0], lines));
   const auto pixels = static_cast<double>(lines * layer.output[1]);
   const double inputs = static_cast<double>(layer.depth * layer.window.stride[0] * layer.window.stride[1]);
   const double vectors = (inputs + static_cast<double>(layer.width)) / Processor::here().floats;
@@ -86,6 +88,8 @@ Method method_for(const Convolution& layer, Kind kind) {
           bands * (kCyclesPerBand + products / kProductsPerCycle + elements) +
               (refetches ? bands : 1) * fetching};
 }
+
+}  // namespace
 
 Methods methods_for(const Convolution& layer) {
   constexpr std::int64_t kManyWeights = 1 << 19;

@@ -22,14 +22,12 @@ struct Method {
   double cycles;
 };
 
-Method method_for(const Convolution& convolution, Method::Kind kind);
-
 struct Methods {
   /// In float32. It is also the coarse one, unless that takes bytes.
   Method exact;
   Method coarse;
 };
 
-Methods methods_for(const Convolution& convolution);
+Methods methods_for(const Convolution& layer);
 
 }  // namespace harrow::simd::channels

@@ -1,6 +1,7 @@
 #include "engine/simd/channels/spread.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace harrow::simd::channels {
 namespace {
