@@ -208,7 +208,9 @@ def coarse() -> None:
         cells: list[object] = []
         for without in ((), ("--without", "coarse")):
             runs = [
-                run([*flags, *without, "--epsilon", ",".join(map(str, radii)), "--seed", seed])
+                run(
+                    [*flags, *without, "--threads", 1, "--epsilon", ",".join(map(str, radii)), "--seed", seed]
+                )
                 for seed in seeds(2)
             ]
             least = [

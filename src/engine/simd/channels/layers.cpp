@@ -145,7 +145,10 @@ View write_dense(Tape& tape, const op::Dense& layer, const View& source, const S
                 {.images = target.size() / shape.back(),
                  .depth = rows.shape.back(),
                  .width = shape.back(),
-                 .filter = [weights = layer.weights] { return Filter{weights, false}; },
+                 .filter =
+                     [weights = layer.weights] {
+                       return Filter{weights, false};
+                     },
                  .bias = layer.bias},
                 rows, target);
   return target;
