@@ -105,52 +105,55 @@ def test_a_search_in_bfloat16_is_finished_in_float32(tmp_path):
     assert margins[1::2] == pytest.approx(worst[1::2], abs=1e-4)
 
 
-@pytest.fixture(scope="module")
-def thin(tmp_path_factory):
-    """A linear model that is wide enough for int8. Its rows' worst margins lie just to either side of 0."""
-    folder, random = tmp_path_factory.mktemp("thin"), np.random.default_rng(3)
-    shape, epsilon, worst = [1, 96, 6, 6], 0.05, np.tile([0.002, -0.002], 6)
-    kernel, last = random.normal(size=(96, 96, 3, 3)) / 30, random.normal(size=(96 * 16, 2)) / 40
+def search_linear(out, worst, *flags, side=4, peak=1):
+    """On a linear model that is wide enough for int8, with a row for each `worst` margin. One pixel of its
+    map has `peak` times the weight of the others."""
+    random, epsilon, shape = np.random.default_rng(3), 0.05, [1, 96, side + 2, side + 2]
+    kernel, last = (
+        random.normal(size=(96, 96, 3, 3)) / 30,
+        random.normal(size=(96, side, side, 2)) / (10 * side**2),
+    )
+    last[:, side // 2, side // 2] *= peak
     nodes = [
         make_node("Conv", ["x", "k"], ["c"]),
         make_node("Flatten", ["c"], ["f"]),
         make_node("MatMul", ["f", "w"], ["y"]),
     ]
-    model = save_model(folder / "m.onnx", nodes, {"k": kernel, "w": last}, shape)
+    model = save_model(out.with_name("m.onnx"), nodes, {"k": kernel, "w": last.reshape(-1, 2)}, shape)
     slope = np.zeros(shape[1:])
     for y, x in np.ndindex(3, 3):
-        slope[:, y : y + 4, x : x + 4] += np.einsum(
-            "oi,oyx->iyx", kernel[:, :, y, x], np.diff(last).reshape(96, 4, 4)
+        slope[:, y : y + side, x : x + side] += np.einsum(
+            "oi,oyx->iyx", kernel[:, :, y, x], np.diff(last)[..., 0]
         )
     images = random.uniform(0.2, 0.8, (len(worst), slope.size))
     missing = worst - epsilon * np.abs(slope).sum() - images @ slope.ravel()
     images += np.outer(missing, slope / np.square(slope).sum())
-    np.savez(folder / "d.npz", x=np.float32(images).reshape(-1, *shape[1:]), y=np.zeros(len(worst), int))
+    np.savez(
+        out.with_name("d.npz"), x=np.float32(images).reshape(-1, *shape[1:]), y=np.zeros(len(worst), int)
+    )
+    flags = ["--range=-9,9", "--innermost", "channels", *flags]
+    search(out, model, out.with_name("d.npz"), *flags, epsilon=epsilon, evaluations=500 * len(worst))
+    return [(float(row["best_margin"]), row["evaluations"]) for row in results(out)]
 
-    def run(out, *flags):
-        given = ["--range=-9,9", "--innermost", "channels", *flags]
-        search(out, model, folder / "d.npz", *given, epsilon=epsilon, evaluations=3000)
-        return results(out)
 
-    return SimpleNamespace(run=run, worst=worst)
+THIN = np.tile([0.0005, -0.0005], 6)
 
 
 @pytest.mark.parametrize("flags", [(), ("--without", "coarse")], ids=str)
-def test_a_search_in_int8_is_finished_in_float32(thin, out, flags):
-    rows = thin.run(out, *flags)
+def test_a_search_in_int8_is_finished_in_float32(out, flags):
+    rows = search_linear(out, THIN, *flags)
     assert statuses(out) == ["broken", "survived"] * 6
-    assert [float(row["best_margin"]) for row in rows[1::2]] == pytest.approx(thin.worst[1::2], abs=2e-4)
+    assert [margin for margin, _ in rows[1::2]] == pytest.approx(THIN[1::2], abs=5e-5)
 
 
-def test_a_search_in_int8_repeats_on_any_number_of_threads(thin, tmp_path):
-    one, two = (
-        [
-            (row["best_margin"], row["evaluations"])
-            for row in thin.run(tmp_path / str(threads), "--threads", threads)
-        ]
-        for threads in (1, 2)
-    )
+def test_a_search_in_int8_repeats_on_any_number_of_threads(tmp_path):
+    one, two = (search_linear(tmp_path / str(threads), THIN, "--threads", threads) for threads in (1, 2))
     assert one == two
+
+
+def test_small_gradients_beside_a_peak_are_not_lost_to_int8(out):
+    search_linear(out, np.full(2, 0.05), side=8, peak=400)
+    assert statuses(out) == ["broken"] * 2
 
 
 def test_the_first_pass_aims_at_the_nearest_of_thousands_of_classes(tmp_path, out):
