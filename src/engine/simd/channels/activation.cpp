@@ -59,10 +59,16 @@ void activate(const Activation::Function& function, float width, const float* so
   }
 }
 
-HWY_FLATTEN void apply_slopes(const float* gradient, const Half* slopes, float* target, std::int64_t count,
-                              bool accumulates) {
-  for_parts(count, [&](auto part) HWY_ATTR {
-    part.write(part.load(gradient) * part.widen(slopes), target, accumulates);
+HWY_FLATTEN void apply_slopes(const Step& step, const Frame& frame, Range range) {
+  const float* gradient = frame.at(step.sources[0]) + range.begin;
+  const float* floats =
+      frame.precision == Precision::kExact ? frame.at(step.sources[1]) + range.begin : nullptr;
+  const Half* halves = frame.halves_at(step.sources[1]) + range.begin;
+  float* target = frame.at(step.targets[0]) + range.begin;
+  const bool accumulates = step.accumulates;
+  for_parts(range.end - range.begin, [&](auto part) HWY_ATTR {
+    const Vector slope = floats == nullptr ? part.widen(halves) : part.load(floats);
+    part.write(part.load(gradient) * slope, target, accumulates);
   });
 }
 
@@ -84,7 +90,7 @@ bool Activation::keeps_halves(const Function& function) {
 
 void Activation::run_on(const Frame& frame, Range range) const {
   const auto at = [&](const View& view) { return frame.at(view) + range.begin; };
-  const bool halves = keeps_halves(function_);
+  const bool halves = keeps_halves(function_) && frame.precision != Precision::kExact;
   HWY_DYNAMIC_DISPATCH(activate)
   (function_, frame.width(kink_), at(sources[0]), at(targets[0]),
    frame.gradients && !halves ? at(targets[1]) : nullptr,
@@ -92,9 +98,7 @@ void Activation::run_on(const Frame& frame, Range range) const {
 }
 
 void HalfSlopes::run_on(const Frame& frame, Range range) const {
-  HWY_DYNAMIC_DISPATCH(apply_slopes)
-  (frame.at(sources[0]) + range.begin, frame.halves_at(sources[1]) + range.begin,
-   frame.at(targets[0]) + range.begin, range.end - range.begin, accumulates);
+  HWY_DYNAMIC_DISPATCH(apply_slopes)(*this, frame, range);
 }
 
 }  // namespace harrow::simd::channels

@@ -12,7 +12,7 @@ class Activation : public LocalStep {
  public:
   using Function = std::variant<op::Unary, op::Step>;
 
-  /// Slopes near 1, or near nothing, are kept as halves, in a buffer of half the size. They are most of what
+  /// Unless the pass is exact, slopes that are never far above 1 are kept as halves. They are most of what
   /// waits in memory for the backward pass.
   static bool keeps_halves(const Function& function);
 
@@ -27,7 +27,7 @@ class Activation : public LocalStep {
   int kink_;
 };
 
-/// A gradient times slopes that are kept as halves.
+/// A gradient times slopes that may be halves.
 class HalfSlopes : public LocalStep {
  public:
   HalfSlopes(const View& gradient, const View& slopes, const View& target, bool adds)

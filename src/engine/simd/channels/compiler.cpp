@@ -172,7 +172,7 @@ class GraphWriter {
     const View values = allocate_like(source);
     const View slopes = allocate_like(source);
     const bool halves = Activation::keeps_halves(function);
-    if (halves) tape_.program().buffers[slopes.buffer].size = (slopes.size() + 1) / 2;
+    tape_.program().buffers[slopes.buffer].may_hold_halves = halves;
     tape_.emit<Activation>(function, source, values, slopes, kink_);
     tape_.differentiate(values, [=, this](const View& gradient) {
       if (!halves) return tape_.pass_back(source, Formula::kMultiply, {gradient, slopes});

@@ -83,7 +83,8 @@ class MemoryPlanner {
   /// Whether `step` may write a whole buffer in the place of `source`.
   [[nodiscard]] bool may_overwrite(const View& source, const Step& step, const Chain& chain) const {
     const std::int64_t size = buffers_[source.buffer].size;
-    bool may = owns_[source.buffer] && last_steps_[source.buffer] == &step && source.size() == size &&
+    bool may = owns_[source.buffer] && !buffers_[source.buffer].may_hold_halves &&
+               last_steps_[source.buffer] == &step && source.size() == size &&
                buffers_[step.targets[0].buffer].size == size;
     for (const Chain::Link& link : chain.links) {
       if (link.purpose != Observation::kNone && link.step.get() != &step) continue;

@@ -14,6 +14,8 @@ struct Buffer {
   Floats values;
   /// The caller reads or writes it, so nothing else takes its memory.
   bool is_kept = false;
+  /// Its elements then lie elsewhere than floats would, so no step can write in their place.
+  bool may_hold_halves = false;
   /// In a tile's memory; see plan_memory().
   std::int64_t place = 0;
 };
