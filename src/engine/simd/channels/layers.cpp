@@ -141,16 +141,11 @@ View write_dense(Tape& tape, const op::Dense& layer, const View& source, const S
   const Order order = source.order_ending_in(std::ssize(shape) - 1);
   const View rows = tape.arranged(source, order);
   const View target = tape.allocate(shape, order);
-  write_product(tape,
-                {.images = target.size() / shape.back(),
-                 .depth = rows.shape.back(),
-                 .width = shape.back(),
-                 .filter =
-                     [weights = layer.weights] {
-                       return Filter{weights, false};
-                     },
-                 .bias = layer.bias},
-                rows, target);
+  Convolution pointwise{
+      .images = target.size() / shape.back(), .depth = rows.shape.back(), .width = shape.back()};
+  pointwise.filter = [weights = layer.weights] { return Filter{weights, false}; };
+  pointwise.bias = layer.bias;
+  write_product(tape, pointwise, rows, target);
   return target;
 }
 
