@@ -138,6 +138,10 @@ struct Report {
   /// What the rank received, and the time it spent, in exchanges with other ranks.
   std::int64_t exchange_bytes = 0;
   double exchange_seconds = 0;
+  /// The time that the rank spent searching open rows in this attempt, and all its time in this attempt.
+  /// Negative where they are not known, as before format 5.
+  double search_seconds = -1;
+  double attempt_seconds = -1;
   /// Of the merged coverage of all models.
   std::int64_t covered = 0;
   std::int64_t cells = 0;

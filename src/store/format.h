@@ -97,6 +97,8 @@ constexpr std::tuple kReportColumns{
     Column{"exchange_seconds", &Report::exchange_seconds},
     Column{"covered", &Report::covered},
     Column{"cells", &Report::cells},
+    later(Column{"search_seconds", &Report::search_seconds}),
+    later(Column{"attempt_seconds", &Report::attempt_seconds}),
 };
 constexpr std::tuple kTallyColumns{
     Column{"row", &Tally::row},
