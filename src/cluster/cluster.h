@@ -36,6 +36,11 @@ class Cluster : public Collectives {
   /// Collective. Every rank's `text` if `root_only` is false, else rank 0's alone.
   virtual std::vector<std::string> share(const std::string& text, bool root_only) = 0;
 
+  /// Collective. Rank 0 gets every rank's `text`, and the others nothing.
+  virtual std::vector<std::string> collect(const std::string& text) = 0;
+  /// Collective. Each rank gets its own of rank 0's `texts`.
+  virtual std::string scatter(const std::vector<std::string>& texts) = 0;
+
   /// Collective, and the last call. Nothing that a rank prints or writes after it is sure to arrive.
   virtual void leave() = 0;
 

@@ -23,6 +23,8 @@ class SoloCluster : public Cluster {
   void keep_alive() override {}
   void check_ranks(double /*seconds*/) override {}
   std::vector<std::string> share(const std::string& text, bool /*root_only*/) override { return {text}; }
+  std::vector<std::string> collect(const std::string& text) override { return {text}; }
+  std::string scatter(const std::vector<std::string>& texts) override { return texts.at(0); }
   void leave() override {}
   [[noreturn]] void abort(int status) override { std::_Exit(status); }
 };

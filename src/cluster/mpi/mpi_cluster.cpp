@@ -107,6 +107,44 @@ class MpiCluster : public Cluster {
     return texts;
   }
 
+  std::vector<std::string> collect(const std::string& text) override {
+    own_text_ = text;
+    own_length_ = count_of(text.size());
+    lengths_.assign(rank_ == 0 ? size_ : 0, 0);
+    check_mpi(
+        MPI_Igather(&own_length_, 1, MPI_INT, lengths_.data(), 1, MPI_INT, 0, communicator_, new_request()),
+        "MPI_Igather");
+    wait(*this);
+    all_text_.assign(line_up(), '\0');
+    check_mpi(MPI_Igatherv(own_text_.data(), own_length_, MPI_CHAR, all_text_.data(), lengths_.data(),
+                           starts_.data(), MPI_CHAR, 0, communicator_, new_request()),
+              "MPI_Igatherv");
+    wait(*this);
+    std::vector<std::string> texts(lengths_.size());
+    for (size_t other = 0; other < texts.size(); ++other)
+      texts[other] = all_text_.substr(starts_[other], lengths_[other]);
+    all_text_ = {};
+    return texts;
+  }
+
+  std::string scatter(const std::vector<std::string>& texts) override {
+    lengths_.clear();
+    for (const std::string& text : texts) lengths_.push_back(count_of(text.size()));
+    all_text_.clear();
+    all_text_.reserve(line_up());
+    for (const std::string& text : texts) all_text_ += text;
+    check_mpi(
+        MPI_Iscatter(lengths_.data(), 1, MPI_INT, &own_length_, 1, MPI_INT, 0, communicator_, new_request()),
+        "MPI_Iscatter");
+    wait(*this);
+    own_text_.assign(own_length_, '\0');
+    check_mpi(MPI_Iscatterv(all_text_.data(), lengths_.data(), starts_.data(), MPI_CHAR, own_text_.data(),
+                            own_length_, MPI_CHAR, 0, communicator_, new_request()),
+              "MPI_Iscatterv");
+    wait(*this);
+    return own_text_;
+  }
+
   void leave() override {
     std::fflush(nullptr);
     check_mpi(MPI_Ibarrier(communicator_, new_request()), "MPI_Ibarrier");
@@ -129,6 +167,14 @@ class MpiCluster : public Cluster {
     if (!std::in_range<int>(size))
       throw MachineError("a message between ranks is larger than MPI's limit of 2 GiB");
     return static_cast<int>(size);
+  }
+
+  /// Gives texts of `lengths_` their `starts_` in one buffer, and returns its size.
+  size_t line_up() {
+    size_t size = 0;
+    starts_.clear();
+    for (const int length : lengths_) starts_.push_back(count_of(std::exchange(size, size + length)));
+    return size;
   }
 
   MPI_Request* new_request() { return &requests_.emplace_back(MPI_REQUEST_NULL); }
