@@ -98,6 +98,42 @@ def test_srun_without_pmix_is_refused(slurm: Slurm) -> None:
     assert not (slurm.folder / "run").exists()
 
 
+def type_into(slurm: Slurm, shell: str, *commands: str) -> str:
+    """Starts `shell` on a terminal, types the commands, and returns what the terminal has shown."""
+    (slurm.folder / "typed").write_text("".join(f"{line}\n" for line in (*commands, "exit")))
+    keyboard = "cat typed; until [ -e over ]; do sleep 0.1; done"
+    session = f"({keyboard}) | script -qc '{shell}; touch over' /dev/null"
+    return slurm.run("sh", "-c", session, SLURM_PMIX_FENCE="ring", HISTFILE=os.devnull).stdout
+
+
+@pytest.mark.parametrize("mpi", ["none", "pmix", "pmi2"])
+def test_commands_in_an_interactive_shell_have_the_ranks_that_they_ask_for(slurm: Slurm, mpi: str) -> None:
+    write_job(slurm.folder / "a.ini", 1)
+    (slurm.folder / "wrapper").write_text('#!/bin/sh\nharrow "$@" || exit\n')
+    (slurm.folder / "wrapper").chmod(0o755)
+    run = "run --job a.ini --out"
+    shown = type_into(
+        slurm,
+        f"srun -n 2 --mpi={mpi} --pty bash --norc",
+        f"harrow {run} typed-run </dev/null",
+        f"srun --overlap --mpi=pmix ./wrapper {run} step </dev/null",
+        *([f"srun --overlap ./wrapper {run} refused </dev/null"] if mpi == "none" else []),
+        f"sbatch --wait -n 2 --wrap 'exec harrow {run} batch' </dev/null",
+    )
+    for name, ranks in (("typed-run", 1), ("step", 2), ("batch", 1)):
+        assert (slurm.folder / name).exists(), shown
+        assert_finished(slurm.folder / name, attempts=1, ranks=ranks)
+    assert ("use `srun --mpi=pmix`" in shown) == (mpi == "none")
+
+
+def test_a_step_of_one_task_runs_one_command_after_another(slurm: Slurm) -> None:
+    write_job(slurm.folder / "a.ini", 1)
+    slurm.run(
+        "srun", "-n1", "--mpi=pmix", "sh", "-ec", "for run in a b; do harrow run --job a.ini --out $run; done"
+    )
+    assert_finished(slurm.folder / "b", attempts=1, ranks=1)
+
+
 def test_doctor_sees_two_nodes(slurm: Slurm) -> None:
     command = ("srun", "--mpi=pmix", "--nodelist=node1,node2", "harrow", "doctor", "--device=cpu")
     report = slurm.run(*command, SLURM_PMIX_FENCE="ring").stdout
