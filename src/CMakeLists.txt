@@ -6,8 +6,8 @@ target_link_libraries(harrow_cold_headers PRIVATE nlohmann_json::nlohmann_json)
 target_compile_options(harrow_cold_headers PRIVATE ${HARROW_COLD})
 
 harrow_layer(support
-  SOURCES build.cpp console.cpp csv.cpp element_types.cpp hash.cpp input_file.cpp input_locator.cpp
-          installation.cpp json.cpp machine.cpp output_file.cpp process.cpp seekable_file.cpp
+  SOURCES build.cpp console.cpp csv.cpp element_types.cpp hash.cpp inflated.cpp input_file.cpp input_locator.cpp
+          input_names.cpp installation.cpp json.cpp machine.cpp output_file.cpp process.cpp seekable_file.cpp
           tensors.cpp text.cpp thread_pool.cpp torch_module.cpp
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE ZLIB::ZLIB Iconv::Iconv harrow::xxhash harrow_module_sources ${CMAKE_DL_LIBS})
@@ -27,7 +27,7 @@ harrow_layer(data
           table.cpp table_columns.cpp table_layout.cpp table_lines.cpp
           codecs/bmp.cpp codecs/gif.cpp codecs/jpeg.cpp codecs/netpbm.cpp codecs/png.cpp codecs/tiff.cpp codecs/webp.cpp
   USES support spec
-  PRIVATE GIF::GIF JPEG::JPEG PNG::PNG TIFF::TIFF harrow::webp harrow::webpdemux harrow::zip)
+  PRIVATE Boost::headers GIF::GIF JPEG::JPEG PNG::PNG TIFF::TIFF harrow::webp harrow::webpdemux harrow::zip)
 
 add_library(harrow_onnx_schema STATIC)
 cmake_path(GET ONNX_PROTO PARENT_PATH onnx_proto_folder)
@@ -121,8 +121,9 @@ harrow_layer(problem
   SOURCES binding.cpp column_checks.cpp confusion.cpp data_listing.cpp data_rows.cpp data_source.cpp details.cpp
           domain.cpp ensemble.cpp input_cache.cpp label_column.cpp masking.cpp oracle.cpp output_reading.cpp
           query.cpp reading_check.cpp reading_text.cpp recipe.cpp stored_rows.cpp units.cpp
-          table_rows.cpp
-  USES support spec data model region engine property coverage plan records)
+          table_rows.cpp packed_rows.cpp
+  USES support spec data model region engine property coverage plan records
+  PRIVATE Boost::headers)
 
 harrow_layer(search
   SOURCES account.cpp admission.cpp candidates.cpp centre.cpp coarse_error.cpp corpus.cpp demand.cpp
@@ -197,7 +198,7 @@ harrow_layer(options COLD
 
 harrow_layer(workflow COLD
   SOURCES diff_run.cpp earlier_findings.cpp fuzz_run.cpp minimize_run.cpp run_profiles.cpp sweep_results.cpp
-          sweep_run.cpp
+          sweep_run.cpp shared_rows.cpp
   USES support spec data model region engine property coverage plan records stepper problem search fuzz store cluster
        campaign survey diagnose diff options)
 

@@ -127,17 +127,20 @@ target_link_libraries(pretend_gpu PRIVATE harrow_module_sources)
 set_target_properties(pretend_gpu PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/pretend_gpu)
 
-add_library(fault_injector MODULE cli/fault_injector.cpp)
-target_link_libraries(fault_injector PRIVATE ${CMAKE_DL_LIBS})
-target_compile_options(fault_injector PRIVATE ${HARROW_WARNINGS} -U_FORTIFY_SOURCE -fno-sanitize=all)
-set_target_properties(fault_injector PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+foreach(preloaded fault_injector path_recorder)
+  add_library(${preloaded} MODULE cli/${preloaded}.cpp)
+  target_link_libraries(${preloaded} PRIVATE ${CMAKE_DL_LIBS})
+  target_compile_options(${preloaded} PRIVATE ${HARROW_WARNINGS} -U_FORTIFY_SOURCE -fno-sanitize=all)
+  set_target_properties(${preloaded} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+endforeach()
 
 cmake_path(GET MPIEXEC_EXECUTABLE PARENT_PATH mpi_programs)
 set(paths PATH=path_list_prepend:${mpi_programs} PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
   PYTHONPATH=path_list_prepend:${PROJECT_SOURCE_DIR}/analysis)
 foreach(area analysis answers bad_models cases columns commands compilers coverage crashes damage data deployed diagnose diff
              earned faults findings formats frames gate images install kernel large lists manual memory models module
-             moving options paper python ranks readings report robustness scripts standard statuses suites sweep tables wiring)
+             moving options paper python ranks readings report robustness scripts shells standard start statuses suites sweep
+             tables wiring)
   add_test(NAME cli_${area} COMMAND ${Python3_EXECUTABLE} -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${area}.py)
   set_tests_properties(cli_${area} PROPERTIES ENVIRONMENT_MODIFICATION
     "${paths}")

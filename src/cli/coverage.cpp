@@ -11,6 +11,7 @@
 #include "support/text.h"
 #include "survey/test_set.h"
 #include "workflow/run_profiles.h"
+#include "workflow/shared_rows.h"
 
 namespace harrow::cli {
 namespace {
@@ -77,8 +78,6 @@ int coverage_command(const Words& words) {
     if (!arguments) return kExitFinished;
     Options options;
     CriterionChoice choice;
-    Profiles profiles;
-    std::vector<Instance> instances;
     cluster.together([&] {
       options = survey_options(*arguments);
       choice = resolve(options).strategy.criterion;
@@ -89,11 +88,14 @@ int coverage_command(const Words& words) {
       if (choice.needs_profile() && options.profile.empty())
         reject("--coverage", "{} needs a --profile of the training data; make one with `harrow profile`",
                choice.name());
-      if (choice.needs_profile()) profiles = read_profiles(options.profile);
-      instances = surveyed_rows(resolve(options));
     });
-    const RankResources resources(cluster, resolve(options).resources);
-    Sampler sampler(cluster, instances, resolve(options), resources.hardware());
+    const Profiles profiles = choice.needs_profile() ? read_profiles(cluster, options.profile) : Profiles();
+    const Plan plan = for_survey(resolve(options));
+    const auto files = std::make_shared<InputCache>(Plan{.source = plan.source});
+    SharedRows listing(cluster, plan, *files);
+    const RankResources resources(cluster, plan.resources);
+    const std::vector<Instance> instances = listing.take().instances;
+    Sampler sampler(cluster, instances, plan, resources.hardware(), files);
     const TestSetCoverage result = measure_test_set(sampler, choice, profiles);
     if (cluster.is_root()) {
       for (const std::string& fault : sampler.faults()) console::error(fault);

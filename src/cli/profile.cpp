@@ -12,6 +12,7 @@
 #include "support/text.h"
 #include "survey/ablation.h"
 #include "survey/profiler.h"
+#include "workflow/shared_rows.h"
 
 namespace harrow {
 
@@ -83,15 +84,19 @@ int profile_command(const Words& words) {
     if (!arguments) return kExitFinished;
     const std::filesystem::path file = arguments->flag("to", "");
     Options options;
-    std::vector<Instance> instances;
     cluster.together([&] {
       if (file.empty()) reject("harrow profile", "say where to save it with --to FILE");
       options = survey_options(*arguments);
-      instances = surveyed_rows(resolve(options));
-      if (file.has_parent_path()) make_folders(file.parent_path());
     });
-    const RankResources resources(cluster, resolve(options).resources);
-    Sampler sampler(cluster, instances, resolve(options), resources.hardware());
+    const Plan plan = for_survey(resolve(options));
+    const auto files = std::make_shared<InputCache>(Plan{.source = plan.source});
+    SharedRows listing(cluster, plan, *files);
+    const RankResources resources(cluster, plan.resources);
+    const std::vector<Instance> instances = listing.take().instances;
+    Sampler sampler(cluster, instances, plan, resources.hardware(), files);
+    cluster.together([&] {
+      if (cluster.is_root() && file.has_parent_path()) make_folders(file.parent_path());
+    });
     const Profiles profiles = make_profiles(sampler, resolve(options).strategy);
     if (profiles.models.empty())
       throw InputError(sampler.faults().empty() ? "harrow profile: there is no sample" : sampler.faults()[0]);

@@ -1,17 +1,14 @@
 #pragma once
 
-#include <functional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "support/seekable_file.h"
 #include "support/tensors.h"
 
 // NumPy's `.npy` format. Readers throw InputError, which names `file`.
 namespace harrow {
-
-/// Fills the buffer with the bytes from an offset on, or throws.
-using ReadAt = std::function<void(std::uint64_t offset, std::span<std::byte> buffer)>;
 
 struct ArrayHeader {
   /// Without bytes. An array of text, objects or records has the shape [0].

@@ -7,7 +7,7 @@
 #include "data/dataset.h"
 #include "data/labels.h"
 #include "support/error.h"
-#include "support/input_file.h"
+#include "support/input_names.h"
 #include "support/limits.h"
 #include "support/text.h"
 
@@ -20,34 +20,56 @@ bool is_label(double value) {
   return value >= 0 && value < limits::kVariables && value == std::floor(value);
 }
 
-/// Archives and editors leave such files and folders behind.
-bool is_hidden(const fs::path& path) {
-  return path.filename().native().starts_with('.') || path.filename() == "__MACOSX";
+bool is_image(std::string_view name) {
+  if (name.size() > 3 && lowercase(name.substr(name.size() - 3)) == ".gz") name.remove_suffix(3);
+  static constexpr std::array<std::string_view, 14> kExtensions = {".png", ".jpg", ".jpeg", ".jfif", ".bmp",
+                                                                   ".gif", ".pam", ".pbm",  ".pgm",  ".pnm",
+                                                                   ".ppm", ".tif", ".tiff", ".webp"};
+  return std::ranges::count(kExtensions, lowercase(name.substr(std::min(name.rfind('.'), name.size())))) > 0;
 }
 
-bool is_image(const fs::path& file) {
-  return std::ranges::any_of(std::array{".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".pam", ".pbm",
-                                        ".pgm", ".pnm", ".ppm", ".tif", ".tiff", ".webp"},
-                             [&](const char* extension) { return has_extension(file, extension); });
-}
-
-std::vector<fs::path> entries_of(const fs::path& folder) {
-  std::error_code failed;
-  std::vector<fs::path> entries(fs::directory_iterator(folder, failed), fs::directory_iterator{});
-  if (failed) reject(folder.string(), "cannot read: {}", failed.message());
-  std::erase_if(entries, is_hidden);
-  std::ranges::sort(entries);
+/// Its images and folders, sorted. A link that is named like an image counts as one, so no image takes a
+/// call.
+std::vector<FolderEntry> entries_of(const fs::path& folder) {
+  using enum FolderEntry::Kind;
+  std::vector<FolderEntry> entries;
+  for (FolderEntry& entry : list_folder(folder)) {
+    // Archives and editors leave such files and folders behind.
+    if (entry.name.starts_with('.') || entry.name == "__MACOSX") continue;
+    if (entry.kind != kFolder && is_image(entry.name)) {
+      entries.push_back({std::move(entry.name), kFile});
+    } else if (std::error_code ignored;
+               entry.kind == kFolder ||
+               (entry.kind == kUnknown && fs::is_directory(folder / entry.name, ignored))) {
+      entries.push_back({std::move(entry.name), kFolder});
+    }
+  }
+  std::ranges::sort(entries, {}, &FolderEntry::name);
   return entries;
 }
 
-void add_images(const fs::path& folder, std::int64_t label, int depth, std::vector<Sample>& samples) {
+/// The `identity` is that of identify_folder().
+struct ImageFolder {
+  fs::path path;
+  std::string identity;
+  std::vector<FolderEntry> entries = entries_of(path);
+
+  [[nodiscard]] ImageFolder inner(const std::string& name) const {
+    std::error_code ignored;
+    const fs::path own = path / name;
+    return {own, fs::is_symlink(own, ignored) ? identify_folder(own) : identity + name + '/'};
+  }
+};
+
+void add_images(const ImageFolder& folder, std::int64_t label, int depth, std::vector<Sample>& samples) {
   constexpr int kDeepest = 8;  // links can form a loop
-  for (const fs::path& entry : entries_of(folder)) {
-    if (std::error_code ignored; fs::is_directory(entry, ignored)) {
-      if (depth == kDeepest) reject(entry.string(), "folders nest deeper than {}", kDeepest);
-      add_images(entry, label, depth + 1, samples);
-    } else if (is_image(entry)) {
-      samples.push_back({entry.string(), identify_input(entry), 0, label});
+  const std::string place = folder.path / "";
+  for (const auto& [name, kind] : folder.entries) {
+    if (kind == FolderEntry::Kind::kFile) {
+      samples.push_back({place + name, folder.identity + name, 0, label});
+    } else {
+      if (depth == kDeepest) reject(place + name, "folders nest deeper than {}", kDeepest);
+      add_images(folder.inner(name), label, depth + 1, samples);
     }
   }
 }
@@ -62,12 +84,11 @@ std::map<std::string, std::int64_t> read_class_names(const fs::path& file) {
   return labels;
 }
 
-std::vector<fs::path> folders_in(const fs::path& root) {
-  std::vector<fs::path> folders = entries_of(root);
-  std::erase_if(folders, [](const fs::path& entry) {
-    std::error_code ignored;
-    return !fs::is_directory(entry, ignored);
-  });
+std::vector<fs::path> folders_in(const ImageFolder& root) {
+  std::vector<fs::path> folders;
+  for (const auto& [name, kind] : root.entries) {
+    if (kind == FolderEntry::Kind::kFolder) folders.push_back(root.path / name);
+  }
   return folders;
 }
 
@@ -88,22 +109,23 @@ void check_no_splits(const fs::path& root, const std::vector<fs::path>& folders)
   };
   const auto count = std::ranges::count_if(folders, is_split);
   const auto split = std::ranges::find_if(folders, is_split);
-  if (count > 1 || (count == 1 && (folders.size() == 1 || !folders_in(*split).empty()))) {
+  if (count > 1 || (count == 1 && (folders.size() == 1 || !folders_in({*split}).empty()))) {
     reject(root.string(), "{} looks like a part of a data set, not a class; give one part, as in --data {}",
            split->filename().string(), shell_word(split->string()));
   }
 }
 
 /// Images that lie side by side have no labels but those of a list.
-Dataset list_loose_images(const DataRequest& request) {
+Dataset list_loose_images(const DataRequest& request, const ImageFolder& root) {
   Dataset dataset;
-  add_images(request.data, 0, 0, dataset.samples);
+  add_images(root, 0, 0, dataset.samples);
   if (!dataset.samples.empty() && !request.labels.empty() && request.wants_labels)
     read_labels(request, dataset);
   return dataset;
 }
 
-Dataset list_by_class(const DataRequest& request, const std::vector<fs::path>& folders) {
+Dataset list_by_class(const DataRequest& request, const ImageFolder& root,
+                      const std::vector<fs::path>& folders) {
   const fs::path& names_file = request.labels;
   // A list of the classes may have the folders' numbers in any order.
   const Vocabulary classes(request.classes);
@@ -127,7 +149,7 @@ Dataset list_by_class(const DataRequest& request, const std::vector<fs::path>& f
     if (!numbered && !dataset.is_in_order) dataset.label_names.push_back(name);
     const std::int64_t own =
         numbered ? static_cast<std::int64_t>(number_of(folder)) : &folder - folders.data();
-    add_images(folder, dataset.is_in_order ? names.at(name) : own, 0, dataset.samples);
+    add_images(root.inner(name), dataset.is_in_order ? names.at(name) : own, 0, dataset.samples);
   }
   return dataset;
 }
@@ -135,8 +157,10 @@ Dataset list_by_class(const DataRequest& request, const std::vector<fs::path>& f
 }  // namespace
 
 Dataset list_images(const DataRequest& request) {
-  const std::vector<fs::path> folders = folders_in(request.data);
-  Dataset dataset = folders.empty() ? list_loose_images(request) : list_by_class(request, folders);
+  const ImageFolder root{request.data, identify_folder(request.data)};
+  const std::vector<fs::path> folders = folders_in(root);
+  Dataset dataset =
+      folders.empty() ? list_loose_images(request, root) : list_by_class(request, root, folders);
   if (dataset.samples.empty())
     reject(request.data.string(), "no image lies in a folder for its class, as in cat/1.png");
   return dataset;

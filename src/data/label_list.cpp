@@ -1,10 +1,10 @@
 #include "data/label_list.h"
 
 #include <algorithm>
-#include <filesystem>
-#include <map>
+#include <deque>
 #include <numeric>
 #include <set>
+#include <unordered_map>
 
 #include "data/cells.h"
 #include "data/labels.h"
@@ -15,38 +15,61 @@
 namespace harrow {
 namespace {
 
+/// A file's name without its folder, as std::filesystem::path parts it, which is slow for many.
+struct NameParts {
+  NameParts(std::string_view path, const char* slashes) : name(path.substr(path.find_last_of(slashes) + 1)) {
+    const size_t dot = name.rfind('.');
+    stem = dot == 0 || name == ".." ? name : name.substr(0, dot);
+  }
+
+  [[nodiscard]] std::string_view extension() const { return name.substr(stem.size()); }
+
+  std::string_view name;
+  std::string_view stem;
+};
+
 /// The samples that a cell may name: by their file's name, with or without its folder and its extension.
 class FileNames {
  public:
   explicit FileNames(const Dataset& dataset) {
-    for (size_t sample = 0; sample < dataset.samples.size() && dataset.array.empty(); ++sample) {
-      const std::filesystem::path file = dataset.samples[sample].name;
-      for (const std::string& key :
-           std::set<std::string>{file.filename(), file.stem(), lowercase(file.stem().native())})
-        samples_.emplace(key, sample);
-      extensions_.insert(lowercase(file.extension().native()));
+    if (!dataset.array.empty()) return;
+    samples_.reserve(3 * dataset.samples.size());
+    for (size_t sample = 0; sample < dataset.samples.size(); ++sample) {
+      const NameParts file(dataset.samples[sample].name, "/");
+      add(file.name, sample);
+      add(file.stem, sample);
+      if (std::string small = lowercase(file.stem); small != file.stem)
+        add(small_stems_.emplace_back(std::move(small)), sample);
+      extensions_.insert(lowercase(file.extension()));
     }
   }
 
-  [[nodiscard]] std::vector<size_t> find(const std::string& cell) const {
-    const std::filesystem::path name = cell.substr(cell.find_last_of("/\\") + 1);
+  [[nodiscard]] std::span<const size_t> find(const std::string& cell) const {
+    if (samples_.empty()) return {};
+    const NameParts file(cell, "/\\");
+    auto found = samples_.find(file.name);
+    if (found != samples_.end()) return found->second;
     // A fraction is no name with an extension.
-    const std::string stem = parse_number(cell) ? cell : name.stem().string();
-    std::vector<size_t> found;
-    for (const std::string& key : {name.string(), stem, lowercase(name.native()), lowercase(stem)}) {
-      for (auto [entry, end] = samples_.equal_range(key); entry != end; ++entry)
-        found.push_back(entry->second);
-      if (!found.empty()) break;
-    }
-    return found;
+    const std::string_view stem = parse_number(cell) ? cell : file.stem;
+    found = samples_.find(stem);
+    if (found == samples_.end()) found = samples_.find(lowercase(file.name));
+    if (found == samples_.end()) found = samples_.find(lowercase(stem));
+    return found == samples_.end() ? std::span<const size_t>() : found->second;
   }
 
   [[nodiscard]] bool has_own_extension(const std::string& cell) const {
-    return extensions_.contains(lowercase(std::filesystem::path(cell).extension().native()));
+    return extensions_.contains(lowercase(NameParts(cell, "/").extension()));
   }
 
  private:
-  std::multimap<std::string, size_t> samples_;
+  void add(std::string_view key, size_t sample) {
+    std::vector<size_t>& named = samples_[key];
+    if (named.empty() || named.back() != sample) named.push_back(sample);
+  }
+
+  std::deque<std::string> small_stems_;
+  /// The keys lie in those, and in the samples' names.
+  std::unordered_map<std::string_view, std::vector<size_t>> samples_;
   std::set<std::string> extensions_;
 };
 
@@ -84,7 +107,8 @@ class LabelList {
     std::vector<std::optional<std::string>> found(dataset_.samples.size());
     for (size_t place = 0; place < lines_.size(); ++place) {
       const Line& line = lines_[place];
-      for (const size_t sample : files_ ? names_.find(line.cells[*files_]) : Places{place}) {
+      for (const size_t sample :
+           files_ ? names_.find(line.cells[*files_]) : std::span(&std::as_const(place), 1)) {
         const std::string label = label_in(line, columns, name_classes);
         if (found[sample].value_or(label) != label)
           reject(at_line(file_, line.number), "an earlier line gives {} another label",
@@ -134,15 +158,15 @@ class LabelList {
   void find_files() {
     size_t most = 0;
     for (size_t column = 0; column < width_ && width_ > 1; ++column) {
-      std::set<size_t> named;
+      std::vector<bool> is_named(dataset_.samples.size());
       bool has_files = false;
       for (const Line& line : lines_) {
-        for (const size_t sample : names_.find(line.cells[column])) named.insert(sample);
+        for (const size_t sample : names_.find(line.cells[column])) is_named[sample] = true;
         has_files = has_files || names_.has_own_extension(line.cells[column]);
       }
-      const bool counts =
-          has_files || named.size() == dataset_.samples.size() || (column == 0 && is_unique(0));
-      const size_t merit = counts ? 2 * named.size() + (has_files ? 1 : 0) : 0;
+      const auto named = static_cast<size_t>(std::ranges::count(is_named, true));
+      const bool counts = has_files || named == dataset_.samples.size() || (column == 0 && is_unique(0));
+      const size_t merit = counts ? 2 * named + (has_files ? 1 : 0) : 0;
       if (merit > most && !is_called_label(lines_[0].cells[column]))
         std::tie(most, files_) = std::pair(merit, column);
     }

@@ -8,6 +8,7 @@
 #include "support/csv.h"
 #include "support/error.h"
 #include "support/input_file.h"
+#include "support/packing.h"
 #include "support/text.h"
 
 namespace harrow {
@@ -61,6 +62,14 @@ CsvTable::CsvTable(std::string bytes, std::string file, DecimalMark mark)
     is_read_right = is_read_right && fields_[i].mark == DecimalMark::kPoint;
   }
   if (!is_read_right) count_again();
+}
+
+CsvTable::CsvTable(Unpacker& unpacker) {
+  unpacker(file_, text_, delimiter_, has_heading_, fields_, starts_);
+}
+
+void CsvTable::pack(Packer& packer) const {
+  packer(file_, text_, delimiter_, has_heading_, fields_, starts_);
 }
 
 /// The first count took each mark for a point.

@@ -12,6 +12,9 @@
 
 namespace harrow {
 
+class Packer;
+class Unpacker;
+
 /// Whether its name says so.
 bool is_table(const std::filesystem::path& file);
 
@@ -41,6 +44,9 @@ class CsvTable {
   };
 
   CsvTable(std::string bytes, std::string file, DecimalMark mark = DecimalMark::kUnknown);
+  /// The same table on another rank, which need not parse it again.
+  explicit CsvTable(Unpacker& unpacker);
+  void pack(Packer& packer) const;
 
   [[nodiscard]] const std::string& file() const { return file_; }
   [[nodiscard]] bool has_heading() const { return has_heading_; }
@@ -73,7 +79,7 @@ class CsvTable {
 
   std::string file_;
   std::string text_;
-  char delimiter_;
+  char delimiter_ = ',';
   bool has_heading_ = false;
   std::vector<Field> fields_;
   std::vector<Start> starts_;

@@ -32,18 +32,12 @@ std::string some_of(std::vector<std::string> names) {
 }  // namespace
 
 TableColumns::TableColumns(const CsvTable& table, TableLayout layout, Columns inputs,
-                           const ColumnTerms& terms)
+                           const ColumnTerms& terms, std::optional<TableSurvey> survey)
     : table_(table), layout_(std::move(layout)), columns_(std::move(inputs)) {
-  const bool lists_all =
-      std::ranges::count(terms.rules, ColumnRule::Kind::kCategorical, &ColumnRule::kind) > 0;
-  std::vector<std::string> names;
-  std::vector<std::uint32_t> enumerated;
-  std::vector<std::uint32_t> binary;
   for (std::uint32_t input = 0; input < columns_.size(); ++input) {
     InputColumn& column = columns_[input];
     const CsvTable::Field& field = field_of(input);
     if (table.has_heading()) column.name = field.name;
-    names.push_back(column.name);
     if (field.is_text() && !column.is_text) {
       reject(table.file(),
              "column {} holds words such as {}, but the model takes a number there; give it the table as it "
@@ -51,30 +45,13 @@ TableColumns::TableColumns(const CsvTable& table, TableLayout layout, Columns in
              excerpt(name_of(columns_, input)),
              excerpt(std::ranges::max(table.cells_of(layout_.fields[input]), {}, &std::string::size)));
     }
-    const bool is_categorical = column.is_text || !column.range.values.empty();
-    if (!is_categorical && field.spread.is_binary() && field.numbers == table.rows()) {
-      binary.push_back(input);
-    } else if (is_categorical || lists_all || field.spread.is_binary()) {
-      enumerated.push_back(input);
-    }
   }
-  std::vector<FirstRows> seen(columns_.size());
-  Flags flags(binary, table.rows());
-  if (!enumerated.empty() || !binary.empty()) {
-    table.scan([&](std::int64_t row, const CsvTable::Cells& cells) {
-      for (const std::uint32_t input : enumerated) seen[input].try_emplace(cells[layout_.fields[input]], row);
-      for (const std::uint32_t input : binary) {
-        const std::string& cell = cells[layout_.fields[input]];
-        if (seen[input].size() < 2 || cell.size() > 1) seen[input].try_emplace(cell, row);
-        if (cell.size() == 1 ? cell[0] == '1' : field_of(input).number(cell) == 1) flags.set(input, row);
-      }
-    });
-  }
+  survey_ = survey ? std::move(*survey) : make_survey(terms);
   std::vector<std::vector<double>> found;
   for (size_t input = 0; input < columns_.size(); ++input) {
     InputColumn& column = columns_[input];
     const Spread& spread = field_of(input).spread;
-    found.push_back(decode(input, seen[input], terms.strings));
+    found.push_back(decode(input, survey_.cells[input], terms.strings));
     if (column.is_text || !column.range.values.empty()) {
       column.take_only(found.back());
       continue;
@@ -85,12 +62,44 @@ TableColumns::TableColumns(const CsvTable& table, TableLayout layout, Columns in
                                                : Range{};
     column.is_whole = column.is_whole || spread.is_whole;
   }
-  if (terms.finds_one_hot) join_groups(flags.groups(names), columns_);
+  if (terms.finds_one_hot) join_groups(survey_.groups, columns_);
   apply_rules(terms.rules, columns_, terms.strings, [&](size_t input) { return found[input]; });
 }
 
+TableSurvey TableColumns::make_survey(const ColumnTerms& terms) const {
+  const bool lists_all =
+      std::ranges::count(terms.rules, ColumnRule::Kind::kCategorical, &ColumnRule::kind) > 0;
+  std::vector<std::string> names;
+  std::vector<std::uint32_t> enumerated;
+  std::vector<std::uint32_t> binary;
+  for (std::uint32_t input = 0; input < columns_.size(); ++input) {
+    const InputColumn& column = columns_[input];
+    const CsvTable::Field& field = field_of(input);
+    names.push_back(column.name);
+    const bool is_categorical = column.is_text || !column.range.values.empty();
+    if (!is_categorical && field.spread.is_binary() && field.numbers == table_.rows()) {
+      binary.push_back(input);
+    } else if (is_categorical || lists_all || field.spread.is_binary()) {
+      enumerated.push_back(input);
+    }
+  }
+  std::vector<TableSurvey::FirstRows> seen(columns_.size());
+  Flags flags(binary, table_.rows());
+  if (!enumerated.empty() || !binary.empty()) {
+    table_.scan([&](std::int64_t row, const CsvTable::Cells& cells) {
+      for (const std::uint32_t input : enumerated) seen[input].try_emplace(cells[layout_.fields[input]], row);
+      for (const std::uint32_t input : binary) {
+        const std::string& cell = cells[layout_.fields[input]];
+        if (seen[input].size() < 2 || cell.size() > 1) seen[input].try_emplace(cell, row);
+        if (cell.size() == 1 ? cell[0] == '1' : field_of(input).number(cell) == 1) flags.set(input, row);
+      }
+    });
+  }
+  return {std::move(seen), terms.finds_one_hot ? flags.groups(names) : std::vector<OneHot>()};
+}
+
 /// Gives the column its codes, and returns the values of the `cells` that the model knows.
-std::vector<double> TableColumns::decode(size_t input, const FirstRows& cells,
+std::vector<double> TableColumns::decode(size_t input, const TableSurvey::FirstRows& cells,
                                          std::span<const std::string> strings) {
   InputColumn& column = columns_[input];
   const std::vector<double>& keys = column.range.values;

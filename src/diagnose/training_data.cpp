@@ -28,7 +28,8 @@ Examples read_training_data(const std::filesystem::path& data, const std::filesy
     region.range = {0, Palette::kWhite};
   }
   std::map<std::int64_t, std::vector<Instance>> classes;
-  for (Instance& sample : surveyed_rows(rules)) classes[sample_of(sample).label].push_back(std::move(sample));
+  for (Instance& sample : rows_of(for_survey(rules)).instances)
+    classes[sample_of(sample).label].push_back(std::move(sample));
   if (classes.contains(SampleKey::kOwnAnswer)) reject(data.string(), "training data needs labels");
   const size_t each = std::max<size_t>(affordable_examples(domain.query().spec().inputs) / classes.size(), 1);
   InputCache cache(rules);

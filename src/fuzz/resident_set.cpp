@@ -70,7 +70,7 @@ ResidentSet::ResidentSet(std::span<const Instance> instances, std::span<Row> row
     group.first_row = row;
     group.files = instances[row].models();
     for (const ModelFile& file : group.files)
-      group.file_bytes += static_cast<double>(estimate_input_size(file.path));
+      group.file_bytes += static_cast<double>(files.model_bytes(file.path));
   }
 }
 

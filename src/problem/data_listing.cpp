@@ -47,14 +47,20 @@ class Lister {
     const auto real = std::ranges::find_if(ports_, [](const Port& port) { return is_real(port.type); });
     data_.is_whole = real == ports_.end();
     moving_ = data_.is_whole ? 0 : real - ports_.begin();
-    if (!plan.source.classes.empty()) data_.given_classes = read_names(plan.source.classes);
+  }
+
+  /// Only the data can settle sizes that the model leaves open.
+  void load_ahead() {
+    const std::int64_t elements = elements_with(std::max<std::int64_t>(plan_.source.resize, 1));
+    if (plan_.source.resize > 0 || elements == elements_with(2)) load(elements);
   }
 
   DataListing list() && {
+    if (!plan_.source.classes.empty()) data_.given_classes = read_names(plan_.source.classes);
     if (plan_.source.data.empty()) {
       list_box();
     } else if (std::error_code ignored; fs::is_directory(plan_.source.data, ignored)) {
-      list_folder();
+      list_image_folder();
     } else {
       is_table(plan_.source.data) ? list_table() : list_array_file();
     }
@@ -125,7 +131,7 @@ class Lister {
   }
 
   /// Where the model leaves sizes open, images become squares.
-  void list_folder() {
+  void list_image_folder() {
     data_.dataset = list_images(request());
     check_all_inputs_given();
     std::int64_t side = std::max<std::int64_t>(plan_.source.resize, 1);
@@ -223,6 +229,13 @@ class Lister {
 
 DataListing list_data(const Plan& plan, InputCache& files) {
   return Lister(plan, files).list();
+}
+
+void load_model_ahead(const Plan& plan, InputCache& files) {
+  try {
+    if (!plan.source.model.empty()) Lister(plan, files).load_ahead();
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): see the declaration
+  }
 }
 
 }  // namespace harrow

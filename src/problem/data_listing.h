@@ -63,4 +63,8 @@ struct DataListing {
 /// Throws InputError.
 DataListing list_data(const Plan& plan, InputCache& files);
 
+/// Leaves the plan's model in `files` as list_data() most likely will on another rank, without looking at the
+/// data. A fault of the model is left for that rank to report.
+void load_model_ahead(const Plan& plan, InputCache& files);
+
 }  // namespace harrow

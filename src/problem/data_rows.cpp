@@ -111,10 +111,11 @@ class RowMaker {
           frame_of(recipe.shape, recipe.channels_last).is_image() && !recipe.range.empty();
       const bool is_list = recipe.medium == Medium::kFile && data_.dataset.shape.size() == 1 &&
                            recipe.arrays.empty() && !holds_pixels(plan_, data_);
-      ArrayFile* list = is_list ? &cache_.arrays(plan_.source.data) : nullptr;
-      recipe.has_one_hot =
-          is_list && (recipe.needs_columns() || !may_be_image) && !one_hot_in(*list, recipe.array).empty();
-      if (recipe.needs_columns()) data_.columns = plain_columns(recipe, data_.model->model(), list);
+      std::vector<OneHot> groups;
+      if (is_list && (recipe.needs_columns() || !may_be_image))
+        groups = cache_.one_hot(plan_.source.data, recipe.array);
+      recipe.has_one_hot = !groups.empty();
+      if (recipe.needs_columns()) data_.columns = plain_columns(recipe, data_.model->model(), groups);
     }
     recipe.has_one_hot = std::ranges::any_of(data_.columns, &InputColumn::is_found_one_hot);
   }
@@ -127,13 +128,14 @@ class RowMaker {
     }
     const std::int64_t all = std::ssize(data_.dataset.samples);
     const std::int64_t count = std::min(plan_.source.samples, all);
+    const RecipeText recipe(data_.recipe);
     rows_.instances.reserve(count);
     for (std::int64_t number = 0; number < count; ++number) {
       const Sample& sample = data_.dataset.samples[number * all / count];
       row.vnnlib = sample.name;
       row.vnnlib_path = sample.file;
       row.sample = {sample.index, data_.dataset.has_labels ? sample.label : SampleKey::kOwnAnswer};
-      row.recipe = data_.recipe.text(*row.sample);
+      row.recipe = recipe.of(*row.sample);
       rows_.instances.push_back(row);
     }
   }
@@ -160,12 +162,12 @@ Rows rows_of(const Plan& plan, InputCache& files) {
   return rows;
 }
 
-std::vector<Instance> surveyed_rows(Plan plan) {
+Plan for_survey(Plan plan) {
   plan.source.is_checked = false;
   plan.source.is_surveyed = true;
   plan.region.radii = {1};  // any box will do
   plan.region.level_radii.clear();
-  return rows_of(plan).instances;
+  return plan;
 }
 
 void announce(const Rows& rows) {

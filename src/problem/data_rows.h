@@ -28,8 +28,8 @@ Rows rows_of(const Plan& plan);
 /// The same, leaving in `files` what a search of them will need again.
 Rows rows_of(const Plan& plan, InputCache& files);
 
-/// The rows for a command that only looks at their samples.
-std::vector<Instance> surveyed_rows(Plan plan);
+/// The plan for a command that only looks at the samples.
+Plan for_survey(Plan plan);
 
 /// Prints the reading and the notes on stderr.
 void announce(const Rows& rows);

@@ -55,13 +55,10 @@ Scores scores_of(const Recipe& recipe) {
   return scores;
 }
 
-bool is_csv(const Recipe& recipe) {
-  return recipe.medium != Recipe::Medium::kFile && recipe.medium != Recipe::Medium::kBox;
-}
-
 }  // namespace
 
-TableColumns table_columns(const Recipe& recipe, const Model& model, const CsvTable& table) {
+TableColumns table_columns(const Recipe& recipe, const Model& model, const CsvTable& table,
+                           std::optional<TableSurvey> survey) {
   const std::vector<ColumnRule> rules = parse_rules(recipe.columns);
   Columns inputs = columns_of(model);
   TableLayout layout = TableLayout::of(table, inputs, rules, recipe.label_column);
@@ -70,10 +67,11 @@ TableColumns table_columns(const Recipe& recipe, const Model& model, const CsvTa
       table,
       std::move(layout),
       std::move(inputs),
-      {are_images ? std::span<const ColumnRule>() : rules, recipe.range, model.strings, recipe.has_one_hot}};
+      {are_images ? std::span<const ColumnRule>() : rules, recipe.range, model.strings, recipe.has_one_hot},
+      std::move(survey)};
 }
 
-Columns plain_columns(const Recipe& recipe, const Model& model, ArrayFile* arrays) {
+Columns plain_columns(const Recipe& recipe, const Model& model, std::vector<OneHot> groups) {
   Columns columns = columns_of(model);
   for (size_t input = 0, position = 0; const Port& port : model.networks[0].inputs) {
     const bool stays = !recipe.arrays.empty() && recipe.arrays.at(position++) != recipe.array;
@@ -84,7 +82,7 @@ Columns plain_columns(const Recipe& recipe, const Model& model, ArrayFile* array
       ++input;
     }
   }
-  if (recipe.has_one_hot && arrays != nullptr) join_groups(one_hot_in(*arrays, recipe.array), columns);
+  join_groups(std::move(groups), columns);
   apply_rules(parse_rules(recipe.columns), columns, model.strings,
               [](size_t) { return std::vector<double>(); });
   return columns;
@@ -105,12 +103,12 @@ const Replayer& DataSource::model_of(const Instance& row, std::int64_t inputs) c
 const TableColumns& DataSource::table_of(const Instance& row) const {
   return table_.get([&] {
     return table_columns(recipe_, model_of(row, element_count(recipe_.shape)).model(),
-                         files_.table(row.vnnlib_path, recipe_.decimal));
+                         files_.table(row.vnnlib_path, recipe_.decimal), files_.table_survey());
   });
 }
 
 std::string DataSource::place_of(const Instance& row) const {
-  return is_csv(recipe_) ? table_of(row).table().place(sample_of(row).index) : row.vnnlib;
+  return recipe_.is_csv() ? table_of(row).table().place(sample_of(row).index) : row.vnnlib;
 }
 
 std::vector<double> DataSource::read_file(const Instance& row) const {
@@ -149,8 +147,9 @@ InputSpace DataSource::make_space(const Instance& row, std::int64_t inputs) cons
   if (recipe_.medium == Recipe::Medium::kTable) {
     columns = table_of(row).columns();
   } else if (recipe_.needs_columns()) {
-    columns = plain_columns(recipe_, model_of(row, inputs).model(),
-                            recipe_.has_one_hot ? &files_.arrays(row.vnnlib_path) : nullptr);
+    columns = plain_columns(
+        recipe_, model_of(row, inputs).model(),
+        recipe_.has_one_hot ? files_.one_hot(row.vnnlib_path, recipe_.array) : std::vector<OneHot>());
   }
   return {recipe_, static_cast<size_t>(inputs), recipe_.mean, recipe_.deviation, std::move(columns)};
 }
@@ -158,7 +157,7 @@ InputSpace DataSource::make_space(const Instance& row, std::int64_t inputs) cons
 Origin DataSource::origin_of(const Instance& row) const {
   Origin origin{.norm = recipe_.norm, .radius = recipe_.epsilon, .is_image_file = recipe_.array.empty()};
   if (recipe_.medium == Recipe::Medium::kFile) origin.sample = read_file(row);
-  if (is_csv(recipe_)) read_line(row, origin);
+  if (recipe_.is_csv()) read_line(row, origin);
   const std::int64_t inputs =
       origin.sample.empty() ? element_count(recipe_.shape) : std::ssize(origin.sample);
   const auto is_nan = [](double value) { return std::isnan(value); };

@@ -30,10 +30,11 @@ class DataSource {
   [[nodiscard]] Origin origin_of(const Instance& row) const;
   /// The class that the row's model gives at a point. Throws InputError.
   [[nodiscard]] std::int64_t class_at(const Instance& row, std::span<const double> point) const;
+  /// For a CSV file. Throws InputError.
+  [[nodiscard]] const TableColumns& table_of(const Instance& row) const;
 
  private:
   [[nodiscard]] const Replayer& model_of(const Instance& row, std::int64_t inputs) const;
-  [[nodiscard]] const TableColumns& table_of(const Instance& row) const;
   [[nodiscard]] std::string place_of(const Instance& row) const;
   [[nodiscard]] std::vector<double> read_file(const Instance& row) const;
   void read_line(const Instance& row, Origin& origin) const;
@@ -46,10 +47,11 @@ class DataSource {
   Once<std::shared_ptr<const InputSpace>> space_;
 };
 
-/// Those of a recipe that needs_columns(), and of the `arrays` that it reads, if any. Throws InputError.
-Columns plain_columns(const Recipe& recipe, const Model& model, ArrayFile* arrays);
+/// Those of a recipe that needs_columns(), with the `groups` that its array has. Throws InputError.
+Columns plain_columns(const Recipe& recipe, const Model& model, std::vector<OneHot> groups);
 
 /// The columns of a table as the recipe has them. Throws InputError.
-TableColumns table_columns(const Recipe& recipe, const Model& model, const CsvTable& table);
+TableColumns table_columns(const Recipe& recipe, const Model& model, const CsvTable& table,
+                           std::optional<TableSurvey> survey = {});
 
 }  // namespace harrow

@@ -5,6 +5,7 @@
 #include "spec/vnnlib.h"
 #include "support/error.h"
 #include "support/input_file.h"
+#include "support/packing.h"
 
 namespace harrow {
 
@@ -22,11 +23,60 @@ const DataSource& InputCache::expect(const Recipe& recipe, const std::optional<T
 }
 
 ArrayFile& InputCache::arrays(const fs::path& path) {
+  return open_arrays(path, {});
+}
+
+ArrayFile& InputCache::open_arrays(const fs::path& path, const ArrayIndex& index) {
   return *arrays_.get([&] {
-    auto opened = std::make_unique<ArrayFile>(path);
-    note(identify_input(path), hash_input(path));
+    auto opened = std::make_unique<ArrayFile>(path, index);
+    if (!opened->uses_given_index()) note(identify_input(path), hash_input(path));
     return opened;
   });
+}
+
+const std::vector<OneHot>& InputCache::one_hot(const fs::path& path, const std::string& array) {
+  return one_hot_.get([&] { return one_hot_in(arrays(path), array); });
+}
+
+std::uint64_t InputCache::model_bytes(const fs::path& path) {
+  const std::scoped_lock lock(mutex_);
+  const auto [known, is_new] = model_bytes_.try_emplace(path);
+  if (is_new) known->second = estimate_input_size(path);
+  return known->second;
+}
+
+void InputCache::pack(Packer& packer, std::span<const Instance> rows) {
+  for (const Instance* before = nullptr; const Instance& row : rows) {
+    if (before == nullptr || before->onnx_path != row.onnx_path) {
+      for (const ModelFile& model : row.models()) model_bytes(model.path);
+    }
+    before = &row;
+  }
+  packer(model_bytes_, hashes_);
+  if (rows.empty() || rows[0].recipe.empty()) return;
+  const Recipe recipe = recipe_of(rows[0]);
+  const std::string& file = rows[0].vnnlib_path;
+  if (recipe.is_csv()) {
+    table(file, recipe.decimal).pack(packer);
+    packer(expect(recipe).table_of(rows[0]).survey());
+  } else if (!recipe.array.empty()) {
+    packer(arrays(file).index(recipe.arrays.empty() ? std::vector{recipe.array} : recipe.arrays));
+    if (recipe.has_one_hot) packer(one_hot(file, recipe.array));
+  }
+}
+
+void InputCache::adopt(Unpacker& unpacker, std::span<const Instance> rows) {
+  unpacker(model_bytes_);
+  for (const auto& [path, hash] : unpacker.next<Hashes>()) note(path, hash);
+  if (rows.empty() || rows[0].recipe.empty()) return;
+  const Recipe recipe = recipe_of(rows[0]);
+  if (recipe.is_csv()) {
+    table_.get([&] { return CsvTable(unpacker); });
+    table_survey_ = unpacker.next<TableSurvey>();
+  } else if (!recipe.array.empty()) {
+    open_arrays(rows[0].vnnlib_path, unpacker.next<ArrayIndex>());
+    if (recipe.has_one_hot) one_hot_.get([&] { return unpacker.next<std::vector<OneHot>>(); });
+  }
 }
 
 const CsvTable& InputCache::table(const fs::path& path, DecimalMark mark) {

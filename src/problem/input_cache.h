@@ -54,6 +54,18 @@ class InputCache {
   /// The run's one file of samples, opened when it is first asked for.
   ArrayFile& arrays(const std::filesystem::path& path);
   const CsvTable& table(const std::filesystem::path& path, DecimalMark mark);
+  /// Among the columns of that file's array of samples.
+  const std::vector<OneHot>& one_hot(const std::filesystem::path& path, const std::string& array);
+  /// If another rank has made one.
+  [[nodiscard]] const std::optional<TableSurvey>& table_survey() const { return table_survey_; }
+
+  /// What estimate_input_size() has first said of a model's file, on this rank or on the adopted one.
+  std::uint64_t model_bytes(const std::filesystem::path& path);
+
+  /// Hands what it has learnt of the files of `rows` to the cache of another rank. That one then takes the
+  /// file of samples on trust if its size and time are the same, and must not be in use meanwhile.
+  void pack(Packer& packer, std::span<const Instance> rows);
+  void adopt(Unpacker& unpacker, std::span<const Instance> rows);
 
   /// Of a file that has been read, and of its external weights.
   [[nodiscard]] Hashes hashes_of(const std::filesystem::path& path) const;
@@ -65,6 +77,7 @@ class InputCache {
   void note(const std::filesystem::path& path, const std::string& hash);
 
  private:
+  ArrayFile& open_arrays(const std::filesystem::path& path, const ArrayIndex& index);
   /// Null unless it is the one that is kept.
   [[nodiscard]] std::shared_ptr<const Replayer> kept_model(const std::filesystem::path& path,
                                                            std::int64_t inputs, std::int64_t outputs,
@@ -77,9 +90,12 @@ class InputCache {
   Hashes hashes_;
   std::map<std::string, std::set<std::string>> weight_files_;  // by model
   std::map<std::string, std::weak_ptr<const Query>> specs_;
+  std::map<std::string, std::uint64_t> model_bytes_;
   std::shared_ptr<const Replayer> kept_;
   Once<std::unique_ptr<ArrayFile>> arrays_;
   Once<CsvTable> table_;
+  Once<std::vector<OneHot>> one_hot_;
+  std::optional<TableSurvey> table_survey_;
   Once<std::unique_ptr<const DataSource>> data_;
 };
 

@@ -58,15 +58,25 @@ bool Recipe::needs_columns() const {
          property_of(terms).rows() > 1;
 }
 
-std::string Recipe::text(const SampleKey& sample) const {
-  nlohmann::json fields = *this;
-  fields.update(sample);
+RecipeText::RecipeText(const Recipe& recipe) {
+  nlohmann::json fields = recipe;
+  fields.update(SampleKey{});
   for_optional_members([&](const char* name, auto member) {
-    if (this->*member != Recipe{}.*member) fields[name] = this->*member;
+    if (recipe.*member != Recipe{}.*member) fields[name] = recipe.*member;
   });
-  if (norm != Norm::kLinf) fields["norm"] = region_of(norm).name();
-  if (!terms.task.empty()) fields["property"]["task"] = terms.task;
-  return json_line(fields);
+  if (recipe.norm != Norm::kLinf) fields["norm"] = region_of(recipe.norm).name();
+  if (!recipe.terms.task.empty()) fields["property"]["task"] = recipe.terms.task;
+  // The keys are sorted, and a string holds no quote that is not escaped.
+  const std::string text = json_line(fields);
+  const size_t index = text.find('0', text.find(R"(,"index":0)"));
+  const size_t label = text.find('0', text.find(R"(,"label":0)", index));
+  start_ = text.substr(0, index);
+  middle_ = text.substr(index + 1, label - index - 1);
+  end_ = text.substr(label + 1);
+}
+
+std::string RecipeText::of(const SampleKey& sample) const {
+  return fmt::format("{}{}{}{}{}", start_, sample.index, middle_, sample.label, end_);
 }
 
 Recipe recipe_of(const Instance& row) {

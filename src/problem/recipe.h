@@ -45,11 +45,21 @@ struct Recipe : SampleFormat {
   double cutoff = 0;
   Decider decider = Decider::kScores;
 
+  [[nodiscard]] bool is_csv() const { return medium != Medium::kFile && medium != Medium::kBox; }
   /// Whether the inputs are columns even if the samples are no table.
   [[nodiscard]] bool needs_columns() const;
+};
 
-  /// The JSON that a store keeps for the row of `sample`.
-  [[nodiscard]] std::string text(const SampleKey& sample) const;
+/// The JSON that a store keeps for the rows of one recipe.
+class RecipeText {
+ public:
+  explicit RecipeText(const Recipe& recipe);
+
+  [[nodiscard]] std::string of(const SampleKey& sample) const;
+
+ private:
+  /// What lies before the sample's index, between that and its label, and after that.
+  std::string start_, middle_, end_;
 };
 
 /// Those of a row that has a recipe. They throw InputError.

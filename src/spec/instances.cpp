@@ -1,11 +1,13 @@
 #include "spec/instances.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "spec/list_columns.h"
 #include "support/csv.h"
 #include "support/error.h"
 #include "support/input_file.h"
+#include "support/input_names.h"
 #include "support/text.h"
 
 namespace harrow {
@@ -21,9 +23,18 @@ bool is_present(const fs::path& path) {
   return fs::exists(locate_input(path), ignored);
 }
 
-fs::path resolve(const fs::path& folder, std::string cell) {
-  if (!is_present(folder / cell)) std::ranges::replace(cell, '\\', '/');  // a list written on Windows
-  return identify_input(folder / cell);
+std::string resolve(InputNames& names, const fs::path& folder, std::string cell) {
+  if (cell.find('\\') != std::string::npos && !is_present(folder / cell))
+    std::ranges::replace(cell, '\\', '/');  // a list written on Windows
+  return names.identify(folder / cell);
+}
+
+std::string resolve_all(InputNames& names, const fs::path& folder, const std::string& argument) {
+  std::optional<ModelFiles> files = parse_model_files(argument);
+  if (!files) reject(argument, kMalformedModels);
+  for (ModelFile& file : *files) file.path = resolve(names, folder, file.path.string());
+  std::ranges::sort(*files);
+  return to_string(*files);
 }
 
 std::string fault_of(const CsvRecord& record, const Instance& row, bool names_models) {
@@ -44,11 +55,8 @@ bool is_list(const fs::path& file) {
 }  // namespace
 
 fs::path resolve_models(const fs::path& folder, const std::string& argument) {
-  std::optional<ModelFiles> files = parse_model_files(argument);
-  if (!files) reject(argument, kMalformedModels);
-  for (ModelFile& file : *files) file.path = resolve(folder, file.path.string());
-  std::ranges::sort(*files);
-  return to_string(*files);
+  InputNames names;
+  return resolve_all(names, folder, argument);
 }
 
 std::vector<Instance> read_instance_list(const fs::path& list, const std::string& model) {
@@ -62,7 +70,8 @@ std::vector<Instance> parse_instance_list(std::string bytes, const fs::path& lis
     reject(list.string(), "this is not text; an instance list is a CSV file");
   std::vector<Instance> instances;
   std::vector<std::string> heading;
-
+  InputNames names;
+  std::unordered_map<std::string, std::string> models;
   ListColumns columns = model.empty() ? ListColumns{} : ListColumns{std::nullopt, 0, 1};
   for (const CsvRecord& record : parse_csv(text)) {
     if (instances.empty() && is_list_heading(record, folder)) {
@@ -79,8 +88,10 @@ std::vector<Instance> parse_instance_list(std::string bytes, const fs::path& lis
       instance.error = at_line(list.string(), record.line) + ": " + fault;
       continue;
     }
-    instance.onnx_path = resolve_models(model.empty() ? folder : fs::path(), instance.onnx);
-    instance.vnnlib_path = resolve(folder, instance.vnnlib);
+    std::string& resolved = models[instance.onnx];
+    if (resolved.empty()) resolved = resolve_all(names, model.empty() ? folder : fs::path(), instance.onnx);
+    instance.onnx_path = resolved;
+    instance.vnnlib_path = resolve(names, folder, instance.vnnlib);
   }
   if (instances.empty()) reject(list.string(), "no instances; each line should read MODEL,SPEC,TIMEOUT");
   return instances;
@@ -123,13 +134,14 @@ std::vector<Instance> read_instances(std::span<const fs::path> arguments) {
     }
     return instances;
   }
+  InputNames names;
   for (const fs::path& spec : arguments.subspan(1)) {
     if (is_list(spec)) {
       std::ranges::copy(read_instance_list(spec, first.string()), std::back_inserter(instances));
       continue;
     }
     instances.push_back(
-        {first.string(), spec.string(), resolve_models({}, first.string()), identify_input(spec), ""});
+        {first.string(), spec.string(), resolve_all(names, {}, first.string()), names.identify(spec), ""});
   }
   return instances;
 }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <system_error>
@@ -17,6 +18,13 @@ namespace {
 constexpr const char* kChanged =
     "this file has changed since the run first read it; restore it, or start a new run";
 
+SeekableFile::Stamp stamp_of(const Descriptor& file) {
+  struct stat facts{};
+  ::fstat(file.number(), &facts);
+  return {static_cast<std::uint64_t>(facts.st_size),
+          facts.st_mtim.tv_sec * 1'000'000'000 + facts.st_mtim.tv_nsec};
+}
+
 }  // namespace
 
 SeekableFile::SeekableFile() : name_(std::filesystem::temp_directory_path() / "harrow-XXXXXX") {
@@ -27,23 +35,12 @@ SeekableFile::SeekableFile() : name_(std::filesystem::temp_directory_path() / "h
 
 SeekableFile::SeekableFile(const std::filesystem::path& path) : name_(locate_input(path)) {
   InputStream stream(path, /*any_size=*/true);
-  std::string piece(size_t{1} << 16, '\0');
-  size_t got = stream.read(piece);  // which refuses what is no input at all
-  if (stream.is_gzipped()) {
-    *this = SeekableFile();
-    for (; got > 0; got = stream.read(piece)) append(std::as_bytes(std::span(piece).first(got)));
-  } else {
-    file_ = Descriptor(::open(name_.c_str(), O_RDONLY | O_CLOEXEC));
-    if (!file_) reject(name_, "cannot read: {}", std::generic_category().message(errno));
-  }
-  first_stamp_ = stamp();
-  size_ = first_stamp_.first;
-}
-
-std::pair<std::uint64_t, std::int64_t> SeekableFile::stamp() const {
-  struct stat facts{};
-  ::fstat(file_.number(), &facts);
-  return {facts.st_size, facts.st_mtim.tv_sec * 1'000'000'000 + facts.st_mtim.tv_nsec};
+  std::array<char, 64> start{};
+  stream.read(start);  // which refuses what is no input at all
+  is_gzipped_ = stream.is_gzipped();
+  file_ = Descriptor(::open(name_.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file_) reject(name_, "cannot read: {}", std::generic_category().message(errno));
+  stamp_ = stamp_of(file_);
 }
 
 Descriptor SeekableFile::duplicate() const {
@@ -61,15 +58,15 @@ void SeekableFile::read(std::uint64_t offset, std::span<std::byte> buffer) const
 }
 
 void SeekableFile::check_unchanged() const {
-  if (stamp() != first_stamp_) reject(name_, kChanged);
+  if (stamp_of(file_) != stamp_) reject(name_, kChanged);
 }
 
-void SeekableFile::append(std::span<const std::byte> bytes) {
+void SeekableFile::write(std::uint64_t offset, std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
-    const ssize_t written = ::write(file_.number(), bytes.data(), bytes.size());
+    const ssize_t written = ::pwrite(file_.number(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
     if (written < 0) fail_to_write(name_ + ", where data is unpacked (see TMPDIR)", errno);
     bytes = bytes.subspan(written);
-    size_ += written;
+    offset += written;
   }
 }
 

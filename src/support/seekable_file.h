@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 
@@ -9,15 +10,29 @@
 
 namespace harrow {
 
+/// Fills the buffer with the bytes from an offset on, or throws.
+using ReadAt = std::function<void(std::uint64_t offset, std::span<std::byte> buffer)>;
+
 /// A file of any size that is read at any offset.
 class SeekableFile {
  public:
+  /// Its size, and when it was last written.
+  struct Stamp {
+    std::uint64_t size = 0;
+    std::int64_t nanoseconds = 0;
+
+    bool operator==(const Stamp&) const = default;
+  };
+
   /// An empty one in the folder for temporary files. It has no name, so no kill leaves it behind.
   SeekableFile();
-  /// What an InputStream would give. A gzipped file is unpacked into a temporary one. Throws InputError.
+  /// The file that an InputStream would read, as it lies on the disk. Throws InputError.
   explicit SeekableFile(const std::filesystem::path& path);
 
-  [[nodiscard]] std::uint64_t size() const { return size_; }
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] bool is_gzipped() const { return is_gzipped_; }
+  /// From when it was opened.
+  [[nodiscard]] const Stamp& stamp() const { return stamp_; }
   [[nodiscard]] Descriptor duplicate() const;
 
   /// These throw InputError.
@@ -25,16 +40,13 @@ class SeekableFile {
   void check_unchanged() const;
 
   /// To a temporary one. Throws MachineError.
-  void append(std::span<const std::byte> bytes);
+  void write(std::uint64_t offset, std::span<const std::byte> bytes);
 
  private:
-  /// Its size and when it was last written.
-  [[nodiscard]] std::pair<std::uint64_t, std::int64_t> stamp() const;
-
   std::string name_;
   Descriptor file_;
-  std::uint64_t size_ = 0;
-  std::pair<std::uint64_t, std::int64_t> first_stamp_;
+  bool is_gzipped_ = false;
+  Stamp stamp_;
 };
 
 }  // namespace harrow

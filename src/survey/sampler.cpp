@@ -169,7 +169,7 @@ Sampler::Sampler(Cluster& cluster, std::span<const Instance> instances, const Pl
       plan_{.source = {.wiring = plan.source.wiring}, .resources = {.engine = plan.resources.engine}},
       hardware_(hardware),
       files_(files ? std::move(files) : std::make_shared<InputCache>(plan_)) {
-  std::vector<std::tuple<std::filesystem::path, std::int64_t, int>> order;
+  std::vector<std::tuple<std::string_view, std::int64_t, int>> order;
   for (int row = 0; row < std::ssize(instances); ++row) {
     const Instance& instance = instances[row];
     order.emplace_back(instance.onnx_path, has_data() ? sample_of(instance).label : 0, row);

@@ -24,6 +24,7 @@
 #include "support/text.h"
 #include "workflow/earlier_findings.h"
 #include "workflow/run_profiles.h"
+#include "workflow/shared_rows.h"
 
 namespace harrow {
 namespace {
@@ -77,6 +78,18 @@ void check_timeouts(std::span<const Instance> instances) {
     reject(row.list, "--list-timeouts needs seconds in the third column, and the row of {} has none",
            excerpt(row.vnnlib));
   }
+}
+
+/// Collective. Rank 0 shows the reading, and checks the options that depend on the rows. Returns what
+/// `--start-from` has for those.
+EarlierFindings accept_rows(Cluster& cluster, const Options& options, const Rows& rows) {
+  const std::string start_from = made_by_root(cluster, [&] {
+    announce(rows);
+    check_named_models(options, rows.instances);
+    if (options.list_timeouts) check_timeouts(rows.instances);
+    return options.start_from.empty() || has_used_precedents(options) ? "" : options.start_from.string();
+  });
+  return start_from.empty() ? nullptr : earlier_findings(cluster, start_from, rows.instances);
 }
 
 void announce_search(const Attempt& attempt, const RankResources& resources, size_t specs) {
@@ -134,38 +147,33 @@ std::string resolved_job(Options options, std::uint64_t seed, const std::vector<
 
 FinishedRun fuzz(Cluster& cluster, const Options& options, const Stopwatch& clock) {
   const StopSignals signals;
+  std::optional<StopSignals::Interruptible> nothing_to_save(signals);
+  std::optional<LoadingDisplay> display(std::in_place, cluster.is_root() && !options.quiet, clock.seconds());
   Plan plan;
-  std::vector<Instance> instances;
-  std::vector<std::string> classes;
-  EarlierFindings precedents;
-  Profiles profiles;
-  std::shared_ptr<InputCache> files;
   cluster.together([&] {
-    const StopSignals::Interruptible nothing_to_save(signals);
-    const LoadingDisplay display(cluster.is_root() && !options.quiet, clock.seconds());
     validate(options);
     plan = resolve(options);
+    if (!cluster.is_root()) return;
     // A run that is going on has passed that check, or was let off it.
     if (options.resume && RunFolder(options.out).holds_run()) plan.source.is_checked = false;
-    if (cluster.is_root()) check_same_rules(options);
-    if (!options.profile.empty()) profiles = read_profiles(options.profile);
-    files = std::make_shared<InputCache>(plan);
-    Rows rows = rows_of(plan, *files);
-    instances = std::move(rows.instances);
-    classes = std::move(rows.classes);
-    plan.region.radii = rows.radii;
-    plan.region.level_radii.clear();
-    if (cluster.is_root()) announce(rows);
-    check_named_models(options, instances);
-    if (options.list_timeouts) check_timeouts(instances);
-    if (!options.start_from.empty() && !has_used_precedents(options))
-      precedents = earlier_findings(options.start_from, instances);
+    check_same_rules(options);
   });
   cluster.set_timeout(options.rank_timeout);
+  Profiles profiles = options.profile.empty() ? Profiles() : read_profiles(cluster, options.profile);
+  auto files = std::make_shared<InputCache>(plan);
+  SharedRows listing(cluster, plan, *files);
   RankResources resources(cluster, plan.resources, plan.budget.seconds, plan.budget.counts_work);
+  Rows rows = listing.take();
+  std::vector<Instance>& instances = rows.instances;
+  plan.region.radii = rows.radii;
+  plan.region.level_radii.clear();
+  EarlierFindings precedents = accept_rows(cluster, options, rows);
+  display.reset();
+  nothing_to_save.reset();
+
   Attempt attempt = begin_attempt(
       cluster, plan, instances,
-      [&](std::uint64_t seed) { return resolved_job(options, seed, option_table()); }, classes);
+      [&](std::uint64_t seed) { return resolved_job(options, seed, option_table()); }, rows.classes);
   attempt.inheritance.earlier_findings = std::move(precedents);
   if (cluster.is_root() && !options.quiet) announce_search(attempt, resources, instances.size());
   if (cluster.size() > 1) resources.link_gpus(plan.resources);

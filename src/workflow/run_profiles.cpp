@@ -9,6 +9,7 @@
 #include "support/input_file.h"
 #include "support/output_file.h"
 #include "survey/profiler.h"
+#include "workflow/shared_rows.h"
 
 namespace harrow {
 namespace {
@@ -37,19 +38,16 @@ Allowance allowance_of(const Plan& plan, const Budget& budget, std::span<const I
 
 }  // namespace
 
-Profiles read_profiles(const std::filesystem::path& file) {
-  return Profiles::parse(read_input(file), file);
+Profiles read_profiles(Cluster& cluster, const std::filesystem::path& file) {
+  return Profiles::parse(made_by_root(cluster, [&] { return read_input(file); }), file);
 }
 
 Profiles own_profiles(Cluster& cluster, const Attempt& attempt, std::span<const Instance> instances,
                       const Plan& plan, const Hardware& hardware, const Budget& budget,
                       const std::shared_ptr<InputCache>& files) {
   const std::filesystem::path file = attempt.folder.profile();
-  std::string earlier;
-  cluster.together([&] {
-    if (cluster.is_root() && attempt.number > 1 && std::filesystem::exists(file)) earlier = read_input(file);
-  });
-  earlier = cluster.broadcast(earlier);
+  const std::string earlier = made_by_root(
+      cluster, [&] { return attempt.number > 1 && std::filesystem::exists(file) ? read_input(file) : ""; });
   if (!earlier.empty()) {
     Profiles profiles = Profiles::parse(earlier, file);
     const auto is_as_asked = [&](const Profile& profile) {

@@ -10,8 +10,8 @@
 
 namespace harrow {
 
-/// Throws InputError.
-Profiles read_profiles(const std::filesystem::path& file);
+/// Collective. Rank 0 alone reads the file. Throws InputError.
+Profiles read_profiles(Cluster& cluster, const std::filesystem::path& file);
 
 /// Collective. For a run that was given none: those of its earlier attempts, or else new ones from its own
 /// rows within a share of its budget, which are then kept in its folder. If the run must end first, or a
