@@ -17,8 +17,8 @@ set_source_files_properties(support/installation.cpp PROPERTIES COMPILE_DEFINITI
 
 harrow_layer(spec
   SOURCES clause_builder.cpp describe.cpp disjuncts.cpp expected.cpp implied_bounds.cpp input_constraints.cpp
-          instances.cpp judge.cpp lexer.cpp list_columns.cpp macros.cpp model_files.cpp piecewise.cpp polynomial.cpp targets.cpp
-          variables.cpp vnnlib.cpp witness.cpp writer.cpp
+          instances.cpp judge.cpp lexer.cpp list_columns.cpp listed_files.cpp macros.cpp model_files.cpp piecewise.cpp
+          polynomial.cpp targets.cpp variables.cpp vnnlib.cpp witness.cpp writer.cpp
   USES support)
 
 harrow_layer(data

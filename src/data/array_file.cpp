@@ -232,7 +232,13 @@ ArrayFile::~ArrayFile() = default;
 
 void ArrayFile::scan(const std::string& array, const std::function<bool(const Tensor&)>& take) {
   const std::scoped_lock lock(state_->mutex);
-  state_->find(array).scan(take);
+  const Array& found = state_->find(array);
+  found.scan([&](const Tensor& slice) {
+    if (!take(slice)) return false;
+    // Its samples will be wanted next, so what is deflated is unpacked once for both.
+    if (found.member && found.member->entry().comp_method == ZIP_CM_DEFLATE) state_->prepared(array);
+    return true;
+  });
 }
 
 ArrayIndex ArrayFile::index(std::span<const std::string> arrays) {

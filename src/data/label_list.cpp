@@ -1,10 +1,11 @@
 #include "data/label_list.h"
 
 #include <algorithm>
+#include <boost/container/small_vector.hpp>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <deque>
 #include <numeric>
 #include <set>
-#include <unordered_map>
 
 #include "data/cells.h"
 #include "data/labels.h"
@@ -48,13 +49,15 @@ class FileNames {
     if (samples_.empty()) return {};
     const NameParts file(cell, "/\\");
     auto found = samples_.find(file.name);
-    if (found != samples_.end()) return found->second;
-    // A fraction is no name with an extension.
-    const std::string_view stem = parse_number(cell) ? cell : file.stem;
-    found = samples_.find(stem);
-    if (found == samples_.end()) found = samples_.find(lowercase(file.name));
-    if (found == samples_.end()) found = samples_.find(lowercase(stem));
-    return found == samples_.end() ? std::span<const size_t>() : found->second;
+    if (found == samples_.end()) {
+      // A fraction is no name with an extension.
+      const std::string_view stem = parse_number(cell) ? cell : file.stem;
+      found = samples_.find(stem);
+      if (found == samples_.end()) found = samples_.find(lowercase(file.name));
+      if (found == samples_.end()) found = samples_.find(lowercase(stem));
+    }
+    if (found == samples_.end()) return {};
+    return {found->second.data(), found->second.size()};
   }
 
   [[nodiscard]] bool has_own_extension(const std::string& cell) const {
@@ -63,13 +66,13 @@ class FileNames {
 
  private:
   void add(std::string_view key, size_t sample) {
-    std::vector<size_t>& named = samples_[key];
+    auto& named = samples_[key];
     if (named.empty() || named.back() != sample) named.push_back(sample);
   }
 
   std::deque<std::string> small_stems_;
   /// The keys lie in those, and in the samples' names.
-  std::unordered_map<std::string_view, std::vector<size_t>> samples_;
+  boost::unordered_flat_map<std::string_view, boost::container::small_vector<size_t, 1>> samples_;
   std::set<std::string> extensions_;
 };
 

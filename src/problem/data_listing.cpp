@@ -146,7 +146,7 @@ class Lister {
   }
 
   void list_array_file() {
-    data_.dataset = list_arrays(request(), files_.arrays(plan_.source.data));
+    data_.dataset = list_arrays(request(), files_.begin_arrays(plan_.source.data));
     check_all_inputs_given();
     std::int64_t inputs = element_count(data_.dataset.shape);
     for (const auto& [name, elements] : data_.dataset.named_inputs) inputs += elements;

@@ -50,6 +50,7 @@ class RowMaker {
     add_rows();
     rows_.reading = describe_reading(plan_, data_, facts);
     rows_.notes = std::move(data_.notes);
+    cache_.await_hash();
     return std::move(rows_);
   }
 

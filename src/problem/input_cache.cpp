@@ -34,6 +34,18 @@ ArrayFile& InputCache::open_arrays(const fs::path& path, const ArrayIndex& index
   });
 }
 
+ArrayFile& InputCache::begin_arrays(const fs::path& path) {
+  return *arrays_.get([&] {
+    auto opened = std::make_unique<ArrayFile>(path);
+    hashing_ = std::async(std::launch::async, [this, path] { note(identify_input(path), hash_input(path)); });
+    return opened;
+  });
+}
+
+void InputCache::await_hash() {
+  if (hashing_.valid()) hashing_.get();
+}
+
 const std::vector<OneHot>& InputCache::one_hot(const fs::path& path, const std::string& array) {
   return one_hot_.get([&] { return one_hot_in(arrays(path), array); });
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <future>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -54,7 +55,10 @@ class InputCache {
   /// The run's one file of samples, opened when it is first asked for.
   ArrayFile& arrays(const std::filesystem::path& path);
   const CsvTable& table(const std::filesystem::path& path, DecimalMark mark);
-  /// Among the columns of that file's array of samples.
+  /// Opens that file of arrays, and leaves its hash to another thread. It is known after await_hash().
+  ArrayFile& begin_arrays(const std::filesystem::path& path);
+  void await_hash();
+  /// Among the columns of its array of samples.
   const std::vector<OneHot>& one_hot(const std::filesystem::path& path, const std::string& array);
   /// If another rank has made one.
   [[nodiscard]] const std::optional<TableSurvey>& table_survey() const { return table_survey_; }
@@ -97,6 +101,7 @@ class InputCache {
   Once<std::vector<OneHot>> one_hot_;
   std::optional<TableSurvey> table_survey_;
   Once<std::unique_ptr<const DataSource>> data_;
+  std::future<void> hashing_;  // last, as its thread uses the others
 };
 
 }  // namespace harrow

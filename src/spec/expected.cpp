@@ -6,6 +6,7 @@
 #include <set>
 
 #include "spec/list_columns.h"
+#include "spec/listed_files.h"
 #include "support/error.h"
 #include "support/input_file.h"
 #include "support/text.h"
@@ -112,10 +113,12 @@ void read_expected(const fs::path& file, std::span<Instance> instances) {
   for (Instance& row : instances) rows.emplace(names_of(row.onnx_path, row.vnnlib_path), &row);
   std::map<Instance*, BestLine> matches;
   VerdictColumns columns;
+  InputNames names;
+  const fs::path folder = file.parent_path();
   for (const CsvRecord& record : parse_csv(decode_text(read_input(file), file))) {
     const bool has_verdict = record.cells.size() > 2 && !verdict_of(record.cells[2]).empty() &&
                              lowercase(record.cells[2]) != "timeout";
-    if (!has_verdict && is_list_heading(record, file.parent_path())) {
+    if (!has_verdict && is_list_heading(record, folder)) {
       columns.read(record);
       continue;
     }
@@ -125,8 +128,8 @@ void read_expected(const fs::path& file, std::span<Instance> instances) {
     } catch (const InputError& fault) {
       reject(at_line(file.string(), record.line), "{}", fault.what());
     }
-    const std::string models = resolve_models(file.parent_path(), line.models);
-    const std::string spec = resolve_models(file.parent_path(), line.spec);
+    const std::string models = resolve_models(names, folder, line.models);
+    const std::string spec = resolve_models(names, folder, line.spec);
     for (auto [row, end] = rows.equal_range(names_of(models, spec)); row != end; ++row) {
       const std::int64_t likeness =
           shared_end(models, row->second->onnx_path) + shared_end(spec, row->second->vnnlib_path);

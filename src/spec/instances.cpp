@@ -4,38 +4,16 @@
 #include <unordered_map>
 
 #include "spec/list_columns.h"
+#include "spec/listed_files.h"
 #include "support/csv.h"
 #include "support/error.h"
 #include "support/input_file.h"
-#include "support/input_names.h"
 #include "support/text.h"
 
 namespace harrow {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr const char* kMalformedModels =
-    R"x(expected several models as "[('f', 'a.onnx'), ('g', 'b.onnx')]", with the quotes)x";
-
-bool is_present(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(locate_input(path), ignored);
-}
-
-std::string resolve(InputNames& names, const fs::path& folder, std::string cell) {
-  if (cell.find('\\') != std::string::npos && !is_present(folder / cell))
-    std::ranges::replace(cell, '\\', '/');  // a list written on Windows
-  return names.identify(folder / cell);
-}
-
-std::string resolve_all(InputNames& names, const fs::path& folder, const std::string& argument) {
-  std::optional<ModelFiles> files = parse_model_files(argument);
-  if (!files) reject(argument, kMalformedModels);
-  for (ModelFile& file : *files) file.path = resolve(names, folder, file.path.string());
-  std::ranges::sort(*files);
-  return to_string(*files);
-}
 
 std::string fault_of(const CsvRecord& record, const Instance& row, bool names_models) {
   if (record.unclosed_quote) return "a quote is never closed";
@@ -56,7 +34,7 @@ bool is_list(const fs::path& file) {
 
 fs::path resolve_models(const fs::path& folder, const std::string& argument) {
   InputNames names;
-  return resolve_all(names, folder, argument);
+  return resolve_models(names, folder, argument);
 }
 
 std::vector<Instance> read_instance_list(const fs::path& list, const std::string& model) {
@@ -89,9 +67,10 @@ std::vector<Instance> parse_instance_list(std::string bytes, const fs::path& lis
       continue;
     }
     std::string& resolved = models[instance.onnx];
-    if (resolved.empty()) resolved = resolve_all(names, model.empty() ? folder : fs::path(), instance.onnx);
+    if (resolved.empty())
+      resolved = resolve_models(names, model.empty() ? folder : fs::path(), instance.onnx);
     instance.onnx_path = resolved;
-    instance.vnnlib_path = resolve(names, folder, instance.vnnlib);
+    instance.vnnlib_path = resolve_file(names, folder, instance.vnnlib);
   }
   if (instances.empty()) reject(list.string(), "no instances; each line should read MODEL,SPEC,TIMEOUT");
   return instances;
@@ -141,7 +120,7 @@ std::vector<Instance> read_instances(std::span<const fs::path> arguments) {
       continue;
     }
     instances.push_back(
-        {first.string(), spec.string(), resolve_all(names, {}, first.string()), names.identify(spec), ""});
+        {first.string(), spec.string(), resolve_models(names, {}, first.string()), names.identify(spec), ""});
   }
   return instances;
 }

@@ -85,7 +85,7 @@ Counts count_changes(Sampler& sampler, const Profiles& profiles) {
 
 std::vector<std::map<std::int64_t, Ablation>> ablate(Sampler& sampler, const Profiles& profiles) {
   std::vector<std::map<std::int64_t, Ablation>> results(profiles.models.size());
-  for (const std::string& theirs : sampler.cluster().gather(json_line(count_changes(sampler, profiles)))) {
+  for (const std::string& theirs : sampler.cluster().collect(json_line(count_changes(sampler, profiles)))) {
     for (const auto& [key, counts] : parse_json(theirs).get<Counts>()) {
       Ablation& ablation = results[key.first][key.second];
       ablation.samples += counts[0];

@@ -21,7 +21,7 @@ struct Ablation {
   double without_random = 0;
 };
 
-/// Collective. For each of `profiles` in order, by label.
+/// Collective. For each of `profiles` in order, by label. Only rank 0 gets the counts.
 std::vector<std::map<std::int64_t, Ablation>> ablate(Sampler& sampler, const Profiles& profiles);
 
 }  // namespace harrow

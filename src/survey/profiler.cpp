@@ -61,14 +61,21 @@ Profiles make_profiles(Sampler& sampler, const StrategyRule& rule,
   for (const auto& [key, subject] : std::exchange(subjects, {}))
     own.push_back(
         {subject.profile.model, subject.profile.xxh128, subject.profile.layers, subject.census.encode()});
-  for (const std::string& theirs : sampler.cluster().gather(json_line(own))) {
-    for (const nlohmann::json& part : parse_json(theirs))
-      subject_of(part[0], part[1], part[2]).census.add(part[3]);
-  }
+  Cluster& cluster = sampler.cluster();
+  const std::vector<std::string> parts = cluster.collect(json_line(own));
   Profiles profiles;
-  for (const auto& [key, subject] : subjects)
-    subject.census.conclude(profiles.models.emplace_back(subject.profile));
-  return profiles;
+  std::string text;
+  cluster.together([&] {
+    for (const std::string& theirs : parts) {
+      for (const nlohmann::json& part : parse_json(theirs))
+        subject_of(part[0], part[1], part[2]).census.add(part[3]);
+    }
+    for (const auto& [key, subject] : subjects)
+      subject.census.conclude(profiles.models.emplace_back(subject.profile));
+    if (cluster.is_root() && cluster.size() > 1) text = profiles.text();
+  });
+  text = cluster.broadcast(text);
+  return cluster.is_root() ? profiles : Profiles::parse(std::move(text), {});
 }
 
 }  // namespace harrow

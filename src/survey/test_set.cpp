@@ -42,14 +42,17 @@ TestSetCoverage measure_test_set(Sampler& sampler, const CriterionChoice& choice
   nlohmann::json own = {samples, coverage.signatures.added(), nlohmann::json::array()};
   for (const Criterion::Part& part : coverage.criterion.parts)
     own[2].push_back({part.layer, part.label, part.first, part.cells});
-  TestSetCoverage result;
-  std::int64_t signatures = 0;
-  for (const std::string& text : sampler.cluster().gather(json_line(own))) {
+  nlohmann::json all = {0, 0, nlohmann::json::array()};
+  for (const std::string& text : sampler.cluster().collect(json_line(own))) {
     const nlohmann::json theirs = parse_json(text);
-    result.samples += theirs[0].get<std::int64_t>();
-    signatures += theirs[1].get<std::int64_t>();
-    if (!coverage.criterion.parts.empty()) continue;
-    for (const nlohmann::json& part : theirs[2])
+    for (const size_t sum : {0, 1}) all[sum] = all[sum].get<std::int64_t>() + theirs[sum].get<std::int64_t>();
+    if (all[2].empty()) all[2] = theirs[2];
+  }
+  all = parse_json(sampler.cluster().broadcast(json_line(all)));
+  TestSetCoverage result{.samples = all[0].get<std::int64_t>()};
+  const auto signatures = all[1].get<std::int64_t>();
+  if (coverage.criterion.parts.empty()) {
+    for (const nlohmann::json& part : all[2])
       coverage.criterion.parts.push_back({part[0], part[1], part[2], part[3]});
   }
   const std::vector<Criterion::Part>& parts = coverage.criterion.parts;
