@@ -43,7 +43,9 @@ function(harrow_mpi_test name)
   endforeach()
 endfunction()
 
-harrow_test(support csv_test.cpp element_types_test.cpp files_test.cpp random_test.cpp text_test.cpp thread_pool_test.cpp)
+harrow_test(support csv_test.cpp element_types_test.cpp files_test.cpp random_test.cpp text_test.cpp thread_pool_test.cpp
+  inflated_test.cpp)
+target_link_libraries(support_test PRIVATE ZLIB::ZLIB)
 harrow_test(spec formula_property_test.cpp input_constraints_test.cpp
   instances_test.cpp networks_test.cpp targets_test.cpp vnnlib_test.cpp)
 target_link_libraries(spec_test PRIVATE harrow_region) # they look at the boxes that specs give
