@@ -73,7 +73,7 @@ class Member {
 };
 
 template <typename Pointer>
-ReadAt reader_of(Pointer file) {
+ReadAt reader_of(const Pointer& file) {
   return [file](std::uint64_t offset, std::span<std::byte> buffer) { file->read(offset, buffer); };
 }
 

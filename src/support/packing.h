@@ -2,7 +2,6 @@
 
 #include <boost/pfr/core.hpp>
 #include <cstdint>
-#include <cstring>
 #include <map>
 #include <optional>
 #include <stdexcept>
@@ -29,7 +28,7 @@ class Packer {
   template <typename T>
   void put(const T& value) {
     if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
-      auto rest = static_cast<std::uint64_t>(value);
+      auto rest = static_cast<std::uint64_t>(value);  // NOLINT(bugprone-signed-char-misuse): get() undoes it
       for (; rest > INT8_MAX; rest >>= 7) bytes_ += static_cast<char>(rest | 0x80);
       bytes_ += static_cast<char>(rest);
     } else if constexpr (std::is_floating_point_v<T>) {
@@ -104,7 +103,7 @@ class Unpacker {
       }
       value = static_cast<T>(number);
     } else if constexpr (std::is_floating_point_v<T>) {
-      std::memcpy(&value, take(sizeof value).data(), sizeof value);
+      take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     } else if constexpr (std::is_convertible_v<T, std::string_view>) {
       value = take(next<size_t>());
     } else {

@@ -28,11 +28,13 @@ Result recorded(const char* name, const char* path, Arguments... arguments) {
 
 // The labels give these the C library's names, whichever of them its headers declare. Programs that were
 // built for a C library before 2.33 call __xstat for stat.
+extern "C" {
 int recorded_open(const char* path, int flags, mode_t mode) asm("open");
 int recorded_open64(const char* path, int flags, mode_t mode) asm("open64");
 void* recorded_opendir(const char* path) asm("opendir");
 int recorded_stat(const char* path, void* facts) asm("stat");
 int recorded_xstat(int version, const char* path, void* facts) asm("__xstat");
+}
 
 int recorded_open(const char* path, int flags, mode_t mode) {
   return recorded<int>("open", path, path, flags, mode);
