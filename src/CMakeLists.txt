@@ -141,12 +141,16 @@ harrow_layer(fuzz COLD
           row_timeouts.cpp saved_coverage.cpp saved_rows.cpp saved_seeds.cpp seed_exchange.cpp waiting_rows.cpp
   USES support spec data model region engine property coverage plan records stepper problem search)
 
+# Every byte of a photograph passes through this file.
+set_source_files_properties(store/deflate.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+  COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)
 harrow_layer(store COLD
-  SOURCES accuracy.cpp checkpoints.cpp comparison.cpp finding_tables.cpp hdf5_file.cpp merge.cpp results.cpp
-          run_folder.cpp segment_writer.cpp stacks.cpp store_reader.cpp store_union.cpp store_writer.cpp summary.cpp
-          trend.cpp vnncomp.cpp
+  SOURCES accuracy.cpp checkpoints.cpp comparison.cpp deflate.cpp finding_tables.cpp hdf5_file.cpp holdings.cpp
+          inventory.cpp merge.cpp merged_files.cpp page_writer.cpp reserving_driver.cpp results.cpp run_folder.cpp
+          segment_writer.cpp stack_layout.cpp stacks.cpp stock.cpp store_reader.cpp store_union.cpp store_writer.cpp
+          summary.cpp trend.cpp usefulness.cpp vnncomp.cpp
   USES support spec model coverage records
-  PRIVATE HighFive::HighFive)
+  PRIVATE HighFive::HighFive ZLIB::ZLIB)
 # The precompiled header does not suit HDF5's macros.
 set_target_properties(harrow_store PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 
@@ -167,6 +171,7 @@ harrow_layer(campaign COLD
   SOURCES attempt.cpp budget.cpp campaign.cpp coverage_history.cpp exchange.cpp journal.cpp ledger.cpp
           loading_display.cpp publisher.cpp quota.cpp rank_resources.cpp same_inputs.cpp settling_forecast.cpp
           status.cpp stop_signals.cpp
+          merging.cpp
   USES support spec data model region engine property coverage plan records store cluster)
 
 harrow_layer(survey COLD

@@ -66,9 +66,10 @@ harrow_test(search corpus_test.cpp elites_test.cpp lane_dealer_test.cpp model_se
   priority_test.cpp replay_queue_test.cpp row_test.cpp schedules_test.cpp tuner_test.cpp)
 harrow_test(fuzz device_test.cpp gradient_free_test.cpp halving_test.cpp outbox_test.cpp puzzles_test.cpp
   turns_test.cpp worker_test.cpp)
-harrow_test(store format_test.cpp run_folder_test.cpp trend_test.cpp)
+harrow_test(store format_test.cpp merge_test.cpp run_folder_test.cpp trend_test.cpp)
+target_link_libraries(store_test PRIVATE ZLIB::ZLIB)
 harrow_test(cluster placement_test.cpp shards_test.cpp watchdog_test.cpp)
-harrow_test(campaign campaign_test.cpp quota_test.cpp)
+harrow_test(campaign campaign_test.cpp publisher_test.cpp quota_test.cpp)
 harrow_test(diagnose measures_test.cpp)
 harrow_test(diff reference_test.cpp)
 harrow_test(options job_file_test.cpp sweep_test.cpp)
@@ -140,7 +141,7 @@ cmake_path(GET MPIEXEC_EXECUTABLE PARENT_PATH mpi_programs)
 set(paths PATH=path_list_prepend:${mpi_programs} PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
   PYTHONPATH=path_list_prepend:${PROJECT_SOURCE_DIR}/analysis)
 foreach(area analysis answers bad_models cases columns commands compilers coverage crashes damage data deployed diagnose diff
-             earned faults findings formats frames gate images install kernel large lists manual memory models module
+             earned faults findings formats frames gate images install kernel large lists manual memory merging models module
              moving options paper python ranks readings report robustness scripts shells standard start statuses suites sweep
              tables wiring)
   add_test(NAME cli_${area} COMMAND ${Python3_EXECUTABLE} -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${area}.py)

@@ -6,7 +6,7 @@ from typing import Any
 
 
 def is_unmerged(folder: Path) -> bool:
-    return any(folder.glob("segments/*.h5"))
+    return any(folder.glob("segments/**/*.h5"))
 
 
 def read_summary(folder: Path) -> dict[str, Any]:

@@ -10,6 +10,7 @@
 #include "plan/plan.h"
 #include "records/worker.h"
 #include "store/run_folder.h"
+#include "store/segment_writer.h"
 
 namespace harrow {
 
@@ -24,16 +25,18 @@ struct Attempt {
   double earlier_seconds = 0;
   std::int64_t earlier_evaluations = 0;
   std::vector<Entry> earlier_findings;
-  /// The size of store.h5.
+  /// The size of the files with their findings.
   std::int64_t earlier_bytes = 0;
   Inheritance inheritance;
+  Bequest bequest;
 };
 
 /// Makes the text of job.ini, once the seed is known.
 using DescribeJob = std::function<std::string(std::uint64_t seed)>;
 
-/// Collective. Claims the folder and publishes the manifest. To resume, it first merges what is there, and
-/// throws InputError, naming the row or the file, if the inputs no longer have the same content.
+/// Collective. Claims the folder and publishes the manifest. To resume, the ranks read what is there between
+/// them, and rewrite no finding. It throws InputError, naming the row or the file, if the inputs no longer
+/// have the same content.
 Attempt begin_attempt(Cluster& cluster, const Plan& plan, const std::vector<Instance>& instances,
                       const DescribeJob& describe_job, const std::vector<std::string>& classes = {});
 

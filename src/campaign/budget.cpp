@@ -9,6 +9,14 @@ namespace {
 constexpr double kLeastReserve = 5;
 constexpr double kMostReserve = 120;
 
+/// The bytes a second that a merge copies. A rank may hold twice its share, and the file system has its
+/// limit.
+double copy_rate_of(int ranks) {
+  constexpr double kOfOneRank = 4e8;
+  constexpr double kOfFileSystem = 1e10;
+  return std::clamp(kOfOneRank * ranks / 2, kOfOneRank, kOfFileSystem);
+}
+
 }  // namespace
 
 Budget::Budget(const BudgetRule& rule, const Attempt& attempt, const Cluster& cluster, const Stopwatch& clock,
@@ -16,7 +24,8 @@ Budget::Budget(const BudgetRule& rule, const Attempt& attempt, const Cluster& cl
     : clock_(attempt.earlier_seconds + clock.seconds()),
       time_(rule.seconds),
       began_(seconds()),
-      counts_work_(rule.counts_work) {
+      counts_work_(rule.counts_work),
+      copy_rate_(copy_rate_of(cluster.size())) {
   if (rule.evaluations) {
     const std::int64_t left = std::max<std::int64_t>(*rule.evaluations - attempt.earlier_evaluations, 0);
     evaluations_ = left / cluster.size() + (cluster.rank() < left % cluster.size() ? 1 : 0);
@@ -30,12 +39,11 @@ double Budget::seconds_left() const {
   return time_ ? std::max(seconds_to_settle_.value_or(0), *time_ - seconds()) : -1;
 }
 
-void Budget::keep_time_to_merge(std::int64_t rows, std::int64_t bytes) {
-  constexpr double kSecondsPerRow = 3e-5;
-  constexpr double kBytesPerSecond = 1.2e8;
+void Budget::keep_time_to_merge(std::int64_t rows, std::int64_t findings, std::int64_t bytes) {
+  constexpr double kSecondsPerLine = 1e-5;  // of a table, which rank 0 writes alone
   constexpr double kGrace = 1;
   const double needed =
-      kSecondsPerRow * static_cast<double>(rows) + static_cast<double>(bytes) / kBytesPerSecond;
+      kSecondsPerLine * static_cast<double>(rows + findings) + static_cast<double>(bytes) / copy_rate_;
   const double whole = std::min(time_.value_or(kInfinity), yield_at_.value_or(kInfinity)) - began_;
   merging_ = std::max(std::min(needed - kGrace, whole / 2), 0.0);
 }

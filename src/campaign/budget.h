@@ -24,8 +24,9 @@ class Budget {
   /// Whether the budget is in evaluations, so that no decision may depend on a clock.
   [[nodiscard]] bool counts_work() const { return counts_work_; }
 
-  /// Ends the search early enough to merge a store of so many rows and bytes in time.
-  void keep_time_to_merge(std::int64_t rows, std::int64_t bytes);
+  /// Ends the search early enough to merge a store of so many rows, findings and bytes in time.
+  void keep_time_to_merge(std::int64_t rows, std::int64_t findings, std::int64_t bytes);
+  [[nodiscard]] double seconds_to_merge() const { return merging_; }
 
   /// See BudgetRule::until_settled. The time that settling should still take; 0 once the run has settled.
   [[nodiscard]] bool waits_to_settle() const { return seconds_to_settle_.has_value(); }
@@ -47,6 +48,7 @@ class Budget {
   std::optional<double> seconds_to_settle_;
   double began_;
   bool counts_work_;
+  double copy_rate_;
   double merging_ = 0;
 };
 

@@ -10,6 +10,7 @@
 #include "campaign/exchange.h"
 #include "campaign/journal.h"
 #include "campaign/loading_display.h"
+#include "campaign/merging.h"
 #include "campaign/rank_failure.h"
 #include "campaign/settling_forecast.h"
 #include "campaign/status.h"
@@ -131,7 +132,8 @@ class Campaign {
   void keep_time_to_merge(const Epoch& epoch) {
     std::int64_t bytes = attempt_.earlier_bytes;
     for (const Progress& rank : epoch.ranks) bytes += rank.stored_bytes;
-    budget_.keep_time_to_merge(std::ssize(ledger_.open()), bytes);
+    budget_.keep_time_to_merge(std::ssize(ledger_.open()), static_cast<std::int64_t>(ledger_.finding_count()),
+                               bytes);
   }
 
   void forecast_settling(const Epoch& epoch) {
@@ -269,11 +271,7 @@ class Campaign {
         std::ranges::find_if(failures, [](const std::string& failure) { return !failure.empty(); });
     std::string summary;
     try {
-      cluster_.together([&] {
-        if (!cluster_.is_root()) return;
-        summary = summary_json(merge_run(attempt_.folder).totals);
-        if (sequel_ == nullptr) std::filesystem::remove(attempt_.folder.status());
-      });
+      summary = merge_on_all_ranks(cluster_, attempt_.folder, /*ends_attempt=*/sequel_ == nullptr);
     } catch (const RankLost&) {
       throw;
     } catch (const MachineError& error) {

@@ -17,7 +17,7 @@ Journal::Journal(const RankResources& resources, Worker& worker, const Attempt& 
       is_differential_(worker.workload().differential),
       interval_(plan.output.checkpoint_interval),
       next_checkpoint_(budget.seconds() + interval_),
-      publisher_(SegmentWriter(attempt.folder, attempt.number, cluster_.rank())) {
+      publisher_(attempt, cluster_.rank(), cluster_.size()) {
   if (cluster_.size() > 1 && plan.stop.quota > 1) quota_.emplace(plan.stop.quota, attempt.earlier_findings);
 }
 
@@ -59,7 +59,6 @@ void Journal::publish(std::vector<Finding> findings, Hashes hashes) {
   if (findings.empty() && hashes.empty()) return;
   std::vector<Entry> entries;
   for (const Finding& finding : findings) {
-    stored_bytes_ += static_cast<std::int64_t>(bytes_in(finding));
     if (is_failure(finding.kind, is_differential_))
       entries.push_back({finding.row - 1, finding.id, finding.target, finding.epsilon,
                          Entry::Stage::kPublished, finding.work});

@@ -39,7 +39,7 @@ class Journal {
   [[nodiscard]] std::deque<Entry>& news() { return news_; }
   [[nodiscard]] size_t closed_rows() const { return closed_rows_; }
   [[nodiscard]] std::int64_t unpublished() const { return unpublished_; }
-  [[nodiscard]] std::int64_t stored_bytes() const { return stored_bytes_; }
+  [[nodiscard]] std::int64_t stored_bytes() const { return publisher_.stored_bytes(); }
 
   /// Notes the coverage, and writes a checkpoint, where those are due.
   void keep_up(const Exchange& exchange);
@@ -64,7 +64,7 @@ class Journal {
   std::deque<Entry> news_;
   std::set<Notice> said_;
   size_t closed_rows_ = 0;
-  std::int64_t unpublished_ = 0, stored_bytes_ = 0, checkpoints_ = 0;
+  std::int64_t unpublished_ = 0, checkpoints_ = 0;
 };
 
 }  // namespace harrow

@@ -1,17 +1,25 @@
 #include "campaign/publisher.h"
 
-#include <chrono>
+#include <algorithm>
 #include <utility>
 
 namespace harrow {
 namespace {
 
-constexpr std::chrono::milliseconds kRest{100};
 constexpr size_t kMostWaitingBytes = 64 << 20;
 
 }  // namespace
 
-Publisher::Publisher(SegmentWriter writer) : writer_(std::move(writer)), thread_([this] { serve(); }) {}
+Publisher::Publisher(const Attempt& attempt, int rank, int ranks)
+    : writer_(attempt.folder, attempt.number, rank, attempt.bequest),
+      rest_(rest_among(ranks)),
+      thread_([this] { serve(); }) {}
+
+/// The ranks that share a folder then add at most 86 files a second to it, and a finding is still on disk
+/// within a second.
+std::chrono::milliseconds Publisher::rest_among(int ranks) {
+  return std::chrono::milliseconds(std::clamp(ranks * 12, 100, 750));
+}
 
 Publisher::~Publisher() {
   {
@@ -25,10 +33,9 @@ Publisher::~Publisher() {
 void Publisher::publish(std::vector<Finding> findings, Hashes hashes, std::span<const Entry> entries) {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [&] { return waiting_bytes_ < kMostWaitingBytes; });
-  if (!segment_) segment_.emplace();
-  segment_->hashes.merge(hashes);
+  segment_.hashes.merge(hashes);
   for (Finding& finding : findings)
-    waiting_bytes_ += bytes_in(segment_->findings.emplace_back(std::move(finding)));
+    waiting_bytes_ += bytes_in(segment_.findings.emplace_back(std::move(finding)));
   waiting_entries_.insert(waiting_entries_.end(), entries.begin(), entries.end());
   changed_.notify_all();
   throw_failure();
@@ -45,8 +52,8 @@ void Publisher::checkpoint(Contents contents, bool is_last) {
 void Publisher::flush() {
   std::unique_lock lock(mutex_);
   urgent_ = true;
-  if (segment_ || checkpoint_) changed_.notify_all();
-  changed_.wait(lock, [&] { return !segment_ && !checkpoint_ && !writing_; });
+  if (has_work()) changed_.notify_all();
+  changed_.wait(lock, [&] { return !has_work() && !writing_; });
   urgent_ = false;
   throw_failure();
 }
@@ -60,16 +67,17 @@ std::vector<Entry> Publisher::take_published() {
 void Publisher::serve() {
   std::unique_lock lock(mutex_);
   while (true) {
-    changed_.wait(lock, [&] { return segment_ || checkpoint_ || closing_; });
-    if (!segment_ && !checkpoint_) return;
+    changed_.wait(lock, [&] { return has_work() || closing_; });
+    if (!has_work()) return;
     write_waiting(lock);
     changed_.notify_all();
-    changed_.wait_for(lock, kRest, [&] { return urgent_ || closing_; });
+    changed_.wait_for(lock, rest_,
+                      [&] { return urgent_ || closing_ || waiting_bytes_ >= kMostWaitingBytes / 2; });
   }
 }
 
 void Publisher::write_waiting(std::unique_lock<std::mutex>& lock) {
-  const std::optional<Contents> segment = std::exchange(segment_, std::nullopt);
+  const Contents segment = std::exchange(segment_, {});
   const std::optional<Contents> checkpoint = std::exchange(checkpoint_, std::nullopt);
   const std::vector<Entry> entries = std::exchange(waiting_entries_, {});
   waiting_bytes_ = 0;
@@ -80,7 +88,7 @@ void Publisher::write_waiting(std::unique_lock<std::mutex>& lock) {
   bool published = false;
   std::exception_ptr failure;
   try {
-    if (segment) writer_.publish(*segment);
+    if (!segment.findings.empty() || !segment.hashes.empty()) stored_bytes_ += writer_.publish(segment);
     published = true;
     if (checkpoint) writer_.checkpoint(*checkpoint, is_last);
   } catch (...) {

@@ -6,6 +6,7 @@
 #include "cli/summary.h"
 #include "store/merge.h"
 #include "store/summary.h"
+#include "store/usefulness.h"
 #include "support/exit_status.h"
 #include "support/json.h"
 #include "support/text.h"
@@ -13,17 +14,37 @@
 namespace harrow::cli {
 namespace {
 
-void print_ranks(const Catalog& run) {
-  constexpr std::int64_t kMostShown = 32;
-  for (const auto& [key, report] : run.reports) {
-    if (report.attempt != run.run().attempt || report.rank >= kMostShown) continue;
-    std::int64_t evaluations = 0;
-    for (const Tally& tally : report.tallies) evaluations += tally.evaluations;
-    fmt::print("  rank {} on {}, {}: {} evaluations as of its checkpoint at {:.0f} s\n", report.rank,
-               report.host, report.device, abbreviate(static_cast<double>(evaluations)), report.seconds);
+void print_ranks(const Usefulness& use, std::int64_t ranks) {
+  constexpr size_t kMostShown = 16;
+  constexpr size_t kLeastUsefulShown = 8;
+  const bool is_long = use.ranks.size() > kMostShown;
+  if (use.search_share && ranks > 1)
+    fmt::print("  the ranks searched for {:.0f}% of their time\n", 100 * *use.search_share);
+  if (is_long)
+    fmt::print("  the {} least useful of {}:\n", kLeastUsefulShown, count_of(std::ssize(use.ranks), "rank"));
+  for (const RankUse& rank : is_long ? use.least_useful(kLeastUsefulShown) : use.ranks) {
+    fmt::print(
+        "  rank {} on {}, {}, as of {:.0f} s: {}{} evaluations, {:.3g}% of all\n", rank.rank, rank.host,
+        rank.device, rank.seconds,
+        rank.search_share ? fmt::format("searched for {:.0f}% of its time; ", 100 * *rank.search_share) : "",
+        abbreviate(static_cast<double>(rank.evaluations)), 100 * rank.evaluation_share);
   }
-  if (run.run().ranks > kMostShown)
-    fmt::print("  and {} more\n", count_of(run.run().ranks - kMostShown, "rank"));
+  if (std::ssize(use.ranks) < ranks)
+    fmt::print("  {} without a checkpoint yet\n", count_of(ranks - std::ssize(use.ranks), "rank"));
+}
+
+nlohmann::json json_of(const Usefulness& use) {
+  nlohmann::json ranks = nlohmann::json::array();
+  for (const RankUse& rank : use.ranks) {
+    ranks.push_back({{"rank", rank.rank},
+                     {"host", rank.host},
+                     {"device", rank.device},
+                     {"seconds", rank.seconds},
+                     {"search_share", rank.search_share},
+                     {"evaluations", rank.evaluations},
+                     {"evaluation_share", rank.evaluation_share}});
+  }
+  return {{"search_share", use.search_share}, {"ranks", ranks}};
 }
 
 }  // namespace
@@ -38,7 +59,7 @@ int status_command(const Words& words) {
       "harrow status runs/a",
       1,
       1,
-      {{"json", "", "print JSON: the totals so far, and the last progress"}}};
+      {{"json", "", "print JSON: the totals so far, the last progress, and each rank's useful work"}}};
   const std::optional<Arguments> arguments = parse_arguments(syntax, words);
   if (!arguments) return kExitFinished;
   const RunFolder folder(arguments->operands[0]);
@@ -48,9 +69,12 @@ int status_command(const Words& words) {
   std::string state = totals.state == "unfinished" ? "dead" : totals.state;
   if (running) state = "running";
   const std::optional<Status> last = read_status(folder.status());
+  const Usefulness use = usefulness_of(run);
   if (arguments->is_on("json")) {
     print_json(folder.path(), totals,
-               {{"state", state}, {"progress", parse_json(last ? last->json() : "null")}});
+               {{"state", state},
+                {"progress", parse_json(last ? last->json() : "null")},
+                {"useful_work", json_of(use)}});
     return kExitFinished;
   }
 
@@ -67,7 +91,7 @@ int status_command(const Words& words) {
   if (running || state == "dead")
     fmt::print("  (rows count as searched from their rank's next checkpoint on)\n");
   if (last) fmt::print("  last heard at {}\n", last->line());
-  print_ranks(run);
+  print_ranks(use, totals.ranks);
   const std::string word = shell_word(folder.path().string());
   if (!running && state != "finished")
     fmt::print("Carry on with: harrow {} --resume --out {}\n", command_of(run), word);

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "store/store_reader.h"
-#include "store/store_writer.h"
 #include "support/console.h"
 #include "support/error.h"
 
@@ -18,8 +17,7 @@ struct SnapshotFile {
 
   std::optional<Snapshot> read(const std::string& key) {
     std::optional<Snapshot> snapshot = reader.snapshot(key);
-    if (!snapshot && !std::exchange(has_warned, true))
-      warn_of_checkpoint(path.string() + ": a part of it is damaged");
+    if (!snapshot && !std::exchange(has_warned, true)) warn_of_damaged_part(path);
     return snapshot;
   }
 
@@ -35,29 +33,8 @@ void warn_of_checkpoint(std::string_view fault) {
       fmt::format("{}; going on without that state of the search, which loses no finding", fault));
 }
 
-void merge_snapshots(std::span<const fs::path> files, const fs::path& path) {
-  std::map<std::string, std::pair<std::int64_t, size_t>> latest;  // the attempt and the file
-  for (size_t file = 0; file < files.size(); ++file) {
-    try {
-      for (const auto& [key, attempt] : StoreReader(files[file]).snapshot_attempts())
-        latest[key] = std::max(latest[key], {attempt, file});
-    } catch (const InputError& fault) {
-      warn_of_checkpoint(fault.what());
-    }
-  }
-  std::map<size_t, std::vector<const std::string*>> keys;  // by file
-  for (const auto& [key, source] : latest) keys[source.second].push_back(&key);
-  bool again = false;
-  write_store(path, {}, nullptr, [&](const auto& take) {
-    for (const auto& [number, own] : keys) {
-      SnapshotFile file(files[number]);
-      file.has_warned = again;
-      for (const std::string* key : own) {
-        if (const std::optional<Snapshot> snapshot = file.read(*key)) take(*key, *snapshot);
-      }
-    }
-    again = true;
-  });
+void warn_of_damaged_part(const fs::path& checkpoint) {
+  warn_of_checkpoint(checkpoint.string() + ": a part of it is damaged");
 }
 
 SavedSnapshots open_snapshots(const fs::path& file) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <filesystem>
-#include <span>
+#include <string_view>
 
 #include "records/contents.h"
 
@@ -10,10 +10,7 @@ namespace harrow {
 
 /// Says on stderr that `fault`, which names a checkpoint, costs no finding.
 void warn_of_checkpoint(std::string_view fault);
-
-/// Writes the latest snapshot of each key in `files` to `path`, which may be one of them. Within an attempt,
-/// that of the later file counts.
-void merge_snapshots(std::span<const std::filesystem::path> files, const std::filesystem::path& path);
+void warn_of_damaged_part(const std::filesystem::path& checkpoint);
 
 /// None if there is no such file.
 SavedSnapshots open_snapshots(const std::filesystem::path& file);

@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstring>
 #include <set>
 
 #include "spec/targets.h"
+#include "support/element_types.h"
 
 namespace harrow {
 namespace {
@@ -23,18 +26,25 @@ double known_or(double value, double missing) {
 
 }  // namespace
 
-void SeverityTable::add(const Finding& finding) {
-  const auto measure = [&](const char* name) {
-    const std::vector<double> values = detail(finding, name);
-    return values.empty() ? NAN : values[0];
-  };
-  const Measures measures{measure("defended"), measure("linf"), measure("l2"),   measure("changed"),
-                          measure("psnr"),     measure("ssim"), measure("jpeg"), measure("l1")};
+void SeverityTable::Measures::note(const Tensor& detail, std::span<const std::byte> bytes) {
+  using Named = std::pair<std::string_view, double Measures::*>;
+  static constexpr std::array kNames = {
+      Named{"defended", &Measures::defended}, Named{"linf", &Measures::linf}, Named{"l2", &Measures::l2},
+      Named{"changed", &Measures::changed},   Named{"psnr", &Measures::psnr}, Named{"ssim", &Measures::ssim},
+      Named{"jpeg", &Measures::jpeg},         Named{"l1", &Measures::l1}};
+  if (bytes.size() != element_size(detail.type)) return;
+  if (const auto* named = std::ranges::find(kNames, detail.name, &Named::first); named != kNames.end())
+    read_elements(detail.type, bytes.data(), std::span(&(this->*named->second), 1));
+  if (detail.name == "parent" && bytes.size() == sizeof(parent))
+    std::memcpy(&parent, bytes.data(), sizeof(parent));
+}
+
+void SeverityTable::add(const FindingEntry& finding, const Measures& measures) {
   const Line line{finding.id, finding.row,       finding.target,  finding.margin,        finding.seconds,
                   measures,   finding.predicted, finding.epsilon, finding.kind == kWorst};
   if (finding.kind == kViolation || line.is_worst) lines_.push_back(line);
   if (finding.kind != kMinimized) return;
-  Measures& least = minimized_.try_emplace(parent_of(finding).value_or(0), measures).first->second;
+  Measures& least = minimized_.try_emplace(measures.parent, measures).first->second;
   for (const auto norm : {&Measures::linf, &Measures::l2, &Measures::l1, &Measures::changed})
     least.*norm = std::fmin(least.*norm, measures.*norm);
   least.psnr = std::fmax(least.psnr, measures.psnr);
@@ -60,9 +70,7 @@ std::string SeverityTable::csv() const {
   const auto unless = [](auto value, auto none) { return value == none ? "" : fmt::to_string(value); };
   for (size_t place = 0; const auto& [slightness, line] : ranked) {
     const Measures& own = line->measures;
-    const Measures less = minimized_.contains(line->id)
-                              ? minimized_.at(line->id)
-                              : Measures{.linf = NAN, .l2 = NAN, .changed = NAN, .l1 = NAN};
+    const Measures less = minimized_.contains(line->id) ? minimized_.at(line->id) : Measures{};
     text += fmt::format("{},{},{},{},{:.6g}{},{},{}\n", ++place, line->row, line->id,
                         unless(line->target, kNoTarget), line->margin + 0.0,
                         cells({own.defended, own.linf, own.l2, own.changed, own.psnr, own.ssim, own.jpeg,

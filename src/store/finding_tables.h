@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <string>
 #include <unordered_map>
 
@@ -10,7 +11,17 @@ namespace harrow {
 /// The measures of a run's violations, gathered as its findings go by.
 class SeverityTable {
  public:
-  void add(const Finding& finding);
+  /// NaN where a finding has none.
+  struct Measures {
+    double defended = NAN, linf = NAN, l2 = NAN, changed = NAN, psnr = NAN, ssim = NAN, jpeg = NAN, l1 = NAN;
+    /// See parent_of(); 0 for none.
+    std::uint64_t parent = 0;
+
+    /// Takes one of its details, with `bytes` for its own, if that is one of these.
+    void note(const Tensor& detail, std::span<const std::byte> bytes);
+  };
+
+  void add(const FindingEntry& finding, const Measures& measures);
 
   /// The most severe first: those that passed a defence; then wrong labels, by the smallest perturbation that
   /// is known to give them; then the others, by the largest margin.
@@ -19,10 +30,6 @@ class SeverityTable {
   [[nodiscard]] std::pair<std::int64_t, std::int64_t> jpeg_counts() const;
 
  private:
-  /// NaN where a finding has none.
-  struct Measures {
-    double defended, linf, l2, changed, psnr, ssim, jpeg, l1;
-  };
   struct Line {
     std::uint64_t id;
     std::int64_t row, target;

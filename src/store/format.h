@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <tuple>
@@ -18,6 +19,10 @@ constexpr std::int64_t kVersion = 5;
 /// The first of a finding's details is stored apart, and once, if it has this name.
 constexpr const char* kOriginal = "original";
 
+/// The groups of stacks: four for a finding's tensors, and one for snapshots.
+enum Group : std::uint8_t { kInputs, kOutputs, kOriginals, kDetails, kState };
+constexpr std::array kGroups = {"inputs", "outputs", "originals", "details", "state"};
+
 struct FindingRecord {
   std::uint64_t id = 0;
   std::int64_t row = 0;
@@ -32,6 +37,20 @@ struct FindingRecord {
   std::int64_t input_stack = 0, input_index = 0, output_stack = 0, output_index = 0;
   std::int64_t detail_stack = StackPlace::kNone, detail_index = 0;
   std::int64_t original_stack = StackPlace::kNone, original_index = 0;
+
+  /// Without places.
+  static FindingRecord of(const Finding& f) {
+    return {f.id,           f.row,    f.kind,        f.margin,    f.seconds, f.rank,   f.mutator,
+            f.declarations, f.target, f.evaluations, f.predicted, f.epsilon, f.answer, f.work};
+  }
+
+  /// The stack and the index of its list in a Group.
+  auto place(size_t group) {
+    if (group == kInputs) return std::tie(input_stack, input_index);
+    if (group == kOutputs) return std::tie(output_stack, output_index);
+    return group == kOriginals ? std::tie(original_stack, original_index)
+                               : std::tie(detail_stack, detail_index);
+  }
 };
 /// An entry of one of a report's lists, and whose it is.
 template <typename Entry>
@@ -44,6 +63,8 @@ struct HashRecord {
 struct SnapshotRecord {
   std::string key;
   std::int64_t attempt = 0, stack = 0, index = 0;
+
+  auto place() { return std::tie(stack, index); }
 };
 
 constexpr std::tuple kInstanceColumns{
@@ -153,11 +174,10 @@ constexpr std::tuple kEntryColumns{
     later(Column{"work", &FindingEntry::work}),
 };
 
-template <typename Entry, typename Columns>
-auto with_reporter(const Columns& columns) {
-  return std::tuple_cat(
-      std::tuple{Column{"attempt", &Reported<Entry>::attempt}, Column{"rank", &Reported<Entry>::rank}},
-      columns);
+/// Those that each of a report's lists has beside its own.
+template <typename Record>
+auto reporter_columns() {
+  return std::tuple{Column{"attempt", &Record::attempt}, Column{"rank", &Record::rank}};
 }
 
 /// Calls `visit` with the name, the columns and the member of each of a report's lists.

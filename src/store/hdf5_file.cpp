@@ -2,13 +2,14 @@
 
 #include <hdf5.h>
 
-#include <cstring>
 #include <highfive/highfive.hpp>
 #include <map>
 #include <mutex>
 #include <span>
 #include <stdexcept>
+#include <string_view>
 
+#include "store/reserving_driver.h"
 #include "support/hash.h"
 #include "support/tensors.h"
 
@@ -30,9 +31,19 @@ struct StoreAccess {
   }
 };
 
+struct Reserving {
+  static void apply(hid_t list) { check(H5Pset_driver(list, reserving_driver(), nullptr), "H5Pset_driver"); }
+};
+
 struct Unfilled {
   static void apply(hid_t list) { check(H5Pset_fill_time(list, H5D_FILL_TIME_NEVER), "H5Pset_fill_time"); }
 };
+
+HighFive::DataSpace stack_space(const Tensor& entry, size_t count) {
+  std::vector<size_t> sizes = {count};
+  sizes.insert(sizes.end(), entry.shape.begin(), entry.shape.end());
+  return HighFive::DataSpace(sizes);
+}
 
 /// IEEE half precision, spelled out because HDF5 has had a name for it only since 1.14.4.
 struct Half : HighFive::DataType {
@@ -91,10 +102,10 @@ constexpr const char* kChecksum = "xxh64";
 
 template <typename T>
 std::uint64_t checksum_of(std::span<const T> values) {
-  if constexpr (std::is_same_v<T, std::string>) {
+  if constexpr (std::is_convertible_v<T, std::string_view>) {
     std::uint64_t sum = 0;
-    for (const std::string& text : values)  // HDF5 ends a string at its first NUL
-      sum = hash_bytes(std::as_bytes(std::span(text.c_str(), std::strlen(text.c_str()))), sum);
+    for (const std::string_view text : values)  // HDF5 ends a string at its first NUL
+      sum = hash_bytes(std::as_bytes(std::span(text.substr(0, text.find('\0')))), sum);
     return sum;
   } else {
     return hash_bytes(std::as_bytes(values));
@@ -116,16 +127,30 @@ class OpenTensor {
         space_(dataset_.getSpace()),
         axes_(space_.getNumberDimensions()) {}
 
-  void write(std::int64_t first, const Tensor& slice) {
-    check(H5Dwrite(dataset_.getId(), type_.getId(), select(first, slice).getId(), space_.getId(), H5P_DEFAULT,
-                   slice.bytes.data()),
-          "H5Dwrite");
+  bool read(std::int64_t first, Tensor& slice) {
+    if (H5Dread(dataset_.getId(), type_.getId(), select(first, slice).getId(), space_.getId(), H5P_DEFAULT,
+                slice.bytes.data()) >= 0)
+      return true;
+    // Only bytes that can be read count as damaged: a disk that fails may recover.
+    if (std::vector<std::byte> chunk; !read_chunk(first, chunk)) throw std::runtime_error("H5Dread failed");
+    std::ranges::fill(slice.bytes, std::byte{0});
+    return false;
   }
 
-  void read(std::int64_t first, Tensor& slice) {
-    check(H5Dread(dataset_.getId(), type_.getId(), select(first, slice).getId(), space_.getId(), H5P_DEFAULT,
-                  slice.bytes.data()),
-          "H5Dread");
+  bool read_chunk(std::int64_t first, std::vector<std::byte>& bytes) {
+    std::vector<hsize_t> offset(axes_, 0);
+    offset.at(0) = first;
+    hsize_t size = 0;
+    if (H5Dget_chunk_storage_size(dataset_.getId(), offset.data(), &size) < 0 || size == 0) return false;
+    bytes.resize(size);
+    std::uint32_t skipped_filters = 0;
+#if H5_VERSION_GE(2, 0, 0)
+    size_t room = size;
+    return H5Dread_chunk2(dataset_.getId(), H5P_DEFAULT, offset.data(), &skipped_filters, bytes.data(),
+                          &room) >= 0;
+#else
+    return H5Dread_chunk(dataset_.getId(), H5P_DEFAULT, offset.data(), &skipped_filters, bytes.data()) >= 0;
+#endif
   }
 
  private:
@@ -170,6 +195,7 @@ Hdf5File::Hdf5File(const std::filesystem::path& path, Mode mode) {
   const Turn turn;
   HighFive::FileAccessProps access;
   access.add(StoreAccess{});
+  if (mode == Mode::kCreate) access.add(Reserving{});
   handle_ = std::make_unique<Handle>(HighFive::File(
       path.string(), mode == Mode::kRead ? HighFive::File::ReadOnly : HighFive::File::Truncate, access));
 }
@@ -181,7 +207,6 @@ Hdf5File::~Hdf5File() {
 
 void Hdf5File::flush() {
   const Turn turn;
-  handle_->tensors.clear();
   handle_->file.flush();
 }
 
@@ -213,7 +238,16 @@ T Hdf5File::read_attribute(const std::string& name) const {
 template <typename T>
 void Hdf5File::write_column(const std::string& path, const std::vector<T>& values) {
   const Turn turn;
-  handle_->file.createDataSet(path, values).createAttribute(kChecksum, checksum_of<T>(values));
+  using Stored = std::conditional_t<std::is_same_v<T, const char*>, std::string, T>;
+  HighFive::DataSet dataset = handle_->file.createDataSet<Stored>(path, HighFive::DataSpace(values.size()));
+  if constexpr (std::is_same_v<T, std::string>) {
+    dataset.write(values);
+  } else if (!values.empty()) {
+    check(H5Dwrite(dataset.getId(), HighFive::create_datatype<Stored>().getId(), H5S_ALL, H5S_ALL,
+                   H5P_DEFAULT, values.data()),
+          "H5Dwrite");
+  }
+  dataset.createAttribute(kChecksum, checksum_of<T>(values));
 }
 
 template <typename T>
@@ -226,18 +260,44 @@ std::vector<T> Hdf5File::read_column(const std::string& path) const {
   return values;
 }
 
-void Hdf5File::make_tensors(const std::string& group, const std::vector<Tensor>& layout) {
+void Hdf5File::make_group(const std::string& group) {
   const Turn turn;
   HighFive::GroupCreateProps in_order;
   in_order.add(
       HighFive::LinkCreationOrder(HighFive::CreationOrder::Tracked | HighFive::CreationOrder::Indexed));
-  HighFive::Group parent = handle_->file.createGroup(group, in_order);
-  HighFive::DataSetCreateProps unfilled;
-  unfilled.add(Unfilled{});
-  for (const Tensor& tensor : layout) {
-    const HighFive::DataSpace space(std::vector<size_t>(tensor.shape.begin(), tensor.shape.end()));
-    parent.createDataSet(tensor.name, space, datatype_of(tensor.type), unfilled);
-  }
+  handle_->file.createGroup(group, in_order);
+}
+
+std::uint64_t Hdf5File::reserve_plain(const std::string& group, const Tensor& entry, size_t count) {
+  const Turn turn;
+  HighFive::DataSetCreateProps how;
+  how.add(Unfilled{});
+  how.add(HighFive::AllocationTime(H5D_ALLOC_TIME_EARLY));
+  const HighFive::DataSet dataset = handle_->file.createDataSet(
+      group + "/" + entry.name, stack_space(entry, count), datatype_of(entry.type), how);
+  return element_count(entry.shape) == 0 ? 0 : dataset.getOffset();
+}
+
+std::vector<std::uint64_t> Hdf5File::reserve_deflated(const std::string& group, const Tensor& entry,
+                                                      std::span<const std::uint64_t> sizes) {
+  const Turn turn;
+  std::vector<hsize_t> chunk = {1};
+  chunk.insert(chunk.end(), entry.shape.begin(), entry.shape.end());
+  HighFive::DataSetCreateProps how;
+  how.add(Unfilled{});
+  how.add(HighFive::Chunking(chunk));
+  how.add(HighFive::Deflate(1));
+  // From this version on, an index of chunks has checksums, and lies in one piece.
+  const hid_t file = handle_->file.getId();
+  check(H5Fset_libver_bounds(file, H5F_LIBVER_V110, H5F_LIBVER_LATEST), "H5Fset_libver_bounds");
+  const HighFive::DataSet dataset = handle_->file.createDataSet(
+      group + "/" + entry.name, stack_space(entry, sizes.size()), datatype_of(entry.type), how);
+  std::vector<hsize_t> offset(chunk.size(), 0);
+  std::vector<std::uint64_t> addresses;
+  addresses.reserve(sizes.size());
+  for (; offset[0] < sizes.size(); ++offset[0])
+    addresses.push_back(reserve_chunk(dataset.getId(), offset.data(), sizes[offset[0]]));
+  return addresses;
 }
 
 std::vector<Tensor> Hdf5File::layout_of(const std::string& group) const {
@@ -252,17 +312,16 @@ std::vector<Tensor> Hdf5File::layout_of(const std::string& group) const {
   return layout;
 }
 
-void Hdf5File::write_slice(const std::string& group, std::int64_t first, const Tensor& slice) {
-  if (slice.bytes.empty()) return;
+bool Hdf5File::read_slice(const std::string& group, std::int64_t first, Tensor& slice) const {
+  slice.bytes.resize(element_count(slice.shape) * element_size(slice.type));
+  if (slice.bytes.empty()) return true;
   const Turn turn;
-  handle_->open(group, slice).write(first, slice);
+  return handle_->open(group, slice).read(first, slice);
 }
 
-void Hdf5File::read_slice(const std::string& group, std::int64_t first, Tensor& slice) const {
-  slice.bytes.resize(element_count(slice.shape) * element_size(slice.type));
-  if (slice.bytes.empty()) return;
+bool Hdf5File::read_chunk(const std::string& group, std::int64_t first, Tensor& slice) const {
   const Turn turn;
-  handle_->open(group, slice).read(first, slice);
+  return handle_->open(group, slice).read_chunk(first, slice.bytes);
 }
 
 template void Hdf5File::write_attribute(const std::string&, const std::int64_t&);
@@ -275,6 +334,7 @@ template void Hdf5File::write_column(const std::string&, const std::vector<std::
 template void Hdf5File::write_column(const std::string&, const std::vector<std::uint64_t>&);
 template void Hdf5File::write_column(const std::string&, const std::vector<double>&);
 template void Hdf5File::write_column(const std::string&, const std::vector<std::string>&);
+template void Hdf5File::write_column(const std::string&, const std::vector<const char*>&);
 template std::vector<std::int64_t> Hdf5File::read_column(const std::string&) const;
 template std::vector<std::uint64_t> Hdf5File::read_column(const std::string&) const;
 template std::vector<double> Hdf5File::read_column(const std::string&) const;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -37,19 +38,28 @@ class Hdf5File {
   template <typename T>
   [[nodiscard]] T read_attribute(const std::string& name) const;
 
+  /// Here a text may be a `const char*` too.
   template <typename T>
   void write_column(const std::string& path, const std::vector<T>& values);
   template <typename T>
   [[nodiscard]] std::vector<T> read_column(const std::string& path) const;
 
-  /// Makes a group with a dataset for each tensor's name, type and shape, which keeps their order.
-  void make_tensors(const std::string& group, const std::vector<Tensor>& layout);
-  /// Those of a group, without bytes.
+  /// Makes a group that keeps its datasets' order.
+  void make_group(const std::string& group);
+  /// These make a dataset for a stack of tensors with the name, type and shape of `entry`, and write nothing
+  /// into it. The first returns the address of the whole. In the second, each entry is a chunk of so many
+  /// deflated bytes, with an address of its own.
+  std::uint64_t reserve_plain(const std::string& group, const Tensor& entry, size_t count);
+  std::vector<std::uint64_t> reserve_deflated(const std::string& group, const Tensor& entry,
+                                              std::span<const std::uint64_t> sizes);
+  /// The datasets of a group, without bytes.
   [[nodiscard]] std::vector<Tensor> layout_of(const std::string& group) const;
 
   /// A slice is the part of a dataset that starts at `first` along its first axis, and has the slice's shape.
-  void write_slice(const std::string& group, std::int64_t first, const Tensor& slice);
-  void read_slice(const std::string& group, std::int64_t first, Tensor& slice) const;
+  /// False, with zeros, if its chunk does not inflate.
+  [[nodiscard]] bool read_slice(const std::string& group, std::int64_t first, Tensor& slice) const;
+  /// The same with the bytes of its chunk as they lie in the file. False if there is none.
+  [[nodiscard]] bool read_chunk(const std::string& group, std::int64_t first, Tensor& slice) const;
 
  private:
   struct Handle;

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "records/catalog.h"
+#include "store/crew.h"
 #include "store/run_folder.h"
 #include "store/summary.h"
 
@@ -22,6 +23,8 @@ struct MergedRun {
 /// deletes the segments. A kill at any point loses nothing. Needs the folder's lock. A finding whose tensors
 /// are damaged is named on stderr, and becomes one of kind kDamaged.
 MergedRun merge_run(const RunFolder& folder);
+/// Collective. The same, with each rank reading and writing its own part. Only rank 0 gets the result.
+MergedRun merge_run(const RunFolder& folder, Crew& crew);
 
 /// Gives `copy` the store.h5 that a merge would make, which may be a link and is only to be read, and the
 /// files that follow from it. As safe as read_run().

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <charconv>
 #include <chrono>
 #include <fstream>
 #include <thread>
@@ -24,6 +25,10 @@ constexpr std::chrono::seconds kFreshStatus{30};
 /// Several times the pause between two writes of the status.
 constexpr std::chrono::seconds kStatusPatience{5};
 
+/// A file system locks a folder to add a name to it, so only so many ranks share one.
+constexpr int kRanksInFolder = 64;
+constexpr std::string_view kRanksFolder = ".ranks";
+
 std::vector<fs::path> files_ending(const fs::path& folder, std::string_view ending) {
   std::vector<fs::path> files;
   std::error_code failed;
@@ -34,7 +39,7 @@ std::vector<fs::path> files_ending(const fs::path& folder, std::string_view endi
   if (failed && failed != std::errc::no_such_file_or_directory && failed != std::errc::not_a_directory) {
     throw MachineError(fmt::format("{}: cannot list: {}", folder.string(), failed.message()));
   }
-  std::ranges::sort(files);
+  std::ranges::sort(files, {}, [](const fs::path& file) -> const std::string& { return file.native(); });
   return files;
 }
 
@@ -71,20 +76,50 @@ fs::path RunFolder::manifest_segment(std::int64_t attempt) const {
   return segments() / fmt::format("a{}-manifest.h5", attempt);
 }
 
+fs::path RunFolder::segment_folder(int rank) const {
+  if (rank < kRanksInFolder) return segments();
+  const int first = rank / kRanksInFolder * kRanksInFolder;
+  return segments() / fmt::format("{}-{}{}", first, first + kRanksInFolder - 1, kRanksFolder);
+}
+
 fs::path RunFolder::segment(std::int64_t attempt, int rank, std::int64_t sequence) const {
-  return segments() / fmt::format("a{}-r{}-{:06}.h5", attempt, rank, sequence);
+  return segment_folder(rank) / fmt::format("a{}-r{}-{:06}.h5", attempt, rank, sequence);
 }
 
 fs::path RunFolder::checkpoint_segment(std::int64_t attempt, int rank, std::int64_t sequence) const {
-  return segments() / fmt::format("a{}-r{}-{:06}-checkpoint.h5", attempt, rank, sequence);
+  return segment_folder(rank) / fmt::format("a{}-r{}-{:06}-checkpoint.h5", attempt, rank, sequence);
 }
 
 bool RunFolder::is_checkpoint_segment(const Path& file) {
   return file.native().ends_with("-checkpoint.h5");
 }
 
+RunFolder::Writer RunFolder::writer_of(const Path& file) {
+  const std::vector<std::string> parts = split(file.stem().string(), '-');
+  Writer writer;
+  if (parts.size() < 3 || !parts[1].starts_with('r')) return writer;
+  std::from_chars(parts[1].data() + 1, parts[1].data() + parts[1].size(), writer.rank);
+  std::from_chars(parts[2].data(), parts[2].data() + parts[2].size(), writer.sequence);
+  return writer;
+}
+
+std::vector<fs::path> RunFolder::segment_files_ending(std::string_view ending) const {
+  std::vector<Path> files;
+  for (Path& entry : files_ending(segments(), "")) {
+    if (entry.native().ends_with(kRanksFolder))
+      std::ranges::move(files_ending(entry, ending), std::back_inserter(files));
+    if (entry.native().ends_with(ending)) files.push_back(std::move(entry));
+  }
+  return files;
+}
+
 std::vector<fs::path> RunFolder::list_segments() const {
-  return files_ending(segments(), ".h5");
+  return segment_files_ending(".h5");
+}
+
+void RunFolder::remove_empty_segment_folders() const {
+  std::ranges::for_each(files_ending(segments(), kRanksFolder), discard_file);
+  discard_file(segments());
 }
 
 bool RunFolder::holds_run() const {
@@ -103,7 +138,7 @@ void RunFolder::check_vacant() const {
 
 void RunFolder::remove_unfinished() const {
   std::error_code ignored;
-  for (const Path& file : files_ending(segments(), kUnfinishedSuffix)) fs::remove(file, ignored);
+  for (const Path& file : segment_files_ending(kUnfinishedSuffix)) fs::remove(file, ignored);
   for (const Path& file : files_ending(path_, kUnfinishedSuffix)) {  // users' own files may lie here too
     for (const Path& own : {store(), checkpoint(), results(), summary(), findings(), targets(), curve(),
                             job(), profile(), status()}) {

@@ -41,6 +41,13 @@ class RunFolder {
   /// Such a segment holds no finding.
   [[nodiscard]] static bool is_checkpoint_segment(const Path& file);
 
+  /// What a segment's name says. A manifest, or any other name, has zeros.
+  struct Writer {
+    int rank = 0;
+    std::int64_t sequence = 0;
+  };
+  [[nodiscard]] static Writer writer_of(const Path& file);
+
   /// The published segments, sorted by name.
   [[nodiscard]] std::vector<Path> list_segments() const;
 
@@ -52,6 +59,8 @@ class RunFolder {
   /// Deletes what writers left unfinished when they were killed. Needs the lock.
   void remove_unfinished() const;
 
+  void remove_empty_segment_folders() const;
+
   /// Makes this process the folder's one writer until the result goes, or the process dies.
   /// Throws InputError if there is another.
   [[nodiscard]] Descriptor lock() const;
@@ -61,6 +70,8 @@ class RunFolder {
 
  private:
   [[nodiscard]] Path lock_file() const { return path_ / ".lock"; }
+  [[nodiscard]] Path segment_folder(int rank) const;
+  [[nodiscard]] std::vector<Path> segment_files_ending(std::string_view ending) const;
   [[nodiscard]] bool status_is_fresh() const;
   [[nodiscard]] bool is_written_elsewhere() const;
 

@@ -1,5 +1,8 @@
 #include "store/store_reader.h"
 
+#include <algorithm>
+#include <numeric>
+
 #include "store/format.h"
 #include "support/error.h"
 
@@ -23,6 +26,17 @@ auto naming_damage(const std::filesystem::path& path, const Read& read) {
   }
 }
 
+template <typename Read>
+std::invoke_result_t<Read> nothing_if_damaged(const Read& read) {
+  try {
+    return read();
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception&) {
+    return {};
+  }
+}
+
 Manifest read_manifest(const Hdf5File& file) {
   Manifest manifest{file.read_attribute<std::int64_t>("attempt"),
                     file.read_attribute<std::int64_t>("ranks"),
@@ -41,7 +55,8 @@ void read_reports(const Hdf5File& file, RunTables& tables) {
   for (Report& report : read_table<Report>(file, "reports", kReportColumns)) tables.add(std::move(report));
   for_each_list(
       [&]<typename Entry>(const char* name, const auto& columns, std::vector<Entry> Report::* list) {
-        for (Reported<Entry>& record : read_table<Reported<Entry>>(file, name, with_reporter<Entry>(columns)))
+        const auto all = std::tuple_cat(reporter_columns<Reported<Entry>>(), columns);
+        for (Reported<Entry>& record : read_table<Reported<Entry>>(file, name, all))
           (tables.reports.at({record.attempt, record.rank}).*list)
               .push_back(std::move(static_cast<Entry&>(record)));
       });
@@ -58,11 +73,13 @@ void mark_empty_rows(RunTables& tables) {
 }  // namespace
 
 struct StoreReader::State {
-  explicit State(const std::filesystem::path& path) : file(path) {}
+  explicit State(const std::filesystem::path& path) : file(path) {
+    for (const char* group : kGroups) stacks.emplace_back(file, group);
+  }
 
-  const FindingRecord& record(std::int32_t place) {
+  std::vector<FindingRecord>& finding_records() {
     if (findings.empty()) findings = read_table<FindingRecord>(file, "findings", kFindingColumns);
-    return findings.at(place);
+    return findings;
   }
 
   const std::map<std::string, SnapshotRecord>& snapshot_records() {
@@ -74,8 +91,8 @@ struct StoreReader::State {
 
   Hdf5File file;
   std::int64_t version = 0;
-  StackReader inputs{file, "inputs"}, outputs{file, "outputs"}, details{file, "details"};
-  StackReader originals{file, "originals"}, state{file, "state"};
+  std::vector<StackReader> stacks;  // by Group
+  ListMaker make;
   std::vector<FindingRecord> findings;
   std::map<std::string, SnapshotRecord> snapshots;
 };
@@ -122,14 +139,14 @@ std::vector<FindingEntry> StoreReader::entries() const {
 
 Finding StoreReader::finding(std::int32_t place) {
   return naming_damage(path_, [&] {
-    const FindingRecord& r = state_->record(place);
+    const FindingRecord& r = record(place);
     Finding f{r.id, r.row, r.kind, {}, {}, r.margin, r.seconds, r.rank, r.mutator, r.declarations, r.target};
     std::tie(f.evaluations, f.predicted, f.epsilon, f.answer, f.work) =
         std::tie(r.evaluations, r.predicted, r.epsilon, r.answer, r.work);
-    bool intact = state_->inputs.read({r.input_stack, r.input_index}, f.inputs);
-    intact &= state_->outputs.read({r.output_stack, r.output_index}, f.outputs);
-    intact &= state_->originals.read({r.original_stack, r.original_index}, f.details);
-    intact &= state_->details.read({r.detail_stack, r.detail_index}, f.details);
+    bool intact = state_->stacks[kInputs].read({r.input_stack, r.input_index}, f.inputs);
+    intact &= state_->stacks[kOutputs].read({r.output_stack, r.output_index}, f.outputs);
+    intact &= state_->stacks[kOriginals].read({r.original_stack, r.original_index}, f.details);
+    intact &= state_->stacks[kDetails].read({r.detail_stack, r.detail_index}, f.details);
     if (state_->version < kFirstWithChecksums && (f.kind == kViolation || f.kind == kMinimized))
       intact = finding_id(f.row, f.inputs) == f.id;
     if (!intact) f.kind = kDamaged;
@@ -137,9 +154,34 @@ Finding StoreReader::finding(std::int32_t place) {
   });
 }
 
-std::pair<std::int64_t, std::int64_t> StoreReader::position_of(std::int32_t place) {
-  const FindingRecord* record = naming_damage(path_, [&] { return &state_->record(place); });
-  return {record->input_stack, record->input_index};
+const FindingRecord& StoreReader::record(std::int32_t place) {
+  return *naming_damage(path_, [&] { return &state_->finding_records().at(place); });
+}
+
+StoredLists StoreReader::stored_finding(std::int32_t place, bool& intact) {
+  if (state_->version < kFirstWithChecksums) {  // whose original lies among the details
+    const Finding whole = finding(place);
+    intact &= whole.kind != kDamaged;
+    return lists_of(whole, state_->make);
+  }
+  return naming_damage(path_, [&] {
+    StoredLists lists;
+    for (size_t group = 0; group < kState; ++group) {
+      const auto [stack, index] = state_->finding_records().at(place).place(group);
+      lists[group] = state_->stacks[group].read_stored({stack, index}, intact);
+    }
+    return lists;
+  });
+}
+
+std::vector<std::int32_t> StoreReader::places_in_order() {
+  return naming_damage(path_, [&] {
+    std::vector<FindingRecord>& records = state_->finding_records();
+    std::vector<std::int32_t> places(records.size());
+    std::iota(places.begin(), places.end(), 0);
+    std::ranges::sort(places, {}, [&](std::int32_t place) { return records[place].place(kInputs); });
+    return places;
+  });
 }
 
 std::map<std::string, std::int64_t> StoreReader::snapshot_attempts() {
@@ -151,16 +193,23 @@ std::map<std::string, std::int64_t> StoreReader::snapshot_attempts() {
 }
 
 std::optional<Snapshot> StoreReader::snapshot(const std::string& key) {
-  try {
+  return nothing_if_damaged([&] {
     const SnapshotRecord& record = state_->snapshot_records().at(key);
     Snapshot snapshot{record.attempt};
-    if (state_->state.read({record.stack, record.index}, snapshot.tensors)) return snapshot;
-    return std::nullopt;
-  } catch (const std::bad_alloc&) {
-    throw;
-  } catch (const std::exception&) {
-    return std::nullopt;
-  }
+    const bool intact = state_->stacks[kState].read({record.stack, record.index}, snapshot.tensors);
+    return intact ? std::optional(std::move(snapshot)) : std::nullopt;
+  });
+}
+
+StoredLists StoreReader::stored_snapshot(const std::string& key) {
+  return nothing_if_damaged([&] {
+    const SnapshotRecord& record = state_->snapshot_records().at(key);
+    StoredLists lists;
+    bool intact = true;
+    lists[kState] = state_->stacks[kState].read_stored({record.stack, record.index}, intact);
+    if (!intact) lists = {};
+    return lists;
+  });
 }
 
 }  // namespace harrow

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "records/catalog.h"
+#include "store/inventory.h"
 
 namespace harrow {
 
@@ -23,13 +23,17 @@ class StoreReader {
   [[nodiscard]] std::vector<FindingEntry> entries() const;
   /// See FindingEntry::place and Catalog::load.
   Finding finding(std::int32_t place);
-  /// Reading findings in the order of this key goes straight through the file.
-  std::pair<std::int64_t, std::int64_t> position_of(std::int32_t place);
+  /// The same in two parts, for another file. If its tensors are damaged, `intact` becomes false.
+  const format::FindingRecord& record(std::int32_t place);
+  StoredLists stored_finding(std::int32_t place, bool& intact);
+  /// Reading findings in this order goes straight through the file.
+  std::vector<std::int32_t> places_in_order();
 
   /// The attempt of each snapshot, by its key.
   std::map<std::string, std::int64_t> snapshot_attempts();
-  /// Nothing if it is damaged.
+  /// These give nothing if it is damaged.
   std::optional<Snapshot> snapshot(const std::string& key);
+  StoredLists stored_snapshot(const std::string& key);
 
  private:
   struct State;

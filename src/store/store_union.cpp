@@ -42,18 +42,20 @@ Finding StoreUnion::load(const FindingEntry& entry) {
   return finding;
 }
 
-FindingStream StoreUnion::stream(const std::vector<FindingEntry>& entries) {
-  std::vector<FindingEntries> by_file(files_.size());
-  for (const FindingEntry& entry : entries) by_file[entry.file].push_back(&entry);
-  return [this, by_file = std::move(by_file)](const std::function<void(const Finding&)>& take) {
-    for (FindingEntries part : by_file) {
-      if (part.empty()) continue;
-      StoreReader& file = reader(part[0]->file);
-      std::ranges::sort(part, {}, [&](const FindingEntry* entry) { return file.position_of(entry->place); });
-      for (const FindingEntry* entry : part) take(load(*entry));
-      open_.clear();
-    }
+void check_whole(const Catalog& catalog, const std::filesystem::path& path) {
+  if (!catalog.manifest) reject(path.string(), "no run here; give the folder that `harrow run` wrote");
+  const auto check_row = [&](std::int64_t row) {
+    if (row < 1 || row > std::ssize(catalog.run().instances))
+      reject(path.string(), "the store is damaged: it has no row {}", row);
   };
+  for (const FindingEntry& entry : catalog.findings) check_row(entry.row);
+  for (const auto& [key, report] : catalog.reports) {
+    for (const Tally& tally : report.tallies) check_row(tally.row);
+  }
+}
+
+void reject_segment(const std::exception& fault) {
+  throw InputError(fmt::format("{}; restore it, or move it away to go on without it", fault.what()));
 }
 
 }  // namespace harrow

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "store/store_reader.h"
-#include "store/store_writer.h"
 
 namespace harrow {
 
@@ -26,14 +25,17 @@ class StoreUnion {
 
   [[nodiscard]] Finding load(const FindingEntry& entry);
 
-  /// `entries`, in the order that is fastest to read. It and this must outlive the stream.
-  [[nodiscard]] FindingStream stream(const std::vector<FindingEntry>& entries);
-
  private:
   StoreReader& reader(std::int32_t file);
 
   std::vector<std::filesystem::path> files_;
   std::map<std::int32_t, std::unique_ptr<StoreReader>> open_;
 };
+
+/// Throws InputError, which names `path`, unless the catalog is that of a whole run.
+void check_whole(const Catalog& catalog, const std::filesystem::path& path);
+
+/// Throws what a segment that cannot be read has thrown, with the mend.
+[[noreturn]] void reject_segment(const std::exception& fault);
 
 }  // namespace harrow

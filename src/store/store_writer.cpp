@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <numeric>
-#include <unordered_map>
 
 #include "harrow/error.h"
 #include "store/format.h"
@@ -26,167 +24,157 @@ void write_manifest(Hdf5File& file, const Manifest& manifest) {
   file.write_column("classes/name", manifest.classes);
 }
 
-/// A finding's details, with the original apart.
-std::pair<std::span<const Tensor>, std::span<const Tensor>> split_details(const Finding& finding) {
-  const std::span details(finding.details);
-  const size_t originals = !details.empty() && details[0].name == kOriginal ? 1 : 0;
-  return {details.first(originals), details.subspan(originals)};
-}
-
-/// The four kinds of stack that hold a finding's tensors.
-struct FindingStacks {
-  explicit FindingStacks(Hdf5File& file)
-      : inputs(file, "inputs"),
-        outputs(file, "outputs"),
-        details(file, "details"),
-        originals(file, "originals") {}
-
-  /// What it takes to give a finding its places. Details and the original may be missing.
-  struct Layouts {
-    std::uint64_t inputs, outputs;
-    std::optional<std::uint64_t> details, original;
-    std::uint64_t original_checksum;
-  };
-
-  static Layouts layouts_of(const Finding& finding) {
-    const auto [original, rest] = split_details(finding);
-    const auto if_any = [](std::span<const Tensor> tensors) {
-      return tensors.empty() ? std::nullopt : std::optional(hash_of_layout(tensors));
-    };
-    return {hash_of_layout(finding.inputs), hash_of_layout(finding.outputs), if_any(rest), if_any(original),
-            checksum_of(original)};
-  }
-
-  void plan(const Layouts& layouts, FindingRecord& record) {
-    const auto take = [](StackPlace place, std::int64_t& stack, std::int64_t& index) {
-      stack = place.stack;
-      index = place.index;
-    };
-    take(inputs.plan(layouts.inputs), record.input_stack, record.input_index);
-    take(outputs.plan(layouts.outputs), record.output_stack, record.output_index);
-    if (layouts.details) take(details.plan(*layouts.details), record.detail_stack, record.detail_index);
-    if (!layouts.original) return;
-    const auto [place, is_new] = known_originals.try_emplace(layouts.original_checksum);
-    if (is_new) place->second = originals.plan(*layouts.original);
-    take(place->second, record.original_stack, record.original_index);
-  }
-
-  void write(const FindingRecord& record, const Finding& finding) {
-    const auto [original, rest] = split_details(finding);
-    inputs.write({record.input_stack, record.input_index}, finding.inputs);
-    outputs.write({record.output_stack, record.output_index}, finding.outputs);
-    details.write({record.detail_stack, record.detail_index}, rest);
-    originals.write({record.original_stack, record.original_index}, original);
-  }
-
-  StackWriter inputs, outputs, details, originals;
-  std::unordered_map<std::uint64_t, StackPlace> known_originals;  // by checksum
-};
-
-/// The table is by row and time, and so is each stack, in whatever order the findings come.
-void write_findings(Hdf5File& file, const FindingStream& findings, bool even_none) {
-  std::vector<FindingRecord> records;
-  std::vector<FindingStacks::Layouts> layouts;
-  findings([&](const Finding& f) {
-    records.push_back({f.id, f.row, f.kind, f.margin, f.seconds, f.rank, f.mutator, f.declarations, f.target,
-                       f.evaluations, f.predicted, f.epsilon, f.answer, f.work});
-    layouts.push_back(FindingStacks::layouts_of(f));
-  });
-  const auto key = [](const FindingRecord& record) {
-    return std::tie(record.row, record.seconds, record.id);
-  };
-  std::vector<size_t> order(records.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](size_t i) { return key(records[i]); });
-  FindingStacks stacks(file);
-  for (const size_t i : order) stacks.plan(layouts[i], records[i]);
-  size_t next = 0;
-  findings([&](const Finding& finding) {
-    FindingRecord& record = records.at(next++);
-    record.kind = finding.kind;  // this reading is the one that is stored, should the two differ in damage
-    stacks.write(record, finding);
-  });
-  for (StackWriter* one : {&stacks.inputs, &stacks.outputs, &stacks.details, &stacks.originals})
-    one->finish();
-  std::ranges::sort(records, {}, key);
-  if (even_none || !records.empty()) write_table(file, "findings", kFindingColumns, records);
-}
-
 void write_reports(Hdf5File& file, const RunTables& tables) {
-  std::vector<Report> reports;
+  std::vector<const Report*> reports;
   reports.reserve(tables.reports.size());
-  for (const auto& [key, report] : tables.reports) reports.push_back(report);
+  for (const auto& [key, report] : tables.reports) reports.push_back(&report);
   write_table(file, "reports", kReportColumns, reports);
   for_each_list(
       [&]<typename Entry>(const char* name, const auto& columns, std::vector<Entry> Report::* list) {
-        std::vector<Reported<Entry>> records;
-        for (const Report& report : reports) {
-          for (const Entry& entry : report.*list) records.push_back({entry, report.attempt, report.rank});
+        std::vector<const Report*> reporters;
+        std::vector<const Entry*> entries;
+        for (const Report* report : reports) {
+          reporters.insert(reporters.end(), (report->*list).size(), report);
+          for (const Entry& entry : report->*list) entries.push_back(&entry);
         }
-        write_table(file, name, with_reporter<Entry>(columns), records);
+        write_table(file, name, reporter_columns<Report>(), reporters);
+        write_table(file, name, columns, entries);
       });
 }
 
-void write_snapshots(Hdf5File& file, const SnapshotStream& snapshots) {
-  StackWriter stacks(file, "state");
-  std::vector<SnapshotRecord> records;
-  snapshots([&](const std::string& key, const Snapshot& snapshot) {
-    const StackPlace place = stacks.plan(hash_of_layout(snapshot.tensors));
-    records.push_back({key, snapshot.attempt, place.stack, place.index});
-  });
-  size_t next = 0;
-  snapshots([&](const std::string& /*key*/, const Snapshot& snapshot) {
-    const SnapshotRecord& record = records.at(next++);
-    stacks.write({record.stack, record.index}, snapshot.tensors);
-  });
-  stacks.finish();
-  if (!records.empty()) write_table(file, "snapshots", kSnapshotColumns, records);
-}
-
-void write_all(Hdf5File& file, const RunTables& tables, const FindingStream& findings,
-               const SnapshotStream& snapshots) {
-  file.write_attribute<std::string>("format", kName);
-  file.write_attribute("format_version", kVersion);
-  // A file with a manifest has every table of a run, even an empty one, so that readers need not check.
-  const bool whole = tables.manifest.has_value();
-  if (whole) write_manifest(file, *tables.manifest);
-  if (whole || !tables.hashes.empty()) {
-    std::vector<HashRecord> records;
-    records.reserve(tables.hashes.size());
-    for (const auto& [path, hash] : tables.hashes) records.push_back({path, hash});
-    write_table(file, "files", kHashColumns, records);
+/// Rank 0's hold on a file, from its layout to its publication.
+class StoreDraft {
+ public:
+  StoreDraft(const std::filesystem::path& path, std::span<Inventory> inventories, const Chosen& chosen)
+      : path_(path), unfinished_(path), tables_(chosen.tables), allotments_(inventories.size()) {
+    naming_failure([&] {
+      file_ = std::make_unique<Hdf5File>(unfinished_.name(), Hdf5File::Mode::kCreate);
+      for (const auto [writer, number] : chosen.findings)
+        findings_.push_back(&inventories[writer].findings[number]);
+      for (const auto [writer, number] : chosen.snapshots)
+        snapshots_.push_back(&inventories[writer].snapshots[number - inventories[writer].findings.size()]);
+      for (size_t group = 0; group < kGroups.size(); ++group) {
+        const std::vector<StackPlace> places = lay_out_stacks(
+            *file_, group, inventories, group == kState ? chosen.snapshots : chosen.findings, allotments_);
+        for (size_t i = 0; i < places.size(); ++i)
+          (group == kState ? snapshots_[i]->place() : findings_[i]->place(group)) =
+              std::tie(places[i].stack, places[i].index);
+      }
+    });
+    for (Allotment& allotment : allotments_) allotment.file = unfinished_.name().filename();
   }
-  if (findings) write_findings(file, findings, whole);
-  if (whole || !tables.reports.empty()) write_reports(file, tables);
-  if (snapshots) write_snapshots(file, snapshots);
-  file.flush();
-}
 
-}  // namespace
+  [[nodiscard]] std::vector<Allotment>& allotments() { return allotments_; }
 
-void write_store(const std::filesystem::path& path, const RunTables& tables, const FindingStream& findings,
-                 const SnapshotStream& snapshots) {
-  publish_written(path, [&](const std::filesystem::path& unfinished) {
+  void write_tables() {
+    naming_failure([&] {
+      Hdf5File& file = *file_;
+      file.write_attribute<std::string>("format", kName);
+      file.write_attribute("format_version", kVersion);
+      // A file with a manifest has every table of a run, even an empty one, so that readers need not check.
+      const bool whole = tables_.manifest.has_value();
+      if (whole) write_manifest(file, tables_.run());
+      if (whole || !tables_.hashes.empty()) {
+        std::vector<HashRecord> records;
+        records.reserve(tables_.hashes.size());
+        for (const auto& [path, hash] : tables_.hashes) records.push_back({path, hash});
+        write_table(file, "files", kHashColumns, records);
+      }
+      if (whole || !findings_.empty()) write_table(file, "findings", kFindingColumns, findings_);
+      if (whole || !tables_.reports.empty()) write_reports(file, tables_);
+      if (!snapshots_.empty()) write_table(file, "snapshots", kSnapshotColumns, snapshots_);
+      file.flush();
+      file_.reset();
+    });
+  }
+
+  void publish() { unfinished_.publish(); }
+
+ private:
+  void naming_failure(const std::function<void()>& step) const {
     errno = 0;
     try {
-      Hdf5File file(unfinished, Hdf5File::Mode::kCreate);
-      write_all(file, tables, findings, snapshots);
-    } catch (const InputError&) {
-      throw;
+      step();
     } catch (const std::bad_alloc&) {
       throw;
     } catch (const std::exception&) {
-      fail_to_write(path, errno == 0 ? EIO : errno);  // HDF5 leaves the cause there
+      fail_to_write(path_, errno == 0 ? EIO : errno);  // HDF5 leaves the cause there
     }
+  }
+
+  std::filesystem::path path_;
+  UnfinishedFile unfinished_;
+  const RunTables& tables_;
+  std::unique_ptr<Hdf5File> file_;
+  std::vector<Allotment> allotments_;
+  std::vector<FindingRecord*> findings_;
+  std::vector<SnapshotRecord*> snapshots_;
+};
+
+}  // namespace
+
+std::vector<Inventory> collect_inventories(Crew& crew, Inventory own) {
+  std::vector<std::string> messages = crew.collect(crew.is_root() ? "" : message_with(own));
+  std::vector<Inventory> inventories;
+  inventories.push_back(std::move(own));
+  crew.on_root([&] {
+    for (size_t writer = 1; writer < messages.size(); ++writer)
+      inventories.push_back(value_in<Inventory>(std::exchange(messages[writer], {})));
+  });
+  return inventories;
+}
+
+void write_together(Crew& crew, const std::filesystem::path& path, std::span<Inventory> inventories,
+                    const Chosen& chosen, const LoadLists& load) {
+  std::unique_ptr<StoreDraft> draft;
+  std::vector<std::string> messages;
+  crew.on_root([&] {
+    draft = std::make_unique<StoreDraft>(path, inventories, chosen);
+    messages.resize(inventories.size());
+    for (size_t writer = 1; writer < messages.size(); ++writer)
+      messages[writer] = message_with(draft->allotments()[writer]);
+  });
+  const std::string message = crew.scatter(messages);
+  std::optional<PageWriter> file;
+  Pieces left;
+  crew.together([&] {
+    const Allotment own = draft ? std::move(draft->allotments()[0]) : value_in<Allotment>(message);
+    if (!draft && own.stretches.empty()) return;
+    if (draft) draft->write_tables();
+    file.emplace(path.parent_path() / own.file, path, draft ? std::nullopt : std::optional(own.stretches));
+    fill_stacks(*file, inventories[0], own, load);
+    if (draft) return;
+    left = file->finish();
+    file.reset();
+  });
+  messages = crew.collect(message_with(left));
+  crew.on_root([&] {
+    for (const std::string& pieces : messages) file->write(value_in<Pieces>(pieces));
+    file->finish();
+    file.reset();
+    draft->publish();
   });
 }
 
+void write_store(const std::filesystem::path& path, Inventory inventory, const LoadLists& load) {
+  Crew alone;
+  const std::span all(&inventory, 1);
+  const Catalog catalog = catalog_of(all);
+  write_together(alone, path, all, {catalog, findings_in(catalog), latest_snapshots(all)}, load);
+}
+
 void write_store(const std::filesystem::path& path, const Contents& contents) {
-  write_store(
-      path, contents, [&](const auto& take) { std::ranges::for_each(contents.findings, take); },
-      [&](const auto& take) {
-        for (const auto& [key, snapshot] : contents.snapshots) take(key, snapshot);
-      });
+  Inventory inventory{contents};
+  ListMaker make;
+  std::vector<StoredLists> lists;
+  lists.reserve(contents.findings.size() + contents.snapshots.size());
+  for (const Finding& finding : contents.findings)
+    inventory.add(FindingRecord::of(finding), lists.emplace_back(lists_of(finding, make)));
+  for (const auto& [key, snapshot] : contents.snapshots) {
+    lists.emplace_back()[kState] = make(snapshot.tensors);
+    inventory.add({key, snapshot.attempt}, 0, lists.back());
+  }
+  write_store(path, std::move(inventory), [&](size_t item) { return std::move(lists[item]); });
 }
 
 }  // namespace harrow

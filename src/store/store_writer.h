@@ -1,21 +1,29 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 
-#include "records/contents.h"
+#include "store/crew.h"
+#include "store/stack_layout.h"
 
+// All of these publish a store file as publish_file() does, and throw MachineError or what `load` throws.
 namespace harrow {
 
-/// Hand their items, one at a time, to the function that they are given. They are called twice, and must give
-/// the same items in the same order.
-using FindingStream = std::function<void(const std::function<void(const Finding&)>&)>;
-using SnapshotStream = std::function<void(const std::function<void(const std::string&, const Snapshot&)>&)>;
+/// Collective. Every writer's inventory on rank 0, and its own alone on any other.
+std::vector<Inventory> collect_inventories(Crew& crew, Inventory own);
 
-/// Publishes a store file, as publish_file() does, with one finding or snapshot in memory at a time. Either
-/// stream may be null. Throws MachineError, or what a stream throws.
-void write_store(const std::filesystem::path& path, const RunTables& tables, const FindingStream& findings,
-                 const SnapshotStream& snapshots);
+/// What a file is to hold, as rank 0 has decided. Findings come by row and time.
+struct Chosen {
+  const RunTables& tables;
+  std::vector<Item> findings, snapshots;
+};
+
+/// Collective. Rank 0 lays the file out and writes its tables, while each rank writes its own tensors into
+/// it. The records in `inventories` get their new places.
+void write_together(Crew& crew, const std::filesystem::path& path, std::span<Inventory> inventories,
+                    const Chosen& chosen, const LoadLists& load);
+
+/// All that one writer has, with each id and each key once.
+void write_store(const std::filesystem::path& path, Inventory inventory, const LoadLists& load);
 void write_store(const std::filesystem::path& path, const Contents& contents);
 
 }  // namespace harrow

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <stdexcept>
 #include <string>
 #include <tuple>
@@ -30,13 +31,21 @@ constexpr Column<Record, Member> later(Column<Record, Member> column) {
   return column;
 }
 
+/// `records` may be pointers to them.
 template <typename Record, typename... Columns>
 void write_table(Hdf5File& file, const std::string& group, const std::tuple<Columns...>& columns,
                  const std::vector<Record>& records) {
   const auto write = [&]<typename C>(const C& column) {
-    std::vector<typename C::Stored> values;
+    constexpr bool kIsText = std::is_same_v<typename C::Stored, std::string>;
+    std::vector<std::conditional_t<kIsText, const char*, typename C::Stored>> values;
     values.reserve(records.size());
-    for (const Record& record : records) values.emplace_back(record.*column.member);
+    for (const Record& record : records) {
+      if constexpr (kIsText) {
+        values.push_back(std::invoke(column.member, record).c_str());
+      } else {
+        values.emplace_back(std::invoke(column.member, record));
+      }
+    }
     file.write_column(group + "/" + column.name, values);
   };
   std::apply([&](const auto&... column) { (write(column), ...); }, columns);

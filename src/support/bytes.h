@@ -47,6 +47,12 @@ class ByteReader {
   std::span<const std::byte> rest_;
 };
 
+/// vector::insert goes byte by byte unless it is fully optimized.
+inline void append_bytes(std::vector<std::byte>& bytes, std::span<const std::byte> more) {
+  bytes.resize(bytes.size() + more.size());
+  if (!more.empty()) std::memcpy(&bytes[bytes.size() - more.size()], more.data(), more.size());
+}
+
 /// Plain values as a message between ranks, and back.
 template <typename T>
 std::string bytes_of(std::span<const T> values) {

@@ -14,50 +14,60 @@ namespace {
 
 namespace fs = std::filesystem;
 
-using Write = std::function<void(const fs::path&)>;
-
-Write writing(const fs::path& path, std::string_view content) {
-  return [&path, content](const fs::path& unfinished) {
-    const Descriptor file(::open(unfinished.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-    if (!file) fail_to_write(path, errno);
-    for (std::string_view left = content; !left.empty();) {
-      const ssize_t written = ::write(file.number(), left.data(), left.size());
-      if (written < 0 && errno != EINTR) fail_to_write(path, errno);
-      if (written > 0) left.remove_prefix(static_cast<size_t>(written));
-    }
-  };
-}
-
-void write_and_rename(const fs::path& path, const Write& write, bool sync) {
-  const fs::path unfinished = fmt::format("{}.{}{}", path.string(), ::getpid(), kUnfinishedSuffix);
-  try {
-    write(unfinished);
-    if (sync) {
-      const Descriptor file(::open(unfinished.c_str(), O_WRONLY | O_CLOEXEC));
-      if (!file || ::fsync(file.number()) != 0) fail_to_write(path, errno);
-    }
-    if (std::rename(unfinished.c_str(), path.c_str()) != 0) fail_to_write(path, errno);
-  } catch (...) {
-    ::unlink(unfinished.c_str());
-    throw;
-  }
+void write_whole(const UnfinishedFile& unfinished, const fs::path& path, std::string_view content) {
+  const Descriptor file(::open(unfinished.name().c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (!file || !write_at(file, 0, std::as_bytes(std::span(content)))) fail_to_write(path, errno);
 }
 
 }  // namespace
 
-void publish_written(const fs::path& path, const Write& write) {
-  write_and_rename(path, write, /*sync=*/true);
-  const Descriptor folder(::open(fs::absolute(path).parent_path().c_str(), O_RDONLY | O_CLOEXEC));
+UnfinishedFile::UnfinishedFile(fs::path path)
+    : path_(std::move(path)), name_(fmt::format("{}.{}{}", path_.string(), ::getpid(), kUnfinishedSuffix)) {}
+
+UnfinishedFile::~UnfinishedFile() {
+  if (!name_.empty()) ::unlink(name_.c_str());
+}
+
+void UnfinishedFile::replace() {
+  if (std::rename(name_.c_str(), path_.c_str()) != 0) fail_to_write(path_, errno);
+  name_.clear();
+}
+
+void UnfinishedFile::publish() {
+  if (const Descriptor file(::open(name_.c_str(), O_WRONLY | O_CLOEXEC));
+      !file || ::fsync(file.number()) != 0)
+    fail_to_write(path_, errno);
+  replace();
+  const Descriptor folder(::open(fs::absolute(path_).parent_path().c_str(), O_RDONLY | O_CLOEXEC));
   // Some network file systems cannot sync a folder, and say so with EINVAL.
-  if (!folder || (::fsync(folder.number()) != 0 && errno != EINVAL)) fail_to_write(path, errno);
+  if (!folder || (::fsync(folder.number()) != 0 && errno != EINVAL)) fail_to_write(path_, errno);
+}
+
+bool write_at(const Descriptor& file, std::uint64_t address, std::span<const std::byte> bytes) {
+  for (size_t done = 0; done < bytes.size();) {
+    const ssize_t written =
+        ::pwrite64(file.number(), &bytes[done], bytes.size() - done, static_cast<off64_t>(address + done));
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) done += static_cast<size_t>(written);
+  }
+  return true;
 }
 
 void publish_file(const fs::path& path, std::string_view content) {
-  publish_written(path, writing(path, content));
+  UnfinishedFile file(path);
+  write_whole(file, path, content);
+  file.publish();
 }
 
 void replace_file(const fs::path& path, std::string_view content) {
-  write_and_rename(path, writing(path, content), /*sync=*/false);
+  UnfinishedFile file(path);
+  write_whole(file, path, content);
+  file.replace();
+}
+
+void discard_file(const fs::path& path) {
+  std::error_code ignored;
+  fs::remove(path, ignored);
 }
 
 void fail_to_write(const fs::path& path, int code) {

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
-#include <functional>
+#include <span>
 #include <string_view>
+
+#include "support/descriptor.h"
 
 namespace harrow {
 
@@ -13,12 +16,33 @@ constexpr std::string_view kUnfinishedSuffix = ".tmp";
 /// dies, and `content` once this returns. Throws MachineError.
 void publish_file(const std::filesystem::path& path, std::string_view content);
 
-/// The same for a file that `write` makes under the name that it is given.
-void publish_written(const std::filesystem::path& path,
-                     const std::function<void(const std::filesystem::path&)>& write);
-
 /// The same without syncing, for files that can be made again: no reader sees a part, but a power cut may.
 void replace_file(const std::filesystem::path& path, std::string_view content);
+
+/// The name under which a file is written until it is whole. What is left under that name is deleted with
+/// this.
+class UnfinishedFile {
+ public:
+  explicit UnfinishedFile(std::filesystem::path path);
+  UnfinishedFile(const UnfinishedFile&) = delete;
+  UnfinishedFile& operator=(const UnfinishedFile&) = delete;
+  ~UnfinishedFile();
+
+  [[nodiscard]] const std::filesystem::path& name() const { return name_; }
+
+  /// As publish_file() and replace_file() end.
+  void publish();
+  void replace();
+
+ private:
+  std::filesystem::path path_, name_;
+};
+
+/// Writes all of `bytes`, or returns false and leaves the cause in errno.
+[[nodiscard]] bool write_at(const Descriptor& file, std::uint64_t address, std::span<const std::byte> bytes);
+
+/// Deletes a file that does no harm if it stays.
+void discard_file(const std::filesystem::path& path);
 
 /// Creates `folder` and its parents. Throws as fail_to_create() does.
 void make_folders(const std::filesystem::path& folder);

@@ -5,15 +5,16 @@
 #include <set>
 
 #include "campaign/campaign.h"
+#include "campaign/merging.h"
 #include "fuzz/fuzz_worker.h"
 #include "options/job_file.h"
 #include "options/resolve.h"
 #include "problem/stored_rows.h"
 #include "store/checkpoints.h"
 #include "store/merge.h"
+#include "store/stock.h"
 #include "support/bytes.h"
 #include "support/error.h"
-#include "support/output_file.h"
 #include "support/text.h"
 
 namespace harrow {
@@ -53,6 +54,32 @@ class Tried {
   std::string prefix_;
   std::set<std::uint64_t> ids_;
 };
+
+/// What every rank needs to know of the folder before it adds to the last attempt.
+struct Takeover {
+  std::int64_t attempt = 0;
+  /// The ids of the damaged findings, rising.
+  std::vector<std::uint64_t> damaged;
+  bool needs_merge = false;
+  Bequest bequest;
+
+  void carry(Message& message) { message.carry(attempt, damaged, needs_merge); }
+};
+
+Takeover take_over(Cluster& cluster, const RunFolder& folder) {
+  RankCrew crew(cluster);
+  Stock stock(folder, crew);
+  Takeover takeover;
+  if (cluster.is_root()) {
+    takeover.attempt = stock.catalog().run().attempt;
+    for (const FindingEntry* entry : stock.catalog().of_kind(kDamaged)) takeover.damaged.push_back(entry->id);
+    std::ranges::sort(takeover.damaged);
+    takeover.needs_merge = stock.has_segments() || !takeover.damaged.empty();
+  }
+  takeover = value_in<Takeover>(cluster.broadcast(message_with(takeover)));
+  takeover.bequest = stock.hand_over(takeover.attempt);
+  return takeover;
+}
 
 std::string norm_for(const Catalog& run, const RunFolder& folder, const std::string& asked) {
   if (is_differential(run)) reject(folder.path().string(), "`harrow diff` has shrunk its findings already");
@@ -103,10 +130,9 @@ Minimizing minimize_run(Cluster& cluster, const RunFolder& folder, const std::st
                         const Options& options, const std::function<bool(const std::string&)>& go_on) {
   Descriptor lock;
   cluster.together([&] {
-    if (!cluster.is_root()) return;
-    lock = folder.lock();
-    merge_run(folder);
+    if (cluster.is_root()) lock = folder.lock();
   });
+  const Takeover takeover = take_over(cluster, folder);
   Catalog run;
   Minimizing outcome;
   Plan plan;
@@ -117,18 +143,24 @@ Minimizing minimize_run(Cluster& cluster, const RunFolder& folder, const std::st
   std::vector<Instance> instances;
   cluster.together([&] {
     run = read_run(folder.path());
+    for (FindingEntry& entry : run.findings) {
+      if (std::ranges::binary_search(takeover.damaged, entry.id)) entry.kind = kDamaged;
+    }
     outcome.norm = norm_for(run, folder, norm);
     rows = std::make_shared<StoredRows>(run, folder.path(), plan_in(run.run().options, folder.job()));
     plan = shrinking_plan(rows->rules(), run, options, outcome.norm);
     prefix = fmt::format("minimize/{}/{}/", outcome.norm, plan.stop.shrinking->evaluations);
     parents = tried.emplace(folder, prefix).others_among(rows->by_model(run.deepest(kViolation)));
     for (const FindingEntry* parent : parents) instances.push_back(rows->instance(parent->row));
-    make_folders(folder.segments());
   });
   const RankResources resources(cluster, plan.resources);
-  if (parents.empty()) return outcome;
+  if (parents.empty()) {
+    if (takeover.needs_merge) merge_on_all_ranks(cluster, folder, /*ends_attempt=*/false);
+    return outcome;
+  }
 
   Attempt attempt = attempt_on(run, folder, parents, outcome.norm);
+  attempt.bequest = takeover.bequest;
   const std::unique_ptr<Worker> worker =
       make_fuzz_worker(std::move(instances), plan, resources.hardware(), {1, 1, cluster.rank()}, {},
                        make_stepper, {rows, &rows->cache()});

@@ -1,7 +1,7 @@
 // Preloaded into harrow, this counts the calls that change files whose paths match the pattern FAULT_FILES,
 // and spoils call number FAULT_AT: FAULT=kill ends the process just before it, FAULT=stop raises SIGTERM
-// there, and FAULT=full fails every write from there on. Each segment that gets published is also linked into
-// FAULT_PUBLISHED, as a record of what had been saved.
+// there, and FAULT=full fails every write from there on. FAULT_RANK spares the other ranks. Each segment that
+// gets published is also linked into FAULT_PUBLISHED, as a record of what had been saved.
 
 #include <dlfcn.h>
 #include <fnmatch.h>
@@ -33,6 +33,8 @@ std::string path_of(int descriptor) {
 bool reach(const std::string& call, const std::string& path) {
   static std::atomic<long> calls = 0;
   if (setting("FAULT_FILES").empty() || ::fnmatch(setting("FAULT_FILES").c_str(), path.c_str(), 0) != 0)
+    return false;
+  if (!setting("FAULT_RANK").empty() && setting("FAULT_RANK") != setting("OMPI_COMM_WORLD_RANK"))
     return false;
   const long number = ++calls;
   const long first_spoilt = std::stol(setting("FAULT_AT"));

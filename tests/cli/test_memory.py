@@ -62,7 +62,7 @@ def test_commands_stream_through_a_store_that_holds_each_original_once(tmp_path,
     assert summary(out)["violations"] == 800
     with h5py.File(out / "store.h5") as store:
         assert len(store["originals/0/original"]) == 2
-    assert (out / "store.h5").stat().st_size > 150 * 2**20
+    assert (out / "store.h5").stat().st_size > 60 * 2**20
     for command in (("status",), ("merge",), ("export", "--format", "npy", "--to", tmp_path / "w")):
         assert peak_mebibytes(command[0], out, *command[1:]) < least + 30
 

@@ -8,6 +8,8 @@ import re
 import shutil
 from pathlib import Path
 
+import h5py
+import numpy as np
 import pytest
 from classifiers import box_spec, findings, one_operator, random_problem, save_data, save_model, search, train
 from harness import BREAKS, HOLDS, LIST, MODEL, ROOT, SAT_ROWS, harrow, results, summary
@@ -341,3 +343,21 @@ def test_it_reports_on_a_killed_run_of_the_first_format_without_its_files(out):
     assert "Broke 1 of 3 specs" in page
     assert "The run is unfinished" in page
     assert before == {file: file.read_bytes() for file in out.rglob("*.h5")}
+
+
+def test_of_many_ranks_the_least_useful_are_shown(out):
+    harrow("run", MODEL, HOLDS, "--evaluations", 1000, "--out", out)
+    count = 1000
+    with h5py.File(out / "store.h5", "r+") as store:
+        changed = {"rank": np.arange(count), "attempt_seconds": np.full(count, 100.0)}
+        changed["search_seconds"] = np.where(np.arange(count) == 700, 5.0, 80.0)
+        for name, data in list(store["reports"].items()):
+            values, dtype = changed.get(name, np.repeat(data[:], count)), data.dtype
+            del store["reports"][name]
+            store["reports"].create_dataset(name, data=values, dtype=dtype)
+    page = report(out)
+    lines = table_in(page, "ranks")
+    assert (len(lines), lines[0]["rank"], lines[0]["searching"]) == (16, "700", "5%")
+    assert "1,000 ranks searched for 80% of the time" in text_in(page, 'section id="ranks"')
+    shown = re.findall(r"  rank (\d+) on", harrow("status", out).stdout)
+    assert (len(shown), shown[0]) == (8, "700")

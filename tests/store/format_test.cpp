@@ -6,6 +6,7 @@
 #include "store/merge.h"
 #include "store/samples.h"
 #include "store/store_union.h"
+#include "store/store_writer.h"
 #include "store/summary.h"
 #include "store/vnncomp.h"
 #include "support/input_file.h"
@@ -42,6 +43,8 @@ Contents random_contents(Random& random) {
                         6,
                         7,
                         8.5,
+                        2.5,
+                        3.5,
                         9,
                         10,
                         {{2, 11, 12, 13, -kInfinity, "simd", true, "why", false, 4, "1,2", "flat", true}},

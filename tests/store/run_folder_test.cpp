@@ -16,7 +16,7 @@ namespace {
 RunFolder begin_run(const Scratch& scratch) {
   RunFolder folder(scratch / "run");
   make_folders(folder.segments());
-  write_store(folder.manifest_segment(1), {{manifest_of(1)}});
+  write_store(folder.manifest_segment(1), Contents{{manifest_of(1)}});
   return folder;
 }
 
@@ -44,6 +44,26 @@ TEST(RunFolder, CompactionKeepsFewFilesAndEveryFinding) {
   EXPECT_EQ(contents_of(before), expected);  // its files are gone
   EXPECT_TRUE(folder.list_segments().empty());
   EXPECT_EQ(contents_of(read_run(folder.store())), expected);
+}
+
+TEST(RunFolder, LargeSegmentsAreJoinedToo) {
+  const Scratch scratch;
+  const RunFolder folder = begin_run(scratch);
+  Random random(1);
+  Contents segment = one_finding(random);
+  Tensor noise{
+      "X", ElementType::kUint8, {16 << 10}, std::vector<std::byte>(16 << 10)};  // too small to deflate
+  segment.findings[0].inputs = {noise};
+  segment.findings.resize(SegmentWriter::kLargeBytes / noise.bytes.size(), segment.findings[0]);
+  SegmentWriter writer(folder, 1, 0);
+  for (size_t i = 0; i <= SegmentWriter::kMostLarge; ++i) {
+    for (Finding& finding : segment.findings) finding.id = random.bits();
+    writer.publish(segment);
+  }
+  writer.finish_joining();
+  EXPECT_LE(folder.list_segments().size(), 1 + SegmentWriter::kMostLarge);
+  EXPECT_EQ(read_run(folder.path()).findings.size(),
+            (SegmentWriter::kMostLarge + 1) * segment.findings.size());
 }
 
 TEST(RunFolder, AReaderMissesNothingWhileAWriterCompactsAndMerges) {

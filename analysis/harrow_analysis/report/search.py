@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from harrow_analysis.report.charts import COLOURS, Series, TimeChart, over_time
 from harrow_analysis.report.run import Record, Run
 
+MOST_RANKS_SHOWN = 16
+
 
 @dataclass(frozen=True)
 class CoverageChart:
@@ -29,8 +31,18 @@ class Rank:
     host: str
     device: str
     evaluations: int
+    evaluation_share: float
+    search_share: float | None
     specs: int
     findings: int
+
+
+@dataclass(frozen=True)
+class Ranks:
+    count: int
+    search_share: float | None
+    most_evaluations: int
+    shown: list[Rank]
 
 
 def coverage_line(records: list[Record]) -> Series:
@@ -84,14 +96,38 @@ def mutators(run: Run) -> list[Mutator]:
     ]
 
 
-def ranks(run: Run) -> list[Rank]:
+def search_share(reports: list[Record]) -> float | None:
+    """Of their time, as far as they have recorded it."""
+    known = [one for one in reports if one.get("search_seconds", -1) >= 0]
+    spent = sum(one["attempt_seconds"] for one in known)
+    return sum(one["search_seconds"] for one in known) / spent if spent > 0 else None
+
+
+def ranks(run: Run) -> Ranks:
+    """Over all attempts. Of many, only the least useful are shown."""
     evaluations: Counter[int] = Counter()
     specs: defaultdict[int, set[int]] = defaultdict(set)
     for tally in run.tallies:
         evaluations[tally["rank"]] += tally["evaluations"]
         specs[tally["rank"]].add(tally["row"])
     findings = Counter(finding["rank"] for finding in run.counted)
-    return [
-        Rank(rank, report["host"], report["device"], evaluations[rank], len(specs[rank]), findings[rank])
-        for rank, report in sorted({report["rank"]: report for report in run.reports}.items())
+    reports: defaultdict[int, list[Record]] = defaultdict(list)
+    for report in run.reports:
+        reports[report["rank"]].append(report)
+    total = max(evaluations.total(), 1)
+    shown = [
+        Rank(
+            rank,
+            own[-1]["host"],
+            own[-1]["device"],
+            evaluations[rank],
+            evaluations[rank] / total,
+            search_share(own),
+            len(specs[rank]),
+            findings[rank],
+        )
+        for rank, own in sorted(reports.items())
     ]
+    if len(shown) > MOST_RANKS_SHOWN:
+        shown = sorted(shown, key=lambda rank: (rank.search_share or 0, rank.evaluations))[:MOST_RANKS_SHOWN]
+    return Ranks(len(reports), search_share(run.reports), max(evaluations.values(), default=0), shown)
