@@ -33,7 +33,8 @@ class WeightFiles {
     std::map<std::string, std::string> entries;
     for (const onnx::StringStringEntryProto& entry : tensor.external_data())
       entries[entry.key()] = entry.value();
-    const fs::path file = locate(entries["location"]);
+    fs::path& file = files_[entries["location"]];
+    if (file.empty()) file = locate(entries["location"]);
     if (!contents_.contains(file)) contents_[file] = read_(file);
     const std::string& content = contents_[file];
     const size_t offset = number(entries["offset"], 0);
@@ -81,6 +82,7 @@ class WeightFiles {
   const fs::path& model_;
   const ReadFile& read_;
   size_t total_;
+  std::map<std::string, fs::path> files_;  // by location
   std::map<fs::path, std::string> contents_;
 };
 

@@ -1,5 +1,7 @@
 #include "support/input_file.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -8,6 +10,7 @@
 #include <fstream>
 #include <system_error>
 
+#include "support/descriptor.h"
 #include "support/error.h"
 #include "support/limits.h"
 #include "support/text.h"
@@ -18,6 +21,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr unsigned kPieceBytes = 1 << 16;
+/// Up to here, growing a string costs less than asking for the file's size.
+constexpr size_t kSmallFileBytes = size_t{16} * kPieceBytes;
 
 bool is_gzip(std::string_view bytes) {
   return bytes.starts_with("\x1f\x8b");
@@ -33,14 +38,23 @@ fs::path locate_input(const fs::path& path) {
   return fs::exists(other, ignored) ? other : path;
 }
 
-InputStream::InputStream(const fs::path& path, bool any_size)
-    : name_(locate_input(path).string()), any_size_(any_size) {
-  gzFile file = gzopen(name_.c_str(), "rbe");
-  if (file == nullptr) reject(name_, "cannot read: {}", std::generic_category().message(errno));
+InputStream::InputStream(const fs::path& path, bool any_size) : name_(path), any_size_(any_size) {
+  // On a shared file system each call with a path asks a server, so a file that is there takes one.
+  const auto open = [this] { return ::open(name_.c_str(), O_RDONLY | O_CLOEXEC); };
+  Descriptor opened(open());
+  if (!opened) {
+    name_ = locate_input(path);
+    opened = Descriptor(open());
+  }
+  struct stat facts{};
+  if (!opened || ::fstat(opened.number(), &facts) != 0)
+    reject(name_, "cannot read: {}", std::generic_category().message(errno));
+  if (S_ISREG(facts.st_mode)) check_size(facts.st_size);
+  gzFile file = gzdopen(opened.number(), "rb");
+  if (file == nullptr) throw std::bad_alloc();
+  opened.release();
   file_.reset(file, gzclose);
   gzbuffer(file, kPieceBytes / 2);
-  std::error_code no_size;  // a pipe has none
-  if (const std::uintmax_t size = fs::file_size(name_, no_size); !no_size) check_size(size);
 }
 
 size_t InputStream::read(std::span<char> buffer) {
@@ -75,9 +89,12 @@ void InputStream::check_size(std::uintmax_t bytes) const {
 std::string read_input(const fs::path& path, std::string* hash) {
   InputStream stream(path);
   std::string bytes;
-  bytes.reserve(std::min<std::uint64_t>(estimate_input_size(path), limits::kFileBytes));
   std::string piece(kPieceBytes, '\0');
-  while (const size_t got = stream.read(piece)) bytes.append(piece, 0, got);
+  while (const size_t got = stream.read(piece)) {
+    if (bytes.size() == kSmallFileBytes)
+      bytes.reserve(std::min<std::uint64_t>(estimate_input_size(path), limits::kFileBytes));
+    bytes.append(piece, 0, got);
+  }
   if (hash != nullptr) *hash = stream.hash();
   return bytes;
 }

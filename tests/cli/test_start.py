@@ -10,6 +10,7 @@ from pathlib import Path
 
 import classifiers
 import numpy as np
+import onnx
 import pytest
 from harness import BREAKS, MODEL, harrow, results
 from PIL import Image
@@ -75,11 +76,24 @@ def test_one_rank_lists_the_images_and_each_opens_its_own(reader, pictures, tmp_
     assert_read_as_by_one_rank(tmp_path, run)
 
 
+def test_a_file_of_weights_is_looked_up_once_for_all_its_tensors(tmp_path):
+    count = 100
+    nodes = [onnx.helper.make_node("Add", [f"x{n or ''}", f"w{n}"], [f"x{n + 1}"]) for n in range(count)]
+    nodes[-1].output[0] = "y"
+    model = classifiers.save_model(
+        tmp_path / "net.onnx", nodes, {f"w{n}": [n, n] for n in range(count)}, [1, 2]
+    )
+    onnx.save(onnx.load(model), model, save_as_external_data=True, location="weights", size_threshold=0)
+    spec = classifiers.box_spec(tmp_path / "a.vnnlib", 0, 1, "(<= Y_0 0)")
+    calls = paths_by_rank(tmp_path, "run", model, spec, *BUDGET, "--out", tmp_path / "run")
+    assert 0 < max(paths.count(str(tmp_path / "weights")) for paths in calls) < 10
+
+
 @pytest.mark.parametrize("command", ["profile", "coverage"])
-def test_a_survey_lists_the_images_once(reader, pictures, tmp_path, command):
+def test_a_survey_takes_one_call_for_each_image(reader, pictures, tmp_path, command):
     flags = ("--to", tmp_path / "profile.json") if command == "profile" else ("--coverage", "nc")
     calls = paths_by_rank(tmp_path, command, "--model", reader.model, "--data", pictures, *flags)
-    assert [len({path for path in paths if path.endswith(".png")}) for paths in calls] == [200] * RANKS
+    assert [sum(path.endswith(".png") for path in paths) for paths in calls] == [200] * RANKS
 
 
 def test_one_rank_reads_a_list_and_sizes_up_its_models(tmp_path):
