@@ -16,11 +16,15 @@ int create_record() {
   return file == nullptr || rank == nullptr ? -1 : ::creat((std::string(file) + rank).c_str(), S_IRWXU);
 }
 
+void note_path(const char* path) {
+  static const int record = create_record();
+  if (record >= 0) ::dprintf(record, "%s\n", path);
+}
+
 /// Notes `path`, and calls the C library's function of that `name`.
 template <typename Result, typename... Arguments>
 Result recorded(const char* name, const char* path, Arguments... arguments) {
-  static const int record = create_record();
-  if (record >= 0) ::dprintf(record, "%s\n", path);
+  note_path(path);
   return reinterpret_cast<Result (*)(Arguments...)>(::dlsym(RTLD_NEXT, name))(arguments...);
 }
 
