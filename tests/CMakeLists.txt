@@ -69,7 +69,7 @@ harrow_test(fuzz device_test.cpp gradient_free_test.cpp halving_test.cpp outbox_
 harrow_test(store format_test.cpp merge_test.cpp run_folder_test.cpp trend_test.cpp)
 target_link_libraries(store_test PRIVATE ZLIB::ZLIB)
 harrow_test(cluster placement_test.cpp shards_test.cpp watchdog_test.cpp)
-harrow_test(campaign campaign_test.cpp publisher_test.cpp quota_test.cpp)
+harrow_test(campaign campaign_test.cpp quota_test.cpp saving_test.cpp)
 harrow_test(diagnose measures_test.cpp)
 harrow_test(diff reference_test.cpp)
 harrow_test(options job_file_test.cpp sweep_test.cpp)

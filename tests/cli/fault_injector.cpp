@@ -1,7 +1,8 @@
 // Preloaded into harrow, this counts the calls that change files whose paths match the pattern FAULT_FILES,
-// and spoils call number FAULT_AT: FAULT=kill ends the process just before it, FAULT=stop raises SIGTERM
-// there, and FAULT=full fails every write from there on. FAULT_RANK spares the other ranks. Each segment that
-// gets published is also linked into FAULT_PUBLISHED, as a record of what had been saved.
+// and spoils call number FAULT_AT: FAULT=kill ends the process just before it, FAULT=freeze halts it,
+// FAULT=stop raises SIGTERM there, and FAULT=full fails every write from there on. FAULT_RANK spares the
+// other ranks. Each segment that gets published is also linked into FAULT_PUBLISHED, as a record of what had
+// been saved.
 
 #include <dlfcn.h>
 #include <fnmatch.h>
@@ -41,6 +42,7 @@ bool reach(const std::string& call, const std::string& path) {
   if (number < first_spoilt) return false;
   std::ofstream(setting("FAULT_PUBLISHED") + "/spoilt-" + call).close();
   if (setting("FAULT") == "kill") ::kill(::getpid(), SIGKILL);
+  if (setting("FAULT") == "freeze") ::kill(::getpid(), SIGSTOP);
   if (setting("FAULT") == "stop" && number == first_spoilt) std::raise(SIGTERM);
   return setting("FAULT") == "full";
 }

@@ -62,18 +62,24 @@ def test_a_store_that_another_tool_has_repacked_is_not_damaged(tmp_path, out, pi
     harrow("replay", out)
 
 
-@pytest.mark.parametrize("fault", ["kill", "full"])
-def test_a_rank_that_dies_or_fails_in_the_merge_loses_nothing(tmp_path, out, pictures, fault):
+@pytest.mark.parametrize(
+    ("fault", "status", "said"),
+    [
+        ("kill", 128 + signal.SIGKILL, "rank 1"),
+        ("freeze", 3, "s from rank 1 on "),
+        ("full", 3, "No space left on device; free some space (rank 1"),
+    ],
+)
+def test_a_rank_that_dies_or_fails_in_the_merge_loses_nothing(tmp_path, out, pictures, fault, status, said):
     """Only rank 1 is spoilt, at its first write to the store."""
     env = with_fault(fault, 1, "*/store.h5.*", tmp_path / "published") | {"FAULT_RANK": "1"}
-    result = search(out, *pictures, "--threads", 1, ranks=2, env=env, status=None)
-    assert result.returncode == (128 + signal.SIGKILL if fault == "kill" else 3)
-    assert fault == "kill" or "No space left on device; free some space (rank 1" in result.stderr
+    flags = ("--threads", 1, "--rank-timeout", 4)
+    assert said in search(out, *pictures, *flags, ranks=2, env=env, status=status).stderr
     assert not (out / "store.h5").exists()
     saved = published_ids(tmp_path / "published")
     assert len(saved) >= ROWS
     wait_for(lambda: not harrow("status", out).stdout.startswith("running"))
-    harrow("run", "--resume", "--out", out, ranks=3)
+    harrow("run", "--resume", "--out", out, "--rank-timeout", 60, ranks=3)
     assert_kept_once(saved, out)
     assert not list(out.rglob("*.tmp"))
     harrow("replay", out)

@@ -247,8 +247,19 @@ TEST(Format, TheFixtureOfVersion5OpensWhole) {
   EXPECT_GT(run.load(run.findings.at(0)).work, 0);
 }
 
+TEST(Format, TheFixtureWithDeflatedTensorsOpensWhole) {
+  const Catalog run = read_run(fixture("store-v5-deflated"));
+  ASSERT_EQ(run.findings.size(), 2);
+  for (const Finding& finding : contents_of(run).findings) {
+    EXPECT_EQ(finding.kind, kViolation);
+    EXPECT_EQ(finding_id(finding.row, finding.inputs), finding.id);
+    EXPECT_EQ(detail(finding, "original").size(), 96 * 96);
+  }
+}
+
 TEST(Format, AMergeCarriesEveryEarlierVersionOverWhole) {
-  for (const char* name : {"store-v1", "store-v2", "store-v2-diff", "store-v3", "store-v4", "store-v5"}) {
+  for (const char* name :
+       {"store-v1", "store-v2", "store-v2-diff", "store-v3", "store-v4", "store-v5", "store-v5-deflated"}) {
     const Scratch scratch;
     std::filesystem::copy(fixture(name), scratch / "run", std::filesystem::copy_options::recursive);
     merge_run(RunFolder(scratch / "run"));
