@@ -11,7 +11,8 @@ namespace {
 
 TEST(Publisher, WritesNoFileForHashesAlone) {
   const Scratch scratch;
-  const Attempt attempt{RunFolder(scratch / "run")};
+  Attempt attempt;
+  attempt.folder = RunFolder(scratch / "run");
   Publisher publisher(attempt, 0, 1);
   publisher.publish({}, {{"a", "1"}}, {});
   publisher.flush();
@@ -49,7 +50,8 @@ TEST(Budget, KeepsTimeForAMergeThatTheRanksShare) {
   const auto seconds_kept = [](int ranks, std::int64_t findings, std::int64_t bytes_of_each) {
     Sized cluster;
     cluster.ranks = ranks;
-    Budget budget({.seconds = 1000}, {}, cluster, Stopwatch(), {});
+    const Attempt attempt;
+    Budget budget({.seconds = 1000}, attempt, cluster, Stopwatch(), {});
     budget.keep_time_to_merge(findings, findings, findings * bytes_of_each);
     return budget.seconds_to_merge();
   };
