@@ -87,13 +87,13 @@ def test_a_rank_that_dies_or_fails_in_the_merge_loses_nothing(tmp_path, out, pic
 
 def test_a_resume_does_not_write_the_store_before_it_ends(out):
     harrow("run", LIST, "--evaluations", 4e5, "--seed", 1, "--out", out)
-    before = os.stat(out / "store.h5")
+    before = (out / "store.h5").stat()
     for attempt, ranks in ((2, 2), (3, 0)):
         flags = ("--time", 1e6, "--checkpoint-interval", 0.05)
         with running("run", "--resume", "--out", out, *flags, ranks=ranks):
             wait_for(lambda attempt=attempt: list(out.glob(f"segments/a{attempt}-r0-*-checkpoint.h5")))
         wait_for(lambda: not harrow("status", out).stdout.startswith("running"))
-    assert os.path.samestat(before, os.stat(out / "store.h5"))
+    assert os.path.samestat(before, (out / "store.h5").stat())
     assert not list(out.glob("segments/a2-*-checkpoint.h5"))
     harrow("merge", out)
     assert set(read_store(out).table("reports")["attempt"]) == {1, 2, 3}
