@@ -244,7 +244,7 @@ void Hdf5File::write_column(const std::string& path, const std::vector<T>& value
     dataset.write(values);
   } else if (!values.empty()) {
     check(H5Dwrite(dataset.getId(), HighFive::create_datatype<Stored>().getId(), H5S_ALL, H5S_ALL,
-                   H5P_DEFAULT, values.data()),
+                   H5P_DEFAULT, static_cast<const void*>(values.data())),
           "H5Dwrite");
   }
   dataset.createAttribute(kChecksum, checksum_of<T>(values));

@@ -33,6 +33,8 @@ SeverityTable::Measures measures_in(const std::optional<StoredList>& details) {
 void carry_tables(Message& message, RunTables& tables) {
   std::vector<format::HashRecord> hashes;
   std::vector<Report> reports;
+  hashes.reserve(tables.hashes.size());
+  reports.reserve(tables.reports.size());
   for (const auto& [path, hash] : tables.hashes) hashes.push_back({path, hash});
   for (const auto& [key, report] : tables.reports) reports.push_back(report);
   message.carry_table(format::kHashColumns, hashes);

@@ -22,7 +22,7 @@ std::vector<Stretch> whole_pages_in(std::vector<Stretch> stretches) {
   for (size_t i = 0; i < stretches.size();) {
     const std::uint64_t first = (stretches[i].address + page - 1) / page * page;
     std::uint64_t end = stretches[i].end();
-    while (++i < stretches.size() && stretches[i].address == end) end = stretches[i].end();
+    for (++i; i < stretches.size() && stretches[i].address == end; ++i) end = stretches[i].end();
     end = end / page * page;
     if (first < end) pages.push_back({first, end - first});
   }
