@@ -9,7 +9,7 @@ harrow_layer(support
   SOURCES build.cpp console.cpp csv.cpp element_types.cpp hash.cpp inflated.cpp input_file.cpp input_locator.cpp
           input_names.cpp installation.cpp json.cpp machine.cpp output_file.cpp process.cpp seekable_file.cpp
           tensors.cpp text.cpp thread_pool.cpp torch_module.cpp
-  PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
+  PUBLIC Boost::headers fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE ZLIB::ZLIB Iconv::Iconv harrow::xxhash harrow_module_sources ${CMAKE_DL_LIBS})
 set_source_files_properties(support/build.cpp PROPERTIES
   COMPILE_DEFINITIONS "HARROW_VERSION=\"${PROJECT_VERSION}\";HARROW_BUILD=\"${HARROW_BUILD_NAME}\"")
@@ -27,7 +27,7 @@ harrow_layer(data
           table.cpp table_columns.cpp table_layout.cpp table_lines.cpp
           codecs/bmp.cpp codecs/gif.cpp codecs/jpeg.cpp codecs/netpbm.cpp codecs/png.cpp codecs/tiff.cpp codecs/webp.cpp
   USES support spec
-  PRIVATE Boost::headers GIF::GIF JPEG::JPEG PNG::PNG TIFF::TIFF harrow::webp harrow::webpdemux harrow::zip)
+  PRIVATE GIF::GIF JPEG::JPEG PNG::PNG TIFF::TIFF harrow::webp harrow::webpdemux harrow::zip)
 
 add_library(harrow_onnx_schema STATIC)
 cmake_path(GET ONNX_PROTO PARENT_PATH onnx_proto_folder)
@@ -104,9 +104,13 @@ harrow_layer(plan COLD
   SOURCES techniques.cpp
   USES support spec data model region engine property coverage)
 
+harrow_layer(schedule
+  SOURCES scheduler.cpp shards.cpp standings.cpp
+  USES support)
+
 harrow_layer(records COLD
   SOURCES catalog.cpp contents.cpp row_matching.cpp settling.cpp
-  USES support spec model coverage)
+  USES support spec model coverage schedule)
 
 # A test links another build of this file in its place.
 set_source_files_properties(stepper/kernel/host_device.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -122,8 +126,7 @@ harrow_layer(problem
           domain.cpp ensemble.cpp input_cache.cpp label_column.cpp masking.cpp oracle.cpp output_reading.cpp
           query.cpp reading_check.cpp reading_text.cpp recipe.cpp stored_rows.cpp units.cpp
           table_rows.cpp packed_rows.cpp
-  USES support spec data model region engine property coverage plan records
-  PRIVATE Boost::headers)
+  USES support spec data model region engine property coverage plan schedule records)
 
 harrow_layer(search
   SOURCES account.cpp admission.cpp candidates.cpp centre.cpp coarse_error.cpp corpus.cpp demand.cpp
@@ -134,12 +137,13 @@ harrow_layer(search
           strategies/elites.cpp strategies/gradient_free.cpp strategies/hill_climb.cpp strategies/input_diversity.cpp
           strategies/lane_dealer.cpp strategies/mutant.cpp strategies/mutational.cpp strategies/paper.cpp
           strategies/schedules.cpp strategies/strategy.cpp strategies/transfer.cpp strategies/tuner.cpp
-  USES support spec data model region engine property coverage plan records stepper problem)
+          width.cpp
+  USES support spec data model region engine property coverage plan schedule records stepper problem)
 
 harrow_layer(fuzz COLD
-  SOURCES fuzz_worker.cpp kernel_choice.cpp loader.cpp model_memory.cpp outbox.cpp resident_model.cpp resident_set.cpp
+  SOURCES fuzz_worker.cpp kernel_choice.cpp loader.cpp model_memory.cpp resident_model.cpp resident_set.cpp
           row_timeouts.cpp saved_coverage.cpp saved_rows.cpp saved_seeds.cpp seed_exchange.cpp waiting_rows.cpp
-  USES support spec data model region engine property coverage plan records stepper problem search)
+  USES support spec data model region engine property coverage plan schedule records stepper problem search)
 
 # Every byte of a photograph passes through this file.
 set_source_files_properties(store/deflate.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
@@ -149,18 +153,19 @@ harrow_layer(store COLD
           inventory.cpp merge.cpp merged_files.cpp page_writer.cpp reserving_driver.cpp results.cpp run_folder.cpp
           segment_writer.cpp stack_layout.cpp stacks.cpp stock.cpp store_reader.cpp store_union.cpp store_writer.cpp
           summary.cpp trend.cpp usefulness.cpp vnncomp.cpp
-  USES support spec model coverage records
+  USES support spec model coverage schedule records
   PRIVATE HighFive::HighFive ZLIB::ZLIB)
 # The precompiled header does not suit HDF5's macros.
 set_target_properties(harrow_store PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 
 harrow_layer(cluster COLD
-  SOURCES cluster.cpp gpu_collectives.cpp launch.cpp mpi_module.cpp placement.cpp shards.cpp watchdog.cpp
+  SOURCES cluster.cpp gpu_collectives.cpp launch.cpp mpi_module.cpp placement.cpp reduction.cpp watchdog.cpp
   USES support
   PRIVATE ${CMAKE_DL_LIBS})
 
 # Nothing links this. cluster/mpi_module.h loads it under a launcher.
-harrow_module(harrow_mpi cluster/cluster.cpp cluster/watchdog.cpp cluster/mpi/mpi_cluster.cpp cluster/mpi/roll_call.cpp)
+harrow_module(harrow_mpi cluster/cluster.cpp cluster/reduction.cpp cluster/watchdog.cpp cluster/mpi/mailbox.cpp
+  cluster/mpi/mpi_cluster.cpp cluster/mpi/roll_call.cpp)
 harrow_sees(harrow_mpi support cluster)
 target_link_libraries(harrow_mpi PRIVATE harrow_support MPI::MPI_CXX)
 target_compile_options(harrow_mpi PRIVATE ${HARROW_WARNINGS} ${HARROW_COLD})
@@ -168,20 +173,21 @@ harrow_batch(harrow_mpi)
 add_dependencies(harrow_cluster harrow_mpi)
 
 harrow_layer(campaign COLD
-  SOURCES attempt.cpp budget.cpp campaign.cpp coverage_history.cpp exchange.cpp journal.cpp ledger.cpp
+  SOURCES attempt.cpp budget.cpp campaign.cpp courier.cpp coverage_exchange.cpp coverage_history.cpp digest.cpp
+          epoch_length.cpp exchange.cpp journal.cpp ledger.cpp
           loading_display.cpp publisher.cpp quota.cpp rank_resources.cpp same_inputs.cpp settling_forecast.cpp
           status.cpp stop_signals.cpp
           merging.cpp
-  USES support spec data model region engine property coverage plan records store cluster)
+  USES support spec data model region engine property coverage plan schedule records store cluster)
 
 harrow_layer(survey COLD
   SOURCES ablation.cpp profiler.cpp sampler.cpp test_set.cpp
-  USES support spec data model region engine property coverage plan records stepper problem cluster)
+  USES support spec data model region engine property coverage plan schedule records stepper problem cluster)
 
 harrow_layer(diagnose
   SOURCES bands.cpp case.cpp diagnose.cpp diagnosis.cpp interventions.cpp modes.cpp patch.cpp shortcut.cpp
           training.cpp training_data.cpp transfer.cpp
-  USES support spec data model region engine property coverage plan records stepper problem)
+  USES support spec data model region engine property coverage plan schedule records stepper problem)
 
 harrow_layer(diff COLD
   SOURCES box_source.cpp diff_worker.cpp evolving_source.cpp generated_source.cpp net.cpp net_file.cpp plan.cpp
@@ -193,23 +199,23 @@ harrow_layer(diff COLD
           reference/step.cpp reference/trace.cpp triage/backend_set.cpp triage/compiled_case.cpp
           triage/compiler_pool.cpp triage/gap.cpp triage/record.cpp triage/script.cpp triage/shrinker.cpp
           triage/torch_source.cpp triage/triage.cpp
-  USES support spec data model region engine property coverage plan records stepper problem
+  USES support spec data model region engine property coverage plan schedule records stepper problem
   PRIVATE harrow_onnx_schema)
 
 harrow_layer(options COLD
   SOURCES conditions.cpp diff_table.cpp ini.cpp job_file.cpp option_table.cpp option_values.cpp problem_options.cpp
           refusals.cpp resolve.cpp search_options.cpp sweep.cpp
-  USES support spec data model region engine property coverage plan records problem diff)
+  USES support spec data model region engine property coverage plan schedule records problem diff)
 
 harrow_layer(workflow COLD
   SOURCES diff_run.cpp earlier_findings.cpp fuzz_run.cpp minimize_run.cpp run_profiles.cpp sweep_results.cpp
           sweep_run.cpp shared_rows.cpp
-  USES support spec data model region engine property coverage plan records stepper problem search fuzz store cluster
+  USES support spec data model region engine property coverage plan schedule records stepper problem search fuzz store cluster
        campaign survey diagnose diff options)
 
 harrow_layer(api COLD
   SOURCES run.cpp store.cpp
-  USES support spec data model region property coverage plan records store cluster options workflow)
+  USES support spec data model region property coverage plan schedule records store cluster options workflow)
 
 # The public library. It exports only what include/harrow/ declares, and its users need no other package.
 add_library(harrow_library SHARED $<TARGET_OBJECTS:harrow_api>)
@@ -228,7 +234,7 @@ harrow_layer(cli COLD
           doctor.cpp export.cpp failures.cpp help.cpp inspect.cpp merge.cpp minimize.cpp profile.cpp replay.cpp replay_witness.cpp
           report.cpp run.cpp spec.cpp status.cpp summary.cpp supports.cpp sweep.cpp sweep_array.cpp
           task_progress.cpp transfer.cpp verify.cpp
-  USES support spec data model region engine property coverage plan records stepper problem store cluster campaign
+  USES support spec data model region engine property coverage plan schedule records stepper problem store cluster campaign
        survey diagnose diff options workflow api
   PRIVATE Boost::program_options)
 

@@ -64,12 +64,13 @@ target_link_libraries(stepper_test PRIVATE harrow_highway)
 harrow_test(problem domain_test.cpp)
 harrow_test(search corpus_test.cpp elites_test.cpp lane_dealer_test.cpp model_search_test.cpp mutant_test.cpp paper_test.cpp
   priority_test.cpp replay_queue_test.cpp row_test.cpp schedules_test.cpp tuner_test.cpp)
-harrow_test(fuzz device_test.cpp gradient_free_test.cpp halving_test.cpp outbox_test.cpp puzzles_test.cpp
+harrow_test(fuzz device_test.cpp gradient_free_test.cpp halving_test.cpp puzzles_test.cpp
   turns_test.cpp worker_test.cpp)
 harrow_test(store format_test.cpp merge_test.cpp run_folder_test.cpp trend_test.cpp)
 target_link_libraries(store_test PRIVATE ZLIB::ZLIB)
-harrow_test(cluster placement_test.cpp shards_test.cpp watchdog_test.cpp)
-harrow_test(campaign campaign_test.cpp quota_test.cpp saving_test.cpp)
+harrow_test(schedule scheduler_test.cpp shards_test.cpp)
+harrow_test(cluster placement_test.cpp watchdog_test.cpp)
+harrow_test(campaign campaign_test.cpp ledger_test.cpp quota_test.cpp saving_test.cpp)
 harrow_test(diagnose measures_test.cpp)
 harrow_test(diff reference_test.cpp)
 harrow_test(options job_file_test.cpp sweep_test.cpp)
@@ -115,7 +116,15 @@ set_tests_properties(structure PROPERTIES ENVIRONMENT HARROW_BUILD=${PROJECT_BIN
 
 harrow_mpi_test(collectives RANKS 1 3 SOURCES cluster/collectives_test.cpp LIBRARIES harrow_engine)
 harrow_mpi_test(exchange RANKS 2 SOURCES fuzz/exchange_test.cpp LIBRARIES harrow_fuzz harrow_campaign)
-harrow_mpi_test(offers RANKS 5 SOURCES campaign/offers_test.cpp LIBRARIES harrow_campaign)
+
+add_library(harrow_simulation STATIC simulation/pretend_worker.cpp simulation/simulation.cpp)
+target_link_libraries(harrow_simulation PUBLIC harrow_campaign)
+target_include_directories(harrow_simulation PUBLIC . ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(harrow_simulation PUBLIC ${HARROW_WARNINGS} -O2)
+harrow_batch(harrow_simulation)
+add_executable(simulate simulation/main.cpp)
+target_link_libraries(simulate PRIVATE harrow_simulation)
+harrow_test(simulation simulation_test.cpp)
 # The real CUDA and NCCL code and the same tests, with CUDA and NCCL played by MPI.
 harrow_mpi_test(nccl_stand_in RANKS 4
   SOURCES cluster/collectives_test.cpp torch/cuda_calls_test.cpp torch/nccl_calls_test.cpp torch/stand_in/stand_in.cpp

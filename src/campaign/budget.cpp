@@ -1,6 +1,7 @@
 #include "campaign/budget.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace harrow {
 namespace {
@@ -23,11 +24,13 @@ Budget::Budget(const BudgetRule& rule, const Attempt& attempt, const Cluster& cl
                std::optional<double> allocation)
     : clock_(attempt.earlier_seconds + clock.seconds()),
       time_(rule.seconds),
+      ranks_(cluster.size()),
       began_(seconds()),
       counts_work_(rule.counts_work),
       copy_rate_(copy_rate_of(cluster.size())) {
   if (rule.evaluations) {
     const std::int64_t left = std::max<std::int64_t>(*rule.evaluations - attempt.earlier_evaluations, 0);
+    all_evaluations_ = left;
     evaluations_ = left / cluster.size() + (cluster.rank() < left % cluster.size() ? 1 : 0);
   }
   if (rule.until_settled) seconds_to_settle_ = time_;
@@ -46,6 +49,14 @@ void Budget::keep_time_to_merge(std::int64_t rows, std::int64_t findings, std::i
       kSecondsPerLine * static_cast<double>(rows + findings) + static_cast<double>(bytes) / copy_rate_;
   const double whole = std::min(time_.value_or(kInfinity), yield_at_.value_or(kInfinity)) - began_;
   merging_ = std::max(std::min(needed - kGrace, whole / 2), 0.0);
+}
+
+void Budget::divide_evaluations(std::int64_t own, std::int64_t all) {
+  if (!all_evaluations_) return;
+  const auto left = static_cast<double>(std::max<std::int64_t>(*all_evaluations_ - all, 0));
+  const double even = 1 + static_cast<double>(all) / 4;  // so that a rank which has been idle gets some
+  const double share = (static_cast<double>(own) + even / ranks_) / (static_cast<double>(all) + even);
+  evaluations_ = own + static_cast<std::int64_t>(std::ceil(left * share));
 }
 
 bool Budget::spent(std::int64_t evaluations) const {

@@ -34,6 +34,9 @@ class Budget {
   /// Whether only that keeps the run going.
   [[nodiscard]] bool is_in_overtime() const { return seconds_to_settle_ > 0 && seconds() >= time_; }
 
+  /// Divides the evaluations that are left anew, after this rank has done its `own` and the ranks `all`. One
+  /// that has been quick gets more, so that all end together.
+  void divide_evaluations(std::int64_t own, std::int64_t all);
   /// `evaluations` are this rank's in this attempt.
   [[nodiscard]] bool spent(std::int64_t evaluations) const;
 
@@ -43,7 +46,9 @@ class Budget {
  private:
   Stopwatch clock_;
   std::optional<double> time_;
-  std::optional<std::int64_t> evaluations_;
+  /// In this attempt: for all ranks, and for this one.
+  std::optional<std::int64_t> all_evaluations_, evaluations_;
+  int ranks_;
   std::optional<double> yield_at_;
   std::optional<double> seconds_to_settle_;
   double began_;

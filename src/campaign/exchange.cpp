@@ -1,148 +1,157 @@
 #include "campaign/exchange.h"
 
 #include <algorithm>
-#include <functional>
+#include <tuple>
 #include <utility>
 
-#include "support/bytes.h"
+#include "support/packing.h"
 
 namespace harrow {
 namespace {
 
-/// An offer has room for several seeds of the largest model if they are small, and always for one.
-constexpr std::int64_t kSeedsPerOffer = 16;
-constexpr std::int64_t kUsualOfferBytes = 16 << 10;
-/// Of all offers in one epoch, unless one alone is larger.
-constexpr size_t kMostSeedBytes = 1 << 20;
+/// A parcel's first row travels even if it is longer.
+constexpr size_t kParcelBytes = 32 << 10;
 
-struct Header {
-  Progress progress;
-  std::int64_t entries = 0;
-};
-
-/// The facts of every group that any rank has loaded.
-std::vector<GroupFacts> agree_on_facts(Cluster& cluster, const Worker& worker, size_t groups) {
-  const std::vector<GroupFacts> own = worker.facts();
-  std::vector<GroupFacts> agreed(groups);
-  for (const std::string& other : cluster.gather(bytes_of(std::span(own)))) {
-    for (const GroupFacts& facts : values_in<GroupFacts>(other)) {
-      GroupFacts& known = agreed.at(facts.group);
-      known = {facts.group, std::max(known.cost, facts.cost), std::max(known.cells, facts.cells),
-               std::max(known.seed_bytes, facts.seed_bytes)};
-    }
-  }
-  return agreed;
+std::string merge_digests(const std::string& a, const std::string& b) {
+  return packed(unpacked<Digest>(a) += unpacked<Digest>(b));
 }
 
 }  // namespace
 
-Exchange::Exchange(Cluster& cluster, Collectives& bulk, Worker& worker, size_t groups, size_t entries)
-    : cluster_(cluster), bulk_(bulk), worker_(worker), most_entries_(entries) {
-  size_t cells = 0;
-  std::int64_t largest_seed = 0;
-  for (const GroupFacts& facts : agree_on_facts(cluster, worker, groups)) {
-    costs_.push_back(facts.cost);
-    if (facts.cells > 0)
-      places_.push_back({static_cast<int>(facts.group), cells, static_cast<size_t>(facts.cells)});
-    cells += static_cast<size_t>(facts.cells);
-    largest_seed = std::max(largest_seed, facts.seed_bytes);
+Exchange::Exchange(Post& post, Worker& worker, const Workload& workload, Ledger& ledger, bool moves_rows,
+                   Guard guard)
+    : post_(post),
+      worker_(worker),
+      workload_(workload),
+      ledger_(ledger),
+      moves_rows_(moves_rows && post.size() > 1),
+      guard_(std::move(guard)) {}
+
+void Exchange::announce(const Entry& entry) {
+  // One fault of a framework may show in any row.
+  const bool is_for_all = workload_.differential || ledger_.is_shared(static_cast<int>(entry.row));
+  if (is_for_all && post_.size() > 1) {
+    queue_.push_back(entry);
+  } else {
+    enter(entry, /*is_known_to_all=*/post_.size() == 1);
   }
-  coverage_.resize(cells);
-  if (cluster.size() > 1)
-    own_seeds_.resize(std::max(largest_seed, std::min(kSeedsPerOffer * largest_seed, kUsualOfferBytes)));
-  own_progress_.resize(sizeof(Header) + entries * sizeof(Entry));
-  if (!own_seeds_.empty())
-    senders_ = std::clamp<size_t>(kMostSeedBytes / own_seeds_.size(), 1, cluster.size());
-  all_seeds_.resize(own_seeds_.size() * senders_);
-  all_progress_.resize(own_progress_.size() * cluster.size());
 }
 
-void Exchange::share_coverage_on_device() {
-  const std::span<std::uint8_t> cells = bulk_.place_on_device(coverage_);
-  if (cells.empty()) return;
-  for (const Place& place : places_)
-    worker_.share_coverage(place.group, cells.subspan(place.first, place.cells));
+void Exchange::enter(const Entry& entry, bool is_known_to_all) {
+  if (entry.stage != Entry::Stage::kPublished) return;
+  const auto row = static_cast<int>(entry.row);
+  const bool ends = ledger_.enter(entry, is_known_to_all);
+  if (entry.id != Entry::kClosed) worker_.note_stored(row, entry.id, entry.target, entry.epsilon);
+  if (ends) worker_.note_closed(row);
 }
 
-std::span<std::byte> Exchange::offer_of(int rank) {
-  const auto ranks = static_cast<size_t>(cluster_.size());
-  const size_t slot = (rank + ranks - static_cast<size_t>(epochs_) * senders_ % ranks) % ranks;
-  if (slot >= senders_) return {};
-  return std::span(all_seeds_).subspan(slot * own_seeds_.size(), own_seeds_.size());
+std::vector<RowSummary> Exchange::summaries() const {
+  std::vector<RowSummary> rows;
+  for (const auto& [row, part] : ledger_.parts()) {
+    std::optional<RowSummary> summary = worker_.summary(row);
+    if (!summary) continue;
+    std::tie(summary->row, summary->group, summary->part) =
+        std::tuple(row, workload_.group_of_row[row], part);
+    rows.push_back(*summary);
+  }
+  return rows;
 }
 
-void Exchange::start(const Progress& progress, std::deque<Entry>& news) {
-  since_start_ = Stopwatch();
+void Exchange::start(const Progress& progress) {
   ++epochs_;
-  for (const Place& place : places_) {
-    const CoverageMap& map = worker_.coverage(place.group);
-    if (map.size() == place.cells)
-      std::ranges::transform(map.cells(), cells_at(place), cells_at(place).begin(), std::bit_or());
+  Digest own{progress, ledger_.score()};
+  if (handover_ && handover_->giver == post_.rank())
+    own.open = hand_over(*std::exchange(handover_, std::nullopt));
+  own.open += ledger_.open();
+  own.progress.unannounced += std::ssize(queue_);
+  if (epochs_ == 1) own.cells = worker_.coverage_sizes();
+  for (int turn = 0; std::cmp_less(turn, std::min(queue_.size(), Digest::kMostNews)); ++turn)
+    own.news.push_back({queue_[turn], turn, post_.rank()});
+  if (post_.size() > 1) {
+    // A letter of n times the usual bytes may travel in one epoch of n.
+    for (Letter& letter : worker_.offer(Digest::kMailBytes, Digest::kMailBytes * (epochs_ & -epochs_)))
+      own.mail.push_back({std::move(letter), post_.rank()});
   }
-  std::ranges::fill(own_seeds_, std::byte{0});
-  const std::span<std::byte> own_slot = offer_of(cluster_.rank());
-  if (!own_slot.empty()) worker_.offer(own_seeds_);
-  const auto sent = news.begin() + static_cast<std::ptrdiff_t>(std::min(news.size(), most_entries_));
-  const std::vector<Entry> entries(news.begin(), sent);
-  news.erase(news.begin(), sent);
-  const Header header{progress, std::ssize(entries)};
-  ByteWriter writer(own_progress_);
-  writer.write(std::span(&header, 1));
-  writer.write(std::span(entries));
-
-  if (!coverage_.empty()) bulk_.start_max(coverage_);
-  if (std::cmp_equal(senders_, cluster_.size())) {
-    bulk_.start_gather(own_seeds_, all_seeds_);
-  } else if (senders_ > 0) {  // each slot has one writer, so the maximum gathers them
-    std::ranges::fill(all_seeds_, std::byte{0});
-    std::copy_n(own_seeds_.begin(), own_slot.size(), own_slot.begin());
-    bulk_.start_max({reinterpret_cast<std::uint8_t*>(all_seeds_.data()), all_seeds_.size()});
-  }
-  cluster_.start_gather(own_progress_, all_progress_);
-  arrived_ = false;
-  seconds_ += since_start_.seconds();
+  if (moves_rows_) describe_rows(own);
+  reduction_.emplace(post_, Channel::kDigest, packed(own), merge_digests);
 }
 
-bool Exchange::arrived() {
-  if (arrived_) return true;
-  const Stopwatch spent;
-  const bool bulk_done = bulk_.finished();
-  arrived_ = cluster_.finished() && bulk_done;
-  if (!arrived_) cluster_.check_ranks(since_start_.seconds());
-  seconds_ += spent.seconds();
-  return arrived_;
+void Exchange::describe_rows(Digest& own) {
+  const std::vector<RowSummary> rows = summaries();
+  own.outlook = Outlook::of(rows);
+  own_standings_ = own.outlook.standings;
+  const Pulse& all = digest_.progress.pulse;
+  if (all.ranks == 0 || handover_) return;  // its load is not known
+  const double speed =
+      own.progress.pulse.speed > 0 ? own.progress.pulse.speed : all.speed / static_cast<double>(all.ranks);
+  const Load load = load_of(post_.rank(), static_cast<float>(speed), rows, digest_.outlook);
+  if (load.demand > 0) own.extremes.givers = {load};
+  if (load.demand == 0 || epochs_ >= rests_until_) own.extremes.takers = {load};
 }
 
-void Exchange::wait() {
-  cluster_.wait(cluster_);
-  cluster_.wait(bulk_);
-  arrived_ = true;
-}
-
-Epoch Exchange::apply() {
-  const Stopwatch spent;
-  for (const Place& place : places_) {
-    if (CoverageMap& map = worker_.coverage(place.group); map.size() == place.cells)
-      map.merge(cells_at(place));
+double Exchange::hand_over(const Handover& handover) {
+  const std::vector<RowSummary> rows = summaries();
+  std::vector<MovingRow> parcel;
+  std::vector<Holding> kept;
+  size_t bytes = 0;
+  double parts = 0;
+  for (const Move& move :
+       moves_for(handover, rows, digest_.outlook, worker_.busy_rows(), workload_.loading)) {
+    const RowSummary& row = rows[move.place];
+    MovingRow moving{{}, ledger_.own_entries(row.row), worker_.pack(row.row, kParcelBytes)};
+    bytes += packed(moving).size();
+    if (bytes > kParcelBytes && !parcel.empty()) break;
+    moving.holding = ledger_.split_off(row.row, move.share);
+    parts += moving.holding.part;
+    kept.push_back(ledger_.holding_of(row.row));
+    parcel.push_back(std::move(moving));
   }
-  covered_ = std::ranges::count(coverage_, 1);
-  Epoch epoch;
-  for (int rank = 0; rank < cluster_.size(); ++rank) {
-    if (rank != cluster_.rank() && !offer_of(rank).empty()) worker_.accept(offer_of(rank));
-    ByteReader reader{std::span(all_progress_).subspan(rank * own_progress_.size(), own_progress_.size())};
-    Header header;
-    reader.read(std::span(&header, 1));
-    epoch.ranks.push_back(header.progress);
-    epoch.entries.resize(epoch.entries.size() + header.entries);
-    reader.read(std::span(epoch.entries).last(header.entries));
-  }
-  seconds_ += spent.seconds();
-  return epoch;
+  guard_([&] { worker_.assign(kept); });
+  post_.send(handover.taker.rank, Channel::kParcel, packed(parcel));
+  return parts;
 }
 
-std::int64_t Exchange::bytes_per_epoch() const {
-  return cluster_.size() == 1 ? 0
-                              : std::ssize(coverage_) + std::ssize(all_seeds_) + std::ssize(all_progress_);
+bool Exchange::advance() {
+  if (handover_ && !parcel_) parcel_ = post_.receive(handover_->giver, Channel::kParcel);
+  const bool has_sent = post_.has_sent(Channel::kParcel);
+  return reduction_.value().advance() && has_sent && parcel_.has_value() == handover_.has_value();
+}
+
+std::vector<Entry> Exchange::apply() {
+  digest_ = unpacked<Digest>(reduction_.value().result());
+  received_bytes_ += reduction_.value().received_bytes();
+  std::vector<Entry> entries;
+  if (parcel_) take_over(*std::exchange(parcel_, std::nullopt), entries);
+  for (const News& news : digest_.news) {
+    if (news.rank == post_.rank()) queue_.pop_front();
+    enter(entries.emplace_back(news.entry), /*is_known_to_all=*/true);
+  }
+  for (const Mail& mail : std::exchange(digest_.mail, {})) {
+    if (mail.rank != post_.rank()) worker_.accept(mail.letter.text);
+  }
+  if (moves_rows_) worker_.rank_among(Standings(digest_.outlook.standings) -= own_standings_);
+  handover_.reset();
+  for (const Handover& handover : handovers_among(digest_.extremes)) {
+    if (handover.giver == post_.rank() || handover.taker.rank == post_.rank()) handover_ = handover;
+  }
+  return entries;
+}
+
+void Exchange::take_over(const std::string& parcel, std::vector<Entry>& entries) {
+  received_bytes_ += std::ssize(parcel);
+  rests_until_ = epochs_ + static_cast<std::int64_t>(parcel.size() / kParcelBytes);
+  const auto rows = unpacked<std::vector<MovingRow>>(parcel);
+  std::vector<Holding> holdings;
+  for (const MovingRow& row : rows) {
+    for (const Entry& entry : row.entries) enter(entries.emplace_back(entry), /*is_known_to_all=*/false);
+    ledger_.add(row.holding);
+    holdings.push_back(ledger_.holding_of(row.holding.row));
+  }
+  guard_([&] { worker_.assign(holdings); });
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (holdings[i].part > 0)
+      worker_.unpack(holdings[i].row, rows[i].state, rows[i].holding.part / holdings[i].part);
+  }
 }
 
 }  // namespace harrow

@@ -1,101 +1,72 @@
 #pragma once
 
+#include <cstdint>
 #include <deque>
+#include <functional>
+#include <optional>
+#include <string>
 #include <vector>
 
-#include "campaign/ledger.h"
-#include "cluster/cluster.h"
-#include "records/worker.h"
-#include "support/stopwatch.h"
+#include "campaign/digest.h"
+#include "cluster/reduction.h"
 
 namespace harrow {
 
-/// What a rank tells the others at each epoch.
-struct Progress {
-  Counters counters;
-  std::int64_t seeds = 0;
-  Backlog backlog;
-  /// The findings that it has made, and has not yet published.
-  std::int64_t unpublished = 0;
-  /// Of the tensors that it has stored in this attempt.
-  std::int64_t stored_bytes = 0;
-  /// Its budget is used up.
-  bool spent = false;
-  /// It asks all ranks to stop, for a signal or a failure.
-  bool stop = false;
-  bool failed = false;
-};
-
-/// What all ranks learn from one epoch.
-struct Epoch {
-  std::vector<Progress> ranks;
-  std::vector<Entry> entries;
-};
-
-/// An epoch's three collectives, whatever the number of models: a maximum over one flat coverage buffer, a
-/// gather of seeds, and a gather of progress. Their sizes are fixed when it is made. The search goes on while
-/// they travel. Where the seeds of all ranks would be too many bytes, the ranks take turns to offer theirs.
+/// One rank's side of an epoch: a Digest, which is reduced over all ranks, and at most one parcel of rows
+/// from or to another rank. What an epoch exchanges is applied at its end, and the search goes on meanwhile.
+/// It reads no clock.
 class Exchange {
  public:
-  /// Collective: the ranks agree on each group's place. `bulk` carries coverage and seeds. At most `entries`
-  /// entries leave a rank in one epoch.
-  Exchange(Cluster& cluster, Collectives& bulk, Worker& worker, size_t groups, size_t entries);
+  /// Runs a step of the worker's that may fail. The rank must go on with the epoch all the same.
+  using Guard = std::function<void(const std::function<void()>&)>;
 
-  /// Has the coverage reduced in place on the device, if `bulk` can. A stepper then sees other ranks' cells
-  /// as they arrive, so a run no longer repeats exactly.
-  void share_coverage_on_device();
+  /// The arguments must outlive it. Unless it `moves_rows`, each rank keeps those that it has.
+  Exchange(
+      Post& post, Worker& worker, const Workload& workload, Ledger& ledger, bool moves_rows = true,
+      Guard guard = [](const std::function<void()>& step) { step(); });
 
-  /// The cost of each group; 0 where no rank has loaded it.
-  [[nodiscard]] const std::vector<double>& costs() const { return costs_; }
+  /// Takes an entry of this rank's. It enters the ledger at once, or with the others' if its row is shared.
+  void announce(const Entry& entry);
+  /// Those that have yet to travel.
+  [[nodiscard]] const std::deque<Entry>& queue() const { return queue_; }
 
-  /// Collective. Takes from the front of `news` as many entries as fit.
-  void start(const Progress& progress, std::deque<Entry>& news);
+  /// Collective.
+  void start(const Progress& progress);
+  /// Passes on what has arrived, and says whether all has. Any thread may call it, between the other two.
+  bool advance();
+  /// Gives the ledger and the worker what is for them. Returns the entries that they have got.
+  std::vector<Entry> apply();
 
-  /// Whether the last start() has reached this rank. Throws RankLost if that takes too long.
-  bool arrived();
-  void wait();
-
-  /// Gives the worker the coverage and seeds that have arrived, and returns the rest.
-  Epoch apply();
-
-  /// Of the merged coverage, as of the last apply().
-  [[nodiscard]] std::int64_t covered() const { return covered_; }
-  [[nodiscard]] std::int64_t cells() const { return std::ssize(coverage_); }
-
+  /// Of all ranks, as of the last apply().
+  [[nodiscard]] const Digest& digest() const { return digest_; }
   [[nodiscard]] std::int64_t epochs() const { return epochs_; }
-  [[nodiscard]] std::int64_t bytes_per_epoch() const;
-  /// Spent inside this class, except in wait().
-  [[nodiscard]] double seconds() const { return seconds_; }
+  [[nodiscard]] std::int64_t received_bytes() const { return received_bytes_; }
 
  private:
-  struct Place {
-    int group;
-    size_t first;
-    size_t cells;
-  };
+  void enter(const Entry& entry, bool is_known_to_all);
+  [[nodiscard]] std::vector<RowSummary> summaries() const;
+  void describe_rows(Digest& own);
+  /// Returns the sum of the parts that have left.
+  double hand_over(const Handover& handover);
+  void take_over(const std::string& parcel, std::vector<Entry>& entries);
 
-  [[nodiscard]] std::span<std::uint8_t> cells_at(const Place& place) {
-    return std::span(coverage_).subspan(place.first, place.cells);
-  }
-
-  /// The part of `all_seeds_` that `rank` fills in this epoch; empty if it is not its turn.
-  [[nodiscard]] std::span<std::byte> offer_of(int rank);
-
-  Cluster& cluster_;
-  Collectives& bulk_;
+  Post& post_;
   Worker& worker_;
-  std::vector<double> costs_;
-  std::vector<Place> places_;
-  size_t most_entries_;
-  /// The ranks that offer seeds in one epoch.
-  size_t senders_ = 0;
-  std::vector<std::uint8_t> coverage_;
-  std::vector<std::byte> own_seeds_, all_seeds_, own_progress_, all_progress_;
-  Stopwatch since_start_;
-  bool arrived_ = true;
-  std::int64_t covered_ = 0;
-  std::int64_t epochs_ = 0;
-  double seconds_ = 0;
+  const Workload& workload_;
+  Ledger& ledger_;
+  bool moves_rows_;
+  Guard guard_;
+
+  std::deque<Entry> queue_;
+  std::optional<Reduction> reduction_;
+  Digest digest_;
+  Standings own_standings_;
+  /// That of the next or the present epoch, if this rank is in one.
+  std::optional<Handover> handover_;
+  std::optional<std::string> parcel_;
+  /// It takes no rows before this epoch, after a parcel that was too long for one.
+  std::int64_t rests_until_ = 0;
+  std::int64_t epochs_ = 0, received_bytes_ = 0;
 };
 
 }  // namespace harrow

@@ -6,11 +6,12 @@
 
 namespace harrow {
 
-Journal::Journal(const RankResources& resources, Worker& worker, const Attempt& attempt, const Budget& budget,
-                 const Plan& plan, const Sequel* sequel)
+Journal::Journal(const RankResources& resources, Worker& worker, Ledger& ledger, const Attempt& attempt,
+                 const Budget& budget, const Plan& plan, const Sequel* sequel)
     : resources_(resources),
       cluster_(resources.cluster()),
       worker_(worker),
+      ledger_(ledger),
       attempt_(attempt),
       budget_(budget),
       sequel_(sequel),
@@ -27,13 +28,15 @@ void Journal::collect() {
     if (said_.insert(notice).second) console::say(notice);
   }
   for (const int row : output.closed_rows) news_.push_back({row, Entry::kClosed});
+  for (const int row : output.spent_rows) ledger_.drop(row);
   closed_rows_ += output.closed_rows.size();
   for (Finding& finding : output.findings) {
     finding.seconds = budget_.seconds();
     finding.rank = cluster_.rank();
-    finding.work = attempt_.earlier_evaluations + cluster_.size() * worker_.counters().evaluations;
+    finding.work =
+        attempt_.earlier_evaluations + work_offset_ + cluster_.size() * worker_.counters().evaluations;
   }
-  if (quota_) quota_->claim(output.findings, news_);
+  if (quota_) quota_->claim(output.findings, ledger_, news_);
   if (sequel_ != nullptr) output.hashes.clear();  // the run has them, under the paths that its files had
   publish(std::move(output.findings), std::move(output.hashes));
 }
@@ -42,11 +45,12 @@ void Journal::grant(std::span<const Entry> entries) {
   if (quota_) publish(quota_->grant(entries));
 }
 
-std::vector<Entry> Journal::last_claims() const {
+std::vector<Entry> Journal::last_claims(std::vector<Entry> own) const {
   if (!quota_) return {};
-  const std::vector<Entry> own(news_.begin(), news_.end());
+  own.insert(own.end(), news_.begin(), news_.end());
+  std::erase_if(own, [](const Entry& entry) { return entry.stage == Entry::Stage::kPublished; });
   std::vector<Entry> all;
-  for (const std::string& text : cluster_.gather(bytes_of(std::span(own))))
+  for (const std::string& text : cluster_.gather(bytes_of(std::span<const Entry>(own))))
     std::ranges::copy(values_in<Entry>(text), std::back_inserter(all));
   return all;
 }
@@ -74,25 +78,25 @@ void Journal::take_published() {
   }
 }
 
-void Journal::keep_up(const Exchange& exchange) {
+void Journal::keep_up(const EpochAccount& account) {
   if (history_.is_due(budget_.seconds())) note_coverage();
-  if (budget_.seconds() >= next_checkpoint_) checkpoint(exchange, "running");
+  if (budget_.seconds() >= next_checkpoint_) checkpoint(account, "running");
 }
 
 void Journal::note_coverage() {
   history_.note(worker_.coverage_counts(), budget_.seconds(), worker_.counters().evaluations);
 }
 
-void Journal::checkpoint(const Exchange& exchange, const char* state) {
+void Journal::checkpoint(const EpochAccount& account, const char* state) {
   next_checkpoint_ = budget_.seconds() + interval_;
   Contents contents;
   contents.snapshots = sequel_ != nullptr ? sequel_->save() : worker_.save();
   for (auto& [key, snapshot] : contents.snapshots) snapshot.attempt = attempt_.number;
-  if (sequel_ == nullptr) contents.add(report(exchange, state));
+  if (sequel_ == nullptr) contents.add(report(account, state));
   publisher_.checkpoint(std::move(contents), /*is_last=*/std::string_view(state) != "running");
 }
 
-Report Journal::report(const Exchange& exchange, const char* state) {
+Report Journal::report(const EpochAccount& account, const char* state) {
   note_coverage();
   return {.attempt = attempt_.number,
           .rank = cluster_.rank(),
@@ -103,11 +107,13 @@ Report Journal::report(const Exchange& exchange, const char* state) {
           .threads = resources_.threads(),
           .seconds = budget_.seconds(),
           .seeds_imported = worker_.counters().seeds_imported,
-          .epochs = exchange.epochs(),
-          .exchange_bytes = exchange.epochs() * exchange.bytes_per_epoch(),
-          .exchange_seconds = exchange.seconds(),
-          .covered = exchange.covered(),
-          .cells = exchange.cells(),
+          .epochs = account.epochs,
+          .exchange_bytes = account.bytes,
+          .exchange_seconds = account.exchange_seconds,
+          .search_seconds = account.search_seconds,
+          .attempt_seconds = budget_.seconds() - attempt_.earlier_seconds,
+          .covered = account.covered,
+          .cells = account.cells,
           .tallies = worker_.tallies(),
           .coverage = history_.records(),
           .yields = worker_.yields(),

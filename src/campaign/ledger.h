@@ -1,8 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <span>
+#include <unordered_map>
 #include <unordered_set>
 #include <vector>
+
+#include "plan/plan.h"
+#include "schedule/shards.h"
 
 namespace harrow {
 
@@ -23,30 +29,67 @@ struct Entry {
   std::int64_t work = 0;
 };
 
-/// How far each row has come. All ranks enter the same entries, so their ledgers agree.
+/// What has been found in an attempt. Each finding is counted by its row's home, so the ranks' scores add up.
+struct Score {
+  Score& operator+=(const Score& other);
+  /// Rows with a finding.
+  [[nodiscard]] std::int64_t broken() const { return broken_at.empty() ? 0 : broken_at.back(); }
+
+  std::int64_t findings = 0;
+  /// By radius, rising; a run without any has one.
+  std::vector<std::int64_t> broken_at;
+  /// The greatest Entry::work among them.
+  std::int64_t latest_work = 0;
+};
+
+/// One rank's rows, and how far each has come. News of a row that is *shared* goes to all ranks. That of any
+/// other stays here, and goes along if the row does.
 class Ledger {
  public:
-  /// A row retires after `quota` distinct findings, unless `keep_going`.
-  Ledger(size_t rows, std::int64_t quota, bool keep_going)
-      : quota_(quota), keep_going_(keep_going), findings_(rows, 0), open_(rows, true), open_count_(rows) {}
+  /// `plan` must outlive it. All ranks know the `earlier` entries, of other attempts.
+  Ledger(const Plan& plan, std::span<const Entry> earlier);
 
-  /// An entry that is already there changes nothing.
-  void enter(const Entry& entry);
+  /// Adds to the rank's stake in a row, unless that has ended.
+  void add(const Holding& holding);
+  [[nodiscard]] Holding holding_of(int row) const;
+  /// Takes away a `share` of it, and returns that.
+  Holding split_off(int row, double share);
+  /// The rank has spent its part of the row's own budget.
+  void drop(int row);
 
-  [[nodiscard]] const std::vector<bool>& open() const { return open_; }
-  [[nodiscard]] size_t open_count() const { return open_count_; }
-  /// Rows with a finding.
-  [[nodiscard]] size_t broken_count() const { return broken_count_; }
-  [[nodiscard]] size_t finding_count() const { return ids_.size(); }
+  /// An entry that is already there changes nothing. Returns whether it ends the row.
+  bool enter(const Entry& entry, bool is_known_to_all);
+  /// The row's entries that are not.
+  [[nodiscard]] std::vector<Entry> own_entries(int row) const;
+
+  [[nodiscard]] bool is_open(int row) const;
+  [[nodiscard]] bool is_shared(int row) const;
+  /// By row, the parts of those that are open.
+  [[nodiscard]] const std::map<int, double>& parts() const { return parts_; }
+  /// Their sum.
+  [[nodiscard]] double open() const;
+
+  [[nodiscard]] const Score& score() const { return score_; }
+  [[nodiscard]] const Score& earlier_score() const { return earlier_score_; }
 
  private:
-  std::int64_t quota_;
-  bool keep_going_;
+  struct Page {
+    bool is_home = false, is_shared = false, has_ended = false;
+    std::int64_t findings = 0;
+    /// The number of the least radius at which it is broken.
+    size_t radius = SIZE_MAX;
+    std::vector<Entry> own_entries;
+  };
+
+  /// `score` may be null.
+  bool note(const Entry& entry, Score* score);
+
+  const Plan& plan_;
+  std::unordered_map<int, Page> pages_;
   std::unordered_set<std::uint64_t> ids_;
-  std::vector<std::int64_t> findings_;
-  std::vector<bool> open_;
-  size_t open_count_;
-  size_t broken_count_ = 0;
+  std::map<int, double> parts_;
+  double open_ = 0;
+  Score score_, earlier_score_;
 };
 
 }  // namespace harrow

@@ -17,11 +17,13 @@ bool Quota::take_place(const Entry& entry) {
   return true;
 }
 
-void Quota::claim(std::vector<Finding>& findings, std::deque<Entry>& news) {
+void Quota::claim(std::vector<Finding>& findings, const Ledger& ledger, std::vector<Entry>& news) {
   std::vector<Finding> ready;
   for (Finding& finding : findings) {
     bool waits = false;
-    if (finding.kind == kViolation) {
+    if (finding.kind == kViolation && !ledger.is_shared(static_cast<int>(finding.row - 1))) {
+      take_place({finding.row - 1, finding.id, finding.target});
+    } else if (finding.kind == kViolation) {
       waits = !taken_.try_emplace({finding.row - 1, finding.target}, 0).second;
       news.push_back({finding.row - 1, finding.id, finding.target, finding.epsilon,
                       waits ? Entry::Stage::kClaimed : Entry::Stage::kClaimedFirst});
@@ -33,6 +35,9 @@ void Quota::claim(std::vector<Finding>& findings, std::deque<Entry>& news) {
 }
 
 std::vector<Finding> Quota::grant(std::span<const Entry> entries) {
+  for (const Entry& entry : entries) {
+    if (entry.stage == Entry::Stage::kPublished && entry.id != Entry::kClosed) take_place(entry);
+  }
   std::vector<Finding> granted;
   for (const Entry::Stage stage : {Entry::Stage::kClaimedFirst, Entry::Stage::kClaimed}) {
     for (const Entry& entry : entries) {

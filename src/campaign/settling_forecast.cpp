@@ -8,26 +8,26 @@ SettlingForecast::SettlingForecast(size_t rows, const std::vector<double>& radii
     : settling_(rows, radii),
       rows_(static_cast<double>(rows)),
       earlier_evaluations_(attempt.earlier_evaluations) {
-  for (const Entry& entry : attempt.earlier_findings) enter(entry);
+  for (const Entry& entry : attempt.earlier_findings)
+    settling_.note_finding(entry.row, entry.epsilon, entry.work);
 }
 
-void SettlingForecast::enter(const Entry& entry) {
-  if (entry.id == Entry::kClosed) return;
-  settling_.note_finding(entry.row, entry.epsilon, entry.work);
-  has_news_ = true;
+void SettlingForecast::enter(const Score& score) {
+  entered_.broken_at.resize(score.broken_at.size());
+  for (size_t radius = 0; radius < score.broken_at.size(); ++radius)
+    settling_.note_broken(radius, score.broken_at[radius] - entered_.broken_at[radius], score.latest_work);
+  has_news_ = has_news_ || score.broken_at != entered_.broken_at;
+  entered_ = score;
 }
 
-double SettlingForecast::seconds_left(const Epoch& epoch, double seconds) {
+double SettlingForecast::seconds_left(const Digest& digest, double seconds) {
   /// Findings that are on their way must not unsettle the run again.
   constexpr double kSpare = 1.05;
-  double work = 1 + static_cast<double>(earlier_evaluations_);
-  double unsearched = 0;
-  double lacking = 0;
-  for (const Progress& rank : epoch.ranks) {
-    work += static_cast<double>(rank.counters.evaluations);
-    unsearched += rank.backlog.first_passes;
-    lacking += static_cast<double>(rank.backlog.evaluations);
-  }
+  enter(digest.score);
+  const Progress& all = digest.progress;
+  const auto work = static_cast<double>(1 + earlier_evaluations_ + all.counters.evaluations);
+  const double unsearched = all.backlog.first_passes;
+  const auto lacking = static_cast<double>(all.backlog.evaluations);
   // First passes break rows to their end, so the work must then double.
   if (unsearched > 0) return 2 * seconds * rows_ / std::max(rows_ - unsearched, 1.0) - seconds + 1;
   const auto wanted = [&] {
@@ -40,9 +40,8 @@ double SettlingForecast::seconds_left(const Epoch& epoch, double seconds) {
     has_news_ = false;
     next_look_ = seconds + 1;
   }
-  const bool awaits_news =
-      std::ranges::any_of(epoch.ranks, [](const Progress& rank) { return rank.unpublished > 0; });
-  return std::max(seconds * (wanted() / work - 1), awaits_news ? 1.0 : 0.0);
+
+  return std::max(seconds * (wanted() / work - 1), all.unannounced > 0 ? 1.0 : 0.0);
 }
 
 }  // namespace harrow

@@ -3,23 +3,24 @@
 #include <cstdint>
 
 #include "campaign/attempt.h"
-#include "campaign/exchange.h"
+#include "campaign/digest.h"
 #include "records/settling.h"
 
 namespace harrow {
 
-/// How long a run that is under way should take to settle. All ranks enter the same entries.
+/// How long a run that is under way should take to settle.
 class SettlingForecast {
  public:
   SettlingForecast(size_t rows, const std::vector<double>& radii, const Attempt& attempt);
 
-  void enter(const Entry& entry);
-
   /// 0 once it has settled, and else above that. `seconds` count from the run's start.
-  double seconds_left(const Epoch& epoch, double seconds);
+  double seconds_left(const Digest& digest, double seconds);
 
  private:
+  void enter(const Score& score);
+
   Settling settling_;
+  Score entered_;
   double rows_;
   std::int64_t earlier_evaluations_;
   /// Settling::work_to_settle() takes a look at every row, so it is asked only when that may end the run, and

@@ -119,18 +119,16 @@ void check_all_reduce(Cluster& cluster, Collectives& collectives) {
   say(cluster, fmt::format("all-reduce: ok, 1 MiB by {} in {:.1f} ms", collectives.name(), 1e3 * seconds));
 }
 
-void check_all_gather(Cluster& cluster, Collectives& collectives) {
+void check_all_gather(Cluster& cluster) {
   constexpr size_t kBytes = 16 << 10;
-  std::vector<std::byte> expected(kBytes * cluster.size());
-  for (size_t i = 0; i < expected.size(); ++i) expected[i] = static_cast<std::byte>(1 + i % 251);
-  std::vector<std::byte> all(expected.size());
-  collectives.start_gather(std::span(expected).subspan(kBytes * cluster.rank(), kBytes), all);
-  cluster.wait(collectives);
+  const auto text_of = [](int rank) { return std::string(kBytes, static_cast<char>(1 + rank % 251)); };
+  const std::vector<std::string> all = cluster.gather(text_of(cluster.rank()));
   cluster.together([&] {
-    if (all != expected)
-      throw MachineError(fmt::format("an all-gather by {} gave wrong bytes", collectives.name()));
+    for (int rank = 0; rank < cluster.size(); ++rank) {
+      if (all[rank] != text_of(rank)) throw MachineError("an all-gather gave wrong bytes");
+    }
   });
-  say(cluster, fmt::format("all-gather: ok, 16 KiB a rank by {}", collectives.name()));
+  say(cluster, fmt::format("all-gather: ok, 16 KiB a rank by {}", cluster.name()));
 }
 
 void check_collectives(RankResources& resources, const Options& options) {
@@ -140,7 +138,7 @@ void check_collectives(RankResources& resources, const Options& options) {
   if (cluster.size() == 1 && &resources.bulk() == &cluster)
     return say(cluster, "all-reduce: not needed, as this is the only rank");
   check_all_reduce(cluster, resources.bulk());
-  check_all_gather(cluster, resources.bulk());
+  if (cluster.size() > 1) check_all_gather(cluster);
 }
 
 /// Each rank publishes a segment, and rank 0 reads them all back.

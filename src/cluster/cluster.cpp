@@ -4,9 +4,12 @@
 
 #include <chrono>
 #include <future>
+#include <numeric>
 #include <thread>
+#include <utility>
 
 #include "support/machine.h"
+#include "support/packing.h"
 #include "support/stopwatch.h"
 
 namespace harrow {
@@ -15,16 +18,75 @@ namespace {
 constexpr char kInputFault = 'I';
 constexpr char kMachineFault = 'M';
 
+struct SignedText {
+  int rank;
+  std::string text;
+};
+
 }  // namespace
 
-void Cluster::wait(Collectives& operations) {
+void Cluster::wait_until(const std::function<bool()>& has_ended) {
   constexpr double kEagerSeconds = 1e-3;
   const Stopwatch waited;
-  while (!operations.finished()) {
+  while (!has_ended()) {
     check_ranks(waited.seconds());
     // Sleeping frees the core for ranks that share it.
     if (waited.seconds() > kEagerSeconds) std::this_thread::sleep_for(std::chrono::microseconds(200));
   }
+}
+
+std::string Cluster::reduce(std::string text, const Reduction::Merge& merge) {
+  Reduction reduction(*this, Channel::kStep, std::move(text), merge);
+  wait_until([&] { return reduction.advance(); });
+  return reduction.result();
+}
+
+std::string Cluster::first_of(const std::string& text) {
+  const auto rank_in = [](const std::string& message) { return Unpacker(message).next<int>(); };
+  const auto lower = [&](const std::string& a, const std::string& b) {
+    return rank_in(a) < rank_in(b) ? a : b;
+  };
+  return unpacked<SignedText>(reduce(packed(SignedText{text.empty() ? size() : rank(), text}), lower)).text;
+}
+
+std::vector<std::string> Cluster::gather(const std::string& text) {
+  const std::string all = reduce(packed(SignedText{rank(), text}), std::plus());
+  std::vector<std::string> texts(size());
+  Unpacker reader(all);
+  for (int left = size(); left > 0; --left) {
+    auto [sender, theirs] = reader.next<SignedText>();
+    texts.at(sender) = std::move(theirs);
+  }
+  return texts;
+}
+
+std::vector<std::string> Cluster::collect(const std::string& text) {
+  if (!is_root()) {
+    send(0, Channel::kStep, text);
+    wait_until([&] { return has_sent(Channel::kStep); });
+    return {};
+  }
+  std::vector<std::string> texts(size());
+  texts[0] = text;
+  std::vector<int> awaited(size() - 1);
+  std::iota(awaited.begin(), awaited.end(), 1);
+  wait_until([&] {
+    std::erase_if(awaited, [&](int other) {
+      std::optional<std::string> theirs = receive(other, Channel::kStep);
+      if (theirs) texts[other] = std::move(*theirs);
+      return theirs.has_value();
+    });
+    return awaited.empty();
+  });
+  return texts;
+}
+
+std::string Cluster::scatter(const std::vector<std::string>& texts) {
+  std::optional<std::string> own;
+  for (int other = 1; other < size() && is_root(); ++other) send(other, Channel::kStep, texts.at(other));
+  wait_until(
+      [&] { return is_root() ? has_sent(Channel::kStep) : (own = receive(0, Channel::kStep)).has_value(); });
+  return own ? std::move(*own) : texts.at(0);
 }
 
 void Cluster::together(const std::function<void()>& step) {
@@ -39,10 +101,9 @@ void Cluster::together(const std::function<void()>& step) {
   } catch (const std::exception& error) {
     fault = fmt::format("{}{} ({})", kMachineFault, error.what(), rank_name(rank(), host_name()));
   }
-  for (const std::string& other : gather(fault)) {
-    if (other.starts_with(kInputFault)) throw InputError(other.substr(1));
-    if (other.starts_with(kMachineFault)) throw MachineError(other.substr(1));
-  }
+  fault = first_of(fault);
+  if (fault.starts_with(kInputFault)) throw InputError(fault.substr(1));
+  if (fault.starts_with(kMachineFault)) throw MachineError(fault.substr(1));
 }
 
 void Cluster::together_here(const std::function<void()>& step) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cluster/collectives.h"
+#include "cluster/reduction.h"
 #include "harrow/error.h"
 
 namespace harrow {
@@ -17,11 +18,10 @@ class RankLost : public MachineError {
 
 /// The ranks of a job. Methods marked *collective* must be called by all of them, and throw RankLost instead
 /// of waiting for ever.
-class Cluster : public Collectives {
+class Cluster : public Post, public Collectives {
  public:
-  [[nodiscard]] virtual int rank() const = 0;
-  [[nodiscard]] virtual int size() const = 0;
-  [[nodiscard]] bool is_root() const { return rank() == 0; }
+  /// Whether another thread may use the Post while this one does.
+  [[nodiscard]] virtual bool is_thread_safe() const = 0;
 
   /// How long a rank may stay silent while others wait for it.
   virtual void set_timeout(double seconds) = 0;
@@ -33,26 +33,30 @@ class Cluster : public Collectives {
   /// asks who is there, and throws RankLost with the names of the ranks that do not answer.
   virtual void check_ranks(double seconds) = 0;
 
-  /// Collective. Every rank's `text` if `root_only` is false, else rank 0's alone.
-  virtual std::vector<std::string> share(const std::string& text, bool root_only) = 0;
-
-  /// Collective. Rank 0 gets every rank's `text`, and the others nothing.
-  virtual std::vector<std::string> collect(const std::string& text) = 0;
-  /// Collective. Each rank gets its own of rank 0's `texts`.
-  virtual std::string scatter(const std::vector<std::string>& texts) = 0;
-
   /// Collective, and the last call. Nothing that a rank prints or writes after it is sure to arrive.
   virtual void leave() = 0;
 
   /// Ends all ranks.
   [[noreturn]] virtual void abort(int status) = 0;
 
-  /// Returns when `operations` have finished.
-  void wait(Collectives& operations);
+  /// Returns when `has_ended` says yes, which it asks again and again.
+  void wait_until(const std::function<bool()>& has_ended);
+  void wait(Collectives& operations) {
+    wait_until([&] { return operations.finished(); });
+  }
 
-  /// Collective.
-  std::vector<std::string> gather(const std::string& text) { return share(text, /*root_only=*/false); }
-  std::string broadcast(const std::string& text) { return share(text, /*root_only=*/true).front(); }
+  /// Collective. See Reduction.
+  std::string reduce(std::string text, const Reduction::Merge& merge);
+  /// Collective. The `text` of the lowest rank whose is not empty.
+  std::string first_of(const std::string& text);
+  /// Collective. Rank 0's `text`.
+  std::string broadcast(const std::string& text) { return first_of(is_root() ? text : ""); }
+  /// Collective. Every rank's `text`. Its cost grows with the ranks, so no epoch calls it.
+  std::vector<std::string> gather(const std::string& text);
+  /// Collective. The same for rank 0, and nothing for the others.
+  std::vector<std::string> collect(const std::string& text);
+  /// Collective. Each rank gets its own of rank 0's `texts`.
+  std::string scatter(const std::vector<std::string>& texts);
 
   /// Collective. Runs `step` on this rank, however long it takes. If it throws on any rank, all ranks throw
   /// the lowest one's error, so they never part ways. `step` must not use the cluster.

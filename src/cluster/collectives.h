@@ -26,9 +26,6 @@ class Collectives {
   /// alone travels one call later. The memory lasts until the next call of this.
   virtual std::span<std::uint8_t> place_on_device(std::span<std::uint8_t> /*bytes*/) { return {}; }
 
-  /// Fills `all` with every rank's `mine`, by rank.
-  virtual void start_gather(std::span<const std::byte> mine, std::span<std::byte> all) = 0;
-
   /// Moves the operations along, and says whether all that were started are complete.
   virtual bool finished() = 0;
 

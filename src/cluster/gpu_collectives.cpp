@@ -41,10 +41,6 @@ class GuardedLink : public Collectives {
     hold([this, bytes] { link_->start_max(bytes); });
   }
 
-  void start_gather(std::span<const std::byte> mine, std::span<std::byte> all) override {
-    hold([this, mine, all] { link_->start_gather(mine, all); });
-  }
-
   bool finished() override {
     if (!held_.empty() && !cluster_.finished()) return false;
     try {
@@ -113,8 +109,7 @@ std::string first_fault_of(Cluster& cluster, const std::function<bool()>& attemp
     if (worst[0] == kDone) return "";
     if (worst[0] == kFailed) break;
   }
-  const std::vector<std::string> faults = cluster.gather(fault);
-  return *std::ranges::find_if_not(faults, &std::string::empty);
+  return cluster.first_of(fault);
 }
 
 /// Collective. Why `link` cannot be used; empty if it can. NCCL may start and yet carry nothing, as where a

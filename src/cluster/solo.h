@@ -1,7 +1,7 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdlib>
+#include <stdexcept>
 
 #include "cluster/cluster.h"
 
@@ -12,9 +12,7 @@ class SoloCluster : public Cluster {
  public:
   [[nodiscard]] std::string_view name() const override { return "none"; }
   void start_max(std::span<std::uint8_t> /*bytes*/) override {}
-  void start_gather(std::span<const std::byte> mine, std::span<std::byte> all) override {
-    std::ranges::copy(mine, all.begin());
-  }
+
   bool finished() override { return true; }
 
   [[nodiscard]] int rank() const override { return 0; }
@@ -22,9 +20,12 @@ class SoloCluster : public Cluster {
   void set_timeout(double /*seconds*/) override {}
   void keep_alive() override {}
   void check_ranks(double /*seconds*/) override {}
-  std::vector<std::string> share(const std::string& text, bool /*root_only*/) override { return {text}; }
-  std::vector<std::string> collect(const std::string& text) override { return {text}; }
-  std::string scatter(const std::vector<std::string>& texts) override { return texts.at(0); }
+  [[nodiscard]] bool is_thread_safe() const override { return false; }
+  void send(int /*to*/, Channel /*channel*/, std::string /*message*/) override {
+    throw std::logic_error("a lone rank has no other to send to");
+  }
+  bool has_sent(Channel /*channel*/) override { return true; }
+  std::optional<std::string> receive(int /*from*/, Channel /*channel*/) override { return std::nullopt; }
   void leave() override {}
   [[noreturn]] void abort(int status) override { std::_Exit(status); }
 };

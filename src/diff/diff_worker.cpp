@@ -33,12 +33,21 @@ class DiffWorker : public Worker {
     return {std::vector(rows_.size(), 0), {1}, /*differential=*/true};
   }
 
-  void assign(const Share& share) override {
-    settle_sources();
-    own_ = share.rows;
+  void assign(std::span<const Holding> holdings) override {
+    for (const Holding& holding : holdings) {
+      std::erase(own_, holding.row);
+      if (holding.part > 0) own_.push_back(holding.row);
+    }
   }
   bool load_more() override { return false; }
-  [[nodiscard]] std::vector<GroupFacts> facts() const override { return {{.cost = 1}}; }
+
+  /// A row's cases stay with its rank, so one that has begun is only shared with ranks that are idle.
+  [[nodiscard]] std::optional<RowSummary> summary(int row) const override {
+    if (rows_[row].tally.error) return std::nullopt;
+    return RowSummary{.stage =
+                          rows_[row].source ? RowSummary::Stage::kFirstPass : RowSummary::Stage::kUntouched};
+  }
+  void note_closed(int row) override { std::erase(own_, row); }
 
   double advance() override {
     std::erase_if(own_, [&](int row) { return rows_[row].tally.error; });
@@ -54,7 +63,9 @@ class DiffWorker : public Worker {
   void settle() override {
     from_compilers([&] { compilers_.interrupt(); });
     announce_closed_rows();
-    settle_sources();
+    for (Row& row : rows_) {
+      if (row.source) row.source->settle(triage_, row.tally);
+    }
   }
 
   WorkerOutput take_output() override { return std::exchange(triage_.output, {}); }
@@ -64,8 +75,7 @@ class DiffWorker : public Worker {
 
   // Ranks tell each other of groups, through the ledger, and trade nothing else.
   CoverageMap& coverage(int /*group*/) override { return no_coverage_; }
-  void offer(std::span<std::byte> /*block*/) override {}
-  void accept(std::span<const std::byte> /*block*/) override {}
+
   [[nodiscard]] std::vector<CoverageRecord> coverage_counts() const override { return {}; }
 
   [[nodiscard]] Counters counters() const override { return {evaluations_}; }
@@ -161,12 +171,6 @@ class DiffWorker : public Worker {
       triage_.output.closed_rows.push_back(number);
       return true;
     });
-  }
-
-  void settle_sources() {
-    for (Row& row : rows_) {
-      if (row.source) row.source->settle(triage_, row.tally);
-    }
   }
 
   void open(int number) {

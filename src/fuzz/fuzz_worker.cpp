@@ -18,9 +18,6 @@
 namespace harrow {
 namespace {
 
-/// In place of the work of a chunk, where there is more to do.
-constexpr double kSomeWork = 1;
-
 std::vector<Row> make_rows(size_t count, SearchContext& context) {
   std::vector<Row> rows;
   rows.reserve(count);
@@ -44,44 +41,37 @@ class FuzzWorker : public Worker {
                  .random = Random(stream.seed, (stream.attempt << 32) + stream.rank),
                  .profiles = std::move(profiles),
                  .make_stepper = make_stepper,
-                 .device_bytes = hardware.gpu_bytes},
+                 .device_bytes = hardware.gpu_bytes,
+                 .ranks = stream.ranks},
         rows_(make_rows(instances_.size(), context_)),
         resident_(instances_, rows_, hardware, stream, context_, *files_),
-        exchange_(rows_),
+        exchange_(instances_, rows_, resident_, context_),
         timeouts_(rows_) {}
 
   [[nodiscard]] Workload workload() const override {
     Workload workload{resident_.group_of_row()};
-    for (const RowGroup& group : resident_.groups()) workload.guessed_costs.push_back(1 + group.file_bytes);
+    for (const RowGroup& group : resident_.groups()) {
+      workload.guessed_costs.push_back(1 + group.file_bytes);
+      workload.loading.push_back(ResidentModel::loading_work_for(group.file_bytes));
+    }
     return workload;
   }
 
-  void assign(const Share& share) override {
-    settle();
-    for (RowGroup& group : resident_.groups()) group.shared = false;
-    for (int row = 0; row < std::ssize(rows_); ++row) {
-      if (share.other_searchers[row] > 0) group_of(row).shared = true;
+  void assign(std::span<const Holding> holdings) override {
+    std::vector<Row*> gained;
+    for (const Holding& holding : holdings) {
+      Row& row = rows_[holding.row];
+      const bool was_searching = row.is_held() && !row.is_done();
+      row.hold(holding);
+      if (row.is_held() && !row.is_done() && !was_searching) gained.push_back(&row);
     }
-    resident_.expect(exchange_.reassign(share));
-    own_rows_ = share.rows;
-    loading_ = true;
+    resident_.expect(std::move(gained));
   }
 
   bool load_more() override {
     loading_ = resident_.open_wave(/*may_overlap=*/!plan_.budget.counts_work && !waits_for_all_rows());
     if (resident_.is_reading()) search();  // a device goes on meanwhile
     return loading_;
-  }
-
-  [[nodiscard]] std::vector<GroupFacts> facts() const override {
-    std::vector<GroupFacts> known;
-    for (std::int64_t number = 0; number < std::ssize(resident_.groups()); ++number) {
-      const RowGroup& group = resident_.groups()[number];
-      if (group.dimensions.inputs == 0 && group.coverage.map.size() == 0) continue;
-      known.push_back({number, group.dimensions.flops, static_cast<std::int64_t>(group.coverage.map.size()),
-                       static_cast<std::int64_t>(Outbox::packed_size(group.dimensions.inputs))});
-    }
-    return known;
   }
 
   double advance() override {
@@ -108,6 +98,7 @@ class FuzzWorker : public Worker {
   }
 
   WorkerOutput take_output() override {
+    for (const Finding& finding : context_.output.findings) exchange_.post(finding);
     std::erase_if(context_.output.hashes,
                   [&](const auto& file) { return !hashed_.insert(file.first).second; });
     return std::exchange(context_.output, {});
@@ -117,11 +108,22 @@ class FuzzWorker : public Worker {
     rows_[row].note_finding(id, target, epsilon);
   }
 
+  void note_closed(int row) override { rows_[row].close(Row::Reason::kEnded); }
+
   void charge(double seconds) override {
     timeouts_.charge(seconds);
     for (const ResidentModel* model : resident_.active()) {
       if (model->search() != nullptr) model->search()->close_spent_rows();
     }
+  }
+
+  [[nodiscard]] std::map<int, std::int64_t> coverage_sizes() const override {
+    std::map<int, std::int64_t> sizes;
+    for (int group = 0; group < std::ssize(resident_.groups()); ++group) {
+      if (const size_t cells = resident_.groups()[group].coverage.map.size(); cells > 0)
+        sizes[group] = static_cast<std::int64_t>(cells);
+    }
+    return sizes;
   }
 
   CoverageMap& coverage(int group) override {
@@ -132,22 +134,35 @@ class FuzzWorker : public Worker {
     if (context_.plan.strategy.techniques.exchange) resident_.groups()[group].coverage.shared = {cells, gpu_};
   }
 
-  void offer(std::span<std::byte> block) override {
-    if (context_.plan.strategy.techniques.exchange) exchange_.outbox().pack(block);
+  std::vector<Letter> offer(size_t bytes, size_t longest) override { return exchange_.offer(bytes, longest); }
+  void accept(const std::string& letter) override { exchange_.accept(letter); }
+
+  [[nodiscard]] std::optional<RowSummary> summary(int index) const override {
+    using enum RowSummary::Stage;
+    const Row& row = rows_[index];
+    if (row.is_done()) return std::nullopt;
+    RowSummary summary{.effort = row.account.whole_evaluations(),
+                       .cost = resident_.groups()[resident_.group_of_row()[index]].cost(),
+                       .stage = kSearched};
+    if (row.priority.is_ranked()) summary.gap = plan_.strategy.techniques.priorities ? row.priority.gap() : 1;
+    if (row.account.owes_first_pass())
+      summary.stage = summary.effort == 0 && row.priority.effort.granted == 0 ? kUntouched : kFirstPass;
+    return summary;
   }
 
-  void accept(std::span<const std::byte> block) override {
-    for (const RowSeed& arrival : Outbox::unpack(block)) {
-      std::span<Row* const> neighbours;
-      for (const auto& [binding, model] : group_of(arrival.row).bindings) {
-        if (model.rows().size() > neighbours.size()) neighbours = model.rows();
-      }
-      exchange_.deliver(arrival, neighbours, context_.random);
-    }
+  [[nodiscard]] std::vector<int> busy_rows() const override { return resident_.busy_rows(); }
+  void rank_among(const Standings& elsewhere) override { context_.elsewhere = elsewhere; }
+
+  [[nodiscard]] std::string pack(int row, size_t bytes) const override {
+    return resident_.saved().pack(rows_[row], plan_.strategy.techniques.exchange ? bytes : 0);
+  }
+
+  void unpack(int row, const std::string& state, double share) override {
+    exchange_.imported += static_cast<std::int64_t>(resident_.saved().unpack(rows_[row], state, share));
   }
 
   [[nodiscard]] Counters counters() const override {
-    return {.evaluations = context_.evaluations, .seeds_imported = exchange_.imported()};
+    return {.evaluations = context_.evaluations, .seeds_imported = exchange_.imported};
   }
 
   [[nodiscard]] std::int64_t seeds() const override {
@@ -161,12 +176,14 @@ class FuzzWorker : public Worker {
 
   [[nodiscard]] Backlog backlog() const override {
     Backlog backlog;
-    for (const int index : own_rows_) {
-      const Row& row = rows_[index];
+    for (const Row& row : rows_) {
+      if (!row.is_held()) continue;
       const bool is_decided = row.is_done() || (row.objective.has_findings() && !row.objective.is_narrowed());
-      if (!is_decided && !row.account.is_searched()) backlog.first_passes += 1 - row.account.tally.first_pass;
+      if (!is_decided && row.account.owes_first_pass())
+        backlog.first_passes += 1 - row.account.tally.first_pass;
       if (!row.is_done() && !row.objective.has_findings())
-        backlog.evaluations += Settling::kLeastEvaluations - row.account.evaluations_in_all_attempts();
+        backlog.evaluations +=
+            std::llround(row.account.part * (Settling::kLeastEvaluations - row.account.whole_evaluations()));
     }
     return backlog;
   }
@@ -234,8 +251,6 @@ class FuzzWorker : public Worker {
   }
 
  private:
-  RowGroup& group_of(int row) { return resident_.groups()[resident_.group_of_row().at(row)]; }
-
   /// The paper's batch is as large as the number of specs.
   [[nodiscard]] bool waits_for_all_rows() const {
     return loading_ && plan_.strategy.kind == StrategyRule::Kind::kPaper;
@@ -276,6 +291,7 @@ class FuzzWorker : public Worker {
     ++turn_;
     in_flight_.push_back({&model, turn_ + (search == nullptr ? 0 : search->pace().in_flight - 1)});
     if (search != nullptr) recovering(model, [&] { work = search->launch(); });
+    model.group().work += work;
     resident_.charge(model, work);
     const auto due = [&] {
       return std::ranges::find_if(in_flight_, [&](const Flight& one) { return one.due <= turn_; });
@@ -289,7 +305,9 @@ class FuzzWorker : public Worker {
   }
 
   void take_in(ResidentModel& model) {
+    const std::int64_t before = context_.evaluations;
     if (model.search() != nullptr) recovering(model, [&] { model.search()->collect(); });
+    model.group().evaluations += static_cast<double>(context_.evaluations - before);
     if (model.search() != nullptr) post_seeds(model);
     resident_.end_turn(model);
   }
@@ -306,9 +324,7 @@ class FuzzWorker : public Worker {
   }
 
   void post_seeds(const ResidentModel& model) {
-    for (const auto& [row, seed] : model.search()->take_seeds()) {
-      if (model.group().shared) exchange_.outbox().post(row, seed);
-    }
+    for (const RowSeed& seed : model.search()->take_seeds()) exchange_.post(seed);
   }
 
   /// A chunk that has been started, and the turn in which it is taken in at the latest.
@@ -326,8 +342,7 @@ class FuzzWorker : public Worker {
   SearchContext context_;
   std::vector<Row> rows_;  // never resized
   ResidentSet resident_;
-  std::vector<int> own_rows_;
-  bool loading_ = false;  // since assign()
+  bool loading_ = false;  // while load_more() says so
   std::int64_t turn_ = 0;
   std::deque<Flight> in_flight_;
   SeedExchange exchange_;

@@ -32,13 +32,8 @@ bool Loader::wave_is_due() const {
       sources_, [&](const Source& source) { return context_.is_due(*source.query, wave_turn_); });
 }
 
-void Loader::drop_wave() {
-  sources_.clear();
-  wave_.clear();
-}
-
 void Loader::end_wave(WaitingRows& waiting) {
-  for (std::deque<Source> sources = std::exchange(sources_, {}); Source& source : sources) {
+  for (std::deque<Source> sources = std::exchange(sources_, {}); Source & source : sources) {
     std::erase_if(source.rows, [&](Row* row) {
       if (!row->is_done() && row->objective.epsilon() != source.epsilon) waiting.push(*row);
       return row->is_done() || row->objective.epsilon() != source.epsilon;

@@ -27,7 +27,6 @@ class Loader {
   /// Waits for the wave, and opens its rows. One whose radius has fallen meanwhile goes back to `waiting`. A
   /// file is kept if a row there names it too and memory allows.
   void end_wave(WaitingRows& waiting);
-  void drop_wave();
 
   /// Each has open rows, and is not loaded. Returns those that the device had no room for.
   [[nodiscard]] std::vector<ResidentModel*> load_models(std::span<ResidentModel* const> models);

@@ -38,7 +38,7 @@ void ResidentModel::add(Row& row) {
 /// Where the host's threads run the chunks, a replay takes time from the search. The first step serves in its
 /// place, unless something may be found before that, or the engine's outputs are not quite the model's.
 SampleCheck ResidentModel::sample_check_for(const Row& row) const {
-  if (!row.account.tally.engine.empty()) return SampleCheck::kNone;
+  if (!row.account.tally.engine.empty() || row.account.whole().is_searched) return SampleCheck::kNone;
   const bool defers = search_->probes_in_first_step() && !search_->runs_on_device() &&
                       !context_.earlier_findings && ensemble_->has_exact_engine();
   return defers ? SampleCheck::kFirstStep : SampleCheck::kReplay;
@@ -119,7 +119,7 @@ void ResidentModel::load(std::unique_ptr<Ensemble> ensemble) {
   const double room = context_.plan.resources.model_bytes - memory_for(file_bytes_);
   search_ = std::make_unique<ModelSearch>(ensemble->oracle(), engine, coverage, context_, std::max(room, 1.0),
                                           kernel_ ? &*kernel_ : nullptr);
-  search_->expect_rows(group_.new_rows);
+  search_->expect_rows(group_.given_rows);
   if (const Pace& pace = search_->pace(); pace.is_cramped && !context_.plan.budget.counts_work) {
     output.notices.push_back(Notice::note(
         ensemble->model().name(),
@@ -213,7 +213,7 @@ double ResidentModel::device_memory() const {
 void ResidentModel::charge(double work) {
   if (work == 0) return;
   double weight = 0;
-  for (const Row* row : rows_) weight += row->priority.weight();
+  for (const Row* row : rows_) weight += row->account.part * row->priority.weight();
   served_ += work / weight;
 }
 

@@ -73,7 +73,8 @@ class ResidentModel {
   [[nodiscard]] bool is_kept_off_device() const { return off_device_; }
 
   /// The work that takes as long as loading it and starting its search.
-  [[nodiscard]] double loading_work() const { return 2e8 + 2e3 * file_bytes_; }
+  [[nodiscard]] double loading_work() const { return loading_work_for(file_bytes_); }
+  static double loading_work_for(double file_bytes) { return 2e8 + 2e3 * file_bytes; }
 
   /// The work that it has had, for each unit of its rows' priorities.
   [[nodiscard]] double served() const { return served_; }
@@ -123,12 +124,16 @@ struct RowGroup {
   std::filesystem::path path;
   ModelFiles files;
   int first_row = 0;
-  /// How many of them the rank's last share has added.
-  size_t new_rows = 0;
+  /// The sum of the parts of them that the rank has been given.
+  double given_rows = 0;
   /// A guess at what it costs, before it is loaded.
   double file_bytes = 0;
-  /// Whether other ranks search the model too, and so want its seeds.
-  bool shared = false;
+  /// What its chunks have taken on this rank, and the evaluations that they have given.
+  double work = 0, evaluations = 0;
+  /// The work of one evaluation, or a guess before there has been any.
+  [[nodiscard]] double cost() const {
+    return evaluations > 0 ? work / evaluations : std::max(dimensions.flops, file_bytes);
+  }
   /// Those of the first binding that was loaded.
   Dimensions dimensions;
   Coverage coverage;

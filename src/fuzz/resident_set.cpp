@@ -40,6 +40,11 @@ std::int64_t turn_of(const Row& row, bool others_are_new) {
   return row.query().origin() ? kSampleTurn : kFileTurn;
 }
 
+/// Whether it has a point that may be a finding.
+bool awaits_a_verdict(const Row& row, ModelSearch& search) {
+  return row.search().has_urgent_mail() || !row.search().doubts.empty() || search.replays().has(row);
+}
+
 }  // namespace
 
 ResidentSet::ResidentSet(std::span<const Instance> instances, std::span<Row> rows, const Hardware& hardware,
@@ -79,20 +84,32 @@ void ResidentSet::expect(std::vector<Row*> rows) {
     const int group = group_of_row_[row->index()];
     return std::pair(groups_[group].file_bytes, group);
   });
-  loader_.drop_wave();
-  waiting_.clear();
-  for (RowGroup& group : groups_) group.new_rows = 0;
+  waiting_.drop_those_that_have_left();
   for (Row* row : rows) {
     waiting_.push(*row);
-    ++groups_[group_of_row_[row->index()]].new_rows;
+    groups_[group_of_row_[row->index()]].given_rows += row->account.part;
+    context_.rows += row->account.part;
   }
-  for (RowGroup& group : groups_) {
-    for (auto& [binding, model] : group.bindings) {
-      for (Row* row : model.rows()) row->take_narrowing();  // it waits already, or has left
-      if (model.search() != nullptr) model.search()->drop_closed_rows();
-      forget_closed(model);
+  for (ResidentModel* model : std::vector(active_)) {
+    if (model->search() != nullptr) model->search()->drop_closed_rows();
+    forget_closed(*model);
+  }
+}
+
+std::vector<int> ResidentSet::busy_rows() const {
+  std::vector<int> busy;
+  for (const Row* row : loader_.wave()) busy.push_back(row->index());
+  for (const ResidentModel* model : active_) {
+    if (model->search() == nullptr) continue;
+    const std::vector<const Row*> in_lanes = model->search()->rows_in_lanes();
+    for (const Row* row : model->rows()) {
+      if (row->is_open() &&
+          (std::ranges::binary_search(in_lanes, row) || awaits_a_verdict(*row, *model->search())))
+        busy.push_back(row->index());
     }
   }
+  std::ranges::sort(busy);
+  return busy;
 }
 
 double ResidentSet::row_memory() const {
@@ -227,7 +244,7 @@ void ResidentSet::charge(ResidentModel& model, double work) {
   work_until_ranking_ = kWorkPerRow * static_cast<double>(priorities.size());
   may_be_over_limit_ = true;
   if (!context_.plan.strategy.techniques.priorities) return;
-  Priority::reweigh(priorities);
+  Priority::reweigh(priorities, context_.elsewhere);
   waiting_.reorder();
   pin_leaders();
 }
@@ -277,10 +294,9 @@ void ResidentSet::suspend_served_rows(ResidentModel& model, ModelSearch& search)
     if ((excess <= 0 || is_alone) && (round_of(*row) <= round || pinned_[row->index()])) continue;
     const Effort& effort = row->priority.effort;
     const bool is_in_first_pass =
-        !row->account.is_searched() && row->account.first_pass.boxes == 1 && excess <= 0;
+        row->account.owes_first_pass() && row->account.first_pass.boxes == 1 && excess <= 0;
     if (is_in_first_pass || row->search().descent || (effort.granted > 0 && effort.taken == 0) ||
-        row->search().has_urgent_mail() || !row->search().doubts.empty() || search.replays().has(*row) ||
-        std::ranges::binary_search(busy, row))
+        awaits_a_verdict(*row, search) || std::ranges::binary_search(busy, row))
       continue;
     leaving.push_back(row);
     excess -= row->search().memory();
@@ -299,7 +315,7 @@ void ResidentSet::suspend_served_rows(ResidentModel& model, ModelSearch& search)
 void ResidentSet::forget_closed(ResidentModel& model) {
   const size_t waited = waiting_.size();
   for (Row* row : model.rows()) {
-    if (row->take_narrowing()) waiting_.push(*row);
+    if (row->take_narrowing() && row->is_held()) waiting_.push(*row);
   }
   if (waiting_.size() > waited && model.search() != nullptr) model.search()->drop_closed_rows();
   model.drop_closed_rows();

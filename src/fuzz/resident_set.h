@@ -26,13 +26,15 @@ class ResidentSet {
   [[nodiscard]] SavedRows& saved() { return saved_; }
   [[nodiscard]] const SavedRows& saved() const { return saved_; }
 
-  /// Makes `rows` the ones to open, and forgets those that have been closed meanwhile.
+  /// Adds `rows` to those to open, and forgets those that have been closed or have left meanwhile.
   void expect(std::vector<Row*> rows);
 
   /// Opens the next few rows and loads their models. Returns false if none waits or fits. If it `may_overlap`
   /// with the search and a device is busy, it leaves the reading to other threads, and a later call opens the
   /// rows.
   bool open_wave(bool may_overlap);
+  /// See Worker::busy_rows().
+  [[nodiscard]] std::vector<int> busy_rows() const;
   [[nodiscard]] bool is_reading() const { return !loader_.wave().empty(); }
 
   /// The active model whose turn it is; there must be one. Every row gets work by its priority. A model that

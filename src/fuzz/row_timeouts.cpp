@@ -6,7 +6,7 @@ namespace harrow {
 
 void RowTimeouts::set(std::span<const Instance> instances, std::span<const double> spent) {
   for (Row& row : rows_)
-    row.account.timeout = instances[row.index()].timeout - (spent.empty() ? 0 : spent[row.index()]);
+    row.account.set_timeout(instances[row.index()].timeout - (spent.empty() ? 0 : spent[row.index()]));
   charged_.assign(rows_.size(), kNeverOpened);
 }
 
@@ -28,7 +28,7 @@ void RowTimeouts::charge(double seconds) {
   const auto& parts = loaded.empty() ? searched : loaded;
   double whole = 0;
   for (const auto& [row, part] : parts) whole += part;
-  for (const auto& [row, part] : parts) row->account.tally.seconds += owed_ * part / whole;
+  for (const auto& [row, part] : parts) row->account.note_seconds(owed_ * part / whole);
   if (!parts.empty()) owed_ = 0;
 }
 

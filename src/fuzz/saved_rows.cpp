@@ -3,8 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
+#include <ranges>
 
 #include "fuzz/saved_seeds.h"
+#include "fuzz/seed_message.h"
+#include "support/packing.h"
 #include "support/tensors.h"
 #include "support/text.h"
 
@@ -40,6 +44,16 @@ void restore(Row& row, std::span<const Seed> seeds, std::span<const float> margi
     search.corpus.add(seed);
   }
 }
+
+/// A row's search between ranks.
+struct RowMessage {
+  double epsilon;
+  Account::Whole account;
+  Effort effort;
+  float centre, best;
+  std::vector<SeedMessage> seeds;
+  std::vector<float> margins;
+};
 
 }  // namespace
 
@@ -133,6 +147,47 @@ void SavedRows::take_up(Row& row) {
   restore(row, restore_seeds(tensors), std::vector<float>(margins.begin(), margins.end()));
 }
 
+std::string SavedRows::pack(const Row& row, size_t bytes) const {
+  RowMessage message{row.objective.epsilon(), row.account.whole(), row.priority.effort, row.priority.centre(),
+                     row.priority.best()};
+  message.effort.turn = row.turn();
+  if (!row.account.is_searched()) message.effort.visits = message.effort.climbs = message.effort.points = 0;
+  Learnt learnt;
+  if (row.is_open()) {
+    learnt = {{row.search().corpus.seeds().begin(), row.search().corpus.seeds().end()},
+              row.search().ranking.margins()};
+  } else if (const auto kept = kept_.find(row.index());
+             kept != kept_.end() && kept->second.epsilon == message.epsilon) {
+    learnt = kept->second;
+  }
+  if (sizeof(float) * learnt.margins.size() < bytes / 2) message.margins = std::move(learnt.margins);
+  std::ranges::stable_sort(learnt.seeds, std::greater(),
+                           [](const Seed& seed) { return std::pair(seed.margin, seed.energy); });
+  constexpr size_t kMostSeeds = 8;
+  size_t used = sizeof(float) * message.margins.size();
+  for (const Seed& seed : learnt.seeds | std::views::take(kMostSeeds)) {
+    used += sizeof(Seed) + sizeof(float) * seed.position->size();
+    if ((message.seeds.empty() && bytes > 0) || used <= bytes) message.seeds.push_back(SeedMessage::of(seed));
+  }
+  return packed(message);
+}
+
+size_t SavedRows::unpack(Row& row, const std::string& state, double share) {
+  auto message = unpacked<RowMessage>(state);
+  if (message.epsilon != row.objective.epsilon()) return 0;  // a finding is on its way
+  row.account.join(message.account, share);
+  if (share < 1) return 0;  // its elites have come as letters
+  row.priority.effort = message.effort;
+  row.priority.note_centre(message.centre);
+  row.priority.note(message.best);
+  if (const auto old = kept_.extract(row.index())) memory_ -= old.mapped().memory();
+  if (!row.priority.is_ranked() && message.seeds.empty()) return 0;
+  Learnt& learnt = kept_[row.index()] = {.margins = std::move(message.margins), .epsilon = message.epsilon};
+  std::ranges::transform(message.seeds, std::back_inserter(learnt.seeds), &SeedMessage::seed);
+  memory_ += learnt.memory();
+  return learnt.seeds.size();
+}
+
 void SavedRows::save(Snapshots& snapshots) const {
   std::vector<double> progress;
   for (const Row& row : rows_) {
@@ -149,7 +204,7 @@ void SavedRows::save(Snapshots& snapshots) const {
       const std::span<const Seed> seeds = row.search().corpus.seeds();
       snapshots[key_of(row.index())].tensors =
           Learnt{{seeds.begin(), seeds.end()}, row.search().ranking.margins()}.tensors();
-    } else if (const auto kept = kept_.find(row.index()); kept != kept_.end()) {
+    } else if (const auto kept = kept_.find(row.index()); kept != kept_.end() && row.is_held()) {
       snapshots[key_of(row.index())].tensors = kept->second.tensors();
     }
   }

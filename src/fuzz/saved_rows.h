@@ -24,6 +24,11 @@ class SavedRows {
   /// After `row` has been opened.
   void take_up(Row& row);
 
+  /// See Worker::pack() and unpack().
+  [[nodiscard]] std::string pack(const Row& row, size_t bytes) const;
+  /// Returns the number of its seeds.
+  size_t unpack(Row& row, const std::string& state, double share);
+
   [[nodiscard]] double memory() const { return memory_; }
 
   void save(Snapshots& snapshots) const;

@@ -1,48 +1,143 @@
 #include "fuzz/seed_exchange.h"
 
 #include <algorithm>
-#include <functional>
+#include <utility>
+
+#include "fuzz/seed_message.h"
+#include "support/packing.h"
+#include "support/tensors.h"
 
 namespace harrow {
 namespace {
+double knob(const char* name, double usual) {
+  const char* text = std::getenv(name);
+  return text ? std::atof(text) : usual;
+}
+}  // namespace
+namespace {
 
-constexpr size_t kSeedsHandedOver = 2;
-constexpr size_t kBoxesPerHit = 16;
+constexpr size_t kMostLetters = 32;
+/// A near miss has the share of its row's gap that it has closed, and 1 more if it is the row's best.
+constexpr float kHitUrgency = 2;
+
+/// A letter: a seed, or else the point of a finding.
+struct PointMessage {
+  int row;
+  double epsilon;
+  std::optional<SeedMessage> seed;
+  std::string point;
+};
+
+/// Whether no input of `point` lies further outside `box` than that is wide.
+bool lies_near(const Box& box, std::span<const float> point) {
+  if (box.lower.size() != point.size()) return false;
+  for (size_t turn = 0; turn < point.size(); ++turn) {
+    const size_t i = (turn + point.size() / 2) % point.size();  // the edges of images tell them apart least
+    const float width = box.upper[i] - box.lower[i];
+    if ((point[i] < box.lower[i] - width || point[i] > box.upper[i] + width) &&
+        !box.constraints.is_dependent(i))
+      return false;
+  }
+  return true;
+}
 
 }  // namespace
 
-std::vector<Row*> SeedExchange::reassign(const Share& share) {
-  std::vector<bool> mine(rows_.size(), false);
-  for (const int index : share.rows) mine[index] = true;
-  std::vector<Row*> gained;
-  for (Row& row : rows_) {
-    if (row.is_open() && share.other_searchers[row.index()] > other_searchers_[row.index()]) {
-      std::vector<Seed> seeds(row.search().corpus.seeds().begin(), row.search().corpus.seeds().end());
-      std::ranges::stable_sort(seeds, std::greater(),
-                               [](const Seed& seed) { return std::pair(seed.margin, seed.energy); });
-      for (const Seed& seed : std::span(seeds).first(std::min(seeds.size(), kSeedsHandedOver)))
-        outbox_.hand_over(row.index(), seed);
-    }
-    if (!mine[row.index()] && row.is_open()) row.close(Row::Reason::kSuspended);
-    if (mine[row.index()] && !row.is_open() && !row.is_done()) gained.push_back(&row);
-  }
-  other_searchers_ = share.other_searchers;
-  return gained;
+SeedExchange::SeedExchange(std::span<const Instance> instances, std::span<Row> rows,
+                           const ResidentSet& resident, SearchContext& context)
+    : rows_(rows),
+      resident_(resident),
+      context_(context),
+      // The samples of one model's data are strangers to each other.
+      has_kin_(context.plan.strategy.kind == StrategyRule::Kind::kAdaptive && instances.size() > 1 &&
+               (instances[0].recipe.empty() || context.models > 1)) {}
+
+void SeedExchange::post(const RowSeed& seed) {
+  const Row& row = rows_[seed.row];
+  if (!context_.plan.strategy.techniques.exchange || row.account.part == 1 || !row.is_open()) return;
+  const float margin = seed.seed.margin;
+  const float closed = closed_share(row.priority.centre(), margin);
+  const float urgency = margin >= 0 ? kHitUrgency : closed + (margin >= row.priority.best() ? 1.0F : 0.0F);
+  post({urgency, packed(PointMessage{seed.row, row.objective.epsilon(), SeedMessage::of(seed.seed)})});
 }
 
-void SeedExchange::deliver(const RowSeed& arrival, std::span<Row* const> neighbours, Random& random) {
-  bool taken = rows_[arrival.row].is_open() && rows_[arrival.row].search().receive(arrival.seed);
-  if (!neighbours.empty() && (arrival.seed.margin >= 0 || !taken)) {
-    Seed stranger = arrival.seed;
-    stranger.disjunct = RowSearch::kNoDisjunct;
-    stranger.transform = {};  // the other spec may allow none
-    const size_t first = random.below(neighbours.size());
-    for (size_t i = 0; i < std::min(arrival.seed.margin >= 0 ? kBoxesPerHit : 1, neighbours.size()); ++i) {
-      Row& row = *neighbours[(first + i) % neighbours.size()];
-      if (row.index() != arrival.row && row.is_open() && row.search().receive(stranger)) taken = true;
+void SeedExchange::post(const Finding& finding) {
+  if (!context_.plan.strategy.techniques.exchange || !has_kin_ || finding.kind != kViolation ||
+      !broken_.insert(finding.row).second)
+    return;
+  const std::vector<double> exact = point_of(finding.inputs);
+  const std::vector<float> point(exact.begin(), exact.end());
+  const auto row = static_cast<int>(finding.row - 1);
+  pass_to_kin(row, point);
+  post({kHitUrgency, packed(PointMessage{row, 0, std::nullopt, bytes_of(std::span(point))})});
+}
+
+void SeedExchange::post(Letter letter) {
+  if (context_.ranks == 1) return;
+  // Among equals the newer goes first.
+  outbox_.insert(std::ranges::lower_bound(outbox_, letter.urgency, std::greater(), &Letter::urgency),
+                 std::move(letter));
+  outbox_.resize(std::min(outbox_.size(), kMostLetters));
+}
+
+std::vector<Letter> SeedExchange::offer(size_t bytes, size_t longest) {
+  std::vector<Letter> offered;
+  size_t used = 0;
+  for (Letter& letter : std::exchange(outbox_, {})) {
+    const bool fits =
+        letter.text.size() <= longest && (offered.empty() || used + letter.text.size() <= bytes);
+    if (fits) used += letter.text.size();
+    (fits ? offered : outbox_).push_back(std::move(letter));
+  }
+  return offered;
+}
+
+void SeedExchange::accept(const std::string& letter) {
+  const auto message = unpacked<PointMessage>(letter);
+  Row& row = rows_[message.row];
+  const bool is_taken = message.seed
+                            ? message.epsilon == row.objective.epsilon() && adopt(row, message.seed->seed())
+                            : pass_to_kin(message.row, values_in<float>(message.point));
+  imported += is_taken ? 1 : 0;
+}
+
+bool SeedExchange::adopt(Row& row, const Seed& seed) {
+  if (!row.is_open()) return false;
+  for (const auto& [binding, model] : resident_.groups()[resident_.group_of_row()[row.index()]].bindings) {
+    if (model.search() != nullptr && std::ranges::count(model.rows(), &row) > 0)
+      return model.search()->adopt(row, seed);
+  }
+  return false;
+}
+
+bool SeedExchange::pass_to_kin(int row, std::span<const float> point) {
+  /// Of each model, so many rows are looked at, and so many take the point.
+  constexpr size_t kMostLooks = 1024;
+  constexpr int kMostKin = 16;
+  bool is_taken = false;
+  for (const ResidentModel* model : resident_.active()) {
+    const std::span<Row* const> rows = model->rows();
+    int kin = 0;
+    for (size_t look = 0; look < std::min(rows.size(), kMostLooks) && kin < kMostKin; ++look) {
+      Row& other = *rows[(row + look) % rows.size()];
+      if ((knob("SPEC", 0) > 0 && (other.index() < 45) + 2 * (other.index() < 90) +
+                                          4 * (other.index() < 135) + 8 * (other.index() < 180) !=
+                                      (row < 45) + 2 * (row < 90) + 4 * (row < 135) + 8 * (row < 180)) ||
+          other.index() == row || !other.is_open() || !lies_near(*other.query().hull(), point))
+        continue;
+      const Box& box = *other.query().hull();
+      std::vector<float> position(point.size());
+      for (size_t i = 0; i < point.size(); ++i)
+        position[i] =
+            box.constraints.is_dependent(i) ? 0.5F : position_of(point[i], box.lower[i], box.upper[i]);
+      is_taken = other.search().receive({.position = share(std::move(position)),
+                                         .disjunct = RowSearch::kNoDisjunct,
+                                         .margin = knob("URG", 0) > 0 ? 0 : MarginFunction::kUnreachable,
+                                         .energy = 1});
+      ++kin;
     }
   }
-  imported_ += taken ? 1 : 0;
+  return is_taken;
 }
 
 }  // namespace harrow

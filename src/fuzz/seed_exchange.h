@@ -1,36 +1,47 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <span>
+#include <string>
 #include <vector>
 
-#include "fuzz/outbox.h"
-#include "records/worker.h"
-#include "search/row.h"
+#include "fuzz/resident_set.h"
 
 namespace harrow {
 
-/// A rank's side of the exchange of seeds: what goes with a row to another rank, and who gets what arrives.
+/// Sends points where they can help. A seed goes to the other ranks that search its row. A row's first
+/// finding goes to its *kin* on all ranks, the rows in or near whose box it lies: the same spec on another
+/// model, the same sample at another radius, or another property of one box.
 class SeedExchange {
  public:
-  explicit SeedExchange(std::span<Row> rows) : rows_(rows), other_searchers_(rows.size(), 0) {}
+  /// The arguments must outlive it.
+  SeedExchange(std::span<const Instance> instances, std::span<Row> rows, const ResidentSet& resident,
+               SearchContext& context);
 
-  [[nodiscard]] Outbox& outbox() { return outbox_; }
-  [[nodiscard]] std::int64_t imported() const { return imported_; }
+  void post(const RowSeed& seed);
+  void post(const Finding& finding);
 
-  /// Sends the best seeds after each row that another rank takes up, and suspends the rows that leave.
-  /// Returns the rows that are new to this rank.
-  std::vector<Row*> reassign(const Share& share);
+  /// See Worker::offer() and accept().
+  std::vector<Letter> offer(size_t bytes, size_t longest);
+  void accept(const std::string& letter);
 
-  /// A seed goes to its own row if this rank searches that. It also enters other boxes among `neighbours`,
-  /// the rank's rows on the same model: several if it is a hit, else one if nobody has taken it.
-  void deliver(const RowSeed& arrival, std::span<Row* const> neighbours, Random& random);
+  /// The points from other ranks that some row has taken.
+  std::int64_t imported = 0;
 
  private:
+  void post(Letter letter);
+  bool adopt(Row& row, const Seed& seed);
+  bool pass_to_kin(int row, std::span<const float> point);
+
   std::span<Row> rows_;
-  std::vector<int> other_searchers_;
-  Outbox outbox_;
-  std::int64_t imported_ = 0;
+  const ResidentSet& resident_;
+  SearchContext& context_;
+  bool has_kin_;
+  /// The rows whose first finding has been posted.
+  std::set<std::int64_t> broken_;
+  /// The most urgent first.
+  std::vector<Letter> outbox_;
 };
 
 }  // namespace harrow

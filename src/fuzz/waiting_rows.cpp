@@ -9,9 +9,19 @@ int round_of(const Row& row) {
   return row.served() < 1 ? 0 : 1 + std::ilogb(row.served());
 }
 
-void WaitingRows::clear() {
-  heap_.clear();
-  uses_.clear();
+void WaitingRows::drop_those_that_have_left() {
+  const auto has_left = [&](const Entry& entry) {
+    if (!entry.row->is_held()) release_files_of(*entry.row);
+    return !entry.row->is_held();
+  };
+  if (std::erase_if(heap_, has_left) > 0) std::ranges::make_heap(heap_, std::less<>());
+}
+
+void WaitingRows::release_files_of(const Row& row) {
+  const Instance& instance = instances_[row.index()];
+  for (const std::string* file : {&instance.onnx_path, &instance.vnnlib_path}) {
+    if (--uses_[*file] == 0) uses_.erase(*file);
+  }
 }
 
 void WaitingRows::push(Row& row) {
@@ -35,12 +45,9 @@ void WaitingRows::reorder() {
 std::vector<Row*> WaitingRows::take(const std::function<bool(const Row&)>& fits) {
   std::vector<Row*> rows;
   while (!heap_.empty() && (fits(*heap_.front().row) || rows.empty())) {
-    const Instance& instance = instances_[rows.emplace_back(heap_.front().row)->index()];
+    release_files_of(*rows.emplace_back(heap_.front().row));
     std::ranges::pop_heap(heap_, std::less<>());
     heap_.pop_back();
-    for (const std::string* file : {&instance.onnx_path, &instance.vnnlib_path}) {
-      if (--uses_[*file] == 0) uses_.erase(*file);
-    }
   }
   return rows;
 }

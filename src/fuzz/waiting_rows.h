@@ -28,7 +28,7 @@ class WaitingRows {
   /// Whether a waiting row names this model or spec, so that it is worth keeping.
   [[nodiscard]] bool wants(const std::string& file) const { return uses_.contains(file); }
 
-  void clear();
+  void drop_those_that_have_left();
   void push(Row& row);
 
   /// Adds them all to `priorities`. Call reorder() when those have changed.
@@ -48,6 +48,8 @@ class WaitingRows {
       return std::tie(round, arrival) > std::tie(other.round, other.arrival);
     }
   };
+
+  void release_files_of(const Row& row);
 
   std::span<const Instance> instances_;
   std::vector<Entry> heap_;

@@ -12,16 +12,22 @@ std::int64_t count_above(const std::vector<std::int64_t>& works, std::int64_t le
 
 }  // namespace
 
-Settling::Settling(size_t rows, std::vector<double> radii) : radii_(std::move(radii)) {
-  if (radii_.empty()) radii_.push_back(kInfinity);
-  works_.assign(radii_.size(), std::vector<std::int64_t>(rows, -1));
+size_t radius_holding(std::span<const double> radii, double epsilon) {
+  return radii.empty() ? 0 : std::lower_bound(radii.begin(), radii.end() - 1, epsilon) - radii.begin();
 }
 
+Settling::Settling(size_t rows, std::vector<double> radii)
+    : radii_(std::move(radii)), least_radii_(rows, SIZE_MAX), works_(std::max<size_t>(radii_.size(), 1)) {}
+
 void Settling::note_finding(std::int64_t row, double epsilon, std::int64_t work) {
-  for (size_t radius = 0; radius < radii_.size(); ++radius) {
-    std::int64_t& first = works_[radius].at(row);
-    if (first < 0 && (epsilon <= radii_[radius] || radius + 1 == radii_.size())) first = work;
-  }
+  const size_t first = radius_holding(radii_, epsilon);
+  size_t& least = least_radii_.at(row);
+  for (size_t radius = first; radius < std::min(least, works_.size()); ++radius) note_broken(radius, 1, work);
+  least = std::min(least, first);
+}
+
+void Settling::note_broken(size_t radius, std::int64_t rows, std::int64_t work) {
+  works_.at(radius).insert(works_[radius].end(), rows, work);
 }
 
 std::int64_t Settling::broken_after(std::int64_t work) const {
@@ -38,8 +44,9 @@ std::int64_t Settling::work_to_settle() const {
   constexpr std::ptrdiff_t kRowsPerLateOne = 100;
   std::int64_t most = 0;
   for (std::vector<std::int64_t> works : works_) {
-    if (works.empty()) continue;
-    const auto last_early = works.begin() + std::ssize(works) / kRowsPerLateOne;
+    const std::ptrdiff_t late = std::ssize(least_radii_) / kRowsPerLateOne;
+    if (std::ssize(works) <= late) continue;
+    const auto last_early = works.begin() + late;
     std::ranges::nth_element(works, last_early, std::greater());
     most = std::max(most, 2 * *last_early);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "records/catalog.h"
@@ -21,6 +22,9 @@ class Settling {
   /// A row's findings must come in their order.
   void note_finding(std::int64_t row, double epsilon, std::int64_t work);
 
+  /// The same for so many `rows` that nothing else tells of, at the radius with this number.
+  void note_broken(size_t radius, std::int64_t rows, std::int64_t work);
+
   /// The rows that took more than `work` to break: at the largest radius, and at the one that has most such.
   [[nodiscard]] std::int64_t broken_after(std::int64_t work) const;
   [[nodiscard]] std::int64_t most_broken_after(std::int64_t work) const;
@@ -30,9 +34,14 @@ class Settling {
 
  private:
   std::vector<double> radii_;
-  /// By radius and row; -1 while that is unbroken.
+  /// By row, the number of the least radius at which it is broken.
+  std::vector<size_t> least_radii_;
+  /// By radius, one for each row that is broken there.
   std::vector<std::vector<std::int64_t>> works_;
 };
+
+/// The number of the least of the rising `radii` that holds a finding at `epsilon`; 0 if there are none.
+size_t radius_holding(std::span<const double> radii, double epsilon);
 
 /// See Finding::work. For a store without that, it goes by the finding's time and by the run's totals.
 std::int64_t work_of(const FindingEntry& finding, std::int64_t evaluations, double seconds);

@@ -3,12 +3,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "coverage/coverage_map.h"
 #include "records/contents.h"
+#include "schedule/scheduler.h"
+#include "schedule/shards.h"
 #include "support/notice.h"
 
 // In memory, rows are counted from 0. Findings and tallies, which users see, count them from 1.
@@ -19,6 +22,7 @@ struct RandomStream {
   std::uint64_t seed = 0;
   std::int64_t attempt = 1;
   int rank = 0;
+  int ranks = 1;
 };
 
 /// How a worker's rows fall into groups that share a model, and so a coverage map and their seeds.
@@ -29,22 +33,14 @@ struct Workload {
 
   /// See is_failure().
   bool differential = false;
+  /// For each group, the work that takes as long as loading it.
+  std::vector<double> loading = std::vector<double>(guessed_costs.size());
 };
 
-/// What a rank knows of a group once it has loaded it.
-struct GroupFacts {
-  std::int64_t group = 0;
-  double cost = 0;
-  std::int64_t cells = 0;
-  /// The room that one seed takes in an offer.
-  std::int64_t seed_bytes = 0;
-};
-
-/// A rank's part of the rows.
-struct Share {
-  std::vector<int> rows;
-  /// For every row, how many other ranks search it.
-  std::vector<int> other_searchers;
+/// Something that may help the searches of other ranks. Where an epoch has too many, the most urgent travel.
+struct Letter {
+  float urgency = 0;
+  std::string text;
 };
 
 /// For a row, the counterexamples that `--start-from` has for it.
@@ -73,6 +69,8 @@ struct WorkerOutput {
   Hashes hashes;
   /// Rows that are done, or cannot be searched; then their tallies say why.
   std::vector<int> closed_rows;
+  /// Rows of whose own budget this rank has spent its part. Other ranks go on with theirs.
+  std::vector<int> spent_rows;
   /// For the user, such as why a row was closed.
   std::vector<Notice> notices;
 };
@@ -109,15 +107,16 @@ class Worker {
   /// The same on every rank.
   [[nodiscard]] virtual Workload workload() const = 0;
 
-  /// Makes `share` the rows to search. load_more() then loads the new ones a few at a time, until it returns
-  /// false. The search may begin meanwhile.
-  virtual void assign(const Share& share) = 0;
+  /// Sets its parts of these rows; a part of 0 takes a row away, which must not be busy. load_more() or
+  /// advance() then loads the new ones a few at a time, the former until it returns false. The search may
+  /// begin meanwhile.
+  virtual void assign(std::span<const Holding> holdings) = 0;
   virtual bool load_more() = 0;
 
-  [[nodiscard]] virtual std::vector<GroupFacts> facts() const = 0;
-
-  /// Searches for a moment. Returns the work done (see Engine::work), or 0 if there is nothing to search.
+  /// Searches for a moment. Returns the work done (see Engine::work), or 0 if there is nothing to search; or
+  /// at most kSomeWork if it has started no chunk, but has more to do.
   virtual double advance() = 0;
+  static constexpr double kSomeWork = 1;
 
   /// Turns candidates that are still under way into findings, before the run ends.
   virtual void settle() = 0;
@@ -127,9 +126,13 @@ class Worker {
   /// Tells of a finding that any rank or earlier attempt has stored.
   virtual void note_stored(int row, std::uint64_t id, std::int64_t target, double epsilon) = 0;
 
+  /// Tells that a row needs no more search, on any rank.
+  virtual void note_closed(int row) = 0;
   /// Under `--list-timeouts`: how long the last load_more() or advance() took.
   virtual void charge(double /*seconds*/) {}
 
+  /// The cells of each group that it has loaded, if that has any.
+  [[nodiscard]] virtual std::map<int, std::int64_t> coverage_sizes() const { return {}; }
   /// Empty for a group that this rank has never loaded.
   virtual CoverageMap& coverage(int group) = 0;
 
@@ -137,10 +140,23 @@ class Worker {
   /// the worker searches.
   virtual void share_coverage(int /*group*/, std::span<std::uint8_t> /*cells*/) {}
 
-  /// Writes the best seeds that are new since the last offer into `block`, which is all zeros.
-  virtual void offer(std::span<std::byte> block) = 0;
-  /// Takes what it can use of another rank's offer.
-  virtual void accept(std::span<const std::byte> block) = 0;
+  /// Its most urgent letters since the last call, of about `bytes` in all. One that is longer than `longest`
+  /// waits.
+  virtual std::vector<Letter> offer(size_t /*bytes*/, size_t /*longest*/) { return {}; }
+  /// Takes what it can use of another rank's.
+  virtual void accept(const std::string& /*letter*/) {}
+
+  /// Of a row that it has a part of; nothing once it is done with that. The campaign fills in the row, its
+  /// group and the part.
+  [[nodiscard]] virtual std::optional<RowSummary> summary(int row) const = 0;
+  /// The rows that would lose work or a finding if they left now, in their order.
+  [[nodiscard]] virtual std::vector<int> busy_rows() const { return {}; }
+  /// Tells how near the rows of the other ranks have come.
+  virtual void rank_among(const Standings& /*elsewhere*/) {}
+  /// What another rank needs to go on with the search of `row`, with seeds of about `bytes`.
+  [[nodiscard]] virtual std::string pack(int /*row*/, size_t /*bytes*/) const { return ""; }
+  /// Takes that, after assign(). It stands for a `share` of this rank's part.
+  virtual void unpack(int /*row*/, const std::string& /*state*/, double /*share*/) {}
 
   /// Cheap enough to ask after every advance().
   [[nodiscard]] virtual Counters counters() const = 0;

@@ -46,6 +46,11 @@ struct SearchContext {
   /// See PaceRequest. It falls when the device turns out to have less.
   double device_bytes = 0;
   int models = 1;
+  int ranks = 1;
+  /// The sum of the parts of rows that the rank has been given.
+  double rows = 0;
+  /// How near the rows of the other ranks have come.
+  Standings elsewhere;
   /// Of the rank's rows, those that are open while the others wait for memory.
   double open_share = 1;
 

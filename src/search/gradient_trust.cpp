@@ -14,6 +14,7 @@ constexpr double kLeastFirstPassShare = 0.25;
 
 bool has_climbed(const Row& row) {
   const Effort& effort = row.priority.effort;
+  if (!row.account.is_home) return effort.climbs > 0;
   return std::min(effort.climbs, effort.visits) >= row.account.first_pass.boxes;
 }
 
@@ -94,11 +95,11 @@ std::int64_t GradientTrust::points_for(const Row& row) const {
 }
 
 bool GradientTrust::lacks_points(const Row& row) const {
-  return !row.account.is_searched() && has_climbed(row) && row.priority.effort.points < points_for(row);
+  return row.account.owes_first_pass() && has_climbed(row) && row.priority.effort.points < points_for(row);
 }
 
 double GradientTrust::progress_of(const Row& row) const {
-  if (!is_tried() || !has_climbed(row)) return 0;
+  if (!is_tried() || !row.account.is_home || !has_climbed(row)) return 0;
   return lacks_points(row)
              ? static_cast<double>(row.priority.effort.points) / static_cast<double>(points_for(row))
              : 1;

@@ -7,6 +7,7 @@
 #include "search/centre.h"
 #include "search/coarse_error.h"
 #include "search/host_limits.h"
+#include "search/width.h"
 
 namespace harrow {
 namespace {
@@ -82,6 +83,7 @@ void ModelSearch::drop_closed_rows() {
 }
 
 double ModelSearch::launch() {
+  widen();
   const double probing = probe_new_rows();
   drop_closed_rows();
   if (!pace_is_settled_ && std::ranges::any_of(open_, &Row::wants_lanes)) settle_pace();
@@ -93,6 +95,8 @@ double ModelSearch::launch() {
   const int steps = launch_on(*batch, demand);
   const double work = steps * model_.engine.work(pace_.lanes);
   running_.push_back(std::move(batch));
+  narrow_steps_ += steps;
+
   ++context_.chunks;
   if (point_strategy_) trust_.note_steps(work, steps * pace_.lanes, demand.rows);
   return probing + work + launch_fine_batch(fine_demand);
@@ -156,6 +160,24 @@ double ModelSearch::launch_fine_batch(const Demand& demand) {
   return steps * model_.engine.work(pace.lanes);
 }
 
+/// That costs the episodes that are under way, so it waits for first passes to end.
+void ModelSearch::widen() {
+  if (pace_.lanes >= full_lanes_ || narrow_steps_ < kStepsPerDoubling ||
+      std::ranges::any_of(open_,
+                          [](const Row* row) { return row->is_open() && row->account.owes_first_pass(); }))
+    return;
+  resize_batch(std::min(2 * pace_.lanes, full_lanes_));
+}
+
+void ModelSearch::resize_batch(int lanes) {
+  settle();
+  idle_.clear();
+  fine_.reset();
+  points_.reset();
+  pace_.lanes = lanes;
+  narrow_steps_ = 0;
+}
+
 void ModelSearch::settle_pace() {
   pace_.has_coarse_steps =
       pace_.has_coarse_steps && context_.plan.strategy.techniques.coarse && point_strategy_;
@@ -168,8 +190,11 @@ void ModelSearch::settle_pace() {
   pace_is_settled_ = true;
   const int offered = pace_.lanes;
   const size_t rows = open_.size() + unprobed_.size();
-  pace_ = strategy_->pace(pace_, point_strategy_ ? std::max(rows, expected_rows_) : rows);
+  pace_ = strategy_->pace(pace_, rows);
   pace_.lanes = std::min(pace_.lanes, pace_.most_lanes);
+  Stake stake{.rows = expected_rows_ > 0 ? expected_rows_ : static_cast<double>(rows)};
+  stake.share = stake.rows / std::max(context_.rows, stake.rows) / context_.ranks;
+  if (point_strategy_) pace_.lanes = lanes_for_budget(context_.plan, pace_, stake);
   if (probes_in_first_step() && !runs_on_device())
     pace_.lanes = static_cast<int>(std::min<size_t>(pace_.lanes, std::max<size_t>(rows, pace_.thread_lanes)));
   if (!point_strategy_) pace_.rotation = 1;
@@ -177,12 +202,16 @@ void ModelSearch::settle_pace() {
     // The open rows' first pass must leave enough of the budget for those that wait.
     constexpr double kStepsPerTurn = 32;
     constexpr int kLeastLanes = 16;
-    const double most =
-        static_cast<double>(*context_.plan.budget.evaluations) * context_.open_share / kStepsPerTurn;
+    const double most = static_cast<double>(*context_.plan.budget.evaluations) / context_.ranks *
+                        context_.open_share / kStepsPerTurn;
     if (most < pace_.lanes)
       pace_.lanes = std::min(pace_.lanes, std::max(static_cast<int>(most) / kLeastLanes, 1) * kLeastLanes);
   }
-  if (context_.plan.strategy.lanes || halvings_ > 0) pace_.lanes = offered;
+  if (context_.plan.strategy.lanes || halvings_ > 0) {
+    pace_.lanes = offered;
+  } else if (point_strategy_) {
+    full_lanes_ = std::exchange(pace_.lanes, first_lanes(context_.plan, pace_, stake));
+  }
 }
 
 /// A rotation has no more batches than it takes to give each of the `rows` a lane. One whose lanes have all
@@ -350,7 +379,7 @@ void ModelSearch::close_spent_rows() {
     for (Row* row : *rows) {
       if (!is_spent(*row) || !outlasts_replays(*row)) continue;
       const bool is_cut_short = row->account.has_timed_out() && !row->objective.has_findings();
-      row->close(Row::Reason::kFinished, is_cut_short ? "it has reached its list's timeout" : "");
+      row->close(Row::Reason::kSpent, is_cut_short ? "it has reached its list's timeout" : "");
     }
   }
 }
@@ -368,11 +397,8 @@ void ModelSearch::settle() {
 }
 
 void ModelSearch::halve_batch() {
-  settle();
-  idle_.clear();
-  fine_.reset();
-  points_.reset();
-  pace_.lanes /= 2;
+  resize_batch(pace_.lanes / 2);
+  full_lanes_ = 0;
   ++halvings_;
   context_.output.notices.push_back(Notice::info(fmt::format(
       "{}: out of device memory; going on with a batch of {}", oracle_.model().name(), pace_.lanes)));

@@ -23,8 +23,8 @@ class ModelSearch {
   /// `row` is bound to this model, and must stay where it is. The oracle gets its `candidates` first.
   void add(Row& row, std::vector<Candidate> candidates = {});
 
-  /// How many rows it will get in all, of which only some may be open yet.
-  void expect_rows(size_t rows) { expected_rows_ = rows; }
+  /// The sum of the parts of all rows that it will get, of which only some may be open yet.
+  void expect_rows(double rows) { expected_rows_ = rows; }
   /// Forgets the rows that are no longer open, and the episodes of those and of the resting ones. launch()
   /// does this too; call it before such a row is opened again.
   void drop_closed_rows();
@@ -56,6 +56,9 @@ class ModelSearch {
   /// The seeds that other ranks should have, since the last call.
   std::vector<RowSeed> take_seeds();
 
+  /// Takes another rank's seed for the same `row`. Returns whether it fits.
+  bool adopt(Row& row, const Seed& seed) { return strategy_->adopt(row, seed); }
+
   /// Settles, and goes on with half the lanes. There must be several.
   void halve_batch();
   [[nodiscard]] int halvings() const { return halvings_; }
@@ -75,6 +78,8 @@ class ModelSearch {
   double probe_new_rows();
   void probe_one(Row& row, std::span<const float> centre, std::span<const float> outputs);
   [[nodiscard]] std::unique_ptr<Stepper> new_stepper() const;
+  void widen();
+  void resize_batch(int lanes);
   void settle_pace();
   std::unique_ptr<LaneBatch> take_idle_batch(size_t rows);
   [[nodiscard]] std::vector<LaneBatch*> batches() const;
@@ -106,7 +111,10 @@ class ModelSearch {
   Pace pace_;
   bool pace_is_settled_ = false;
   int halvings_ = 0;
-  size_t expected_rows_ = 0;
+  double expected_rows_ = 0;
+  /// See first_lanes().
+  int full_lanes_ = 0;
+  std::int64_t narrow_steps_ = 0;
   std::deque<std::unique_ptr<LaneBatch>> idle_, running_;  // oldest first
   /// A small batch in float32, so that the others can stay coarse. Its chunk begins and is collected with
   /// that of `fine_escort_`. Null until it is needed.

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 
+#include "schedule/standings.h"
 #include "spec/margin_function.h"
 
 namespace harrow {
@@ -60,10 +61,10 @@ class Priority {
     return static_cast<double>(effort.granted) / std::min(weight_, 1.0F);
   }
 
-  /// Gives the one with the rth least gap, counted from 0, a weight of kFront / (kFront + r). Each doubling
-  /// of r thus gets about as much work in all, as each round of successive halving does.
-  static void reweigh(std::span<Priority* const> rivals);
-  static constexpr float kFront = 16;
+  /// Weighs each by its place among the `rivals` and the rows `elsewhere`; see Standings.
+  static void reweigh(std::span<Priority* const> rivals, const Standings& elsewhere = {});
+  /// Whether it has a gap to be placed by.
+  [[nodiscard]] bool is_ranked() const { return effort.taken > 0 && !(is_postponed_ && effort.visits == 0); }
   /// The weight of a row that has yet to begin its first pass. It draws work to the row's model.
   static constexpr float kFirstPassWeight = 4;
 

@@ -13,7 +13,17 @@ RowSearch& Row::closed() {
   throw std::logic_error("a row that is not open has no search");
 }
 
+void Row::hold(const Holding& holding) {
+  is_held_ = holding.part > 0;
+  account.is_home = holding.is_home;
+  if (!is_held_) return close(Reason::kSuspended);
+  account.part = holding.part;
+  if (std::exchange(is_spent_, false)) is_done_ = false;
+}
+
 void Row::open(std::shared_ptr<const Query> query) {
+  // The ranks on a row go round its disjuncts from different places.
+  if (!account.is_home) priority.effort.turn = context_.random.below(INT32_MAX);
   search_ =
       std::make_unique<RowSearch>(std::move(query), context_.plan.strategy.corpus, priority.effort.turn);
   search_->opened_at = account.tally.evaluations;
@@ -62,7 +72,7 @@ void Row::note_finding(std::uint64_t id, std::int64_t target, double epsilon) {
     case Objective::News::kTarget:
       if (is_open() && domain()) retire_reached_targets();
       return;
-    case Objective::News::kQuota: return close(Reason::kBroken);
+    case Objective::News::kQuota: return close(Reason::kEnded);
     case Objective::News::kLeastRadius: return close(Reason::kFinished);
     case Objective::News::kNarrowed:
       was_narrowed_ = was_narrowed_ || is_open();
@@ -89,17 +99,19 @@ void Row::close(Reason reason, const std::string& message) {
   if (reason == Reason::kExhausted) account.note_first_pass(1, objective.epsilon());
   if (reason != Reason::kSuspended) {
     is_done_ = true;
+    is_spent_ = reason == Reason::kSpent;
     strategy_states_.clear();
     precedents = {};
   }
-  if (reason != Reason::kSuspended && reason != Reason::kBroken) {
+  if (reason != Reason::kSuspended && reason != Reason::kEnded) {
     tally.exhausted = reason == Reason::kExhausted;
-    const bool keeps_remark = (reason == Reason::kFinished || tally.exhausted) && !tally.message.empty();
+    const bool keeps_remark =
+        (reason == Reason::kFinished || is_spent_ || tally.exhausted) && !tally.message.empty();
     tally.message = !keeps_remark ? message : message + (message.empty() ? "" : "; ") + tally.message;
     tally.skipped = reason == Reason::kMisclassified;
     tally.empty = reason == Reason::kEmpty;
     tally.error = reason == Reason::kError;
-    context_.output.closed_rows.push_back(index());
+    (is_spent_ ? context_.output.spent_rows : context_.output.closed_rows).push_back(index());
   }
   if (reason == Reason::kEmpty) context_.output.notices.push_back(Notice::info(message));
   if (reason == Reason::kError) context_.output.notices.push_back(Notice::error(message));

@@ -27,8 +27,12 @@ class Row {
 
   [[nodiscard]] int index() const { return static_cast<int>(account.tally.row) - 1; }
   [[nodiscard]] bool is_open() const { return search_ != nullptr; }
-  /// No rank will search it again.
+  /// This rank has nothing more to do for it.
   [[nodiscard]] bool is_done() const { return is_done_; }
+  /// Whether this rank has a part of it.
+  [[nodiscard]] bool is_held() const { return is_held_; }
+  /// A new part brings a new part of its budget.
+  void hold(const Holding& holding);
   [[nodiscard]] bool wants_lanes() const { return is_open() && !search_->is_resting; }
 
   /// `query` is at the objective's radius.
@@ -47,10 +51,12 @@ class Row {
     /// It moves to another rank, or makes room for a row that waits. The only one after which it may open
     /// again.
     kSuspended,
-    /// It has enough findings, which every rank can count for itself.
-    kBroken,
-    /// Every target or radius is reached, or its own budget spent.
+    /// It has enough findings, which the ledger counts too; or the ledger has ended it.
+    kEnded,
+    /// Every target or radius is reached.
     kFinished,
+    /// This rank's part of the row's own budget is used up.
+    kSpent,
     /// Nothing is left to try.
     kExhausted,
     kMisclassified,
@@ -72,7 +78,7 @@ class Row {
 
   /// Its evaluations, divided by its weight.
   [[nodiscard]] double served() const {
-    return static_cast<double>(account.evaluations_in_all_attempts()) / std::min(priority.weight(), 1.0F);
+    return account.whole_evaluations() / std::min(priority.weight(), 1.0F);
   }
   /// How many of its disjuncts' own boxes the first pass has yet to reach.
   [[nodiscard]] std::int64_t unvisited_boxes() const;
@@ -100,7 +106,7 @@ class Row {
   void retire_reached_targets();
 
   SearchContext& context_;
-  bool is_done_ = false;
+  bool is_done_ = false, is_spent_ = false, is_held_ = false;
   bool was_narrowed_ = false;
   std::forward_list<std::any> strategy_states_;
   std::unique_ptr<RowSearch> search_;

@@ -114,4 +114,16 @@ class Unpacker {
   std::string_view rest_;
 };
 
+template <typename T>
+std::string packed(const T& value) {
+  Packer packer;
+  packer(value);
+  return std::move(packer).message();
+}
+
+template <typename T>
+T unpacked(std::string_view message) {
+  return Unpacker(message).next<T>();
+}
+
 }  // namespace harrow

@@ -183,9 +183,9 @@ FinishedRun fuzz(Cluster& cluster, const Options& options, const Stopwatch& cloc
     profiles = own_profiles(cluster, attempt, instances, plan, resources.hardware(), budget, files);
   Hardware hardware = resources.hardware();
   if (allows_kernel(plan)) hardware.fits_chunk_kernel = kernel::fits;
-  const std::unique_ptr<Worker> worker =
-      make_fuzz_worker(std::move(instances), plan, hardware, {attempt.seed, attempt.number, cluster.rank()},
-                       std::move(profiles), make_stepper, std::move(files));
+  const std::unique_ptr<Worker> worker = make_fuzz_worker(
+      std::move(instances), plan, hardware, {attempt.seed, attempt.number, cluster.rank(), cluster.size()},
+      std::move(profiles), make_stepper, std::move(files));
   return {attempt.folder.path(), run_campaign(resources, *worker, attempt, budget, plan)};
 }
 

@@ -153,16 +153,5 @@ TEST_F(CampaignTest, WithoutABudgetARunOnDataGoesOnUntilItHasSettled) {
   }
 }
 
-TEST(Ledger, CountsEachFindingOnce) {
-  Ledger ledger(2, 2, /*keep_going=*/false);
-  for (const Entry& entry : {Entry{0, 7}, Entry{0, 7}}) ledger.enter(entry);
-  EXPECT_EQ(ledger.open_count(), 2);
-  EXPECT_EQ(ledger.broken_count(), 1);
-  for (const Entry& entry : {Entry{0, 8}, Entry{0, 9}, Entry{1, Entry::kClosed}, Entry{1, Entry::kClosed}})
-    ledger.enter(entry);
-  EXPECT_EQ(ledger.open_count(), 0);
-  EXPECT_EQ(ledger.broken_count(), 1);
-}
-
 }  // namespace
 }  // namespace harrow::testing

@@ -8,16 +8,16 @@ namespace harrow::testing {
 class IdleWorker : public Worker {
  public:
   [[nodiscard]] Workload workload() const override { return {{0}, {1}}; }
-  void assign(const Share& /*share*/) override {}
+  void assign(std::span<const Holding> /*holdings*/) override {}
   bool load_more() override { return false; }
-  [[nodiscard]] std::vector<GroupFacts> facts() const override { return {}; }
+
   double advance() override { return 0; }
   void settle() override {}
   WorkerOutput take_output() override { return {}; }
   void note_stored(int /*row*/, std::uint64_t /*id*/, std::int64_t /*target*/, double /*epsilon*/) override {}
   CoverageMap& coverage(int /*group*/) override { return coverage_; }
-  void offer(std::span<std::byte> /*block*/) override {}
-  void accept(std::span<const std::byte> /*block*/) override {}
+  void note_closed(int /*row*/) override {}
+  [[nodiscard]] std::optional<RowSummary> summary(int /*row*/) const override { return RowSummary(); }
   [[nodiscard]] Counters counters() const override { return {}; }
   [[nodiscard]] std::int64_t seeds() const override { return 0; }
   [[nodiscard]] std::vector<Tally> tallies() const override { return {}; }

@@ -10,6 +10,14 @@
 namespace harrow {
 namespace {
 
+/// Rows 1 to 3 are.
+Ledger shared_rows() {
+  static const Plan kPlan;
+  Ledger ledger(kPlan, {});
+  for (const int row : {0, 1, 2}) ledger.add({row, 0.5});
+  return ledger;
+}
+
 /// Ranks find violations of one row, some the same ones, and hear of each other an epoch later.
 std::set<std::uint64_t> stored_by(int ranks, std::int64_t places, Random& random) {
   std::vector<Quota> quotas(ranks, Quota(places, {}));
@@ -19,11 +27,11 @@ std::set<std::uint64_t> stored_by(int ranks, std::int64_t places, Random& random
   };
   std::vector<Entry> travelling;
   for (int epoch = 0; epoch < 12; ++epoch) {
-    std::deque<Entry> news;
+    std::vector<Entry> news;
     for (Quota& quota : quotas) {
       std::vector<Finding> found(epoch < 10 ? 1 + random.below(places) : 0, {.row = 1, .kind = kViolation});
       for (Finding& finding : found) finding.id = 1 + random.below(100 * places);
-      quota.claim(found, news);
+      quota.claim(found, shared_rows(), news);
       store(found);
       store(quota.grant(travelling));
     }
@@ -42,17 +50,19 @@ TEST(Quota, AnyNumberOfRanksStoreJustWhatWasAskedFor) {
   }
 }
 
-TEST(Quota, OnlyLaterViolationsOfARowAndTargetWait) {
+TEST(Quota, OnlyLaterViolationsOfASharedRowAndTargetWait) {
   Quota quota(2, std::vector<Entry>{{2, 9}});
   std::vector<Finding> found = {{.id = 1, .row = 1, .kind = kViolation},
                                 {.id = 2, .row = 1, .kind = kViolation},
                                 {.id = 3, .row = 1, .kind = kViolation, .target = 7},
                                 {.id = 4, .row = 1, .kind = kNonfinite},
-                                {.id = 5, .row = 3, .kind = kViolation}};
-  std::deque<Entry> news;
-  quota.claim(found, news);
+                                {.id = 5, .row = 3, .kind = kViolation},
+                                {.id = 6, .row = 4, .kind = kViolation},
+                                {.id = 7, .row = 4, .kind = kViolation}};
+  std::vector<Entry> news;
+  quota.claim(found, shared_rows(), news);
   const auto has_id = [](std::uint64_t id) { return ::testing::Field(&Finding::id, id); };
-  EXPECT_THAT(found, ::testing::ElementsAre(has_id(1), has_id(3), has_id(4)));
+  EXPECT_THAT(found, ::testing::ElementsAre(has_id(1), has_id(3), has_id(4), has_id(6), has_id(7)));
   EXPECT_THAT(quota.release(), ::testing::UnorderedElementsAre(has_id(2), has_id(5)));
 }
 

@@ -48,9 +48,7 @@ class FreezingLink : public Collectives {
     std::ranges::fill(bytes, 1);
     ++operations_;
   }
-  void start_gather(std::span<const std::byte> /*mine*/, std::span<std::byte> /*all*/) override {
-    ++operations_;
-  }
+
   bool finished() override {
     if (operations_ <= 1) return true;
     while (rank_ == 1 || !abandoned_) std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -88,7 +86,10 @@ extern "C" const torch_module::Identity harrow_identity = {
     [] { return setting("PRETEND_LIBTORCH", "2.10"); }};
 
 extern "C" const CudaEntries harrow_cuda = {
-    visible_gpus, [] { return std::vector<std::string>{"sm_75", "sm_90", "compute_120"}; },
+    visible_gpus,
+    [] {
+      return std::vector<std::string>{"sm_75", "sm_90", "compute_120"};
+    },
     [](int /*gpu*/, bool repeatable) {
       if (!usable()) throw MachineError("no kernel image is available");
       if (repeatable) std::fputs("pretend GPU: repeatable\n", stderr);

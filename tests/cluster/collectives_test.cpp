@@ -36,31 +36,30 @@ class EachCollectives : public ::testing::TestWithParam<std::string> {
 #endif
   }
 
-  Collectives& collectives() { return nccl_ ? *nccl_ : world(); }
+  Collectives& collectives() {
+    return nccl_ ? *nccl_ : world();
+  }
 
  private:
   std::unique_ptr<Collectives> nccl_;
 };
 
-TEST_P(EachCollectives, AMaximumAndAGatherTravelTogether) {
+TEST_P(EachCollectives, GiveTheMaximum) {
   EXPECT_EQ(collectives().name(), GetParam());
   for (const size_t count : {1, 1000, 7, 300'000, 300'000}) {
     std::vector<std::uint8_t> maximum = bytes_of_rank(world().rank(), count);
-    const std::vector<std::uint8_t> mine = bytes_of_rank(world().rank(), count + 3);
-    std::vector<std::uint8_t> all(mine.size() * world().size());
+
     collectives().start_max(maximum);
-    collectives().start_gather(std::as_bytes(std::span(mine)), std::as_writable_bytes(std::span(all)));
+
     world().wait(collectives());
 
     std::vector<std::uint8_t> expected_maximum(count, 0);
-    std::vector<std::uint8_t> expected_all;
+
     for (int rank = 0; rank < world().size(); ++rank) {
       std::ranges::transform(expected_maximum, bytes_of_rank(rank, count), expected_maximum.begin(),
                              std::ranges::max);
-      std::ranges::copy(bytes_of_rank(rank, count + 3), std::back_inserter(expected_all));
     }
     EXPECT_TRUE(maximum == expected_maximum) << count;
-    EXPECT_TRUE(all == expected_all) << count;
   }
 }
 
@@ -87,6 +86,10 @@ TEST(Cluster, SharesTextOfAnyLength) {
   const std::vector<std::string> all = world().gather(std::string(world().rank(), 'x'));
   for (int rank = 0; rank < world().size(); ++rank) EXPECT_EQ(all.at(rank), std::string(rank, 'x'));
   EXPECT_EQ(world().broadcast(std::to_string(world().rank())), "0");
+  EXPECT_EQ(world().first_of(all[world().rank()]), world().size() > 1 ? "x" : "");
+  EXPECT_EQ(world().broadcast(std::string(5'000'000, 'y')).size(), 5'000'000);
+  EXPECT_EQ(world().collect(all[world().rank()]), world().is_root() ? all : std::vector<std::string>());
+  EXPECT_EQ(world().scatter(all), all[world().rank()]);
 }
 
 TEST(Cluster, AllRanksThrowWhatOneThrows) {

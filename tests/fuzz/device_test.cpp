@@ -171,16 +171,29 @@ TEST_F(OnADevice, OneModelAlwaysHasAChunkUnderWay) {
   }
 }
 
-TEST_F(OnADevice, AHitInFlightIsFoundWhenItsRowLeavesOrTheRunEnds) {
+TEST_F(OnADevice, AHitInFlightIsFoundWhenTheRunEnds) {
   device().late = true;
   rows.add(needle_model(), box_spec(8, 2, 0, 1, "(and (>= X_0 0.9) (<= (+ X_1 X_2) 0.9))"));
-  for (const bool leaves : {false, true}) {
-    const std::unique_ptr<Worker> worker = rows.start();
-    worker->advance();
-    EXPECT_EQ(worker->take_output().findings.size(), 0);
-    leaves ? worker->assign({{}, {1}}) : worker->settle();
-    EXPECT_EQ(worker->take_output().findings.size(), 1);
-  }
+  const std::unique_ptr<Worker> worker = rows.start();
+  worker->advance();
+  EXPECT_EQ(worker->take_output().findings.size(), 0);
+  worker->settle();
+  EXPECT_EQ(worker->take_output().findings.size(), 1);
+}
+
+TEST_F(OnADevice, RowsComeAndGoWhileItsChunksRun) {
+  device().late = true;
+  for (int row = 0; row < 3; ++row) rows.add(needle_model(), box_spec(8, 2, 0, 1, "(>= Y_0 1)"));
+  const std::unique_ptr<Worker> worker = rows.make_worker();
+  load(*worker, whole_rows(1));
+  for (int chunk = 0; chunk < 3; ++chunk) worker->advance();
+  load(*worker, whole_rows(1, 1));
+  EXPECT_THAT(worker->busy_rows(), ::testing::ElementsAre(0));
+  worker->assign(std::vector<Holding>{{0, 0.5}, {1, 0}, {2, 1}});
+  EXPECT_EQ(device().chunks - device().finished, 2);
+  search(*worker, 50'000);
+  EXPECT_EQ(worker->tallies().at(1).evaluations, 0);
+  EXPECT_NEAR(worker->tallies().at(2).evaluations, 2 * worker->tallies().at(0).evaluations, 8000);
 }
 
 TEST_F(OnADevice, ModelsTakeTurnsWithinItsBudgetAndGiveAllBack) {
@@ -300,7 +313,7 @@ TEST_F(OnADevice, ChunksGoOnWhileOtherThreadsConfirmAndRead) {
   rows.plan.budget.counts_work = false;
   add_models(6);  // two waves
   const std::unique_ptr<Worker> worker = rows.make_worker();
-  worker->assign({{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}, std::vector(12, 0)});
+  worker->assign(whole_rows(12));
   ASSERT_TRUE(worker->load_more());
   {
     const BusyHelper busy(*rows.pool);

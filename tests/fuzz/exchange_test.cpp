@@ -2,6 +2,7 @@
 
 #include "campaign/exchange.h"
 
+#include "campaign/coverage_exchange.h"
 #include "fuzz/test_rows.h"
 #include "testing/mpi_main.h"
 
@@ -11,17 +12,24 @@ namespace {
 /// Rank r searches row r.
 std::unique_ptr<Worker> start_own_row(TestRows& rows) {
   const int rank = world().rank();
-  std::unique_ptr<Worker> worker = rows.make_worker(1, rank);
-  load(*worker, {{rank}, {rank, 1 - rank}});
+  std::unique_ptr<Worker> worker = rows.make_worker(1, rank, 2);
+  load(*worker, whole_rows(1, rank));
   return worker;
 }
 
 void run_epoch(Worker& worker) {
-  Exchange exchange(world(), world(), worker, 1, 1);
-  std::deque<Entry> news;
-  exchange.start({}, news);
-  exchange.wait();
+  const Plan plan;
+  const Workload workload = worker.workload();
+  Ledger ledger(plan, {});
+  Exchange exchange(world(), worker, workload, ledger);
+  exchange.start({});
+  world().wait_until([&] { return exchange.advance(); });
   exchange.apply();
+  CoverageExchange coverage(world(), worker);
+  coverage.lay_out(exchange.digest().cells, /*on_device=*/false);
+  coverage.start();
+  world().wait(world());
+  coverage.apply();
 }
 
 TEST(Exchange, ASeedFromOneRankBreaksASpecOnAnother) {
@@ -37,6 +45,20 @@ TEST(Exchange, ASeedFromOneRankBreaksASpecOnAnother) {
   ASSERT_EQ(findings.size(), 1);
   EXPECT_EQ(findings[0].row, 2);
   EXPECT_EQ(findings[0].mutator, "import");
+}
+
+TEST(Exchange, RanksOnOneRowHaveOneBestPoint) {
+  ModelMaker maker;
+  TestRows rows;
+  rows.add(maker.finish({maker.perceptron({30, 40, 40, 1})}), box_spec(30, 1, -1, 1, "(>= Y_0 1000)"));
+  const std::unique_ptr<Worker> worker = rows.make_worker(1, world().rank(), 2);
+  load(*worker, {{0, 0.5, world().is_root()}});
+  search(*worker, world().is_root() ? 100'000 : 2'000);
+  const auto gaps = [&] { return world().gather(std::to_string(worker->summary(0).value().gap)); };
+  const std::vector<std::string> before = gaps();
+  EXPECT_LT(before[0], before[1]);
+  run_epoch(*worker);
+  EXPECT_THAT(gaps(), ::testing::Each(before[0]));
 }
 
 TEST(Exchange, MergedCoverageIsTheUnion) {

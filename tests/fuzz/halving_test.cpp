@@ -42,11 +42,9 @@ TEST(Halving, GivesEveryRowItsFirstPassBeforeAnyGetsMore) {
 TEST(Halving, GivesEverMoreToEverFewerAndStarvesNone) {
   TestRows rows;
   add_ever_harder_rows(rows);
-  for (const int first : {0, kRivals / 2}) {  // as each of two ranks does
-    std::vector<int> shard(kRivals / 2);
-    std::iota(shard.begin(), shard.end(), first);
+  for (const int first : {0, kRivals / 2}) {
     const std::unique_ptr<Worker> worker = rows.make_worker();
-    load(*worker, {shard, std::vector(kRivals, 0)});
+    load(*worker, whole_rows(kRivals / 2, first));
     search(*worker, 1'000'000);
     const double far = evaluations_of(*worker, first + 190, first + 200);
     EXPECT_NEAR(evaluations_of(*worker, first, first + 10) / far, 10, 1.5);

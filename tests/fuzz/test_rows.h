@@ -8,8 +8,15 @@
 
 namespace harrow::testing {
 
-inline void load(Worker& worker, const Share& share) {
-  worker.assign(share);
+/// The rows from `first` on, whole.
+inline std::vector<Holding> whole_rows(int count, int first = 0) {
+  std::vector<Holding> holdings(count);
+  for (Holding& holding : holdings) holding.row = first++;
+  return holdings;
+}
+
+inline void load(Worker& worker, const std::vector<Holding>& holdings) {
+  worker.assign(holdings);
   while (worker.load_more()) {
   }
 }
@@ -27,8 +34,9 @@ class TestRows {
 
   [[nodiscard]] const std::vector<Instance>& instances() const { return instances_; }
 
-  std::unique_ptr<Worker> make_worker(std::uint64_t seed = 1, int rank = 0) {
-    return make_fuzz_worker(instances_, plan, {*pool, -1, gpu_bytes}, {seed, 1, rank}, {}, stepper_maker);
+  std::unique_ptr<Worker> make_worker(std::uint64_t seed = 1, int rank = 0, int ranks = 1) {
+    return make_fuzz_worker(instances_, plan, {*pool, -1, gpu_bytes}, {seed, 1, rank, ranks}, {},
+                            stepper_maker);
   }
 
   /// A worker that has all rows to itself.
@@ -38,11 +46,7 @@ class TestRows {
     return worker;
   }
 
-  void assign_all(Worker& worker) const {
-    std::vector<int> all(instances_.size());
-    std::iota(all.begin(), all.end(), 0);
-    load(worker, {all, std::vector(all.size(), 0)});
-  }
+  void assign_all(Worker& worker) const { load(worker, whole_rows(static_cast<int>(instances_.size()))); }
 
   Plan plan;
   StepperMaker stepper_maker = make_stepper;

@@ -1,6 +1,5 @@
 #include <set>
 
-#include "fuzz/outbox.h"
 #include "fuzz/test_rows.h"
 
 namespace harrow::testing {
@@ -117,7 +116,7 @@ TEST(Worker, SearchesBeforeTheLastFileIsRead) {
   TestRows rows;
   for (std::uint64_t seed = 0; seed < 9; ++seed) rows.add(perceptron({4, 2}, seed), easy());
   const std::unique_ptr<Worker> worker = rows.make_worker();
-  worker->assign({{0, 1, 2, 3, 4, 5, 6, 7, 8}, std::vector(9, 0)});
+  worker->assign(whole_rows(9));
   ASSERT_TRUE(worker->load_more());
   EXPECT_EQ(search(*worker, 100'000).size(), 4);
   ASSERT_TRUE(worker->load_more());
@@ -129,7 +128,7 @@ TEST(Worker, ReadsEachFileOnce) {
   rows.add(perceptron({4, 2}), unbreakable());
   rows.add(perceptron({4, 2}), easy());
   const std::unique_ptr<Worker> worker = rows.make_worker();
-  load(*worker, {{0}, {0, 1}});
+  load(*worker, whole_rows(1));
   std::filesystem::remove(rows.instances()[0].onnx_path);
   std::filesystem::remove(rows.instances()[0].vnnlib_path);
   rows.assign_all(*worker);
@@ -149,22 +148,39 @@ TEST(Worker, TakesUpItsCorpusCoverageAndRandomStateAgain) {
   EXPECT_EQ(second->save(), first->save());
 }
 
-TEST(Worker, ARowThatMovesTakesItsBestSeedsAlong) {
+TEST(Worker, ARowThatMovesTakesItsElitesAndItsEffortAlong) {
   TestRows rows;
-  rows.add(perceptron({4, 30, 2}), unbreakable());
   rows.add(perceptron({4, 30, 2}), unbreakable());
   const std::unique_ptr<Worker> giver = rows.start();
   search(*giver, 50'000);
   const std::unique_ptr<Worker> taker = rows.make_worker(1, 1);
-  load(*giver, {{0}, {0, 1}});
-  load(*taker, {{1}, {1, 0}});
-  std::vector<std::byte> block(1000);
-  giver->offer(block);
-  taker->accept(block);
-  const RowSeed best = Outbox::unpack(block).at(0);
-  EXPECT_EQ(best.row, 1);
-  EXPECT_NEAR(best.seed.margin, giver->tallies().at(1).best_margin, 1e-3);  // an episode may be ahead
-  EXPECT_EQ(taker->counters().seeds_imported, 2);
+  taker->assign(whole_rows(1));
+  taker->unpack(0, giver->pack(0, 1000), 1);
+  const RowSummary given = giver->summary(0).value();
+  const RowSummary taken = taker->summary(0).value();
+  EXPECT_EQ(std::tie(taken.gap, taken.effort, taken.stage), std::tie(given.gap, given.effort, given.stage));
+  ASSERT_TRUE(taker->load_more());
+  EXPECT_GT(taker->seeds(), 1);
+  EXPECT_EQ(taker->seeds(), taker->counters().seeds_imported);
+  search(*taker, 5'000);
+  EXPECT_THAT(taker->yields(), ::testing::Each(::testing::Field(&Yield::mutator, ::testing::Ne("first"))));
+}
+
+TEST(Worker, RanksThatShareARowShareItsBudgetAndOnlyItsHomeVouchesForIt) {
+  TestRows rows;
+  rows.plan.stop.row_evaluations = 100'000;
+  rows.add(perceptron({4, 30, 2}), unbreakable());
+  for (const Holding& holding : {Holding{0, 0.75}, Holding{0, 0.25, /*is_home=*/false}}) {
+    const std::unique_ptr<Worker> worker = rows.make_worker();
+    load(*worker, {holding});
+    while (worker->advance() > 0) {
+    }
+    EXPECT_NEAR(worker->counters().evaluations, 103'000 * holding.part, 3'000 * holding.part);
+    EXPECT_EQ(worker->tallies().at(0).first_pass, holding.is_home ? 1 : 0);
+    const WorkerOutput output = worker->take_output();
+    EXPECT_THAT(output.spent_rows, ::testing::ElementsAre(0));
+    EXPECT_THAT(output.closed_rows, ::testing::IsEmpty());
+  }
 }
 
 TEST(Worker, TalliesTheBestMarginOfAnEpisodeThatHasNotEnded) {

@@ -40,7 +40,7 @@ TEST(Priority, GivesEachDoublingOfTheRankAboutAsMuchWork) {
   for (int first = 256; first < kRows; first *= 2) {
     double sum = 0;
     for (int row = first; row < 2 * first; ++row) sum += priorities[row].weight();
-    EXPECT_NEAR(sum / Priority::kFront, std::numbers::ln2, 0.04);
+    EXPECT_NEAR(sum / Standings::kFront, std::numbers::ln2, 0.04);
   }
 }
 
@@ -67,7 +67,7 @@ TEST(Priority, OrdersByGapAndStarvesNoneWhateverTheMargins) {
     reweigh(priorities);
     EXPECT_EQ(priorities[0].weight(), Priority::kFirstPassWeight);  // it has had no episode
     for (const Priority& one : std::span(priorities).subspan(1)) {
-      ASSERT_GE(one.weight(), Priority::kFront / (Priority::kFront + 40));
+      ASSERT_GE(one.weight(), Standings::kFront / (Standings::kFront + 40));
       for (const Priority& other : std::span(priorities).subspan(1))
         ASSERT_EQ(one.gap() < other.gap(), one.weight() > other.weight()) << "seed " << seed;
     }

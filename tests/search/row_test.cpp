@@ -21,7 +21,7 @@ TEST(Row, TellsOthersOfItsCloseAsFarAsTheReasonCallsFor) {
     bool done, tells_ranks, tells_user;
   };
   for (const Case& one :
-       {Case{Reason::kSuspended, false, false, false}, Case{Reason::kBroken, true, false, false},
+       {Case{Reason::kSuspended, false, false, false}, Case{Reason::kEnded, true, false, false},
         Case{Reason::kFinished, true, true, false}, Case{Reason::kMisclassified, true, true, false},
         Case{Reason::kEmpty, true, true, true}, Case{Reason::kError, true, true, true}}) {
     SCOPED_TRACE(static_cast<int>(one.reason));

@@ -39,14 +39,12 @@ TEST_F(NcclCalls, ComeInOneOrderOnEveryRank) {
   {
     const std::unique_ptr<Collectives> nccl = join();
     std::vector<std::uint8_t> coverage(10);
-    std::vector<std::byte> mine(3);
-    std::vector<std::byte> all(mine.size() * world().size());
+
     for (int epoch = 0; epoch < 3; ++epoch) {
       nccl->start_max(coverage);
-      nccl->start_gather(mine, all);
+
       world().wait(*nccl);
-      expected.insert(expected.end(), {"upload 10", "max 10", "download 10", "upload 3", "gather 3",
-                                       "download " + std::to_string(all.size())});
+      expected.insert(expected.end(), {"upload 10", "max 10", "download 10"});
     }
   }
   expected.emplace_back("destroy");

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <string>
+#include <utility>
 
 #include "cluster/cluster.h"
 
@@ -16,6 +17,12 @@ inline void check_mpi(int code, const char* call) {
   int length = 0;
   MPI_Error_string(code, text.data(), &length);
   throw RankLost(std::string(call) + " failed: " + text.data());
+}
+
+inline int mpi_count(size_t size) {
+  if (!std::in_range<int>(size))
+    throw MachineError("a message between ranks is larger than MPI's limit of 2 GiB");
+  return static_cast<int>(size);
 }
 
 }  // namespace harrow

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <numeric>
+#include <mutex>
 #include <utility>
 
+#include "cluster/mpi/mailbox.h"
 #include "cluster/mpi/mpi_call.h"
 #include "cluster/mpi/roll_call.h"
 #include "cluster/mpi_module.h"
@@ -28,7 +29,10 @@ class MpiCluster : public Cluster {
         owns_mpi_(owns_mpi),
         timeout_(timeout),
         roll_call_(communicator, rank, size),
-        hosts_(size) {}
+        hosts_(size),
+        mailbox_(communicator) {
+    MPI_Query_thread(&thread_support_);
+  }
 
   void learn_hosts() { hosts_ = gather(host_name()); }
 
@@ -36,27 +40,44 @@ class MpiCluster : public Cluster {
   [[nodiscard]] int rank() const override { return rank_; }
   [[nodiscard]] int size() const override { return size_; }
   void set_timeout(double seconds) override { timeout_ = seconds; }
-  void keep_alive() override { roll_call_.attend(); }
+  [[nodiscard]] bool is_thread_safe() const override { return thread_support_ >= MPI_THREAD_SERIALIZED; }
 
-  void start_max(std::span<std::uint8_t> bytes) override {
-    check_mpi(MPI_Iallreduce(MPI_IN_PLACE, bytes.data(), count_of(bytes.size()), MPI_UINT8_T, MPI_MAX,
-                             communicator_, new_request()),
-              "MPI_Iallreduce");
+  void keep_alive() override {
+    const std::scoped_lock lock(mutex_);
+    roll_call_.attend();
   }
 
-  void start_gather(std::span<const std::byte> mine, std::span<std::byte> all) override {
-    const int count = count_of(mine.size());
-    check_mpi(MPI_Iallgather(mine.data(), count, MPI_BYTE, all.data(), count, MPI_BYTE, communicator_,
-                             new_request()),
-              "MPI_Iallgather");
+  void send(int to, Channel channel, std::string message) override {
+    const std::scoped_lock lock(mutex_);
+    mailbox_.send(to, channel, std::move(message));
+  }
+
+  bool has_sent(Channel channel) override {
+    const std::scoped_lock lock(mutex_);
+    return mailbox_.has_sent(channel);
+  }
+
+  std::optional<std::string> receive(int from, Channel channel) override {
+    const std::scoped_lock lock(mutex_);
+    std::optional<std::string> message = mailbox_.receive(from, channel);
+    if (message) roll_call_.close();
+    return message;
+  }
+
+  void start_max(std::span<std::uint8_t> bytes) override {
+    const std::scoped_lock lock(mutex_);
+    check_mpi(MPI_Iallreduce(MPI_IN_PLACE, bytes.data(), mpi_count(bytes.size()), MPI_UINT8_T, MPI_MAX,
+                             communicator_, new_request()),
+              "MPI_Iallreduce");
   }
 
   bool finished() override {
     // MPI only makes progress inside its calls, and a collective takes several rounds.
     constexpr int kRounds = 4;
+    const std::scoped_lock lock(mutex_);
     for (int round = 0; round < kRounds && !requests_.empty(); ++round) {
       int done = 0;
-      check_mpi(MPI_Testall(count_of(requests_.size()), requests_.data(), &done, MPI_STATUSES_IGNORE),
+      check_mpi(MPI_Testall(mpi_count(requests_.size()), requests_.data(), &done, MPI_STATUSES_IGNORE),
                 "MPI_Testall");
       if (done == 0) continue;
       requests_.clear();
@@ -67,6 +88,7 @@ class MpiCluster : public Cluster {
 
   void check_ranks(double seconds) override {
     if (seconds < timeout_ / 4) return;
+    const std::scoped_lock lock(mutex_);
     roll_call_.attend();
     if (seconds < timeout_ / 2) return;
     std::vector<std::string> names;
@@ -83,66 +105,6 @@ class MpiCluster : public Cluster {
           fmt::format("{} waited {:.0f} s for ranks that answer but do not arrive; check the file system",
                       rank_name(rank_, hosts_[rank_]), seconds));
     }
-  }
-
-  std::vector<std::string> share(const std::string& text, bool root_only) override {
-    // The buffers are members because a wait that fails leaves its operation running.
-    own_text_ = root_only && rank_ != 0 ? "" : text;
-    own_length_ = count_of(own_text_.size());
-    lengths_.assign(size_, 0);
-    start_gather(std::as_bytes(std::span(&own_length_, 1)), std::as_writable_bytes(std::span(lengths_)));
-    wait(*this);
-    starts_.assign(size_, 0);
-    std::exclusive_scan(lengths_.begin(), lengths_.end(), starts_.begin(), 0);
-    all_text_.assign(static_cast<size_t>(starts_.back()) + lengths_.back(), '\0');
-    if (!all_text_.empty()) {
-      check_mpi(MPI_Iallgatherv(own_text_.data(), own_length_, MPI_CHAR, all_text_.data(), lengths_.data(),
-                                starts_.data(), MPI_CHAR, communicator_, new_request()),
-                "MPI_Iallgatherv");
-      wait(*this);
-    }
-    std::vector<std::string> texts(size_);
-    for (int other = 0; other < size_; ++other)
-      texts[other] = all_text_.substr(starts_[other], lengths_[other]);
-    return texts;
-  }
-
-  std::vector<std::string> collect(const std::string& text) override {
-    own_text_ = text;
-    own_length_ = count_of(text.size());
-    lengths_.assign(rank_ == 0 ? size_ : 0, 0);
-    check_mpi(
-        MPI_Igather(&own_length_, 1, MPI_INT, lengths_.data(), 1, MPI_INT, 0, communicator_, new_request()),
-        "MPI_Igather");
-    wait(*this);
-    all_text_.assign(line_up(), '\0');
-    check_mpi(MPI_Igatherv(own_text_.data(), own_length_, MPI_CHAR, all_text_.data(), lengths_.data(),
-                           starts_.data(), MPI_CHAR, 0, communicator_, new_request()),
-              "MPI_Igatherv");
-    wait(*this);
-    std::vector<std::string> texts(lengths_.size());
-    for (size_t other = 0; other < texts.size(); ++other)
-      texts[other] = all_text_.substr(starts_[other], lengths_[other]);
-    all_text_ = {};
-    return texts;
-  }
-
-  std::string scatter(const std::vector<std::string>& texts) override {
-    lengths_.clear();
-    for (const std::string& text : texts) lengths_.push_back(count_of(text.size()));
-    all_text_.clear();
-    all_text_.reserve(line_up());
-    for (const std::string& text : texts) all_text_ += text;
-    check_mpi(
-        MPI_Iscatter(lengths_.data(), 1, MPI_INT, &own_length_, 1, MPI_INT, 0, communicator_, new_request()),
-        "MPI_Iscatter");
-    wait(*this);
-    own_text_.assign(own_length_, '\0');
-    check_mpi(MPI_Iscatterv(all_text_.data(), lengths_.data(), starts_.data(), MPI_CHAR, own_text_.data(),
-                            own_length_, MPI_CHAR, 0, communicator_, new_request()),
-              "MPI_Iscatterv");
-    wait(*this);
-    return own_text_;
   }
 
   void leave() override {
@@ -163,20 +125,6 @@ class MpiCluster : public Cluster {
   }
 
  private:
-  static int count_of(size_t size) {
-    if (!std::in_range<int>(size))
-      throw MachineError("a message between ranks is larger than MPI's limit of 2 GiB");
-    return static_cast<int>(size);
-  }
-
-  /// Gives texts of `lengths_` their `starts_` in one buffer, and returns its size.
-  size_t line_up() {
-    size_t size = 0;
-    starts_.clear();
-    for (const int length : lengths_) starts_.push_back(count_of(std::exchange(size, size + length)));
-    return size;
-  }
-
   MPI_Request* new_request() { return &requests_.emplace_back(MPI_REQUEST_NULL); }
 
   MPI_Comm communicator_;
@@ -187,9 +135,9 @@ class MpiCluster : public Cluster {
   RollCall roll_call_;
   std::vector<std::string> hosts_;
   std::vector<MPI_Request> requests_;
-  std::string own_text_, all_text_;
-  int own_length_ = 0;
-  std::vector<int> lengths_, starts_;
+  Mailbox mailbox_;
+  int thread_support_ = MPI_THREAD_SINGLE;
+  std::mutex mutex_;  // for each call of MPI
 };
 
 bool is_running() {
@@ -207,7 +155,7 @@ std::unique_ptr<Cluster> join(double timeout) {
   const bool owns_mpi = !is_running();
   int provided = 0;
   if (owns_mpi)
-    check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided), "MPI_Init_thread");
+    check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided), "MPI_Init_thread");
   MPI_Comm communicator = MPI_COMM_NULL;
   check_mpi(MPI_Comm_dup(MPI_COMM_WORLD, &communicator), "MPI_Comm_dup");
   MPI_Comm_set_errhandler(communicator, MPI_ERRORS_RETURN);

@@ -5,22 +5,24 @@
 namespace harrow {
 namespace {
 
-constexpr int kCall = 1;
-constexpr int kAnswer = 2;
+/// Tags that no Channel has.
+constexpr int kCall = 256;
+constexpr int kAnswer = 257;
 
 }  // namespace
 
 void RollCall::attend() {
-  while (true) {
-    int arrived = 0;
-    MPI_Status status;
-    check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, communicator_, &arrived, &status), "MPI_Iprobe");
-    if (arrived == 0) return;
-    check_mpi(
-        MPI_Recv(nullptr, 0, MPI_BYTE, status.MPI_SOURCE, status.MPI_TAG, communicator_, MPI_STATUS_IGNORE),
-        "MPI_Recv");
-    if (status.MPI_TAG == kCall) send(status.MPI_SOURCE, kAnswer);
-    awaited_.erase(status.MPI_SOURCE);
+  for (const int tag : {kCall, kAnswer}) {
+    while (true) {
+      int arrived = 0;
+      MPI_Status status;
+      check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, tag, communicator_, &arrived, &status), "MPI_Iprobe");
+      if (arrived == 0) break;
+      check_mpi(MPI_Recv(nullptr, 0, MPI_BYTE, status.MPI_SOURCE, tag, communicator_, MPI_STATUS_IGNORE),
+                "MPI_Recv");
+      if (tag == kCall) send(status.MPI_SOURCE, kAnswer);
+      awaited_.erase(status.MPI_SOURCE);
+    }
   }
 }
 

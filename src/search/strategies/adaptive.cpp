@@ -9,9 +9,15 @@
 
 namespace harrow {
 namespace {
+double knob(const char* name, double usual) {
+  const char* text = std::getenv(name);
+  return text ? std::atof(text) : usual;
+}
+}  // namespace
+namespace {
 
 /// Of a spec's episodes, the share that near misses from other ranks may take. Their hits never wait.
-constexpr float kImportShare = 0.25F;
+const float kImportShare = knob("SHARE", 0.25);
 /// A restart competes with the row's seeds, as one with this energy.
 constexpr float kRestartEnergy = 0.5F;
 constexpr float kHitEnergy = 100;
@@ -56,12 +62,16 @@ std::int64_t box_of(const Episode& episode) {
   return episode.row->query().disjuncts().share_one_box() ? 0 : episode.disjunct;
 }
 
-/// A row's episodes grow with the work that it has had, as it may be an easy one.
-int longest_episode(const Row& row, int inputs) {
+/// A row's episodes grow with the work that it has had, as it may be an easy one. They also stay short beside
+/// the steps that have followed each other, so that a wide search has many generations.
+int longest_episode(const Row& row, const Refill& refill) {
   constexpr double kGrowth = 12;
+  constexpr double kShareOfAge = 0.5;
   constexpr double kStepsPerInput = 64;
-  const double grown = kGrowth * std::sqrt(static_cast<double>(row.priority.effort.taken));
-  return static_cast<int>(std::clamp<double>(grown, kFirstPass.length, kStepsPerInput * inputs));
+  const double grown =
+      std::min(kGrowth * std::sqrt(static_cast<double>(row.priority.effort.taken)),
+               kShareOfAge * static_cast<double>(row.account.whole().turns * refill.pace.steps));
+  return static_cast<int>(std::clamp<double>(grown, kFirstPass.length, kStepsPerInput * refill.lanes.inputs));
 }
 
 Annealing annealing_from(const Temperatures& first, int steps) {
@@ -107,27 +117,21 @@ void start_from(const Seed& seed, Episode& episode, Start& start, const Refill& 
 class AdaptiveStrategy : public Strategy {
  public:
   explicit AdaptiveStrategy(const Plan& plan)
-      : evaluations_(plan.budget.evaluations),
-        spec_evaluations_(plan.stop.row_evaluations),
-        radii_(std::max<std::int64_t>(std::ssize(plan.region.radii), 1)),
-        transfers_(!plan.property.ensemble.empty()),
+      : transfers_(!plan.property.ensemble.empty()),
         techniques_(plan.strategy.techniques),
         elites_(plan.strategy),
         tuner_(techniques_),
         dealer_(techniques_.grouping) {}
 
-  /// A budget of evaluations must last for Account::kLeastChunks at each radius.
-  [[nodiscard]] Pace pace(Pace offered, size_t rows) const override {
-    const auto last_for = [&](double evaluations) {
-      const auto steps = static_cast<double>(Account::kLeastChunks * offered.batches * offered.steps);
-      offered.lanes = static_cast<int>(std::clamp<double>(evaluations / steps, 1, offered.lanes));
-    };
-    if (evaluations_) last_for(static_cast<double>(*evaluations_) / static_cast<double>(radii_));
-    constexpr double kSurvivingShare = 0.25;  // a guess; those that break early leave their lanes to these
-    if (spec_evaluations_)
-      last_for(static_cast<double>(*spec_evaluations_) *
-               std::ceil(kSurvivingShare * static_cast<double>(rows)));
-    return offered;
+  /// The ranks on a row have one set of elites.
+  bool adopt(Row& row, const Seed& seed) override {
+    RowSearch& search = row.search();
+    if (seed.margin >= 0) return search.receive(seed);
+    row.priority.note(seed.margin);
+    row.account.note_margin(seed.margin);
+    search.ranking.record(seed.disjunct, seed.margin);
+    elites_.add(search.corpus, seed);
+    return true;
   }
 
   /// A thin hit at the centre is polished first.
@@ -154,7 +158,7 @@ class AdaptiveStrategy : public Strategy {
       const LaneDealer::Turn turn =
           settles_doubt ? LaneDealer::Turn{*refill.doubts[dealt++]} : dealer_.deal(lane, refill);
       begin_episode(turn, settles_doubt, lane, refill);
-      turn.row.priority.effort.granted += refill.episodes[lane].length;
+      turn.row.priority.effort.granted += turn.row.account.for_whole_row(refill.episodes[lane].length);
     }
     Chunk chunk{
         .steps = refill.pace.steps,
@@ -175,7 +179,7 @@ class AdaptiveStrategy : public Strategy {
     Row& row = *episode.row;
     auto& state = row.strategy_state<RowState>();
     const float margin = report.best_margin;
-    row.priority.effort.taken += episode.steps_done;
+    row.priority.effort.taken += row.account.for_whole_row(episode.steps_done);
     row.priority.note(margin);
     if (episode.leaves_doubt(margin)) {
       float& best = state.best_doubtful_margins.try_emplace(box_of(episode), MarginFunction::kUnreachable)
@@ -196,17 +200,16 @@ class AdaptiveStrategy : public Strategy {
   std::optional<Seed> keep(const LaneReport& report, const LanePoints& points) override {
     const Episode& episode = report.episode;
     Row& row = *episode.row;
-    std::optional<Seed> news;
     if (points.last) {
-      news = Seed{.position = points.last,
-                  .disjunct = episode.disjunct,
-                  .margin = MarginFunction::kUnreachable,
-                  .energy = elites_.novelty(),
-                  .novel = true,
-                  .transform = episode.transform};
-      elites_.add(row.search().corpus, *news);
+      const Seed novel{.position = points.last,
+                       .disjunct = episode.disjunct,
+                       .margin = MarginFunction::kUnreachable,
+                       .energy = elites_.novelty(),
+                       .novel = true,
+                       .transform = episode.transform};
+      elites_.add(row.search().corpus, novel);
     }
-    if (!points.best) return news;
+    if (!points.best) return std::nullopt;
     Seed best{.position = points.best,
               .disjunct = episode.disjunct,
               .margin = report.best_margin,
@@ -216,13 +219,13 @@ class AdaptiveStrategy : public Strategy {
     if (episode.leaves_doubt(best.margin)) {
       best.origin = episode.mutator;
       row.search().doubts[box_of(episode)] = std::move(best);  // each that is wanted beats those before it
-      return news;
+      return std::nullopt;
     }
     row.strategy_state<RowState>().pending.clear();
     elites_.add(row.search().corpus, best);
-    const bool leads =
-        !row.search().corpus.empty() && row.search().corpus.seeds()[0].position == best.position;
-    return leads || best.margin >= 0 ? best : news;
+    const auto is_it = [&](const Seed& elite) { return elite.position == best.position; };
+    const bool is_news = best.margin >= 0 || std::ranges::any_of(row.search().corpus.seeds(), is_it);
+    return is_news ? std::optional(best) : std::nullopt;
   }
 
  private:
@@ -262,8 +265,8 @@ class AdaptiveStrategy : public Strategy {
       own.rule = kHeavy;
     } else {
       const int steps = refill.pace.steps;  // it holds its lane for whole chunks anyway
-      episode.length = (std::min(parameters.length, longest_episode(row, refill.lanes.inputs)) + steps - 1) /
-                       steps * steps;
+      episode.length =
+          (std::min(parameters.length, longest_episode(row, refill)) + steps - 1) / steps * steps;
       if (turn.leader != nullptr) follow(*turn.leader, episode);
       own.schedule = parameters.self_paced ? StepSchedule{1} : StepSchedule{parameters.size, episode.length};
       own.rule = parameters.self_paced ? kSelfPaced : StepRule{};
@@ -281,10 +284,10 @@ class AdaptiveStrategy : public Strategy {
     episode.probes = std::exchange(row.search().owes_probe, false);
     if (episode.probes) return start_first_pass(episode, start, refill);
     if (row.search().has_urgent_mail()) {
-      row.priority.postpone_first_pass();
+      if (row.account.is_home) row.priority.postpone_first_pass();
       return start_from_inbox(episode, start, refill);
     }
-    if (row.priority.effort.visits < row.account.first_pass.boxes)
+    if (row.account.is_home && row.priority.effort.visits < row.account.first_pass.boxes)
       return start_first_pass(episode, start, refill);
     if (has_mail && random.chance(kImportShare)) return start_from_inbox(episode, start, refill);
     if (row.query().has_targets())
@@ -324,7 +327,13 @@ class AdaptiveStrategy : public Strategy {
   EpisodeParameters start_from_inbox(Episode& episode, Start& start, const Refill& refill) const {
     start_from(episode.row->search().inbox.back(), episode, start, refill);
     episode.row->search().inbox.pop_back();
-    return tuner_.draw(/*seeded=*/true, refill.random);
+    auto p = tuner_.draw(/*seeded=*/true, refill.random);
+    if (knob("ONE", 1) > 0) p.length = 1;
+    if (knob("FINE", 0) > 0) {
+      p = kFinishing;
+      p.length = knob("FINE", 0);
+    }
+    return p;
   }
 
   EpisodeParameters start_from_corpus(Episode& episode, Start& start, const Refill& refill,
@@ -350,8 +359,6 @@ class AdaptiveStrategy : public Strategy {
     return parameters;
   }
 
-  std::optional<std::int64_t> evaluations_, spec_evaluations_;
-  std::int64_t radii_;
   bool transfers_;
   Techniques techniques_;
   Elites elites_;

@@ -70,7 +70,8 @@ class GradientFreeStrategy : public Strategy {
     constexpr std::int64_t kPointsBeforeRanking = 8192;  // single points say little of how near a row is
     Priority& priority = report.episode.row->priority;
     priority.note(report.best_margin);
-    if (priority.effort.taken > 0 || priority.effort.points >= kPointsBeforeRanking) ++priority.effort.taken;
+    if (priority.effort.taken > 0 || priority.effort.points >= kPointsBeforeRanking)
+      priority.effort.taken += report.episode.row->account.for_whole_row(1);
     return {.best = true};
   }
 

@@ -120,6 +120,9 @@ class Strategy {
   /// if it is a hit, is a candidate as it is.
   virtual bool add_row(Row& row) = 0;
 
+  /// Takes a seed that another rank has found for the same row. Returns whether it fits.
+  virtual bool adopt(Row& row, const Seed& seed) { return row.search().receive(seed); }
+
   /// Why nothing is left to try in `row`; empty if something is.
   [[nodiscard]] virtual std::string exhaustion(Row& /*row*/) const { return ""; }
 

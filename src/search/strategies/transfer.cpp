@@ -16,6 +16,7 @@ class TransferStrategy : public Strategy {
     return false;
   }
 
+  bool adopt(Row& row, const Seed& seed) override { return inner_->adopt(row, seed); }
   [[nodiscard]] std::string exhaustion(Row& row) const override { return inner_->exhaustion(row); }
 
   [[nodiscard]] bool needs_float32(const Row& row, const Pace& pace) const override {

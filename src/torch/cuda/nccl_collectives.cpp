@@ -120,7 +120,7 @@ class Communicator {
 /// Works on a stream of its own, so the search's kernels run beside it, and never waits for that stream.
 class NcclCollectives : public Collectives {
  public:
-  NcclCollectives(const ncclUniqueId& id, int rank, int size) : rank_(rank), size_(size) {
+  NcclCollectives(const ncclUniqueId& id, int rank, int size) {
     cudaStream_t stream = nullptr;
     check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
     stream_.reset(stream);
@@ -151,23 +151,12 @@ class NcclCollectives : public Collectives {
     const bool in_place =
         !placed_.empty() && bytes.data() == placed_.data() && bytes.size() == placed_.size();
     const Staging& staging = in_place ? resident_ : next_staging(bytes.size());
-    if (!in_place || std::exchange(lags_, false)) send(std::as_bytes(bytes), staging, 0);
+    if (!in_place || std::exchange(lags_, false)) send(std::as_bytes(bytes), staging);
     communicator_.enqueue("ncclAllReduce", [&](ncclComm_t handle) {
       return ncclAllReduce(staging.device(), staging.device(), bytes.size(), ncclUint8, ncclMax, handle,
                            stream_.get());
     });
     fetch(staging, std::as_writable_bytes(bytes));
-  }
-
-  void start_gather(std::span<const std::byte> mine, std::span<std::byte> all) override {
-    const size_t offset = mine.size() * rank_;  // NCCL gathers in place from here
-    const Staging& staging = next_staging(mine.size() * size_);
-    send(mine, staging, offset);
-    communicator_.enqueue("ncclAllGather", [&](ncclComm_t handle) {
-      return ncclAllGather(staging.device() + offset, staging.device(), mine.size(), ncclUint8, handle,
-                           stream_.get());
-    });
-    fetch(staging, all.first(mine.size() * size_));
   }
 
   bool finished() override {
@@ -202,10 +191,10 @@ class NcclCollectives : public Collectives {
     return stagings_[results_.size()];
   }
 
-  void send(std::span<const std::byte> input, const Staging& staging, size_t offset) {
-    std::ranges::copy(input, staging.host() + offset);
-    check(cudaMemcpyAsync(staging.device() + offset, staging.host() + offset, input.size(),
-                          cudaMemcpyHostToDevice, stream_.get()),
+  void send(std::span<const std::byte> input, const Staging& staging) {
+    std::ranges::copy(input, staging.host());
+    check(cudaMemcpyAsync(staging.device(), staging.host(), input.size(), cudaMemcpyHostToDevice,
+                          stream_.get()),
           "cudaMemcpyAsync");
   }
 
@@ -216,8 +205,6 @@ class NcclCollectives : public Collectives {
           "cudaMemcpyAsync");
   }
 
-  size_t rank_;
-  size_t size_;
   std::unique_ptr<std::remove_pointer_t<cudaStream_t>, cudaError_t (*)(cudaStream_t)> stream_{
       nullptr, cudaStreamDestroy};
   Communicator communicator_;

@@ -15,8 +15,7 @@ struct ncclConfig_t {
   int blocking = 1;
 };
 #define NCCL_CONFIG_INITIALIZER \
-  {                             \
-  }
+  {}
 using ncclComm_t = struct StandInCommunicator*;
 
 const char* ncclGetErrorString(ncclResult_t);
@@ -26,5 +25,5 @@ ncclResult_t ncclCommDestroy(ncclComm_t);
 ncclResult_t ncclCommAbort(ncclComm_t);
 ncclResult_t ncclCommGetAsyncError(ncclComm_t, ncclResult_t*);
 ncclResult_t ncclAllReduce(const void*, void*, size_t, ncclDataType_t, ncclRedOp_t, ncclComm_t, cudaStream_t);
-ncclResult_t ncclAllGather(const void*, void*, size_t, ncclDataType_t, ncclComm_t, cudaStream_t);
+
 // NOLINTEND

@@ -248,14 +248,4 @@ ncclResult_t ncclAllReduce(const void* from, void* to, size_t count, ncclDataTyp
   });
 }
 
-ncclResult_t ncclAllGather(const void* from, void* to, size_t count, ncclDataType_t, ncclComm_t communicator,
-                           cudaStream_t stream) {
-  calls().push_back("gather " + std::to_string(count));
-  EXPECT_EQ(from, static_cast<std::byte*>(to) + communicator->rank * count);
-  expect_within(device_blocks(), to, count * communicator->size);
-  return enqueue(communicator, stream, [=](MPI_Request* request) {
-    MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, to, static_cast<int>(count), MPI_BYTE, communicator->mpi,
-                   request);
-  });
-}
 // NOLINTEND(readability-identifier-naming, readability-named-parameter)

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "search/corpus.h"
+#include "support/bytes.h"
+
+namespace harrow {
+
+/// A seed between ranks.
+struct SeedMessage {
+  static SeedMessage of(const Seed& seed) {
+    return {bytes_of(std::span(*seed.position)),
+            bytes_of(std::span(&seed.transform, 1)),
+            seed.disjunct,
+            seed.lineage,
+            seed.tries,
+            seed.margin,
+            seed.energy,
+            seed.closeness,
+            seed.novel};
+  }
+
+  [[nodiscard]] Seed seed() const {
+    return {.position = share(values_in<float>(position)),
+            .disjunct = disjunct,
+            .margin = margin,
+            .energy = energy,
+            .novel = novel,
+            .transform = values_in<Transform>(transform).at(0),
+            .closeness = closeness,
+            .lineage = lineage,
+            .tries = tries};
+  }
+
+  std::string position, transform;
+  std::int64_t disjunct = 0, lineage = 0;
+  int tries = 0;
+  float margin = 0, energy = 0, closeness = 1;
+  bool novel = false;
+};
+
+}  // namespace harrow
