@@ -8,12 +8,7 @@
 #include "support/tensors.h"
 
 namespace harrow {
-namespace {
-double knob(const char* name, double usual) {
-  const char* text = std::getenv(name);
-  return text ? std::atof(text) : usual;
-}
-}  // namespace
+// namespace
 namespace {
 
 constexpr size_t kMostLetters = 32;
@@ -120,11 +115,7 @@ bool SeedExchange::pass_to_kin(int row, std::span<const float> point) {
     int kin = 0;
     for (size_t look = 0; look < std::min(rows.size(), kMostLooks) && kin < kMostKin; ++look) {
       Row& other = *rows[(row + look) % rows.size()];
-      if ((knob("SPEC", 0) > 0 && (other.index() < 45) + 2 * (other.index() < 90) +
-                                          4 * (other.index() < 135) + 8 * (other.index() < 180) !=
-                                      (row < 45) + 2 * (row < 90) + 4 * (row < 135) + 8 * (row < 180)) ||
-          other.index() == row || !other.is_open() || !lies_near(*other.query().hull(), point))
-        continue;
+      if (other.index() == row || !other.is_open() || !lies_near(*other.query().hull(), point)) continue;
       const Box& box = *other.query().hull();
       std::vector<float> position(point.size());
       for (size_t i = 0; i < point.size(); ++i)
@@ -132,7 +123,7 @@ bool SeedExchange::pass_to_kin(int row, std::span<const float> point) {
             box.constraints.is_dependent(i) ? 0.5F : position_of(point[i], box.lower[i], box.upper[i]);
       is_taken = other.search().receive({.position = share(std::move(position)),
                                          .disjunct = RowSearch::kNoDisjunct,
-                                         .margin = knob("URG", 0) > 0 ? 0 : MarginFunction::kUnreachable,
+                                         .margin = MarginFunction::kUnreachable,
                                          .energy = 1});
       ++kin;
     }

@@ -26,8 +26,8 @@ struct RowSearch {
   /// The corpus holds up to `most_seeds`, and the ranking goes round from `turn`.
   RowSearch(std::shared_ptr<const Query> own, size_t most_seeds, size_t turn);
 
-  /// Puts another rank's seed into the inbox, which keeps those of most energy. Returns false if it does not
-  /// fit.
+  /// Puts a seed from another rank or row into the inbox, which keeps those of most energy. Returns false if
+  /// it does not fit.
   bool receive(const Seed& seed);
   /// Whether the next in the inbox is a hit.
   [[nodiscard]] bool has_urgent_mail() const { return !inbox.empty() && inbox.back().margin >= 0; }

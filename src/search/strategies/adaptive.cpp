@@ -8,16 +8,11 @@
 #include "stepper/mutators.h"
 
 namespace harrow {
-namespace {
-double knob(const char* name, double usual) {
-  const char* text = std::getenv(name);
-  return text ? std::atof(text) : usual;
-}
-}  // namespace
+// namespace
 namespace {
 
-/// Of a spec's episodes, the share that near misses from other ranks may take. Their hits never wait.
-const float kImportShare = knob("SHARE", 0.25);
+/// Of a spec's episodes, the share that the findings of its kin may take.
+constexpr float kImportShare = 0.5F;
 /// A restart competes with the row's seeds, as one with this energy.
 constexpr float kRestartEnergy = 0.5F;
 constexpr float kHitEnergy = 100;
@@ -48,6 +43,10 @@ constexpr int kStepsPerObservation = 8;
 /// For an episode that settles in float32 what a coarse one left in doubt.
 constexpr EpisodeParameters kFinishing{
     .self_paced = true, .size = 0.02F, .persistence = 0.5F, .length = 64, .temperatures = kJumpsOnly};
+
+/// From a finding of the row's kin. It is near a violation or of no use, and few steps tell which.
+constexpr EpisodeParameters kImporting{
+    .self_paced = true, .size = 0.02F, .persistence = 0.5F, .length = 16, .temperatures = kJumpsOnly};
 
 /// What the strategy keeps for each row.
 struct RowState {
@@ -285,11 +284,15 @@ class AdaptiveStrategy : public Strategy {
     if (episode.probes) return start_first_pass(episode, start, refill);
     if (row.search().has_urgent_mail()) {
       if (row.account.is_home) row.priority.postpone_first_pass();
-      return start_from_inbox(episode, start, refill);
+      start_from_inbox(episode, start, refill);
+      return tuner_.draw(/*seeded=*/true, random);
     }
     if (row.account.is_home && row.priority.effort.visits < row.account.first_pass.boxes)
       return start_first_pass(episode, start, refill);
-    if (has_mail && random.chance(kImportShare)) return start_from_inbox(episode, start, refill);
+    if (has_mail && random.chance(kImportShare)) {
+      start_from_inbox(episode, start, refill);
+      return kImporting;
+    }
     if (row.query().has_targets())
       row.search().corpus.remove_if(
           [&](const Seed& seed) { return !row.search().ranking.is_open(seed.disjunct); });
@@ -324,16 +327,9 @@ class AdaptiveStrategy : public Strategy {
     return parameters;
   }
 
-  EpisodeParameters start_from_inbox(Episode& episode, Start& start, const Refill& refill) const {
+  static void start_from_inbox(Episode& episode, Start& start, const Refill& refill) {
     start_from(episode.row->search().inbox.back(), episode, start, refill);
     episode.row->search().inbox.pop_back();
-    auto p = tuner_.draw(/*seeded=*/true, refill.random);
-    if (knob("ONE", 1) > 0) p.length = 1;
-    if (knob("FINE", 0) > 0) {
-      p = kFinishing;
-      p.length = knob("FINE", 0);
-    }
-    return p;
   }
 
   EpisodeParameters start_from_corpus(Episode& episode, Start& start, const Refill& refill,
