@@ -9,18 +9,13 @@
 #include <utility>
 
 namespace harrow {
-namespace {
-double knob(const char* name, double usual) {
-  const char* text = std::getenv(name);
-  return text ? std::atof(text) : usual;
-}
-}  // namespace
+  // namespace
 namespace {
 
 using Stage = RowSummary::Stage;
 
 /// A giver has so many times a taker's load, or more. Closer loads even out as rows break.
-const float kImbalance = knob("IMB", 1.5);
+constexpr float kImbalance = 1.5F;
 
 template <typename Key>
 void merge_loads(std::vector<Load>& loads, std::span<const Load> more, const Key& key) {
