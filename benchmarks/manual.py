@@ -10,7 +10,8 @@ ROOT = Path(__file__).resolve().parents[1]
 # The pages of one group have all their figures from one processor.
 RESULTS = ("README.md", "docs/results.md", "docs/reproduction.md")
 SPEED = ("docs/speed.md",)
-PAGES = RESULTS + SPEED
+SCALING = ("docs/scaling.md",)
+PAGES = RESULTS + SPEED + SCALING
 UNMEASURED = "*Not measured yet.*\n"
 UNFINISHED = "| *The other rows are not measured yet.* |\n"
 

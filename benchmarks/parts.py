@@ -10,11 +10,11 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from benchmarks.manual import RESULTS, SPEED
+from benchmarks.manual import RESULTS, SCALING, SPEED
 
 FOLDERS = {
     (SUITES := "HARROW_SUITES"): "VNN-COMP suites, each with instances.csv and expected.csv",
-    (HARD := "HARROW_HARD_SUITES"): "bab_attack, signs_2026 and mnist_robust",
+    (HARD := "HARROW_HARD_SUITES"): "bab_attack, signs_2026, oval_edge and mnist_robust",
     (PHOTOS := "HARROW_PHOTOS"): "ImageNet photographs",
 }
 # Beside their allowances, for whichever parts need them first.
@@ -45,12 +45,13 @@ TABLES = (
     Part("threads", "benchmarks.large", 5, "two threads against one", (PHOTOS,), SPEED),
     Part("coarse", "benchmarks.large", 6, "coarse steps against float32", (PHOTOS, HARD), SPEED),
     Part("engines", "benchmarks.speed", 1.25, "the engines' rates, beside PyTorch's", (SUITES,)),
-    Part("ranks", "benchmarks.ranks", 1.25, "two ranks against one", (SUITES, HARD)),
+    Part("simulation", "benchmarks.simulation", 5, "up to 4,096 simulated GPUs", pages=SCALING),
     Part("features", "benchmarks.features", 2, "each feature through each interface", pages=SPEED),
     Part("operators", "benchmarks.operators", 0.5, "DifFuzz's claims"),
     Part("codebook", "benchmarks.findings", 1, "the six metrics of findings", (SUITES,)),
     Part("coverage", "benchmarks.coverage", 2.25, "CriticalFuzz's claims"),
     Part("ablation", "benchmarks.ablation", 1.75, "the search without each technique", (SUITES, HARD)),
+    Part("ranks", "benchmarks.ranks", 12, "what more ranks find", (SUITES, HARD), SCALING),
     Part("paper", "benchmarks.paper", 7, "the batch-fuzzing paper's claims", (SUITES,)),
 )
 EXTRAS = (

@@ -118,7 +118,7 @@ def run(flags: Sequence[object], ranks: int = 0, keep: Path | None = None) -> Ru
             raise subprocess.CalledProcessError(process.returncode, command)
         harrow("replay", out)
         with h5py.File(out / "store.h5") as store:
-            names = ("epochs", "exchange_bytes", "exchange_seconds", "seconds")
+            names = ("epochs", "exchange_bytes")
             reports = {name: store["reports"][name][:].tolist() for name in names}
         summary = json.loads((out / "summary.json").read_text())
         tables = lines_of(out / "results.csv"), lines_of(out / "findings.csv")

@@ -33,6 +33,7 @@ if(NOT Protobuf_FOUND)
   find_package(Protobuf MODULE REQUIRED)
 endif()
 
+harrow_find_library(deflate libdeflate.h)
 harrow_find_library(webp webp/decode.h)
 harrow_find_library(webpdemux webp/demux.h)
 harrow_find_library(xxhash xxhash.h)

@@ -145,26 +145,23 @@ harrow_layer(fuzz COLD
           row_timeouts.cpp saved_coverage.cpp saved_rows.cpp saved_seeds.cpp seed_exchange.cpp waiting_rows.cpp
   USES support spec data model region engine property coverage plan schedule records stepper problem search)
 
-# Every byte of a photograph passes through this file.
-set_source_files_properties(store/deflate.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
-  COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)
 harrow_layer(store COLD
   SOURCES accuracy.cpp checkpoints.cpp comparison.cpp deflate.cpp finding_tables.cpp hdf5_file.cpp holdings.cpp
           inventory.cpp merge.cpp merged_files.cpp page_writer.cpp reserving_driver.cpp results.cpp run_folder.cpp
           segment_writer.cpp stack_layout.cpp stacks.cpp stock.cpp store_reader.cpp store_union.cpp store_writer.cpp
           summary.cpp trend.cpp usefulness.cpp vnncomp.cpp
   USES support spec model coverage schedule records
-  PRIVATE HighFive::HighFive ZLIB::ZLIB)
+  PRIVATE HighFive::HighFive harrow::deflate)
 # The precompiled header does not suit HDF5's macros.
 set_target_properties(harrow_store PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 
 harrow_layer(cluster COLD
-  SOURCES cluster.cpp gpu_collectives.cpp launch.cpp mpi_module.cpp placement.cpp reduction.cpp watchdog.cpp
+  SOURCES cluster.cpp gpu_collectives.cpp launch.cpp mpi_module.cpp placement.cpp tree_reduction.cpp watchdog.cpp
   USES support
   PRIVATE ${CMAKE_DL_LIBS})
 
 # Nothing links this. cluster/mpi_module.h loads it under a launcher.
-harrow_module(harrow_mpi cluster/cluster.cpp cluster/reduction.cpp cluster/watchdog.cpp cluster/mpi/mailbox.cpp
+harrow_module(harrow_mpi cluster/cluster.cpp cluster/tree_reduction.cpp cluster/watchdog.cpp cluster/mpi/mailbox.cpp
   cluster/mpi/mpi_cluster.cpp cluster/mpi/roll_call.cpp)
 harrow_sees(harrow_mpi support cluster)
 target_link_libraries(harrow_mpi PRIVATE harrow_support MPI::MPI_CXX)

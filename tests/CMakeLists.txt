@@ -63,11 +63,10 @@ harrow_test(stepper kernel_test.cpp pace_test.cpp smoothing_test.cpp starts_test
 target_link_libraries(stepper_test PRIVATE harrow_highway)
 harrow_test(problem domain_test.cpp)
 harrow_test(search corpus_test.cpp elites_test.cpp lane_dealer_test.cpp model_search_test.cpp mutant_test.cpp paper_test.cpp
-  priority_test.cpp replay_queue_test.cpp row_test.cpp schedules_test.cpp tuner_test.cpp)
+  priority_test.cpp replay_queue_test.cpp row_test.cpp schedules_test.cpp tuner_test.cpp width_test.cpp)
 harrow_test(fuzz device_test.cpp gradient_free_test.cpp halving_test.cpp puzzles_test.cpp
   turns_test.cpp worker_test.cpp)
 harrow_test(store format_test.cpp merge_test.cpp run_folder_test.cpp trend_test.cpp)
-target_link_libraries(store_test PRIVATE ZLIB::ZLIB)
 harrow_test(schedule scheduler_test.cpp shards_test.cpp)
 harrow_test(cluster placement_test.cpp watchdog_test.cpp)
 harrow_test(campaign campaign_test.cpp ledger_test.cpp quota_test.cpp saving_test.cpp)

@@ -20,12 +20,15 @@ void EpochLength::begin(const Pulse& all, double seconds) {
   constexpr double kLongestSeconds = 0.1;
   constexpr double kLongestWork = 1e10;  // about as long on one core
   constexpr double kMemory = 0.97;
-  const bool grows = ranks_ > 1;
-  end_ = seconds +
-         (grows ? std::clamp(kShareOfTheRun * seconds, kShortestSeconds, kLongestSeconds) : kLongestSeconds);
-  const auto searchers = static_cast<double>(std::max<std::int64_t>(all.ranks, 1));
-  const double work = grows ? std::min(kShareOfTheRun * all.work / ranks_, kLongestWork) : kLongestWork;
-  credit_ = std::min(credit_, 0.0) + std::max({work, all.chunk / searchers, 1.0});
+  if (ranks_ == 1) {
+    end_ = seconds + kLongestSeconds;
+    credit_ = kLongestWork;
+    return;
+  }
+  end_ = seconds + std::clamp(kShareOfTheRun * seconds, kShortestSeconds, kLongestSeconds);
+  const double work = std::min(kShareOfTheRun * all.work / ranks_, kLongestWork);
+  const double chunk = all.chunk / static_cast<double>(std::max<std::int64_t>(all.ranks, 1));
+  credit_ = std::min(credit_, 0.0) + std::max({work, chunk, 1.0});
   recent_work_ *= kMemory;
   recent_seconds_ *= kMemory;
 }

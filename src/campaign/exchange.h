@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "campaign/digest.h"
-#include "cluster/reduction.h"
+#include "cluster/tree_reduction.h"
 
 namespace harrow {
 
@@ -58,7 +58,7 @@ class Exchange {
   Guard guard_;
 
   std::deque<Entry> queue_;
-  std::optional<Reduction> reduction_;
+  std::optional<TreeReduction> reduction_;
   Digest digest_;
   Standings own_standings_;
   /// That of the next or the present epoch, if this rank is in one.

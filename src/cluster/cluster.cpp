@@ -35,8 +35,8 @@ void Cluster::wait_until(const std::function<bool()>& has_ended) {
   }
 }
 
-std::string Cluster::reduce(std::string text, const Reduction::Merge& merge) {
-  Reduction reduction(*this, Channel::kStep, std::move(text), merge);
+std::string Cluster::reduce(std::string text, const TreeReduction::Merge& merge) {
+  TreeReduction reduction(*this, Channel::kStep, std::move(text), merge);
   wait_until([&] { return reduction.advance(); });
   return reduction.result();
 }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cluster/collectives.h"
-#include "cluster/reduction.h"
+#include "cluster/tree_reduction.h"
 #include "harrow/error.h"
 
 namespace harrow {
@@ -45,8 +45,8 @@ class Cluster : public Post, public Collectives {
     wait_until([&] { return operations.finished(); });
   }
 
-  /// Collective. See Reduction.
-  std::string reduce(std::string text, const Reduction::Merge& merge);
+  /// Collective. See TreeReduction.
+  std::string reduce(std::string text, const TreeReduction::Merge& merge);
   /// Collective. The `text` of the lowest rank whose is not empty.
   std::string first_of(const std::string& text);
   /// Collective. Rank 0's `text`.

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <iterator>
-#include <ranges>
 
 #include "fuzz/saved_seeds.h"
 #include "fuzz/seed_message.h"
@@ -73,10 +72,21 @@ std::vector<Tensor> SavedRows::Learnt::tensors() const {
   return tensors;
 }
 
+size_t SavedRows::Learnt::seed_bytes() const {
+  return seeds.empty() ? 0 : seeds.size() * (sizeof(Seed) + sizeof(float) * seeds[0].position->size());
+}
+
+void SavedRows::Learnt::trim(size_t bytes) {
+  if (seed_bytes() <= bytes) return;
+  std::ranges::stable_sort(seeds, std::greater(), [](const Seed& seed) { return std::pair(seed.margin, seed.energy); });
+  seeds.resize(std::max<size_t>(bytes / (seed_bytes() / seeds.size()), 1));
+}
+
 SavedRows::SavedRows(std::span<Row> rows, const RandomStream& stream, double room)
     : rows_(rows),
       progress_key_(fmt::format("{}{}/{}", kProgressKey, stream.attempt, stream.rank)),
-      room_(room) {}
+      ranks_(stream.ranks),
+ room_(room) {}
 
 void SavedRows::inherit(Inheritance inheritance) {
   for (size_t row = 0; row < inheritance.evaluations.size(); ++row)
@@ -147,28 +157,24 @@ void SavedRows::take_up(Row& row) {
   restore(row, restore_seeds(tensors), std::vector<float>(margins.begin(), margins.end()));
 }
 
+SavedRows::Learnt SavedRows::learnt_of(const Row& row) const {
+  if (row.is_open()) {
+    const std::span<const Seed> seeds = row.search().corpus.seeds();
+    if (row.served() > 0 || !seeds.empty()) return {{seeds.begin(), seeds.end()}, row.search().ranking.margins()};
+  }
+  const auto kept = kept_.find(row.index());
+  return kept != kept_.end() && kept->second.epsilon == row.objective.epsilon() ? kept->second : Learnt();
+}
+
 std::string SavedRows::pack(const Row& row, size_t bytes) const {
   RowMessage message{row.objective.epsilon(), row.account.whole(), row.priority.effort, row.priority.centre(),
                      row.priority.best()};
   message.effort.turn = row.turn();
   if (!row.account.is_searched()) message.effort.visits = message.effort.climbs = message.effort.points = 0;
-  Learnt learnt;
-  if (row.is_open()) {
-    learnt = {{row.search().corpus.seeds().begin(), row.search().corpus.seeds().end()},
-              row.search().ranking.margins()};
-  } else if (const auto kept = kept_.find(row.index());
-             kept != kept_.end() && kept->second.epsilon == message.epsilon) {
-    learnt = kept->second;
-  }
+  Learnt learnt = learnt_of(row);
   if (sizeof(float) * learnt.margins.size() < bytes / 2) message.margins = std::move(learnt.margins);
-  std::ranges::stable_sort(learnt.seeds, std::greater(),
-                           [](const Seed& seed) { return std::pair(seed.margin, seed.energy); });
-  constexpr size_t kMostSeeds = 8;
-  size_t used = sizeof(float) * message.margins.size();
-  for (const Seed& seed : learnt.seeds | std::views::take(kMostSeeds)) {
-    used += sizeof(Seed) + sizeof(float) * seed.position->size();
-    if ((message.seeds.empty() && bytes > 0) || used <= bytes) message.seeds.push_back(SeedMessage::of(seed));
-  }
+  learnt.trim(bytes - sizeof(float) * message.margins.size());
+  if (bytes > 0) std::ranges::transform(learnt.seeds, std::back_inserter(message.seeds), SeedMessage::of);
   return packed(message);
 }
 
@@ -188,8 +194,26 @@ size_t SavedRows::unpack(Row& row, const std::string& state, double share) {
   return learnt.seeds.size();
 }
 
+/// Where their seeds are too many, the rows that are nearest to a violation keep their best.
+void SavedRows::save_searches(std::vector<const Row*> rows, Snapshots& snapshots) const {
+  constexpr size_t kBytesOfAllRanks = size_t{1} << 30;
+  size_t room = kBytesOfAllRanks / ranks_;
+  size_t all = 0;
+  for (const Row* row : rows) all += learnt_of(*row).seed_bytes();
+  const size_t each = all <= room ? room : room / rows.size();
+  std::ranges::stable_sort(rows, {}, [](const Row* row) { return row->priority.gap(); });
+  for (const Row* row : rows) {
+    Learnt learnt = learnt_of(*row);
+    learnt.trim(each);
+    if (learnt.seed_bytes() > room && row != rows[0]) learnt.seeds.clear();
+    room -= std::min(room, learnt.seed_bytes());
+    if (std::vector<Tensor> tensors = learnt.tensors(); !tensors.empty()) snapshots[key_of(row->index())].tensors = std::move(tensors);
+  }
+}
+
 void SavedRows::save(Snapshots& snapshots) const {
-  std::vector<double> progress;
+ std::vector<const Row*> held;
+ std::vector<double> progress;
   for (const Row& row : rows_) {
     if (row.is_done()) {
       if (inherited_.contains(row.index())) snapshots[key_of(row.index())] = {};  // displaces its old corpus
@@ -200,14 +224,9 @@ void SavedRows::save(Snapshots& snapshots) const {
     progress.insert(progress.end(), {static_cast<double>(row.index()), static_cast<double>(effort.taken),
                                      static_cast<double>(effort.visits), static_cast<double>(row.turn()),
                                      row.priority.centre(), row.priority.best()});
-    if (row.is_open() && (row.served() > 0 || !row.search().corpus.empty())) {
-      const std::span<const Seed> seeds = row.search().corpus.seeds();
-      snapshots[key_of(row.index())].tensors =
-          Learnt{{seeds.begin(), seeds.end()}, row.search().ranking.margins()}.tensors();
-    } else if (const auto kept = kept_.find(row.index()); kept != kept_.end() && row.is_held()) {
-      snapshots[key_of(row.index())].tensors = kept->second.tensors();
-    }
-  }
+    if (row.is_held()) held.push_back(&row);
+ }
+ save_searches(std::move(held), snapshots);
   snapshots[progress_key_].tensors = {
       make_tensor("rows", ElementType::kFloat64, {std::ssize(progress) / kColumns, kColumns}, progress)};
 }

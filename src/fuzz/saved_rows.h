@@ -42,13 +42,19 @@ class SavedRows {
 
     [[nodiscard]] double memory() const;
     [[nodiscard]] std::vector<Tensor> tensors() const;
+ [[nodiscard]] size_t seed_bytes() const;
+ /// Keeps the best seeds that fit in `bytes`, and the very best in any case.
+ void trim(size_t bytes);
   };
 
-  void inherit_progress(const Tensor& table);
+  [[nodiscard]] Learnt learnt_of(const Row& row) const;
+ void save_searches(std::vector<const Row*> rows, Snapshots& snapshots) const;
+ void inherit_progress(const Tensor& table);
 
   std::span<Row> rows_;
   std::string progress_key_;
-  double room_;
+  int ranks_;
+ double room_;
   double memory_ = 0;
   std::map<int, Learnt> kept_;
   /// By row. An entry is null once it has been taken up.

@@ -86,7 +86,7 @@ StoredList StoredList::of(std::span<const Tensor> plain, std::shared_ptr<const L
     if (size) {
       append_bytes(list.bytes, tensor.bytes);
     } else {
-      add_deflated(list, deflate_words(tensor.bytes));
+      add_deflated(list, deflated(tensor.bytes));
     }
   }
   list.layout = std::move(layout);

@@ -30,7 +30,6 @@ def test_any_number_of_ranks_gives_the_same_verdicts(out, ranks):
     assert sat_rows(out) == SAT_ROWS
     assert all(int(row["evaluations"]) > 0 for row in results(out))
     assert summary(out)["ranks"] == ranks
-    assert (summary(out)["seeds_imported"] > 0) == (ranks > 1)
     assert_exports_counterexamples(out, LIST.parent)
     harrow("replay", out)
 
@@ -48,6 +47,27 @@ def test_a_rank_whose_specs_are_broken_takes_over_others(out):
     names = ("rank", "row", "evaluations")
     tallies = zip(*(column(out / "store.h5", f"tallies/{name}") for name in names), strict=True)
     assert any(rank == 0 and row > 2 and evaluations > 1e6 for rank, row, evaluations in tallies)
+
+
+def test_ranks_on_one_spec_trade_elites_and_share_its_budget(out):
+    harrow("run", MODEL, HOLDS, "--out", out, "--spec-evaluations", 200_000, "--seed", 1, ranks=8)
+    assert 200_000 <= summary(out)["evaluations"] <= 230_000
+    assert summary(out)["seeds_imported"] > 0
+    assert [row["status"] for row in results(out)] == ["survived"]
+    assert all(count > 10_000 for count in column(out / "store.h5", "tallies/evaluations"))
+
+
+def test_ranks_on_one_spec_share_its_timeout(out, tmp_path):
+    (tmp_path / "list.csv").write_text(f"{MODEL},{HOLDS},2\n")
+    harrow("run", tmp_path / "list.csv", "--list-timeouts", "--out", out, "--threads", 1, ranks=4)
+    assert 2 <= float(results(out)[0]["seconds"]) < 6
+
+
+def test_each_rank_reports_the_time_that_it_searched(out):
+    harrow("run", MODEL, HOLDS, "--out", out, "--evaluations", 1e6, ranks=2)
+    work = json.loads(harrow("status", out, "--json").stdout)["useful_work"]["ranks"]
+    assert [0 < rank["search_share"] < 1 for rank in work] == [True, True]
+    assert [rank["evaluation_share"] for rank in work] == pytest.approx([0.5, 0.5], abs=0.05)
 
 
 def test_ranks_on_one_spec_draw_different_numbers_and_count_distinct_findings(out):

@@ -166,6 +166,40 @@ TEST(Worker, ARowThatMovesTakesItsElitesAndItsEffortAlong) {
   EXPECT_THAT(taker->yields(), ::testing::Each(::testing::Field(&Yield::mutator, ::testing::Ne("first"))));
 }
 
+TEST(Worker, AFindingGoesToItsKinAndToNoStranger) {
+  TestRows rows;
+  rows.add(needle_model(), box_spec(8, 2, 0, 1, "(>= Y_0 -0.01)"));
+  rows.add(needle_model(), box_spec(8, 2, 0.05, 0.95, "(>= Y_1 0.06)"));
+  for (const bool exchange : {true, false}) {
+    rows.plan.strategy.techniques.exchange = exchange;
+    const std::unique_ptr<Worker> worker = rows.start();
+    std::vector<Finding> findings;
+    for (std::int64_t evaluations = 10'000; evaluations <= 200'000; evaluations += 10'000)
+      std::ranges::move(search(*worker, evaluations), std::back_inserter(findings));
+    EXPECT_EQ(findings.size(), exchange ? 2 : 1);
+  }
+  TestRows strangers;
+  strangers.add(needle_model(), box_spec(8, 2, 0, 1, "(>= Y_0 -0.01)"));
+  strangers.add(needle_model(), box_spec(8, 2, 5, 6, "(>= Y_1 0.06)"));
+  const std::unique_ptr<Worker> worker = strangers.start();
+  ASSERT_EQ(search(*worker, 200'000).size(), 1);
+  search(*worker, 250'000);
+  EXPECT_THAT(worker->yields(), ::testing::Each(::testing::Field(&Yield::mutator, ::testing::Ne("import"))));
+}
+
+TEST(Worker, AmongManyRanksSavesTheBestSeedsOfItsNearestRows) {
+  ModelMaker maker;
+  const std::string model = maker.finish({maker.perceptron({1000, 8, 1})});
+  TestRows rows;
+  for (const char* bound : {"(>= Y_0 4000)", "(>= Y_0 1000)", "(>= Y_0 2000)"}) rows.add(model, box_spec(1000, 1, 0, 1, bound));
+  const std::unique_ptr<Worker> worker = rows.make_worker(1, 0, /*ranks=*/100'000);  // room for two seeds
+  rows.assign_all(*worker);
+  search(*worker, 5'000);
+  const Snapshots snapshots = worker->save();
+  EXPECT_FALSE(snapshots.contains("corpus/1"));
+  for (const char* key : {"corpus/2", "corpus/3"}) EXPECT_THAT(snapshots.at(key).tensors.at(0).shape, ::testing::ElementsAre(1, 1000));
+}
+
 TEST(Worker, RanksThatShareARowShareItsBudgetAndOnlyItsHomeVouchesForIt) {
   TestRows rows;
   rows.plan.stop.row_evaluations = 100'000;

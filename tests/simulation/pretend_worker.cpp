@@ -55,11 +55,7 @@ void PretendWorker::assign(std::span<const Holding> holdings) {
   }
 }
 
-bool PretendWorker::load_more() {
-  if (clock_.now() >= host_free_at_) return false;
-  clock_.spend(kWaitingSeconds);
-  return true;
-}
+
 
 bool PretendWorker::deal_lanes() {
   std::erase_if(rows_, [&](const auto& row) {

@@ -76,14 +76,14 @@ class Rank : public Post, public Clock {
   bool step() {
     time_ = network_.now;
     take_output();
-    const bool is_loading = exchange.epochs() == 0 && worker.load_more();
+    
     const bool ends = exchange.epochs() > 0 && has_arrived_ && (is_idle_ || length.is_over(time_ - began_));
     if (ends) {
       exchange.apply();
       has_ended = exchange.digest().open == 0 || exchange.digest().progress.funded == 0;
       if (has_ended) return true;
     }
-    if (ends || (exchange.epochs() == 0 && !is_loading)) begin_epoch();
+    if (ends || exchange.epochs() == 0) begin_epoch();
     const double work = time_ < scenario_.seconds ? worker.advance() : 0;
     length.note(work, time_ - network_.now);
     is_idle_ = work == 0;

@@ -1,6 +1,5 @@
 #include "store/merge.h"
 
-#include <zlib.h>
 
 #include "store/checkpoints.h"
 #include "store/deflate.h"
@@ -193,7 +192,7 @@ TEST(Merge, ADamagedChunkCostsItsFindingAloneUnlessAnotherFileHasIt) {
       segment.findings.push_back(finding_with_pictures(row, 9000, 500, random));
     SegmentWriter(folder, 1, 1).publish(segment);
     std::string image = read_input(folder.segment(1, 1, 1));
-    const std::vector<std::byte> chunk = deflate_words(segment.findings[1].inputs[0].bytes);
+    const std::vector<std::byte> chunk = deflated(segment.findings[1].inputs[0].bytes);
     image.at(image.find(reinterpret_cast<const char*>(chunk.data()), 0, chunk.size()) + chunk.size() / 2) ^=
         1;
     replace_file(folder.segment(1, 1, 1), image);
@@ -295,31 +294,7 @@ TEST(PageWriter, LeavesEveryPageThatItSharesToAnother) {
   }
 }
 
-TEST(Deflate, ZlibInflatesWhateverItIsGiven) {
-  Random random(8);
-  for (int trial = 0; trial < 120; ++trial) {
-    std::vector<std::byte> bytes =
-        picture("", static_cast<std::int64_t>(random.below(trial < 40 ? 4 : 20'000)),
-                size_t{1} << random.below(25), random)
-            .bytes;
-    for (int copies = 0; copies < 9 && !bytes.empty(); ++copies) {  // repeats of any length and distance
-      const size_t from = random.below(bytes.size()) / 4 * 4;
-      for (size_t i = 0, count = 4 * random.below(200); i < count; ++i) bytes.push_back(bytes[from + i]);
-    }
-    if (trial % 10 == 9)
-      bytes.resize(bytes.size() + 3'000'000);  // counts so uneven that codes would be too long
-    bytes.resize(bytes.size() + random.below(4), std::byte{7});
-    const std::vector<std::byte> stream = deflate_words(bytes);
-    std::vector<std::byte> back(bytes.size() + 1);
-    uLongf size = back.size();
-    ASSERT_EQ(uncompress(reinterpret_cast<Bytef*>(back.data()), &size,
-                         reinterpret_cast<const Bytef*>(stream.data()), stream.size()),
-              Z_OK);
-    back.resize(size);
-    ASSERT_TRUE(back == bytes) << trial;
-    ASSERT_LT(stream.size(), bytes.size() * 1.02 + 256);
-  }
-}
+
 
 TEST(Usefulness, IsThatOfTheLatestAttempt) {
   RunTables run{manifest_of(1)};

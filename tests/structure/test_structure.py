@@ -54,7 +54,7 @@ def test_no_two_headers_define_one_name():
         ("fuzz/loader.cpp", "records/worker.h", True),
         ("fuzz/loader.cpp", "cluster/solo.h", False),
         ("fuzz/loader.cpp", "store/run_folder.h", False),
-        ("search/row.cpp", "fuzz/outbox.h", False),
+        ("search/row.cpp", "fuzz/loader.h", False),
         ("diagnose/case.cpp", "search/corpus.h", False),
         ("engine/choice.cpp", "torch/cuda/cuda.h", False),
     ],

@@ -10,13 +10,13 @@ namespace harrow {
 
 /// Merges one message of each rank, and gives all ranks the result. The messages go up a binary tree and the
 /// result comes down, so a rank receives at most three, however many ranks there are.
-class Reduction {
+class TreeReduction {
  public:
   using Merge = std::function<std::string(const std::string&, const std::string&)>;
 
   /// Every rank makes one, with the same `merge`. The order of the merges depends on the number of ranks
   /// alone.
-  Reduction(Post& post, Channel channel, std::string own, Merge merge);
+  TreeReduction(Post& post, Channel channel, std::string own, Merge merge);
 
   /// Passes on what has arrived. Returns whether the result is there, and this rank's part is done.
   bool advance();

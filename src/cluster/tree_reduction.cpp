@@ -1,20 +1,20 @@
-#include "cluster/reduction.h"
+#include "cluster/tree_reduction.h"
 
 #include <algorithm>
 #include <utility>
 
 namespace harrow {
 
-Reduction::Reduction(Post& post, Channel channel, std::string own, Merge merge)
+TreeReduction::TreeReduction(Post& post, Channel channel, std::string own, Merge merge)
     : post_(post), channel_(channel), message_(std::move(own)), merge_(std::move(merge)) {}
 
-std::optional<std::string> Reduction::receive(int from) {
+std::optional<std::string> TreeReduction::receive(int from) {
   std::optional<std::string> message = post_.receive(from, channel_);
   if (message) received_bytes_ += std::ssize(*message);
   return message;
 }
 
-bool Reduction::advance() {
+bool TreeReduction::advance() {
   const int parent = (post_.rank() - 1) / 2;
   const int first_child = 2 * post_.rank() + 1;
   const int children = std::clamp(post_.size() - first_child, 0, 2);
