@@ -19,7 +19,6 @@
 #include "campaign/status.h"
 #include "campaign/stop_signals.h"
 #include "schedule/shards.h"
-#include "store/merge.h"
 #include "support/console.h"
 
 namespace harrow {
@@ -87,7 +86,7 @@ class Campaign {
     open_rows_ = std::ssize(open);
     const std::vector<Holding> shard =
         first_shards(workload_.group_of_row, std::move(open), workload_.guessed_costs, cluster_.size(),
-                     /*may_share=*/sequel_ == nullptr)[cluster_.rank()];
+                     workload_.shares_first_passes)[cluster_.rank()];
     for (const Holding& holding : shard) ledger_.add(holding);
     worker_.restore(std::move(attempt_.inheritance));
     worker_.assign(shard);

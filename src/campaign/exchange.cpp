@@ -1,6 +1,8 @@
 #include "campaign/exchange.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <tuple>
 #include <utility>
 
@@ -40,9 +42,12 @@ void Exchange::announce(const Entry& entry) {
 void Exchange::enter(const Entry& entry, bool is_known_to_all) {
   if (entry.stage != Entry::Stage::kPublished) return;
   const auto row = static_cast<int>(entry.row);
-  const bool ends = ledger_.enter(entry, is_known_to_all);
-  if (entry.id != Entry::kClosed) worker_.note_stored(row, entry.id, entry.target, entry.epsilon);
-  if (ends) worker_.note_closed(row);
+  const Ledger::Effect effect = ledger_.enter(entry, is_known_to_all);
+  guard_([&] {
+    if (entry.id != Entry::kClosed) worker_.note_stored(row, entry.id, entry.target, entry.epsilon);
+    if (effect == Ledger::Effect::kEnds) worker_.note_closed(row);
+    if (effect == Ledger::Effect::kRevives) worker_.assign(std::array{ledger_.holding_of(row)});
+  });
 }
 
 std::vector<RowSummary> Exchange::summaries() const {
@@ -77,9 +82,14 @@ void Exchange::start(const Progress& progress) {
 }
 
 void Exchange::describe_rows(Digest& own) {
+  // It takes a look at each row, so ranks with many do it seldom, and all in the same epochs.
+  constexpr double kRowsPerEpoch = 4096;
+  own.outlook = own_outlook_;
+  if (epochs_ % std::bit_ceil(static_cast<std::uint32_t>(1 + digest_.open / post_.size() / kRowsPerEpoch)) !=
+      0)
+    return;
   const std::vector<RowSummary> rows = summaries();
-  own.outlook = Outlook::of(rows);
-  own_standings_ = own.outlook.standings;
+  own.outlook = own_outlook_ = Outlook::of(rows);
   const Pulse& all = digest_.progress.pulse;
   if (all.ranks == 0 || handover_) return;  // its load is not known
   const double speed =
@@ -98,7 +108,8 @@ double Exchange::hand_over(const Handover& handover) {
   for (const Move& move :
        moves_for(handover, rows, digest_.outlook, worker_.busy_rows(), workload_.loading)) {
     const RowSummary& row = rows[move.place];
-    MovingRow moving{{}, ledger_.own_entries(row.row), worker_.pack(row.row, kParcelBytes)};
+    MovingRow moving{.entries = ledger_.own_entries(row.row)};
+    guard_([&] { moving.state = worker_.pack(row.row, kParcelBytes); });
     bytes += packed(moving).size();
     if (bytes > kParcelBytes && !parcel.empty()) break;
     moving.holding = ledger_.split_off(row.row, move.share);
@@ -126,10 +137,14 @@ std::vector<Entry> Exchange::apply() {
     if (news.rank == post_.rank()) queue_.pop_front();
     enter(entries.emplace_back(news.entry), /*is_known_to_all=*/true);
   }
+  // Each rank on a row says when that has ended, and once is enough.
+  std::erase_if(queue_, [&](const Entry& entry) {
+    return entry.id == Entry::kClosed && !ledger_.is_open(static_cast<int>(entry.row));
+  });
   for (const Mail& mail : std::exchange(digest_.mail, {})) {
-    if (mail.rank != post_.rank()) worker_.accept(mail.letter.text);
+    if (mail.rank != post_.rank()) guard_([&] { worker_.accept(mail.letter.text); });
   }
-  if (moves_rows_) worker_.rank_among(Standings(digest_.outlook.standings) -= own_standings_);
+  if (moves_rows_) worker_.rank_among(Standings(digest_.outlook.standings) -= own_outlook_.standings);
   handover_.reset();
   for (const Handover& handover : handovers_among(digest_.extremes)) {
     if (handover.giver == post_.rank() || handover.taker.rank == post_.rank()) handover_ = handover;
@@ -147,11 +162,13 @@ void Exchange::take_over(const std::string& parcel, std::vector<Entry>& entries)
     ledger_.add(row.holding);
     holdings.push_back(ledger_.holding_of(row.holding.row));
   }
-  guard_([&] { worker_.assign(holdings); });
-  for (size_t i = 0; i < rows.size(); ++i) {
-    if (holdings[i].part > 0)
-      worker_.unpack(holdings[i].row, rows[i].state, rows[i].holding.part / holdings[i].part);
-  }
+  guard_([&] {
+    worker_.assign(holdings);
+    for (size_t i = 0; i < rows.size(); ++i) {
+      if (holdings[i].part > 0)
+        worker_.unpack(holdings[i].row, rows[i].state, rows[i].holding.part / holdings[i].part);
+    }
+  });
 }
 
 }  // namespace harrow

@@ -60,7 +60,7 @@ class Exchange {
   std::deque<Entry> queue_;
   std::optional<TreeReduction> reduction_;
   Digest digest_;
-  Standings own_standings_;
+  Outlook own_outlook_;
   /// That of the next or the present epoch, if this rank is in one.
   std::optional<Handover> handover_;
   std::optional<std::string> parcel_;

@@ -28,7 +28,7 @@ void Journal::collect() {
     if (said_.insert(notice).second) console::say(notice);
   }
   for (const int row : output.closed_rows) news_.push_back({row, Entry::kClosed});
-  for (const int row : output.spent_rows) ledger_.drop(row);
+  for (const int row : output.spent_rows) ledger_.note_spent(row);
   closed_rows_ += output.closed_rows.size();
   for (Finding& finding : output.findings) {
     finding.seconds = budget_.seconds();

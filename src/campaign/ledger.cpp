@@ -48,22 +48,27 @@ Holding Ledger::split_off(int row, double share) {
   return gone;
 }
 
+void Ledger::note_spent(int row) {
+  if (is_shared(row)) pages_.at(row).spent_part += holding_of(row).part;
+  drop(row);
+}
+
 void Ledger::drop(int row) {
   if (const auto part = parts_.extract(row)) open_ -= part.mapped();
 }
 
-bool Ledger::enter(const Entry& entry, bool is_known_to_all) {
+Ledger::Effect Ledger::enter(const Entry& entry, bool is_known_to_all) {
   Page& page = pages_[static_cast<int>(entry.row)];
   if (!is_known_to_all && entry.id != Entry::kClosed && !ids_.contains(entry.id))
     page.own_entries.push_back(entry);
   return note(entry, page.is_home ? &score_ : nullptr);
 }
 
-bool Ledger::note(const Entry& entry, Score* score) {
+Ledger::Effect Ledger::note(const Entry& entry, Score* score) {
   const auto row = static_cast<int>(entry.row);
   Page& page = pages_[row];
   if (entry.id != Entry::kClosed) {
-    if (!ids_.insert(entry.id).second) return false;
+    if (!ids_.insert(entry.id).second) return Effect::kNone;
     const size_t least = radius_holding(plan_.region.radii, entry.epsilon);
     if (score != nullptr) {
       ++score->findings;
@@ -71,12 +76,17 @@ bool Ledger::note(const Entry& entry, Score* score) {
       for (size_t radius = least; radius < std::min(page.radius, score->broken_at.size()); ++radius)
         ++score->broken_at[radius];
     }
+    const bool narrows = least > 0 && least < page.radius;
     page.radius = std::min(page.radius, least);
-    if (++page.findings < plan_.stop.quota || !plan_.ends_rows_at_quota()) return false;
+    if (narrows && page.spent_part > 0) {
+      add({row, std::exchange(page.spent_part, 0), page.is_home});
+      return Effect::kRevives;
+    }
+    if (++page.findings < plan_.stop.quota || !plan_.ends_rows_at_quota()) return Effect::kNone;
   }
   drop(row);
   page.own_entries = {};
-  return !std::exchange(page.has_ended, true);
+  return std::exchange(page.has_ended, true) ? Effect::kNone : Effect::kEnds;
 }
 
 std::vector<Entry> Ledger::own_entries(int row) const {

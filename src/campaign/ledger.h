@@ -54,11 +54,17 @@ class Ledger {
   [[nodiscard]] Holding holding_of(int row) const;
   /// Takes away a `share` of it, and returns that.
   Holding split_off(int row, double share);
-  /// The rank has spent its part of the row's own budget.
-  void drop(int row);
+  /// The rank has spent its part of the row's own budget, at the present radius.
+  void note_spent(int row);
 
-  /// An entry that is already there changes nothing. Returns whether it ends the row.
-  bool enter(const Entry& entry, bool is_known_to_all);
+  enum class Effect : std::uint8_t {
+    kNone,
+    kEnds,
+    /// Another rank has made the radius fall, so a part that was spent has a budget again.
+    kRevives,
+  };
+  /// An entry that is already there changes nothing.
+  Effect enter(const Entry& entry, bool is_known_to_all);
   /// The row's entries that are not.
   [[nodiscard]] std::vector<Entry> own_entries(int row) const;
 
@@ -75,6 +81,7 @@ class Ledger {
  private:
   struct Page {
     bool is_home = false, is_shared = false, has_ended = false;
+    double spent_part = 0;
     std::int64_t findings = 0;
     /// The number of the least radius at which it is broken.
     size_t radius = SIZE_MAX;
@@ -82,7 +89,8 @@ class Ledger {
   };
 
   /// `score` may be null.
-  bool note(const Entry& entry, Score* score);
+  Effect note(const Entry& entry, Score* score);
+  void drop(int row);
 
   const Plan& plan_;
   std::unordered_map<int, Page> pages_;

@@ -11,19 +11,17 @@ namespace harrow {
 /// A job's ranks, as those that write the run's files.
 class RankCrew : public Crew {
  public:
-  /// `cluster` must outlive it. MPI limits what one call collects, so more than `most_bytes` come in rounds.
-  explicit RankCrew(Cluster& cluster, size_t most_bytes = size_t{1} << 30)
-      : cluster_(cluster), piece_bytes_(most_bytes / cluster.size()) {}
+  /// `cluster` must outlive it.
+  explicit RankCrew(Cluster& cluster) : cluster_(cluster) {}
 
   [[nodiscard]] int rank() const override { return cluster_.rank(); }
   [[nodiscard]] int size() const override { return cluster_.size(); }
   void together(const std::function<void()>& step) override { cluster_.together(step); }
-  std::vector<std::string> collect(const std::string& text) override;
+  std::vector<std::string> collect(const std::string& text) override { return cluster_.collect(text); }
   std::string scatter(const std::vector<std::string>& texts) override { return cluster_.scatter(texts); }
 
  private:
   Cluster& cluster_;
-  size_t piece_bytes_;
 };
 
 /// Collective. Merges the run with each rank writing its own part, and returns the text of summary.json on

@@ -20,9 +20,8 @@ class Quota {
   /// `places` are for each row and target. `stored` already have theirs.
   Quota(std::int64_t places, std::span<const Entry> stored);
 
-  /// Adds a claim to `news` for each violation in `findings`, and takes out those that must wait. One of a
-  /// row
-  /// that the `ledger` has to itself needs no claim.
+  /// Adds a claim to `news` for each violation in `findings`, and takes out those that must wait. A row that
+  /// the `ledger` has to itself needs no claim.
   void claim(std::vector<Finding>& findings, const Ledger& ledger, std::vector<Entry>& news);
 
   /// Takes all ranks' news of one epoch. Returns this rank's findings that have got a place.

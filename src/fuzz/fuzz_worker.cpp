@@ -49,7 +49,7 @@ class FuzzWorker : public Worker {
         timeouts_(rows_) {}
 
   [[nodiscard]] Workload workload() const override {
-    Workload workload{resident_.group_of_row()};
+    Workload workload{.group_of_row = resident_.group_of_row(), .shares_first_passes = shares_first_passes()};
     for (const RowGroup& group : resident_.groups()) {
       workload.guessed_costs.push_back(1 + group.file_bytes);
       workload.loading.push_back(ResidentModel::loading_work_for(group.file_bytes));
@@ -63,6 +63,12 @@ class FuzzWorker : public Worker {
       Row& row = rows_[holding.row];
       const bool was_searching = row.is_held() && !row.is_done();
       row.hold(holding);
+      if (row.is_held()) {
+        held_.insert(holding.row);
+      } else {
+        held_.erase(holding.row);
+        resident_.saved().forget(holding.row);
+      }
       if (row.is_held() && !row.is_done() && !was_searching) gained.push_back(&row);
     }
     resident_.expect(std::move(gained));
@@ -141,12 +147,12 @@ class FuzzWorker : public Worker {
     using enum RowSummary::Stage;
     const Row& row = rows_[index];
     if (row.is_done()) return std::nullopt;
-    RowSummary summary{.effort = row.account.whole_evaluations(),
-                       .cost = resident_.groups()[resident_.group_of_row()[index]].cost(),
-                       .stage = kSearched};
+    RowSummary summary{
+        .effort = row.account.whole_evaluations(), .cost = group_of(index).cost(), .stage = kSearched};
     if (row.priority.is_ranked()) summary.gap = plan_.strategy.techniques.priorities ? row.priority.gap() : 1;
     if (row.account.owes_first_pass())
       summary.stage = summary.effort == 0 && row.priority.effort.granted == 0 ? kUntouched : kFirstPass;
+    summary.is_divisible = (summary.stage == kSearched || shares_first_passes()) && lasts_for_two(row);
     return summary;
   }
 
@@ -176,8 +182,8 @@ class FuzzWorker : public Worker {
 
   [[nodiscard]] Backlog backlog() const override {
     Backlog backlog;
-    for (const Row& row : rows_) {
-      if (!row.is_held()) continue;
+    for (const int index : held_) {
+      const Row& row = rows_[index];
       const bool is_decided = row.is_done() || (row.objective.has_findings() && !row.objective.is_narrowed());
       if (!is_decided && row.account.owes_first_pass())
         backlog.first_passes += 1 - row.account.tally.first_pass;
@@ -197,7 +203,7 @@ class FuzzWorker : public Worker {
       if (row.objective.has_findings() || (!tally.message.empty() && !tally.message.starts_with(kRemark)))
         continue;
       const std::string remark = tally.message.empty() ? "" : "; " + tally.message;
-      if (!row.account.is_searched() && row.unvisited_boxes() > 0) {
+      if (row.account.owes_first_pass() && row.unvisited_boxes() > 0) {
         tally.message = fmt::format("not searched: {} of its disjuncts' boxes were not reached{}",
                                     row.unvisited_boxes(), remark);
       } else if (tally.unconfirmed > 0) {
@@ -251,6 +257,23 @@ class FuzzWorker : public Worker {
   }
 
  private:
+  /// A first pass is its home's work alone, which the others must leave the evaluations for.
+  [[nodiscard]] bool shares_first_passes() const {
+    return !plan_.budget.evaluations && !plan_.stop.row_evaluations && !plan_.stop.shrinking;
+  }
+
+  /// Whether this rank's part of the row's own budget is several chunks long.
+  [[nodiscard]] bool lasts_for_two(const Row& row) const {
+    constexpr double kLeastChunks = 4;
+    if (!plan_.stop.row_evaluations) return true;
+    const double left = static_cast<double>(*plan_.stop.row_evaluations) - row.account.whole().spent;
+    return left * row.account.part >= kLeastChunks * group_of(row.index()).last_chunk;
+  }
+
+  [[nodiscard]] const RowGroup& group_of(int row) const {
+    return resident_.groups()[resident_.group_of_row()[row]];
+  }
+
   /// The paper's batch is as large as the number of specs.
   [[nodiscard]] bool waits_for_all_rows() const {
     return loading_ && plan_.strategy.kind == StrategyRule::Kind::kPaper;
@@ -307,7 +330,7 @@ class FuzzWorker : public Worker {
   void take_in(ResidentModel& model) {
     const std::int64_t before = context_.evaluations;
     if (model.search() != nullptr) recovering(model, [&] { model.search()->collect(); });
-    model.group().evaluations += static_cast<double>(context_.evaluations - before);
+    model.group().note_chunk(static_cast<double>(context_.evaluations - before));
     if (model.search() != nullptr) post_seeds(model);
     resident_.end_turn(model);
   }
@@ -342,6 +365,7 @@ class FuzzWorker : public Worker {
   SearchContext context_;
   std::vector<Row> rows_;  // never resized
   ResidentSet resident_;
+  std::set<int> held_;
   bool loading_ = false;  // while load_more() says so
   std::int64_t turn_ = 0;
   std::deque<Flight> in_flight_;

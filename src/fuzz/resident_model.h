@@ -129,7 +129,8 @@ struct RowGroup {
   /// A guess at what it costs, before it is loaded.
   double file_bytes = 0;
   /// What its chunks have taken on this rank, and the evaluations that they have given.
-  double work = 0, evaluations = 0;
+  double work = 0, evaluations = 0, last_chunk = 0;
+  void note_chunk(double its_evaluations) { evaluations += last_chunk = its_evaluations; }
   /// The work of one evaluation, or a guess before there has been any.
   [[nodiscard]] double cost() const {
     return evaluations > 0 ? work / evaluations : std::max(dimensions.flops, file_bytes);

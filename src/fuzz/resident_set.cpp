@@ -178,7 +178,7 @@ bool ResidentSet::begin_wave() {
     for (const ResidentModel* model : active_) open += static_cast<double>(model->rows().size());
     context_.open_share = open / (open + static_cast<double>(waiting_.size()));
   }
-  if (room > 0) loader_.begin_wave(take_wave(room));
+  if (room > 0 || (active_.empty() && !waiting_.empty())) loader_.begin_wave(take_wave(room));
   return is_reading();
 }
 

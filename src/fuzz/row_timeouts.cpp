@@ -28,7 +28,10 @@ void RowTimeouts::charge(double seconds) {
   const auto& parts = loaded.empty() ? searched : loaded;
   double whole = 0;
   for (const auto& [row, part] : parts) whole += part;
-  for (const auto& [row, part] : parts) row->account.note_seconds(owed_ * part / whole);
+  for (const auto& [row, part] : parts) {
+    const double own = owed_ * part / whole;
+    loaded.empty() ? row->account.note_seconds(own) : row->account.note_loading(own);
+  }
   if (!parts.empty()) owed_ = 0;
 }
 

@@ -78,7 +78,8 @@ size_t SavedRows::Learnt::seed_bytes() const {
 
 void SavedRows::Learnt::trim(size_t bytes) {
   if (seed_bytes() <= bytes) return;
-  std::ranges::stable_sort(seeds, std::greater(), [](const Seed& seed) { return std::pair(seed.margin, seed.energy); });
+  std::ranges::stable_sort(seeds, std::greater(),
+                           [](const Seed& seed) { return std::pair(seed.margin, seed.energy); });
   seeds.resize(std::max<size_t>(bytes / (seed_bytes() / seeds.size()), 1));
 }
 
@@ -86,7 +87,7 @@ SavedRows::SavedRows(std::span<Row> rows, const RandomStream& stream, double roo
     : rows_(rows),
       progress_key_(fmt::format("{}{}/{}", kProgressKey, stream.attempt, stream.rank)),
       ranks_(stream.ranks),
- room_(room) {}
+      room_(room) {}
 
 void SavedRows::inherit(Inheritance inheritance) {
   for (size_t row = 0; row < inheritance.evaluations.size(); ++row)
@@ -130,9 +131,19 @@ void SavedRows::keep(const Row& row) {
     learnt.seeds = {std::ranges::max(row.search().corpus.seeds(), {}, &Seed::margin)};
   if (!row.query().disjuncts().share_one_box())
     learnt.margins = row.search().ranking.margins();  // else its centre tells
-  if (memory_ + learnt.memory() > room_) return;
+  keep(row.index(), std::move(learnt));
+}
+
+bool SavedRows::keep(int row, Learnt learnt) {
+  forget(row);
+  if (memory_ + learnt.memory() > room_) return false;
   memory_ += learnt.memory();
-  kept_[row.index()] = std::move(learnt);
+  kept_[row] = std::move(learnt);
+  return true;
+}
+
+void SavedRows::forget(int row) {
+  if (const auto kept = kept_.extract(row)) memory_ -= kept.mapped().memory();
 }
 
 void SavedRows::take_up(Row& row) {
@@ -160,7 +171,8 @@ void SavedRows::take_up(Row& row) {
 SavedRows::Learnt SavedRows::learnt_of(const Row& row) const {
   if (row.is_open()) {
     const std::span<const Seed> seeds = row.search().corpus.seeds();
-    if (row.served() > 0 || !seeds.empty()) return {{seeds.begin(), seeds.end()}, row.search().ranking.margins()};
+    if (row.served() > 0 || !seeds.empty())
+      return {{seeds.begin(), seeds.end()}, row.search().ranking.margins()};
   }
   const auto kept = kept_.find(row.index());
   return kept != kept_.end() && kept->second.epsilon == row.objective.epsilon() ? kept->second : Learnt();
@@ -186,12 +198,10 @@ size_t SavedRows::unpack(Row& row, const std::string& state, double share) {
   row.priority.effort = message.effort;
   row.priority.note_centre(message.centre);
   row.priority.note(message.best);
-  if (const auto old = kept_.extract(row.index())) memory_ -= old.mapped().memory();
-  if (!row.priority.is_ranked() && message.seeds.empty()) return 0;
-  Learnt& learnt = kept_[row.index()] = {.margins = std::move(message.margins), .epsilon = message.epsilon};
+  Learnt learnt{.margins = std::move(message.margins), .epsilon = message.epsilon};
   std::ranges::transform(message.seeds, std::back_inserter(learnt.seeds), &SeedMessage::seed);
-  memory_ += learnt.memory();
-  return learnt.seeds.size();
+  const bool is_new = learnt.seeds.empty() && !row.priority.is_ranked();
+  return !is_new && keep(row.index(), std::move(learnt)) ? message.seeds.size() : 0;
 }
 
 /// Where their seeds are too many, the rows that are nearest to a violation keep their best.
@@ -207,26 +217,27 @@ void SavedRows::save_searches(std::vector<const Row*> rows, Snapshots& snapshots
     learnt.trim(each);
     if (learnt.seed_bytes() > room && row != rows[0]) learnt.seeds.clear();
     room -= std::min(room, learnt.seed_bytes());
-    if (std::vector<Tensor> tensors = learnt.tensors(); !tensors.empty()) snapshots[key_of(row->index())].tensors = std::move(tensors);
+    if (std::vector<Tensor> tensors = learnt.tensors(); !tensors.empty())
+      snapshots[key_of(row->index())].tensors = std::move(tensors);
   }
 }
 
 void SavedRows::save(Snapshots& snapshots) const {
- std::vector<const Row*> held;
- std::vector<double> progress;
+  std::vector<const Row*> held;
+  std::vector<double> progress;
   for (const Row& row : rows_) {
     if (row.is_done()) {
       if (inherited_.contains(row.index())) snapshots[key_of(row.index())] = {};  // displaces its old corpus
       continue;
     }
-    if (row.account.tally.engine.empty()) continue;
+    if (row.account.tally.engine.empty() && !(row.is_held() && row.account.whole().is_searched)) continue;
     const Effort effort = row.priority.effort.ended();
     progress.insert(progress.end(), {static_cast<double>(row.index()), static_cast<double>(effort.taken),
                                      static_cast<double>(effort.visits), static_cast<double>(row.turn()),
                                      row.priority.centre(), row.priority.best()});
     if (row.is_held()) held.push_back(&row);
- }
- save_searches(std::move(held), snapshots);
+  }
+  save_searches(std::move(held), snapshots);
   snapshots[progress_key_].tensors = {
       make_tensor("rows", ElementType::kFloat64, {std::ssize(progress) / kColumns, kColumns}, progress)};
 }

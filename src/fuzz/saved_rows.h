@@ -21,6 +21,8 @@ class SavedRows {
 
   /// Before `row` is suspended: keeps its best seed and its disjuncts' margins, if there is room.
   void keep(const Row& row);
+  /// After it has left for another rank.
+  void forget(int row);
   /// After `row` has been opened.
   void take_up(Row& row);
 
@@ -42,19 +44,21 @@ class SavedRows {
 
     [[nodiscard]] double memory() const;
     [[nodiscard]] std::vector<Tensor> tensors() const;
- [[nodiscard]] size_t seed_bytes() const;
- /// Keeps the best seeds that fit in `bytes`, and the very best in any case.
- void trim(size_t bytes);
+    [[nodiscard]] size_t seed_bytes() const;
+    /// Keeps the best seeds that fit in `bytes`, and the very best in any case.
+    void trim(size_t bytes);
   };
 
+  /// Returns whether there was room.
+  bool keep(int row, Learnt learnt);
   [[nodiscard]] Learnt learnt_of(const Row& row) const;
- void save_searches(std::vector<const Row*> rows, Snapshots& snapshots) const;
- void inherit_progress(const Tensor& table);
+  void save_searches(std::vector<const Row*> rows, Snapshots& snapshots) const;
+  void inherit_progress(const Tensor& table);
 
   std::span<Row> rows_;
   std::string progress_key_;
   int ranks_;
- double room_;
+  double room_;
   double memory_ = 0;
   std::map<int, Learnt> kept_;
   /// By row. An entry is null once it has been taken up.

@@ -8,7 +8,6 @@
 #include "support/tensors.h"
 
 namespace harrow {
-// namespace
 namespace {
 
 constexpr size_t kMostLetters = 32;

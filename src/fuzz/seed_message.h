@@ -13,7 +13,7 @@ namespace harrow {
 struct SeedMessage {
   static SeedMessage of(const Seed& seed) {
     return {bytes_of(std::span(*seed.position)),
-            bytes_of(std::span(&seed.transform, 1)),
+            seed.transform,
             seed.disjunct,
             seed.lineage,
             seed.tries,
@@ -29,13 +29,14 @@ struct SeedMessage {
             .margin = margin,
             .energy = energy,
             .novel = novel,
-            .transform = values_in<Transform>(transform).at(0),
+            .transform = transform,
             .closeness = closeness,
             .lineage = lineage,
             .tries = tries};
   }
 
-  std::string position, transform;
+  std::string position;
+  Transform transform;
   std::int64_t disjunct = 0, lineage = 0;
   int tries = 0;
   float margin = 0, energy = 0, closeness = 1;

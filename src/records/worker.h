@@ -35,6 +35,8 @@ struct Workload {
   bool differential = false;
   /// For each group, the work that takes as long as loading it.
   std::vector<double> loading = std::vector<double>(guessed_costs.size());
+  /// Whether other ranks may join a row before it has had its first pass.
+  bool shares_first_passes = true;
 };
 
 /// Something that may help the searches of other ranks. Where an epoch has too many, the most urgent travel.

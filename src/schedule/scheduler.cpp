@@ -9,7 +9,6 @@
 #include <utility>
 
 namespace harrow {
-  // namespace
 namespace {
 
 using Stage = RowSummary::Stage;
@@ -31,8 +30,7 @@ double share_between(const Load& giver, const Load& taker) {
   if (giver.rank == taker.rank || giver.time() <= kImbalance * taker.time()) return 0;
   const double level = (double{giver.demand} + taker.demand) / (giver.speed + taker.speed);
   const double share = 1 - level / giver.time();
-  if (taker.demand == 0) return share;
-  const double spare = giver.spare / giver.demand;
+  const double spare = (taker.demand == 0 ? giver.loose : giver.spare) / giver.demand;
   return spare < kLeastShare ? 0 : std::min(share, spare);
 }
 
@@ -56,8 +54,7 @@ Outlook& Outlook::operator+=(const Outlook& other) {
 
 std::vector<double> demands_of(std::span<const RowSummary> rows, const Outlook& outlook) {
   constexpr double kFirstPassEvaluations = 32;
-  /// A row without a gap goes before the others, so it counts as several.
-  constexpr double kUnrankedRows = 4;
+
   /// Of its level, what even a row that is far ahead wants.
   constexpr double kLeastShare = 0.125;
   const bool is_ranked = outlook.standings.rows() > 0 && outlook.work > 0;
@@ -66,7 +63,7 @@ std::vector<double> demands_of(std::span<const RowSummary> rows, const Outlook& 
   std::vector<double> demands;
   demands.reserve(rows.size());
   for (const RowSummary& row : rows) {
-    double demand = std::max(kFirstPassEvaluations * row.cost, kUnrankedRows * mean);
+    double demand = std::max(kFirstPassEvaluations * row.cost, Standings::kUnrankedWeight * mean);
     if (is_ranked && row.gap != RowSummary::kUnranked) {
       const double wanted = level * Standings::weight_at(outlook.standings.place_of(row.gap));
       demand = std::max(wanted - row.effort * row.cost, kLeastShare * wanted);
@@ -83,7 +80,11 @@ Load load_of(int rank, float speed, std::span<const RowSummary> rows, const Outl
   for (size_t place = 0; place < rows.size(); ++place) {
     by_group[rows[place].group] += demands[place];
     load.demand += static_cast<float>(demands[place]);
-    if (rows[place].stage != Stage::kFirstPass) load.spare += static_cast<float>(demands[place]);
+    const RowSummary& row = rows[place];
+    const bool can_move = row.stage != Stage::kFirstPass && rows.size() > 1;
+    if (can_move || (row.is_divisible && row.stage == Stage::kSearched))
+      load.spare += static_cast<float>(demands[place]);
+    if (can_move || row.is_divisible) load.loose += static_cast<float>(demands[place]);
   }
   if (!rows.empty())
     load.group = std::ranges::max_element(by_group, {}, &decltype(by_group)::value_type::second)->first;
@@ -153,7 +154,8 @@ std::vector<Move> moves_for(const Handover& handover, std::span<const RowSummary
     return is_free && !is_last && left > 0 && demands[place] <= left + slack && move(place, 1);
   });
   for (const size_t place : order) {
-    if (left > slack && (rows[place].stage == Stage::kSearched || handover.taker.demand == 0))
+    if (left > slack && rows[place].is_divisible &&
+        (rows[place].stage == Stage::kSearched || handover.taker.demand == 0))
       move(place, std::min(left / demands[place], kLargestSplit));
   }
   return moves;

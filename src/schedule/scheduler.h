@@ -27,6 +27,8 @@ struct RowSummary {
   /// The work that one of them has taken.
   double cost = 1;
   Stage stage = Stage::kUntouched;
+  /// Whether another rank may take a part of it.
+  bool is_divisible = true;
 };
 
 /// The rows of one rank or of many, in a fixed size.
@@ -49,8 +51,8 @@ struct Load {
   /// The one with most of its demand, or -1.
   int group = -1;
   float demand = 0;
-  /// Of that, what is not bound up in first passes that have begun.
-  float spare = 0;
+  /// Of that, what it can give to a rank that has work of its own, and to one that has none.
+  float spare = 0, loose = 0;
   /// Its measured work in a second, or 1 for all ranks.
   float speed = 1;
 

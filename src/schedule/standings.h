@@ -13,6 +13,9 @@ struct Standings {
   static constexpr float kFront = 16;
   static float weight_at(float place) { return kFront / (kFront + place); }
 
+  /// A row that has no gap yet goes before the others.
+  static constexpr float kUnrankedWeight = 4;
+
   /// Counts `part` of a row.
   void add(float gap, float part);
   Standings& operator+=(const Standings& other);

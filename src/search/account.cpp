@@ -50,7 +50,8 @@ void Account::narrow_to(double epsilon) {
 
 bool Account::has_spent(std::int64_t evaluations, std::int64_t recent) const {
   // A wide batch can spend a budget in one chunk, before any episode has come far.
-  const double spent = whole_.spent - (whole_.turns < kLeastChunks ? static_cast<double>(recent) / part : 0);
+  const bool is_early = whole_.turns < kLeastChunks && part == 1;
+  const double spent = whole_.spent - (is_early ? static_cast<double>(recent) : 0);
   return !owes_first_pass() && spent >= static_cast<double>(evaluations);
 }
 

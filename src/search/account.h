@@ -55,6 +55,8 @@ class Account {
   [[nodiscard]] bool has_spent(std::int64_t evaluations, std::int64_t recent) const;
   void set_timeout(double seconds) { whole_.seconds_left = seconds; }
   void note_seconds(double seconds);
+  /// All ranks on a row load it at once, so that time counts once.
+  void note_loading(double seconds) { note_seconds(part * seconds); }
   [[nodiscard]] bool has_timed_out() const { return whole_.seconds_left <= 0; }
 
   /// What goes along when the row moves.

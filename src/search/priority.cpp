@@ -15,7 +15,7 @@ void Priority::reweigh(std::span<Priority* const> rivals, const Standings& elsew
   std::vector<std::pair<float, Priority*>> order;
   order.reserve(rivals.size());
   for (Priority* rival : rivals) {
-    rival->weight_ = kFirstPassWeight;
+    rival->weight_ = Standings::kUnrankedWeight;
     if (rival->is_ranked()) order.emplace_back(rival->gap(), rival);
   }
   std::ranges::sort(order);

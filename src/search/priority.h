@@ -45,7 +45,7 @@ class Priority {
   /// has ended.
   [[nodiscard]] float gap() const;
 
-  /// Says that another episode goes first. The row keeps kFirstPassWeight until its first pass has begun.
+  /// Says that another episode goes first. The row stays unranked until its first pass has begun.
   void postpone_first_pass() { is_postponed_ = true; }
 
   /// At a smaller radius.
@@ -65,8 +65,6 @@ class Priority {
   static void reweigh(std::span<Priority* const> rivals, const Standings& elsewhere = {});
   /// Whether it has a gap to be placed by.
   [[nodiscard]] bool is_ranked() const { return effort.taken > 0 && !(is_postponed_ && effort.visits == 0); }
-  /// The weight of a row that has yet to begin its first pass. It draws work to the row's model.
-  static constexpr float kFirstPassWeight = 4;
 
   Effort effort;
 

@@ -66,7 +66,7 @@ void Row::note_answer(std::optional<std::int64_t> mistake) {
 
 void Row::note_finding(std::uint64_t id, std::int64_t target, double epsilon) {
   const Objective::News news = objective.note(id, target, epsilon);
-  if (is_done_) return;
+  if (is_done_ && !is_spent_) return;
   switch (news) {
     case Objective::News::kNone: return;
     case Objective::News::kTarget:

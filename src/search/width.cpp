@@ -24,11 +24,12 @@ int lanes_for_budget(const Plan& plan, const Pace& pace, const Stake& stake) {
   if (plan.budget.evaluations)
     evaluations = static_cast<double>(*plan.budget.evaluations) * stake.share /
                   static_cast<double>(std::max<size_t>(plan.region.radii.size(), 1));
-  const double deep = worthwhile(std::max(evaluations / kDeepSteps, stake.rows), pace);
+
   if (plan.stop.row_evaluations) {
     const double survivors = std::min(std::ceil(kSurvivingShare * stake.rows), stake.rows);
     evaluations = std::min(evaluations, static_cast<double>(*plan.stop.row_evaluations) * survivors);
   }
+  const double deep = worthwhile(std::max(evaluations / kDeepSteps, stake.rows), pace);
   const auto least_steps = static_cast<double>(Account::kLeastChunks * pace.batches * pace.steps);
   return static_cast<int>(std::clamp<double>(std::min(deep, evaluations / least_steps), 1, pace.lanes));
 }

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <cstring>
-#include <stdexcept>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <tuple>
-#include <type_traits>
 #include <vector>
+
+#include "support/packing.h"
 
 namespace harrow {
 
@@ -16,20 +16,22 @@ class Message {
  public:
   Message() = default;
   /// `bytes` must outlive it.
-  explicit Message(std::string_view bytes) : unread_(bytes), has_arrived_(true) {}
+  explicit Message(std::string_view bytes) : unpacker_(bytes) {}
 
-  [[nodiscard]] bool has_arrived() const { return has_arrived_; }
-  [[nodiscard]] std::string bytes() && { return std::move(bytes_); }
+  [[nodiscard]] bool has_arrived() const { return unpacker_.has_value(); }
+  [[nodiscard]] std::string bytes() && { return std::move(packer_).message(); }
 
   template <typename... Values>
   void carry(Values&... values) {
-    (carry_one(values), ...);
+    unpacker_ ? (*unpacker_)(values...) : packer_(values...);
   }
 
   /// A list whose entries `carry_entry` carries.
   template <typename Entry>
   void carry_each(std::vector<Entry>& list, const auto& carry_entry) {
-    carry_size(list);
+    size_t size = list.size();
+    carry(size);
+    list.resize(size);
     for (Entry& entry : list) carry_entry(entry);
   }
 
@@ -45,38 +47,8 @@ class Message {
   }
 
  private:
-  template <typename Value>
-  void carry_one(Value& value) {
-    if constexpr (std::is_trivially_copyable_v<Value>) {
-      carry_bytes(&value, sizeof(value));
-    } else if constexpr (std::is_trivially_copyable_v<typename Value::value_type>) {
-      carry_size(value);
-      carry_bytes(value.data(), value.size() * sizeof(typename Value::value_type));
-    } else {
-      carry_each(value, [&](auto& entry) { carry_one(entry); });
-    }
-  }
-
-  void carry_size(auto& list) {
-    size_t size = list.size();
-    carry_bytes(&size, sizeof(size));
-    list.resize(size);
-  }
-
-  void carry_bytes(void* data, size_t size) {
-    if (size == 0) return;
-    if (!has_arrived_) {
-      bytes_.append(static_cast<const char*>(data), size);
-      return;
-    }
-    if (size > unread_.size()) throw std::length_error("read past the end of a message");
-    std::memcpy(data, unread_.data(), size);
-    unread_.remove_prefix(size);
-  }
-
-  std::string bytes_;
-  std::string_view unread_;
-  bool has_arrived_ = false;
+  Packer packer_;
+  std::optional<Unpacker> unpacker_;
 };
 
 /// For a type with a method `carry(Message&)`. The value stays as it is.

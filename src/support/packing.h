@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <boost/pfr/core.hpp>
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -36,6 +38,8 @@ class Packer {
     } else if constexpr (std::is_convertible_v<T, std::string_view>) {
       put(value.size());
       bytes_ += value;
+    } else if constexpr (std::is_same_v<T, std::vector<std::byte>>) {
+      put(std::string_view(reinterpret_cast<const char*>(value.data()), value.size()));
     } else if constexpr (requires { value.has_value(); }) {
       put(value.has_value());
       if (value) put(*value);
@@ -84,6 +88,18 @@ class Unpacker {
   template <typename T>
   void get(std::vector<T>& values) {
     values.resize(next<size_t>());
+    for (T& one : values) get(one);
+  }
+
+  void get(std::vector<std::byte>& bytes) {
+    const std::string_view text = take(next<size_t>());
+    const auto* first = reinterpret_cast<const std::byte*>(text.data());
+    bytes.assign(first, first + text.size());
+  }
+
+  template <typename T, size_t kCount>
+  void get(std::array<T, kCount>& values) {
+    next<size_t>();
     for (T& one : values) get(one);
   }
 

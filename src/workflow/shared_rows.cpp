@@ -6,15 +6,11 @@
 namespace harrow {
 
 std::string made_by_root(Cluster& cluster, const std::function<std::string()>& make) {
-  constexpr size_t kPieceBytes = size_t{1} << 30;  // MPI counts a message in 31 bits
   std::string own;
   cluster.together([&] {
     if (cluster.is_root()) own = make();
   });
-  std::string text = cluster.broadcast(own.substr(0, kPieceBytes));
-  for (size_t sent = kPieceBytes; text.size() == sent; sent += kPieceBytes)
-    text += cluster.broadcast(cluster.is_root() ? own.substr(sent, kPieceBytes) : "");
-  return text;
+  return cluster.broadcast(own);
 }
 
 SharedRows::SharedRows(Cluster& cluster, const Plan& plan, InputCache& files)

@@ -42,5 +42,17 @@ TEST(Ledger, OnlyARowsHomeCountsItAtEachRadius) {
   EXPECT_EQ(home.open(), 0);
 }
 
+TEST(Ledger, ASpentPartHasABudgetAgainAtTheNextRadius) {
+  const Plan plan{.region = {.radii = {1, 2, 3}}};
+  Ledger ledger(plan, {});
+  ledger.add({0, 0.5});
+  ledger.note_spent(0);
+  EXPECT_EQ(ledger.open(), 0);
+  EXPECT_EQ(ledger.enter({.id = 5, .epsilon = 3}, /*is_known_to_all=*/true), Ledger::Effect::kRevives);
+  EXPECT_EQ(ledger.open(), 0.5);
+  ledger.note_spent(0);
+  EXPECT_EQ(ledger.enter({.id = 6, .epsilon = 3}, /*is_known_to_all=*/true), Ledger::Effect::kNone);
+}
+
 }  // namespace
 }  // namespace harrow

@@ -1,7 +1,6 @@
 #include "campaign/publisher.h"
 
 #include "campaign/budget.h"
-#include "campaign/merging.h"
 #include "cluster/solo.h"
 #include "store/store_reader.h"
 #include "testing/scratch.h"
@@ -34,12 +33,6 @@ TEST(Publisher, AnyJobAddsFewFilesToAFolderAndPublishesWithinASecond) {
     for (const auto& [name, rate] : files_a_second) EXPECT_LT(rate, 90) << ranks;
     EXPECT_LE(rest, 0.75);
   }
-}
-
-TEST(RankCrew, CollectsALongTextInRounds) {
-  SoloCluster cluster;
-  for (const std::string text : {"", "ab", "abc", "abcdef", "abcdefg"})
-    EXPECT_THAT(RankCrew(cluster, /*most_bytes=*/3).collect(text), ::testing::ElementsAre(text));
 }
 
 TEST(Budget, KeepsTimeForAMergeThatTheRanksShare) {

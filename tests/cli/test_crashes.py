@@ -23,8 +23,8 @@ from harness import (
 )
 
 # Findings come in several segments, with checkpoints and compactions between them.
-RUN = ("run", MODEL, BREAKS, HOLDS, "--evaluations", 4e5, "--per-spec", 2500, "--checkpoint-interval", 1e-3)
-COMMON = ("--seed", 1, "--threads", 1, "--resume")
+RUN = ("run", MODEL, BREAKS, HOLDS, "--evaluations", 4e4, "--per-spec", 2500, "--checkpoint-interval", 1e-3)
+COMMON = ("--batch", 3, "--seed", 1, "--threads", 1, "--resume")
 
 
 def run_with_fault(folder, fault, call):

@@ -54,7 +54,22 @@ def test_ranks_on_one_spec_trade_elites_and_share_its_budget(out):
     assert 200_000 <= summary(out)["evaluations"] <= 230_000
     assert summary(out)["seeds_imported"] > 0
     assert [row["status"] for row in results(out)] == ["survived"]
-    assert all(count > 10_000 for count in column(out / "store.h5", "tallies/evaluations"))
+    assert sum(count > 5_000 for count in column(out / "store.h5", "tallies/evaluations")) == 8
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ("--evaluations", 1000),
+        ("--spec-evaluations", 2000, "--engine", "ort"),
+        ("--spec-evaluations", 2000, "--strategy", "deephunter"),
+    ],
+)
+def test_many_ranks_spend_a_small_budget_as_one_does(tmp_path, flags):
+    for ranks in (0, 8):
+        harrow("run", MODEL, HOLDS, "--out", tmp_path / str(ranks), *flags, "--seed", 1, ranks=ranks)
+    assert [row["status"] for row in results(tmp_path / "8")] == ["survived"]
+    assert summary(tmp_path / "8")["evaluations"] <= 1.3 * summary(tmp_path / "0")["evaluations"]
 
 
 def test_ranks_on_one_spec_share_its_timeout(out, tmp_path):

@@ -87,7 +87,12 @@ TEST(Cluster, SharesTextOfAnyLength) {
   for (int rank = 0; rank < world().size(); ++rank) EXPECT_EQ(all.at(rank), std::string(rank, 'x'));
   EXPECT_EQ(world().broadcast(std::to_string(world().rank())), "0");
   EXPECT_EQ(world().first_of(all[world().rank()]), world().size() > 1 ? "x" : "");
-  EXPECT_EQ(world().broadcast(std::string(5'000'000, 'y')).size(), 5'000'000);
+  for (const size_t size : {4 << 20, 9'000'000}) {  // the first is one whole piece
+    const std::vector<std::uint8_t> bytes = bytes_of_rank(0, size);
+    const std::string text(bytes.begin(), bytes.end());
+    EXPECT_TRUE(world().broadcast(text) == text);
+    EXPECT_TRUE(world().scatter(std::vector(world().size(), text)) == text);
+  }
   EXPECT_EQ(world().collect(all[world().rank()]), world().is_root() ? all : std::vector<std::string>());
   EXPECT_EQ(world().scatter(all), all[world().rank()]);
 }

@@ -191,13 +191,45 @@ TEST(Worker, AmongManyRanksSavesTheBestSeedsOfItsNearestRows) {
   ModelMaker maker;
   const std::string model = maker.finish({maker.perceptron({1000, 8, 1})});
   TestRows rows;
-  for (const char* bound : {"(>= Y_0 4000)", "(>= Y_0 1000)", "(>= Y_0 2000)"}) rows.add(model, box_spec(1000, 1, 0, 1, bound));
+  for (const char* bound : {"(>= Y_0 4000)", "(>= Y_0 1000)", "(>= Y_0 2000)"})
+    rows.add(model, box_spec(1000, 1, 0, 1, bound));
   const std::unique_ptr<Worker> worker = rows.make_worker(1, 0, /*ranks=*/100'000);  // room for two seeds
   rows.assign_all(*worker);
   search(*worker, 5'000);
   const Snapshots snapshots = worker->save();
   EXPECT_FALSE(snapshots.contains("corpus/1"));
-  for (const char* key : {"corpus/2", "corpus/3"}) EXPECT_THAT(snapshots.at(key).tensors.at(0).shape, ::testing::ElementsAre(1, 1000));
+  for (const char* key : {"corpus/2", "corpus/3"})
+    EXPECT_THAT(snapshots.at(key).tensors.at(0).shape, ::testing::ElementsAre(1, 1000));
+}
+
+TEST(Worker, OpensARowThatHasMovedHoweverLittleMemoryItHas) {
+  TestRows rows;
+  rows.add(perceptron({4, 30, 2}), unbreakable());
+  const std::unique_ptr<Worker> giver = rows.start();
+  search(*giver, 50'000);
+  const std::string state = giver->pack(0, 30'000);
+  rows.plan.resources.spec_bytes = 100;
+  const std::unique_ptr<Worker> taker = rows.make_worker(1, 1);
+  taker->assign(whole_rows(1));
+  taker->unpack(0, state, 1);
+  search(*taker, 1'000);
+  EXPECT_GE(taker->counters().evaluations, 1'000);
+}
+
+TEST(Worker, RanksThatShareARowPayForItsLoadingOnce) {
+  TestRows rows;
+  rows.plan.stop.list_timeouts = true;
+  rows.add(perceptron({4, 30, 2}), unbreakable(), /*timeout=*/60);
+  const std::unique_ptr<Worker> worker = rows.make_worker();
+  worker->restore({});
+  load(*worker, {{0, 1.0 / 64}});
+  worker->charge(28);
+  for (const double seconds : {0.25, 0.25}) {  // a 64th of the 32 that are left
+    ASSERT_GT(worker->advance(), 0);
+    worker->charge(seconds);
+  }
+  EXPECT_EQ(worker->advance(), 0);
+  EXPECT_DOUBLE_EQ(worker->tallies().at(0).seconds, 60.0 / 64);
 }
 
 TEST(Worker, RanksThatShareARowShareItsBudgetAndOnlyItsHomeVouchesForIt) {

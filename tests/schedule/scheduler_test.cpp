@@ -28,7 +28,7 @@ TEST(Standings, GiveAboutTheTruePlace) {
 }
 
 TEST(Scheduler, ASlowRankGivesAndOneOnTheSameModelTakes) {
-  const std::vector<Load> loads = {{0, 1, 8, 8, 1}, {1, 2, 8, 8, 4}, {2, 1, 8, 8, 3}};
+  const std::vector<Load> loads = {{0, 1, 8, 8, 8, 1}, {1, 2, 8, 8, 8, 4}, {2, 1, 8, 8, 8, 3}};
   Extremes ranks;
   for (const Load& load : loads) ranks += {{load}, {load}};
   const std::vector<Handover> handovers = handovers_among(ranks);
@@ -44,7 +44,7 @@ TEST(Scheduler, PairsEachRankOnceInWhateverOrderTheLoadsMeet) {
     std::vector<Load> loads(1 + random.below(400));
     for (int rank = 0; Load & load : loads) {
       const auto demand = static_cast<float>(random.below(6));
-      load = {rank++, static_cast<int>(random.below(3)), demand, demand * random.uniform()};
+      load = {rank++, static_cast<int>(random.below(3)), demand, demand * random.uniform(), demand};
     }
     const auto pairs_of = [](const std::vector<Load>& all) {
       Extremes ranks;

@@ -49,7 +49,7 @@ TEST(Priority, RanksNoRowByAnEpisodeThatWentBeforeItsFirstPass) {
   priorities[1].effort.visits = 0;
   priorities[1].postpone_first_pass();
   reweigh(priorities);
-  EXPECT_EQ(priorities[1].weight(), Priority::kFirstPassWeight);
+  EXPECT_EQ(priorities[1].weight(), Standings::kUnrankedWeight);
   priorities[1].effort.visits = 1;
   reweigh(priorities);
   EXPECT_LT(priorities[1].weight(), priorities[0].weight());
@@ -65,7 +65,7 @@ TEST(Priority, OrdersByGapAndStarvesNoneWhateverTheMargins) {
     std::vector<Priority> priorities(1);
     while (priorities.size() < 40) priorities.push_back(after_an_episode(margin(), margin()));
     reweigh(priorities);
-    EXPECT_EQ(priorities[0].weight(), Priority::kFirstPassWeight);  // it has had no episode
+    EXPECT_EQ(priorities[0].weight(), Standings::kUnrankedWeight);  // it has had no episode
     for (const Priority& one : std::span(priorities).subspan(1)) {
       ASSERT_GE(one.weight(), Standings::kFront / (Standings::kFront + 40));
       for (const Priority& other : std::span(priorities).subspan(1))

@@ -5,12 +5,14 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "cluster/mpi/mpi_call.h"
 
 namespace harrow {
 
-/// The messages of a Post that are under way in MPI. A channel's number is their tag.
+/// The messages of a Post that are under way in MPI. A channel's number is their tag. MPI counts
+/// bytes in 31 bits, so a long one goes in pieces.
 class Mailbox {
  public:
   explicit Mailbox(MPI_Comm communicator) : communicator_(communicator) {}
@@ -22,7 +24,9 @@ class Mailbox {
  private:
   struct Message {
     std::string bytes;
-    MPI_Request request = MPI_REQUEST_NULL;
+    std::vector<MPI_Request> pieces;
+    /// Of one that is coming in: its last piece has been seen.
+    bool has_end = false;
 
     bool is_complete();
   };

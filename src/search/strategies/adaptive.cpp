@@ -8,7 +8,6 @@
 #include "stepper/mutators.h"
 
 namespace harrow {
-// namespace
 namespace {
 
 /// Of a spec's episodes, the share that the findings of its kin may take.
