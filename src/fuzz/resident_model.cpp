@@ -119,6 +119,7 @@ void ResidentModel::load(std::unique_ptr<Ensemble> ensemble) {
   const double room = context_.plan.resources.model_bytes - memory_for(file_bytes_);
   search_ = std::make_unique<ModelSearch>(ensemble->oracle(), engine, coverage, context_, std::max(room, 1.0),
                                           kernel_ ? &*kernel_ : nullptr);
+  search_->learn(group_.lessons);
   search_->expect_rows(group_.given_rows);
   if (const Pace& pace = search_->pace(); pace.is_cramped && !context_.plan.budget.counts_work) {
     output.notices.push_back(Notice::note(

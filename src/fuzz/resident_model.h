@@ -138,6 +138,8 @@ struct RowGroup {
   /// Those of the first binding that was loaded.
   Dimensions dimensions;
   Coverage coverage;
+  /// All that other ranks have told of it.
+  Lessons lessons;
   /// By binding_of(), and under `--grid` by runs_past_one(). Mostly there is one.
   std::map<std::string, ResidentModel> bindings;
 };

@@ -39,6 +39,7 @@ void restore(Row& row, std::span<const Seed> seeds, std::span<const float> margi
     if (!seed.novel) {
       search.ranking.record(seed.disjunct, seed.margin);
       row.priority.note(seed.margin);
+      row.account.note_margin(seed.margin);  // or the next episode from it would seem to gain much
     }
     search.corpus.add(seed);
   }

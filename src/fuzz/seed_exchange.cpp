@@ -13,13 +13,15 @@ namespace {
 constexpr size_t kMostLetters = 32;
 /// A near miss has the share of its row's gap that it has closed, and 1 more if it is the row's best.
 constexpr float kHitUrgency = 2;
+constexpr float kLessonsUrgency = 3;
 
-/// A letter: a seed, or else the point of a finding.
-struct PointMessage {
+/// A row's seed, or its model's lessons, or else the point of its finding.
+struct LetterText {
   int row;
   double epsilon;
   std::optional<SeedMessage> seed;
   std::string point;
+  std::optional<Lessons> lessons;
 };
 
 /// Whether no input of `point` lies further outside `box` than that is wide.
@@ -37,8 +39,8 @@ bool lies_near(const Box& box, std::span<const float> point) {
 
 }  // namespace
 
-SeedExchange::SeedExchange(std::span<const Instance> instances, std::span<Row> rows,
-                           const ResidentSet& resident, SearchContext& context)
+SeedExchange::SeedExchange(std::span<const Instance> instances, std::span<Row> rows, ResidentSet& resident,
+                           SearchContext& context)
     : rows_(rows),
       resident_(resident),
       context_(context),
@@ -52,7 +54,7 @@ void SeedExchange::post(const RowSeed& seed) {
   const float margin = seed.seed.margin;
   const float closed = closed_share(row.priority.centre(), margin);
   const float urgency = margin >= 0 ? kHitUrgency : closed + (margin >= row.priority.best() ? 1.0F : 0.0F);
-  post({urgency, packed(PointMessage{seed.row, row.objective.epsilon(), SeedMessage::of(seed.seed)})});
+  post({urgency, packed(LetterText{seed.row, row.objective.epsilon(), SeedMessage::of(seed.seed)})});
 }
 
 void SeedExchange::post(const Finding& finding) {
@@ -63,7 +65,7 @@ void SeedExchange::post(const Finding& finding) {
   const std::vector<float> point(exact.begin(), exact.end());
   const auto row = static_cast<int>(finding.row - 1);
   pass_to_kin(row, point);
-  post({kHitUrgency, packed(PointMessage{row, 0, std::nullopt, bytes_of(std::span(point))})});
+  post({kHitUrgency, packed(LetterText{row, 0, std::nullopt, bytes_of(std::span(point))})});
 }
 
 void SeedExchange::post(Letter letter) {
@@ -74,7 +76,31 @@ void SeedExchange::post(Letter letter) {
   outbox_.resize(std::min(outbox_.size(), kMostLetters));
 }
 
+/// Of one model, and from about so many ranks in an epoch. Lessons add up while they wait.
+void SeedExchange::post_lessons() {
+  constexpr int kRanks = 16;
+  const std::span<ResidentModel* const> models = resident_.active();
+  if (!context_.plan.strategy.techniques.exchange || models.empty() ||
+      context_.random.below(context_.ranks) >= kRanks)
+    return;
+  const ResidentModel& model = *models[context_.random.below(models.size())];
+  if (model.search() == nullptr || model.group().bindings.size() > 1) return;
+  if (Lessons lessons = model.search()->take_lessons(); !lessons.empty())
+    post(
+        {kLessonsUrgency, packed(LetterText{.row = model.group().first_row, .lessons = std::move(lessons)})});
+}
+
+void SeedExchange::learn(int row, const Lessons& lessons) {
+  RowGroup& group = resident_.groups()[resident_.group_of_row()[row]];
+  if (group.bindings.size() > 1) return;  // each binding is another function
+  group.lessons += lessons;
+  for (const auto& [binding, model] : group.bindings) {
+    if (model.search() != nullptr) model.search()->learn(lessons);
+  }
+}
+
 std::vector<Letter> SeedExchange::offer(size_t bytes, size_t longest) {
+  post_lessons();
   std::vector<Letter> offered;
   size_t used = 0;
   for (Letter& letter : std::exchange(outbox_, {})) {
@@ -87,7 +113,8 @@ std::vector<Letter> SeedExchange::offer(size_t bytes, size_t longest) {
 }
 
 void SeedExchange::accept(const std::string& letter) {
-  const auto message = unpacked<PointMessage>(letter);
+  const auto message = unpacked<LetterText>(letter);
+  if (message.lessons) return learn(message.row, *message.lessons);
   Row& row = rows_[message.row];
   const bool is_taken = message.seed
                             ? message.epsilon == row.objective.epsilon() && adopt(row, message.seed->seed())

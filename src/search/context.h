@@ -47,8 +47,8 @@ struct SearchContext {
   double device_bytes = 0;
   int models = 1;
   int ranks = 1;
-  /// The sum of the parts of rows that the rank has been given.
-  double rows = 0;
+  /// The sum of the parts of rows that the rank has been given, and the run's rows over its ranks.
+  double rows = 0, rows_per_rank = 1;
   /// How near the rows of the other ranks have come.
   Standings elsewhere;
   /// Of the rank's rows, those that are open while the others wait for memory.

@@ -33,9 +33,9 @@ void GradientTrust::note_episode(const Row& row, bool has_gradients, float margi
   // Without a margin at the centre, the gradients are taken to have closed half of the gap.
   const double gap = row.priority.first_gap();
   const double left = gap > 0 ? std::clamp(-best / gap, 0.0, 1.0) : 0.5;
-  if (row.priority.effort.points == 0) trial_gains_[1] += 1 - left;
-  trial_gains_[0] += gain * left;
-  ++trial_points_;
+  const Trial point{1, gain * left, trial_rows_.insert(row.index()).second ? 1 - left : 0};
+  trial_ += point;
+  untold_ += point;
 }
 
 void GradientTrust::note_work(double work) {

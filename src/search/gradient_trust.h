@@ -2,9 +2,12 @@
 
 #include <array>
 #include <cstdint>
+#include <set>
 #include <span>
+#include <utility>
 #include <vector>
 
+#include "search/lessons.h"
 #include "search/row.h"
 
 namespace harrow {
@@ -20,8 +23,12 @@ class GradientTrust {
   static constexpr int kTrialLanes = 32;
 
   [[nodiscard]] bool misleads() const {
-    return is_tried() && trial_gains_[0] >= kMisleading * trial_gains_[1];
+    return is_tried() && trial_.gain_of_points >= kMisleading * trial_.gain_of_gradients;
   }
+
+  /// Its own part of the trial since the last call, once the trial is over; and another rank's.
+  Trial take_lessons() { return is_tried() ? std::exchange(untold_, {}) : Trial(); }
+  void learn(const Trial& trial) { trial_ += trial; }
 
   /// Takes the end of an episode, before the row does.
   void note_episode(const Row& row, bool has_gradients, float margin);
@@ -42,13 +49,14 @@ class GradientTrust {
   static constexpr double kMisleading = 0.05;
 
   void note_work(double work);
-  [[nodiscard]] bool is_tried() const { return trial_points_ >= kTrialPoints; }
+  [[nodiscard]] bool is_tried() const { return trial_.points >= kTrialPoints; }
   [[nodiscard]] std::int64_t points_for(const Row& row) const;
   [[nodiscard]] bool lacks_points(const Row& row) const;
 
-  std::int64_t trial_points_ = 0;
-  /// Without gradients and with: shares of the gaps at the trial rows' centres; and lately, of any gaps left.
-  std::array<double, 2> trial_gains_{}, gains_{};
+  Trial trial_, untold_;
+  std::set<int> trial_rows_;
+  /// Without gradients and with: the shares of any gaps left that they have lately closed.
+  std::array<double, 2> gains_{};
   double work_ = 0;
   /// What points have earned by their gains, and what first passes are owed.
   double earned_work_ = 0;

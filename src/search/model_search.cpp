@@ -210,7 +210,8 @@ void ModelSearch::settle_pace() {
   if (context_.plan.strategy.lanes || halvings_ > 0) {
     pace_.lanes = offered;
   } else if (point_strategy_) {
-    full_lanes_ = std::exchange(pace_.lanes, first_lanes(context_.plan, pace_, stake));
+    full_lanes_ = std::exchange(
+        pace_.lanes, first_lanes(context_.plan, pace_, std::min(stake.rows, context_.rows_per_rank)));
   }
 }
 
@@ -342,6 +343,16 @@ void ModelSearch::confirm() {
 bool ModelSearch::outlasts_replays(Row& row) {
   while (replays_.has(row)) replays_.take_next();
   return row.is_open();
+}
+
+Lessons ModelSearch::take_lessons() {
+  Tuner* tuner = strategy_->tuner();
+  return {trust_.take_lessons(), tuner != nullptr ? tuner->take_lessons() : Tuning()};
+}
+
+void ModelSearch::learn(const Lessons& lessons) {
+  trust_.learn(lessons.trial);
+  if (Tuner* tuner = strategy_->tuner()) tuner->learn(lessons.tuning);
 }
 
 std::vector<RowSeed> ModelSearch::take_seeds() {

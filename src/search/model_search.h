@@ -56,6 +56,9 @@ class ModelSearch {
   /// The seeds that other ranks should have, since the last call.
   std::vector<RowSeed> take_seeds();
 
+  /// What it has learnt by itself since the last call; and what other ranks have.
+  Lessons take_lessons();
+  void learn(const Lessons& lessons);
   /// Takes another rank's seed for the same `row`. Returns whether it fits.
   bool adopt(Row& row, const Seed& seed) { return strategy_->adopt(row, seed); }
 

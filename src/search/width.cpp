@@ -34,9 +34,9 @@ int lanes_for_budget(const Plan& plan, const Pace& pace, const Stake& stake) {
   return static_cast<int>(std::clamp<double>(std::min(deep, evaluations / least_steps), 1, pace.lanes));
 }
 
-int first_lanes(const Plan& plan, const Pace& pace, const Stake& stake) {
+int first_lanes(const Plan& plan, const Pace& pace, double part) {
   if (!plan.budget.counts_work || pace.in_flight > 1) return pace.lanes;
-  return static_cast<int>(std::min<double>(worthwhile(stake.rows * pace.lanes, pace), pace.lanes));
+  return static_cast<int>(std::min<double>(worthwhile(part * pace.lanes, pace), pace.lanes));
 }
 
 }  // namespace harrow

@@ -19,9 +19,9 @@ struct Stake {
 /// Those of `pace`, or fewer.
 int lanes_for_budget(const Plan& plan, const Pace& pace, const Stake& stake);
 
-/// The ranks on one row begin as wide together as one would alone. Each doubles its lanes after so many
-/// steps, until it has them all.
-int first_lanes(const Plan& plan, const Pace& pace, const Stake& stake);
+/// The ranks on one row begin as wide together as one would alone. This one has that `part` of it. Each
+/// doubles its lanes after so many steps, until it has them all.
+int first_lanes(const Plan& plan, const Pace& pace, double part);
 constexpr int kStepsPerDoubling = 2048;
 
 }  // namespace harrow

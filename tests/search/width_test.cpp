@@ -16,8 +16,8 @@ TEST(Width, LeavesABudgetOfEvaluationsItsDepthAndEachRowALane) {
   EXPECT_EQ(lanes_for_budget(plan, kWide, {}), 256);
   EXPECT_EQ(lanes_for_budget(plan, kWide, {.share = 0.25}), 64);
   EXPECT_EQ(lanes_for_budget(plan, kWide, {.rows = 512, .share = 0.25}), 512);
-  EXPECT_EQ(first_lanes(plan, kWide, {.rows = 0.125}), 128);
-  EXPECT_EQ(first_lanes({}, kWide, {.rows = 0.125}), 1024);
+  EXPECT_EQ(first_lanes(plan, kWide, 0.125), 128);
+  EXPECT_EQ(first_lanes({}, kWide, 0.125), 1024);
 }
 
 TEST(Width, AnyBudgetLastsForSeveralChunks) {

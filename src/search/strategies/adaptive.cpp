@@ -121,6 +121,8 @@ class AdaptiveStrategy : public Strategy {
         tuner_(techniques_),
         dealer_(techniques_.grouping) {}
 
+  Tuner* tuner() override { return &tuner_; }
+
   /// The ranks on a row have one set of elites.
   bool adopt(Row& row, const Seed& seed) override {
     RowSearch& search = row.search();

@@ -28,6 +28,17 @@ void Bandit::learn(int arm, float gain, float cost) {
   if (++unweighed_ == kLessonsPerWeighing) reweigh();
 }
 
+void Bandit::learn(std::span<const Tuning::Arm> arms) {
+  for (int arm = 0; arm < count_; ++arm) {
+    arms_[arm].gain += arms[arm].gain;
+    arms_[arm].cost += arms[arm].cost;
+    unweighed_ += arms[arm].draws;
+  }
+  constexpr std::int64_t kMostWeighings = 64;  // so that it keeps half of what it has just learnt
+  for (std::int64_t left = std::min(unweighed_ / kLessonsPerWeighing, kMostWeighings); left > 0; --left)
+    reweigh();
+}
+
 void Bandit::reweigh() {
   unweighed_ = 0;
   float gain = 0;

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <initializer_list>
+#include <span>
 
+#include "search/lessons.h"
 #include "support/random.h"
 
 namespace harrow {
@@ -25,6 +28,8 @@ class Bandit {
   }
   /// A gain of 1 stands for a broken spec. Costs may have any one unit.
   void learn(int arm, float gain, float cost);
+  /// The same for many draws of each of its arms.
+  void learn(std::span<const Tuning::Arm> arms);
 
  private:
   struct Arm {
@@ -39,7 +44,7 @@ class Bandit {
   int count_ = 0;
   /// Running sums of the weights.
   std::array<float, kMostArms> ends_{};
-  int unweighed_ = 0;
+  std::int64_t unweighed_ = 0;
 };
 
 }  // namespace harrow

@@ -123,6 +123,9 @@ class Strategy {
   /// Takes a seed that another rank has found for the same row. Returns whether it fits.
   virtual bool adopt(Row& row, const Seed& seed) { return row.search().receive(seed); }
 
+  /// Null unless it has one.
+  virtual Tuner* tuner() { return nullptr; }
+
   /// Why nothing is left to try in `row`; empty if something is.
   [[nodiscard]] virtual std::string exhaustion(Row& /*row*/) const { return ""; }
 

@@ -72,10 +72,18 @@ EpisodeParameters Tuner::draw(bool seeded, Random& random) const {
 }
 
 void Tuner::learn(const EpisodeParameters::Arms& arms, float gain, int steps) {
+  untold_.arms.resize(bandits_.size() * Bandit::kMostArms);
   for (size_t hyperparameter = 0; hyperparameter < bandits_.size(); ++hyperparameter) {
-    if (arms[hyperparameter] >= 0)
-      bandits_[hyperparameter].learn(arms[hyperparameter], gain, static_cast<float>(steps));
+    if (arms[hyperparameter] < 0) continue;
+    bandits_[hyperparameter].learn(arms[hyperparameter], gain, static_cast<float>(steps));
+    Tuning::Arm& arm = untold_.arms[hyperparameter * Bandit::kMostArms + arms[hyperparameter]];
+    arm = {arm.gain + gain, arm.cost + static_cast<float>(steps), arm.draws + 1};
   }
+}
+
+void Tuner::learn(const Tuning& tuning) {
+  for (size_t hyperparameter = 0; hyperparameter < bandits_.size() && !tuning.arms.empty(); ++hyperparameter)
+    bandits_[hyperparameter].learn(std::span(tuning.arms).subspan(hyperparameter * Bandit::kMostArms));
 }
 
 }  // namespace harrow

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <utility>
 
 #include "plan/techniques.h"
 #include "search/strategies/bandit.h"
@@ -51,9 +52,14 @@ class Tuner {
   EpisodeParameters draw(bool seeded, Random& random) const;
   /// The gain is the share of its spec's gap to a margin of 0 that the episode closed.
   void learn(const EpisodeParameters::Arms& arms, float gain, int steps);
+  /// What its own episodes have taught it since the last call; and what another rank's have.
+  Tuning take_lessons() { return std::exchange(untold_, {}); }
+  void learn(const Tuning& tuning);
 
  private:
   std::array<Bandit, EpisodeParameters::kCount> bandits_;
+  /// By hyperparameter and arm.
+  Tuning untold_;
 };
 
 }  // namespace harrow
