@@ -51,8 +51,12 @@ class FuzzWorker : public Worker {
 
   [[nodiscard]] Workload workload() const override {
     Workload workload{.group_of_row = resident_.group_of_row(), .shares_first_passes = shares_first_passes()};
+    // Loading and first passes cost by the model's size. After those, all rows get work alike.
+    double alike = 1;
+    for (int row = 0; row < std::ssize(rows_); ++row)
+      alike += group_of(row).file_bytes / static_cast<double>(rows_.size());
     for (const RowGroup& group : resident_.groups()) {
-      workload.guessed_costs.push_back(1 + group.file_bytes);
+      workload.guessed_costs.push_back(alike + group.file_bytes);
       workload.loading.push_back(ResidentModel::loading_work_for(group.file_bytes));
     }
     return workload;

@@ -8,10 +8,11 @@
 namespace harrow {
 namespace {
 
-/// In whole tiles, and no fewer than make a batch worth running.
+/// In whole tiles, or in half of one: a step takes the time of a whole tile.
 double worthwhile(double lanes, const Pace& pace) {
-  constexpr double kLeastLanes = 16;
-  return std::max(std::floor(std::max(lanes, kLeastLanes) / pace.tile_lanes), 1.0) * pace.tile_lanes;
+  constexpr double kLeastLanes = 8;
+  return std::max(
+      {std::floor(lanes / pace.tile_lanes) * pace.tile_lanes, pace.tile_lanes / 2.0, kLeastLanes});
 }
 
 }  // namespace

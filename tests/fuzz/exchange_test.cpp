@@ -61,6 +61,26 @@ TEST(Exchange, RanksOnOneRowHaveOneBestPoint) {
   EXPECT_THAT(gaps(), ::testing::Each(before[0]));
 }
 
+TEST(Exchange, ARankThatHasHeardOfATrialDoesNotRepeatIt) {
+  ModelMaker maker;
+  const std::string model = maker.finish({maker.perceptron({30, 40, 1})});
+  TestRows rows;
+  rows.plan.strategy.lanes = 4;
+  for (int row = 0; row < 2; ++row) rows.add(model, box_spec(30, 1, -1, 1, "(>= Y_0 1000)"));
+  const std::unique_ptr<Worker> worker = start_own_row(rows);
+  const auto first_pass_after = [&](std::int64_t evaluations) {
+    search(*worker, evaluations);
+    return worker->tallies().at(0).first_pass;
+  };
+  constexpr std::int64_t kTooFewForATrial = 120;
+  if (world().is_root()) {
+    EXPECT_EQ(first_pass_after(kTooFewForATrial), 0);
+    EXPECT_EQ(first_pass_after(1000), 1);
+  }
+  run_epoch(*worker);
+  EXPECT_EQ(first_pass_after(kTooFewForATrial), 1);
+}
+
 TEST(Exchange, MergedCoverageIsTheUnion) {
   ModelMaker maker;
   const std::string model = maker.finish({maker.perceptron({3, 40, 40, 1})});

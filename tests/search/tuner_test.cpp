@@ -39,7 +39,8 @@ TEST(Tuner, LeansTowardsWhatPaysKeepsAFloorAndForgets) {
     reward(tuner, trait, 20'000);
     EXPECT_GT(share_with(tuner, trait), 1.4 * prior);
     EXPECT_LT(share_with(tuner, trait), 0.95);
-    reward(tuner, [](const EpisodeParameters&) { return false; }, 100'000);
+    reward(
+        tuner, [](const EpisodeParameters&) { return false; }, 100'000);
     EXPECT_NEAR(share_with(tuner, trait), prior, 0.01);
   }
 }
@@ -52,6 +53,22 @@ TEST(Tuner, LeavesOutATechniqueThatIsOff) {
                        }),
             0);
   EXPECT_THROW(Techniques::without({"soothing"}), InputError);
+}
+
+TEST(Tuner, LearnsFromAnotherRanksEpisodes) {
+  Random random(1);
+  Tuner teacher(Techniques{});
+  Tuner pupil(Techniques{});
+  for (int episode = 0; episode < 1000; ++episode) {
+    const EpisodeParameters parameters = teacher.draw(/*seeded=*/true, random);
+    teacher.learn(parameters.arms, parameters.self_paced ? 0.1F : 0, 10);
+  }
+  pupil.learn(teacher.take_lessons());
+  int self_paced = 0;
+  for (int episode = 0; episode < 1000; ++episode)
+    self_paced += pupil.draw(/*seeded=*/true, random).self_paced ? 1 : 0;
+  EXPECT_GT(self_paced, 750);
+  for (Tuner* tuner : {&teacher, &pupil}) EXPECT_TRUE(tuner->take_lessons().arms.empty());
 }
 
 }  // namespace
