@@ -61,7 +61,9 @@ def one_spec() -> Iterator[list[str]]:
     instances = Suite("acasxu").instances
     with scratch_folder() as folder:
         lines = (line for line in csv.reader(instances.read_text().splitlines()) if "prop_2." in line[1])
-        text = "".join(f"{instances.parent / model},{instances.parent / spec},1\n" for model, spec, _ in lines)
+        text = "".join(
+            f"{instances.parent / model},{instances.parent / spec},1\n" for model, spec, _ in lines
+        )
         (folder / "list.csv").write_text(text)
         for evaluations in (4_000, 16_000, 64_000):
             flags = [folder / "list.csv", "--evaluations", evaluations]

@@ -1,6 +1,6 @@
 """50,000 ImageNet images on ResNet-50, on clusters that are simulated.
 
-tests/simulation runs the search with Harrow's own scheduler and exchange. This adds the start and the merge."""
+tests/simulation runs the search, with Harrow's own scheduler. This adds the start and the merge."""
 
 import json
 import subprocess
@@ -38,7 +38,9 @@ CHECKPOINT_BYTES = 2**30
 
 
 def file_seconds(ranks: int, size: float, calls: float) -> float:
-    return size / min(FILE_BYTES_PER_SECOND, ranks * RANK_FILE_BYTES_PER_SECOND) + calls / FILE_CALLS_PER_SECOND
+    return (
+        size / min(FILE_BYTES_PER_SECOND, ranks * RANK_FILE_BYTES_PER_SECOND) + calls / FILE_CALLS_PER_SECOND
+    )
 
 
 def start_seconds(ranks: int) -> float:
@@ -62,7 +64,16 @@ def simulate(ranks: int, rows: int, seconds: float, for_real: bool = False) -> A
     with scratch_folder() as folder:
         command = ["simulate", json.dumps(scenario)]
         if for_real:
-            command = ["mpirun", *ONE_MACHINE, "--bind-to", "none", "-n", str(ranks), *command, str(folder / "run")]
+            command = [
+                "mpirun",
+                *ONE_MACHINE,
+                "--bind-to",
+                "none",
+                "-n",
+                str(ranks),
+                *command,
+                str(folder / "run"),
+            ]
         return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 

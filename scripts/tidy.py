@@ -74,6 +74,8 @@ def family_of(unit: Unit) -> object:
     """Units of one family may be joined. A large one, a program's entry and a kernel each have their own."""
     if len(unit.files) > MOST_FILES // 3 or STANDS_ALONE.search(unit.text()):
         return id(unit)
+    if any(flag.endswith("/stand_in") for flag in unit.flags):  # its headers would hide the real ones
+        return id(unit)
     return unit.compiler, unit.files[0].relative_to(ROOT).parts[0]
 
 

@@ -86,7 +86,8 @@ std::string Cluster::scatter(const std::vector<std::string>& texts) {
   for (int other = 1; other < size() && is_root(); ++other) send(other, Channel::kStep, texts.at(other));
   wait_until(
       [&] { return is_root() ? has_sent(Channel::kStep) : (own = receive(0, Channel::kStep)).has_value(); });
-  return own ? std::move(*own) : texts.at(0);
+  if (!own) return texts.at(0);
+  return std::move(*own);
 }
 
 void Cluster::together(const std::function<void()>& step) {

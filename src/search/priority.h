@@ -64,7 +64,7 @@ class Priority {
   /// Weighs each by its place among the `rivals` and the rows `elsewhere`; see Standings.
   static void reweigh(std::span<Priority* const> rivals, const Standings& elsewhere = {});
   /// Whether it has a gap to be placed by.
-  [[nodiscard]] bool is_ranked() const { return effort.taken > 0 && !(is_postponed_ && effort.visits == 0); }
+  [[nodiscard]] bool is_ranked() const { return effort.taken > 0 && (!is_postponed_ || effort.visits > 0); }
 
   Effort effort;
 

@@ -13,7 +13,8 @@ std::vector<std::byte> deflated(std::span<const std::byte> bytes) {
       libdeflate_alloc_compressor(kFastest), libdeflate_free_compressor);
   if (!compressor) throw std::bad_alloc();
   std::vector<std::byte> stream(libdeflate_zlib_compress_bound(compressor.get(), bytes.size()));
-  stream.resize(libdeflate_zlib_compress(compressor.get(), bytes.data(), bytes.size(), stream.data(), stream.size()));
+  stream.resize(
+      libdeflate_zlib_compress(compressor.get(), bytes.data(), bytes.size(), stream.data(), stream.size()));
   return stream;
 }
 

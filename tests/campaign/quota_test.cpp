@@ -12,8 +12,8 @@ namespace {
 
 /// Rows 1 to 3 are.
 Ledger shared_rows() {
-  static const Plan kPlan;
-  Ledger ledger(kPlan, {});
+  static const Plan plan;
+  Ledger ledger(plan, {});
   for (const int row : {0, 1, 2}) ledger.add({row, 0.5});
   return ledger;
 }

@@ -55,8 +55,6 @@ void PretendWorker::assign(std::span<const Holding> holdings) {
   }
 }
 
-
-
 bool PretendWorker::deal_lanes() {
   std::erase_if(rows_, [&](const auto& row) {
     const bool is_wrong = row.second.ready_at <= clock_.now() && world_.rows[row.first].hardness == 0;

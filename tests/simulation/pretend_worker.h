@@ -47,7 +47,7 @@ class PretendWorker : public testing::IdleWorker {
 
   [[nodiscard]] Workload workload() const override { return world_.workload; }
   void assign(std::span<const Holding> holdings) override;
-  
+
   double advance() override;
   WorkerOutput take_output() override;
   void note_closed(int row) override { rows_.erase(row); }

@@ -4,8 +4,8 @@
 
 namespace harrow::simulation {
 
-/// A job and a machine, from the moment when the models have been loaded. benchmarks/simulation.py has the costs
-/// that the manual's figures rest on.
+/// A job and a machine, from the moment when the models have been loaded. benchmarks/simulation.py has the
+/// costs that the manual's figures rest on.
 struct Scenario {
   int ranks = 1;
   int rows = 1;

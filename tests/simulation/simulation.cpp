@@ -76,7 +76,7 @@ class Rank : public Post, public Clock {
   bool step() {
     time_ = network_.now;
     take_output();
-    
+
     const bool ends = exchange.epochs() > 0 && has_arrived_ && (is_idle_ || length.is_over(time_ - began_));
     if (ends) {
       exchange.apply();

@@ -1,6 +1,5 @@
 #include "store/merge.h"
 
-
 #include "store/checkpoints.h"
 #include "store/deflate.h"
 #include "store/samples.h"
@@ -293,8 +292,6 @@ TEST(PageWriter, LeavesEveryPageThatItSharesToAnother) {
     ASSERT_EQ(read_input(file), wanted);
   }
 }
-
-
 
 TEST(Usefulness, IsThatOfTheLatestAttempt) {
   RunTables run{manifest_of(1)};
