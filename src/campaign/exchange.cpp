@@ -84,10 +84,10 @@ void Exchange::start(const Progress& progress) {
 void Exchange::describe_rows(Digest& own) {
   // It takes a look at each row, so ranks with many do it seldom, and all in the same epochs.
   constexpr double kRowsPerEpoch = 4096;
+  const auto interval =
+      std::bit_ceil(static_cast<std::uint32_t>(1 + digest_.open / post_.size() / kRowsPerEpoch));
   own.outlook = own_outlook_;
-  if (epochs_ % std::bit_ceil(static_cast<std::uint32_t>(1 + digest_.open / post_.size() / kRowsPerEpoch)) !=
-      0)
-    return;
+  if (epochs_ % interval != 0) return;
   const std::vector<RowSummary> rows = summaries();
   own.outlook = own_outlook_ = Outlook::of(rows);
   const Pulse& all = digest_.progress.pulse;

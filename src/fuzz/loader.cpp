@@ -33,7 +33,7 @@ bool Loader::wave_is_due() const {
 }
 
 void Loader::end_wave(WaitingRows& waiting) {
-  for (std::deque<Source> sources = std::exchange(sources_, {}); Source & source : sources) {
+  for (std::deque<Source> sources = std::exchange(sources_, {}); Source& source : sources) {
     std::erase_if(source.rows, [&](Row* row) {
       if (!row->is_done() && row->objective.epsilon() != source.epsilon) waiting.push(*row);
       return row->is_done() || row->objective.epsilon() != source.epsilon;

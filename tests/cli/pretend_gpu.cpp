@@ -86,10 +86,7 @@ extern "C" const torch_module::Identity harrow_identity = {
     [] { return setting("PRETEND_LIBTORCH", "2.10"); }};
 
 extern "C" const CudaEntries harrow_cuda = {
-    visible_gpus,
-    [] {
-      return std::vector<std::string>{"sm_75", "sm_90", "compute_120"};
-    },
+    visible_gpus, [] { return std::vector<std::string>{"sm_75", "sm_90", "compute_120"}; },
     [](int /*gpu*/, bool repeatable) {
       if (!usable()) throw MachineError("no kernel image is available");
       if (repeatable) std::fputs("pretend GPU: repeatable\n", stderr);

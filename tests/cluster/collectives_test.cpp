@@ -36,9 +36,7 @@ class EachCollectives : public ::testing::TestWithParam<std::string> {
 #endif
   }
 
-  Collectives& collectives() {
-    return nccl_ ? *nccl_ : world();
-  }
+  Collectives& collectives() { return nccl_ ? *nccl_ : world(); }
 
  private:
   std::unique_ptr<Collectives> nccl_;

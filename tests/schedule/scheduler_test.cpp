@@ -42,7 +42,7 @@ TEST(Scheduler, PairsEachRankOnceInWhateverOrderTheLoadsMeet) {
   Random random(1);
   for (int trial = 0; trial < 50; ++trial) {
     std::vector<Load> loads(1 + random.below(400));
-    for (int rank = 0; Load & load : loads) {
+    for (int rank = 0; Load& load : loads) {
       const auto demand = static_cast<float>(random.below(6));
       load = {rank++, static_cast<int>(random.below(3)), demand, demand * random.uniform(), demand};
     }
@@ -65,7 +65,7 @@ TEST(Scheduler, MovesNoRowWholeThatWouldLoseWork) {
   for (int trial = 0; trial < 300; ++trial) {
     std::vector<RowSummary> rows(1 + random.below(12));
     std::vector<int> busy;
-    for (int number = 0; RowSummary & row : rows) {
+    for (int number = 0; RowSummary& row : rows) {
       row = {.row = number++, .stage = static_cast<Stage>(random.below(3))};
       if (row.stage == Stage::kSearched)
         std::tie(row.gap, row.effort) = std::pair(random.uniform(), random.log_uniform(16, 1e4F));

@@ -39,8 +39,7 @@ TEST(Tuner, LeansTowardsWhatPaysKeepsAFloorAndForgets) {
     reward(tuner, trait, 20'000);
     EXPECT_GT(share_with(tuner, trait), 1.4 * prior);
     EXPECT_LT(share_with(tuner, trait), 0.95);
-    reward(
-        tuner, [](const EpisodeParameters&) { return false; }, 100'000);
+    reward(tuner, [](const EpisodeParameters&) { return false; }, 100'000);
     EXPECT_NEAR(share_with(tuner, trait), prior, 0.01);
   }
 }

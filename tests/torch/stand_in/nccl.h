@@ -15,7 +15,8 @@ struct ncclConfig_t {
   int blocking = 1;
 };
 #define NCCL_CONFIG_INITIALIZER \
-  {}
+  {                             \
+  }
 using ncclComm_t = struct StandInCommunicator*;
 
 const char* ncclGetErrorString(ncclResult_t);
