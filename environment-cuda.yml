@@ -32,6 +32,7 @@ dependencies:
   - nlohmann_json=3.12
   - xxhash=0.8
   - zlib=1.3
+  - libdeflate=1.25
   - libpng=1.6
   - libjpeg-turbo=3.2
   - libtiff=4.7

@@ -45,6 +45,7 @@ requirements:
     - libtiff 4.7.*
     - libwebp-base 1.6.*
     - giflib 5.2.*
+    - libdeflate 1.25.*
     - libzip 1.12.*
     - libiconv 1.18.*
     - python 3.12.*

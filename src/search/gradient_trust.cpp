@@ -33,7 +33,7 @@ void GradientTrust::note_episode(const Row& row, bool has_gradients, float margi
   // Without a margin at the centre, the gradients are taken to have closed half of the gap.
   const double gap = row.priority.first_gap();
   const double left = gap > 0 ? std::clamp(-best / gap, 0.0, 1.0) : 0.5;
-  const Trial point{1, gain * left, trial_rows_.insert(row.index()).second ? 1 - left : 0};
+  const PointTrial point{1, gain * left, trial_rows_.insert(row.index()).second ? 1 - left : 0};
   trial_ += point;
   untold_ += point;
 }

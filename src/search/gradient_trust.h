@@ -27,8 +27,8 @@ class GradientTrust {
   }
 
   /// Its own part of the trial since the last call, once the trial is over; and another rank's.
-  Trial take_lessons() { return is_tried() ? std::exchange(untold_, {}) : Trial(); }
-  void learn(const Trial& trial) { trial_ += trial; }
+  PointTrial take_lessons() { return is_tried() ? std::exchange(untold_, {}) : PointTrial(); }
+  void learn(const PointTrial& trial) { trial_ += trial; }
 
   /// Takes the end of an episode, before the row does.
   void note_episode(const Row& row, bool has_gradients, float margin);
@@ -53,7 +53,7 @@ class GradientTrust {
   [[nodiscard]] std::int64_t points_for(const Row& row) const;
   [[nodiscard]] bool lacks_points(const Row& row) const;
 
-  Trial trial_, untold_;
+  PointTrial trial_, untold_;
   std::set<int> trial_rows_;
   /// Without gradients and with: the shares of any gaps left that they have lately closed.
   std::array<double, 2> gains_{};

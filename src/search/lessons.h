@@ -7,8 +7,8 @@
 namespace harrow {
 
 /// What a trial of points has shown; see GradientTrust.
-struct Trial {
-  Trial& operator+=(const Trial& other) {
+struct PointTrial {
+  PointTrial& operator+=(const PointTrial& other) {
     points += other.points;
     gain_of_points += other.gain_of_points;
     gain_of_gradients += other.gain_of_gradients;
@@ -48,7 +48,7 @@ struct Lessons {
   }
   [[nodiscard]] bool empty() const { return trial.points == 0 && tuning.arms.empty(); }
 
-  Trial trial;
+  PointTrial trial;
   Tuning tuning;
 };
 
