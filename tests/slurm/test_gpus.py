@@ -53,7 +53,7 @@ def test_every_rank_has_a_gpu_of_its_own(slurm: Slurm, options: list[str], gpus:
     assert (summary(run)["ranks"], summary(run)["sat"]) == (2 * gpus, 1)
     status = subprocess.run(["harrow", "status", run], capture_output=True, text=True, check=True).stdout
     # A rank that sees only its own GPU calls it cuda:0. NCCL needs each to see its neighbours' too.
-    assert sorted(re.findall(r"rank \d+ on (.*\)):", status)) == [
+    assert sorted(re.findall(r"rank \d+ on (.*\)), as of", status)) == [
         f"node{node}, cuda:{0 if bound else gpu} (GPU {gpu})" for node in (1, 2) for gpu in range(gpus)
     ]
 

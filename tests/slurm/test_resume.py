@@ -92,8 +92,7 @@ def test_a_cancelled_job_stays_cancelled_and_a_new_one_carries_on(slurm: Slurm) 
 def test_a_lost_rank_is_retried_up_to_the_bound(slurm: Slurm) -> None:
     job, run, earlier = start(slurm, "many-nodes.sbatch", "--export=ALL,HARROW_MAX_RESTARTS=1", seconds=600)
     job.kill_rank(1)
-    store = run / "store.h5"  # the second attempt begins by merging what the first left
-    wait_for("the second attempt", store.exists)
+    wait_for("the second attempt", (run / "segments/a2-manifest.h5").exists)
     job.kill_rank(0)
     state, _, restarts = job.outcome()
     assert (state, restarts) == ("FAILED", 1)
