@@ -1,6 +1,7 @@
 """Every way in which Slurm ends a job early, and what becomes of the run."""
 
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -97,6 +98,7 @@ def test_a_lost_rank_is_retried_up_to_the_bound(slurm: Slurm) -> None:
     state, _, restarts = job.outcome()
     assert (state, restarts) == ("FAILED", 1)
     assert "HARROW_MAX_RESTARTS=1" in job.log()
+    subprocess.run(["harrow", "merge", run], check=True)  # neither attempt came to its end
     assert_kept(run, earlier)
 
 
