@@ -1,5 +1,4 @@
 
-#include "campaign/rank_resources.h"
 #include "cli/arguments.h"
 #include "cli/failures.h"
 #include "options/resolve.h"
@@ -11,7 +10,7 @@
 #include "support/text.h"
 #include "survey/test_set.h"
 #include "workflow/run_profiles.h"
-#include "workflow/shared_rows.h"
+#include "workflow/survey.h"
 
 namespace harrow::cli {
 namespace {
@@ -90,12 +89,8 @@ int coverage_command(const Words& words) {
                choice.name());
     });
     const Profiles profiles = choice.needs_profile() ? read_profiles(cluster, options.profile) : Profiles();
-    const Plan plan = for_survey(resolve(options));
-    const auto files = std::make_shared<InputCache>(Plan{.source = plan.source});
-    SharedRows listing(cluster, plan, *files);
-    const RankResources resources(cluster, plan.resources);
-    const std::vector<Instance> instances = listing.take().instances;
-    Sampler sampler(cluster, instances, plan, resources.hardware(), files);
+    Survey survey(cluster, for_survey(resolve(options)));
+    Sampler& sampler = survey.sampler();
     const TestSetCoverage result = measure_test_set(sampler, choice, profiles);
     if (cluster.is_root()) {
       for (const std::string& fault : sampler.faults()) console::error(fault);

@@ -1,5 +1,4 @@
 
-#include "campaign/rank_resources.h"
 #include "cli/arguments.h"
 #include "cli/failures.h"
 #include "options/resolve.h"
@@ -12,7 +11,7 @@
 #include "support/text.h"
 #include "survey/ablation.h"
 #include "survey/profiler.h"
-#include "workflow/shared_rows.h"
+#include "workflow/survey.h"
 
 namespace harrow {
 
@@ -88,12 +87,8 @@ int profile_command(const Words& words) {
       if (file.empty()) reject("harrow profile", "say where to save it with --to FILE");
       options = survey_options(*arguments);
     });
-    const Plan plan = for_survey(resolve(options));
-    const auto files = std::make_shared<InputCache>(Plan{.source = plan.source});
-    SharedRows listing(cluster, plan, *files);
-    const RankResources resources(cluster, plan.resources);
-    const std::vector<Instance> instances = listing.take().instances;
-    Sampler sampler(cluster, instances, plan, resources.hardware(), files);
+    Survey survey(cluster, for_survey(resolve(options)));
+    Sampler& sampler = survey.sampler();
     cluster.together([&] {
       if (cluster.is_root() && file.has_parent_path()) make_folders(file.parent_path());
     });
