@@ -40,6 +40,7 @@ dependencies:
   - giflib=5.2
   - libzip=1.12
   - libiconv=1.18
+  - libsndfile=1.2
   # Python. The onnx package also provides onnx-ml.proto, which the build compiles.
   - python=3.12
   - numpy=2.5
@@ -48,6 +49,7 @@ dependencies:
   - h5py=3.16
   - scikit-learn=1.9
   - skl2onnx=1.20
+  - tokenizers=0.23
   # Tests
   - gtest=1.17
   - pytest=9.1

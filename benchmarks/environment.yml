@@ -7,6 +7,9 @@ dependencies:
   - python=3.12
   - pytorch=2.10=cpu_mkl*
   - timm=1.0
+  - transformers=5.17
+  - torchvision
+  - pysoundfile
   - onnx=1.21
   - onnxscript=0.5
   - onnxruntime=1.24=*cpu

@@ -34,6 +34,7 @@ if(NOT Protobuf_FOUND)
 endif()
 
 harrow_find_library(deflate libdeflate.h)
+harrow_find_library(sndfile sndfile.h)
 harrow_find_library(webp webp/decode.h)
 harrow_find_library(webpdemux webp/demux.h)
 harrow_find_library(xxhash xxhash.h)

@@ -47,6 +47,7 @@ requirements:
     - giflib 5.2.*
     - libdeflate 1.25.*
     - libzip 1.12.*
+    - libsndfile 1.2.*
     - libiconv 1.18.*
     - python 3.12.*
     - onnx 1.21.*
@@ -63,6 +64,7 @@ requirements:
     - pandas
     - pillow
     - scipy
+    - tokenizers
     - tqdm
 
 tests:

@@ -8,7 +8,7 @@ target_compile_options(harrow_cold_headers PRIVATE ${HARROW_COLD})
 harrow_layer(support
   SOURCES build.cpp console.cpp csv.cpp element_types.cpp hash.cpp inflated.cpp input_file.cpp input_locator.cpp
           input_names.cpp installation.cpp json.cpp machine.cpp output_file.cpp process.cpp seekable_file.cpp
-          tensors.cpp text.cpp thread_pool.cpp torch_module.cpp
+          tensors.cpp text.cpp thread_pool.cpp torch_module.cpp unicode.cpp
   PUBLIC Boost::headers fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE ZLIB::ZLIB Iconv::Iconv harrow::xxhash harrow_module_sources ${CMAKE_DL_LIBS})
 set_source_files_properties(support/build.cpp PROPERTIES
@@ -22,12 +22,12 @@ harrow_layer(spec
   USES support)
 
 harrow_layer(data
-  SOURCES array_file.cpp arrays.cpp cells.cpp columns.cpp dataset.cpp decimal_marks.cpp frame.cpp image_folder.cpp
+  SOURCES array_file.cpp arrays.cpp cells.cpp columns.cpp dataset.cpp decimal_marks.cpp frame.cpp sample_folder.cpp
           images.cpp label_list.cpp labels.cpp one_hot.cpp palette.cpp raster.cpp raw_arrays.cpp sample_format.cpp
-          table.cpp table_columns.cpp table_layout.cpp table_lines.cpp
+          table.cpp table_columns.cpp table_layout.cpp table_lines.cpp sentences.cpp sound.cpp
           codecs/bmp.cpp codecs/gif.cpp codecs/jpeg.cpp codecs/netpbm.cpp codecs/png.cpp codecs/tiff.cpp codecs/webp.cpp
   USES support spec
-  PRIVATE GIF::GIF JPEG::JPEG PNG::PNG TIFF::TIFF harrow::webp harrow::webpdemux harrow::zip)
+  PRIVATE GIF::GIF JPEG::JPEG PNG::PNG TIFF::TIFF harrow::sndfile harrow::webp harrow::webpdemux harrow::zip)
 
 add_library(harrow_onnx_schema STATIC)
 cmake_path(GET ONNX_PROTO PARENT_PATH onnx_proto_folder)
@@ -38,7 +38,7 @@ target_compile_options(harrow_onnx_schema PRIVATE -O1 -w)
 
 harrow_layer(model COLD
   SOURCES affine.cpp graph.cpp indices.cpp kinks.cpp layers.cpp model.cpp network.cpp neurons.cpp nnet.cpp
-          onnx_file.cpp quantization.cpp rewrite.cpp
+          onnx_file.cpp quantization.cpp rewrite.cpp text_input.cpp tokenizer.cpp
           window.cpp wrapping.cpp onnx/activations.cpp onnx/arithmetic.cpp onnx/blocked.cpp onnx/builder.cpp
           onnx/constants.cpp onnx/control_flow.cpp onnx/einsum.cpp onnx/forced_sizes.cpp
           onnx/formula.cpp onnx/functions.cpp onnx/fused.cpp
@@ -50,7 +50,7 @@ harrow_layer(model COLD
   PRIVATE harrow_onnx_schema)
 
 harrow_layer(region
-  SOURCES ball.cpp box.cpp distances.cpp grid.cpp input_space.cpp lp_regions.cpp region.cpp transform.cpp
+  SOURCES ball.cpp box.cpp distances.cpp edits.cpp grid.cpp input_space.cpp lp_regions.cpp region.cpp transform.cpp
   USES support spec data model)
 # Else a comparison or a conversion keeps a loop from being vectorized. No result changes.
 target_compile_options(harrow_region PRIVATE -fno-trapping-math)
@@ -69,7 +69,7 @@ set_source_files_properties(engine/simd/element_kernels.cpp engine/simd/live_pro
   engine/simd/channels/row_steps.cpp engine/simd/channels/winograd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 harrow_layer(engine
-  SOURCES benchmark.cpp choice.cpp engine.cpp gpu.cpp self_test.cpp
+  SOURCES benchmark.cpp choice.cpp engine.cpp gpu.cpp self_test.cpp text_engine.cpp
           ort/ort_engine.cpp ort/ort_samples.cpp ort/replayer.cpp ort/run_guard.cpp
           ort/session.cpp simd/columns.cpp simd/compiler.cpp simd/element_kernels.cpp simd/fold.cpp simd/index_kernels.cpp
           simd/live_product_kernel.cpp simd/neuron_kernel.cpp simd/product_kernel.cpp simd/products.cpp simd/simd_engine.cpp
@@ -91,9 +91,10 @@ if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize=address")
     "-O3;-fno-sanitize-address-use-after-scope;-fno-sanitize=null,alignment,object-size,pointer-overflow")
 endif()
 
-harrow_layer(property COLD
+harrow_layer(property
   SOURCES agreement.cpp fairness.cpp formulas.cpp model_facts.cpp monotonicity.cpp output_bounds.cpp property.cpp
-          robustness.cpp two_rows.cpp
+          robustness.cpp two_rows.cpp ctc.cpp detection.cpp detector.cpp embedding.cpp own_margin.cpp segmentation.cpp
+          tagging.cpp task_property.cpp transcription.cpp
   USES support spec data model region engine)
 
 harrow_layer(coverage
@@ -125,7 +126,7 @@ harrow_layer(problem
   SOURCES binding.cpp column_checks.cpp confusion.cpp data_listing.cpp data_rows.cpp data_source.cpp details.cpp
           domain.cpp ensemble.cpp input_cache.cpp label_column.cpp masking.cpp oracle.cpp output_reading.cpp
           query.cpp reading_check.cpp reading_text.cpp recipe.cpp stored_rows.cpp units.cpp
-          table_rows.cpp packed_rows.cpp
+          table_rows.cpp packed_rows.cpp sound_reading.cpp task_reading.cpp
   USES support spec data model region engine property coverage plan schedule records)
 
 harrow_layer(search
@@ -137,7 +138,7 @@ harrow_layer(search
           strategies/elites.cpp strategies/gradient_free.cpp strategies/hill_climb.cpp strategies/input_diversity.cpp
           strategies/lane_dealer.cpp strategies/mutant.cpp strategies/mutational.cpp strategies/paper.cpp
           strategies/schedules.cpp strategies/strategy.cpp strategies/transfer.cpp strategies/tuner.cpp
-          width.cpp
+          strategies/editing.cpp strategies/single_edits.cpp width.cpp
   USES support spec data model region engine property coverage plan schedule records stepper problem)
 
 harrow_layer(fuzz COLD

@@ -122,6 +122,24 @@ struct Options {
   std::string channels = "rgb";
   std::string decimal = "auto";
   bool check_reading = true;
+
+  /// What the model's outputs mean, and when that task is broken. Under `transcribe`, `target` is a phrase.
+  std::string task = "auto";
+  std::optional<double> pixel_share;
+  std::optional<double> min_iou;
+  std::optional<double> min_cosine;
+  std::optional<double> nms_iou;
+  std::optional<std::int64_t> objects;
+  std::vector<std::string> events;
+  std::string detector = "auto";
+
+  /// For texts. Several `edits` give a curve.
+  std::filesystem::path tokenizer;
+  std::vector<double> edits;
+  std::string text_column;
+  /// For sound.
+  std::optional<std::int64_t> sample_rate;
+  std::optional<bool> standardize;
 };
 
 }  // namespace harrow

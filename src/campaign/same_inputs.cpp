@@ -113,6 +113,7 @@ InputHashes match_inputs(const RunTables& earlier, std::span<const Instance> ins
            row + 1, before[row].onnx_path, before[row].vnnlib_path, now.onnx_path, now.vnnlib_path, kMend);
   }
   for (const fs::path& member : plan.property.ensemble) matcher.offer(identify_input(member));
+  if (plan.region.norm == Norm::kEdits) matcher.offer(identify_input(plan.source.tokenizer));
   return std::move(matcher).finish(folder);
 }
 

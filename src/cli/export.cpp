@@ -1,11 +1,13 @@
 #include <filesystem>
 #include <map>
 
+#include <cmath>
 #include <set>
 
 #include "cli/arguments.h"
 #include "cli/differences.h"
 #include "data/arrays.h"
+#include "data/sound.h"
 #include "options/job_file.h"
 #include "problem/stored_rows.h"
 #include "problem/table_rows.h"
@@ -30,10 +32,10 @@ constexpr const char* kHarmless = "-harmless";
 Syntax export_syntax() {
   return {
       "export",
-      {"DIR --to FOLDER [--format vnncomp|png|npy|csv] [--minimized]"},
+      {"DIR --to FOLDER [--format vnncomp|png|wav|npy|csv] [--minimized]"},
       "Writes each broken row's counterexample with the largest margin: as ROW.txt, VNN-COMP's result "
       "file, or as\n"
-      "ROW.png or ROW.npy. With targets, those two are named ROW-TARGET, and npy also writes "
+      "ROW.png, ROW.wav or ROW.npy. With targets, those three are named ROW-TARGET, and npy also writes "
       "ROW-nonfinite. csv writes all as the rows of counterexamples.csv.\nIt works on a run that is going on "
       "or was killed.\n"
       "For `harrow diff`, it writes a folder for each finding, with a model, tensors and a script.",
@@ -41,7 +43,7 @@ Syntax export_syntax() {
       1,
       1,
       {{"to", "FOLDER", "where to write; made if it is missing"},
-       {"format", "vnncomp|png|npy|csv", "the files' format (default vnncomp)"},
+       {"format", "vnncomp|png|wav|npy|csv", "the files' format (default vnncomp)"},
        {"minimized", "", "write what `harrow minimize` has made of them, where there is that"},
        {"norm", "linf|l2|l1|l0", "with --minimized: the smallest in this norm (default: the latest)"}}};
 }
@@ -131,10 +133,13 @@ std::string write_images(IntactFindings& source, const FindingEntries& findings,
   std::int64_t lost = 0;
   const std::int64_t count = source.for_each(rows.by_model(findings), [&](const Finding& finding) {
     const auto [domain, oracle] = rows.open(finding.row, finding.epsilon);
-    const Levels levels = domain->grid().nearest_levels(point_of(finding.inputs));
-    const bool breaks = oracle->breaks_at(domain->query().spec(), domain->grid().point_of(levels));
+    if (domain->is_sound() || domain->is_text())
+      reject("--format png", "the run is on {}",
+             domain->is_text() ? "texts; give --format csv" : "sound; give --format wav");
+    const std::string image = domain->encode(point_of(finding.inputs));
+    const bool breaks = oracle->breaks_at(domain->query().spec(), domain->decode(image));
     const auto file = [&](bool own) { return folder / (stem_of(finding) + (own ? "" : kHarmless) + ".png"); };
-    replace_file(file(breaks), encode_png(levels, domain->frame()));
+    replace_file(file(breaks), image);
     fs::remove(file(!breaks));
     lost += breaks ? 0 : 1;
   });
@@ -145,6 +150,16 @@ std::string write_images(IntactFindings& source, const FindingEntries& findings,
                     lost, kHarmless));
   }
   return count_of(count, "image");
+}
+
+std::string write_sounds(IntactFindings& source, const FindingEntries& findings, const fs::path& folder) {
+  const std::int64_t count = source.for_each(findings, [&](const Finding& finding) {
+    const std::vector<double> rate = detail(finding, "sample_rate");
+    if (rate.empty()) reject("--format wav", "the run is not on sound; give --format npy");
+    replace_file(folder / (stem_of(finding) + ".wav"),
+                 encode_wav({std::llround(rate[0]), flatten(finding.inputs)}));
+  });
+  return count_of(count, "sound");
 }
 
 FindingEntries chosen_findings(const Catalog& run, bool minimized, const std::string& norm) {
@@ -165,8 +180,8 @@ int export_command(const Words& words) {
   const std::optional<Arguments> arguments = parse_arguments(export_syntax(), words);
   if (!arguments) return kExitFinished;
   const std::string format = lowercase(arguments->flag("format", "vnncomp"));
-  if (format != "vnncomp" && format != "png" && format != "npy" && format != "csv")
-    reject("--format", "expected vnncomp, png, npy or csv, found {}", excerpt(format));
+  if (format != "vnncomp" && format != "png" && format != "wav" && format != "npy" && format != "csv")
+    reject("--format", "expected vnncomp, png, wav, npy or csv, found {}", excerpt(format));
   const std::string norm = lowercase(arguments->flag("norm", ""));
   if (!norm.empty()) norm_named(norm);  // which refuses an unknown one
   const fs::path folder = arguments->flag("to", "");
@@ -186,6 +201,8 @@ int export_command(const Words& words) {
   std::string written;
   if (format == "png") {
     written = write_images(source, findings, {run, place, plan_in(run.run().options, place)}, folder);
+  } else if (format == "wav") {
+    written = write_sounds(source, findings, folder);
   } else if (format == "csv") {
     written = write_table(source, findings, folder);
   } else if (format == "npy") {

@@ -55,14 +55,15 @@ std::int64_t class_in(std::span<const double> row, const std::string& file, size
   if (row.size() > 1 && is_distribution) return std::ranges::max_element(row) - row.begin();
   reject(file, "label {} is {}, which is no class; {}", number,
          row.size() == 1 ? fmt::to_string(row[0]) : "neither one-hot nor a row of probabilities",
-         kForRegression);
+         row.size() == 1 ? kForRegression : kForOtherOutputs);
 }
 
-void read_label_array(ArrayFile& source, const Tensor& array, const std::string& file, Dataset& dataset) {
+void read_label_array(ArrayFile& source, const Tensor& array, const std::string& file, bool wants_tags,
+                      Dataset& dataset) {
   const std::int64_t count = std::ssize(dataset.samples);
   if (element_count(array.shape) == 0) {
     const std::vector<std::string> names = source.strings(array.name, count);
-    if (!names.empty()) return set_labels(names, dataset);
+    if (!names.empty() && !wants_tags) return set_labels(names, dataset);
     reject(file, "array {} holds neither numbers nor {}; save names with .astype(str), one for each sample",
            excerpt(array.name), count_of(count, "name"));
   }
@@ -72,13 +73,18 @@ void read_label_array(ArrayFile& source, const Tensor& array, const std::string&
   }
   const size_t width = element_count(array.shape) / count;
   size_t next = 0;
+  std::vector<std::string> tag_sets;
   source.scan(array.name, [&](const Tensor& slice) {
     const std::vector<double> values = slice.values();
-    for (size_t at = 0; at < values.size(); at += width, ++next)
-      dataset.samples[next].label = class_in(std::span(values).subspan(at, width), file, next);
+    for (size_t at = 0; at < values.size(); at += width, ++next) {
+      const std::span<const double> row = std::span(values).subspan(at, width);
+      if (wants_tags) tag_sets.push_back(tag_set_of(row, file));
+      if (!wants_tags) dataset.samples[next].label = class_in(row, file, next);
+    }
     return true;
   });
   dataset.has_labels = true;
+  if (wants_tags) set_labels(tag_sets, dataset);
 }
 
 constexpr double kFarPastLevels = 2 * UINT8_MAX;
@@ -122,7 +128,7 @@ void read_labels(const DataRequest& request, Dataset& dataset) {
   if (!request.label_column.empty())
     reject("--label-column", "{} is an array, and has no columns", file.string());
   ArrayFile source(file);
-  read_label_array(source, *find_labels(source.arrays(), file), file, dataset);
+  read_label_array(source, *find_labels(source.arrays(), file), file, request.wants_tags, dataset);
 }
 
 Dataset list_arrays(const DataRequest& request, ArrayFile& source) {
@@ -155,7 +161,7 @@ Dataset list_arrays(const DataRequest& request, ArrayFile& source) {
     read_labels(request, dataset);
   } else if (const Tensor* labels = find_labels(others, name)) {
     dataset.label_source = "array " + excerpt(labels->name);
-    read_label_array(source, *labels, name, dataset);
+    read_label_array(source, *labels, name, request.wants_tags, dataset);
   }
   return dataset;
 }

@@ -4,10 +4,12 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "data/array_file.h"
 #include "data/spread.h"
+#include "harrow/error.h"
 
 namespace harrow {
 
@@ -29,7 +31,7 @@ struct Dataset {
   bool is_in_order = false;
   /// For the user: where the labels are from.
   std::string label_source;
-  /// The name of the array that holds the samples; empty for images.
+  /// The name of the array that holds the samples; empty for images and sounds.
   std::string array;
   /// Whether it is a file of 8-bit values.
   bool bytes = true;
@@ -43,6 +45,8 @@ struct Dataset {
   std::map<std::string, std::int64_t> named_inputs;
 };
 
+constexpr std::string_view kTagSet = "tags ";
+
 struct DataRequest {
   std::filesystem::path data;
   /// It may be empty. For images it has the classes' names, and else the labels.
@@ -55,13 +59,30 @@ struct DataRequest {
   std::string label_column;
   /// The lines of `--classes`.
   std::vector<std::string> classes;
+  /// A sample's labels are a flag for each tag. They become one name: kTagSet, and a digit for each.
+  bool wants_tags = false;
 };
 
 /// These throw InputError.
 Dataset list_images(const DataRequest& request);
+/// Of one file too. It has no samples if there is no sound.
+Dataset list_sounds(const DataRequest& request);
 Dataset list_arrays(const DataRequest& request, ArrayFile& source);
 
 /// Gives the samples the labels in the request's file of those, which is an array or text.
 void read_labels(const DataRequest& request, Dataset& dataset);
+
+/// What `read` makes of the first sample for which it throws no InputError. The others' own rows will say
+/// why.
+template <typename Read>
+auto first_readable(const Dataset& dataset, const Read& read) {
+  for (const Sample& sample : dataset.samples) {
+    try {
+      return read(sample);
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the first one's is thrown below
+    }
+  }
+  return read(dataset.samples.at(0));
+}
 
 }  // namespace harrow

@@ -101,18 +101,21 @@ class LabelList {
       reject(file_, "it has {}, but there are {}; give one a line", count_of(std::ssize(lines_), "label"),
              count_of(std::ssize(dataset_.samples), "sample"));
     }
-    const Places columns = label_columns(request.label_column);
+    Places columns = label_columns(request.label_column);
     if (!files_ && request.label_column.empty()) check_order(columns);
     const Vocabulary classes(request.classes);
     const bool name_classes = !heading_.empty() && std::ranges::all_of(columns, [&](size_t column) {
       return classes.find(heading_[column]).has_value();
     });
+    if (request.wants_tags && name_classes)
+      std::ranges::sort(columns, {}, [&](size_t column) { return classes.find(heading_[column]); });
     std::vector<std::optional<std::string>> found(dataset_.samples.size());
     for (size_t place = 0; place < lines_.size(); ++place) {
       const Line& line = lines_[place];
       for (const size_t sample :
            files_ ? names_.find(line.cells[*files_]) : std::span(&std::as_const(place), 1)) {
-        const std::string label = label_in(line, columns, name_classes);
+        const std::string label =
+            request.wants_tags ? tags_in(line, columns) : label_in(line, columns, name_classes);
         if (found[sample].value_or(label) != label)
           reject(at_line(file_, line.number), "an earlier line gives {} another label",
                  dataset_.samples[sample].name);
@@ -270,6 +273,12 @@ class LabelList {
     return std::ranges::all_of(lines_, [&](const Line& line) {
       return parse_number(line.cells[column]) == first + static_cast<double>(&line - lines_.data());
     });
+  }
+
+  [[nodiscard]] std::string tags_in(const Line& line, const Places& columns) const {
+    std::vector<double> flags;
+    for (const size_t column : columns) flags.push_back(number_in_cell(line.cells[column]).value_or(-1));
+    return tag_set_of(flags, at_line(file_, line.number));
   }
 
   [[nodiscard]] std::string label_in(const Line& line, const Places& columns, bool name_classes) const {

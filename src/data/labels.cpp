@@ -79,6 +79,16 @@ bool is_class_number(double value) {
   return std::abs(value) < limits::kVariables && value == std::floor(value);
 }
 
+std::string tag_set_of(std::span<const double> flags, const std::string& place) {
+  std::string name(kTagSet);
+  for (const double flag : flags) {
+    if (flag != 0 && flag != 1)
+      reject(place, "under --task tags, a sample's labels are a 0 or a 1 for each tag");
+    name += flag == 1 ? '1' : '0';
+  }
+  return name;
+}
+
 bool is_called_label(std::string_view heading) {
   static const std::set<std::string> names = {"label", "labels", "class", "target", "y"};
   return names.contains(simplified(heading));

@@ -13,7 +13,8 @@ namespace harrow {
 
 constexpr const char* kForRegression = "for a regression, give --tolerance, --at-least or --at-most";
 constexpr const char* kForOtherOutputs =
-    "to check the outputs' values instead, give --tolerance, --at-least or --at-most";
+    "say what its outputs mean with --task, such as tags, segment, embed, detect or transcribe; or, to check "
+    "their values, give --tolerance, --at-least or --at-most";
 
 struct Numbering {
   /// None if the classes have only numbers.
@@ -30,6 +31,9 @@ std::vector<std::string> read_names(const std::filesystem::path& file);
 
 /// Gives the samples these labels, one each. They are numbers if all can be read so, and else names.
 void set_labels(std::span<const std::string> texts, Dataset& dataset);
+
+/// The name of a sample's tags; see DataRequest::wants_tags. `place` is for the message.
+std::string tag_set_of(std::span<const double> flags, const std::string& place);
 
 /// Whether a column with this heading is meant for labels.
 bool is_called_label(std::string_view heading);

@@ -39,11 +39,6 @@ std::vector<double> in_channel_order(std::vector<double> values, const SampleFor
   return values;
 }
 
-Shape squeezed(Shape shape) {
-  std::erase(shape, 1);
-  return shape;
-}
-
 /// A model with a flat input takes images as they are.
 Frame frame_for(const SampleFormat& format, const Image& image) {
   return is_flat(format.shape)
@@ -52,6 +47,16 @@ Frame frame_for(const SampleFormat& format, const Image& image) {
 }
 
 }  // namespace
+
+Shape own_shape(const SampleFormat& format, const Image& image) {
+  const std::int64_t shorter = std::min(image.height, image.width);
+  const std::int64_t wanted = format.resize == 0 ? shorter : format.resize;
+  Shape shape = format.shape;
+  const auto rows = shape.end() - (format.channels_last ? 3 : 2);
+  rows[0] = image.height * wanted / shorter;
+  rows[1] = image.width * wanted / shorter;
+  return shape;
+}
 
 std::vector<double> image_sample(const SampleFormat& format, const Image& image, const std::string& file) {
   const Frame frame = frame_for(format, image);

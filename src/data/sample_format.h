@@ -24,6 +24,9 @@ struct SampleFormat {
   bool keeps_bytes = false;
 };
 
+/// The format's shape with the sides of `image`, once that is scaled as the format says.
+Shape own_shape(const SampleFormat& format, const Image& image);
+
 /// The sample's values in the order of the model's input, not yet normalized. 8-bit levels are spread over
 /// the format's range. Throw InputError if the sample does not fit.
 std::vector<double> image_sample(const SampleFormat& format, const Image& image, const std::string& file);

@@ -77,7 +77,7 @@ std::optional<kernel::Binding> choose_kernel(const Ensemble& ensemble, const Dom
   const Engine& engine = ensemble.engine();
   const bool wanted = !context.plan.stop.shrinking && (wish == kAuto ? engine.on_gpu() : wish == kKernel);
   if (!wanted || !engine.has_gradients() || ensemble.is_wrapped() || domain.hull()->ball ||
-      !kernel::observes(criterion))
+      domain.query().spec().formula.task || !kernel::observes(criterion))
     return std::nullopt;
   const Graph graph = ensemble.graph();
   if (!kernel::Network::of(graph, kernel::kMostSharedBytes))

@@ -26,8 +26,9 @@ double sample_bytes_of(std::span<const Instance> instances) {
   constexpr double kBytesPerClass = 700;
   if (instances.empty() || instances[0].recipe.empty()) return 0;
   const Recipe recipe = recipe_of(instances[0]);
+  const bool is_formula = recipe.outputs.empty() || recipe.terms.task == "tags";
   return kBytesPerInput * static_cast<double>(element_count(recipe.shape)) +
-         kBytesPerClass * static_cast<double>(recipe.classes);
+         (is_formula ? kBytesPerClass : sizeof(double)) * static_cast<double>(recipe.classes);
 }
 
 /// The evaluations that pay for opening `row`. While others have never been searched, a first pass does.

@@ -6,6 +6,7 @@
 #include "model/onnx/import.h"
 #include "model/onnx/operator.h"
 #include "model/rewrite.h"
+#include "model/wrapping.h"
 #include "support/error.h"
 #include "support/hash.h"
 #include "support/input_file.h"
@@ -51,8 +52,9 @@ Model::Model(std::vector<Network> parts, std::span<const std::uint32_t> whole, b
   for (const std::uint32_t input : whole) {
     if (is_real(input_types.at(input))) input_types[input] = ElementType::kInt64;
   }
-  Import lowered = import_networks(networks, input_types, strings);
-  InputUses uses = trace_inputs(lowered.graph, lowered.uses);
+  Import lowered = networks[0].text ? Import{.obstacle = "it reads text"}
+                                    : import_networks(networks, input_types, strings);
+  InputUses uses = networks[0].text ? InputUses() : trace_inputs(lowered.graph, lowered.uses);
   // The tests for gaps would hide from that trace which input a tree or an encoder reads.
   if (gaps && lowered.obstacle.empty()) lowered = import_networks(networks, input_types, strings, gaps);
   for (Network& network : networks) network.file.proto.reset();
@@ -61,7 +63,10 @@ Model::Model(std::vector<Network> parts, std::span<const std::uint32_t> whole, b
   obstacle = std::move(lowered.obstacle);
   has_known_sizes = obstacle.empty() && !lowered.has_idle_nodes;
   has_open_sizes = lowered.uses.has_open_sizes;
-  if (obstacle.empty()) graph = simplify(std::move(lowered.graph));
+  if (!obstacle.empty()) return;
+  if (networks[0].standardizes)
+    lowered.graph = with_standardized_inputs(lowered.graph, Network::kLeastVariance);
+  graph = simplify(std::move(lowered.graph));
 }
 
 bool Model::takes_gaps() const {

@@ -6,6 +6,7 @@
 #include <functional>
 #include <span>
 
+#include "model/text_input.h"
 #include "support/error.h"
 #include "support/limits.h"
 #include "support/text.h"
@@ -99,13 +100,9 @@ void Network::heed_label() {
 }
 
 void Network::hold(const Wiring& wiring) {
-  const Shape& first = inputs.at(0).shape;
-  for (Port port : file.listed_inputs) {
+  for (const Port& port : file.listed_inputs) {
     if (!wiring.held.contains(port.name)) continue;
-    for (size_t axis = 0; axis < port.shape.size(); ++axis) {
-      if (port.shape[axis] == Port::kSymbolic) port.shape[axis] = axis < first.size() ? first[axis] : 1;
-    }
-    if (element_count(port.shape) > limits::kVariables)
+    if (element_count(held_shape(port.shape, inputs.at(0).shape)) > limits::kVariables)
       reject(file.path.string(), "input {} has more elements than the limit of {}", excerpt(port.name),
              limits::kVariables);
     held.emplace_back(port, wiring.held.at(port.name));
@@ -131,6 +128,15 @@ void Network::choose_outputs(const Wiring& wiring, std::int64_t variables) {
              names_of(numeric));
     outputs.push_back(*named);
   }
+}
+
+Shape held_shape(Shape shape, const Shape& first) {
+  const size_t channels = first.size() == 4 && shape.size() == 3 && first[1] <= 3 ? 1 : 0;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const size_t theirs = axis == 0 ? 0 : axis + channels;
+    if (shape[axis] == Port::kSymbolic) shape[axis] = theirs < first.size() ? first[theirs] : 1;
+  }
+  return shape;
 }
 
 std::vector<Port> searched_inputs(const OnnxFile& file, const Wiring& wiring) {
@@ -163,7 +169,14 @@ Network plain_network(OnnxFile file, std::int64_t inputs, std::int64_t outputs, 
   std::vector<Port> single = ports;
   const std::int64_t batch = fixed_batch(ports);
   for (size_t i = 0; i < single.size() && batch > 1; ++i) single[i].shape[0] = 1;
-  if (auto whole = settled(ports, inputs)) {
+  network.standardizes = wiring.standardizes;
+  if (wiring.tokenizer) {
+    network.text = std::make_shared<const TextInput>(wiring.tokenizer, network.file);
+    network.inputs = {{"text", ElementType::kInt32, {std::max<std::int64_t>(inputs, 1)}}};
+  } else if (!wiring.shape.empty()) {
+    network.inputs[0].shape = wiring.shape;
+    network.batch = batch;
+  } else if (auto whole = settled(ports, inputs)) {
     network.inputs = std::move(*whole);
   } else if (auto sample = settled(single, inputs)) {
     network.inputs = std::move(*sample);

@@ -123,6 +123,12 @@ OnnxFile::OnnxFile(std::string content, fs::path file, const ReadFile& read_weig
   read_signature(*model, *this);
 }
 
+void OnnxFile::parse_again() {
+  const auto model = std::make_shared<onnx::ModelProto>();
+  if (!model->ParseFromString(*bytes)) throw std::bad_alloc();  // they have been parsed before
+  proto = model;
+}
+
 bool OnnxFile::has_tensor(const std::string& name) const {
   const onnx::GraphProto& graph = proto->graph();
   const auto named = [&](const auto& value) { return value.name() == name; };

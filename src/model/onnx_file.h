@@ -62,6 +62,8 @@ struct OnnxFile {
   OnnxFile(std::string content, std::filesystem::path file, const ReadFile& read_weights,
            bool nnet_scaling = true);
 
+  /// Brings back `proto`, which a Model lets go of.
+  void parse_again();
   /// Whether a node of the main graph makes the tensor, or it is an input or a weight.
   [[nodiscard]] bool has_tensor(const std::string& name) const;
 

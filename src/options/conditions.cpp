@@ -4,6 +4,7 @@
 #include <array>
 
 #include "data/columns.h"
+#include "data/sound.h"
 #include "data/table.h"
 #include "options/resolve.h"
 #include "support/input_file.h"
@@ -31,8 +32,18 @@ bool has_two_answers(Run run) {
 bool names_property(Run run) {
   return run.property != "robustness";
 }
+bool names_task(Run run) {
+  return run.task != "auto" && run.task != "classify";
+}
 bool has_property(Run run) {
-  return is_of_values(run) || has_two_answers(run) || names_property(run);
+  return is_of_values(run) || has_two_answers(run) || names_property(run) || names_task(run);
+}
+/// An option that a text has no use for.
+bool speaks_of_numbers(Run run) {
+  return run.epsilon || run.norm != "linf" || has_two_answers(run) || !run.columns.empty() ||
+         !run.range.empty() || !run.mean.empty() || !run.deviation.empty() || !run.hold.empty() ||
+         run.grid != "none" || has_own_transforms(run) || run.min_psnr || run.min_ssim ||
+         !run.ensemble.empty() || run.task == "segment" || run.task == "detect" || run.task == "transcribe";
 }
 bool has_cpu_engine(Run run) {
   return run.engine == "simd" || run.engine == "ort";
@@ -45,7 +56,8 @@ bool has_several_properties(Run run) {
                             !run.protected_columns.empty(),
                             !run.agrees_with.empty(),
                             run.tolerance && !has_two_answers(run),
-                            names_property(run)};
+                            names_property(run),
+                            names_task(run)};
   return std::ranges::count(kinds, true) > 1;
 }
 
@@ -81,16 +93,21 @@ constexpr OptionCondition kTable{"--data with a table", [](Run run) { return is_
 constexpr OptionCondition kLabelColumns{"--data with a table, or --labels",
                                         [](Run run) { return is_table(run.data) || !run.labels.empty(); },
                                         "give a .csv file"};
-constexpr OptionCondition kCurve{"several radii", [](Run run) { return !run.smaller_epsilons.empty(); },
+constexpr OptionCondition kCurve{"several radii", [](Run run) { return radii_in(run).size() > 1; },
                                  "a curve takes one finding at each radius, so give one --epsilon"};
 
 constexpr OptionCondition kAnyProperty{"a property", has_property,
                                        "it is for robustness, so try --disjuncts"};
-constexpr OptionCondition kRobustData{"--data, and robustness as the property",
-                                      [](Run run) { return !run.data.empty() && !has_property(run); },
-                                      "search for that"};
+constexpr OptionCondition kRobustData{
+    "--data, and robustness as the property or --task tags",
+    [](Run run) { return !run.data.empty() && (!has_property(run) || run.task == "tags"); },
+    "search for that"};
 constexpr OptionCondition kOfClasses{"--model, and a property of classes",
-                                     [](Run run) { return !run.model.empty() && !is_of_values(run); },
+                                     [](Run run) {
+                                       return !run.model.empty() && !is_of_values(run) &&
+                                              run.task != "embed" && run.task != "transcribe" &&
+                                              run.task != "margin";
+                                     },
                                      "take robustness, --protected or --agrees-with without a tolerance"};
 constexpr OptionCondition kOfValues{"a property of values", is_of_values, "give one, such as --tolerance"};
 constexpr OptionCondition kAnotherProperty{"another property", has_several_properties,
@@ -112,6 +129,28 @@ constexpr OptionCondition kOwnRadii{
 constexpr OptionCondition kDisjuncts{"--disjuncts", [](Run run) { return !run.disjuncts.empty(); },
                                      "drop that"};
 
+constexpr OptionCondition kTokenizer{"--tokenizer", [](Run run) { return !run.tokenizer.empty(); },
+                                     "give the model's tokenizer.json"};
+constexpr OptionCondition kTexts{"--edits", [](Run run) { return !run.edits.empty(); },
+                                 "give that with --tokenizer"};
+constexpr OptionCondition kForNumbers{
+    "an option for numbers, such as --epsilon, --mean or --hold, or a second model", speaks_of_numbers,
+    "drop that"};
+constexpr OptionCondition kMayBeSound{
+    "--data with sound", [](Run run) { return is_sound(run.data.native()) || may_scale_images(run); },
+    "give a folder of WAV or FLAC files"};
+constexpr OptionCondition kForFormulas{
+    "--ensemble or --disjuncts", [](Run run) { return !run.ensemble.empty() || !run.disjuncts.empty(); },
+    "drop that"};
+constexpr OptionCondition kSegments{"--task segment", [](Run run) { return run.task == "segment"; },
+                                    "give that"};
+constexpr OptionCondition kOverlaps{"--task segment or detect",
+                                    [](Run run) { return run.task == "segment" || run.task == "detect"; },
+                                    "give one"};
+constexpr OptionCondition kEmbeds{"--task embed", [](Run run) { return run.task == "embed"; }, "give that"};
+constexpr OptionCondition kDetects{"--task detect", [](Run run) { return run.task == "detect"; },
+                                   "give that"};
+
 constexpr OptionCondition kPaper{"--strategy paper", [](Run run) { return run.strategy == "paper"; },
                                  "give that"};
 constexpr OptionCondition kWithPaper{kPaper.text, kPaper.holds,
@@ -128,7 +167,9 @@ constexpr OptionCondition kThresholded{
     },
     "choose one with --coverage, give the flag to `harrow profile`"};
 constexpr OptionCondition kSectioned{"the criterion kmnc or tknc",
-                                     [](Run run) { return has_criterion(run, {"kmnc", "tknc"}); },
+                                     [](Run run) {
+                                       return has_criterion(run, {"kmnc", "tknc"});
+                                     },
                                      "choose one with --coverage"};
 constexpr OptionCondition kProfiled{"the criterion kmnc, nbc, snac or critical",
                                     [](Run run) { return criterion_in(run).needs_profile(); },
@@ -156,6 +197,8 @@ constexpr OptionCondition kKernelWork{
     },
     "search in that way"};
 
+constexpr OptionCondition kNamesTask{"any task but classify", names_task};
+constexpr OptionCondition kNamesClasses{"classes", [](Run run) { return run.task != "transcribe"; }};
 constexpr OptionCondition kIsCuda{"cuda", [](Run run) { return run.device == "cuda"; }};
 constexpr OptionCondition kIsKernel{"kernel", [](Run run) { return run.stepper == "kernel"; }};
 constexpr OptionCondition kNamesTransforms{"any transform", has_own_transforms};

@@ -14,6 +14,9 @@ extern const OptionCondition kSpecs, kNoData, kData, kMadeSpecs, kImageFolder, k
 extern const OptionCondition kAnyProperty, kRobustData, kOfClasses, kOfValues, kAnotherProperty,
     kLoneAnswerOnBox, kTwoAnswers, kTwoRows, kOwnRadii, kDisjuncts;
 
+extern const OptionCondition kTokenizer, kTexts, kForNumbers, kMayBeSound, kForFormulas, kSegments, kOverlaps,
+    kEmbeds, kDetects;
+
 // The search.
 extern const OptionCondition kPaper, kWithPaper, kAdaptive, kNovelSeeds, kThresholded, kSectioned, kProfiled,
     kOwnCriticalProfile;
@@ -22,7 +25,8 @@ extern const OptionCondition kPaper, kWithPaper, kAdaptive, kNovelSeeds, kThresh
 extern const OptionCondition kGpu, kCpuEngine, kSimdEngine, kGradients, kKernelWork;
 
 // Some of an option's own values.
-extern const OptionCondition kIsCuda, kIsKernel, kNamesTransforms, kNamesAdaptiveTechnique;
+extern const OptionCondition kNamesTask, kNamesClasses, kIsCuda, kIsKernel, kNamesTransforms,
+    kNamesAdaptiveTechnique;
 
 // NOLINTEND(readability-identifier-naming)
 

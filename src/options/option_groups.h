@@ -20,6 +20,8 @@ struct Group {
 Group samples();
 Group pixels();
 Group tables();
+Group texts_and_sound();
+Group tasks();
 Group properties();
 Group wiring();
 Group findings();

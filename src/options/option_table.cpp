@@ -24,8 +24,8 @@ const std::vector<Option>& option_table() {
   static const std::vector<Option> table = [] {
     using namespace option_groups;
     std::vector<Option> all;
-    for (const auto make : {results, budgets, samples, pixels, tables, properties, wiring, findings, search,
-                            coverage, machine}) {
+    for (const auto make : {results, budgets, samples, pixels, tables, texts_and_sound, tasks, properties,
+                            wiring, findings, search, coverage, machine}) {
       Group group = make();
       for (Option& option : group.options) {
         option.heading = group.heading;

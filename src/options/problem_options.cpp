@@ -7,6 +7,7 @@
 #include "options/option_groups.h"
 #include "options/option_kinds.h"
 #include "options/resolve.h"
+#include "property/detector.h"
 #include "property/property.h"
 #include "region/region.h"
 #include "support/text.h"
@@ -26,6 +27,15 @@ double any_number(std::string_view text) {
   const std::vector<double> numbers = number_list(text);
   if (numbers.size() != 1) expected("a number", text);
   return numbers[0];
+}
+
+/// Which of the two it must be depends on `--task`; see validate().
+std::string classes_or_phrase(std::string_view text) {
+  try {
+    return selection_from(0)(text);
+  } catch (const InputError&) {
+    return any_text(text);
+  }
 }
 
 std::string held_inputs(std::string_view text) {
@@ -83,7 +93,8 @@ Group samples() {
       Option::kSparse,
       {surveyed(path("model", "FILE", "the model for --data, or for a property on a box", &Options::model))
            .not_with(kSpecs),
-       surveyed(path("data", "PATH", "a folder of images by class, or .csv, .npy, .npz, IDX or a CIFAR batch",
+       surveyed(path("data", "PATH",
+                     "a folder of images or sounds, or .csv, .tsv, .txt, .npy, .npz, IDX or a CIFAR batch",
                      &Options::data))
            .not_with(kSpecs),
        surveyed(path("labels", "FILE",
@@ -99,8 +110,11 @@ Group samples() {
            .with(Option::kAsks)
            .needing(kData)
            .not_with(kOwnRadii),
-       surveyed(option("cutoff", "T", "class 1 lies above this, for one output or two probabilities",
-                       &Options::cutoff, any_number))
+       surveyed(
+           option(
+               "cutoff", "T",
+               "class 1 lies above this, for one output or two probabilities; or a tag, a mask or an object",
+               &Options::cutoff, any_number))
            .with(Option::kAsks)
            .needing(kOfClasses),
        toggle("check-reading",
@@ -146,6 +160,71 @@ Group tables() {
               &Options::decimal)
            .needing(kTable),
        column_option().with(Option::kAsks).needing(kMadeSpecs)}};
+}
+
+Group texts_and_sound() {
+  return {
+      "Texts and sound",
+      {"inspect"},
+      Option::kSparse,
+      {or_auto(path("tokenizer", "FILE", "the model's tokenizer.json; for transcribe, its vocab.json will do",
+                    &Options::tokenizer))
+           .needing(kData),
+       numbers("edits", "N,...",
+               "the radius of a text: characters inserted, deleted or changed; several give a curve",
+               &Options::edits)
+           .with(Option::kAsks)
+           .needing(kTokenizer)
+           .needing(kAdaptive)
+           .not_with(kForNumbers),
+       option("text-column", "NAME|N", "the column of the table that has the texts", &Options::text_column,
+              any_text)
+           .needing(kTexts),
+       option("sample-rate", "HZ", "the rate at which the model takes sound (default 16000)",
+              &Options::sample_rate, whole_number(1 << 20))
+           .with(Option::kBinds)
+           .needing(kMayBeSound),
+       option("standardize", "", "give the model each clip with mean 0 and variance 1, as for wav2vec2",
+              &Options::standardize, truth)
+           .with(Option::kBinds)
+           .needing(kMayBeSound)}};
+}
+
+Group tasks() {
+  std::vector<std::string> kinds = task_names();
+  std::vector<std::string> detectors = Detector::names();
+  for (std::vector<std::string>* words : {&kinds, &detectors}) words->insert(words->begin(), "auto");
+  return {"Tasks",
+          {"spec", "inspect"},
+          Option::kSparse | Option::kAsks,
+          {choice("task", kinds, "what the model's outputs mean (default: classes, or what the files prove)",
+                  &Options::task)
+               .needing(kData)
+               .not_with(kAnotherProperty)
+               .not_with(kForFormulas, kNamesTask),
+           option("pixel-share", "SHARE", "segment: so many pixels change class (default 5%)",
+                  &Options::pixel_share, share_number)
+               .needing(kSegments),
+           option("min-iou", "IOU",
+                  "segment: the masks overlap less; detect: boxes match from here on (default 0.5)",
+                  &Options::min_iou, share_number)
+               .needing(kOverlaps),
+           option("min-cosine", "C", "embed: the cosine falls below this (default 0.9)", &Options::min_cosine,
+                  number_from(-1, 1))
+               .needing(kEmbeds),
+           names("events", "EVENT,...", "detect: which of vanish, relabel and appear count (default: all)",
+                 &Options::events)
+               .needing(kDetects),
+           option("objects", "N", "detect: only the N most confident objects can be lost (default: all)",
+                  &Options::objects, whole_number(kHugeCount))
+               .needing(kDetects),
+           choice("detector", detectors, "detect: whose outputs the model has (default: by their shapes)",
+                  &Options::detector)
+               .needing(kDetects),
+           option("nms-iou", "IOU",
+                  "detect: a box suppresses those that overlap it more (default: as its makers have it)",
+                  &Options::nms_iou, share_number)
+               .needing(kDetects)}};
 }
 
 Group properties() {
@@ -203,10 +282,11 @@ Group findings() {
            .not_with(kWithPaper, kNamesTransforms),
        choice("grid", {"none", "u8"}, "u8: only 8-bit images count, after a PNG round trip", &Options::grid)
            .not_with(kTwoRows),
-       option("target", "CLASS,...|all", "reach each of these classes", &Options::target, selection_from(0))
+       option("target", "CLASS,...|all|TEXT", "reach each of these classes; under transcribe, this phrase",
+              &Options::target, classes_or_phrase)
            .adding()
-           .not_with(kAnyProperty)
-           .not_with(kCurve)
+           .not_with(kAnyProperty, kNamesClasses)
+           .not_with(kCurve, kNamesClasses)
            .not_with(kDisjuncts),
        option("disjuncts", "N,...|all", "reach each of these disjuncts, counted from 1", &Options::disjuncts,
               selection_from(1))

@@ -5,7 +5,9 @@
 #include "options/option_table.h"
 #include "options/option_values.h"
 #include "options/resolve.h"
+#include "property/task_property.h"
 #include "support/error.h"
+#include "support/text.h"
 
 namespace harrow {
 namespace {
@@ -23,6 +25,8 @@ std::string refusal_by(const std::vector<OptionRule>& rules, bool broken_if, std
   }
   return "";
 }
+
+constexpr double kMostEdits = 1 << 16;
 
 /// A program may have set the members to anything.
 void check_values(const Options& options) {
@@ -45,6 +49,22 @@ void check_values(const Options& options) {
     reject("--std", "each number must be above 0");
   if (options.at_least && options.at_most && options.at_least > options.at_most)
     reject("--at-least", "it is above --at-most");
+  if (std::ranges::any_of(options.edits, [](double count) {
+        return count < 1 || count > kMostEdits || count != std::floor(count);
+      }))
+    reject("--edits", "expected whole numbers from 1 to {}", kMostEdits);
+  for (const std::string& event : options.events) {
+    if (std::ranges::count(detection_events(), lowercase(event)) == 0)
+      reject("--events", "expected vanish, relabel or appear, found {}", excerpt(event));
+  }
+  if (options.pixel_share == 0 || options.min_iou == 0)
+    reject(options.min_iou == 0 ? "--min-iou" : "--pixel-share", "it must be above 0");
+  if (options.min_cosine == -1) reject("--min-cosine", "no cosine is below -1");
+  try {
+    if (options.task != "transcribe") Selection::parse(options.target, 0);
+  } catch (const InputError& fault) {
+    reject("--target", "{}; a phrase needs --task transcribe", fault.what());
+  }
   for (const double epsilon : radii_in(options)) {
     if (options.norm == "l0" && epsilon != std::floor(epsilon))
       reject("--epsilon", "under --norm l0 it counts the values that may change, and {} is no whole number",
@@ -60,17 +80,20 @@ void check_complete(const Options& options, std::string_view command) {
   } else if (options.model.empty()) {
     reject("--data", "it needs --model FILE and --epsilon E");
   } else if (lacks_radius(options) && command != "inspect") {
-    reject("--data", "it needs --epsilon E, a number above 0, or --transforms");
+    reject("--data",
+           "it needs --epsilon E, a number above 0, or --transforms; or for texts --edits N and --tokenizer "
+           "FILE");
   }
 }
 
 }  // namespace
 
 bool lacks_radius(const Options& options) {
-  if (options.epsilon) return false;
+  if (options.epsilon || !options.edits.empty()) return false;
   if (options.norm != "linf") return true;
   if (conditions::kOwnRadii.holds(options) || has_own_transforms(options)) return false;
-  return !conditions::kAnyProperty.holds(options) || (options.tolerance && options.agrees_with.empty());
+  return !conditions::kAnyProperty.holds(options) || conditions::kNamesTask.holds(options) ||
+         (options.tolerance && options.agrees_with.empty());
 }
 
 std::string why_ignored(const Option& option, const Options& options) {

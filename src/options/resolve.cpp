@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
+#include "options/conditions.h"
 #include "options/option_values.h"
+#include "property/task_property.h"
 #include "region/region.h"
+#include "support/text.h"
 
 namespace harrow {
 namespace {
@@ -48,6 +52,10 @@ Source source_in(const Options& options) {
           .resize = options.resize.value_or(0),
           .cubic = options.interpolation == "bicubic",
           .wiring = Wiring::parse(options.outputs, options.hold, options.nnet_scaling),
+          .tokenizer = options.tokenizer,
+          .text_column = options.text_column,
+          .sample_rate = options.sample_rate.value_or(0),
+          .standardizes = options.standardize,
           .run_seconds = std::clamp(options.time.value_or(kInfinity) / 10, limits::kLeastRunSeconds,
                                     limits::kRunSeconds)};
 }
@@ -55,7 +63,7 @@ Source source_in(const Options& options) {
 RegionRule region_in(const Options& options) {
   const bool is_asked = options.transforms != "auto";
   const char* usual = traits_of_strategy(options).mutates_images ? "all" : "none";
-  RegionRule region{.norm = norm_named(options.norm),
+  RegionRule region{.norm = options.edits.empty() ? norm_named(options.norm) : Norm::kEdits,
                     .radii = radii_in(options),
                     .range = options.range,
                     .mean = options.mean,
@@ -75,17 +83,31 @@ RegionRule region_in(const Options& options) {
 }
 
 PropertyRule property_in(const Options& options) {
+  const bool has_phrase = options.task == "transcribe";
   PropertyRule property{
       .terms = {options.at_least, options.at_most, options.tolerance, options.increasing, options.decreasing,
                 options.protected_columns, !options.agrees_with.empty()},
       .names_elements = !options.elements.empty(),
+      .names_classify = options.task == "classify",
       .cutoff = options.cutoff,
       .agrees_with = options.agrees_with,
-      .classes = Selection::parse(options.target, 0),
+      .classes = Selection::parse(has_phrase ? "" : options.target, 0),
       .disjuncts = Selection::parse(options.disjuncts, 1),
       .ensemble = options.ensemble,
       .defended = options.defended};
   if (options.property != Options().property) property.terms.task = options.property;
+  if (conditions::kNamesTask.holds(options)) property.terms.task = options.task;
+  property.terms.of_task = {.pixel_share = options.pixel_share,
+                            .min_iou = options.min_iou,
+                            .min_cosine = options.min_cosine,
+                            .nms_iou = options.nms_iou,
+                            .objects = options.objects,
+                            .detector = options.detector == "auto" ? "" : options.detector,
+                            .phrase = has_phrase ? options.target : ""};
+  for (const std::string& event : detection_events()) {
+    if (std::ranges::count(options.events, event, lowercase) > 0)
+      property.terms.of_task.events.push_back(event);
+  }
   for (const std::int64_t element : Selection::parse(options.elements, 0).numbers)
     property.terms.elements.push_back(
         static_cast<std::uint32_t>(std::min<std::int64_t>(element, UINT32_MAX)));
@@ -141,6 +163,8 @@ CriterionChoice criterion_in(const Options& options) {
 }
 
 std::vector<double> radii_in(const Options& options) {
+  const std::set<double> edits(options.edits.begin(), options.edits.end());
+  if (!edits.empty()) return {edits.begin(), edits.end()};
   std::vector<double> radii = options.smaller_epsilons;
   if (options.epsilon) radii.push_back(*options.epsilon);
   return radii;

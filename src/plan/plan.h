@@ -39,6 +39,12 @@ struct Source {
   std::int64_t resize = 0;
   bool cubic = false;
   Wiring wiring;
+  /// For texts, or for the tokens of a CTC model.
+  std::filesystem::path tokenizer;
+  std::string text_column;
+  /// For sound. 0, and nothing, where the user has not said.
+  std::int64_t sample_rate = 0;
+  std::optional<bool> standardizes;
   /// See Model.
   double run_seconds = limits::kRunSeconds;
 };
@@ -66,7 +72,9 @@ struct RegionRule {
   /// The largest; 0 if there is none.
   [[nodiscard]] double radius() const { return radii.empty() ? 0 : radii.back(); }
   /// Whether a point that a stepper reaches may lie outside, so that the host must check it.
-  [[nodiscard]] bool is_checked_on_host() const { return quality.any() || !is_stepped(norm); }
+  [[nodiscard]] bool is_checked_on_host() const {
+    return quality.any() || (!is_stepped(norm) && norm != Norm::kEdits);
+  }
 };
 
 /// What counts as broken.
@@ -74,6 +82,8 @@ struct PropertyRule {
   PropertyTerms terms;
   /// `--elements` is given, even if as `all`.
   bool names_elements = false;
+  /// `--task classify` is given, so the files can prove no other.
+  bool names_classify = false;
   std::optional<double> cutoff;
   std::filesystem::path agrees_with;
   /// The targets.

@@ -16,11 +16,6 @@ template <typename... Args>
   throw SpecMismatch(fmt::format(cause, std::forward<Args>(args)...));
 }
 
-Shape squeezed(Shape shape) {
-  std::erase(shape, 1);
-  return shape;
-}
-
 /// Axes of size 1 may differ, since they do not change how elements are numbered.
 void check_tensor(const Declaration& declared, ElementType type, const Shape& shape,
                   const std::string& model) {
@@ -160,8 +155,8 @@ std::map<std::string, std::filesystem::path> assign_files(const Spec& spec, cons
 }  // namespace
 
 std::string binding_of(const Spec& spec) {
-  std::string binding = fmt::format("{} {} {} {} {}", spec.inputs, spec.outputs, spec.whole_inputs,
-                                    spec.heeds_labels, spec.has_gaps);
+  std::string binding = fmt::format("{} {} {} {} {} {}", spec.inputs, spec.outputs, spec.whole_inputs,
+                                    spec.heeds_labels, spec.has_gaps, spec.use.shape);
   for (const NetworkDeclaration& network : spec.networks) {
     binding += fmt::format("\n{} {} {}", network.name, network.source, network.isomorphic_to) +
                (network.shares_inputs ? "=" : "");
@@ -176,6 +171,15 @@ std::string binding_of(const Spec& spec) {
   return binding;
 }
 
+Network network_for(const Spec& spec, OnnxFile file, Wiring wiring) {
+  wiring.shape = spec.use.shape;
+  wiring.standardizes = spec.use.standardizes;
+  if (!spec.use.outputs.empty()) wiring.outputs = spec.use.outputs;
+  Network network = plain_network(std::move(file), spec.inputs, spec.outputs, wiring);
+  if (spec.heeds_labels) network.heed_label();
+  return network;
+}
+
 Model bind_model(const Spec& spec, const ModelFiles& files, const Wiring& wiring,
                  const std::function<OnnxFile(const std::filesystem::path&)>& open, const Model* like) {
   const auto read = [&](const std::filesystem::path& path) {
@@ -188,9 +192,9 @@ Model bind_model(const Spec& spec, const ModelFiles& files, const Wiring& wiring
   if (spec.networks.empty()) {
     if (files.size() != 1)
       mismatch("a VNN-LIB 1.0 spec has one network, but {} models are given", files.size());
-    const OnnxFile file = read(files[0].path);
-    networks.push_back(plain_network(file, spec.inputs, spec.outputs, own_wiring(file)));
-    if (spec.heeds_labels) networks[0].heed_label();
+    OnnxFile file = read(files[0].path);
+    const Wiring own = own_wiring(file);
+    networks.push_back(network_for(spec, std::move(file), own));
     double inputs = 0;
     for (const Port& port : networks[0].inputs) inputs += static_cast<double>(element_count(port.shape));
     if (inputs != spec.inputs) {
@@ -213,6 +217,7 @@ Model bind_model(const Spec& spec, const ModelFiles& files, const Wiring& wiring
     }
     networks.push_back(declared_network(declared, opened.at(path), own_wiring(opened.at(path))));
     if (spec.heeds_labels) networks.back().heed_label();
+    networks.back().standardizes = spec.use.standardizes;
   }
   opened.clear();
   return Model(std::move(networks), spec.whole_inputs, spec.has_gaps);

@@ -44,6 +44,9 @@ inline std::string use_of(const Instance& instance, const Spec& spec) {
   return instance.onnx_path + '\n' + binding_of(spec);
 }
 
+/// `file` as a spec without declared networks uses it. Throws InputError.
+Network network_for(const Spec& spec, OnnxFile file, Wiring wiring);
+
 /// The model that `spec` speaks of; or one that takes the same points as `like`, which is that. Throws
 /// SpecMismatch, or InputError for a file.
 Model bind_model(const Spec& spec, const ModelFiles& files, const Wiring& wiring,

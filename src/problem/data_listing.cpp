@@ -6,13 +6,18 @@
 #include "data/labels.h"
 #include "data/palette.h"
 #include "data/table_layout.h"
+#include "problem/binding.h"
 #include "problem/label_column.h"
+#include "problem/sound_reading.h"
+#include "problem/task_reading.h"
 #include "problem/units.h"
 #include "property/model_facts.h"
+#include "property/task_property.h"
 #include "support/error.h"
 #include "support/input_file.h"
 #include "support/limits.h"
 #include "support/text.h"
+#include "support/unicode.h"
 
 namespace harrow {
 namespace {
@@ -31,6 +36,7 @@ Recipe recipe_in(const Plan& plan) {
   recipe.columns = plan.region.columns;
   recipe.norm = plan.region.norm;
 
+  recipe.text_column = plan.source.text_column;
   recipe.terms = plan.property.terms;
   return recipe;
 }
@@ -47,10 +53,12 @@ class Lister {
     const auto real = std::ranges::find_if(ports_, [](const Port& port) { return is_real(port.type); });
     data_.is_whole = real == ports_.end();
     moving_ = data_.is_whole ? 0 : real - ports_.begin();
+    if (!plan.source.data.empty()) take_proven_task(/*is_sound=*/false);
   }
 
   /// Only the data can settle sizes that the model leaves open.
   void load_ahead() {
+    if (wiring_.tokenizer) return;
     const std::int64_t elements = elements_with(std::max<std::int64_t>(plan_.source.resize, 1));
     if (plan_.source.resize > 0 || elements == elements_with(2)) load(elements);
   }
@@ -59,6 +67,13 @@ class Lister {
     if (!plan_.source.classes.empty()) data_.given_classes = read_names(plan_.source.classes);
     if (plan_.source.data.empty()) {
       list_box();
+    } else if (wiring_.tokenizer) {
+      list_texts();
+    } else if (list_clips()) {
+      return std::move(data_);
+    } else if (!plan_.source.tokenizer.empty() && data_.recipe.terms.task != "transcribe") {
+      reject("--tokenizer", "{} holds no sound; for texts, give --edits N in place of --epsilon",
+             plan_.source.data.string());
     } else if (std::error_code ignored; fs::is_directory(plan_.source.data, ignored)) {
       list_image_folder();
     } else {
@@ -68,13 +83,20 @@ class Lister {
   }
 
  private:
+  void take_proven_task(bool is_sound) {
+    if (std::string task = proven_task(plan_, file_, is_sound); !task.empty())
+      data_.recipe.terms.task = std::move(task);
+  }
+
   [[nodiscard]] DataRequest request() const {
+    const bool has_tags = data_.recipe.terms.task == "tags";
     DataRequest wanted{plan_.source.data,
                        plan_.source.labels,
-                       data_.property().keeps_label(),
+                       data_.property().keeps_label() || has_tags,
                        {ports_[moving_].name},
-                       is_table(plan_.source.data) ? "" : plan_.source.label_column,
-                       data_.given_classes};
+                       is_table(plan_.source.data) && !(wiring_.tokenizer) ? "" : plan_.source.label_column,
+                       data_.given_classes,
+                       has_tags};
     for (const Port& port : ports_) {
       if (port.name != wanted.inputs[0]) wanted.inputs.push_back(port.name);
     }
@@ -96,8 +118,16 @@ class Lister {
     return elements;
   }
 
-  void load(std::int64_t inputs) {
-    Network network = plain_network(file_, inputs, 0, wiring_);
+  /// With a `shape`, each sample has its own, and this is the first one's.
+  void load(std::int64_t inputs, const Shape& shape = {}) {
+    data_.recipe.has_own_sizes = !shape.empty();
+    if (data_.recipe.has_own_sizes && data_.recipe.needs_columns())
+      reject(plan_.source.data.string(),
+             "samples with sizes of their own have no columns; export the model with fixed sizes");
+    if (inputs > limits::kVariables)
+      reject(plan_.source.data.string(), "a sample has more values than the limit of {}", limits::kVariables);
+    Network network = network_for(
+        {.inputs = static_cast<std::uint32_t>(inputs), .use = data_.recipe.use(shape)}, file_, wiring_);
     file_.proto.reset();
     network.heed_label();
     if (wiring_.outputs.empty() && network.outputs.size() > 1)
@@ -107,7 +137,7 @@ class Lister {
     data_.inputs = 0;
     for (const Port& port : settled) data_.inputs += element_count(port.shape);
     const bool is_one_row = data_.recipe.medium != Medium::kFile && settled.size() > 1;
-    data_.recipe.shape = is_one_row ? Shape{data_.inputs} : settled.at(moving_).shape;
+    data_.recipe.shape = is_one_row ? Shape{data_.inputs} : settled.at(wiring_.tokenizer ? 0 : moving_).shape;
     Recipe& recipe = data_.recipe;
     recipe.channels_last = has_channels_last(recipe.shape, plan_.region.layout);
     recipe.mean = for_channels(plan_.region.mean, 0, "--mean", recipe.shape, recipe.channels_last);
@@ -130,10 +160,61 @@ class Lister {
     }
   }
 
-  /// Where the model leaves sizes open, images become squares.
+  void list_texts() {
+    const Sentences& sentences = files_.sentences(plan_.source.data, plan_.source.text_column);
+    Recipe& recipe = data_.recipe;
+    recipe.medium = Medium::kText;
+    recipe.range = {0, kLastCharacter};
+    data_.dataset = sentences.list(request());
+    data_.text_column = sentences.column_title();
+    load(static_cast<std::int64_t>(static_cast<double>(sentences.longest()) + plan_.region.radius()));
+  }
+
+  /// Returns false if the data is no sound. Only a model whose input is one row of values can take any.
+  bool list_clips() {
+    Shape shape = ports_[moving_].shape;
+    if (shape.size() > 1) shape[0] = 1;
+    if (squeezed(shape).size() != 1 || data_.is_whole) return false;
+    DataRequest wanted = request();
+    wanted.wants_labels = wanted.wants_labels && proven_task(plan_, file_, /*is_sound=*/true).empty();
+    data_.dataset = list_sounds(wanted);
+    if (data_.dataset.samples.empty()) return false;
+    take_proven_task(/*is_sound=*/true);
+    check_all_inputs_given();
+    data_.recipe.medium = Medium::kSound;
+    const auto [clip, file] = first_readable(data_.dataset, [](const Sample& sample) {
+      return std::pair(decode_sound(read_input(sample.file), sample.name), sample.name);
+    });
+    settle_sound(plan_, clip, file, data_.recipe);
+    const bool is_open = squeezed(shape)[0] == Port::kSymbolic;
+    std::ranges::replace(shape, Port::kSymbolic, std::max<std::int64_t>(std::ssize(clip.values), 2));
+    load(element_count(shape), is_open ? shape : Shape());
+    return true;
+  }
+
+  /// Returns false unless the model leaves an image's sides open, and its task looks at all of it.
+  bool load_for_whole_images() {
+    const TaskProperty* task = task_of(data_.recipe.terms);
+    SampleFormat format = data_.recipe;
+    format.shape = ports_[0].shape;
+    format.channels_last = has_channels_last(format.shape, plan_.region.layout);
+    if (task == nullptr || !task->sees_whole_images() || is_flat(format.shape)) return false;
+    const Frame frame = last_axes(format.shape, format.channels_last);
+    if (frame.height != Port::kSymbolic || frame.width != Port::kSymbolic) return false;
+    if (format.shape.size() > 3) format.shape[0] = 1;
+    std::ranges::replace(format.shape, Port::kSymbolic, Image::kChannels);
+    const Shape shape = first_readable(data_.dataset, [&](const Sample& sample) {
+      return own_shape(format, decode_image(read_input(sample.file), sample.name));
+    });
+    load(element_count(shape), shape);
+    return true;
+  }
+
+  /// Where the model leaves sizes open, images become squares, unless a task keeps them whole.
   void list_image_folder() {
     data_.dataset = list_images(request());
     check_all_inputs_given();
+    if (load_for_whole_images()) return;
     std::int64_t side = std::max<std::int64_t>(plan_.source.resize, 1);
     const Shape& shape = ports_[0].shape;
     if (plan_.source.resize == 0 && shape.size() > 2 &&
@@ -209,9 +290,9 @@ class Lister {
     const fs::path file = identify_input(plan_.source.data);
     for (std::int64_t row = 0; row < table.rows(); ++row)
       dataset.samples.push_back({fmt::format("{}#{}", table.file(), row), file, row});
-    if (!data_.property().keeps_label()) return;
+    if (!request().wants_labels) return;
     if (!plan_.source.labels.empty()) return read_labels(request(), dataset);
-    if (!layout.label) return;
+    if (!layout.label || request().wants_tags) return;
     dataset.label_source = "column " + table.title_of(*layout.label);
     set_labels(table.cells_of(*layout.label), dataset);
   }

@@ -32,8 +32,10 @@ struct DataListing {
   Columns columns;
   /// Only for a CSV file.
   std::optional<TableColumns> table;
-  /// Only for a table, whose model may refuse a made-up sample.
+  /// Where the model may refuse a made-up sample, or its outputs for one would say too little.
   std::vector<double> first_sample;
+  /// For the user: the column of a table of texts.
+  std::string text_column;
   /// The lines of `--classes`.
   std::vector<std::string> given_classes;
   /// See Rows::notes.

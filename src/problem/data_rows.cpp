@@ -11,7 +11,9 @@
 #include "problem/output_reading.h"
 #include "problem/reading_check.h"
 #include "problem/reading_text.h"
+#include "problem/task_reading.h"
 #include "problem/units.h"
+#include "property/task_property.h"
 #include "spec/expected.h"
 #include "support/console.h"
 #include "support/error.h"
@@ -32,6 +34,7 @@ class RowMaker {
   Rows make() && {
     check_not_inverted(file_);
     rows_.radii = settle_units(plan_, data_);
+    if (task_of(data_.recipe.terms) != nullptr || data_.recipe.medium == Medium::kText) take_first_sample();
     OutputReading reading(plan_, file_, cache_.wiring(), data_, [this] { return try_samples(); });
     ReadingFacts facts{rows_.radii, settle_classes(reading)};
     bool other_has_label = false;
@@ -43,7 +46,7 @@ class RowMaker {
     reading.settle_property(other_has_label);
     settle_columns();
     if (!plan_.source.is_surveyed) check_columns(plan_, data_);
-    const DataSource& source = cache_.expect(data_.recipe, data_.table);
+    const DataSource& source = cache_.expect(data_.recipe, data_.table, reading.known_answer());
     if (plan_.source.is_checked && data_.recipe.medium != Medium::kBox &&
         data_.property().reads_classes(data_.recipe.terms))
       facts.check = check_reading(plan_, data_, source);
@@ -55,21 +58,37 @@ class RowMaker {
   }
 
  private:
+  /// One that reads samples, and knows nothing of the property.
+  [[nodiscard]] DataSource bare_source() const {
+    Recipe bare = data_.recipe;
+    bare.terms = {};
+    bare.classes = std::max<std::int64_t>(bare.classes, 1);
+    return {bare, cache_, data_.table};
+  }
+
+  void take_first_sample() {
+    const DataSource source = bare_source();
+    data_.first_sample = first_readable(data_.dataset, [&](const Sample& sample) {
+      const Origin origin = source.origin_of(data_.bare_row(sample));
+      if (!origin.shape.empty() && origin.shape != data_.recipe.shape)
+        reject(sample.name, "it has changed while it was read");
+      return origin.point();
+    });
+  }
+
   /// A sample that cannot be read is passed over, as its own row will say why.
   std::vector<Trial> try_samples() {
     constexpr size_t kMostTrials = 32;
     const std::vector<Sample>& samples = data_.dataset.samples;
     const size_t count = data_.recipe.medium == Medium::kBox ? 0 : std::min(samples.size(), kMostTrials);
-    Recipe bare = data_.recipe;
-    bare.terms = {};
-    bare.classes = std::max<std::int64_t>(bare.classes, 1);
-    const DataSource source(bare, cache_, data_.table);
+    const DataSource source = bare_source();
     std::vector<Trial> trials;
     for (size_t number = 0; number < count; ++number) {
       const Sample& sample = samples[number * samples.size() / count];
 
       try {
-        trials.push_back({&sample, data_.model->answer_at(source.origin_of(data_.bare_row(sample)).point())});
+        const Origin origin = source.origin_of(data_.bare_row(sample));
+        trials.push_back({&sample, data_.model->answer_at(origin.point(), origin.shape)});
       } catch (const ModelTooSlow&) {
         break;
       } catch (const InputError&) {
@@ -90,6 +109,11 @@ class RowMaker {
   /// Returns Numbering::basis.
   std::string settle_classes(const OutputReading& reading) {
     const std::vector<std::string>& given = data_.given_classes;
+    if (task_of(data_.recipe.terms) != nullptr) {
+      if (data_.dataset.has_labels) number_tag_sets(data_.dataset, data_.recipe.classes);
+      rows_.classes = given;
+      return "a flag for each tag";
+    }
     const std::int64_t classes = std::max<std::int64_t>(data_.recipe.classes, 2);
     // With a name too many, such as a heading, all others would be one place off.
     const bool places_labels = !data_.dataset.label_names.empty() && !data_.dataset.is_in_order;

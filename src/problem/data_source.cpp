@@ -5,11 +5,16 @@
 #include <numeric>
 
 #include "problem/input_cache.h"
+#include "problem/sound_reading.h"
+#include "problem/task_reading.h"
 #include "property/model_facts.h"
 #include "property/property.h"
+#include "property/task_property.h"
 #include "support/error.h"
 #include "support/input_file.h"
+#include "support/limits.h"
 #include "support/text.h"
+#include "support/unicode.h"
 
 namespace harrow {
 namespace {
@@ -47,7 +52,7 @@ void check_gaps(const Replayer& replayer, const Origin& origin, const std::strin
 
 Scores scores_of(const Recipe& recipe) {
   Scores scores{static_cast<std::uint32_t>(recipe.classes), recipe.terms.elements};
-  if (scores.chosen.empty()) {
+  if (scores.chosen.empty() && task_of(recipe.terms) == nullptr) {
     scores.chosen.resize(scores.count);
     std::iota(scores.chosen.begin(), scores.chosen.end(), 0);
   }
@@ -88,15 +93,21 @@ Columns plain_columns(const Recipe& recipe, const Model& model, std::vector<OneH
   return columns;
 }
 
-DataSource::DataSource(const Recipe& recipe, InputCache& files, const std::optional<TableColumns>& table)
-    : recipe_(recipe), files_(files) {
+DataSource::DataSource(const Recipe& recipe, InputCache& files, const std::optional<TableColumns>& table,
+                       KnownAnswer known)
+    : recipe_(recipe), files_(files), known_(std::move(known)) {
+  if (task_of(recipe.terms) != nullptr) task_terms_ = std::make_shared<const PropertyTerms>(recipe.terms);
   if (table) table_.get([&] { return *table; });
 }
 
 const Replayer& DataSource::model_of(const Instance& row, std::int64_t inputs) const {
   return *model_.get([&] {
-    return files_.reference_model(row.models().at(0).path, inputs, recipe_.classes,
-                                  recipe_.decider == Recipe::Decider::kLabel);
+    return files_.reference_model(
+        row.models().at(0).path,
+        {.inputs = static_cast<std::uint32_t>(recipe_.has_own_sizes ? element_count(recipe_.shape) : inputs),
+         .outputs = static_cast<std::uint32_t>(recipe_.classes),
+         .heeds_labels = recipe_.decider == Recipe::Decider::kLabel,
+         .use = recipe_.use(recipe_.shape)});
   });
 }
 
@@ -108,12 +119,41 @@ const TableColumns& DataSource::table_of(const Instance& row) const {
 }
 
 std::string DataSource::place_of(const Instance& row) const {
+  if (recipe_.medium == Recipe::Medium::kText)
+    return files_.sentences(row.vnnlib_path, recipe_.text_column).place(sample_of(row).index);
   return recipe_.is_csv() ? table_of(row).table().place(sample_of(row).index) : row.vnnlib;
 }
 
-std::vector<double> DataSource::read_file(const Instance& row) const {
+Shape DataSource::shape_of_clip(size_t values) const {
+  Shape shape = recipe_.has_own_sizes ? recipe_.shape : Shape();
+  if (!shape.empty()) *std::ranges::max_element(shape) = static_cast<std::int64_t>(values);
+  return shape;
+}
+
+void DataSource::read_file(const Instance& row, Origin& origin) const {
   const std::string& path = row.vnnlib_path;
-  if (recipe_.array.empty()) return image_sample(recipe_, decode_image(files_.read(path), path), path);
+  if (recipe_.medium == Recipe::Medium::kText) {
+    origin.sample = point_of_text(files_.sentences(path, recipe_.text_column).text(sample_of(row).index),
+                                  element_count(recipe_.shape));
+  } else if (recipe_.medium == Recipe::Medium::kSound) {
+    origin.sample = sound_sample(recipe_, decode_sound(files_.read(path), path), path);
+    origin.shape = shape_of_clip(origin.sample.size());
+    origin.sample_rate = recipe_.sample_rate;
+  } else if (recipe_.array.empty()) {
+    const Image image = decode_image(files_.read(path), path);
+    SampleFormat format = recipe_;
+    if (recipe_.has_own_sizes) format.shape = origin.shape = own_shape(format, image);
+    if (element_count(format.shape) > limits::kVariables)
+      reject(path, "it has more values than the limit of {}; scale it with --resize", limits::kVariables);
+    origin.sample = image_sample(format, image, path);
+    origin.is_image_file = true;
+  } else {
+    origin.sample = read_arrays(row);
+  }
+}
+
+std::vector<double> DataSource::read_arrays(const Instance& row) const {
+  const std::string& path = row.vnnlib_path;
   ArrayFile& file = files_.arrays(path);
   const std::int64_t index = sample_of(row).index;
   if (recipe_.arrays.empty()) return array_sample(recipe_, file.sample(recipe_.array, index), path);
@@ -155,16 +195,18 @@ InputSpace DataSource::make_space(const Instance& row, std::int64_t inputs) cons
 }
 
 Origin DataSource::origin_of(const Instance& row) const {
-  Origin origin{.norm = recipe_.norm, .radius = recipe_.epsilon, .is_image_file = recipe_.array.empty()};
-  if (recipe_.medium == Recipe::Medium::kFile) origin.sample = read_file(row);
-  if (recipe_.is_csv()) read_line(row, origin);
+  Origin origin{.norm = recipe_.norm, .radius = recipe_.epsilon};
+  if (recipe_.medium != Recipe::Medium::kBox)
+    recipe_.is_csv() ? read_line(row, origin) : read_file(row, origin);
   const std::int64_t inputs =
       origin.sample.empty() ? element_count(recipe_.shape) : std::ssize(origin.sample);
   const auto is_nan = [](double value) { return std::isnan(value); };
   if (!origin.is_image_file && std::ranges::any_of(origin.sample, is_nan) &&
       model_of(row, inputs).model().takes_gaps())
     std::ranges::replace_if(origin.sample, is_nan, kMissing);
-  origin.space = space_.get([&] { return std::make_shared<const InputSpace>(make_space(row, inputs)); });
+  const auto new_space = [&] { return std::make_shared<const InputSpace>(make_space(row, inputs)); };
+  origin.space =
+      inputs == element_count(recipe_.shape) || !recipe_.has_own_sizes ? space_.get(new_space) : new_space();
   origin.space->check(origin.sample, place_of(row));
   if (!origin.is_image_file && std::ranges::count(origin.sample, kMissing) > 0)
     check_gaps(model_of(row, inputs), origin, place_of(row));
@@ -172,7 +214,8 @@ Origin DataSource::origin_of(const Instance& row) const {
 }
 
 std::int64_t DataSource::class_at(const Instance& row, std::span<const double> point) const {
-  const std::vector<double> ranking = model_of(row, std::ssize(point)).answer_at(point).ranking();
+  const std::vector<double> ranking =
+      model_of(row, std::ssize(point)).answer_at(point, shape_of_clip(point.size())).ranking();
   if (std::ssize(ranking) < recipe_.classes) reject(row.vnnlib, "the model gives too few scores");
   return scores_of(recipe_).class_of(ranking);
 }
@@ -190,7 +233,9 @@ std::shared_ptr<const Query> DataSource::query_of(const Instance& row, double ra
                   .sample = origin.sample,
                   .reach = origin.reach(),
                   .model = [&]() -> const Replayer& { return model_of(row, inputs); },
-                  .place = place_of(row)};
+                  .place = place_of(row),
+                  .shape = origin.shape};
+  if (known_.answer && known_.point == premise.point()) premise.answer = known_.answer;
   if (property.keeps_label()) {
     const std::int64_t label = sample_of(row).label;
     origin.is_labelled = label != SampleKey::kOwnAnswer;
@@ -198,6 +243,14 @@ std::shared_ptr<const Query> DataSource::query_of(const Instance& row, double ra
         origin.is_labelled ? label : premise.scores.class_of(premise.own_answer().ranking());
   }
   Spec spec = property.unsafe(premise);
+  origin.terms = task_terms_;
+  if (task_terms_ && premise.answer) {
+    origin.outputs = {premise.answer, &premise.answer->outputs};
+    const std::int64_t label = sample_of(row).label;
+    origin.is_mistaken = label != SampleKey::kOwnAnswer &&
+                         label != label_of_tags(tags_in(flatten(*origin.outputs), recipe_.terms.of_task));
+  }
+  spec.use = recipe_.use(origin.shape);
   spec.heeds_labels = recipe_.decider == Recipe::Decider::kLabel;
   spec.has_gaps = std::ranges::count(origin.sample, kMissing) > 0;
   return std::make_shared<const Query>(

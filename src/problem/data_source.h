@@ -16,12 +16,19 @@ namespace harrow {
 
 class InputCache;
 
+/// What the model has given for a point while the data was listed.
+struct KnownAnswer {
+  std::vector<double> point;
+  std::shared_ptr<const Answer> answer;
+};
+
 /// Makes the queries of rows that have one recipe, one model and, unless they are images, one file. Each of
 /// those is opened when a row first needs it. Thread-safe.
 class DataSource {
  public:
   /// `files` must outlive it. A `table` that has been read by this recipe is not read again.
-  DataSource(const Recipe& recipe, InputCache& files, const std::optional<TableColumns>& table = {});
+  DataSource(const Recipe& recipe, InputCache& files, const std::optional<TableColumns>& table = {},
+             KnownAnswer known = {});
 
   /// At `radius`, or at the recipe's own if that is 0. Throws InputError.
   [[nodiscard]] std::shared_ptr<const Query> query_of(const Instance& row, double radius,
@@ -36,12 +43,17 @@ class DataSource {
  private:
   [[nodiscard]] const Replayer& model_of(const Instance& row, std::int64_t inputs) const;
   [[nodiscard]] std::string place_of(const Instance& row) const;
-  [[nodiscard]] std::vector<double> read_file(const Instance& row) const;
+  void read_file(const Instance& row, Origin& origin) const;
+  [[nodiscard]] std::vector<double> read_arrays(const Instance& row) const;
+  /// Of a clip with so many values.
+  [[nodiscard]] Shape shape_of_clip(size_t values) const;
   void read_line(const Instance& row, Origin& origin) const;
   [[nodiscard]] InputSpace make_space(const Instance& row, std::int64_t inputs) const;
 
   Recipe recipe_;
   InputCache& files_;
+  KnownAnswer known_;
+  std::shared_ptr<const PropertyTerms> task_terms_;  // null unless they are of a task
   Once<TableColumns> table_;
   Once<std::shared_ptr<const Replayer>> model_;
   Once<std::shared_ptr<const InputSpace>> space_;

@@ -3,14 +3,17 @@
 #include <algorithm>
 #include <cmath>
 
+#include "data/sound.h"
 #include "harrow/error.h"
 #include "problem/binding.h"
 #include "problem/table_rows.h"
+#include "property/task_property.h"
 #include "records/contents.h"
 #include "region/distances.h"
 #include "region/region.h"
 #include "spec/describe.h"
 #include "support/input_file.h"
+#include "support/unicode.h"
 
 namespace harrow {
 namespace {
@@ -84,9 +87,27 @@ std::vector<double> as_written(const Query& query, std::vector<double> point) {
   return point;
 }
 
+std::vector<Tensor> details_of_text(const Domain& domain, std::span<const double> point) {
+  const std::vector<double> original = domain.original();
+  return {scalar("edits", domain.host_ball(original).distance_to(point)),
+          table_of_texts(text_at(original), text_at(point))};
+}
+
+void add_explanation(const TaskProperty& task, const TaskTerms& terms, const Domain& domain,
+                     Finding& finding) {
+  const std::shared_ptr<const std::vector<Tensor>>& before = domain.query().origin().value().outputs;
+  const size_t count = before ? before->size() : 1;
+  Explanation explanation = task.explain({terms, before ? *before : std::span<const Tensor>(),
+                                          std::span(finding.outputs).first(count), domain.frame()});
+  finding.answer = std::move(explanation.answer);
+  if (!explanation.facts.is_null()) finding.details.push_back(json_detail("task", explanation.facts));
+  std::ranges::move(explanation.details, std::back_inserter(finding.details));
+}
+
 std::vector<Tensor> details_of(const Domain& domain, const Oracle& oracle, std::span<const Tensor> inputs,
                                const Transform& transform, const Plan& plan) {
   const std::vector<double> point = point_of(inputs);
+  if (domain.is_text()) return details_of_text(domain, point);
   const std::vector<double> reference = domain.original(domain.moves_box() ? transform : Transform{});
   const std::vector<double> shades = domain.palette().shades(point);
   const std::vector<double> before = domain.palette().shades(reference);
@@ -109,6 +130,11 @@ std::vector<Tensor> details_of(const Domain& domain, const Oracle& oracle, std::
     details.push_back(std::move(*table));
   if (const std::vector<double> written = as_written(domain.query(), point); written != point)
     details.push_back(list("written", written, ElementType::kFloat64));
+  if (domain.is_sound()) {
+    const Origin& origin = domain.query().origin().value();
+    details.push_back(scalar("snr", signal_to_noise(origin.sample, point)));
+    details.push_back(scalar("sample_rate", static_cast<double>(origin.sample_rate), ElementType::kInt64));
+  }
   if (!domain.is_picture()) {
     if (point.size() <= kFewInputs) add_box(*domain.query().hull(), details);
     return details;
@@ -134,13 +160,17 @@ void complete(Finding& finding, Oracle::Replay replay, const Domain& domain, con
   const std::vector<double> outputs = flatten(replay.outputs);
   const std::vector<double> ranking = replay.ranking();
   finding.outputs = std::move(replay.outputs);
-  if (query.spec().networks.empty()) oracle.members()[0]->add_later_outputs(finding.inputs, finding.outputs);
+  const PropertyTerms* terms = query.origin() ? query.origin()->terms.get() : nullptr;
+  if (query.spec().networks.empty() && terms == nullptr)
+    oracle.members()[0]->add_later_outputs(finding.inputs, finding.outputs);
   finding.margin = replay.judgement.margin;
   finding.declarations = declarations_of(query.spec());
   finding.details = details_of(domain, oracle, finding.inputs, transform, plan);
   finding.epsilon = domain.least_radius(inputs, transform, plan.region.radii);
   if (finding.kind == kNonfinite) return;
-  if (query.kept_class() != kNoLabel) {
+  if (terms != nullptr) {
+    add_explanation(*task_of(*terms), terms->of_task, domain, finding);
+  } else if (query.kept_class() != kNoLabel) {
     finding.predicted = best_rival(std::span(ranking).first(query.spec().outputs), query.kept_class());
   } else {
     const Valuation values{inputs, outputs, oracle.model().input_types};

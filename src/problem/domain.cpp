@@ -1,10 +1,14 @@
 #include "problem/domain.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
+#include "data/sound.h"
+#include "model/text_input.h"
 #include "region/distances.h"
 #include "support/error.h"
+#include "support/unicode.h"
 
 namespace harrow {
 namespace {
@@ -102,13 +106,14 @@ bool runs_past_one(const Query& query) {
 
 Domain::Domain(std::shared_ptr<const Query> query, const Model& model, const RegionRule& rule)
     : query_(std::move(query)),
+      text_(model.networks[0].text),
       type_(type_of(model)),
-      frame_(rule.layout == Layout::kFlat || !query_->spec().input_names.empty()
+      frame_(rule.layout == Layout::kFlat || is_sound() || is_text() || !query_->spec().input_names.empty()
                  ? Frame{}
                  : frame_of(input_shape(model), has_channels_last(input_shape(model), rule.layout),
                             rule.is_bgr)),
       palette_(palette_of(*query_, model, rule)),
-      on_grid_(rule.on_grid),
+      on_grid_(rule.on_grid || is_sound()),
       quality_(rule.quality),
       hull_(on_grid_ ? finish(query_->hull()->exact(), query_->hull()->disjunct) : query_->hull()) {
   check_input_limits(*query_->hull(), model);
@@ -124,11 +129,22 @@ Domain::Domain(std::shared_ptr<const Query> query, const Model& model, const Reg
 }
 
 Floats Domain::centre() const {
-  if (!hull_->ball) return query_->centre();
-  std::vector<float> position(hull_->lower.size());
+  if (!hull_->ball && !is_text()) return query_->centre();
+  const std::vector<double>& point = is_text() ? query_->origin().value().sample : hull_->ball->centre;
+  std::vector<float> position(point.size());
   for (size_t i = 0; i < position.size(); ++i)
-    position[i] = position_of(hull_->ball->centre[i], hull_->lower[i], hull_->upper[i]);
+    position[i] = position_of(point[i], hull_->lower[i], hull_->upper[i]);
   return share(std::move(position));
+}
+
+std::string Domain::encode(std::span<const double> point) const {
+  if (!is_sound()) return encode_png(grid().nearest_levels(point), frame_);
+  return encode_wav({query_->origin().value().sample_rate, {point.begin(), point.end()}});
+}
+
+std::vector<double> Domain::decode(const std::string& file) const {
+  if (!is_sound()) return grid().point_of(decode_levels(file, frame_, query_->spec().inputs));
+  return decode_sound(file, "a finding").values;
 }
 
 Ball Domain::ball_around(std::span<const double> point, const Box& box, Norm norm, double radius) const {
@@ -271,6 +287,13 @@ std::vector<double> Domain::exact_point(const Box& box, std::span<const float> p
 std::string Domain::shortfall(std::span<const double> point, std::span<const double> original) const {
   if (std::string excess = has_host_ball() ? host_ball(original).excess_of(point) : ""; !excess.empty())
     return excess;
+  if (is_text()) {
+    const std::vector<Tokens> both = text_->tokens_of(std::array{text_at(point), text_at(original)});
+    const Tokenizer& tokenizer = text_->tokenizer();
+    return tokenizer.special_among(both[0].ids) == tokenizer.special_among(both[1].ids)
+               ? ""
+               : "it changes a special token";
+  }
   return quality_.any() ? quality_.shortfall(palette_->shades(point), palette_->shades(original), frame_)
                         : "";
 }
@@ -283,6 +306,7 @@ std::string Domain::vacancy() const {
       (query_->hull()->exact())[std::ranges::find_if(hull_->exact(), [](const Bound& snapped) {
                                   return snapped.low > snapped.high;
                                 })->input];
+  if (is_sound()) return fmt::format("its box has no 16-bit value at place {}", bound.input);
   return fmt::format(
       "its box has no point of the 8-bit grid, which misses input {} from {} to {}; if the inputs are "
       "normalized, give --mean and --std",

@@ -23,6 +23,8 @@ class Domain {
   Domain(std::shared_ptr<const Query> query, const Model& model, const RegionRule& rule);
 
   [[nodiscard]] const Query& query() const { return *query_; }
+  [[nodiscard]] bool is_sound() const { return query_->origin() && query_->origin()->sample_rate > 0; }
+  [[nodiscard]] bool is_text() const { return text_ != nullptr; }
   [[nodiscard]] const Frame& frame() const { return frame_; }
   /// Whether that frame is worth drawing. A table of sensor readings can have the shape of an image.
   [[nodiscard]] bool is_picture() const { return is_picture_; }
@@ -55,7 +57,10 @@ class Domain {
   [[nodiscard]] std::shared_ptr<const Box> own_box(const Transform& transform) const;
 
   [[nodiscard]] bool on_grid() const { return on_grid_; }
-  [[nodiscard]] Grid grid() const { return {*palette_, type_}; }
+  [[nodiscard]] Grid grid() const { return {*palette_, type_, is_sound() ? UINT16_MAX : Palette::kWhite}; }
+  /// The WAV or PNG file of the nearest point of the grid; and the point that such a file holds.
+  [[nodiscard]] std::string encode(std::span<const double> point) const;
+  [[nodiscard]] std::vector<double> decode(const std::string& file) const;
   /// The point at `position`, in the model's own `types`, and on the grid if there is one.
   [[nodiscard]] std::vector<double> exact_point(const Box& box, std::span<const float> position,
                                                 std::span<const ElementType> types) const;
@@ -63,8 +68,9 @@ class Domain {
   /// Whether its norm is one that the steppers do not know; and that ball, around what original() gave.
   [[nodiscard]] bool has_host_ball() const { return query_->origin() && !is_stepped(query_->origin()->norm); }
   [[nodiscard]] Ball host_ball(std::span<const double> original) const;
-  /// Whether it has that or quality limits, so that a point of a box may lie outside.
-  [[nodiscard]] bool is_checked_on_host() const { return quality_.any() || has_host_ball(); }
+  /// Whether it has that or quality limits, so that a point of a box may lie outside. A text
+  /// is made by edits, and so does not.
+  [[nodiscard]] bool is_checked_on_host() const { return quality_.any() || (has_host_ball() && !is_text()); }
   /// How `point` does, against what original() gave; empty if it does not.
   [[nodiscard]] std::string shortfall(std::span<const double> point, std::span<const double> original) const;
 
@@ -78,6 +84,7 @@ class Domain {
                                                      std::span<const double> centre) const;
 
   std::shared_ptr<const Query> query_;
+  std::shared_ptr<const TextInput> text_;
   ElementType type_;
   Frame frame_;
   std::shared_ptr<const Palette> palette_;

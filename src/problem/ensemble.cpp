@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/ort/ort_engine.h"
+#include "engine/text_engine.h"
 #include "model/neurons.h"
 #include "model/rewrite.h"
 #include "model/wrapping.h"
@@ -64,9 +65,18 @@ Ensemble::Ensemble(InputCache& cache, const ModelFiles& files, const std::vector
   for (const Query* query : queries) boxes.push_back(query->hull().get());
   std::optional<std::int64_t> lanes = plan.strategy.lanes;
   if (!lanes && plan.strategy.kind == StrategyRule::Kind::kPaper) lanes = std::ssize(queries);
-  for (const ModelFiles& member : member_files(files, plan))
-    add(cache.replayer_of(cache.read_model(member, first, members_.empty() ? nullptr : &model())), boxes,
-        lanes);
+  for (const ModelFiles& member : member_files(files, plan)) {
+    const auto replayer =
+        cache.replayer_of(cache.read_model(member, first, members_.empty() ? nullptr : &model()));
+    const std::optional<Origin>& origin = queries[0]->origin();
+    if (replayer->model().networks[0].text) {
+      add_for_texts(replayer, queries);
+    } else if (origin && origin->outputs && OrtSamples::one_is_enough(replayer->model())) {
+      add({replayer, origin->point(), *origin->outputs}, boxes, lanes);
+    } else {
+      add(samples_in(boxes, replayer), boxes, lanes);
+    }
+  }
   remarks_ = remarks_on(first, model(), outputs());
   notices_.insert(notices_.begin(), remarks_.begin(), remarks_.end());
 }
@@ -74,13 +84,31 @@ Ensemble::Ensemble(InputCache& cache, const ModelFiles& files, const std::vector
 Ensemble::Ensemble(std::shared_ptr<const Model> model, const Box& box, std::string engine,
                    const Hardware& hardware)
     : requested_(std::move(engine)), hardware_(hardware) {
-  add(std::make_shared<const Replayer>(std::move(model)), std::array{&box});
+  add(samples_in(std::array{&box}, std::make_shared<const Replayer>(std::move(model))), std::array{&box});
 }
 
-void Ensemble::add(const std::shared_ptr<const Replayer>& replayer, std::span<const Box* const> boxes,
-                   std::optional<std::int64_t> lanes) {
+void Ensemble::add_for_texts(const std::shared_ptr<const Replayer>& replayer,
+                             const std::vector<const Query*>& queries) {
+  std::vector<std::vector<double>> texts;
+  for (const Query* query : queries) texts.push_back(query->origin().value().sample);
+  std::ranges::sort(texts, std::greater(),
+                    [](const std::vector<double>& text) { return std::ranges::count(text, 0); });
+  Member member{
+      {replayer, std::min(texts.size(), OrtSamples::kPoints), [&](size_t index) { return texts[index]; }},
+      {"ort", "it reads text"}};
+  auto engine = std::make_unique<TextEngine>(member.model(), member.samples, texts[0], requested_, hardware_);
+  if (!engine->obstacle().empty())
+    notices_.push_back(
+        Notice::note(member.model().name(), engine->obstacle() + ", so the search has no gradients"));
+  member.engine = std::move(engine);
+  oracle_.add(replayer);
+  members_.push_back(std::move(member));
+}
+
+void Ensemble::add(OrtSamples samples, std::span<const Box* const> boxes, std::optional<std::int64_t> lanes) {
+  const std::shared_ptr<const Replayer> replayer = samples.replayer();
   const Model& model = replayer->model();
-  Member member{samples_in(boxes, replayer), choose_engine(requested_, model, hardware_, lanes)};
+  Member member{std::move(samples), choose_engine(requested_, model, hardware_, lanes)};
   if (requested_ == "auto") {
     if (std::ranges::any_of(boxes, [&](const Box* box) { return needs_float64(model, *box); }))
       member.choice = {"ort", "an input's range is too narrow for float32, so the search has no gradients"};
@@ -148,7 +176,8 @@ void Ensemble::verify_engine(Member& member) {
 }
 
 void Ensemble::wrap(const Domain& domain) {
-  if (!engine().has_gradients() || (members_.size() == 1 && !domain.on_grid())) return;
+  const bool rounds = domain.on_grid() && !domain.is_sound();  // whose steps are too fine to mislead a search
+  if (!engine().has_gradients() || (members_.size() == 1 && !rounds)) return;
   wrapped_ = true;
   std::vector<Graph> graphs;
   std::string name = "simd";
@@ -158,7 +187,7 @@ void Ensemble::wrap(const Domain& domain) {
     member.engine.reset();
   }
   Graph whole = graphs.size() == 1 ? graphs[0] : ensemble_of(graphs);
-  if (domain.on_grid()) {
+  if (rounds) {
     std::vector<double> origins;
     std::vector<double> steps;
     for (int input = 0; input < whole.inputs(); ++input) {

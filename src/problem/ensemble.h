@@ -88,8 +88,9 @@ class Ensemble {
     [[nodiscard]] Graph graph() const;
   };
 
-  void add(const std::shared_ptr<const Replayer>& replayer, std::span<const Box* const> boxes,
-           std::optional<std::int64_t> lanes = {});
+  void add_for_texts(const std::shared_ptr<const Replayer>& replayer,
+                     const std::vector<const Query*>& queries);
+  void add(OrtSamples samples, std::span<const Box* const> boxes, std::optional<std::int64_t> lanes = {});
   void build_engine(Member& member) const;
   void verify_engine(Member& member);
 

@@ -2,24 +2,47 @@
 
 #include "problem/binding.h"
 
+#include "model/tokenizer.h"
 #include "spec/vnnlib.h"
 #include "support/error.h"
 #include "support/input_file.h"
 #include "support/packing.h"
+#include "support/text.h"
 
 namespace harrow {
 
 namespace fs = std::filesystem;
 
 InputCache::InputCache(const Plan& plan, Hashes known)
-    : wiring_(plan.source.wiring),
+    : given_wiring_(plan.source.wiring),
+      tokenizer_(plan.region.norm == Norm::kEdits ? plan.source.tokenizer : fs::path()),
       targeting_{plan.property.classes, plan.property.disjuncts,
                  1 + static_cast<int>(plan.property.ensemble.size())},
       run_seconds_(plan.source.run_seconds),
       hashes_(std::move(known)) {}
 
-const DataSource& InputCache::expect(const Recipe& recipe, const std::optional<TableColumns>& table) {
-  return *data_.get([&] { return std::make_unique<const DataSource>(recipe, *this, table); });
+const DataSource& InputCache::expect(const Recipe& recipe, const std::optional<TableColumns>& table,
+                                     KnownAnswer known) {
+  return *data_.get(
+      [&] { return std::make_unique<const DataSource>(recipe, *this, table, std::move(known)); });
+}
+
+const Wiring& InputCache::wiring() {
+  return wiring_.get([&] {
+    Wiring wiring = given_wiring_;
+    if (!tokenizer_.empty())
+      wiring.tokenizer = std::make_shared<const Tokenizer>(
+          decode_text(read(identify_input(tokenizer_)), tokenizer_), tokenizer_);
+    return wiring;
+  });
+}
+
+const Sentences& InputCache::sentences(const fs::path& path, const std::string& column) {
+  return sentences_.get([&] {
+    std::string bytes = read_input(path);
+    note(identify_input(path), content_hash(bytes));
+    return Sentences(std::move(bytes), path, column);
+  });
 }
 
 ArrayFile& InputCache::arrays(const fs::path& path) {
@@ -71,7 +94,7 @@ void InputCache::pack(Packer& packer, std::span<const Instance> rows) {
   if (recipe.is_csv()) {
     table(file, recipe.decimal).pack(packer);
     packer(expect(recipe).table_of(rows[0]).survey());
-  } else if (!recipe.array.empty()) {
+  } else if (recipe.medium == Recipe::Medium::kFile && !recipe.array.empty()) {
     packer(arrays(file).index(recipe.arrays.empty() ? std::vector{recipe.array} : recipe.arrays));
     if (recipe.has_one_hot) packer(one_hot(file, recipe.array));
   }
@@ -85,7 +108,7 @@ void InputCache::adopt(Unpacker& unpacker, std::span<const Instance> rows) {
   if (recipe.is_csv()) {
     table_.get([&] { return CsvTable(unpacker); });
     table_survey_ = unpacker.next<TableSurvey>();
-  } else if (!recipe.array.empty()) {
+  } else if (recipe.medium == Recipe::Medium::kFile && !recipe.array.empty()) {
     open_arrays(rows[0].vnnlib_path, unpacker.next<ArrayIndex>());
     if (recipe.has_one_hot) one_hot_.get([&] { return unpacker.next<std::vector<OneHot>>(); });
   }
@@ -109,25 +132,27 @@ std::shared_ptr<const Model> InputCache::read_model(const ModelFiles& files, con
                                                     const Model* like) {
   if (like == nullptr && files.size() == 1 && spec.networks.empty() && spec.whole_inputs.empty() &&
       !spec.has_gaps) {
-    if (const auto kept = kept_model(files[0].path, spec.inputs, spec.outputs, spec.heeds_labels))
-      return kept->shared_model();
+    if (const auto same = kept_model(files[0].path, spec)) return same->shared_model();
   }
-  auto model = std::make_shared<Model>(
-      bind_model(spec, files, wiring_, [this](const fs::path& path) { return read_onnx(path); }, like));
+  auto model = std::make_shared<Model>(bind_model(
+      spec, files, wiring(), [this](const fs::path& path) { return read_onnx(path); }, like));
   model->run_seconds = run_seconds_;
   return model;
 }
 
 std::shared_ptr<const Model> InputCache::read_model(const fs::path& path) {
-  return std::make_shared<const Model>(std::vector{plain_network(read_onnx(path), 0, 0, wiring_)});
+  return std::make_shared<const Model>(std::vector{plain_network(read_onnx(path), 0, 0, wiring())});
+}
+
+std::shared_ptr<const Replayer> InputCache::kept() const {
+  const std::scoped_lock lock(mutex_);
+  return kept_;
 }
 
 std::shared_ptr<const Replayer> InputCache::replayer_of(std::shared_ptr<const Model> model) const {
-  {
-    const std::scoped_lock lock(mutex_);
-    if (kept_ && kept_->shared_model() == model) return kept_;
-  }
-  return std::make_shared<const Replayer>(std::move(model));
+  std::shared_ptr<const Replayer> own = kept();
+  return own && own->shared_model() == model ? own
+                                             : std::make_shared<const Replayer>(std::move(model), own.get());
 }
 
 std::shared_ptr<const Replayer> InputCache::load_reference(Network network) {
@@ -135,42 +160,48 @@ std::shared_ptr<const Replayer> InputCache::load_reference(Network network) {
   networks.push_back(std::move(network));  // no copy may keep the parsed file beside ONNX Runtime's
   auto model = std::make_shared<Model>(std::move(networks));
   model->run_seconds = run_seconds_;
-  auto replayer = std::make_shared<const Replayer>(std::move(model));
+  auto replayer = replayer_of(std::move(model));
   const std::scoped_lock lock(mutex_);
   return kept_ = std::move(replayer);
 }
 
-std::shared_ptr<const Replayer> InputCache::reference_model(const fs::path& path, std::int64_t inputs,
-                                                            std::int64_t outputs, bool heeds_label) {
-  if (auto kept = kept_model(path, inputs, outputs, heeds_label)) return kept;
-  Network network = plain_network(read_onnx(path), inputs, outputs, wiring_);
-  if (heeds_label) network.heed_label();
-  return load_reference(std::move(network));
+std::shared_ptr<const Replayer> InputCache::reference_model(const fs::path& path, const Spec& spec) {
+  if (auto same = kept_model(path, spec)) return same;
+  return load_reference(network_for(spec, read_onnx(path), wiring()));
 }
 
-std::shared_ptr<const Replayer> InputCache::kept_model(const fs::path& path, std::int64_t inputs,
-                                                       std::int64_t outputs, bool heeds_label) const {
-  const std::scoped_lock lock(mutex_);
-  if (!kept_) return nullptr;
-  const Network& own = kept_->model().networks[0];
-  if (own.file.path != path || kept_->model().input_count() != inputs) return nullptr;
-  Network wanted = plain_network(own.file, inputs, outputs, wiring_);
-  if (heeds_label) wanted.heed_label();
+std::shared_ptr<const Replayer> InputCache::kept_model(const fs::path& path, const Spec& spec) {
+  std::shared_ptr<const Replayer> replayer = kept();
+  if (!replayer) return nullptr;
+  const Network& own = replayer->model().networks[0];
+  if (own.file.path != path || std::cmp_not_equal(replayer->model().input_count(), spec.inputs))
+    return nullptr;
+  const Network wanted = network_for(spec, own.file, wiring());
   const bool is_same = wanted.label == own.label && wanted.batch == own.batch &&
+                       wanted.standardizes == own.standardizes &&
                        std::ranges::equal(wanted.inputs, own.inputs, {}, &Port::shape, &Port::shape) &&
                        std::ranges::equal(wanted.outputs, own.outputs, {}, &Output::name, &Output::name);
-  return is_same ? kept_ : nullptr;
+  return is_same ? replayer : nullptr;
 }
 
 OnnxFile InputCache::read_onnx(const fs::path& path) {
+  if (const auto replayer = kept(); replayer && replayer->model().networks[0].file.path == path) {
+    OnnxFile file = replayer->model().networks[0].file;
+    file.parse_again();
+    return file;
+  }
+  if (wiring().tokenizer) {
+    const std::scoped_lock lock(mutex_);
+    companions_[path].insert(identify_input(tokenizer_));
+  }
   return {read(path), path,
           [&](const fs::path& weights) {
             std::string content = read(weights);
             const std::scoped_lock lock(mutex_);
-            weight_files_[path].insert(weights);
+            companions_[path].insert(weights);
             return content;
           },
-          wiring_.nnet_scaling};
+          given_wiring_.nnet_scaling};
 }
 
 std::shared_ptr<const Query> InputCache::read_spec(const fs::path& path) {
@@ -196,7 +227,7 @@ std::shared_ptr<const Query> InputCache::query_of(const Instance& instance, doub
 Hashes InputCache::hashes_of(const fs::path& path) const {
   const std::scoped_lock lock(mutex_);
   Hashes hashes = {{path, hashes_.at(path)}};
-  if (const auto found = weight_files_.find(path); found != weight_files_.end()) {
+  if (const auto found = companions_.find(path); found != companions_.end()) {
     for (const std::string& weights : found->second) hashes[weights] = hashes_.at(weights);
   }
   return hashes;

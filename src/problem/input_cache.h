@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 
+#include "data/sentences.h"
 #include "model/model.h"
 #include "plan/plan.h"
 #include "problem/data_source.h"
@@ -41,20 +42,21 @@ class InputCache {
 
   /// Loads the model that data is listed for, and keeps it for all who use its file in the same way.
   std::shared_ptr<const Replayer> load_reference(Network network);
-  /// The one for a spec with so many `inputs` and `outputs`; see plain_network().
-  std::shared_ptr<const Replayer> reference_model(const std::filesystem::path& path, std::int64_t inputs,
-                                                  std::int64_t outputs, bool heeds_label);
+  /// The one for `spec`, which has one plain network, and of which only the binding counts.
+  std::shared_ptr<const Replayer> reference_model(const std::filesystem::path& path, const Spec& spec);
 
   /// A spec that is still in use is not read again.
   std::shared_ptr<const Query> read_spec(const std::filesystem::path& path);
   /// The same, or the spec that the instance's recipe makes, at `epsilon` unless that is 0.
   std::shared_ptr<const Query> query_of(const Instance& instance, double epsilon = 0);
   /// Says what the run's rows share, which spares reading that from the first.
-  const DataSource& expect(const Recipe& recipe, const std::optional<TableColumns>& table = {});
+  const DataSource& expect(const Recipe& recipe, const std::optional<TableColumns>& table = {},
+                           KnownAnswer known = {});
 
   /// The run's one file of samples, opened when it is first asked for.
   ArrayFile& arrays(const std::filesystem::path& path);
   const CsvTable& table(const std::filesystem::path& path, DecimalMark mark);
+  const Sentences& sentences(const std::filesystem::path& path, const std::string& column);
   /// Opens that file of arrays, and leaves its hash to another thread. It is known after await_hash().
   ArrayFile& begin_arrays(const std::filesystem::path& path);
   void await_hash();
@@ -71,10 +73,13 @@ class InputCache {
   void pack(Packer& packer, std::span<const Instance> rows);
   void adopt(Unpacker& unpacker, std::span<const Instance> rows);
 
-  /// Of a file that has been read, and of its external weights.
+  /// Of a file that has been read, and of its external weights and its tokenizer.
   [[nodiscard]] Hashes hashes_of(const std::filesystem::path& path) const;
 
-  [[nodiscard]] const Wiring& wiring() const { return wiring_; }
+  /// With the tokenizer, if the run is on texts. That is started by the first call.
+  const Wiring& wiring();
+  /// Before any such call.
+  void move_tokenizer(const std::filesystem::path& path) { tokenizer_ = path; }
 
   /// A whole file; and the hash of one that is read in another way.
   std::string read(const std::filesystem::path& path);
@@ -84,20 +89,23 @@ class InputCache {
   ArrayFile& open_arrays(const std::filesystem::path& path, const ArrayIndex& index);
   /// Null unless it is the one that is kept.
   [[nodiscard]] std::shared_ptr<const Replayer> kept_model(const std::filesystem::path& path,
-                                                           std::int64_t inputs, std::int64_t outputs,
-                                                           bool heeds_label) const;
+                                                           const Spec& spec);
+  [[nodiscard]] std::shared_ptr<const Replayer> kept() const;
 
-  Wiring wiring_;
+  Wiring given_wiring_;
+  std::filesystem::path tokenizer_;
+  Once<Wiring> wiring_;
   Targeting targeting_;
   double run_seconds_;
   mutable std::mutex mutex_;
   Hashes hashes_;
-  std::map<std::string, std::set<std::string>> weight_files_;  // by model
+  std::map<std::string, std::set<std::string>> companions_;  // by model
   std::map<std::string, std::weak_ptr<const Query>> specs_;
   std::map<std::string, std::uint64_t> model_bytes_;
   std::shared_ptr<const Replayer> kept_;
   Once<std::unique_ptr<ArrayFile>> arrays_;
   Once<CsvTable> table_;
+  Once<Sentences> sentences_;
   Once<std::vector<OneHot>> one_hot_;
   std::optional<TableSurvey> table_survey_;
   Once<std::unique_ptr<const DataSource>> data_;

@@ -61,18 +61,16 @@ Oracle::Verdict Oracle::examine(const Domain& domain, std::span<const Tensor> in
   // Where the box stays, a transform is only the way to a point in it.
   const Transform applied = domain.moves_box() ? transform : Transform{};
   if (!domain.limits().admit(applied)) return {"its transform is past the limits"};
-  if (domain.is_checked_on_host()) {
+  if (domain.is_checked_on_host() || domain.is_text()) {
     if (std::string fault = domain.shortfall(point, domain.original(applied)); !fault.empty()) return {fault};
   }
   try {
     const std::shared_ptr<const Box> box = domain.own_box(applied);
     if (std::string fault = excess_of(point, box.get()); !fault.empty()) return {fault};
     if (!domain.on_grid()) return replay_on_all(domain.query(), inputs, box.get());
-    const std::string file = encode_png(domain.grid().nearest_levels(point), domain.frame());
-    const std::vector<Tensor> decoded =
-        inputs_at(domain.grid().point_of(decode_levels(file, domain.frame(), point.size())));
+    const std::vector<Tensor> decoded = inputs_at(domain.decode(domain.encode(point)));
     return flatten(decoded) == point ? replay_on_all(domain.query(), decoded, box.get())
-                                     : Verdict{"a PNG round trip changes it"};
+                                     : Verdict{"writing and reading it changes it"};
   } catch (const InputError& failure) {
     return {failure.what()};
   }

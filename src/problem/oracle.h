@@ -49,8 +49,9 @@ class Oracle {
     /// The targets that it reaches, if the spec has any.
     std::vector<std::int64_t> targets;
   };
-  /// A finding must lie in its domain, outlast a PNG round trip if that is on the grid, and break its spec on
-  /// every member. A model that fails on these inputs is a fault too, and throws nothing.
+  /// A finding must lie in its domain, outlast a round trip through a PNG or WAV file if that is on the grid,
+  /// and break its spec on every member. A model that fails on these inputs is a fault too, and throws
+  /// nothing.
   [[nodiscard]] Verdict examine(const Domain& domain, std::span<const Tensor> inputs,
                                 const Transform& transform) const;
   /// A finding of kind kNonfinite must lie in its domain's box, and give NaN or infinity on the row's own

@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <numeric>
 
+#include "data/frame.h"
 #include "data/labels.h"
+#include "problem/task_reading.h"
 #include "property/model_facts.h"
+#include "property/task_property.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -41,9 +44,15 @@ OutputReading::OutputReading(const Plan& plan, const OnnxFile& file, const Wirin
       data_(data),
       try_samples_(std::move(try_samples)),
       outputs_(data.network().outputs),
-      example_(example_of(*data.model, data.first_sample)),
+      example_(task_of(data.recipe.terms) == nullptr && data.recipe.medium != Recipe::Medium::kText
+                   ? example_of(*data.model, data.first_sample)
+                   : data.model->answer_at(data.first_sample)),
       chosen_(outputs_.size()) {
   std::iota(chosen_.begin(), chosen_.end(), 0);
+  if (const TaskProperty* task = task_of(data.recipe.terms)) {
+    choose_for(*task);
+    return;
+  }
   const auto is_lone_number = [&](size_t place) {
     return !outputs_[place].has_scores() && element_count(example_.outputs[place].shape) <= 1;
   };
@@ -61,6 +70,46 @@ OutputReading::OutputReading(const Plan& plan, const OnnxFile& file, const Wirin
                           &Output::name, name_at))
     reject(plan.source.model.string(), "say with --outputs which of its outputs count, such as {}",
            names_of(chosen_));
+}
+
+void OutputReading::choose_for(const TaskProperty& task) {
+  Recipe& recipe = data_.recipe;
+  TaskTerms& terms = recipe.terms.of_task;
+  terms.cutoff = plan_.property.cutoff;
+  if (task.name() == "transcribe" && (terms.tokens = ctc_tokens(plan_)).empty())
+    reject("--task transcribe",
+           "give the model's vocab.json or tokenizer.json as --tokenizer, or its tokens as --classes");
+  const auto stays_within_unit = [&](size_t place) {
+    const auto is_within = [&](const Answer& answer) {
+      return std::ranges::all_of(answer.outputs[place].values(),
+                                 [](double value) { return value >= 0 && value <= 1; });
+    };
+    return is_within(example_) && std::ranges::all_of(trials(), is_within, &Trial::answer);
+  };
+  const Frame frame =
+      recipe.medium == Recipe::Medium::kFile ? frame_of(recipe.shape, recipe.channels_last) : Frame();
+  const Shape& input = recipe.shape;
+  const std::ptrdiff_t spatial = std::max<std::ptrdiff_t>(std::ssize(input) - 2, 0);
+  const auto sides = input.end() - spatial - (recipe.channels_last && spatial > 0 ? 1 : 0);
+  chosen_ = task.settle({.model = plan_.source.model.string(),
+                         .outputs = outputs_,
+                         .values = example_.outputs,
+                         .are_named = !plan_.source.wiring.outputs.empty(),
+                         .frame = frame,
+                         .input_sides = frame.is_image() && spatial <= 2 ? Shape{frame.height, frame.width}
+                                                                         : Shape(sides, sides + spatial),
+                         .named_classes = data_.given_classes.size(),
+                         .stays_within_unit = stays_within_unit},
+                        terms);
+  for (const size_t place : chosen_) recipe.outputs.push_back(outputs_[place].name);
+  recipe.classes = std::ssize(scores_in({nullptr, example_}));
+}
+
+KnownAnswer OutputReading::known_answer() const {
+  if (data_.recipe.outputs.empty() || !all_finite(scores_in({nullptr, example_}))) return {};
+  auto answer = std::make_shared<Answer>();
+  for (const size_t place : chosen_) answer->outputs.push_back(example_.outputs[place]);
+  return {data_.first_sample, std::move(answer)};
 }
 
 const std::vector<Trial>& OutputReading::trials() {
@@ -132,6 +181,7 @@ std::vector<std::string> OutputReading::own_classes() const {
 }
 
 void OutputReading::settle_property(bool other_has_label) {
+  if (task_of(data_.recipe.terms) != nullptr) return;
   if (!data_.property().reads_classes(data_.recipe.terms)) {
     if (plan_.property.cutoff)
       reject("--cutoff", "this property speaks of the outputs' values, and not of classes");

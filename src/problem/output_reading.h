@@ -8,6 +8,8 @@
 
 namespace harrow {
 
+class TaskProperty;
+
 /// The model's answer for one sample of the data.
 struct Trial {
   /// Null for a point that is no sample.
@@ -27,11 +29,15 @@ class OutputReading {
   /// The names that the model's label has for its classes; none if it has no such.
   [[nodiscard]] std::vector<std::string> own_classes() const;
 
+  /// The model's answer for the first sample, with the outputs that a task reads.
+  [[nodiscard]] KnownAnswer known_answer() const;
+
   /// Completes the recipe, once the samples' labels count the classes from 0. Under `--agrees-with`, the
   /// other model may have a label too.
   void settle_property(bool other_has_label);
 
  private:
+  void choose_for(const TaskProperty& task);
   [[nodiscard]] const std::vector<Trial>& trials();
   [[nodiscard]] std::vector<double> scores_in(const Trial& trial) const;
   [[nodiscard]] bool are_probabilities();

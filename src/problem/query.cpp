@@ -10,6 +10,7 @@ namespace {
 size_t memory_of(const Spec& spec) {
   constexpr size_t kHeapBytes = 64;  // what the allocator adds to a comparison's lists
   size_t bytes = spec.inputs * (2 * sizeof(float) + sizeof(double));  // the box and the sample
+  if (spec.formula.task) bytes += spec.outputs * sizeof(double);  // the sample's outputs, and what it keeps
   for_each_clause(spec.formula, [&](const Clause& clause) {
     bytes += sizeof clause + (clause.bounds.capacity() + clause.implied.capacity()) * sizeof(Bound) +
              clause.comparisons.capacity() * sizeof(Comparison);
@@ -97,6 +98,7 @@ void Query::add_alternative(MarginFunction& margin_function, const Disjunct& dis
   const size_t first = margin_function.rows.size();
   for (int member = 0; member < members_; ++member) {
     for (const Clause* clause : disjunct) {
+      if (clause->task) margin_function.task = clause->task;
       box.constraints.for_each_other(*clause, [&](const Comparison& comparison) {
         add_row(margin_function, comparison, member * written_.outputs);
       });

@@ -188,9 +188,15 @@ class ReadingCheck {
   [[noreturn]] void refuse(const std::string& seen) const {
     const Recipe& recipe = data_.recipe;
     std::vector<std::string> causes;
-    if (recipe.medium != Recipe::Medium::kTable) causes.emplace_back("the values' range (--range)");
-    causes.emplace_back("their normalization (--mean, --std)");
-    if (recipe.medium != Recipe::Medium::kTable && frame_of(recipe.shape, recipe.channels_last).channels == 3)
+    const bool is_plain = recipe.medium != Recipe::Medium::kText && recipe.medium != Recipe::Medium::kSound;
+    if (recipe.medium == Recipe::Medium::kText) causes.emplace_back("the tokenizer (--tokenizer)");
+    if (recipe.medium == Recipe::Medium::kSound)
+      causes.emplace_back("the clips' rate and level (--sample-rate, --standardize)");
+    if (is_plain && recipe.medium != Recipe::Medium::kTable)
+      causes.emplace_back("the values' range (--range)");
+    if (is_plain) causes.emplace_back("their normalization (--mean, --std)");
+    if (is_plain && recipe.medium != Recipe::Medium::kTable &&
+        frame_of(recipe.shape, recipe.channels_last).channels == 3)
       causes.emplace_back("the channels' order (--channels, --layout)");
     if (recipe.medium == Recipe::Medium::kTable) causes.emplace_back("the columns' order");
     if (recipe.classes == 1) causes.emplace_back("where class 1 begins (--cutoff)");

@@ -3,11 +3,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "data/frame.h"
 #include "problem/column_checks.h"
 #include "problem/units.h"
+#include "property/task_property.h"
 #include "region/region.h"
 #include "support/text.h"
 
@@ -23,7 +25,7 @@ std::string numbers_text(const std::vector<double>& numbers) {
 
 std::string labels_text(const DataListing& data, const ReadingFacts& facts) {
   if (data.dataset.has_labels) return fmt::format("{}, {}", data.dataset.label_source, facts.numbering);
-  if (data.property().keeps_label())
+  if (data.property().keeps_label() || data.recipe.terms.task == "tags")
     return "none, so the model's own answer for each sample is taken as right";
   if (!data.table || !data.table->layout().label) return "not read";
   return fmt::format("column {}, which is not read",
@@ -41,6 +43,13 @@ std::string columns_text(const DataListing& data) {
 
 std::string values_text(const Plan& plan, const DataListing& data) {
   const Recipe& recipe = data.recipe;
+  if (recipe.medium == Recipe::Medium::kText)
+    return fmt::format("{}, through {}",
+                       data.text_column.empty() ? "each line" : "column " + data.text_column,
+                       plan.source.tokenizer.string());
+  if (recipe.medium == Recipe::Medium::kSound)
+    return fmt::format("{} Hz, from -1 to 1 in 16 bits; {}standardized", recipe.sample_rate,
+                       recipe.standardizes ? "each clip is " : "not ");
   std::string text = data.has_levels()      ? "8-bit levels as"
                      : recipe.range.empty() ? "as they are"
                                             : "as they are, from";
@@ -48,10 +57,12 @@ std::string values_text(const Plan& plan, const DataListing& data) {
   if (recipe.range.empty() && recipe.medium != Recipe::Medium::kTable) text += ", with no limits";
   if (const Frame frame = frame_of(recipe.shape, recipe.channels_last);
       frame.is_image() && holds_pixels(plan, data))
-    text += fmt::format(", {} by {} in {}", frame.width, frame.height,
-                        frame.channels == 1 ? "grey"
-                        : recipe.is_bgr     ? "BGR"
-                                            : "RGB");
+    text += fmt::format(
+        ", {} in {}",
+        recipe.has_own_sizes ? "each image whole" : fmt::format("{} by {}", frame.width, frame.height),
+        frame.channels == 1 ? "grey"
+        : recipe.is_bgr     ? "BGR"
+                            : "RGB");
   if (plan.region.mean.empty() && plan.region.deviation.empty()) return text + "; not normalized";
   return text + fmt::format("; then less {}, and divided by {}", numbers_text(recipe.mean),
                             numbers_text(recipe.deviation));
@@ -61,6 +72,7 @@ std::string radius_line(const Plan& plan, const DataListing& data, std::span<con
   if (radii.empty()) return "";
   const Recipe& recipe = data.recipe;
   const std::string text = fmt::format("{} {:.4g}", region_of(recipe.norm).name(), fmt::join(radii, ", "));
+  if (recipe.norm == Norm::kEdits) return text + ", each of which inserts, deletes or changes a character";
   if (recipe.norm == Norm::kL0) return text + ", which counts the values that change";
   if (!holds_pixels(plan, data) && plan.region.level_radii.empty()) return text + " in the data's own units";
   std::vector<double> levels;
@@ -86,7 +98,9 @@ std::pair<std::string, std::string> changes_text(const Plan& plan, const DataLis
   const Recipe& recipe = data.recipe;
   const Columns& columns = data.columns;
   if (columns.empty()) {
-    const char* each = holds_pixels(plan, data) ? "every pixel" : "every value";
+    const char* each = recipe.medium == Recipe::Medium::kText ? "every character"
+                       : holds_pixels(plan, data)             ? "every pixel"
+                                                              : "every value";
     if (!plan.region.has_own_transforms) return {recipe.epsilon > 0 ? each : "nothing", ""};
     return {fmt::format("the image by --transforms{}", recipe.epsilon > 0 ? ", and then every pixel" : ""),
             ""};
@@ -138,6 +152,11 @@ std::vector<std::string> describe_reading(const Plan& plan, const DataListing& d
   }
   add("may change:", moving);
   add("fixed:", staying);
+  if (const TaskProperty* task = task_of(data.recipe.terms)) {
+    add("task:", fmt::format("{}, by {}", task->name(),
+                             fmt::join(data.recipe.outputs | std::views::transform(excerpt), " and ")));
+    add("broken if:", task->rule(data.recipe.terms.of_task));
+  }
   add("check:", facts.check);
   return lines;
 }

@@ -16,7 +16,11 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Recipe::Medium, {{Recipe::Medium::kFile, "file"},
                                               {Recipe::Medium::kTable, "table"},
                                               {Recipe::Medium::kPixels, "pixels"},
                                               {Recipe::Medium::kValues, "values"},
-                                              {Recipe::Medium::kBox, "box"}})
+                                              {Recipe::Medium::kBox, "box"},
+                                              {Recipe::Medium::kSound, "sound"},
+                                              {Recipe::Medium::kText, "text"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TaskTerms, cutoff, pixel_share, min_iou, min_cosine, nms_iou,
+                                                objects, events, detector, phrase, tokens, classes_last)
 NLOHMANN_JSON_SERIALIZE_ENUM(DecimalMark, {{DecimalMark::kUnknown, "auto"},
                                            {DecimalMark::kPoint, "point"},
                                            {DecimalMark::kComma, "comma"}})
@@ -40,6 +44,11 @@ void for_optional_members(const Visit& visit) {
   visit("one_hot", &Recipe::has_one_hot);
   visit("bgr", &Recipe::is_bgr);
   visit("keeps_bytes", &Recipe::keeps_bytes);
+  visit("text_column", &Recipe::text_column);
+  visit("sample_rate", &Recipe::sample_rate);
+  visit("standardizes", &Recipe::standardizes);
+  visit("own_sizes", &Recipe::has_own_sizes);
+  visit("outputs", &Recipe::outputs);
 }
 
 template <typename Read>
@@ -66,6 +75,10 @@ RecipeText::RecipeText(const Recipe& recipe) {
   });
   if (recipe.norm != Norm::kLinf) fields["norm"] = region_of(recipe.norm).name();
   if (!recipe.terms.task.empty()) fields["property"]["task"] = recipe.terms.task;
+  const nlohmann::json unset = TaskTerms();
+  for (const nlohmann::json given = recipe.terms.of_task; const auto& [name, value] : given.items()) {
+    if (value != unset[name]) fields["property"][name] = value;
+  }
   // The keys are sorted, and a string holds no quote that is not escaped.
   const std::string text = json_line(fields);
   const size_t index = text.find('0', text.find(R"(,"index":0)"));
@@ -85,7 +98,9 @@ Recipe recipe_of(const Instance& row) {
     recipe.norm = norm_named(fields.value("norm", "linf"));
     for_optional_members(
         [&](const char* name, auto member) { recipe.*member = fields.value(name, recipe.*member); });
-    if (fields.contains("property")) recipe.terms.task = fields["property"].value("task", "");
+    if (!fields.contains("property")) return recipe;
+    recipe.terms.task = fields["property"].value("task", "");
+    fields["property"].get_to(recipe.terms.of_task);
     return recipe;
   });
 }

@@ -8,6 +8,7 @@
 #include "property/terms.h"
 #include "region/ball.h"
 #include "spec/instances.h"
+#include "spec/spec.h"
 
 namespace harrow {
 
@@ -15,7 +16,7 @@ namespace harrow {
 struct Recipe : SampleFormat {
   /// A CSV file is a `table`, or has the `pixels` of images, or their `values`. A `box` has no file of its
   /// own.
-  enum class Medium : std::uint8_t { kFile, kTable, kPixels, kValues, kBox };
+  enum class Medium : std::uint8_t { kFile, kTable, kPixels, kValues, kBox, kSound, kText };
   /// What says which class a model gives: its highest score, or its only one and `cutoff`; the second of its
   /// two and `cutoff`; or its own label.
   enum class Decider : std::uint8_t { kScores, kCutoff, kLabel };
@@ -32,6 +33,15 @@ struct Recipe : SampleFormat {
   bool has_one_hot = false;
   /// The values of `--column`.
   std::vector<std::string> columns;
+  /// For texts: the value of `--text-column`.
+  std::string text_column;
+  /// For sound, in hertz; and see Network::standardizes.
+  std::int64_t sample_rate = 0;
+  bool standardizes = false;
+  /// Each sample gives the sizes that the model leaves open. `shape` has those of the first.
+  bool has_own_sizes = false;
+  /// Under a task: the names of those that it reads.
+  std::vector<std::string> outputs;
   std::vector<double> mean = {0};
   std::vector<double> deviation = {1};
 
@@ -45,7 +55,11 @@ struct Recipe : SampleFormat {
   double cutoff = 0;
   Decider decider = Decider::kScores;
 
-  [[nodiscard]] bool is_csv() const { return medium != Medium::kFile && medium != Medium::kBox; }
+  [[nodiscard]] bool is_csv() const { return medium >= Medium::kTable && medium <= Medium::kValues; }
+  /// For a sample of that shape, if it has its own.
+  [[nodiscard]] ModelUse use(const Shape& own) const {
+    return {has_own_sizes ? own : Shape(), outputs, standardizes};
+  }
   /// Whether the inputs are columns even if the samples are no table.
   [[nodiscard]] bool needs_columns() const;
 };

@@ -16,6 +16,8 @@ StoredRows::StoredRows(const RunTables& run, const fs::path& place, Plan rules)
   for (std::vector<fs::path>* models : {&rules_.property.ensemble, &rules_.property.defended}) {
     for (fs::path& model : *models) model = locate_model(identify_input(model));
   }
+  if (rules_.region.norm == Norm::kEdits)
+    cache_.move_tokenizer(locate(identify_input(rules_.source.tokenizer)));
 }
 
 fs::path StoredRows::locate(const fs::path& was) {
@@ -47,8 +49,8 @@ Instance StoredRows::instance(std::int64_t row) {
 }
 
 FindingEntries StoredRows::by_model(FindingEntries findings) const {
-  std::ranges::stable_sort(findings, {},
-                           [&](const FindingEntry* f) -> const auto& { return stored(f->row).onnx_path; });
+  std::ranges::stable_sort(
+      findings, {}, [&](const FindingEntry* f) -> const auto& { return stored(f->row).onnx_path; });
   return findings;
 }
 

@@ -11,6 +11,7 @@
 #include "support/error.h"
 #include "support/json.h"
 #include "support/text.h"
+#include "support/unicode.h"
 
 namespace harrow {
 namespace {
@@ -118,7 +119,6 @@ std::string line_of(const Cells& cells) {
 }  // namespace
 
 std::optional<Tensor> table_of(const Query& query, const Model& model, std::span<const double> point) {
-  constexpr size_t kPadding = 256;  // so that most findings have the same shape, and are stored together
   const Spec& spec = query.spec();
   const bool is_line = query.origin() && !query.origin()->cells.empty();
   if (spec.input_names.empty() && model.strings.empty() && !is_line) return std::nullopt;
@@ -138,10 +138,19 @@ std::optional<Tensor> table_of(const Query& query, const Model& model, std::span
     }
     if (row.size() != table.columns.size()) return std::nullopt;
   }
-  std::string text = json_line(table);
+  return json_detail("table", table);
+}
+
+Tensor table_of_texts(std::u32string_view original, std::u32string_view found) {
+  return json_detail("table", TableRows{{"text"}, {utf8_of(original)}, {{utf8_of(found)}}, {0}});
+}
+
+Tensor json_detail(std::string name, const nlohmann::json& value) {
+  constexpr size_t kPadding = 256;  // so that most findings have the same shape, and are stored together
+  std::string text = json_line(value);
   text.resize((text.size() + kPadding - 1) / kPadding * kPadding, ' ');
   const std::span bytes = std::as_bytes(std::span(text));
-  return Tensor{"table", ElementType::kUint8, {std::ssize(text)}, {bytes.begin(), bytes.end()}};
+  return {std::move(name), ElementType::kUint8, {std::ssize(text)}, {bytes.begin(), bytes.end()}};
 }
 
 std::vector<double> point_on(const Finding& finding, const Spec& spec, const Model& model) {

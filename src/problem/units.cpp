@@ -7,6 +7,7 @@
 
 #include "data/frame.h"
 #include "data/palette.h"
+#include "data/sound.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -206,6 +207,10 @@ std::vector<double> settle_units(const Plan& plan, DataListing& data) {
     reject("--norm l0", "a value that changes may go anywhere in its range, so give that with --range");
   if (recipe.is_bgr && (recipe.medium == Medium::kTable || frame_in(plan, recipe).channels != 3))
     reject("--channels", "the model's input {} is no colour image; check --layout", to_string(recipe.shape));
+  if (recipe.medium == Medium::kSound && recipe.norm != Norm::kL0 && !plan.region.radii.empty() &&
+      plan.region.radii[0] < Clip::kStep)
+    reject("--epsilon", "no value of 16-bit sound can change by {}; one step is 1/32768",
+           plan.region.radii[0]);
   const std::vector<double> radii = radii_in_units(plan, data);
   if (!radii.empty()) {
     if (!plan.source.is_surveyed) check_least_radius(radii.front(), plan, data);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "property/task_property.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -12,7 +13,8 @@ std::vector<std::unique_ptr<const Property>>& known_properties() {
   static std::vector<std::unique_ptr<const Property>> properties = [] {
     std::vector<std::unique_ptr<const Property>> all;
     for (const auto make :
-         {make_robustness, make_output_bounds, make_agreement, make_fairness, make_monotonicity})
+         {make_robustness, make_output_bounds, make_agreement, make_fairness, make_monotonicity, make_tagging,
+          make_segmentation, make_embedding, make_detection, make_transcription, make_own_margin})
       all.push_back(make());
     return all;
   }();
@@ -26,17 +28,18 @@ std::int64_t Scores::class_of(std::span<const double> values) const {
   return std::ranges::max_element(values.first(count)) - values.begin();
 }
 
-Answer Premise::own_answer() const {
-  Answer answer;
+const Answer& Premise::own_answer() const {
+  if (answer) return *answer;
+  Answer own;
   try {
-    answer = model().answer_at(point());
+    own = model().answer_at(point(), shape);
   } catch (const InputError& fault) {
     reject(place, "{}", fault.what());
   }
-  const std::vector<double> outputs = flatten(answer.outputs);
-  if (outputs.size() < scores.count || !all_finite(outputs))
+  const std::vector<double> outputs = flatten(own.outputs);
+  if ((shape.empty() && outputs.size() < scores.count) || !all_finite(outputs))
     reject(place, "the model gives NaN or infinity for the sample itself");
-  return answer;
+  return *(answer = std::make_shared<const Answer>(std::move(own)));
 }
 
 const Property& property_of(const PropertyTerms& terms) {
@@ -49,6 +52,14 @@ std::vector<std::string> properties_without_terms() {
   std::vector<std::string> names;
   for (const std::unique_ptr<const Property>& property : known_properties()) {
     if (!property->has_terms()) names.emplace_back(property->name());
+  }
+  return names;
+}
+
+std::vector<std::string> task_names() {
+  std::vector<std::string> names = {"classify"};
+  for (const std::unique_ptr<const Property>& property : known_properties()) {
+    if (dynamic_cast<const TaskProperty*>(property.get()) != nullptr) names.emplace_back(property->name());
   }
   return names;
 }

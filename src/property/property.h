@@ -42,9 +42,14 @@ struct Premise {
   /// For messages.
   std::string place;
 
+  /// That of the model's input, where each sample has its own.
+  Shape shape;
+  /// Once it has been asked for.
+  mutable std::shared_ptr<const Answer> answer;
+
   /// The sample as the model takes it, and the model's answer there, which is finite.
   [[nodiscard]] std::vector<double> point() const { return space.normalized({sample.begin(), sample.end()}); }
-  [[nodiscard]] Answer own_answer() const;
+  [[nodiscard]] const Answer& own_answer() const;
   [[nodiscard]] Extent extent() const { return sample.empty() ? space.whole() : space.around(sample, reach); }
 };
 

@@ -8,8 +8,9 @@
 
 namespace harrow {
 
-/// How the size of a perturbation is measured: the number of a Region. L0 counts the inputs that change.
-enum class Norm : std::uint8_t { kLinf, kL2, kL1, kL0 };
+/// How the size of a perturbation is measured: the number of a Region. L0 counts the inputs that change, and
+/// kEdits the characters of a text.
+enum class Norm : std::uint8_t { kLinf, kL2, kL1, kL0, kEdits };
 
 /// Whether the steppers keep a lane in such a ball. The host sees to any other.
 constexpr bool is_stepped(Norm norm) {
@@ -48,7 +49,9 @@ struct Ball {
   /// For the user: how `point` lies outside. Empty if it does not.
   [[nodiscard]] std::string excess_of(std::span<const double> point) const;
   /// The radius that a search uses.
-  [[nodiscard]] double inner_radius() const { return norm == Norm::kL0 ? radius : radius * (1 - kClearance); }
+  [[nodiscard]] double inner_radius() const {
+    return norm == Norm::kL0 || norm == Norm::kEdits ? radius : radius * (1 - kClearance);
+  }
 
   /// `point`, moved toward the centre until it is no farther than `size`, up to rounding.
   [[nodiscard]] std::vector<double> drawn_in(std::vector<double> point, double size) const;

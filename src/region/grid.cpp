@@ -28,25 +28,31 @@ std::vector<double> Grid::point_of(const Levels& levels) const {
   return point;
 }
 
+std::vector<double> Grid::nearest(std::span<const double> point) const {
+  std::vector<double> rounded(point.size());
+  for (size_t i = 0; i < point.size(); ++i) {
+    const double level = nearest_value(ElementType::kUint16, top * palette.shade(i, point[i]));
+    rounded[i] = nearest_value(type, value_of_level(i, std::min(level, top)));
+  }
+  return rounded;
+}
+
 double Grid::settled(size_t input, double value) const {
-  const double level = Palette::kWhite * palette.shade(input, value);
-  return std::abs(level - std::round(level)) < kLevelRounding
-             ? palette.value_of_level(input, std::round(level))
-             : value;
+  const double level = top * palette.shade(input, value);
+  return std::abs(level - std::round(level)) < kLevelRounding ? value_of_level(input, std::round(level))
+                                                              : value;
 }
 
 Bound Grid::snapped(const Bound& bound, bool is_computed) const {
-  const auto level_at = [&](double value) { return Palette::kWhite * palette.shade(bound.input, value); };
-  const auto value_of = [&](double level) {
-    return nearest_value(type, palette.value_of_level(bound.input, level));
-  };
+  const auto level_at = [&](double value) { return top * palette.shade(bound.input, value); };
+  const auto value_of = [&](double level) { return nearest_value(type, value_of_level(bound.input, level)); };
   const auto is_inside = [&](double level) {
     const double value = value_of(level);
     return is_computed ||
            judge(Bound{0, bound.strict, bound.low, bound.high}, {{&value, 1}, {}, {&type, 1}}).holds;
   };
   double first = std::max(std::ceil(level_at(bound.low) - kLevelRounding), 0.0);
-  double last = std::min(std::floor(level_at(bound.high) + kLevelRounding), Palette::kWhite);
+  double last = std::min(std::floor(level_at(bound.high) + kLevelRounding), top);
   if (first <= last && !is_inside(first)) ++first;
   if (first <= last && !is_inside(last)) --last;
   return first <= last ? Bound{bound.input, false, value_of(first), value_of(last)}

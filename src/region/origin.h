@@ -9,6 +9,8 @@
 
 namespace harrow {
 
+struct PropertyTerms;
+
 /// A sample of the data, and the region around it.
 struct Origin {
   std::shared_ptr<const InputSpace> space;
@@ -24,6 +26,15 @@ struct Origin {
   bool is_image_file = false;
   /// For a table: the sample as the file has it, by input.
   std::vector<std::string> cells;
+  /// That of the model's input, where each sample has its own.
+  Shape shape;
+  /// In hertz; 0 unless it is a sound.
+  std::int64_t sample_rate = 0;
+  /// Under a task: its terms, the model's outputs for the sample, and whether its labels say that they are
+  /// wrong.
+  std::shared_ptr<const PropertyTerms> terms;
+  std::shared_ptr<const std::vector<Tensor>> outputs;
+  bool is_mistaken = false;
 
   [[nodiscard]] double reach() const { return region_of(norm).reach(radius); }
   [[nodiscard]] Extent extent() const { return space->around(sample, reach()); }

@@ -13,7 +13,11 @@ namespace {
 
 /// It begins with those that Norm names.
 std::vector<std::unique_ptr<const Region>>& known_regions() {
-  static std::vector<std::unique_ptr<const Region>> regions = lp_regions();
+  static std::vector<std::unique_ptr<const Region>> regions = [] {
+    std::vector<std::unique_ptr<const Region>> all = lp_regions();
+    all.push_back(make_edit_region());
+    return all;
+  }();
   return regions;
 }
 
@@ -36,6 +40,7 @@ Norm add_region(std::unique_ptr<const Region> region) {
 std::vector<std::string> norm_names() {
   std::vector<std::string> names;
   for (const std::unique_ptr<const Region>& region : known_regions()) names.emplace_back(region->name());
+  std::erase(names, region_of(Norm::kEdits).name());  // it has an option of its own
   return names;
 }
 

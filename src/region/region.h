@@ -37,13 +37,14 @@ const Region& region_of(Norm norm);
 /// Makes one more kind known, before any search begins.
 Norm add_region(std::unique_ptr<const Region> region);
 
-/// By Norm.
+/// The values of `--norm`.
 std::vector<std::string> norm_names();
 
 /// Throws InputError for an unknown one.
 Norm norm_named(std::string_view name);
 
-/// The four that Norm names, in its order.
+/// Those that Norm names, in its order.
 std::vector<std::unique_ptr<const Region>> lp_regions();
+std::unique_ptr<const Region> make_edit_region();
 
 }  // namespace harrow

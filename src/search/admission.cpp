@@ -23,6 +23,7 @@ Admission admit(const std::shared_ptr<const Query>& query, const Oracle& oracle,
   Admission admission{std::make_shared<const Domain>(query, oracle.model(), rule)};
   admission.first_pass = FirstPass(*admission.domain);
   const std::optional<Origin>& origin = query->origin();
+  if (origin && origin->is_mistaken) admission.mistake = kNoLabel;
   if (check == SampleCheck::kNone || !origin || !origin->is_labelled) return admission;
   if (check == SampleCheck::kFirstStep && query->ranks_at_one_point() && !query->spec().heeds_labels &&
       admission.domain->vacancy().empty())

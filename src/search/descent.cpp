@@ -91,7 +91,7 @@ void Descent::bisect(const Examine& examine) {
   for (int round = 0; round < kRounds && unsafe > 0; ++round) {
     const double size = round == 0 ? 0 : std::midpoint(safe, unsafe);
     std::vector<double> point = box_->ball->drawn_in(farthest, size);
-    if (domain_->on_grid()) point = domain_->grid().point_of(domain_->grid().nearest_levels(point));
+    if (domain_->on_grid()) point = domain_->grid().nearest(point);
     (take(examine(std::move(point))) ? unsafe : safe) = size;
   }
 }

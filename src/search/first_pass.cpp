@@ -16,6 +16,7 @@ FirstPass::FirstPass(const Domain& domain) {
   const Disjuncts& disjuncts = domain.query().disjuncts();
   if (disjuncts.listable() && !disjuncts.share_one_box())
     boxes = static_cast<std::int64_t>(disjuncts.count());
+  if (domain.is_text()) return;
   const Box& hull = *domain.hull();
   const std::vector<std::uint32_t>& whole = domain.query().spec().whole_inputs;
   float largest = 0;

@@ -71,7 +71,7 @@ Disjunct Disjuncts::nearest(const Valuation& values) const {
 }
 
 bool only_orders_outputs(const Clause& formula) {
-  bool only = true;
+  bool only = !formula.task;
   for_each_clause(formula, [&](const Clause& clause) {
     for (const Comparison& comparison : clause.comparisons) {
       const std::vector<Term>& terms = comparison.terms;

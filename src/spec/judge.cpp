@@ -78,6 +78,11 @@ Judgement judge(const Comparison& comparison, const Valuation& values) {
   return {met, std::isnan(slack) ? -kInfinity : slack};
 }
 
+Judgement judge(const TaskMargin& task, const Valuation& values) {
+  const double margin = task.read(values.outputs);
+  return {margin >= 0, margin};
+}
+
 Judgement judge(const Clause& formula, const Valuation& values) {
   return judge_within(formula.bounds, formula, values);
 }
@@ -93,6 +98,7 @@ Judgement judge_within(std::span<const Bound> bounds, const Clause& formula, con
   require(bounds);
   require(formula.comparisons);
   require(formula.choices);
+  if (formula.task) require(std::span(formula.task.get(), 1));
   return all;
 }
 

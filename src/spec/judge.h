@@ -28,6 +28,7 @@ struct Judgement {
 /// nearest value meets it.
 Judgement judge(const Clause& formula, const Valuation& values);
 Judgement judge(const Comparison& comparison, const Valuation& values);
+Judgement judge(const TaskMargin& task, const Valuation& values);
 Judgement judge(const Bound& bound, const Valuation& values);
 
 /// The same, with `bounds` in place of those of the formula's root. With none, it says whether the outputs

@@ -4,10 +4,12 @@
 #include <cstdint>
 #include <limits>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "spec/declarations.h"
+#include "spec/task_margin.h"
 
 namespace harrow {
 
@@ -68,11 +70,23 @@ struct Clause {
   std::vector<Choice> choices;
   /// Further bounds that follow from the comparisons. They shape the search's box, and are never judged.
   std::vector<Bound> implied;
+  /// Only a formula's root may have one. It must be 0 or more.
+  std::shared_ptr<const TaskMargin> task;
 };
 
 /// An `or`: at least one alternative holds.
 struct Choice {
   std::vector<Clause> alternatives;
+};
+
+/// How a row from data uses its model, where the numbers of its variables do not say.
+struct ModelUse {
+  /// Of the input, if each sample has its own. Else empty.
+  Shape shape;
+  /// Those that are read, by name. If empty, their sizes tell.
+  std::vector<std::string> outputs;
+  /// The model takes each sample with a mean of 0 and a variance of 1.
+  bool standardizes = false;
 };
 
 /// The unsafe region of a network. A point in it is a counterexample. The formula is kept as the tree that
@@ -94,6 +108,7 @@ struct Spec {
   bool heeds_labels = false;
   /// Some input is held at kMissing.
   bool has_gaps = false;
+  ModelUse use;
 };
 
 /// Calls `visit` for `clause` and every clause under it.

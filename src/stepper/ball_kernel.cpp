@@ -173,6 +173,7 @@ class BallStep {
 void move_in_balls(const TileState& state, const BallState& balls, float* scratch) {
   for (size_t first = 0; first < state.lanes; first += hn::MaxLanes(kTag)) {
     switch (balls.norm) {
+      case Norm::kEdits:  // which no stepper gets
       case Norm::kLinf: BallStep<Norm::kLinf>(state, balls, scratch, first).run(); break;
       case Norm::kL2: BallStep<Norm::kL2>(state, balls, scratch, first).run(); break;
       case Norm::kL1: BallStep<Norm::kL1>(state, balls, scratch, first).run(); break;

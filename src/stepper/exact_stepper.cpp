@@ -17,6 +17,7 @@ Judgement judge_in(const Box& box, const Valuation& values) {
   };
   if (box.disjunct.size() == 1) require(judge_within(box.exact(), *box.disjunct[0], values));
   for (const Clause* clause : box.disjunct) {
+    if (clause->task && box.disjunct.size() > 1) require(judge(*clause->task, values));
     for (const Comparison& comparison : clause->comparisons) require(judge(comparison, values));
   }
   return all;
@@ -24,7 +25,7 @@ Judgement judge_in(const Box& box, const Valuation& values) {
 
 class ExactStepper : public Stepper {
  public:
-  ExactStepper(const OrtEngine& engine, std::span<const ElementType> types, const Pace& pace)
+  ExactStepper(OrtEngine& engine, std::span<const ElementType> types, const Pace& pace)
       : Stepper(pace), engine_(engine), types_(types) {}
 
   void launch(const Lanes& lanes, const Chunk& /*chunk*/, const Coverage& /*coverage*/) override {
@@ -33,12 +34,17 @@ class ExactStepper : public Stepper {
     outcome_.best_alternatives.resize(lanes.count());
     outcome_.nonfinite.assign(lanes.count(), 0);
     outcome_.observation.novel.resize(lanes.count());
-    engine_.pool().for_each(lanes.fresh.size(), [&](size_t i, int /*thread*/) {
+    std::vector<std::vector<double>> points(lanes.fresh.size());
+    engine_.pool().for_each(points.size(), [&](size_t i, int /*thread*/) {
+      const int lane = lanes.fresh[i];
+      starts_[lane].make(lanes, lanes.all[lane]);
+      points[i] = exact_point_in(lanes.boxes[lanes.all[lane].box], starts_[lane].position, types_);
+    });
+    engine_.evaluate_exactly(points, [&](size_t i, const OrtEngine::Values& values) {
       const int lane = lanes.fresh[i];
       const Box& box = lanes.boxes[lanes.all[lane].box];
-      starts_[lane].make(lanes, lanes.all[lane]);
-      const std::vector<double> point = exact_point_in(box, starts_[lane].position, types_);
-      const auto [outputs, decided] = engine_.values_at(point);
+      const std::vector<double>& point = points[i];
+      const auto& [outputs, decided] = values;
       outcome_.nonfinite[lane] = all_finite(outputs) ? 0 : 1;
       Judgement judgement = judge_in(box, {point, outputs, types_});
       if (!decided.empty()) judgement = overruled(judgement, judge_in(box, {point, decided, types_}).holds);
@@ -57,7 +63,7 @@ class ExactStepper : public Stepper {
   }
 
  private:
-  const OrtEngine& engine_;
+  OrtEngine& engine_;
   std::span<const ElementType> types_;
   std::vector<StartState> starts_;
   Outcome outcome_;
@@ -65,7 +71,7 @@ class ExactStepper : public Stepper {
 
 }  // namespace
 
-std::unique_ptr<Stepper> make_exact_stepper(const OrtEngine& engine, std::span<const ElementType> types,
+std::unique_ptr<Stepper> make_exact_stepper(OrtEngine& engine, std::span<const ElementType> types,
                                             const Pace& pace) {
   return std::make_unique<ExactStepper>(engine, types, pace);
 }

@@ -71,7 +71,7 @@ class TileRunner {
                       observes ? coverage.criterion.reading() : std::nullopt});
       for (size_t at = 0; step == 0 && !start_outputs.empty() && at < used_ * outputs_; ++at)
         start_outputs[first_ * outputs_ + at] = tile_->outputs()[at % outputs_ * lanes_ + at / outputs_];
-      read_margins(last || !chunk.last_counts_only);
+      read_margins(last || !chunk.last_counts_only, chunk.gradients);
       if (last) {
         note_nonfinite();
         observation_ =
@@ -214,7 +214,7 @@ class TileRunner {
         starts[lane].make(lanes, own, first, count);
         if (balls_) balls_->bound(lane, *lanes.boxes[own.box].ball, starts[lane], first);
       }
-      const auto place = [&](float* tile, std::vector<float> StartState::* values) {
+      const auto place = [&](float* tile, std::vector<float> StartState::*values) {
         for (const size_t lane : fresh_)
           arrays[lane] = values == nullptr ? kNoMomentum.data() : (starts[lane].*values).data();
         simd::write_columns(std::span(arrays).first(lanes_), count, tile + first * lanes_);
@@ -255,9 +255,13 @@ class TileRunner {
     };
   }
 
-  void read_margins(bool counts) {
+  void read_margins(bool counts, bool climbs) {
+    task_slopes_.assign(climbs && episodes_[0].margin_function->task ? used_ * outputs_ : 0, 0.0F);
     for (size_t lane = 0; lane < used_; ++lane) {
-      readings_[lane] = episodes_[lane].margin_function->read(variables_of(lane));
+      const std::span<float> slopes = task_slopes_.empty()
+                                          ? std::span<float>()
+                                          : std::span(task_slopes_).subspan(lane * outputs_, outputs_);
+      readings_[lane] = episodes_[lane].margin_function->read(variables_of(lane), slopes);
       const float score = balls_ ? balls_->score(lane, readings_[lane].margin) : readings_[lane].margin;
       const bool improves = counts && episodes_[lane].view == nullptr && score > best_[lane].margin;
       improved_[lane] = improves ? 1 : 0;
@@ -276,6 +280,10 @@ class TileRunner {
   void differentiate() {
     float* weights = tile_->output_weights();
     std::fill_n(weights, outputs_ * lanes_, 0.0F);
+    for (size_t lane = 0, at = 0; at < task_slopes_.size(); ++lane) {
+      for (size_t output = 0; output < outputs_; ++output)
+        weights[output * lanes_ + lane] = task_slopes_[at++];
+    }
     direct_.clear();
     for (size_t lane = 0; lane < used_; ++lane) {
       episodes_[lane].margin_function->view().for_each_climbing_term(
@@ -334,8 +342,9 @@ class TileRunner {
   std::vector<int> sets_;
   std::vector<size_t> fresh_;
   std::vector<MarginFunction::Reading> readings_;
-  std::vector<float> sizes_;     // by lane, of this step
-  std::vector<float> improved_;  // by lane; not 0 while its position is its best, and has yet to be copied
+  std::vector<float> task_slopes_;  // [lane][output]; all lanes have a TaskMargin, or none
+  std::vector<float> sizes_;        // by lane, of this step
+  std::vector<float> improved_;     // by lane; not 0 while its position is its best, and has yet to be copied
   std::vector<std::pair<size_t, float>> direct_;  // gradient of the rows that read inputs
   std::vector<std::pair<size_t, const InputConstraints*>> constrained_;  // the lanes that have constraints
   std::vector<float> zeros_;  // by lane; NaN where an output was not finite

@@ -131,6 +131,7 @@ struct Lanes {
 
   /// All have a ball of one norm, or none has any.
   Table<Box> boxes;
+  /// All have a task, or none has any.
   Table<MarginFunction> margin_functions;
   /// Positions.
   Table<std::vector<float>> seeds;

@@ -93,7 +93,7 @@ class SimdEngine;
 std::unique_ptr<Stepper> make_fused_stepper(SimdEngine& engine, const Pace& pace);
 
 /// Only evaluates the starts of the fresh lanes, but in the model's own `types`, and by the formula itself.
-std::unique_ptr<Stepper> make_exact_stepper(const OrtEngine& engine, std::span<const ElementType> types,
+std::unique_ptr<Stepper> make_exact_stepper(OrtEngine& engine, std::span<const ElementType> types,
                                             const Pace& pace);
 
 /// The kernel stepper if the `request` has a kernel, and else the one that suits `engine`. For `torch` that

@@ -18,6 +18,23 @@ std::optional<CsvRecord> CsvReader::next() {
   return std::nullopt;
 }
 
+std::optional<CsvRecord> CsvReader::next_of_prose() {
+  while (!rest_.empty()) {
+    CsvRecord record{.line = line_};
+    for (bool more = true; more; more = end_cell()) {
+      CsvReader quoted = *this;
+      std::string cell;
+      const bool is_quoted = delimiter_ != '\n' && rest_.starts_with('"') && quoted.read_quoted(cell) &&
+                             quoted.take_until(delimiter_).empty();
+      if (is_quoted) *this = quoted;
+      record.cells.push_back(is_quoted ? std::move(cell) : std::string(take_until(delimiter_)));
+    }
+    if (std::ranges::any_of(record.cells, [](const std::string& cell) { return !trim(cell).empty(); }))
+      return record;
+  }
+  return std::nullopt;
+}
+
 std::string CsvReader::next_cell(size_t column) && {
   CsvRecord record;
   for (; column > 0; --column) {

@@ -36,6 +36,9 @@ class CsvReader {
       : text_(text), rest_(text.substr(offset)), delimiter_(delimiter) {}
 
   std::optional<CsvRecord> next();
+  /// The same where cells hold prose. Only blank lines are passed over, and cells stay as they are, unless
+  /// quotes enclose one whole. With a line break as the delimiter, quotes are text too.
+  std::optional<CsvRecord> next_of_prose();
   /// One cell of the record that begins here, by its column. The reader is then of no more use.
   std::string next_cell(size_t column) &&;
 

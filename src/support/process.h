@@ -4,7 +4,11 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
+
+#include "support/descriptor.h"
 
 namespace harrow {
 
@@ -28,6 +32,11 @@ class Process {
  private:
   pid_t id_ = -1;
 };
+
+/// Two sockets that are joined, for a Process's channel. Throws MachineError.
+std::pair<Descriptor, Descriptor> socket_pair();
+/// Returns false if the other side has gone.
+bool send_all(int socket, std::string_view bytes);
 
 /// A new folder for temporary files. It goes, with all that is in it, when this does.
 class TemporaryFolder {

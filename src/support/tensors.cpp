@@ -15,6 +15,11 @@ std::int64_t element_count(const Shape& shape) {
   return count;
 }
 
+Shape squeezed(Shape shape) {
+  std::erase(shape, 1);
+  return shape;
+}
+
 std::string to_string(const Shape& shape) {
   std::string sizes;
   for (const std::int64_t size : shape) sizes += (sizes.empty() ? "" : ",") + std::to_string(size);

@@ -15,6 +15,9 @@ using Shape = std::vector<std::int64_t>;
 /// The number of elements. Saturates at the largest int64 instead of overflowing.
 std::int64_t element_count(const Shape& shape);
 
+/// Without the axes of size 1.
+Shape squeezed(Shape shape);
+
 /// Such as `[1,3,32,32]`.
 std::string to_string(const Shape& shape);
 

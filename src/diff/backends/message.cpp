@@ -7,6 +7,7 @@
 
 #include "support/json.h"
 #include "support/limits.h"
+#include "support/process.h"
 #include "support/stopwatch.h"
 
 namespace harrow::diff {
@@ -36,11 +37,7 @@ void send_message(int socket, json head, std::string_view model,
   add_frame(message, json_line(head));
   add_frame(message, model);
   message += frames;
-  for (std::string_view rest = message; !rest.empty();) {
-    const ssize_t sent = ::send(socket, rest.data(), rest.size(), MSG_NOSIGNAL);
-    if (sent < 0 && errno != EINTR) throw Silence(false);
-    rest.remove_prefix(std::max<ssize_t>(sent, 0));
-  }
+  if (!send_all(socket, message)) throw Silence(false);
 }
 
 class Reader {

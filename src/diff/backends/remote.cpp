@@ -1,7 +1,5 @@
 #include "diff/backends/remote.h"
 
-#include <sys/socket.h>
-
 #include <cstring>
 
 #include "diff/backends/backend.h"
@@ -37,18 +35,14 @@ std::string advice_for(const BackendChoice& choice, std::string_view message) {
 
 std::string Remote::start() {
   for (int tries = 1;; ++tries) {
-    std::array<int, 2> ends{};
-    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-      throw MachineError(
-          fmt::format("cannot make a socket for back end {}: {}", choice.name, std::strerror(errno)));
-    socket_.emplace(ends[0]);
     {
-      const Descriptor theirs(ends[1]);
+      auto [ours, theirs] = socket_pair();
+      socket_.emplace(std::move(ours));
       // TF32 would round a GPU's float32 products to 10 bits.
       process_.emplace(
           command_of(choice),
           std::vector<std::string>{python_path_entry(), "NVIDIA_TF32_OVERRIDE=0", "OMP_NUM_THREADS=1"},
-          ends[1]);
+          theirs.number());
     }
     const Reply ready = await(kStartSeconds);
     if (ready.status == Reply::Status::kAnswered || stop_.stop_requested()) return ready.message;

@@ -30,28 +30,24 @@ double OrtEngine::work(int lanes) const {
 
 void OrtEngine::evaluate(const Pass& pass) {
   const auto inputs = static_cast<size_t>(dimensions().inputs);
-  pool_.for_each(pass.lanes, [&](size_t lane, int /*thread*/) {
-    const std::span<const float> given = pass.inputs.subspan(lane * inputs, inputs);
-    const std::vector<double> results = values_at(std::vector<double>(given.begin(), given.end())).outputs;
-    for (size_t i = 0; i < results.size(); ++i)
-      pass.outputs[lane * results.size() + i] = static_cast<float>(results[i]);
+  std::vector<std::vector<double>> points;
+  for (const float* given = pass.inputs.data(); std::ssize(points) < pass.lanes; given += inputs)
+    points.emplace_back(given, given + inputs);
+  evaluate_exactly(points, [&](size_t lane, const Values& values) {
+    for (size_t i = 0; i < values.outputs.size(); ++i)
+      pass.outputs[lane * values.outputs.size() + i] = static_cast<float>(values.outputs[i]);
   });
   std::ranges::fill(pass.gradients, 0.0F);
 }
 
-OrtEngine::Values OrtEngine::values_at(std::span<const double> point) const {
-  Values values;
-  try {
-    Answer answer = replayer_->answer(replayer_->shape_inputs(point));
-    values = {flatten(answer.outputs), std::move(answer.decided)};
-  } catch (const ModelTooSlow&) {
-    throw;
-  } catch (const InputError&) {  // such as an index out of range, which other points avoid
-    values = {};
-  }
-  values.outputs.resize(dimensions().outputs, NAN);
-  if (!values.decided.empty()) values.decided.resize(dimensions().outputs, NAN);
-  return values;
+void OrtEngine::evaluate_exactly(std::span<const std::vector<double>> points, const Take& take) {
+  pool_.for_each(points.size(), [&](size_t point, int /*thread*/) {
+    Answer answer = unless_it_fails([&] { return replayer_->answer_at(points[point]); });
+    Values values{flatten(answer.outputs), std::move(answer.decided)};
+    values.outputs.resize(dimensions().outputs, NAN);
+    if (!values.decided.empty()) values.decided.resize(dimensions().outputs, NAN);
+    take(point, values);
+  });
 }
 
 }  // namespace harrow

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -25,11 +26,27 @@ class OrtEngine : public Engine {
     /// See Answer.
     std::vector<double> decided;
   };
-  /// One point, in the model's own precision. Thread-safe. Outputs that the model fails to give there are
-  /// NaN. Throws ModelTooSlow.
-  [[nodiscard]] Values values_at(std::span<const double> point) const;
+  using Take = std::function<void(size_t point, const Values& values)>;
+  /// In the model's own precision. Any thread may call `take`. Outputs that the model fails to give at a
+  /// point are NaN. Throws ModelTooSlow.
+  virtual void evaluate_exactly(std::span<const std::vector<double>> points, const Take& take);
 
   [[nodiscard]] ThreadPool& pool() const { return pool_; }
+
+ protected:
+  [[nodiscard]] const Replayer& replayer() const { return *replayer_; }
+
+  /// Empty if the model fails, as for an index out of range, which other points avoid.
+  template <typename Run>
+  static auto unless_it_fails(const Run& run) -> decltype(run()) {
+    try {
+      return run();
+    } catch (const ModelTooSlow&) {
+      throw;
+    } catch (const InputError&) {
+      return {};
+    }
+  }
 
  private:
   std::shared_ptr<const Replayer> replayer_;

@@ -41,6 +41,8 @@ void apply_softmax(std::span<float> logits) {
   for (float& weight : logits) weight /= total;
 }
 
+}  // namespace
+
 double relative_error(std::span<const float> outputs, std::span<const double> expected) {
   if (outputs.size() != expected.size()) return kUnlike;
   double largest = 1e-3;  // outputs that cancel to nearly nothing keep the rounding errors of their terms
@@ -52,8 +54,6 @@ double relative_error(std::span<const float> outputs, std::span<const double> ex
   }
   return furthest / largest;
 }
-
-}  // namespace
 
 std::vector<double> usual_point(const Model& model, size_t index) {
   Random random(index);
@@ -94,6 +94,18 @@ OrtSamples::OrtSamples(std::shared_ptr<const Replayer> replayer, size_t count, c
 OrtSamples::OrtSamples(const Model& model)
     : OrtSamples(std::make_shared<const Replayer>(std::make_shared<const Model>(model)), kPoints,
                  [&](size_t index) { return usual_point(model, index); }) {}
+
+OrtSamples::OrtSamples(std::shared_ptr<const Replayer> replayer, std::span<const double> point,
+                       std::vector<Tensor> outputs)
+    : replayer_(std::move(replayer)),
+      has_open_sizes_(false),
+      outputs_(std::move(outputs)),
+      points_(point.begin(), point.end()),
+      results_{flatten(outputs_)} {}
+
+bool OrtSamples::one_is_enough(const Model& model) {
+  return points_for(model) == 1;
+}
 
 bool OrtSamples::are_finite() const {
   return std::ranges::all_of(results_,

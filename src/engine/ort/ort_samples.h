@@ -9,6 +9,9 @@
 
 namespace harrow {
 
+/// The largest difference, over the largest of `expected`.
+double relative_error(std::span<const float> outputs, std::span<const double> expected);
+
 /// Random point number `index`, from 0 to 1 or at categories that the model knows.
 std::vector<double> usual_point(const Model& model, size_t index);
 
@@ -24,6 +27,10 @@ class OrtSamples {
   OrtSamples(std::shared_ptr<const Replayer> replayer, size_t count, const Points& point_at);
   /// At usual points.
   explicit OrtSamples(const Model& model);
+  /// At a point whose outputs are known, for a model of which one_is_enough().
+  OrtSamples(std::shared_ptr<const Replayer> replayer, std::span<const double> point,
+             std::vector<Tensor> outputs);
+  static bool one_is_enough(const Model& model);
 
   [[nodiscard]] const std::shared_ptr<const Replayer>& replayer() const { return replayer_; }
   /// Where the shapes depend on the input, the largest that were seen.

@@ -1,14 +1,18 @@
 #include "engine/ort/replayer.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <map>
+#include <numeric>
 
 #include "engine/ort/session.h"
 #include "model/indices.h"
+#include "model/text_input.h"
 #include "support/error.h"
 #include "support/text.h"
+#include "support/unicode.h"
 
 namespace harrow {
 namespace {
@@ -24,11 +28,8 @@ using Names = std::vector<std::string>;
 
 RunLimits limits_of(const Model& model) {
   const auto bytes = static_cast<double>(model.file_bytes());
-  double inputs = model.input_count();
-  for (const Network& network : model.networks)
-    inputs = std::max(inputs, static_cast<double>(network.batch) * model.input_count());
-  return {model.run_seconds + limits::kRunSecondsPerByte * bytes + limits::kRunSecondsPerInput * inputs,
-          limits::kRunBytes + limits::kRunBytesPerByte * bytes + limits::kRunBytesPerInput * inputs};
+  return {model.run_seconds + limits::kRunSecondsPerByte * bytes,
+          limits::kRunBytes + limits::kRunBytesPerByte * bytes};
 }
 
 template <typename Named>
@@ -42,25 +43,48 @@ Tensor filled(const Port& port, double value) {
   return make_tensor("", port.type, port.shape, std::vector<double>(element_count(port.shape), value));
 }
 
+Tensor standardized(const Tensor& input) {
+  std::vector<double> values = input.values();
+  const auto count = static_cast<double>(values.size());
+  const double mean = std::reduce(values.begin(), values.end()) / count;
+  for (double& value : values) value -= mean;
+  const double deviation =
+      std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0) / count +
+                Network::kLeastVariance);
+  for (double& value : values) value /= deviation;
+  return make_tensor(input.name, input.type, input.shape, values);
+}
+
 /// What a network's file takes, given the inputs that are searched.
 struct Feed {
-  explicit Feed(const Network& network) : ports(names_of(network.inputs)), batch(network.batch) {
-    for (const auto& [port, value] : network.held) {
-      ports.push_back(port.name);
-      held.push_back(filled(port, value));
-    }
+  explicit Feed(const Network& network)
+      : ports(names_of(network.text ? network.file.inputs : network.inputs)),
+        held(network.held),
+        batch(network.batch),
+        standardizes(network.standardizes),
+        text(network.text) {
+    for (const auto& [port, value] : held) ports.push_back(port.name);
   }
 
   [[nodiscard]] std::vector<Tensor> run(const OrtSession& session, std::span<const Tensor> given,
                                         const Names& wanted, const Names& words = {}) const {
-    if (held.empty() && batch == 1) return session.run(ports, given, wanted, words);
+    if (text) {
+      const std::vector<Tokens> tokens = text->tokens_of(std::array{text_at(given[0].values())});
+      return session.run(ports, text->tensors(tokens, text->length_of(tokens[0])), wanted, words);
+    }
+    if (held.empty() && batch == 1 && !standardizes) return session.run(ports, given, wanted, words);
     std::vector<Tensor> all(given.begin(), given.end());
+    if (standardizes) all[0] = standardized(all[0]);
     for (size_t i = 0; i < given.size() && batch > 1; ++i) {
       all[i].shape.at(0) = batch;
+      const std::vector<std::byte> one = all[i].bytes;
       for (std::int64_t copy = 1; copy < batch; ++copy)
-        std::ranges::copy(given[i].bytes, std::back_inserter(all[i].bytes));
+        std::ranges::copy(one, std::back_inserter(all[i].bytes));
     }
-    all.insert(all.end(), held.begin(), held.end());
+    for (auto [port, value] : held) {
+      port.shape = held_shape(port.shape, given[0].shape);
+      all.push_back(filled(port, value));
+    }
     std::vector<Tensor> results = session.run(ports, all, wanted, words);
     for (Tensor& result : results) {
       if (result.shape.empty() || result.shape[0] != batch) continue;
@@ -71,8 +95,10 @@ struct Feed {
   }
 
   Names ports;
-  std::vector<Tensor> held;
+  std::vector<std::pair<Port, double>> held;
   std::int64_t batch;
+  bool standardizes;
+  std::shared_ptr<const TextInput> text;
 };
 
 /// When it optimizes, ONNX Runtime computes constants where no limit reaches. So they are first computed in a
@@ -178,9 +204,12 @@ struct Replayer::Part {
   }
 };
 
-Replayer::Replayer(std::shared_ptr<const Model> shared) : model_(std::move(shared)) {
+Replayer::Replayer(std::shared_ptr<const Model> shared, const Replayer* sibling) : model_(std::move(shared)) {
   const Model& model = *model_;
   std::map<const std::string*, std::shared_ptr<OrtSession>> sessions;
+  if (sibling != nullptr && model.has_known_sizes && sibling->model().has_known_sizes &&
+      model.strings == sibling->model().strings)
+    sessions[sibling->model().networks[0].file.bytes.get()] = sibling->parts_[0].outputs.session;
   const RunLimits limits = limits_of(model);
   for (const Network& network : model.networks) {
     Part& part = parts_.emplace_back(Part{network.file.path.string(), network.inputs, network.shares_inputs,
@@ -263,6 +292,22 @@ Answer Replayer::answer(std::span<const Tensor> inputs) const {
     if (first == 0) answer.label = winner;
   }
   return answer;
+}
+
+Answer Replayer::answer_at(std::span<const double> point, const Shape& shape) const {
+  if (shape.empty()) return answer(shape_inputs(point));
+  return answer(std::array{make_tensor("X", parts_[0].inputs[0].type, shape, point)});
+}
+
+std::vector<Tensor> Replayer::run_tokens(std::span<const Tokens> texts) const {
+  const Part& part = parts_[0];
+  try {
+    return part.outputs.session->run(part.feed.ports,
+                                     part.feed.text->tensors(texts, part.feed.text->length_of(texts[0])),
+                                     names_of(part.read));
+  } catch (const OrtFailure& fault) {
+    refuse(part.file, "run", fault);
+  }
 }
 
 void Replayer::add_later_outputs(std::span<const Tensor> inputs, std::vector<Tensor>& results) const {

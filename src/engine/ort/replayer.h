@@ -11,6 +11,8 @@
 
 namespace harrow {
 
+struct Tokens;
+
 /// Unlike a model's other failures, this one is not for one point alone.
 class ModelTooSlow : public InputError {
  public:
@@ -34,8 +36,9 @@ struct Answer {
 /// the default optimizations. This is the reference that every finding must pass.
 class Replayer {
  public:
-  /// Throws InputError if ONNX Runtime refuses the model.
-  explicit Replayer(std::shared_ptr<const Model> shared);
+  /// Throws InputError if ONNX Runtime refuses the model. It shares the session of a `sibling`
+  /// that has the very same bytes.
+  explicit Replayer(std::shared_ptr<const Model> shared, const Replayer* sibling = nullptr);
   Replayer(const Replayer&) = delete;
   Replayer& operator=(const Replayer&) = delete;
   virtual ~Replayer();
@@ -48,7 +51,10 @@ class Replayer {
 
   /// Thread-safe. Throws InputError if the model fails. A test slows it down.
   [[nodiscard]] virtual Answer answer(std::span<const Tensor> inputs) const;
-  [[nodiscard]] Answer answer_at(std::span<const double> point) const { return answer(shape_inputs(point)); }
+  /// With a `shape`, the one input has that in place of its own.
+  [[nodiscard]] Answer answer_at(std::span<const double> point, const Shape& shape = {}) const;
+  /// For a model of text: the outputs for a batch of one length.
+  [[nodiscard]] std::vector<Tensor> run_tokens(std::span<const Tokens> texts) const;
   [[nodiscard]] std::vector<Tensor> run(std::span<const Tensor> inputs) const {
     return answer(inputs).outputs;
   }

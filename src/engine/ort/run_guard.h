@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <functional>
 
+#include "support/limits.h"
+
 struct OrtAllocator;
 
 namespace harrow {
@@ -12,6 +14,10 @@ struct RunLimits {
   /// Of the processor, so that a busy or suspended machine breaks no limit.
   double seconds = 0;
   double bytes = 0;
+
+  [[nodiscard]] RunLimits for_inputs(double elements) const {
+    return {seconds + limits::kRunSecondsPerInput * elements, bytes + limits::kRunBytesPerInput * elements};
+  }
 };
 
 /// Holds the calling thread to limits while it exists. ONNX Runtime runs a model on that thread alone.

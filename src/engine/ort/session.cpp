@@ -148,24 +148,27 @@ std::vector<Tensor> OrtSession::run(std::span<const std::string> ports, std::spa
                                     std::span<const std::string> wanted,
                                     std::span<const std::string> words) const {
   if (!limits_) return run_with(Ort::RunOptions(nullptr), ports, inputs, wanted, words);
-  if (!*too_slow_) {
+  if (*too_slow_ == 0) {
     Ort::RunOptions options;
-    const RunGuard guard(*limits_, [&] { options.SetTerminate(); });
+    double elements = 0;
+    for (const Tensor& input : inputs) elements += static_cast<double>(element_count(input.shape));
+    const RunLimits own = limits_->for_inputs(elements);
+    const RunGuard guard(own, [&] { options.SetTerminate(); });
     try {
       return run_with(options, ports, inputs, wanted, words);
     } catch (const OrtFailure&) {
       if (guard.ran_out_of_memory()) {
         throw OrtTooLarge(
             fmt::format("its tensors take more than {:.0f} MiB, the limit for a file and inputs of this size",
-                        limits_->bytes / (1 << 20)));
+                        own.bytes / (1 << 20)));
       }
       if (!guard.ran_out_of_time()) throw;
     }
-    *too_slow_ = true;
+    *too_slow_ = own.seconds;
   }
   throw OrtTooSlow(
       fmt::format("one evaluation takes more than the limit of {:.2g} s; look for a Loop that does not end",
-                  limits_->seconds));
+                  too_slow_->load()));
 }
 
 std::vector<Tensor> OrtSession::run_with(const Ort::RunOptions& options, std::span<const std::string> ports,

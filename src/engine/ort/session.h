@@ -42,7 +42,8 @@ enum class Optimizations : std::uint8_t { kDefault, kWithoutFolding, kNone };
 /// A model in ONNX Runtime, on the CPU with one thread. It throws OrtFailure, with the cause alone.
 class OrtSession {
  public:
-  /// After one run has taken too long, all others fail at once. For `strings`, see Model.
+  /// A run has its `limits`, and more for its inputs. After one run has taken too long, all others fail at
+  /// once. For `strings`, see Model.
   explicit OrtSession(const std::string& bytes, Optimizations optimizations = Optimizations::kDefault,
                       std::optional<RunLimits> limits = {}, std::vector<std::string> strings = {});
 
@@ -65,7 +66,8 @@ class OrtSession {
   std::optional<RunLimits> limits_;
   std::set<std::string> text_ports_;
   std::vector<std::string> strings_;  // the last is none of the others
-  std::shared_ptr<std::atomic<bool>> too_slow_ = std::make_shared<std::atomic<bool>>(false);
+  /// The limit that a run has passed, in seconds; else 0.
+  std::shared_ptr<std::atomic<double>> too_slow_ = std::make_shared<std::atomic<double>>(0);
 };
 
 }  // namespace harrow

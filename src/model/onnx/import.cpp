@@ -170,7 +170,7 @@ class Importer {
     }
     for (const auto& [port, number] : network.held) {
       attempt([&] {
-        Shape shape = port.shape;
+        Shape shape = held_shape(port.shape, network.inputs[0].shape);
         if (!shape.empty() && network.batch > 1 && shape[0] == network.batch) shape[0] /= batch_;
         const Formula value(build_, Value::scalar(static_cast<float>(nearest_value(port.type, number))));
         scope.values[port.name] = build_.broadcast(is_real(port.type) ? value : as_whole(value), shape);

@@ -248,8 +248,9 @@ class AdaptiveStrategy : public Strategy {
       // Rounding into the ball has cost a hit its margin, or may do so.
       episode.outlasts_hits = settles_doubt || row.account.tally.unconfirmed > 0;
     }
-    // The scores have turned before the label.
-    if (row.query().spec().heeds_labels && row.account.tally.unconfirmed > 0) episode.outlasts_hits = true;
+    // The scores have turned before the label; or rounding to 16 bits has cost a hit its margin.
+    if ((row.query().spec().heeds_labels || row.domain()->is_sound()) && row.account.tally.unconfirmed > 0)
+      episode.outlasts_hits = true;
     episode.arms = parameters.arms;
     if (episode.probes || (episode.mutator == kFirstMutator && parameters.blends)) {
       aim_at_front(lane, refill);

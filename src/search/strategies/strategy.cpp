@@ -1,5 +1,6 @@
 #include "search/strategies/strategy.h"
 
+#include "engine/text_engine.h"
 #include "stepper/starts.h"
 
 namespace harrow {
@@ -13,9 +14,10 @@ void set_goal(const Goal& goal, int lane, const Refill& refill) {
       goal.margin_function ? refill.lanes.margin_functions.number_of(goal.margin_function) : kNoEntry;
 }
 
-std::unique_ptr<Strategy> named_strategy(const Plan& plan, const Engine& engine,
+std::unique_ptr<Strategy> named_strategy(const Plan& plan, Engine& engine,
                                          std::span<const Quantization> quantization) {
   const StrategyRule& rule = plan.strategy;
+  if (auto* of_texts = dynamic_cast<TextEngine*>(&engine)) return make_editing_strategy(*of_texts);
   if (rule.kind == StrategyRule::Kind::kPaper) return make_paper_strategy(rule);
   if (rule.kind != StrategyRule::Kind::kAdaptive)
     return make_mutational_strategy(rule.kind,
@@ -25,7 +27,7 @@ std::unique_ptr<Strategy> named_strategy(const Plan& plan, const Engine& engine,
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_strategy(const Plan& plan, const Engine& engine,
+std::unique_ptr<Strategy> make_strategy(const Plan& plan, Engine& engine,
                                         std::span<const Quantization> quantization) {
   if (plan.stop.shrinking) return make_descending_strategy(plan.stop.shrinking->evaluations);
   std::unique_ptr<Strategy> strategy = named_strategy(plan, engine, quantization);

@@ -15,6 +15,8 @@
 
 namespace harrow {
 
+class TextEngine;
+
 /// One lane's run from one start towards one disjunct. It lasts whole chunks, and ends early with a hit.
 struct Episode {
   /// Null while the lane is idle.
@@ -150,6 +152,9 @@ std::unique_ptr<Strategy> make_adaptive_strategy(const Plan& plan);
 /// What `adaptive` becomes without gradients: each lane tries one point. `quantization` must outlive it.
 std::unique_ptr<Strategy> make_gradient_free_strategy(std::span<const Quantization> quantization);
 
+/// What `adaptive` becomes for texts: each lane tries one edit. `engine` must outlive it.
+std::unique_ptr<Strategy> make_editing_strategy(TextEngine& engine);
+
 /// What goes beside `adaptive`, in case its gradients mislead: each lane tries one point near a row's best
 /// elite.
 std::unique_ptr<Strategy> make_elite_climb_strategy(const StrategyRule& rule);
@@ -169,7 +174,7 @@ std::unique_ptr<Strategy> make_transfer_strategy(std::unique_ptr<Strategy> inner
 std::unique_ptr<Strategy> make_descending_strategy(std::int64_t evaluations);
 
 /// The one that `plan` asks for. `quantization` must outlive it.
-std::unique_ptr<Strategy> make_strategy(const Plan& plan, const Engine& engine,
+std::unique_ptr<Strategy> make_strategy(const Plan& plan, Engine& engine,
                                         std::span<const Quantization> quantization);
 
 /// Gives the lane's episode, which has its row, disjunct and transform, the goal that goes with those.

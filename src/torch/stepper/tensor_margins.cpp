@@ -33,6 +33,12 @@ void TensorMargins::Widths::hold(const MarginFunction& margin_function) {
 }
 
 bool TensorMargins::stage(const Lanes& lanes, Transfers& transfers) {
+  tasks_.clear();
+  for (const Lane& lane : lanes.all) {
+    if (lane.margin_function == kNoEntry || !lanes.margin_functions[lane.margin_function].task) continue;
+    tasks_.resize(lanes.count());
+    tasks_[&lane - lanes.all.data()] = lanes.margin_functions[lane.margin_function].task;
+  }
   const Widths before = widths_;
   for (const int number : lanes.margin_functions.added_since(table_.version()))
     widths_.hold(lanes.margin_functions[number]);
@@ -113,6 +119,28 @@ at::Tensor TensorMargins::row_weights(const Reading& reading, const at::Tensor& 
 
 TensorMargins::Reading TensorMargins::read(const at::Tensor& points, const at::Tensor& outputs,
                                            const at::Tensor& blend, bool climbs) const {
+  Reading reading = read_rows(points, outputs, blend, climbs);
+  if (!has_tasks()) return reading;
+  const at::Tensor values = outputs.cpu().contiguous();
+  const at::Tensor margins = at::full({values.size(0), 1}, kUnreachable);
+  const at::Tensor slopes = at::zeros({values.size(0), climbs ? outputs_ : 0});
+  at::parallel_for(0, values.size(0), 1,
+                   [&, given = values.const_data_ptr<float>(), read = margins.data_ptr<float>(),
+                    pushed = slopes.data_ptr<float>()](std::int64_t first, std::int64_t end) {
+                     for (std::int64_t lane = first; lane < end; ++lane) {
+                       if (!tasks_[lane]) continue;
+                       const std::vector<double> own(given + lane * outputs_, given + (lane + 1) * outputs_);
+                       read[lane] = static_cast<float>(tasks_[lane]->read(
+                           own, {pushed + lane * slopes.size(1), static_cast<size_t>(slopes.size(1))}));
+                     }
+                   });
+  reading.margins = reading.margins.minimum(margins.to(outputs.device()));
+  if (climbs) reading.output_weights = slopes.to(outputs.device());
+  return reading;
+}
+
+TensorMargins::Reading TensorMargins::read_rows(const at::Tensor& points, const at::Tensor& outputs,
+                                                const at::Tensor& blend, bool climbs) const {
   const at::Tensor values = widths_.general ? at::cat({outputs, points, one_}, 1) : outputs;
   std::vector<at::Tensor> factors;
   factors.reserve(variables_.size());

@@ -21,6 +21,9 @@ class TensorMargins {
   /// After the upload: gives `some` lanes, which lie at `places`, their functions.
   void assign(const LaneColumns& some, const at::Tensor& places) const;
 
+  /// Then each step waits for the host, and no CUDA graph can hold a chunk.
+  [[nodiscard]] bool has_tasks() const { return !tasks_.empty(); }
+
   struct Reading {
     /// [lane][1]. It may be NaN, which stands for unreachable.
     at::Tensor margins;
@@ -46,14 +49,17 @@ class TensorMargins {
   [[nodiscard]] at::Tensor row_weights(const Reading& reading, const at::Tensor& margins,
                                        const at::Tensor& blend) const;
   void allocate(std::int64_t lanes, at::Device device);
+  [[nodiscard]] Reading read_rows(const at::Tensor& points, const at::Tensor& outputs,
+                                  const at::Tensor& blend, bool climbs) const;
 
   std::int64_t outputs_;
   std::int64_t inputs_;
   Widths widths_;
   DeviceTable table_;
-  std::vector<at::Tensor> variables_;  // by factor: [lane][term]
-  at::Tensor coefficient_, row_;       // [lane][term]
-  at::Tensor offset_, alternative_;    // [lane][row], and a spare row
+  std::vector<std::shared_ptr<const TaskMargin>> tasks_;  // by lane; empty if they have none
+  std::vector<at::Tensor> variables_;                     // by factor: [lane][term]
+  at::Tensor coefficient_, row_;                          // [lane][term]
+  at::Tensor offset_, alternative_;                       // [lane][row], and a spare row
   at::Tensor ceiling_;  // [lane][alternative], and a spare: infinity if it exists, else minus that
   at::Tensor levels_, real_levels_;  // scratch like `offset_`, and its view without the spare row
   at::Tensor no_levels_, no_weights_, one_;

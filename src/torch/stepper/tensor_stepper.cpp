@@ -26,7 +26,8 @@ HARROW_FUSION(
       return Both{after, growth == shrinkage ? next : within(next, shortest, longest)};
     });
 
-HARROW_FUSION(kChosen, (float yes, float no, float choice) { return choice != 0 ? yes : no; });
+HARROW_FUSION(
+    kChosen, (float yes, float no, float choice) { return choice != 0 ? yes : no; });
 
 }  // namespace
 
@@ -51,7 +52,7 @@ void TensorStepper::launch(const Lanes& lanes, const Chunk& chunk, const Coverag
     if (!coverage_) allocate(lanes, coverage);
     upload(lanes);
     coverage_->share();
-    if (stream_) {
+    if (stream_ && !margin_functions_.has_tasks()) {
       // Each keeps the memory of a pass for itself.
       if (std::ssize(graphs_) == Pace::kRecordings && !graphs_.contains(chunk)) graphs_.clear();
       std::unique_ptr<cuda::Graph>& graph = graphs_[chunk];
@@ -88,8 +89,9 @@ void TensorStepper::allocate(const Lanes& lanes, const Coverage& coverage) {
   if (const Ball* ball = lanes.boxes[lanes.all[0].box].ball.get())
     balls_.emplace(ball->norm, lanes, network_.device());
   coverage_.emplace(coverage, lanes.count(), transfers_);
-  transfers_.stage(std::span(lanes.views),
-                   [this](const at::Tensor& words) { views_ = words.view({-1, inputs_}).to(at::kLong); });
+  transfers_.stage(std::span(lanes.views), [this](const at::Tensor& words) {
+    views_ = words.view({-1, inputs_}).to(at::kLong);
+  });
 }
 
 void TensorStepper::upload(const Lanes& lanes) {

@@ -6,7 +6,9 @@
 #include "data/cells.h"
 #include "data/dataset.h"
 #include "data/labels.h"
+#include "data/sound.h"
 #include "support/error.h"
+#include "support/input_file.h"
 #include "support/input_names.h"
 #include "support/limits.h"
 #include "support/text.h"
@@ -28,15 +30,17 @@ bool is_image(std::string_view name) {
   return std::ranges::count(kExtensions, lowercase(name.substr(std::min(name.rfind('.'), name.size())))) > 0;
 }
 
-/// Its images and folders, sorted. A link that is named like an image counts as one, so no image takes a
+using IsSample = bool (*)(std::string_view name);
+
+/// Its samples and folders, sorted. A link that is named like a sample counts as one, so no sample takes a
 /// call.
-std::vector<FolderEntry> entries_of(const fs::path& folder) {
+std::vector<FolderEntry> entries_of(const fs::path& folder, IsSample is_sample) {
   using enum FolderEntry::Kind;
   std::vector<FolderEntry> entries;
   for (FolderEntry& entry : list_folder(folder)) {
     // Archives and editors leave such files and folders behind.
     if (entry.name.starts_with('.') || entry.name == "__MACOSX") continue;
-    if (entry.kind != kFolder && is_image(entry.name)) {
+    if (entry.kind != kFolder && is_sample(entry.name)) {
       entries.push_back({std::move(entry.name), kFile});
     } else if (std::error_code ignored;
                entry.kind == kFolder ||
@@ -49,19 +53,20 @@ std::vector<FolderEntry> entries_of(const fs::path& folder) {
 }
 
 /// The `identity` is that of identify_folder().
-struct ImageFolder {
+struct SampleFolder {
   fs::path path;
   std::string identity;
-  std::vector<FolderEntry> entries = entries_of(path);
+  IsSample is_sample;
+  std::vector<FolderEntry> entries = entries_of(path, is_sample);
 
-  [[nodiscard]] ImageFolder inner(const std::string& name) const {
+  [[nodiscard]] SampleFolder inner(const std::string& name) const {
     std::error_code ignored;
     const fs::path own = path / name;
-    return {own, fs::is_symlink(own, ignored) ? identify_folder(own) : identity + name + '/'};
+    return {own, fs::is_symlink(own, ignored) ? identify_folder(own) : identity + name + '/', is_sample};
   }
 };
 
-void add_images(const ImageFolder& folder, std::int64_t label, int depth, std::vector<Sample>& samples) {
+void add_files(const SampleFolder& folder, std::int64_t label, int depth, std::vector<Sample>& samples) {
   constexpr int kDeepest = 8;  // links can form a loop
   const std::string place = folder.path / "";
   for (const auto& [name, kind] : folder.entries) {
@@ -69,7 +74,7 @@ void add_images(const ImageFolder& folder, std::int64_t label, int depth, std::v
       samples.push_back({place + name, folder.identity + name, 0, label});
     } else {
       if (depth == kDeepest) reject(place + name, "folders nest deeper than {}", kDeepest);
-      add_images(folder.inner(name), label, depth + 1, samples);
+      add_files(folder.inner(name), label, depth + 1, samples);
     }
   }
 }
@@ -84,7 +89,7 @@ std::map<std::string, std::int64_t> read_class_names(const fs::path& file) {
   return labels;
 }
 
-std::vector<fs::path> folders_in(const ImageFolder& root) {
+std::vector<fs::path> folders_in(const SampleFolder& root) {
   std::vector<fs::path> folders;
   for (const auto& [name, kind] : root.entries) {
     if (kind == FolderEntry::Kind::kFolder) folders.push_back(root.path / name);
@@ -115,17 +120,18 @@ void check_no_splits(const fs::path& root, const std::vector<fs::path>& folders)
   }
 }
 
-/// Images that lie side by side have no labels but those of a list.
-Dataset list_loose_images(const DataRequest& request, const ImageFolder& root) {
+/// Files that lie side by side have no labels but those of a list.
+Dataset list_loose_files(const DataRequest& request, const SampleFolder& root) {
   Dataset dataset;
-  add_images(root, 0, 0, dataset.samples);
+  add_files(root, 0, 0, dataset.samples);
   if (!dataset.samples.empty() && !request.labels.empty() && request.wants_labels)
     read_labels(request, dataset);
   return dataset;
 }
 
-Dataset list_by_class(const DataRequest& request, const ImageFolder& root,
+Dataset list_by_class(const DataRequest& request, const SampleFolder& root,
                       const std::vector<fs::path>& folders) {
+  if (request.wants_tags) return list_loose_files(request, root);
   const fs::path& names_file = request.labels;
   // A list of the classes may have the folders' numbers in any order.
   const Vocabulary classes(request.classes);
@@ -149,20 +155,37 @@ Dataset list_by_class(const DataRequest& request, const ImageFolder& root,
     if (!numbered && !dataset.is_in_order) dataset.label_names.push_back(name);
     const std::int64_t own =
         numbered ? static_cast<std::int64_t>(number_of(folder)) : &folder - folders.data();
-    add_images(root.inner(name), dataset.is_in_order ? names.at(name) : own, 0, dataset.samples);
+    add_files(root.inner(name), dataset.is_in_order ? names.at(name) : own, 0, dataset.samples);
   }
   return dataset;
 }
 
+Dataset list_files(const DataRequest& request, IsSample is_sample) {
+  const SampleFolder root{request.data, identify_folder(request.data), is_sample};
+  const std::vector<fs::path> folders = folders_in(root);
+  return folders.empty() ? list_loose_files(request, root) : list_by_class(request, root, folders);
+}
+
 }  // namespace
 
+Dataset list_sounds(const DataRequest& request) {
+  Dataset dataset;
+  if (std::error_code ignored; fs::is_directory(request.data, ignored)) {
+    dataset = list_files(request, is_sound);
+  } else if (is_sound(request.data.native())) {
+    dataset.samples = {{request.data, identify_input(request.data)}};
+    if (request.wants_labels && !request.labels.empty()) read_labels(request, dataset);
+  }
+  dataset.bytes = false;
+  return dataset;
+}
+
 Dataset list_images(const DataRequest& request) {
-  const ImageFolder root{request.data, identify_folder(request.data)};
-  const std::vector<fs::path> folders = folders_in(root);
-  Dataset dataset =
-      folders.empty() ? list_loose_images(request, root) : list_by_class(request, root, folders);
+  Dataset dataset = list_files(request, is_image);
   if (dataset.samples.empty())
-    reject(request.data.string(), "no image lies in a folder for its class, as in cat/1.png");
+    reject(request.data.string(),
+           "no image lies in it or in a folder for its class, as in cat/1.png; WAV and FLAC files need a "
+           "model whose input is one row of values");
   return dataset;
 }
 

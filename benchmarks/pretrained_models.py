@@ -1,0 +1,57 @@
+"""Pretrained models of each task: how they are exported, and how their publishers read their outputs."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+SPEECH = "facebook/wav2vec2-base-960h"
+DETECTOR = "facebook/detr-resnet-50"
+ENCODER = "facebook/dinov2-small"
+LOADERS = {
+    SENTIMENT: "AutoModelForSequenceClassification",
+    SPEECH: "AutoModelForCTC",
+    DETECTOR: "AutoModelForObjectDetection",
+    ENCODER: "AutoModel",
+}
+
+
+def pretrained(name: str) -> Any:
+    """It is frozen."""
+    return getattr(transformers, LOADERS[name]).from_pretrained(name).eval().requires_grad_(False)
+
+
+class Named(torch.nn.Module):  # type: ignore[misc]
+    """Takes and gives tensors in the order of their names."""
+
+    def __init__(self, model: Any, inputs: list[str], outputs: list[str]) -> None:
+        super().__init__()
+        self.model, self.inputs, self.outputs = model, inputs, outputs
+
+    def forward(self, *tensors: Any) -> Any:
+        given = self.model(**dict(zip(self.inputs, tensors, strict=True)))
+        return tuple(given[name] for name in self.outputs)
+
+
+def export(name: str, folder: Path) -> None:
+    """Writes `model.onnx` with open sizes, and beside it what the publisher has there."""
+    words = torch.ones(2, 9, dtype=torch.long)
+    examples, axes, outputs = {
+        SENTIMENT: ({"input_ids": words, "attention_mask": words.clone()}, (0, 1), ["logits"]),
+        SPEECH: ({"input_values": torch.randn(1, 16000)}, (1,), ["logits"]),
+        DETECTOR: ({"pixel_values": torch.randn(1, 3, 256, 320)}, (2, 3), ["logits", "pred_boxes"]),
+        ENCODER: ({"pixel_values": torch.randn(1, 3, 224, 224)}, (), ["last_hidden_state", "pooler_output"]),
+    }[name]
+    torch.onnx.export(
+        Named(pretrained(name), list(examples), outputs).eval(),
+        tuple(examples.values()),
+        folder / "model.onnx",
+        input_names=list(examples),
+        output_names=outputs,
+        dynamic_shapes=(tuple(dict.fromkeys(axes, torch.export.Dim.AUTO) for _ in examples),),
+        optimize=False,
+        verbose=False,
+    )
+    transformers.AutoProcessor.from_pretrained(name).save_pretrained(folder)

@@ -1,0 +1,146 @@
+#include "search/strategies/single_edits.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <set>
+
+namespace harrow {
+namespace {
+
+/// Letters come first, as they stand for the others that give the same tokens.
+std::u32string alphabet_for(const std::u32string& text) {
+  std::u32string alphabet = U"abcdefghijklmnopqrstuvwxyz";
+  const auto add = [&](char32_t letter) {
+    if (letter >= U' ' && alphabet.find(letter) == std::u32string::npos) alphabet += letter;
+  };
+  for (char32_t letter = U' '; letter <= U'~'; ++letter) add(letter);
+  std::ranges::for_each(text, add);
+  return alphabet;
+}
+
+/// A spreadsheet would run such a text, so a CSV file could not hold it as it is.
+bool starts_formula(const std::u32string& text) {
+  return text.find_first_of(U"=+-@") == 0;
+}
+
+}  // namespace
+
+SingleEdits::SingleEdits(std::u32string text, const Tokens& tokens, std::span<const float> slopes,
+                         float margin, float noise)
+    : text_(std::move(text)), alphabet_(alphabet_for(text_)), margin_(margin), noise_(noise) {
+  const size_t width = slopes.size() / std::max<size_t>(tokens.ids.size(), 1);
+  for (size_t token = 0; token < tokens.ids.size(); ++token) {
+    const std::int64_t start = tokens.word_starts[token];
+    if (start < 0) continue;
+    if (words_.empty() || std::cmp_greater(start, words_.back().begin))
+      words_.push_back({.begin = static_cast<size_t>(start), .slope = std::vector<float>(width)});
+    Word& word = words_.back();
+    const std::span<const float> own = slopes.subspan(token * width, width);
+    const float length = std::sqrt(std::inner_product(own.begin(), own.end(), own.begin(), 0.0F));
+    if (!std::isfinite(length)) continue;
+    std::ranges::transform(word.slope, own, word.slope.begin(), std::plus());
+    top_saliency_ = std::max(top_saliency_, word.saliency += length);
+  }
+  if (words_.empty()) words_.emplace_back();
+  words_[0].begin = 0;
+  for (size_t word = 0; word < words_.size(); ++word)
+    words_[word].end = word + 1 < words_.size() ? words_[word + 1].begin : text_.size();
+}
+
+std::u32string SingleEdits::edited(std::u32string text, const Edit& edit, size_t offset) {
+  return text.replace(edit.at - offset, edit.replaces, edit.put == 0 ? 0 : 1, edit.put);
+}
+
+std::vector<SingleEdits::Edit> SingleEdits::edits_of(const Word& word) const {
+  std::vector<Edit> edits;
+  const size_t end = word.end + (word.end == text_.size() ? 1 : 0);
+  for (auto at = static_cast<std::uint32_t>(word.begin); at < end; ++at) {
+    if (at < text_.size() && text_.size() > 1) edits.push_back({at, 1, 0});
+    for (const char32_t letter : alphabet_) {
+      if (at < text_.size()) edits.push_back({at, 1, letter});
+      edits.push_back({at, 0, letter});
+    }
+  }
+  if (!starts_formula(text_))
+    std::erase_if(edits,
+                  [&](const Edit& edit) { return edit.at == 0 && starts_formula(edited(text_, edit)); });
+  return edits;
+}
+
+/// Only the word and its neighbours are tokenized, which an edit may join to it.
+void SingleEdits::list(Word& word, const TextEngine& engine, Random& random) const {
+  const size_t place = &word - words_.data();
+  const bool follows_space = word.begin > 0 && text_[word.begin - 1] == U' ';
+  const size_t begin = follows_space ? word.begin - 1 : words_[place > 0 ? place - 1 : 0].begin;
+  const std::u32string part = text_.substr(begin, words_[std::min(place + 1, words_.size() - 1)].end - begin);
+  const std::vector<Edit> edits = edits_of(word);
+  std::vector<std::u32string> parts = {part};
+  for (const Edit& edit : edits) parts.push_back(edited(part, edit, begin));
+  const Tokenizer& tokenizer = engine.input().tokenizer();
+  const std::vector<std::vector<std::int64_t>> pieces = tokenizer.pieces(parts);
+  std::map<std::int64_t, float> pulls;
+  const auto pull_of = [&](std::int64_t id) {
+    const auto [known, is_new] = pulls.try_emplace(id);
+    if (const std::span<const float> row = engine.embedding(id); is_new && row.size() == word.slope.size())
+      known->second = std::inner_product(row.begin(), row.end(), word.slope.begin(), 0.0F);
+    return known->second;
+  };
+  std::set<std::vector<std::int64_t>> seen = {pieces[0]};
+  std::vector<std::pair<float, Edit>> ranked;
+  for (size_t number = 0; number < edits.size(); ++number) {
+    const std::vector<std::int64_t>& ids = pieces[number + 1];
+    if (!seen.insert(ids).second || tokenizer.special_among(ids) != tokenizer.special_among(pieces[0]))
+      continue;
+    const auto first = std::ranges::mismatch(ids, pieces[0]).in1;
+    const auto last = std::max(
+        first, std::mismatch(ids.rbegin(), ids.rend(), pieces[0].rbegin(), pieces[0].rend()).first.base());
+    const float pull = std::transform_reduce(first, last, 0.0F, std::plus(), pull_of);
+    ranked.emplace_back(pull / std::sqrt(static_cast<float>(std::max<std::ptrdiff_t>(last - first, 1))),
+                        edits[number]);
+  }
+  const auto sort = [&] { std::ranges::stable_sort(ranked, std::greater(), &std::pair<float, Edit>::first); };
+  sort();
+  const float noise = top_saliency_ > 0 ? noise_ : 100;
+  for (size_t rank = 0; rank < ranked.size(); ++rank)
+    ranked[rank].first = noise * random.normal() - std::log1p(static_cast<float>(rank));
+  sort();
+  for (auto one = ranked.rbegin(); one != ranked.rend(); ++one) word.untried.push_back(one->second);
+  word.slope = {};
+  word.is_listed = true;
+}
+
+float SingleEdits::promise_of(const Word& word) const {
+  constexpr float kLeastShare = 0.05F;
+  const float hoped = top_saliency_ > 0 ? word.saliency / top_saliency_ : 1;
+  const float seen = top_gain_ > 0 ? word.best_gain / top_gain_ : 0;
+  return (kLeastShare + seen + hoped / std::sqrt(static_cast<float>(1 + word.noted))) /
+         static_cast<float>(1 + word.given);
+}
+
+std::optional<SingleEdits::Try> SingleEdits::next(const TextEngine& engine, Random& random) {
+  while (true) {
+    const auto is_spent = [](const Word& word) { return word.is_listed && word.untried.empty(); };
+    Word& word = *std::ranges::max_element(
+        words_, {}, [&](const Word& one) { return is_spent(one) ? -1 : promise_of(one); });
+    if (is_spent(word)) return std::nullopt;
+    if (!word.is_listed) list(word, engine, random);
+    if (word.untried.empty()) continue;
+    Try one{edited(text_, word.untried.back()), static_cast<size_t>(&word - words_.data())};
+    word.untried.pop_back();
+    ++word.given;
+    ++given_;
+    return one;
+  }
+}
+
+void SingleEdits::note(size_t word, float margin) {
+  Word& own = words_.at(word);
+  ++own.noted;
+  if (!std::isfinite(margin - margin_)) return;
+  own.best_gain = std::max(own.best_gain, margin - margin_);
+  top_gain_ = std::max(top_gain_, own.best_gain);
+}
+
+}  // namespace harrow
