@@ -51,6 +51,7 @@ class UNet(nn.Module):  # type: ignore[misc]
         self.widen = nn.ModuleList(nn.ConvTranspose2d(b, a, 2, 2) for a, b in pairs[:0:-1])
         self.up = nn.ModuleList(nn.Sequential(unit(b, a), unit(a, a)) for a, b in pairs[:0:-1])
         self.head = nn.Conv2d(widths[0], 4, 1)
+        self.is_pooled = True
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         skips: list[torch.Tensor] = []
@@ -59,7 +60,7 @@ class UNet(nn.Module):  # type: ignore[misc]
         x = skips.pop()
         for widen, block in zip(self.widen, self.up, strict=True):
             x = block(torch.cat([skips.pop(), widen(x)], 1))
-        return self.head(x).mean((2, 3))
+        return self.head(x).mean((2, 3)) if self.is_pooled else self.head(x)
 
 
 def from_timm(name: str) -> Callable[[], nn.Module]:

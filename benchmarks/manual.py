@@ -11,7 +11,8 @@ ROOT = Path(__file__).resolve().parents[1]
 RESULTS = ("README.md", "docs/results.md", "docs/reproduction.md")
 SPEED = ("docs/speed.md",)
 SCALING = ("docs/scaling.md",)
-PAGES = RESULTS + SPEED + SCALING
+TASKS = ("docs/tasks.md",)
+PAGES = RESULTS + SPEED + SCALING + TASKS
 UNMEASURED = "*Not measured yet.*\n"
 UNFINISHED = "| *The other rows are not measured yet.* |\n"
 

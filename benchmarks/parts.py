@@ -10,12 +10,13 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from benchmarks.manual import RESULTS, SCALING, SPEED
+from benchmarks.manual import RESULTS, SCALING, SPEED, TASKS
 
 FOLDERS = {
     (SUITES := "HARROW_SUITES"): "VNN-COMP suites, each with instances.csv and expected.csv",
     (HARD := "HARROW_HARD_SUITES"): "bab_attack, signs_2026, oval_edge and mnist_robust",
     (PHOTOS := "HARROW_PHOTOS"): "ImageNet photographs",
+    (REAL := "HARROW_REAL"): "sentences.tsv from SST-2, speech/ from LibriSpeech and scenes/ from COCO",
 }
 # Beside their allowances, for whichever parts need them first.
 SPARE_MINUTES = 3.0
@@ -44,6 +45,8 @@ TABLES = (
     Part("race", "benchmarks.large", 2, "ImageNet models, beside PGD", (PHOTOS,), SPEED),
     Part("threads", "benchmarks.large", 5, "two threads against one", (PHOTOS,), SPEED),
     Part("coarse", "benchmarks.large", 6, "coarse steps against float32", (PHOTOS, HARD), SPEED),
+    Part("pretrained", "benchmarks.pretrained", 20, "each task, beside PGD", (PHOTOS, REAL), TASKS),
+    Part("texts", "benchmarks.texts", 8, "DistilBERT, with one edit and with ten", (REAL,), TASKS),
     Part("engines", "benchmarks.speed", 1.25, "the engines' rates, beside PyTorch's", (SUITES,)),
     Part("simulation", "benchmarks.simulation", 5, "up to 4,096 simulated GPUs", pages=SCALING),
     Part("features", "benchmarks.features", 2, "each feature through each interface", pages=SPEED),
@@ -56,6 +59,7 @@ TABLES = (
 )
 EXTRAS = (
     Part("autoattack", "benchmarks.robustness", 25, "the counts that `norms` quotes", (HARD,)),
+    Part("every_edit", "benchmarks.texts", 120, "the count that `texts` quotes", (REAL,)),
     Part("memory", "benchmarks.sizes", 12, "fails if the memory of a long run grows"),
 )
 

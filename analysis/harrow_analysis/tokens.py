@@ -15,6 +15,7 @@ class Service:
         added = self.tokenizer.get_added_tokens_decoder()
         usual = (number for number, token in added.items() if token.content.strip("[]<>").lower() == "pad")
         self.pad = self.tokenizer.padding["pad_id"] if self.tokenizer.padding else next(usual, 0)
+        self.pads_left = bool(self.tokenizer.padding) and self.tokenizer.padding["direction"] == "left"
         self.tokenizer.no_padding()
         # An unknown character is text like any other.
         model = json.loads(description)["model"]
@@ -22,6 +23,8 @@ class Service:
         self.special = {number for number, token in added.items() if token.special} - {unknown}
 
     def encode(self, texts: list[str], most: int) -> list[dict[str, list[int]]]:
+        if most and self.pads_left:
+            raise ValueError("it pads on the left; export the model with an open length")
         if most:
             self.tokenizer.enable_truncation(**(self.truncation or {}) | {"max_length": most})
         return [

@@ -69,6 +69,8 @@ int diagnose_command(const Words& words) {
   Plan rules = plan_in(run.run().options, folder.job());
   rules.property.ensemble.clear();  // the row's own model is the one to explain
   StoredRows rows(run, folder.path(), rules);
+  rows.refuse_texts("harrow diagnose");
+  rows.refuse_tasks("harrow diagnose");
   SoloCluster alone;
   const RankResources resources(alone, resolve(options).resources);
   const auto training = [&](const Instance& row, const Domain& domain) -> std::optional<Examples> {

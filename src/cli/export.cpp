@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <filesystem>
 #include <map>
 
@@ -20,6 +22,7 @@
 #include "support/exit_status.h"
 #include "support/output_file.h"
 #include "support/text.h"
+#include "support/unicode.h"
 
 namespace harrow::cli {
 namespace {
@@ -32,10 +35,11 @@ constexpr const char* kHarmless = "-harmless";
 Syntax export_syntax() {
   return {
       "export",
-      {"DIR --to FOLDER [--format vnncomp|png|wav|npy|csv] [--minimized]"},
+      {"DIR --to FOLDER [--format vnncomp|png|wav|txt|npy|csv] [--minimized]"},
       "Writes each broken row's counterexample with the largest margin: as ROW.txt, VNN-COMP's result "
       "file, or as\n"
-      "ROW.png, ROW.wav or ROW.npy. With targets, those three are named ROW-TARGET, and npy also writes "
+      "ROW.png, ROW.wav, a text's ROW.txt or ROW.npy. With targets, those four are named ROW-TARGET, and npy "
+      "also writes "
       "ROW-nonfinite. csv writes all as the rows of counterexamples.csv.\nIt works on a run that is going on "
       "or was killed.\n"
       "For `harrow diff`, it writes a folder for each finding, with a model, tensors and a script.",
@@ -43,7 +47,8 @@ Syntax export_syntax() {
       1,
       1,
       {{"to", "FOLDER", "where to write; made if it is missing"},
-       {"format", "vnncomp|png|wav|npy|csv", "the files' format (default vnncomp)"},
+       {"format", "vnncomp|png|wav|txt|npy|csv",
+        "the files' format (default vnncomp; wav for sound, csv for texts)"},
        {"minimized", "", "write what `harrow minimize` has made of them, where there is that"},
        {"norm", "linf|l2|l1|l0", "with --minimized: the smallest in this norm (default: the latest)"}}};
 }
@@ -56,11 +61,11 @@ std::string stem_of(const FindingOrEntry& finding) {
 }
 
 /// A file that is named for a row, and that this export would not replace, would pass for one of its own.
-void refuse_stale_files(const fs::path& folder, const FindingEntries& findings,
-                        const std::string& extension) {
+void refuse_stale_files(const fs::path& folder, const FindingEntries& findings, const std::string& format) {
+  const std::string extension = format == "vnncomp" ? ".txt" : "." + format;
   std::set<std::string> stems;
   for (const FindingEntry* finding : findings)
-    stems.insert(extension == ".txt" ? std::to_string(finding->row) : stem_of(*finding));
+    stems.insert(format == "vnncomp" ? std::to_string(finding->row) : stem_of(*finding));
   for (const fs::path& file : fs::directory_iterator(folder)) {
     const std::string stem = file.stem().string();
     const bool names_a_row = parse_number(stem.substr(0, stem.find('-'))).has_value();
@@ -133,9 +138,7 @@ std::string write_images(IntactFindings& source, const FindingEntries& findings,
   std::int64_t lost = 0;
   const std::int64_t count = source.for_each(rows.by_model(findings), [&](const Finding& finding) {
     const auto [domain, oracle] = rows.open(finding.row, finding.epsilon);
-    if (domain->is_sound() || domain->is_text())
-      reject("--format png", "the run is on {}",
-             domain->is_text() ? "texts; give --format csv" : "sound; give --format wav");
+
     const std::string image = domain->encode(point_of(finding.inputs));
     const bool breaks = oracle->breaks_at(domain->query().spec(), domain->decode(image));
     const auto file = [&](bool own) { return folder / (stem_of(finding) + (own ? "" : kHarmless) + ".png"); };
@@ -155,11 +158,32 @@ std::string write_images(IntactFindings& source, const FindingEntries& findings,
 std::string write_sounds(IntactFindings& source, const FindingEntries& findings, const fs::path& folder) {
   const std::int64_t count = source.for_each(findings, [&](const Finding& finding) {
     const std::vector<double> rate = detail(finding, "sample_rate");
-    if (rate.empty()) reject("--format wav", "the run is not on sound; give --format npy");
     replace_file(folder / (stem_of(finding) + ".wav"),
-                 encode_wav({std::llround(rate[0]), flatten(finding.inputs)}));
+                 encode_wav({std::llround(rate.at(0)), flatten(finding.inputs)}));
   });
   return count_of(count, "sound");
+}
+
+/// Each as it is, with no line break added.
+std::string write_texts(IntactFindings& source, const FindingEntries& findings, const fs::path& folder) {
+  const std::int64_t count = source.for_each(findings, [&](const Finding& finding) {
+    replace_file(folder / (stem_of(finding) + ".txt"), utf8_of(text_at(flatten(finding.inputs))));
+  });
+  return count_of(count, "text");
+}
+
+/// `format` is empty where the user has not said.
+std::string format_for(const Catalog& run, const std::string& format) {
+  const Instance& row = run.run().instances[0];
+  const Recipe::Medium medium = row.recipe.empty() ? Recipe::Medium::kFile : recipe_of(row).medium;
+  std::vector<std::string> formats = {"vnncomp", "png", "npy", "csv"};
+  if (medium == Recipe::Medium::kSound) formats = {"wav", "npy", "csv"};
+  if (medium == Recipe::Medium::kText) formats = {"csv", "txt"};
+  if (!format.empty() && std::ranges::count(formats, format) == 0) {
+    reject("--format", "expected {} or {}{}, found {}", fmt::join(formats.begin(), formats.end() - 1, ", "),
+           formats.back(), formats[0] == "vnncomp" ? "" : " for this run", excerpt(format));
+  }
+  return format.empty() ? formats[0] : format;
 }
 
 FindingEntries chosen_findings(const Catalog& run, bool minimized, const std::string& norm) {
@@ -179,9 +203,7 @@ FindingEntries chosen_findings(const Catalog& run, bool minimized, const std::st
 int export_command(const Words& words) {
   const std::optional<Arguments> arguments = parse_arguments(export_syntax(), words);
   if (!arguments) return kExitFinished;
-  const std::string format = lowercase(arguments->flag("format", "vnncomp"));
-  if (format != "vnncomp" && format != "png" && format != "wav" && format != "npy" && format != "csv")
-    reject("--format", "expected vnncomp, png, wav, npy or csv, found {}", excerpt(format));
+
   const std::string norm = lowercase(arguments->flag("norm", ""));
   if (!norm.empty()) norm_named(norm);  // which refuses an unknown one
   const fs::path folder = arguments->flag("to", "");
@@ -193,16 +215,19 @@ int export_command(const Words& words) {
     export_differences(run, folder);
     return kExitFinished;
   }
+  const std::string format = format_for(run, lowercase(arguments->flag("format", "")));
   FindingEntries findings = chosen_findings(run, arguments->is_on("minimized"), norm);
   if (format == "npy") std::ranges::copy(run.deepest(kNonfinite), std::back_inserter(findings));
   make_folders(folder);
-  if (format != "csv") refuse_stale_files(folder, findings, format == "vnncomp" ? ".txt" : "." + format);
+  if (format != "csv") refuse_stale_files(folder, findings, format);
   IntactFindings source(run);
   std::string written;
   if (format == "png") {
     written = write_images(source, findings, {run, place, plan_in(run.run().options, place)}, folder);
   } else if (format == "wav") {
     written = write_sounds(source, findings, folder);
+  } else if (format == "txt") {
+    written = write_texts(source, findings, folder);
   } else if (format == "csv") {
     written = write_table(source, findings, folder);
   } else if (format == "npy") {

@@ -48,6 +48,10 @@ class SpecFolder {
     if (query->spec().has_gaps)
       reject(row.vnnlib,
              "it has a missing number, which VNN-LIB cannot say; fill it in, or use `harrow run`");
+    if (query->spec().formula.task || (query->origin() && query->origin()->sample_rate > 0))
+      reject(row.vnnlib, "VNN-LIB cannot say {}; use `harrow run`",
+             query->spec().formula.task ? "when this task is broken" : "that a sound has 16 bits");
+    if (query->origin() && query->origin()->is_mistaken) return false;
     if (!oracle_) oracle_.emplace(cache_.read_model(row.models(), query->spec()));
     if (query->kept_class() != kNoLabel && oracle_->breaks_at(query->spec(), query->origin().value().point()))
       return false;

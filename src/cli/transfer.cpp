@@ -47,6 +47,7 @@ int transfer_command(const Words& words) {
   const RunFolder folder = run_folder(arguments->operands[0]);
   const Catalog run = read_run(folder.path());
   StoredRows rows(run, folder.path(), plan_in(run.run().options, folder.job()));
+  rows.refuse_tasks("harrow transfer");
   const std::span models = std::span(arguments->operands).subspan(1);
   for (const std::string& model : models) rows.cache().read_onnx(identify_input(model));  // before any work
   std::vector<Transfer> results;

@@ -101,7 +101,7 @@ class LabelList {
       reject(file_, "it has {}, but there are {}; give one a line", count_of(std::ssize(lines_), "label"),
              count_of(std::ssize(dataset_.samples), "sample"));
     }
-    Places columns = label_columns(request.label_column);
+    Places columns = label_columns(request.label_column, request.wants_tags);
     if (!files_ && request.label_column.empty()) check_order(columns);
     const Vocabulary classes(request.classes);
     const bool name_classes = !heading_.empty() && std::ranges::all_of(columns, [&](size_t column) {
@@ -225,7 +225,7 @@ class LabelList {
   }
 
   /// One; or several that are one-hot.
-  [[nodiscard]] Places label_columns(const std::string& wanted) const {
+  [[nodiscard]] Places label_columns(const std::string& wanted, bool are_tags) const {
     Places columns = all_columns();
     const auto name_of = [&](size_t column) { return heading_.empty() ? "" : heading_[column]; };
     std::erase_if(columns, [&](size_t column) {
@@ -245,7 +245,7 @@ class LabelList {
     if (named.empty() && columns.size() > 1 && !files_ && (lines_.size() > 2 || !are_flags(columns)) &&
         is_unique(columns[0]) && (columns.size() > 2 || !is_unique(columns[1]) || counts_up(columns[0])))
       columns.erase(columns.begin());  // an id
-    if (columns.size() == 1 || (named.empty() && are_flags(columns))) return columns;
+    if (columns.size() == 1 || are_tags || (named.empty() && are_flags(columns))) return columns;
     reject(file_, "{} of its columns could hold the labels; name one with --label-column. Or, {}",
            columns.size(), kForRegression);
   }

@@ -73,7 +73,7 @@ void Sentences::take_heading() {
   std::erase_if(lines_, [own = first](const Line& line) { return line.cells == own; });
 }
 
-/// The one that is called so; or the only one whose cells mostly have several words.
+/// The only one that is called so, or whose cells mostly have several words.
 void Sentences::choose_column() {
   std::vector<size_t> wordy;
   std::vector<size_t> named;
@@ -86,12 +86,13 @@ void Sentences::choose_column() {
       wordy.push_back(column);
     if (!heading_.empty() && is_called_text(heading_[column])) named.push_back(column);
   }
-  const std::vector<size_t>& found = wordy.empty() ? named : wordy;
+  std::set<size_t> found(wordy.begin(), wordy.end());
+  found.insert(named.begin(), named.end());
   if (found.size() != 1) {
     reject(file_, "{} of its columns could hold the texts; name one with --text-column{}",
            found.empty() ? "any" : "several", found.empty() ? "" : ". The model is given that one alone");
   }
-  column_ = found[0];
+  column_ = *found.begin();
 }
 
 size_t Sentences::find_column(const std::string& name, const char* flag) const {
@@ -111,6 +112,7 @@ std::string Sentences::title_of(size_t column) const {
 
 /// The one that is called so; or the only other one that is no id.
 std::optional<size_t> Sentences::label_column(const std::string& wanted) const {
+  constexpr size_t kFewestCounted = 16;
   if (lowercase(wanted) == "none") return std::nullopt;
   if (!wanted.empty()) return find_column(wanted, "--label-column");
   std::vector<size_t> named;
@@ -119,8 +121,16 @@ std::optional<size_t> Sentences::label_column(const std::string& wanted) const {
     std::set<std::string_view> cells;
     for (const Line& line : lines_) cells.insert(trim(line.cells[column]));
     const std::string name = heading_.empty() ? "?" : simplified(heading_[column]);
-    const bool is_id = name.empty() || name == "id" || name == "idx" || name == "index" ||
-                       (cells.size() == lines_.size() && cells.size() > 2);
+    const auto is_in_turn = [&](const Line& line) {
+      return parse_number(trim(line.cells[column])) ==
+             parse_number(trim(lines_[0].cells[column])).value_or(0) +
+                 static_cast<double>(&line - lines_.data());
+    };
+    const bool counts_up = lines_.size() > 2 && std::ranges::all_of(lines_, is_in_turn);
+    const bool is_id = name.empty() || name == "id" || name == "idx" || name == "index" || counts_up;
+    if (counts_up && heading_.empty() && width_ == 2 && lines_.size() < kFewestCounted)
+      reject(file_, "column {0} may have labels or count the lines; give --label-column {0}, or none",
+             column + 1);
     if (column == column_ || cells == std::set<std::string_view>{""}) continue;
     if (!heading_.empty() && is_called_label(heading_[column])) named.push_back(column);
     if (!is_id) others.push_back(column);

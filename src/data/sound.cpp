@@ -59,6 +59,16 @@ struct SoundBuffer {
   }
 };
 
+/// The library takes a WAV file for as long as it is. One that was streamed declares no size, or a huge one.
+bool lacks_data(SNDFILE* sound, const SoundBuffer& read) {
+  constexpr unsigned kStreamed = 0x7FFF0000;
+  constexpr size_t kLeastHeader = 44;
+  SF_CHUNK_INFO chunk{.id = "data", .id_size = 4};
+  const SF_CHUNK_ITERATOR* found = sf_get_chunk_iterator(sound, &chunk);
+  return found != nullptr && sf_get_chunk_size(found, &chunk) == SF_ERR_NO_ERROR &&
+         chunk.datalen < kStreamed && chunk.datalen + kLeastHeader > read.bytes.size();
+}
+
 }  // namespace
 
 bool is_sound(std::string_view name) {
@@ -66,6 +76,7 @@ bool is_sound(std::string_view name) {
 }
 
 Clip decode_sound(std::string_view bytes, const std::string& file) {
+  constexpr double kMostOvershoot = 2;  // as from resampling
   SoundBuffer buffer{std::string(bytes)};
   SF_INFO info{};
   const auto sound = buffer.open(SFM_READ, info, file);
@@ -74,10 +85,12 @@ Clip decode_sound(std::string_view bytes, const std::string& file) {
   while (sf_readf_double(sound.get(), frame.data(), 1) == 1) {
     if (std::ssize(clip.values) == limits::kVariables)
       reject(file, "it has more values than the limit of {}", limits::kVariables);
-    clip.values.push_back(
-        std::clamp(std::reduce(frame.begin(), frame.end()) / info.channels, -1.0, Clip::kLoudest));
+    const double value = std::reduce(frame.begin(), frame.end()) / info.channels;
+    if (!(std::abs(value) <= kMostOvershoot))
+      reject(file, "it holds {}, and sound runs from -1 to 1; scale it", value);
+    clip.values.push_back(std::clamp(value, -1.0, Clip::kLoudest));
   }
-  if (sf_error(sound.get()) != SF_ERR_NO_ERROR ||
+  if (sf_error(sound.get()) != SF_ERR_NO_ERROR || lacks_data(sound.get(), buffer) ||
       (info.frames != SF_COUNT_MAX && std::ssize(clip.values) < info.frames))
     reject(file, "the sound is cut short or damaged after {} values", clip.values.size());
   if (clip.values.empty()) reject(file, "it holds no sound");

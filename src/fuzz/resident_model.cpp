@@ -67,8 +67,28 @@ void ResidentModel::take_arrivals() {
   if (!search_->runs_on_device()) search_->replays().take_all();
 }
 
+/// An engine that is right at one size is held to ONNX Runtime at another only before a row survives by it. A
+/// finding is replayed anyway.
+void ResidentModel::verify_late() {
+  const auto resists = [](const Row* row) {
+    return row->is_open() && 2 * row->evaluations_since_opened() > FirstPass::kSteps;
+  };
+  if (!owes_verification_ || std::ranges::none_of(rows_, resists)) return;
+  const double error = ensemble_->error_of(ensemble_->engine());
+  owes_verification_ = !(error <= Ensemble::largest_error(ensemble_->model()));
+  for (Row* row : rows_) {
+    if (!owes_verification_ || !row->is_open()) continue;
+    row->close(
+        Row::Reason::kError,
+        fmt::format(
+            "{}: at the size of {}, the {} engine is off by {:.2g} from ONNX Runtime; try another --engine",
+            ensemble_->model().name(), row->query().path().string(), ensemble_->engine().name(), error));
+  }
+}
+
 bool ResidentModel::take_due() {
   if (!search_) return false;
+  verify_late();
   // On a large model, masking_of() would cost more than the search's own trial, which tells the same.
   const Engine& engine = ensemble_->engine();
   if (masking_.empty() && engine.dimensions().is_large() && search_->trust().misleads())
@@ -95,9 +115,14 @@ void ResidentModel::drop_closed_rows() {
 
 void ResidentModel::load(std::unique_ptr<Ensemble> ensemble) {
   WorkerOutput& output = context_.output;
-  ensemble->verify();
-  const Domain domain((*std::ranges::find_if(rows_, &Row::is_open))->search().query, ensemble->model(),
-                      context_.plan.region);
+  const Row& first = **std::ranges::find_if(rows_, &Row::is_open);
+  const std::optional<Origin>& origin = first.query().origin();
+  owes_verification_ = origin && origin->outputs && !origin->shape.empty() &&
+                       group_.verified_engine == ensemble->choice().name &&
+                       ensemble->engine().dimensions().is_large();
+  if (!owes_verification_) ensemble->verify();
+  group_.verified_engine = ensemble->choice().name;
+  const Domain domain(first.search().query, ensemble->model(), context_.plan.region);
   Criterion criterion = ensemble->criterion(context_.plan.strategy.criterion, context_.profiles);
   const int outputs = ensemble->engine().dimensions().outputs;
   if (!was_ever_loaded() && ensemble->model().categories.empty() &&

@@ -93,6 +93,7 @@ class ResidentModel {
   void expect(Row& row);
   void bind(Arrival& arrival);
   void release();
+  void verify_late();
   void note_masking(std::string masking, const Model& model);
   [[nodiscard]] SampleCheck sample_check_for(const Row& row) const;
   Coverage& coverage_for(const Criterion& criterion, const Dimensions& dimensions);
@@ -103,6 +104,7 @@ class ResidentModel {
   std::vector<Row*> rows_;
   double served_ = 0;
   bool off_device_ = false;
+  bool owes_verification_ = false;
   std::string too_slow_;  // the message, so that later rows need not wait for it
 
   // Known once it has been loaded.
@@ -138,6 +140,8 @@ struct RowGroup {
   /// Those of the first binding that was loaded.
   Dimensions dimensions;
   Coverage coverage;
+  /// The engine that has agreed with ONNX Runtime on one of its bindings; empty if none has.
+  std::string verified_engine;
   /// All that other ranks have told of it.
   Lessons lessons;
   /// By binding_of(), and under `--grid` by runs_past_one(). Mostly there is one.

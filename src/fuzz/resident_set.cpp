@@ -207,7 +207,7 @@ void ResidentSet::end_wave(bool may_overlap) {
 }
 
 /// Puts a row that has just been opened with its model. A model is loaded at once only the first time, for
-/// its facts and its faults.
+/// its facts and its faults, and at only one of the samples' sizes.
 void ResidentSet::place(Row& row, std::vector<ResidentModel*>& unloaded) {
   RowGroup& group = groups_[group_of_row_[row.index()]];
   const bool whole_levels = context_.plan.region.on_grid && runs_past_one(row.query());
@@ -216,7 +216,8 @@ void ResidentSet::place(Row& row, std::vector<ResidentModel*>& unloaded) {
   if (model.rows().empty()) {  // a model that arrives late is owed nothing for the time before
     model.set_served(active_.empty() ? 0 : std::ranges::min(active_, {}, &ResidentModel::served)->served());
     active_.push_back(&model);
-    if (!model.was_ever_loaded()) unloaded.push_back(&model);
+    const bool is_other_size = !row.query().spec().use.shape.empty() && group.bindings.size() > 1;
+    if (!model.was_ever_loaded() && !is_other_size) unloaded.push_back(&model);
   }
   model.add(row);
 }

@@ -42,7 +42,7 @@ Graph with_rounded_inputs(const Graph& graph, std::span<const double> origins,
   const Shape& shape = graph.nodes.front().shape;
   Graph whole{{graph.nodes.front()}};
   int last = whole.add({op::Affine{share(std::move(scale)), share(std::move(shift)), shape}, {0}, shape});
-  last = whole.add({op::Unary{op::Unary::Kind::kRound}, {last}, shape});
+  last = whole.add({op::Unary{.kind = op::Unary::Kind::kRound, .is_cast = true}, {last}, shape});
   const op::Affine back{share({steps.begin(), steps.end()}), share({origins.begin(), origins.end()}), shape};
   splice(whole, graph, whole.add({back, {last}, shape}));
   return whole;

@@ -31,6 +31,7 @@ double any_number(std::string_view text) {
 
 /// Which of the two it must be depends on `--task`; see validate().
 std::string classes_or_phrase(std::string_view text) {
+  if (!text.empty() && trim(text).empty()) expected("classes or a phrase", text);
   try {
     return selection_from(0)(text);
   } catch (const InputError&) {
@@ -169,11 +170,12 @@ Group texts_and_sound() {
       Option::kSparse,
       {or_auto(path("tokenizer", "FILE", "the model's tokenizer.json; for transcribe, its vocab.json will do",
                     &Options::tokenizer))
+           .with(Option::kBinds)
            .needing(kData),
        numbers("edits", "N,...",
                "the radius of a text: characters inserted, deleted or changed; several give a curve",
                &Options::edits)
-           .with(Option::kAsks)
+           .with(Option::kBinds | Option::kAsks)
            .needing(kTokenizer)
            .needing(kAdaptive)
            .not_with(kForNumbers),
@@ -197,8 +199,10 @@ Group tasks() {
   return {"Tasks",
           {"spec", "inspect"},
           Option::kSparse | Option::kAsks,
-          {choice("task", kinds, "what the model's outputs mean (default: classes, or what the files prove)",
-                  &Options::task)
+          {surveyed(choice("task", kinds,
+                           "what the model's outputs mean (default: classes, or what the files prove)",
+                           &Options::task))
+               .with(Option::kBinds)
                .needing(kData)
                .not_with(kAnotherProperty)
                .not_with(kForFormulas, kNamesTask),

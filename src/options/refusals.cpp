@@ -59,6 +59,7 @@ void check_values(const Options& options) {
   }
   if (options.pixel_share == 0 || options.min_iou == 0)
     reject(options.min_iou == 0 ? "--min-iou" : "--pixel-share", "it must be above 0");
+
   if (options.min_cosine == -1) reject("--min-cosine", "no cosine is below -1");
   try {
     if (options.task != "transcribe") Selection::parse(options.target, 0);

@@ -69,20 +69,26 @@ class Lister {
       list_box();
     } else if (wiring_.tokenizer) {
       list_texts();
-    } else if (list_clips()) {
-      return std::move(data_);
-    } else if (!plan_.source.tokenizer.empty() && data_.recipe.terms.task != "transcribe") {
-      reject("--tokenizer", "{} holds no sound; for texts, give --edits N in place of --epsilon",
-             plan_.source.data.string());
-    } else if (std::error_code ignored; fs::is_directory(plan_.source.data, ignored)) {
-      list_image_folder();
-    } else {
-      is_table(plan_.source.data) ? list_table() : list_array_file();
+    } else if (!list_clips()) {
+      if (plan_.source.sample_rate > 0 || plan_.source.standardizes)
+        reject(plan_.source.data.string(),
+               "--sample-rate and --standardize need sound, for a model whose input is one row of values");
+      check_use_of_tokenizer();
+      std::error_code ignored;
+      fs::is_directory(plan_.source.data, ignored) ? list_image_folder()
+      : is_table(plan_.source.data)                ? list_table()
+                                                   : list_array_file();
     }
     return std::move(data_);
   }
 
  private:
+  void check_use_of_tokenizer() const {
+    if (!plan_.source.tokenizer.empty() && data_.recipe.terms.task != "transcribe")
+      reject("--tokenizer",
+             "it is for --task transcribe, or for texts, which take --edits N in place of --epsilon");
+  }
+
   void take_proven_task(bool is_sound) {
     if (std::string task = proven_task(plan_, file_, is_sound); !task.empty())
       data_.recipe.terms.task = std::move(task);
@@ -180,6 +186,7 @@ class Lister {
     data_.dataset = list_sounds(wanted);
     if (data_.dataset.samples.empty()) return false;
     take_proven_task(/*is_sound=*/true);
+    check_use_of_tokenizer();
     check_all_inputs_given();
     data_.recipe.medium = Medium::kSound;
     const auto [clip, file] = first_readable(data_.dataset, [](const Sample& sample) {
@@ -252,6 +259,10 @@ class Lister {
 
   void list_table() {
     const CsvTable& table = files_.table(plan_.source.data, plan_.source.decimal);
+    const bool takes_tokens = std::ranges::count(ports_, "input_ids", &Port::name) > 0;
+    if (takes_tokens && std::ssize(table.fields()) < elements_with(2))
+      reject(plan_.source.model.string(),
+             "it takes tokens; for texts, give --tokenizer FILE, and --edits N in place of --epsilon");
     Recipe& recipe = data_.recipe;
     recipe.medium = Medium::kTable;
     recipe.array = "table";

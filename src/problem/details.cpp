@@ -47,8 +47,7 @@ bool outlasts_jpeg(const Domain& domain, const Oracle& oracle, std::span<const d
 }
 
 /// All that it takes to draw the inputs.
-void add_picture(const Domain& domain, std::vector<Tensor>& details) {
-  const Frame& frame = domain.frame();
+void add_picture(const Domain& domain, const Frame& frame, std::vector<Tensor>& details) {
   std::vector<double> black;
   std::vector<double> white;
   for (std::int64_t channel = 0; channel < frame.channels; ++channel) {
@@ -59,6 +58,16 @@ void add_picture(const Domain& domain, std::vector<Tensor>& details) {
   if (frame.is_bgr) sizes.push_back(1);
   details.insert(details.end(),
                  {list("frame", sizes, ElementType::kInt64), list("black", black), list("white", white)});
+}
+
+/// Of a sample with several inputs, such as an image and its target.
+Frame first_picture(const Domain& domain, std::span<const Tensor> inputs, const Plan& plan) {
+  const std::optional<Origin>& origin = domain.query().origin();
+  const Shape& shape = inputs[0].shape;
+  const bool may_be_one = origin && origin->space->is_bounded() && origin->rows == 1 && inputs.size() > 1 &&
+                          !is_flat(shape) && plan.region.layout != Layout::kFlat;
+  return may_be_one ? frame_of(shape, has_channels_last(shape, plan.region.layout), plan.region.is_bgr)
+                    : Frame();
 }
 
 void add_box(const Box& box, std::vector<Tensor>& details) {
@@ -137,13 +146,15 @@ std::vector<Tensor> details_of(const Domain& domain, const Oracle& oracle, std::
   }
   if (!domain.is_picture()) {
     if (point.size() <= kFewInputs) add_box(*domain.query().hull(), details);
+    if (const Frame first = first_picture(domain, inputs, plan); first.is_image())
+      add_picture(domain, first, details);
     return details;
   }
   details.push_back(scalar("psnr", distances.psnr));
   details.push_back(scalar("ssim", ssim(shades, before, domain.frame())));
   if (domain.on_grid())
     details.push_back(scalar("jpeg", outlasts_jpeg(domain, oracle, point) ? 1 : 0, ElementType::kUint8));
-  add_picture(domain, details);
+  add_picture(domain, domain.frame(), details);
   if (domain.limits().free().empty()) return details;
   std::vector<double> residual = domain.original(transform);
   std::ranges::transform(point, residual, residual.begin(), std::minus());

@@ -12,6 +12,7 @@
 #include "property/task_property.h"
 #include "support/error.h"
 #include "support/text.h"
+#include "support/unicode.h"
 
 namespace harrow {
 namespace {
@@ -103,13 +104,42 @@ void OutputReading::choose_for(const TaskProperty& task) {
                         terms);
   for (const size_t place : chosen_) recipe.outputs.push_back(outputs_[place].name);
   recipe.classes = std::ssize(scores_in({nullptr, example_}));
+  const auto& most = plan_.region.transforms.most;
+  if (task.sees_whole_images() && plan_.region.has_own_transforms &&
+      std::any_of(most.begin() + Transform::kAcross, most.end(), [](float limit) { return limit > 0; }))
+    reject(
+        "--transforms",
+        "a box or a mask would move with the image; under --task {}, take only brightness, contrast and blur",
+        task.name());
+  if (plan_.source.is_checked) check_answers(task);
+}
+
+std::vector<Tensor> OutputReading::chosen_of(const Answer& answer) const {
+  std::vector<Tensor> chosen;
+  chosen.reserve(chosen_.size());
+  for (const size_t place : chosen_) chosen.push_back(answer.outputs[place]);
+  return chosen;
+}
+
+void OutputReading::check_answers(const TaskProperty& task) {
+  constexpr size_t kFewestTrials = 4;
+  const auto blankness_of = [&](const Answer& answer) {
+    return task.blankness(chosen_of(answer), data_.recipe.terms.of_task);
+  };
+  const std::string first = blankness_of(example_);
+  const auto is_alike = [&](const Trial& trial) { return blankness_of(trial.answer) == first; };
+  if (first.empty() || trials().size() < kFewestTrials || !std::ranges::all_of(trials(), is_alike)) return;
+  reject(plan_.source.data.string(),
+         "the model {} in all {} samples that were tried, so it may be given the data in the wrong way. "
+         "Check {}. If all is as you mean it, give --no-check-reading",
+         first, trials().size(),
+         data_.recipe.medium == Recipe::Medium::kSound ? "--sample-rate and --standardize"
+                                                       : "--range, --mean, --std, --channels and --cutoff");
 }
 
 KnownAnswer OutputReading::known_answer() const {
   if (data_.recipe.outputs.empty() || !all_finite(scores_in({nullptr, example_}))) return {};
-  auto answer = std::make_shared<Answer>();
-  for (const size_t place : chosen_) answer->outputs.push_back(example_.outputs[place]);
-  return {data_.first_sample, std::move(answer)};
+  return {data_.first_sample, std::make_shared<const Answer>(Answer{chosen_of(example_)})};
 }
 
 const std::vector<Trial>& OutputReading::trials() {
@@ -180,7 +210,22 @@ std::vector<std::string> OutputReading::own_classes() const {
                                                                   : file_.classes;
 }
 
+/// Edits move the tokens, so an output for each could not be held against the sample's.
+void OutputReading::check_whole_text_outputs() const {
+  const Answer other = data_.model->answer_at(point_of_text(U"a", data_.inputs));
+
+  for (const size_t place : chosen_) {
+    const Shape& shape = example_.outputs[place].shape;
+    if (is_list(example_.outputs[place]) && shape == other.outputs[place].shape) continue;
+    reject(plan_.source.model.string(),
+           "its output {} has the shape {}, and so seems to speak of each token; export the model with its "
+           "pooling, so that it speaks of the whole text",
+           names_of({place}), to_string(shape));
+  }
+}
+
 void OutputReading::settle_property(bool other_has_label) {
+  if (data_.recipe.medium == Recipe::Medium::kText) check_whole_text_outputs();
   if (task_of(data_.recipe.terms) != nullptr) return;
   if (!data_.property().reads_classes(data_.recipe.terms)) {
     if (plan_.property.cutoff)

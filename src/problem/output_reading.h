@@ -38,6 +38,8 @@ class OutputReading {
 
  private:
   void choose_for(const TaskProperty& task);
+  void check_answers(const TaskProperty& task);
+  [[nodiscard]] std::vector<Tensor> chosen_of(const Answer& answer) const;
   [[nodiscard]] const std::vector<Trial>& trials();
   [[nodiscard]] std::vector<double> scores_in(const Trial& trial) const;
   [[nodiscard]] bool are_probabilities();
@@ -45,6 +47,7 @@ class OutputReading {
 
   void choose_list_of_classes();
   void check_list_of_classes() const;
+  void check_whole_text_outputs() const;
   void settle_elements();
   void follow_cutoff();
   [[nodiscard]] bool follow_label();

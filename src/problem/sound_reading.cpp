@@ -11,18 +11,21 @@ namespace harrow {
 void settle_sound(const Plan& plan, const Clip& first, const std::string& file, Recipe& recipe) {
   constexpr std::int64_t kSpeechRate = 16000;
   if (!plan.region.range.empty() || !plan.region.mean.empty() || !plan.region.deviation.empty() ||
-      plan.region.on_grid || !plan.region.level_radii.empty() || plan.region.has_own_transforms) {
+      plan.region.on_grid || !plan.region.level_radii.empty() || plan.region.has_own_transforms ||
+      plan.region.quality.any() || plan.source.resize > 0) {
     reject(plan.source.data.string(),
-           "sound runs from -1 to 1 in steps of 16 bits, so --range, --mean, --std, --grid, --transforms and "
-           "a radius in grey "
+           "sound runs from -1 to 1 in steps of 16 bits, so the options for pixels and a radius in grey "
            "levels do not go with it; give a radius such as 0.002");
   }
   recipe.range = {-1, Clip::kLoudest};
   recipe.sample_rate = plan.source.sample_rate;
   recipe.standardizes = plan.source.standardizes.value_or(false);
-  if (const std::filesystem::path own = beside_model(plan, "preprocessor_config.json"); !own.empty()) {
+  std::filesystem::path own = beside_model(plan, "preprocessor_config.json");
+  if (own.empty()) own = beside_model(plan, "processor_config.json");
+  if (!own.empty()) {
     try {
-      const nlohmann::json config = parse_json(decode_text(read_input(own), own));
+      const nlohmann::json whole = parse_json(decode_text(read_input(own), own));
+      const nlohmann::json config = whole.value("feature_extractor", whole);
       if (recipe.sample_rate == 0) recipe.sample_rate = config.value("sampling_rate", 0);
       recipe.standardizes = plan.source.standardizes.value_or(config.value("do_normalize", false));
     } catch (const nlohmann::json::exception& fault) {

@@ -9,7 +9,7 @@
 namespace harrow {
 
 /// Gives `recipe` the model's rate, and says whether it takes clips standardized: by the options, or by a
-/// `preprocessor_config.json` beside it. `first` is the data's first clip.
+/// configuration of Hugging Face's beside it. `first` is the data's first clip.
 void settle_sound(const Plan& plan, const Clip& first, const std::string& file, Recipe& recipe);
 
 /// The values of a clip. One that is shorter than a model's fixed input is followed by silence.

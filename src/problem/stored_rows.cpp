@@ -5,6 +5,8 @@
 
 #include "problem/binding.h"
 #include "problem/ensemble.h"
+#include "property/task_property.h"
+#include "support/error.h"
 #include "support/input_file.h"
 
 namespace harrow {
@@ -46,6 +48,19 @@ Instance StoredRows::instance(std::int64_t row) {
   instance.onnx_path = to_string(models);
   instance.vnnlib_path = locate(instance.vnnlib_path);
   return instance;
+}
+
+void StoredRows::refuse_texts(const char* command) const {
+  if (rules_.region.norm == Norm::kEdits)
+    reject(command,
+           "it works on numbers, and the run is on texts; for the fewest edits, run with several, as in "
+           "--edits 1,2,4");
+}
+
+void StoredRows::refuse_tasks(const char* command) const {
+  const std::string task = stored(1).recipe.empty() ? "" : recipe_of(stored(1)).terms.task;
+  if (task != "margin" && std::ranges::count(task_names(), task) > 0)
+    reject(command, "it does not go with --task {}, which holds one model to its own outputs", task);
 }
 
 FindingEntries StoredRows::by_model(FindingEntries findings) const {

@@ -24,6 +24,11 @@ class StoredRows {
   [[nodiscard]] const Instance& stored(std::int64_t row) const { return run_.run().instances[row - 1]; }
   [[nodiscard]] Instance instance(std::int64_t row);
 
+  /// These throw InputError, which names `command`, for a run on texts; and for one whose task holds a model
+  /// to its own outputs.
+  void refuse_texts(const char* command) const;
+  void refuse_tasks(const char* command) const;
+
   /// Sorts findings so that those of one model come together.
   [[nodiscard]] FindingEntries by_model(FindingEntries findings) const;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <sstream>
 
 #include "data/labels.h"
 #include "support/error.h"
@@ -53,7 +54,11 @@ std::vector<std::string> ctc_tokens(const Plan& plan) {
       source.tokenizer.empty() ? beside_model(plan, "vocab.json") : source.tokenizer;
   std::vector<std::string> tokens;
   if (source.tokenizer.empty() && !source.classes.empty()) {
-    tokens = read_names(source.classes);
+    // A line with one space is a token too.
+    std::istringstream lines(decode_text(read_input(source.classes), source.classes));
+    for (std::string line; std::getline(lines, line);) {
+      if (line == " " || !trim(line).empty()) tokens.emplace_back(line == " " ? line : trim(line));
+    }
   } else if (!file.empty()) {
     tokens = tokens_in(file);
   }

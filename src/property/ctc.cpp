@@ -3,39 +3,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "support/error.h"
 #include "support/text.h"
 
 namespace harrow {
-namespace {
-
-double log_sum(double left, double right) {
-  const auto [low, high] = std::minmax(left, right);
-  return low == -kInfinity ? high : high + std::log1p(std::exp(low - high));
-}
-
-/// [frame][state]: the logarithm of the probability of all paths that reach a state, before its own token's.
-/// `states` are the tokens with a blank around each, and `chance(frame, token)` is a logarithm too.
-template <typename Chance>
-std::vector<double> arrivals(const Ctc::Path& states, size_t frames, const Chance& chance) {
-  const size_t width = states.size();
-  std::vector<double> sums(frames * width, -kInfinity);
-  sums[0] = sums[1] = 0;
-  for (size_t frame = 0; frame + 1 < frames; ++frame) {
-    for (size_t state = 0; state < width; ++state) {
-      const double here = sums[frame * width + state] + chance(frame, states[state]);
-      const bool may_skip = state + 2 < width && states[state + 2] != states[state];
-      for (size_t next = state; next < std::min(state + (may_skip ? 3 : 2), width); ++next)
-        sums[(frame + 1) * width + next] = log_sum(sums[(frame + 1) * width + next], here);
-    }
-  }
-  return sums;
-}
-
-}  // namespace
-
 std::string plain_words(std::string_view text) {
   std::vector<std::string> words = split(text, ' ');
   std::erase(words, "");
@@ -85,36 +57,27 @@ size_t Ctc::frames_for(const Path& spelling) {
   return frames;
 }
 
-double Ctc::log_likelihood(std::span<const double> scores, const Path& spelling,
-                           std::span<float> slopes) const {
-  const size_t frames = grid_.places;
-  std::vector<double> totals(frames, -kInfinity);
-  for (size_t frame = 0; frame < frames; ++frame) {
-    for (size_t token = 0; token < grid_.classes; ++token)
-      totals[frame] = log_sum(totals[frame], scores[grid_.index(frame, token)]);
-  }
-  const auto chance = [&](size_t frame, size_t token) {
-    return scores[grid_.index(frame, token)] - totals[frame];
-  };
+/// By Viterbi's algorithm, whose states are the tokens with a blank around each.
+Ctc::Path Ctc::alignment(std::span<const double> scores, const Path& spelling) const {
   Path states = {blank_};
   for (const size_t token : spelling) states.insert(states.end(), {token, blank_});
-  const std::vector<double> before = arrivals(states, frames, chance);
-  const double likelihood = log_sum(before.back() + chance(frames - 1, blank_),
-                                    before[before.size() - 2] + chance(frames - 1, spelling.back()));
-  if (slopes.empty()) return likelihood;
-  const std::vector<double> after =
-      arrivals({states.rbegin(), states.rend()}, frames,
-               [&](size_t frame, size_t token) { return chance(frames - 1 - frame, token); });
-  for (size_t frame = 0, cell = 0; frame < frames; ++frame) {
-    for (size_t token = 0; token < grid_.classes; ++token)
-      slopes[grid_.index(frame, token)] = static_cast<float>(-std::exp(chance(frame, token)));
-    for (const size_t token : states) {
-      const double through = before[cell] + chance(frame, token) + after[after.size() - 1 - cell];
-      slopes[grid_.index(frame, token)] += static_cast<float>(std::exp(through - likelihood));
-      ++cell;
+  std::vector<double> sums(states.size(), -kInfinity);
+  sums[0] = 0;
+  std::vector<std::uint8_t> strides(grid_.places * states.size());  // from the frame before
+  for (size_t frame = 0; frame < grid_.places; ++frame) {
+    for (size_t state = states.size(); state-- > 0;) {
+      const size_t longest = state > 1 && states[state - 2] != states[state] ? 2 : std::min<size_t>(state, 1);
+      std::uint8_t& stride = strides[frame * states.size() + state];
+      for (std::uint8_t other = 1; other <= longest; ++other)
+        stride = sums[state - other] > sums[state - stride] ? other : stride;
+      sums[state] = sums[state - stride] + scores[grid_.index(frame, states[state])];
     }
   }
-  return likelihood;
+  Path path(grid_.places);
+  size_t state = states.size() - (sums.back() >= sums[states.size() - 2] ? 1 : 2);
+  for (size_t frame = path.size(); frame-- > 0; state -= strides[frame * states.size() + state])
+    path[frame] = states[state];
+  return path;
 }
 
 }  // namespace harrow

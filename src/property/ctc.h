@@ -28,9 +28,8 @@ class Ctc {
   /// How many frames a path to those tokens takes at least.
   [[nodiscard]] static size_t frames_for(const Path& spelling);
 
-  /// The logarithm of their probability, over all paths. Unless `slopes` is empty, it receives the gradient.
-  [[nodiscard]] double log_likelihood(std::span<const double> scores, const Path& spelling,
-                                      std::span<float> slopes) const;
+  /// Of the paths that write those tokens, the one with the greatest sum of scores. There must be one.
+  [[nodiscard]] Path alignment(std::span<const double> scores, const Path& spelling) const;
 
  private:
   ScoreGrid grid_;

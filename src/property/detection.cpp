@@ -172,10 +172,20 @@ class Detection : public TaskProperty {
 
   [[nodiscard]] Spec unsafe(const Premise& premise) const override {
     Scene scene(premise.own_answer().outputs, premise.terms.of_task);
+    if (std::ranges::any_of(scene.objects(),
+                            [](const Proposal& object) { return object.iou_with(object) == 0; }))
+      reject(premise.place,
+             "the model finds an object whose box has no area; export it with the decoding of its boxes, or "
+             "check --detector");
     if (scene.objects().empty() && !scene.counts("appear"))
       reject(premise.place,
              "the model finds no object in it, so none can be lost; leave it out, or add appear to --events");
     return spec_with(premise, std::move(scene));
+  }
+
+  [[nodiscard]] std::string blankness(std::span<const Tensor> outputs,
+                                      const TaskTerms& terms) const override {
+    return Scene(outputs, terms).objects().empty() ? "finds no object" : "";
   }
 
   [[nodiscard]] Explanation explain(const OutputChange& change) const override {

@@ -61,16 +61,30 @@ std::vector<size_t> detr_outputs(const OutputExample& example, const std::vector
   return scores.size() == 1 ? std::vector{scores[0], boxes[0]} : std::vector<size_t>();
 }
 
-/// Most of DETR's queries find no object, which is its last class. Its successors have a sigmoid instead.
+/// Many of DETR's queries find no object, which is its last class. Its successors have a sigmoid instead.
 void check_last_class(const OutputExample& example, const Tensor& scores) {
   const ScoreGrid grid = grid_of(scores.shape, /*numbers_last=*/true);
   const std::vector<double> values = scores.values();
-  for (size_t query = 0; query < grid.places; ++query) {
-    if (grid.best(values, query) + 1 == grid.classes) return;
+  constexpr size_t kQueriesPerEmpty = 4;  // in a crowded scene
+  size_t empty = 0;
+  for (size_t query = 0; query < grid.places; ++query)
+    empty += grid.best(values, query) + 1 == grid.classes ? 1 : 0;
+  if (kQueriesPerEmpty * empty >= grid.places) return;
+  reject(
+      example.model,
+      "few queries have its last class, which for DETR means no object; give --detector detr if it does mean "
+      "that, and else export the boxes and scores as a YOLO has them");
+}
+
+/// Whether some box is sure of its fifth number and of a class after it, which two classes would not be.
+bool has_objectness(const std::vector<double>& values, const ScoreGrid& rows) {
+  constexpr double kSure = 0.25;
+  for (size_t index = 0; index < rows.places; ++index) {
+    for (size_t number = kOwnClass; number < rows.classes; ++number) {
+      if (values[rows.index(index, kConfidence)] * values[rows.index(index, number)] > kSure) return true;
+    }
   }
-  reject(example.model,
-         "no query has its last class, which for DETR means no object; give --detector detr if it does mean "
-         "that, and else export the boxes and scores as a YOLO has them");
+  return false;
 }
 
 void settle_yolo(const OutputExample& example, const Tensor& output, TaskTerms& terms) {
@@ -90,6 +104,12 @@ void settle_yolo(const OutputExample& example, const Tensor& output, TaskTerms& 
   if (terms.detector.empty()) {
     const bool has_only_classes = std::max<size_t>(example.named_classes, 1) + kBoxNumbers == rows.classes;
     terms.detector = !terms.classes_last || has_only_classes ? "yolov8" : is_final ? "yolov10" : "yolov5";
+    if (terms.detector == "yolov5" && example.named_classes + kOwnClass != rows.classes &&
+        !has_objectness(values, rows)) {
+      reject(example.model,
+             "the fifth number of each of its boxes may be an objectness or a class's score; give --detector "
+             "yolov5 for the one, or yolov8 for the other");
+    }
   }
   const size_t numbers = (terms.classes_last ? rows : columns).classes;
   if ((terms.detector == "yolov5" && numbers <= kOwnClass) || (terms.detector == "yolov10" && !is_final))
@@ -109,7 +129,7 @@ double Proposal::iou_with(const Proposal& other) const {
   const auto area_of = [&](const auto& sides) { return area(sides[2] - sides[0], sides[3] - sides[1]); };
   const double shared = area(std::min(box[2], other.box[2]) - std::max(box[0], other.box[0]),
                              std::min(box[3], other.box[3]) - std::max(box[1], other.box[1]));
-  if (shared == 0) return box == other.box ? 1 : 0;
+  if (shared == 0) return 0;
   return shared / (area_of(box) + area_of(other.box) - shared);
 }
 

@@ -185,6 +185,14 @@ class Segmentation : public TaskProperty {
                                          static_cast<size_t>(std::max(needed, 1.0)), terms.min_iou});
   }
 
+  [[nodiscard]] std::string blankness(std::span<const Tensor> outputs,
+                                      const TaskTerms& terms) const override {
+    const PixelClasses mask = MaskReader(outputs[0].shape, terms).mask(flatten(outputs));
+    return std::ranges::count(mask, mask[0]) == std::ssize(mask)
+               ? fmt::format("gives every pixel class {}", mask[0])
+               : "";
+  }
+
   [[nodiscard]] Explanation explain(const OutputChange& change) const override {
     const MaskReader reader(change.before[0].shape, change.terms);
     const PixelClasses before = reader.mask(flatten(change.before));

@@ -62,6 +62,11 @@ class TaskProperty : public Property {
   [[nodiscard]] virtual std::string rule(const TaskTerms& terms) const = 0;
   [[nodiscard]] virtual Explanation explain(const OutputChange& change) const = 0;
 
+  /// If `outputs` hold no answer, as those for misread data often do: what the model does. Else empty.
+  [[nodiscard]] virtual std::string blankness(std::span<const Tensor> /*outputs*/,
+                                              const TaskTerms& /*terms*/) const {
+    return "";
+  }
   /// Whether an image keeps its own size and proportions, where the model leaves them open.
   [[nodiscard]] virtual bool sees_whole_images() const { return false; }
 

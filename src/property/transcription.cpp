@@ -9,7 +9,7 @@
 namespace harrow {
 namespace {
 
-/// A frame that would take its second token if that gained `gap`.
+/// How far a frame's token is ahead of the best of the others.
 struct Waver {
   double gap;
   size_t frame, token, rival;
@@ -22,8 +22,7 @@ struct TranscriptMargin {
     constexpr double kBlend = 2;  // of scores; a frame that lags so far behind the nearest has the weight 1/e
     const Ctc::Path path = ctc.best_path(scores);
     const bool broken = is_broken(path);
-    if (!broken && !spelling.empty())
-      return TaskMargin::strictly(std::min(ctc.log_likelihood(scores, spelling, slopes), 0.0));
+    if (!broken && !spelling.empty()) return toward_phrase(scores, slopes);
     const std::vector<Waver> deciding = wavers_that_decide(scores, path);
     if (deciding.empty()) return broken ? kWideGap : -kWideGap;
     const auto weight_of = [&](const Waver& one) { return std::exp((deciding[0].gap - one.gap) / kBlend); };
@@ -37,6 +36,34 @@ struct TranscriptMargin {
     return broken ? deciding[0].gap : TaskMargin::strictly(-deciding[0].gap);
   }
 
+  /// What the frames lack, in sum, for the nearest path that writes the phrase. Those that only just have
+  /// their token are held to it.
+  [[nodiscard]] double toward_phrase(std::span<const double> scores, std::span<float> slopes) const {
+    const ScoreGrid& grid = ctc.grid();
+    const Ctc::Path path = ctc.alignment(scores, spelling);
+    std::vector<Waver> all;
+    double lack = 0;
+    double lacking = 0;
+    for (size_t frame = 0; frame < path.size(); ++frame) {
+      const Waver& one = all.emplace_back(waver_at(scores, frame, path[frame]));
+      lack -= std::min(one.gap, 0.0);
+      lacking += one.gap <= 0 ? 1 : 0;
+    }
+    const double width = std::min(lack / std::max(lacking, 1.0), 1.0) + std::numeric_limits<float>::min();
+    for (const Waver& one : slopes.empty() ? std::span<const Waver>() : all) {
+      const auto weight = static_cast<float>(1 / (1 + std::exp(one.gap / width)));
+      slopes[grid.index(one.frame, one.token)] = weight;
+      slopes[grid.index(one.frame, one.rival)] = -weight;
+    }
+    return TaskMargin::strictly(-lack);
+  }
+
+  [[nodiscard]] Waver waver_at(std::span<const double> scores, size_t frame, size_t token) const {
+    const ScoreGrid& grid = ctc.grid();
+    const size_t rival = grid.best(scores, frame, token);
+    return {scores[grid.index(frame, token)] - scores[grid.index(frame, rival)], frame, token, rival};
+  }
+
   [[nodiscard]] bool is_broken(const Ctc::Path& path) const {
     return (ctc.words_of(path) == words) != spelling.empty();
   }
@@ -45,13 +72,8 @@ struct TranscriptMargin {
   [[nodiscard]] std::vector<Waver> wavers_that_decide(std::span<const double> scores, Ctc::Path path) const {
     constexpr size_t kFew = 4;
     constexpr size_t kMostTries = 512;
-    const ScoreGrid& grid = ctc.grid();
     std::vector<Waver> all;
-    for (size_t frame = 0; frame < path.size(); ++frame) {
-      const size_t rival = grid.best(scores, frame, path[frame]);
-      all.push_back({scores[grid.index(frame, path[frame])] - scores[grid.index(frame, rival)], frame,
-                     path[frame], rival});
-    }
+    for (size_t frame = 0; frame < path.size(); ++frame) all.push_back(waver_at(scores, frame, path[frame]));
     std::ranges::stable_sort(all, {}, &Waver::gap);
     const bool broken = is_broken(path);
     std::vector<Waver> deciding;
@@ -93,7 +115,7 @@ class Transcription : public TaskProperty {
     const bool has_blank = std::ranges::count(tokens, "") > 0;
     const auto counts_tokens = [&](std::int64_t size) {
       const std::int64_t more = size - std::ssize(tokens);
-      return has_blank ? more >= 0 && more <= kMostAddedTokens : more == 1;
+      return has_blank ? more >= 0 && more <= (example.named_classes > 0 ? 0 : kMostAddedTokens) : more == 1;
     };
     const std::string wanted =
         fmt::format("a score for each of {} in each frame{}", count_of(std::ssize(tokens), "token"),
@@ -102,9 +124,16 @@ class Transcription : public TaskProperty {
         [&](const Shape& shape) { return shape.size() == 2 && std::ranges::any_of(shape, counts_tokens); },
         wanted.c_str());
     const Shape shape = squeezed(example.values[place].shape);
-    terms.classes_last = counts_tokens(shape[1]);
+    terms.classes_last = counts_tokens(shape[1]) && (!counts_tokens(shape[0]) || shape[1] <= shape[0]);
     while (std::ssize(tokens) < shape[terms.classes_last ? 1 : 0])
       tokens.push_back(has_blank ? fmt::format("<{}>", tokens.size()) : "");
+    const Ctc::Path path = Ctc(shape, terms).best_path(example.values[place].values());
+    if (!has_blank && std::ranges::count(path, tokens.size() - 1) <= std::ranges::count(path, 0)) {
+      reject(example.model,
+             "it has one output more than its {} tokens, and the last does not look like the blank; list "
+             "that among them as <blank>",
+             tokens.size() - 1);
+    }
     terms.phrase = in_case_of(plain_words(terms.phrase), tokens);
     if (!terms.phrase.empty()) std::ignore = Ctc(shape, terms).spelling_of(terms.phrase);
     return {place};
@@ -127,6 +156,12 @@ class Transcription : public TaskProperty {
              count_of(static_cast<std::int64_t>(ctc.grid().places), "frame"), Ctc::frames_for(spelling));
     }
     return spec_with(premise, TranscriptMargin{ctc, phrase, spelling});
+  }
+
+  [[nodiscard]] std::string blankness(std::span<const Tensor> outputs,
+                                      const TaskTerms& terms) const override {
+    const Ctc ctc(outputs[0].shape, terms);
+    return ctc.words_of(ctc.best_path(flatten(outputs))).empty() ? "hears no word" : "";
   }
 
   [[nodiscard]] Explanation explain(const OutputChange& change) const override {

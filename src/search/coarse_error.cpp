@@ -82,6 +82,23 @@ float measure_coarse_error(Engine& engine, std::span<Row* const> rows) {
   const std::vector<float> precise = steps.outputs(/*coarse=*/false);
   const std::vector<float> rough = steps.outputs(/*coarse=*/true);
   float error = 0;
+  if (rows[0]->query().spec().formula.task) {
+    constexpr double kLeastTaskError = 1e-3;
+    const size_t width = engine.dimensions().outputs;
+    for (size_t lane = 0; lane < rows.size(); ++lane) {
+      const auto margin_of = [&](const std::vector<float>& all) {
+        return rows[lane]->query().spec().formula.task->read(
+            std::vector<double>(&all[lane * width], &all[lane * width] + width));
+      };
+      const double margin = margin_of(precise);
+      // Far from 0, such a margin may be a sum over many outputs, whose error shrinks with it.
+      if (std::isfinite(margin))
+        error = std::max(error, static_cast<float>(std::max(kSafety * std::abs(margin_of(rough) - margin) /
+                                                                std::max(std::abs(margin), 1.0),
+                                                            kLeastTaskError)));
+    }
+    return error;
+  }
   for (size_t i = 0; i < precise.size(); ++i) {
     if (!std::isfinite(precise[i])) continue;
     if (!std::isfinite(rough[i])) return INFINITY;

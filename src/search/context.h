@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -64,6 +65,8 @@ struct SearchContext {
   EarlierFindings earlier_findings;
   /// The chunks that have been started, of all models.
   std::int64_t chunks = 0;
+  /// See Pace::coarse_error, in a run whose samples have sizes of their own.
+  std::optional<float> coarse_error_of_sizes;
   /// How many open rows each spec file has.
   std::map<std::string, int> rows_of_spec;
 

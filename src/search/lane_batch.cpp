@@ -124,6 +124,14 @@ void LaneBatch::assign_spreads() {
       assign(lane);
       continue;
     }
+    // A cast passes the gradient on at any width.
+    const auto needs_width = [&](const Kink& kink) {
+      return !kink.is_cast && lanes_.all[lane].annealing.first.of(kink) > 0;
+    };
+    if (size.is_large() && std::ranges::none_of(size.kinks, needs_width)) {
+      lanes_.all[lane].spreads = lanes_.spreads.add(std::vector(size.kinks.size(), 1.0F));
+      continue;
+    }
     waiting.push_back(lane);
     if (!seen.insert(episode.row).second) continue;
     rows.push_back(episode.row);

@@ -6,7 +6,6 @@
 
 #include "search/centre.h"
 #include "search/coarse_error.h"
-#include "search/host_limits.h"
 #include "search/width.h"
 
 namespace harrow {
@@ -54,7 +53,7 @@ void ModelSearch::add(Row& row, std::vector<Candidate> candidates) {
 
 bool ModelSearch::probes_in_first_step() const {
   return pace_.reports_starts && point_strategy_ && context_.plan.property.ensemble.empty() &&
-         !has_limits_beyond_boxes(context_.plan.region);
+         !context_.plan.region.is_checked_on_host();
 }
 
 bool ModelSearch::has_work() const {
@@ -163,8 +162,8 @@ double ModelSearch::launch_fine_batch(const Demand& demand) {
 /// That costs the episodes that are under way, so it waits for first passes to end.
 void ModelSearch::widen() {
   if (pace_.lanes >= full_lanes_ || narrow_steps_ < kStepsPerDoubling ||
-      std::ranges::any_of(
-          open_, [](const Row* row) { return row->is_open() && row->account.owes_first_pass(); }))
+      std::ranges::any_of(open_,
+                          [](const Row* row) { return row->is_open() && row->account.owes_first_pass(); }))
     return;
   resize_batch(std::min(2 * pace_.lanes, full_lanes_));
 }
@@ -183,8 +182,14 @@ void ModelSearch::settle_pace() {
       pace_.has_coarse_steps && context_.plan.strategy.techniques.coarse && point_strategy_;
   constexpr int kMostTrials = 8;
   const auto trials = std::min<size_t>(open_.size(), std::min(pace_.lanes, kMostTrials));
-  if (pace_.has_coarse_steps)
-    pace_.coarse_error = measure_coarse_error(model_.engine, std::span(open_).first(trials));
+  if (pace_.has_coarse_steps) {
+    // Where each row has a size of its own, and so an engine, one measurement stands for all.
+    std::optional<float> own;
+    std::optional<float>& error =
+        open_[0]->query().spec().use.shape.empty() ? own : context_.coarse_error_of_sizes;
+    if (!error) error = measure_coarse_error(model_.engine, std::span(open_).first(trials));
+    pace_.coarse_error = *error;
+  }
   pace_.has_coarse_steps = pace_.has_coarse_steps && std::isfinite(pace_.coarse_error);
   if (!pace_.has_coarse_steps) pace_.coarse_error = 0;
   pace_is_settled_ = true;

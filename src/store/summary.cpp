@@ -49,7 +49,18 @@ std::string conditions_of(const Manifest& run) {
   std::vector<std::string> flags;
   for (const char* key : {"transforms", "grid", "target", "disjuncts", "min-psnr", "min-ssim"}) {
     if (const std::string value = option_in(run, key); !value.empty() && value != "auto" && value != "none")
-      flags.push_back(fmt::format("--{} {}", key, value));
+      flags.push_back(
+          fmt::format("--{} {}", key, value.find(' ') == std::string::npos ? value : shell_word(value)));
+  }
+  // A task's defaults are only in the recipe.
+  const auto recipe = parse_json_or_null(run.instances[0].recipe);
+  const auto terms = recipe.contains("outputs") ? recipe["property"] : nlohmann::json();
+  for (std::string key : {"task", "pixel_share", "min_cosine", "events", "objects", "min_iou"}) {
+    if (!terms.contains(key)) continue;
+    std::string value = json_line(terms[key]);
+    std::erase_if(value, [](char letter) { return letter == '"' || letter == '[' || letter == ']'; });
+    std::ranges::replace(key, '_', '-');
+    flags.push_back(fmt::format("--{} {}", key, value));
   }
   if (const std::string further = option_in(run, "ensemble"); !further.empty() && further != "auto")
     flags.emplace_back("--ensemble");
@@ -58,7 +69,7 @@ std::string conditions_of(const Manifest& run) {
 
 /// By a `key` of the rows, in the order of their first ones. Rows without one are left out.
 std::vector<Subtotal> subtotals(const Manifest& run, std::span<const Result> results,
-                                std::string Instance::* key, std::string Instance::* name) {
+                                std::string Instance::*key, std::string Instance::*name) {
   std::vector<Subtotal> groups;
   std::map<std::string_view, size_t> places;
   for (const Result& result : results) {

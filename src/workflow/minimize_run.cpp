@@ -148,6 +148,7 @@ Minimizing minimize_run(Cluster& cluster, const RunFolder& folder, const std::st
     }
     outcome.norm = norm_for(run, folder, norm);
     rows = std::make_shared<StoredRows>(run, folder.path(), plan_in(run.run().options, folder.job()));
+    rows->refuse_texts("harrow minimize");
     plan = shrinking_plan(rows->rules(), run, options, outcome.norm);
     prefix = fmt::format("minimize/{}/{}/", outcome.norm, plan.stop.shrinking->evaluations);
     parents = tried.emplace(folder, prefix).others_among(rows->by_model(run.deepest(kViolation)));

@@ -1,6 +1,7 @@
 // Lowers arithmetic, comparisons, logic and casts.
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "model/onnx/operator.h"
@@ -77,7 +78,32 @@ Value cast_like(const Call& call) {
 /// NaN is neither below nor above 0, and makes a step take its middle level.
 Value is_nan(const Call& call) {
   if (call.has_gaps) return as_whole(abs(call.operand(0) + static_cast<float>(-kMissing)).step(1, 1, 0));
-  return as_whole((abs(call.operand(0)) + 1).step(0, 1, 0));
+  Value marks = as_whole((abs(call.operand(0)) + 1).step(0, 1, 0));
+  marks.marks_nan_of = call.input(0).node;
+  return marks;
+}
+
+/// Whether it is the softmax of a product with no mask of infinities, and so has no row of NaN.
+bool is_finite_attention(const Graph& graph, int node) {
+  if (node < 0 || graph.nodes[node].as<op::Softmax>() == nullptr) return false;
+  while (true) {
+    const Node& operand = graph.nodes[node = graph.nodes[node].operands[0]];
+    const auto* affine = operand.as<op::Affine>();
+    if (affine != nullptr &&
+        !std::ranges::all_of(*affine->shift, [](float shift) { return std::isfinite(shift); }))
+      return false;
+    if (affine == nullptr && !operand.is_view()) return operand.as<op::MatMul>() != nullptr;
+  }
+}
+
+/// PyTorch guards each attention against NaN, which would hide it from recognize_layers().
+Value select_where(const Call& call) {
+  const Value& otherwise = call.input(2);
+  const bool guards_in_vain = !otherwise.constant() && call.input(0).marks_nan_of == otherwise.node &&
+                              call.input(0).shape == otherwise.shape &&
+                              broadcast_shape(call.input(1).shape, otherwise.shape) == otherwise.shape &&
+                              is_finite_attention(call.build.graph(), otherwise.node);
+  return guards_in_vain ? otherwise : where(call.operand(0), call.input(1), otherwise);
 }
 
 Value is_infinite(const Call& call) {
@@ -119,9 +145,7 @@ OperatorTable arithmetic_operators() {
       {"Pow", combination(raise)},
       {"Sub", combination([](const Formula& x, const Value& y) { return x - y; })},
       {"Sum", combination(add)},
-      {"Where", single([](const Call& call) -> Value {
-         return where(call.operand(0), call.input(1), call.input(2));
-       })},
+      {"Where", single(select_where)},
       {"Xor",
        combination([](const Formula& x, const Value& y) { return x + y - x * y * Value::integer(2); })},
   };

@@ -63,6 +63,20 @@ Value gather_constants(const std::vector<Value>& operands, const std::vector<int
   return Value::of(std::move(shape), take(all, indices));
 }
 
+/// By blocks that stay in cache, as most of a transformer's weights come this way.
+std::vector<float> transposed_matrix(const std::vector<float>& values, size_t rows) {
+  constexpr size_t kBlock = 8;
+  std::vector<float> turned(values.size());
+  const size_t columns = values.size() / std::max<size_t>(rows, 1);
+  for (size_t first = 0; first < columns; first += kBlock) {
+    for (size_t row = 0; row < rows; ++row) {
+      for (size_t column = first; column < std::min(first + kBlock, columns); ++column)
+        turned[column * rows + row] = values[row * columns + column];
+    }
+  }
+  return turned;
+}
+
 /// With axes of size 1 in front.
 Shape with_rank(Shape shape, size_t rank) {
   shape.insert(shape.begin(), rank - shape.size(), 1);
@@ -140,6 +154,8 @@ Value Builder::transpose(const Value& value, const Integers& axes) {
   if (std::ranges::is_sorted(long_axes)) return reshape(value, shape);
   if (!value.constant()) return emit(op::Transpose{axes}, {value}, shape);
   reserve(shape);
+  if (value.reals && value.rank() == 2)
+    return Value::of(shape, transposed_matrix(*value.reals, value.shape[0]));
   return gather({value}, transpose_indices(value.shape, axes), shape);
 }
 

@@ -37,6 +37,8 @@ struct Value {
   std::shared_ptr<const std::vector<Value>> items;
   /// Its TensorProto.DataType, where a file or a cast has given it; else 0.
   std::int64_t onnx_type = 0;
+  /// The node whose NaNs it marks, if it is the result of IsNaN.
+  int marks_nan_of = -1;
 
   static Value of(Shape shape, std::vector<float> values);
   static Value of(Shape shape, Integers values);

@@ -20,7 +20,7 @@ std::u32string alphabet_for(const std::u32string& text) {
   return alphabet;
 }
 
-/// A spreadsheet would run such a text, so a CSV file could not hold it as it is.
+/// A spreadsheet would run such a text, so a CSV file has a quote before it. It is tried last.
 bool starts_formula(const std::u32string& text) {
   return text.find_first_of(U"=+-@") == 0;
 }
@@ -63,9 +63,6 @@ std::vector<SingleEdits::Edit> SingleEdits::edits_of(const Word& word) const {
       edits.push_back({at, 0, letter});
     }
   }
-  if (!starts_formula(text_))
-    std::erase_if(edits,
-                  [&](const Edit& edit) { return edit.at == 0 && starts_formula(edited(text_, edit)); });
   return edits;
 }
 
@@ -107,6 +104,8 @@ void SingleEdits::list(Word& word, const TextEngine& engine, Random& random) con
     ranked[rank].first = noise * random.normal() - std::log1p(static_cast<float>(rank));
   sort();
   for (auto one = ranked.rbegin(); one != ranked.rend(); ++one) word.untried.push_back(one->second);
+  std::ranges::stable_partition(
+      word.untried, [&](const Edit& edit) { return edit.at == 0 && starts_formula(edited(text_, edit)); });
   word.slope = {};
   word.is_listed = true;
 }

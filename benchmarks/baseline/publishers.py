@@ -1,10 +1,15 @@
 """Pretrained models of each task: how they are exported, and how their publishers read their outputs."""
 
+import json
 from pathlib import Path
 from typing import Any
 
+import soundfile
 import torch
 import transformers
+from PIL import Image
+
+from benchmarks.deployed_networks import network
 
 SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 SPEECH = "facebook/wav2vec2-base-960h"
@@ -55,3 +60,42 @@ def export(name: str, folder: Path) -> None:
         verbose=False,
     )
     transformers.AutoProcessor.from_pretrained(name).save_pretrained(folder)
+
+
+def unet(images: Any) -> Any:
+    """It is untrained, and takes pixels from 0 to 1."""
+    model = network("U-Net", images)
+    model[1].is_pooled = False
+    return model
+
+
+def pixels_of(name: str, file: Path, **changes: object) -> Any:
+    processor = transformers.AutoImageProcessor.from_pretrained(name)
+    return processor(Image.open(file).convert("RGB"), return_tensors="pt", **changes).pixel_values
+
+
+def transcript(model: Any, file: Path) -> str:
+    processor = transformers.AutoProcessor.from_pretrained(SPEECH)
+    values, rate = soundfile.read(file)
+    scores = model(processor(values, sampling_rate=rate, return_tensors="pt").input_values).logits
+    return " ".join(processor.batch_decode(scores.argmax(-1))[0].split())
+
+
+def objects(model: Any, file: Path) -> Any:
+    processor = transformers.AutoImageProcessor.from_pretrained(DETECTOR)
+    return processor.post_process_object_detection(model(pixels_of(DETECTOR, file)))[0]
+
+
+def edits_between(first: str, second: str) -> int:
+    costs = list(range(len(second) + 1))
+    for i, letter in enumerate(first, 1):
+        diagonal, costs[0] = costs[0], i
+        for j, other in enumerate(second, 1):
+            diagonal, costs[j] = costs[j], min(costs[j] + 1, costs[j - 1] + 1, diagonal + (letter != other))
+    return costs[-1]
+
+
+def tokens_in(folder: Path) -> list[str]:
+    """What each output of wav2vec2 writes."""
+    numbers = json.loads((folder / "vocab.json").read_text())
+    return [{"<pad>": "", "|": " "}.get(token, token) for token in sorted(numbers, key=numbers.get)]
