@@ -9,11 +9,12 @@ import sys
 import classifiers
 import numpy as np
 import pytest
-from harness import BREAKS, DIGITS, ENVIRONMENT, MODEL, PATIENCE, ROOT, harrow
+from harness import BREAKS, DIGITS, ENVIRONMENT, MODEL, PATIENCE, ROOT, harrow, statuses
 from PIL import Image
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 TUTORIAL = ROOT / "docs/tutorial.md"  # tests/wheel runs it
+TASKS = ROOT / "docs/tasks.md"
 # These need a cluster, a download or a whole build. tests/slurm, tests/package, tests/wheel, tests/pytorch
 # and tests/compilers run them; here the files that they name must exist.
 ELSEWHERE = re.compile(
@@ -81,10 +82,7 @@ def execute(command, desk):
     assert result.returncode == 0, f"{command[-1]}\n{result.stdout}{result.stderr}"
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if blocks(p) and p != TUTORIAL], ids=lambda page: page.name
-)
-def test_what_a_page_shows_works(page, desk):
+def follow(page, desk):
     for language, text in blocks(page):
         if language == "ini":
             (desk / "shown.ini").write_text(text)
@@ -96,6 +94,22 @@ def test_what_a_page_shows_works(page, desk):
                 assert (ROOT / file).exists(), line
             if not ELSEWHERE.match(line):
                 execute(["bash", "-c", line.removeprefix("scripts/")], desk)
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if blocks(p) and p not in (TUTORIAL, TASKS)], ids=lambda page: page.name
+)
+def test_what_a_page_shows_works(page, desk):
+    follow(page, desk)
+
+
+def test_each_example_of_a_task_breaks_some_rows_and_not_all(desk):
+    follow(TASKS, desk)
+    runs = list((desk / "runs").iterdir())
+    assert len(runs) == 8
+    for run in runs:
+        assert set(statuses(run)) == {"broken", "survived"}, run.name
+        harrow("replay", run)
 
 
 def test_every_link_leads_somewhere():

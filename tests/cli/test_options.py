@@ -14,6 +14,7 @@ GENERATED = re.compile(r"(?<=again\. -->\n).*(?=<!-- End of the generated)", re.
 BRIEF = ("--evaluations", 500, "--seed", 1, "--threads", 1)
 # No file is read before a refusal.
 DATA = "--model m.onnx --data d.npz --epsilon 0.1"
+TEXTS = "--model m.onnx --data d.npz --tokenizer t.json"
 BOX = "--model m.onnx --range 0,1"
 # Each flag with a rule, and a run that breaks it. Where no model is named, the run is on a list.
 REFUSED = [
@@ -36,6 +37,23 @@ REFUSED = [
     ("--decimal comma", DATA),
     ("--no-check-reading", ""),
     ("--column age=fixed", ""),
+    ("--tokenizer t.json", ""),
+    ("--edits 1", "--model m.onnx --data d.npz"),
+    ("--edits 1", f"{TEXTS} --strategy deephunter"),
+    ("--edits 1", f"{TEXTS} --mean 0.5"),
+    ("--text-column text", DATA),
+    ("--sample-rate 8000", DATA),
+    ("--standardize", DATA),
+    ("--task embed", ""),
+    ("--task embed", f"{DATA} --tolerance 1"),
+    ("--task embed", f"{DATA} --ensemble n.onnx"),
+    ("--pixel-share 0.1", f"{DATA} --task detect"),
+    ("--min-iou 0.5", f"{DATA} --task embed"),
+    ("--min-cosine 0.5", DATA),
+    ("--events vanish", f"{DATA} --task segment"),
+    ("--objects 1", DATA),
+    ("--detector detr", DATA),
+    ("--nms-iou 0.5", DATA),
     ("--at-least 0", f"{DATA} --tolerance 1"),
     ("--at-most 0", ""),
     ("--tolerance 1", BOX),
