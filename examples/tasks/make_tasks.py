@@ -77,7 +77,7 @@ def make_image_models() -> None:
     save("tagger", [cells, strongest, node("Sigmoid", ["logits"], ["tags"])], weights, image)
     save("embedder", [cells, node("Flatten", ["cells"], ["embedding"])], weights | {"b": [0.0, 0.0]}, image)
 
-    centres = np.mgrid[CELL / 2 : SIDE : CELL, CELL / 2 : SIDE : CELL][::-1].reshape(1, 2, -1)
+    centres = np.reshape(np.meshgrid(*[np.arange(CELL / 2, SIDE, CELL)] * 2), (1, 2, -1))
     boxes = np.concatenate([centres, np.full_like(centres, CELL)], axis=1)
     head = [
         node("Reshape", ["cells", "shape"], ["logits"]),

@@ -328,6 +328,6 @@ def edit_distance(one, other):
 
 
 def exported_table(out):
-    harrow("export", out, "--format", "csv", "--to", out / "csv")
+    harrow("export", out, "--to", out / "csv")
     with (out / "csv/counterexamples.csv").open(newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))

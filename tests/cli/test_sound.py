@@ -326,6 +326,11 @@ def test_a_damaged_clip_is_an_error_of_its_own_row(tmp_path, out, model, damage)
     assert summary(out)["robust_accuracy"] is None
 
 
+def test_a_first_clip_that_the_model_cannot_take_is_named(tmp_path, out, model):
+    data = save_clips(tmp_path, [[0.1] * 3, murmur(0, 9)])
+    assert "00.wav" in search(out, model, data, *TRANSCRIBE, status=2).stderr
+
+
 def test_another_rate_needs_the_models_word_or_the_users(tmp_path, out, model):
     data = save_clips(tmp_path, [murmur(0, 9)], rate=8000)
     assert "--sample-rate 8000" in refusal(out, model, data, *TRANSCRIBE)

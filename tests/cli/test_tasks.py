@@ -3,6 +3,7 @@
 import shutil
 
 import numpy as np
+import onnx
 import pytest
 from deployed import node, normal, save
 from harness import ROOT, harrow, results, statuses, stored_ids, summary
@@ -218,6 +219,28 @@ def test_masks_that_may_overlap_are_sent_to_tags(tmp_path, out):
     assert broken(out) == {0, 1}
 
 
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        [node("ArgMax", ["x"], ["best"], axis=1), node("Cast", ["best"], ["y"], to=onnx.TensorProto.FLOAT)],
+        [node("Reshape", ["x", "flat"], ["rows"]), node("Transpose", ["rows"], ["y"], perm=[0, 2, 1])],
+    ],
+    ids=["numbers of classes", "flattened pixels"],
+)
+def test_what_is_no_mask_is_not_read_as_one(tmp_path, out, nodes):
+    model = save(tmp_path / "m.onnx", nodes, {"flat": [1, 3, -1]}, {"x": [1, 3, 5, 8]})
+    data = save_array(tmp_path, np.random.default_rng(0).normal(size=(4, 3, 5, 8)))
+    assert "'y'" in refusal(out, model, data, "--task", "segment", "--epsilon", RADIUS)
+
+
+def test_the_axis_of_the_classes_is_not_that_of_as_many_pixels(tmp_path, out):
+    model = pixelwise(tmp_path, *painter(4, 0), ("height", "width"), "Transpose")
+    sizes = [(4, 4), (5, 7)]
+    images = [np.random.default_rng(0).integers(100, 155, (3, *size), np.uint8) for size in sizes]
+    search(out, model, save_images(tmp_path, images), "--task", "segment", "--epsilon", "16/255")
+    assert [one["mask_before"].shape for _, one in sorted(stored_details(out).items())] == sizes
+
+
 def cosines(vectors, own):
     return vectors @ own / np.linalg.norm(vectors, axis=-1) / np.linalg.norm(own)
 
@@ -398,7 +421,7 @@ def masks_run(tmp_path_factory):
     model = pixelwise(folder, *painter(2, 0), (5, 8))
     samples = np.float32(np.random.default_rng(2).uniform(0.1, 0.9, (12, 3, 5, 8)))
     search(
-        folder / "run", model, save_array(folder, samples), *AROUND, "--task", "segment", "--pixel-share", 0.3
+        folder / "run", model, save_array(folder, samples), *AROUND, "--task", "segment", "--pixel-share", 0.25
     )
     return folder / "run", model, samples
 
@@ -420,8 +443,8 @@ def test_a_mask_is_minimized(masks_run, out):
     harrow("export", out, "--minimized", "--format", "npy", "--to", out / "least")
     for row in broken(out):
         x = np.load(out / f"least/{row + 1}.npy").reshape(samples[row].shape)
-        assert (outputs(model, x)[0].argmax(0) != outputs(model, samples[row])[0].argmax(0)).mean() >= 0.3
-        assert movable(*painter(2, 0), samples[row], 0.9 * np.abs(x - samples[row]).max())[1].mean() < 0.3
+        assert (outputs(model, x)[0].argmax(0) != outputs(model, samples[row])[0].argmax(0)).mean() >= 0.25
+        assert movable(*painter(2, 0), samples[row], 0.9 * np.abs(x - samples[row]).max())[1].mean() < 0.25
     harrow("replay", out)
 
 
@@ -474,15 +497,15 @@ def test_a_turned_image_is_not_held_to_its_old_places(out, task, model):
     harrow("replay", out)
 
 
-def test_other_commands_take_a_run_of_a_task(masks_run, out):
+def test_other_commands_take_a_run_of_a_task_or_say_why_not(masks_run, out):
     run, model, _ = masks_run
     shutil.copytree(run, out)
     count = len(broken(out))
-    assert f"{count} of those break it" in harrow("transfer", out, model).stdout
-    assert f"{count} findings in" in harrow("diagnose", out).stdout
+    for command in (("transfer", out, model), ("diagnose", out)):
+        assert "segment" in harrow(*command, status=2).stderr
     assert f"{count} still broken" in harrow("compare", run, out, "--fail-on-regression").stdout
     data = ("--model", model, "--data", run.parent / "x.npy", "--task", "segment")
-    assert "30% of the pixels" in harrow("inspect", *data, "--pixel-share", 0.3).stdout
+    assert "25% of the pixels" in harrow("inspect", *data, "--pixel-share", 0.25).stdout
     assert "over 12 samples" in harrow("coverage", *data, "--coverage", "nc").stdout
 
 

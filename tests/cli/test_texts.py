@@ -1,4 +1,4 @@
-"""Sentences and their edits. Each finding is tokenized anew from its exported table."""
+"""Sentences and their edits. Each finding is tokenized anew from its exported file."""
 
 import re
 import shutil
@@ -12,6 +12,7 @@ from task_models import (
     broken,
     byte_pairs,
     edit_distance,
+    exported,
     exported_table,
     refusal,
     rows_that,
@@ -34,9 +35,7 @@ def save_lines(folder, lines, name="texts.txt"):
 
 
 def found_texts(out, texts, edits=1):
-    table = exported_table(out)
-    found = {int(line["row"]) - 1: line["text"] for line in table if line["part"] == "found"}
-    assert set(found) == broken(out)
+    found = exported(out, "txt", lambda file: file.read_bytes().decode())
     assert all(edit_distance(texts[row], text) <= edits for row, text in found.items())
     return found
 
@@ -102,12 +101,25 @@ def test_more_edits_break_more_and_give_a_curve(tmp_path, out, make, seed):
     harrow("replay", out)
 
 
-def test_a_tokenizer_that_pads_on_the_left_is_followed(tmp_path, out):
-    reader, texts = Reader(tmp_path, word_pieces(), 16, has_mask=False, side="left"), sentences(0, 30)
-    labelled = [f"{text}\t{label}" for text, label in zip(texts, classes_of(reader, texts), strict=True)]
-    reader.search(out, save_lines(tmp_path, labelled, "texts.tsv"), evaluations=100)
-    assert summary(out)["clean_accuracy"] == 1
-    check_flips(reader, out, texts)
+def test_padding_on_the_left_is_refused(tmp_path, out):
+    reader = Reader(tmp_path, word_pieces(), 16, side="left")
+    data = save_lines(tmp_path, sentences(0))
+    assert "left" in refusal(out, reader.model, data, "--tokenizer", reader.file, "--edits", 1)
+
+
+def test_a_model_without_a_mask_gets_the_tokenizers_padding(tmp_path, out):
+    tokenizer, texts = word_pieces(), ["so good", "bad film", "fun", "sad"]
+    tokenizer.enable_padding(length=12)
+    reader = Reader(tmp_path, tokenizer, has_mask=False, special_weight=1)
+    reader.search(out, save_lines(tmp_path, texts), evaluations=EVERY_EDIT)
+    assert broken(out) == {row for row, text in enumerate(texts) if flips(reader, text)}
+
+
+def test_a_long_text_without_spaces_is_searched(tmp_path, out):
+    reader = Reader(tmp_path, byte_pairs())
+    text = "".join(map(chr, 0x4E00 + np.random.default_rng(0).integers(0, 150, 600)))
+    reader.search(out, save_lines(tmp_path, [text]), evaluations=20)
+    assert 20 <= summary(out)["evaluations"] < 200
 
 
 def test_special_tokens_are_neither_made_nor_unmade(tmp_path, out):
@@ -190,6 +202,10 @@ def test_a_run_resumes_and_follows_its_tokenizer(tmp_path):
     harrow("run", "--resume", "--out", tmp_path / "old/run", "--spec-evaluations", EVERY_EDIT)
     assert set(first) <= set(stored_ids(tmp_path / "old/run"))
     assert broken(tmp_path / "old/run") == rows_that([flips(reader, text) for text in texts])
+
+    byte_pairs().save(str(tmp_path / "other.json"))
+    resuming = ("run", "--resume", "--out", tmp_path / "old/run")
+    assert "tokenizer" in harrow(*resuming, "--tokenizer", tmp_path / "other.json", status=2).stderr
 
     shutil.move(tmp_path / "old", tmp_path / "new")
     harrow("replay", tmp_path / "new/run")
