@@ -46,8 +46,9 @@ def broken(out):
 
 def exported(out, kind, load):
     harrow("export", out, "--format", kind, "--to", out / kind)
-    found = {int(file.stem) - 1: load(file) for file in (out / kind).iterdir()}
+    found = {int(file.stem.split("-")[0]) - 1: load(file) for file in (out / kind).iterdir()}
     assert set(found) == broken(out)
+    assert not list((out / kind).glob("*harmless*"))
     return found
 
 

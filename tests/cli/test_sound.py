@@ -222,7 +222,7 @@ def test_exactly_the_clips_break_whose_class_can_change(tmp_path, out, seed):
     assert broken(out) == rows_that(radii < REACH)
     for row, x in found_clips(out, clips).items():
         assert outputs(model, x)[0].argmax() != outputs(model, clips[row])[0].argmax()
-    assert "--format wav" in harrow("export", out, "--format", "png", "--to", out / "png", status=2).stderr
+    assert "expected wav" in harrow("export", out, "--format", "png", "--to", out / "png", status=2).stderr
 
 
 def test_a_finding_needs_a_whole_step_of_16_bits(tmp_path, out):

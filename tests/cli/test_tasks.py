@@ -421,7 +421,14 @@ def masks_run(tmp_path_factory):
     model = pixelwise(folder, *painter(2, 0), (5, 8))
     samples = np.float32(np.random.default_rng(2).uniform(0.1, 0.9, (12, 3, 5, 8)))
     search(
-        folder / "run", model, save_array(folder, samples), *AROUND, "--task", "segment", "--pixel-share", 0.25
+        folder / "run",
+        model,
+        save_array(folder, samples),
+        *AROUND,
+        "--task",
+        "segment",
+        "--pixel-share",
+        0.25,
     )
     return folder / "run", model, samples
 

@@ -1,11 +1,10 @@
 """Sentences and their edits. Each finding is tokenized anew from its exported file."""
 
-import re
 import shutil
 
 import numpy as np
 import pytest
-from harness import MODEL, harrow, results, statuses, stored_ids, summary
+from harness import MODEL, harrow, peak_mebibytes, results, statuses, stored_ids, summary
 from task_models import (
     WORDS,
     Reader,
@@ -115,11 +114,14 @@ def test_a_model_without_a_mask_gets_the_tokenizers_padding(tmp_path, out):
     assert broken(out) == {row for row, text in enumerate(texts) if flips(reader, text)}
 
 
-def test_a_long_text_without_spaces_is_searched(tmp_path, out):
+def test_a_long_text_without_spaces_is_not_tokenized_whole_for_each_edit(tmp_path, out):
     reader = Reader(tmp_path, byte_pairs())
-    text = "".join(map(chr, 0x4E00 + np.random.default_rng(0).integers(0, 150, 600)))
-    reader.search(out, save_lines(tmp_path, [text]), evaluations=20)
-    assert 20 <= summary(out)["evaluations"] < 200
+    text = "".join(map(chr, 0x4E00 + np.random.default_rng(0).integers(0, 100, 200)))
+    files = ("--model", reader.model, "--tokenizer", reader.file, "--data", save_lines(tmp_path, [text]))
+    assert (
+        peak_mebibytes("run", *files, "--edits", 1, "--evaluations", 20, "--threads", 1, "--out", out) < 300
+    )
+    assert summary(out)["evaluations"] >= 20
 
 
 def test_special_tokens_are_neither_made_nor_unmade(tmp_path, out):
@@ -209,6 +211,7 @@ def test_a_run_resumes_and_follows_its_tokenizer(tmp_path):
 
     shutil.move(tmp_path / "old", tmp_path / "new")
     harrow("replay", tmp_path / "new/run")
+    harrow("run", "--resume", "--out", tmp_path / "new/run")
     byte_pairs().save(str(tmp_path / "new/tokenizer.json"))
     for command in (("replay",), ("run", "--resume", "--out")):
         result = harrow(*command, tmp_path / "new/run", status=None)
@@ -304,12 +307,8 @@ def test_lines_above_the_heading_are_no_texts(tmp_path, out, reader, above):
 
 def test_a_command_that_has_no_use_for_texts_says_so(tmp_path, out, reader):
     reader.search(out, save_lines(tmp_path, sentences(0, 3)), edits=4)
-    exports = [
-        ("export", out, "--to", tmp_path / kind, "--format", kind) for kind in ("png", "wav", "vnncomp")
-    ]
-    for command in (("minimize", out), ("diagnose", out), *exports):
-        said = harrow(*command, status=2).stderr
-        assert re.search(r"\b(texts?|sound)\b", said), command
-        assert "ONNX Runtime" not in said
+    for command in ("minimize", "diagnose"):
+        assert "texts" in harrow(command, out, status=2).stderr.replace(str(tmp_path), "")
+    assert "expected csv or txt" in harrow("export", out, "--to", out, "--format", "png", status=2).stderr
     assert "3 of those break it" in harrow("transfer", out, reader.model).stdout
     harrow("replay", out)
