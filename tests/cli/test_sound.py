@@ -94,6 +94,14 @@ def test_exactly_the_clips_break_whose_words_can_change(tmp_path, out, model, se
     harrow("replay", out)
 
 
+def test_clips_of_many_lengths_all_get_their_turn(tmp_path, out, model):
+    random = np.random.default_rng(0)
+    clips = [on_grid(random.uniform(-0.3, 0.3, len(TOKENS) * frames)) for frames in range(2, 22)]
+    budget = ("--evaluations", 60_000, "--threads", 1, "--seed", 1)
+    harrow("run", "--model", model, "--data", save_clips(tmp_path, clips), *TRANSCRIBE, *budget, "--out", out)
+    assert broken(out) == rows_that([len(reachable(clip)) > 1 for clip in clips])
+
+
 def murmur(seed, frames):
     """A clip that can be made to say anything."""
     clip = np.random.default_rng(seed).uniform(0, 0.5 * RADIUS, (frames, len(TOKENS)))
