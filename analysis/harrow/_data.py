@@ -2,7 +2,8 @@
 
 import sys
 import weakref
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -45,11 +46,11 @@ def altered(value: Any, **attributes: Any) -> Any:
     return twin
 
 
-def loader_of(data: Any) -> Any:
+def loader_of(data: Any, batch_size: int = 256) -> Any:
     """None unless `data` is a Dataset or a DataLoader. Rows are matched across runs by their place, so
     shuffling is undone."""
     if is_torch(data, "torch.utils.data", "Dataset"):
-        return sys.modules["torch.utils.data"].DataLoader(data, batch_size=256)
+        return sys.modules["torch.utils.data"].DataLoader(data, batch_size=batch_size)
     if not is_torch(data, "torch.utils.data", "DataLoader"):
         return None
     loaders = sys.modules["torch.utils.data"]
@@ -90,19 +91,42 @@ def as_samples(values: Any, what: str) -> Samples:
     return as_array(values, what)
 
 
-def parts_of(batch: Any) -> tuple[Any, Any]:
+@dataclass(frozen=True)
+class Labelling:
+    """Under which keys a dict has its labels, and how they are read."""
+
+    keys: tuple[str, ...]
+    read: Callable[[Any], Any] | None
+
+
+CLASSES = Labelling(LABEL_KEYS, as_labels)
+# A margin takes them in their own shapes.
+TARGETS = Labelling((*LABEL_KEYS, "targets", "target"), lambda labels: as_samples(labels, "the targets"))
+UNUSED = Labelling(LABEL_KEYS, None)
+
+
+def parts_of(batch: Any, keys: tuple[str, ...]) -> tuple[Any, Any]:
     """A batch's samples, and its labels or None. Of a dict, only the tensors are samples."""
     if isinstance(batch, Mapping):
-        key = next((key for key in LABEL_KEYS if key in batch), None)
+        key = next((key for key in keys if key in batch), None)
         tensors = {
             name: part for name, part in batch.items() if name != key and is_torch(part, "torch", "Tensor")
         }
         return (next(iter(tensors.values())) if len(tensors) == 1 else tensors), batch.get(key)
-    if not isinstance(batch, tuple | list) or len(batch) < 2:
-        raise InputError(
-            f"data must yield dicts, or pairs of samples and labels, and gave {type(batch).__name__}"
-        )
-    return batch[0], batch[1]
+    if not isinstance(batch, tuple | list) or not batch:
+        return batch, None
+    return batch[0], batch[1] if len(batch) > 1 else None
+
+
+def by_sample(labels: Any) -> Any:
+    """PyTorch collates samples' lists of numbers into a list with a tensor for each place."""
+    if isinstance(labels, Mapping):
+        return {name: by_sample(part) for name, part in labels.items()}
+    if not isinstance(labels, list) or not all(is_torch(part, "torch", "Tensor") for part in labels):
+        return labels
+    if len({part.shape for part in labels}) != 1:
+        raise InputError("a sample's labels must be one array, or a dict of arrays")
+    return sys.modules["torch"].stack(labels, 1)
 
 
 def joined(batches: list[Any]) -> Any:
@@ -114,12 +138,14 @@ def joined(batches: list[Any]) -> Any:
     return np.concatenate(batches)
 
 
-def from_batches(batches: Iterable[Any]) -> tuple[Samples, Array | None]:
+def from_batches(loader: Any, labelling: Labelling) -> tuple[Samples, Samples | None]:
+    is_collated = loader.collate_fn is sys.modules["torch.utils.data"].default_collate
     samples, labels = [], []
-    for given, label in map(parts_of, batches):
+    for batch in loader:
+        given, label = parts_of(batch, labelling.keys)
         samples.append(as_samples(given, "a batch's samples"))
-        if label is not None:
-            labels.append(as_labels(label))
+        if label is not None and labelling.read is not None:
+            labels.append(labelling.read(by_sample(label) if is_collated else label))
     return joined(samples), joined(labels) if labels else None
 
 
@@ -129,7 +155,7 @@ def is_pair(data: Any) -> bool:
         return False
     if isinstance(data, tuple) or isinstance(data[0], Mapping | pd.DataFrame):
         return True
-    return as_array(data[0], "data").shape != np.shape(data[1])
+    return isinstance(data[1], Mapping) or as_array(data[0], "data").shape != np.shape(data[1])
 
 
 def check_same_order(parts: Mapping[str, Any]) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from harrow._data import Array, Samples, from_batches
+from harrow._data import CLASSES, UNUSED, Array, Labelling, Samples, from_batches
 from harrow._errors import InputError
 from harrow._normalization import Normalization, arrays_of, harmless, neutral, numbers_of, with_normalizers
 
@@ -61,7 +61,9 @@ def proven(normalizers: list[Any], plain: Samples, normalized: Samples) -> Norma
     return best
 
 
-def read_loader(loader: Any) -> tuple[Samples, Array | None, Normalization | None]:
+def read_loader(
+    loader: Any, labelling: Labelling = CLASSES
+) -> tuple[Samples, Samples | None, Normalization | None]:
     """The samples, their labels, and the normalization that the samples have yet to go through."""
     normalizers: list[Any] = []
 
@@ -71,9 +73,9 @@ def read_loader(loader: Any) -> tuple[Samples, Array | None, Normalization | Non
 
     as_it_is = with_normalizers(loader, noted)
     if not normalizers:
-        return *from_batches(loader), None
+        return *from_batches(loader, labelling), None
     # This comes first, so that a data set which keeps what it has made keeps its own samples.
     with draws_undone(loader):
-        normalized, labels = from_batches(as_it_is)
-    plain, _ = from_batches(with_normalizers(loader, neutral))
+        normalized, labels = from_batches(as_it_is, labelling)
+    plain, _ = from_batches(with_normalizers(loader, neutral), UNUSED)
     return plain, labels, proven(normalizers, plain, normalized)

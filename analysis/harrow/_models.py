@@ -16,6 +16,7 @@ from harrow._flags import is_path, items_of
 from harrow._inputs import Inputs
 from harrow._normalization import Normalization, arrays_of
 from harrow._program import say
+from harrow._sizes import in_several_sizes, keeps_own_sizes
 
 MODEL_KEYWORDS = ("model", "agrees_with", "ensemble", "defended")
 # By this name, a later run knows a file that takes pixels as they are.
@@ -24,6 +25,8 @@ INSIDE = "is taken into the model, so epsilon and the findings are in the pixels
 OUTSIDE = "is taken as mean= and std=, so epsilon is in the pixels' units, and the findings are normalized"
 
 type Models = dict[str, list[Any]]
+# What a module is exported on: samples, or batches of several sizes. The first that it takes counts.
+type Choices = list[Samples | list[Samples]]
 
 
 def is_module(value: object) -> bool:
@@ -104,24 +107,32 @@ def as_flags(models: Models, normalization: Normalization, samples: Samples) -> 
     return {"mean": normalization.mean, "std": normalization.std}
 
 
+def export_first(module: Any, choices: Choices, file: Path, normalization: Normalization | None) -> None:
+    from harrow._export import export  # it imports PyTorch
+
+    for samples in choices[:-1]:
+        with suppress(InputError):
+            return export(module, samples, file, normalization)
+    return export(module, choices[-1], file, normalization)
+
+
 def export_modules(
-    inputs: Inputs, models: Models, samples: Samples | None, normalization: Normalization | None
-) -> Models:
-    """With a file in each module's place."""
+    inputs: Inputs, models: Models, choices: Choices, normalization: Normalization | None
+) -> dict[str, Any]:
+    """The flags, with a file in each module's place."""
 
     @functools.cache
     def file_of(module: Any) -> Path:
-        if samples is None:
+        if not choices:
             raise InputError("to export the module, give example=, a batch of inputs as it takes them")
-        from harrow._export import export  # it imports PyTorch
-
         name = "model" if normalization is None else NORMALIZING
-        return inputs.add(f"{name}.onnx", lambda file: export(module, samples, file, normalization))
+        return inputs.add(f"{name}.onnx", lambda file: export_first(module, choices, file, normalization))
 
-    return {
+    files = {
         keyword: [model if is_path(model) else file_of(model) for model in listed]
         for keyword, listed in models.items()
     }
+    return files | {"model": files.get("model", [None])[0]}
 
 
 def write_models(
@@ -149,5 +160,7 @@ def write_models(
         say(f"note: the data's {normalization} {INSIDE if inner else OUTSIDE}")
     if example is not None:
         samples = example if inner is None else inner.undone_in(example)
-    files = export_modules(inputs, models, samples, inner)
-    return more | files | {"model": files.get("model", [None])[0]}
+    choices: Choices = [] if samples is None else [samples]
+    if example is not None and keeps_own_sizes(flags.get("data"), flags.get("task")):
+        choices.insert(0, in_several_sizes(example))
+    return more | export_modules(inputs, models, choices, inner)

@@ -6,22 +6,41 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from harrow_analysis.report.wording import count_of
 from harrow_analysis.store import Store, read_store
-from numpy.typing import NDArray
+from harrow_analysis.table_rows import json_in, table_rows
 
 from harrow._errors import InputError
 from harrow._flags import PathLike, words_of
 from harrow._program import check_call
-from harrow._table import table_of
+from harrow._table import input_names, table_of
 
-type Counterexamples = dict[int, dict[str, NDArray[Any]]]
+type Counterexamples = dict[int, dict[str, Any]]
+
+
+def decoded(store: Store, findings: pd.Index) -> list[dict[str, Any]]:
+    """Their tensors, but a text as a string, and what a task has seen as a dict."""
+    has_margin = store.options.get("task") == "margin"
+    listed: list[dict[str, Any]] = store.tensors_of(findings)
+    for found in listed:
+        if "task" in found:
+            found["task"] = json_in(found["task"])
+        if "edits" in found:
+            parts = table_rows(found.pop("table"))[1]
+            found |= {"X": parts["found"][0], "original": parts["original"][0]}
+        elif has_margin and "original" in found:  # it covers all inputs, the target too
+            rest = found["original"]
+            for name in input_names(found):
+                found[name.replace("X", "original")], rest = np.split(rest, [found[name].size])
+    return listed
 
 
 def tensors_by_row(store: Store, findings: pd.DataFrame) -> Counterexamples:
     """Of each row's last finding."""
     rows = findings["row"].drop_duplicates(keep="last").sort_values()
-    return dict(zip(rows.tolist(), store.tensors_of(rows.index), strict=True))
+    return dict(zip(rows.tolist(), decoded(store, rows.index), strict=True))
 
 
 class Run:
@@ -96,7 +115,7 @@ class Run:
         size = "changed" if norm == "l0" else norm
         smallest = dict(self.counterexamples)
         rows = store.findings.query("kind == 'minimized'")["row"]
-        for row, tensors in zip(rows.tolist(), store.tensors_of(rows.index), strict=True):
+        for row, tensors in zip(rows.tolist(), decoded(store, rows.index), strict=True):
             if tensors.get(size, math.inf) <= smallest.get(row, {}).get(size, math.inf):
                 smallest[row] = tensors
         return smallest
@@ -113,7 +132,8 @@ class Run:
             clean = "unknown" if self.clean_accuracy is None else f"{self.clean_accuracy:.1%}"
             robust = "unknown" if self.robust_accuracy is None else f"at most {self.robust_accuracy:.1%}"
             for point in self.summary["curve"][-1:]:
-                robust += f" at {self.summary['norm']} {point.get('radius', point['epsilon'])}"
+                norm, radius = self.summary["norm"], point.get("radius", point["epsilon"])
+                robust += f" at {count_of(int(radius), 'edit') if norm == 'edits' else f'{norm} {radius}'}"
             if conditions := self.summary.get("conditions"):
                 robust += f" with {conditions}"
             kept = self.summary.get("kept", "label")

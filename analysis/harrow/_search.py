@@ -1,47 +1,18 @@
 """`harrow.run`: from a user's objects to files, through the program, to a Run."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from harrow_analysis.store import read_store
 
-from harrow._data import as_samples, class_names, loader_of, samples_and_labels
-from harrow._data_files import write_classes, write_labels, write_samples
 from harrow._errors import InputError, MachineError, warn
-from harrow._flags import PathLike, asks_for_property, is_path, operand, words_of
-from harrow._inputs import Inputs, run_folder
-from harrow._loaders import read_loader
-from harrow._models import write_models
+from harrow._flags import PathLike, operand, words_of
+from harrow._inputs import run_folder
+from harrow._objects import write_inputs
 from harrow._program import EXIT_GATE, EXIT_INPUT, EXIT_STOPPED, Outcome, call
 from harrow._progress import progress
 from harrow._results import GateError, Run
-
-
-def write_inputs(
-    inputs: Inputs, model: Any, data: Any, labels: Any, example: Any, flags: dict[str, Any]
-) -> dict[str, Any]:
-    """Gives the flags that stand for the user's objects. Labels that come within `data` are passed on only
-    where they are wanted, since the program refuses what it would ignore."""
-    wants_labels = not asks_for_property(flags)
-    classes = class_names(data) if flags.get("classes") is None else flags["classes"]
-    samples, own_labels, normalization = None, None, None
-    if (loader := loader_of(data)) is not None:
-        if labels is not None:
-            raise InputError("a Dataset or a DataLoader brings its own labels; leave out labels=")
-        samples, own_labels, normalization = read_loader(loader)
-    elif data is not None and not is_path(data):
-        samples, own_labels = samples_and_labels(data, labels)
-    if samples is not None:
-        data = write_samples(inputs, samples)
-        labels = own_labels if wants_labels else labels
-    files = {
-        "data": data,
-        "labels": write_labels(inputs, labels, data),
-        "classes": write_classes(inputs, classes),
-    }
-    example = None if example is None else as_samples(example, "example")
-    return files | write_models(inputs, flags | files | {"model": model}, samples, example, normalization)
 
 
 def conclude(outcome: Outcome, folder: Path) -> Run:
@@ -75,6 +46,7 @@ def run(
     labels: Any = None,
     specs: PathLike | Iterable[PathLike] = (),
     example: Any = None,
+    margin: Callable[[Any, Any], Any] | None = None,
     ranks: int = 1,
     **flags: Any,
 ) -> Run:
@@ -84,11 +56,14 @@ def run(
         model: an ONNX file's path, or a `torch.nn.Module`, which is left as it is.
         data: a path, samples, a pair of those and labels, a `Dataset` or a `DataLoader`. Samples are an
             array, a DataFrame, or a dict with an array for each of the model's inputs. A `Normalize` at
-            the end of a data set's transforms counts as a part of the model.
+            the end of a data set's transforms counts as a part of the model. With `edits`, samples are
+            texts, and `tokenizer` may be one of Hugging Face's.
         labels: an array or a path, if `data` holds only the samples.
         specs: VNN-LIB files for `model`, or instance lists.
         example: a batch of the module's inputs, as a dict if it has several. It is needed with `specs`,
             or if `data` is a path.
+        margin: `f(outputs, target)`, which gives a number for each sample of a batch. A row is broken where
+            that is 0 or more. `target` has the labels, or without any, the outputs for the unchanged sample.
         ranks: how many MPI ranks to start.
         flags: those of `harrow run --help`, such as `epsilon=[0.05, 0.1]` or `keep_going=True`.
 
@@ -98,7 +73,7 @@ def run(
     """
     quiet = bool(flags.get("quiet"))
     with run_folder(flags.get("out")) as inputs:
-        settled = flags | write_inputs(inputs, model, data, labels, example, flags)
+        settled = flags | write_inputs(inputs, model, data, labels, example, margin, flags)
         operands = [specs] if isinstance(specs, str) or not isinstance(specs, Iterable) else list(specs)
         if operands and model is not None:
             operands.insert(0, settled.pop("model"))

@@ -34,9 +34,13 @@ def deepest(store: Store) -> pd.DataFrame:
     )
 
 
+def input_names(tensors: dict[str, Array]) -> list[str]:
+    return sorted((name for name in tensors if re.fullmatch(r"X\d*", name)), key=lambda x: int(x[1:] or 0))
+
+
 def input_cells(tensors: dict[str, Array]) -> list[str]:
     """With the fewest digits that read back to each value in its own type."""
-    names = sorted((name for name in tensors if re.fullmatch(r"X\d*", name)), key=lambda x: int(x[1:] or 0))
+    names = input_names(tensors)
     return [cell.removesuffix(".0") for name in names for cell in tensors[name].ravel().astype(str).tolist()]
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from harrow_analysis.report.charts import CurveChart, Estimate, over_radius
 from harrow_analysis.report.run import Run
+from harrow_analysis.report.tasks import keeps
 from harrow_analysis.report.wording import NORMS
 
 
@@ -14,6 +15,10 @@ class Accuracy:
     samples: int
     # What a sample must keep: its "label", the model's own "answer", or a "property".
     kept: str
+    # The same as a verb, as in "keep their tags".
+    keeps: str
+    # When a task takes a sample for broken, or empty.
+    rule: str
     # Empty for a store that does not say.
     norm: str
     clean: Estimate | None
@@ -23,6 +28,8 @@ class Accuracy:
     robust_range: list[float]
     # By rising radius, as people write it.
     curve: dict[str, Estimate | None]
+    # The largest, as in "L2 ε = 0.5". Empty without a radius.
+    largest: str
     # The options beside the radius that say what counts as a finding.
     conditions: str
     chart: CurveChart | None
@@ -38,14 +45,18 @@ def accuracy(run: Run) -> Accuracy | None:
         return None
     clean = estimate(summary["clean_accuracy"], summary["clean_interval"])
     curve = {one["epsilon"]: estimate(one["robust_accuracy"], one["interval"]) for one in summary["curve"]}
+    norm = NORMS.get(summary["norm"], "")
     return Accuracy(
         samples=summary["samples"],
         kept=summary.get("kept", "label"),
-        norm=NORMS.get(summary["norm"], ""),
+        keeps=keeps(run),
+        rule=summary.get("rule", ""),
+        norm=norm,
         clean=clean,
         robust=estimate(summary["robust_accuracy"], summary["robust_interval"]),
         robust_range=summary["robust_range"],
         curve={run.radius(epsilon): point for epsilon, point in curve.items()},
+        largest=f"{norm} {run.at_radius(max(curve))}".strip() if curve else "",
         conditions=summary["conditions"],
         chart=over_radius({0.0: clean} | curve) if len(curve) > 1 and any(curve.values()) else None,
     )

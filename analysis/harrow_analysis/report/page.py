@@ -36,6 +36,8 @@ def run_page(run: Run, title: str) -> str:
     return render(
         "search.html",
         **common,
+        task=run.task,
+        medium=run.medium,
         only_model=only_model(run),
         accuracy=accuracy(run),
         expected=expected(run),

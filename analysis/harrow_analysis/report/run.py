@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harrow_analysis.report.paths import PathShortener, paths_in
+from harrow_analysis.report.wording import count_of
 from harrow_analysis.tables import options_in, read_columns, read_job, settings_in
 
 Record = dict[str, Any]
@@ -60,12 +61,19 @@ class Run:
             self.coverage = read_table(store, "coverage")
             self.mutators = read_table(store, "mutators")
             self.classes: list[str] = [one["name"] for one in read_table(store, "classes")]
-            files = [
-                row[key] for row in read_table(store, "instances") for key in ("onnx_path", "vnnlib_path")
-            ]
+            instances = read_table(store, "instances")
+            files = [row[key] for row in instances for key in ("onnx_path", "vnnlib_path")]
             files += [one["path"] for one in read_table(store, "files")]
-        # Each radius as people write it.
-        self.radii: dict[float, str] = {one["epsilon"]: one["radius"] for one in self.summary["curve"]}
+        # All rows of a run on data are read in one way.
+        recipe = json.loads(instances[0].get("recipe") or "{}") if instances else {}
+        self.terms: Record = recipe.get("property", {})
+        self.task: str = self.terms.get("task", "")
+        # "sound", "text", or empty for any other.
+        self.medium: str = recipe["source"] if recipe.get("source") in ("sound", "text") else ""
+        # Each radius as people write it. A sound has no grey levels.
+        self.radii: dict[float, str] = {
+            one["epsilon"]: one["radius"] for one in self.summary["curve"] if not self.medium
+        }
         if self.radii:
             self.job = re.sub(r"(?m)^epsilon = .*", "epsilon = " + ",".join(self.radii.values()), self.job)
         files += [value for _, value in settings_in(self.job)]
@@ -94,29 +102,38 @@ class Run:
         return self.options.get(option, "none") not in ("none", "auto")
 
     def radius(self, epsilon: float) -> str:
+        if self.medium == "text":
+            return count_of(int(epsilon), "edit")
         return self.radii.get(epsilon, f"{epsilon:g}")
 
-    def class_name(self, label: int | str) -> str:
-        """Its number, if the user gave it no name."""
+    def at_radius(self, epsilon: float) -> str:
+        return self.radius(epsilon) if self.medium == "text" else f"ε = {self.radius(epsilon)}"
+
+    def class_name(self, label: int | str, prefix: str = "") -> str:
+        """Its number after `prefix`, if the user gave it no name."""
         name = self.classes[int(label)] if 0 <= int(label) < len(self.classes) else ""
-        return name or str(label)
+        return name or f"{prefix}{label}"
 
     def tensors(self, finding: Record) -> dict[str, Array]:
-        """A finding's details, and all its inputs as `point`, each as a flat array."""
+        """A finding's details, and all its inputs as `point`. All but masks are flat."""
         with h5py.File(self.folder / "store.h5", locking=False) as store:
 
             def stacked(group: str, kind: str) -> dict[str, Array]:
                 stack = store.get(f"{group}/{finding[f'{kind}_stack']}", {})
-                return {
-                    name: np.ravel(data[finding[f"{kind}_index"]]).astype(float)
-                    for name, data in stack.items()
-                }
+                entries = {name: np.array(data[finding[f"{kind}_index"]], float) for name, data in stack.items()}
+                return {name: one if name.startswith("mask_") else one.ravel() for name, one in entries.items()}
 
             inputs = stacked("inputs", "input")
             point = np.concatenate(
                 [inputs[name] for name in sorted(inputs, key=lambda name: (len(name), name))]
             )
             return {"point": point, **stacked("originals", "original"), **stacked("details", "detail")}
+
+    def details(self, name: str) -> list[Array]:
+        """That detail of each violation."""
+        with h5py.File(self.folder / "store.h5", locking=False) as store:
+            findings = (self.findings[int(ranked["id"])] for ranked in self.violations)
+            return [store[f"details/{one['detail_stack']}/{name}"][one["detail_index"]] for one in findings]
 
     def _json(self, name: str) -> Any:
         file = self.folder / name

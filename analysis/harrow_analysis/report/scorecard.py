@@ -4,13 +4,18 @@ import math
 from dataclasses import dataclass
 
 from harrow_analysis.report.run import Run
-from harrow_analysis.report.wording import count_of
+from harrow_analysis.report.wording import count_of, number
+from harrow_analysis.table_rows import table_rows
 
 Rating = tuple[str, str]
 
 UNMEASURED = "not measured"
 # In decibels. Below it, a change is on average a third of the way from black to white.
 LEAST_PLAUSIBLE_PSNR = 10
+# In decibels. Below it, the change has a third of the sound's own amplitude.
+LEAST_PLAUSIBLE_SNR = 10
+# Of a text's characters.
+MOST_PLAUSIBLE_EDITS = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -27,19 +32,22 @@ def measured(run: Run, name: str) -> list[float]:
 def severity(run: Run) -> Rating:
     if passed := int(sum(measured(run, "defended"))):
         return "High", f"{count_of(passed, 'finding')} on a model that was declared as defended."
+    has_distances = run.medium == "text" or bool(measured(run, "linf"))
     unlabelled = {tally["row"] for tally in run.tallies if tally["label"] < 0 and tally["engine"]}
-    if others := sum(int(ranked["row"]) in unlabelled for ranked in run.violations if ranked["linf"]):
+    if others := sum(int(ranked["row"]) in unlabelled for ranked in run.violations if has_distances):
         return (
             "Medium",
             f"{count_of(others, 'finding')} against stated properties other than a label; "
             "no defence was declared.",
         )
-    if not measured(run, "linf"):
+    if not has_distances:
         return UNMEASURED, "The store does not say what its specs protect."
     return "Low", "The findings are wrong labels on models without a declared defence (--defended)."
 
 
 def targeting(run: Run) -> Rating:
+    if run.terms.get("phrase"):
+        return "High", f"{run.summary['sat']:,} of {count_of(run.summary['specs'], 'sample')} reached the phrase."
     if not run.targets:
         return UNMEASURED, "The run had no --target or --disjuncts."
     wanted = {(tally["row"], aim) for tally in run.tallies for aim in tally["aims"].split(",") if aim}
@@ -47,7 +55,27 @@ def targeting(run: Run) -> Rating:
     return "High", f"{len(reached):,} of {count_of(len(wanted), 'chosen target')} reached."
 
 
+def plausibility_of_texts(run: Run) -> Rating:
+    edits = [int(count.item()) for count in run.details("edits")]
+    lengths = (len(table_rows(table)[1]["original"][0]) for table in run.details("table"))
+    share = max(count / length for count, length in zip(edits, lengths, strict=True))
+    evidence = f"A finding has at most {count_of(max(edits), 'edit')}, in at most {share:.0%} of its text."
+    if share > MOST_PLAUSIBLE_EDITS:
+        return "Low", evidence + " So many let a text become another; lower --edits."
+    return "High", evidence
+
+
+def plausibility_of_sounds(run: Run) -> Rating:
+    snr = min(ratio.item() for ratio in run.details("snr"))
+    evidence = f"Every finding is within its bounds against the original; the least SNR is {number(snr, 3)} dB."
+    if snr < LEAST_PLAUSIBLE_SNR:
+        return "Low", evidence + " Those bounds let noise drown a sound; lower --epsilon."
+    return "High", evidence
+
+
 def plausibility(run: Run) -> Rating:
+    if run.medium:
+        return plausibility_of_texts(run) if run.medium == "text" else plausibility_of_sounds(run)
     if not (sizes := measured(run, "linf")):
         return UNMEASURED, "The store has no distances."
     evidence = (
@@ -65,6 +93,9 @@ def plausibility(run: Run) -> Rating:
 
 
 def reproducibility(run: Run) -> Rating:
+    if run.medium:
+        trip = "its text was tokenized anew" if run.medium == "text" else "a round trip through a 16-bit WAV file"
+        return "High", f"Each of {count_of(len(run.violations), 'finding')} was confirmed after {trip}."
     if not run.is_set("grid"):
         return UNMEASURED, "The run had no --grid u8."
     held, tried = run.summary["jpeg_held"], run.summary["jpeg_tried"]

@@ -52,7 +52,7 @@ def cells(run: Run, row: dict[str, str]) -> dict[str, Cell]:
         "sample" if run.summary["samples"] else "spec": row["vnnlib"],
         "label": row["label"] and run.class_name(row["label"]),
         "predicted": row["predicted"] and run.class_name(row["predicted"]),
-        "broken at ε": radius_in(run, row["epsilon"]),
+        "edits that break it" if run.medium == "text" else "broken at ε": radius_in(run, row["epsilon"]),
         "findings": number_in(row["violations"]),
         "first, s": number_in(row["first_seconds"]),
         "searched, s": number_in(row["seconds"]),
