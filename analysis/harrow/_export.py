@@ -301,13 +301,16 @@ def export(
 ) -> None:
     """In the module's own type where ONNX Runtime runs that, and else in float32. A list holds whole
     batches, and the sizes in which they differ are left open."""
-    module, arrays, names = prepared(module, samples[0] if isinstance(samples, list) else samples, normalization)
+    module, arrays, names = prepared(
+        module, samples[0] if isinstance(samples, list) else samples, normalization
+    )
 
     def probes() -> list[Probe]:
         if not isinstance(samples, list):
             return probes_of(module, arrays, names)
         batches = map(arrays_of, samples)
-        return [tuple(typed(module, batch[name]) for name in names or [None]) for batch in batches]
+        keys: list[str | None] = [*names] if names else [None]
+        return [tuple(typed(module, batch[key]) for key in keys) for batch in batches]
 
     own_type = type_of(module)
     if own_type != torch.bfloat16:  # NumPy has none

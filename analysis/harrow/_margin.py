@@ -23,7 +23,8 @@ class WithMargin(Joined):
         super().__init__()
         self.module, self.margin, self.names = module, margin, names
         leaves, tree = tree_flatten(form)
-        self.assembled = lambda parts: tree_unflatten(parts, tree)  # a function needs no copying
+        # PyTorch warns when a tree is copied, and a function is not.
+        self.assembled: Callable[[list[Any]], Any] = lambda parts: tree_unflatten(parts, tree)
         self.shapes = [leaf.shape if isinstance(leaf, torch.Tensor) else None for leaf in leaves]
         self.targets = [f"{TARGET}{place}" for place, shape in enumerate(self.shapes) if shape is not None]
         self.arguments = names + self.targets
@@ -60,7 +61,9 @@ def targets_of(module: Any, arrays: list[Array], labels: Samples | None) -> list
     count = len(arrays[0])
     if labels is None:
         if any(array.dtype == np.uint8 for array in arrays):
-            raise InputError("margin: without labels, give the samples as real numbers, as the module takes them")
+            raise InputError(
+                "margin: without labels, give the samples as real numbers, as the module takes them"
+            )
         return [answer_of(module, tuple(typed(module, x[[row]]) for x in arrays)) for row in range(count)]
     parts, tree = tree_flatten(labels)
     if any(len(part) != count for part in parts):
@@ -82,7 +85,9 @@ def with_margin(
     joined = WithMargin(plain, names or ["x"], margin, targets[0])
     if not joined.targets:
         raise InputError("margin: the data has no labels, and the module gives no tensor to take their place")
-    rows = [[row_of(leaf) for leaf in tree_flatten(one)[0] if isinstance(leaf, torch.Tensor)] for one in targets]
+    rows = [
+        [row_of(leaf) for leaf in tree_flatten(one)[0] if isinstance(leaf, torch.Tensor)] for one in targets
+    ]
     try:
         columns = [np.stack(column) for column in zip(*rows, strict=True)]
     except ValueError:

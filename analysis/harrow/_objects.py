@@ -27,6 +27,8 @@ from harrow._texts import description_of, probes_for, write_texts
 
 type Flags = dict[str, Any]
 
+# Each gives a radius, or may bring one.
+RADIUS_KEYWORDS = ("edits", "epsilon", "job", "resume")
 # By keyword, why it does not go with a margin.
 NOT_WITH_MARGIN = {
     "task": "a margin takes a task's place",
@@ -94,11 +96,13 @@ def for_margin(inputs: Inputs, data: Any, labels: Any, margin: Any, flags: Flags
         raise InputError(f"margin must be a function of outputs and target, not {type(margin).__name__}")
     if not is_module(module):
         raise InputError(
-            'margin=: it is exported with a torch.nn.Module; for a file that gives its margin, use task="margin"'
+            'margin=: it is exported with a torch.nn.Module; a file with its own margin takes task="margin"'
         )
     samples, labels, normalization = read_data(data, labels, TARGETS)
     if samples is None or isinstance(samples, pd.DataFrame) or is_path(labels):
-        raise InputError("margin=: give the data and its labels as arrays, tensors, a Dataset or a DataLoader")
+        raise InputError(
+            "margin=: give the data and its labels as arrays, tensors, a Dataset or a DataLoader"
+        )
     if labels is None and isinstance(samples, Mapping):
         labels = next((samples[key] for key in TARGETS.keys if key in samples), None)
     from harrow._margin import with_margin  # it imports PyTorch
@@ -110,7 +114,9 @@ def for_margin(inputs: Inputs, data: Any, labels: Any, margin: Any, flags: Flags
         keyword: [joined if model is module else model for model in listed]
         for keyword, listed in models_in(flags).items()
     }
-    return files | write_models(inputs, flags | files | models | {"model": joined}, samples, None, normalization)
+    return files | write_models(
+        inputs, flags | files | models | {"model": joined}, samples, None, normalization
+    )
 
 
 def write_inputs(
@@ -126,6 +132,8 @@ def write_inputs(
         return more | for_margin(inputs, data, labels, margin, flags | {"model": model})
     more |= own_task(model, flags)
     flags = flags | more | {"model": model}
+    if flags.get("tokenizer") is not None and all(flags.get(keyword) is None for keyword in RADIUS_KEYWORDS):
+        raise InputError("tokenizer=: give a radius too: edits= for texts, or epsilon= for sound")
     if flags.get("edits") is None:
         return more | for_numbers(inputs, data, labels, example, flags)
     if example is not None:

@@ -30,7 +30,9 @@ def speech_flags(inputs: Inputs, processor: Any) -> dict[str, Any]:
     """From a CTC model's tokenizer, or from its processor, which also says how the model takes sound."""
     tokenizer = getattr(processor, "tokenizer", processor)
     if not hasattr(tokenizer, "get_vocab"):
-        raise InputError(f"tokenizer must be a path, a tokenizer or a processor, not {type(processor).__name__}")
+        raise InputError(
+            f"tokenizer must be a path, a tokenizer or a processor, not {type(processor).__name__}"
+        )
     vocabulary = json.dumps(tokenizer.get_vocab(), sort_keys=True)
     extractor = getattr(processor, "feature_extractor", None)
     return {

@@ -33,14 +33,18 @@ def is_pair(data: Any) -> bool:
 
 def listed(values: Any) -> list[Any]:
     if isinstance(values, str) or not isinstance(values, Iterable):
-        raise InputError(f"data must be a list of texts, or of texts with labels, not {type(values).__name__}")
+        raise InputError(
+            f"data must be a list of texts, or of texts with labels, not {type(values).__name__}"
+        )
     return list(values.tolist() if hasattr(values, "tolist") else values)
 
 
 def frame_of(data: Any) -> pd.DataFrame:
     """Of a table, its own columns; else `text`, and perhaps `label`."""
     if (loader := loader_of(data)) is not None:
-        pairs = (tuple(one) if isinstance(one, list) and not isinstance(one[0], str) else one for one in loader)
+        pairs = (
+            tuple(one) if isinstance(one, list) and not isinstance(one[0], str) else one for one in loader
+        )
         return pd.concat([frame_of(batch) for batch in pairs] or [pd.DataFrame()])
     if hasattr(data, "to_pandas"):
         data = data.to_pandas()
@@ -110,7 +114,8 @@ def description_of(tokenizer: Any, module: Any) -> str:
             f"`tokenizers` backs, not {type(tokenizer).__name__}"
         )
     try:
-        own = Tokenizer.from_file(str(backend)) if is_path(backend) else Tokenizer.from_str(backend.to_str())
+        text = backend.to_str() if isinstance(backend, Tokenizer) else Path(backend).read_text("utf-8")
+        own = Tokenizer.from_str(text)
     except Exception as fault:  # the library raises no narrower kind
         raise InputError(f"{tokenizer}: {fault}") from None
     if backend is not tokenizer:  # which has the settings of its last call
@@ -118,12 +123,15 @@ def description_of(tokenizer: Any, module: Any) -> str:
         own.no_padding()
         if tokenizer.pad_token_id is not None:
             own.enable_padding(pad_id=tokenizer.pad_token_id, pad_token=tokenizer.pad_token)
-    cut = own.truncation or {"max_length": NO_LIMIT, "direction": getattr(tokenizer, "truncation_side", "right")}
+    cut = own.truncation or {
+        "max_length": NO_LIMIT,
+        "direction": getattr(tokenizer, "truncation_side", "right"),
+    }
     if (limit := token_limit(tokenizer, module)) < cut["max_length"]:
         own.enable_truncation(**cut | {"max_length": limit})
     if backend is not tokenizer and any(
-        own.encode(text).ids != tokenizer(text, truncation=True, max_length=limit)["input_ids"]
-        for text in SENTENCES
+        own.encode(one).ids != tokenizer(one, truncation=True, max_length=limit)["input_ids"]
+        for one in SENTENCES
     ):
         raise InputError("tokenizer: it does more than its tokenizer.json says, and Harrow has only that")
     return str(own.to_str())

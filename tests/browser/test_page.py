@@ -1,5 +1,6 @@
 """The report in a real browser."""
 
+import subprocess
 import sys
 from pathlib import Path
 
@@ -8,9 +9,10 @@ import onnxruntime
 import pytest
 from browser import firefox
 from selenium.webdriver.support.select import Select
+from selenium.webdriver.support.wait import WebDriverWait
 
 sys.path.append(str(Path(__file__).parents[1] / "cli"))
-from harness import DIGITS, MODEL, harrow
+from harness import DIGITS, MODEL, PATIENCE, ROOT, harrow
 
 ROWS = 20_000
 HOSTILE = "<script>document.title='taken'</script><b>&amp;.vnnlib"
@@ -98,3 +100,40 @@ def test_a_curve_is_on_the_first_screen_and_class_names_stay_text(driver, tmp_pa
     assert f"taken for {HOSTILE}" in driver.find_element("css selector", "article h3").text
     assert driver.title.startswith("Harrow")
     assert driver.execute_script("return document.body.scrollWidth <= innerWidth")
+
+
+def open_task(driver, kind, folder):
+    """Harrow's own Python has what it takes to build the models."""
+    subprocess.run(["python", ROOT / "tests/cli/task_runs.py", kind, folder], check=True)
+    driver.get((folder / "run/report.html").as_uri())
+
+
+@pytest.mark.parametrize("kind", ["tags", "segment", "embed", "margin", "text"])
+def test_each_task_fits_the_page_and_its_names_stay_text(driver, tmp_path, kind):
+    open_task(driver, kind, tmp_path)
+    assert driver.find_elements("tag name", "article")
+    assert not driver.find_elements("tag name", "blink")
+    assert driver.execute_script("return document.body.scrollWidth <= innerWidth")
+    assert driver.execute_script("return [...document.images].every((image) => image.naturalWidth > 0)")
+    assert all(mark.rect["width"] >= 2 for mark in driver.find_elements("css selector", "del, ins"))
+
+
+def test_the_browser_can_play_the_sounds(driver, tmp_path):
+    open_task(driver, "transcribe", tmp_path)
+    players = "[...document.querySelectorAll('audio')]"
+    have_loaded = f"return {players}.every((one) => one.readyState > 0 || one.error)"
+    WebDriverWait(driver, PATIENCE).until(lambda _: driver.execute_script(have_loaded))
+    lengths = driver.execute_script(f"return {players}.map((one) => Math.round(16000 * one.duration))")
+    assert sorted(lengths) == [15, 15, 25, 25]
+
+
+def test_a_box_lies_where_its_object_is_and_has_its_label(driver, tmp_path):
+    open_task(driver, "detect", tmp_path)
+    box = driver.find_element("css selector", ".box.appear")
+    own, picture = box.rect, box.find_element("xpath", "../img").rect
+    sides = [
+        (own[start] - picture[start]) / picture[size] for start, size in (("x", "width"), ("y", "height"))
+    ]
+    sides += [own[size] / picture[size] for size in ("width", "height")]
+    assert sides == pytest.approx([0.7, 0.5, 0.2, 0.4], abs=0.01)
+    assert box.text.startswith("bee (0.")

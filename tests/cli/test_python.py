@@ -14,7 +14,10 @@ import classifiers
 import harness
 import harrow
 import numpy as np
+import pandas as pd
 import pytest
+import task_models
+import task_runs
 from harness import BREAKS, ENVIRONMENT, HOLDS, LIST, MODEL, PATIENCE, ROOT, SAT_ROWS
 from harrow._flags import words_of
 from harrow._program import check_call
@@ -282,3 +285,108 @@ def test_ctrl_c_keeps_the_run_which_then_resumes(desk, ranks):
     assert json.loads((desk / "a/summary.json").read_text())["state"] == "stopped"
     run = harrow.run(out="a", resume=True, evaluations=1)
     assert (run.summary["attempts"], list(run.counterexamples)) == (2, SAT_ROWS)
+
+
+TEXTS = ["text", ' "good",\tnot\nbad ', "# a film", "so sad"]
+
+
+class Columns:
+    """As a data set of Hugging Face's."""
+
+    def __init__(self, **columns):
+        self.to_pandas = lambda: pd.DataFrame(columns)
+
+
+FORMS_OF_TEXTS = {
+    "list": lambda texts, labels: {"data": texts, "labels": labels},
+    "array": lambda texts, labels: {"data": (np.array(texts), np.array(labels))},
+    "series": lambda texts, labels: {"data": [pd.Series(texts, [9, 7, 8, 6]), labels]},
+    "pairs": lambda texts, labels: {"data": list(zip(texts, labels, strict=True))},
+    "frame": lambda texts, labels: {
+        "data": pd.DataFrame({"note": "no text", "said": texts, "mood": labels}),
+        "text_column": "said",
+        "label_column": "mood",
+    },
+    "columns": lambda texts, labels: {"data": Columns(sentence=texts, label=labels, idx=range(4))},
+}
+
+
+@pytest.mark.parametrize("form", FORMS_OF_TEXTS)
+def test_texts_arrive_exactly_and_their_counterexamples_are_strings(desk, form):
+    reader = task_models.Reader(desk, task_models.byte_pairs())
+    labels = reader.scores(TEXTS).argmax(1).tolist()
+    given = FORMS_OF_TEXTS[form](TEXTS, [*labels[:3], 1 - labels[3]])
+    run = harrow.run(reader.model, **given, tokenizer=reader.tokenizer, edits=8, **BUDGET)
+    assert "at 8 edits, 3 broken, 1 misclassified" in repr(run)
+    assert [found["original"] for found in run.counterexamples.values()] == TEXTS[:3]
+    found = [one["X"] for one in run.counterexamples.values()]
+    assert (reader.scores(found).argmax(1) != labels[:3]).all()
+    assert run.table.xs("found", level="part")["text"].tolist() == found
+
+
+def test_a_text_keeps_its_carriage_returns(desk):
+    reader, texts = task_models.Reader(desk, task_models.byte_pairs()), ["not\r\nbad", "so\rsad\r"]
+    run = harrow.run(reader.model, texts, tokenizer=reader.file, edits=8, **BUDGET)
+    assert [found["original"] for found in run.counterexamples.values()] == texts
+
+
+def test_two_labelled_texts_are_two_samples_and_a_blank_text_keeps_its_row(desk):
+    reader = task_models.Reader(desk, task_models.word_pieces())
+    how = {"tokenizer": reader.file, "edits": 1, "classes": ["no", "yes"], **BUDGET}
+    run = harrow.run(reader.model, [("good", "yes"), ("bad", "no")], **how)
+    assert run.results["label"].tolist() == [1, 0]
+    with pytest.warns(UserWarning, match="2 of 3 rows failed; row 1: .*no text"):
+        harrow.run(reader.model, [" ", "good", None], **how)
+    for change, words in [
+        ({"data": [1.5]}, "must hold texts"),
+        ({"tokenizer": object()}, "tokenizer must be"),
+        ({"edits": None}, "edits= for texts"),
+    ]:
+        with pytest.raises(harrow.InputError, match=words):
+            harrow.run(reader.model, **{"data": ["good"]} | how | change)
+
+
+def test_labels_within_the_data_count_under_tags_and_under_no_other_task(desk):
+    model, samples = task_models.linear(desk, np.eye(2)), np.float32([[0.1, -2], [2, 2]])
+    run = harrow.run(model, (samples, [[1, 0], [1, 0]]), task="tags", epsilon=0.2, **BUDGET)
+    assert run.results["status"].tolist() == ["broken", "misclassified"]
+    assert run.counterexamples[1]["task"] == {"before": [0], "after": []}
+    run = harrow.run(model, (samples, [[1, 0], [1, 0]]), task="embed", epsilon=0.2, **BUDGET)
+    assert run.results["status"].tolist() == ["survived"] * 2
+
+
+def test_counterexamples_keep_their_own_sizes(desk):
+    found = harrow.Run(task_runs.segment(desk)).counterexamples
+    assert [one["X"].shape[2:] for one in found.values()] == [(24, 40), (36, 20), (40, 300)]
+    assert all(one["mask_after"].shape == one["X"].shape[2:] for one in found.values())
+
+
+def test_a_margins_target_is_apart_from_its_picture(desk):
+    nodes = [
+        task_models.node("ReduceMean", ["x"], ["mean"], keepdims=0),
+        task_models.node("Sub", ["mean", "limit"], ["y"]),
+    ]
+    model = task_models.save(desk / "margin.onnx", nodes, {}, {"x": [1, 3, 8, 8], "limit": [1, 1]})
+    images = np.random.default_rng(0).random((2, 3, 8, 8), np.float32)
+    run = harrow.run(
+        model, {"x": images, "limit": np.float32([[0.9], [0.55]])}, task="margin", epsilon=0.2, **BUDGET
+    )
+    ((row, found),) = run.counterexamples.items()
+    assert np.array_equal(found["original"], images[row - 1].ravel())
+    assert found["original1"] == found["X1"] == np.float32(0.55)
+    assert run.report().read_text().count("<img") == 3
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({}, "margin=: it is exported with a torch.nn.Module"),
+        ({"task": "tags"}, "leave out one of task= and margin="),
+        ({"mean": 0.5}, "a data set with a Normalize"),
+        ({"margin": 0.1}, "margin must be a function"),
+    ],
+)
+def test_a_margin_is_refused_where_it_cannot_be_exported(digits, desk, change, words):
+    with pytest.raises(harrow.InputError, match=words):
+        harrow.run(digits[0], digits[1], **{"margin": max, "epsilon": 0.1} | change)
+    assert not list(desk.glob("runs/*"))

@@ -3,18 +3,24 @@
 import base64
 import hashlib
 import html
+import io
 import json
 import re
 import shutil
+import wave
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
+import task_runs
 from classifiers import box_spec, findings, one_operator, random_problem, save_data, save_model, search, train
 from harness import BREAKS, HOLDS, LIST, MODEL, ROOT, SAT_ROWS, harrow, results, summary
-from harrow_analysis.store import read_sweep
+from harrow_analysis.report.marks import changed_characters, changed_words
+from harrow_analysis.store import read_store, read_sweep
 from onnx.helper import make_node
+from PIL import Image
+from task_runs import NAMES
 
 # It would end a script, a title or an attribute, and has an entity and a template's braces.
 HOSTILE = "</script></title>'\"><blink>&amp;{{ 7 * 7 }}"
@@ -361,3 +367,182 @@ def test_of_many_ranks_the_least_useful_are_shown(out):
     assert "1,000 ranks searched for 80% of the time" in text_in(page, 'section id="ranks"')
     shown = re.findall(r"  rank (\d+) on", harrow("status", out).stdout)
     assert (len(shown), shown[0]) == (8, "700")
+
+
+def markup_by_row(page):
+    assert "<blink" not in page
+    articles = re.findall(r"<article>(.*?)</article>", page, re.DOTALL)
+    return {int(re.search(r"Row (\d+)", one)[1]): one for one in articles}
+
+
+def marks(card, tag):
+    return [html.unescape(one) for one in re.findall(rf"<{tag}>(.*?)</{tag}>", card, re.DOTALL)]
+
+
+def embedded(card, kind):
+    return [io.BytesIO(base64.b64decode(one)) for one in re.findall(rf'"data:{kind};base64,(.*?)"', card)]
+
+
+def stored(folder):
+    """By row, the tensors of its last finding."""
+    store = read_store(folder)
+    return dict(zip(store.findings["row"], store.tensors_of(store.findings.index), strict=True))
+
+
+def test_tags_go_by_their_names_and_their_hash_is_no_label(tmp_path):
+    page = report(task_runs.tags(tmp_path))
+    gains, loses = (markup_by_row(page)[row] for row in (1, 2))
+    assert text_in(gains, "h3") == f"Row 1: gains {NAMES[0]}"
+    assert (marks(gains, "del"), marks(gains, "ins"), marks(gains, "span")) == (
+        [],
+        NAMES[:1],
+        ["bee", "dog"] * 2,
+    )
+    assert marks(loses, "del") == NAMES[:1]
+    assert "counterexample no tags" in plain(loses)
+    rows = table_in(page, "specs")
+    assert [row["status"] for row in rows] == ["broken", "broken", "near miss", "misclassified"]
+    assert not rows[0].keys() & {"label", "predicted"}
+    assert ratings(page)[0] == "Medium"
+
+
+def test_an_embedding_has_its_cosine_and_a_margin_its_value(tmp_path_factory):
+    page = report(folder := task_runs.embed(tmp_path_factory.mktemp("embed")))
+    assert text_in(page, "h1").startswith("The share of samples that keep their embedding is at most")
+    assert markup_by_row(page)
+    for row, card in markup_by_row(page).items():
+        cosine = float(re.search(r"cosine to the original: (\S+) It must stay at 0.95 ", plain(card))[1])
+        of_row = findings(folder) + findings(folder, "worst")
+        pairs = [(one["x"].ravel(), stored(folder)[row]["original"]) for one in of_row if one["row"] == row]
+        least = min(x @ own / np.linalg.norm(x) / np.linalg.norm(own) for x, own in pairs)
+        assert cosine == pytest.approx(least, abs=1e-3)
+    page = report(task_runs.margin(tmp_path_factory.mktemp("margin")))
+    assert "keep the margin below 0 is at most 50.0%" in text_in(page, "h1")
+    assert "margin 0.5 · ε = 0.3" in cards(page)[0]
+
+
+def test_masks_of_any_size_have_one_colour_for_each_class(tmp_path):
+    page = report(folder := task_runs.segment(tmp_path))
+    legend = re.findall(r'--colour:#(\w+)">(.*?)<', page)
+    colours = {html.unescape(name): list(bytes.fromhex(colour)) for colour, name in legend}
+    assert len(set(legend)) == len({colour for colour, _ in legend}) == 3
+    palette = np.array([colours[name] for name in NAMES[:3]])
+    assert markup_by_row(page).keys() == {1, 2, 3}
+    for row, card in markup_by_row(page).items():
+        found = stored(folder)[row]
+        before, after = (found[name].reshape(found["X"].shape)[0].argmax(0) for name in ("original", "X"))
+        drawn = [np.array(Image.open(file)) for file in embedded(card, "image/png")[3:]]
+        if row < 3:
+            assert np.array_equal(drawn[:2], palette[[before, after]])
+            assert np.array_equal(drawn[2] > 0, before != after)
+        else:  # it is scaled down, and no colours are mixed
+            assert np.array_equal(np.unique(drawn[1].reshape(-1, 3), axis=0), np.unique(palette, axis=0))
+        iou = np.mean(
+            [((before == n) & (after == n)).sum() / ((before == n) | (after == n)).sum() for n in range(3)]
+        )
+        assert f"{100 * (before != after).mean():.3g}% changed · IoU {iou:.3g}" in plain(card)
+        assert f"bee {(before == 1).mean():.1%} {(after == 1).mean():.1%}" in plain(card)
+
+
+def test_boxes_lie_on_both_pictures_with_what_became_of_them(tmp_path):
+    by_row = markup_by_row(report(task_runs.detect(tmp_path)))
+    ant = NAMES[0]
+    headlines = [f"Row 1: {ant} vanishes", f"Row 2: {ant} becomes bee", "Row 3: bee appears"]
+    assert [text_in(by_row[row], "h3") for row in (1, 2, 3)] == headlines
+
+    def boxes(row, picture):
+        figure = re.findall(r"<figure>(.*?)</figure>", by_row[row], re.DOTALL)[picture]
+        found = re.findall(r'class="box (\w+).*?inset:(.*?)">\s*<span>(.*?)</span>', figure, re.DOTALL)
+        return [(fate, inset, html.unescape(words)) for fate, inset, words in found]
+
+    stays, place = ("kept", "10.00% 50.00% 50.00% 10.00%", "bee (1.00)"), "50.00% 10.00% 10.00% 70.00%"
+    assert boxes(1, 0) == [stays, ("vanish", place, f"{ant} (0.55)")]
+    assert boxes(1, 1) == [stays, ("vanish", place, f"{ant} is gone")]
+    assert [fate for picture in range(3) for fate, *_ in boxes(2, picture)] == ["kept", "relabel"] * 2
+    assert (boxes(3, 0), boxes(3, 1)[1][:2]) == ([stays], ("appear", place))
+    assert re.search(rf"is relabelled {re.escape(ant)} \(0.55\) bee \(0\.\d\d\)", plain(by_row[2]))
+
+
+def played(card):
+    clips = []
+    for file in embedded(card, "audio/wav"):
+        with wave.open(file) as clip:
+            assert clip.getparams()[:3] == (1, 2, 16000)
+            clips.append(np.frombuffer(clip.readframes(clip.getnframes()), np.int16) / 32768)
+    return clips
+
+
+@pytest.mark.parametrize("kind", ["transcribe", "loudness"])
+def test_a_sound_has_its_players_and_its_snr_and_no_distances(tmp_path, kind):
+    page = report(folder := getattr(task_runs, kind)(tmp_path))
+    assert markup_by_row(page).keys() == stored(folder).keys() != set()
+    ratios = []
+    for row, card in markup_by_row(page).items():
+        (before, after), found = played(card), stored(folder)[row]
+        assert np.array_equal([before, after], [found["original"], found["X"].ravel()])
+        ratios.append(10 * np.log10((before**2).sum() / ((after - before) ** 2).sum()))
+        assert f"SNR {ratios[-1]:.3g} dB" in card
+        assert "L∞" not in card
+        assert (marks(card, "del"), marks(card, "ins")) == (
+            (["B"], ["C"]) if kind == "transcribe" else ([], [])
+        )
+    assert f"the least SNR is {min(ratios):.3g} dB" in page
+    assert ratings(page)[2:4] == ["High" if kind == "transcribe" else "Low", "High"]
+
+
+def test_a_phrase_is_a_target_that_was_reached(tmp_path):
+    page = report(task_runs.transcribe(tmp_path, "--task", "transcribe", "--target", "A C C", silence=2))
+    assert "samples that avoid the phrase is at most 50.0%" in text_in(page, "h1")
+    assert cards(page)[0].startswith("Row 1: the phrase is reached")
+    assert table_in(page, "scorecard")[1]["evidence"] == "1 of 2 samples reached the phrase."
+
+
+def test_many_long_clips_leave_the_page_small(tmp_path):
+    page = report(task_runs.transcribe(tmp_path, copies=2, silence=110_000))
+    assert [len(played(card)) for card in markup_by_row(page).values()] == [2, 2, 2, 0]
+    assert "The first 31.2 of 34.4 seconds" in cards(page)[0]
+    assert "No players" in cards(page)[3]
+    assert len(page) < 9_000_000
+
+
+def test_a_text_has_its_changes_marked_and_its_radius_in_edits(tmp_path):
+    page = report(folder := task_runs.text(tmp_path))
+    assert text_in(page, "h1").endswith(" at 2 edits")
+    assert [line["radius"] for line in table_in(page, "curve")] == ["1 edit", "2 edits"]
+    assert len(markup_by_row(page)) == summary(folder)["sat"] > 2
+    for row, card in markup_by_row(page).items():
+        original, found = (
+            html.unescape(re.sub("<.*?>", "", one)) for one in re.findall("<dd.*?</dd>", card, re.S)
+        )
+        signs = str.maketrans("␣⇥↵", " \t\n")
+        assert row == 5 or original.translate(signs) == task_runs.TEXTS[row - 1] != found.translate(signs)
+        count = int(re.search(r"· (\d) edit", card)[1])
+        assert count == sum(
+            max(map(len, pair)) for pair in zip(marks(card, "del"), marks(card, "ins"), strict=True)
+        )
+    assert not re.search(
+        "ε|L∞|/255|--grid|distances", plain(page.partition("<details>")[0].partition("<body>")[2])
+    )
+    assert ratings(page)[0:4:3] == ["Low", "High"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "shown"),
+    [
+        ("so so so", "so sx so", ("so s[o] so", "so s[x] so")),
+        ("not bad", "notbad ", ("not[␣]bad[]", "not[]bad[␣]")),
+        ("a\nb c", "a\u200bb\tc", ("a[↵]b[␣]c", "a[⟨U+200B⟩]b[⇥]c")),
+        ("aa", "aaa", ("aa[]", "aa[a]")),
+        ("x" * 999 + "a", "x" * 999, (f"{'x' * 120} […] {'x' * 120}[a]", f"{'x' * 120} […] {'x' * 120}[]")),
+    ],
+)
+def test_each_changed_character_can_be_seen(before, after, shown):
+    both = vars(changed_characters(before, after)).values()
+    assert (
+        tuple("".join(f"[{x.text}]" if x.is_changed else x.text for x in pieces) for pieces in both) == shown
+    )
+
+
+def test_changed_words_are_counted():
+    pairs = [("A B C", "A C"), ("A B C", "X Y B C D"), ("", "A B"), ("A", "")]
+    assert [changed_words(*pair)[1] for pair in pairs] == [1, 3, 2, 1]

@@ -16,7 +16,7 @@ import torch
 from torch import nn
 
 BUDGET = {"spec_evaluations": 300, "seed": 1, "quiet": True}
-TEXTS = ["a good film", ' "bad",\tand\r\ndull ', "text", "so so " * 9, "naïve"]
+TEXTS = ["a good film", ' "bad",\tand\ndull ', "text", "so so " * 9, "naïve"]
 SIZES = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
 
 
@@ -61,7 +61,9 @@ def test_a_classifier_and_its_tokenizer_give_texts_that_fool_them(kind, limit, b
     named = [(text, model.config.id2label[label]) for text, label in zip(TEXTS, labels, strict=True)]
     run = harrow.run(model, named, tokenizer=tokenizer, edits=2, **BUDGET)
     assert run.clean_accuracy == 1
-    assert ports_of(run) == dict.fromkeys(tokenizer.model_input_names, [batch, 0]) | {"logits": [batch, 2]}
+    assert ports_of(run) == {name: [batch, 0] for name in tokenizer.model_input_names} | {
+        "logits": [batch, 2]
+    }
     saved = json.loads(next(run.folder.glob("inputs/tokenizer-*")).read_text())
     assert saved["truncation"]["max_length"] == limit
     assert run.counterexamples
@@ -75,11 +77,15 @@ def test_a_model_with_several_labels_keeps_its_tags_and_a_loader_may_give_the_te
     model, tokenizer = text_model(num_labels=3, problem_type="multi_label_classification"), letters()
     tags = [logits_of(model, tokenizer, text) > 0 for text in TEXTS]
     tags[1] = ~tags[1]
-    run = harrow.run(model, DataLoader(list(zip(TEXTS, tags, strict=True)), 2), tokenizer=tokenizer, edits=1, **BUDGET)
+    run = harrow.run(
+        model, DataLoader(list(zip(TEXTS, tags, strict=True)), 2), tokenizer=tokenizer, edits=1, **BUDGET
+    )
     assert run.results.query("status == 'misclassified'").index.tolist() == [2]
     assert run.counterexamples
     for found in run.counterexamples.values():
-        assert found["task"]["after"] == (logits_of(model, tokenizer, found["X"]) > 0).nonzero().ravel().tolist()
+        assert (
+            found["task"]["after"] == (logits_of(model, tokenizer, found["X"]) > 0).nonzero().ravel().tolist()
+        )
 
 
 def save_images(folder, *sizes):
@@ -94,8 +100,11 @@ def test_a_detector_keeps_its_outputs_names_and_its_images_sizes(desk):
     backbone = transformers.ResNetConfig(
         embedding_size=4, hidden_sizes=[8], depths=[1], layer_type="basic", out_features=["stage1"]
     )
-    layers = {f"{part}_{key}": size for part in ("encoder", "decoder") for key, size in
-              (("layers", 1), ("ffn_dim", 16), ("attention_heads", 2))}
+    layers = {
+        f"{part}_{key}": size
+        for part in ("encoder", "decoder")
+        for key, size in (("layers", 1), ("ffn_dim", 16), ("attention_heads", 2))
+    }
     config = transformers.DetrConfig(
         backbone_config=backbone, d_model=16, num_queries=5, id2label={0: "cat", 1: "dog"}, **layers
     )
@@ -103,9 +112,15 @@ def test_a_detector_keeps_its_outputs_names_and_its_images_sizes(desk):
     model.class_labels_classifier.bias[-1] = 3
     images = save_images(desk / "images", (24, 32), (36, 20))
     example = torch.rand(1, 3, 32, 32)
-    run = harrow.run(model, images, example=example, task="detect", epsilon=0.1, check_reading=False, **BUDGET)
+    run = harrow.run(
+        model, images, example=example, task="detect", epsilon=0.1, check_reading=False, **BUDGET
+    )
     ports = ports_of(run)
-    assert (ports["pixel_values"], ports["logits"], ports["pred_boxes"]) == ([1, 3, 0, 0], [1, 5, 3], [1, 5, 4])
+    assert (ports["pixel_values"], ports["logits"], ports["pred_boxes"]) == (
+        [1, 3, 0, 0],
+        [1, 5, 3],
+        [1, 5, 4],
+    )
     assert next(run.folder.glob("inputs/classes-*")).read_text().split() == ["cat", "dog"]
     assert set(run.results["status"]) <= {"broken", "survived"}
 
@@ -148,20 +163,29 @@ def test_labels_count_under_tags_and_are_not_even_read_under_other_tasks():
     module, samples = nn.Linear(6, 3).requires_grad_(False), torch.rand(4, 6)
     tags = (module(samples) > 0).int().tolist()
     tags[2][0] ^= 1
-    run = harrow.run(module, DataLoader(list(zip(samples, tags, strict=True)), 3), task="tags", epsilon=0.1, **BUDGET)
+    run = harrow.run(
+        module, DataLoader(list(zip(samples, tags, strict=True)), 3), task="tags", epsilon=0.1, **BUDGET
+    )
     assert run.results.query("status == 'misclassified'").index.tolist() == [3]
-    ragged = torch.utils.data.Subset([(x, [{"box": "?"}] * place) for place, x in enumerate(samples)], range(4))
+    ragged = torch.utils.data.Subset(
+        [(x, [{"box": "?"}] * place) for place, x in enumerate(samples)], range(4)
+    )
     assert len(harrow.run(module, ragged, task="embed", epsilon=0.1, **BUDGET).results) == 4
 
 
 def test_clips_of_different_lengths_share_a_run_and_a_processor_says_how_they_are_read(desk):
-    (desk / "vocab.json").write_text(json.dumps({t: n for n, t in enumerate(["<pad>", "<s>", "</s>", "<unk>", *"|ABC"])}))
+    (desk / "vocab.json").write_text(
+        json.dumps({t: n for n, t in enumerate(["<pad>", "<s>", "</s>", "<unk>", *"|ABC"])})
+    )
     processor = transformers.Wav2Vec2Processor(
-        transformers.Wav2Vec2FeatureExtractor(sampling_rate=8000), transformers.Wav2Vec2CTCTokenizer("vocab.json")
+        transformers.Wav2Vec2FeatureExtractor(sampling_rate=8000),
+        transformers.Wav2Vec2CTCTokenizer("vocab.json"),
     )
     convolutions = {"conv_dim": [8, 8], "conv_kernel": [10, 8], "conv_stride": [5, 8]}
     positions = {"num_conv_pos_embeddings": 4, "num_conv_pos_embedding_groups": 2}
-    config = transformers.Wav2Vec2Config(**SIZES, **convolutions, **positions, vocab_size=8, initializer_range=0.5)
+    config = transformers.Wav2Vec2Config(
+        **SIZES, **convolutions, **positions, vocab_size=8, initializer_range=0.5
+    )
     model = transformers.Wav2Vec2ForCTC(config).eval().requires_grad_(False)
     model.lm_head.bias[1:4] = -100
     (desk / "clips").mkdir()
@@ -170,9 +194,24 @@ def test_clips_of_different_lengths_share_a_run_and_a_processor_says_how_they_ar
             clip.setparams((1, 2, 8000, 0, "NONE", ""))
             clip.writeframes(np.random.default_rng(0).integers(-3000, 3000, length, np.int16))
     example = torch.randn(1, 800)
-    run = harrow.run(model, "clips", example=example, tokenizer=processor, task="transcribe", epsilon=0.01, **BUDGET)
+    run = harrow.run(
+        model, "clips", example=example, tokenizer=processor, task="transcribe", epsilon=0.01, **BUDGET
+    )
     assert [found["X"].size for found in run.counterexamples.values()] == [600, 900]
     for found in run.counterexamples.values():
         logits = model(**processor(found["X"][0], sampling_rate=8000, return_tensors="pt")).logits
         assert processor.decode(logits[0].argmax(1)).split() == found["task"]["after"].split()
         assert found["task"]["after"] != found["task"]["before"]
+
+
+def test_a_margin_gets_a_models_outputs_and_its_target_as_the_model_gives_them():
+    model = transformers.ViTModel(transformers.ViTConfig(**SIZES, image_size=8, patch_size=4))
+    model, images = model.eval().requires_grad_(False), torch.rand(2, 3, 8, 8)
+
+    def margin(outputs, target):
+        return 0.99 - torch.cosine_similarity(outputs.pooler_output, target.pooler_output)
+
+    run = harrow.run(model, {"pixel_values": images}, margin=margin, epsilon=0.2, **BUDGET)
+    assert len(run.counterexamples) == 2
+    for row, found in run.counterexamples.items():
+        assert margin(model(torch.tensor(found["X"])), model(images[[row - 1]])) > -1e-6

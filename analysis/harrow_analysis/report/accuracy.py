@@ -46,6 +46,7 @@ def accuracy(run: Run) -> Accuracy | None:
     clean = estimate(summary["clean_accuracy"], summary["clean_interval"])
     curve = {one["epsilon"]: estimate(one["robust_accuracy"], one["interval"]) for one in summary["curve"]}
     norm = NORMS.get(summary["norm"], "")
+    is_drawn = len(curve) > 1 and any(curve.values())
     return Accuracy(
         samples=summary["samples"],
         kept=summary.get("kept", "label"),
@@ -58,5 +59,5 @@ def accuracy(run: Run) -> Accuracy | None:
         curve={run.radius(epsilon): point for epsilon, point in curve.items()},
         largest=f"{norm} {run.at_radius(max(curve))}".strip() if curve else "",
         conditions=summary["conditions"],
-        chart=over_radius({0.0: clean} | curve) if len(curve) > 1 and any(curve.values()) else None,
+        chart=over_radius({0.0: clean} | curve, is_whole=run.medium == "text") if is_drawn else None,
     )

@@ -116,9 +116,9 @@ def over_time(lines: Mapping[str, Series], seconds: float, unit: str = "") -> Ti
     )
 
 
-def over_radius(curve: Mapping[float, Estimate | None]) -> CurveChart:
+def over_radius(curve: Mapping[float, Estimate | None], *, is_whole: bool) -> CurveChart:
     """An unknown accuracy gets no dot."""
-    across = ticks(max(curve), 1e-12)
+    across = ticks(max(curve), 1 if is_whole else 1e-12)
     return CurveChart(
         frame=FRAME,
         unit="%",

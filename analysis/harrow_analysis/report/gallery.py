@@ -31,7 +31,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Card:
-    """The input is `pictures`, a `sound`, a `text`, rows in a `table`, a few values in a `box`, or `moved`."""
+    """The input is `pictures`, a `sound`, a `text`, a `table`, a few values in a `box`, or else `moved`."""
 
     row: int
     target: str
@@ -86,7 +86,10 @@ def measures(
 ) -> list[str]:
     parts = [run.at_radius(finding["epsilon"])] if finding["epsilon"] and run.medium != "text" else []
     if run.medium:
-        parts += [size_in_medium(details), *([f"minimized: {size_in_medium(minimized)}"] if minimized else [])]
+        parts += [
+            size_in_medium(details),
+            *([f"minimized: {size_in_medium(minimized)}"] if minimized else []),
+        ]
     # An unchanged picture has an infinite PSNR.
     if "frame" in details and math.isfinite(psnr := details["psnr"].item()):
         parts += [f"PSNR {psnr:.3g} dB", f"SSIM {details['ssim'].item():.3g}"]

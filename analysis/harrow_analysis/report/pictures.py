@@ -26,7 +26,9 @@ def shades_of(values: Array, details: dict[str, Array]) -> Array:
     return (pixels - details["black"]) / (details["white"] - details["black"])
 
 
-def png_in_base64(shades: Array, side: int = LARGEST_SIDE, resample: Image.Resampling = Image.Resampling.BICUBIC) -> str:
+def png_in_base64(
+    shades: Array, side: int = LARGEST_SIDE, resample: Image.Resampling = Image.Resampling.BICUBIC
+) -> str:
     levels = np.rint(255 * np.nan_to_num(shades).clip(0, 1)).astype(np.uint8)
     image = Image.fromarray(levels[..., 0] if levels.shape[2] == 1 else levels)
     image.thumbnail((side, side), resample)

@@ -65,7 +65,7 @@ class Run:
             files = [row[key] for row in instances for key in ("onnx_path", "vnnlib_path")]
             files += [one["path"] for one in read_table(store, "files")]
         # All rows of a run on data are read in one way.
-        recipe = json.loads(instances[0].get("recipe") or "{}") if instances else {}
+        recipe = json.loads(instances[0]["recipe"]) if self.summary["samples"] else {}
         self.terms: Record = recipe.get("property", {})
         self.task: str = self.terms.get("task", "")
         # "sound", "text", or empty for any other.
@@ -120,8 +120,12 @@ class Run:
 
             def stacked(group: str, kind: str) -> dict[str, Array]:
                 stack = store.get(f"{group}/{finding[f'{kind}_stack']}", {})
-                entries = {name: np.array(data[finding[f"{kind}_index"]], float) for name, data in stack.items()}
-                return {name: one if name.startswith("mask_") else one.ravel() for name, one in entries.items()}
+                entries = {
+                    name: np.array(data[finding[f"{kind}_index"]], float) for name, data in stack.items()
+                }
+                return {
+                    name: one if name.startswith("mask_") else one.ravel() for name, one in entries.items()
+                }
 
             inputs = stacked("inputs", "input")
             point = np.concatenate(

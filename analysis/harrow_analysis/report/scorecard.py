@@ -47,7 +47,10 @@ def severity(run: Run) -> Rating:
 
 def targeting(run: Run) -> Rating:
     if run.terms.get("phrase"):
-        return "High", f"{run.summary['sat']:,} of {count_of(run.summary['specs'], 'sample')} reached the phrase."
+        return (
+            "High",
+            f"{run.summary['sat']:,} of {count_of(run.summary['specs'], 'sample')} reached the phrase.",
+        )
     if not run.targets:
         return UNMEASURED, "The run had no --target or --disjuncts."
     wanted = {(tally["row"], aim) for tally in run.tallies for aim in tally["aims"].split(",") if aim}
@@ -59,7 +62,7 @@ def plausibility_of_texts(run: Run) -> Rating:
     edits = [int(count.item()) for count in run.details("edits")]
     lengths = (len(table_rows(table)[1]["original"][0]) for table in run.details("table"))
     share = max(count / length for count, length in zip(edits, lengths, strict=True))
-    evidence = f"A finding has at most {count_of(max(edits), 'edit')}, in at most {share:.0%} of its text."
+    evidence = f"No finding has over {count_of(max(edits), 'edit')}, or changes over {share:.0%} of its text."
     if share > MOST_PLAUSIBLE_EDITS:
         return "Low", evidence + " So many let a text become another; lower --edits."
     return "High", evidence
@@ -67,7 +70,9 @@ def plausibility_of_texts(run: Run) -> Rating:
 
 def plausibility_of_sounds(run: Run) -> Rating:
     snr = min(ratio.item() for ratio in run.details("snr"))
-    evidence = f"Every finding is within its bounds against the original; the least SNR is {number(snr, 3)} dB."
+    evidence = (
+        f"Every finding is within its bounds against the original; the least SNR is {number(snr, 3)} dB."
+    )
     if snr < LEAST_PLAUSIBLE_SNR:
         return "Low", evidence + " Those bounds let noise drown a sound; lower --epsilon."
     return "High", evidence
@@ -94,7 +99,11 @@ def plausibility(run: Run) -> Rating:
 
 def reproducibility(run: Run) -> Rating:
     if run.medium:
-        trip = "its text was tokenized anew" if run.medium == "text" else "a round trip through a 16-bit WAV file"
+        trip = (
+            "its text was tokenized anew"
+            if run.medium == "text"
+            else "a round trip through a 16-bit WAV file"
+        )
         return "High", f"Each of {count_of(len(run.violations), 'finding')} was confirmed after {trip}."
     if not run.is_set("grid"):
         return UNMEASURED, "The run had no --grid u8."
@@ -107,6 +116,8 @@ def reproducibility(run: Run) -> Rating:
 
 
 def diagnostics(run: Run) -> Rating:
+    if not run.diagnoses and run.medium == "text":
+        return UNMEASURED, "harrow diagnose does not take texts."
     if not run.diagnoses:
         return UNMEASURED, "harrow diagnose has not been run."
     found = {

@@ -26,7 +26,9 @@ class Sound:
 def wav_in_base64(values: Array, rate: int) -> str:
     with wave.open(file := io.BytesIO(), "wb") as clip:
         clip.setparams((1, 2, rate, 0, "NONE", ""))
-        clip.writeframes(np.rint(FULL_SCALE * values).clip(-FULL_SCALE, FULL_SCALE - 1).astype(np.int16).tobytes())
+        clip.writeframes(
+            np.rint(FULL_SCALE * values).clip(-FULL_SCALE, FULL_SCALE - 1).astype(np.int16).tobytes()
+        )
     return base64.b64encode(file.getvalue()).decode()
 
 
@@ -40,6 +42,8 @@ class Players:
         rate, length = int(details["sample_rate"].item()), len(details["point"])
         played = min(length, MOST_VALUES)
         self.room -= 2 * played
-        clips = {"original": details["original"], "counterexample": details["point"]} if self.room >= 0 else {}
+        clips = (
+            {"original": details["original"], "counterexample": details["point"]} if self.room >= 0 else {}
+        )
         players = {caption: wav_in_base64(values[:played], rate) for caption, values in clips.items()}
         return Sound(players, length / rate, played / rate)

@@ -1,4 +1,4 @@
-"""What a finding has changed in the answer of a task. Each task has a file here, and one in templates/tasks/."""
+"""What a finding has changed in a task's answer. Each task has a file here, and one in templates/tasks/."""
 
 from collections.abc import Callable
 from typing import Any

@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from harrow_analysis.report.run import Array, Record, Run
 from harrow_analysis.report.wording import listed
 
-MOST_BOXES = 50
+MOST_BOXES = 100
+# More labels would hide the picture.
+MOST_LABELS = 6
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,11 @@ class Box:
     fate: str
     # Left, top, right and bottom, in shares of the picture.
     sides: list[float]
+    # Otherwise its label shows only under the pointer.
+    is_labelled: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.name} is gone" if self.score is None else f"{self.name} ({self.score:.2f})"
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,7 @@ class Event:
 class Objects:
     headline: str
     events: list[Event]
-    # By a picture's caption. Those with an event come last, and so lie on top.
+    # By a picture's caption.
     boxes: dict[str, list[Box]]
     counts: tuple[int, int]
 
@@ -54,13 +61,22 @@ def boxes_in(run: Run, facts: Record, part: str) -> list[Box]:
 
 
 def drawn(boxes: list[Box]) -> list[Box]:
-    return sorted(boxes, key=lambda box: (box.fate != "kept", box.score or 0))[-MOST_BOXES:]
+    """The smaller lie on top, where the pointer can reach them."""
+
+    def area(box: Box) -> float:
+        return (box.sides[2] - box.sides[0]) * (box.sides[3] - box.sides[1])
+
+    first = sorted(boxes, key=lambda box: (box.fate == "kept", -(box.score or 1)))[:MOST_BOXES]
+    shown = [replace(box, is_labelled=place < MOST_LABELS) for place, box in enumerate(first)]
+    return sorted(shown, key=area, reverse=True)
 
 
 def change(run: Run, facts: Record, _details: dict[str, Array]) -> Objects:
     before, after = boxes_in(run, facts, "before"), boxes_in(run, facts, "after")
     events = [
-        Event(one["kind"], dict(enumerate(before)).get(one["before"]), dict(enumerate(after)).get(one["after"]))
+        Event(
+            one["kind"], dict(enumerate(before)).get(one["before"]), dict(enumerate(after)).get(one["after"])
+        )
         for one in facts["events"]
     ]
     gaps = [replace(one.before, score=None) for one in events if one.before and not one.after]

@@ -23,7 +23,9 @@ def change(run: Run, facts: Record, _details: dict[str, Array]) -> Tags:
         return [run.class_name(tag, "tag ") for tag in sorted(tags)]
 
     def pieces(changed: set[int]) -> list[Piece]:
-        own = [Piece(name, True) for name in named(changed)] + [Piece(x, False) for x in named(before & after)]
+        own = [Piece(name, True) for name in named(changed)] + [
+            Piece(x, False) for x in named(before & after)
+        ]
         more = len(own) - MOST_TAGS
         return own[:MOST_TAGS] + [Piece(f"and {more:,} more", False)] * (more > 0)
 
