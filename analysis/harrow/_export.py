@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import onnx
 import onnxruntime
+from onnx.inliner import inline_selected_functions
 
 import torch
 from harrow._data import LABEL_KEYS, Array, Samples
@@ -26,6 +27,7 @@ CHECKED_SAMPLES = 16
 TOLERANCE = 1e-3  # of the largest output
 ROUNDING = 1e-6
 MOST_REMEMBERED = 16
+LOSSES = ("SoftmaxCrossEntropyLoss", "NegativeLogLikelihoodLoss")
 # The inputs that hold a margin's target are called so, with a number. Their bytes are no pixels.
 TARGET = "margin_target_"
 # The older exporter would keep only the branch that the example takes.
@@ -219,6 +221,16 @@ def exporter_messages() -> Iterator[None]:
         warnings.showwarning(one.message, one.category, one.filename, one.lineno)
 
 
+def with_plain_losses(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Writes each out as ONNX defines it, in operators that the search has gradients for."""
+    if not any(node.op_type in LOSSES for node in model.graph.node):
+        return model
+    typed_model = onnx.shape_inference.infer_shapes(model)
+    return inline_selected_functions(
+        typed_model, [("", name) for name in LOSSES], inline_schema_functions=True
+    )
+
+
 def export_anew(module: Any, probe: Probe, ports: Ports, file: Path, *, dynamo: bool) -> onnx.ModelProto:
     options: dict[str, Any] = {"input_names": ports.inputs, "output_names": ports.outputs}
     if dynamo:
@@ -233,7 +245,7 @@ def export_anew(module: Any, probe: Probe, ports: Ports, file: Path, *, dynamo: 
         }
     with exporter_messages():
         torch.onnx.export(module, copies(probe), file, dynamo=dynamo, verbose=False, **options)
-    model = onnx.load(file)
+    model = with_plain_losses(onnx.load(file))
     for graph in (model.graph, *model.functions):
         for node in graph.node:  # a stack trace would make the hash depend on where the module's source lies
             node.ClearField("metadata_props")

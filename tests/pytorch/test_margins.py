@@ -51,6 +51,36 @@ def test_class_numbers_as_the_target_break_the_rows_that_the_built_in_property_b
     assert run.report().read_text().count("<img") == 3 * len(run.counterexamples)
 
 
+def largest_two(scores, labels):
+    first, second = scores.topk(2).values.unbind(1)
+    return second - first
+
+
+USUAL_LOSSES = {
+    "cross_entropy": lambda y, t: functional.cross_entropy(y, t, reduction="none"),
+    "mean_cross_entropy": functional.cross_entropy,
+    "of_pixels": lambda y, t: functional.cross_entropy(
+        y[..., None, None], t[:, None, None], ignore_index=255
+    ),
+    "nll": lambda y, t: functional.nll_loss(y.log_softmax(1), t, reduction="none"),
+    "bce": lambda y, t: functional.binary_cross_entropy_with_logits(y, functional.one_hot(t, 3).float()),
+    "kl": lambda y, t: functional.kl_div(y.log_softmax(1), functional.one_hot(t, 3).float(), reduction="sum"),
+    "norm": lambda y, t: (y - t[:, None]).norm(dim=1) + functional.smooth_l1_loss(y[:, 0], t.float()),
+    "scatter": lambda y, t: y.scatter(1, t[:, None], -1e9).logsumexp(1) - y[torch.arange(len(t)), t],
+    "masked": lambda y, t: y.masked_fill(functional.one_hot(t, 3).bool(), -torch.inf).max(1).values,
+    "topk": largest_two,
+}
+
+
+@pytest.mark.parametrize("name", USUAL_LOSSES)
+def test_the_usual_losses_are_searched_with_gradients(name):
+    module, images, loss = classifier(), IMAGES[:1], USUAL_LOSSES[name]
+    labels = module(images).argmax(1)
+    bound = loss(module(images), labels).item() + 0.02
+    run = harrow.run(module, (images, labels), margin=lambda y, t: loss(y, t) - bound, **BUDGET)
+    assert_found(run, lambda x, rows: loss(module(x), labels) - bound)
+
+
 @pytest.mark.parametrize("kind", [torch.uint8, torch.bool, torch.float64], ids=str)
 def test_masks_keep_their_shape_and_their_values(kind):
     module = nn.Conv2d(3, 1, 3, padding=1).requires_grad_(False)

@@ -17,8 +17,6 @@ class Accuracy:
     kept: str
     # The same as a verb, as in "keep their tags".
     keeps: str
-    # When a task takes a sample for broken, or empty.
-    rule: str
     # Empty for a store that does not say.
     norm: str
     clean: Estimate | None
@@ -51,7 +49,6 @@ def accuracy(run: Run) -> Accuracy | None:
         samples=summary["samples"],
         kept=summary.get("kept", "label"),
         keeps=keeps(run),
-        rule=summary.get("rule", ""),
         norm=norm,
         clean=clean,
         robust=estimate(summary["robust_accuracy"], summary["robust_interval"]),

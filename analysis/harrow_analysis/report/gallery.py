@@ -91,7 +91,7 @@ def measures(
             *([f"minimized: {size_in_medium(minimized)}"] if minimized else []),
         ]
     # An unchanged picture has an infinite PSNR.
-    if "frame" in details and math.isfinite(psnr := details["psnr"].item()):
+    if "ssim" in details and math.isfinite(psnr := details["psnr"].item()):
         parts += [f"PSNR {psnr:.3g} dB", f"SSIM {details['ssim'].item():.3g}"]
     amounts = zip(TRANSFORM, details.get("transform", ()), strict=False)
     return parts + [f"{name} {amount:.2g}" for name, amount in amounts if amount]

@@ -38,6 +38,7 @@ def run_page(run: Run, title: str) -> str:
         **common,
         task=run.task,
         medium=run.medium,
+        is_diagnosable=run.is_diagnosable,
         only_model=only_model(run),
         accuracy=accuracy(run),
         expected=expected(run),

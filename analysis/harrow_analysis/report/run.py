@@ -98,6 +98,11 @@ class Run:
                 text = store[f"details/{finding['detail_stack']}/note"][finding["detail_index"]]
                 self.notes[number] = shorten(json.loads(text.tobytes()))
 
+    @property
+    def is_diagnosable(self) -> bool:
+        """Whether `harrow diagnose` takes such a run."""
+        return self.medium != "text" and self.task in ("", "margin")
+
     def is_set(self, option: str) -> bool:
         return self.options.get(option, "none") not in ("none", "auto")
 

@@ -116,8 +116,8 @@ def reproducibility(run: Run) -> Rating:
 
 
 def diagnostics(run: Run) -> Rating:
-    if not run.diagnoses and run.medium == "text":
-        return UNMEASURED, "harrow diagnose does not take texts."
+    if not run.is_diagnosable:
+        return UNMEASURED, f"harrow diagnose does not take {f'--task {run.task}' if run.task else 'texts'}."
     if not run.diagnoses:
         return UNMEASURED, "harrow diagnose has not been run."
     found = {
@@ -135,6 +135,8 @@ def diagnostics(run: Run) -> Rating:
 
 
 def transferability(run: Run) -> Rating:
+    if run.task not in ("", "margin"):
+        return UNMEASURED, f"harrow transfer does not take --task {run.task}."
     results = [result for result in run.transfers if result["held_out"] and result["counted"]]
     if not results:
         return UNMEASURED, "harrow transfer has not been run on a held-out model."
