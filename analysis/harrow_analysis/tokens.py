@@ -14,24 +14,26 @@ class Service:
         self.truncation = self.tokenizer.truncation
         added = self.tokenizer.get_added_tokens_decoder()
         usual = (number for number, token in added.items() if token.content.strip("[]<>").lower() == "pad")
-        self.pad = self.tokenizer.padding["pad_id"] if self.tokenizer.padding else next(usual, 0)
-        self.pads_left = bool(self.tokenizer.padding) and self.tokenizer.padding["direction"] == "left"
+        padding = self.tokenizer.padding or {"pad_id": next(usual, 0), "length": 0, "direction": "right"}
         self.tokenizer.no_padding()
         # An unknown character is text like any other.
         model = json.loads(description)["model"]
         unknown = model.get("unk_id", self.tokenizer.token_to_id(model.get("unk_token") or ""))
-        self.special = {number for number, token in added.items() if token.special} - {unknown}
+        self.facts = {
+            "padding": padding["pad_id"],
+            "length": padding["length"] or 0,
+            "pads_left": padding["direction"] == "left",
+            "special": sorted({number for number, token in added.items() if token.special} - {unknown}),
+        }
 
     def encode(self, texts: list[str], most: int) -> list[dict[str, list[int]]]:
-        if most and self.pads_left:
-            raise ValueError("it pads on the left; export the model with an open length")
         if most:
             self.tokenizer.enable_truncation(**(self.truncation or {}) | {"max_length": most})
         return [
             {
                 "ids": one.ids,
                 "types": one.type_ids,
-                "word_starts": [-1 if word is None else one.word_to_chars(word)[0] for word in one.word_ids],
+                "starts": [-1 if part is None else start for part, (start, _) in zip(one.sequence_ids, one.offsets, strict=True)],
             }
             for one in self.tokenizer.encode_batch(texts)
         ]
@@ -52,7 +54,7 @@ def main() -> None:
             try:
                 if "load" in request:
                     service = Service(request["load"])
-                    reply = {"result": {"padding": service.pad, "special": sorted(service.special)}}
+                    reply = {"result": service.facts}
                 else:
                     reply = {"result": getattr(service, request.pop("call"))(**request)}
             except Exception as fault:  # the library raises no narrower kind

@@ -1,5 +1,6 @@
 """Pretrained models of each task: how they are exported, and how their publishers read their outputs."""
 
+import functools
 import json
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,11 @@ LOADERS = {
 def pretrained(name: str) -> Any:
     """It is frozen."""
     return getattr(transformers, LOADERS[name]).from_pretrained(name).eval().requires_grad_(False)
+
+
+@functools.cache
+def processor_of(name: str) -> Any:
+    return transformers.AutoProcessor.from_pretrained(name)
 
 
 class Named(torch.nn.Module):  # type: ignore[misc]
@@ -59,7 +65,7 @@ def export(name: str, folder: Path) -> None:
         optimize=False,
         verbose=False,
     )
-    transformers.AutoProcessor.from_pretrained(name).save_pretrained(folder)
+    processor_of(name).save_pretrained(folder)
 
 
 def unet(images: Any) -> Any:
@@ -70,19 +76,19 @@ def unet(images: Any) -> Any:
 
 
 def pixels_of(name: str, file: Path, **changes: object) -> Any:
-    processor = transformers.AutoImageProcessor.from_pretrained(name)
+    processor = processor_of(name)
     return processor(Image.open(file).convert("RGB"), return_tensors="pt", **changes).pixel_values
 
 
 def transcript(model: Any, file: Path) -> str:
-    processor = transformers.AutoProcessor.from_pretrained(SPEECH)
+    processor = processor_of(SPEECH)
     values, rate = soundfile.read(file)
     scores = model(processor(values, sampling_rate=rate, return_tensors="pt").input_values).logits
     return " ".join(processor.batch_decode(scores.argmax(-1))[0].split())
 
 
 def objects(model: Any, file: Path) -> Any:
-    processor = transformers.AutoImageProcessor.from_pretrained(DETECTOR)
+    processor = processor_of(DETECTOR)
     return processor.post_process_object_detection(model(pixels_of(DETECTOR, file)))[0]
 
 

@@ -51,7 +51,7 @@ def share_changed(share: float) -> Callable[[Any], Margin]:
 
         def margin(scores: Any) -> tuple[float, Any]:
             leads = scores.scatter(1, own, -torch.inf).amax(1) - scores.gather(1, own)[:, 0]
-            leading = leads.flatten().topk(2 * needed).values
+            leading = leads.flatten().topk(min(2 * needed, own.numel())).values
             return leading[needed - 1].item(), leading[needed // 2 :].sum()
 
         return margin

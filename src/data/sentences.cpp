@@ -25,22 +25,43 @@ bool is_called_text(std::string_view heading) {
 
 /// A line break where the lines are all there is. Prose has commas, so those do not part a `.txt` file.
 char delimiter_in(std::string_view text, const std::string& file) {
-  const bool has_tabs =
-      trim(text.substr(0, text.find('\n', text.find_first_not_of('\n')))).find('\t') != std::string::npos;
-  if (has_extension(file, ".csv")) return has_tabs ? '\t' : delimiter_of(text.substr(0, text.find('\n') + 1));
-  return has_tabs || has_extension(file, ".tsv") ? '\t' : '\n';
+  const std::string_view first = trim(text).substr(0, trim(text).find('\n'));
+  if (trim(first).find('\t') != std::string::npos || has_extension(file, ".tsv")) return '\t';
+  return has_extension(file, ".csv") ? delimiter_of(first) : '\n';
+}
+
+/// A first line that names both texts and labels shows its own delimiter, and that those above it are titles.
+/// Else the table begins at the top.
+std::pair<char, size_t> delimiter_and_first_line(std::string_view text, const std::string& file) {
+  constexpr int kMostTitles = 8;
+  for (const char delimiter : {'\t', ',', ';', '|'}) {
+    CsvReader reader(text, delimiter);
+    for (int line = 0; line <= kMostTitles; ++line) {
+      const std::optional<CsvRecord> record = reader.next_of_prose();
+      if (!record) break;
+      if (std::ranges::any_of(record->cells, is_called_text) &&
+          std::ranges::any_of(record->cells, is_called_label))
+        return {delimiter, record->line};
+      const bool is_row = record->cells.size() > 1 && parse_number(trim(record->cells.back()));
+      if (is_row) break;
+    }
+  }
+  return {delimiter_in(text, file), 1};
 }
 
 }  // namespace
 
 Sentences::Sentences(std::string bytes, std::string file, const std::string& column)
     : file_(std::move(file)) {
-  const std::string text = decode_text(std::move(bytes), file_);
+  std::string text = decode_verbatim(std::move(bytes), file_);
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   if (text.find('\0') != std::string::npos)
     reject(file_, "this is not text; give sentences as .txt, .csv or .tsv");
-  CsvReader reader(text, delimiter_in(text, file_));
-  while (std::optional<CsvRecord> record = reader.next_of_prose())
-    lines_.push_back({record->line, std::move(record->cells)});
+  const auto [delimiter, first_line] = delimiter_and_first_line(text, file_);
+  CsvReader reader(text, delimiter);
+  while (std::optional<CsvRecord> record = reader.next_of_prose()) {
+    if (record->line >= first_line) lines_.push_back({record->line, std::move(record->cells)});
+  }
   if (!lines_.empty()) width_ = lines_[0].cells.size();
   take_heading();
   if (lines_.empty()) reject(file_, "it has no sentence");

@@ -90,7 +90,7 @@ std::vector<float> TextEngine::padded_inputs(std::span<const Tokens> texts) cons
     for (std::int64_t place = 0; place < length_; ++place) {
       const size_t end = inputs.size() + width_;
       const auto row =
-          embedding(place < std::ssize(text.ids) ? text.ids[place] : input().tokenizer().padding());
+          embedding(place < std::ssize(text.ids) ? text.ids[place] : input().tokenizer().facts().padding);
       inputs.insert(inputs.end(), row.begin(), row.end());
       inputs.resize(end, NAN);
     }

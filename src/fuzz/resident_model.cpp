@@ -145,7 +145,7 @@ void ResidentModel::load(std::unique_ptr<Ensemble> ensemble) {
   search_ = std::make_unique<ModelSearch>(ensemble->oracle(), engine, coverage, context_, std::max(room, 1.0),
                                           kernel_ ? &*kernel_ : nullptr);
   search_->learn(group_.lessons);
-  search_->expect_rows(group_.given_rows);
+  if (first.query().spec().use.shape.empty()) search_->expect_rows(group_.given_rows);
   if (const Pace& pace = search_->pace(); pace.is_cramped && !context_.plan.budget.counts_work) {
     output.notices.push_back(Notice::note(
         ensemble->model().name(),

@@ -224,11 +224,20 @@ void ResidentSet::place(Row& row, std::vector<ResidentModel*>& unloaded) {
 
 ResidentModel& ResidentSet::next_to_serve() const {
   constexpr double kWorkPerLoad = 10;
+  const bool are_loaded_first =
+      std::ranges::all_of(active_, &ResidentModel::was_ever_loaded) ||
+      std::ranges::any_of(active_, [](const ResidentModel* model) {
+        return model->search() != nullptr && std::ranges::any_of(model->rows(), [](const Row* row) {
+                 return row->is_open() && row->account.owes_first_pass();
+               });
+      });
+  // A size that has yet to be loaded comes as soon as the others have had their first pass.
   return **std::ranges::min_element(active_, {}, [&](const ResidentModel* model) {
     const bool is_loaded = model->search() != nullptr;
     const double delay = kWorkPerLoad * model->loading_work() / static_cast<double>(model->rows().size());
     // Unloading a model would cut its descents' episodes short, perhaps all of them.
     return std::tuple(context_.plan.stop.shrinking && !is_loaded, model->is_waiting(),
+                      are_loaded_first || model->was_ever_loaded(),
                       model->served() + (is_loaded ? 0 : delay));
   });
 }

@@ -31,6 +31,11 @@ TextInput::TextInput(std::shared_ptr<const Tokenizer> tokenizer, const OnnxFile&
   }
   if (std::ranges::count(roles_, Role::kIds) == 0)
     reject(file.path.string(), "it has no input for the ids of tokens");
+  fixed_length_ = std::max<std::int64_t>(ports_[0].shape.back(), 0);
+  if (!ignores_padding()) fixed_length_ = tokenizer_->facts().length;
+  if (fixed_length_ > 0 && tokenizer_->facts().pads_left)
+    reject(tokenizer_->file(),
+           "it pads on the left; export the model with an open length and an attention_mask");
 }
 
 std::vector<Port> TextInput::ports(std::int64_t length) const {
@@ -53,7 +58,7 @@ bool TextInput::ignores_padding() const {
 
 std::int64_t TextInput::value_of(Role role, const Tokens& text, std::int64_t place) const {
   if (role == Role::kPositions) return place;
-  if (place >= std::ssize(text.ids)) return role == Role::kIds ? tokenizer_->padding() : 0;
+  if (place >= std::ssize(text.ids)) return role == Role::kIds ? tokenizer_->facts().padding : 0;
   return role == Role::kMask ? 1 : (role == Role::kIds ? text.ids : text.types)[place];
 }
 

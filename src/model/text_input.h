@@ -19,10 +19,8 @@ class TextInput {
   [[nodiscard]] const Tokenizer& tokenizer() const { return *tokenizer_; }
   /// With their sizes for one text of `length` tokens.
   [[nodiscard]] std::vector<Port> ports(std::int64_t length) const;
-  /// 0 unless the model takes only one number of tokens.
-  [[nodiscard]] std::int64_t fixed_length() const {
-    return std::max<std::int64_t>(ports_[0].shape.back(), 0);
-  }
+  /// 0 unless the model takes only one number of tokens; or has no mask, and its tokenizer pads to one.
+  [[nodiscard]] std::int64_t fixed_length() const { return fixed_length_; }
   [[nodiscard]] bool takes_batches() const;
   /// Whether a text has the same outputs however much padding follows it.
   [[nodiscard]] bool ignores_padding() const;
@@ -45,6 +43,7 @@ class TextInput {
   std::shared_ptr<const Tokenizer> tokenizer_;
   std::vector<Port> ports_;
   std::vector<Role> roles_;
+  std::int64_t fixed_length_ = 0;
 };
 
 }  // namespace harrow

@@ -10,7 +10,8 @@
 
 namespace harrow {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tokens, ids, types, word_starts)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tokens, ids, types, starts)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tokenizer::Facts, padding, length, pads_left, special)
 
 namespace {
 
@@ -32,13 +33,11 @@ Tokenizer::Tokenizer(const std::string& description, std::string file) : file_(s
   if (stream == nullptr) throw std::bad_alloc();
   ours.release();
   replies_.reset(stream, std::fclose);
-  const nlohmann::json facts = ask({{"load", description}});
-  facts.at("padding").get_to(padding_);
-  facts.at("special").get_to(special_);
+  facts_ = ask({{"load", description}});
 }
 
 std::vector<std::int64_t> Tokenizer::special_among(std::vector<std::int64_t> ids) const {
-  std::erase_if(ids, [&](std::int64_t id) { return !std::ranges::binary_search(special_, id); });
+  std::erase_if(ids, [&](std::int64_t id) { return !std::ranges::binary_search(facts_.special, id); });
   return ids;
 }
 

@@ -18,18 +18,26 @@ namespace harrow {
 struct Tokens {
   std::vector<std::int64_t> ids, types;
 
-  /// By token: the character at which its word begins, or -1 for one that the tokenizer has added.
-  std::vector<std::int64_t> word_starts;
+  /// By token: the character at which it begins, or -1 for one that the tokenizer has added.
+  std::vector<std::int64_t> starts;
 };
 
 /// A `tokenizer.json`, run by Hugging Face's library. That has no interface for C, so it has a Python process
 /// of its own. Thread-safe. Its methods throw InputError, or MachineError if the process fails.
 class Tokenizer {
  public:
+  struct Facts {
+    /// The token that it pads with, and up to how many it does so; 0 if it leaves that open.
+    std::int64_t padding = 0, length = 0;
+    bool pads_left = false;
+    /// Rising.
+    std::vector<std::int64_t> special;
+  };
+
   Tokenizer(const std::string& description, std::string file);
 
   [[nodiscard]] const std::string& file() const { return file_; }
-  [[nodiscard]] std::int64_t padding() const { return padding_; }
+  [[nodiscard]] const Facts& facts() const { return facts_; }
 
   /// Those of `ids` that stand for no text, such as a separator.
   [[nodiscard]] std::vector<std::int64_t> special_among(std::vector<std::int64_t> ids) const;
@@ -46,8 +54,7 @@ class Tokenizer {
   std::optional<Process> process_;
   std::shared_ptr<std::FILE> replies_;
   mutable std::mutex mutex_;
-  std::int64_t padding_ = 0;
-  std::vector<std::int64_t> special_;  // rising
+  Facts facts_;
 };
 
 }  // namespace harrow

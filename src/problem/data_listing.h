@@ -34,6 +34,8 @@ struct DataListing {
   std::optional<TableColumns> table;
   /// Where the model may refuse a made-up sample, or its outputs for one would say too little.
   std::vector<double> first_sample;
+  /// Its name, if no made-up one may stand in for it.
+  std::string first_name;
   /// For the user: the column of a table of texts.
   std::string text_column;
   /// The lines of `--classes`.

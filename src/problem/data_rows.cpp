@@ -34,7 +34,9 @@ class RowMaker {
   Rows make() && {
     check_not_inverted(file_);
     rows_.radii = settle_units(plan_, data_);
-    if (task_of(data_.recipe.terms) != nullptr || data_.recipe.medium == Medium::kText) take_first_sample();
+    if (task_of(data_.recipe.terms) != nullptr || data_.recipe.medium == Medium::kText ||
+        data_.recipe.has_own_sizes)
+      take_first_sample();
     OutputReading reading(plan_, file_, cache_.wiring(), data_, [this] { return try_samples(); });
     ReadingFacts facts{rows_.radii, settle_classes(reading)};
     bool other_has_label = false;
@@ -72,6 +74,7 @@ class RowMaker {
       const Origin origin = source.origin_of(data_.bare_row(sample));
       if (!origin.shape.empty() && origin.shape != data_.recipe.shape)
         reject(sample.name, "it has changed while it was read");
+      data_.first_name = sample.name;
       return origin.point();
     });
   }

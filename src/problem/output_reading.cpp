@@ -36,6 +36,18 @@ std::int64_t classes_in(const Dataset& dataset) {
   return count;
 }
 
+Answer example_in(const DataListing& data) {
+  if (data.first_name.empty()) return example_of(*data.model, data.first_sample);
+  try {
+    return data.model->answer_at(data.first_sample);
+  } catch (const InputError& fault) {
+    reject(data.first_name, "the model fails on this first sample; check {} ({})",
+           data.recipe.medium == Recipe::Medium::kText ? "its length, and that --tokenizer is the model's"
+                                                       : "its size",
+           fault.what());
+  }
+}
+
 }  // namespace
 
 OutputReading::OutputReading(const Plan& plan, const OnnxFile& file, const Wiring& wiring, DataListing& data,
@@ -45,9 +57,7 @@ OutputReading::OutputReading(const Plan& plan, const OnnxFile& file, const Wirin
       data_(data),
       try_samples_(std::move(try_samples)),
       outputs_(data.network().outputs),
-      example_(task_of(data.recipe.terms) == nullptr && data.recipe.medium != Recipe::Medium::kText
-                   ? example_of(*data.model, data.first_sample)
-                   : data.model->answer_at(data.first_sample)),
+      example_(example_in(data)),
       chosen_(outputs_.size()) {
   std::iota(chosen_.begin(), chosen_.end(), 0);
   if (const TaskProperty* task = task_of(data.recipe.terms)) {
@@ -87,6 +97,13 @@ void OutputReading::choose_for(const TaskProperty& task) {
     };
     return is_within(example_) && std::ranges::all_of(trials(), is_within, &Trial::answer);
   };
+  const auto other_shape = [&](size_t place) {
+    for (const Trial& trial : recipe.has_own_sizes ? trials() : std::span<const Trial>()) {
+      if (trial.answer.outputs[place].shape != example_.outputs[place].shape)
+        return trial.answer.outputs[place].shape;
+    }
+    return Shape();
+  };
   const Frame frame =
       recipe.medium == Recipe::Medium::kFile ? frame_of(recipe.shape, recipe.channels_last) : Frame();
   const Shape& input = recipe.shape;
@@ -100,7 +117,8 @@ void OutputReading::choose_for(const TaskProperty& task) {
                          .input_sides = frame.is_image() && spatial <= 2 ? Shape{frame.height, frame.width}
                                                                          : Shape(sides, sides + spatial),
                          .named_classes = data_.given_classes.size(),
-                         .stays_within_unit = stays_within_unit},
+                         .stays_within_unit = stays_within_unit,
+                         .other_shape = other_shape},
                         terms);
   for (const size_t place : chosen_) recipe.outputs.push_back(outputs_[place].name);
   recipe.classes = std::ssize(scores_in({nullptr, example_}));

@@ -140,7 +140,17 @@ class Segmentation : public TaskProperty {
     const size_t place =
         example.one_that([](const Shape& shape) { return shape.size() > 1; }, "the scores of each pixel");
     const Shape shape = squeezed(example.values[place].shape);
-    if (shape.size() == std::max<size_t>(example.input_sides.size(), 2) && example.input_sides.size() != 1) {
+    const std::vector<double> values = example.values[place].values();
+    if (std::ranges::all_of(values, [](double value) { return value == std::floor(value); }) &&
+        std::ranges::min(values) >= 0 && std::ranges::max(values) > 1)
+      reject(example.model,
+             "its output {} looks like each pixel's class, which cannot guide a search; export its scores",
+             excerpt(example.outputs[place].name));
+    const Shape& sides = example.input_sides;
+    const bool is_flattened = shape.size() == 2 && sides.size() == 2 && !are_proportional(shape, sides);
+    if (is_flattened && std::ranges::count(shape, element_count(sides)) == 0)
+      example.refuse("the scores of each pixel, in the image's proportions");
+    if (!is_flattened && shape.size() == std::max<size_t>(sides.size(), 2) && sides.size() != 1) {
       terms.cutoff = example.cutoff_of(place, terms);
       return {place};
     }
@@ -150,9 +160,14 @@ class Segmentation : public TaskProperty {
              "overlap, give --task tags --outputs {}",
              excerpt(example.outputs[place].name), to_string(shape), shell_word(example.outputs[place].name));
     }
-    const bool may_be_first = are_proportional({shape.begin() + 1, shape.end()}, example.input_sides);
-    const bool may_be_last = are_proportional({shape.begin(), shape.end() - 1}, example.input_sides);
-    terms.classes_last = may_be_first != may_be_last ? may_be_last : example.frame.channels_last;
+
+    const bool may_be_first = is_flattened ? shape[1] == element_count(sides)
+                                           : are_proportional({shape.begin() + 1, shape.end()}, sides);
+    const bool may_be_last = is_flattened ? shape[0] == element_count(sides)
+                                          : are_proportional({shape.begin(), shape.end() - 1}, sides);
+    terms.classes_last = may_be_first != may_be_last
+                             ? may_be_last
+                             : example.has_classes_last(place, example.frame.channels_last);
     return {place};
   }
 
@@ -205,9 +220,11 @@ class Segmentation : public TaskProperty {
       ++changed;
     }
     const double share = changed / static_cast<double>(before.size());
+    const Shape sides = {change.frame.height, change.frame.width};
     const auto tensor = [&](const char* name, const PixelClasses& mask) {
       return make_tensor(name, reader.classes() > UINT8_MAX ? ElementType::kInt32 : ElementType::kUint8,
-                         reader.sides(), std::vector<double>(mask.begin(), mask.end()));
+                         element_count(sides) == element_count(reader.sides()) ? sides : reader.sides(),
+                         std::vector<double>(mask.begin(), mask.end()));
     };
     return {
         fmt::format("{:.3g}% of the pixels change class, and the IoU is {:.3g}", 100 * share, overlap.iou()),

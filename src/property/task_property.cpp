@@ -33,6 +33,14 @@ void OutputExample::refuse(const char* wanted) const {
          outputs.size() > 1 ? "choose with --outputs" : "export it so, or give another --task");
 }
 
+bool OutputExample::has_classes_last(size_t place, bool usually) const {
+  const Shape own = squeezed(values[place].shape);
+  const Shape other = squeezed(other_shape(place));
+  if (other.size() != own.size()) return usually;
+  const bool last_stays = own.back() == other.back();
+  return last_stays == (own.front() == other.front()) ? usually : last_stays;
+}
+
 double OutputExample::cutoff_of(size_t place, const TaskTerms& terms) const {
   constexpr double kEvenChance = 0.5;
   if (terms.cutoff) return nearest_value(values[place].type, *terms.cutoff);

@@ -27,6 +27,11 @@ struct OutputExample {
   /// Whether an output lies from 0 to 1 for other samples too.
   std::function<bool(size_t place)> stays_within_unit;
 
+  /// Its shape for a sample of another size, if there is any such.
+  std::function<Shape(size_t place)> other_shape;
+
+  /// Where either end of its shape may have the classes: whether the last has. Those stay as sizes change.
+  [[nodiscard]] bool has_classes_last(size_t place, bool usually) const;
   /// The places of the outputs with scores whose shape `fits`, without its axes of size 1.
   [[nodiscard]] std::vector<size_t> all_that(const std::function<bool(const Shape&)>& fits) const;
   /// The only such. It is to hold what `wanted` says.

@@ -124,7 +124,9 @@ class Transcription : public TaskProperty {
         [&](const Shape& shape) { return shape.size() == 2 && std::ranges::any_of(shape, counts_tokens); },
         wanted.c_str());
     const Shape shape = squeezed(example.values[place].shape);
-    terms.classes_last = counts_tokens(shape[1]) && (!counts_tokens(shape[0]) || shape[1] <= shape[0]);
+    terms.classes_last = std::ranges::all_of(shape, counts_tokens)
+                             ? example.has_classes_last(place, shape[1] <= shape[0])
+                             : counts_tokens(shape[1]);
     while (std::ssize(tokens) < shape[terms.classes_last ? 1 : 0])
       tokens.push_back(has_blank ? fmt::format("<{}>", tokens.size()) : "");
     const Ctc::Path path = Ctc(shape, terms).best_path(example.values[place].values());

@@ -10,6 +10,7 @@
 #include "coverage/profile.h"
 #include "plan/plan.h"
 #include "records/worker.h"
+#include "search/lessons.h"
 #include "stepper/stepper.h"
 #include "support/random.h"
 #include "support/task.h"
@@ -65,8 +66,12 @@ struct SearchContext {
   EarlierFindings earlier_findings;
   /// The chunks that have been started, of all models.
   std::int64_t chunks = 0;
-  /// See Pace::coarse_error, in a run whose samples have sizes of their own.
-  std::optional<float> coarse_error_of_sizes;
+  /// Where samples have sizes of their own, each size has an engine. What one of those shows stands for all.
+  struct {
+    /// See Pace::coarse_error.
+    std::optional<float> coarse_error;
+    PointTrial trial;
+  } of_all_sizes;
   /// How many open rows each spec file has.
   std::map<std::string, int> rows_of_spec;
 

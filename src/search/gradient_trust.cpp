@@ -68,7 +68,8 @@ void GradientTrust::note_points(double work, double evaluations) {
 bool GradientTrust::wants_points(std::span<Row* const> rows) const {
   const bool takes_any = !is_tried() || earned_work_ > 0;
   return (takes_any || owed_points_ > 0) && std::ranges::any_of(rows, [&](const Row* row) {
-           return row->wants_lanes() && (takes_any ? has_climbed(*row) : lacks_points(*row));
+           return row->wants_lanes() && !(is_patient_ && row->priority.is_closing_in()) &&
+                  (takes_any ? has_climbed(*row) : lacks_points(*row));
          });
 }
 

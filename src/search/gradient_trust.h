@@ -26,6 +26,11 @@ class GradientTrust {
     return is_tried() && trial_.gain_of_points >= kMisleading * trial_.gain_of_gradients;
   }
 
+  /// A large model's trial costs as much as many episodes, so it waits for a row that is about to break.
+  explicit GradientTrust(bool is_patient = false) : is_patient_(is_patient) {}
+
+  /// Empty until it is over.
+  [[nodiscard]] PointTrial trial() const { return is_tried() ? trial_ : PointTrial(); }
   /// Its own part of the trial since the last call, once the trial is over; and another rank's.
   PointTrial take_lessons() { return is_tried() ? std::exchange(untold_, {}) : PointTrial(); }
   void learn(const PointTrial& trial) { trial_ += trial; }
@@ -53,6 +58,7 @@ class GradientTrust {
   [[nodiscard]] std::int64_t points_for(const Row& row) const;
   [[nodiscard]] bool lacks_points(const Row& row) const;
 
+  bool is_patient_;
   PointTrial trial_, untold_;
   std::set<int> trial_rows_;
   /// Without gradients and with: the shares of any gaps left that they have lately closed.

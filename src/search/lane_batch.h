@@ -38,6 +38,12 @@ class LaneBatch {
   [[nodiscard]] int lanes() const { return pace_.lanes; }
   [[nodiscard]] bool has_episodes() const { return idle_.size() < episodes_.size(); }
 
+  /// From the next chunk on.
+  void take_coarse_steps(float error) {
+    pace_.has_coarse_steps = true;
+    pace_.coarse_error = error;
+  }
+
   /// Starts episodes in the idle lanes, and then a chunk. Returns its steps.
   int launch(const Demand& demand);
   /// Waits for that chunk, and takes it in.

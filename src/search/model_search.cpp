@@ -30,6 +30,7 @@ ModelSearch::ModelSearch(const Oracle& oracle, Engine& engine, Coverage& coverag
                               engine.has_gradients()
                           ? make_elite_climb_strategy(context.plan.strategy)
                           : nullptr),
+      trust_(engine.dimensions().is_large()),
       model_{engine, oracle, *strategy_, coverage, context, trust_, hunches_},
       pace_(new_stepper()->pace()) {}
 
@@ -86,6 +87,7 @@ double ModelSearch::launch() {
   const double probing = probe_new_rows();
   drop_closed_rows();
   if (!pace_is_settled_ && std::ranges::any_of(open_, &Row::wants_lanes)) settle_pace();
+  try_coarse_steps();
   const auto [demand, fine_demand] = divide_demand(open_, *strategy_, pace_);
   if (demand.rows.empty()) return probing;
   if (point_strategy_ && running_points_ == nullptr && trust_.wants_points(open_))
@@ -177,21 +179,30 @@ void ModelSearch::resize_batch(int lanes) {
   narrow_steps_ = 0;
 }
 
-void ModelSearch::settle_pace() {
-  pace_.has_coarse_steps =
-      pace_.has_coarse_steps && context_.plan.strategy.techniques.coarse && point_strategy_;
+/// That costs about three steps. One row at a time may never earn those back, so it then waits for a few.
+void ModelSearch::try_coarse_steps() {
   constexpr int kMostTrials = 8;
+  constexpr std::int64_t kEarlierSteps = 8;
+  std::optional<float> own;
+  std::optional<float>& error = is_one_of_sizes_ ? context_.of_all_sizes.coarse_error : own;
+  if (!owes_coarse_trial_ || open_.empty() ||
+      (is_one_of_sizes_ && !error && !runs_on_device() && context_.evaluations < kEarlierSteps))
+    return;
+  owes_coarse_trial_ = false;
   const auto trials = std::min<size_t>(open_.size(), std::min(pace_.lanes, kMostTrials));
-  if (pace_.has_coarse_steps) {
-    // Where each row has a size of its own, and so an engine, one measurement stands for all.
-    std::optional<float> own;
-    std::optional<float>& error =
-        open_[0]->query().spec().use.shape.empty() ? own : context_.coarse_error_of_sizes;
-    if (!error) error = measure_coarse_error(model_.engine, std::span(open_).first(trials));
-    pace_.coarse_error = *error;
-  }
-  pace_.has_coarse_steps = pace_.has_coarse_steps && std::isfinite(pace_.coarse_error);
-  if (!pace_.has_coarse_steps) pace_.coarse_error = 0;
+  if (!error) error = measure_coarse_error(model_.engine, std::span(open_).first(trials));
+  if (!std::isfinite(*error)) return;
+  pace_.has_coarse_steps = true;
+  pace_.coarse_error = *error;
+  for (const std::unique_ptr<LaneBatch>& batch : idle_) batch->take_coarse_steps(*error);
+}
+
+void ModelSearch::settle_pace() {
+  is_one_of_sizes_ = !open_[0]->query().spec().use.shape.empty();
+  if (is_one_of_sizes_) trust_.learn(context_.of_all_sizes.trial);
+  owes_coarse_trial_ = std::exchange(pace_.has_coarse_steps, false) &&
+                       context_.plan.strategy.techniques.coarse && point_strategy_;
+  try_coarse_steps();
   pace_is_settled_ = true;
   const int offered = pace_.lanes;
   const size_t rows = open_.size() + unprobed_.size();
@@ -321,6 +332,8 @@ void ModelSearch::collect() {
 }
 
 void ModelSearch::note_first_passes() {
+  if (PointTrial& shared = context_.of_all_sizes.trial; is_one_of_sizes_ && shared.points == 0)
+    shared = trust_.trial();
   for (Row* row : open_) {
     if (!row->wants_lanes() || row->account.is_searched()) continue;
     row->account.note_first_pass(point_strategy_ ? trust_.progress_of(*row)

@@ -84,6 +84,8 @@ class ModelSearch {
   void widen();
   void resize_batch(int lanes);
   void settle_pace();
+  void try_coarse_steps();
+
   std::unique_ptr<LaneBatch> take_idle_batch(size_t rows);
   [[nodiscard]] std::vector<LaneBatch*> batches() const;
   int launch_on(LaneBatch& batch, const Demand& demand);
@@ -113,6 +115,9 @@ class ModelSearch {
   /// The stepper's, and from the first chunk on what the strategy makes of that.
   Pace pace_;
   bool pace_is_settled_ = false;
+  /// Its rows have a size of their own; see SearchContext::of_all_sizes.
+  bool is_one_of_sizes_ = false;
+  bool owes_coarse_trial_ = false;
   int halvings_ = 0;
   double expected_rows_ = 0;
   /// See first_lanes().

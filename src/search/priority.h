@@ -54,6 +54,9 @@ class Priority {
     *this = {};
     effort.turn = turn;
   }
+  /// Says that the next so many steps may well break it.
+  void close_in(std::int64_t steps) { closing_until_ = effort.granted + steps; }
+  [[nodiscard]] bool is_closing_in() const { return effort.granted < closing_until_; }
   /// Never 0.
   [[nodiscard]] float weight() const { return weight_; }
   /// The row with the least of this has the next turn.
@@ -74,6 +77,7 @@ class Priority {
   float centre_ = MarginFunction::kUnreachable;
   float best_ = MarginFunction::kUnreachable;
   float weight_ = 1;
+  std::int64_t closing_until_ = 0;
   bool has_slope_ = false;
   bool is_postponed_ = false;
 };

@@ -25,9 +25,11 @@ std::optional<CsvRecord> CsvReader::next_of_prose() {
       CsvReader quoted = *this;
       std::string cell;
       const bool is_quoted = delimiter_ != '\n' && rest_.starts_with('"') && quoted.read_quoted(cell) &&
-                             quoted.take_until(delimiter_).empty();
+                             trim(quoted.take_until(delimiter_)).empty();
       if (is_quoted) *this = quoted;
       record.cells.push_back(is_quoted ? std::move(cell) : std::string(take_until(delimiter_)));
+      if (!is_quoted && rest_.starts_with('\n') && record.cells.back().ends_with('\r'))
+        record.cells.back().pop_back();
     }
     if (std::ranges::any_of(record.cells, [](const std::string& cell) { return !trim(cell).empty(); }))
       return record;
@@ -94,7 +96,8 @@ bool CsvReader::read_quoted(std::string& cell) {
     const auto lines = static_cast<size_t>(std::ranges::count(cell, '\n'));
     // A quote on a later line that does not end a cell opens that line's own cell.
     const std::string_view next = rest_.substr(at + 1, 1);
-    if (lines > 0 && !next.empty() && next[0] != delimiter_ && next[0] != '\n') return false;
+    if (lines > 0 && !next.empty() && next[0] != delimiter_ && next[0] != '\n' && next[0] != '\r')
+      return false;
     line_ += lines;
     rest_.remove_prefix(at + 1);
     return true;

@@ -30,10 +30,15 @@ std::string to_utf8(std::string bytes, const char* encoding, const std::string& 
   return text;
 }
 
-std::string decode_text(std::string bytes, const std::string& file) {
+std::string decode_verbatim(std::string bytes, const std::string& file) {
   if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
     bytes = to_utf8(std::move(bytes), "UTF-16", file);
   while (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
+  return bytes;
+}
+
+std::string decode_text(std::string bytes, const std::string& file) {
+  bytes = decode_verbatim(std::move(bytes), file);
   size_t kept = bytes.find('\r');
   if (kept == std::string::npos) return bytes;
   for (size_t at = kept; at < bytes.size(); ++at) {

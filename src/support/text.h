@@ -15,6 +15,9 @@ std::string to_utf8(std::string bytes, const char* encoding, const std::string& 
 /// and throws InputError, which names `file`, if that is damaged.
 std::string decode_text(std::string bytes, const std::string& file);
 
+/// The same with its own line ends.
+std::string decode_verbatim(std::string bytes, const std::string& file);
+
 /// Drops white space, no-break spaces included, from both ends.
 std::string_view trim(std::string_view text);
 

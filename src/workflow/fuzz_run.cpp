@@ -29,10 +29,11 @@
 namespace harrow {
 namespace {
 
-/// Whether the models of `--ensemble` have only moved.
-bool is_same_ensemble(const Options& earlier, const Options& options) {
-  const Hashes hashes = read_run(options.out).hashes;
-  return std::ranges::equal(earlier.ensemble, options.ensemble, [&](const auto& was, const auto& is) {
+/// Whether files that the run in `out` began with have only moved.
+bool have_same_content(const std::filesystem::path& out, const std::vector<std::filesystem::path>& earlier,
+                       const std::vector<std::filesystem::path>& later) {
+  const Hashes hashes = read_run(out).hashes;
+  return std::ranges::equal(earlier, later, [&](const auto& was, const auto& is) {
     const auto known = hashes.find(identify_input(was));
     return known == hashes.end() || known->second == hash_input(is);
   });
@@ -45,7 +46,11 @@ void check_same_rules(const Options& options) {
   const Options earlier = rules_in(read_input(folder.job()), folder.job());
   for (const Option& option : binding_options()) {
     if (option.print(earlier) == option.print(options)) continue;
-    if (option.name == "ensemble" && is_same_ensemble(earlier, options)) continue;
+    if (option.name == "ensemble" && have_same_content(options.out, earlier.ensemble, options.ensemble))
+      continue;
+    if (option.name == "tokenizer" && !earlier.tokenizer.empty() && !options.tokenizer.empty() &&
+        have_same_content(options.out, {earlier.tokenizer}, {options.tokenizer}))
+      continue;
     reject("--" + option.name,
            "the run in {} began with {}; keep that, or start a new run with another --out",
            folder.path().string(), option.print(earlier).empty() ? "none" : excerpt(option.print(earlier)));

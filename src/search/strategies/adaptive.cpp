@@ -47,12 +47,23 @@ constexpr EpisodeParameters kFinishing{
 constexpr EpisodeParameters kImporting{
     .self_paced = true, .size = 0.02F, .persistence = 0.5F, .length = 16, .temperatures = kJumpsOnly};
 
+/// On a large model, a row that closes in goes on from its best point before the tuner may draw anything.
+/// Each such episode has this share of the size before it, unless that one closed half of the gap.
+constexpr float kFollowUpShrinkage = 0.4F;
+constexpr EpisodeParameters kFollowingUp{
+    .size = 0.1F, .persistence = 0.9F, .length = 48, .temperatures = kJumpsOnly};
+constexpr const char* kFollowUpMutator = "follow";
+
 /// What the strategy keeps for each row.
 struct RowState {
   /// By box_of().
   std::map<std::int64_t, float> best_doubtful_margins;
   /// The elites whose points are being read.
   std::vector<Contender> pending;
+  /// Whether a follow-up is due, and its size; and how many in a row have gained little.
+  bool wants_follow_up = false;
+  float follow_up_size = kFollowingUp.size;
+  int stalls = 0;
 };
 
 /// See RowSearch::doubts.
@@ -151,6 +162,7 @@ class AdaptiveStrategy : public Strategy {
   }
 
   Chunk refill(const Refill& refill) override {
+    follows_up_ = refill.pace.reports_starts && !transfers_;
     dealer_.begin(refill);
     for (size_t dealt = 0; const int lane : refill.idle) {
       const bool settles_doubt = dealt < refill.doubts.size();
@@ -180,6 +192,8 @@ class AdaptiveStrategy : public Strategy {
     auto& state = row.strategy_state<RowState>();
     const float margin = report.best_margin;
     row.priority.effort.taken += row.account.for_whole_row(episode.steps_done);
+    if (follows_up_ && (episode.mutator == kFirstMutator || episode.mutator == kFollowUpMutator))
+      plan_follow_up(report, state);
     row.priority.note(margin);
     if (episode.leaves_doubt(margin)) {
       float& best = state.best_doubtful_margins.try_emplace(box_of(episode), MarginFunction::kUnreachable)
@@ -229,6 +243,22 @@ class AdaptiveStrategy : public Strategy {
   }
 
  private:
+  /// Before the row's priority has noted the episode.
+  static void plan_follow_up(const LaneReport& report, RowState& state) {
+    constexpr float kLeastFirstGain = 0.75F;
+    constexpr float kLeastGain = 0.1F;
+    constexpr float kHalf = 0.5F;
+    constexpr int kMostStalls = 2;
+    constexpr std::int64_t kPatience = 4;  // other lanes take steps for the row meanwhile
+    Priority& priority = report.episode.row->priority;
+    const bool is_first = report.episode.mutator == kFirstMutator;
+    const float gain = closed_share(is_first ? priority.centre() : priority.best(), report.best_margin);
+    state.stalls = gain < kLeastGain ? state.stalls + 1 : 0;
+    if (!is_first && gain < kHalf) state.follow_up_size *= kFollowUpShrinkage;
+    state.wants_follow_up = is_first ? gain >= kLeastFirstGain : state.stalls < kMostStalls;
+    priority.close_in(state.wants_follow_up ? kPatience * kFollowingUp.length : 0);
+  }
+
   void begin_episode(const LaneDealer::Turn& turn, bool settles_doubt, int lane, const Refill& refill) {
     Row& row = turn.row;
     Episode& episode = refill.episodes[lane];
@@ -266,8 +296,9 @@ class AdaptiveStrategy : public Strategy {
       own.rule = kHeavy;
     } else {
       const int steps = refill.pace.steps;  // it holds its lane for whole chunks anyway
-      episode.length =
-          (std::min(parameters.length, longest_episode(row, refill)) + steps - 1) / steps * steps;
+      const int longest =
+          episode.mutator == kFollowUpMutator ? parameters.length : longest_episode(row, refill);
+      episode.length = (std::min(parameters.length, longest) + steps - 1) / steps * steps;
       if (turn.leader != nullptr) follow(*turn.leader, episode);
       own.schedule = parameters.self_paced ? StepSchedule{1} : StepSchedule{parameters.size, episode.length};
       own.rule = parameters.self_paced ? kSelfPaced : StepRule{};
@@ -291,6 +322,8 @@ class AdaptiveStrategy : public Strategy {
     }
     if (row.account.is_home && row.priority.effort.visits < row.account.first_pass.boxes)
       return start_first_pass(episode, start, refill);
+    if (std::optional<EpisodeParameters> parameters = start_follow_up(episode, start, refill))
+      return *parameters;
     if (has_mail && random.chance(kImportShare)) {
       start_from_inbox(episode, start, refill);
       return kImporting;
@@ -329,6 +362,21 @@ class AdaptiveStrategy : public Strategy {
     return parameters;
   }
 
+  static std::optional<EpisodeParameters> start_follow_up(Episode& episode, Start& start,
+                                                          const Refill& refill) {
+    Row& row = *episode.row;
+    auto& state = row.strategy_state<RowState>();
+    const std::span<const Seed> seeds = row.search().corpus.seeds();
+    if (seeds.empty() || !std::exchange(state.wants_follow_up, false)) return std::nullopt;
+    const Seed& best = *std::ranges::max_element(seeds, {}, &Seed::margin);
+    start_from(best, episode, start, refill);
+    episode.mutator = kFollowUpMutator;
+    episode.lineage = best.lineage;
+    EpisodeParameters parameters = kFollowingUp;
+    parameters.size = state.follow_up_size;
+    return parameters;
+  }
+
   static void start_from_inbox(Episode& episode, Start& start, const Refill& refill) {
     start_from(episode.row->search().inbox.back(), episode, start, refill);
     episode.row->search().inbox.pop_back();
@@ -358,6 +406,7 @@ class AdaptiveStrategy : public Strategy {
   }
 
   bool transfers_;
+  bool follows_up_ = false;
   Techniques techniques_;
   Elites elites_;
   Tuner tuner_;

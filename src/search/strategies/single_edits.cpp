@@ -9,6 +9,10 @@
 namespace harrow {
 namespace {
 
+/// The most characters of a word, and those to either side from which an edit may take its own.
+constexpr size_t kLongestWord = 16;
+constexpr size_t kNearby = 32;
+
 /// Letters come first, as they stand for the others that give the same tokens.
 std::u32string alphabet_for(const std::u32string& text) {
   std::u32string alphabet = U"abcdefghijklmnopqrstuvwxyz";
@@ -29,13 +33,15 @@ bool starts_formula(const std::u32string& text) {
 
 SingleEdits::SingleEdits(std::u32string text, const Tokens& tokens, std::span<const float> slopes,
                          float margin, float noise)
-    : text_(std::move(text)), alphabet_(alphabet_for(text_)), margin_(margin), noise_(noise) {
+    : text_(std::move(text)), margin_(margin), noise_(noise) {
   const size_t width = slopes.size() / std::max<size_t>(tokens.ids.size(), 1);
   for (size_t token = 0; token < tokens.ids.size(); ++token) {
-    const std::int64_t start = tokens.word_starts[token];
-    if (start < 0) continue;
-    if (words_.empty() || std::cmp_greater(start, words_.back().begin))
-      words_.push_back({.begin = static_cast<size_t>(start), .slope = std::vector<float>(width)});
+    if (tokens.starts[token] < 0 || std::cmp_greater_equal(tokens.starts[token], text_.size())) continue;
+    // Some tokens hold the space before their word.
+    const size_t start = std::min(text_.find_first_not_of(U' ', tokens.starts[token]), text_.size() - 1);
+    if (words_.empty() || (start > words_.back().begin &&
+                           (text_[start - 1] == U' ' || start >= words_.back().begin + kLongestWord)))
+      words_.push_back({.begin = start, .slope = std::vector<float>(width)});
     Word& word = words_.back();
     const std::span<const float> own = slopes.subspan(token * width, width);
     const float length = std::sqrt(std::inner_product(own.begin(), own.end(), own.begin(), 0.0F));
@@ -47,6 +53,16 @@ SingleEdits::SingleEdits(std::u32string text, const Tokens& tokens, std::span<co
   words_[0].begin = 0;
   for (size_t word = 0; word < words_.size(); ++word)
     words_[word].end = word + 1 < words_.size() ? words_[word + 1].begin : text_.size();
+  cut_long_words();
+}
+
+/// Such as one unknown token, or the part of a text that the tokenizer cuts off.
+void SingleEdits::cut_long_words() {
+  for (Word word : std::exchange(words_, {})) {
+    for (; word.end - word.begin >= 2 * kLongestWord; word = {word.begin + kLongestWord, word.end})
+      words_.emplace_back(word).end = word.begin + kLongestWord;
+    words_.push_back(std::move(word));
+  }
 }
 
 std::u32string SingleEdits::edited(std::u32string text, const Edit& edit, size_t offset) {
@@ -54,11 +70,13 @@ std::u32string SingleEdits::edited(std::u32string text, const Edit& edit, size_t
 }
 
 std::vector<SingleEdits::Edit> SingleEdits::edits_of(const Word& word) const {
+  const size_t first = word.begin - std::min(word.begin, kNearby);
+  const std::u32string alphabet = alphabet_for(text_.substr(first, word.end + kNearby - first));
   std::vector<Edit> edits;
   const size_t end = word.end + (word.end == text_.size() ? 1 : 0);
   for (auto at = static_cast<std::uint32_t>(word.begin); at < end; ++at) {
     if (at < text_.size() && text_.size() > 1) edits.push_back({at, 1, 0});
-    for (const char32_t letter : alphabet_) {
+    for (const char32_t letter : alphabet) {
       if (at < text_.size()) edits.push_back({at, 1, letter});
       edits.push_back({at, 0, letter});
     }
@@ -99,7 +117,8 @@ void SingleEdits::list(Word& word, const TextEngine& engine, Random& random) con
   }
   const auto sort = [&] { std::ranges::stable_sort(ranked, std::greater(), &std::pair<float, Edit>::first); };
   sort();
-  const float noise = top_saliency_ > 0 ? noise_ : 100;
+  constexpr float kShuffling = 100;
+  const float noise = word.saliency > 0 ? noise_ : kShuffling;
   for (size_t rank = 0; rank < ranked.size(); ++rank)
     ranked[rank].first = noise * random.normal() - std::log1p(static_cast<float>(rank));
   sort();

@@ -11,7 +11,7 @@
 namespace harrow {
 
 /// The texts that lie one edit from a text, in the order of their promise. An edit puts in printable ASCII,
-/// or a character that the text has. Of those that give a word the same tokens, one stands for all.
+/// or a character that the text has nearby. Of those that give a word the same tokens, one stands for all.
 ///
 /// A word's turn comes by what its edits have gained, and before that by the gradient at its tokens. Within
 /// a word, the edits go by what the gradient makes of their new tokens.
@@ -39,7 +39,7 @@ class SingleEdits {
     std::uint32_t replaces : 1;
     char32_t put;
   };
-  /// With the spaces after it.
+  /// With the spaces after it. A long one counts as several.
   struct Word {
     size_t begin = 0, end = 0;
     /// Summed over its tokens; and the sum of their lengths.
@@ -52,13 +52,14 @@ class SingleEdits {
     std::vector<Edit> untried;
   };
 
+  void cut_long_words();
   /// `edit` counts from `offset` before the start of `text`.
   static std::u32string edited(std::u32string text, const Edit& edit, size_t offset = 0);
   [[nodiscard]] std::vector<Edit> edits_of(const Word& word) const;
   void list(Word& word, const TextEngine& engine, Random& random) const;
   [[nodiscard]] float promise_of(const Word& word) const;
 
-  std::u32string text_, alphabet_;
+  std::u32string text_;
   float margin_, noise_;
   std::vector<Word> words_;
   float top_saliency_ = 0, top_gain_ = 0;
