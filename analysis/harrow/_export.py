@@ -193,7 +193,9 @@ def ports_for(module: Any, probes: list[Probe], names: list[str] | None, answer:
     axes = [np.flatnonzero(np.ptp(one, axis=0)).tolist() for one in shapes]
     outputs = list(named_tensors(answer)) if isinstance(answer, Mapping) else None
     if outputs or any(axes):
-        names = names or arguments_of(module)[:1]
+        with suppress(ValueError):  # TorchScript has no signatures
+            names = names or arguments_of(module)[:1]
+        names = names or ["x"]
         outputs = outputs and [f"{name}.out" if name in names else name for name in outputs]
     return Ports(names, outputs, axes)
 
@@ -281,7 +283,8 @@ def export_as_it_is(module: Any, probes: list[Probe], names: list[str] | None, f
     expected = [tensors_in(answer) for answer in answers]
     rounding = next((part.rounding for part in module.modules() if isinstance(part, Joined)), ROUNDING)
     ports = ports_for(module, probes, names, answers[0])
-    if ports.outputs or any(ports.open_axes):
+    # TorchScript cannot be traced inside another module.
+    if (ports.outputs or any(ports.open_axes)) and not isinstance(module, torch.jit.ScriptModule):
         module = Flat(module).eval()
     # One pass does not show what the module does at other sizes.
     structure = None if any(ports.open_axes) else structure_of(module, copies(probes[0]))

@@ -20,6 +20,7 @@ from harrow_analysis.report.marks import changed_characters, changed_words
 from harrow_analysis.store import read_store, read_sweep
 from onnx.helper import make_node
 from PIL import Image
+from task_models import save_array
 from task_runs import NAMES
 
 # It would end a script, a title or an attribute, and has an entity and a template's braces.
@@ -546,3 +547,15 @@ def test_each_changed_character_can_be_seen(before, after, shown):
 def test_changed_words_are_counted():
     pairs = [("A B C", "A C"), ("A B C", "X Y B C D"), ("", "A B"), ("A", "")]
     assert [changed_words(*pair)[1] for pair in pairs] == [1, 3, 2, 1]
+
+
+def test_a_volume_shows_its_most_changed_slice_and_one_name_is_that_of_its_mask(tmp_path):
+    volume = np.zeros((1, 1, 4, 5, 6)) + np.array([-1, 1, -0.1, -1])[:, None, None]
+    model = save_model(tmp_path / "volume.onnx", [make_node("Sigmoid", ["x"], ["y"])], {}, volume.shape)
+    (tmp_path / "name.txt").write_text("liver")
+    flags = ("--task", "segment", "--pixel-share", 0.25, "--classes", tmp_path / "name.txt")
+    search(tmp_path / "run", model, save_array(tmp_path, volume), *flags)
+    card = markup_by_row(report(tmp_path / "run"))[1]
+    assert "25% changed · IoU 0.5 · slice 2 is drawn" in plain(card)
+    assert "background 75.0% 50.0% liver 25.0% 50.0%" in plain(card)
+    assert np.array_equal(Image.open(embedded(card, "image/png")[-1]), np.full((5, 6), 255))

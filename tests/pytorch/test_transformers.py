@@ -125,6 +125,11 @@ def test_a_detector_keeps_its_outputs_names_and_its_images_sizes(desk):
     assert set(run.results["status"]) <= {"broken", "survived"}
 
 
+def scripted():
+    torch.jit.script(nn.Conv2d(3, 3, 1)).save("scripted.pt")
+    return torch.jit.load("scripted.pt")
+
+
 class Halving(nn.Module):
     """It takes only even sides."""
 
@@ -147,6 +152,7 @@ class Fickle(nn.Conv2d):
     ("module", "sizes"),
     [
         (lambda: nn.Conv2d(3, 3, 1), [(12, 20), (22, 10)]),
+        (scripted, [(12, 20), (22, 10)]),
         (Halving, [(16, 16)] * 2),
         (lambda: Fickle(3, 3, 1), [(16, 16)] * 2),
     ],

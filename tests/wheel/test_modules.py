@@ -140,3 +140,18 @@ def test_dict_batches_feed_several_inputs_by_name():
         found = run.counterexamples[row]
         assert np.array_equal(found["X1"][0], masks[row - 1])
         assert module(masks[row - 1], torch.tensor(found["X"])).argmax() != labels[row - 1]
+
+
+class Several(nn.Module):
+    """Its keys are also the names of its input, and of a value inside an export."""
+
+    def forward(self, x):
+        hidden = x.flatten(1).relu()
+        return {"x": 2 * hidden, "relu": hidden[:, :3] - 0.5}
+
+
+def test_the_keys_of_a_dict_name_the_outputs(dataset):
+    run = harrow.run(Several(), dataset.tensors[0], task="tags", outputs="relu", cutoff=0, **BUDGET)
+    assert run.counterexamples
+    for found in run.counterexamples.values():
+        assert found["task"]["after"] == np.flatnonzero(found["X"].ravel()[:3] > 0.5).tolist()
