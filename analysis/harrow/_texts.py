@@ -147,7 +147,7 @@ def probes_for(description: str, tokenizer: Any) -> list[list[Samples]]:
     def batch(*texts: str) -> Samples:
         encoded = service.encode(list(texts), most)
         shape = (len(texts), max(len(one["ids"]) for one in encoded))
-        ids, mask, types = (np.full(shape, filler, np.int64) for filler in (service.pad, 0, 0))
+        ids, mask, types = (np.full(shape, filler, np.int64) for filler in (service.facts["padding"], 0, 0))
         for row, one in enumerate(encoded):
             used = row, slice(len(one["ids"]))
             ids[used], mask[used], types[used] = one["ids"], 1, one["types"]

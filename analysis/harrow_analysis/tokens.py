@@ -33,7 +33,10 @@ class Service:
             {
                 "ids": one.ids,
                 "types": one.type_ids,
-                "starts": [-1 if part is None else start for part, (start, _) in zip(one.sequence_ids, one.offsets, strict=True)],
+                "starts": [
+                    -1 if part is None else start
+                    for part, (start, _) in zip(one.sequence_ids, one.offsets, strict=True)
+                ],
             }
             for one in self.tokenizer.encode_batch(texts)
         ]

@@ -66,7 +66,7 @@ USUAL_LOSSES = {
     "bce": lambda y, t: functional.binary_cross_entropy_with_logits(y, functional.one_hot(t, 3).float()),
     "kl": lambda y, t: functional.kl_div(y.log_softmax(1), functional.one_hot(t, 3).float(), reduction="sum"),
     "norm": lambda y, t: (y - t[:, None]).norm(dim=1) + functional.smooth_l1_loss(y[:, 0], t.float()),
-    "scatter": lambda y, t: y.scatter(1, t[:, None], -1e9).logsumexp(1) - y[torch.arange(len(t)), t],
+    "indexed": lambda y, t: y.logsumexp(1) - y[torch.arange(len(t)), t],
     "masked": lambda y, t: y.masked_fill(functional.one_hot(t, 3).bool(), -torch.inf).max(1).values,
     "topk": largest_two,
 }
