@@ -219,18 +219,26 @@ def test_masks_that_may_overlap_are_sent_to_tags(tmp_path, out):
     assert broken(out) == {0, 1}
 
 
-@pytest.mark.parametrize(
-    "nodes",
-    [
-        [node("ArgMax", ["x"], ["best"], axis=1), node("Cast", ["best"], ["y"], to=onnx.TensorProto.FLOAT)],
-        [node("Reshape", ["x", "flat"], ["rows"]), node("Transpose", ["rows"], ["y"], perm=[0, 2, 1])],
-    ],
-    ids=["numbers of classes", "flattened pixels"],
-)
-def test_what_is_no_mask_is_not_read_as_one(tmp_path, out, nodes):
-    model = save(tmp_path / "m.onnx", nodes, {"flat": [1, 3, -1]}, {"x": [1, 3, 5, 8]})
+def test_numbers_of_classes_are_not_read_as_one_mask(tmp_path, out):
+    nodes = [
+        node("ArgMax", ["x"], ["best"], axis=1),
+        node("Cast", ["best"], ["y"], to=onnx.TensorProto.FLOAT),
+    ]
+    model = save(tmp_path / "m.onnx", nodes, {}, {"x": [1, 3, 5, 8]})
     data = save_array(tmp_path, np.random.default_rng(0).normal(size=(4, 3, 5, 8)))
-    assert "'y'" in refusal(out, model, data, "--task", "segment", "--epsilon", RADIUS)
+    assert "export its scores" in refusal(out, model, data, "--task", "segment", "--epsilon", RADIUS)
+
+
+@pytest.mark.parametrize("order", [[0, 1, 2], [0, 2, 1]])
+def test_flattened_pixels_keep_their_classes(tmp_path, out, order):
+    nodes = [node("Reshape", ["x", "flat"], ["rows"]), node("Transpose", ["rows"], ["y"], perm=order)]
+    model = save(tmp_path / "m.onnx", nodes, {"flat": [1, 3, -1]}, {"x": [1, 3, 5, 8]})
+    samples = np.float32(np.random.default_rng(0).uniform(0.1, 0.9, (8, 3, 5, 8)))
+    search(out, model, save_array(tmp_path, samples), *AROUND, "--task", "segment", "--pixel-share", 0.3)
+    assert broken(out) == rows_that([movable(np.eye(3), 0, x, RADIUS)[1].mean() >= 0.3 for x in samples])
+    assert all(
+        (one["mask_before"] == samples[row].argmax(0)).all() for row, one in stored_details(out).items()
+    )
 
 
 def test_the_axis_of_the_classes_is_not_that_of_as_many_pixels(tmp_path, out):

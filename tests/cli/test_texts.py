@@ -205,18 +205,20 @@ def test_a_run_resumes_and_follows_its_tokenizer(tmp_path):
     assert set(first) <= set(stored_ids(tmp_path / "old/run"))
     assert broken(tmp_path / "old/run") == rows_that([flips(reader, text) for text in texts])
 
-    byte_pairs().save(str(tmp_path / "other.json"))
+    reader.tokenizer.normalizer = None
+    reader.tokenizer.save(str(tmp_path / "other.json"))
     resuming = ("run", "--resume", "--out", tmp_path / "old/run")
-    assert "tokenizer" in harrow(*resuming, "--tokenizer", tmp_path / "other.json", status=2).stderr
+    said = harrow(*resuming, "--tokenizer", tmp_path / "other.json", status=2).stderr
+    assert "start a new run" in said
 
     shutil.move(tmp_path / "old", tmp_path / "new")
     harrow("replay", tmp_path / "new/run")
     harrow("run", "--resume", "--out", tmp_path / "new/run")
-    byte_pairs().save(str(tmp_path / "new/tokenizer.json"))
+    shutil.copy(tmp_path / "other.json", tmp_path / "new/tokenizer.json")
     for command in (("replay",), ("run", "--resume", "--out")):
         result = harrow(*command, tmp_path / "new/run", status=None)
         assert result.returncode in (1, 2)
-        assert "tokenizer.json" in result.stderr
+        assert "tokenizer.json: this file has changed" in result.stderr
 
 
 def test_a_gate_counts_the_rows_whose_edits_were_all_tried(tmp_path, reader):
@@ -301,8 +303,9 @@ def test_files_that_do_not_go_together_are_refused(tmp_path, out, reader):
 @pytest.mark.parametrize("above", ["Reviews of May,\n,", "# Exported: 2019-10-16", "sep=,"])
 def test_lines_above_the_heading_are_no_texts(tmp_path, out, reader, above):
     data = save_lines(tmp_path, [above, "text,label", "so good,1", "so bad,0"], "texts.csv")
-    result = reader.search(out, data, "--no-check-reading", evaluations=20, status=None)
-    assert ("texts.csv:" if result.returncode == 2 else "Reading 2 samples") in result.stderr
+    said = reader.search(out, data, "--no-check-reading", evaluations=20).stderr
+    assert "Reading 2 samples" in said
+    assert [row["label"] for row in results(out)] == ["1", "0"]
 
 
 def test_a_command_that_has_no_use_for_texts_says_so(tmp_path, out, reader):
