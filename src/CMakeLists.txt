@@ -138,7 +138,7 @@ harrow_layer(search
           strategies/elites.cpp strategies/gradient_free.cpp strategies/hill_climb.cpp strategies/input_diversity.cpp
           strategies/lane_dealer.cpp strategies/mutant.cpp strategies/mutational.cpp strategies/paper.cpp
           strategies/schedules.cpp strategies/strategy.cpp strategies/transfer.cpp strategies/tuner.cpp
-          strategies/editing.cpp strategies/single_edits.cpp width.cpp
+          strategies/editing.cpp strategies/single_edits.cpp strategies/token_merits.cpp width.cpp
   USES support spec data model region engine property coverage plan schedule records stepper problem)
 
 harrow_layer(fuzz COLD

@@ -105,6 +105,12 @@ std::pair<std::string, std::string> changes_text(const Plan& plan, const DataLis
     return {fmt::format("the image by --transforms{}", recipe.epsilon > 0 ? ", and then every pixel" : ""),
             ""};
   }
+  if (!recipe.arrays.empty() && recipe.columns.empty() && data.property().rows() == 1) {
+    std::vector<std::string> others = recipe.arrays;
+    std::erase(others, recipe.array);
+    return {fmt::format("every {} of {}", holds_pixels(plan, data) ? "pixel" : "value", recipe.array),
+            listed(others, kMostColumns)};
+  }
   std::set<std::uint32_t> compared;
   for (const auto* names :
        {&recipe.terms.increasing, &recipe.terms.decreasing, &recipe.terms.protected_columns})

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "search/strategies/single_edits.h"
 #include "search/strategies/strategy.h"
@@ -30,6 +31,7 @@ struct EditWalk {
 
   /// From the sample's on.
   std::vector<Stage> stages;
+  std::shared_ptr<TokenMerits> merits;
   std::int64_t tries = kFirstTries;
   /// Another rank, or an earlier walk, has tried the likeliest edits.
   bool repeats = false;
@@ -84,7 +86,7 @@ class EditingStrategy : public Strategy {
     if (walk.out.empty()) return {};
     SingleEdits::Try& one = walk.out.at(report.episode.lineage);
     EditWalk::Stage& stage = walk.stages.back();
-    stage.edits->note(one.word, report.best_margin);
+    stage.edits->note(one, report.best_margin);
     if (std::ssize(walk.stages) == radius_of(row) || !std::isfinite(report.best_margin)) return {};
     stage.leaders.insert(
         std::ranges::lower_bound(stage.leaders, report.best_margin, {}, &EditWalk::Result::margin),
@@ -121,6 +123,16 @@ class EditingStrategy : public Strategy {
     if (walk.stages.empty()) walk.next = text_at(row.query().origin().value().sample);
   }
 
+  /// Rows share them if they are to lose one class, unless there are too many such.
+  void give_merits(Row& row) {
+    constexpr size_t kMostShared = 256;
+    std::shared_ptr<TokenMerits>& own = row.strategy_state<EditWalk>().merits;
+    const std::int64_t label = row.query().kept_class();
+    if (own) return;
+    own = merits_.contains(label) ? merits_.at(label) : std::make_shared<TokenMerits>();
+    if (label != kNoLabel && merits_.size() < kMostShared) merits_[label] = own;
+  }
+
   /// Takes the outputs and the gradients of all texts that need a stage, in one batch each.
   void begin_stages(std::vector<Row*> rows) {
     std::erase_if(rows, [](Row* row) { return row->strategy_state<EditWalk>().next.empty(); });
@@ -148,6 +160,7 @@ class EditingStrategy : public Strategy {
           [&](const MarginFunction::Term& term, float slope) { weights[i * outputs + term.index] += slope; });
       margins[i] = reading.margin;
     });
+    for (Row* row : rows) give_merits(*row);
     const std::vector<Tokens> tokens = engine_.input().tokens_of(texts);
     const std::vector<std::vector<float>> slopes = engine_.slopes(tokens, weights);
     for (size_t i = 0; i < rows.size(); ++i) {
@@ -156,8 +169,9 @@ class EditingStrategy : public Strategy {
         walk.repeats = !rows[i]->account.is_home || rows[i]->priority.effort.points > 0;
       rows[i]->account.note_evaluations(slopes[i].empty() ? 1 : 2);
       const float noise = walk.repeats ? 1 : 0;
+      walk.merits->add_slopes(slopes[i], tokens[i].ids.size(), engine_);
       walk.stages.push_back(
-          {.edits = SingleEdits(std::move(texts[i]), tokens[i], slopes[i], margins[i], noise),
+          {.edits = SingleEdits(std::move(texts[i]), tokens[i], slopes[i], margins[i], noise, walk.merits),
            .wanted = walk.tries});
     }
   }
@@ -167,7 +181,7 @@ class EditingStrategy : public Strategy {
     auto& walk = row.strategy_state<EditWalk>();
     EditWalk::Stage& stage = walk.stages.back();
     if (radius_of(row) > 1 && stage.edits->given() >= stage.wanted) return false;
-    std::optional<SingleEdits::Try> one = stage.edits->next(engine_, refill.random);
+    std::optional<SingleEdits::Try> one = stage.edits->next(engine_.input().tokenizer(), refill.random);
     stage.is_spent = !one;
     if (!one) return false;
     Episode& episode = refill.episodes[lane];
@@ -187,6 +201,7 @@ class EditingStrategy : public Strategy {
   }
 
   TextEngine& engine_;
+  std::map<std::int64_t, std::shared_ptr<TokenMerits>> merits_;
 };
 
 }  // namespace

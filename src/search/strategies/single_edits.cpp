@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
+#include <limits>
 #include <numeric>
 #include <set>
 
@@ -32,8 +32,8 @@ bool starts_formula(const std::u32string& text) {
 }  // namespace
 
 SingleEdits::SingleEdits(std::u32string text, const Tokens& tokens, std::span<const float> slopes,
-                         float margin, float noise)
-    : text_(std::move(text)), margin_(margin), noise_(noise) {
+                         float margin, float noise, std::shared_ptr<TokenMerits> merits)
+    : text_(std::move(text)), margin_(margin), noise_(noise), merits_(std::move(merits)) {
   const size_t width = slopes.size() / std::max<size_t>(tokens.ids.size(), 1);
   for (size_t token = 0; token < tokens.ids.size(); ++token) {
     if (tokens.starts[token] < 0 || std::cmp_greater_equal(tokens.starts[token], text_.size())) continue;
@@ -41,12 +41,12 @@ SingleEdits::SingleEdits(std::u32string text, const Tokens& tokens, std::span<co
     const size_t start = std::min(text_.find_first_not_of(U' ', tokens.starts[token]), text_.size() - 1);
     if (words_.empty() || (start > words_.back().begin &&
                            (text_[start - 1] == U' ' || start >= words_.back().begin + kLongestWord)))
-      words_.push_back({.begin = start, .slope = std::vector<float>(width)});
+      words_.push_back({.begin = start});
     Word& word = words_.back();
     const std::span<const float> own = slopes.subspan(token * width, width);
     const float length = std::sqrt(std::inner_product(own.begin(), own.end(), own.begin(), 0.0F));
     if (!std::isfinite(length)) continue;
-    std::ranges::transform(word.slope, own, word.slope.begin(), std::plus());
+
     top_saliency_ = std::max(top_saliency_, word.saliency += length);
   }
   if (words_.empty()) words_.emplace_back();
@@ -85,25 +85,22 @@ std::vector<SingleEdits::Edit> SingleEdits::edits_of(const Word& word) const {
 }
 
 /// Only the word and its neighbours are tokenized, which an edit may join to it.
-void SingleEdits::list(Word& word, const TextEngine& engine, Random& random) const {
+void SingleEdits::list(Word& word, const Tokenizer& tokenizer, Random& random) const {
   const size_t place = &word - words_.data();
   const bool follows_space = word.begin > 0 && text_[word.begin - 1] == U' ';
   const size_t begin = follows_space ? word.begin - 1 : words_[place > 0 ? place - 1 : 0].begin;
   const std::u32string part = text_.substr(begin, words_[std::min(place + 1, words_.size() - 1)].end - begin);
-  const std::vector<Edit> edits = edits_of(word);
+  constexpr float kCostOfToken = 0.15F;
+  constexpr float kLeastNoise = 0.05F;
+  constexpr float kLast = 100;
+  std::vector<Edit> edits = edits_of(word);
   std::vector<std::u32string> parts = {part};
   for (const Edit& edit : edits) parts.push_back(edited(part, edit, begin));
-  const Tokenizer& tokenizer = engine.input().tokenizer();
+
   const std::vector<std::vector<std::int64_t>> pieces = tokenizer.pieces(parts);
-  std::map<std::int64_t, float> pulls;
-  const auto pull_of = [&](std::int64_t id) {
-    const auto [known, is_new] = pulls.try_emplace(id);
-    if (const std::span<const float> row = engine.embedding(id); is_new && row.size() == word.slope.size())
-      known->second = std::inner_product(row.begin(), row.end(), word.slope.begin(), 0.0F);
-    return known->second;
-  };
+
   std::set<std::vector<std::int64_t>> seen = {pieces[0]};
-  std::vector<std::pair<float, Edit>> ranked;
+
   for (size_t number = 0; number < edits.size(); ++number) {
     const std::vector<std::int64_t>& ids = pieces[number + 1];
     if (!seen.insert(ids).second || tokenizer.special_among(ids) != tokenizer.special_among(pieces[0]))
@@ -111,22 +108,13 @@ void SingleEdits::list(Word& word, const TextEngine& engine, Random& random) con
     const auto first = std::ranges::mismatch(ids, pieces[0]).in1;
     const auto last = std::max(
         first, std::mismatch(ids.rbegin(), ids.rend(), pieces[0].rbegin(), pieces[0].rend()).first.base());
-    const float pull = std::transform_reduce(first, last, 0.0F, std::plus(), pull_of);
-    ranked.emplace_back(pull / std::sqrt(static_cast<float>(std::max<std::ptrdiff_t>(last - first, 1))),
-                        edits[number]);
+    Edit& edit = word.untried.emplace_back(std::move(edits[number]));
+    edit.tokens.assign(first, first + std::min<std::ptrdiff_t>(last - first, NewTokens::static_capacity));
+    edit.bias = (noise_ + kLeastNoise) * random.normal() - kCostOfToken * static_cast<float>(last - first);
+    if (edit.at == 0 && starts_formula(edited(text_, edit))) edit.bias -= kLast;
   }
-  const auto sort = [&] { std::ranges::stable_sort(ranked, std::greater(), &std::pair<float, Edit>::first); };
-  sort();
-  constexpr float kShuffling = 100;
-  const float noise = word.saliency > 0 ? noise_ : kShuffling;
-  for (size_t rank = 0; rank < ranked.size(); ++rank)
-    ranked[rank].first = noise * random.normal() - std::log1p(static_cast<float>(rank));
-  sort();
-  for (auto one = ranked.rbegin(); one != ranked.rend(); ++one) word.untried.push_back(one->second);
-  std::ranges::stable_partition(
-      word.untried, [&](const Edit& edit) { return edit.at == 0 && starts_formula(edited(text_, edit)); });
-  word.slope = {};
   word.is_listed = true;
+  word.top_merit.reset();
 }
 
 float SingleEdits::promise_of(const Word& word) const {
@@ -137,28 +125,70 @@ float SingleEdits::promise_of(const Word& word) const {
          static_cast<float>(1 + word.given);
 }
 
-std::optional<SingleEdits::Try> SingleEdits::next(const TextEngine& engine, Random& random) {
+/// A token is worth less in a word that has had it.
+float SingleEdits::top_merit_of(Word& word) const {
+  if (word.top_merit) return *word.top_merit;
+  word.top_merit = std::numeric_limits<float>::lowest();
+  Edit* best = nullptr;
+  for (Edit& edit : word.untried) {
+    float merit = edit.tokens.empty() ? 0 : std::numeric_limits<float>::lowest();
+    for (const std::int32_t id : edit.tokens) {
+      const auto before = word.brought.find(id);
+      merit = std::max(merit, merits_->of(id) - (before == word.brought.end()
+                                                     ? 0
+                                                     : std::log2(1.0F + static_cast<float>(before->second))));
+    }
+    if (merit + edit.bias > *word.top_merit)
+      std::tie(word.top_merit, best) = std::pair(merit + edit.bias, &edit);
+  }
+  if (best != nullptr) std::swap(*best, word.untried.back());
+  return *word.top_merit;
+}
+
+std::optional<SingleEdits::Try> SingleEdits::next(const Tokenizer& tokenizer, Random& random) {
+  // Most texts fall to their first few, which spares listing all words. Of a long text, each turn lists some.
+  constexpr std::int64_t kFirstTurns = 16;
+  constexpr std::int64_t kTurnsPerRanking = 16;
+  constexpr size_t kWordsPerTurn = 4;
+  const bool goes_by_merit = given_ >= kFirstTurns && given_ % 2 == 1;
+  for (size_t listed = 0; Word & word : words_) {
+    if (goes_by_merit && !word.is_listed && listed++ < kWordsPerTurn) list(word, tokenizer, random);
+    if (given_ % kTurnsPerRanking == 0) word.top_merit.reset();
+  }
   while (true) {
     const auto is_spent = [](const Word& word) { return word.is_listed && word.untried.empty(); };
-    Word& word = *std::ranges::max_element(
-        words_, {}, [&](const Word& one) { return is_spent(one) ? -1 : promise_of(one); });
+    Word& word = *std::ranges::max_element(words_, {}, [&](Word& one) {
+      return std::pair(!is_spent(one), goes_by_merit ? top_merit_of(one) : promise_of(one));
+    });
     if (is_spent(word)) return std::nullopt;
-    if (!word.is_listed) list(word, engine, random);
+    if (!word.is_listed) list(word, tokenizer, random);
     if (word.untried.empty()) continue;
-    Try one{edited(text_, word.untried.back()), static_cast<size_t>(&word - words_.data())};
+    top_merit_of(word);
+    Try one{edited(text_, word.untried.back()), static_cast<size_t>(&word - words_.data()),
+            word.untried.back().tokens};
     word.untried.pop_back();
-    ++word.given;
+    word.top_merit.reset();
+    for (const std::int32_t id : one.tokens) ++word.brought[id];
+    word.given += goes_by_merit ? 0 : 1;
     ++given_;
     return one;
   }
 }
 
-void SingleEdits::note(size_t word, float margin) {
-  Word& own = words_.at(word);
-  ++own.noted;
-  if (!std::isfinite(margin - margin_)) return;
-  own.best_gain = std::max(own.best_gain, margin - margin_);
-  top_gain_ = std::max(top_gain_, own.best_gain);
+void SingleEdits::note(const Try& one, float margin) {
+  constexpr int kFewestForMean = 2;
+  Word& word = words_.at(one.word);
+  if (!(margin_ < 0) || !std::isfinite(margin - margin_)) return;
+  const float gain = std::clamp(1 - margin / margin_, 0.0F, 1.0F);
+  // Before its word's mean is known, a token is credited only where the word itself hardly counts.
+  const float hoped = top_saliency_ > 0 ? word.saliency / top_saliency_ : 1;
+  merits_->note(one.tokens, word.noted >= kFewestForMean
+                                ? gain - word.total_gain / static_cast<float>(word.noted)
+                                : gain * (1 - hoped) * (1 - hoped));
+  ++word.noted;
+  word.total_gain += gain;
+  word.best_gain = std::max(word.best_gain, gain);
+  top_gain_ = std::max(top_gain_, gain);
 }
 
 }  // namespace harrow
