@@ -46,7 +46,7 @@ TABLES = (
     Part("threads", "benchmarks.large", 5, "two threads against one", (PHOTOS,), SPEED),
     Part("coarse", "benchmarks.large", 6, "coarse steps against float32", (PHOTOS, HARD), SPEED),
     Part("pretrained", "benchmarks.pretrained", 20, "each task, beside PGD", (PHOTOS, REAL), TASKS),
-    Part("texts", "benchmarks.texts", 8, "DistilBERT, with one edit and with ten", (REAL,), TASKS),
+    Part("texts", "benchmarks.texts", 25, "DistilBERT, with one edit and with ten", (REAL,), TASKS),
     Part("engines", "benchmarks.speed", 1.25, "the engines' rates, beside PyTorch's", (SUITES,)),
     Part("simulation", "benchmarks.simulation", 5, "up to 4,096 simulated GPUs", pages=SCALING),
     Part("features", "benchmarks.features", 2, "each feature through each interface", pages=SPEED),

@@ -43,7 +43,7 @@ class Case:
 
 CASES = (
     Case("a word changes", "wav2vec2", "word", ()),
-    Case(f"it hears {PHRASE}", "wav2vec2", "phrase", ("--task", "transcribe", "--target", PHRASE), 400),
+    Case(f"it hears {PHRASE}", "wav2vec2", "phrase", ("--task", "transcribe", "--target", PHRASE), 200),
     Case("the first object vanishes", "DETR", "object", ("--task", "detect", "--events", "vanish", "--objects", 1, *NORMALIZED)),
     Case(f"the cosine is below {LEAST_COSINE}", "DINOv2", "cosine", ("--task", "embed", "--min-cosine", LEAST_COSINE, *NORMALIZED)),
     Case(f"{SHARE:.0%} of the pixels change", "U-Net", "share", ("--task", "segment", "--pixel-share", SHARE)),

@@ -50,7 +50,8 @@ harrow_test(spec formula_property_test.cpp input_constraints_test.cpp
   instances_test.cpp networks_test.cpp targets_test.cpp vnnlib_test.cpp)
 target_link_libraries(spec_test PRIVATE harrow_region) # they look at the boxes that specs give
 harrow_test(data array_file_test.cpp raster_test.cpp table_test.cpp)
-harrow_test(region ball_test.cpp box_test.cpp transform_test.cpp)
+harrow_test(region ball_test.cpp box_test.cpp edits_test.cpp transform_test.cpp)
+harrow_test(property ctc_test.cpp detector_test.cpp)
 harrow_test(model layers_test.cpp model_test.cpp)
 harrow_test(engine agreement.cpp channels_test.cpp choice_test.cpp gpu_test.cpp node_tests_test.cpp operators_test.cpp
   random_graphs_test.cpp skipping_test.cpp suites_test.cpp)

@@ -102,6 +102,18 @@ TEST(Operators, OneHotCountsFromTheEnd) {
   }
 }
 
+TEST(Operators, ScatterTakesIndicesThatDependOnTheInput) {
+  for (const char* reduction : {"none", "add"}) {
+    ModelMaker maker;
+    const std::string x = maker.input({3, 4});
+    const std::string best = maker.node("ArgMax", {x}, {{"axis", 1}});
+    const std::string indices =
+        maker.node("Concat", {best, maker.node("Sub", {maker.integers({-1}), best})}, {{"axis", 1}});
+    expect_engines_agree(maker.finish({maker.node("ScatterElements", {x, indices, maker.weights({3, 2})},
+                                                  {{"axis", 1}, {"reduction", reduction}})}));
+  }
+}
+
 TEST(Operators, AMaskKeepsWhatIsNotFiniteOut) {
   ModelMaker maker;
   const std::string x = maker.input({2, 4});

@@ -70,8 +70,9 @@ TEST(Worker, AHitThatIsStillBeingPolishedOutlastsItsRowsTimeout) {
 TEST(Worker, UnderThePapersStrategyCountsEveryViolatingLaneAndStoresTheQuota) {
   ModelMaker maker;
   TestRows rows;
-  rows.plan = {.stop = {.quota = 3, .keep_going = true},
-               .strategy = {.kind = StrategyRule::Kind::kPaper, .lanes = 16}};
+  rows.plan.stop = {.quota = 3, .keep_going = true};
+  rows.plan.strategy.kind = StrategyRule::Kind::kPaper;
+  rows.plan.strategy.lanes = 16;
   rows.add(maker.finish({maker.node("Identity", {maker.input({1, 2})})}),
            box_spec(2, 2, 0, 10, "(or (>= Y_0 5.9) (>= Y_1 5.9))"));
   const std::unique_ptr<Worker> worker = rows.start();

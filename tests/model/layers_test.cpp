@@ -86,6 +86,20 @@ TEST_F(Layers, AttentionTakesItsFactorsAndItsBias) {
   EXPECT_EQ(std::pair(attention.scale, attention.bias_shape), std::pair(1.5F, Shape{1, 4, 4}));
 }
 
+TEST(Attention, LosesItsGuardAgainstNanUnlessAMaskCouldMakeOne) {
+  for (const float mask : {-1e30F, -INFINITY}) {
+    ModelMaker maker;
+    const std::string x = maker.input({1, 2, 2});
+    const std::string scores =
+        maker.node("Add", {maker.node("MatMul", {x, x}), maker.constant({2, 1}, {0, mask})});
+    const std::string weights = maker.node("Softmax", {scores});
+    const std::string guarded =
+        maker.node("Where", {maker.node("IsNaN", {weights}), maker.constant({}, {0}), weights});
+    const Graph graph = parse_model(maker.finish({maker.node("MatMul", {guarded, x})}), "m").graph.value();
+    EXPECT_EQ(std::ranges::any_of(graph.nodes, &Node::as<op::Attention>), std::isfinite(mask));
+  }
+}
+
 TEST_F(Layers, ExpandingThemKeepsKinksNeuronsAndArithmetic) {
   std::string y = maker.node("Relu", {maker.node("MatMul", {x, maker.weights({4, 4})})});
   y = maker.node("LayerNormalization", {y, maker.weights({4})});

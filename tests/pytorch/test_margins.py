@@ -68,6 +68,7 @@ USUAL_LOSSES = {
     "norm": lambda y, t: (y - t[:, None]).norm(dim=1) + functional.smooth_l1_loss(y[:, 0], t.float()),
     "indexed": lambda y, t: y.logsumexp(1) - y[torch.arange(len(t)), t],
     "masked": lambda y, t: y.masked_fill(functional.one_hot(t, 3).bool(), -torch.inf).max(1).values,
+    "scatter": lambda y, t: y.scatter(1, t[:, None], -1e9).max(1).values,
     "topk": largest_two,
 }
 

@@ -159,6 +159,32 @@ Value scatter(const Call& call, const std::vector<int>& places) {
   return data;
 }
 
+/// With indices that depend on the input, as where a margin masks its target's score. Each entry along the
+/// axis takes one pass over the data.
+Value scatter_along(const Call& call) {
+  if (call.input(1).constant()) return scatter(call, element_places(call));
+  Formula data = call.operand(0);
+  const auto axis = static_cast<std::int64_t>(normalize_axis(call.integer("axis", 0), data->rank()));
+  const std::string reduction = call.text("reduction", "none");
+  Shape whole = call.input(1).shape;
+  require(std::ssize(whole) == data->rank() && whole == call.input(2).shape,
+          "the updates do not fit the indices");
+  const std::int64_t count = std::exchange(whole[axis], data->shape[axis]);
+  require(whole == data->shape, "indices that depend on the input cover only a part of the other axes");
+  Shape line(whole.size(), 1);
+  line[axis] = whole[axis];
+  for (std::int64_t entry = 0; entry < count; ++entry) {
+    const Formula index = slice(call.operand(1), axis, entry, 1);
+    const auto is_at = [&](std::int64_t first) {
+      return compare(index, Value::of(line, sequence(whole[axis], first)), {0, 1, 0});
+    };
+    const Formula update = slice(call.operand(2), axis, entry, 1);
+    data = where(is_at(0) + is_at(-whole[axis]),
+                 reduction == "none" ? update : combine(reduction, data, update), data);
+  }
+  return data;
+}
+
 Value encode_one_hot(const Call& call) {
   const std::int64_t rank = call.input(0).rank();
   Integers order = sequence(rank);
@@ -173,8 +199,7 @@ Value encode_one_hot(const Call& call) {
 }  // namespace
 
 OperatorTable indexing_operators() {
-  const Lowering scatter_elements =
-      single([](const Call& call) { return scatter(call, element_places(call)); });
+  const Lowering scatter_elements = single(scatter_along);
   return {
       {"Gather", single(gather)},
       {"GatherElements", single(gather_elements)},
