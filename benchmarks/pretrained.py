@@ -1,5 +1,5 @@
-"""Each task on a pretrained model, beside PGD. Only the processes that run a model import PyTorch, so that each
-side's time is its own."""
+"""Each task on a pretrained model, beside PGD. Only the processes that run a model import PyTorch, so that
+each side's time is its own."""
 
 import os
 import shutil
@@ -44,9 +44,21 @@ class Case:
 CASES = (
     Case("a word changes", "wav2vec2", "word", ()),
     Case(f"it hears {PHRASE}", "wav2vec2", "phrase", ("--task", "transcribe", "--target", PHRASE), 200),
-    Case("the first object vanishes", "DETR", "object", ("--task", "detect", "--events", "vanish", "--objects", 1, *NORMALIZED)),
-    Case(f"the cosine is below {LEAST_COSINE}", "DINOv2", "cosine", ("--task", "embed", "--min-cosine", LEAST_COSINE, *NORMALIZED)),
-    Case(f"{SHARE:.0%} of the pixels change", "U-Net", "share", ("--task", "segment", "--pixel-share", SHARE)),
+    Case(
+        "the first object vanishes",
+        "DETR",
+        "object",
+        ("--task", "detect", "--events", "vanish", "--objects", 1, *NORMALIZED),
+    ),
+    Case(
+        f"the cosine is below {LEAST_COSINE}",
+        "DINOv2",
+        "cosine",
+        ("--task", "embed", "--min-cosine", LEAST_COSINE, *NORMALIZED),
+    ),
+    Case(
+        f"{SHARE:.0%} of the pixels change", "U-Net", "share", ("--task", "segment", "--pixel-share", SHARE)
+    ),
 )
 
 
@@ -54,6 +66,15 @@ def hub_name(case: Case) -> str:
     from benchmarks.baseline import publishers
 
     return {"wav2vec2": publishers.SPEECH, "DETR": publishers.DETECTOR}.get(case.model, publishers.ENCODER)
+
+
+def model_of(case: Case, folder: Path) -> Any:
+    import torch
+    from benchmarks.baseline import publishers
+
+    if case.model == "U-Net":
+        return torch.load(folder / "model.pt", weights_only=False)
+    return publishers.pretrained(hub_name(case))
 
 
 def values_of(file: Path) -> Any:
@@ -74,7 +95,9 @@ def prepare(case: Case, folder: Path) -> None:
     from benchmarks.baseline import publishers
 
     real, data = Path(os.environ["HARROW_REAL"]), folder / "data"
-    source = {"wav2vec2": real / "speech", "DETR": real / "scenes"}.get(case.model, os.environ["HARROW_PHOTOS"])
+    source = {"wav2vec2": real / "speech", "DETR": real / "scenes"}.get(
+        case.model, os.environ["HARROW_PHOTOS"]
+    )
     files = sorted(Path(source).iterdir())
     files = [min(files, key=os.path.getsize)] if case.goal == "phrase" else files[: scaled_count(len(files))]
     data.mkdir()
@@ -101,7 +124,11 @@ def pgd_run(case: Case, folder: Path) -> tuple[int, float]:
     torch.set_num_threads(1)
     torch.manual_seed(0)
     is_unet = case.model == "U-Net"
-    model = torch.load(folder / "model.pt", weights_only=False) if is_unet else publishers.pretrained(hub_name(case))
+    model = (
+        torch.load(folder / "model.pt", weights_only=False)
+        if is_unet
+        else publishers.pretrained(hub_name(case))
+    )
     mean, deviation = (torch.tensor(numbers)[:, None, None] for numbers in (MEAN, DEVIATION))
 
     def outputs_at(point: Any) -> Any:
@@ -109,7 +136,13 @@ def pgd_run(case: Case, folder: Path) -> tuple[int, float]:
             return model(torch.nn.functional.layer_norm(point, point.shape[1:], eps=1e-7)).logits
         point = point.contiguous(memory_format=torch.channels_last)
         given = model(point if is_unet else (point - mean) / deviation)
-        return given if is_unet else (given.logits, given.pred_boxes) if case.model == "DETR" else given.pooler_output
+        return (
+            given
+            if is_unet
+            else (given.logits, given.pred_boxes)
+            if case.model == "DETR"
+            else given.pooler_output
+        )
 
     tokens = publishers.tokens_in(folder) if case.is_sound else []
     margin = {
@@ -121,7 +154,13 @@ def pgd_run(case: Case, folder: Path) -> tuple[int, float]:
     }[case.goal]
     model = model if case.is_sound else model.to(memory_format=torch.channels_last)
     broken = sum(
-        task_pgd.pgd(outputs_at, torch.tensor(values_of(file)), margin, SOUND if case.is_sound else PIXELS, scaled_count(case.steps))
+        task_pgd.pgd(
+            outputs_at,
+            torch.tensor(values_of(file)),
+            margin,
+            SOUND if case.is_sound else PIXELS,
+            scaled_count(case.steps),
+        )
         for file in samples_in(folder)
     )
     return broken, time.monotonic() - started
@@ -129,12 +168,17 @@ def pgd_run(case: Case, folder: Path) -> tuple[int, float]:
 
 def count_checked(case: Case, folder: Path) -> int:
     """The exported findings that lie within the radius, and hold under the publisher's own code."""
-    import torch
-    from benchmarks.baseline import publishers
     from torchvision.ops import box_iou
 
+    import torch
+    from benchmarks.baseline import publishers
+
     is_unet = case.model == "U-Net"
-    model = torch.load(folder / "model.pt", weights_only=False) if is_unet else publishers.pretrained(hub_name(case))
+    model = (
+        torch.load(folder / "model.pt", weights_only=False)
+        if is_unet
+        else publishers.pretrained(hub_name(case))
+    )
 
     def holds(*files: Path) -> bool:
         if case.is_sound:
@@ -154,7 +198,10 @@ def count_checked(case: Case, folder: Path) -> int:
 
     radius = (SOUND if case.is_sound else PIXELS)[0] + 1e-7
     pairs = ((samples_in(folder)[int(found.stem) - 1], found) for found in (folder / "found").iterdir())
-    return sum(np.abs(values_of(own) - values_of(found)).max() <= radius and holds(own, found) for own, found in pairs)
+    return sum(
+        np.abs(values_of(own) - values_of(found)).max() <= radius and holds(own, found)
+        for own, found in pairs
+    )
 
 
 def harrow_run(case: Case, folder: Path) -> tuple[int, float]:

@@ -13,7 +13,7 @@ from benchmarks.runs import harrow, run, scaled_count, scratch_folder
 # Of the first 200 sentences of the development set, by `every_edit`.
 FLIPPED_BY_EVERY_EDIT = 0
 # The edits, and the evaluations for all sentences.
-BUDGETS = ((1, 20_000), (10, 20_000))
+BUDGETS = ((1, 60_000), (10, 20_000))
 
 
 def table() -> Path:
@@ -44,7 +44,9 @@ def check(found: Path, edits: int) -> None:
 
 def row(folder: Path, edits: int, budget: int) -> list[object]:
     files = ("--model", folder / "model.onnx", "--tokenizer", folder / "tokenizer.json", "--data", table())
-    ended = run([*files, "--edits", edits, "--evaluations", budget, "--seed", 1], keep=folder / f"run-{edits}")
+    ended = run(
+        [*files, "--edits", edits, "--evaluations", budget, "--seed", 1], keep=folder / f"run-{edits}"
+    )
     harrow("export", folder / f"run-{edits}", "--format", "txt", "--to", folder / f"found-{edits}")
     check(folder / f"found-{edits}", edits)
     right = len(ended.rows) - ended.summary["statuses"]["misclassified"]
@@ -58,13 +60,20 @@ def texts() -> None:
     tries = sum(len(single_edits(text, PRINTABLE)) for text in right)
     with scratch_folder() as folder:
         publishers.export(publishers.SENTIMENT, folder)
-        every = ["every single edit", f"{FLIPPED_BY_EVERY_EDIT} of {len(right)}", f"{tries:,}", ""]
+        every: list[object] = [
+            "every single edit",
+            f"{FLIPPED_BY_EVERY_EDIT} of {len(right)}",
+            f"{tries:,}",
+            "",
+        ]
         rows = [every, *(row(folder, *budget) for budget in BUDGETS)]
     write_table("texts", ["search", "sentences flipped", "evaluations", "seconds"], rows)
 
 
 def every_edit() -> None:
     judge, all_of_them = classifier(), sentences()
-    tried = [one for one in all_of_them[: scaled_count(len(all_of_them))] if class_of(one[0], *judge) == one[1]]
+    tried = [
+        one for one in all_of_them[: scaled_count(len(all_of_them))] if class_of(one[0], *judge) == one[1]
+    ]
     search = EveryEdit(*judge)
     print(f"{sum(search.flip(*one) is not None for one in tried)} of {len(tried)} sentences flip")

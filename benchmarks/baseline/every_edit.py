@@ -17,7 +17,10 @@ NEAR = 0.5
 def single_edits(sentence: str, alphabet: str) -> set[str]:
     places = range(len(sentence) + 1)
     edits = {
-        sentence[:at] + new + sentence[at + cut :] for at in places for cut in (0, 1) for new in ("", *alphabet)
+        sentence[:at] + new + sentence[at + cut :]
+        for at in places
+        for cut in (0, 1)
+        for new in ("", *alphabet)
     }
     return edits - {sentence}
 
@@ -48,5 +51,5 @@ class EveryEdit:
                 scores = self.coarse(ids).logits.float()
                 for near in (scores[:, 1 - label] - scores[:, label] > -NEAR).nonzero()[:, 0]:
                     if self.exact(ids[near, None]).logits.argmax() != label:
-                        return batch[near][1]
+                        return batch[int(near)][1]
         return None

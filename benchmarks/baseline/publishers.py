@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import soundfile
-import torch
 import transformers
 from PIL import Image
 
+import torch
 from benchmarks.deployed_networks import network
 
 SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"

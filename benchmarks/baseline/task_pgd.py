@@ -1,17 +1,20 @@
-"""PGD in PyTorch on the margins of Harrow's tasks. Each margin is a value, above 0 where the sample is broken,
-and a sum to climb."""
+"""PGD in PyTorch on the margins of Harrow's tasks. Each margin is a value, above 0 where the sample is
+broken, and a sum to climb."""
 
 import itertools
 from collections.abc import Callable
 from typing import Any
 
-import torch
 from torchvision.ops import box_convert, box_iou
+
+import torch
 
 type Margin = Callable[[Any], tuple[float, Any]]
 
 
-def pgd(model: Any, sample: Any, margin_of: Callable[[Any], Margin], grid: tuple[float, ...], steps: int) -> bool:
+def pgd(
+    model: Any, sample: Any, margin_of: Callable[[Any], Margin], grid: tuple[float, ...], steps: int
+) -> bool:
     """`grid` is the radius, one level, and the least and the greatest value. The first pass also gives the
     outputs that the margin is held against."""
     radius, level, low, high = grid
@@ -37,7 +40,9 @@ def cosine_below(least: float) -> Callable[[Any], Margin]:
         def margin(outputs: Any) -> tuple[float, Any]:
             cosine = torch.cosine_similarity(outputs, own)[0]
             # The cosine has no slope at the sample.
-            return least - cosine.item(), (outputs * torch.randn_like(own)).sum() if outputs is first else -cosine
+            return least - cosine.item(), (
+                outputs * torch.randn_like(own)
+            ).sum() if outputs is first else -cosine
 
         return margin
 
@@ -96,7 +101,9 @@ def word_changed(tokens: list[str]) -> Callable[[Any], Margin]:
                 if transcript_of([*path[:frame], seconds[frame], *path[frame + 1 :]], tokens) != own
             )
             nearest = gaps[list(itertools.islice(deciding, 4))]
-            return (1 if transcript_of(path, tokens) != own else -1), -((-nearest.detach() / 2).softmax(0) * nearest).sum()
+            return (1 if transcript_of(path, tokens) != own else -1), -(
+                (-nearest.detach() / 2).softmax(0) * nearest
+            ).sum()
 
         return margin
 
@@ -122,7 +129,9 @@ def alignment(scores: Any, spelling: list[int]) -> list[int]:
 
 def phrase_reached(tokens: list[str], phrase: str) -> Callable[[Any], Margin]:
     def margin(scores: Any) -> tuple[float, Any]:
-        path = torch.tensor(alignment(scores[0].detach(), [tokens.index(letter) for letter in phrase]))[:, None]
+        path = torch.tensor(alignment(scores[0].detach(), [tokens.index(letter) for letter in phrase]))[
+            :, None
+        ]
         gaps = scores[0].gather(1, path)[:, 0] - scores[0].scatter(1, path, -torch.inf).amax(1)
         is_reached = transcript_of(scores[0].argmax(1).tolist(), tokens) == phrase.split()
         width = (-gaps[gaps <= 0].detach().mean()).clamp(1e-6, 1)

@@ -16,15 +16,19 @@ TextEngine::TextEngine(const Model& model, const OrtSamples& reference, std::spa
     : OrtEngine(model, reference, hardware.pool),
       model_(model),
       hardware_(hardware),
+      example_(text_at(example)),
+      requested_(requested),
       padded_name_(requested != "auto" ? requested
                    : hardware.gpu >= 0 ? "torch"
                                        : "simd"),
-      wants_tries_(requested != "auto" || hardware.gpu >= 0) {
-  if (requested == "ort") {
-    too_long_ = 0;
-  } else if (!fit(input().tokens_of(std::array{text_at(example)})[0]) && requested != "auto") {
-    reject(model.name(), "the {} engine cannot run this model ({}); use --engine auto", requested, obstacle_);
-  }
+      wants_tries_(requested != "auto" || hardware.gpu >= 0),
+      too_long_(requested == "ort" ? 0 : INT64_MAX) {}
+
+std::string TextEngine::prepare() {
+  if (!fit(input().tokens_of({&example_, 1})[0]) && requested_ != "auto" && requested_ != "ort")
+    reject(model_.name(), "the {} engine cannot run this model ({}); use --engine auto", requested_,
+           obstacle_);
+  return obstacle_;
 }
 
 int TextEngine::natural_batch(int threads) const {
@@ -65,15 +69,16 @@ std::string TextEngine::build(std::int64_t length, const Tokens& example) {
   std::unique_ptr<Engine> engine = make_engine(padded_name_, embedded->graph, hardware_);
   table_ = embedded->table;
   width_ = embedded->width;
-  const std::int64_t before = std::exchange(length_, length);
+
   std::vector<float> outputs(dimensions().outputs);
-  engine->evaluate({.lanes = 1, .inputs = padded_inputs({&example, 1}), .outputs = outputs});
-  const std::vector<double> expected = flatten(replayer().run_tokens({&example, 1}));
+  engine->evaluate({.lanes = 1, .inputs = padded_inputs({&example, 1}, length), .outputs = outputs});
+  const std::vector<double> expected =
+      flatten(unless_it_fails([&] { return replayer().run_tokens({&example, 1}); }));
   if (input().ignores_padding() && !(relative_error(outputs, expected) <= kLargestError)) {
-    length_ = before;
     return fmt::format("the {} engine is off from ONNX Runtime on a padded text", padded_name_);
   }
   padded_ = std::move(engine);
+  length_ = length;
   return "";
 }
 
@@ -82,12 +87,12 @@ std::span<const float> TextEngine::embedding(std::int64_t id) const {
   return std::span(*table_).subspan(id * width_, width_);
 }
 
-std::vector<float> TextEngine::padded_inputs(std::span<const Tokens> texts) const {
+std::vector<float> TextEngine::padded_inputs(std::span<const Tokens> texts, std::int64_t length) const {
   std::vector<float> inputs;
   for (const Tokens& text : texts) {
-    for (const double value : flatten(input().tensors({&text, 1}, length_)))
+    for (const double value : flatten(input().tensors({&text, 1}, length)))
       inputs.push_back(static_cast<float>(value));
-    for (std::int64_t place = 0; place < length_; ++place) {
+    for (std::int64_t place = 0; place < length; ++place) {
       const size_t end = inputs.size() + width_;
       const auto row =
           embedding(place < std::ssize(text.ids) ? text.ids[place] : input().tokenizer().facts().padding);
@@ -112,7 +117,7 @@ std::vector<std::vector<float>> TextEngine::slopes(std::span<const Tokens> texts
   }
   std::vector<std::vector<float>> all(texts.size());
   if (places.empty()) return all;
-  const std::vector<float> inputs = padded_inputs(fitting);
+  const std::vector<float> inputs = padded_inputs(fitting, length_);
   std::vector<float> results(own_weights.size());
   std::vector<float> gradients(inputs.size());
   padded_->evaluate({.lanes = static_cast<int>(places.size()),
@@ -144,8 +149,9 @@ void TextEngine::evaluate_exactly(std::span<const std::vector<double>> points, c
   if (padded.empty()) return;
   const size_t width = dimensions().outputs;
   std::vector<float> outputs(padded.size() * width);
-  padded_->evaluate(
-      {.lanes = static_cast<int>(padded.size()), .inputs = padded_inputs(batch), .outputs = outputs});
+  padded_->evaluate({.lanes = static_cast<int>(padded.size()),
+                     .inputs = padded_inputs(batch, length_),
+                     .outputs = outputs});
   for (size_t lane = 0; lane < padded.size(); ++lane)
     take(padded[lane], {{outputs.data() + lane * width, outputs.data() + (lane + 1) * width}});
 }

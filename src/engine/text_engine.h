@@ -20,13 +20,16 @@ class TextEngine : public OrtEngine {
   TextEngine(const Model& model, const OrtSamples& reference, std::span<const double> example,
              const std::string& requested, const Hardware& hardware);
 
+  /// Builds the second engine. It comes before the calls below, and must not run on a thread of the pool.
+  /// Returns why there are no slopes, or nothing. Throws InputError instead if that engine was asked for by
+  /// name.
+  std::string prepare();
+
   [[nodiscard]] std::string_view name() const override { return tries_texts() ? padded_->name() : "ort"; }
   [[nodiscard]] int natural_batch(int threads) const override;
   void evaluate_exactly(std::span<const std::vector<double>> points, const Take& take) override;
 
   [[nodiscard]] const TextInput& input() const { return *model_.networks[0].text; }
-  /// Why there are no slopes; empty if there are.
-  [[nodiscard]] const std::string& obstacle() const { return obstacle_; }
 
   /// For each text, [token][width]: the gradient of its outputs times its `weights` with respect to its
   /// tokens' embeddings. Empty where there is none.
@@ -41,16 +44,17 @@ class TextEngine : public OrtEngine {
   bool fit(const Tokens& text);
   /// Returns why it cannot be done, or nothing.
   [[nodiscard]] std::string build(std::int64_t length, const Tokens& example);
-  [[nodiscard]] std::vector<float> padded_inputs(std::span<const Tokens> texts) const;
+  [[nodiscard]] std::vector<float> padded_inputs(std::span<const Tokens> texts, std::int64_t length) const;
   void run_unpadded(std::span<const Tokens> texts, std::vector<size_t> places, const Take& take) const;
 
   const Model& model_;
   Hardware hardware_;
-  std::string padded_name_;
+  std::u32string example_;
+  std::string requested_, padded_name_;
   bool wants_tries_;
   std::string obstacle_;
   std::unique_ptr<Engine> padded_;
-  std::int64_t length_ = 0, too_long_ = INT64_MAX;
+  std::int64_t length_ = 0, too_long_;
   Floats table_;
   std::int64_t width_ = 0;
 };

@@ -119,7 +119,7 @@ void ResidentModel::load(std::unique_ptr<Ensemble> ensemble) {
   const std::optional<Origin>& origin = first.query().origin();
   owes_verification_ = origin && origin->outputs && !origin->shape.empty() &&
                        group_.verified_engine == ensemble->choice().name &&
-                       ensemble->engine().dimensions().is_large();
+                       OrtSamples::one_is_enough(ensemble->model());
   if (!owes_verification_) ensemble->verify();
   group_.verified_engine = ensemble->choice().name;
   const Domain domain(first.search().query, ensemble->model(), context_.plan.region);

@@ -237,7 +237,7 @@ ResidentModel& ResidentSet::next_to_serve() const {
     const double delay = kWorkPerLoad * model->loading_work() / static_cast<double>(model->rows().size());
     // Unloading a model would cut its descents' episodes short, perhaps all of them.
     return std::tuple(context_.plan.stop.shrinking && !is_loaded, model->is_waiting(),
-                      are_loaded_first || model->was_ever_loaded(),
+                      are_loaded_first != model->was_ever_loaded(),
                       model->served() + (is_loaded ? 0 : delay));
   });
 }

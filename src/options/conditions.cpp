@@ -167,9 +167,7 @@ constexpr OptionCondition kThresholded{
     },
     "choose one with --coverage, give the flag to `harrow profile`"};
 constexpr OptionCondition kSectioned{"the criterion kmnc or tknc",
-                                     [](Run run) {
-                                       return has_criterion(run, {"kmnc", "tknc"});
-                                     },
+                                     [](Run run) { return has_criterion(run, {"kmnc", "tknc"}); },
                                      "choose one with --coverage"};
 constexpr OptionCondition kProfiled{"the criterion kmnc, nbc, snac or critical",
                                     [](Run run) { return criterion_in(run).needs_profile(); },

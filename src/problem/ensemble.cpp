@@ -96,11 +96,8 @@ void Ensemble::add_for_texts(const std::shared_ptr<const Replayer>& replayer,
   Member member{
       {replayer, std::min(texts.size(), OrtSamples::kPoints), [&](size_t index) { return texts[index]; }},
       {"ort", "it reads text"}};
-  auto engine = std::make_unique<TextEngine>(member.model(), member.samples, texts[0], requested_, hardware_);
-  if (!engine->obstacle().empty())
-    notices_.push_back(
-        Notice::note(member.model().name(), engine->obstacle() + ", so the search has no gradients"));
-  member.engine = std::move(engine);
+  member.engine =
+      std::make_unique<TextEngine>(member.model(), member.samples, texts[0], requested_, hardware_);
   oracle_.add(replayer);
   members_.push_back(std::move(member));
 }
@@ -155,6 +152,10 @@ void Ensemble::verify() {
 }
 
 void Ensemble::verify_engine(Member& member) {
+  if (auto* of_texts = dynamic_cast<TextEngine*>(member.engine.get())) {
+    if (const std::string obstacle = of_texts->prepare(); !obstacle.empty())
+      notices_.push_back(Notice::note(member.model().name(), obstacle + ", so the search has no gradients"));
+  }
   const bool automatic = requested_ == "auto";
   while (member.choice.name != "ort") {
     const double error = member.error = member.samples.error_of(*member.engine, member.on_logits);

@@ -134,8 +134,8 @@ std::shared_ptr<const Model> InputCache::read_model(const ModelFiles& files, con
       !spec.has_gaps) {
     if (const auto same = kept_model(files[0].path, spec)) return same->shared_model();
   }
-  auto model = std::make_shared<Model>(bind_model(
-      spec, files, wiring(), [this](const fs::path& path) { return read_onnx(path); }, like));
+  auto model = std::make_shared<Model>(
+      bind_model(spec, files, wiring(), [this](const fs::path& path) { return read_onnx(path); }, like));
   model->run_seconds = run_seconds_;
   return model;
 }

@@ -64,8 +64,8 @@ void StoredRows::refuse_tasks(const char* command) const {
 }
 
 FindingEntries StoredRows::by_model(FindingEntries findings) const {
-  std::ranges::stable_sort(
-      findings, {}, [&](const FindingEntry* f) -> const auto& { return stored(f->row).onnx_path; });
+  std::ranges::stable_sort(findings, {},
+                           [&](const FindingEntry* f) -> const auto& { return stored(f->row).onnx_path; });
   return findings;
 }
 

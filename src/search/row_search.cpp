@@ -33,7 +33,8 @@ double RowSearch::memory() const {
   const bool has_own_box = domain && domain->hull() != query->hull();
   const size_t query_bytes = query->memory() / (sharers != nullptr ? *sharers : 1);
   const size_t seeds = 2 * corpus.seeds().size() + inbox.size();  // a checkpoint copies the corpus
-  return static_cast<double>(kFixedBytes + query_bytes + goals.memory() + kBytesPerDisjunct * ranking.size() +
+  return static_cast<double>(kFixedBytes + scratch_bytes + query_bytes + goals.memory() +
+                             kBytesPerDisjunct * ranking.size() +
                              seeds * (sizeof(Seed) + sizeof(float) * inputs) +
                              (has_own_box ? inputs * (2 * sizeof(float) + sizeof(Bound)) : 0) +
                              (descent ? inputs * kDescentBytesPerInput : 0));

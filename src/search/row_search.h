@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -63,6 +64,9 @@ struct RowSearch {
   bool is_resting = false, has_rested = false;
   /// The row's evaluations when it was opened.
   std::int64_t opened_at = 0;
+  /// What a strategy keeps that is too large to outlast a suspension, and an estimate of its bytes.
+  std::any scratch;
+  size_t scratch_bytes = 0;
   /// Its entry in SearchContext::rows_of_spec; null for a row from data.
   int* sharers = nullptr;
 };

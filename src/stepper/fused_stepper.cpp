@@ -214,7 +214,7 @@ class TileRunner {
         starts[lane].make(lanes, own, first, count);
         if (balls_) balls_->bound(lane, *lanes.boxes[own.box].ball, starts[lane], first);
       }
-      const auto place = [&](float* tile, std::vector<float> StartState::*values) {
+      const auto place = [&](float* tile, std::vector<float> StartState::* values) {
         for (const size_t lane : fresh_)
           arrays[lane] = values == nullptr ? kNoMomentum.data() : (starts[lane].*values).data();
         simd::write_columns(std::span(arrays).first(lanes_), count, tile + first * lanes_);

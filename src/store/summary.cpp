@@ -69,7 +69,7 @@ std::string conditions_of(const Manifest& run) {
 
 /// By a `key` of the rows, in the order of their first ones. Rows without one are left out.
 std::vector<Subtotal> subtotals(const Manifest& run, std::span<const Result> results,
-                                std::string Instance::*key, std::string Instance::*name) {
+                                std::string Instance::* key, std::string Instance::* name) {
   std::vector<Subtotal> groups;
   std::map<std::string_view, size_t> places;
   for (const Result& result : results) {

@@ -255,7 +255,8 @@ class AdaptiveStrategy : public Strategy {
     const float gain = closed_share(is_first ? priority.centre() : priority.best(), report.best_margin);
     state.stalls = gain < kLeastGain ? state.stalls + 1 : 0;
     if (!is_first && gain < kHalf) state.follow_up_size *= kFollowUpShrinkage;
-    state.wants_follow_up = is_first ? gain >= kLeastFirstGain : state.stalls < kMostStalls;
+    state.wants_follow_up =
+        report.best_margin < 0 && (is_first ? gain >= kLeastFirstGain : state.stalls < kMostStalls);
     priority.close_in(state.wants_follow_up ? kPatience * kFollowingUp.length : 0);
   }
 

@@ -11,8 +11,8 @@
 namespace harrow {
 namespace {
 
-/// What the strategy keeps for each row. It goes from the sample by the best edit of some, then by the best
-/// of the next, up to the radius. Then it begins again with twice as many at each step.
+/// What the strategy keeps for each open row. It goes from the sample by the best edit of some, then by the
+/// best of the next, up to the radius. Then it begins again with twice as many at each step.
 struct EditWalk {
   static constexpr std::int64_t kFirstTries = 16;
 
@@ -23,7 +23,7 @@ struct EditWalk {
   struct Stage {
     /// The best that the walk has not gone on from, the very best last.
     std::vector<Result> leaders;
-    std::optional<SingleEdits> edits;
+    SingleEdits edits;
     /// The edits that it is to give before the walk goes on.
     std::int64_t wanted = 0;
     bool is_spent = false;
@@ -39,22 +39,40 @@ struct EditWalk {
   std::u32string next;
   /// The tries that are under way, which are all of the last stage.
   std::vector<SingleEdits::Try> out;
+  size_t reviewed = 0;
+  std::shared_ptr<const Box> box;
 };
+
+EditWalk& walk_of(const Row& row) {
+  std::any& scratch = row.search().scratch;
+  return scratch.has_value() ? std::any_cast<EditWalk&>(scratch) : scratch.emplace<EditWalk>();
+}
+
+/// In which a lane is judged by all targets that are still open.
+std::shared_ptr<const Box> box_for(const Row& row) {
+  if (!row.query().has_targets()) return row.domain()->hull();
+  auto both = std::make_shared<std::pair<Clause, Box>>(row.query().spec().formula, *row.domain()->hull());
+  std::vector<Clause>& targets = both->first.choices.at(0).alternatives;
+  for (std::int64_t target = std::ssize(targets); target-- > 0;) {
+    if (!row.search().ranking.is_open(target)) targets.erase(targets.begin() + target);
+  }
+  both->second.disjunct = {&both->first};
+  return {both, &both->second};
+}
 
 class EditingStrategy : public Strategy {
  public:
   explicit EditingStrategy(TextEngine& engine) : engine_(engine) {}
 
-  bool add_row(Row& row) override {
-    row.strategy_state<EditWalk>().out.clear();
-    return true;
-  }
+  bool add_row(Row& /*row*/) override { return true; }
   bool adopt(Row& /*row*/, const Seed& /*seed*/) override { return false; }
 
   [[nodiscard]] std::string exhaustion(Row& row) const override {
-    const auto& walk = row.strategy_state<EditWalk>();
-    if (walk.stages.size() != 1 || !walk.stages[0].is_spent || radius_of(row) > 1) return "";
-    return fmt::format("tried all {} edits that give other tokens", walk.stages[0].edits->given());
+    const EditWalk& walk = walk_of(row);
+    if (walk.stages.size() != 1 || !walk.stages[0].is_spent || walk.reviewed < walk.out.size() ||
+        radius_of(row) > 1)
+      return "";
+    return fmt::format("tried all {} edits that give other tokens", walk.stages[0].edits.given());
   }
 
   Chunk refill(const Refill& refill) override {
@@ -81,12 +99,13 @@ class EditingStrategy : public Strategy {
     Row& row = *report.episode.row;
     row.priority.note(report.best_margin);
     row.priority.effort.taken += row.account.for_whole_row(1);
-    row.search().ranking.record(report.episode.disjunct, report.best_margin);
-    auto& walk = row.strategy_state<EditWalk>();
-    if (walk.out.empty()) return {};
+
+    EditWalk& walk = walk_of(row);
+
+    ++walk.reviewed;
     SingleEdits::Try& one = walk.out.at(report.episode.lineage);
     EditWalk::Stage& stage = walk.stages.back();
-    stage.edits->note(one, report.best_margin);
+    stage.edits.note(one, report.best_margin);
     if (std::ssize(walk.stages) == radius_of(row) || !std::isfinite(report.best_margin)) return {};
     stage.leaders.insert(
         std::ranges::lower_bound(stage.leaders, report.best_margin, {}, &EditWalk::Result::margin),
@@ -105,19 +124,25 @@ class EditingStrategy : public Strategy {
   /// Once a stage has had its tries.
   static void move_on(Row& row) {
     row.search().inbox.clear();  // a finding at a wider radius lies outside this one
-    auto& walk = row.strategy_state<EditWalk>();
+    EditWalk& walk = walk_of(row);
+    if (std::exchange(walk.reviewed, 0) < walk.out.size())
+      walk.stages.clear();  // a device has failed on them
     walk.out.clear();
+    walk.box = box_for(row);
+    size_t& bytes = row.search().scratch_bytes =
+        walk.merits && row.query().kept_class() == kNoLabel ? walk.merits->memory() : 0;
+    for (const EditWalk::Stage& stage : walk.stages) bytes += stage.edits.memory();
     const bool is_done =
         !walk.stages.empty() && radius_of(row) > 1 &&
-        (walk.stages.back().is_spent || walk.stages.back().edits->given() >= walk.stages.back().wanted);
+        (walk.stages.back().is_spent || walk.stages.back().edits.given() >= walk.stages.back().wanted);
     if (is_done && !walk.stages.back().leaders.empty()) {
       walk.next = std::move(walk.stages.back().leaders.back().text);
       walk.stages.back().leaders.pop_back();
     } else if (is_done) {
       constexpr std::int64_t kMostTries = 1 << 20;
       walk.tries = std::min(2 * walk.tries, kMostTries);
-      walk.stages.resize(1);
-      walk.stages[0].wanted = walk.stages[0].edits->given() + walk.tries;
+      walk.stages.erase(walk.stages.begin() + 1, walk.stages.end());
+      walk.stages[0].wanted = walk.stages[0].edits.given() + walk.tries;
       if (walk.stages[0].is_spent) walk.stages.clear();
     }
     if (walk.stages.empty()) walk.next = text_at(row.query().origin().value().sample);
@@ -126,7 +151,7 @@ class EditingStrategy : public Strategy {
   /// Rows share them if they are to lose one class, unless there are too many such.
   void give_merits(Row& row) {
     constexpr size_t kMostShared = 256;
-    std::shared_ptr<TokenMerits>& own = row.strategy_state<EditWalk>().merits;
+    std::shared_ptr<TokenMerits>& own = walk_of(row).merits;
     const std::int64_t label = row.query().kept_class();
     if (own) return;
     own = merits_.contains(label) ? merits_.at(label) : std::make_shared<TokenMerits>();
@@ -135,12 +160,12 @@ class EditingStrategy : public Strategy {
 
   /// Takes the outputs and the gradients of all texts that need a stage, in one batch each.
   void begin_stages(std::vector<Row*> rows) {
-    std::erase_if(rows, [](Row* row) { return row->strategy_state<EditWalk>().next.empty(); });
+    std::erase_if(rows, [](Row* row) { return walk_of(*row).next.empty(); });
     if (rows.empty()) return;
     std::vector<std::u32string> texts;
     std::vector<std::vector<double>> points;
     for (Row* row : rows) {
-      texts.push_back(std::exchange(row->strategy_state<EditWalk>().next, {}));
+      texts.push_back(std::exchange(walk_of(*row).next, {}));
       points.push_back(point_of_text(texts.back(), row->query().spec().inputs));
     }
     const size_t outputs = engine_.dimensions().outputs;
@@ -164,7 +189,7 @@ class EditingStrategy : public Strategy {
     const std::vector<Tokens> tokens = engine_.input().tokens_of(texts);
     const std::vector<std::vector<float>> slopes = engine_.slopes(tokens, weights);
     for (size_t i = 0; i < rows.size(); ++i) {
-      auto& walk = rows[i]->strategy_state<EditWalk>();
+      EditWalk& walk = walk_of(*rows[i]);
       if (walk.stages.empty())
         walk.repeats = !rows[i]->account.is_home || rows[i]->priority.effort.points > 0;
       rows[i]->account.note_evaluations(slopes[i].empty() ? 1 : 2);
@@ -178,19 +203,15 @@ class EditingStrategy : public Strategy {
 
   /// Returns false if the row has no try to give now.
   bool begin_episode(Row& row, int lane, const Refill& refill) const {
-    auto& walk = row.strategy_state<EditWalk>();
+    EditWalk& walk = walk_of(row);
     EditWalk::Stage& stage = walk.stages.back();
-    if (radius_of(row) > 1 && stage.edits->given() >= stage.wanted) return false;
-    std::optional<SingleEdits::Try> one = stage.edits->next(engine_.input().tokenizer(), refill.random);
+    if (radius_of(row) > 1 && stage.edits.given() >= stage.wanted) return false;
+    std::optional<SingleEdits::Try> one = stage.edits.next(engine_.input().tokenizer(), refill.random);
     stage.is_spent = !one;
     if (!one) return false;
     Episode& episode = refill.episodes[lane];
-    episode = {.row = &row, .box = row.domain()->hull(), .mutator = "edit", .lineage = std::ssize(walk.out)};
-    if (row.query().has_targets()) {
-      episode.disjunct = row.search().ranking.leader();
-      episode.box = std::make_shared<const Box>(
-          box_with(episode.box->exact(), row.query().disjuncts().at(episode.disjunct)));
-    }
+    episode = {.row = &row, .box = walk.box, .mutator = "edit", .lineage = std::ssize(walk.out)};
+
     std::vector<float> position;
     for (const double code : point_of_text(one->text, episode.box->lower.size()))
       position.push_back(position_of(code, 0, kLastCharacter));

@@ -117,6 +117,12 @@ void SingleEdits::list(Word& word, const Tokenizer& tokenizer, Random& random) c
   word.top_merit.reset();
 }
 
+size_t SingleEdits::memory() const {
+  size_t bytes = 0;
+  for (const Word& word : words_) bytes += sizeof word + word.untried.capacity() * sizeof(Edit);
+  return bytes;
+}
+
 float SingleEdits::promise_of(const Word& word) const {
   constexpr float kLeastShare = 0.05F;
   const float hoped = top_saliency_ > 0 ? word.saliency / top_saliency_ : 1;
@@ -151,7 +157,7 @@ std::optional<SingleEdits::Try> SingleEdits::next(const Tokenizer& tokenizer, Ra
   constexpr std::int64_t kTurnsPerRanking = 16;
   constexpr size_t kWordsPerTurn = 4;
   const bool goes_by_merit = given_ >= kFirstTurns && given_ % 2 == 1;
-  for (size_t listed = 0; Word & word : words_) {
+  for (size_t listed = 0; Word& word : words_) {
     if (goes_by_merit && !word.is_listed && listed++ < kWordsPerTurn) list(word, tokenizer, random);
     if (given_ % kTurnsPerRanking == 0) word.top_merit.reset();
   }

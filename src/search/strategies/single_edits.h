@@ -37,6 +37,8 @@ class SingleEdits {
   void note(const Try& one, float margin);
 
   [[nodiscard]] std::int64_t given() const { return given_; }
+  /// An estimate in bytes.
+  [[nodiscard]] size_t memory() const;
 
  private:
   struct Edit {

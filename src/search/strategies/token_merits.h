@@ -22,6 +22,8 @@ class TokenMerits {
 
   /// In standard deviations of the gradient's verdict on all tokens.
   [[nodiscard]] float of(std::int32_t id) const;
+  /// In bytes.
+  [[nodiscard]] size_t memory() const { return records_.size() * sizeof(Record); }
 
  private:
   struct Record {
