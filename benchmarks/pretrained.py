@@ -123,12 +123,7 @@ def pgd_run(case: Case, folder: Path) -> tuple[int, float]:
 
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    is_unet = case.model == "U-Net"
-    model = (
-        torch.load(folder / "model.pt", weights_only=False)
-        if is_unet
-        else publishers.pretrained(hub_name(case))
-    )
+    model, is_unet = model_of(case, folder), case.model == "U-Net"
     mean, deviation = (torch.tensor(numbers)[:, None, None] for numbers in (MEAN, DEVIATION))
 
     def outputs_at(point: Any) -> Any:
@@ -173,12 +168,7 @@ def count_checked(case: Case, folder: Path) -> int:
     import torch
     from benchmarks.baseline import publishers
 
-    is_unet = case.model == "U-Net"
-    model = (
-        torch.load(folder / "model.pt", weights_only=False)
-        if is_unet
-        else publishers.pretrained(hub_name(case))
-    )
+    model, is_unet = model_of(case, folder), case.model == "U-Net"
 
     def holds(*files: Path) -> bool:
         if case.is_sound:

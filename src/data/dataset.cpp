@@ -53,9 +53,9 @@ std::int64_t class_in(std::span<const double> row, const std::string& file, size
   const bool is_distribution =
       std::ranges::min(row) >= 0 && std::abs(std::reduce(row.begin(), row.end()) - 1) < kRounding;
   if (row.size() > 1 && is_distribution) return std::ranges::max_element(row) - row.begin();
-  reject(file, "label {} is {}, which is no class; {}", number,
+  reject(file, "label {} is {}, which is no class; {}{}", number,
          row.size() == 1 ? fmt::to_string(row[0]) : "neither one-hot nor a row of probabilities",
-         row.size() == 1 ? kForRegression : kForOtherOutputs);
+         row.size() == 1 ? "" : "for tags, give --task tags; ", kForRegression);
 }
 
 void read_label_array(ArrayFile& source, const Tensor& array, const std::string& file, bool wants_tags,

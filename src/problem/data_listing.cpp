@@ -70,14 +70,7 @@ class Lister {
     } else if (wiring_.tokenizer) {
       list_texts();
     } else if (!list_clips()) {
-      if (plan_.source.sample_rate > 0 || plan_.source.standardizes)
-        reject(plan_.source.data.string(),
-               "--sample-rate and --standardize need sound, for a model whose input is one row of values");
-      check_use_of_tokenizer();
-      std::error_code ignored;
-      fs::is_directory(plan_.source.data, ignored) ? list_image_folder()
-      : is_table(plan_.source.data)                ? list_table()
-                                                   : list_array_file();
+      list_numbers();
     }
     return std::move(data_);
   }
@@ -100,7 +93,7 @@ class Lister {
                        plan_.source.labels,
                        data_.property().keeps_label() || has_tags,
                        {ports_[moving_].name},
-                       is_table(plan_.source.data) && !(wiring_.tokenizer) ? "" : plan_.source.label_column,
+                       is_table(plan_.source.data) && !wiring_.tokenizer ? "" : plan_.source.label_column,
                        data_.given_classes,
                        has_tags};
     for (const Port& port : ports_) {
@@ -164,6 +157,16 @@ class Lister {
           "the data has nothing for input {}; add an array of that name to an .npz file, or give --hold {}",
           excerpt(port.name), shell_word(port.name + "=NUMBER"));
     }
+  }
+
+  void list_numbers() {
+    if (plan_.source.sample_rate > 0 || plan_.source.standardizes) {
+      reject(plan_.source.data.string(),
+             "--sample-rate and --standardize need sound, for a model whose input is one row of values");
+    }
+    check_use_of_tokenizer();
+    if (std::error_code ignored; fs::is_directory(plan_.source.data, ignored)) return list_image_folder();
+    is_table(plan_.source.data) ? list_table() : list_array_file();
   }
 
   void list_texts() {
