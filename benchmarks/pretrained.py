@@ -24,7 +24,7 @@ PIXELS = (2 / 255, 1 / 255, 0.0, 1.0)
 SOUND = (0.002, 2**-15, -1.0, 1 - 2**-15)
 PHRASE = "OPEN THE DOOR"
 LEAST_COSINE = 0.9
-SHARE = 0.5
+SHARE = 0.2
 
 
 @dataclass(frozen=True)

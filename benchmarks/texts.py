@@ -11,7 +11,7 @@ from benchmarks.manual import write_table
 from benchmarks.runs import harrow, run, scaled_count, scratch_folder
 
 # Of the first 200 sentences of the development set, by `every_edit`.
-FLIPPED_BY_EVERY_EDIT = 0
+FLIPPED_BY_EVERY_EDIT = 150
 # The edits, and the evaluations for all sentences.
 BUDGETS = ((1, 60_000), (10, 20_000))
 

@@ -152,7 +152,10 @@ std::vector<Tensor> details_of(const Domain& domain, const Oracle& oracle, std::
   }
   details.push_back(scalar("psnr", distances.psnr));
   details.push_back(scalar("ssim", ssim(shades, before, domain.frame())));
-  if (domain.on_grid())
+  // An easy row of a detector or a segmenter takes three passes, to which that replay would add a fourth.
+  const PropertyTerms* terms = domain.query().origin() ? domain.query().origin()->terms.get() : nullptr;
+  const bool is_dear = terms != nullptr && task_of(*terms)->sees_whole_images();
+  if (domain.on_grid() && !is_dear)
     details.push_back(scalar("jpeg", outlasts_jpeg(domain, oracle, point) ? 1 : 0, ElementType::kUint8));
   add_picture(domain, domain.frame(), details);
   if (domain.limits().free().empty()) return details;

@@ -164,8 +164,8 @@ double ModelSearch::launch_fine_batch(const Demand& demand) {
 /// That costs the episodes that are under way, so it waits for first passes to end.
 void ModelSearch::widen() {
   if (pace_.lanes >= full_lanes_ || narrow_steps_ < kStepsPerDoubling ||
-      std::ranges::any_of(
-          open_, [](const Row* row) { return row->is_open() && row->account.owes_first_pass(); }))
+      std::ranges::any_of(open_,
+                          [](const Row* row) { return row->is_open() && row->account.owes_first_pass(); }))
     return;
   resize_batch(std::min(2 * pace_.lanes, full_lanes_));
 }
@@ -182,11 +182,12 @@ void ModelSearch::resize_batch(int lanes) {
 /// That costs about three steps. One row at a time may never earn those back, so it then waits for a few.
 void ModelSearch::try_coarse_steps() {
   constexpr int kMostTrials = 8;
-  constexpr std::int64_t kEarlierSteps = 8;
+  constexpr std::int64_t kStepsOfSize = 8;
+  constexpr std::int64_t kStepsOfAll = 32;
+  const bool is_early = narrow_steps_ < kStepsOfSize && context_.evaluations < kStepsOfAll;
   std::optional<float> own;
   std::optional<float>& error = is_one_of_sizes_ ? context_.of_all_sizes.coarse_error : own;
-  if (!owes_coarse_trial_ || open_.empty() ||
-      (is_one_of_sizes_ && !error && !runs_on_device() && context_.evaluations < kEarlierSteps))
+  if (!owes_coarse_trial_ || open_.empty() || (is_one_of_sizes_ && !error && !runs_on_device() && is_early))
     return;
   owes_coarse_trial_ = false;
   const auto trials = std::min<size_t>(open_.size(), std::min(pace_.lanes, kMostTrials));
