@@ -164,8 +164,8 @@ double ModelSearch::launch_fine_batch(const Demand& demand) {
 /// That costs the episodes that are under way, so it waits for first passes to end.
 void ModelSearch::widen() {
   if (pace_.lanes >= full_lanes_ || narrow_steps_ < kStepsPerDoubling ||
-      std::ranges::any_of(open_,
-                          [](const Row* row) { return row->is_open() && row->account.owes_first_pass(); }))
+      std::ranges::any_of(
+          open_, [](const Row* row) { return row->is_open() && row->account.owes_first_pass(); }))
     return;
   resize_batch(std::min(2 * pace_.lanes, full_lanes_));
 }
