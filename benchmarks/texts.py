@@ -13,7 +13,7 @@ from benchmarks.runs import harrow, run, scaled_count, scratch_folder
 # Of the first 200 sentences of the development set, by `every_edit`.
 FLIPPED_BY_EVERY_EDIT = 150
 # The edits, and the evaluations for all sentences.
-BUDGETS = ((1, 60_000), (10, 20_000))
+BUDGETS = ((1, 70_000), (10, 20_000))
 
 
 def table() -> Path:
@@ -51,7 +51,7 @@ def row(folder: Path, edits: int, budget: int) -> list[object]:
     check(folder / f"found-{edits}", edits)
     right = len(ended.rows) - ended.summary["statuses"]["misclassified"]
     counts = f"{len(ended.broken())} of {right}", f"{ended.summary['evaluations']:,}"
-    return [f"Harrow, `--edits {edits}`", *counts, f"{ended.wall_seconds:.0f}"]
+    return [f"Harrow, `--edits {edits}`", *counts]
 
 
 def texts() -> None:
@@ -67,7 +67,7 @@ def texts() -> None:
             "",
         ]
         rows = [every, *(row(folder, *budget) for budget in BUDGETS)]
-    write_table("texts", ["search", "sentences flipped", "evaluations", "seconds"], rows)
+    write_table("texts", ["search", "sentences flipped", "evaluations"], rows)
 
 
 def every_edit() -> None:
