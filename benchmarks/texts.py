@@ -64,7 +64,6 @@ def texts() -> None:
             "every single edit",
             f"{FLIPPED_BY_EVERY_EDIT} of {len(right)}",
             f"{tries:,}",
-            "",
         ]
         rows = [every, *(row(folder, *budget) for budget in BUDGETS)]
     write_table("texts", ["search", "sentences flipped", "evaluations"], rows)

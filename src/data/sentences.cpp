@@ -174,6 +174,7 @@ Dataset Sentences::list(const DataRequest& request) const {
   } else if (const std::optional<size_t> column =
                  request.wants_tags ? std::nullopt : label_column(request.label_column)) {
     std::vector<std::string> labels;
+    labels.reserve(lines_.size());
     for (const Line& line : lines_) labels.emplace_back(trim(line.cells[*column]));
     dataset.label_source = "column " + title_of(*column);
     set_labels(labels, dataset);

@@ -90,6 +90,7 @@ Ensemble::Ensemble(std::shared_ptr<const Model> model, const Box& box, std::stri
 void Ensemble::add_for_texts(const std::shared_ptr<const Replayer>& replayer,
                              const std::vector<const Query*>& queries) {
   std::vector<std::vector<double>> texts;
+  texts.reserve(queries.size());
   for (const Query* query : queries) texts.push_back(query->origin().value().sample);
   std::ranges::sort(texts, std::greater(),
                     [](const std::vector<double>& text) { return std::ranges::count(text, 0); });

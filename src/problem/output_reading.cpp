@@ -87,7 +87,9 @@ void OutputReading::choose_for(const TaskProperty& task) {
   Recipe& recipe = data_.recipe;
   TaskTerms& terms = recipe.terms.of_task;
   terms.cutoff = plan_.property.cutoff;
-  if (task.name() == "transcribe" && (terms.tokens = ctc_tokens(plan_)).empty())
+  const bool has_tokens = task.name() == "transcribe";
+  if (has_tokens) terms.tokens = ctc_tokens(plan_);
+  if (has_tokens && terms.tokens.empty())
     reject("--task transcribe",
            "give the model's vocab.json or tokenizer.json as --tokenizer, or its tokens as --classes");
   const auto stays_within_unit = [&](size_t place) {

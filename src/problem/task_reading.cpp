@@ -33,6 +33,7 @@ std::vector<std::string> tokens_in(const std::filesystem::path& file) {
   if (by_id.empty() || by_id.begin()->first != 0 || by_id.rbegin()->first + 1 != std::ssize(by_id))
     reject(file.string(), "this is no vocab.json or tokenizer.json that numbers its tokens from 0");
   std::vector<std::string> tokens;
+  tokens.reserve(by_id.size());
   for (auto& [id, token] : by_id) tokens.push_back(std::move(token));
   return tokens;
 }

@@ -68,8 +68,9 @@ Ctc::Path Ctc::alignment(std::span<const double> scores, const Path& spelling) c
     for (size_t state = states.size(); state-- > 0;) {
       const size_t longest = state > 1 && states[state - 2] != states[state] ? 2 : std::min<size_t>(state, 1);
       std::uint8_t& stride = strides[frame * states.size() + state];
-      for (std::uint8_t other = 1; other <= longest; ++other)
-        stride = sums[state - other] > sums[state - stride] ? other : stride;
+      for (size_t other = 1; other <= longest; ++other) {
+        if (sums[state - other] > sums[state - stride]) stride = static_cast<std::uint8_t>(other);
+      }
       sums[state] = sums[state - stride] + scores[grid_.index(frame, states[state])];
     }
   }

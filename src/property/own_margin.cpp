@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "property/formulas.h"
 #include "property/task_property.h"
 

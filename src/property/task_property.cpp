@@ -25,6 +25,7 @@ size_t OutputExample::one_that(const std::function<bool(const Shape&)>& fits, co
 void OutputExample::refuse(const char* wanted) const {
   constexpr size_t kMostShown = 8;
   std::vector<std::string> found;
+  found.reserve(outputs.size());
   for (size_t place = 0; place < outputs.size(); ++place) {
     found.push_back(fmt::format("{} ({} {})", excerpt(outputs[place].name), to_string(values[place].type),
                                 to_string(values[place].shape)));

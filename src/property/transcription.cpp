@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
 #include <cmath>
@@ -73,6 +75,7 @@ struct TranscriptMargin {
     constexpr size_t kFew = 4;
     constexpr size_t kMostTries = 512;
     std::vector<Waver> all;
+    all.reserve(path.size());
     for (size_t frame = 0; frame < path.size(); ++frame) all.push_back(waver_at(scores, frame, path[frame]));
     std::ranges::stable_sort(all, {}, &Waver::gap);
     const bool broken = is_broken(path);

@@ -170,6 +170,7 @@ class EditingStrategy : public Strategy {
     }
     const size_t outputs = engine_.dimensions().outputs;
     std::vector<Goal> goals;
+    goals.reserve(rows.size());
     for (const Row* row : rows) goals.push_back(front_goal(*row->domain(), row->search().ranking));
     std::vector<float> weights(rows.size() * outputs);
     std::vector<float> margins(rows.size());
