@@ -37,7 +37,7 @@ target_link_libraries(harrow_onnx_schema PUBLIC protobuf::libprotobuf)
 target_compile_options(harrow_onnx_schema PRIVATE -O1 -w)
 
 harrow_layer(model COLD
-  SOURCES affine.cpp graph.cpp indices.cpp kinks.cpp layers.cpp model.cpp network.cpp neurons.cpp nnet.cpp
+  SOURCES affine.cpp feature.cpp forest.cpp forest_outputs.cpp graph.cpp indices.cpp kinks.cpp layers.cpp model.cpp network.cpp neurons.cpp nnet.cpp
           onnx_file.cpp quantization.cpp rewrite.cpp text_input.cpp tokenizer.cpp
           window.cpp wrapping.cpp onnx/activations.cpp onnx/arithmetic.cpp onnx/blocked.cpp onnx/builder.cpp
           onnx/constants.cpp onnx/control_flow.cpp onnx/einsum.cpp onnx/forced_sizes.cpp
@@ -45,7 +45,8 @@ harrow_layer(model COLD
           onnx/import.cpp onnx/indexing.cpp onnx/linear.cpp onnx/movement.cpp onnx/normalization.cpp onnx/operator.cpp
           onnx/opsets.cpp onnx/proto.cpp onnx/quantized.cpp onnx/ranking.cpp onnx/recurrent.cpp onnx/reductions.cpp
           onnx/resize.cpp onnx/sampling.cpp onnx/spectral.cpp
-          onnx/sequences.cpp onnx/signature.cpp onnx/sliding_kernel.cpp onnx/tabular.cpp onnx/value.cpp onnx/windows.cpp
+          onnx/sequences.cpp onnx/signature.cpp onnx/sliding_kernel.cpp onnx/tabular.cpp onnx/trees.cpp
+          onnx/value.cpp onnx/windows.cpp
   USES support
   PRIVATE harrow_onnx_schema)
 
@@ -69,7 +70,7 @@ set_source_files_properties(engine/simd/element_kernels.cpp engine/simd/live_pro
   engine/simd/channels/row_steps.cpp engine/simd/channels/winograd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 harrow_layer(engine
-  SOURCES benchmark.cpp choice.cpp engine.cpp gpu.cpp self_test.cpp text_engine.cpp
+  SOURCES benchmark.cpp choice.cpp engine.cpp forest_engine.cpp gpu.cpp self_test.cpp text_engine.cpp
           ort/ort_engine.cpp ort/ort_samples.cpp ort/replayer.cpp ort/run_guard.cpp
           ort/session.cpp simd/columns.cpp simd/compiler.cpp simd/element_kernels.cpp simd/fold.cpp simd/index_kernels.cpp
           simd/live_product_kernel.cpp simd/neuron_kernel.cpp simd/product_kernel.cpp simd/products.cpp simd/simd_engine.cpp
@@ -90,6 +91,10 @@ if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize=address")
   set_source_files_properties(engine/simd/live_product_kernel.cpp engine/simd/product_kernel.cpp PROPERTIES COMPILE_OPTIONS
     "-O3;-fno-sanitize-address-use-after-scope;-fno-sanitize=null,alignment,object-size,pointer-overflow")
 endif()
+
+harrow_layer(forest
+  SOURCES annealer.cpp branch_and_bound.cpp case_list.cpp cells.cpp condition.cpp leaf_search.cpp pruned_forest.cpp
+  USES support spec data model region)
 
 harrow_layer(property
   SOURCES agreement.cpp fairness.cpp formulas.cpp model_facts.cpp monotonicity.cpp output_bounds.cpp property.cpp
@@ -138,8 +143,9 @@ harrow_layer(search
           strategies/elites.cpp strategies/gradient_free.cpp strategies/hill_climb.cpp strategies/input_diversity.cpp
           strategies/lane_dealer.cpp strategies/mutant.cpp strategies/mutational.cpp strategies/paper.cpp
           strategies/schedules.cpp strategies/strategy.cpp strategies/transfer.cpp strategies/tuner.cpp
-          strategies/editing.cpp strategies/single_edits.cpp strategies/token_merits.cpp width.cpp
-  USES support spec data model region engine property coverage plan schedule records stepper problem)
+          strategies/editing.cpp strategies/single_edits.cpp strategies/token_merits.cpp strategies/leaves.cpp
+          strategies/shrinking.cpp width.cpp
+  USES support spec data model region forest engine property coverage plan schedule records stepper problem)
 
 harrow_layer(fuzz COLD
   SOURCES fuzz_worker.cpp kernel_choice.cpp loader.cpp model_memory.cpp resident_model.cpp resident_set.cpp

@@ -174,7 +174,7 @@ Suspect Interventions::band() const {
 
 /// The hidden neurons that rise most from the originals to the findings are held at 0.
 std::optional<Suspect> Interventions::neurons() const {
-  if (subject_.ensemble.choice().name == "ort") return std::nullopt;
+  if (!subject_.ensemble.choice().runs_graph()) return std::nullopt;
   const Graph graph = subject_.ensemble.graph();
   const std::vector<int> widths = layer_widths(graph);
   if (widths.size() < 2) return std::nullopt;

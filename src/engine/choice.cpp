@@ -1,5 +1,6 @@
 #include "engine/choice.h"
 
+#include "engine/forest_engine.h"
 #include "engine/gpu_cost.h"
 #include "engine/simd/channels/onednn.h"
 #include "engine/simd/kernels.h"
@@ -43,6 +44,8 @@ EngineChoice choose_engine(std::string_view requested, const Model& model, const
     }
     return {std::string(requested), "it was asked for"};
   }
+  if (model.forest)
+    return {std::string(ForestEngine::kName), "it is made of trees, and is searched by their leaves"};
   if (!model.graph) return {"ort", model.obstacle + ", so the search has no gradients"};
   const bool is_large = dimensions_of(*model.graph).is_large();
   if (hardware.gpu >= 0) {

@@ -30,6 +30,9 @@ struct Hardware {
 struct EngineChoice {
   std::string name;
   std::string reason;
+
+  /// Whether it runs the model's graph, and so has gradients and neurons.
+  [[nodiscard]] bool runs_graph() const { return name == "simd" || name == "torch"; }
 };
 
 /// Why the engine called `name` cannot run `model` on `hardware`; empty if it can.

@@ -51,9 +51,8 @@ void ResidentModel::expect(Row& row) {
   const auto work = [this, &plan, query = row.search().query, check = sample_check_for(row),
                      parents = std::move(parents)] {
     ensemble_->check_outputs_of(query->spec());
-    return plan.stop.shrinking
-               ? admit_descent(query, ensemble_->oracle(), plan, parents, ensemble_->engine().has_gradients())
-               : admit(query, ensemble_->oracle(), plan.region, check);
+    return plan.stop.shrinking ? admit_descent(query, ensemble_->oracle(), plan, parents, ensemble_->engine())
+                               : admit(query, ensemble_->oracle(), plan.region, check);
   };
   arrivals_.emplace_back(row, context_.pool, work);
   arrivals_turn_ = context_.chunks + 1;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "model/forest.h"
 #include "model/onnx/import.h"
 #include "model/onnx/operator.h"
 #include "model/rewrite.h"
@@ -63,6 +64,15 @@ Model::Model(std::vector<Network> parts, std::span<const std::uint32_t> whole, b
   obstacle = std::move(lowered.obstacle);
   has_known_sizes = obstacle.empty() && !lowered.has_idle_nodes;
   has_open_sizes = lowered.uses.has_open_sizes;
+  if (obstacle.empty() && !lowered.uses.trees.empty()) {
+    obstacle = "trees have no slope";
+    try {
+      require(!lowered.has_own_label, "its label need not go with its scores");
+      forest = std::make_shared<const Forest>(lowered.graph, lowered.uses.trees);
+    } catch (const Unsupported& cause) {
+      obstacle = fmt::format("its trees cannot be searched by their leaves, as {}", cause.what());
+    }
+  }
   if (!obstacle.empty()) return;
   if (networks[0].standardizes)
     lowered.graph = with_standardized_inputs(lowered.graph, Network::kLeastVariance);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -12,6 +13,8 @@
 #include "support/limits.h"
 
 namespace harrow {
+
+struct Forest;
 
 /// The networks that a spec speaks of, usually one, as they are and side by side in one Graph.
 struct Model {
@@ -27,6 +30,8 @@ struct Model {
   /// Simplified. Missing if the model uses something that cannot be lowered; `obstacle` then says what.
   std::optional<Graph> graph;
   std::string obstacle;
+  /// A model of trees has no graph. It has this, unless `obstacle` says why not.
+  std::shared_ptr<const Forest> forest;
   /// For each element of the inputs; int64 for one of `whole`.
   std::vector<ElementType> input_types;
   /// See InputUses.

@@ -35,11 +35,19 @@ class Tracer {
     for (const Trace& trace : traces_[id]) observe(trace, function);
   }
 
-  void observe(const Uses::Split& split) {
-    if (traces_[split.node].empty()) return;
-    const Trace& trace = traces_[split.node][split.element];
+  void observe(const Trees& trees) {
+    if (traces_[trees.features].empty()) return;
+    for (const Trees::Node& node : trees.nodes) {
+      if (node.feature == Trees::kLeaf) continue;
+      observe_split(traces_[trees.features][node.feature],
+                    node.test == Trees::Test::kAmong ? NAN : trees.thresholds[node.first]);
+    }
+  }
+
+  /// `feature_threshold` is NaN for a test of equality.
+  void observe_split(const Trace& trace, float feature_threshold) {
     if (trace.input < 0 || trace.scale == 0 || trace.is_cast) return;
-    const float threshold = (split.threshold - trace.shift) / trace.scale;
+    const float threshold = (feature_threshold - trace.shift) / trace.scale;
     if (!std::isfinite(threshold)) return observe(trace, nullptr);
     Quantization& quantization = quantization_[trace.input];
     if (quantization.kind != Quantization::Kind::kSplit)
@@ -135,11 +143,11 @@ InputUses trace_inputs(const Graph& graph, const Uses& uses) {
   const auto rounds = [](const Node& node) {
     return node.as<op::Unary>() != nullptr && node.as<op::Unary>()->rounds();
   };
-  if (uses.splits.empty() && uses.lookups.empty() && std::ranges::none_of(graph.nodes, rounds)) return {};
+  if (uses.trees.empty() && uses.lookups.empty() && std::ranges::none_of(graph.nodes, rounds)) return {};
   Tracer tracer(graph);
   InputUses found;
   for (const int id : uses.observed) tracer.observe(id);
-  for (const Uses::Split& split : uses.splits) tracer.observe(split);
+  for (const Trees& trees : uses.trees) tracer.observe(trees);
   for (const Uses::Lookup& lookup : uses.lookups) tracer.observe(lookup, found.categories);
   const auto has_steps = [](const Quantization& one) {
     return one.kind == Quantization::Kind::kBinned || !one.thresholds.empty();

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/graph.h"
+#include "model/trees.h"
 
 namespace harrow {
 
@@ -24,12 +25,6 @@ struct Quantization {
 
 /// What a model does with the nodes of its graph, beyond what the graph shows.
 struct Uses {
-  /// A tree compares an element with a threshold. That is NaN for a test of equality.
-  struct Split {
-    int node;
-    int element;
-    float threshold;
-  };
   /// Each element is looked up among some keys.
   struct Lookup {
     int node;
@@ -38,7 +33,7 @@ struct Uses {
 
   /// Outputs, and what something that could not be lowered reads.
   std::vector<int> observed;
-  std::vector<Split> splits;
+  std::vector<Trees> trees;
   std::vector<Lookup> lookups;
   /// Some node has room for more rows than the model may give.
   bool has_open_sizes = false;

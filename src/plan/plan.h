@@ -105,8 +105,9 @@ struct StopRule {
   /// For `harrow minimize`. Each row begins at a finding, and goes on for ever nearer ones.
   struct Shrinking {
     Norm norm;
-    /// Those of one lane.
-    std::int64_t evaluations;
+    /// Those of one lane, or without gradients of one row. A step among leaves takes only microseconds.
+    std::optional<std::int64_t> evaluations;
+    static constexpr std::int64_t kUsual = 1000, kForTrees = 30'000;
   };
   std::optional<Shrinking> shrinking;
 };

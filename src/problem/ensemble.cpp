@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "engine/forest_engine.h"
 #include "engine/ort/ort_engine.h"
 #include "engine/text_engine.h"
 #include "model/neurons.h"
@@ -112,7 +113,7 @@ void Ensemble::add(OrtSamples samples, std::span<const Box* const> boxes, std::o
       member.choice = {"ort", "an input's range is too narrow for float32, so the search has no gradients"};
     if (member.choice.name == "ort") notices_.push_back(Notice::note(model.name(), member.choice.reason));
     // With no model's name, so that like models share one line.
-    if (member.choice.name != "ort" && hardware_.gpu >= 0 && hardware_.gpu_is_optional) {
+    if (member.choice.runs_graph() && hardware_.gpu >= 0 && hardware_.gpu_is_optional) {
       notices_.push_back(
           Notice::note(fmt::format("--device auto takes the {} for a model: {}",
                                    member.choice.name == "torch" ? "GPU" : "CPU", member.choice.reason)));
@@ -125,12 +126,17 @@ void Ensemble::add(OrtSamples samples, std::span<const Box* const> boxes, std::o
 
 void Ensemble::build_engine(Member& member) const {
   const Model& model = member.model();
-  const bool lowered = member.choice.name != "ort";
+  const bool lowered = member.choice.runs_graph();
   const std::optional<Graph> logits =
       only_orders_ && lowered ? without_final_softmax(*model.graph) : std::nullopt;
   member.on_logits = logits.has_value();
-  member.engine = lowered ? make_engine(member.choice.name, logits ? *logits : *model.graph, hardware_)
-                          : std::make_unique<OrtEngine>(model, member.samples, hardware_.pool);
+  if (lowered) {
+    member.engine = make_engine(member.choice.name, logits ? *logits : *model.graph, hardware_);
+  } else if (member.choice.name == ForestEngine::kName) {
+    member.engine = std::make_unique<ForestEngine>(model, member.samples, hardware_.pool);
+  } else {
+    member.engine = std::make_unique<OrtEngine>(model, member.samples, hardware_.pool);
+  }
 }
 
 Graph Ensemble::Member::graph() const {
@@ -209,7 +215,7 @@ std::vector<Floats> Ensemble::suspect_positions() const {
 }
 
 Criterion Ensemble::criterion(const CriterionChoice& choice, const Profiles& profiles) const {
-  if (members_.front().choice.name == "ort") return {};
+  if (!members_.front().choice.runs_graph()) return {};
   const std::vector<int> layers = layer_widths(graph());
   const std::string name = model().name();
   const Profile* profile = choice.needs_profile() ? profiles.of(name, model().hash(), layers) : nullptr;

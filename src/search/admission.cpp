@@ -33,17 +33,17 @@ Admission admit(const std::shared_ptr<const Query>& query, const Oracle& oracle,
 }
 
 Admission admit_descent(const std::shared_ptr<const Query>& query, const Oracle& oracle, const Plan& plan,
-                        std::span<const Finding> findings, bool has_gradients) {
+                        std::span<const Finding> findings, const Engine& engine) {
   Admission admission = admit(query, oracle, plan.region, SampleCheck::kNone);
-  admission.descent = std::make_shared<Descent>(findings[0], admission.domain,
-                                                plan.stop.shrinking.value().norm, has_gradients);
+  admission.descent =
+      std::make_shared<Descent>(findings[0], admission.domain, plan.stop.shrinking.value().norm, engine);
   Descent& descent = *admission.descent;
   const auto examine_point = [&](std::vector<double> point) {
     return examine({std::move(point), descent.transform(), Descent::kMutator}, findings[0].row,
                    *admission.domain, oracle, plan);
   };
   if (findings.size() > 1) descent.resume_at(findings[1], examine_point);
-  if (!descent.climbs()) descent.bisect(examine_point);
+  if (descent.starts_by_bisecting()) descent.bisect(examine_point);
   return admission;
 }
 

@@ -11,6 +11,7 @@
 namespace harrow {
 
 class Descent;
+class Engine;
 
 /// What must be known of a row on its model before its search.
 struct Admission {
@@ -32,7 +33,7 @@ Admission admit(const std::shared_ptr<const Query>& query, const Oracle& oracle,
                 SampleCheck check);
 /// The same for a row that shrinks the first of `findings`. A second is how far that has come before.
 Admission admit_descent(const std::shared_ptr<const Query>& query, const Oracle& oracle, const Plan& plan,
-                        std::span<const Finding> findings, bool has_gradients);
+                        std::span<const Finding> findings, const Engine& engine);
 
 /// The wrong class that these `outputs` give the sample of `query`, if they do.
 std::optional<std::int64_t> mistake_in(std::span<const double> outputs, const Query& query);

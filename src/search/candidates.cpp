@@ -12,6 +12,11 @@ namespace harrow {
 
 namespace {
 
+/// Every hit then lies nearer than its best.
+bool is_on_trial(const Row& row) {
+  return row.search().descent && row.search().descent->way() == Descent::Way::kTrials;
+}
+
 /// Toward the disjunct that `finding` has met, and from the nearest point of that one's box.
 Seed seed_of(const Finding& finding, std::span<const double> point, const Row& row, const char* origin) {
   constexpr std::int64_t kMostLookups = 4096;
@@ -41,6 +46,7 @@ Seed seed_of(const Finding& finding, std::span<const double> point, const Row& r
 bool is_worth_replay(const Row& row, float margin, Random& random) {
   constexpr float kRoundingError = 1e-6F;
   constexpr float kFreeFailures = 32;
+  if (is_on_trial(row)) return margin >= 0;
   if (margin < -kRoundingError && !row.query().spec().heeds_labels) return false;
   if (row.missing_findings() == 0) return row.objective.is_deeper(margin);
   if (margin > row.account.best_unconfirmed) return true;
@@ -56,7 +62,7 @@ bool wants_nonfinite(Row& row) {
 bool is_wanted(const Candidate& candidate) {
   const Row& row = *candidate.row;
   if (candidate.nonfinite && row.objective.has_nonfinite()) return false;
-  return row.missing_findings() > 0 || row.objective.is_deeper(candidate.margin);
+  return row.missing_findings() > 0 || is_on_trial(row) || row.objective.is_deeper(candidate.margin);
 }
 
 Claim claim_of(const Candidate& candidate, const Domain& domain, const Model& model) {

@@ -24,7 +24,7 @@ ModelSearch::ModelSearch(const Oracle& oracle, Engine& engine, Coverage& coverag
       context_(context),
       bytes_(bytes),
       kernel_(kernel),
-      strategy_(make_strategy(context.plan, engine, oracle.model().quantization)),
+      strategy_(make_strategy(context.plan, engine, oracle)),
       point_strategy_(!context.plan.stop.shrinking &&
                               context.plan.strategy.kind == StrategyRule::Kind::kAdaptive &&
                               engine.has_gradients()

@@ -48,12 +48,13 @@ void Row::bind(Admission admission, std::string_view engine, const std::string& 
   own.goals = {};
   own.spreads.reset();
   own.corpus.remove_if([&](const Seed& seed) { return !own.domain->limits().admit(seed.transform); });
-  if (own.descent && !admission.descent->climbs())  // its model has been loaded anew, without gradients
+  if (own.descent &&
+      own.descent->way() != admission.descent->way())  // its model has been loaded in another way
     std::exchange(own.descent, nullptr)->hand_over(context_.output.findings);
   if (!own.descent) own.descent = std::move(admission.descent);
   if (!own.descent) return retire_reached_targets();
   objective.note_depth(own.descent->depth());
-  if (!own.descent->climbs()) close(Reason::kExhausted);
+  if (own.descent->way() == Descent::Way::kBisection) close(Reason::kExhausted);
 }
 
 void Row::note_answer(std::optional<std::int64_t> mistake) {

@@ -95,6 +95,8 @@ class Row {
     return strategy_states_.emplace_front().emplace<State>();
   }
 
+  void forget_strategy_states() { strategy_states_.clear(); }
+
   Objective objective;
   Account account;
   Priority priority;

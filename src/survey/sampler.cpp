@@ -48,7 +48,7 @@ class Batcher {
     ensemble_->verify();
     const Ensemble& ensemble = *ensemble_;
     use_ = use_of(instance, query->spec());
-    if (ensemble.choice().name != "ort")
+    if (ensemble.choice().runs_graph())
       key_ = model_key(ensemble.model().hash(), layer_widths(ensemble.graph()));
     most_ = points_for_a_batch(ensemble.engine().dimensions());
     return readable(query);
@@ -71,7 +71,7 @@ class Batcher {
  private:
   [[nodiscard]] std::shared_ptr<const Query> readable(std::shared_ptr<const Query> query) const {
     const Ensemble& ensemble = ensemble_.value();
-    if (ensemble.choice().name == "ort")
+    if (!ensemble.choice().runs_graph())
       reject(ensemble.model().name(), "its neurons cannot be read ({})", ensemble.choice().reason);
     return query;
   }

@@ -20,8 +20,6 @@
 namespace harrow {
 namespace {
 
-constexpr std::int64_t kUsualEvaluations = 1000;
-
 /// The ids of the findings that have had one norm and budget. One that does not shrink leaves no trace among
 /// the findings, so each rank saves them.
 class Tried {
@@ -97,8 +95,7 @@ std::string norm_for(const Catalog& run, const RunFolder& folder, const std::str
 /// The run's own `rules` for what a finding is, and another stop rule.
 Plan shrinking_plan(Plan rules, const Catalog& run, const Options& options, const std::string& norm) {
   rules.region.radii = run.run().epsilons;
-  rules.stop = {.keep_going = true,
-                .shrinking = {{norm_named(norm), options.spec_evaluations.value_or(kUsualEvaluations)}}};
+  rules.stop = {.keep_going = true, .shrinking = {{norm_named(norm), options.spec_evaluations}}};
   rules.budget = {.counts_work = true};
   rules.strategy = {.techniques = {.exchange = false}, .criterion = CriterionChoice::named("none")};
   rules.resources = resolve(options).resources;
@@ -150,7 +147,7 @@ Minimizing minimize_run(Cluster& cluster, const RunFolder& folder, const std::st
     rows = std::make_shared<StoredRows>(run, folder.path(), plan_in(run.run().options, folder.job()));
     rows->refuse_texts("harrow minimize");
     plan = shrinking_plan(rows->rules(), run, options, outcome.norm);
-    prefix = fmt::format("minimize/{}/{}/", outcome.norm, plan.stop.shrinking->evaluations);
+    prefix = fmt::format("minimize/{}/{}/", outcome.norm, options.spec_evaluations.value_or(0));
     parents = tried.emplace(folder, prefix).others_among(rows->by_model(run.deepest(kViolation)));
     for (const FindingEntry* parent : parents) instances.push_back(rows->instance(parent->row));
   });

@@ -304,7 +304,8 @@ Value Builder::binary(Kind kind, const Value& left, const Value& right) {
                                              : fold(kind, shape, *first.as_reals(), *second.as_reals());
   }
   const Value first = stretch(left, shape);
-  if (right.constant() && kind != Kind::kMax && kind != Kind::kMask)
+  if (right.constant() && kind != Kind::kMax && kind != Kind::kMask &&
+      !(kind == Kind::kDivide && divides_exactly_))
     return scale_or_shift(kind, first, right);
   return emit(op::Binary{kind}, {first, stretch(right, shape)}, shape);
 }

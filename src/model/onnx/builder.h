@@ -19,6 +19,9 @@ class Builder {
 
   [[nodiscard]] Value input() const;
 
+  /// From now on, it does not multiply by a constant's reciprocal, which may differ in the last digit.
+  void divide_exactly() { divides_exactly_ = true; }
+
   /// Takes the room for a list with an entry for each element of `shape`. Call it before making one.
   void reserve(const Shape& shape);
   /// The same, for a list that is soon gone.
@@ -67,6 +70,7 @@ class Builder {
   Graph graph_;
   Uses uses_;
   std::int64_t room_;
+  bool divides_exactly_ = false;
   /// The operands of the nodes that divide by a constant's reciprocal. That can fall short of a whole number,
   /// so a rounding takes the true quotient.
   std::map<int, std::vector<Value>> divisions_;

@@ -74,6 +74,23 @@ std::vector<const onnx::NodeProto*> needed_nodes(const Nodes& nodes, std::set<st
   return needed;
 }
 
+bool has_trees(const onnx::NodeProto& node) {
+  return node.domain() == "ai.onnx.ml" && node.op_type().starts_with("TreeEnsemble");
+}
+
+/// Whether the tensor `label`, if there is one, only names the best of some scores.
+bool follows_scores(std::string label, const Nodes& nodes) {
+  const std::set<std::string> passing = {"Cast", "Flatten", "Identity", "LabelEncoder", "Reshape", "Squeeze"};
+  for (const onnx::NodeProto& node : std::views::reverse(nodes)) {
+    if (label.empty() || std::ranges::count(node.output(), label) == 0) continue;
+    if (has_trees(node) || node.op_type() == "ArgMax") return true;
+    const bool picks = node.op_type() == "ArrayFeatureExtractor" || node.op_type() == "Gather";
+    if (node.input_size() <= (picks ? 1 : 0) || !(picks || passing.contains(node.op_type()))) return false;
+    label = node.input(picks ? 1 : 0);
+  }
+  return label.empty();
+}
+
 class Importer {
  public:
   /// Both the room for constants and that for values grow by `allowance`. With `copies`, a network of a fixed
@@ -97,10 +114,13 @@ class Importer {
     std::vector<std::string> results = network.hidden;
     for (const Output& output : network.outputs) results.push_back(output.name);
     const auto needed = needed_nodes(model_->graph().node(), {results.begin(), results.end()});
+    if (std::ranges::any_of(model_->graph().node(), has_trees)) build_.divide_exactly();
+    result_.has_own_label = result_.has_own_label || !follows_scores(network.label, model_->graph().node());
     result_.has_idle_nodes = result_.has_idle_nodes || std::ssize(needed) < model_->graph().node_size();
     for (const onnx::NodeProto* node : needed) {
-      is_split_ = false;
-      if (attempt([&] { lower(*node, scope); }) || is_split_) continue;
+      const size_t ensembles = build_.uses().trees.size();
+      if (attempt([&] { lower(*node, scope); })) continue;
+      if (has_trees(*node) && build_.uses().trees.size() > ensembles) continue;  // their splits are known
       for_each_read(*node, [&](const std::string& name) {
         if (const auto read = scope.values.find(name); read != scope.values.end()) observe(read->second);
       });
@@ -119,7 +139,7 @@ class Importer {
   }
 
   Import finish() && {
-    result_.uses = build_.uses();
+    result_.uses = std::move(build_.uses());
     attempt([&] {
       if (!result_.obstacle.empty()) return;
       std::int64_t values = 0;
@@ -210,21 +230,15 @@ class Importer {
 
   std::vector<Value> call_operator(const onnx::NodeProto& node, Scope& scope) {
     const bool is_standard = is_standard_domain(node.domain());
-    const bool has_trees = node.domain() == "ai.onnx.ml" && node.op_type().starts_with("TreeEnsemble");
     const auto lowering =
         operator_table().find(is_standard ? node.op_type() : node.domain() + "." + node.op_type());
-    require(lowering != operator_table().end() || has_trees, "operator {} is not supported",
-            excerpt(node.op_type()));
+    require(lowering != operator_table().end(), "operator {} is not supported", excerpt(node.op_type()));
     const auto explain = [&](const char* cause) {
       const std::string name = node.name().empty() ? "" : " " + excerpt(node.name());
       return Unsupported(fmt::format("{} node{} is not supported: {}", node.op_type(), name, cause));
     };
     try {
       const Call call = resolve(node, scope);
-      if (has_trees) {
-        is_split_ = note_splits(call) && scope.depth == 0;
-        throw Unsupported("trees have no slope");
-      }
       std::vector<Value> results = lowering->second(call);
       const bool whole = is_standard && keeps_integers(node, call);
       for (Value& result : results) result.whole = !result.constant() && (result.whole || whole);
@@ -326,7 +340,6 @@ class Importer {
   StringCodes strings_;
   const onnx::ModelProto* model_ = nullptr;
   std::int64_t batch_ = 1;  // see Call
-  bool is_split_ = false;   // the last node is trees, whose use of their input has been noted
   std::int64_t inputs_taken_ = 0;
   std::vector<Value> outputs_;
   Import result_;

@@ -84,7 +84,8 @@ const OperatorTable& operator_table() {
           control_flow_operators, fused_operators,         indexing_operators,  linear_operators,
           movement_operators,     normalization_operators, quantized_operators, ranking_operators,
           recurrent_operators,    reduction_operators,     resize_operators,    sampling_operators,
-          sequence_operators,     spectral_operators,      tabular_operators,   window_operators}) {
+          sequence_operators,     spectral_operators,      tabular_operators,   tree_operators,
+          window_operators}) {
       all.merge(part());
     }
     return all;

@@ -71,9 +71,10 @@ Lowering single(std::function<Value(const Call&)> lower);
 /// All of the tables below. An operator outside ONNX's own domain goes by `DOMAIN.NAME`.
 const OperatorTable& operator_table();
 
-/// Trees have no slope to follow, and are not lowered. This notes their thresholds among the builder's uses,
-/// and says whether those are all that the node makes of its input.
-bool note_splits(const Call& call);
+/// For the classifiers of ai.onnx.ml: their `post_transform`; and the label of the best score, or its number
+/// if `labels` is null.
+Formula post_transformed(const Formula& scores, const std::string& transform);
+Value label_for(const Call& call, const Formula& scores, const Value* labels);
 
 OperatorTable activation_operators();
 OperatorTable arithmetic_operators();
@@ -94,6 +95,7 @@ OperatorTable sampling_operators();
 OperatorTable sequence_operators();
 OperatorTable spectral_operators();
 OperatorTable tabular_operators();
+OperatorTable tree_operators();
 OperatorTable window_operators();
 
 }  // namespace harrow

@@ -128,11 +128,7 @@ Formula linear_scores(const Call& call, std::int64_t count) {
 }
 
 Formula transformed(const Call& call, const Formula& scores) {
-  const std::string transform = call.text("post_transform", "NONE");
-  if (transform == "NONE") return scores;
-  if (transform == "LOGISTIC") return scores.apply(op::Unary::Kind::kSigmoid);
-  require(transform == "SOFTMAX", "the transform {}", transform);
-  return softmax(scores, 1);
+  return post_transformed(scores, call.text("post_transform", "NONE"));
 }
 
 /// ONNX Runtime transforms a single target only by PROBIT.
@@ -148,36 +144,25 @@ std::vector<Value> linear_classifier(const Call& call) {
   const auto beside = [&](const Formula& first) {
     return scores.with(call.build.concatenate({first, scores}, 1));
   };
-  Formula label = call.as("ArgMax", {is_single ? beside(-scores) : scores},
-                          {{"axis", Value::integer(1)}, {"keepdims", Value::integer(0)}});
-  if (const Value* labels = call.attribute("classlabels_ints"))
-    label = call.as("Gather", {*labels, label}, {});
+  const Value label =
+      label_for(call, is_single ? beside(-scores) : scores, call.attribute("classlabels_ints"));
   // ONNX Runtime takes a single score for a probability, whatever the transform.
-  return {as_whole(label), is_single ? beside(-scores + 1) : transformed(call, scores)};
+  return {label, is_single ? beside(-scores + 1) : transformed(call, scores)};
 }
 
 }  // namespace
 
-bool note_splits(const Call& call) {
-  constexpr std::int64_t kLastOrdering = 3;  // of the numbered modes; the later ones test for equality
-  const Value& x = call.input(0);
-  const Value* given = nullptr;
-  for (const char* name : {"nodes_values", "nodes_values_as_tensor", "nodes_splits"})
-    given = given != nullptr ? given : call.attribute(name);
-  if (given == nullptr || x.constant() || x.rank() == 0 || x.size() != x.shape.back()) return false;
-  const Floats thresholds = given->as_reals();
-  const Integers features = call.integers("nodes_featureids", {});
-  const std::vector<std::string> named = call.texts("nodes_modes");
-  const Integers numbered = call.integers("nodes_modes", {});
-  for (size_t i = 0; i < features.size(); ++i) {
-    if (!named.empty() && named.at(i) == "LEAF") continue;
-    const bool orders =
-        named.empty() ? numbered.at(i) <= kLastOrdering : named[i] != "BRANCH_EQ" && named[i] != "BRANCH_NEQ";
-    require(features[i] >= 0 && features[i] < x.size(), "a tree reads a feature that is not there");
-    call.build.uses().splits.push_back(
-        {x.node, static_cast<int>(features[i]), orders ? thresholds->at(i) : NAN});
-  }
-  return true;
+Formula post_transformed(const Formula& scores, const std::string& transform) {
+  if (transform == "NONE") return scores;
+  if (transform == "LOGISTIC") return scores.apply(op::Unary::Kind::kSigmoid);
+  require(transform == "SOFTMAX", "the transform {}", transform);
+  return softmax(scores, 1);
+}
+
+Value label_for(const Call& call, const Formula& scores, const Value* labels) {
+  const Formula best =
+      call.as("ArgMax", {scores}, {{"axis", Value::integer(1)}, {"keepdims", Value::integer(0)}});
+  return as_whole(labels != nullptr && labels->size() > 0 ? call.as("Gather", {*labels, best}, {}) : best);
 }
 
 OperatorTable tabular_operators() {

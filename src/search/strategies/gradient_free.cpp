@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "search/descent.h"
 #include "search/strategies/bin_enumerator.h"
 #include "search/strategies/hill_climb.h"
 #include "search/strategies/strategy.h"
@@ -31,6 +32,18 @@ RowClimb& state_of(Row& row) {
 Disjunct disjunct_at(const Row& row, std::int64_t index, std::span<const float> position, Engine& engine) {
   if (row.query().disjuncts().listable()) return row.query().disjuncts().at(index);
   return nearest_disjuncts(std::array{&row}, point_in(*row.query().hull(), position), engine)[0];
+}
+
+/// In that of the `whole` spec, any disjunct will do.
+std::shared_ptr<const Box> box_for(const Episode& episode, bool whole, std::span<const float> start,
+                                   Engine& engine) {
+  const Row& row = *episode.row;
+  const Disjunct disjunct = whole ? Disjunct() : disjunct_at(row, episode.disjunct, start, engine);
+  std::shared_ptr<const Box> box = row.domain()->box(disjunct, episode.transform);
+  if (whole || !row.query().disjuncts().share_one_box()) return box;
+  Box own = box_with(box->exact(), disjunct);
+  own.ball = box->ball;
+  return std::make_shared<const Box>(std::move(own));
 }
 
 class GradientFreeStrategy : public Strategy {
@@ -100,7 +113,11 @@ class GradientFreeStrategy : public Strategy {
     Episode& episode = refill.episodes[lane];
     HillClimb& climb = state_of(row).climb;
     const bool imported = !row.search().inbox.empty();
-    const HillClimb::Move move = climb.draw(row, {.restarts = true, .sweeps = !has_thresholds_}, random);
+    const std::shared_ptr<Descent>& descent = row.search().descent;
+    const bool is_sparse =
+        descent && descent->trial_box()->ball && descent->trial_box()->ball->norm != Norm::kL2;
+    const HillClimb::Move move =
+        climb.draw(row, {.restarts = !descent, .sweeps = !has_thresholds_ && !is_sparse}, random);
     Seed parent{row.domain()->centre(), RowSearch::kNoDisjunct};
     if (imported) {
       parent = row.search().inbox.back();
@@ -119,13 +136,8 @@ class GradientFreeStrategy : public Strategy {
         leader != nullptr && leader->position == parent.position)
       std::tie(episode.parent, episode.parent_margin) = std::tie(parent.position, parent.margin);
     if (!imported) HillClimb::transform(move, episode, random);
-    const Disjunct disjunct = whole ? Disjunct() : disjunct_at(row, episode.disjunct, start, refill.engine);
-    episode.box = row.domain()->box(disjunct, episode.transform);
-    if (!whole && row.query().disjuncts().share_one_box()) {
-      Box own = box_with(episode.box->exact(), disjunct);
-      own.ball = episode.box->ball;
-      episode.box = std::make_shared<const Box>(std::move(own));
-    }
+    if (descent) episode.transform = descent->transform();
+    episode.box = descent ? descent->trial_box() : box_for(episode, whole, start, refill.engine);
     const bool may_cross = has_thresholds_ && move < HillClimb::Move::kMerge;
     if (!imported && !(may_cross && random.chance(kThresholdShare) &&
                        cross_thresholds(episode, HillClimb::starts_afresh(move), start, random)))

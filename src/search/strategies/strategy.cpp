@@ -1,6 +1,8 @@
 #include "search/strategies/strategy.h"
 
+#include "engine/forest_engine.h"
 #include "engine/text_engine.h"
+#include "problem/oracle.h"
 #include "stepper/starts.h"
 
 namespace harrow {
@@ -14,23 +16,29 @@ void set_goal(const Goal& goal, int lane, const Refill& refill) {
       goal.margin_function ? refill.lanes.margin_functions.number_of(goal.margin_function) : kNoEntry;
 }
 
-std::unique_ptr<Strategy> named_strategy(const Plan& plan, Engine& engine,
-                                         std::span<const Quantization> quantization) {
+std::unique_ptr<Strategy> named_strategy(const Plan& plan, Engine& engine, const Oracle& oracle) {
   const StrategyRule& rule = plan.strategy;
   if (auto* of_texts = dynamic_cast<TextEngine*>(&engine)) return make_editing_strategy(*of_texts);
   if (rule.kind == StrategyRule::Kind::kPaper) return make_paper_strategy(rule);
   if (rule.kind != StrategyRule::Kind::kAdaptive)
     return make_mutational_strategy(rule.kind,
                                     engine.has_gradients() && rule.criterion.kind != Criterion::Kind::kNone);
-  return engine.has_gradients() ? make_adaptive_strategy(plan) : make_gradient_free_strategy(quantization);
+  if (engine.has_gradients()) return make_adaptive_strategy(plan);
+  return engine.name() == ForestEngine::kName ? make_leaf_strategy(oracle, plan)
+                                              : make_gradient_free_strategy(oracle.model().quantization);
 }
 
 }  // namespace
 
-std::unique_ptr<Strategy> make_strategy(const Plan& plan, Engine& engine,
-                                        std::span<const Quantization> quantization) {
-  if (plan.stop.shrinking) return make_descending_strategy(plan.stop.shrinking->evaluations);
-  std::unique_ptr<Strategy> strategy = named_strategy(plan, engine, quantization);
+std::unique_ptr<Strategy> make_strategy(const Plan& plan, Engine& engine, const Oracle& oracle) {
+  if (const auto& shrinking = plan.stop.shrinking) {
+    const std::int64_t evaluations = shrinking->evaluations.value_or(
+        engine.name() == ForestEngine::kName ? StopRule::Shrinking::kForTrees : StopRule::Shrinking::kUsual);
+    return engine.has_gradients()
+               ? make_descending_strategy(evaluations)
+               : make_shrinking_strategy(named_strategy(plan, engine, oracle), evaluations);
+  }
+  std::unique_ptr<Strategy> strategy = named_strategy(plan, engine, oracle);
   return plan.property.ensemble.empty() ? std::move(strategy) : make_transfer_strategy(std::move(strategy));
 }
 

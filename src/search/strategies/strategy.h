@@ -15,6 +15,7 @@
 
 namespace harrow {
 
+class Oracle;
 class TextEngine;
 
 /// One lane's run from one start towards one disjunct. It lasts whole chunks, and ends early with a hit.
@@ -152,6 +153,10 @@ std::unique_ptr<Strategy> make_adaptive_strategy(const Plan& plan);
 /// What `adaptive` becomes without gradients: each lane tries one point. `quantization` must outlive it.
 std::unique_ptr<Strategy> make_gradient_free_strategy(std::span<const Quantization> quantization);
 
+/// What `adaptive` becomes for trees: each lane searches the leaves that a row can reach. The arguments must
+/// outlive it, and the oracle's model must have a forest.
+std::unique_ptr<Strategy> make_leaf_strategy(const Oracle& oracle, const Plan& plan);
+
 /// What `adaptive` becomes for texts: each lane tries one edit. `engine` must outlive it.
 std::unique_ptr<Strategy> make_editing_strategy(TextEngine& engine);
 
@@ -173,9 +178,12 @@ std::unique_ptr<Strategy> make_transfer_strategy(std::unique_ptr<Strategy> inner
 /// Episodes that tighten their ball; see Descent. Each row gets so many `evaluations` in each of its lanes.
 std::unique_ptr<Strategy> make_descending_strategy(std::int64_t evaluations);
 
-/// The one that `plan` asks for. `quantization` must outlive it.
-std::unique_ptr<Strategy> make_strategy(const Plan& plan, Engine& engine,
-                                        std::span<const Quantization> quantization);
+/// `inner`, which has no gradients, at one trial radius after the other; see Descent. Each row gets so many
+/// `evaluations`.
+std::unique_ptr<Strategy> make_shrinking_strategy(std::unique_ptr<Strategy> inner, std::int64_t evaluations);
+
+/// The one that `plan` asks for. The arguments must outlive it.
+std::unique_ptr<Strategy> make_strategy(const Plan& plan, Engine& engine, const Oracle& oracle);
 
 /// Gives the lane's episode, which has its row, disjunct and transform, the goal that goes with those.
 void aim(int lane, const Refill& refill);

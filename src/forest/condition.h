@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "model/forest.h"
+#include "spec/spec.h"
+
+namespace harrow {
+
+/// A comparison, made linear in a forest's sums and its inputs. Their total is its *slack*. The comparison
+/// fails where the slack is below 0, whatever the rounding.
+struct Condition {
+  LeafSum leaves;
+  std::vector<Term> inputs;
+  /// It surely holds where the slack is above this. That is infinite where more slack is only a guide.
+  double doubt = 0;
+};
+
+/// Nothing for a comparison with a product of variables.
+std::optional<Condition> condition_of(const Comparison& comparison, const Forest& forest);
+
+}  // namespace harrow
