@@ -150,9 +150,9 @@ cmake_path(GET MPIEXEC_EXECUTABLE PARENT_PATH mpi_programs)
 set(paths PATH=path_list_prepend:${mpi_programs} PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
   PYTHONPATH=path_list_prepend:${PROJECT_SOURCE_DIR}/analysis)
 foreach(area analysis answers bad_models cases columns commands compilers coverage crashes damage data deployed diagnose diff
-             earned faults findings formats frames gate images install kernel large lists manual memory merging models module
-             moving options paper python ranks readings report robustness scripts shells sound standard start statuses suites
-             sweep tables tasks texts wiring)
+             earned faults findings forests formats frames gate images install kernel large lists manual memory merging models
+             module moving options paper python ranks readings report robustness scripts shells sound standard start statuses
+             suites sweep tables tasks texts wiring)
   add_test(NAME cli_${area} COMMAND ${Python3_EXECUTABLE} -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${area}.py)
   set_tests_properties(cli_${area} PROPERTIES ENVIRONMENT_MODIFICATION
     "${paths}")
