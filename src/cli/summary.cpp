@@ -47,7 +47,7 @@ void print_expectations(const std::map<std::string, std::int64_t>& counts) {
 }
 
 void print_settling(const Totals& totals) {
-  if (totals.rows(status::kUnsearched) > 0 || totals.rows(status::kSurvived) == 0) return;
+  if (totals.rows(status::kUnsearched) > 0 || totals.rows(status::kSurvived) == totals.exhausted) return;
   fmt::print("  {}: the last doubling of the work broke {}, and a typical survivor had {}\n",
              totals.settled ? "settled" : "not settled", count_of(totals.lately_broken, "row"),
              count_of(totals.survivor_evaluations, "evaluation"));
@@ -99,12 +99,17 @@ void print_json(const std::filesystem::path& folder, const Totals& totals, const
 }
 
 void print_statuses(const Totals& totals) {
-  const auto print = [&](const char* status, const char* meaning) {
+  const auto print = [&](const char* status, std::string_view meaning) {
     if (totals.rows(status) > 0) fmt::print("  {} {}: {}\n", totals.rows(status), status, meaning);
   };
   print(status::kUnsearched, "the run ended before they had a whole first pass, so nothing is known of them");
   print(status::kNonfinite, "the model gives NaN or infinity inside the box");
-  print(status::kSurvived, "no counterexample was found, which proves nothing");
+  if (totals.exhausted == 0) {
+    print(status::kSurvived, "no counterexample was found, which proves nothing");
+  } else {
+    print(status::kSurvived,
+          fmt::format("no counterexample was found, and {} had nothing left to try", totals.exhausted));
+  }
   print(status::kMisclassified, "skipped, as the model already gets them wrong");
   if (2 * totals.rows(status::kMisclassified) > totals.specs)
     fmt::print("  so many suggest wrong labels, --mean, --std or --range, or a faulty export\n");
@@ -151,7 +156,7 @@ void print_summary(const std::filesystem::path& folder, const Totals& totals) {
     fmt::print("  carry on                  harrow run --resume --out {}\n", run);
   } else if (unsearched > 0) {
     fmt::print("  search the rest           harrow run --resume --out {} {}\n", run, totals.budget_for_all);
-  } else if (totals.rows(status::kSurvived) > 0) {
+  } else if (totals.rows(status::kSurvived) > totals.exhausted) {
     fmt::print("  search longer             harrow run --resume --out {} {}\n", run, totals.longer_budget);
   }
 }

@@ -1,17 +1,21 @@
 #include "engine/forest_engine.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace harrow {
 
 void ForestEngine::evaluate(const Pass& pass) {
   const auto inputs = static_cast<size_t>(dimensions().inputs);
   const auto outputs = static_cast<size_t>(dimensions().outputs);
+  if (forest().outputs.size() < outputs ||
+      std::ranges::count(forest().outputs, ForestOutput::Curve::kOther, &ForestOutput::curve) > 0)
+    OrtEngine::evaluate(pass);
   pool().for_each(pass.lanes, [&](size_t lane, int /*thread*/) {
     const std::vector<double> values = forest().outputs_at(pass.inputs.subspan(lane * inputs, inputs));
-    for (size_t i = 0; i < outputs; ++i)
-      pass.outputs[lane * outputs + i] = i < values.size() ? static_cast<float>(values[i]) : NAN;
+    for (size_t i = 0; i < std::min(outputs, values.size()); ++i) {
+      if (forest().outputs[i].curve != ForestOutput::Curve::kOther)
+        pass.outputs[lane * outputs + i] = static_cast<float>(values[i]);
+    }
   });
   std::ranges::fill(pass.gradients, 0.0F);
 }

@@ -17,7 +17,7 @@ class ForestEngine : public OrtEngine {
   [[nodiscard]] const Forest& forest() const { return *replayer().model().forest; }
   [[nodiscard]] int natural_batch(int threads) const override { return kLanesPerThread * threads; }
 
-  /// By the forest, so that it can be held to ONNX Runtime.
+  /// By the forest where that knows the output, so that it can be held to ONNX Runtime.
   void evaluate(const Pass& pass) override;
 
  private:

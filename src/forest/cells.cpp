@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 #include <set>
+#include <utility>
 
 namespace harrow {
 namespace {
@@ -58,6 +59,16 @@ std::vector<Bound> bounds_in(const Territory& territory, const Disjunct& disjunc
     for (const Bound& bound : clause->bounds) narrow(bounds[leaders[bound.input]], bound.low, bound.high);
   }
   return bounds;
+}
+
+/// The last value of `type` that is below `cut` once it is a float32, and the first that is not.
+std::pair<double, double> values_around(float cut, ElementType type) {
+  const float before = std::nextafter(cut, std::numeric_limits<float>::lowest());
+  if (is_real(type) && type != ElementType::kFloat64) return {before, cut};
+  const double middle = std::midpoint<double>(before, cut);
+  if (is_real(type)) return {middle, middle};
+  const double first = std::ceil(middle) + (static_cast<float>(std::ceil(middle)) < cut ? 1 : 0);
+  return {first - 1, first};
 }
 
 /// The parts of `bound` that `category`, which has one input, allows. They rise, and do not overlap.
@@ -138,7 +149,7 @@ void Cells::add_group(const Category& category, std::span<const Bound> bounds,
     std::vector<double>& values = group.options.emplace_back();
     for (const size_t column : columns)
       values.push_back(nearest_value(territory_.types[option[column].input], option[column].low));
-    price(group.cells.emplace_back(static_cast<float>(number), number, number, number), group);
+    price(group.cells.emplace_back(static_cast<float>(number), number, number, number), group, number);
   }
   add(std::move(group));
 }
@@ -169,42 +180,52 @@ Bound Cells::snapped(Bound bound) const {
   return {bound.input, false, value_above(type, bound.low), value_below(type, bound.high)};
 }
 
-/// The cuts of a float64 input are only as exact as float32. So its cells keep clear of them, and its ends
-/// count for the cells on both sides of a cut nearby.
+/// The cuts of a float64 input are only as exact as float32. So its values keep clear of them, while its
+/// cells count, for their reach and their price, as wider by as much.
 void Cells::add_cells(Variable& variable, std::span<const float> cuts, Bound run) const {
-  constexpr double kDoubt = 4 * std::numeric_limits<float>::epsilon();
+  constexpr double kDoubt = 2 * std::numeric_limits<float>::epsilon();
   const ElementType type = territory_.types[run.input];
-  const double doubt =
-      type == ElementType::kFloat64 && !cuts.empty() && run.low != kMissing
-          ? kDoubt * std::max({-cuts.front(), cuts.back(), std::numeric_limits<float>::min()})
-          : 0;
+  const auto doubt_at = [&](double value) {  // a scaler's offset is about as large as a usual cut
+    const bool is_sure = type != ElementType::kFloat64 || cuts.empty() || run.low == run.high;
+    return is_sure ? 0 : kDoubt * (std::abs(value) + std::abs(cuts[cuts.size() / 2]));
+  };
   const double centre = nearest_value(type, territory_.ball.centre[run.input]);
-  auto next = std::ranges::upper_bound(cuts, run.low - doubt);
-  const auto end = std::ranges::upper_bound(cuts, run.high + doubt);
+  auto key = static_cast<float>(run.low - doubt_at(run.low));
+  auto next = std::ranges::upper_bound(cuts, key);
+  const auto end = std::ranges::upper_bound(cuts, static_cast<float>(run.high + doubt_at(run.high)));
   variable.cells.reserve(variable.cells.size() + (end - next) + 1);
-  for (float key = float_below(run.low - doubt);; key = *next++) {
-    const double top = next == end ? kInfinity : std::nextafter(*next, -std::numeric_limits<float>::max());
-    Bound own{run.input, false, std::max<double>(key, run.low), std::min(top, run.high)};
-    if (doubt > 0) {
-      const double clearance = std::min(doubt, (top - key) / 2);
-      own = {run.input, false, std::clamp(key + clearance, run.low, run.high),
-             std::clamp(top - clearance, run.low, run.high)};
+  for (double low = run.low;; key = *next++) {
+    const auto [top, next_low] = next == end ? std::pair(run.high, run.high) : values_around(*next, type);
+    Bound own{run.input, false, std::exchange(low, next_low), top};
+    const double nearest =
+        std::clamp(centre, own.low - doubt_at(own.low), std::max(own.low, top) + doubt_at(top));
+    const bool holds_centre = centre >= std::max(own.low, run.low) && centre <= std::min(top, run.high);
+    if (const double clearance = std::min(doubt_at(top), std::abs(top - own.low) / 2); doubt_at(top) > 0) {
+      own.low = std::clamp(own.low + (own.low > run.low ? clearance : 0), run.low, run.high);
+      own.high = std::clamp(top - (next == end ? 0 : clearance), own.low, run.high);
+      if (clearance < doubt_at(top) && own.low > run.low && next != end)
+        own.low = own.high = std::min<double>(key, run.high);
+      if (holds_centre) own = {run.input, false, std::min(own.low, centre), std::max(own.high, centre)};
     }
     if (own = snapped(own); own.low <= own.high) {
       double value = std::clamp(centre, own.low, own.high);
       if (territory_.grid) value = snapped({run.input, false, value, own.high}).low;
-      price(variable.cells.emplace_back(key, own.low, own.high, value), variable);
+      const bool is_wider = doubt_at(top) > 0 && territory_.ball.norm != Norm::kL0;
+      price(variable.cells.emplace_back(key, own.low, own.high, value), variable, is_wider ? nearest : value);
     }
     if (next == end) return;
   }
 }
 
-void Cells::price(Cell& cell, const Variable& variable) const {
+/// Its cost is that of `least`.
+void Cells::price(Cell& cell, const Variable& variable, double least) const {
   const Ball& ball = territory_.ball;
   for (const std::uint32_t input : variable.inputs) {
-    const double change =
-        std::abs(variable.value_of(input, cell.value) - ball.centre[input]) * ball.weights[input];
-    cell.change += change;
+    const auto change_to = [&](double value) {
+      return std::abs(variable.value_of(input, value) - ball.centre[input]) * ball.weights[input];
+    };
+    cell.change += change_to(cell.value);
+    const double change = change_to(least);
     if (ball.norm == Norm::kL0) cell.cost += change > 0 ? 1 : 0;
     if (ball.norm == Norm::kL1) cell.cost += change;
     if (ball.norm == Norm::kL2) cell.cost += change * change;

@@ -71,7 +71,7 @@ class Cells {
   void add(Variable variable);
   void add_cells(Variable& variable, std::span<const float> cuts, Bound run) const;
   [[nodiscard]] Bound snapped(Bound bound) const;
-  void price(Cell& cell, const Variable& variable) const;
+  void price(Cell& cell, const Variable& variable, double least) const;
 
   Territory territory_;
   std::vector<Variable> variables_;

@@ -11,6 +11,7 @@ using Curve = ForestOutput::Curve;
 
 /// A curve in float32 is off by less than this share of its value, or of 1.
 constexpr double kCurveRounding = 1e-6;
+constexpr double kDoubleRounding = 1e-12;
 /// No forest's sums come near this.
 constexpr double kFar = 1e9;
 
@@ -83,6 +84,7 @@ std::optional<Condition> condition_of(const Comparison& comparison, const Forest
       continue;
     }
     const ForestOutput& output = forest.outputs.at(term.index);
+    if (output.curve == Curve::kOther) return std::nullopt;
     constants += std::abs(term.coefficient * output.sum.bias);
     if (output.curve == Curve::kLine) {
       condition.leaves.add(output.sum, term.coefficient);
@@ -94,7 +96,8 @@ std::optional<Condition> condition_of(const Comparison& comparison, const Forest
   if (!curved.empty()) condition = with_curves(condition, std::move(curved));
   for (const auto& [sum, factor] : condition.leaves.factors)
     rounding += std::abs(factor) * forest.roundings[sum];
-  rounding += kCurveRounding * constants;
+  const bool reads_outputs = condition.inputs.size() < comparison.terms.size();
+  rounding += (reads_outputs ? kCurveRounding : kDoubleRounding) * constants;
   condition.leaves.bias += rounding;
   condition.doubt += 2 * rounding;
   return condition;

@@ -17,7 +17,7 @@ struct Condition {
   double doubt = 0;
 };
 
-/// Nothing for a comparison with a product of variables.
+/// Nothing for a comparison with a product of variables, or with an output of no known curve.
 std::optional<Condition> condition_of(const Comparison& comparison, const Forest& forest);
 
 }  // namespace harrow

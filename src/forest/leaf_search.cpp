@@ -84,8 +84,10 @@ class Stretch {
       if (!bounding_->step()) continue;
       const LeafSearch::Verdict verdict = offer(bounding_->hit(), "branch");
       if (verdict == LeafSearch::Verdict::kBreaks) return;
-      if (verdict == LeafSearch::Verdict::kMisses || !leaves_decide_ || !is_in_doubt(bounding_->hit()))
-        progress_.has_gap = true;
+      const bool is_ruled_out =
+          verdict == LeafSearch::Verdict::kHolds && leaves_decide_ && is_in_doubt(bounding_->hit());
+      // The nearest hit so far can come up again, by a rounding error.
+      progress_.has_gap = progress_.has_gap || (!is_ruled_out && search_.aim != LeafSearch::Aim::kNearest);
     }
   }
 

@@ -165,10 +165,9 @@ Feature::Span Feature::result_of(const Step& step, Span inputs) const {
 }
 
 Feature::Span Feature::over(Span inputs) {
-  constexpr std::int64_t kWorkPerThreshold = 1 << 12;
-  constexpr std::int64_t kLeastWork = 1 << 28;
-  work_ += std::ssize(steps_);
-  require(work_ < kLeastWork + kWorkPerThreshold * std::ssize(thresholds_), "a feature has too many jumps");
+  constexpr std::int64_t kTriesPerJump = 256;  // a threshold may make two, and so may a step
+  require(++tries_ < kTriesPerJump * (std::ssize(thresholds_) + std::ssize(steps_)),
+          "a feature has too many jumps");
   for (size_t step = 0; step < steps_.size(); ++step) results_[step] = result_of(steps_[step], inputs);
   return results_.back();
 }

@@ -64,7 +64,7 @@ class Feature {
   int input_ = -1;
   std::vector<Step> steps_;
   std::vector<Span> results_;
-  std::int64_t work_ = 0;
+  std::int64_t tries_ = 0;
   std::vector<float> thresholds_;
   std::vector<Piece> pieces_;
   bool rises_ = true;

@@ -11,7 +11,7 @@ namespace harrow {
 /// A model of trees whose tests are on its own inputs: the scalers and encoders before them have been folded
 /// in. It is exact in float32, but for the order in which votes are added.
 struct Forest {
-  /// Throws Unsupported if a feature comes from several inputs, or an output is no ForestOutput.
+  /// Throws Unsupported if a feature comes from several inputs, or no output is a ForestOutput.
   Forest(const Graph& graph, std::span<const Trees> ensembles);
 
   static constexpr int kLeaf = -1;

@@ -13,7 +13,7 @@ namespace {
 using ForestOutputs = std::vector<ForestOutput>;
 using OutputCurve = ForestOutput::Curve;
 
-constexpr const char* kNoSimpleOutput = "an output is no simple function of their sums";
+constexpr const char* kNoSimpleOutput = "no output is a simple function of their sums";
 
 const LeafSum& line_of(const ForestOutput& output) {
   require(output.curve == OutputCurve::kLine, kNoSimpleOutput);
@@ -71,7 +71,7 @@ ForestOutputs follow_sums(const Node& node, const Graph& graph, const std::vecto
     for (const float value : *literal->values) outputs.push_back({{.bias = value}});
     return outputs;
   }
-  require(!node.operands.empty(), "an output reads the inputs past them");
+  require(!node.operands.empty(), kNoSimpleOutput);
   const ForestOutputs& x = earlier[node.operands[0]];
   if (node.moves()) {
     for (const int id : node.operands) outputs.insert(outputs.end(), earlier[id].begin(), earlier[id].end());
@@ -113,6 +113,7 @@ double LeafSum::at(std::span<const double> sums) const {
 
 double ForestOutput::at(std::span<const double> sums) const {
   const double own = sum.at(sums);
+  if (curve == Curve::kOther) return NAN;
   if (curve == Curve::kLine) return own;
   if (curve == Curve::kExp) return scale * std::exp(own) + shift;
   double odds = curve == Curve::kSigmoid ? 1 + std::exp(-own) : 0;
@@ -135,9 +136,15 @@ std::vector<ForestOutput> forest_outputs(const Graph& graph, std::span<const Tre
   }
   for (size_t id = 0; id < graph.nodes.size(); ++id) {
     if (!is_needed[id] || !outputs[id].empty()) continue;
-    require(id == 0 || graph.nodes[id].size() <= kMostElements, "they have too many outputs");
-    outputs[id] = follow_sums(graph.nodes[id], graph, outputs);
+    require(graph.nodes[id].size() <= kMostElements, "they have too many outputs");
+    try {
+      outputs[id] = follow_sums(graph.nodes[id], graph, outputs);
+    } catch (const Unsupported&) {
+      outputs[id].assign(graph.nodes[id].size(), {.curve = OutputCurve::kOther});
+    }
   }
+  const auto is_known = [](const ForestOutput& one) { return one.curve != OutputCurve::kOther; };
+  require(std::ranges::any_of(outputs.back(), is_known), kNoSimpleOutput);
   return outputs.back();
 }
 

@@ -22,7 +22,14 @@ struct LeafSum {
 
 /// One output of a model of trees: `scale * curve(sum) + shift`. A line has its scale and shift in its sum.
 struct ForestOutput {
-  enum class Curve : std::uint8_t { kLine, kSigmoid, kExp, kSoftmax };
+  enum class Curve : std::uint8_t {
+    kLine,
+    kSigmoid,
+    kExp,
+    kSoftmax,
+    /// Nothing is known of it, as of a label.
+    kOther
+  };
 
   LeafSum sum;
   Curve curve = Curve::kLine;
@@ -30,10 +37,11 @@ struct ForestOutput {
   /// All three or more sums of its softmax, whose outputs share this.
   std::shared_ptr<const std::vector<LeafSum>> logits;
 
+  /// NaN for kOther.
   [[nodiscard]] double at(std::span<const double> sums) const;
 };
 
-/// Throws Unsupported unless every output of `graph` has that form.
+/// Throws Unsupported unless some output of `graph` has that form.
 std::vector<ForestOutput> forest_outputs(const Graph& graph, std::span<const Trees> ensembles);
 
 }  // namespace harrow

@@ -67,8 +67,9 @@ Model::Model(std::vector<Network> parts, std::span<const std::uint32_t> whole, b
   if (obstacle.empty() && !lowered.uses.trees.empty()) {
     obstacle = "trees have no slope";
     try {
+      auto planted = std::make_shared<const Forest>(lowered.graph, lowered.uses.trees);
       require(!lowered.has_own_label, "its label need not go with its scores");
-      forest = std::make_shared<const Forest>(lowered.graph, lowered.uses.trees);
+      forest = std::move(planted);
     } catch (const Unsupported& cause) {
       obstacle = fmt::format("its trees cannot be searched by their leaves, as {}", cause.what());
     }

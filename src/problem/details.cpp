@@ -120,7 +120,12 @@ std::vector<Tensor> details_of(const Domain& domain, const Oracle& oracle, std::
   const std::vector<double> reference = domain.original(domain.moves_box() ? transform : Transform{});
   const std::vector<double> shades = domain.palette().shades(point);
   const std::vector<double> before = domain.palette().shades(reference);
-  const Distances distances = distances_between(shades, before);
+  Distances distances = distances_between(shades, before);
+  if (oracle.model().forest && !domain.on_grid()) {  // the least change can cross a threshold
+    distances.changed = 0;
+    for (size_t i = 0; i < point.size(); ++i)
+      distances.changed += point[i] != nearest_value(oracle.model().input_types[i], reference[i]) ? 1 : 0;
+  }
   std::vector<double> original = domain.original();
   std::ranges::replace(original, kMissing, double{NAN});
   std::vector<Tensor> details = {

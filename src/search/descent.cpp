@@ -19,7 +19,9 @@ Descent::Descent(Finding parent, std::shared_ptr<const Domain> domain, Norm norm
       has_leaves_(engine.name() == ForestEngine::kName),
       best_(point_of(parent_.inputs)) {
   Box box = *domain_->box(own_, transform_);
-  Ball ball = domain_->ball_around(domain_->original(transform_), box, norm, 0);
+  // A search of leaves does not keep to the box of the finding's disjunct.
+  Ball ball = domain_->ball_around(domain_->original(transform_),
+                                   has_leaves_ && transform_.is_identity() ? *domain_->hull() : box, norm, 0);
   ball.radius = distance_ = ball.distance_to(best_);
   box.ball = std::make_shared<const Ball>(std::move(ball));
   box_ = std::make_shared<const Box>(std::move(box));
@@ -31,7 +33,7 @@ Descent::Descent(Finding parent, std::shared_ptr<const Domain> domain, Norm norm
 }
 
 double Descent::just_inside() const {
-  constexpr double kSliver = 1e-9;
+  constexpr double kSliver = 1e-6;
   return box_->ball->norm == Norm::kL0 ? distance_ - 1 : distance_ * (1 - kSliver);
 }
 

@@ -61,7 +61,7 @@ class Descent {
   /// What that leaves of box(); and in there, the position nearest to best().
   [[nodiscard]] const std::shared_ptr<const Box>& trial_box();
   [[nodiscard]] Floats trial_start();
-  /// Whether all nearer points have been ruled out.
+  /// Whether a trial just inside the best point has had nothing left to try.
   [[nodiscard]] bool is_least() const { return ruled_out_ >= just_inside(); }
 
   /// Returns whether the point is a finding that is no farther than the best, which it then replaces.

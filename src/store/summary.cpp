@@ -20,8 +20,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Totals, state, attempts, ranks, 
                                                 statuses, budget_for_all, longer_budget, samples, kept, norm,
                                                 clean_accuracy, robust_accuracy, clean_interval,
                                                 robust_interval, robust_range, curve, lists, models, expected,
-                                                settled, lately_broken, survivor_evaluations, robust_outlook,
-                                                conditions)
+                                                settled, lately_broken, survivor_evaluations, exhausted,
+                                                robust_outlook, conditions)
 
 namespace {
 
@@ -181,6 +181,7 @@ Totals totals_of(const Catalog& run, const std::vector<Result>& results) {
   totals.settled = trend.is_settled;
   totals.lately_broken = trend.lately_broken;
   totals.survivor_evaluations = trend.survivor_evaluations;
+  totals.exhausted = trend.exhausted;
   if (totals.rows(status::kUnsearched) > 0) totals.budget_for_all = budget_for_all(run, results, totals);
   totals.longer_budget = longer_budget(manifest, totals);
   totals.lists = subtotals(manifest, results, &Instance::list, &Instance::list);

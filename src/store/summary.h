@@ -62,6 +62,7 @@ struct Totals {
   bool settled = false;
   std::int64_t lately_broken = 0;
   std::int64_t survivor_evaluations = 0;
+  std::int64_t exhausted = 0;
 
   /// For a run on data; see store/accuracy.h. The robust accuracy is that at the largest radius.
   std::int64_t samples = 0;

@@ -132,7 +132,7 @@ Trend trend_of(const Catalog& run, std::span<const Result> results) {
   return {!is_unsearched_at(kInfinity) && std::ranges::none_of(radii, is_unsearched_at) &&
               (is_over || 2 * half + 1 >= settling.work_to_settle()),
           settling.most_broken_after(half), std::min(expected, static_cast<double>(survivors.size())),
-          median_of(std::move(evaluations))};
+          median_of(evaluations), std::ssize(evaluations) - std::ssize(survivors)};
 }
 
 }  // namespace harrow

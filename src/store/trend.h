@@ -18,6 +18,8 @@ struct Trend {
   double yet_to_break = 0;
   /// The median of the rows that have survived; 0 if there are none.
   std::int64_t survivor_evaluations = 0;
+  /// The rows that have survived with nothing left to try.
+  std::int64_t exhausted = 0;
 };
 
 Trend trend_of(const Catalog& run, std::span<const Result> results);

@@ -7,6 +7,7 @@
 
 #include "model/onnx/operator.h"
 #include "model/onnx/proto.h"
+#include "support/error.h"
 #include "support/limits.h"
 #include "support/text.h"
 
@@ -119,7 +120,11 @@ class Importer {
     result_.has_idle_nodes = result_.has_idle_nodes || std::ssize(needed) < model_->graph().node_size();
     for (const onnx::NodeProto* node : needed) {
       const size_t ensembles = build_.uses().trees.size();
-      if (attempt([&] { lower(*node, scope); })) continue;
+      try {
+        if (attempt([&] { lower(*node, scope); })) continue;
+      } catch (const InputError& fault) {
+        reject(network.file.path.string(), "in its {} node, {}", node->op_type(), fault.what());
+      }
       if (has_trees(*node) && build_.uses().trees.size() > ensembles) continue;  // their splits are known
       for_each_read(*node, [&](const std::string& name) {
         if (const auto read = scope.values.find(name); read != scope.values.end()) observe(read->second);

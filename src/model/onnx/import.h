@@ -20,7 +20,7 @@ struct Import {
 };
 
 /// Lowers the networks in one pass over their nodes, which settles every shape and constant. See Model for
-/// the other arguments.
+/// the other arguments. Throws InputError for trees that are no trees.
 Import import_networks(std::span<const Network> networks, std::span<const ElementType> input_types,
                        std::span<const std::string> strings, bool gaps = false);
 

@@ -7,6 +7,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "harrow/error.h"
 #include "model/onnx/operator.h"
 
 namespace harrow {
@@ -21,9 +22,17 @@ std::vector<float> reals_named(const Call& call, const std::string& name) {
   return given != nullptr ? *given->as_reals() : std::vector<float>();
 }
 
+/// ONNX Runtime does not check all of these, and would crash.
 int index_below(std::int64_t index, std::int64_t count, const char* what) {
-  require(index >= 0 && index < count, "a tree names a {} that is not there", what);
+  if (index < 0 || index >= count)
+    throw InputError(fmt::format("a tree names the {} {}, which is not there", what, index));
   return static_cast<int>(index);
+}
+
+/// The width of the input may be a guess, so one beyond it is left to ONNX Runtime.
+int feature_at(const Call& call, std::int64_t feature) {
+  require(feature < call.input(0).size(), "a tree reads a feature that is not there");
+  return index_below(feature, call.input(0).size(), "feature");
 }
 
 /// The modes, by their numbers in TreeEnsemble.
@@ -72,9 +81,8 @@ Trees read_listed_trees(const Call& call, const std::string& stem, std::int64_t 
     const std::int64_t mode = mode_named(modes.at(i));
     if (mode == kModeLeaf) continue;
     trees.nodes[i] =
-        branch_of(mode, index_below(features.at(i), call.input(0).size(), "feature"),
-                  i < std::ssize(tracks) && tracks[i] != 0, places.at(key(tree_ids[i], if_true.at(i))),
-                  places.at(key(tree_ids[i], if_false.at(i))));
+        branch_of(mode, feature_at(call, features.at(i)), i < std::ssize(tracks) && tracks[i] != 0,
+                  places.at(key(tree_ids[i], if_true.at(i))), places.at(key(tree_ids[i], if_false.at(i))));
     trees.nodes[i].first = index_below(i, std::ssize(trees.thresholds), "threshold");
     trees.nodes[i].count = 1;
   }
@@ -121,9 +129,9 @@ Trees read_parted_trees(const Call& call, std::int64_t sums) {
   const std::vector<int> if_false = children("false");
   Trees trees;
   for (size_t i = 0, member = 0; i < modes.size(); ++i) {
-    Trees::Node& node = trees.nodes.emplace_back(
-        branch_of(modes[i], index_below(features.at(i), call.input(0).size(), "feature"),
-                  i < tracks.size() && tracks[i] != 0, if_true.at(i), if_false.at(i)));
+    Trees::Node& node = trees.nodes.emplace_back(branch_of(modes[i], feature_at(call, features.at(i)),
+                                                           i < tracks.size() && tracks[i] != 0, if_true.at(i),
+                                                           if_false.at(i)));
     node.first = static_cast<int>(trees.thresholds.size());
     if (modes[i] != kModeMember) trees.thresholds.push_back(splits.at(i));
     while (modes[i] == kModeMember && member < members.size() && !std::isnan(members[member++]))
@@ -138,6 +146,27 @@ Trees read_parted_trees(const Call& call, std::int64_t sums) {
   for (const std::int64_t root : call.integers("tree_roots", {}))
     trees.roots.push_back(index_below(root, std::ssize(modes), "node"));
   return trees;
+}
+
+void refuse_cycles(const Trees& trees) {
+  std::vector<int> parents(trees.nodes.size());
+  const auto children_of = [&](int place) {
+    const Trees::Node& node = trees.nodes[place];
+    return node.feature == Trees::kLeaf ? std::vector<int>() : std::vector{node.if_true, node.if_false};
+  };
+  for (int place = 0; place < std::ssize(parents); ++place) {
+    for (const int child : children_of(place)) ++parents[child];
+  }
+  std::vector<int> order;
+  for (int place = 0; place < std::ssize(parents); ++place) {
+    if (parents[place] == 0) order.push_back(place);
+  }
+  for (size_t done = 0; done < order.size(); ++done) {
+    for (const int child : children_of(order[done])) {
+      if (--parents[child] == 0) order.push_back(child);
+    }
+  }
+  if (order.size() < parents.size()) throw InputError("a tree has a cycle");
 }
 
 /// Converters write a set of categories as a chain of tests that share their true side. Joins each such.
@@ -167,9 +196,10 @@ void join_equalities(Trees& trees) {
 
 /// Notes `trees` among the builder's uses, and returns their sums.
 Formula sums_of(const Call& call, Trees trees, std::int64_t sums) {
+  refuse_cycles(trees);
   const Value& x = call.input(0);
   require(!x.constant() && x.rank() > 0 && x.size() == x.shape.back(), "it takes no single row");
-  require(sums > 0 && !trees.roots.empty(), "it is empty");
+  require(sums > 0 && !trees.roots.empty() && !trees.votes.empty(), "it is empty");
   require(std::ranges::none_of(trees.thresholds, [](float one) { return std::isnan(one); }),
           "a threshold is NaN");
   join_equalities(trees);
@@ -234,12 +264,44 @@ Formula scores_of_two(const Call& call, const Formula& sums, const std::string& 
   return post_transformed(sums, transform);
 }
 
+/// Whether some tree votes for each of the `classes` in every leaf. Else one without a vote cannot be ONNX
+/// Runtime's label, though its score of 0 may be the best.
+bool always_votes_for_all(const Trees& trees, std::int64_t classes) {
+  std::set<int> sure;
+  for (const int root : trees.roots) {
+    std::map<int, size_t> votes;
+    size_t leaves = 0;
+    std::set<int> seen = {root};
+    for (std::vector<int> open = {root}; !open.empty();) {
+      const Trees::Node& node = trees.nodes[open.back()];
+      open.pop_back();
+      if (node.feature != Trees::kLeaf) {
+        std::ranges::copy_if(std::array{node.if_true, node.if_false}, std::back_inserter(open),
+                             [&](int child) { return seen.insert(child).second; });
+        continue;
+      }
+      ++leaves;
+      for (const Vote& vote : trees.votes_of(node)) votes[vote.sum] += votes[vote.sum] + 1 == leaves ? 1 : 0;
+    }
+    for (const auto& [sum, count] : votes) {
+      if (count == leaves) sure.insert(sum);
+    }
+    if (std::ssize(sure) == classes) return true;
+  }
+  return false;
+}
+
 std::vector<Value> tree_classifier(const Call& call) {
   const Value* labels = call.attribute("classlabels_int64s");
   const std::int64_t classes =
       std::max(std::ssize(call.texts("classlabels_strings")), labels != nullptr ? labels->size() : 0);
   const Formula sums = sums_of(call, read_listed_trees(call, "class", classes), classes);
   require(classes > 1, "it has one class");
+  const Trees& trees = call.build.uses().trees.back();
+  require(classes == 2 || !reals_named(call, "base_values").empty() ||
+              std::ranges::min(trees.votes, {}, &Vote::weight).weight >= 0 ||
+              always_votes_for_all(trees, classes),
+          "its label need not go with its scores");
   const std::string transform = call.text("post_transform", "NONE");
   const Formula scores = classes == 2
                              ? scores_of_two(call, sums, transform)

@@ -15,7 +15,7 @@ class ShrinkingStrategy : public Strategy {
   bool add_row(Row& /*row*/) override { return false; }
 
   [[nodiscard]] std::string exhaustion(Row& row) const override {
-    if (row.search().descent->is_least()) return "no counterexample is nearer";
+    if (row.search().descent->is_least()) return "nothing nearer is left to try";
     return row.evaluations_since_opened() >= evaluations_ ? "it has had its evaluations" : "";
   }
 
