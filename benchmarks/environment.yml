@@ -16,9 +16,13 @@ dependencies:
   - h5py=3.16
   - matplotlib-base=3.10
   - mlxtend=0.23
+  - lightgbm=4
+  - onnxmltools
+  - skl2onnx=1.20
   - pillow
   - scipy
   - pip
   - pip:
+      - dtai-veritas==0.3.1
       - foolbox==3.3.4
       - pyautoattack==0.2.0

@@ -8,11 +8,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 # The pages of one group have all their figures from one processor.
-RESULTS = ("README.md", "docs/results.md", "docs/reproduction.md")
+RESULTS = ("docs/results.md", "docs/reproduction.md")
+HARD_CASES = ("docs/hard.md", "README.md")
 SPEED = ("docs/speed.md",)
 SCALING = ("docs/scaling.md",)
 TASKS = ("docs/tasks.md",)
-PAGES = RESULTS + SPEED + SCALING + TASKS
+PAGES = RESULTS + HARD_CASES + SPEED + SCALING + TASKS
 UNMEASURED = "*Not measured yet.*\n"
 UNFINISHED = "| *The other rows are not measured yet.* |\n"
 

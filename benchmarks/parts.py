@@ -10,11 +10,11 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from benchmarks.manual import RESULTS, SCALING, SPEED, TASKS
+from benchmarks.manual import HARD_CASES, RESULTS, SCALING, SPEED, TASKS
 
 FOLDERS = {
     (SUITES := "HARROW_SUITES"): "VNN-COMP suites, each with instances.csv and expected.csv",
-    (HARD := "HARROW_HARD_SUITES"): "bab_attack, signs_2026, oval_edge and mnist_robust",
+    (HARD := "HARROW_HARD_SUITES"): "bab_attack, signs_2026, oval_edge, forests and mnist_robust",
     (PHOTOS := "HARROW_PHOTOS"): "ImageNet photographs",
     (REAL := "HARROW_REAL"): "sentences.tsv from SST-2, speech/ from LibriSpeech and scenes/ from COCO",
 }
@@ -38,7 +38,8 @@ class Part:
 # Those that go by the clock come first, so that the others inherit the time that they leave.
 TABLES = (
     Part("data", "benchmarks.sizes", 1.5, "the first passes that 10,000 large images get in a minute"),
-    Part("hard", "benchmarks.hard", 14.5, "the hard suites, and all others in one run", (SUITES, HARD)),
+    Part("hard", "benchmarks.hard", 17, "the hard suites, and all in one run", (SUITES, HARD), HARD_CASES),
+    Part("forests", "benchmarks.forests", 6, "forests, beside Veritas", (HARD,), HARD_CASES),
     Part("suites", "benchmarks.search", 4.5, "the VNN-COMP suites, beside PGD", (SUITES,)),
     Part("norms", "benchmarks.robustness", 4.5, "each norm, and `minimize`, beside Foolbox", (HARD,)),
     Part("rate", "benchmarks.large", 30, "large models' rates, beside PyTorch's", (PHOTOS,), SPEED),
@@ -53,7 +54,7 @@ TABLES = (
     Part("operators", "benchmarks.operators", 0.5, "DifFuzz's claims"),
     Part("codebook", "benchmarks.findings", 1, "the six metrics of findings", (SUITES,)),
     Part("coverage", "benchmarks.coverage", 2.25, "CriticalFuzz's claims"),
-    Part("ablation", "benchmarks.ablation", 1.75, "the search without each technique", (SUITES, HARD)),
+    Part("ablation", "benchmarks.ablation", 8, "each technique's worth", (SUITES, HARD), HARD_CASES),
     Part("ranks", "benchmarks.ranks", 12, "what more ranks find", (SUITES, HARD), SCALING),
     Part("paper", "benchmarks.paper", 7, "the batch-fuzzing paper's claims", (SUITES,)),
 )

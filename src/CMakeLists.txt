@@ -144,7 +144,7 @@ harrow_layer(search
           strategies/lane_dealer.cpp strategies/mutant.cpp strategies/mutational.cpp strategies/paper.cpp
           strategies/schedules.cpp strategies/strategy.cpp strategies/transfer.cpp strategies/tuner.cpp
           strategies/editing.cpp strategies/single_edits.cpp strategies/token_merits.cpp strategies/leaves.cpp
-          strategies/shrinking.cpp width.cpp
+          strategies/shrinking.cpp strategies/elite_moves.cpp width.cpp
   USES support spec data model region forest engine property coverage plan schedule records stepper problem)
 
 harrow_layer(fuzz COLD

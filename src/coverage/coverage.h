@@ -10,6 +10,9 @@
 
 namespace harrow {
 
+/// In place of a lane's Criterion::set_of(): its point lies outside its row, and does not count.
+constexpr int kUnobserved = -1;
+
 /// What a criterion saw in one point of each of some lanes.
 struct CoverageObservation {
   /// By lane: whether it reached what had not been reached before.

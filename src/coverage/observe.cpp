@@ -45,7 +45,7 @@ class Observer {
   }
 
   void reach(size_t lane, int cell) {
-    if (coverage_.map.cells()[cell] != 0) return;
+    if (coverage_.map.cells()[cell] != 0 || lanes_.sets[lane] == kUnobserved) return;
     observation_.novel[lane] = 1;
     observation_.cells.push_back(cell);
     observation_.lanes.push_back(static_cast<int>(lane));
@@ -76,6 +76,7 @@ class Observer {
 
   void compare_with_class(int neuron) {
     for (size_t lane = 0; lane < count_; ++lane) {
+      if (lanes_.sets[lane] == kUnobserved) continue;
       const bool active = values(neuron)[lane] > criterion_.threshold;
       const int cell =
           criterion_.critical_cells[static_cast<size_t>(lanes_.sets[lane]) * criterion_.neurons + neuron];
@@ -105,7 +106,9 @@ class Observer {
       for (size_t output = 0; output < width; ++output)
         observation_.signatures.push_back(lanes_.outputs[output * lanes_.stride + lane]);
       observation_.novel[lane] =
-          coverage_.signatures.is_far(std::span(observation_.signatures).last(width), criterion_.threshold)
+          lanes_.sets[lane] != kUnobserved &&
+                  coverage_.signatures.is_far(std::span(observation_.signatures).last(width),
+                                              criterion_.threshold)
               ? 1
               : 0;
     }

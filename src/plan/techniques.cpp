@@ -17,7 +17,8 @@ Techniques Techniques::without(const std::vector<std::string>& names) {
       {"pacing", &techniques.pacing},       {"elites", &techniques.elites},
       {"tuning", &techniques.tuning},       {"priorities", &techniques.priorities},
       {"grouping", &techniques.grouping},   {"exchange", &techniques.exchange},
-      {"coarse", &techniques.coarse}};
+      {"coarse", &techniques.coarse},       {"splicing", &techniques.splicing},
+      {"widening", &techniques.widening}};
   for (const std::string& name : names) {
     const auto found = switches.find(lowercase(name));
     if (found == switches.end())

@@ -11,6 +11,8 @@ struct Techniques {
   bool blending = true;
   bool pacing = true;
   bool elites = true;
+  bool splicing = true;
+  bool widening = true;
   bool tuning = true;
   bool priorities = true;
   bool grouping = true;

@@ -1,6 +1,7 @@
 #include "search/corpus.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace harrow {
 
@@ -32,7 +33,8 @@ void Corpus::reweigh(size_t index, float energy) {
 
 void Corpus::note_try(size_t index) {
   Seed& seed = seeds_[index];
-  const float loss = seed.energy / static_cast<float>(++seed.tries + 1);
+  const auto tries = static_cast<float>(++seed.tries);
+  const float loss = seed.energy * (1 - std::sqrt(tries / (tries + 1)));
   seed.energy -= loss;
   energy_ = std::max<double>(energy_ - loss, 0);
 }

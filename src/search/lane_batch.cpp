@@ -58,8 +58,9 @@ int LaneBatch::launch(const Demand& demand) {
     lanes_.precise[lane] = episodes_[lane].precise;
     Lane& own = lanes_.all[lane];
     own.random = CounterRandom(context.random.bits());
-    if (!model_.coverage.criterion.labels.empty())
-      own.set = model_.coverage.criterion.set_of(row->query().label());
+    const Criterion& criterion = model_.coverage.criterion;
+    own.set = criterion.labels.empty() ? 0 : criterion.set_of(row->query().label());
+    if (episodes_[lane].is_outside) own.set = kUnobserved;
     if (episodes_[lane].aims_at_nearest) unaimed.push_back(lane);
     return true;
   });
@@ -155,7 +156,6 @@ void LaneBatch::collect(Harvest& harvest) {
   readings_.clear();
   hits_.clear();
   nonfinite_.clear();
-  const bool has_limits = model_.context.plan.region.is_checked_on_host();
   const size_t were_idle = idle_.size();
   for (int lane = 0; lane < lanes_.count(); ++lane) {
     Episode& episode = episodes_[lane];
@@ -169,21 +169,12 @@ void LaneBatch::collect(Harvest& harvest) {
     episode.steps_done += chunk.steps;
     episode.row->account.note_evaluations(chunk.steps);
     if (!episode.row->is_open()) continue;
-    if (outcome.nonfinite[lane] != 0 && wants_nonfinite(*episode.row)) nonfinite_.push_back(lane);
-    const float margin = outcome.best_margins[lane];
-    if (margin < 0 && !episode.leaves_doubt(margin) && !has_limits)
-      episode.row->account.note_passing_margin(margin);
-    if (episode.aims_at_many)
-      episode.disjunct = lanes_.margin_functions[lanes_.all[lane].margin_function]
-                             .disjuncts[outcome.best_alternatives[lane]];
-    const bool deepens = episode.outlasts_hits && episode.steps_done < episode.length;
-    if (margin >= 0 && (deepens || (margin < kThinMargin && episode.polish_steps > 0))) {
-      if (!deepens) episode.polish_steps -= chunk.steps;
-      polishing_.push_back({lane, margin});
-      if (outcome.observation.novel[lane] != 0) review(lane, /*ended=*/false, outcome);
-    } else if (const bool ended = margin >= 0 || episode.steps_done >= episode.length;
-               ended || outcome.observation.novel[lane] != 0) {
-      review(lane, ended, outcome);
+    if (!episode.is_outside) {
+      take_margin(lane, chunk.steps, outcome);
+    } else if (episode.steps_done >= episode.length) {
+      idle_.push_back(lane);
+      readings_.push_back({lane, MarginFunction::kUnreachable, /*ended=*/true, WantedPoints{.last = true}});
+      note_yield(episode, /*is_hit=*/false);
     }
   }
   try {
@@ -194,6 +185,26 @@ void LaneBatch::collect(Harvest& harvest) {
   }
   for (const int lane : std::span(idle_).subspan(were_idle)) episodes_[lane].row = nullptr;
   stepper_->report(model_.context.device_counts);
+}
+
+void LaneBatch::take_margin(int lane, int steps, const Outcome& outcome) {
+  Episode& episode = episodes_[lane];
+  if (outcome.nonfinite[lane] != 0 && wants_nonfinite(*episode.row)) nonfinite_.push_back(lane);
+  const float margin = outcome.best_margins[lane];
+  if (margin < 0 && !episode.leaves_doubt(margin) && !model_.context.plan.region.is_checked_on_host())
+    episode.row->account.note_passing_margin(margin);
+  if (episode.aims_at_many)
+    episode.disjunct =
+        lanes_.margin_functions[lanes_.all[lane].margin_function].disjuncts[outcome.best_alternatives[lane]];
+  const bool deepens = episode.outlasts_hits && episode.steps_done < episode.length;
+  if (margin >= 0 && (deepens || (margin < kThinMargin && episode.polish_steps > 0))) {
+    if (!deepens) episode.polish_steps -= steps;
+    polishing_.push_back({lane, margin});
+    if (outcome.observation.novel[lane] != 0) review(lane, /*ended=*/false, outcome);
+  } else if (const bool ended = margin >= 0 || episode.steps_done >= episode.length;
+             ended || outcome.observation.novel[lane] != 0) {
+    review(lane, ended, outcome);
+  }
 }
 
 void LaneBatch::review(int lane, bool ended, const Outcome& outcome) {
@@ -229,11 +240,15 @@ bool LaneBatch::end_episode(int lane, float margin) {
   if (!episode.climbs) effort.points += episode.steps_done;
   if (!episode.leaves_doubt(margin)) row.account.note_margin(margin);
   if (margin >= 0) ++row.account.tally.violating_lanes;
+  note_yield(episode, margin >= 0);
+  return is_worth_replay(row, margin, model_.context.random);
+}
+
+void LaneBatch::note_yield(const Episode& episode, bool is_hit) const {
   Yield& yield = model_.context.yields.of(episode.mutator);
   ++yield.episodes;
   yield.evaluations += episode.steps_done;
-  yield.hits += margin >= 0 ? 1 : 0;
-  return is_worth_replay(row, margin, model_.context.random);
+  yield.hits += is_hit ? 1 : 0;
 }
 
 /// On an easy spec every lane of a large batch hits. Few more are read than its row or target can use. Hits

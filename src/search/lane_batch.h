@@ -80,6 +80,8 @@ class LaneBatch {
   void assign_spreads();
   [[nodiscard]] bool all_episodes(bool (*holds)(const Lane&)) const;
   void take_probe(int lane, const Outcome& outcome, Harvest& harvest);
+  void take_margin(int lane, int steps, const Outcome& outcome);
+  void note_yield(const Episode& episode, bool is_hit) const;
   void review(int lane, bool ended, const Outcome& outcome);
   [[nodiscard]] LaneReport report_of(int lane, float margin, bool ended, const Outcome& outcome) const;
   [[nodiscard]] bool end_episode(int lane, float margin);

@@ -100,7 +100,7 @@ struct Lane {
   Annealing annealing;
   /// See MarginView::for_each_climbing_term().
   float blend = 0;
-  /// See Criterion::set_of().
+  /// See Criterion::set_of() and kUnobserved.
   int set = 0;
   /// Counters below the number of inputs are the inputs'. These follow them.
   CounterRandom random;

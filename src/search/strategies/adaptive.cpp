@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "search/gradient_trust.h"
+#include "search/strategies/elite_moves.h"
 #include "search/strategies/elites.h"
 #include "search/strategies/lane_dealer.h"
 #include "search/strategies/strategy.h"
@@ -20,7 +22,7 @@ constexpr float kNudgeShare = 0.5F;
 
 constexpr StepRule kSelfPaced{.growth = 1.2F, .shrinkage = 0.5F};
 /// Where annealing ends.
-constexpr Temperatures kCoolest{0.002F, 0.2F};
+constexpr Temperatures kCoolest{0.002F, 0.25F};
 /// Of the gap at the centre; see Lane::blend.
 constexpr float kBlend = 0.2F;
 constexpr int kPolishSteps = 16;
@@ -64,6 +66,9 @@ struct RowState {
   bool wants_follow_up = false;
   float follow_up_size = kFollowingUp.size;
   int stalls = 0;
+  /// Where episodes in the wider box have ended. That box lasts while lanes use it.
+  std::vector<Seed> approaches;
+  std::weak_ptr<const Box> wider_box;
 };
 
 /// See RowSearch::doubts.
@@ -74,7 +79,7 @@ std::int64_t box_of(const Episode& episode) {
 /// A row's episodes grow with the work that it has had, as it may be an easy one. They also stay short beside
 /// the steps that have followed each other, so that a wide search has many generations.
 int longest_episode(const Row& row, const Refill& refill) {
-  constexpr double kGrowth = 12;
+  constexpr double kGrowth = 2.5;
   constexpr double kShareOfAge = 0.5;
   constexpr double kStepsPerInput = 64;
   const double grown =
@@ -113,6 +118,14 @@ void fit_to_ball(Start& start, const Domain& domain, const Refill& refill) {
   start.share *= static_cast<float>(std::min(2 * box.ball->radius / std::sqrt(squares), 1.0));
 }
 
+void go_outside(Episode& episode, Lane& lane, Lanes& lanes) {
+  std::weak_ptr<const Box>& kept = episode.row->strategy_state<RowState>().wider_box;
+  const std::shared_ptr<const Box> known = kept.lock();
+  kept = episode.box = known ? known : widened(*episode.box);
+  lane.box = lanes.boxes.number_of(episode.box);
+  episode.outlasts_hits = true;
+}
+
 /// From `seed` as it is.
 void start_from(const Seed& seed, Episode& episode, Start& start, const Refill& refill) {
   DisjunctRanking& ranking = episode.row->search().ranking;
@@ -141,7 +154,7 @@ class AdaptiveStrategy : public Strategy {
     row.priority.note(seed.margin);
     row.account.note_margin(seed.margin);
     search.ranking.record(seed.disjunct, seed.margin);
-    elites_.add(search.corpus, seed);
+    elites_of(row).add(search.corpus, seed);
     return true;
   }
 
@@ -206,7 +219,7 @@ class AdaptiveStrategy : public Strategy {
       tuner_.learn(episode.arms, closed_share(row.account.tally.best_margin, margin), episode.steps_done);
     row.search().ranking.record(episode.disjunct, margin);
     const Contender contender{margin, episode.disjunct, episode.lineage};
-    wanted.best = elites_.wants(row.search().corpus, state.pending, contender);
+    wanted.best = elites_of(row).wants(row.search().corpus, state.pending, contender);
     if (wanted.best) state.pending.push_back(contender);
     return wanted;
   }
@@ -214,6 +227,13 @@ class AdaptiveStrategy : public Strategy {
   std::optional<Seed> keep(const LaneReport& report, const LanePoints& points) override {
     const Episode& episode = report.episode;
     Row& row = *episode.row;
+    if (episode.is_outside) {
+      row.priority.effort.taken += row.account.for_whole_row(episode.steps_done);
+      if (techniques_.tuning) tuner_.learn(episode.arms, 0, episode.steps_done);
+      row.strategy_state<RowState>().approaches.push_back(
+          {.position = points.last, .disjunct = episode.disjunct, .origin = "approach"});
+      return std::nullopt;
+    }
     if (points.last) {
       const Seed novel{.position = points.last,
                        .disjunct = episode.disjunct,
@@ -221,7 +241,7 @@ class AdaptiveStrategy : public Strategy {
                        .energy = elites_.novelty(),
                        .novel = true,
                        .transform = episode.transform};
-      elites_.add(row.search().corpus, novel);
+      elites_of(row).add(row.search().corpus, novel);
     }
     if (!points.best) return std::nullopt;
     Seed best{.position = points.best,
@@ -236,13 +256,15 @@ class AdaptiveStrategy : public Strategy {
       return std::nullopt;
     }
     row.strategy_state<RowState>().pending.clear();
-    elites_.add(row.search().corpus, best);
+    elites_of(row).add(row.search().corpus, best);
     const auto is_it = [&](const Seed& elite) { return elite.position == best.position; };
     const bool is_news = best.margin >= 0 || std::ranges::any_of(row.search().corpus.seeds(), is_it);
     return is_news ? std::optional(best) : std::nullopt;
   }
 
  private:
+  [[nodiscard]] Elites elites_of(const Row& row) const { return elites_.after(row.priority.effort.taken); }
+
   /// Before the row's priority has noted the episode.
   static void plan_follow_up(const LaneReport& report, RowState& state) {
     constexpr float kLeastFirstGain = 0.75F;
@@ -290,6 +312,7 @@ class AdaptiveStrategy : public Strategy {
     } else {
       aim(lane, refill);
     }
+    if (episode.is_outside) go_outside(episode, own, refill.lanes);
     own.blend = episode.aims_at_many ? kBlend * row.priority.first_gap() : 0;
     if (transfers_) {
       episode.length = kTransferSteps;
@@ -325,6 +348,11 @@ class AdaptiveStrategy : public Strategy {
       return start_first_pass(episode, start, refill);
     if (std::optional<EpisodeParameters> parameters = start_follow_up(episode, start, refill))
       return *parameters;
+    if (std::vector<Seed>& due = row.strategy_state<RowState>().approaches; !due.empty()) {
+      start_from(due.back(), episode, start, refill);
+      due.pop_back();
+      return tuner_.approach();
+    }
     if (has_mail && random.chance(kImportShare)) {
       start_from_inbox(episode, start, refill);
       return kImporting;
@@ -389,8 +417,16 @@ class AdaptiveStrategy : public Strategy {
     Random& random = refill.random;
     const size_t index = row.search().corpus.draw_index(random);
     const Seed& seed = row.search().corpus.seeds()[index];
-    const EpisodeParameters parameters = tuner_.draw(/*seeded=*/true, settings);
-    start = {Start::Move::kNoise, refill.lanes.seeds.number_of(seed.position), parameters.jitter};
+    using Move = EpisodeParameters::Move;
+    const Domain& domain = *row.domain();
+    const bool may_move = !seed.novel && !transfers_;
+    const EpisodeParameters parameters =
+        tuner_.draw_for_elite(may_move && can_splice(domain), may_move && can_widen(domain), settings);
+    start = {.seed = parameters.move == Move::kSplice
+                         ? refill.lanes.seeds.add(spliced(seed, row.search().corpus, domain.frame(), random))
+                         : refill.lanes.seeds.number_of(seed.position)};
+    if (parameters.move == Move::kJitter) start = {Start::Move::kNoise, start.seed, parameters.jitter};
+    episode.is_outside = parameters.move == Move::kWiden;
     episode.disjunct = seed.disjunct;
     episode.transform = seed.transform;
     if (row.domain()->has_transforms() && random.chance(kNudgeShare)) {
@@ -398,7 +434,8 @@ class AdaptiveStrategy : public Strategy {
       const std::vector<size_t> free = limits.free();
       mutators::nudge(episode.transform, free[random.below(free.size())], limits, random);
     }
-    episode.mutator = seed.novel ? "explore" : "refine";
+    constexpr std::array kMutators = {"refine", "splice", "widen"};
+    episode.mutator = seed.novel ? "explore" : kMutators.at(static_cast<size_t>(parameters.move));
     if (!seed.novel) {
       episode.lineage = seed.lineage;
       row.search().corpus.note_try(index);

@@ -45,11 +45,11 @@ class EliteClimbStrategy : public Strategy {
     if (leader != nullptr && margin == leader->margin) {  // it drifts across the plateau
       row.search().corpus.remove_if(
           [&](const Seed& elite) { return !elite.novel && elite.margin == margin; });
-      elites_.add(row.search().corpus, seed);
+      elites_.after(row.priority.effort.taken).add(row.search().corpus, seed);
       return std::nullopt;
     }
     const bool leads = leader == nullptr || margin > leader->margin;
-    elites_.add(row.search().corpus, seed);
+    elites_.after(row.priority.effort.taken).add(row.search().corpus, seed);
     return leads ? std::optional(seed) : std::nullopt;
   }
 

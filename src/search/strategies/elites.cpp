@@ -7,7 +7,7 @@
 namespace harrow {
 namespace {
 
-constexpr int kElites = 8;
+constexpr int kElites = 32;
 constexpr float kNoveltyEnergy = 0.1F;
 /// Margins that differ by less than this share come from one peak.
 constexpr float kSameMargin = 1e-3F;
@@ -32,6 +32,13 @@ auto elites_of(const Corpus& corpus) {
 Elites::Elites(const StrategyRule& rule)
     : Elites(rule.techniques.elites ? kElites : 1,
              static_cast<float>(rule.novelty.value_or(kNoveltyEnergy))) {}
+
+Elites Elites::after(std::int64_t steps) const {
+  constexpr int kFewest = 2;
+  constexpr double kStepsForOne = 256;  // and four times as many for twice as many
+  const auto count = static_cast<int>(std::sqrt(static_cast<double>(steps) / kStepsForOne));
+  return {std::min(std::max(count, kFewest), count_), novelty_};
+}
 
 bool Elites::wants(const Corpus& corpus, std::span<const Contender> pending,
                    const Contender& contender) const {
@@ -70,8 +77,8 @@ void Elites::add(Corpus& corpus, Seed seed) const {
     const std::ptrdiff_t novel = std::ranges::count_if(seeds, &Seed::novel);
     if (std::ssize(seeds) - novel > count_) seeds.erase(seeds.begin() + count_, seeds.end() - novel);
     for (int rank = 1; Seed& one : seeds)
-      one.energy =
-          one.novel ? novelty_ / static_cast<float>(novel) : 1 / static_cast<float>(rank++ * (1 + one.tries));
+      one.energy = one.novel ? novelty_ / static_cast<float>(novel)
+                             : 1 / std::sqrt(static_cast<float>(rank++ * (1 + one.tries)));
   });
 }
 

@@ -15,7 +15,7 @@ struct Contender {
 };
 
 /// How `adaptive` keeps a corpus. First come its *elites*, the best first: a few of the row's best points,
-/// each on a peak of its own. The rth has the energy 1 / (r * (1 + tries)). The seeds that brought new
+/// each on a peak of its own. The rth has the energy 1 / sqrt(r * (1 + tries)). The seeds that brought new
 /// coverage follow.
 class Elites {
  public:
@@ -24,6 +24,10 @@ class Elites {
   explicit Elites(const StrategyRule& rule);
 
   [[nodiscard]] float novelty() const { return novelty_; }
+
+  /// Those of a row that has had so many steps. A few get the most from little work, while much work needs
+  /// many to splice.
+  [[nodiscard]] Elites after(std::int64_t steps) const;
 
   /// Whether `contender` would be an elite, even after those that are `pending`.
   [[nodiscard]] bool wants(const Corpus& corpus, std::span<const Contender> pending,

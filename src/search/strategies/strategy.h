@@ -42,6 +42,9 @@ struct Episode {
   bool aims_at_many = false;
   /// It tries another rank's seed for this row, as that is.
   bool imported = false;
+  /// Its box is wider than its row's, so its margins and its coverage count for nothing. It lasts its whole
+  /// length, and its strategy gets only its last point.
+  bool is_outside = false;
   /// The key of its group, if it has one; see LaneDealer.
   std::optional<std::uint64_t> group;
   /// It must run in float32.

@@ -14,29 +14,45 @@ struct LogRange {
   [[nodiscard]] float at(float place) const { return low * std::exp(std::log(high / low) * place); }
 };
 
-constexpr LogRange kFreshSizes{0.05F, 2.5F};
+constexpr LogRange kFreshSizes{0.15F, 2.5F};
 constexpr LogRange kSeededSizes{0.003F, 0.5F};
 constexpr LogRange kJitters{0.003F, 0.5F};
 constexpr LogRange kLengths{8, 512};
 constexpr LogRange kFreshBends{0.7F, 6};
 constexpr LogRange kSeededBends{0.005F, 1};
 constexpr LogRange kFreshJumps{1, 3};
-constexpr LogRange kSeededJumps{0.2F, 1};
+constexpr LogRange kSeededJumps{0.3F, 1};
 constexpr std::array kPersistences = {0.5F, 0.8F};
+
+/// All but its patch is at a peak already, and Rprop soon leaves that alone.
+constexpr EpisodeParameters kSplicing{.move = EpisodeParameters::Move::kSplice,
+                                      .self_paced = true,
+                                      .size = 0.4F,
+                                      .persistence = 0.5F,
+                                      .length = 24,
+                                      .temperatures = kJumpsOnly};
+constexpr EpisodeParameters kWidening{.move = EpisodeParameters::Move::kWiden,
+                                      .size = 0.6F,
+                                      .persistence = 0.5F,
+                                      .length = 16,
+                                      .temperatures = {1.2F, kJumpsOnly.jumps}};
+constexpr EpisodeParameters kApproaching{
+    .size = 0.2F, .persistence = 0.5F, .length = 16, .temperatures = {0.4F, kJumpsOnly.jumps}};
 
 }  // namespace
 
-Tuner::Tuner(const Techniques& techniques) {
+Tuner::Tuner(const Techniques& techniques) : techniques_(techniques) {
   using enum EpisodeParameters::Hyperparameter;
   for (const auto hyperparameter : {kFreshSize, kSeededSize, kLength})
     bandits_[hyperparameter] = {1, 1, 1, 1};
   bandits_[kJitter] = {1, 1, 1};
   bandits_[kMomentum] = {1, 1};
+  bandits_[kMove] = {1, techniques.splicing ? 1.3F : 0, techniques.widening ? 1.0F : 0};
   // The first arm of each of these is "no".
   if (techniques.pacing) bandits_[kPacing] = {1, 1};
   if (techniques.blending) bandits_[kBlending] = {2, 1};
   if (techniques.smoothing) {
-    bandits_[kFreshSmoothing] = {1, 1, 1, 1};
+    bandits_[kFreshSmoothing] = {0.5F, 1, 1, 1};
     bandits_[kSeededSmoothing] = {1.5F, 1, 1, 1};
   }
 }
@@ -68,6 +84,26 @@ EpisodeParameters Tuner::draw(bool seeded, Random& random) const {
     parameters.temperatures = {(seeded ? kSeededBends : kFreshBends).at(heat),
                                (seeded ? kSeededJumps : kFreshJumps).at(heat)};
   }
+  return parameters;
+}
+
+EpisodeParameters Tuner::draw_for_elite(bool may_splice, bool may_widen, Random& random) const {
+  using enum EpisodeParameters::Move;
+  const auto move = static_cast<EpisodeParameters::Move>(bandits_[EpisodeParameters::kMove].draw(random));
+  if (move == kSplice && may_splice) return as_move(kSplicing, move);
+  if (move == kWiden && may_widen) return as_move(kWidening, move);
+  return as_move(draw(/*seeded=*/true, random), EpisodeParameters::Move::kJitter);
+}
+
+EpisodeParameters Tuner::approach() const {
+  return as_move(kApproaching, EpisodeParameters::Move::kWiden);
+}
+
+/// What they gain counts for `move`.
+EpisodeParameters Tuner::as_move(EpisodeParameters parameters, EpisodeParameters::Move move) const {
+  parameters.arms[EpisodeParameters::kMove] = static_cast<std::int8_t>(move);
+  parameters.self_paced = parameters.self_paced && techniques_.pacing;
+  if (!techniques_.smoothing) parameters.temperatures = kJumpsOnly;
   return parameters;
 }
 

@@ -77,7 +77,8 @@ class ChunkRunner {
   void note_firing(int values, const Layer& layer, int neuron) const {
     int first = -1;
     for (int lane = lanes_ - 1; lane >= 0; --lane) {
-      if (shared_[values + neuron * layout_.lanes + lane] > job_.threshold)
+      if (shared_[values + neuron * layout_.lanes + lane] > job_.threshold &&
+          Record(shared_ + layout_.records, lane, layout_).episode().is_observed != 0)
         first = index_ * layout_.lanes + lane;
     }
     job_.firings[index_ * layout_.neurons + layer.first_neuron + neuron] = first;

@@ -63,6 +63,7 @@ struct Episode {
   float decay_steps;
   StepRule rule;
   float blend;
+  float is_observed;
   float steps;
   float best_margin;
   float best_alternative;

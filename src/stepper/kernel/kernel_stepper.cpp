@@ -123,6 +123,7 @@ class KernelStepper : public Stepper {
                     .decay_steps = static_cast<float>(own.schedule.decay_steps),
                     .rule = own.rule,
                     .blend = own.blend,
+                    .is_observed = own.set == kUnobserved ? 0.0F : 1.0F,
                     .best_margin = MarginFunction::kUnreachable};
     start_.make(lanes, own);
     const LaneArrays arrays = to.arrays();

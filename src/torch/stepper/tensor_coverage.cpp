@@ -64,7 +64,10 @@ void TensorCoverage::share() {
 }
 
 void TensorCoverage::observe(const TorchGraph::Trace& trace, const at::Tensor& sets) {
-  if (criterion_.kind == Kind::kTensorFuzz) compare_signatures(trace.outputs());
+  if (criterion_.kind == Kind::kTensorFuzz) {
+    compare_signatures(trace.outputs());
+    novel_.masked_fill_(sets.squeeze(1) == kUnobserved, 0);
+  }
   if (!reading()) return;
   firsts_.copy_(first_lanes(trace.neurons().narrow(1, 0, criterion_.neurons), sets));
   covered_.logical_or_(firsts_.masked_fill_(covered_, lanes_) < lanes_);
@@ -77,12 +80,14 @@ void TensorCoverage::observe_nothing() {
 
 /// For each cell, the first lane that reaches it, or the number of lanes.
 at::Tensor TensorCoverage::first_lanes(const at::Tensor& values, const at::Tensor& sets) const {
+  const at::Tensor counts = sets != kUnobserved;
   const auto by_column = [&](const at::Tensor& reached) {
-    const auto [any, first] = reached.max(0);
+    const auto [any, first] = (reached & counts).max(0);
     return at::where(any, first, lanes_);
   };
   const auto by_cell = [&](const at::Tensor& reached, const at::Tensor& cells) {
-    const at::Tensor lanes = at::where(reached, at::arange(lanes_, firsts_.options()).unsqueeze(1), lanes_);
+    const at::Tensor lanes =
+        at::where(reached & counts, at::arange(lanes_, firsts_.options()).unsqueeze(1), lanes_);
     return firsts_.new_full(firsts_.sizes(), lanes_)
         .scatter_reduce_(0, cells.flatten(), lanes.flatten(), "amin");
   };
@@ -97,7 +102,7 @@ at::Tensor TensorCoverage::first_lanes(const at::Tensor& values, const at::Tenso
                      numbers() * criterion_.k + sections.clamp_(0, criterion_.k - 1).to(at::kLong));
     }
     case Kind::kCritical: {
-      const at::Tensor cells = critical_cells_.index_select(0, sets.squeeze(1));
+      const at::Tensor cells = critical_cells_.index_select(0, sets.squeeze(1).clamp_min(0));
       const at::Tensor active = values > criterion_.threshold;
       const at::Tensor critical = cells != Criterion::kNoCell;
       distances_.copy_((active != critical).to(at::kFloat).mean(1));
