@@ -63,7 +63,8 @@ harrow_test(stepper kernel_test.cpp pace_test.cpp smoothing_test.cpp starts_test
   steppers_test.cpp)
 target_link_libraries(stepper_test PRIVATE harrow_highway)
 harrow_test(problem domain_test.cpp)
-harrow_test(search corpus_test.cpp elites_test.cpp lane_dealer_test.cpp model_search_test.cpp mutant_test.cpp paper_test.cpp
+harrow_test(search corpus_test.cpp elite_moves_test.cpp
+  elites_test.cpp lane_dealer_test.cpp model_search_test.cpp mutant_test.cpp paper_test.cpp
   priority_test.cpp replay_queue_test.cpp row_test.cpp schedules_test.cpp tuner_test.cpp width_test.cpp)
 harrow_test(fuzz device_test.cpp gradient_free_test.cpp halving_test.cpp puzzles_test.cpp
   turns_test.cpp worker_test.cpp)
@@ -150,7 +151,7 @@ cmake_path(GET MPIEXEC_EXECUTABLE PARENT_PATH mpi_programs)
 set(paths PATH=path_list_prepend:${mpi_programs} PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
   PYTHONPATH=path_list_prepend:${PROJECT_SOURCE_DIR}/analysis)
 foreach(area analysis answers bad_models cases columns commands compilers coverage crashes damage data deployed diagnose diff
-             earned faults findings forests formats frames gate images install kernel large lists manual memory merging models
+             earned faults findings forests forest_specs formats frames gate images install kernel large lists manual memory merging models
              module moving options paper python ranks readings report robustness scripts shells sound standard start statuses
              suites sweep tables tasks texts wiring)
   add_test(NAME cli_${area} COMMAND ${Python3_EXECUTABLE} -m pytest ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_${area}.py)

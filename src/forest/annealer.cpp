@@ -140,13 +140,16 @@ bool Annealer::step(int variable, double temperature) {
 bool Annealer::sweep(double heat) {
   constexpr double kGrowthPerSweep = 3;
   constexpr double kMostGrowth = 1.2;
+  constexpr double kMostPrice = 1e100;
   const double growth =
       std::min(std::pow(kGrowthPerSweep, 1 / static_cast<double>(order_.size())), kMostGrowth);
   bool has_gained = false;
   for (size_t done = 0; done < order_.size(); ++done) {
     std::swap(order_[done], order_[done + random_.below(order_.size() - done)]);
     has_gained = step(order_[done], heat * scale_) || has_gained;
-    if (heat > 0) price_ *= spent_ > forest_.budget ? growth : 1 / growth;
+    if (heat > 0 && price_ > 0)
+      price_ =
+          std::clamp(price_ * (spent_ > forest_.budget ? growth : 1 / growth), 1 / kMostPrice, kMostPrice);
   }
   return has_gained;
 }

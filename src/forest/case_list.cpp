@@ -51,6 +51,7 @@ Clause without_categories(const Clause& formula, std::vector<Category>& categori
 
 }  // namespace
 
-CaseList::CaseList(const Clause& formula) : rest_(without_categories(formula, categories_)), cases_(rest_) {}
+CaseList::CaseList(const Clause& formula, bool has_targets)
+    : rest_(has_targets ? formula : without_categories(formula, categories_)), cases_(rest_) {}
 
 }  // namespace harrow

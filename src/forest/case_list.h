@@ -17,7 +17,8 @@ struct Category {
 /// The disjuncts of a formula without its categories, which would multiply them. Each is a *case*.
 class CaseList {
  public:
-  explicit CaseList(const Clause& formula);
+  /// Targets must stay apart, so a formula that has some keeps all its disjuncts.
+  CaseList(const Clause& formula, bool has_targets);
   CaseList(const CaseList&) = delete;
   CaseList& operator=(const CaseList&) = delete;
   ~CaseList() = default;

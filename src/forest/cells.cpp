@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -115,7 +116,7 @@ Cells::Cells(const Forest& forest, const Territory& territory, const Disjunct& d
   for (const Category& category : territory.categories) {
     if (!std::ranges::all_of(category.inputs, is_free)) continue;
     const std::uint32_t leader = leaders[category.inputs[0]];
-    category.inputs.size() > 1 ? add_group(category, bounds, leaders)
+    category.inputs.size() > 1 ? add_group(category, bounds, leaders, followers)
                                : add_input(forest, followers[leader], runs_in(bounds[leader], category));
   }
   for (std::uint32_t input = 0; input < leaders.size(); ++input) {
@@ -130,16 +131,15 @@ void Cells::add(Variable variable) {
 }
 
 void Cells::add_group(const Category& category, std::span<const Bound> bounds,
-                      std::span<const std::uint32_t> leaders) {
+                      std::span<const std::uint32_t> leaders,
+                      std::span<const std::vector<std::uint32_t>> followers) {
   Variable group;
-  std::vector<size_t> columns;
-  for (std::uint32_t input = 0; input < leaders.size(); ++input) {
-    const auto own =
-        std::ranges::find(category.inputs, leaders[input], [&](std::uint32_t one) { return leaders[one]; });
-    if (own == category.inputs.end()) continue;
-    group.inputs.push_back(input);
-    columns.push_back(own - category.inputs.begin());
+  std::map<std::uint32_t, size_t> columns;  // by input
+  for (size_t column = 0; column < category.inputs.size(); ++column) {
+    for (const std::uint32_t input : followers[leaders[category.inputs[column]]])
+      columns.emplace(input, column);
   }
+  for (const auto& [input, column] : columns) group.inputs.push_back(input);
   for (const std::vector<Bound>& option : category.options) {
     const auto fits = [&](const Bound& own) {
       return own.low >= bounds[leaders[own.input]].low && own.low <= bounds[leaders[own.input]].high;
@@ -147,7 +147,7 @@ void Cells::add_group(const Category& category, std::span<const Bound> bounds,
     if (!std::ranges::all_of(option, fits)) continue;
     const auto number = static_cast<double>(group.options.size());
     std::vector<double>& values = group.options.emplace_back();
-    for (const size_t column : columns)
+    for (const auto& [input, column] : columns)
       values.push_back(nearest_value(territory_.types[option[column].input], option[column].low));
     price(group.cells.emplace_back(static_cast<float>(number), number, number, number), group, number);
   }

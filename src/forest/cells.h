@@ -66,7 +66,8 @@ class Cells {
 
  private:
   void add_group(const Category& category, std::span<const Bound> bounds,
-                 std::span<const std::uint32_t> leaders);
+                 std::span<const std::uint32_t> leaders,
+                 std::span<const std::vector<std::uint32_t>> followers);
   void add_input(const Forest& forest, std::vector<std::uint32_t> inputs, std::span<const Bound> runs);
   void add(Variable variable);
   void add_cells(Variable& variable, std::span<const float> cuts, Bound run) const;

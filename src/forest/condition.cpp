@@ -57,7 +57,25 @@ Condition as_a_guide(Condition lines, std::span<const CurvedTerm> terms) {
   return {.leaves = {lines.leaves.factors, kFar}, .doubt = kInfinity};
 }
 
-Condition with_curves(const Condition& lines, std::vector<CurvedTerm> terms) {
+/// Two sigmoids can both round to 1, whichever leads; but not those of a sum and its negative.
+bool may_saturate_together(const ForestOutput& first, const ForestOutput& second) {
+  return first.curve == Curve::kSigmoid && !LeafSum(first.sum).add(second.sum, 1).factors.empty();
+}
+
+std::set<int> sums_behind(const Comparison& comparison, const Forest& forest) {
+  std::set<int> sums;
+  const auto add = [&](const LeafSum& one) {
+    for (const auto& [sum, factor] : one.factors) sums.insert(sum);
+  };
+  for (const Term& term : comparison.terms) {
+    if (!term.output) continue;
+    add(forest.outputs[term.index].sum);
+    if (const auto& logits = forest.outputs[term.index].logits) std::ranges::for_each(*logits, add);
+  }
+  return sums;
+}
+
+Condition with_curves(const Condition& lines, std::vector<CurvedTerm> terms, bool ties_count) {
   const double constant = lines.leaves.bias;
   if (!lines.leaves.factors.empty() || !lines.inputs.empty()) return as_a_guide(lines, terms);
   if (terms.size() == 1 && terms[0].output->curve != Curve::kSoftmax) return past_a_level(terms[0], constant);
@@ -65,14 +83,16 @@ Condition with_curves(const Condition& lines, std::vector<CurvedTerm> terms) {
   const ForestOutput& higher = *terms.front().output;
   const ForestOutput& lower = *terms.back().output;
   if (terms.size() == 2 && terms[0].factor == -terms[1].factor && constant <= 0 &&
-      higher.curve == lower.curve && higher.logits == lower.logits)
+      higher.curve == lower.curve && higher.logits == lower.logits &&
+      !(ties_count && constant == 0 && may_saturate_together(higher, lower)))
     return in_the_lead(higher, lower, -constant / terms[0].factor);
   return as_a_guide(lines, terms);
 }
 
 }  // namespace
 
-std::optional<Condition> condition_of(const Comparison& comparison, const Forest& forest) {
+std::optional<Condition> condition_of(const Comparison& comparison, const Forest& forest,
+                                      bool labels_decide) {
   Condition condition{.leaves = {.bias = comparison.offset}};
   std::vector<CurvedTerm> curved;
   double constants = std::abs(comparison.offset);
@@ -93,7 +113,9 @@ std::optional<Condition> condition_of(const Comparison& comparison, const Forest
       curved.push_back({term.coefficient * output.scale, &output});
     }
   }
-  if (!curved.empty()) condition = with_curves(condition, std::move(curved));
+  if (!curved.empty())
+    condition = with_curves(condition, std::move(curved), !comparison.strict && !labels_decide);
+  if (std::isinf(condition.doubt)) condition.deciding_sums = sums_behind(comparison, forest);
   for (const auto& [sum, factor] : condition.leaves.factors)
     rounding += std::abs(factor) * forest.roundings[sum];
   const bool reads_outputs = condition.inputs.size() < comparison.terms.size();

@@ -9,7 +9,7 @@
 namespace harrow {
 namespace {
 
-/// Of the comparisons that have one. Returns false if one mixes inputs with outputs.
+/// A comparison without one is left to the judge. Returns whether the leaves decide; see Stretch.
 bool add_conditions(const LeafSearch& search, const Cells& cells, std::vector<Condition>& conditions) {
   bool is_whole = true;
   for (const Clause* clause : search.disjunct) {
@@ -18,9 +18,9 @@ bool add_conditions(const LeafSearch& search, const Cells& cells, std::vector<Co
       if (order && cells.variable_of(order->first) == cells.variable_of(order->second) &&
           cells.variables()[cells.variable_of(order->first)].options.empty())
         continue;
-      std::optional<Condition> condition = condition_of(comparison, search.forest);
+      std::optional<Condition> condition = condition_of(comparison, search.forest, search.labels_decide);
       const auto outputs = std::ranges::count(comparison.terms, true, &Term::output);
-      is_whole = is_whole && (outputs == 0 || outputs == std::ssize(comparison.terms));
+      is_whole = is_whole && (outputs == 0 || (condition && outputs == std::ssize(comparison.terms)));
       if (condition) conditions.push_back(std::move(*condition));
     }
   }
@@ -87,7 +87,9 @@ class Stretch {
       const bool is_ruled_out =
           verdict == LeafSearch::Verdict::kHolds && leaves_decide_ && is_in_doubt(bounding_->hit());
       // The nearest hit so far can come up again, by a rounding error.
-      progress_.has_gap = progress_.has_gap || (!is_ruled_out && search_.aim != LeafSearch::Aim::kNearest);
+      const bool is_no_nearer =
+          verdict == LeafSearch::Verdict::kTooFar && search_.aim == LeafSearch::Aim::kNearest;
+      progress_.has_gap = progress_.has_gap || !(is_ruled_out || is_no_nearer);
     }
   }
 

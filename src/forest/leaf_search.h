@@ -17,6 +17,8 @@ struct LeafSearch {
     kHolds,
     /// It does not, for a reason that says nothing of the others.
     kMisses,
+    /// It lies outside the ball.
+    kTooFar,
   };
   /// What one stretch leaves to the next in the same territory.
   struct Progress {
@@ -43,6 +45,8 @@ struct LeafSearch {
   std::int64_t steps = 0, work = 0;
   /// Of a hit it wants the least distance, or the most margin; or neither, and takes the first.
   enum class Aim : std::uint8_t { kAny, kNearest, kDeepest } aim = Aim::kAny;
+  /// See condition_of().
+  bool labels_decide = false;
 
   /// Any thread may call it.
   [[nodiscard]] Result run(Progress& progress, std::uint64_t seed) const;

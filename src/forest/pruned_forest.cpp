@@ -43,9 +43,12 @@ class PrunedForest::Pruner {
     const Condition& own = pruned_.conditions[condition];
     factors_.assign(forest_.roundings.size(), 0);
     for (const auto& [sum, factor] : own.leaves.factors) factors_[sum] = factor;
+    joins_leaves_ = own.deciding_sums.empty();
+    const auto matters = [&](int sum) {
+      return factors_[sum] != 0 || (!joins_leaves_ && own.deciding_sums.contains(sum));
+    };
     for (const Forest::Tree& tree : forest_.trees) {
-      if (std::ranges::any_of(tree.sums, [&](int sum) { return factors_[sum] != 0; }))
-        add_tree(condition, [&] { return prune(tree.root); });
+      if (std::ranges::any_of(tree.sums, matters)) add_tree(condition, [&] { return prune(tree.root); });
     }
     for (const auto& [variable, terms] : by_variable(own.inputs, cells_))
       add_tree(condition, [&] { return tabulate(variable, terms, 0, spans_[variable].last); });
@@ -68,7 +71,7 @@ class PrunedForest::Pruner {
     nodes_.pop_back();
   }
 
-  /// This and the next two return the depth of what they append. Two like leaves become one.
+  /// This and the next two return the depth of what they append. Two like leaves may become one.
   template <typename First, typename Second>
   int add_branch(int variable, int turn, const First& first, const Second& second) {
     const size_t own = nodes_.size();
@@ -76,7 +79,7 @@ class PrunedForest::Pruner {
     int depth = first();
     nodes_[own].second = static_cast<int>(nodes_.size());
     depth = std::max(depth, second());
-    if (depth > 0 || nodes_[own + 1].value != nodes_[own + 2].value) return depth + 1;
+    if (depth > 0 || !joins_leaves_ || nodes_[own + 1].value != nodes_[own + 2].value) return depth + 1;
     nodes_[own] = nodes_.back();
     nodes_.resize(own + 1);
     return 0;
@@ -95,7 +98,7 @@ class PrunedForest::Pruner {
   }
 
   int prune(int place) {
-    for (;; ++pruned_.work) {
+    while (true) {
       const Forest::Node& node = forest_.nodes[place];
       if (node.input == Forest::kLeaf) break;
       const int variable = cells_.variable_of(node.input);
@@ -137,7 +140,7 @@ class PrunedForest::Pruner {
     const Span& span = spans_[variable];
     const int side = side_of(span.first);
     std::vector<int> turns;
-    for (int cell = span.first + 1; cell <= span.last; ++cell, ++pruned_.work) {
+    for (int cell = span.first + 1; cell <= span.last; ++cell) {
       if ((side_of(cell) != side) == (turns.size() % 2 == 0)) turns.push_back(cell);
     }
     const int first = node.children[side];
@@ -157,6 +160,7 @@ class PrunedForest::Pruner {
   std::vector<Span> spans_;
   /// By sum, in the condition at hand.
   std::vector<double> factors_;
+  bool joins_leaves_ = true;
 };
 
 PrunedForest::PrunedForest(const Forest& forest, const Cells& cells, std::vector<Condition> all)
@@ -175,7 +179,6 @@ PrunedForest::PrunedForest(const Forest& forest, const Cells& cells, std::vector
         own.push_back(tree);
     }
   }
-  work += 4 * std::ssize(nodes);
 }
 
 /// Of neighbours that no branch parts, it keeps the nearest to the centre.
@@ -198,7 +201,6 @@ void PrunedForest::drop_unused_cells() {
       if (distance(cell) < distance(kept.back())) kept.back() = cell;
       places[i][cell] = static_cast<int>(kept.size()) - 1;
     }
-    work += std::ssize(places[i]);
     numbers_.push_back(kept.size() > 1 ? static_cast<int>(variables.size()) : kLeaf);
     if (kept.size() == 1) {
       budget -= all[i].cells[kept[0]].cost;

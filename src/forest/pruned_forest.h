@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -69,8 +68,6 @@ class PrunedForest {
   /// Those of a combination's cells must not add up to more than `budget`.
   std::vector<double> costs;
   double budget;
-  /// The nodes that it took to make it.
-  std::int64_t work = 0;
 
  private:
   class Pruner;

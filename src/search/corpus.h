@@ -58,7 +58,7 @@ class Corpus {
     sum_energy();
   }
 
-  /// Counts a try of a seed. Its energy falls as 1 / (1 + tries).
+  /// Counts a try of a seed. Its energy falls as 1 / sqrt(1 + tries).
   void note_try(size_t index);
 
   /// The corpus must not be empty.

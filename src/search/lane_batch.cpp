@@ -136,7 +136,7 @@ void LaneBatch::assign_spreads() {
     waiting.push_back(lane);
     if (!seen.insert(episode.row).second) continue;
     rows.push_back(episode.row);
-    boxes.push_back(episode.box.get());
+    boxes.push_back((episode.is_outside ? episode.row->domain()->hull() : episode.box).get());
   }
   const std::vector<Floats> spreads = measure_spreads(model_.engine, boxes, model_.context.random);
   for (size_t i = 0; i < rows.size(); ++i) {

@@ -51,7 +51,10 @@ void Row::bind(Admission admission, std::string_view engine, const std::string& 
   if (own.descent &&
       own.descent->way() != admission.descent->way())  // its model has been loaded in another way
     std::exchange(own.descent, nullptr)->hand_over(context_.output.findings);
-  if (!own.descent) own.descent = std::move(admission.descent);
+  if (!own.descent && admission.descent) {
+    own.descent = std::move(admission.descent);
+    forget_strategy_states();  // they were for the trials of another
+  }
   if (!own.descent) return retire_reached_targets();
   objective.note_depth(own.descent->depth());
   if (own.descent->way() == Descent::Way::kBisection) close(Reason::kExhausted);

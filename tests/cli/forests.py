@@ -9,6 +9,8 @@ from harness import session_of
 from onnx import helper, numpy_helper
 from skl2onnx import to_onnx
 
+AMPLE = ("--spec-evaluations", 20_000, "--seed", 1, "--threads", 1)
+RULED_OUT = "ruled out every combination of leaves that its region reaches"
 MODES = ["LEQ", "LT", "GTE", "GT", "EQ", "NEQ", "MEMBER"]
 COLUMNS = ["a", "b", "c"]
 WHOLE = np.arange(8.0)
@@ -110,6 +112,27 @@ def regressor(path, seed, sums=1, modes=MODES[:-1], dtype="float32", **others):
 def ensemble(path, seed, sums=1, modes=MODES, dtype="float32", **others):
     attributes = parted(seed, modes, sums, dtype) | {"n_targets": sums} | others
     return save(path, "TreeEnsemble", dtype, [port("Y", dtype, sums)], attributes)
+
+
+def stumps(path, trees, transform="NONE"):
+    """Each of `trees` has an output of its own. It is a feature, and its values up to 0.8 and above."""
+    count = len(trees)
+    attributes = {
+        "nodes_treeids": np.repeat(range(count), 3).tolist(),
+        "nodes_nodeids": [0, 1, 2] * count,
+        "nodes_featureids": np.repeat([tree[0] for tree in trees], 3).tolist(),
+        "nodes_modes": ["BRANCH_LEQ", "LEAF", "LEAF"] * count,
+        "nodes_values": [0.8] * 3 * count,
+        "nodes_truenodeids": [1, 0, 0] * count,
+        "nodes_falsenodeids": [2, 0, 0] * count,
+        "target_treeids": np.repeat(range(count), 2).tolist(),
+        "target_nodeids": [1, 2] * count,
+        "target_ids": np.repeat(range(count), 2).tolist(),
+        "target_weights": [float(value) for tree in trees for value in tree[1:]],
+        "n_targets": count,
+        "post_transform": transform,
+    }
+    return save(path, "TreeEnsembleRegressor", "float32", [port("Y", "float32", count)], attributes)
 
 
 def edited(path, change):

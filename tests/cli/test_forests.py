@@ -5,8 +5,8 @@ import operator
 import numpy as np
 import pandas as pd
 import pytest
-from forests import MODES, REAL, WHOLE, Truth, classifier, edited, ensemble, fitted, regressor
-from harness import assert_exports_counterexamples, column, harrow, results, session_of, statuses, summary
+from forests import AMPLE, MODES, REAL, RULED_OUT, WHOLE, Truth, classifier, edited, ensemble, fitted, regressor
+from harness import column, harrow, results, session_of, statuses, summary
 from skl2onnx import to_onnx
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
@@ -16,8 +16,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, Normalizer, OneHotEncoder, OrdinalEncoder, StandardScaler
 from sklearn.svm import SVC
 
-AMPLE = ("--spec-evaluations", 20_000, "--seed", 1, "--threads", 1)
-RULED_OUT = "ruled out every combination of leaves that its region reaches"
 RADII = {"linf": 1.2, "l2": 1.3, "l1": 1.7, "l0": 1}
 GAPS = np.append(WHOLE, np.nan)
 CITIES = ["Graz", "Lyon", "Porto", "Turku"]
@@ -260,38 +258,6 @@ def test_agreement(path, out, tolerance):
         out, truth, "--agrees-with", other, "--epsilon", 1, *(["--tolerance", tolerance] if tolerance else [])
     )
     assert_exact(out, truth.least(lambda _: differs) <= 1)
-
-
-SPECS = {
-    "and": ("(and (>= Y_0 0.5) (<= Y_1 0))", lambda x, y: (y[0] >= 0.5) & (y[1] <= 0)),
-    "or": ("(or (>= Y_0 2) (>= Y_1 (+ Y_0 2)))", lambda x, y: (y[0] >= 2) | (y[1] >= y[0] + 2)),
-    "or of inputs": (
-        "(or (and (<= X_0 2) (>= Y_0 1)) (and (>= X_1 5) (<= Y_1 -1)))",
-        lambda x, y: (x[0] <= 2) & (y[0] >= 1) | (x[1] >= 5) & (y[1] <= -1),
-    ),
-    "order": ("(and (<= X_0 X_1) (>= Y_0 1))", lambda x, y: (x[0] <= x[1]) & (y[0] >= 1)),
-    "sum": ("(and (<= (+ X_0 X_1) 6.5) (>= Y_0 1))", lambda x, y: (x[0] + x[1] <= 6.5) & (y[0] >= 1)),
-}
-
-
-@pytest.mark.parametrize("name", SPECS)
-def test_specs(tmp_path, path, out, name):
-    text, holds = SPECS[name]
-    truth = Truth(regressor(path, 6, sums=2), [REAL] * 3)
-    breakable = []
-    for row in truth.rows:
-        low, high = np.clip(truth.numbers[row] + [[-1], [1]], 0, 7)
-        lines = [f"(declare-const {one} Real)" for one in ("X_0", "X_1", "X_2", "Y_0", "Y_1")]
-        lines += [f"(assert (>= X_{i} {low[i]})) (assert (<= X_{i} {high[i]}))" for i in range(3)]
-        (tmp_path / f"{row}.vnnlib").write_text("\n".join([*lines, f"(assert {text})"]))
-        breakable.append(holds(truth.numbers.T, truth.scores.T)[truth.distances(row) <= 1].any())
-    (tmp_path / "list.csv").write_text("".join(f"m.onnx,{row}.vnnlib,60\n" for row in truth.rows))
-    harrow("run", tmp_path / "list.csv", *AMPLE, "--out", out)
-    assert [status == "broken" for status in statuses(out)] == breakable
-    assert all(RULED_OUT in row["message"] for row in results(out) if row["status"] == "survived")
-    assert summary(out)["engines"] == ["trees"]
-    if "+" not in text:
-        assert_exports_counterexamples(out, tmp_path)
 
 
 def test_several_findings_lie_in_the_row_and_are_distinct(path, out):

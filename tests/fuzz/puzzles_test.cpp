@@ -47,6 +47,20 @@ TEST_P(Puzzle, ACornerThatNoFloatEquals) {
   EXPECT_THAT(findings[0].inputs[0].values(), ::testing::Each(std::nextafter(0.1F, 0.0F)));
 }
 
+TEST_P(Puzzle, WhatAWiderBoxReachesCountsForNothing) {
+  const std::string narrow = "(assert (>= X_0 0.4)) (assert (<= X_0 0.6))";
+  TestRows rows;
+  rows.plan.resources.engine = GetParam();
+  rows.add(model_of("Identity", 2), box_spec(2, 2, 0, 1, "(>= Y_0 0.61)") + narrow);
+  const std::unique_ptr<Worker> worker = rows.start();
+  EXPECT_THAT(search(*worker, 50'000), ::testing::IsEmpty());
+  EXPECT_NEAR(worker->tallies()[0].best_margin, -0.01, 1e-6);
+  EXPECT_EQ(worker->tallies()[0].violating_lanes, 0);
+  const std::vector<Yield> yields = worker->yields();
+  for (const char* mutator : {"widen", "approach"})
+    EXPECT_THAT(yields, ::testing::Contains(::testing::Field(&Yield::mutator, mutator)));
+}
+
 TEST_P(Puzzle, ANearMissIsNoFinding) {
   EXPECT_TRUE(survives(model_of("Identity", 1), box_spec(1, 1, 0, 1, "(>= Y_0 1.00000001)")));
   EXPECT_LT(tally.unconfirmed, 1000);

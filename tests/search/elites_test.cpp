@@ -30,11 +30,24 @@ TEST(Elites, LoseEnergyWithEachTryUntilTheyGainMuch) {
   Corpus corpus(9);
   elites.add(corpus, elite_of(-1, 1));
   for (int tries = 0; tries < 3; ++tries) corpus.note_try(0);
-  EXPECT_NEAR(corpus.energy(), 0.25, 1e-6);
+  EXPECT_NEAR(corpus.energy(), 0.5, 1e-6);
   elites.add(corpus, elite_of(-0.99F, 1));
-  EXPECT_NEAR(corpus.energy(), 0.25, 1e-6);
+  EXPECT_NEAR(corpus.energy(), 0.5, 1e-6);
   elites.add(corpus, elite_of(-0.5F, 1));
   EXPECT_NEAR(corpus.energy(), 1, 1e-6);
+}
+
+TEST(Elites, GrowInNumberWithARowsWork) {
+  const auto kept = [](int most, std::int64_t steps) {
+    Corpus corpus(99);
+    for (int peak = 1; peak < 50; ++peak)
+      Elites(most, 0.1F).after(steps).add(corpus, elite_of(-static_cast<float>(peak), peak));
+    return corpus.seeds().size();
+  };
+  EXPECT_EQ(kept(32, 0), 2);
+  EXPECT_EQ(kept(32, 25'600), 10);
+  EXPECT_EQ(kept(32, 1'000'000'000), 32);
+  EXPECT_EQ(kept(1, 25'600), 1);
 }
 
 TEST(Elites, NeverLoseTheBestPointWhateverArrives) {

@@ -58,6 +58,7 @@ struct Pair {
 
   void launch(const Chunk& chunk, float fresh_share, Random& random) {
     refill_at_random(lanes, engine.dimensions(), fresh_share, random);
+    for (const int lane : lanes.fresh) lanes.all[lane].set = lane % 3 == 0 ? kUnobserved : 0;
     for (size_t i = 0; i < 2; ++i) steppers[i]->launch(lanes, chunk, coverages[i]);
   }
 

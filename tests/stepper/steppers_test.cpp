@@ -133,6 +133,21 @@ TEST_F(Steppers, SeeTheSameCoverageUnderEachCriterion) {
   }
 }
 
+TEST_F(Steppers, SeeNothingInLanesThatAreUnobserved) {
+  for (const std::string_view name : std::span(CriterionChoice::kNames).subspan(1)) {
+    Random random(3);
+    refill_at_random(lanes, simd.dimensions(), 1, random);
+    for (Lane& lane : lanes.all) lane.set = kUnobserved;
+    const Coverage observed = coverage_for(model->graph.value(), name);
+    for (const auto& stepper : {make_stepper(simd, {}), make_stepper(*other, {})}) {
+      stepper->launch(lanes, {1, false}, observed);
+      const CoverageObservation& observation = stepper->finish().observation;
+      EXPECT_EQ(observation.cells.size(), 0) << name;
+      EXPECT_EQ(std::ranges::count(observation.novel, 1), 0) << name;
+    }
+  }
+}
+
 TEST_F(Steppers, MakeTheSameStarts) {
   Random random(5);
   for (int chunk = 0; chunk < 10; ++chunk) {

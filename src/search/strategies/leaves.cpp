@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <functional>
 #include <numeric>
+#include <optional>
+#include <utility>
 
 #include "forest/leaf_search.h"
 #include "problem/oracle.h"
@@ -25,7 +27,8 @@ struct OpenCase {
 struct RowLeaves {
   enum class Cover : std::uint8_t { kUnknown, kLeaves, kPoints };
   Cover cover = Cover::kUnknown;
-  bool has_begun = false;
+  /// Nothing before its first turn.
+  std::optional<LeafSearch::Aim> aim;
   /// The next to have a turn comes first.
   std::vector<OpenCase> open;
   std::int64_t steps = 0;
@@ -36,13 +39,20 @@ RowLeaves& leaves_of(Row& row) {
 }
 
 /// Whether Cells can describe its domain, and conditions its property.
-bool goes_by_leaves(const Row& row) {
+bool goes_by_leaves(const Row& row, const Forest& forest) {
   const Domain& domain = *row.domain();
   const Clause& formula = row.query().spec().formula;
   const auto is_equality = [](const Comparison* one) { return ordered_inputs(*one).has_value(); };
-  return !domain.has_transforms() && !domain.is_checked_on_host() && !formula.task &&
+  bool has_guide = true;
+  for_each_clause(formula, [&](const Clause& clause) {
+    for (const Comparison& one : clause.comparisons)
+      has_guide =
+          has_guide && (std::ranges::none_of(one.terms, &Term::output) || condition_of(one, forest, false));
+  });
+  return has_guide && !domain.has_transforms() && !domain.is_checked_on_host() && !formula.task &&
          std::ranges::all_of(domain.hull()->constraints.comparisons, is_equality) &&
-         (row.query().disjuncts().count() <= kMostCases || CaseList(formula).cases().count() <= kMostCases);
+         (row.query().disjuncts().count() <= kMostCases ||
+          CaseList(formula, row.query().has_targets()).cases().count() <= kMostCases);
 }
 
 /// One lane's work for one row. It only reads the row, but for its `state`.
@@ -59,28 +69,30 @@ struct LeafTurn {
   void take(const Oracle& oracle) {
     const Forest& forest = *oracle.model().forest;
     const Domain& domain = *row.domain();
-    const CaseList list(row.query().spec().formula);
+    const CaseList list(row.query().spec().formula, row.query().has_targets());
     const Ball ball = own_ball();
     const Territory territory{domain.hull()->exact(), list.categories(), oracle.model().input_types,
                               domain.on_grid() ? std::optional(domain.grid()) : std::nullopt, ball};
-    if (!std::exchange(state.has_begun, true)) list_cases(list.cases(), forest, ball.centre);
+    // Once all targets are reached, each is wanted again.
+    if (std::exchange(state.aim, aim()) != aim()) list_cases(list.cases(), forest, ball.centre);
     drop_unwanted_cases();
     const auto judge = [&](const std::vector<double>& point) { return verdict_on(point, ball, oracle); };
     const std::int64_t sharing =
         std::clamp<std::int64_t>(2 * steps / kLeastTurnSteps, 1, std::max<size_t>(state.open.size(), 1));
     size_t served = 0;
     std::int64_t taken = 0;
-    for (; served < state.open.size() && taken < steps && !result.is_hit; ++served) {
-      const Disjunct disjunct = list.cases().at(state.open[served].number);
-      const LeafSearch search{forest, territory, disjunct, judge, steps / sharing, kMostTurnWork / sharing,
-                              aim()};
-      LeafSearch::Result found = search.run(state.open[served].progress, seed + served);
+    for (std::int64_t left = 2 * sharing;
+         served < state.open.size() && left > 0 && taken < steps && !result.is_hit; ++served) {
+      auto& [number, progress] = state.open[served];
+      const Disjunct disjunct = list.cases().at(number);
+      const LeafSearch search{forest,          territory,
+                              disjunct,        judge,
+                              steps / sharing, kMostTurnWork / sharing,
+                              aim(),           row.query().spec().heeds_labels};
+      LeafSearch::Result found = search.run(progress, seed + served);
       taken += found.steps + 1;
+      left -= progress.is_ruled_out() ? 0 : 1;
       if (found.is_hit || result.point.empty()) result = std::move(found);
-      if (served + 1 >= 2 * static_cast<size_t>(sharing) && !state.open[served].progress.is_ruled_out()) {
-        ++served;
-        break;
-      }
     }
     std::rotate(state.open.begin(), state.open.begin() + static_cast<std::ptrdiff_t>(served),
                 state.open.end());
@@ -106,6 +118,7 @@ struct LeafTurn {
 
   /// The nearest to being met at `centre` comes first.
   void list_cases(const Disjuncts& cases, const Forest& forest, std::span<const double> centre) const {
+    state.open.clear();
     for (std::uint64_t number = 0; number < cases.count(); ++number) state.open.push_back({number});
     if (state.open.size() < 2) return;
     const std::vector<double> outputs = forest.outputs_at(std::vector<float>(centre.begin(), centre.end()));
@@ -134,10 +147,12 @@ struct LeafTurn {
                                                const Oracle& oracle) const {
     const Domain& domain = *row.domain();
     const Valuation values{point, {}, oracle.model().input_types};
-    if (!admits(domain.hull()->exact(), row.query().spec().formula, values) || !ball.holds(point))
+    if (!ball.holds(point)) return LeafSearch::Verdict::kTooFar;
+    if (!admits(domain.hull()->exact(), row.query().spec().formula, values))
       return LeafSearch::Verdict::kMisses;
-    return oracle.examine(domain, oracle.inputs_at(point), {}).fault.empty() ? LeafSearch::Verdict::kBreaks
-                                                                             : LeafSearch::Verdict::kHolds;
+    const Oracle::Verdict verdict = oracle.examine(domain, oracle.inputs_at(point), {});
+    if (verdict.fault.empty()) return LeafSearch::Verdict::kBreaks;
+    return verdict.replay.outputs.empty() ? LeafSearch::Verdict::kMisses : LeafSearch::Verdict::kHolds;
   }
 
   /// A position in a wider box would round the point to its neighbour.
@@ -163,7 +178,7 @@ class LeafStrategy : public Strategy {
   [[nodiscard]] std::string exhaustion(Row& row) const override {
     if (!covers(row)) return points_->exhaustion(row);
     const RowLeaves& state = leaves_of(row);
-    if (!state.has_begun || !state.open.empty()) return "";
+    if (!state.aim || !state.open.empty()) return "";
     return row.objective.has_findings() ? "tried every combination of leaves that its region reaches"
                                         : "ruled out every combination of leaves that its region reaches";
   }
@@ -194,10 +209,11 @@ class LeafStrategy : public Strategy {
   }
 
  private:
-  static bool covers(Row& row) {
+  bool covers(Row& row) const {
     RowLeaves::Cover& cover = leaves_of(row).cover;
     if (cover == RowLeaves::Cover::kUnknown)
-      cover = goes_by_leaves(row) ? RowLeaves::Cover::kLeaves : RowLeaves::Cover::kPoints;
+      cover = goes_by_leaves(row, *oracle_.model().forest) ? RowLeaves::Cover::kLeaves
+                                                           : RowLeaves::Cover::kPoints;
     return cover == RowLeaves::Cover::kLeaves;
   }
 
