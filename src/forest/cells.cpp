@@ -88,6 +88,14 @@ std::vector<Bound> runs_in(const Bound& bound, const Category& category) {
   return runs;
 }
 
+/// How far rounding to float32 may move one of `cuts` that is near `value`. A scaler's offset is about as
+/// large as a usual cut.
+double blur_at(double value, std::span<const float> cuts) {
+  constexpr double kSteps = 2;
+  if (cuts.empty()) return 0;
+  return kSteps * std::numeric_limits<float>::epsilon() * (std::abs(value) + std::abs(cuts[cuts.size() / 2]));
+}
+
 }  // namespace
 
 std::optional<std::pair<std::uint32_t, std::uint32_t>> ordered_inputs(const Comparison& comparison) {
@@ -104,7 +112,7 @@ double Cells::Variable::value_of(std::uint32_t input, double value) const {
 }
 
 Cells::Cells(const Forest& forest, const Territory& territory, const Disjunct& disjunct)
-    : territory_(territory), variable_of_(territory.bounds.size(), kNoVariable) {
+    : forest_(forest), territory_(territory), variable_of_(territory.bounds.size(), kNoVariable) {
   const Ball& ball = territory.ball;
   budget_ = ball.norm == Norm::kLinf ? kInfinity : std::pow(ball.radius, ball.norm == Norm::kL2 ? 2 : 1);
   const std::vector<std::uint32_t> leaders = leaders_in(disjunct, territory.bounds.size());
@@ -117,10 +125,10 @@ Cells::Cells(const Forest& forest, const Territory& territory, const Disjunct& d
     if (!std::ranges::all_of(category.inputs, is_free)) continue;
     const std::uint32_t leader = leaders[category.inputs[0]];
     category.inputs.size() > 1 ? add_group(category, bounds, leaders, followers)
-                               : add_input(forest, followers[leader], runs_in(bounds[leader], category));
+                               : add_input(followers[leader], runs_in(bounds[leader], category));
   }
   for (std::uint32_t input = 0; input < leaders.size(); ++input) {
-    if (is_free(input)) add_input(forest, std::move(followers[input]), {&bounds[input], 1});
+    if (is_free(input)) add_input(std::move(followers[input]), {&bounds[input], 1});
   }
 }
 
@@ -154,13 +162,13 @@ void Cells::add_group(const Category& category, std::span<const Bound> bounds,
   add(std::move(group));
 }
 
-void Cells::add_input(const Forest& forest, std::vector<std::uint32_t> inputs, std::span<const Bound> runs) {
+void Cells::add_input(std::vector<std::uint32_t> inputs, std::span<const Bound> runs) {
   Variable variable{std::move(inputs)};
-  std::span<const float> cuts = forest.cuts[variable.inputs[0]];
+  std::span<const float> cuts = forest_.cuts[variable.inputs[0]];
   std::vector<float> joined;
   for (const std::uint32_t other : std::span(variable.inputs).subspan(1)) {
     std::vector<float> both;
-    std::ranges::set_union(cuts, forest.cuts[other], std::back_inserter(both));
+    std::ranges::set_union(cuts, forest_.cuts[other], std::back_inserter(both));
     cuts = joined = std::move(both);
   }
   for (Bound run : runs) {
@@ -183,11 +191,9 @@ Bound Cells::snapped(Bound bound) const {
 /// The cuts of a float64 input are only as exact as float32. So its values keep clear of them, while its
 /// cells count, for their reach and their price, as wider by as much.
 void Cells::add_cells(Variable& variable, std::span<const float> cuts, Bound run) const {
-  constexpr double kDoubt = 2 * std::numeric_limits<float>::epsilon();
   const ElementType type = territory_.types[run.input];
-  const auto doubt_at = [&](double value) {  // a scaler's offset is about as large as a usual cut
-    const bool is_sure = type != ElementType::kFloat64 || cuts.empty() || run.low == run.high;
-    return is_sure ? 0 : kDoubt * (std::abs(value) + std::abs(cuts[cuts.size() / 2]));
+  const auto doubt_at = [&](double value) {
+    return type != ElementType::kFloat64 || run.low == run.high ? 0 : blur_at(value, cuts);
   };
   const double centre = nearest_value(type, territory_.ball.centre[run.input]);
   auto key = static_cast<float>(run.low - doubt_at(run.low));
@@ -237,6 +243,15 @@ std::vector<double> Cells::point_at(std::span<const double> values) const {
   for (std::uint32_t input = 0; input < point.size(); ++input)
     point[input] = variables_[variable_of_[input]].value_of(input, values[variable_of_[input]]);
   return point;
+}
+
+double Cells::clear_value(int variable, const Cell& cell) const {
+  constexpr double kBlurs = 4;
+  if (cell.change == 0 || cell.low == cell.high) return cell.value;
+  const double inward = cell.value - cell.low < cell.high - cell.value ? 1 : -1;
+  const double blur = blur_at(cell.value, forest_.cuts[variables_[variable].inputs[0]]);
+  return rounded(variable, cell, cell.value + inward * std::min(kBlurs * blur, cell.high / 2 - cell.low / 2),
+                 -inward);
 }
 
 double Cells::rounded(int variable, const Cell& cell, double value, double direction) const {

@@ -64,16 +64,21 @@ class Cells {
   /// The value of the variable's type nearest to `value` on the side of `direction`, within `cell`.
   [[nodiscard]] double rounded(int variable, const Cell& cell, double value, double direction) const;
 
+  /// `cell`'s value, but some steps of float32 inside it if that is a threshold. The library that fitted the
+  /// trees rounds otherwise than ONNX Runtime, and may put such a value on the other side.
+  [[nodiscard]] double clear_value(int variable, const Cell& cell) const;
+
  private:
   void add_group(const Category& category, std::span<const Bound> bounds,
                  std::span<const std::uint32_t> leaders,
                  std::span<const std::vector<std::uint32_t>> followers);
-  void add_input(const Forest& forest, std::vector<std::uint32_t> inputs, std::span<const Bound> runs);
+  void add_input(std::vector<std::uint32_t> inputs, std::span<const Bound> runs);
   void add(Variable variable);
   void add_cells(Variable& variable, std::span<const float> cuts, Bound run) const;
   [[nodiscard]] Bound snapped(Bound bound) const;
   void price(Cell& cell, const Variable& variable, double least) const;
 
+  const Forest& forest_;
   Territory territory_;
   std::vector<Variable> variables_;
   std::vector<int> variable_of_;

@@ -61,10 +61,10 @@ class Stretch {
     std::vector<double> point = forest_.point_of(hit);
     const LeafSearch::Verdict verdict = search_.judge(point);
     if (verdict != LeafSearch::Verdict::kBreaks) return verdict;
-    if (search_.aim == LeafSearch::Aim::kNearest) {
-      std::vector<double> nearer = forest_.point_of(annealer().drawn_in(hit));
-      if (nearer != point && search_.judge(nearer) == verdict) point = std::move(nearer);
-    }
+    std::vector<double> better = search_.aim == LeafSearch::Aim::kNearest
+                                     ? forest_.point_of(annealer().drawn_in(hit))
+                                     : forest_.point_of(hit, /*is_clear=*/true);
+    if (better != point && search_.judge(better) == verdict) point = std::move(better);
     result_ = {std::move(point), /*is_hit=*/true, mutator, result_.steps};
     return verdict;
   }

@@ -240,14 +240,15 @@ std::vector<double> PrunedForest::slacks_at(const Combination& combination) cons
   return slacks;
 }
 
-std::vector<double> PrunedForest::point_of(const Combination& combination) const {
+std::vector<double> PrunedForest::point_of(const Combination& combination, bool is_clear) const {
   constexpr int kRounds = 8;
   const std::vector<Cells::Variable>& all = cells_.variables();
   const auto cell_of = [&](size_t i) -> const Cells::Cell& {
     return all[i].cells[kept_[i][numbers_[i] == kLeaf ? 0 : combination[numbers_[i]]]];
   };
   std::vector<double> values(all.size());
-  for (size_t i = 0; i < all.size(); ++i) values[i] = cell_of(i).value;
+  for (int i = 0; i < std::ssize(all); ++i)
+    values[i] = is_clear ? cells_.clear_value(i, cell_of(i)) : cell_of(i).value;
   const bool reads_inputs =
       std::ranges::any_of(conditions, [](const Condition& one) { return !one.inputs.empty(); });
   const std::vector<double> slacks = reads_inputs ? slacks_at(combination) : std::vector<double>();

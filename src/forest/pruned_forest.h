@@ -55,8 +55,9 @@ class PrunedForest {
   [[nodiscard]] Combination home() const;
   /// By condition.
   [[nodiscard]] std::vector<double> slacks_at(const Combination& combination) const;
-  /// Its point that is nearest to the centre, moved as far as the conditions on inputs need.
-  [[nodiscard]] std::vector<double> point_of(const Combination& combination) const;
+  /// Its point that is nearest to the centre, moved as far as the conditions on inputs need. For `is_clear`,
+  /// see Cells::clear_value().
+  [[nodiscard]] std::vector<double> point_of(const Combination& combination, bool is_clear = false) const;
 
   std::vector<Condition> conditions;
   /// By condition, the part of its slack that is the same for all combinations.

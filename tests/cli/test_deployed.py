@@ -227,7 +227,8 @@ def test_it_shows_nearly_all_counterexamples_of_its_plain_twin(plain, tmp_path, 
     harrow("replay", tmp_path / "own")
 
 
-def test_a_tree_is_searched_between_its_thresholds(tmp_path, out):
+@pytest.mark.parametrize(("engine", "ending"), [("auto", "ruled out every"), ("ort", "tried all 9 points")])
+def test_a_tree_is_searched_between_its_thresholds(tmp_path, out, engine, ending):
     """Its one high leaf has a millionth of each of two scaled inputs' ranges."""
     tests = [(0, 2001.0), (0, 2001.002), (1, 3.0), (1, 3.002)]
     onward = [(4, 1), (2, 5), (6, 3), (8, 7)]  # for true and for false; leaf 8 is the high one
@@ -251,8 +252,8 @@ def test_a_tree_is_searched_between_its_thresholds(tmp_path, out):
     )
     nodes = [node("Scaler", ["x"], ["s"], offset=[-1.0, 0.0], scale=[2.0, 2.0], **ML), tree]
     model = save(tmp_path / "m.onnx", nodes, {}, {"x": [1, 2]})
-    box = ("--model", model, "--range", "0,1024", "--evaluations", 5000, "--seed", 1)
+    box = ("--model", model, "--range", "0,1024", "--evaluations", 5000, "--seed", 1, "--engine", engine)
     harrow("run", *box, "--at-most", 0.5, "--out", out)
     assert statuses(out) == ["broken"]
     harrow("run", *box, "--at-most", 1.5, "--out", tmp_path / "all")
-    assert "tried all 9 points" in results(tmp_path / "all")[0]["message"]
+    assert ending in results(tmp_path / "all")[0]["message"]

@@ -35,7 +35,10 @@ def zoo(tmp_path_factory):
 
 
 def run(out, zoo, model, *flags, data=None, **how):
+    """The forest stands for any model without gradients, unless `flags` name an engine."""
     inputs = ("--model", zoo.models[model], "--data", data or zoo.data)
+    if model == "forest" and "--engine" not in flags:
+        flags += ("--engine", "ort")
     return harrow("run", *inputs, "--seed", 1, "--threads", 1, "--out", out, *flags, **how)
 
 
@@ -83,7 +86,8 @@ def test_masked_gradients_do_not_look_like_robustness(zoo, tmp_path, mask):
 def test_sound_gradients_keep_nearly_all_the_work(zoo, out):
     run(out, zoo, "none", "--epsilon", 0.05, "--evaluations", 200_000)
     work = read_store(out).table("mutators").set_index("mutator")["evaluations"]
-    assert 0 < work.drop(["first", "restart", "refine", "explore"], errors="ignore").sum() < 0.02 * work.sum()
+    climbs = ["first", "restart", "refine", "explore", "splice", "widen", "approach"]
+    assert 0 < work.drop(climbs, errors="ignore").sum() < 0.02 * work.sum()
 
 
 def test_a_gate_fails_while_the_figure_is_falling_toward_its_bar(zoo, tmp_path):
@@ -109,7 +113,8 @@ def drawn_gate(random):
         ("none", "torch"),
         ("ripples", "simd"),
         ("forest", "ort"),
-    ][random.integers(5)]
+        ("forest", "auto"),
+    ][random.integers(6)]
     norm, radius = [("linf", 0.06), ("linf", 0.06), ("l2", 0.4), ("l1", 1.0), ("l0", 1)][random.integers(5)]
     if norm != "l0":
         radius = round(radius * random.uniform(0.4, 1.3), 3)
@@ -132,7 +137,8 @@ def test_no_gate_passes_far_above_a_search_of_a_hundred_times_the_work(zoo, tmp_
             run(gate, zoo, model, *question, "--engine", engine, *budget, *above, data=data, status=1)
         if bar is None or bar <= 0.05:
             continue
-        run(long, zoo, model, *question, "--evaluations", 100 * summary(short)["evaluations"], data=data)
+        longer = ("--engine", "auto", "--evaluations", 100 * summary(short)["evaluations"])
+        run(long, zoo, model, *question, *longer, data=data)
         assert summary(long)["robust_accuracy"] >= bar - 0.05 - 1e-9, (seed, model, question, engine, budget)
         judged += 1
         if judged == wanted:

@@ -82,7 +82,8 @@ def test_it_takes_no_more_memory_than_a_few_lanes(large, out):
 
 
 def test_at_a_gpus_pace_too_a_row_begins_with_a_step(large, out):
-    harrow(*flags_for(large, out, 0.6), "--time", 1000, "--batch", 1, "--samples", 2, *AS_GPU)
+    whole_chunks = ("--without", "smoothing")  # which evaluates corners of the box
+    harrow(*flags_for(large, out, 0.6), "--time", 1000, "--batch", 1, "--samples", 2, *AS_GPU, *whole_chunks)
     assert statuses(out) == ["broken"] * 2
     assert all(int(row["evaluations"]) % 8 == 0 for row in results(out))
 

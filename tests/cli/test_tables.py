@@ -169,7 +169,7 @@ def test_other_pipelines_from_python(loans, tmp_path, out, last):
         quiet=True,
     )
     assert ended.clean_accuracy == pipeline.score(features, data["decision"])
-    assert ended.summary["engines"] == ["simd" if isinstance(last, LogisticRegression) else "ort"]
+    assert ended.summary["engines"] == ["simd" if isinstance(last, LogisticRegression) else "trees"]
     (found,) = parts(out, "found")
     assert found["age"].dtype == np.int64
     assert (pipeline.predict(found) != data["decision"].to_numpy()[found.index - 1]).all()
