@@ -25,7 +25,7 @@ def hard() -> None:
     )
     cases = (
         *((f"`{name}`", [hard_list(name)], budget, 3, others) for name, budget, others in listed),
-        ("TRADES on MNIST, ε = 0.3", digits("trades", 0.3), ("--time", 120), 1, "AutoAttack 667†; the record 702†"),
+        ("TRADES on MNIST, ε = 0.3", digits("trades", 0.3), ("--time", 600), 1, "AutoAttack 667†; the record 702†"),
         (f"{len(lists)} VNN-COMP suites in one run", lists, ("--time", 60), 1, "367 are known†"),
     )
     header = ["suite", "rows", "budget", "Harrow breaks, by seed", "the last after", "others"]

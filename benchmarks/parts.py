@@ -38,7 +38,7 @@ class Part:
 # Those that go by the clock come first, so that the others inherit the time that they leave.
 TABLES = (
     Part("data", "benchmarks.sizes", 1.5, "the first passes that 10,000 large images get in a minute"),
-    Part("hard", "benchmarks.hard", 17, "the hard suites, and all in one run", (SUITES, HARD), HARD_CASES),
+    Part("hard", "benchmarks.hard", 25, "the hard suites, and all in one run", (SUITES, HARD), HARD_CASES),
     Part("forests", "benchmarks.forests", 6, "forests, beside Veritas", (HARD,), HARD_CASES),
     Part("suites", "benchmarks.search", 4.5, "the VNN-COMP suites, beside PGD", (SUITES,)),
     Part("norms", "benchmarks.robustness", 4.5, "each norm, and `minimize`, beside Foolbox", (HARD,)),
@@ -54,7 +54,7 @@ TABLES = (
     Part("operators", "benchmarks.operators", 0.5, "DifFuzz's claims"),
     Part("codebook", "benchmarks.findings", 1, "the six metrics of findings", (SUITES,)),
     Part("coverage", "benchmarks.coverage", 2.25, "CriticalFuzz's claims"),
-    Part("ablation", "benchmarks.ablation", 8, "each technique's worth", (SUITES, HARD), HARD_CASES),
+    Part("ablation", "benchmarks.ablation", 16, "each technique's worth", (SUITES, HARD), HARD_CASES),
     Part("ranks", "benchmarks.ranks", 12, "what more ranks find", (SUITES, HARD), SCALING),
     Part("paper", "benchmarks.paper", 7, "the batch-fuzzing paper's claims", (SUITES,)),
 )

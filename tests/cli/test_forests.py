@@ -300,6 +300,17 @@ def test_a_short_run_repeats_and_resumes_to_the_truth(tmp_path, path, out):
     assert_exact(out, truth.least() <= 1)
 
 
+def test_the_summary_and_the_report_count_the_rows_that_are_ruled_out(path, out):
+    truth = Truth(classifier(path, 3), [REAL, WHOLE, WHOLE])
+    run(out, truth, "--epsilon", 1.2)
+    ruled_out = sum(truth.least(None, "linf") > 1.2)
+    assert summary(out)["exhausted"] == ruled_out > 0
+    harrow("report", out)
+    page = (out / "report.html").read_text()
+    assert f"{ruled_out} had nothing left to try" in page
+    assert "typical survivor" not in page
+
+
 def test_inspect_names_the_engine_that_a_run_takes(path):
     assert "engine: trees" in harrow("inspect", fitted(path, forest(), [WHOLE] * 3)).stdout
 

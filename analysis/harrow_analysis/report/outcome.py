@@ -19,6 +19,7 @@ class Totals:
     settled: bool
     lately_broken: int
     survivor_evaluations: int
+    exhausted: int
     errors: int
     violations: int
     evaluations: int
