@@ -18,8 +18,8 @@ from benchmarks.manual import write_table
 from benchmarks.runs import harrow, lines_of, run, scaled_count, scratch_folder, seeds
 from benchmarks.suites import hard_folder
 
-# Each with its flags. Veritas moves the columns of a one-hot group apart.
-MODELS = {"ijcnn": ["--column", "X_0=apart"], "webspam": [], "higgs": []}
+# Each with its flags. Veritas takes the ten columns of a one-hot group for real numbers.
+MODELS = {"ijcnn": [f"--column=X_{i}=apart,real" for i in range(10)], "webspam": [], "higgs": []}
 TREES, FEATURES, ROWS, TRAINING_ROWS = 500, 30, 10_000, 20_000
 SECONDS, SAMPLE = 60, 100
 

@@ -23,7 +23,7 @@ inline double gpu_seconds(const Dimensions& size, double lanes) {
          lanes * (size.flops / kGpuFlopsPerSecond + size.values / kValuesPerSecond);
 }
 
-inline bool gains_from_has_coarse_steps(const Dimensions& size) {
+inline bool gains_from_coarse_steps(const Dimensions& size) {
   constexpr double kLeastFlopsPerValue = 256;  // below this, memory sets the pace and not the products
   return size.convolves || size.flops >= kLeastFlopsPerValue * size.values;
 }
@@ -32,8 +32,7 @@ inline bool gains_from_has_coarse_steps(const Dimensions& size) {
 inline int gpu_batch(const Dimensions& size) {
   constexpr double kCoarseGain = 8;
   const double launches = gpu_seconds(size, 0);
-  const double lane =
-      (gpu_seconds(size, 1) - launches) / (gains_from_has_coarse_steps(size) ? kCoarseGain : 1);
+  const double lane = (gpu_seconds(size, 1) - launches) / (gains_from_coarse_steps(size) ? kCoarseGain : 1);
   const double lanes = std::clamp(4 * launches / lane, 256.0, 16384.0);
   return static_cast<int>(std::bit_ceil(static_cast<unsigned>(lanes)));
 }

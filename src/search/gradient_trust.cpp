@@ -25,7 +25,7 @@ float closed_share(double best, float margin) {
   return std::isfinite(best) && margin > best ? static_cast<float>(1 - margin / best) : 0;
 }
 
-void GradientTrust::note_episode(const Row& row, bool has_gradients, float margin) {
+void GradientTrust::note_episode(const Row& row, bool has_gradients, float margin, float hidden_gain) {
   const double best = row.account.tally.best_margin;
   const float gain = best < 0 ? closed_share(best, margin) : 0;
   gains_.at(has_gradients ? 1 : 0) += gain;
@@ -33,7 +33,12 @@ void GradientTrust::note_episode(const Row& row, bool has_gradients, float margi
   // Without a margin at the centre, the gradients are taken to have closed half of the gap.
   const double gap = row.priority.first_gap();
   const double left = gap > 0 ? std::clamp(-best / gap, 0.0, 1.0) : 0.5;
-  const PointTrial point{1, gain * left, trial_rows_.insert(row.index()).second ? 1 - left : 0};
+  const auto [flat, is_first] = flat_margins_.try_emplace(row.index(), margin);
+  PointTrial point{1, gain * left, is_first ? 1 - left : 0};
+  if (gap > 0 && flat->second && *flat->second != margin) {  // it is no plateau, so the steps may have gained
+    point.gain_of_gradients += hidden_gain / gap;
+    flat->second.reset();
+  }
   trial_ += point;
   untold_ += point;
 }

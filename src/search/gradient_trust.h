@@ -2,7 +2,8 @@
 
 #include <array>
 #include <cstdint>
-#include <set>
+#include <map>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -35,8 +36,8 @@ class GradientTrust {
   PointTrial take_lessons() { return is_tried() ? std::exchange(untold_, {}) : PointTrial(); }
   void learn(const PointTrial& trial) { trial_ += trial; }
 
-  /// Takes the end of an episode, before the row does.
-  void note_episode(const Row& row, bool has_gradients, float margin);
+  /// Takes the end of an episode, before the row does. See Pace::hidden_gain().
+  void note_episode(const Row& row, bool has_gradients, float margin, float hidden_gain);
   /// Take each chunk, with gradients and without. For its work, see Engine::work().
   void note_steps(double work, double evaluations, std::span<Row* const> rows);
   void note_points(double work, double evaluations);
@@ -60,7 +61,8 @@ class GradientTrust {
 
   bool is_patient_;
   PointTrial trial_, untold_;
-  std::set<int> trial_rows_;
+  /// By row: the margin of its first point, until another has differed from that.
+  std::map<int, std::optional<float>> flat_margins_;
   /// Without gradients and with: the shares of any gaps left that they have lately closed.
   std::array<double, 2> gains_{};
   double work_ = 0;

@@ -190,6 +190,8 @@ void LaneBatch::collect(Harvest& harvest) {
 void LaneBatch::take_margin(int lane, int steps, const Outcome& outcome) {
   Episode& episode = episodes_[lane];
   if (outcome.nonfinite[lane] != 0 && wants_nonfinite(*episode.row)) nonfinite_.push_back(lane);
+  if (episode.error > 0 && pace_.hidden_gain() > 0 && !outcome.moving.empty() && outcome.moving[lane] != 0)
+    episode.row->priority.note_slope();
   const float margin = outcome.best_margins[lane];
   if (margin < 0 && !episode.leaves_doubt(margin) && !model_.context.plan.region.is_checked_on_host())
     episode.row->account.note_passing_margin(margin);
@@ -231,7 +233,7 @@ bool LaneBatch::end_episode(int lane, float margin) {
   Row& row = *episode.row;
   // What float32 adds to a coarse margin is no gain.
   if (episode.repeats_parent) row.account.note_margin(margin);
-  model_.trust.note_episode(row, episode.climbs, margin);
+  model_.trust.note_episode(row, episode.climbs, margin, pace_.hidden_gain());
   Effort& effort = row.priority.effort;
   if (episode.climbs) row.priority.note_climb(margin);
   // One that leaves a doubt has shown nothing yet; that which settles it counts in its place.

@@ -33,7 +33,9 @@ class Priority {
   void note(float margin) { best_ = std::max(best_, margin); }
   /// That of an episode with gradients.
   void note_climb(float margin) { has_slope_ = has_slope_ || margin > centre_ + kRounding * first_gap(); }
-  /// Whether any such has come nearer to a violation than the centre is.
+  /// Gradients have moved a lane whose margins are too coarse to show its gain.
+  void note_slope() { has_slope_ = true; }
+  /// Whether that is so, or an episode with gradients has come nearer to a violation than the centre is.
   [[nodiscard]] bool has_slope() const { return has_slope_; }
 
   [[nodiscard]] float centre() const { return centre_; }

@@ -64,7 +64,7 @@ Pace gpu_pace(const Engine& engine, const PaceRequest& request) {
   Pace pace{.lanes = static_cast<int>(request.lanes.value_or(static_cast<int>(lanes))),
             .batches = kBatches,
             .in_flight = kInFlight,
-            .has_coarse_steps = gains_from_has_coarse_steps(size) && engine.has_tensor_cores(),
+            .has_coarse_steps = gains_from_coarse_steps(size) && engine.has_tensor_cores(),
             .reports_starts = steps_large_lanes(engine),
             .spare_entries = static_cast<size_t>(std::min(kSpareFloats / size.inputs, kMostSpareEntries)),
             .lane_bytes = lane_bytes,

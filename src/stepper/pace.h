@@ -52,6 +52,9 @@ struct Pace {
   /// The kinds of chunk that a GPU keeps recorded for each batch.
   static constexpr int kRecordings = 2;
 
+  /// The gain of margin that coarse steps may round away. Those that mix precisions have anchors, and keep
+  /// it.
+  [[nodiscard]] float hidden_gain() const { return mixes_precisions ? 0 : coarse_error; }
   /// The lanes of one more batch, for the episodes that need float32.
   [[nodiscard]] int fine_lanes() const { return has_coarse_steps && !mixes_precisions ? (lanes + 7) / 8 : 0; }
 };

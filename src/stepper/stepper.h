@@ -21,6 +21,8 @@ struct Outcome {
   std::vector<int> best_alternatives;
   /// Not 0 if an output was NaN or infinite at the lane's last point.
   std::vector<int> nonfinite;
+  /// Not 0 if the lane has a momentum. It may be empty; see Pace::hidden_gain().
+  std::vector<int> moving;
   /// [lane][output], of the chunk's first step. Empty unless the Pace `reports_starts`.
   std::vector<float> start_outputs;
   /// By lane: what its gradient says that the next step will add to its margin, and the position that this

@@ -106,6 +106,24 @@ def test_a_search_in_bfloat16_is_finished_in_float32(tmp_path):
     assert margins[1::2] == pytest.approx(worst[1::2], abs=1e-4)
 
 
+@pytest.mark.parametrize(("floor", "status"), [(0, "survived"), (2, "unsearched")])
+def test_a_gain_that_bfloat16_rounds_away_is_no_sign_of_masking(tmp_path, out, floor, status):
+    """The budget has room for steps, and not for points. Above the pixels, a `floor` makes a true plateau."""
+    random = np.random.default_rng(2)
+    weights = {"k": random.normal(size=(2, 1, 32, 32)) / 32, "b": [60, 20], "floor": [floor]}
+    nodes = [
+        make_node("Max", ["x", "floor"], ["m"]),
+        make_node("Conv", ["m", "k", "b"], ["c"]),
+        make_node("Flatten", ["c"], ["y"]),
+    ]
+    model = save_model(tmp_path / "m.onnx", nodes, weights, [1, 1, 32, 32])
+    np.savez(tmp_path / "d.npz", x=np.float32(random.uniform(0.5, 1, (16, 1, 32, 32))), y=np.zeros(16, int))
+    flags = ["--engine", "torch", "--batch", 16, *AS_GPU]
+    said = search(out, model, tmp_path / "d.npz", *flags, epsilon=2e-4, evaluations=16_000).stderr
+    assert statuses(out) == [status] * 16
+    assert floor or "masked" not in said
+
+
 def search_linear(out, worst, *flags, side=4, peak=1):
     """On a linear model that is wide enough for int8, with a row for each `worst` margin. One pixel of its
     map has `peak` times the weight of the others."""

@@ -26,7 +26,8 @@ HARROW_FUSION(
       return Both{after, growth == shrinkage ? next : within(next, shortest, longest)};
     });
 
-HARROW_FUSION(kChosen, (float yes, float no, float choice) { return choice != 0 ? yes : no; });
+HARROW_FUSION(
+    kChosen, (float yes, float no, float choice) { return choice != 0 ? yes : no; });
 
 }  // namespace
 
@@ -64,8 +65,8 @@ void TensorStepper::launch(const Lanes& lanes, const Chunk& chunk, const Coverag
     }
     coverage_->share();
     std::vector<at::Tensor> results = coverage_->results();
-    results.insert(results.end(),
-                   {best_margins_, best_alternatives_.to(at::kInt), nonfinite_, start_outputs_});
+    results.insert(results.end(), {best_margins_, best_alternatives_.to(at::kInt), nonfinite_,
+                                   momentum_.any(1).to(at::kInt), start_outputs_});
     transfers_.download(results);
     ++counts_.chunks;
   });
@@ -88,8 +89,9 @@ void TensorStepper::allocate(const Lanes& lanes, const Coverage& coverage) {
   if (const Ball* ball = lanes.boxes[lanes.all[0].box].ball.get())
     balls_.emplace(ball->norm, lanes, network_.device());
   coverage_.emplace(coverage, lanes.count(), transfers_);
-  transfers_.stage(std::span(lanes.views),
-                   [this](const at::Tensor& words) { views_ = words.view({-1, inputs_}).to(at::kLong); });
+  transfers_.stage(std::span(lanes.views), [this](const at::Tensor& words) {
+    views_ = words.view({-1, inputs_}).to(at::kLong);
+  });
 }
 
 void TensorStepper::upload(const Lanes& lanes) {
@@ -257,6 +259,7 @@ Outcome& TensorStepper::finish() {
   outcome_.best_margins = transfers_.take<float>(best_margins_.numel());
   outcome_.best_alternatives = transfers_.take<int>(best_margins_.numel());
   outcome_.nonfinite = transfers_.take<int>(best_margins_.numel());
+  outcome_.moving = transfers_.take<int>(best_margins_.numel());
   outcome_.start_outputs = transfers_.take<float>(start_outputs_.numel());
   return outcome_;
 }
