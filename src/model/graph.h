@@ -218,6 +218,9 @@ struct Node {
   [[nodiscard]] bool is(op::Binary::Kind kind) const {
     return as<op::Binary>() != nullptr && as<op::Binary>()->kind == kind;
   }
+  [[nodiscard]] bool is_relu() const {
+    return as<op::Unary>() != nullptr && as<op::Unary>()->kind == op::Unary::Kind::kRelu;
+  }
   /// It only looks at its operand's elements in another way.
   [[nodiscard]] bool is_view() const;
   /// It is a view, or copies elements as they are; see sources_of().

@@ -234,14 +234,45 @@ TEST_F(Products, BytesDoNotDependOnTheScaleOfAChannel) {
 }
 
 TEST(Convolutions, SumsOfSignsKeepTheirTies) {
-  Random random(1);
-  std::vector<float> signs = noise(64 * 64 * 9, 1, random);
-  for (float& sign : signs) sign = std::copysign(1.0F, sign);
-  ModelMaker maker;
-  const std::string x = maker.node("Sign", {maker.input({1, 64, 18, 18})});
-  expect_engines_agree(
-      maker.finish({maker.node("Sign", {maker.node("Conv", {x, maker.constant({64, 64, 3, 3}, signs)})})}),
-      {.lanes = 2, .differentiable = false});
+  for (std::uint64_t seed = 0; seed < 24 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    // Each output has a magnitude of its own, which keeps sums exact. One weight may stray from it.
+    const auto weights = [&](std::int64_t count, const auto& output_of) {
+      std::vector<float> all(count);
+      for (std::int64_t i = 0; i < count; ++i)
+        all[i] = std::ldexp(static_cast<float>(between(-1, 1, random)), static_cast<int>(output_of(i) % 3));
+      if (seed % 4 == 3) all[random.below(count)] = 7;
+      return all;
+    };
+    const std::int64_t groups = between(1, 2, random);
+    const std::int64_t taps = between(1, 3, random);
+    const std::int64_t terms = 64 / groups * taps * taps;
+    ModelMaker maker;
+    const std::string filter = maker.constant({64, 64 / groups, taps, taps},
+                                              weights(64 * terms, [&](std::int64_t i) { return i / terms; }));
+    const std::string bias = maker.constant({64}, weights(64, [](std::int64_t i) { return i; }));
+    std::string x = maker.node("Sign", {maker.input({1, 64, 18, 18})});
+    x = maker.node("Conv", {x, filter, bias},
+                   {{"group", static_cast<int>(groups)}, {"pads", Shape(4, between(0, 1, random))}});
+    x = maker.node("Transpose", {maker.node("Sign", {x})}, {{"perm", Shape{0, 2, 3, 1}}});
+    const std::string matrix =
+        maker.constant({64, 96}, weights(64 * 96, [](std::int64_t i) { return i % 96; }));
+    expect_engines_agree(maker.finish({maker.node("Sign", {maker.node("MatMul", {x, matrix})})}),
+                         {.lanes = 2, .differentiable = false});
+  }
+}
+
+TEST(Convolutions, OnlySignsTimesSignsAreExactInBytes) {
+  if (!Processor::here().is_served()) GTEST_SKIP() << "this processor has no fast products of bytes";
+  std::vector<float> weights(512 * 512, -0.3F);
+  Convolution layer{.input = {256, 1}, .output = {256, 1}, .depth = 512, .width = 512, .keeps_ties = true};
+  layer.filter = [&] { return Filter{share(std::vector(weights))}; };
+  EXPECT_EQ(methods_for(layer).coarse.kind, Method::Kind::kDirect);
+  layer.reads_signs = true;
+  EXPECT_EQ(methods_for(layer).exact.kind, Method::Kind::kSigns);
+  weights.back() = 0.2F;
+  EXPECT_EQ(methods_for(layer).coarse.kind, Method::Kind::kDirect);
 }
 
 TEST(Convolutions, EnginesAgreeOnAnyWindowAndItsTranspose) {

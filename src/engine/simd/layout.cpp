@@ -1,5 +1,7 @@
 #include "engine/simd/layout.h"
 
+#include <algorithm>
+
 #include "engine/simd/channels/channel_engine.h"
 #include "engine/simd/channels/compiler.h"
 #include "engine/simd/channels/onednn.h"
@@ -23,8 +25,9 @@ Layout layout_for(const Graph& graph, std::optional<Layout> wanted) {
   if (size.flops < kLeastFlopsPerNode * size.nodes) return Layout::kLanes;
   // The lanes of a tile leave many of the same ReLUs off, and skip them.
   constexpr double kUnskippedShare = 0.6;
+  const double share = std::ranges::any_of(graph.nodes, &Node::is_relu) ? kUnskippedShare : 1;
   const double work = ChannelEngine::work_of(channels::compile(graph));
-  return work < kUnskippedShare * size.flops ? Layout::kChannels : Layout::kLanes;
+  return work < share * size.flops ? Layout::kChannels : Layout::kLanes;
 }
 
 std::unique_ptr<SimdEngine> make_engine(const Graph& graph, Layout layout, ThreadPool& pool) {

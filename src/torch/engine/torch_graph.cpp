@@ -11,10 +11,6 @@ bool slopes_toward(const Node& node, size_t position) {
   return node.as<op::Rank>() == nullptr && (lookup == nullptr || lookup->is_kink || position > 0);
 }
 
-bool is_relu(const Node& node) {
-  return node.as<op::Unary>() != nullptr && node.as<op::Unary>()->kind == op::Unary::Kind::kRelu;
-}
-
 /// Whether its gradient depends on its operands.
 bool keeps_operands(const Node& node) {
   const auto* pool = node.as<op::Pool>();
@@ -43,7 +39,7 @@ at::Tensor neurons_in(const at::Tensor& value, const NeuronLayer& layer, const N
   if (layer.outer * layer.inner == 1 && reading != NeuronReading::kScaled)
     return shaped(value, {lanes, layer.neurons});
   const at::Tensor maps = value.reshape({lanes, layer.outer, layer.neurons, layer.inner});
-  if (reading == NeuronReading::kPeak) return (is_relu(node) ? maps : maps.abs()).amax({1, 3});
+  if (reading == NeuronReading::kPeak) return (node.is_relu() ? maps : maps.abs()).amax({1, 3});
   at::Tensor means = maps.mean({1, 3});
   if (reading == NeuronReading::kMean) return means;
   const at::Tensor least = maps.amin({1, 2, 3}).unsqueeze(1);
@@ -97,7 +93,7 @@ void TorchGraph::plan_sums() {
     const Node& node = graph_.nodes[id];
     if (node.operands.empty()) continue;
     const int operand = node.operands[0];
-    const bool rectifies = is_relu(node) && sole_readers[operand] == id;
+    const bool rectifies = node.is_relu() && sole_readers[operand] == id;
     if (rectifies || (node.as<op::Normalize>() != nullptr && !is_read[operand]))
       plans_[operand].is_left_to_reader = graph_.nodes[operand].is(op::Binary::Kind::kAdd);
     for (const int read : node.operands) is_read[read] = true;
@@ -237,7 +233,7 @@ void TorchGraph::Trace::pass_back(int id, Tensors& gradients) {
   if (own.pass_back) {
     parts = own.pass_back(gradients[id]);
   } else {
-    const at::Tensor addend = std::move(is_relu(node) ? addends_[id] : gradients[node.operands[0]]);
+    const at::Tensor addend = std::move(node.is_relu() ? addends_[id] : gradients[node.operands[0]]);
     parts.push_back(own.pass_back_adding(gradients[id], addend));
   }
   gradients[id].reset();
@@ -249,7 +245,7 @@ void TorchGraph::Trace::pass_back(int id, Tensors& gradients) {
       add_slice(sum, id, parts[i]);
     } else if (!sum.defined()) {
       sum = std::move(parts[i]);
-    } else if (is_relu(network_.graph_.nodes[operand]) && !addends_[operand].defined()) {
+    } else if (network_.graph_.nodes[operand].is_relu() && !addends_[operand].defined()) {
       addends_[operand] = std::move(parts[i]);
     } else {
       sum = sum_of(sum, parts[i]);

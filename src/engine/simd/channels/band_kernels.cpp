@@ -91,9 +91,13 @@ HWY_FLATTEN void deliver(const Sums all) {
     const Vector unit = splat(all.row_units[row]);
     for_parts(all.length, [&](auto part) HWY_ATTR {
       const Vector count = hn::ConvertTo(kTag, part.load(sums) - part.load(all.zeros));
-      const Vector change = count * unit * part.load(all.column_units);
-      part.write(all.anchor == nullptr ? change : change + part.widen(all.anchor + at), target,
-                 all.accumulates);
+      Vector value = count * unit * part.load(all.column_units);
+      if (all.anchor != nullptr) {
+        value += part.widen(all.anchor + at);
+      } else if (all.bias != nullptr) {
+        value += part.load(all.bias);
+      }
+      part.write(value, target, all.accumulates);
     });
   }
 }

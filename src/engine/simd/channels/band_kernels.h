@@ -43,7 +43,8 @@ struct Sums {
   float* target;
   bool accumulates;
 
-  /// These may be null. Floats get the bias and become the anchor; integers are added to the anchor.
+  /// These may be null. Floats get the bias and become the anchor; integers are added to the anchor, or else
+  /// to the bias.
   const float* bias = nullptr;
   Half* anchor = nullptr;
 

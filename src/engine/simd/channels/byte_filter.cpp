@@ -1,6 +1,7 @@
 #include "engine/simd/channels/byte_filter.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/simd/channels/band_kernels.h"
 #include "engine/simd/channels/onednn.h"
@@ -44,10 +45,15 @@ struct WeightMatrix {
   std::int64_t rows, columns, taps;
 };
 
+ByteFilter blank_for(const Convolution& convolution) {
+  return {std::vector<std::uint8_t>(convolution.weights()), std::vector<float>(convolution.depth, 1),
+          std::vector<float>(convolution.width, 1)};
+}
+
 }  // namespace
 
-ByteFilter::ByteFilter(const Convolution& convolution, const Filter& filter)
-    : bytes(convolution.weights()), input_units(convolution.depth), output_units(convolution.width, 1) {
+ByteFilter ByteFilter::rounded(const Convolution& convolution, const Filter& filter) {
+  ByteFilter result = blank_for(convolution);
   const std::int64_t depth = convolution.depth / convolution.groups;
   const std::int64_t width = convolution.width / convolution.groups;
   const bool by_outputs = filter.has_outputs_first;
@@ -55,13 +61,33 @@ ByteFilter::ByteFilter(const Convolution& convolution, const Filter& filter)
     const std::int64_t first = group * convolution.weights() / convolution.groups;
     const WeightMatrix matrix{filter.weights->data() + first, by_outputs ? width : depth,
                               by_outputs ? depth : width, convolution.window.taps()};
-    const std::span inputs = std::span(input_units).subspan(group * depth, depth);
-    const std::span outputs = std::span(output_units).subspan(group * width, width);
+    const std::span inputs = std::span(result.input_units).subspan(group * depth, depth);
+    const std::span outputs = std::span(result.output_units).subspan(group * width, width);
     by_outputs ? matrix.measure_columns(outputs, inputs) : matrix.measure_rows(outputs, inputs);
     by_outputs ? matrix.measure_rows(inputs, outputs) : matrix.measure_columns(inputs, outputs);
     for (float& unit : outputs) unit /= Processor::here().greatest_weight;
-    matrix.round(by_outputs ? outputs : inputs, by_outputs ? inputs : outputs, &bytes[first]);
+    matrix.round(by_outputs ? outputs : inputs, by_outputs ? inputs : outputs, &result.bytes[first]);
   }
+  return result;
+}
+
+std::optional<ByteFilter> ByteFilter::of_signs(const Convolution& convolution, const Filter& filter) {
+  ByteFilter result = blank_for(convolution);
+  std::ranges::fill(result.output_units, 0);
+  const std::int64_t taps = convolution.window.taps();
+  const std::int64_t width = convolution.width / convolution.groups;
+  const std::int64_t terms = convolution.weights() / convolution.width;
+  for (std::int64_t i = 0; i < convolution.weights(); ++i) {
+    const float weight = (*filter.weights)[i];
+    if (weight == 0) continue;
+    float& unit =
+        result.output_units[filter.has_outputs_first ? i / terms
+                                                     : i / (terms * width) * width + i / taps % width];
+    if (unit == 0) unit = std::abs(weight);
+    if (!std::isfinite(weight) || std::abs(weight) != unit) return std::nullopt;
+    result.bytes[i] = static_cast<std::uint8_t>(weight > 0 ? 1 : -1);
+  }
+  return result;
 }
 
 }  // namespace harrow::simd::channels

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "engine/simd/channels/convolution.h"
 
 namespace harrow::simd::channels {
@@ -9,7 +11,9 @@ namespace harrow::simd::channels {
 /// An input's unit is its greatest weight. A change times that says how much it matters, whatever the scale
 /// of its channel, so that no channel drowns the others when changes are rounded together.
 struct ByteFilter {
-  ByteFilter(const Convolution& convolution, const Filter& filter);
+  static ByteFilter rounded(const Convolution& convolution, const Filter& filter);
+  /// Without any rounding, if each output's weights are 0 or have one magnitude. Its inputs' units are 1.
+  static std::optional<ByteFilter> of_signs(const Convolution& convolution, const Filter& filter);
 
   /// In the filter's order.
   std::vector<std::uint8_t> bytes;

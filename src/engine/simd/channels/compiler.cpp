@@ -17,6 +17,22 @@
 namespace harrow::simd::channels {
 namespace {
 
+/// By node: whether each of its values is -1, 0 or 1.
+std::vector<bool> nodes_of_signs(const Graph& graph) {
+  const auto is_sign = [](float level) { return level == 0 || std::abs(level) == 1; };
+  std::vector<bool> all;
+  all.reserve(graph.nodes.size());
+  for (const Node& node : graph.nodes) {
+    const auto* step = node.as<op::Step>();
+    const auto* pool = node.as<op::Pool>();
+    const bool selects = node.moves() || (pool != nullptr && pool->kind == op::Pool::Kind::kMax);
+    all.push_back(step != nullptr ? is_sign(step->below) && is_sign(step->at_zero) && is_sign(step->above)
+                                  : selects && std::ranges::all_of(node.operands,
+                                                                   [&](int id) -> bool { return all[id]; }));
+  }
+  return all;
+}
+
 /// Evenly spread elements of a large view, which are enough for a mean.
 View sample_of(View view) {
   constexpr std::int64_t kEnough = 1 << 16;
@@ -48,9 +64,11 @@ class GraphWriter {
       layers.emplace(layer.node, std::pair(layer, std::exchange(first, first + layer.neurons)));
     const std::ptrdiff_t last_flip =
         graph_.nodes.rend() - std::ranges::find_if(std::views::reverse(graph_.nodes), &Node::flips) - 1;
+    const std::vector<bool> has_signs = nodes_of_signs(graph_);
     Program& program = tape_.program();
     for (int id = 0; const Node& node : graph_.nodes) {
       tape_.keep_ties(id < last_flip);
+      tape_.read_signs(!node.operands.empty() && has_signs[node.operands[0]]);
       const auto next_kink = static_cast<int>(program.kink_ends.size());
       kink_ = next_kink < std::ssize(kinks) && kinks[next_kink].node == id ? next_kink : kNoKink;
       if (kink_ != kNoKink) tape_.observe(Observation::kKinks, [&] { sample_operands(node); });

@@ -39,6 +39,8 @@ struct Convolution {
   bool is_forward = false;
   /// Sums of small whole numbers must come out exact, as a sign or a rounding follows.
   bool keeps_ties = false;
+  /// Each input is -1, 0 or 1.
+  bool reads_signs = false;
 };
 
 /// A strided convolution treats all input pixels alike whose coordinates leave the same remainders, their

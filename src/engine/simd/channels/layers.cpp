@@ -44,6 +44,7 @@ void emit_product(Tape& tape, Convolution layer, const View& source, const Tape:
                   Direction direction) {
   layer.is_forward = direction == Direction::kForward;
   layer.keeps_ties = layer.is_forward && tape.keeps_ties();
+  layer.reads_signs = layer.is_forward && tape.reads_signs();
   auto& product = tape.emit<Product>(layer, source, to.view, to.accumulates);
   if (direction == Direction::kForward)
     tape.program().anchor_size += product.anchor_at(tape.program().anchor_size);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/simd/channels/byte_filter.h"
 #include "engine/simd/channels/winograd.h"
 
 namespace harrow::simd::channels {
@@ -22,7 +23,7 @@ std::int64_t round_up(std::int64_t count, std::int64_t unit) {
 }
 
 std::int64_t weight_bytes(const Convolution& layer, Kind kind) {
-  if (kind == Kind::kBytes) return layer.weights();
+  if (Method::takes_bytes(kind)) return layer.weights();
   return std::int64_t{sizeof(float)} *
          (kind == Kind::kWinograd ? Winograd::kProducts * layer.depth * layer.width : layer.weights());
 }
@@ -35,7 +36,7 @@ std::int64_t lines_for(const Convolution& layer, Kind kind) {
   const std::int64_t uses = weight_bytes(layer, kind) > 2 * kCachedBytes ? 200 : 24;
   const std::int64_t least_pixels =
       is_tiled ? Winograd::kTile * Winograd::kTile * std::min<std::int64_t>(uses, 64) : uses;
-  const std::int64_t pixel_bytes = (kind == Kind::kBytes ? 1 : 4) * layer.depth + 8 * layer.width;
+  const std::int64_t pixel_bytes = (Method::takes_bytes(kind) ? 1 : 4) * layer.depth + 8 * layer.width;
   const std::int64_t wanted = std::max({std::max(kCachedBytes / pixel_bytes, least_pixels) / per_line,
                                         layer.window.extent(0) / layer.window.stride[0], std::int64_t{1}});
   const std::int64_t unit = is_tiled ? Winograd::kTile : 1;
@@ -57,10 +58,10 @@ double vector_products(const Convolution& layer, Kind kind) {
   const std::int64_t floats = Processor::here().floats;
   if (layer.groups == layer.depth && layer.groups == layer.width)
     return 2.0 * static_cast<double>(layer.window.taps() * parts_of(layer.width, floats));
-  const std::int64_t depth = round_up(layer.depth / layer.groups, kind == Kind::kBytes ? 4 : 1);
+  const std::int64_t depth = round_up(layer.depth / layer.groups, Method::takes_bytes(kind) ? 4 : 1);
   const std::int64_t vectors = layer.groups * parts_of(layer.width / layer.groups, floats);
   const auto count = static_cast<double>(layer.window.taps() * depth * vectors);
-  return kind == Kind::kBytes ? count / Processor::here().byte_gain : count;
+  return Method::takes_bytes(kind) ? count / Processor::here().byte_gain : count;
 }
 
 Method method_for(const Convolution& layer, Kind kind) {
@@ -73,7 +74,7 @@ Method method_for(const Convolution& layer, Kind kind) {
   const double inputs = static_cast<double>(layer.depth * layer.window.stride[0] * layer.window.stride[1]);
   const double vectors = (inputs + static_cast<double>(layer.width)) / Processor::here().floats;
   double products = pixels * vector_products(layer, kind);
-  double elements = pixels * (kind == Kind::kBytes ? 20 + 5 * vectors : 2 * vectors);
+  double elements = pixels * (Method::takes_bytes(kind) ? 20 + 5 * vectors : 2 * vectors);
   if (kind == Kind::kBytes && layer.is_forward)
     elements += kCyclesPerAnchored * pixels * (inputs + static_cast<double>(layer.width));
   if (kind == Kind::kWinograd) {
@@ -98,12 +99,16 @@ Methods methods_for(const Convolution& layer) {
   const bool stays_unpacked = layer.is_pointwise() && layer.groups == 1 && layer.weights() >= kManyWeights;
   const Method direct = method_for(layer, stays_unpacked ? Kind::kUnpacked : Kind::kDirect);
   Methods best{direct, direct};
-  if (layer.keeps_ties) return best;
   const auto offer = [](Method& method, const Method& other) {
     if (other.cycles < method.cycles) method = other;
   };
-  if (Processor::here().is_served() && layer.weights() / layer.width <= kMostTerms)
-    offer(best.coarse, method_for(layer, Kind::kBytes));
+  const bool fits_bytes = Processor::here().is_served() && layer.weights() / layer.width <= kMostTerms;
+  if (layer.keeps_ties) {
+    if (fits_bytes && layer.reads_signs && ByteFilter::of_signs(layer, layer.filter()))
+      offer(best.exact, method_for(layer, Kind::kSigns));
+    return {best.exact, best.exact};
+  }
+  if (fits_bytes) offer(best.coarse, method_for(layer, Kind::kBytes));
   if (!Winograd::covers(layer)) return best;
   offer(best.coarse, method_for(layer, Kind::kWinograd));
   // Its weights take four times the memory, which a few exact passes do not repay.

@@ -13,7 +13,11 @@ struct Method {
     kUnpacked,
     kWinograd,
     kBytes,
+    /// In bytes too, but exact, as inputs and weights are signs. That is a layer of a binarized network.
+    kSigns,
   };
+
+  static bool takes_bytes(Kind kind) { return kind == Kind::kBytes || kind == Kind::kSigns; }
 
   Kind kind;
   /// Of the output, in one band.
@@ -23,7 +27,7 @@ struct Method {
 };
 
 struct Methods {
-  /// In float32. It is also the coarse one, unless that takes bytes.
+  /// It rounds nothing to bytes. It is also the coarse one, unless that does.
   Method exact;
   Method coarse;
 };

@@ -1,6 +1,7 @@
 #include "engine/simd/channels/product.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/simd/channels/byte_filter.h"
 #include "engine/simd/channels/winograd.h"
@@ -71,9 +72,12 @@ void Product::make(Kernel& kernel) const {
         product(static_cast<const float*>(from), static_cast<float*>(to));
       };
       return;
-    case Method::Kind::kBytes: break;
+    case Method::Kind::kBytes:
+    case Method::Kind::kSigns: break;
   }
-  const ByteFilter rounded(layer_, filter);
+  const ByteFilter rounded = kernel.method.kind == Method::Kind::kSigns
+                                 ? ByteFilter::of_signs(layer_, filter).value()
+                                 : ByteFilter::rounded(layer_, filter);
   kernel.factors = repeated(rounded.input_units);
   kernel.column_units = rounded.output_units;
   kernel.multiply = Convolver(band, filter, rounded.bytes.data());
@@ -117,7 +121,8 @@ const float* Product::exact_band(const Kernel& kernel, const float* source, std:
 /// Each output pixel has one of the `units`. Where their windows overlap, they must have the same.
 const std::uint8_t* Product::rounded_band(const Kernel& kernel, const Changes& source, std::int64_t image,
                                           std::int64_t line, std::span<float> units) const {
-  if (layer_.is_pointwise()) {
+  const bool are_signs = kernel.method.kind == Method::Kind::kSigns;
+  if (layer_.is_pointwise() && !are_signs) {
     const std::int64_t count = kernel.method.lines * layer_.depth;
     auto* bytes = band_room.at_least<std::uint8_t>(count);
     round_rows(source.part(line * layer_.depth, count), layer_.depth, bytes, units.data());
@@ -127,8 +132,8 @@ const std::uint8_t* Product::rounded_band(const Kernel& kernel, const Changes& s
   const std::int64_t first = std::clamp<std::int64_t>(top, 0, layer_.input[0]);
   const std::int64_t end = std::clamp(top + kernel.reach[0], first, layer_.input[0]);
   const std::int64_t length = layer_.input[1] * layer_.depth;
-  const float unit =
-      unit_for(source.part((image * layer_.input[0] + first) * length, (end - first) * length));
+  float unit = unit_for(source.part((image * layer_.input[0] + first) * length, (end - first) * length));
+  if (are_signs && std::isfinite(unit)) unit = 1;
   std::ranges::fill(units, unit);
   return pad(kernel, image, line, kZeroByte, [&](std::int64_t from, std::int64_t count, std::uint8_t* to) {
     round_to_bytes(source.part(from, count), unit, to);
@@ -138,8 +143,8 @@ const std::uint8_t* Product::rounded_band(const Kernel& kernel, const Changes& s
 void Product::run(const Frame& frame, const Progress& progress) const {
   const bool is_coarse = rounds() && frame.precision != Precision::kExact;
   const bool is_anchoring = is_coarse && anchor_ && frame.precision == Precision::kAnchoring;
-  const bool in_bytes = is_coarse && !is_anchoring;
-  Kernel& kernel = in_bytes ? coarse_ : exact_;
+  Kernel& kernel = is_coarse && !is_anchoring ? coarse_ : exact_;
+  const bool in_bytes = Method::takes_bytes(kernel.method.kind);
   std::call_once(kernel.is_made, [&] { make(kernel); });
 
   Half* const anchor = is_coarse && anchor_ ? frame.anchor + *anchor_ : nullptr;
@@ -163,7 +168,7 @@ void Product::run(const Frame& frame, const Progress& progress) const {
       } else {
         kernel.multiply(exact_band(kernel, source.values, image, line), sums);
       }
-      if (sums != target || is_coarse || layer_.bias)
+      if (sums != target || is_coarse || in_bytes || layer_.bias)
         deliver({.sums = sums + known * layer_.width,
                  .rows = pixels,
                  .length = layer_.width,

@@ -23,7 +23,9 @@ class Tape {
 
   /// For the products that are written from now on; see Convolution.
   void keep_ties(bool keeps) { keeps_ties_ = keeps; }
+  void read_signs(bool reads) { reads_signs_ = reads; }
   [[nodiscard]] bool keeps_ties() const { return keeps_ties_; }
+  [[nodiscard]] bool reads_signs() const { return reads_signs_; }
 
   View allocate(const Shape& shape, const Order& order);
   /// One that is row-major, and Buffer::is_kept.
@@ -65,6 +67,7 @@ class Tape {
   Program program_;
   std::vector<Chain>* chains_ = &program_.forward;
   bool keeps_ties_ = false;
+  bool reads_signs_ = false;
   Observation purpose_ = Observation::kNone;
   std::vector<std::pair<View, Rule>> rules_;
   std::map<int, int> gradients_;  // the buffers that have been written, by their values'
