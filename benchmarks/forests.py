@@ -41,7 +41,9 @@ def minimized(name: str, seed: int) -> tuple[dict[int, float], float]:
 def beside_veritas(name: str) -> list[object]:
     stem = hard_folder() / "forests" / name
     lines = lines_of(Path(f"{stem}_expected.csv"))
-    best = {int(line["sample"]): float(line["linf_best"]) for line in lines if float(line["linf_best"] or 0) > 0}
+    best = {
+        int(line["sample"]): float(line["linf_best"]) for line in lines if float(line["linf_best"] or 0) > 0
+    }
     data = np.load(f"{stem}.npz")
     chosen = list(best)[: scaled_count(len(best))]
     sizes, seconds = least_distances(Path(f"{stem}.onnx"), data["x"][chosen], data["y"][chosen])
@@ -52,7 +54,12 @@ def beside_veritas(name: str) -> list[object]:
     own = [minimized(name, seed) for seed in seeds(3)]
     counts = ", ".join(str(near(found)) for found, _ in own)
     theirs = near(dict(zip(chosen, sizes, strict=True)))
-    return [name, len(best), f"{counts} in {max(one for _, one in own):.2f} s", f"{theirs} in {seconds:.2f} s"]
+    return [
+        name,
+        len(best),
+        f"{counts} in {max(one for _, one in own):.2f} s",
+        f"{theirs} in {seconds:.2f} s",
+    ]
 
 
 def fitted_forests(folder: Path) -> Iterator[tuple[str, Path, float]]:
@@ -63,7 +70,9 @@ def fitted_forests(folder: Path) -> Iterator[tuple[str, Path, float]]:
     np.savez(folder / "sample.npz", x=x[TRAINING_ROWS:][:SAMPLE], y=y[TRAINING_ROWS:][:SAMPLE])
     x, y = x[:TRAINING_ROWS], y[:TRAINING_ROWS]
     boosted = LGBMClassifier(n_estimators=TREES, verbose=-1, random_state=0).fit(x, y)
-    onnx.save(convert_lightgbm(boosted, initial_types=[("x", FloatTensorType([None, FEATURES]))]), folder / "b.onnx")
+    onnx.save(
+        convert_lightgbm(boosted, initial_types=[("x", FloatTensorType([None, FEATURES]))]), folder / "b.onnx"
+    )
     yield "LightGBM, 31 leaves", folder / "b.onnx", 0.045
     bagged = RandomForestClassifier(TREES, max_depth=10, n_jobs=-1, random_state=0).fit(x[:5000], y[:5000])
     onnx.save(to_onnx(bagged, x[:1]), folder / "r.onnx")

@@ -7,7 +7,9 @@ from benchmarks.runs import counts_broken, run, seeds
 from benchmarks.suites import all_suites, digits, hard_list
 
 
-def row(name: str, inputs: Sequence[object], budget: tuple[str, int], count: int, others: str) -> list[object]:
+def row(
+    name: str, inputs: Sequence[object], budget: tuple[str, int], count: int, others: str
+) -> list[object]:
     runs = [run([*inputs, *budget, "--seed", seed]) for seed in seeds(count)]
     last = max(max(one.broken().values(), default=0) for one in runs)
     amount = f"{budget[1]:,} {'s' if budget[0] == '--time' else 'evaluations'}"
@@ -25,7 +27,13 @@ def hard() -> None:
     )
     cases = (
         *((f"`{name}`", [hard_list(name)], budget, 3, others) for name, budget, others in listed),
-        ("TRADES on MNIST, ε = 0.3", digits("trades", 0.3), ("--time", 600), 1, "AutoAttack 667†; the record 702†"),
+        (
+            "TRADES on MNIST, ε = 0.3",
+            digits("trades", 0.3),
+            ("--time", 600),
+            1,
+            "AutoAttack 667†; the record 702†",
+        ),
         (f"{len(lists)} VNN-COMP suites in one run", lists, ("--time", 60), 1, "367 are known†"),
     )
     header = ["suite", "rows", "budget", "Harrow breaks, by seed", "the last after", "others"]

@@ -16,7 +16,9 @@ MOST_HALVINGS, MOST_SECONDS = 30, 10
 def trees_of(model: Path) -> veritas.AddTree:
     (node,) = onnx.load(model).graph.node
     given = {one.name: onnx.helper.get_attribute_value(one) for one in node.attribute}
-    places = {key: i for i, key in enumerate(zip(given["nodes_treeids"], given["nodes_nodeids"], strict=True))}
+    places = {
+        key: i for i, key in enumerate(zip(given["nodes_treeids"], given["nodes_nodeids"], strict=True))
+    }
     leaves = zip(given["target_treeids"], given["target_nodeids"], strict=True)
     weights = dict(zip(leaves, given["target_weights"], strict=True))
     forest = veritas.AddTree(1, veritas.AddTreeType.REGR)

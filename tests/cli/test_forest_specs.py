@@ -66,5 +66,7 @@ def test_what_a_difference_of_sums_hides_is_found(path, out, name):
 
 def test_disjuncts_that_differ_only_in_their_bounds_are_each_reached(path, out):
     runs = " ".join(f"(and (>= X_1 {low}) (<= X_1 {low + 0.125}))" for low in (0.5, 0.875, 0))
-    row = run_on_unit_box(stumps(path, [(0, 0, 1)]), out, 1, f"(and (>= Y_0 1) (or {runs}))", "--disjuncts", "all")
+    row = run_on_unit_box(
+        stumps(path, [(0, 0, 1)]), out, 1, f"(and (>= Y_0 1) (or {runs}))", "--disjuncts", "all"
+    )
     assert row["violations"] == "3"

@@ -5,7 +5,19 @@ import operator
 import numpy as np
 import pandas as pd
 import pytest
-from forests import AMPLE, MODES, REAL, RULED_OUT, WHOLE, Truth, classifier, edited, ensemble, fitted, regressor
+from forests import (
+    AMPLE,
+    MODES,
+    REAL,
+    RULED_OUT,
+    WHOLE,
+    Truth,
+    classifier,
+    edited,
+    ensemble,
+    fitted,
+    regressor,
+)
 from harness import column, harrow, results, session_of, statuses, summary
 from skl2onnx import to_onnx
 from sklearn.compose import make_column_transformer

@@ -26,8 +26,7 @@ HARROW_FUSION(
       return Both{after, growth == shrinkage ? next : within(next, shortest, longest)};
     });
 
-HARROW_FUSION(
-    kChosen, (float yes, float no, float choice) { return choice != 0 ? yes : no; });
+HARROW_FUSION(kChosen, (float yes, float no, float choice) { return choice != 0 ? yes : no; });
 
 }  // namespace
 
@@ -89,9 +88,8 @@ void TensorStepper::allocate(const Lanes& lanes, const Coverage& coverage) {
   if (const Ball* ball = lanes.boxes[lanes.all[0].box].ball.get())
     balls_.emplace(ball->norm, lanes, network_.device());
   coverage_.emplace(coverage, lanes.count(), transfers_);
-  transfers_.stage(std::span(lanes.views), [this](const at::Tensor& words) {
-    views_ = words.view({-1, inputs_}).to(at::kLong);
-  });
+  transfers_.stage(std::span(lanes.views),
+                   [this](const at::Tensor& words) { views_ = words.view({-1, inputs_}).to(at::kLong); });
 }
 
 void TensorStepper::upload(const Lanes& lanes) {
