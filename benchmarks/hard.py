@@ -25,7 +25,7 @@ def hard() -> None:
         ("bab_attack", ("--time", 60), "AutoAttack 3†; a MIP solver 56†"),
         ("signs_2026", ("--time", 180), "all of VNN-COMP 2026's tools together 36†"),
     )
-    cases = (
+    cases: tuple[tuple[str, Sequence[object], tuple[str, int], int, str], ...] = (
         *((f"`{name}`", [hard_list(name)], budget, 3, others) for name, budget, others in listed),
         (
             "TRADES on MNIST, ε = 0.3",

@@ -54,7 +54,7 @@ def least_distances(model: Path, x: NDArray[np.float32], y: NDArray[np.int64]) -
             num_steps=MOST_HALVINGS,
             max_time=MOST_SECONDS,
             stop_condition=lambda low, high: high <= 1.01 * low,
-            search_guard=1e-7,  # its default steps so far past a threshold as to miss small distances by over 1%
+            search_guard=1e-7,  # its default would miss small distances by over 1%
             silent=True,
         )
         search.search()
