@@ -154,7 +154,7 @@ bool Annealer::sweep(double heat) {
   return has_gained;
 }
 
-Annealer::Combination Annealer::drawn_in(Combination hit) {
+Annealer::Combination Annealer::drawn_in(const Combination& hit) {
   go_to(hit);
   const auto cost_of = [&](int i) { return forest_.costs[forest_.variables[i].first + own_[i]]; };
   std::ranges::stable_sort(order_, std::greater(), cost_of);

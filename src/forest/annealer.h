@@ -31,7 +31,7 @@ class Annealer {
   [[nodiscard]] bool has_hit() const { return best_merit_.is_hit; }
 
   /// Takes each variable of a hit as near to its home as leaves it clearly one.
-  Combination drawn_in(Combination hit);
+  Combination drawn_in(const Combination& hit);
 
   /// The nodes that it has visited.
   [[nodiscard]] std::int64_t work() const { return work_; }

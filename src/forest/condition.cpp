@@ -84,7 +84,7 @@ Condition with_curves(const Condition& lines, std::vector<CurvedTerm> terms, boo
   const ForestOutput& lower = *terms.back().output;
   if (terms.size() == 2 && terms[0].factor == -terms[1].factor && constant <= 0 &&
       higher.curve == lower.curve && higher.logits == lower.logits &&
-      !(ties_count && constant == 0 && may_saturate_together(higher, lower)))
+      (!ties_count || constant != 0 || !may_saturate_together(higher, lower)))
     return in_the_lead(higher, lower, -constant / terms[0].factor);
   return as_a_guide(lines, terms);
 }

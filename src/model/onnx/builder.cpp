@@ -305,7 +305,7 @@ Value Builder::binary(Kind kind, const Value& left, const Value& right) {
   }
   const Value first = stretch(left, shape);
   if (right.constant() && kind != Kind::kMax && kind != Kind::kMask &&
-      !(kind == Kind::kDivide && divides_exactly_))
+      (kind != Kind::kDivide || !divides_exactly_))
     return scale_or_shift(kind, first, right);
   return emit(op::Binary{kind}, {first, stretch(right, shape)}, shape);
 }

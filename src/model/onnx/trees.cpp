@@ -51,11 +51,11 @@ Trees::Node branch_of(std::int64_t mode, int feature, bool tracks_missing, int i
 }
 
 std::int64_t mode_named(const std::string& name) {
-  static const std::map<std::string, std::int64_t> kModes = {
+  static const std::map<std::string, std::int64_t> modes = {
       {"BRANCH_LEQ", 0},  {"BRANCH_LT", 1},          {"BRANCH_GTE", 2},
       {"BRANCH_GT", 3},   {"BRANCH_EQ", kModeEqual}, {"BRANCH_NEQ", kModeUnequal},
       {"LEAF", kModeLeaf}};
-  return kModes.at(name);
+  return modes.at(name);
 }
 
 /// The older forms list branches and leaves together. The names of the votes begin with `stem`.
@@ -134,8 +134,11 @@ Trees read_parted_trees(const Call& call, std::int64_t sums) {
                                                            if_false.at(i)));
     node.first = static_cast<int>(trees.thresholds.size());
     if (modes[i] != kModeMember) trees.thresholds.push_back(splits.at(i));
-    while (modes[i] == kModeMember && member < members.size() && !std::isnan(members[member++]))
-      trees.thresholds.push_back(members[member - 1]);
+    while (modes[i] == kModeMember && member < members.size()) {
+      const auto value = members[member++];
+      if (std::isnan(value)) break;
+      trees.thresholds.push_back(value);
+    }
     node.count = static_cast<int>(trees.thresholds.size()) - node.first;
   }
   const Integers targets = call.integers("leaf_targetids", {});
