@@ -54,7 +54,7 @@ TABLES = (
     Part("operators", "benchmarks.operators", 0.5, "DifFuzz's claims"),
     Part("codebook", "benchmarks.findings", 1, "the six metrics of findings", (SUITES,)),
     Part("coverage", "benchmarks.coverage", 2.25, "CriticalFuzz's claims"),
-    Part("ablation", "benchmarks.ablation", 16, "each technique's worth", (SUITES, HARD), HARD_CASES),
+    Part("ablation", "benchmarks.ablation", 20, "each technique's worth", (SUITES, HARD), HARD_CASES),
     Part("ranks", "benchmarks.ranks", 12, "what more ranks find", (SUITES, HARD), SCALING),
     Part("paper", "benchmarks.paper", 7, "the batch-fuzzing paper's claims", (SUITES,)),
 )
