@@ -63,9 +63,10 @@ void TensorStepper::launch(const Lanes& lanes, const Chunk& chunk, const Coverag
       run_chunk(chunk);
     }
     coverage_->share();
+    const at::Tensor is_moving = at::linalg_vector_norm(momentum_, 1, 1) > 0;
     std::vector<at::Tensor> results = coverage_->results();
     results.insert(results.end(), {best_margins_, best_alternatives_.to(at::kInt), nonfinite_,
-                                   momentum_.any(1).to(at::kInt), start_outputs_});
+                                   is_moving.to(at::kInt), start_outputs_});
     transfers_.download(results);
     ++counts_.chunks;
   });
