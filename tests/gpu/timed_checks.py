@@ -151,7 +151,6 @@ def large_rate(machine, make):
 
 
 def pouring_findings(machine):
-    """Every lane hits, so the cores that confirm and store set the pace, and the GPU waits for them."""
     arguments = photographs_run(machine, resnet50, lead=0)[1]
     timing = timed_run(machine, "large-findings", *arguments, "--epsilon", 0.3, "--per-spec", 1000)
     machine.check_device(timing.run)
@@ -159,7 +158,7 @@ def pouring_findings(machine):
     late = sum(one > timing.run.summary["seconds"] / 2 for one in seconds)
     detail = f"{len(seconds):,} findings, {late:,} of them in the second half"
     assert (late if machine.on_gpu else len(seconds)) > 0, detail
-    return detail
+    return judge_pace(machine, timing, detail)
 
 
 def paper_batch(machine):
